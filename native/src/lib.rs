@@ -1,0 +1,4 @@
+//! The loops of tokcli that touch every byte, pair or ID. Python decides everything else.
+
+mod bindings;
+mod error;

@@ -1,0 +1,37 @@
+"""Train, run, explain and compare tokenizers.
+
+>>> import tokcli
+>>> tokcli.load("gpt2").encode("The quick brown fox")
+[464, 2068, 7586, 21831]
+"""
+
+TYPE_CHECKING = False  # importing `typing` would cost more than encoding a line does
+if TYPE_CHECKING:
+    from tokcli._native import __version__
+    from tokcli.engine.errors import TokcliError
+    from tokcli.engine.observer import Observer
+    from tokcli.engine.tokenizer import Span, Tokenizer, load
+    from tokcli.engine.training.api import train
+
+__all__ = ["Observer", "Span", "TokcliError", "Tokenizer", "__version__", "load", "train"]
+
+_HOMES = {
+    "Observer": "tokcli.engine.observer",
+    "Span": "tokcli.engine.tokenizer",
+    "TokcliError": "tokcli.engine.errors",
+    "Tokenizer": "tokcli.engine.tokenizer",
+    "__version__": "tokcli._native",
+    "load": "tokcli.engine.tokenizer",
+    "train": "tokcli.engine.training.api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tokcli' has no attribute {name!r}")
+    globals()[name] = export = getattr(__import__(_HOMES[name], fromlist=[name]), name)
+    return export
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The engine that every command shares. It never prints."""

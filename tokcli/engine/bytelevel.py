@@ -1,0 +1,23 @@
+"""GPT-2's spelling of bytes as printable characters, in which a space is `Ġ`."""
+
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
+
+# In code point order, which is the order of IDs in a trained vocabulary.
+BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
+    chr(0x100 + index): byte for index, byte in enumerate(_SHIFTED)
+}
+_SPELL = {byte: char for char, byte in BYTE_OF.items()}
+_UNSPELL = dict.fromkeys(_SHIFTED, 0xFFFD) | {ord(char): byte for char, byte in BYTE_OF.items()}
+
+
+def spell(data: bytes) -> str:
+    return data.decode("latin-1").translate(_SPELL)
+
+
+def unspell(token: str) -> bytes | None:
+    """The bytes that a token spells, or None if it holds a character that spells no byte."""
+    try:
+        return token.translate(_UNSPELL).encode("latin-1")
+    except UnicodeEncodeError:
+        return None

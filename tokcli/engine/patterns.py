@@ -1,0 +1,49 @@
+"""The split patterns that models share, and the native scanner that runs each."""
+
+from __future__ import annotations
+
+from tokcli.engine.spec import Pattern
+
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
+_LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_SYMBOLS = r" ?[^\s\p{L}\p{N}]+"
+_SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
+
+
+def _plain_words(digits: str, spaces: str = _SPACES) -> str:
+    return rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|{digits}|{_SYMBOLS}[\r\n]*|{spaces}"
+
+
+def _cased_words(digits: str, ending: str) -> str:
+    words = f"{_LEAD}{_UPPER}*{_LOWER}+{ending}|{_LEAD}{_UPPER}+{_LOWER}*{ending}"
+    return rf"{words}|{digits}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
+
+
+# Spelt so that every dialect reads them alike.
+PATTERNS = {
+    "gpt2": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
+    "cl100k": _plain_words(r"\p{N}{1,3}", rf"\s+(?![\s\S])|{_SPACES}"),
+    "llama3": _plain_words(r"\p{N}{1,3}"),
+    "qwen": _plain_words(r"\p{N}"),
+    "o200k": _cased_words(r"\p{N}{1,3}", f"{_CONTRACTION}?"),
+    "tekken": _cased_words(r"\p{N}", ""),
+}
+
+# tiktoken's own spellings, which mean something else to `tokenizers`.
+_POSSESSIVE = {
+    r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s": "cl100k",
+}
+_NAMES = {text: name for name, text in PATTERNS.items()}
+
+
+def pattern_name(pattern: Pattern) -> str | None:
+    """The name of a well-known pattern, which is also that of its scanner."""
+    if pattern.dialect == "literal":
+        return None
+    if pattern.dialect == "tiktoken" and pattern.text in _POSSESSIVE:
+        return _POSSESSIVE[pattern.text]
+    return _NAMES.get(pattern.text)

@@ -1,0 +1,1 @@
+"""One module for each job that is built on a tokenizer."""

@@ -1,0 +1,1 @@
+"""From a corpus to counts, and from counts to a tokenizer."""
