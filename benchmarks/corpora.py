@@ -54,14 +54,14 @@ RECIPES: dict[str, list[Source]] = {
     ],
     "multi": [
         *(
-            Source(f"libreoffice-help-{language}", "**/*.html", extract.web_page)
+            Source(f"libreoffice-help-{language}", "**/*.html", extract.web_page, 3 * MB)
             for language in _HELP_LANGUAGES.split()
         ),
         *(
             Source(f"libreoffice-l10n-{language}", "**/*.mo", extract.translations)
             for language in _MENU_LANGUAGES.split()
         ),
-        Source("debian-handbook", "**/*.html", extract.web_page),
+        Source("debian-handbook", "**/*.html", extract.web_page, 6 * MB),
         *(
             Source(f"fortunes-{language}", _FORTUNES, extract.fortunes)
             for language in ("zh", "ru", "de", "es")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.cache import cache_folder
-from benchmarks.errors import BenchmarkError, last_line
+from benchmarks.errors import BenchmarkError, likely_reason
 
 
 @contextmanager
@@ -38,5 +38,5 @@ def _run(*command: str, folder: str | None = None) -> str:
     except FileNotFoundError:
         raise BenchmarkError(f"{command[0]} is missing. {advice}") from None
     if done.returncode:
-        raise BenchmarkError(f"{' '.join(command)}: {last_line(done.stderr)}. {advice}")
+        raise BenchmarkError(f"{' '.join(command)}: {likely_reason(done.stderr)}. {advice}")
     return done.stdout

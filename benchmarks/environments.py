@@ -1,0 +1,64 @@
+"""The peers, each pinned and installed in a virtual environment of its own."""
+
+import fcntl
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from benchmarks.cache import cache_folder
+from benchmarks.errors import BenchmarkError, likely_reason
+
+OURS = "tokcli"
+TOKCLI_SCRIPT = str(Path(sys.executable).with_name("tokcli"))
+
+_NUMPY = "numpy==2.4.6"
+PEERS = {
+    "gigatoken": ("gigatoken==0.10.0", "awkward==2.15.1", _NUMPY),
+    "nanotoken": ("nanotoken==0.1.0", _NUMPY),
+    "fastokens": ("fastokens==0.3.5", _NUMPY),
+    "tokenizers-1.0": ("tokenizers==1.0.0", _NUMPY),
+    "tokenizers-0.23": ("tokenizers==0.23.3", _NUMPY),
+    "tiktoken": ("tiktoken==0.14.0", _NUMPY),
+    "sentencepiece": ("sentencepiece==0.2.3", _NUMPY),
+    "gigabpe": ("gigabpe==0.1.0",),
+}
+
+
+def python_of(library: str) -> str:
+    """The interpreter that can import the library. A peer is installed on first use."""
+    return sys.executable if library == OURS else _environment(library, PEERS[library])
+
+
+def download_wheel(requirement: str, folder: Path) -> Path:
+    # An empty environment lends its pip, which the running interpreter may not have.
+    python = _environment("pip", ())
+    _pip(python, "download", "--no-deps", "--only-binary=:all:", "--dest", str(folder), requirement)
+    return next(folder.glob("*.whl"))
+
+
+@cache
+def _environment(name: str, requirements: tuple[str, ...]) -> str:
+    folder = cache_folder("peers") / name
+    python = folder / "bin" / "python"
+    receipt = folder / "installed.txt"
+    wanted = "\n".join((sys.version, *requirements))
+    with (folder.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # a second benchmark would clear a half-made environment
+        if not (python.exists() and receipt.exists() and receipt.read_text() == wanted):
+            print(f"Installing {name}", file=sys.stderr)
+            _run(sys.executable, "-m", "venv", "--clear", str(folder))
+            if requirements:
+                _pip(str(python), "install", *requirements)
+            receipt.write_text(wanted)
+    return str(python)
+
+
+def _pip(python: str, *arguments: str) -> None:
+    _run(python, "-m", "pip", "--disable-pip-version-check", *arguments)
+
+
+def _run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise BenchmarkError(f"could not install: {likely_reason(done.stderr or done.stdout)}")

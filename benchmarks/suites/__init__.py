@@ -1,0 +1,20 @@
+"""The suites. To add one, write a function that yields contests, and name it here."""
+
+from collections.abc import Callable, Iterator
+
+from benchmarks.contest import Contest
+from benchmarks.settings import Settings
+from benchmarks.suites import calls, decode, encode, job, startup, train, worst
+
+SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
+    "encode": encode.contests,
+    "job": job.contests,
+    "decode": decode.contests,
+    "calls": calls.contests,
+    "startup": startup.contests,
+    "train": train.BYTE_BPE.contests,
+    "train-unigram": train.UNIGRAM.contests,
+    "train-wordpiece": train.WORDPIECE.contests,
+    "train-chars": train.CHARACTER_BPE.contests,
+    "worst": worst.contests,
+}

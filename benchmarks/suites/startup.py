@@ -1,0 +1,71 @@
+"""One line through a fresh process, which is nearly all start-up."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+from benchmarks.contest import Contender, Contest, Sample
+from benchmarks.environments import OURS, TOKCLI_SCRIPT, python_of
+from benchmarks.processes import Finished, Runner
+from benchmarks.settings import Settings
+from benchmarks.suites.cell import compile_image
+from benchmarks.vocabularies import Vocabulary
+from benchmarks.worker.digests import digest_ids
+
+_LINE = "How long does one line take?\n"
+_BARE = "python -c pass"
+# Not the usual worker, which would charge tiktoken for importing NumPy.
+_TIKTOKEN_SCRIPT = """
+import sys, tiktoken, tiktoken.load
+_, file, pattern = sys.argv
+ranks = tiktoken.load.load_tiktoken_bpe(file)
+encoding = tiktoken.Encoding(file, pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+print(*encoding.encode_ordinary(sys.stdin.read()))
+"""
+
+
+def contests(settings: Settings) -> Iterator[Contest]:
+    runner = settings.runner
+    for vocabulary in settings.vocabularies(["o200k"]):
+        compile_image(runner, vocabulary.files[OURS])
+        contenders = [
+            Contender("tokcli, warm", partial(_ours, runner, vocabulary), baseline=_BARE),
+            Contender("tokcli, empty cache", partial(_cold, runner, vocabulary), baseline=_BARE),
+            Contender(_BARE, partial(_bare_python, runner)),
+        ]
+        if "tiktoken" in settings.libraries(vocabulary.files):
+            run = partial(_tiktoken, runner, vocabulary)
+            contenders.append(Contender("tiktoken", run, is_peer=True, baseline=_BARE))
+        yield Contest(
+            f"startup: one line through {vocabulary.name}",
+            {"vocab": vocabulary.name, "threads": 1},
+            contenders,
+            remark=f"The baseline is `{_BARE}`.",
+        )
+
+
+def _ours(runner: Runner, vocabulary: Vocabulary, **environment: str) -> Sample:
+    command = [TOKCLI_SCRIPT, "encode", "-t", str(vocabulary.files[OURS])]
+    return _with_printed_ids(runner.command(command, 1, _LINE, environment))
+
+
+def _cold(runner: Runner, vocabulary: Vocabulary) -> Sample:
+    with tempfile.TemporaryDirectory(dir=runner.scratch) as empty:
+        return _ours(runner, vocabulary, TOKCLI_CACHE=empty)
+
+
+def _tiktoken(runner: Runner, vocabulary: Vocabulary) -> Sample:
+    arguments = [str(vocabulary.files["tiktoken"]), vocabulary.split["pattern"]]
+    command = [python_of("tiktoken"), "-c", _TIKTOKEN_SCRIPT, *arguments]
+    return _with_printed_ids(runner.command(command, 1, _LINE))
+
+
+def _bare_python(runner: Runner) -> Sample:
+    done = runner.command([sys.executable, "-c", "pass"], 1)
+    return Sample(done.seconds, done.peak_bytes)
+
+
+def _with_printed_ids(done: Finished) -> Sample:
+    ids = [int(word) for word in done.stdout.read_text().split()]
+    return Sample(done.seconds, done.peak_bytes, digest_ids([ids]))

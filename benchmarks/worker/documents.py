@@ -1,0 +1,42 @@
+"""A file cut into pieces, for libraries that cannot take it whole and for short calls."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+DOCUMENT_BYTES = 65_536
+CALL_BYTES = 100
+# After a lone newline between two letters, or a stop and a letter, a cut changes few IDs if any.
+_QUIET_CUT = re.compile(rb"[a-z.,;]\n(?=[A-Za-z])")
+
+
+def documents(path: str) -> Iterator[str]:
+    with open(path, "rb") as file:
+        text = file.read()
+    start = 0
+    while start < len(text):
+        end = start + DOCUMENT_BYTES
+        quiet = _QUIET_CUT.search(text, end, end + DOCUMENT_BYTES // 4)
+        end = quiet.end() if quiet else _character_start(text, end)
+        yield text[start:end].decode()
+        start = end
+
+
+def batches(path: str, size: int = 256) -> Iterator[list[str]]:
+    """Enough documents at a time to keep a pool busy, without holding all of them twice."""
+    remaining = documents(path)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def short_strings(path: str, count: int) -> list[str]:
+    with open(path, "rb") as file:
+        text = file.read(count * CALL_BYTES)
+    starts = range(0, len(text), CALL_BYTES)
+    return [text[start : start + CALL_BYTES].decode(errors="ignore") for start in starts]
+
+
+def _character_start(text: bytes, offset: int) -> int:
+    while offset < len(text) and text[offset] & 0xC0 == 0x80:
+        offset += 1
+    return offset
