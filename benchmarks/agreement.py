@@ -7,7 +7,8 @@ from functools import cached_property
 from benchmarks.contest import same_output
 from benchmarks.worker.digests import Digest
 
-NEAR_TIE_SHARE = 0.002
+# Rounding alone moves about a tenth of this on the three corpora.
+NEAR_TIE_SHARE = 0.001
 
 
 @dataclass
