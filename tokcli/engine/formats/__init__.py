@@ -1,1 +1,121 @@
-"""One reader and writer for each tokenizer file format."""
+"""Reads each tokenizer format to a `Spec`, and writes one.
+
+A file's format is told by its content. Only the reader that it needs is imported.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.source import CONFIG, GGUF_MAGIC, MERGES
+from tokcli.engine.spec import Spec
+
+_START = rb"(?:\xef\xbb\xbf)?\s*"
+# The first that matches decides.
+_SIGNATURES = {
+    "gguf": re.escape(GGUF_MAGIC),
+    "sentencepiece": rb"(?s)\n.{1,2}\n.{2,200}?\x15",  # a piece's text, then the tag of its score
+    "json": _START + rb"\{",
+    "ranks": _START + rb"[A-Za-z0-9+/]+=*[ \t]+\d+[ \t]*(?:[\r\n]|\Z)",
+}
+_MISTAKES = {
+    _START + rb"\Z": "it is empty.",
+    rb"version https://git-lfs": "it is a Git LFS pointer. Fetch the file with `git lfs pull`.",
+    _START + rb"(?i:<!doctype|<html)": "it is a web page. Download the raw file instead.",
+    rb"\xff\xfe|\xfe\xff|.\x00.\x00|\x00.\x00.": "it is UTF-16 or binary. Save it as UTF-8.",
+    rb"\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh\d|PK\x03\x04": "it is compressed. Unpack it first.",
+    _START + rb"#version": "it holds merges only. Name it merges.txt, beside its vocab.json.",
+}
+_FORMATS = (
+    "tokenizer.json, a SentencePiece model, a rank file, Tekken, GGUF, vocab.json or vocab.txt"
+)
+
+
+def read(
+    data: bytes,
+    name: str = "tokenizer",
+    *,
+    companions: Mapping[str, bytes] | None = None,
+    split: str | None = None,
+    pattern: str | None = None,
+) -> Spec:
+    """Reads a file's content. `companions` are the files of its folder that say more about it.
+
+    Of a GGUF file `data` need only be the start: the metadata is read from the path `name`.
+    """
+    from tokcli.engine.formats.ranks import chosen_pattern
+
+    files = companions or {}
+    try:
+        spec = _read(data, name, files, chosen_pattern(split, pattern))
+        if not files:
+            return spec
+        from tokcli.engine.formats.folder import complete
+
+        return complete(spec, files)
+    except Malformed as fault:
+        raise TokcliError(f"{name}: {fault}") from None
+
+
+def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) -> None:
+    """Writes tokenizer.json, or a folder for transformers if `path` names one."""
+    from tokcli.engine.formats import saving
+
+    saving.save(spec, path, observer)
+
+
+def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | None) -> Spec:
+    kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
+    if kind == "ranks":
+        from tokcli.engine.formats import ranks
+
+        return ranks.read(data, pattern)
+    if kind == "gguf":
+        from tokcli.engine.formats import gguf
+
+        return gguf.read(name, pattern)
+    if kind == "json":
+        return _read_json(data, files, pattern)
+    if kind == "sentencepiece":
+        from tokcli.engine.formats import sentencepiece
+
+        return _unsplit(sentencepiece.read(data), pattern)
+    for start, mistake in _MISTAKES.items():
+        if re.match(start, data):
+            raise Malformed(mistake)
+    if re.search(rb"(?m)^(?:\xef\xbb\xbf)?\[UNK\][ \t\r]*$", data):
+        from tokcli.engine.formats import folder, vocab_files
+
+        return _unsplit(vocab_files.read_wordpiece(data, folder.companion(files, CONFIG)), pattern)
+    raise Malformed(f"it is not a tokenizer. Give {_FORMATS}.")
+
+
+def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> Spec:
+    from tokcli.engine.formats import fields, folder, tekken, tokenizer_json, vocab_files
+    from tokcli.engine.formats.json_scores import parse_score
+
+    file = fields.parse_json(data, parse_score)
+    # A vocab.json may well have a token named "model", but then its value is an ID.
+    if isinstance(file.values.get("model"), dict):
+        return _unsplit(tokenizer_json.read(file), pattern)
+    if isinstance(file.values.get("config"), dict) and "vocab" in file:
+        return _unsplit(tekken.read(file), pattern)
+    if MERGES in files:
+        return vocab_files.read_bpe(file, files[MERGES], folder.companion(files, CONFIG), pattern)
+    if file.values and all(type(id) is int for id in file.values.values()):
+        raise Malformed("it holds a vocabulary only. Name it vocab.json, beside its merges.txt.")
+    raise Malformed(
+        'this JSON is not a tokenizer, as it has no "model" object. '
+        "Give tokenizer.json, or the model's folder."
+    )
+
+
+def _unsplit(spec: Spec, pattern: str | None) -> Spec:
+    if pattern is not None:
+        raise Malformed("it says itself how text is split. Leave out --split and --pattern.")
+    return spec

@@ -1,0 +1,33 @@
+"""What every test shares: a cache of its own, and no setting of the user's."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tokcli.engine.download import tiktoken_path
+from tokcli.engine.names import RANK_FILES
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """OpenAI's names resolve from a tiktoken cache made of the test data, never the network."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOKCLI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path_factory.mktemp("tiktoken")))
+        patch.setenv("TOKCLI_ENCODINGS_URL", tmp_path_factory.mktemp("no-encodings").as_uri())
+        for name in ("TOKCLI_TOKENIZER", "TOKCLI_DEBUG"):
+            patch.delenv(name, raising=False)
+        if data := os.environ.get("TOKCLI_TEST_DATA"):
+            data = Path(data).resolve()
+            patch.setenv("TOKCLI_TEST_DATA", str(data))
+            for name in RANK_FILES:
+                Path(tiktoken_path(name)).symlink_to(data / "openai" / f"{name}.tiktoken")
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache that this test alone uses."""
+    monkeypatch.setenv("TOKCLI_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"

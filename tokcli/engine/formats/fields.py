@@ -1,0 +1,118 @@
+"""Checked access to what a tokenizer file holds, so that each fault is told by its place."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+from tokcli.engine.formats.limits import Malformed, check_id
+
+T = TypeVar("T")
+REQUIRED: Any = object()
+
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    str: "a string",
+    list: "a list",
+    dict: "an object",
+    bytes: "bytes",
+}
+
+
+def text_of(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Malformed(
+            f"byte {error.start:,} is not UTF-8. The file is cut or in another encoding; "
+            "fetch it again, or save it as UTF-8."
+        ) from None
+
+
+def lines_of(data: bytes) -> list[str]:
+    """Only LF and CRLF end a line: tokens may hold any other line break."""
+    return text_of(data).replace("\r\n", "\n").rstrip("\n").split("\n")
+
+
+def parse_json(data: bytes, parse_float: Callable[[str], float] | None = None) -> Fields:
+    try:
+        return Fields(json.loads(text_of(data), parse_float=parse_float))
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"its JSON is cut or damaged ({error}). Fetch or save it again.") from None
+
+
+def brief(value: object) -> str:
+    """A value from a file, short and with no control character, for an error."""
+    shown = repr(value) if isinstance(value, str | bytes) else json.dumps(value, default=repr)
+    return shown if len(shown) <= 60 else shown[:59] + "…"
+
+
+def check_strings(values: Iterable[Any], where: str) -> None:
+    """JSON can spell half a surrogate pair, which no text holds."""
+    try:
+        "".join(values).encode()
+    except (TypeError, UnicodeEncodeError):
+        raise Malformed(f"{where} must hold only valid Unicode strings.") from None
+
+
+class Fields:
+    """A JSON object. A field that is missing or null takes its default, if it has one."""
+
+    def __init__(self, values: object, where: str = "") -> None:
+        if not isinstance(values, dict):
+            raise Malformed(f"{where or 'the file'} must be an object, not {brief(values)}.")
+        self.values: dict[str, Any] = values
+        self.where = where
+
+    def __contains__(self, key: str) -> bool:
+        return self.values.get(key) is not None
+
+    def place(self, key: str) -> str:
+        key = key if key.isprintable() else brief(key)
+        return f"{self.where}.{key}" if self.where else key
+
+    def wrong(self, key: str, expected: str) -> Malformed:
+        found = brief(self.values.get(key))
+        return Malformed(f"{self.place(key)} must be {expected}, not {found}.")
+
+    def get(self, key: str, kind: type[T], default: T = REQUIRED) -> T:
+        value = self.values.get(key)
+        if value is None:
+            if default is REQUIRED:
+                raise Malformed(f"{self.place(key)} is missing.")
+            return default
+        if type(value) is not kind:
+            raise self.wrong(key, _KINDS[kind])
+        if kind is str:
+            check_strings([value], self.place(key))
+        return value
+
+    def count(self, key: str, default: int = REQUIRED, least: int = 0) -> int:
+        value = self.get(key, int, default)
+        if value < least:
+            raise self.wrong(key, f"at least {least}")
+        return min(value, 2**32 - 1)  # no text is longer, so a larger count means the same
+
+    def token_id(self, key: str) -> int:
+        return check_id(self.get(key, int), self.place(key))
+
+    def character(self, key: str) -> str:
+        value = self.get(key, str)
+        if len(value) != 1:
+            raise self.wrong(key, "one character")
+        return value
+
+    def choice(self, key: str, choices: Collection[str], default: str = REQUIRED) -> Any:
+        value = self.get(key, str, default)
+        if value not in choices:
+            raise self.wrong(key, "one of " + ", ".join(choices))
+        return value
+
+    def child(self, key: str, default: dict[str, Any] = REQUIRED) -> Fields:
+        return Fields(self.get(key, dict, default), self.place(key))
+
+    def children(self, key: str, default: list[Any] = REQUIRED) -> list[Fields]:
+        place = self.place(key)
+        return [Fields(v, f"{place}[{i}]") for i, v in enumerate(self.get(key, list, default))]

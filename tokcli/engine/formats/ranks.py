@@ -1,0 +1,110 @@
+"""Reads tiktoken's rank files: on each line a token in base64, and its ID.
+
+Such a file holds no split pattern and no special tokens. The well-known ones are recognised by
+their hash; for any other, the user must say how to split.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from binascii import a2b_base64
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.encodings import Encoding, encoding_name, make_encoding
+from tokcli.engine.formats.limits import Malformed, check_id
+from tokcli.engine.patterns import PATTERNS
+from tokcli.engine.spec import AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
+
+
+def rank_split(pattern: str) -> Split:
+    return Split(Pattern(pattern, "tiktoken"), "removed", invert=True)
+
+
+def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
+    """The pattern that `--split` or `--pattern` asks for."""
+    if split is None:
+        return pattern
+    if pattern is not None:
+        raise TokcliError("--split and --pattern both say how to split. Give one of them.")
+    if split == "none":
+        return r"[\s\S]+"
+    if split not in PATTERNS:
+        raise TokcliError(
+            f"--split {split} is no pattern to load a tokenizer with. "
+            f"Choose from {', '.join(PATTERNS)} and none, or give --pattern."
+        )
+    return PATTERNS[split]
+
+
+def read(data: bytes, pattern: str | None = None, name: str | None = None) -> Spec:
+    """`name` chooses among encodings that share a file."""
+    known = encoding_name(hashlib.sha256(data).hexdigest())
+    if known:
+        tokens = _trusted_tokens(data)
+    else:
+        lines = [line.split() for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
+        tokens = _checked_tokens(lines)
+        tidy = b"".join(b"%b %b\n" % tuple(line) for line in lines if line)
+        known = encoding_name(hashlib.sha256(tidy).hexdigest())
+    if known:
+        encoding = make_encoding(name or known)
+        if pattern is not None:
+            encoding = replace(encoding, pattern=pattern)
+    elif pattern is not None:
+        encoding = Encoding(pattern, {})
+    else:
+        raise Malformed(
+            f"this rank file of {len(tokens):,} tokens is cut, or none that tokcli knows, and it "
+            f"holds no split pattern. Give --split {'|'.join(PATTERNS)} or --pattern REGEX."
+        )
+
+    special = encoding.special
+    roles = {role: special[text] for role, text in encoding.roles.items()}
+    return Spec(
+        added=tuple(
+            AddedToken(special[text], text) for text in sorted(special, key=special.__getitem__)
+        ),
+        normalizers=encoding.normalizers,
+        splitters=(rank_split(encoding.pattern),),
+        model=RankBpe(tokens),
+        post=PostProcessor((roles["bos"],) if encoding.adds_bos else ()),
+        roles=roles,
+        format="tiktoken rank file",
+    )
+
+
+def _trusted_tokens(data: bytes) -> tuple[bytes | None, ...]:
+    """The known files are sound and in order, which spares a loop over their lines."""
+    fields = data.split()
+    tokens = tuple(map(a2b_base64, fields[::2]))
+    if int(fields[-1]) == len(tokens) - 1:
+        return tokens
+    return _by_rank(dict(zip(map(int, fields[1::2]), tokens, strict=True)))
+
+
+def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
+    tokens: dict[int, bytes] = {}
+    seen = set()
+    for number, line in enumerate(lines, 1):
+        if not line or line[0] == b"=":  # Whisper's file ends with an empty token
+            continue
+        try:
+            spelling, digits = line
+            token, rank = a2b_base64(spelling, strict_mode=True), int(digits)
+        except ValueError:
+            raise Malformed(
+                f"line {number:,} is not a base64 token and its rank. The file is cut or damaged."
+            ) from None
+        if check_id(rank, f"the rank on line {number:,}") in tokens or token in seen:
+            raise Malformed(f"line {number:,} repeats a rank or token. The file is cut or damaged.")
+        tokens[rank] = token
+        seen.add(token)
+    if not tokens:
+        raise Malformed("it holds no token.")
+    return _by_rank(tokens)
+
+
+def _by_rank(tokens: dict[int, bytes]) -> tuple[bytes | None, ...]:
+    return tuple(map(tokens.get, range(max(tokens) + 1)))

@@ -1,0 +1,110 @@
+"""Reads the files that came before tokenizer.json: vocab.json with merges.txt, and vocab.txt.
+
+They hold no pipeline. It is GPT-2's or BERT's, unless a tokenizer_config.json says otherwise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tokcli.engine import spec as s
+from tokcli.engine.bytelevel import BYTE_OF, unspell
+from tokcli.engine.formats.fields import Fields, brief, lines_of
+from tokcli.engine.formats.json_post import bert_post, roberta_post
+from tokcli.engine.formats.limits import Malformed, check_size
+from tokcli.engine.formats.roles import infer_roles
+from tokcli.engine.formats.tables import merge_ids, tokens_by_id
+from tokcli.engine.patterns import PATTERNS
+
+_LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
+_LIKE_BERT = {"", "Bert", "DistilBert", "Electra", "MobileBert", "ConvBert", "SqueezeBert"}
+_MARKERS = ("<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>")
+_BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+
+
+def _family(config: Fields) -> str:
+    name = config.get("tokenizer_class", str, "")
+    return name.removesuffix("Fast").removesuffix("Tokenizer")
+
+
+def _foreign(config: Fields) -> Malformed:
+    return Malformed(
+        f"its pipeline is in the code of {brief(config.get('tokenizer_class', str))}, which "
+        "tokcli does not know. Save it as tokenizer.json with transformers."
+    )
+
+
+def _added(markers: tuple[str, ...], vocab: Mapping[str, int]) -> tuple[s.AddedToken, ...]:
+    found = sorted((vocab[text], text) for text in markers if text in vocab)
+    return tuple(s.AddedToken(id, text, lstrip=text == "<mask>") for id, text in found)
+
+
+def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -> s.Spec:
+    vocab = file.values
+    tokens = tokens_by_id(vocab, "the vocabulary")
+    pairs = merge_ids(filter(None, lines_of(merges)), vocab)
+    if "Ġ" not in vocab or "a</w>" in vocab:
+        raise Malformed(
+            "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "
+            "Save it as tokenizer.json with transformers."
+        )
+    # Makers' markers are what no merge builds. Many such tokens mean that merges are missing.
+    built = {f"{tokens[left]}{tokens[right]}" for left, right in pairs}
+    loose = {text: id for text, id in vocab.items() if text not in built and text not in BYTE_OF}
+    words = [text for text in loose if text[:1] == "Ġ" and (unspell(text) or b"").strip()]
+    if words:
+        raise Malformed(f"no merge builds {brief(words[0])}, so merges.txt is cut. Fetch it again.")
+
+    normalizers: tuple[s.Normalizer, ...] = ()
+    if _family(config) == "Qwen2":
+        normalizers, pattern = (s.UnicodeForm("nfc"),), pattern or PATTERNS["qwen"]
+    elif pattern is None and _family(config) not in _LIKE_GPT2:
+        raise _foreign(config)
+    byte_level = s.ByteLevel(config.get("add_prefix_space", bool, False), pattern is None)
+    split = () if pattern is None else (s.Split(s.Pattern(pattern, "tokenizers")),)
+
+    added = _added(_MARKERS, loose)
+    post = s.PostProcessor()
+    if loose.get("<s>") == 0 and loose.get("</s>") == 2 and _family(config) != "GPT2":
+        post = roberta_post(0, 2)
+    return s.Spec(
+        added=added,
+        normalizers=normalizers,
+        splitters=(*split, byte_level),
+        model=s.MergeBpe(tokens, pairs),
+        post=post,
+        decoders=(s.ByteLevelDecoder(),),
+        roles=infer_roles(added, post, {}),
+        format="vocab.json and merges.txt",
+    )
+
+
+def read_wordpiece(data: bytes, config: Fields) -> s.Spec:
+    if _family(config) not in _LIKE_BERT:
+        raise _foreign(config)
+    lines = lines_of(data)
+    check_size(len(lines))
+    vocab = {line.rstrip(): id for id, line in enumerate(lines)}
+    if "[UNK]" not in vocab:
+        raise Malformed("it lacks [UNK], so it is cut or no vocabulary for BERT.")
+    # An uncased vocabulary has no capitals, except in markers such as [CLS] and <S>.
+    uncased = not any("A" <= token[:1] <= "Z" for token in vocab)
+    lowercase = config.get("do_lower_case", bool, uncased)
+    normalizer = s.BertNormalizer(
+        pad_chinese=config.get("tokenize_chinese_chars", bool, True),
+        strip_accents=config.get("strip_accents", bool, lowercase),
+        lowercase=lowercase,
+    )
+    added = _added(_BERT_MARKERS, vocab)
+    roles = infer_roles(added, s.PostProcessor(), {})
+    wraps = "cls" in roles and "sep" in roles
+    return s.Spec(
+        added=added,
+        normalizers=(normalizer,),
+        splitters=(s.BertSplit(),),
+        model=s.WordPiece(tokens_by_id(vocab, "the vocabulary"), roles["unk"]),
+        post=bert_post(roles["cls"], roles["sep"]) if wraps else s.PostProcessor(),
+        decoders=(s.WordPieceDecoder(),),
+        roles=roles,
+        format="vocab.txt",
+    )

@@ -1,0 +1,131 @@
+"""Fetches a repository's tokenizer files from the Hugging Face hub, and nothing else."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from typing import Any
+
+from huggingface_hub import errors, hf_hub_download
+from tqdm import tqdm
+
+from tokcli.engine import names
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import Observer
+from tokcli.engine.source import COMPANIONS, MAIN_FILES, MERGES, Source, from_files
+
+
+def fetch(
+    name: str,
+    repository: str,
+    kept: str,
+    split: str | None,
+    pattern: str | None,
+    offline: bool,
+    observer: Observer,
+) -> Source:
+    """Copies the files to the folder `kept` once they prove sound, for later starts."""
+    remote = _Repository(name, repository, offline)
+    observer.begin(f"Fetching {repository}", None, "files")
+    try:
+        main, main_path = remote.main_file()
+        beside = {}
+        for file in (*COMPANIONS, MERGES) if main == "vocab.json" else COMPANIONS:
+            if path := remote.get(file):
+                beside[file] = path
+                observer.advance(1)
+    finally:
+        observer.end()
+
+    source = from_files(name, main_path, beside, split, pattern)
+    if not remote.offline:  # the hub's own cache may hold only some of the files
+        source.read()
+        _keep({main: main_path, **beside}, kept)
+    return source
+
+
+def _keep(files: dict[str, str], kept: str) -> None:
+    with suppress(OSError):  # the cache is read-only, or another process was quicker
+        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(kept)) as scratch:
+            draft = os.path.join(scratch, "files")
+            os.mkdir(draft)
+            for file, path in files.items():
+                shutil.copyfile(path, os.path.join(draft, file))
+            os.rename(draft, kept)
+
+
+class _NoBar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
+    """The engine never prints."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **{**options, "disable": True})
+
+
+class _Repository:
+    def __init__(self, name: str, repository: str, offline: bool) -> None:
+        self.name = name
+        self.id, _, self.revision = repository.partition("@")
+        self.offline = offline
+        self._obstacle = "the network is forbidden. Run once online"
+
+    def main_file(self) -> tuple[str, str]:
+        for file in MAIN_FILES:
+            if path := self.get(file):
+                return file, path
+        if self.offline:
+            advice = "" if self.id in names.REPOSITORIES.values() else names.suggestion(self.name)
+            raise TokcliError(
+                f"{self.name} is no file and is not cached, and {self._obstacle}. {advice}".strip()
+            )
+        raise TokcliError(
+            f"The hub's {self.id} holds no tokenizer file that tokcli fetches. "
+            "Give the repository that it was made from, or download its GGUF file."
+        )
+
+    def get(self, file: str) -> str | None:
+        try:
+            return hf_hub_download(
+                self.id,
+                file,
+                revision=self.revision or None,
+                local_files_only=self.offline,
+                library_name="tokcli",
+                tqdm_class=_NoBar,
+            )
+        except errors.LocalEntryNotFoundError as error:
+            if isinstance(error.__cause__, errors.HfHubHTTPError):
+                raise self._refusal(error.__cause__) from None
+            if not self.offline:
+                self.offline = True
+                self._obstacle = "the hub cannot be reached. Check the connection"
+            return None
+        except errors.EntryNotFoundError:
+            return None
+        except Exception as error:  # the hub's HTTP client has errors of its own
+            raise self._refusal(error) from None
+
+    def _refusal(self, error: Exception) -> TokcliError:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if isinstance(error, errors.GatedRepoError):
+            return TokcliError(
+                f"{self.id} is gated. Accept its terms at https://huggingface.co/{self.id}, "
+                "then set HF_TOKEN or run `hf auth login`."
+            )
+        if isinstance(error, errors.RevisionNotFoundError):
+            return TokcliError(
+                f"{self.id} has no revision {self.revision!r}. Give a branch, a tag or a commit."
+            )
+        if isinstance(error, errors.HFValidationError):
+            return TokcliError(
+                f"{self.name!r} is no file, known name or hub ID. {names.suggestion(self.name)}"
+            )
+        if status in (401, 403, 404):
+            return TokcliError(
+                f"{self.name} is no file, and the hub has no {self.id} open to you (HTTP {status}; "
+                f"a private one needs HF_TOKEN). {names.suggestion(self.name)}"
+            )
+        reason = f"HTTP {status}" if status else str(error).partition("\n")[0].rstrip(".")
+        return TokcliError(f"Cannot fetch {self.id} from the hub: {reason}. Try again later.")

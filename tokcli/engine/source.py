@@ -1,0 +1,138 @@
+"""A tokenizer's files, found and read but not yet parsed.
+
+A warm start stops here: the files' bytes are the key to the compiled image.
+"""
+
+from __future__ import annotations
+
+import os
+
+from tokcli.engine.errors import TokcliError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+
+    from tokcli.engine.spec import Spec
+
+SIZE_LIMIT = 256 << 20
+GGUF_MAGIC = b"GGUF"
+
+CONFIG = "tokenizer_config.json"
+MERGES = "merges.txt"
+TEMPLATE = "chat_template.jinja"
+MORE_TEMPLATES = "additional_chat_templates"
+COMPANIONS = (
+    CONFIG,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    TEMPLATE,
+    "chat_template.json",
+)
+# A folder's tokenizer is the first of these that it holds.
+MAIN_FILES = (
+    "tokenizer.json",
+    "tekken.json",
+    "tokenizer.model",
+    "spiece.model",
+    "spm.model",
+    "qwen.tiktoken",
+    "vocab.json",
+    "vocab.txt",
+)
+_PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
+
+
+class Source:
+    """`identity` holds all that decides the tokenizer, and `read` parses it, once."""
+
+    def __init__(self, name: str, identity: list[bytes], reader: Callable[[], Spec]) -> None:
+        self.name = name
+        self.identity = identity
+        self._reader = reader
+        self._spec: Spec | None = None
+
+    def read(self) -> Spec:
+        if self._spec is None:
+            self._spec = self._reader()
+        return self._spec
+
+
+def from_path(name: str, path: str, split: str | None, pattern: str | None) -> Source:
+    if os.path.isdir(path):
+        entries = os.listdir(path)
+        main = os.path.join(path, _main_file(name, entries))
+        beside = {file: os.path.join(path, file) for file in COMPANIONS if file in entries}
+        if MORE_TEMPLATES in entries:
+            for file in sorted(os.listdir(os.path.join(path, MORE_TEMPLATES))):
+                if file.endswith(".jinja"):
+                    beside[f"{MORE_TEMPLATES}/{file}"] = os.path.join(path, MORE_TEMPLATES, file)
+    else:
+        main, beside = path, {}
+        config = os.path.join(os.path.dirname(path), CONFIG)
+        # These files do not say how text is prepared, so they are never read without it.
+        if path.endswith(("vocab.txt", "vocab.json", MERGES)) and os.path.exists(config):
+            beside[CONFIG] = config
+    for vocab, merges in _PAIRS.items():
+        stem = main.removesuffix(vocab) if main.endswith(vocab) else main.removesuffix(merges)
+        if stem != main and os.path.exists(stem + vocab) and os.path.exists(stem + merges):
+            main, beside[MERGES] = stem + vocab, stem + merges
+    return from_files(name, main, beside, split, pattern)
+
+
+def from_files(
+    name: str, main: str, beside: dict[str, str], split: str | None, pattern: str | None
+) -> Source:
+    data = _content(main)
+    companions = {file: _content(path) for file, path in beside.items()}
+
+    def read() -> Spec:
+        from tokcli.engine import formats
+
+        return formats.read(data, main, companions=companions, split=split, pattern=pattern)
+
+    options = repr((list(companions), split, pattern)).encode()
+    return Source(name, [data, *companions.values(), options], read)
+
+
+def _main_file(name: str, entries: Collection[str]) -> str:
+    for file in (*MAIN_FILES, "encoder.json"):
+        if file in entries:
+            return file
+    if "sentencepiece.bpe.model" in entries:
+        raise TokcliError(
+            f"{name} has only sentencepiece.bpe.model, whose IDs such models shift in code. "
+            "Use the model's tokenizer.json, or give that file itself for its own IDs."
+        )
+    others = sorted(
+        file
+        for file in entries
+        if file.endswith((".model", ".tiktoken", ".gguf", "-vocab.json")) or ".model.v" in file
+    )
+    if len(others) == 1:
+        return others[0]
+    if others:
+        raise TokcliError(f"{name} holds several tokenizers. Give one: {', '.join(others[:5])}")
+    raise TokcliError(f"{name} holds no tokenizer. Expected one of {', '.join(MAIN_FILES)}.")
+
+
+def _content(path: str) -> bytes:
+    """A file's bytes. A GGUF file, which may be huge, is known by its start and its stamps."""
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+            if file.peek(4).startswith(GGUF_MAGIC):
+                if not file.seekable():
+                    raise TokcliError(f"{path}: GGUF cannot come through a pipe. Give its file.")
+                stamps = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+                return file.read(4096) + repr(stamps).encode()
+            if status.st_size <= SIZE_LIMIT:
+                data = file.read(status.st_size or SIZE_LIMIT + 1)  # a pipe has no size
+                if len(data) <= SIZE_LIMIT:
+                    return data
+    except OSError as error:
+        raise TokcliError(f"Cannot read the tokenizer {path}: {error.strerror}.") from None
+    raise TokcliError(
+        f"{path} is over {SIZE_LIMIT >> 20} MiB, the limit for a tokenizer file. "
+        "Give the tokenizer, not the weights or a corpus."
+    )
