@@ -81,8 +81,8 @@ class _Repository:
                 f"{self.name} is no file and is not cached, and {self._obstacle}. {advice}".strip()
             )
         raise TokcliError(
-            f"The hub's {self.id} holds no tokenizer file that tokcli fetches. "
-            "Give the repository that it was made from, or download its GGUF file."
+            f"{self.name} is no file, and the hub has no tokenizer files under {self.id} "
+            f"(GGUF is not fetched). {names.suggestion(self.name)}"
         )
 
     def get(self, file: str) -> str | None:
@@ -96,9 +96,10 @@ class _Repository:
                 tqdm_class=_NoBar,
             )
         except errors.LocalEntryNotFoundError as error:
-            if isinstance(error.__cause__, errors.HfHubHTTPError):
-                raise self._refusal(error.__cause__) from None
-            if not self.offline:
+            if isinstance(cause := error.__cause__, errors.HfHubHTTPError):
+                if cause.response.status_code != 404:  # a mirror does not say what is missing
+                    raise self._refusal(cause) from None
+            elif not self.offline:
                 self.offline = True
                 self._obstacle = "the hub cannot be reached. Check the connection"
             return None
