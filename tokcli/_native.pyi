@@ -101,4 +101,55 @@ class Engine:
 
 # Streams
 
+def walk(
+    folder: str, hidden: bool, ignore_files: bool, globs: Sequence[str]
+) -> tuple[list[tuple[str, int, bool]], list[int]]:
+    """Files as (path, size, binary), and how many were hidden, ignored, unmatched, special."""
+
+def complete_records(data: bytes, delimiter: bytes) -> tuple[int, int]:
+    """How many delimiters `data` holds, and where the last one ends."""
+
+def find_documents(
+    data: bytes,
+    ends: Sequence[int],
+    *,
+    delimiter: bytes | None,
+    lines: bool,
+    field: str | None,
+    line_feeds: bool,
+    raw: bool,
+    open_start: bool,
+    open_end: bool,
+) -> tuple[bytes | None, bytes, bytes, list[tuple[list[int], str | None]]]:
+    """Cuts the parts of `data`, which end at `ends`, into documents.
+
+    It gives the text of the JSON fields, if any; each document's (start, end) in that text, or
+    else in `data`; its origin as (part, record in the part, offset in the part); and the origin of
+    each bad record with its fault, where None is a byte that is not UTF-8.
+    """
+
+def print_ids(
+    ids: bytes,
+    ends: bytes,
+    marks: tuple[bytes, bytes, bytes],
+    open_start: bool = False,
+    open_end: bool = False,
+) -> bytes:
+    """Decimal IDs. `marks` go before a document, between its IDs (1 or 2 bytes), and after it."""
+
+def narrow_ids(ids: bytes) -> bytes:
+    """IDs as little-endian u16. One that does not fit is an error."""
+
+def widen_ids(ids: bytes) -> bytes: ...
+
+@final
+class IdParser:
+    """Reads IDs from text, into (IDs, how many of them come before each end of a document)."""
+
+    def feed(self, text: bytes) -> tuple[bytes, bytes]: ...
+    def finish(self) -> tuple[bytes, bytes]: ...
+
+def silence_panics() -> None:
+    """Stops Rust from printing a panic, which Python receives as an exception anyway."""
+
 # Training

@@ -2,3 +2,7 @@
 
 mod bindings;
 mod error;
+mod fields;
+mod ids;
+mod records;
+mod walk;

@@ -1,9 +1,12 @@
 //! The Python module. `tokcli/_native.pyi` documents it.
 
+mod streams;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    streams::register(module)?;
     Ok(())
 }

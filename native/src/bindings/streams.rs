@@ -1,0 +1,150 @@
+//! Bindings for reading documents and for writing and reading IDs.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bytemuck::{Pod, cast_slice};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::error::Error;
+use crate::ids::{self, Parsed};
+use crate::records::{self, Framing, Origin};
+use crate::walk::Walk;
+
+type Bytes<'py> = Bound<'py, PyBytes>;
+type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
+type Listing = (Vec<(OsString, u64, bool)>, [usize; 4]);
+
+fn to_bytes<'py, T: Pod>(py: Python<'py>, values: &[T]) -> Bytes<'py> {
+    PyBytes::new(py, cast_slice(values))
+}
+
+#[pyfunction]
+fn walk(
+    py: Python<'_>,
+    folder: PathBuf,
+    hidden: bool,
+    ignore_files: bool,
+    globs: Vec<String>,
+) -> PyResult<Listing> {
+    let mut walk = Walk::new(&folder, hidden, ignore_files, &globs)?;
+    let mut files = Vec::new();
+    for found in &mut walk {
+        py.check_signals()?;
+        files.extend(found.map(|file| (file.path.into_os_string(), file.size, file.binary)));
+    }
+    Ok((files, walk.skipped()))
+}
+
+#[pyfunction]
+fn complete_records(py: Python<'_>, data: &[u8], delimiter: &[u8]) -> (usize, usize) {
+    py.detach(|| records::complete_records(data, delimiter))
+}
+
+#[pyfunction]
+#[pyo3(signature = (data, ends, *, delimiter, lines, field, line_feeds, raw, open_start, open_end))]
+#[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
+fn find_documents<'py>(
+    py: Python<'py>,
+    data: &[u8],
+    ends: Vec<usize>,
+    delimiter: Option<&[u8]>,
+    lines: bool,
+    field: Option<&str>,
+    line_feeds: bool,
+    raw: bool,
+    open_start: bool,
+    open_end: bool,
+) -> PyResult<Documents<'py>> {
+    if delimiter.is_some_and(<[u8]>::is_empty) {
+        return Err(PyValueError::new_err("the delimiter is empty"));
+    }
+    let framing = Framing { delimiter, lines, field, line_feeds, raw, open_start, open_end };
+    let found = py.detach(|| records::documents(data, &ends, &framing));
+    let fields = field.map(|_| to_bytes(py, &found.fields));
+    Ok((fields, to_bytes(py, &found.spans), to_bytes(py, &found.origins), found.faults))
+}
+
+#[pyfunction]
+#[pyo3(signature = (ids, ends, marks, open_start = false, open_end = false))]
+fn print_ids<'py>(
+    py: Python<'py>,
+    ids: &[u8],
+    ends: &[u8],
+    marks: [Bytes<'py>; 3],
+    open_start: bool,
+    open_end: bool,
+) -> Bytes<'py> {
+    let [head, separator, tail] = marks.each_ref().map(|mark| mark.as_bytes());
+    let (ids, ends) = (ids.as_chunks().0, ends.as_chunks().0);
+    let text = py.detach(|| {
+        let mut text = Vec::with_capacity(ids.len() * 6);
+        let mut start = 0;
+        for (index, &end) in ends.iter().enumerate() {
+            let end = u32::from_ne_bytes(end) as usize;
+            if index > 0 || !open_start {
+                text.extend(head);
+            }
+            ids::print(&ids[start..end], separator, &mut text);
+            if index + 1 < ends.len() || !open_end {
+                text.extend(tail);
+            }
+            start = end;
+        }
+        text
+    });
+    to_bytes(py, &text)
+}
+
+#[pyfunction]
+fn narrow_ids<'py>(py: Python<'py>, ids: &[u8]) -> PyResult<Bytes<'py>> {
+    let narrow = py.detach(|| ids::narrow(ids.as_chunks().0));
+    Ok(to_bytes(py, &narrow.ok_or(Error("An ID does not fit in 16 bits.".into()))?))
+}
+
+#[pyfunction]
+fn widen_ids<'py>(py: Python<'py>, ids: &[u8]) -> Bytes<'py> {
+    to_bytes(py, &py.detach(|| ids::widen(ids.as_chunks().0)))
+}
+
+#[pyclass(module = "tokcli._native")]
+struct IdParser(ids::Parser);
+
+fn to_pair<'py>(py: Python<'py>, parsed: &Parsed) -> (Bytes<'py>, Bytes<'py>) {
+    (to_bytes(py, &parsed.ids), to_bytes(py, &parsed.ends))
+}
+
+#[pymethods]
+impl IdParser {
+    #[new]
+    fn new() -> Self {
+        Self(ids::Parser::default())
+    }
+
+    fn feed<'py>(&mut self, py: Python<'py>, text: &[u8]) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
+        Ok(to_pair(py, &py.detach(|| self.0.feed(text))?))
+    }
+
+    fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<(Bytes<'py>, Bytes<'py>)> {
+        Ok(to_pair(py, &self.0.finish()?))
+    }
+}
+
+/// Stops Rust from printing a panic, which Python receives as an exception anyway.
+#[pyfunction]
+fn silence_panics() {
+    std::panic::set_hook(Box::new(|_| {}));
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(walk, module)?)?;
+    module.add_function(wrap_pyfunction!(complete_records, module)?)?;
+    module.add_function(wrap_pyfunction!(find_documents, module)?)?;
+    module.add_function(wrap_pyfunction!(print_ids, module)?)?;
+    module.add_function(wrap_pyfunction!(narrow_ids, module)?)?;
+    module.add_function(wrap_pyfunction!(widen_ids, module)?)?;
+    module.add_function(wrap_pyfunction!(silence_panics, module)?)?;
+    module.add_class::<IdParser>()
+}

@@ -1,0 +1,129 @@
+//! Finds the documents in a block of input: whole files, lines, marked records or JSON fields.
+
+use memchr::{memchr, memchr_iter, memmem, memrchr};
+
+use crate::fields;
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// How the parts of a block are cut and checked.
+pub struct Framing<'a> {
+    /// What ends a record. Without it, each part is one record.
+    pub delimiter: Option<&'a [u8]>,
+    /// Whether a carriage return before the delimiter belongs to the line end.
+    pub lines: bool,
+    /// The dotted path of the text, if records are JSON.
+    pub field: Option<&'a str>,
+    /// Whether a field's line ends become line feeds.
+    pub line_feeds: bool,
+    pub raw: bool,
+    pub open_start: bool,
+    pub open_end: bool,
+}
+
+/// A part, the number of a record in it, and a byte offset in it.
+pub type Origin = [u32; 3];
+
+#[derive(Default)]
+pub struct Documents {
+    /// The text of the JSON fields. If records are plain, `spans` point into the block instead.
+    pub fields: Vec<u8>,
+    pub spans: Vec<[u32; 2]>,
+    pub origins: Vec<Origin>,
+    /// Each bad record, with what is wrong with it; `None` is a byte that is not UTF-8.
+    pub faults: Vec<(Origin, Option<String>)>,
+}
+
+/// How many delimiters `data` holds, and where the last one ends.
+pub fn complete_records(data: &[u8], delimiter: &[u8]) -> (usize, usize) {
+    match *delimiter {
+        [byte] => (memchr_iter(byte, data).count(), memrchr(byte, data).map_or(0, |at| at + 1)),
+        // A marker can overlap itself, as two newlines do in three, so search from the left.
+        _ => memmem::find_iter(data, delimiter)
+            .fold((0, 0), |(count, _), at| (count + 1, at + delimiter.len())),
+    }
+}
+
+/// Cuts the parts of `data`, which end at `ends`, into documents.
+pub fn documents(data: &[u8], ends: &[usize], framing: &Framing) -> Documents {
+    let mut found = Documents::default();
+    let finder = framing.delimiter.map(memmem::Finder::new);
+    let mut base = 0;
+    for (index, &end) in ends.iter().enumerate() {
+        let part = &data[base..end];
+        let continued = framing.open_start && index == 0;
+        let unfinished = framing.open_end && index + 1 == ends.len();
+        // One check of the whole part is several times faster than one for each short line.
+        let sound = framing.raw || framing.field.is_some() || utf8(part).is_ok();
+        let (mut start, mut number) = (0, 0);
+        loop {
+            let stop = finder.as_ref().and_then(|finder| match *finder.needle() {
+                [byte] => memchr(byte, &part[start..]),
+                _ => finder.find(&part[start..]),
+            });
+            let open = (continued && number == 0) || (unfinished && stop.is_none());
+            if finder.is_some() && start == part.len() && !open {
+                break;
+            }
+            let mut record = &part[start..stop.map_or(part.len(), |length| start + length)];
+            if framing.lines && stop.is_some() {
+                record = record.strip_suffix(b"\r").unwrap_or(record);
+            }
+            let origin = [index as u32, number, start as u32];
+            match framing.field {
+                Some(path) => found.add_field(record, origin, path, framing.line_feeds),
+                None => found.add_plain(record, origin, base + start, sound, open),
+            }
+            let Some(length) = stop else { break };
+            start += length + framing.delimiter.map_or(0, <[u8]>::len);
+            number += 1;
+        }
+        base = end;
+    }
+    found
+}
+
+/// The text, or the offset of its first invalid byte.
+fn utf8(data: &[u8]) -> Result<&str, usize> {
+    simdutf8::compat::from_utf8(data).map_err(|error| error.valid_up_to())
+}
+
+impl Documents {
+    fn add(&mut self, start: usize, end: usize, origin: Origin) {
+        self.spans.push([start as u32, end as u32]);
+        self.origins.push(origin);
+    }
+
+    fn add_invalid(&mut self, [part, number, offset]: Origin, at: usize) {
+        self.faults.push(([part, number, offset + at as u32], None));
+    }
+
+    fn add_plain(&mut self, record: &[u8], origin: Origin, start: usize, sound: bool, open: bool) {
+        match if sound { None } else { utf8(record).err() } {
+            None => self.add(start, start + record.len(), origin),
+            Some(at) => {
+                self.add_invalid(origin, at);
+                // The neighbouring block counts on a document at this end.
+                if open {
+                    self.add(start, start, origin);
+                }
+            }
+        }
+    }
+
+    fn add_field(&mut self, record: &[u8], origin: Origin, path: &str, line_feeds: bool) {
+        // Files joined by `cat` have byte-order marks in the middle.
+        let json = match utf8(record) {
+            Ok(text) => text.trim_start_matches(BYTE_ORDER_MARK),
+            Err(at) => return self.add_invalid(origin, at),
+        };
+        if json.trim_start().is_empty() {
+            return;
+        }
+        let start = self.fields.len();
+        match fields::extract(json, path, line_feeds, &mut self.fields) {
+            Ok(()) => self.add(start, self.fields.len(), origin),
+            Err(reason) => self.faults.push((origin, Some(reason))),
+        }
+    }
+}

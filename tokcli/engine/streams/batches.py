@@ -1,0 +1,180 @@
+"""The serial stage: reads sources, cuts them where it is safe, and gathers about 1 MB at a time."""
+
+from __future__ import annotations
+
+import codecs
+
+from tokcli import _native
+from tokcli.engine.streams.chunks import BadInput, Chunks
+from tokcli.engine.streams.sources import PARQUET
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.streams.sources import Source
+
+    LastCut = Callable[[memoryview], int]
+
+BLOCK_SIZE = 1 << 20
+LONGEST_RUN = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
+_MOST_PARTS = 2048
+
+
+class Part:
+    """A stretch of one source: whole records, or a piece of one document."""
+
+    __slots__ = ("length", "mark_length", "offset", "record", "source")
+
+    def __init__(self, source: Source, length: int, offset: int, record: int, mark: int) -> None:
+        self.source = source
+        self.length = length
+        self.offset = offset  # in the source's text as read
+        self.record = record  # how many records of the source lie before it
+        self.mark_length = mark  # of the source's byte-order mark, which `offset` leaves out
+
+
+class Batch:
+    """Parts whose bytes follow each other, not yet checked or cut into documents."""
+
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self.pieces: list[bytes] = []  # for each part, bytes that start with its own
+        self.size = 0
+        self.progress = 0  # stored bytes that were read for it
+        self.open_start = False
+        self.open_end = False
+        self.row_ends: list[int] | None = None  # in a table's one part, where each row ends
+        self.null_rows: list[int] = []
+        self.fault: tuple[Source, BadInput] | None = None  # what ended the reading of a source
+        self.early = False  # less than a block of all the input has been read
+
+    def add(self, part: Part, data: bytes) -> None:
+        self.parts.append(part)
+        self.pieces.append(data)
+        self.size += part.length
+
+    def data(self) -> bytes:
+        """The parts' bytes. Unused ones may follow, which saves a copy."""
+        if len(self.pieces) == 1:
+            return self.pieces[0]
+        pairs = zip(self.parts, self.pieces, strict=True)
+        return b"".join([piece[: part.length] for part, piece in pairs])
+
+
+class BatchReader:
+    """Iterates over the batches of `sources`. Without `last_cut`, documents stay whole."""
+
+    def __init__(
+        self, sources: Iterable[Source], inputs: Inputs, last_cut: LastCut | None, size: int
+    ) -> None:
+        self._sources = sources
+        self._inputs = inputs
+        self._last_cut = last_cut
+        self._size = size
+        self._batch = Batch()
+        self._total = 0
+
+    def __iter__(self) -> Iterator[Batch]:
+        for source in self._sources:
+            parts = self._batch.parts
+            if parts and parts[-1].source.field != source.field:
+                yield self._take()
+            try:
+                yield from self._rows(source) if source.extension == PARQUET else self._text(source)
+            except BadInput as fault:
+                if self._batch.open_start and not self._batch.parts:
+                    self._batch.add(Part(source, 0, 0, 0, 0), b"")  # ends the open document
+                self._batch.fault = source, fault
+            batch = self._batch
+            if batch.fault or batch.size >= self._size or len(batch.parts) >= _MOST_PARTS:
+                yield self._take()
+        if self._batch.parts:
+            yield self._take()
+
+    def _take(self, open_end: bool = False) -> Batch:
+        batch, self._batch = self._batch, Batch()
+        batch.open_end = self._batch.open_start = open_end
+        batch.early = self._total < self._size
+        return batch
+
+    def _rows(self, source: Source) -> Iterator[Batch]:
+        from tokcli.engine.streams.parquet import read_rows
+
+        if self._batch.parts:
+            yield self._take()
+        for batch in read_rows(source, self._inputs, self._size):
+            self._total += batch.size
+            batch.early = self._total < self._size
+            yield batch
+
+    def _text(self, source: Source) -> Iterator[Batch]:
+        delimiter = b"\n" if source.field else self._inputs.delimiter
+        last_cut = self._cutter(source, delimiter)
+        # Records from a pipe are answered as they arrive.
+        awaited = delimiter if source.size is None else None
+        chunks = Chunks(source, self._size)
+        held: list[bytes] = []
+        length = record = reported = 0
+        offset, wanted, recent = source.start, self._size, b""
+
+        def add(data: bytes, cut: int) -> None:
+            nonlocal reported
+            self._batch.add(Part(source, cut, offset, record, chunks.mark_length), data)
+            self._batch.progress += chunks.consumed - reported
+            reported = chunks.consumed
+
+        for chunk in chunks.text(self._inputs):
+            held.append(chunk)
+            length += len(chunk)
+            self._total += len(chunk)
+            if awaited:
+                recent = recent[-len(awaited) :] + chunk if len(awaited) > 1 else chunk
+            if length < wanted and not (awaited and awaited in recent):
+                continue
+            data = b"".join(held)
+            records, cut = _native.complete_records(data, delimiter) if delimiter else (0, 0)
+            if not cut and last_cut and length >= wanted:
+                # The last bytes may turn out to start a delimiter, or to be the CR of a CRLF.
+                cut = last_cut(memoryview(data)[: max(0, length - len(delimiter or b""))])
+            if cut:
+                add(data, cut)
+                yield self._take(open_end=not records)
+                offset, record, length = offset + cut, record + records, length - cut
+            elif length > LONGEST_RUN:
+                raise _too_long(source, offset, cuttable=last_cut is not None)
+            held = [data[cut:]]
+            # Doubling keeps the time linear while no cut is found.
+            wanted = min(max(self._size, 2 * length), LONGEST_RUN + 1)
+        add(b"".join(held), length)
+
+    def _cutter(self, source: Source, delimiter: bytes | None) -> LastCut | None:
+        """A document that may have to be skipped is held whole, or checked beforehand."""
+        if source.field or not self._last_cut:
+            return None
+        if self._inputs.skip_bad:
+            if delimiter or source.size is None:
+                return None
+            if source.size <= self._size and not source.compressed:
+                return None
+            _check_through(source, self._inputs, self._size)
+        return self._last_cut
+
+
+def _check_through(source: Source, inputs: Inputs, size: int) -> None:
+    decoder = codecs.getincrementaldecoder("latin-1" if inputs.raw else "utf-8")()
+    try:
+        for chunk in Chunks(source, size).text(inputs):
+            decoder.decode(chunk)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{source.name} is not UTF-8.") from error
+
+
+def _too_long(source: Source, offset: int, *, cuttable: bool) -> BadInput:
+    what = "text that this tokenizer cannot cut" if cuttable else "a document that is held whole"
+    return BadInput(
+        f"{source.name}, offset {offset}: {what} is limited to {LONGEST_RUN >> 20} MB. "
+        "Make the documents shorter, as with --lines or --separator."
+    )

@@ -1,0 +1,133 @@
+"""The way in for every command that reads documents."""
+
+from __future__ import annotations
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.streams.batches import BLOCK_SIZE, BatchReader
+from tokcli.engine.streams.blocks import Block
+from tokcli.engine.streams.pool import ordered_map, thread_count
+from tokcli.engine.streams.sources import find_sources, total_size
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import TypeVar
+
+    from tokcli.engine.streams.batches import Batch, LastCut
+    from tokcli.engine.streams.blocks import Place
+    from tokcli.engine.streams.chunks import BadInput
+    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.streams.sources import Source
+
+    Result = TypeVar("Result")
+
+# A native call cannot be interrupted, so the main thread never takes more than this.
+_LONGEST_INLINE = 3 * BLOCK_SIZE
+
+
+class Documents:
+    """The documents of `inputs`, or of the given `sources` read as `inputs` says.
+
+    A bad file or record raises `BadInput`, unless `inputs.skip_bad` is set or `on_fault` is given.
+    That hears of each source's first fault while reading goes on, and must then disregard the
+    source, of which some text may have come through.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        *,
+        sources: list[Source] | None = None,
+        threads: int | None = None,
+        observer: Observer = SILENT,
+        on_fault: Callable[[Source, BadInput], None] | None = None,
+        block_size: int = BLOCK_SIZE,
+    ) -> None:
+        self.inputs = inputs
+        self.sources = find_sources(inputs, observer) if sources is None else sources
+        self.threads = thread_count(threads)
+        self.observer = observer
+        self.block_size = block_size
+        self.count = 0  # of documents so far
+        self.skipped = 0  # bad records and files so far
+        self._on_fault = on_fault
+        self._listed_here = sources is None
+        self._first_skipped: BadInput | None = None
+        self._faulty: set[Source] = set()
+
+    def map(
+        self, work: Callable[[Block], Result], last_cut: LastCut | None, stage: str | None = None
+    ) -> Iterator[tuple[Block, Result]]:
+        """Runs `work` on each block in the pool, and gives the results in order.
+
+        `last_cut(data)` gives the last offset at which a long document may be cut, or 0. Without
+        it, documents stay whole. `stage` names the progress bar, if one is wanted.
+        """
+
+        def run(batch: Batch) -> tuple[Block, Result]:
+            block = Block(batch, self.inputs)
+            return block, work(block)
+
+        def inline(batch: Batch) -> bool:
+            return batch.early or (self.threads == 1 and batch.size <= _LONGEST_INLINE)
+
+        self.count = self.skipped = 0
+        batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size)
+        if stage:
+            self.observer.begin(stage, total_size(self.sources), "B")
+        try:
+            for block, result in ordered_map(run, batches, self.threads, inline):
+                self._settle_faults(block)
+                block.first_document = self.count - block.open_start
+                self.count = block.first_document + len(block)
+                if stage:
+                    self.observer.advance(block.progress)
+                yield block, result
+        finally:
+            if stage:
+                self.observer.end()
+        self._conclude()
+
+    def blocks(self, last_cut: LastCut | None, stage: str | None = None) -> Iterator[Block]:
+        return (block for block, _ in self.map(len, last_cut, stage))
+
+    def __iter__(self) -> Iterator[tuple[Place, bytes]]:
+        """Each document whole, for commands that show what they read."""
+        for block in self.blocks(None):
+            for index, text in enumerate(block.texts()):
+                yield block.place(index), text
+
+    def _settle_faults(self, block: Block) -> None:
+        if not block.fault_count:
+            return
+        if self.inputs.skip_bad:
+            self.skipped += block.fault_count
+            self._first_skipped = self._first_skipped or next(block.faults())[1]
+            return
+        for source, fault in block.faults():
+            if self._on_fault is None:
+                raise fault
+            if source not in self._faulty:
+                self._faulty.add(source)
+                self._on_fault(source, fault)
+
+    def _conclude(self) -> None:
+        inputs = self.inputs
+        if self.skipped:
+            first = str(self._first_skipped).partition("\n")[0]
+            if not self.count and self._listed_here:
+                raise TokcliError(f"Nothing is left after --skip-bad. The first fault:\n{first}")
+            what = "record or file" if self.skipped == 1 else "records or files"
+            self.observer.warning(f"Skipped {self.skipped:,} bad {what}. The first: {first}")
+        if not self._listed_here or self._faulty:
+            return
+        if not self.count and (
+            folders := set(inputs.paths) - {s.path or "-" for s in self.sources}
+        ):
+            raise TokcliError(f"{min(folders)} holds no document: its files are empty.")
+        if inputs.separator and "\\" in inputs.separator and self.count <= len(self.sources):
+            self.observer.notice(
+                f"--separator {inputs.separator} cut nothing. It is taken literally: "
+                "for a line end, write $'\\n' in the shell."
+            )

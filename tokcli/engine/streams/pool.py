@@ -1,0 +1,100 @@
+"""An ordered, bounded map over threads."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any, TypeVar
+
+    Item = TypeVar("Item")
+    Result = TypeVar("Result")
+
+MOST_THREADS = 256
+
+
+def thread_count(threads: int | None) -> int:
+    """What was asked for, or else one for each core that this process may use."""
+    if threads is None:
+        limited = hasattr(os, "sched_getaffinity")
+        threads = len(os.sched_getaffinity(0)) if limited else os.cpu_count()
+    return min(max(threads or 1, 1), MOST_THREADS)
+
+
+def ordered_map(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int | None = None,
+    inline: Callable[[Item], bool] = lambda item: False,
+) -> Iterator[Result]:
+    """`map(work, items)`, with failures too in their order.
+
+    Items are done on the caller's thread until one is not `inline`, so a small job starts no
+    thread. From then on the caller only waits, and Ctrl-C reaches it at once.
+    """
+    items = iter(items)
+    for item in items:
+        if not inline(item):
+            from itertools import chain
+
+            yield from _threaded(work, chain(iter([item]), items), thread_count(threads))
+            return
+        yield work(item)
+
+
+def _threaded(
+    work: Callable[[Item], Result], items: Iterator[Item], threads: int
+) -> Iterator[Result]:
+    """Workers take turns to read, so a slow input never holds back a finished result."""
+    from queue import SimpleQueue
+    from threading import Lock, Thread
+
+    turn = Lock()
+    tickets: SimpleQueue[bool] = SimpleQueue()  # one for each item that may be in memory
+    slots: SimpleQueue[SimpleQueue[tuple[Any, BaseException | None]]] = SimpleQueue()
+    stopped = False
+    finished = StopIteration()
+
+    def step() -> bool:
+        slot: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        try:
+            with turn:
+                slots.put(slot)
+                try:
+                    item = next(items)
+                except StopIteration:
+                    slot.put((None, finished))
+                    return False
+            slot.put((work(item), None))
+        except BaseException as failure:  # a Rust panic is not an Exception
+            slot.put((None, failure))
+            return False
+        return True
+
+    def serve() -> None:
+        while tickets.get() and not stopped and step():
+            pass
+
+    # Daemons, because one may wait for ever on a terminal or a pipe.
+    workers = [Thread(target=serve, daemon=True) for _ in range(threads)]
+    for _ in range(threads + 2):
+        tickets.put(True)
+    try:
+        for worker in workers:
+            worker.start()
+        while True:
+            result, failure = slots.get().get()
+            if failure is finished:
+                break
+            if failure is not None:
+                raise failure
+            tickets.put(True)
+            yield result
+    finally:
+        stopped = True
+        for _ in workers:
+            tickets.put(False)
+    for worker in workers:
+        worker.join()

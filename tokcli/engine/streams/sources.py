@@ -1,0 +1,173 @@
+"""From arguments to the files, pipes and literal texts that they name."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from tokcli import _native
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tokcli.engine.streams.inputs import Inputs
+
+STDIN = "<stdin>"
+TEXT = "<text>"
+COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
+JSON_LINES = (".jsonl", ".ndjson")
+PARQUET = ".parquet"
+
+_SKIPPED = ("hidden", "git-ignored", "outside --glob", "special", "binary")
+_REMEDIES = {"hidden": "--hidden", "git-ignored": "--no-ignore"}
+
+
+class MissingFile(TokcliError):
+    """An argument names nothing. The command line adds how to give it as text."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path}: no such file or folder.")
+        self.path = path
+
+    def __reduce__(self) -> tuple[type[MissingFile], tuple[str]]:
+        return MissingFile, (self.path,)
+
+
+class Source:
+    """A file or a range of one, a pipe, or literal `data`. It pickles."""
+
+    __slots__ = ("data", "field", "name", "path", "size", "start")
+
+    def __init__(
+        self,
+        name: str,
+        path: str | None = None,
+        size: int | None = None,
+        *,
+        start: int = 0,
+        field: str | None = None,
+        data: bytes | None = None,
+    ) -> None:
+        self.name = name  # for messages and reports
+        self.path = path  # None for stdin and for literal data
+        self.size = size if data is None else len(data)  # bytes to read; None for a pipe
+        self.start = start
+        self.field = field  # where its records hold their text, if it has records
+        self.data = data
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r}, size={self.size}, start={self.start})"
+
+    @property
+    def compressed(self) -> bool:
+        return self.path is not None and self.path.lower().endswith(COMPRESSED)
+
+    @property
+    def extension(self) -> str:
+        """In lower case, and under any compression: `.jsonl` for `a.JSONL.gz`."""
+        stem, extension = os.path.splitext((self.path or "").lower())
+        return os.path.splitext(stem)[1] if extension in COMPRESSED else extension
+
+    def lines_between(self, start: int, stop: int) -> Source:
+        """The lines that start in this byte range of a plain file. Adjacent ranges tile it."""
+        if self.path is None or self.size is None or self.compressed or self.start:
+            raise ValueError(f"{self.name} cannot be read in ranges")
+        with open(self.path, "rb") as file:
+
+            def line_start(offset: int) -> int:
+                if offset > 0:
+                    file.seek(offset - 1)
+                    while (piece := file.readline(1 << 20)) and not piece.endswith(b"\n"):
+                        pass
+                    return file.tell()
+                return 0
+
+            start, stop = (min(line_start(offset), self.size) for offset in (start, stop))
+        return Source(self.name, self.path, stop - start, start=start, field=self.field)
+
+
+def text_source(text: str, name: str = TEXT) -> Source:
+    return Source(name, data=text.encode(errors="surrogateescape"))
+
+
+def total_size(sources: list[Source]) -> int | None:
+    """The bytes to be read, unless a pipe makes that unknown."""
+    sizes = [source.size for source in sources if source.size is not None]
+    return sum(sizes) if len(sizes) == len(sources) else None
+
+
+def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
+    """Lists everything before anything is read, so that a wrong name stops a job at once."""
+    sources = [] if inputs.text is None else [text_source(inputs.text)]
+    paths = inputs.paths or ([] if sources else ["." if inputs.globs else "-"])
+    if inputs.globs and not any(map(os.path.isdir, paths)):
+        raise TokcliError("--glob chooses among the files of a folder. Name a folder, or drop it.")
+    skipped = dict.fromkeys(_SKIPPED, 0)
+    for path in paths:
+        if path != "-" and os.path.isdir(path):
+            sources += _folder(path, inputs, skipped)
+        else:
+            sources.append(named_source(path))
+    if any(count for reason, count in skipped.items() if reason != "outside --glob"):
+        observer.notice(f"Skipped {_describe(skipped)}.")
+    _choose_fields(sources, inputs, observer)
+    return sources
+
+
+def named_source(path: str) -> Source:
+    if path == "-":
+        return Source(STDIN)
+    try:
+        status = os.stat(path)
+    except PermissionError:
+        return Source(path, path, 0)  # reading it reports the cause, in its turn
+    except (OSError, ValueError):
+        raise MissingFile(path) from None
+    # The files of /proc and /sys take no space, and their stated sizes mean nothing.
+    sized = stat.S_ISREG(status.st_mode) and not path.startswith(("/proc/", "/sys/"))
+    return Source(path, path, status.st_size if sized else None)
+
+
+def _folder(folder: str, inputs: Inputs, skipped: dict[str, int]) -> list[Source]:
+    files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.globs)
+    # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
+    any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
+    packed = (*COMPRESSED, PARQUET) if inputs.field or inputs.default_field else COMPRESSED
+    here = os.curdir + os.sep
+    sources = [
+        Source(path.removeprefix(here), path, size)
+        for path, size, binary in files
+        if not binary or any_bytes or path.lower().endswith(packed)
+    ]
+    left_out = dict(zip(_SKIPPED, (*counts, len(files) - len(sources)), strict=True))
+    if not sources:
+        reason = f"Skipped {_describe(left_out)}" if any(left_out.values()) else "It is empty"
+        matching = f" that matches {' or '.join(inputs.globs)}" if inputs.globs else ""
+        raise TokcliError(f"{folder} holds no file to read{matching}. {reason}.")
+    for reason, count in left_out.items():
+        skipped[reason] += count
+    return sources
+
+
+def _describe(skipped: dict[str, int]) -> str:
+    return ", ".join(
+        f"{count:,} {reason}" + (f" (see {_REMEDIES[reason]})" if reason in _REMEDIES else "")
+        for reason, count in skipped.items()
+        if count
+    )
+
+
+def _choose_fields(sources: list[Source], inputs: Inputs, observer: Observer) -> None:
+    plain = None
+    for source in sources:
+        source.field = inputs.field
+        if inputs.field is None and (extension := source.extension) in (*JSON_LINES, PARQUET):
+            if inputs.default_field and (extension == PARQUET or inputs.delimiter is None):
+                source.field = inputs.default_field
+            elif extension != PARQUET:
+                plain = plain or source
+    if plain and not inputs.raw:
+        observer.notice(
+            f"{plain.name} is read as plain text, JSON and all. For its records, add --field NAME."
+        )
