@@ -1,0 +1,112 @@
+"""The Typer application. A command's module is imported only when that command is asked for."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
+
+from tokcli import _native
+from tokcli.engine.errors import TokcliError
+
+MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and files", "Explore"
+
+# Name: (panel, summary), in the order of --help. The function NAME lives in commands/NAME.py.
+COMMANDS = {
+    "encode": (MAIN, "Turn text into token IDs."),
+    "decode": (MAIN, "Turn token IDs back into text."),
+}
+
+_HELP = """Train, run, explain and compare tokenizers.
+
+$ tokcli train corpus.txt --vocab 32000
+$ tokcli encode corpus.txt | tokcli decode
+$ tokcli inspect -t gpt2 "The quick brown fox"
+$ tokcli compare -t gpt2 -t gpt-4o README.md
+"""
+
+
+def _show_help(ctx: Any, usage: str, panels: dict[str, list[tuple[str, str, str]]]) -> None:
+    """Adds the command's arguments and flags to `panels`, and prints the page."""
+    from tokcli.render.help import print_help
+    from tokcli.render.theme import make_console
+
+    parameters = [parameter for parameter in ctx.command.get_params(ctx) if not parameter.hidden]
+    for argument in (p for p in parameters if isinstance(p, TyperArgument)):
+        name = argument.metavar or str(argument.name).upper()
+        usage += f" {name}"
+        panels.setdefault("Arguments", []).append((name, "", argument.help or ""))
+    options = [parameter for parameter in parameters if isinstance(parameter, TyperOption)]
+    for option in sorted(options, key=lambda option: not option.rich_help_panel):
+        names = ", ".join(sorted(option.opts, key=len) + option.secondary_opts)
+        value = "" if option.is_flag else option.metavar or "VALUE"
+        default = f" Default: {option.default}." if option.show_default and value else ""
+        text = (option.help or "") + (default if option.default is not None else "")
+        panels.setdefault(option.rich_help_panel or "Options", []).append((names, value, text))
+    print_help(make_console(), f"{ctx.command_path} {usage}", ctx.command.help, panels)
+
+
+class _Command(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        _show_help(ctx, "[OPTIONS]", {})
+
+
+def load_command(name: str) -> Any:
+    function = getattr(import_module(f"tokcli.cli.commands.{name}"), name)
+    single = typer.Typer(add_completion=False)
+    settings = getattr(function, "context_settings", None)
+    single.command(name, cls=_Command, context_settings=settings)(function)
+    return typer.main.get_command(single)
+
+
+class _LazyGroup(TyperGroup):
+    """Lists commands from the table alone, and loads the one that is run."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, (_, summary) in COMMANDS.items():
+            self.add_command(TyperCommand(name, help=summary))
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str, str]]] = {}
+        for name, (panel, summary) in COMMANDS.items():
+            panels.setdefault(panel, []).append((name, "", summary))
+        _show_help(ctx, "COMMAND [OPTIONS]", panels)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.add_command(load_command(args[0]))
+        return super().resolve_command(ctx, args)
+
+
+app = typer.Typer(cls=_LazyGroup, context_settings={"help_option_names": ["--help", "-h"]})
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tokcli {_native.__version__}")
+        raise typer.Exit
+
+
+@app.callback(help=_HELP)
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def run(arguments: list[str]) -> int:
+    """Gives the exit code: 0, or that of a `typer.Exit`. Errors are left to `exits`."""
+    try:
+        code = typer.main.get_command(app).main(
+            arguments or ["--help"], prog_name="tokcli", standalone_mode=False
+        )
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        message = " ".join(error.format_message().split())
+        where = context.command_path if context else "tokcli"
+        raise TokcliError(f"{message}\nSee {where} --help.") from error
+    return code if isinstance(code, int) else 0

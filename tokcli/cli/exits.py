@@ -1,0 +1,102 @@
+"""How every command ends: an exit code and, for an error, one or two lines."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tokcli import _native
+from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.render.progress import say
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+CHECK_FAILED = 1
+ERROR = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def run(command: Callable[[], int]) -> int:
+    debugging = os.environ.get("TOKCLI_DEBUG", "") not in ("", "0")
+    if not debugging:
+        _native.silence_panics()
+    try:
+        if sys.stdout is None:
+            raise TokcliError("Standard output is closed. To discard it, send it to /dev/null.")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        code = command()
+        sys.stdout.flush()
+        return code
+    except BaseException as failure:  # a Rust panic is not an Exception
+        return _end(failure, debugging)
+
+
+def _end(failure: BaseException, debugging: bool) -> int:
+    if isinstance(failure, SystemExit):
+        # Typer and rich both answer a closed pipe with an exit of their own.
+        if not isinstance(failure.__context__, BrokenPipeError):
+            raise failure
+        failure = failure.__context__
+    if isinstance(failure, KeyboardInterrupt | BrokenPipeError):
+        _discard_output()
+        return INTERRUPTED if isinstance(failure, KeyboardInterrupt) else PIPE_CLOSED
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    if debugging:
+        sys.excepthook(type(failure), failure, failure.__traceback__)
+    failed_check = isinstance(failure, CheckFailed)
+    say("failed" if failed_check else "error", describe(failure))
+    return CHECK_FAILED if failed_check else ERROR
+
+
+def _discard_output() -> None:
+    """Keeps Python from trying again, as it exits, to write what it could not."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def describe(failure: BaseException) -> str:
+    import errno
+
+    from tokcli.engine.streams.sources import MissingFile
+
+    if isinstance(failure, MissingFile):
+        return f"{failure}{_as_text(failure.path, sys.argv[1:])}"
+    if isinstance(failure, TokcliError):
+        return str(failure)
+    if isinstance(failure, MemoryError):
+        return "Out of memory. Try fewer --threads, or shorter documents, as with --lines."
+    if isinstance(failure, OSError) and failure.strerror:
+        if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            name = failure.filename or "the output"
+            return f"Cannot write {name}: {failure.strerror}. Make room, or write elsewhere."
+        name = failure.filename2 or failure.filename
+        return f"{name}: {failure.strerror}." if name else f"{failure.strerror}."
+    reason = str(failure).partition("\n")[0]
+    return (
+        f"tokcli has a bug ({type(failure).__name__}: {reason}).\n"
+        "Please report it, with the traceback that TOKCLI_DEBUG=1 shows."
+    )
+
+
+def _as_text(path: str, arguments: list[str]) -> str:
+    """The same command with --text, which takes in the words that follow the missing name."""
+    import shlex
+
+    if path not in arguments[1:] or arguments[0] in ("decode", "chat"):
+        return ""
+    start = stop = len(arguments) - 1 - arguments[::-1].index(path)
+    while stop < len(arguments) and (stop == start or _is_word(arguments[stop])):
+        stop += 1
+    text = " ".join(arguments[start:stop])
+    command = shlex.join(["tokcli", *arguments[:start], "--text", text, *arguments[stop:]])
+    return "\nIf it is the text itself: " + command.replace("\n", " ")
+
+
+def _is_word(argument: str) -> bool:
+    return not argument.startswith("-") and not os.path.exists(argument)

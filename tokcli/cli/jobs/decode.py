@@ -1,0 +1,80 @@
+"""From IDs to text."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.decoding import decode_source
+from tokcli.engine.streams.sources import named_source, text_source, total_size
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tokcli.cli.settings import Output, TokenizerChoice
+    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.streams.sources import Source
+
+
+def decode(
+    inputs: Inputs,
+    choice: TokenizerChoice,
+    output: Output,
+    *,
+    lines: bool = False,
+    skip_special: bool = False,
+) -> None:
+    sources = _sources(inputs, output.format)
+    observer = output.observer
+    tokenizer = choice.load(observer)
+    texts: Iterable[bytes] = (
+        text
+        for source in sources
+        for text in decode_source(
+            tokenizer,
+            source,
+            output.format,
+            charset=inputs.charset,
+            ending=b"\n" if lines else b"",
+            skip_special=skip_special,
+            observer=observer,
+        )
+    )
+    with output.open() as file:
+        # In `encode | decode`, the bar is left to the command that knows the size.
+        if size := total_size(sources):
+            observer.begin("Decoding", size, "B")
+        for text in _shown(texts) if output.is_terminal else texts:
+            file.write(text)
+            file.flush()
+        observer.end()
+
+
+def _sources(inputs: Inputs, format: str) -> list[Source]:
+    """Arguments are files if one of them exists or none looks like IDs."""
+    arguments, text = inputs.paths, inputs.text
+    for argument in arguments:
+        if argument.startswith("-") and argument.lstrip("-")[:1].isalpha():
+            raise TokcliError(f"No such option: {argument}\nSee tokcli decode --help.")
+    if not any(map(os.path.exists, arguments)) and any(map(_looks_like_ids, arguments)):
+        text = " ".join(arguments)
+    if text is None:
+        return [named_source(path) for path in arguments or ["-"]]
+    if format not in ("ids", "json"):
+        raise TokcliError(f"--format {format} is for files. Drop it to decode IDs as arguments.")
+    return [text_source(text, "<arguments>")]
+
+
+def _looks_like_ids(argument: str) -> bool:
+    opens_list = argument.startswith(("[", "(", "{", "tensor(", "array("))
+    return opens_list or (argument != "-" and not argument.strip("0123456789-,[]() \t\r\n"))
+
+
+def _shown(texts: Iterable[bytes]) -> Iterator[bytes]:
+    """A terminal gets control codes and stray bytes spelt out. Files and pipes get them exactly."""
+    from tokcli.render.escapes import visible
+
+    for text in codecs.iterdecode(texts, "utf-8", "backslashreplace"):
+        yield visible(text.replace("\r\n", "\n"), keep="\n\t").encode()

@@ -1,0 +1,179 @@
+"""What a command receives for each group of shared flags. The input group gives `Inputs`."""
+
+from __future__ import annotations
+
+import sys
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.files import WholeFile
+from tokcli.render.progress import TerminalObserver
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import BinaryIO
+
+    from rich.console import Console
+
+    from tokcli.engine.observer import Observer
+    from tokcli.engine.tokenizer import Tokenizer
+
+
+class TokenizerChoice:
+    """`-t` and the flags that go with it."""
+
+    def __init__(
+        self,
+        ref: str | None = None,
+        *,
+        model: str | None = None,
+        split: str | None = None,
+        pattern: str | None = None,
+        expect: str | None = None,
+        offline: bool = False,
+    ) -> None:
+        self.ref = ref
+        self.model = model
+        self.split = split
+        self.pattern = pattern
+        self.expect = expect
+        self.offline = offline
+
+    def load(self, observer: Observer, *, allow_builtin: bool = True) -> Tokenizer:
+        from tokcli.engine.settings import choose_tokenizer
+        from tokcli.engine.tokenizer import load
+
+        ref, expect = choose_tokenizer(
+            self.ref,
+            model=self.model,
+            expect=self.expect,
+            allow_builtin=allow_builtin,
+            observer=observer,
+        )
+        return load(
+            ref,
+            split=self.split,
+            pattern=self.pattern,
+            expect=expect,
+            offline=self.offline,
+            observer=observer,
+        )
+
+
+class TokenizerChoices:
+    """The same flags with a repeatable `-t`. Without one, there is the usual default."""
+
+    def __init__(self, refs: Sequence[str], shared: TokenizerChoice) -> None:
+        self.refs = list(refs)
+        self.shared = shared
+
+    def load(self, observer: Observer, *, allow_builtin: bool = True) -> list[Tokenizer]:
+        choices = [TokenizerChoice(**{**vars(self.shared), "ref": ref}) for ref in self.refs]
+        return [
+            choice.load(observer, allow_builtin=allow_builtin)
+            for choice in choices or [self.shared]
+        ]
+
+
+class Specials:
+    """`--allow-special` and `--add-special`."""
+
+    def __init__(self, *, allow_special: bool = False, add_special: bool = False) -> None:
+        self.allow = allow_special
+        self.add = add_special
+
+    def prefix(self, tokenizer: Tokenizer) -> tuple[int, ...]:
+        return tokenizer.prefix_ids if self.add else ()
+
+    def suffix(self, tokenizer: Tokenizer) -> tuple[int, ...]:
+        return tokenizer.suffix_ids if self.add else ()
+
+
+class Output:
+    """Where results and messages go, and in which form."""
+
+    def __init__(
+        self,
+        path: str | None = None,
+        *,
+        format: str = "",
+        color: str = "auto",
+        quiet: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        if path == "":
+            raise TokcliError("-o is empty. Name a file, or leave it out.")
+        self.path = None if path == "-" else path
+        self.format = format
+        self.format_given = bool(format)  # else `format` becomes the command's default
+        self.color = color
+        self.quiet = quiet
+        self.threads = threads
+        self.observer = TerminalObserver(quiet=quiet, color=color)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.path is None and sys.stdout.isatty()
+
+    def open(self) -> _Destination:
+        """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""
+        if self.is_terminal:
+            self.observer.hide_bars()  # they would tear the data
+        return _Destination(self.path)
+
+    def console(self) -> Console:
+        """A console on stdout. `show` also serves `-o`."""
+        from tokcli.render.theme import make_console
+
+        return make_console(self.color)
+
+    def show(self, *renderables: object) -> None:
+        """Prints a report for people."""
+        from io import StringIO
+
+        from tokcli.render.theme import make_console
+
+        page = StringIO() if self.path else None
+        console = make_console(self.color, file=page)
+        for renderable in renderables:
+            console.print(renderable)
+        if page is not None:
+            self.write(page.getvalue())
+
+    def write(self, text: str) -> None:
+        with self.open() as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+    def write_json(self, report: object) -> None:
+        """Prints a report for scripts: on one line, or indented on a terminal."""
+        from tokcli.render.json_text import to_json
+
+        self.write(to_json(report, indent=2 if self.is_terminal else None) + "\n")
+
+
+class _Destination:
+    def __init__(self, path: str | None) -> None:
+        self._path = path
+        self._whole = None if path is None else WholeFile(path)
+
+    def __enter__(self) -> BinaryIO:
+        if self._whole:
+            return self._whole.__enter__()
+        # Buffered even under PYTHONUNBUFFERED, where a write may take only part of the data.
+        sys.stdout.flush()
+        self._stdout = open(sys.stdout.fileno(), "wb", closefd=False)
+        return self._stdout
+
+    def __exit__(self, kind: type[BaseException] | None, failure: object, _: object) -> None:
+        if not self._whole:
+            if kind is KeyboardInterrupt:
+                self._stdout.raw.close()  # flushing could wait for ever on a full pipe
+            return self._stdout.close()
+        try:
+            self._whole.__exit__(kind)
+        except OSError as error:
+            failure = error
+            raise
+        finally:
+            if isinstance(failure, OSError) and failure.filename is None:
+                failure.filename = self._path
