@@ -156,6 +156,18 @@ def chat_templates():
     return {path.stem: path for path in sorted(package("trl").rglob("*.jinja"))}
 
 
+def tokenizers_1():
+    """A folder for PYTHONPATH that holds `tokenizers` 1.0, whose API the oracles do not speak."""
+    folder = CACHE / "tokenizers-1.0.0"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(CACHE / "tokenizers.lock"):
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                _unpack(_download("tokenizers==1.0.0", scratch), "", Path(scratch, "files"))
+                Path(scratch, "files").rename(folder)
+    return folder
+
+
 def _download(requirement, folder):
     command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
     result = subprocess.run([*command, requirement], capture_output=True, text=True)

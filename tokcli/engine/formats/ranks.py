@@ -61,11 +61,11 @@ def read(data: bytes, pattern: str | None = None, name: str | None = None) -> Sp
         )
 
     special = encoding.special
+    normalized = bool(encoding.normalizers)  # Qwen normalizes before it looks for them
+    added = [AddedToken(id, text, normalized=normalized) for text, id in special.items()]
     roles = {role: special[text] for role, text in encoding.roles.items()}
     return Spec(
-        added=tuple(
-            AddedToken(special[text], text) for text in sorted(special, key=special.__getitem__)
-        ),
+        added=tuple(sorted(added, key=lambda token: token.id)),
         normalizers=encoding.normalizers,
         splitters=(rank_split(encoding.pattern),),
         model=RankBpe(tokens),
