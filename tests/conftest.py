@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import Command
 from tokcli.engine.download import tiktoken_path
 from tokcli.engine.names import RANK_FILES
 
@@ -31,3 +32,9 @@ def empty_cache(tmp_path, monkeypatch):
     """A cache that this test alone uses."""
     monkeypatch.setenv("TOKCLI_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in `tmp_path`: `cli("encode", input="text").out`."""
+    return Command(tmp_path)

@@ -200,7 +200,7 @@ impl Parser {
                 self.fault(&format!("{word} at position {} is not an ID", self.position))
             }
             _ => self
-                .fault("this is not a list of IDs; for binary IDs, add --format u16, u32 or npy"),
+                .fault("this is not a list of IDs; binary needs --format u16, u32 or npy, and UTF-16 needs --charset"),
         }
     }
 

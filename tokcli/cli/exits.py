@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum, which is slow
 import os
 import sys
 
@@ -19,10 +20,17 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
+def _terminate(number: int, _: object) -> None:
+    """Unwinds, so that `kill` and `timeout` leave no half-written draft behind."""
+    _discard_output()
+    raise SystemExit(128 + number)
+
+
 def run(command: Callable[[], int]) -> int:
     debugging = os.environ.get("TOKCLI_DEBUG", "") not in ("", "0")
     if not debugging:
         _native.silence_panics()
+    _signal.signal(_signal.SIGTERM, _terminate)
     try:
         if sys.stdout is None:
             raise TokcliError("Standard output is closed. To discard it, send it to /dev/null.")

@@ -166,7 +166,7 @@ class _Destination:
 
     def __exit__(self, kind: type[BaseException] | None, failure: object, _: object) -> None:
         if not self._whole:
-            if kind is KeyboardInterrupt:
+            if kind in (KeyboardInterrupt, SystemExit):
                 self._stdout.raw.close()  # flushing could wait for ever on a full pipe
             return self._stdout.close()
         try:

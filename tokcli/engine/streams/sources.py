@@ -27,7 +27,8 @@ class MissingFile(TokcliError):
     """An argument names nothing. The command line adds how to give it as text."""
 
     def __init__(self, path: str) -> None:
-        super().__init__(f"{path}: no such file or folder.")
+        shown = path if len(path) <= 200 else f"{path[:60]}…"
+        super().__init__(shown.replace("\n", "\\n") + ": no such file or folder.")
         self.path = path
 
     def __reduce__(self) -> tuple[type[MissingFile], tuple[str]]:
