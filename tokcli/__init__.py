@@ -10,14 +10,15 @@ if TYPE_CHECKING:
     from tokcli._native import __version__
     from tokcli.engine.errors import TokcliError
     from tokcli.engine.observer import Observer
-    from tokcli.engine.tokenizer import Span, Tokenizer, load
+    from tokcli.engine.spans import Span
+    from tokcli.engine.tokenizer import Tokenizer, load
     from tokcli.engine.training.api import train
 
 __all__ = ["Observer", "Span", "TokcliError", "Tokenizer", "__version__", "load", "train"]
 
 _HOMES = {
     "Observer": "tokcli.engine.observer",
-    "Span": "tokcli.engine.tokenizer",
+    "Span": "tokcli.engine.spans",
     "TokcliError": "tokcli.engine.errors",
     "Tokenizer": "tokcli.engine.tokenizer",
     "__version__": "tokcli._native",

@@ -1,7 +1,7 @@
 """The Rust extension. IDs, ends and spans cross as native-endian u32 buffers."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self, final
+from typing import Literal, Self, final
 
 from typing_extensions import Buffer
 
@@ -13,7 +13,11 @@ def digest(parts: Sequence[Buffer]) -> str:
     """A fast 128-bit hash in hex, for cache keys."""
 
 def compile_image(
-    pipeline: str, model: dict[str, Any], surfaces: Sequence[bytes | None], facts: bytes
+    pipeline: str,
+    model: object,
+    surfaces: Sequence[bytes | None],
+    special: Sequence[int],
+    facts: bytes,
 ) -> bytes: ...
 
 @final
@@ -59,6 +63,7 @@ class Engine:
         """The last offset where cutting a document changes no ID, or 0 if none is proven."""
 
     def encode(self, text: str | bytes, allow_special: bool) -> list[int]: ...
+    def count(self, text: str | bytes, allow_special: bool) -> int: ...
     def encode_block(
         self,
         data: Buffer,
@@ -90,8 +95,11 @@ class Engine:
     ) -> tuple[Encoded, bytes]:
         """Encodes one document, and gives each token's (start, end) in it."""
 
-    def gather(self, ids: Buffer, position: int = 0) -> bytes:
+    def gather(self, ids: Buffer, position: int = 0, skip_special: bool = False) -> bytes:
         """Joins what each token reads as mid-text. An error counts `ids[0]` as `position`."""
+
+    def is_skipped(self, id: int) -> bool:
+        """Whether `skip_special` leaves this token out."""
 
     def merges(self) -> list[tuple[int, int, int]]:
         """The (left, right, joined) IDs of a BPE model, in the order in which they apply."""

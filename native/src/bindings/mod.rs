@@ -1,5 +1,7 @@
 //! The Python module. `tokcli/_native.pyi` documents it.
 
+mod buffer;
+mod engine;
 mod streams;
 
 use pyo3::prelude::*;
@@ -7,6 +9,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    engine::register(module)?;
     streams::register(module)?;
     Ok(())
 }

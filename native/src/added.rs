@@ -1,0 +1,126 @@
+//! Finds added tokens, which are taken out of the text before the model sees it.
+
+use std::collections::HashSet;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use once_cell::race::OnceBox;
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::text::Span;
+use crate::unicode::{self, SPACE, WORD};
+
+#[derive(Deserialize)]
+struct AddedToken {
+    id: u32,
+    text: String,
+    special: bool,
+    single_word: bool,
+    lstrip: bool,
+    rstrip: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Vec<AddedToken>")]
+pub struct AddedTokens {
+    tokens: Vec<AddedToken>,
+    all_special: bool,
+    finder: OnceBox<AhoCorasick>,
+}
+
+impl From<Vec<AddedToken>> for AddedTokens {
+    fn from(mut tokens: Vec<AddedToken>) -> Self {
+        tokens.retain(|token| !token.text.is_empty());
+        let all_special = tokens.iter().all(|token| token.special);
+        Self { tokens, all_special, finder: OnceBox::new() }
+    }
+}
+
+impl AddedTokens {
+    fn active(&self, allow_special: bool) -> &[AddedToken] {
+        if self.all_special && !allow_special { &[] } else { &self.tokens }
+    }
+
+    /// Calls `visit` with each part of `whole` in order: a token's ID, or None for plain text.
+    pub fn split(
+        &self,
+        bytes: &[u8],
+        whole: Span,
+        allow_special: bool,
+        mut visit: impl FnMut(Option<u32>, Span) -> Result<()>,
+    ) -> Result<()> {
+        let (bytes, base) = (&bytes[..whole.end as usize], whole.start as usize);
+        let mut done = base;
+        if !self.active(allow_special).is_empty() {
+            for found in self.finder().find_iter(&bytes[base..]) {
+                let token = &self.tokens[found.pattern()];
+                let (mut start, mut end) = (base + found.start(), base + found.end());
+                let is_word = |(code, _)| unicode::class(code) & WORD != 0;
+                let inside_word = || {
+                    start > base && is_word(unicode::decode_last(&bytes[base..start]))
+                        || end < bytes.len() && is_word(unicode::decode(bytes, end))
+                };
+                if token.special && !allow_special || token.single_word && inside_word() {
+                    continue;
+                }
+                if token.lstrip {
+                    start = unicode::run_start(&bytes[..start], done, SPACE).max(done);
+                }
+                if token.rstrip {
+                    end = unicode::run_end(bytes, end, SPACE);
+                }
+                if done < start {
+                    visit(None, Span::new(done, start))?;
+                }
+                if start < end {
+                    visit(Some(token.id), Span::new(start, end))?;
+                }
+                done = end;
+            }
+        }
+        if done < bytes.len() { visit(None, Span::new(done, bytes.len())) } else { Ok(()) }
+    }
+
+    fn finder(&self) -> &AhoCorasick {
+        self.finder.get_or_init(|| {
+            let finder = AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(self.tokens.iter().map(|token| &token.text));
+            Box::new(finder.expect("a tokenizer file's size bounds the automaton's"))
+        })
+    }
+
+    pub fn outline(&self, allow_special: bool) -> Outline {
+        let mut outline = Outline::default();
+        for token in self.active(allow_special) {
+            outline.firsts.extend(token.text.chars().next());
+            outline.lasts.extend(token.text.chars().next_back());
+            outline.pairs.extend(token.text.chars().zip(token.text.chars().skip(1)));
+            outline.strips |= token.lstrip || token.rstrip;
+        }
+        outline
+    }
+}
+
+/// Enough about the tokens to keep a cut clear of them.
+#[derive(Default)]
+pub struct Outline {
+    firsts: HashSet<char>,
+    lasts: HashSet<char>,
+    pairs: HashSet<(char, char)>,
+    strips: bool,
+}
+
+impl Outline {
+    /// The text on each side of a cut that surely belongs to no token. Either may be empty.
+    pub fn plain<'a>(&self, left: &'a str, right: &'a str) -> (&'a str, &'a str) {
+        let pair = left.chars().next_back().zip(right.chars().next());
+        if pair.is_some_and(|pair| self.pairs.contains(&pair)) {
+            return ("", "");
+        }
+        let may_end = |one: char| self.lasts.contains(&one) || self.strips && one.is_whitespace();
+        let left = left.rsplit(may_end).next().unwrap_or_default();
+        (left, right.split(|one| self.firsts.contains(&one)).next().unwrap_or_default())
+    }
+}

@@ -1,0 +1,225 @@
+//! Remembers the IDs of the pieces seen so far, for all threads at once and without locks.
+//!
+//! A slot is written once and never again, so a reader that finds its key may trust the rest.
+//! A crowded table is replaced by a larger copy, and at the largest size by an empty one when it
+//! no longer fits the text. Whoever still holds the old table can go on using it.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex};
+
+use crate::key::Key;
+use crate::memory::Pages;
+
+const SMALLEST_BITS: u32 = 10;
+/// 32 MB of slots, and 16 MB of spilled IDs.
+const LARGEST_BITS: u32 = 20;
+const INLINE_IDS: usize = 4;
+const MOST_IDS: usize = 255;
+const MOST_PROBES: usize = 16;
+/// Room for spilled IDs is claimed this many at a time, so that threads rarely meet.
+const LEASE: usize = 512;
+const BEING_WRITTEN: u64 = 1;
+
+/// Half a cache line. `high` is written last, and is 0 while the slot is free.
+#[repr(C, align(32))]
+pub struct Slot {
+    high: AtomicU64,
+    low: AtomicU64,
+    value: [AtomicU64; 2],
+}
+
+// SAFETY: it holds only integers.
+unsafe impl bytemuck::Zeroable for Slot {}
+
+impl Slot {
+    #[inline(always)]
+    pub fn get(&self, key: Key) -> Option<Value> {
+        let found = (self.high.load(Acquire) ^ key.high) | (self.low.load(Relaxed) ^ key.low) == 0;
+        found.then(|| Value([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
+    }
+}
+
+/// Up to four IDs, or the place of more, with their count in the top byte.
+#[derive(Clone, Copy)]
+pub struct Value([u64; 2]);
+
+impl Value {
+    fn new(words: [u32; INLINE_IDS], count: usize) -> Self {
+        let pair = |at: usize| u64::from(words[at]) | u64::from(words[at + 1]) << 32;
+        Self([pair(0), pair(2) | (count as u64) << 56])
+    }
+
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        (self.0[1] >> 56) as usize
+    }
+
+    /// The IDs and what pads them to four, unless they are spilled.
+    #[inline(always)]
+    pub fn inline(self) -> Option<[u32; INLINE_IDS]> {
+        let [first, second] = [self.0[0], self.0[1] << 8 >> 8];
+        let ids = [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32];
+        (self.count() <= INLINE_IDS).then_some(ids)
+    }
+}
+
+#[repr(transparent)]
+struct Spilled(AtomicU32);
+
+// SAFETY: it is an integer.
+unsafe impl bytemuck::Zeroable for Spilled {}
+
+pub struct Table {
+    bits: u32,
+    slots: Pages<Slot>,
+    spill: Pages<Spilled>,
+    spill_used: AtomicUsize,
+    /// How many pieces were offered to it, stored or not.
+    offered: AtomicUsize,
+}
+
+impl Table {
+    fn new(bits: u32) -> Self {
+        Self {
+            bits,
+            slots: Pages::zeroed((1 << bits) + MOST_PROBES),
+            spill: Pages::zeroed(INLINE_IDS << bits),
+            spill_used: AtomicUsize::new(0),
+            offered: AtomicUsize::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    /// Where a key is, unless another came first. Frequent pieces come early, so they are there.
+    #[inline(always)]
+    pub fn home(&self, key: Key) -> usize {
+        (key.hash() >> (64 - self.bits)) as usize
+    }
+
+    fn probes(&self, key: Key) -> &[Slot] {
+        &self.slots[self.home(key)..][..MOST_PROBES]
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<Value> {
+        let mut filled = self.probes(key).iter().take_while(|slot| slot.high.load(Relaxed) != 0);
+        filled.find_map(|slot| slot.get(key))
+    }
+
+    pub fn spilled(&self, value: Value) -> impl Iterator<Item = u32> {
+        self.spill[value.0[0] as usize..][..value.count()].iter().map(|id| id.0.load(Relaxed))
+    }
+
+    fn publish(&self, key: Key, value: Value) {
+        let is_claimed = |slot: &&Slot| {
+            slot.high.load(Relaxed) == 0
+                && slot.high.compare_exchange(0, BEING_WRITTEN, Relaxed, Relaxed).is_ok()
+        };
+        if let Some(slot) = self.probes(key).iter().find(is_claimed) {
+            slot.low.store(key.low, Relaxed);
+            slot.value.iter().zip(value.0).for_each(|(word, bits)| word.store(bits, Relaxed));
+            slot.high.store(key.high, Release);
+        }
+    }
+
+    fn is_spent(&self) -> bool {
+        let limit =
+            if self.bits < LARGEST_BITS { self.slots.len() / 3 } else { self.slots.len() * 4 };
+        self.offered.load(Relaxed) > limit
+    }
+
+    fn successor(&self) -> Self {
+        if self.bits == LARGEST_BITS {
+            return Self::new(SMALLEST_BITS);
+        }
+        let mut larger = Visitor::new(Arc::new(Self::new(self.bits + 2)));
+        for slot in self.slots.iter() {
+            let key = Key { high: slot.high.load(Acquire), low: slot.low.load(Relaxed) };
+            match slot.get(key).filter(|_| key.high > BEING_WRITTEN) {
+                Some(value) if value.inline().is_some() => larger.table.publish(key, value),
+                Some(value) => larger.insert(key, value.count(), self.spilled(value)),
+                None => {}
+            }
+        }
+        larger.table.offered.store(self.offered.load(Relaxed), Relaxed);
+        Arc::into_inner(larger.table).expect("nobody else has seen it")
+    }
+}
+
+/// The newest table. It is only ever tried, never waited for, so a fork cannot hang on it.
+#[derive(Default)]
+pub struct Cache(Mutex<Option<Arc<Table>>>);
+
+/// One thread's hold on a table.
+pub struct Visitor {
+    pub table: Arc<Table>,
+    lease: std::ops::Range<usize>,
+    /// Offers that the table has not been told of, and all that it knew of when last told.
+    untold: usize,
+    told: usize,
+}
+
+impl Cache {
+    pub fn visit(&self) -> Visitor {
+        let fresh = || Arc::new(Table::new(SMALLEST_BITS));
+        let newest = self.0.try_lock().map(|mut newest| newest.get_or_insert_with(fresh).clone());
+        Visitor::new(newest.unwrap_or_else(|_| fresh()))
+    }
+
+    /// Counts a visitor's offers, and moves it on if its table is spent.
+    #[inline]
+    pub fn tend(&self, visitor: &mut Visitor) {
+        if visitor.untold < 64 {
+            return;
+        }
+        visitor.told =
+            visitor.table.offered.fetch_add(std::mem::take(&mut visitor.untold), Relaxed);
+        if visitor.table.is_spent()
+            && let Ok(mut newest) = self.0.try_lock()
+        {
+            let newest = newest.get_or_insert_with(|| visitor.table.clone());
+            if newest.is_spent() {
+                *newest = Arc::new(newest.successor());
+            }
+            *visitor = Visitor::new(newest.clone());
+        }
+    }
+}
+
+impl Visitor {
+    fn new(table: Arc<Table>) -> Self {
+        Self { table, lease: 0..0, untold: 0, told: 0 }
+    }
+
+    /// Stores a piece's IDs, if there is room.
+    #[inline]
+    pub fn insert(&mut self, key: Key, count: usize, ids: impl Iterator<Item = u32>) {
+        self.untold += 1;
+        let table = &*self.table;
+        if count > MOST_IDS || self.told > table.slots.len() / 4 * 3 {
+            return;
+        }
+        let mut words = [0; INLINE_IDS];
+        if count <= INLINE_IDS {
+            words.iter_mut().zip(ids).for_each(|(word, id)| *word = id);
+        } else {
+            if self.lease.len() < count {
+                if table.spill_used.load(Relaxed) >= table.spill.len() {
+                    return;
+                }
+                let start = table.spill_used.fetch_add(LEASE, Relaxed);
+                self.lease = start..start + LEASE;
+            }
+            let Some(room) = table.spill.get(self.lease.clone()) else { return };
+            room.iter().zip(ids).for_each(|(word, id)| word.0.store(id, Relaxed));
+            words[0] = self.lease.start as u32;
+            self.lease.start += count;
+        }
+        table.publish(key, Value::new(words, count));
+    }
+}

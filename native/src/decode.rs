@@ -1,0 +1,93 @@
+//! From IDs to bytes, by a table of what each token reads as in the middle of a text.
+
+use std::mem::MaybeUninit;
+
+use crate::error::{Error, Result};
+use crate::image::{Image, Table, Writer};
+
+const WINDOW: usize = 16;
+const SPECIAL: u32 = 1 << 31;
+const GAP: u32 = u32::MAX;
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Surface {
+    start: u32,
+    /// With `SPECIAL` set for a special token, or `GAP` for an ID that names no token.
+    length: u32,
+}
+
+impl Surface {
+    #[inline(always)]
+    fn length(self, skip_special: bool) -> usize {
+        if skip_special && self.length & SPECIAL != 0 {
+            0
+        } else {
+            (self.length & !SPECIAL) as usize
+        }
+    }
+}
+
+pub struct Surfaces {
+    surfaces: Table<Surface>,
+    bytes: Table<u8>,
+}
+
+impl Surfaces {
+    pub fn write(image: &mut Writer, texts: &[Option<&[u8]>], special: &[u32]) {
+        let mut bytes = Vec::new();
+        let mut surfaces = Vec::from_iter(texts.iter().map(|text| {
+            let start = bytes.len() as u32;
+            bytes.extend_from_slice(text.unwrap_or_default());
+            Surface { start, length: text.map_or(GAP, |text| text.len() as u32) }
+        }));
+        special.iter().for_each(|&id| surfaces[id as usize].length |= SPECIAL);
+        bytes.extend([0; WINDOW]);
+        image.add("surfaces", &surfaces);
+        image.add("surfaces.bytes", &bytes);
+    }
+
+    pub fn open(image: &Image) -> Result<Self> {
+        Ok(Self { surfaces: image.table("surfaces")?, bytes: image.table("surfaces.bytes")? })
+    }
+
+    pub fn is_special(&self, id: u32) -> bool {
+        self.surfaces
+            .get(id as usize)
+            .is_some_and(|one| one.length != GAP && one.length & SPECIAL != 0)
+    }
+
+    /// The length of the text of `ids`, the first of which is at `position` in its input.
+    pub fn measure(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
+        let surfaces = &*self.surfaces;
+        ids.iter().zip(position..).try_fold(0, |total, (&id, position)| {
+            match surfaces.get(id as usize).filter(|surface| surface.length != GAP) {
+                Some(surface) => Ok(total + surface.length(skip_special)),
+                None => Err(Error(format!(
+                    "ID {id} at position {position} is not in this tokenizer; \
+                     decode with the tokenizer that made the IDs"
+                ))),
+            }
+        })
+    }
+
+    /// Fills all of `out`, which has the length that `measure` gave.
+    pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
+        let (surfaces, bytes) = (&*self.surfaces, &*self.bytes);
+        let copy = |to: &mut [MaybeUninit<u8>], from: &[u8]| {
+            to.iter_mut().zip(from).for_each(|(to, &from)| *to = MaybeUninit::new(from));
+        };
+        let mut done = 0;
+        for &id in ids {
+            let surface = surfaces[id as usize];
+            let (start, length) = (surface.start as usize, surface.length(skip_special));
+            match out.get_mut(done..done + WINDOW) {
+                // A copy of fixed size is two instructions. The next token overwrites the excess.
+                Some(window) if length <= WINDOW => copy(window, &bytes[start..start + WINDOW]),
+                _ => copy(&mut out[done..done + length], &bytes[start..start + length]),
+            }
+            done += length;
+        }
+        assert_eq!(done, out.len(), "the IDs changed while they were decoded");
+    }
+}

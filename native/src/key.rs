@@ -1,0 +1,73 @@
+//! A piece as 128 bits, so that finding it in a table takes two comparisons.
+
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroUsize;
+
+use once_cell::race::OnceNonZeroUsize;
+
+use crate::text::Span;
+
+/// Up to 15 bytes are held as they are, with their length in the top byte. A longer piece is
+/// known by 120 bits of a hash with a secret seed: among a billion distinct pieces, the odds
+/// that any two agree are below one in 10^18. `high` is never 0 or 1, which tables may use.
+#[derive(Clone, Copy, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Key {
+    pub low: u64,
+    pub high: u64,
+}
+
+pub const LONGEST_INLINE: usize = 15;
+
+/// For each length: which bytes to keep, then the length in its place.
+static SHAPES: [[u64; 4]; 16] = {
+    let mut shapes = [[0; 4]; 16];
+    let mut length = 0;
+    while length <= LONGEST_INLINE {
+        let kept = (1u128 << (8 * length)) - 1;
+        shapes[length] = [kept as u64, (kept >> 64) as u64, 0, (length as u64) << 56];
+        length += 1;
+    }
+    shapes
+};
+
+impl Key {
+    /// The key of a span that is not empty.
+    #[inline(always)]
+    pub fn of(bytes: &[u8], span: Span) -> Self {
+        let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
+        match bytes.get(start..start + 16) {
+            Some(window) if length <= LONGEST_INLINE => {
+                Self::inline(window.try_into().expect("it has 16 bytes"), length)
+            }
+            _ => Self::of_any(&bytes[span.range()]),
+        }
+    }
+
+    #[inline(always)]
+    fn inline(window: [u8; 16], length: usize) -> Self {
+        let (bits, shape) = (u128::from_le_bytes(window), &SHAPES[length]);
+        Self { low: bits as u64 & shape[0], high: (bits >> 64) as u64 & shape[1] | shape[3] }
+    }
+
+    #[inline(never)]
+    fn of_any(piece: &[u8]) -> Self {
+        static SEED: OnceNonZeroUsize = OnceNonZeroUsize::new();
+        if piece.len() <= LONGEST_INLINE {
+            let mut window = [0; 16];
+            window[..piece.len()].copy_from_slice(piece);
+            return Self::inline(window, piece.len());
+        }
+        let seed = SEED.get_or_init(|| NonZeroUsize::MIN | RandomState::new().hash_one(0) as usize);
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(piece, seed.get() as u64);
+        Self { low: hash as u64, high: (hash >> 64) as u64 | 0xFF << 56 }
+    }
+
+    /// Index tables by its top bits.
+    #[inline(always)]
+    pub fn hash(self) -> u64 {
+        let product = u128::from(self.low ^ 0x9E37_79B9_7F4A_7C15)
+            * u128::from(self.high ^ 0xD6E8_FEB8_6659_FD93);
+        product as u64 ^ (product >> 64) as u64
+    }
+}

@@ -1,0 +1,165 @@
+//! Builds the tables of a BPE model.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::merge::{Merge, NO_MERGE, merge};
+use super::wholes::Wholes;
+use super::{Bpe, pair_key};
+use crate::error::{Error, Result};
+use crate::image::Writer;
+use crate::model::joints::{Joints, SPACE_MARK};
+use crate::model::perfect::{NONE, PerfectMap};
+use crate::model::vocabulary::listed;
+use crate::model::{Kind, Settings, Source, Token};
+use crate::unicode;
+
+pub type Merges = HashMap<(u32, u32), Merge>;
+
+/// The tokens that merging starts from, by byte or by character.
+struct Alphabet {
+    of_bytes: bool,
+    ids: HashMap<u32, u32>,
+}
+
+impl Alphabet {
+    fn new(tokens: &[&[u8]], of_bytes: bool) -> Self {
+        let ids = listed(tokens).filter_map(|(id, token)| {
+            let (code, length) =
+                if of_bytes { (token[0].into(), 1) } else { unicode::decode(token, 0) };
+            (length == token.len()).then_some((code, id))
+        });
+        Self { of_bytes, ids: ids.collect() }
+    }
+
+    fn id(&self, code: u32) -> u32 {
+        self.ids.get(&code).copied().unwrap_or(NONE)
+    }
+
+    /// Merges a token's own text. The result is empty if a symbol is missing.
+    fn encode(&self, token: &[u8], merges: &Merges, symbols: &mut Vec<Token>) {
+        let symbol = |code| Token { id: self.id(code), start: 0 };
+        symbols.clear();
+        if self.of_bytes {
+            symbols.extend(token.iter().map(|&byte| symbol(byte.into())));
+        } else {
+            symbols.extend(unicode::characters(token).map(|(_, code, _)| symbol(code)));
+        }
+        if symbols.iter().any(|symbol| symbol.id == NONE) {
+            symbols.clear();
+        }
+        merge(symbols, |left, right| merges.get(&(left, right)).copied().unwrap_or(NO_MERGE));
+    }
+}
+
+impl Bpe {
+    pub fn write(image: &mut Writer, settings: &Settings, source: &Source) -> Result<()> {
+        let tokens = &source.tokens[..];
+        let alphabet = Alphabet::new(tokens, settings.kind == Kind::ByteBpe);
+        let merges = match &source.priorities {
+            Some(priorities) => derive_merges(tokens, priorities, &alphabet),
+            None => resolve_merges(tokens, &source.merges, settings.prefix.len())?,
+        };
+        write_pairs(image, &merges);
+
+        let all_are_derived = source.priorities.is_some()
+            && merges.len() + alphabet.ids.len() == listed(tokens).count();
+        image.add("looks_up_pieces", &[u8::from(settings.ignore_merges && !all_are_derived)]);
+
+        let barred =
+            HashSet::<u32>::from_iter(settings.control.iter().chain(&settings.hidden).copied());
+        let parts = merges.iter().filter(|(_, merge)| barred.contains(&merge.id));
+        let mut parts = Vec::from_iter(parts.map(|(pair, merge)| [merge.id, pair.0, pair.1]));
+        parts.sort_unstable();
+        image.add("parts", &parts);
+
+        if alphabet.of_bytes {
+            image.add("symbols", &Vec::from_iter((0..256).map(|byte| alphabet.id(byte))));
+            Wholes::write(image, tokens, &merges, |byte| alphabet.id(byte.into()));
+        } else if !settings.has_markers() {
+            image.add("symbols", &Vec::from_iter((0..0x1_0000).map(|code| alphabet.id(code))));
+            write_joints(image, settings, tokens, &merges, alphabet.id(SPACE_MARK));
+        }
+        Ok(())
+    }
+}
+
+/// Finds the one pair that each token is made from.
+///
+/// Any two parts may join by rank or score. But wherever a token forms, its text was merged just
+/// as it is alone, so only the last pair of that run is ever needed.
+fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> Merges {
+    let mut by_length = Vec::from_iter(listed(tokens));
+    by_length.sort_by_key(|(_, token)| token.len());
+    let (mut merges, mut symbols) = (Merges::with_capacity(tokens.len()), Vec::new());
+    for (id, token) in by_length {
+        alphabet.encode(token, &merges, &mut symbols);
+        if let [left, right] = symbols[..] {
+            merges.insert((left.id, right.id), Merge { priority: priorities[id as usize], id });
+        }
+    }
+    merges
+}
+
+/// Finds the token that each listed pair makes. A pair listed twice takes its later place.
+fn resolve_merges(
+    tokens: &[&[u8]],
+    listing: &[(u32, u32)],
+    prefix_length: usize,
+) -> Result<Merges> {
+    let ids = HashMap::<&[u8], u32>::from_iter(listed(tokens).map(|(id, token)| (token, id)));
+    let text = |id: u32| tokens.get(id as usize).copied().unwrap_or_default();
+    let mut merges = Merges::with_capacity(listing.len());
+    for (priority, &(left, right)) in (0..).zip(listing) {
+        if text(left).is_empty() || text(right).is_empty() {
+            continue;
+        }
+        let joined = text(right).get(prefix_length..).map(|rest| [text(left), rest].concat());
+        let Some(&id) = joined.and_then(|joined| ids.get(&joined[..])) else {
+            let number = priority + 1;
+            return Err(Error(format!(
+                "merge {number} joins IDs {left} and {right} into a token that the vocabulary lacks"
+            )));
+        };
+        merges.insert((left, right), Merge { priority, id });
+    }
+    Ok(merges)
+}
+
+fn write_pairs(image: &mut Writer, merges: &Merges) {
+    let mut rules = Vec::from_iter(merges.iter().map(|(&(l, r), &merge)| (merge, pair_key(l, r))));
+    rules.sort_unstable();
+    let ascends = |[a, b]: [Merge; 2]| a.priority < b.priority && a.id < b.id;
+    if rules.windows(2).all(|pair| ascends([pair[0].0, pair[1].0])) {
+        return PerfectMap::write(
+            image,
+            "pairs",
+            rules.iter().map(|&(merge, key)| (key, merge.id)),
+        );
+    }
+    PerfectMap::write(image, "pairs", rules.iter().map(|rule| rule.1).zip(0..));
+    image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.0).chain([NO_MERGE])));
+}
+
+/// Allows the cuts that neither a merge nor the handling of unknown characters can notice.
+fn write_joints(
+    image: &mut Writer,
+    settings: &Settings,
+    tokens: &[&[u8]],
+    merges: &Merges,
+    mark: u32,
+) {
+    let byte_ids = settings.byte_ids.iter().flatten().copied();
+    let spells_all = byte_ids.clone().count() == 256;
+    let stand_ins = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
+    let merges_stand_ins =
+        merges.keys().any(|pair| stand_ins.contains(&pair.0) || stand_ins.contains(&pair.1));
+    // Dropping a character would make neighbours of two that a cut had parted.
+    if settings.ignore_merges || merges_stand_ins || !spells_all && settings.unk.is_none() {
+        return;
+    }
+    if spells_all || !settings.fuse_unk && settings.byte_ids.is_empty() {
+        Joints::write_anywhere(image, tokens);
+    } else if mark != NONE && !settings.hidden.contains(&mark) {
+        Joints::write_before_words(image, tokens);
+    }
+}

@@ -1,0 +1,198 @@
+//! Byte-pair encoding, whether its merges come as a list, as ranks or as scores.
+
+mod compile;
+mod merge;
+mod wholes;
+
+use super::perfect::{NONE, PerfectMap};
+use super::{Kind, Lexicon, Settings, Token, Workspace};
+use crate::error::Result;
+use crate::image::{Image, Table};
+use crate::unicode;
+use merge::Merge;
+use wholes::Wholes;
+
+const ID_BITS: u32 = 21;
+
+pub struct Bpe {
+    /// From a pair to the index of its rule.
+    pairs: PerfectMap,
+    /// Empty where merges go in the order of the IDs that they make: the index is then both.
+    rules: Table<Merge>,
+    /// The ID of each byte, or of each character below U+10000.
+    symbols: Table<u32>,
+    wholes: Wholes,
+    /// (ID, left, right) in order of ID, for the tokens that may have to be taken apart.
+    parts: Table<[u32; 3]>,
+    /// A piece that is a token stays whole, and merging alone would not always see to that.
+    looks_up_pieces: bool,
+    has_markers: bool,
+}
+
+#[inline(always)]
+fn pair_key(left: u32, right: u32) -> u64 {
+    u64::from(left) << ID_BITS | u64::from(right)
+}
+
+impl Bpe {
+    pub fn open(image: &Image, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            pairs: PerfectMap::open(image, "pairs")?,
+            rules: image.table("rules")?,
+            symbols: image.table("symbols")?,
+            wholes: Wholes::open(image)?,
+            parts: image.table("parts")?,
+            looks_up_pieces: *image.table::<u8>("looks_up_pieces")? == [1],
+            has_markers: settings.has_markers(),
+        })
+    }
+
+    #[inline(always)]
+    fn rule(&self, index: u32) -> Merge {
+        match self.rules.len() {
+            0 => Merge { priority: index, id: index },
+            count => self.rules[(index as usize).min(count - 1)],
+        }
+    }
+
+    pub fn merges(&self) -> Vec<(u32, u32, u32)> {
+        let mut merges = Vec::from_iter(self.pairs.entries().map(|(key, at)| (self.rule(at), key)));
+        merges.sort_unstable();
+        let ids = |key: u64| ((key >> ID_BITS) as u32, key as u32 % (1 << ID_BITS));
+        merges.into_iter().map(|(merge, key)| (ids(key).0, ids(key).1, merge.id)).collect()
+    }
+
+    pub fn encode(&self, lexicon: &Lexicon, piece: &[u8], work: &mut Workspace) {
+        if self.looks_up_pieces
+            && work.sampler.is_none()
+            && let Some(id) = lexicon.id(piece, work.allow_special)
+        {
+            return work.push(id, 0);
+        }
+        if lexicon.settings.kind == Kind::ByteBpe {
+            self.start_from_bytes(piece, work);
+        } else {
+            self.start_from_characters(lexicon, piece, work);
+        }
+        match &mut work.sampler {
+            None => self.merge(&mut work.tokens),
+            Some(sampler) => {
+                let pairs = |left, right| self.rule(self.pairs.get(pair_key(left, right)));
+                merge::merge_by_heap(&mut work.tokens, pairs, Some(sampler));
+            }
+        }
+        if !self.parts.is_empty() || !lexicon.settings.hidden.is_empty() {
+            self.take_apart(lexicon, work);
+        }
+    }
+
+    fn merge(&self, symbols: &mut Vec<Token>) {
+        #[inline(always)]
+        fn merge(bpe: &Bpe, symbols: &mut Vec<Token>) {
+            merge::merge(
+                symbols,
+                #[inline(always)]
+                |left, right| bpe.rule(bpe.pairs.get(pair_key(left, right))),
+            );
+        }
+        #[cfg(target_arch = "x86_64")]
+        if crate::cpu::has_avx2() {
+            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
+            fn merge_avx2(bpe: &Bpe, symbols: &mut Vec<Token>) {
+                merge(bpe, symbols);
+            }
+            // SAFETY: the processor has the features, as just checked.
+            return unsafe { merge_avx2(self, symbols) };
+        }
+        merge(self, symbols);
+    }
+
+    fn start_from_bytes(&self, piece: &[u8], work: &mut Workspace) {
+        let mut at = 0;
+        while let Some(&byte) = piece.get(at) {
+            if byte >= 0xC2
+                && work.sampler.is_none()
+                && let Some((id, length)) = self.wholes.at(piece, at)
+            {
+                work.push(id, at);
+                at += length;
+                continue;
+            }
+            match self.symbols[usize::from(byte)] {
+                NONE => work.dropped += 1,
+                id => work.push(id, at),
+            }
+            at += 1;
+        }
+    }
+
+    fn start_from_characters(&self, lexicon: &Lexicon, piece: &[u8], work: &mut Workspace) {
+        let settings = &lexicon.settings;
+        // As in `tokenizers`, an unknown token waits for the next known character.
+        let mut waiting: Option<Token> = None;
+        let mut marked = Vec::new();
+        for (at, code, length) in unicode::characters(piece) {
+            let mut symbol = &piece[at..at + length];
+            if self.has_markers {
+                marked.clear();
+                marked.extend(if at > 0 { settings.prefix.as_bytes() } else { b"" });
+                marked.extend(symbol);
+                marked.extend(if at + length == piece.len() {
+                    settings.suffix.as_bytes()
+                } else {
+                    b""
+                });
+                symbol = &marked;
+            }
+            let id = match self.symbols.get(code as usize) {
+                Some(&id) => id,
+                None => lexicon.vocabulary.id(symbol).unwrap_or(NONE),
+            };
+            if id != NONE {
+                work.tokens.extend(waiting.take());
+                work.push(id, at);
+            } else if !lexicon.push_bytes(symbol, at, at + length, work) {
+                match settings.unk {
+                    None => work.dropped += length,
+                    Some(_) if settings.fuse_unk && waiting.is_some() => {}
+                    Some(id) => work.tokens.extend(waiting.replace(Token { id, start: at as u32 })),
+                }
+            }
+        }
+        work.tokens.extend(waiting);
+    }
+
+    /// Undoes the merges that made a token which may not be given.
+    fn take_apart(&self, lexicon: &Lexicon, work: &mut Workspace) {
+        let (settings, allow_special) = (&lexicon.settings, work.allow_special);
+        let is_hidden = |id: u32| settings.hidden.binary_search(&id).is_ok();
+        let is_barred = |id: u32| is_hidden(id) || !lexicon.allows(id, allow_special);
+        if !work.tokens.iter().any(|token| is_barred(token.id)) {
+            return;
+        }
+        let mut pending = Vec::from_iter(work.tokens.drain(..).rev());
+        while let Some(Token { id, start }) = pending.pop() {
+            let found = self.parts.binary_search_by_key(&id, |parts| parts[0]);
+            if let Some([_, left, right]) =
+                found.ok().filter(|_| is_barred(id)).map(|at| self.parts[at])
+            {
+                let middle = start + lexicon.vocabulary.token(left).len() as u32;
+                pending.extend([Token { id: right, start: middle }, Token { id: left, start }]);
+            } else if is_hidden(id) || Some(id) == settings.unk && settings.fuse_unk {
+                let (text, start) = (lexicon.vocabulary.token(id), start as usize);
+                let is_spelt = is_hidden(id) && lexicon.push_bytes(text, start, usize::MAX, work);
+                if !is_spelt && work.tokens.last().map(|last| last.id) != settings.unk {
+                    work.push_unk(settings.unk, start);
+                }
+            } else {
+                work.push(id, start as usize);
+            }
+        }
+    }
+}
+
+impl Settings {
+    fn has_markers(&self) -> bool {
+        !self.prefix.is_empty() || !self.suffix.is_empty()
+    }
+}

@@ -1,0 +1,245 @@
+//! Models: each turns one piece into tokens. They run only when the cache misses.
+
+pub mod bpe;
+mod joints;
+mod perfect;
+mod trie;
+mod unigram;
+mod vocabulary;
+mod wordpiece;
+
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::image::{Image, Table, Writer, damaged};
+use bpe::Bpe;
+pub use joints::Joints;
+use unigram::Unigram;
+use vocabulary::{Vocabulary, listed};
+use wordpiece::WordPiece;
+
+/// IDs have 21 bits, so that two of them and a priority fit in one word.
+const MOST_TOKENS: usize = (1 << 21) - 1;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    /// BPE that starts from bytes.
+    ByteBpe,
+    /// BPE that starts from characters.
+    CharBpe,
+    Wordpiece,
+    Unigram,
+    Word,
+}
+
+/// Written by `tokcli/engine/compile.py`, which says what each means.
+#[derive(Deserialize)]
+pub struct Settings {
+    kind: Kind,
+    pub unk: Option<u32>,
+    #[serde(default)]
+    fuse_unk: bool,
+    #[serde(default)]
+    byte_ids: Vec<Option<u32>>,
+    #[serde(default)]
+    ignore_merges: bool,
+    #[serde(default)]
+    prefix: String,
+    #[serde(default)]
+    suffix: String,
+    #[serde(default)]
+    max_word_chars: usize,
+    #[serde(default)]
+    unk_score: f64,
+    #[serde(default)]
+    like_sentencepiece: bool,
+    control: Vec<u32>,
+    #[serde(default)]
+    hidden: Vec<u32>,
+}
+
+/// What a model is compiled from.
+pub struct Source<'a> {
+    pub settings: &'a str,
+    /// Empty for an ID that the model cannot match.
+    pub tokens: Vec<&'a [u8]>,
+    /// BPE has either its merges in order, or each token's priority.
+    pub merges: Vec<(u32, u32)>,
+    pub priorities: Option<Vec<u32>>,
+    pub scores: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub struct Token {
+    pub id: u32,
+    /// Its offset in the piece. It ends where the next one starts.
+    pub start: u32,
+}
+
+/// The tokens of one piece, and room to work out the next.
+#[derive(Default)]
+pub struct Workspace {
+    pub tokens: Vec<Token>,
+    /// Bytes of this piece that got no token.
+    pub dropped: usize,
+    /// The piece needed an unknown token, and there is none.
+    pub lacks_unk: bool,
+    pub allow_special: bool,
+    pub sampler: Option<Sampler>,
+    lattice: Vec<unigram::Best>,
+}
+
+impl Workspace {
+    #[inline(always)]
+    fn push(&mut self, id: u32, start: usize) {
+        self.tokens.push(Token { id, start: start as u32 });
+    }
+
+    fn push_unk(&mut self, unk: Option<u32>, start: usize) {
+        match unk {
+            Some(unk) => self.push(unk, start),
+            None => self.lacks_unk = true,
+        }
+    }
+}
+
+/// Draws segmentations. It is SplitMix64, so a seed means the same in every release.
+pub struct Sampler {
+    /// BPE's dropout, or Unigram's smoothing.
+    pub strength: f64,
+    pub state: u64,
+}
+
+impl Sampler {
+    fn uniform(&mut self) -> f64 {
+        self.state = self.state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.state ^ self.state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        ((mixed ^ mixed >> 31) >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
+
+/// What every algorithm looks things up in.
+pub struct Lexicon {
+    pub settings: Settings,
+    vocabulary: Vocabulary,
+    /// A bit for each control token.
+    control: Table<u8>,
+}
+
+impl Lexicon {
+    /// Plain text never gives a control token.
+    #[inline(always)]
+    fn allows(&self, id: u32, allow_special: bool) -> bool {
+        let is_control = |bits: &u8| bits >> (id % 8) & 1 != 0;
+        allow_special || !self.control.get(id as usize / 8).is_some_and(is_control)
+    }
+
+    fn id(&self, token: &[u8], allow_special: bool) -> Option<u32> {
+        self.vocabulary.id(token).filter(|&id| self.allows(id, allow_special))
+    }
+
+    /// Writes `bytes` as byte tokens that start by `last`, if there is a token for each.
+    fn push_bytes(&self, bytes: &[u8], start: usize, last: usize, work: &mut Workspace) -> bool {
+        let id = |&byte: &u8| self.settings.byte_ids.get(usize::from(byte)).copied().flatten();
+        let complete = bytes.iter().all(|byte| id(byte).is_some());
+        if complete {
+            (start..)
+                .zip(bytes.iter().flat_map(id))
+                .for_each(|(at, id)| work.push(id, at.min(last)));
+        }
+        complete
+    }
+}
+
+enum Algorithm {
+    Bpe(Box<Bpe>),
+    WordPiece(WordPiece),
+    Unigram(Unigram),
+    Word,
+}
+
+pub struct Model {
+    pub lexicon: Lexicon,
+    pub joints: Option<Joints>,
+    algorithm: Algorithm,
+}
+
+impl Model {
+    pub fn write(image: &mut Writer, source: &Source) -> Result<()> {
+        let settings: Settings = serde_json::from_str(source.settings)
+            .map_err(|error| Error(format!("the tokenizer's model is not valid: {error}")))?;
+        if source.tokens.len() > MOST_TOKENS || source.merges.len() >= perfect::NONE as usize {
+            return Err(Error("the limit is 2,097,151 tokens and 4,194,302 merges".into()));
+        }
+        image.add("settings", source.settings.as_bytes());
+        Vocabulary::write(image, &source.tokens);
+        let mut control = vec![0u8; settings.control.iter().max().map_or(0, |id| id / 8 + 1) as _];
+        settings.control.iter().for_each(|&id| control[id as usize / 8] |= 1 << (id % 8));
+        image.add("control", &control);
+        match settings.kind {
+            Kind::ByteBpe | Kind::CharBpe => Bpe::write(image, &settings, source)?,
+            Kind::Wordpiece => trie::Trie::write(image, &source.tokens),
+            Kind::Unigram => Unigram::write(image, &settings, source),
+            Kind::Word => {}
+        }
+        Ok(())
+    }
+
+    pub fn open(image: &Image) -> Result<Self> {
+        let settings: Settings =
+            serde_json::from_slice(&image.table("settings")?).map_err(damaged)?;
+        let algorithm = match settings.kind {
+            Kind::ByteBpe | Kind::CharBpe => Algorithm::Bpe(Bpe::open(image, &settings)?.into()),
+            Kind::Wordpiece => Algorithm::WordPiece(WordPiece::open(image, &settings)?),
+            Kind::Unigram => Algorithm::Unigram(Unigram::open(image)?),
+            Kind::Word => Algorithm::Word,
+        };
+        let (vocabulary, control) = (Vocabulary::open(image)?, image.table("control")?);
+        let lexicon = Lexicon { settings, vocabulary, control };
+        Ok(Self { lexicon, joints: Joints::open(image)?, algorithm })
+    }
+
+    /// Leaves the tokens of `piece` in `work`.
+    #[inline]
+    pub fn encode(&self, piece: &[u8], work: &mut Workspace) {
+        work.tokens.clear();
+        work.dropped = 0;
+        match &self.algorithm {
+            Algorithm::Bpe(bpe) => bpe.encode(&self.lexicon, piece, work),
+            Algorithm::WordPiece(wordpiece) => wordpiece.encode(&self.lexicon, piece, work),
+            Algorithm::Unigram(unigram) => unigram.encode(&self.lexicon, piece, work),
+            Algorithm::Word => match self.lexicon.id(piece, work.allow_special) {
+                Some(id) => work.push(id, 0),
+                None => work.push_unk(self.lexicon.settings.unk, 0),
+            },
+        }
+    }
+
+    pub fn merges(&self) -> Vec<(u32, u32, u32)> {
+        if let Algorithm::Bpe(bpe) = &self.algorithm { bpe.merges() } else { Vec::new() }
+    }
+
+    pub fn unreachable(&self) -> Vec<u32> {
+        let settings = &self.lexicon.settings;
+        let (prefix, suffix) = (settings.prefix.as_bytes(), settings.suffix.as_bytes());
+        let joined = hashbrown::HashSet::<_>::from_iter(self.merges().iter().map(|merge| merge.2));
+        let mut work = Workspace { allow_special: true, ..Workspace::default() };
+        let is_reachable = |&(id, token): &(u32, &[u8])| {
+            if settings.kind == Kind::Wordpiece || settings.byte_ids.contains(&Some(id)) {
+                return true;
+            }
+            if prefix.is_empty() && suffix.is_empty() {
+                self.encode(token, &mut work);
+                return work.tokens == [Token { id, start: 0 }];
+            }
+            // A token with a marker is no text of its own, so ask whether a merge makes it.
+            let bare = token.strip_prefix(prefix).unwrap_or(token);
+            let bare = bare.strip_suffix(suffix).unwrap_or(bare);
+            joined.contains(&id) || crate::unicode::characters(bare).count() == 1
+        };
+        let (tokens, mut is_reachable) = (self.lexicon.vocabulary.tokens(), is_reachable);
+        listed(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()
+    }
+}

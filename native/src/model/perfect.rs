@@ -1,0 +1,86 @@
+//! A map with no collisions, so that a lookup is two loads and no branch.
+//!
+//! Keys are hashed into buckets of about three. Each bucket has a pilot, found by trial, that
+//! sends its keys to slots of their own (the idea of PTHash).
+
+use crate::error::Result;
+use crate::image::{Image, Table, Writer};
+
+pub const VALUE_BITS: u32 = 22;
+/// What a missing key gives. It is above every ID and priority.
+pub const NONE: u32 = (1 << VALUE_BITS) - 1;
+
+pub struct PerfectMap {
+    pilots: Table<u16>,
+    /// A 42-bit key, then its value.
+    slots: Table<u64>,
+}
+
+#[inline(always)]
+fn scale(hash: u64, size: usize) -> usize {
+    ((u128::from(hash) * size as u128) >> 64) as usize
+}
+
+#[inline(always)]
+fn hash(key: u64) -> u64 {
+    key.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+#[inline(always)]
+fn slot(hash: u64, pilot: u16, size: usize) -> usize {
+    let mixed = hash.rotate_left(32) ^ u64::from(pilot).wrapping_mul(0xC2B2_AE3D_27D4_EB4F);
+    scale(mixed.wrapping_mul(0xD6E8_FEB8_6659_FD93), size)
+}
+
+impl PerfectMap {
+    /// Writes the map of `entries`, whose keys are distinct.
+    pub fn write(image: &mut Writer, name: &str, entries: impl Iterator<Item = (u64, u32)>) {
+        let mut entries = Vec::from_iter(entries.map(|(key, value)| {
+            (hash(key), key << VALUE_BITS | u64::from(value)) //
+        }));
+        entries.sort_unstable();
+        let bucket_count = entries.len() / 3 + 1;
+        let bucket = |entry: &(u64, u64)| scale(entry.0, bucket_count);
+        let mut buckets = Vec::from_iter(entries.chunk_by(|a, b| bucket(a) == bucket(b)));
+        buckets.sort_by_key(|entries| std::cmp::Reverse(entries.len()));
+
+        let mut pilots = vec![0; bucket_count];
+        let mut size = entries.len() + 16;
+        'sizes: loop {
+            size += size / 6;
+            let (mut slots, mut taken) = (vec![u64::MAX; size], vec![false; size]);
+            for entries in &buckets {
+                let mut claim = |pilot: &u16| {
+                    let mut places = entries.iter().map(|entry| slot(entry.0, *pilot, size));
+                    let clash =
+                        places.clone().position(|at| std::mem::replace(&mut taken[at], true));
+                    places.by_ref().take(clash.unwrap_or(0)).for_each(|at| taken[at] = false);
+                    clash.is_none()
+                };
+                let Some(pilot) = (0..=u16::MAX).find(&mut claim) else { continue 'sizes };
+                pilots[bucket(&entries[0])] = pilot;
+                entries.iter().for_each(|entry| slots[slot(entry.0, pilot, size)] = entry.1);
+            }
+            image.add(&format!("{name}.pilots"), &pilots);
+            return image.add(&format!("{name}.slots"), &slots);
+        }
+    }
+
+    pub fn open(image: &Image, name: &str) -> Result<Self> {
+        let pilots = image.table(&format!("{name}.pilots"))?;
+        Ok(Self { pilots, slots: image.table(&format!("{name}.slots"))? })
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: u64) -> u32 {
+        let hash = hash(key);
+        let pilot = self.pilots[scale(hash, self.pilots.len())];
+        let difference = self.slots[slot(hash, pilot, self.slots.len())] ^ key << VALUE_BITS;
+        difference.min(NONE.into()) as u32
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {
+        let filled = self.slots.iter().filter(|&&slot| slot != u64::MAX);
+        filled.map(|&slot| (slot >> VALUE_BITS, slot as u32 & NONE))
+    }
+}

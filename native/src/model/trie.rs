@@ -1,0 +1,93 @@
+//! A double-array trie, which lists the tokens that start a text at one load for each byte.
+
+use super::perfect::{NONE, VALUE_BITS};
+use super::vocabulary::listed;
+use crate::error::Result;
+use crate::image::{Image, Table, Writer};
+
+/// A node's child by `byte` is at `base ^ byte`, if the unit there bears that byte's label.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Node {
+    /// No two nodes share one. Leaves have 0, where the first block is kept empty.
+    base: u32,
+    /// The byte plus one, above the ID of the token that ends here.
+    label_and_id: u32,
+}
+
+const BLOCK: usize = 256;
+const ROOT: usize = BLOCK;
+/// Holes further back than this are given up, which keeps the build linear.
+const SEARCHED: usize = 4 * BLOCK;
+
+pub struct Trie(Table<Node>);
+
+impl Trie {
+    pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
+        let mut keys = Vec::from_iter(listed(tokens).map(|(id, token)| (token, id)));
+        keys.sort_unstable();
+        let mut nodes = vec![Node::default(); 2 * BLOCK];
+        let mut is_base = vec![false; nodes.len()];
+        let mut free = std::collections::VecDeque::from_iter(ROOT + 1..nodes.len());
+
+        let mut pending = vec![(ROOT, 0, &keys[..])];
+        while let Some((node, depth, below)) = pending.pop() {
+            let below = &below[below.partition_point(|key| key.0.len() == depth)..];
+            let branches = Vec::from_iter(below.chunk_by(|a, b| a.0[depth] == b.0[depth]));
+            let byte = |branch: &[(&[u8], u32)]| usize::from(branch[0].0[depth]);
+            let Some(&first) = branches.first() else { continue };
+
+            let is_free = |at: usize| at != ROOT && nodes[at].label_and_id == 0;
+            let fits = |&base: &usize| {
+                !is_base[base] && branches.iter().all(|branch| is_free(base ^ byte(branch)))
+            };
+            let base = free.iter().map(|at| at ^ byte(first)).find(fits).unwrap_or(nodes.len());
+            if base == nodes.len() {
+                free.extend(base..base + BLOCK);
+                free.drain(..free.partition_point(|at| at + SEARCHED < base));
+                nodes.resize(base + BLOCK, Node::default());
+                is_base.resize(base + BLOCK, false);
+            }
+            (nodes[node].base, is_base[base]) = (base as u32, true);
+            for branch in branches.into_iter().rev() {
+                let child = base ^ byte(branch);
+                let id = if branch[0].0.len() == depth + 1 { branch[0].1 } else { NONE };
+                nodes[child].label_and_id = (byte(branch) as u32 + 1) << VALUE_BITS | id;
+                free.binary_search(&child).map(|place| free.remove(place)).ok();
+                pending.push((child, depth + 1, branch));
+            }
+        }
+        image.add("trie", &nodes);
+    }
+
+    pub fn open(image: &Image) -> Result<Self> {
+        image.table("trie").map(Self)
+    }
+
+    #[inline(always)]
+    pub fn root(&self) -> Node {
+        self.0[ROOT]
+    }
+
+    #[inline(always)]
+    fn child(&self, node: Node, byte: u8) -> Option<Node> {
+        let child = self.0[(node.base ^ u32::from(byte)) as usize];
+        (child.label_and_id >> VALUE_BITS == u32::from(byte) + 1).then_some(child)
+    }
+
+    pub fn descend(&self, bytes: &[u8]) -> Option<Node> {
+        bytes.iter().try_fold(self.root(), |node, &byte| self.child(node, byte))
+    }
+
+    /// Calls `found` with the ID and length of each token that `bytes` starts, shortest first.
+    #[inline(always)]
+    pub fn prefixes(&self, mut node: Node, bytes: &[u8], mut found: impl FnMut(u32, usize)) {
+        for (index, &byte) in bytes.iter().enumerate() {
+            let Some(child) = self.child(node, byte) else { return };
+            node = child;
+            if node.label_and_id & NONE != NONE {
+                found(node.label_and_id & NONE, index + 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The tokens that a model can match: from bytes to ID and back.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::perfect::{NONE, PerfectMap, VALUE_BITS};
+use crate::error::Result;
+use crate::image::{Image, Table, Writer};
+
+pub struct Vocabulary {
+    bytes: Table<u8>,
+    /// Where each token starts in `bytes`, and where the last one ends.
+    starts: Table<u32>,
+    ids: PerfectMap,
+    seed: u64,
+}
+
+fn key(token: &[u8], seed: u64) -> u64 {
+    xxh3_64_with_seed(token, seed) >> VALUE_BITS
+}
+
+/// The tokens that are not gaps, with their IDs.
+pub fn listed<'a>(tokens: &[&'a [u8]]) -> impl Iterator<Item = (u32, &'a [u8])> {
+    (0..).zip(tokens.iter().copied()).filter(|(_, token)| !token.is_empty())
+}
+
+impl Vocabulary {
+    /// An empty token is a gap, and no other stands twice.
+    pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
+        let mut starts = vec![0];
+        for token in tokens {
+            starts.push(starts[starts.len() - 1] + token.len() as u32);
+        }
+        image.add("vocabulary.bytes", &tokens.concat());
+        image.add("vocabulary.starts", &starts);
+        for seed in 0u64..1000 {
+            let mut keys = Vec::from_iter(listed(tokens).map(|(id, token)| (key(token, seed), id)));
+            keys.sort_unstable();
+            if keys.windows(2).all(|pair| pair[0].0 != pair[1].0) {
+                image.add("vocabulary.seed", &[seed]);
+                return PerfectMap::write(image, "vocabulary", keys.into_iter());
+            }
+        }
+        unreachable!("only equal tokens collide under every seed");
+    }
+
+    pub fn open(image: &Image) -> Result<Self> {
+        Ok(Self {
+            bytes: image.table("vocabulary.bytes")?,
+            starts: image.table("vocabulary.starts")?,
+            ids: PerfectMap::open(image, "vocabulary")?,
+            seed: image.table("vocabulary.seed")?.first().copied().unwrap_or_default(),
+        })
+    }
+
+    pub fn token(&self, id: u32) -> &[u8] {
+        &self.bytes[self.starts[id as usize] as usize..self.starts[id as usize + 1] as usize]
+    }
+
+    pub fn tokens(&self) -> Vec<&[u8]> {
+        (1..self.starts.len()).map(|next| self.token(next as u32 - 1)).collect()
+    }
+
+    #[inline]
+    pub fn id(&self, token: &[u8]) -> Option<u32> {
+        let id = self.ids.get(key(token, self.seed));
+        (id != NONE && self.token(id) == token).then_some(id)
+    }
+}

@@ -1,0 +1,48 @@
+//! WordPiece: the longest token at each place, or one unknown token for the whole word.
+
+use super::trie::{Node, Trie};
+use super::{Lexicon, Settings, Workspace};
+use crate::error::Result;
+use crate::image::Image;
+use crate::unicode;
+
+pub struct WordPiece {
+    trie: Trie,
+    /// Where the tokens that continue a word begin, after their `##`.
+    continuations: Node,
+}
+
+impl WordPiece {
+    pub fn open(image: &Image, settings: &Settings) -> Result<Self> {
+        let trie = Trie::open(image)?;
+        Ok(Self {
+            continuations: trie.descend(settings.prefix.as_bytes()).unwrap_or_default(),
+            trie,
+        })
+    }
+
+    pub fn encode(&self, lexicon: &Lexicon, word: &[u8], work: &mut Workspace) {
+        let most = lexicon.settings.max_word_chars;
+        let too_long = word.len() > most && unicode::characters(word).nth(most).is_some();
+        if too_long || self.match_greedily(lexicon, word, work).is_none() {
+            work.tokens.clear();
+            work.push_unk(lexicon.settings.unk, 0);
+        }
+    }
+
+    fn match_greedily(&self, lexicon: &Lexicon, word: &[u8], work: &mut Workspace) -> Option<()> {
+        let (mut at, mut from) = (0, self.trie.root());
+        while at < word.len() {
+            let mut longest = None;
+            self.trie.prefixes(from, &word[at..], |id, length| {
+                if lexicon.allows(id, work.allow_special) {
+                    longest = Some((id, length));
+                }
+            });
+            let (id, length) = longest?;
+            work.push(id, at);
+            (at, from) = (at + length, self.continuations);
+        }
+        Some(())
+    }
+}

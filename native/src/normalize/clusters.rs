@@ -1,0 +1,163 @@
+//! Runs a `Rule` at the speed of a table, by remembering what it does to each character alone.
+
+use once_cell::race::OnceBox;
+use serde::Deserialize;
+
+use super::rules::Rule;
+use crate::text::{Rewrite, Span, Text};
+use crate::unicode;
+
+const JOINS_PREVIOUS: u8 = 1;
+const JOINS_NEXT: u8 = 2;
+/// The result does not fit, or the character is not remembered.
+const ASK_RULE: u8 = 4;
+const PAGE: usize = 32;
+const REMEMBERED: usize = 0x1_0000;
+
+/// A character's result, followed by its length and the flags above.
+#[derive(Clone, Copy)]
+struct Entry([u8; 16]);
+
+impl Entry {
+    fn of(rule: &Rule, code: u32) -> Self {
+        let mut entry = [0; 16];
+        let Some(character) = char::from_u32(code) else { return Self([ASK_RULE; 16]) };
+        let mut result = Vec::new();
+        rule.rewrite(character.encode_utf8(&mut [0; 4]), |bytes, _| result.extend(bytes));
+        match entry[..14].get_mut(..result.len()) {
+            Some(room) => room.copy_from_slice(&result),
+            None => entry[15] = ASK_RULE,
+        }
+        entry[14] = result.len() as u8;
+        entry[15] |= if rule.joins_previous(character) { JOINS_PREVIOUS } else { 0 };
+        entry[15] |= if rule.joins_next(character) { JOINS_NEXT } else { 0 };
+        Self(entry)
+    }
+
+    fn length(self) -> usize {
+        self.0[14].into()
+    }
+
+    fn flags(self) -> u8 {
+        self.0[15]
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Rule")]
+pub struct Clusters {
+    rule: Rule,
+    ascii: Box<[Entry; 128]>,
+    pages: Box<[OnceBox<[Entry; PAGE]>]>,
+    keeps_ascii: bool,
+}
+
+impl From<Rule> for Clusters {
+    fn from(rule: Rule) -> Self {
+        Self {
+            ascii: Box::new(std::array::from_fn(|code| Entry::of(&rule, code as u32))),
+            pages: (0..REMEMBERED / PAGE).map(|_| OnceBox::new()).collect(),
+            keeps_ascii: matches!(rule, Rule::Nfc | Rule::Nfd | Rule::Nfkc | Rule::Nfkd),
+            rule,
+        }
+    }
+}
+
+impl Clusters {
+    #[inline(always)]
+    fn entry(&self, code: u32) -> Entry {
+        let index = code as usize;
+        if let Some(entry) = self.ascii.get(index) {
+            return *entry;
+        }
+        let Some(page) = self.pages.get(index / PAGE) else { return Entry::of(&self.rule, code) };
+        let fill = |slot| Entry::of(&self.rule, (index - index % PAGE + slot) as u32);
+        page.get_or_init(|| Box::new(std::array::from_fn(fill)))[index % PAGE]
+    }
+
+    pub fn separable(&self, left: char, right: char) -> bool {
+        self.entry(left.into()).flags() & JOINS_NEXT == 0
+            && self.entry(right.into()).flags() & JOINS_PREVIOUS == 0
+    }
+
+    pub fn apply(&self, text: Text, span: Span, out: &mut Rewrite) {
+        let bytes = &text.bytes[..span.end as usize];
+        let mut at = span.start as usize;
+        while at < bytes.len() {
+            if !out.tracks() {
+                at = self.copy_loners(bytes, at, out);
+            }
+            if at < bytes.len() {
+                let cluster = Span::new(at, self.cluster_end(bytes, at));
+                self.rewrite(text, cluster, out);
+                at = cluster.end as usize;
+            }
+        }
+    }
+
+    /// Writes characters that join no other from the table, and returns where they end.
+    fn copy_loners(&self, bytes: &[u8], mut at: usize, out: &mut Rewrite) -> usize {
+        let mut before_last = (at, out.bytes.len());
+        while at < bytes.len() {
+            // The last byte of the window is left, since the next character may join it.
+            while self.keeps_ascii
+                && let Some(window) = bytes[at..].first_chunk::<16>()
+                && window.is_ascii()
+            {
+                out.append(window, 15);
+                at += 15;
+            }
+            let (code, length) = unicode::decode(bytes, at);
+            let entry = self.entry(code);
+            if entry.flags() != 0 {
+                if entry.flags() & JOINS_PREVIOUS != 0 {
+                    at = before_last.0;
+                    out.truncate(before_last.1);
+                }
+                break;
+            }
+            before_last = (at, out.bytes.len());
+            out.append(&entry.0, entry.length());
+            at += length;
+        }
+        at
+    }
+
+    fn cluster_end(&self, bytes: &[u8], start: usize) -> usize {
+        let mut joins = true;
+        for (at, code, length) in unicode::characters(&bytes[start..]) {
+            if code == unicode::INVALID {
+                return start + at.max(length);
+            }
+            let flags = self.entry(code).flags();
+            if !joins && flags & JOINS_PREVIOUS == 0 {
+                return start + at;
+            }
+            joins = flags & JOINS_NEXT != 0;
+        }
+        bytes.len()
+    }
+
+    fn rewrite(&self, text: Text, cluster: Span, out: &mut Rewrite) {
+        let Ok(characters) = str::from_utf8(&text.bytes[cluster.range()]) else {
+            return out.keep(text, cluster);
+        };
+        let mut at = cluster.start as usize;
+        let mut emit = |result: &[u8], length: usize| {
+            let replaced = Span::new(at, at + length);
+            if out.tracks() && result == &text.bytes[replaced.range()] {
+                out.keep(text, replaced);
+            } else {
+                out.put(result, text, replaced);
+            }
+            at += length;
+        };
+        let (code, length) = unicode::decode(text.bytes, cluster.start as usize);
+        match self.entry(code) {
+            entry if length == characters.len() && entry.flags() & ASK_RULE == 0 => {
+                emit(&entry.0[..entry.length()], length);
+            }
+            _ => self.rule.rewrite(characters, emit),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Normalizers: each rewrites a stretch of text before it is split.
+
+mod charmap;
+mod clusters;
+mod rules;
+mod sentencepiece;
+
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::pattern::Pattern;
+use crate::text::{Edges, Rewrite, Span, Text};
+use crate::unicode::{self, SPACE};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Normalizer {
+    Clusters(clusters::Clusters),
+    Sentencepiece(sentencepiece::SentencePiece),
+    Replace { pattern: Pattern, content: String },
+    Strip { left: bool, right: bool },
+    Prepend(String),
+    SpellBytes,
+}
+
+impl Normalizer {
+    pub fn apply(&self, text: Text, span: Span, edges: Edges, track: bool) -> Result<Rewrite> {
+        let mut out = Rewrite::new(span.range().len() * 3 / 2, track);
+        match self {
+            _ if span.range().is_empty() => {}
+            Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
+            Self::Sentencepiece(normalizer) => normalizer.apply(text, span, edges, &mut out),
+            Self::SpellBytes => spell_bytes(text, span, &mut out),
+            Self::Prepend(prefix) => {
+                if !edges.open_start {
+                    out.put(prefix.as_bytes(), text, Span { end: span.start, ..span });
+                }
+                out.keep(text, span);
+            }
+            Self::Strip { left, right } => {
+                let (mut start, mut end) = (span.start as usize, span.end as usize);
+                if *left && !edges.open_start {
+                    start = unicode::run_end(&text.bytes[..end], start, SPACE);
+                }
+                if *right && !edges.open_end {
+                    end = unicode::run_start(&text.bytes[..end], start, SPACE);
+                }
+                out.keep(text, Span::new(start, end));
+            }
+            Self::Replace { pattern, content } => {
+                let mut done = span.start;
+                pattern.find(text.bytes, span, |found| {
+                    out.keep(text, Span { start: done, end: found.start });
+                    // `tokenizers` traces a replacement to the match's last character, and
+                    // Metaspace's "first" makes that decide IDs.
+                    let last = unicode::decode_last(&text.bytes[found.range()]).1 as u32;
+                    let start = found.end.saturating_sub(last).max(found.start);
+                    out.put(content.as_bytes(), text, Span { start, ..found });
+                    done = found.end;
+                })?;
+                out.keep(text, Span { start: done, ..span });
+            }
+        }
+        Ok(out)
+    }
+
+    /// Whether what it does to each of two neighbours is sure not to depend on the other.
+    pub fn separable(&self, left: char, right: char) -> bool {
+        match self {
+            Self::Clusters(clusters) => clusters.separable(left, right),
+            Self::Sentencepiece(normalizer) => normalizer.separable(left, right),
+            Self::Replace { pattern, .. } => pattern.separable(left, right),
+            Self::Strip { .. } | Self::Prepend(_) | Self::SpellBytes => true,
+        }
+    }
+
+    /// Whether text further on may still remove this character of its output.
+    pub fn may_trim(&self, character: char) -> bool {
+        match self {
+            Self::Strip { .. } => character.is_whitespace(),
+            Self::Sentencepiece(normalizer) => normalizer.may_trim(character),
+            _ => false,
+        }
+    }
+}
+
+/// Writes each byte as GPT-2's printable character for it.
+pub fn spell_bytes(text: Text, span: Span, out: &mut Rewrite) {
+    for at in span.range() {
+        let mut buffer = [0; 4];
+        let spelling = unicode::spell(text.bytes[at]).encode_utf8(&mut buffer);
+        out.put(spelling.as_bytes(), text, Span::new(at, at + 1));
+    }
+}

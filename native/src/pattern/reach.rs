@@ -1,0 +1,162 @@
+//! Proves where a text may be cut, from a regular expression alone.
+//!
+//! If no path through the expression reads `right` just after `left`, then the search cannot
+//! tell `right` from the end of the text, so both halves match as they did in the whole.
+
+use fancy_regex::{Assertion, Expr, LookAround};
+use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
+
+/// An expression, less what does not matter for cuts.
+pub enum Shape {
+    Characters(ClassUnicode),
+    Sequence(Vec<Shape>),
+    Choice(Vec<Shape>),
+    Repeat { inner: Box<Shape>, least: usize, most: usize },
+    Atomic(Box<Shape>),
+    Lookahead(Box<Shape>),
+}
+
+/// What a shape can do with one pair of characters.
+#[derive(Clone, Copy, Default)]
+struct Reach {
+    may_be_empty: bool,
+    starts_at_right: bool,
+    ends_at_left: bool,
+    crosses: bool,
+}
+
+impl Shape {
+    /// None if the pattern looks behind, refers back or may match nothing: then no cut is proven.
+    pub fn of_pattern(expr: &Expr) -> Option<Self> {
+        Self::of(expr).filter(|shape| !shape.reach('\0', '\0').may_be_empty)
+    }
+
+    fn of(expr: &Expr) -> Option<Self> {
+        let all = |parts: &[Expr]| parts.iter().map(Self::of).collect::<Option<Vec<_>>>();
+        Some(match expr {
+            Expr::Empty => Self::Sequence(Vec::new()),
+            Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => Self::leaf(expr)?,
+            Expr::Concat(parts) => Self::Sequence(all(parts)?),
+            Expr::Alt(parts) => Self::Choice(all(parts)?),
+            Expr::Group(inner) => Self::of(inner)?,
+            Expr::AtomicGroup(inner) => Self::Atomic(Self::of(inner)?.into()),
+            Expr::Repeat { child, lo, hi, .. } => {
+                Self::Repeat { inner: Self::of(child)?.into(), least: *lo, most: *hi }
+            }
+            Expr::LookAround(inner, LookAround::LookAhead | LookAround::LookAheadNeg) => {
+                Self::Lookahead(Self::of(inner)?.into())
+            }
+            Expr::Assertion(Assertion::EndText | Assertion::EndLine { .. }) => {
+                Self::Lookahead(Self::range('\0', char::MAX).into())
+            }
+            _ => return None,
+        })
+    }
+
+    fn leaf(expr: &Expr) -> Option<Self> {
+        let mut spelling = String::new();
+        expr.to_str(&mut spelling, 0);
+        match regex_syntax::parse(&spelling).ok()?.into_kind() {
+            HirKind::Class(Class::Unicode(class)) => Some(Self::Characters(class)),
+            HirKind::Literal(text) => {
+                let characters = str::from_utf8(&text.0).ok()?.chars();
+                Some(Self::Sequence(characters.map(|one| Self::range(one, one)).collect()))
+            }
+            _ => None,
+        }
+    }
+
+    fn range(first: char, last: char) -> Self {
+        Self::Characters(ClassUnicode::new([ClassUnicodeRange::new(first, last)]))
+    }
+
+    fn parts(&self) -> &[Self] {
+        match self {
+            Self::Characters(_) => &[],
+            Self::Sequence(parts) | Self::Choice(parts) => parts,
+            Self::Repeat { inner, .. } | Self::Atomic(inner) | Self::Lookahead(inner) => {
+                std::slice::from_ref(inner)
+            }
+        }
+    }
+
+    /// Whether an automaton can run it.
+    pub fn is_regular(&self) -> bool {
+        !matches!(self, Self::Atomic(_) | Self::Lookahead(_))
+            && self.parts().iter().all(Self::is_regular)
+    }
+
+    pub fn separable(&self, left: char, right: char) -> bool {
+        !self.reach(left, right).crosses
+    }
+
+    pub fn covers(&self, character: char) -> Option<bool> {
+        if self.surely_matches(Some(character)) {
+            return Some(true);
+        }
+        (!self.mentions(character)).then_some(false)
+    }
+
+    fn mentions(&self, character: char) -> bool {
+        match self {
+            Self::Characters(class) => {
+                let index = class.ranges().partition_point(|range| range.end() < character);
+                class.ranges().get(index).is_some_and(|range| range.start() <= character)
+            }
+            _ => self.parts().iter().any(|part| part.mentions(character)),
+        }
+    }
+
+    /// Whether it can match just this character, or just nothing, whatever follows.
+    fn surely_matches(&self, text: Option<char>) -> bool {
+        match self {
+            Self::Characters(_) => text.is_some_and(|character| self.mentions(character)),
+            Self::Choice(parts) => parts.iter().any(|part| part.surely_matches(text)),
+            Self::Sequence(parts) => {
+                let mut needed = parts.iter().filter(|part| !part.surely_matches(None));
+                match (needed.next(), needed.next()) {
+                    (None, _) => text.is_none() || parts.iter().any(|p| p.surely_matches(text)),
+                    (Some(only), None) => only.surely_matches(text),
+                    _ => false,
+                }
+            }
+            Self::Repeat { least: 0, .. } if text.is_none() => true,
+            Self::Repeat { inner, least: 0..=1, most: 1.. } => inner.surely_matches(text),
+            Self::Repeat { .. } | Self::Atomic(_) | Self::Lookahead(_) => false,
+        }
+    }
+
+    fn reach(&self, left: char, right: char) -> Reach {
+        let parts = self.parts().iter().map(|part| part.reach(left, right));
+        let either = |one: Reach, other: Reach| Reach {
+            may_be_empty: one.may_be_empty || other.may_be_empty,
+            starts_at_right: one.starts_at_right || other.starts_at_right,
+            ends_at_left: one.ends_at_left || other.ends_at_left,
+            crosses: one.crosses || other.crosses,
+        };
+        let then = |one: Reach, next: Reach| Reach {
+            may_be_empty: one.may_be_empty && next.may_be_empty,
+            starts_at_right: one.starts_at_right || one.may_be_empty && next.starts_at_right,
+            ends_at_left: next.ends_at_left || next.may_be_empty && one.ends_at_left,
+            crosses: one.crosses || next.crosses || one.ends_at_left && next.starts_at_right,
+        };
+        let nothing = Reach { may_be_empty: true, ..Reach::default() };
+        match self {
+            Self::Characters(_) => Reach {
+                starts_at_right: self.mentions(right),
+                ends_at_left: self.mentions(left),
+                ..Reach::default()
+            },
+            Self::Choice(_) => parts.fold(Reach::default(), either),
+            Self::Sequence(_) | Self::Atomic(_) => parts.fold(nothing, then),
+            Self::Lookahead(inner) => {
+                Reach { may_be_empty: true, ends_at_left: false, ..inner.reach(left, right) }
+            }
+            Self::Repeat { inner, least, most } => {
+                let once = inner.reach(left, right);
+                let repeated = if *most > 1 { then(once, once) } else { once };
+                if *least == 0 { either(repeated, nothing) } else { repeated }
+            }
+        }
+    }
+}

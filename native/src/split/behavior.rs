@@ -1,0 +1,73 @@
+//! Splitting at any pattern, with a choice of what becomes of the matches.
+
+use serde::Deserialize;
+
+use super::batch::Batch;
+use crate::error::Result;
+use crate::pattern::Pattern;
+use crate::text::Span;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Behavior {
+    Isolated,
+    Removed,
+    Contiguous,
+    MergedWithPrevious,
+    MergedWithNext,
+}
+
+#[derive(Deserialize)]
+pub struct Split {
+    pub pattern: Pattern,
+    behavior: Behavior,
+    /// The delimiters are the gaps between the matches.
+    invert: bool,
+}
+
+impl Split {
+    /// Whether two neighbouring stretches make one piece, given which of them are matches.
+    fn joins(&self, first: bool, second: bool) -> bool {
+        let (first, second) = (first != self.invert, second != self.invert);
+        match self.behavior {
+            Behavior::Isolated | Behavior::Removed => false,
+            Behavior::Contiguous => first == second,
+            Behavior::MergedWithPrevious => second && !first,
+            Behavior::MergedWithNext => first && !second,
+        }
+    }
+
+    pub fn divide(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
+        let mut piece = Span::default();
+        let mut previous = None;
+        let mut add = |stretch: Span, is_match: bool| {
+            if previous.replace(is_match).is_some_and(|before| self.joins(before, is_match)) {
+                piece.end = stretch.end;
+            } else if self.behavior != Behavior::Removed || is_match == self.invert {
+                batch.push(std::mem::replace(&mut piece, stretch));
+            }
+        };
+        let mut done = span.start;
+        self.pattern.find(bytes, span, |found| {
+            if done < found.start {
+                add(Span { start: done, end: found.start }, false);
+            }
+            add(found, true);
+            done = found.end;
+        })?;
+        if done < span.end {
+            add(Span { start: done, ..span }, false);
+        }
+        batch.push(piece);
+        Ok(())
+    }
+
+    /// Whether two characters that no match spans always land in different pieces.
+    pub fn surely_parts(&self, left: char, right: char) -> bool {
+        let cases = |one| self.pattern.covers(one).map_or(vec![false, true], |known| vec![known]);
+        let seconds = cases(right);
+        cases(left).into_iter().all(|first| {
+            seconds.iter().all(|&second| (first || second) && !self.joins(first, second))
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! Marks spaces and the start of a piece: Metaspace, and ByteLevel's prefix space.
+
+use std::hint::select_unpredictable;
+
+use serde::Deserialize;
+
+use super::{Context, Cut};
+use crate::text::{Rewrite, Span, Text};
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Scheme {
+    Always,
+    /// Only the piece that starts the document.
+    First,
+    Never,
+}
+
+#[derive(Deserialize)]
+pub struct Prefix {
+    /// Stands for each space, and in front of a piece that does not start with one.
+    mark: char,
+    scheme: Scheme,
+}
+
+impl Prefix {
+    pub fn needs_origins(&self) -> bool {
+        self.scheme == Scheme::First
+    }
+
+    #[inline]
+    pub fn apply(&self, text: Text, span: Span, context: Context, out: &mut Rewrite) {
+        let mut window = [0; 4];
+        let width = self.mark.encode_utf8(&mut window).len();
+        let (mark, piece) = (&window[..width], &text.bytes[span.range()]);
+        let wanted = match self.scheme {
+            Scheme::Always => !context.continued,
+            Scheme::First => context.at_document_start && text.source(span).start == 0,
+            Scheme::Never => false,
+        };
+        if wanted && piece[0] != b' ' && !(piece[0] == mark[0] && piece.starts_with(mark)) {
+            out.put(mark, text, Span { end: span.start, ..span });
+        }
+        if out.tracks() {
+            for at in span.range() {
+                let byte = &text.bytes[at..=at];
+                out.put(if byte == b" " { mark } else { byte }, text, Span::new(at, at + 1));
+            }
+            return;
+        }
+        for &byte in piece {
+            let (spelt, length) =
+                select_unpredictable(byte == b' ', (window, width), ([byte; 4], 1));
+            out.append(&spelt, length);
+        }
+    }
+
+    pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
+        let [left, right] = [left, right].map(|one| if one == ' ' { self.mark } else { one });
+        // After another splitter, a piece that goes on cannot be told from one that starts.
+        if self.scheme == Scheme::Always && !is_first && right != self.mark {
+            return Cut::Unsafe;
+        }
+        Cut::Inside(left, right)
+    }
+}

@@ -1,0 +1,93 @@
+//! Finds where pieces start in 64 bytes of ASCII, by arithmetic on one bit for each byte.
+//!
+//! Bit `i` stands for byte `i`, so `mask << 1` marks the bytes that follow those of `mask`.
+
+use super::Scanner;
+use super::scalar::contraction;
+use super::vector::Window;
+
+#[inline(always)]
+fn run_starts(mask: u64) -> u64 {
+    mask & !(mask << 1)
+}
+
+#[inline(always)]
+fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(bit)
+    })
+}
+
+/// The ends of the pieces that are certain, given that one starts at the first byte.
+#[inline(always)]
+pub fn piece_ends(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> u64 {
+    let (small, capital) = (window.between(b'a', b'z'), window.between(b'A', b'Z'));
+    let (letter, digit, blank) = (small | capital, window.between(b'0', b'9'), window.equal(b' '));
+    let space = blank | window.between(b'\t', b'\r');
+    let symbol = !(letter | digit | space);
+
+    // A start depends on two more bytes, and on how its run of whitespace ends.
+    let known = window.high().trailing_zeros().saturating_sub(2);
+    let Some(last_solid) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
+    let certain = (2 << last_solid) - 2;
+
+    let mut starts = if scanner == Scanner::Gpt2 {
+        let solid = run_starts(letter) | run_starts(digit) | run_starts(symbol);
+        solid & !(blank << 1) | run_starts(space) | space & !(space >> 1)
+    } else {
+        let line_end = window.equal(b'\n') | window.equal(b'\r');
+        // Symbols take the line ends after them. Adding a run's first bit carries through it.
+        let trailing = line_end | if scanner.is_cased() { window.equal(b'/') } else { 0 };
+        let first_taken = line_end & symbol << 1;
+        let taken = (trailing.wrapping_add(first_taken) ^ trailing) & trailing | first_taken;
+
+        let symbols = run_starts(symbol & !taken) & !(blank << 1);
+        let leads_word = symbols | space & !line_end;
+        let capitals = if scanner.is_cased() { capital & small << 1 } else { 0 };
+        let words = run_starts(letter) & !(leads_word << 1) | capitals;
+        let spaces = space_starts(space & !taken, line_end & !taken);
+        words | symbols | spaces | number_starts(digit, scanner.most_digits())
+    };
+
+    // o200k ends a word with a contraction; the others make it a piece where one starts.
+    let ends_word = scanner == Scanner::O200k;
+    let places = if ends_word { letter << 1 } else { starts };
+    let mut previous_end = 0;
+    for at in bits(window.equal(b'\'') & places & (certain | 1)) {
+        if !(ends_word && at == previous_end)
+            && let Some(length) = contraction(scanner, &chunk[at..])
+        {
+            let inside = ((1 << length) - 1 - u64::from(!ends_word)) << at;
+            starts = starts & !inside | 1 << at << length;
+            previous_end = at + length;
+        }
+    }
+    starts & certain
+}
+
+#[inline(always)]
+fn number_starts(digit: u64, most_digits: usize) -> u64 {
+    if most_digits == 1 {
+        return digit;
+    }
+    let fourth = digit & digit << 1 & digit << 2 & digit << 3;
+    let (mut starts, mut newest) = (0, run_starts(digit));
+    while newest != 0 {
+        starts |= newest;
+        newest = newest << 3 & fourth;
+    }
+    starts
+}
+
+/// A run of whitespace parts after its last line end, and before its last other character.
+#[inline(always)]
+fn space_starts(space: u64, line_end: u64) -> u64 {
+    let indent = space & !line_end;
+    let mut after_line = indent & line_end << 1;
+    for later_line_end in bits(indent.wrapping_add(after_line) & line_end) {
+        after_line ^= 1 << (after_line & ((1 << later_line_end) - 1)).ilog2();
+    }
+    run_starts(space) | after_line | indent & !(space >> 1)
+}
