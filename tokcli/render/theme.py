@@ -8,15 +8,44 @@ from rich.theme import Theme
 
 from tokcli.render.progress import wants_color
 
-# The terminal's own colours, which its theme has already made readable on dark or light.
+# A token brings both its colours, dark on pale, so it reads the same on any background. All are
+# among the 256 of xterm, so no terminal has to round them.
+TOKEN_COLORS = ("#afd7ff", "#ffd7af", "#afd7af", "#d7afff", "#ffd787", "#ffafd7")
+BYTE_COLORS = ("#d0d0d0", "#b2b2b2")
+SPECIAL_COLOR = "#5f5faf"
+UNKNOWN_COLOR = "#d70000"
+INK = "#1c1c1c"
+FAINT_INK = "#6c6c6c"
+# Darker kin of the token colours, which stand out on both black and white.
+SERIES_COLORS = ("#5f87d7", "#d7875f", "#5faf5f", "#af5fd7", "#d7af00", "#d75f87")
+
 THEME = Theme(
     {
+        # The terminal's own colours, which its theme has already made readable on dark or light.
         "title": "bold",
         "accent": "cyan",
         "muted": "dim",
         "good": "green",
         "warning": "yellow",
         "bad": "bold red",
+        **{f"token.{n}": f"{INK} on {color}" for n, color in enumerate(TOKEN_COLORS)},
+        **{f"token.byte.{n}": f"{INK} on {color}" for n, color in enumerate(BYTE_COLORS)},
+        "token.special": f"bold #ffffff on {SPECIAL_COLOR}",
+        "token.unknown": f"bold #ffffff on {UNKNOWN_COLOR}",
+        "token.mark": FAINT_INK,
+        **{f"series.{n}": color for n, color in enumerate(SERIES_COLORS)},
+    }
+)
+# Among 16 colours, every pale one would round to white.
+_BASIC = ("cyan", "yellow", "green", "bright_magenta", "bright_cyan", "bright_yellow")
+_BASIC_THEME = Theme(
+    {
+        **{f"token.{n}": f"black on {color}" for n, color in enumerate(_BASIC)},
+        **{f"series.{n}": color for n, color in enumerate(_BASIC)},
+        "token.byte.0": "black on white",
+        "token.byte.1": "black on bright_white",
+        "token.special": "bold bright_white on blue",
+        "token.mark": "none",
     }
 )
 
@@ -24,7 +53,7 @@ THEME = Theme(
 def make_console(color: str = "auto", *, file: TextIO | None = None) -> Console:
     """A console on `file` or stdout. Strings are never read as markup: style them with `Text`."""
     colored = wants_color(color, file or sys.stdout)
-    return Console(
+    console = Console(
         file=file,
         theme=THEME,
         force_terminal=colored or None,
@@ -34,3 +63,6 @@ def make_console(color: str = "auto", *, file: TextIO | None = None) -> Console:
         emoji=False,
         highlight=False,
     )
+    if console.color_system in ("standard", "windows"):
+        console.push_theme(_BASIC_THEME)
+    return console
