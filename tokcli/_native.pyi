@@ -1,6 +1,6 @@
 """The Rust extension. IDs, ends and spans cross as native-endian u32 buffers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, Self, final
 
 from typing_extensions import Buffer
@@ -161,3 +161,100 @@ def silence_panics() -> None:
     """Stops Rust from printing a panic, which Python receives as an exception anyway."""
 
 # Training
+
+@final
+class Pieces:
+    """Distinct pieces with their counts. It is immutable, and pickles.
+
+    As bytes it is a run of records, sorted by piece: the count as a little-endian u64, the
+    length as a u32, and the piece.
+    """
+
+    def __new__(cls, chunks: Sequence[bytes]) -> Self: ...
+    def __len__(self) -> int: ...
+    def __getnewargs__(self) -> tuple[list[bytes]]: ...
+    def to_bytes(self) -> bytes: ...
+    def write(self, path: str) -> None:
+        """Writes `to_bytes()` without holding it."""
+
+    def histogram(self) -> dict[int, tuple[int, int]]:
+        """For each count, from the lowest: how many pieces have it, and their total length."""
+
+    def most_common(self, limit: int) -> list[tuple[bytes, int]]: ...
+    def characters(self) -> list[tuple[str, int, bool]]:
+        """Each character, its count, and whether it is ever part of a longer piece."""
+
+    def encoded(self, encode: Callable[[bytes, bytes], tuple[bytes, bytes]]) -> Pieces:
+        """Each piece as its u32 IDs, where `encode(data, documents)` gives (ids, ends)."""
+
+@final
+class Tally:
+    """A table that any number of threads count pieces into."""
+
+    def __new__(cls) -> Self: ...
+    def count(
+        self, pipeline: Pipeline, data: Buffer, documents: Buffer, open_start: bool, open_end: bool
+    ) -> int:
+        """Counts a block, with special tokens as boundaries. Returns the bytes of its documents."""
+
+    def split(self, pipeline: Pipeline, pieces: Pieces) -> None:
+        """Counts the parts that `pipeline` cuts `pieces` into."""
+
+    def add(self, pieces: Pieces, factor: int) -> None: ...
+    @property
+    def size(self) -> int:
+        """The memory that the table takes, and that writing it would."""
+
+    def take(self) -> Pieces:
+        """Empties the table."""
+
+@final
+class SortedRuns:
+    """Joins files of sorted records, and yields chunks of those whose sum reaches `min_count`."""
+
+    def __new__(cls, paths: Sequence[str], min_count: int) -> Self: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> bytes: ...
+
+@final
+class Merges:
+    """The merge loop. A candidate is (left ID, right ID, count, score, index of its corpus)."""
+
+    def __new__(
+        cls,
+        corpora: Sequence[Pieces],
+        judges: Sequence[tuple[Pieces, float]],
+        speller: Sequence[int] | dict[str, tuple[int, ...]] | None,
+        alphabet: Sequence[tuple[bytes, int]],
+        rules: object,
+    ) -> Self:
+        """`alphabet` gives each first ID's spelling and length; ID 0 stands for no token.
+
+        `speller` gives each byte's ID; or each character's when first in a piece, in its middle,
+        last and alone; or is None for pieces that are IDs. With `judges`, each merge is chosen by
+        the corpus whose judge has the most tokens for its size. `rules` is a `merges.Rules`.
+        """
+
+    def step(self, limit: int) -> list[tuple[int, int, int, float, int]]:
+        """Makes up to `limit` merges, and none only at the end."""
+
+    def leaders(self, limit: int) -> tuple[list[tuple[int, int, int, float, int]], int]:
+        """The best candidates for the next merge, and how many tie for first place."""
+
+    @property
+    def tokens(self) -> int:
+        """The length of the corpora as they are now cut."""
+
+@final
+class Lattice:
+    """All cuts of all pieces into Unigram tokens. Scores and counts cross as f64 buffers."""
+
+    def __new__(cls, pieces: Pieces, tokens: Sequence[str]) -> Self: ...
+    def expect(self, scores: bytes) -> tuple[bytes, float]:
+        """Each token's expected count, and the log-likelihood, for scores from -20 to 0."""
+
+    def alternatives(self, scores: bytes) -> bytes:
+        """For each token, the best score of its text without it."""
+
+    def retain(self, keep: bytes) -> None:
+        """Drops the tokens whose byte is 0. Characters must stay."""

@@ -23,5 +23,6 @@ mod records;
 mod spans;
 mod split;
 mod text;
+mod train;
 mod unicode;
 mod walk;

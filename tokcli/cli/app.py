@@ -13,6 +13,7 @@ MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and fil
 
 # Name: (panel, summary), in the order of --help. The function NAME lives in commands/NAME.py.
 COMMANDS = {
+    "train": (MAIN, "Learn a tokenizer from a corpus."),
     "encode": (MAIN, "Turn text into token IDs."),
     "decode": (MAIN, "Turn token IDs back into text."),
 }

@@ -31,6 +31,10 @@ PATTERNS = {
     "tekken": _cased_words(r"\p{N}", ""),
 }
 
+# o200k's, except that words with single spaces between them stay one piece. It has no scanner.
+_WORD = f"(?:{_UPPER}*{_LOWER}+|{_UPPER}+{_LOWER}*){_CONTRACTION}?"
+SUPERWORDS = rf"{_LEAD}{_WORD}(?: {_WORD})*|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
+
 # tiktoken's own spellings, which mean something else to `tokenizers`.
 _POSSESSIVE = {
     r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",

@@ -3,6 +3,7 @@
 mod buffer;
 mod engine;
 mod streams;
+mod train;
 
 use pyo3::prelude::*;
 
@@ -11,5 +12,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     engine::register(module)?;
     streams::register(module)?;
+    train::register(module)?;
     Ok(())
 }

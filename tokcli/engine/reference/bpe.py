@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import AnyStr
 
 from tokcli.engine.bytelevel import spell
 from tokcli.engine.reference.unknown import byte_tokens, fuse
@@ -31,7 +32,9 @@ def join(pair: Pair, prefix: str = "") -> str:
     return pair[0] + pair[1].removeprefix(prefix)
 
 
-def merge(word: Word, pair: Pair, joined: str) -> Word:
+def merge(
+    word: tuple[AnyStr, ...], pair: tuple[AnyStr, AnyStr], joined: AnyStr
+) -> tuple[AnyStr, ...]:
     """Replaces each occurrence of `pair`, from left to right."""
     merged, at = [], 0
     while at < len(word):

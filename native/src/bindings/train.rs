@@ -1,0 +1,271 @@
+//! Counting and learning. Every call that takes time releases the GIL.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::buffer::{Bytes, to_bytes};
+use super::engine::PyPipeline;
+use crate::error::Result;
+use crate::pipeline::Mode;
+use crate::text::Span;
+use crate::train::counter::{Counter, Scratch};
+use crate::train::learner::{self, Candidate, Learn, Rules};
+use crate::train::ranking::Score;
+use crate::train::words::Speller;
+use crate::train::{lattice, pieces, runs, tally};
+
+/// How much text `Pieces.encoded` hands over at a time.
+const BLOCK_BYTES: usize = 1 << 20;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Pieces>()?;
+    module.add_class::<Tally>()?;
+    module.add_class::<SortedRuns>()?;
+    module.add_class::<Merges>()?;
+    module.add_class::<Lattice>()
+}
+
+#[pyclass(frozen, module = "tokcli._native")]
+struct Pieces(pieces::Pieces);
+
+#[pymethods]
+impl Pieces {
+    #[new]
+    fn new(chunks: Vec<Vec<u8>>) -> Result<Self> {
+        pieces::Pieces::from_records(chunks).map(Self)
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<Vec<u8>>,)> {
+        Ok((vec![self.to_bytes(py)?],))
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let mut records = Vec::new();
+        py.detach(|| self.0.write_sorted(&mut records))?;
+        Ok(records)
+    }
+
+    fn write(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        Ok(py.detach(|| self.0.write_sorted(&mut BufWriter::new(File::create(path)?)))?)
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len
+    }
+
+    fn histogram(&self, py: Python<'_>) -> BTreeMap<u64, (u64, u64)> {
+        py.detach(|| self.0.histogram())
+    }
+
+    fn most_common(&self, py: Python<'_>, limit: usize) -> Vec<(&[u8], u64)> {
+        py.detach(|| self.0.most_common(limit))
+    }
+
+    fn characters(&self, py: Python<'_>) -> Vec<(char, u64, bool)> {
+        let all = py.detach(|| self.0.characters());
+        all.into_iter().map(|(one, usage)| (one, usage.count, usage.has_neighbours)).collect()
+    }
+
+    fn encoded(&self, encode: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let (mut chunks, mut rest) = (Vec::new(), self.0.iter().peekable());
+        while rest.peek().is_some() {
+            let (mut text, mut spans, mut counts) = (Vec::new(), Vec::new(), Vec::new());
+            while let Some((piece, count)) = rest.next_if(|_| text.len() < BLOCK_BYTES) {
+                spans.push(Span::new(text.len(), text.len() + piece.len()));
+                text.extend_from_slice(piece);
+                counts.push(count);
+            }
+            let spans = to_bytes(encode.py(), &spans);
+            let (ids, ends): (Bytes, Bytes) = encode.call1((text, spans))?.extract()?;
+            let (mut records, mut start) = (Vec::new(), 0);
+            for (&end, count) in ends.items::<u32>()?.iter().zip(counts) {
+                pieces::push_record(&mut records, &ids[start..end as usize * 4], count);
+                start = end as usize * 4;
+            }
+            chunks.push(records);
+        }
+        Ok(Self(pieces::Pieces { chunks, len: self.0.len }))
+    }
+}
+
+#[pyclass(frozen, module = "tokcli._native")]
+#[derive(Default)]
+struct Tally {
+    table: tally::Tally,
+    idle: Mutex<Vec<Scratch>>,
+}
+
+impl Tally {
+    fn with_counter(&self, work: impl FnOnce(&mut Counter) -> Result<()>) -> Result<()> {
+        let idle = self.idle.lock().unwrap().pop();
+        let mut scratch = idle.unwrap_or_default();
+        let mut counter = Counter::new(&self.table, &mut scratch);
+        work(&mut counter)?;
+        counter.flush();
+        self.idle.lock().unwrap().push(scratch);
+        Ok(())
+    }
+}
+
+#[pymethods]
+impl Tally {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn count(
+        &self,
+        py: Python<'_>,
+        pipeline: &PyPipeline,
+        data: Bytes,
+        documents: Bytes,
+        open_start: bool,
+        open_end: bool,
+    ) -> Result<usize> {
+        let documents = documents.items::<Span>()?;
+        let count_all = |counter: &mut Counter| {
+            documents.iter().enumerate().try_for_each(|(index, span)| {
+                let open_start = open_start && index == 0;
+                let open_end = open_end && index + 1 == documents.len();
+                let mode = Mode { open_start, open_end, allow_special: true, track: false };
+                counter.count(&pipeline.0, &data[span.range()], mode, 1)
+            })
+        };
+        py.detach(|| self.with_counter(count_all))?;
+        Ok(documents.iter().map(|span| span.range().len()).sum())
+    }
+
+    fn split(&self, py: Python<'_>, pipeline: &PyPipeline, pieces: &Pieces) -> Result<()> {
+        let count_all = |counter: &mut Counter| {
+            let mut all = pieces.0.iter();
+            all.try_for_each(|(piece, count)| {
+                counter.count(&pipeline.0, piece, Mode::default(), count)
+            })
+        };
+        py.detach(|| self.with_counter(count_all))
+    }
+
+    fn add(&self, py: Python<'_>, pieces: &Pieces, factor: u64) {
+        py.detach(|| self.table.absorb(&pieces.0, factor));
+    }
+
+    #[getter]
+    fn size(&self, py: Python<'_>) -> usize {
+        py.detach(|| self.table.size())
+    }
+
+    fn take(&self, py: Python<'_>) -> Pieces {
+        Pieces(py.detach(|| self.table.take()))
+    }
+}
+
+#[pyclass(module = "tokcli._native")]
+struct SortedRuns(runs::SortedRuns, u64);
+
+#[pymethods]
+impl SortedRuns {
+    #[new]
+    fn new(paths: Vec<PathBuf>, min_count: u64) -> Result<Self> {
+        Ok(Self(runs::SortedRuns::open(paths)?, min_count))
+    }
+
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__(&mut self, py: Python<'_>) -> Result<Option<Vec<u8>>> {
+        py.detach(|| self.0.step(self.1))
+    }
+}
+
+#[pyclass(module = "tokcli._native")]
+struct Merges(Box<dyn Learn>);
+
+#[derive(FromPyObject)]
+enum PySpeller {
+    Bytes(Vec<u32>),
+    Chars(HashMap<char, [u32; 4]>),
+}
+
+#[pymethods]
+impl Merges {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        corpora: Vec<Bound<'_, Pieces>>,
+        judges: Vec<(Bound<'_, Pieces>, f64)>,
+        speller: Option<PySpeller>,
+        alphabet: Vec<(Vec<u8>, u32)>,
+        rules: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        let rules = Rules {
+            score: match rules.getattr("score")?.extract()? {
+                "frequency" => Score::Frequency,
+                "gain" => Score::Gain,
+                "ratio" => Score::Ratio,
+                other => return Err(PyValueError::new_err(format!("no such score: {other}"))),
+            },
+            merges: rules.getattr("merges")?.extract()?,
+            min_count: rules.getattr("min_count")?.extract()?,
+            max_length: rules.getattr("max_length")?.extract()?,
+            prefix_len: rules.getattr("prefix")?.extract::<&str>()?.len(),
+            reserved: rules.getattr("reserved")?.extract()?,
+            exhaustive: rules.getattr("exhaustive")?.extract()?,
+        };
+        let speller = match speller {
+            Some(PySpeller::Bytes(ids)) => Speller::Bytes(ids),
+            Some(PySpeller::Chars(ids)) => Speller::Chars(ids.into_iter().collect()),
+            None => Speller::Ids,
+        };
+        let corpora = Vec::from_iter(corpora.iter().map(|pieces| &pieces.get().0));
+        let judges = Vec::from_iter(judges.iter().map(|(pieces, size)| (&pieces.get().0, *size)));
+        Ok(Self(py.detach(|| learner::learner(&corpora, &judges, &speller, alphabet, rules))?))
+    }
+
+    fn step(&mut self, py: Python<'_>, limit: usize) -> Vec<Candidate> {
+        py.detach(|| self.0.step(limit))
+    }
+
+    fn leaders(&mut self, py: Python<'_>, limit: usize) -> (Vec<Candidate>, usize) {
+        py.detach(|| self.0.leaders(limit))
+    }
+
+    #[getter]
+    fn tokens(&self) -> u64 {
+        self.0.tokens()
+    }
+}
+
+#[pyclass(module = "tokcli._native")]
+struct Lattice(lattice::Lattice);
+
+#[pymethods]
+impl Lattice {
+    #[new]
+    fn new(py: Python<'_>, pieces: &Pieces, tokens: Vec<String>) -> Result<Self> {
+        py.detach(|| lattice::Lattice::new(&pieces.0, &tokens)).map(Self)
+    }
+
+    fn expect<'py>(&self, py: Python<'py>, scores: Bytes) -> Result<(Bound<'py, PyBytes>, f64)> {
+        let scores = scores.items()?;
+        let (expected, likelihood) = py.detach(|| self.0.expect(&scores));
+        Ok((to_bytes(py, &expected), likelihood))
+    }
+
+    fn alternatives<'py>(&self, py: Python<'py>, scores: Bytes) -> Result<Bound<'py, PyBytes>> {
+        let scores = scores.items()?;
+        Ok(to_bytes(py, &py.detach(|| self.0.alternatives(&scores))))
+    }
+
+    fn retain(&mut self, py: Python<'_>, keep: &[u8]) {
+        py.detach(|| self.0.retain(keep));
+    }
+}

@@ -1,0 +1,121 @@
+//! Distinct pieces with their counts, as records that are the same in memory and on disk.
+//!
+//! A record is the count as a little-endian u64, the length as a u32, and the piece's bytes.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use hashbrown::HashMap;
+
+use crate::error::{Error, Result};
+
+pub const HEADER: usize = 12;
+
+pub fn push_record(records: &mut Vec<u8>, piece: &[u8], count: u64) {
+    records.extend_from_slice(&count.to_le_bytes());
+    records.extend_from_slice(&(piece.len() as u32).to_le_bytes());
+    records.extend_from_slice(piece);
+}
+
+/// The count and the length of the piece that follows.
+#[inline]
+pub fn parse_header(header: &[u8; HEADER]) -> (u64, usize) {
+    let [count @ .., a, b, c, d] = *header;
+    (u64::from_le_bytes(count), u32::from_le_bytes([a, b, c, d]) as usize)
+}
+
+/// Takes one whole record off the front.
+#[inline]
+pub fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], u64)> {
+    let (header, rest) = records.split_first_chunk()?;
+    let (count, length) = parse_header(header);
+    let (piece, rest) = rest.split_at_checked(length)?;
+    *records = rest;
+    Some((piece, count))
+}
+
+/// How a character is used in a corpus.
+#[derive(Default)]
+pub struct Usage {
+    pub count: u64,
+    pub has_neighbours: bool,
+}
+
+/// Their order means nothing: whatever is learned from them is the same in any order.
+#[derive(Default)]
+pub struct Pieces {
+    pub chunks: Vec<Vec<u8>>,
+    pub len: usize,
+}
+
+impl Pieces {
+    pub fn from_records(chunks: Vec<Vec<u8>>) -> Result<Self> {
+        let mut len = 0;
+        for mut rest in chunks.iter().map(Vec::as_slice) {
+            len +=
+                std::iter::from_fn(|| next_record(&mut rest).filter(|record| record.1 > 0)).count();
+            if !rest.is_empty() {
+                return Err(Error("the counts are cut short or damaged; count again".into()));
+            }
+        }
+        Ok(Self { chunks, len })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> + Clone {
+        self.chunks.iter().flat_map(|chunk| {
+            let mut rest = &chunk[..];
+            std::iter::from_fn(move || next_record(&mut rest))
+        })
+    }
+
+    pub fn sorted(&self) -> Vec<(&[u8], u64)> {
+        let mut all: Vec<_> = self.iter().collect();
+        all.sort_unstable();
+        all
+    }
+
+    pub fn write_sorted(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut record = Vec::new();
+        for (piece, count) in self.sorted() {
+            record.clear();
+            push_record(&mut record, piece, count);
+            out.write_all(&record)?;
+        }
+        out.flush()
+    }
+
+    /// The commonest first, and those that tie in byte order.
+    pub fn most_common(&self, limit: usize) -> Vec<(&[u8], u64)> {
+        let order = |a: &(&[u8], u64), b: &(&[u8], u64)| b.1.cmp(&a.1).then(a.0.cmp(b.0));
+        let mut all: Vec<_> = self.iter().collect();
+        if limit < all.len() {
+            all.select_nth_unstable_by(limit, order);
+            all.truncate(limit);
+        }
+        all.sort_unstable_by(order);
+        all
+    }
+
+    /// For each count, how many pieces have it, and their total length.
+    pub fn histogram(&self) -> BTreeMap<u64, (u64, u64)> {
+        let mut histogram = HashMap::<u64, (u64, u64)>::new();
+        for (piece, count) in self.iter() {
+            let (pieces, bytes) = histogram.entry(count).or_default();
+            *pieces += 1;
+            *bytes += piece.len() as u64;
+        }
+        histogram.into_iter().collect()
+    }
+
+    pub fn characters(&self) -> HashMap<char, Usage> {
+        let mut characters = HashMap::<char, Usage>::new();
+        for (piece, count) in self.iter() {
+            for character in piece.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
+                let usage = characters.entry(character).or_default();
+                usage.count += count;
+                usage.has_neighbours |= piece.len() > character.len_utf8();
+            }
+        }
+        characters
+    }
+}

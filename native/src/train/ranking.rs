@@ -1,0 +1,149 @@
+//! Which pair to merge next.
+//!
+//! The heap holds upper bounds, and a pair's true score is worked out when it comes to the top.
+//! `Gain` and `Ratio` rise when either token gets rarer, so their bounds assume that each token
+//! is a little rarer than it is. Only when it falls below that mark are its pairs queued again.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::pairs::{Pair, Pairs};
+use super::words::Cell;
+
+/// A token's mark is this share below its frequency.
+const SLACK: u64 = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Score {
+    Frequency,
+    Gain,
+    Ratio,
+}
+
+impl Score {
+    pub fn of(self, pair: u64, left: u64, right: u64, total: u64) -> f64 {
+        let (pair, apart) = (pair as f64, left as f64 * right as f64);
+        match self {
+            Self::Frequency => pair,
+            Self::Gain => pair * (pair * total as f64 / apart).ln(),
+            Self::Ratio => pair / apart,
+        }
+    }
+
+    /// Whether no pair that occurs fewer than `floor` times could reach `score`.
+    pub fn beats_all_below(self, floor: u64, score: f64, total: u64) -> bool {
+        match self {
+            Self::Frequency => true,
+            // A pair gains most if its tokens occur nowhere else.
+            Self::Gain => floor <= total / 3 && score > self.of(floor, floor, floor, total),
+            Self::Ratio => false,
+        }
+    }
+}
+
+pub struct Ranking {
+    score: Score,
+    /// Bounds are never negative, so their bits sort as they do. Ties go to the lowest IDs.
+    heap: BinaryHeap<(u64, Reverse<Pair>)>,
+    marks: Vec<u64>,
+    /// For each token, the pairs that it is in. `Frequency` needs none.
+    pairs_of: Vec<Vec<Pair>>,
+    /// The pairs that `best` has taken off the heap, and will put back.
+    looked_at: Vec<(u64, Reverse<Pair>)>,
+}
+
+fn mark(frequency: u64) -> u64 {
+    frequency - frequency / SLACK
+}
+
+impl Ranking {
+    pub fn new<C: Cell>(score: Score, pairs: &mut Pairs<C>) -> Self {
+        let marks: Vec<_> = pairs.frequency.iter().map(|&frequency| mark(frequency)).collect();
+        let pairs_of = vec![Vec::new(); marks.len()];
+        let mut ranking =
+            Self { score, heap: BinaryHeap::new(), marks, pairs_of, looked_at: vec![] };
+        pairs.born = pairs.table.keys().copied().collect();
+        pairs.table.values_mut().for_each(|occurrences| occurrences.bound = 0.0);
+        ranking.admit_born(pairs);
+        ranking
+    }
+
+    fn bound(&self, (left, right): Pair, count: u64, total: u64) -> f64 {
+        let (left, right) = (self.marks[left as usize], self.marks[right as usize]);
+        self.score.of(count, left, right, total).max(f64::MIN_POSITIVE)
+    }
+
+    /// Queues a pair if its bound has risen. Returns whether it still exists.
+    fn raise<C: Cell>(&mut self, pair: Pair, pairs: &mut Pairs<C>) -> bool {
+        let Some(occurrences) = pairs.table.get_mut(&pair) else { return false };
+        let bound = self.bound(pair, occurrences.count, pairs.words.tokens);
+        if bound > occurrences.bound {
+            occurrences.bound = bound;
+            self.heap.push((bound.to_bits(), Reverse(pair)));
+        }
+        true
+    }
+
+    fn admit_born<C: Cell>(&mut self, pairs: &mut Pairs<C>) {
+        while let Some(pair) = pairs.born.pop() {
+            if self.raise(pair, pairs) && self.score != Score::Frequency {
+                self.pairs_of[pair.0 as usize].push(pair);
+                self.pairs_of[pair.1 as usize].push(pair);
+            }
+        }
+    }
+
+    pub fn follow_merge<C: Cell>(&mut self, (left, right): Pair, pairs: &mut Pairs<C>) {
+        self.marks.push(mark(pairs.frequency[self.marks.len()]));
+        self.pairs_of.push(Vec::new());
+        for id in [left as usize, right as usize] {
+            if pairs.frequency[id] < self.marks[id] {
+                self.marks[id] = mark(pairs.frequency[id]);
+                let mut own = std::mem::take(&mut self.pairs_of[id]);
+                own.retain(|&pair| self.raise(pair, pairs));
+                self.pairs_of[id] = own;
+            }
+        }
+        self.admit_born(pairs);
+        if self.heap.len() > 4 * pairs.table.len() + 1024 {
+            let queued = pairs.table.iter().filter(|(_, found)| found.bound.is_finite());
+            self.heap =
+                queued.map(|(&pair, found)| (found.bound.to_bits(), Reverse(pair))).collect();
+        }
+    }
+
+    pub fn score<C: Cell>(&self, pair: Pair, count: u64, pairs: &Pairs<C>) -> f64 {
+        let (left, right) = (pairs.frequency[pair.0 as usize], pairs.frequency[pair.1 as usize]);
+        self.score.of(count, left, right, pairs.words.tokens)
+    }
+
+    /// The best stored pair with its score. A pair that is not `allowed` never will be.
+    pub fn best<C: Cell>(
+        &mut self,
+        pairs: &mut Pairs<C>,
+        allowed: impl Fn(Pair, u64) -> bool,
+    ) -> Option<(f64, Pair)> {
+        let mut best: Option<(f64, Reverse<Pair>)> = None;
+        while let Some(&(bits, Reverse(pair))) = self.heap.peek() {
+            if best >= Some((f64::from_bits(bits), Reverse(pair))) {
+                break;
+            }
+            self.heap.pop();
+            let Some(found) = pairs.table.get(&pair).filter(|f| f.bound.to_bits() == bits) else {
+                continue;
+            };
+            let count = found.count;
+            let candidate = Some((self.score(pair, count, pairs), Reverse(pair)));
+            let mut bound = self.bound(pair, count, pairs.words.tokens);
+            if candidate > best && !allowed(pair, count) {
+                bound = f64::INFINITY; // nothing can raise this, so it is never queued again
+            } else {
+                best = if candidate > best { candidate } else { best };
+                self.looked_at.push((bound.to_bits(), Reverse(pair)));
+            }
+            pairs.table.get_mut(&pair).expect("just seen").bound = bound;
+        }
+        self.heap.extend(self.looked_at.drain(..));
+        best.map(|(score, Reverse(pair))| (score, pair))
+    }
+}

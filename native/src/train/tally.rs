@@ -1,0 +1,161 @@
+//! The table that all threads count into.
+//!
+//! A thread gathers a batch of pieces by shard, and then holds each shard's lock once. A shard is
+//! an index over records, so the finished table is a `Pieces` without a copy.
+
+use std::hash::BuildHasher;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use foldhash::quality::RandomState;
+
+use super::pieces::{Pieces, next_record, push_record};
+use crate::memory::prefetch;
+
+const SHARDS: usize = 64;
+
+#[derive(Default)]
+struct Shard {
+    /// A piece's hash in the high half and its record's offset plus one in the low; 0 is empty.
+    index: Vec<u64>,
+    records: Vec<u8>,
+    len: usize,
+}
+
+impl Shard {
+    /// Makes room for `more` pieces, and keeps the index at most three quarters full.
+    fn reserve(&mut self, more: usize) {
+        let slots = ((self.len + more) * 4 / 3 + 1).next_power_of_two();
+        if slots <= self.index.len() {
+            return;
+        }
+        for entry in std::mem::replace(&mut self.index, vec![0; slots]) {
+            if entry != 0 {
+                let mut slot = (entry >> 32) as usize & (slots - 1);
+                while self.index[slot] != 0 {
+                    slot = (slot + 1) & (slots - 1);
+                }
+                self.index[slot] = entry;
+            }
+        }
+    }
+
+    fn add(&mut self, hash: u32, piece: &[u8], count: u64) {
+        let mask = self.index.len() - 1;
+        let mut slot = hash as usize & mask;
+        while self.index[slot] != 0 {
+            let entry = self.index[slot];
+            if (entry >> 32) as u32 == hash {
+                let record = &mut self.records[entry as u32 as usize - 1..];
+                if let Some((_, old)) = next_record(&mut &record[..]).filter(|r| r.0 == piece) {
+                    return record[..8].copy_from_slice(&old.saturating_add(count).to_le_bytes());
+                }
+            }
+            slot = (slot + 1) & mask;
+        }
+        let offset = u32::try_from(self.records.len() + 1).expect("under 256 GB of pieces");
+        self.index[slot] = u64::from(hash) << 32 | u64::from(offset);
+        push_record(&mut self.records, piece, count);
+        self.len += 1;
+    }
+
+    fn add_all(&mut self, parcel: &Parcel) {
+        self.reserve(parcel.hashes.len());
+        let mask = self.index.len() - 1;
+        for &hash in &parcel.hashes {
+            prefetch(&self.index[hash as usize & mask]);
+        }
+        for &hash in &parcel.hashes {
+            if let Some(record) = self.records.get(self.index[hash as usize & mask] as u32 as usize)
+            {
+                prefetch(record);
+            }
+        }
+        let mut records = &parcel.records[..];
+        for &hash in &parcel.hashes {
+            let (piece, count) = next_record(&mut records).expect("a record for each hash");
+            self.add(hash, piece, count);
+        }
+    }
+}
+
+/// Pieces on their way to one shard.
+#[derive(Default, Clone)]
+struct Parcel {
+    hashes: Vec<u32>,
+    records: Vec<u8>,
+}
+
+/// One thread's pieces that are not in the table yet.
+pub struct Batch(Vec<Parcel>);
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self(vec![Parcel::default(); SHARDS])
+    }
+}
+
+pub struct Tally {
+    shards: Vec<Mutex<Shard>>,
+    hasher: RandomState,
+    /// Where the next batch starts, so that threads do not follow each other from lock to lock.
+    turn: AtomicUsize,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
+        Self { shards, hasher: RandomState::default(), turn: AtomicUsize::new(0) }
+    }
+}
+
+impl Tally {
+    #[inline]
+    pub fn stage(&self, batch: &mut Batch, piece: &[u8], count: u64) {
+        let hash = self.hasher.hash_one(piece);
+        let parcel = &mut batch.0[hash as usize % SHARDS];
+        parcel.hashes.push((hash >> 32) as u32);
+        push_record(&mut parcel.records, piece, count);
+    }
+
+    pub fn commit(&self, batch: &mut Batch) {
+        let first = self.turn.fetch_add(SHARDS / 3, Relaxed);
+        for shard in (0..SHARDS).map(|step| first.wrapping_add(step) % SHARDS) {
+            let parcel = &mut batch.0[shard];
+            if !parcel.hashes.is_empty() {
+                self.shards[shard].lock().unwrap().add_all(parcel);
+                parcel.hashes.clear();
+                parcel.records.clear();
+            }
+        }
+    }
+
+    /// Adds pieces that were counted elsewhere, each `factor` times.
+    pub fn absorb(&self, pieces: &Pieces, factor: u64) {
+        let mut batch = Batch::default();
+        for (index, (piece, count)) in pieces.iter().enumerate() {
+            self.stage(&mut batch, piece, count.saturating_mul(factor));
+            if index % (SHARDS * 256) == 0 {
+                self.commit(&mut batch);
+            }
+        }
+        self.commit(&mut batch);
+    }
+
+    /// The bytes that the table takes, with what sorting it would take.
+    pub fn size(&self) -> usize {
+        let size = |shard: &Shard| shard.records.len() + shard.index.len() * 8 + shard.len * 24;
+        self.shards.iter().map(|shard| size(&shard.lock().unwrap())).sum()
+    }
+
+    /// Empties the table.
+    pub fn take(&self) -> Pieces {
+        let mut pieces = Pieces::default();
+        for shard in &self.shards {
+            let Shard { records, len, .. } = std::mem::take(&mut *shard.lock().unwrap());
+            pieces.chunks.push(records);
+            pieces.len += len;
+        }
+        pieces
+    }
+}

@@ -1,0 +1,165 @@
+//! All distinct pieces, spelt as token IDs in one flat array.
+//!
+//! A token keeps the cells of the symbols that it was merged from, with its ID in the first and
+//! the last, so both neighbours are one read away. Pieces are grouped by count, so a position
+//! tells its own weight and none is stored.
+
+use bytemuck::Pod;
+use hashbrown::HashMap;
+
+use super::pieces::Pieces;
+use crate::error::{Error, Result};
+use crate::memory::Pages;
+
+/// Stands between pieces, and for characters outside the alphabet. No pair includes it.
+pub const GAP: u32 = 0;
+
+/// A cell of the array: 16 bits where the vocabulary allows, which halves the memory.
+pub trait Cell: Pod + Into<u32> + Send + Sync {
+    fn new(id: u32) -> Self;
+}
+
+impl Cell for u16 {
+    fn new(id: u32) -> Self {
+        id as u16
+    }
+}
+
+impl Cell for u32 {
+    fn new(id: u32) -> Self {
+        id
+    }
+}
+
+/// How a piece becomes its first symbols.
+pub enum Speller {
+    /// The ID of each byte.
+    Bytes(Vec<u32>),
+    /// The ID of each character: first in a piece, in its middle, last, and alone.
+    Chars(HashMap<char, [u32; 4]>),
+    /// The piece is a list of u32 IDs already.
+    Ids,
+}
+
+impl Speller {
+    #[inline]
+    fn spell(&self, piece: &[u8], mut put: impl FnMut(u32)) {
+        match self {
+            Self::Bytes(ids) => piece.iter().for_each(|&byte| put(ids[byte as usize])),
+            Self::Ids => piece.as_chunks().0.iter().for_each(|&id| put(u32::from_ne_bytes(id))),
+            Self::Chars(ids) => {
+                let mut at = 0;
+                for chunk in piece.utf8_chunks() {
+                    for character in chunk.valid().chars() {
+                        let first = at == 0;
+                        at += character.len_utf8();
+                        let place = match (first, at == piece.len()) {
+                            (true, false) => 0,
+                            (false, false) => 1,
+                            (false, true) => 2,
+                            (true, true) => 3,
+                        };
+                        put(ids.get(&character).map_or(GAP, |forms| forms[place]));
+                    }
+                    chunk.invalid().iter().for_each(|_| put(GAP));
+                    at += chunk.invalid().len();
+                }
+            }
+        }
+    }
+
+    fn len(&self, piece: &[u8]) -> usize {
+        if let Self::Bytes(_) = self {
+            return piece.len();
+        }
+        let mut len = 0;
+        self.spell(piece, |_| len += 1);
+        len
+    }
+}
+
+/// The pieces that have one count, which lie before `end`.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub end: u32,
+    pub count: u64,
+}
+
+pub struct Words<C: Cell> {
+    pub cells: Pages<C>,
+    pub groups: Vec<Group>,
+    /// The length of the whole corpus in tokens, as it is now cut.
+    pub tokens: u64,
+}
+
+impl<C: Cell> Words<C> {
+    pub fn new(pieces: &Pieces, speller: &Speller) -> Result<Self> {
+        // For each count, the size of its group, and then where its next piece goes.
+        let mut places = HashMap::<u64, usize>::new();
+        let mut tokens = 0u64;
+        for (piece, count) in pieces.iter() {
+            let len = speller.len(piece);
+            *places.entry(count).or_default() += len + 1;
+            tokens = tokens.saturating_add(count.saturating_mul(len as u64));
+        }
+        let mut sizes: Vec<_> = places.iter_mut().collect();
+        sizes.sort_unstable();
+        let (mut groups, mut end) = (Vec::new(), 1);
+        for (&count, place) in sizes {
+            end += std::mem::replace(place, end);
+            groups.push(Group { end: end as u32, count });
+        }
+        if end > u32::MAX as usize || tokens == u64::MAX {
+            return Err(Error("too many distinct pieces to learn from; set --memory".into()));
+        }
+        let mut pages = Pages::zeroed(end);
+        let cells: &mut [C] = &mut pages;
+        for (piece, count) in pieces.iter() {
+            let place = places.get_mut(&count).expect("sized above");
+            let mut at = *place;
+            speller.spell(piece, |id| {
+                cells[at] = C::new(id);
+                at += 1;
+            });
+            *place = at + 1;
+        }
+        Ok(Self { cells: pages, groups, tokens })
+    }
+
+    /// Visits each token as (position, its ID, the next ID, weight), with gaps among them.
+    #[inline]
+    pub fn walk(&self, spans: &[u32], mut visit: impl FnMut(u32, u32, u32, u64)) {
+        let cells: &[C] = &self.cells;
+        // Before the first merge no step waits for a span, which makes the walk twice as fast.
+        let unmerged = spans.iter().all(|&span| span == 1);
+        let mut at = 0;
+        for group in &self.groups {
+            let end = group.end as usize - 1;
+            if unmerged {
+                for (offset, pair) in cells[at..=end].windows(2).enumerate() {
+                    visit((at + offset) as u32, pair[0].into(), pair[1].into(), group.count);
+                }
+                at = end;
+            }
+            while at < end {
+                let id = cells[at].into();
+                let next = at + spans[id as usize] as usize;
+                visit(at as u32, id, cells[next].into(), group.count);
+                at = next;
+            }
+        }
+    }
+}
+
+/// Finds the weights of positions that come in rising order.
+pub struct Weights<'a>(pub &'a [Group]);
+
+impl Weights<'_> {
+    #[inline]
+    pub fn at(&mut self, position: u32) -> u64 {
+        if position >= self.0[0].end {
+            self.0 = &self.0[self.0.partition_point(|group| group.end <= position)..];
+        }
+        self.0[0].count
+    }
+}

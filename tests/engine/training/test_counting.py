@@ -1,0 +1,104 @@
+"""Counting: exact for any blocks and threads, joinable, and the same when it spills."""
+
+import pickle
+import random
+import tempfile
+from collections import Counter
+
+import pytest
+
+from tests.training import CODE, LANGUAGES, PROSE, RECIPES, Messages, pieces_of
+from tokcli._native import Pieces, SortedRuns
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.patterns import PATTERNS
+from tokcli.engine.reference.pieces import split
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.training import counting
+from tokcli.engine.training.memory import least_memory
+from tokcli.engine.training.recipe import Recipe
+
+
+def count(paths, recipe=None, observer=None, **reading):
+    documents = Documents(Inputs(paths), **reading)
+    return counting.count({"": documents}, recipe or Recipe(), observer or Messages())
+
+
+def table(counts):
+    pieces = counts.sources[0].pieces
+    return dict(pieces.most_common(len(pieces)))
+
+
+@pytest.fixture(scope="module")
+def many_words(tmp_path_factory):
+    """More distinct words than a thread's own table holds, with a few common ones."""
+    rng = random.Random(1)
+    words = ["".join(rng.choices("abcdefghij", k=rng.randint(3, 20))) for _ in range(70_000)]
+    words += rng.choices(words[:3000], k=30_000)
+    rng.shuffle(words)
+    path = tmp_path_factory.mktemp("words") / "words.txt"
+    path.write_text("".join(f" {word}" for word in words))
+    return path, Counter(f" {word}".encode() for word in words)
+
+
+def test_the_counts_are_those_of_the_pattern():
+    texts = [path.read_text("utf-8") for path in (PROSE, *LANGUAGES)]
+    expected = Counter(p.encode() for text in texts for p in split(text, PATTERNS["o200k"]))
+    assert table(count([PROSE, *LANGUAGES])) == expected
+
+
+def test_many_distinct_pieces_are_all_counted(many_words):
+    path, expected = many_words
+    assert table(count([path], threads=3)) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["default", "cl100k", "superwords", "stream", "wordpiece", "unsplit"]
+)
+def test_small_blocks_give_the_counts_of_the_whole(name):
+    paths, recipe = [PROSE, CODE, *LANGUAGES], Recipe(**RECIPES[name])
+    assert table(count(paths, recipe, threads=3, block_size=700)) == table(count(paths, recipe))
+
+
+def test_counts_add_up_and_pickle_as_sorted_bytes():
+    whole = count([PROSE, CODE])
+    joined = pickle.loads(pickle.dumps(count([CODE]))) + count([PROSE])
+    assert joined.sources[0].pieces.to_bytes() == whole.sources[0].pieces.to_bytes()
+    assert (joined.bytes, joined.documents) == (whole.bytes, 2)
+    assert pieces_of({"b": 1, "a": 2}).to_bytes().hex() == (
+        "0200000000000000" + "01000000" + "61" + "0100000000000000" + "01000000" + "62"
+    )
+
+
+def test_counts_that_were_split_differently_are_not_joined():
+    with pytest.raises(TokcliError, match="split differently"):
+        count([PROSE]) + count([PROSE], Recipe(split="gpt2"))
+
+
+def test_cut_records_are_refused(tmp_path):
+    cut = pieces_of({"word": 3}).to_bytes()[:-1]
+    (tmp_path / "run").write_bytes(cut)
+    with pytest.raises(TokcliError, match="cut short"):
+        Pieces([cut])
+    with pytest.raises(TokcliError, match="cannot read the counts"):
+        list(SortedRuns([str(tmp_path / "run")], 1))
+
+
+@pytest.mark.parametrize(("limit", "threads"), [(1 << 30, 1), (300_000, 2), (0, 3)])
+def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
+    many_words, limit, threads, monkeypatch, tmp_path
+):
+    path, everything = many_words
+    monkeypatch.setattr(counting, "while_counting", lambda memory, _: (threads, limit))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    messages = Messages()
+    counts = count([path], Recipe(memory=least_memory(Recipe())), messages, block_size=8000)
+    assert counts.threshold == 2
+    assert table(counts) == {piece: n for piece, n in everything.items() if n >= 2}
+    assert "threshold is 2" in messages.said[0]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cap_with_room_to_spare_drops_nothing():
+    counts = count([PROSE], Recipe(memory=1 << 30))
+    assert (counts.threshold, table(counts)) == (1, table(count([PROSE])))

@@ -1,0 +1,88 @@
+"""Small corpora, and short ways to train on them."""
+
+import random
+import struct
+from pathlib import Path
+
+import tokenizers
+
+from tokcli._native import Pieces
+from tokcli.engine.formats.json_writer import dumps
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.training import api
+from tokcli.engine.training.counts import Counts, SourceCounts
+from tokcli.engine.training.learning import learn
+from tokcli.engine.training.recipe import Recipe
+
+SAMPLES = Path(__file__).parent.parent / "sample_corpora"
+TOY, PROSE, CODE = (SAMPLES / f"{name}.txt" for name in ("toy", "prose", "code"))
+LANGUAGES = sorted((SAMPLES / "languages").glob("*.txt"))
+
+# One recipe for each way through the trainers.
+RECIPES = {
+    "default": {},
+    "gpt2": {"split": "gpt2"},
+    "cl100k": {"split": "cl100k", "normalize": "nfkc", "lowercase": True},
+    "pattern": {"pattern": r"\p{L}+|\d"},
+    "unsplit": {"split": "none", "max_token_length": 12},
+    "superwords": {"superwords": True},
+    "chars": {"alphabet": "chars", "coverage": 0.999},
+    "fallback": {"byte_fallback": True},
+    "end-of-word": {"end_of_word": "</w>", "coverage": 0.995},
+    "stream": {"split": "sentencepiece", "byte_fallback": True},
+    "byte-stream": {"split": "sentencepiece", "alphabet": "bytes"},
+    "wordpiece": {"algo": "wordpiece", "coverage": 0.995},
+    "ratio": {"algo": "wordpiece", "score": "ratio", "split": "whitespace", "coverage": 0.99},
+    "unigram": {"algo": "unigram"},
+    "unigram-stream": {"algo": "unigram", "split": "sentencepiece"},
+    "unigram-unk": {"algo": "unigram", "byte_fallback": False},
+    "word": {"algo": "word"},
+    "char": {"algo": "char", "byte_fallback": True},
+}
+
+
+class Messages(Observer):
+    def __init__(self):
+        self.said = []
+
+    def notice(self, message):
+        self.said.append(message)
+
+    warning = notice
+
+
+def on_files(paths, threads=None, observer=SILENT, **settings):
+    return api.run(Inputs(paths), Recipe(**settings), threads, observer)
+
+
+def on_text(text, observer=SILENT, **settings):
+    return api.run(Inputs(text=text), Recipe(**settings), None, observer)
+
+
+def pieces_of(words):
+    records = [struct.pack("<QI", n, len(w.encode())) + w.encode() for w, n in words.items()]
+    return Pieces(records)
+
+
+def on_words(words, **settings):
+    """Learns from counts that are given outright."""
+    recipe = Recipe(**settings)
+    return learn(Counts(recipe.cutting, (SourceCounts("", pieces_of(words), 1, 1),)), recipe)
+
+
+def random_counts(seed, letters="abcd", words=40, longest=10, most=30):
+    rng = random.Random(seed)
+    return {
+        "".join(rng.choices(letters, k=rng.randint(1, longest))): rng.randint(1, most)
+        for _ in range(words)
+    }
+
+
+def merges_of(learned):
+    model = learned.spec.model
+    return [(model.tokens[left], model.tokens[right]) for left, right in model.merges]
+
+
+def stock(spec):
+    return tokenizers.Tokenizer.from_str(dumps(spec).decode())

@@ -1,0 +1,59 @@
+"""Puts a learned model into the pipeline that its corpus was cut by."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tokcli._native import Pieces
+from tokcli.engine import spec
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.recipe import Recipe
+
+_BYTE_LEVEL = spec.ByteLevel(use_regex=False)
+
+
+def assemble(model: spec.Model, recipe: Recipe) -> spec.Spec:
+    cutting = recipe.cutting
+    splitters = cutting.splitters
+    if recipe.uses_bytes:
+        splitters = (spec.ByteLevel(),) if cutting.split == "gpt2" else (*splitters, _BYTE_LEVEL)
+    return spec.Spec(
+        added=cutting.added,
+        normalizers=cutting.normalizers,
+        splitters=splitters,
+        model=model,
+        post=recipe.specials.post,
+        decoders=_decoders(recipe),
+        roles=recipe.specials.roles,
+    )
+
+
+def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
+    if recipe.algo == "wordpiece":
+        return (spec.WordPieceDecoder(),)
+    if recipe.end_of_word:
+        return (spec.EndOfWordDecoder(recipe.end_of_word),)
+    if recipe.algo == "word" and recipe.cutting.drops_whitespace:
+        return ()
+    joining: tuple[spec.Decoder, ...] = (spec.Fuse(),)
+    if recipe.uses_bytes:
+        joining = (spec.ByteLevelDecoder(),)
+    elif recipe.falls_back:
+        joining = (spec.ByteFallback(), spec.Fuse())
+    if recipe.cutting.split != "sentencepiece":
+        return joining
+    spaces = spec.Replace(spec.Pattern(spec.SPACE_MARK, "literal"), " ")
+    steps = (*joining, spaces) if recipe.uses_bytes else (spaces, *joining)
+    return (*steps, spec.StripDecoder(" ", start=1))
+
+
+def piece_encoder(model: spec.Model, recipe: Recipe) -> Callable[[Pieces], Pieces]:
+    """Turns counted pieces into their IDs, without cutting or normalizing them again."""
+    bare = spec.Spec(model=model, splitters=(_BYTE_LEVEL,) * recipe.uses_bytes)
+    engine = Tokenizer.from_spec(bare).engine
+
+    def encode(data: bytes, documents: bytes) -> tuple[bytes, bytes]:
+        encoded = engine.encode_block(data, documents)
+        return encoded.ids, encoded.ends
+
+    return lambda pieces: pieces.encoded(encode)

@@ -1,0 +1,55 @@
+"""The one pass over a corpus, on all cores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from tokcli._native import Tally
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.streams.blocks import Block
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.training.counts import Counts, SourceCounts
+from tokcli.engine.training.cutting import Cutting
+from tokcli.engine.training.memory import while_counting
+from tokcli.engine.training.recipe import Recipe
+
+
+def count_source(
+    name: str,
+    documents: Documents,
+    cutting: Cutting,
+    after_block: Callable[[Tally], None] = lambda tally: None,
+) -> SourceCounts:
+    pipeline, tally, size = cutting.pipeline(), Tally(), 0
+
+    def work(block: Block) -> int:
+        return tally.count(pipeline, block.data, block.documents, block.open_start, block.open_end)
+
+    def last_cut(data: memoryview) -> int:
+        return pipeline.last_cut(data, True)
+
+    for _, counted in documents.map(work, last_cut, "Counting"):
+        size += counted
+        after_block(tally)
+    return SourceCounts(name, tally.take(), size, documents.count)
+
+
+def count(corpus: Mapping[str, Documents], recipe: Recipe, observer: Observer = SILENT) -> Counts:
+    """Counts each named source. Under `recipe.memory`, the rarest pieces may be dropped."""
+    cutting, names = recipe.cutting, sorted(corpus)
+    if recipe.memory is None:
+        return Counts(cutting, tuple(count_source(name, corpus[name], cutting) for name in names))
+
+    from tokcli.engine.training.spill import Spill
+
+    with Spill() as spill:
+        sources = []
+        for name in names:
+            documents = corpus[name]
+            documents.threads, limit = while_counting(recipe.memory, documents.threads)
+            source = count_source(name, documents, cutting, spill.when_above(limit, name))
+            spill.write(name, source.pieces)
+            sources.append(replace(source, pieces=Tally().take()))
+            del source  # its pieces are on disk, and the next source needs the room
+        return spill.load(Counts(cutting, tuple(sources)), recipe, recipe.memory, observer)

@@ -1,0 +1,67 @@
+"""How a corpus is cut into the pieces that are counted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tokcli import _native
+from tokcli.engine import plan, spec
+from tokcli.engine.patterns import PATTERNS, SUPERWORDS
+
+SplitName = Literal["o200k", "cl100k", "gpt2", "whitespace", "bert", "sentencepiece", "none"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cutting:
+    """All that decides the counts. Counts can be joined only if their cuttings are equal."""
+
+    split: SplitName | None = "o200k"  # None if there is a pattern
+    pattern: str | None = None
+    normalize: Literal["nfc", "nfkc"] | None = None
+    lowercase: bool = False
+    superwords: bool = False
+    specials: tuple[str, ...] = ()
+
+    @property
+    def drops_whitespace(self) -> bool:
+        return self.split in ("whitespace", "bert")
+
+    @property
+    def added(self) -> tuple[spec.AddedToken, ...]:
+        return tuple(spec.AddedToken(id, text) for id, text in enumerate(self.specials))
+
+    @property
+    def normalizers(self) -> tuple[spec.Normalizer, ...]:
+        steps: list[spec.Normalizer] = []
+        if self.normalize:
+            steps.append(spec.UnicodeForm(self.normalize))
+        if self.lowercase:
+            steps.append(spec.Lowercase())
+        if self.split == "bert":
+            # BERT makes a word of each Chinese character, and does so in its normalizer.
+            steps.append(spec.BertNormalizer(False, True, strip_accents=False, lowercase=False))
+        if self.split == "sentencepiece":
+            # Metaspace's own prefix is left out before a space, which would lose that space.
+            steps.append(spec.Prepend(spec.SPACE_MARK))
+        return tuple(steps)
+
+    @property
+    def splitters(self) -> tuple[spec.Splitter, ...]:
+        match self.split:
+            case "none":
+                return ()
+            case "whitespace":
+                return (spec.WhitespaceSplit(),)
+            case "bert":
+                return (spec.BertSplit(),)
+            case "sentencepiece":
+                return (spec.Metaspace(prepend="never"),)
+            case None:
+                pattern = self.pattern or ""
+            case name:
+                pattern = SUPERWORDS if self.superwords else PATTERNS[name]
+        return (spec.Split(spec.Pattern(pattern, "tokenizers")),)
+
+    def pipeline(self) -> _native.Pipeline:
+        return plan.pipeline(self.added, self.normalizers, self.splitters)

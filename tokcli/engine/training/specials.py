@@ -1,0 +1,59 @@
+"""A new tokenizer's special tokens, and their roles."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.spec import ROLES, PostProcessor
+
+_USUAL = {"eos": "<|endoftext|>", "unk": "<unk>"}
+_BERT = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+
+
+@dataclass(frozen=True)
+class Specials:
+    tokens: tuple[str, ...]  # in the order of their IDs, from 0
+    roles: Mapping[str, int]
+
+    @property
+    def post(self) -> PostProcessor:
+        """CLS or BOS before a document, and SEP or EOS after it."""
+        prefix, suffix = self._first_of("cls", "bos"), self._first_of("sep", "eos")
+        if not prefix and not suffix:
+            return PostProcessor()
+        first: list[int | str] = [*prefix, "A", *suffix]
+        second: list[int | str] = ["B", *suffix] if "sep" in self.roles else [*prefix, "B", *suffix]
+        pair = (*((part, 0) for part in first), *((part, 1) for part in second))
+        return PostProcessor(prefix, suffix, pair)
+
+    def _first_of(self, *roles: str) -> tuple[int, ...]:
+        return tuple(self.roles[role] for role in roles if role in self.roles)[:1]
+
+
+def choose_specials(
+    given: Sequence[str], *, like_bert: bool, defaults: bool, needs_unknown: bool
+) -> Specials:
+    """Those given as TOKEN or ROLE=TOKEN, and then the defaults whose role is still free."""
+    ids: dict[str, int] = {}
+    roles: dict[str, int] = {}
+    for role, token in map(_parse, given):
+        id = ids.setdefault(token, len(ids))
+        if role and roles.setdefault(role, id) != id:
+            raise TokcliError(f"--special gives two tokens the role {role}. Give it to one.")
+    for role, token in (_BERT if like_bert else _USUAL).items():
+        if role not in roles and (needs_unknown if role == "unk" else defaults):
+            roles[role] = ids.setdefault(token, len(ids))
+    return Specials(tuple(ids), roles)
+
+
+def _parse(argument: str) -> tuple[str | None, str]:
+    role, equals, token = argument.partition("=")
+    if not (equals and role.isascii() and role.isalpha()):
+        role, token = "", argument
+    elif role.lower() not in ROLES:
+        raise TokcliError(f"--special {argument}: {role} is no role. Use {', '.join(ROLES)}.")
+    if not token:
+        raise TokcliError(f"--special {argument!r} names no token. Try --special 'eos=</s>'.")
+    return role.lower() or None, token

@@ -1,0 +1,84 @@
+"""A record of the first steps of learning, for `--trace`. Tokens are their bytes."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from itertools import pairwise
+
+from tokcli._native import Pieces
+from tokcli.engine.reference.bpe import merge
+from tokcli.engine.training.alphabet import Alphabet
+
+CANDIDATES = 5
+_WORDS_SHOWN = 6
+_WORDS_FOLLOWED = 2000
+_LONGEST_WORD = 200
+
+
+@dataclass(frozen=True)
+class Candidate:
+    left: bytes
+    right: bytes
+    count: float
+    score: float
+
+
+@dataclass(frozen=True)
+class MergeStep:
+    candidates: list[Candidate]  # the winner first
+    tied: int  # how many pairs share the best score, the winner among them
+    token: bytes
+    words: list[tuple[tuple[bytes, ...], float]]  # after the merge, with their counts
+    source: str  # the source that `--fair` let choose
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of Unigram's EM, and the pruning that follows it."""
+
+    size: int
+    likelihood: float
+    pruned: int
+    # Among the pruned, those that were missed most, each with its loss of log-likelihood.
+    examples: list[tuple[bytes, float]]
+    tied: int  # the tokens on both sides of the cut that have the same loss, or 0
+
+
+@dataclass
+class Trace:
+    steps: list[MergeStep] = field(default_factory=list)
+    rounds: list[Round] = field(default_factory=list)
+
+    def as_json(self) -> object:
+        return _plain([asdict(entry) for entry in self.steps or self.rounds])
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+
+
+class WordFollower:
+    """Keeps the commonest pieces cut as the merges so far would cut them."""
+
+    def __init__(self, pieces: Pieces, alphabet: Alphabet, unit: int) -> None:
+        self._words = [
+            (alphabet.spell(piece), count / unit)
+            for piece, count in pieces.most_common(_WORDS_FOLLOWED)
+            if len(piece) <= _LONGEST_WORD
+        ]
+
+    def merge(
+        self, left: bytes, right: bytes, token: bytes
+    ) -> list[tuple[tuple[bytes, ...], float]]:
+        """All words if they are few, or else the commonest that the merge changes."""
+        changed = [i for i, (word, _) in enumerate(self._words) if (left, right) in pairwise(word)]
+        for index in changed:
+            word, count = self._words[index]
+            self._words[index] = merge(word, (left, right), token), count
+        if len(self._words) <= 2 * _WORDS_SHOWN:
+            return list(self._words)
+        return [self._words[index] for index in changed[:_WORDS_SHOWN]]
