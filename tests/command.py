@@ -12,7 +12,8 @@ from pathlib import Path
 
 SCRIPT = str(Path(sys.executable).with_name("tokcli"))
 PATIENCE = 120  # seconds, after which a test has hung
-_LOOKS = ("NO_COLOR", "FORCE_COLOR", "COLORTERM", "COLUMNS", "LINES", "PYTHONUNBUFFERED")
+_NOT_INHERITED = ("NO_COLOR", "FORCE_COLOR", "COLORTERM", "COLUMNS", "LINES")
+_NOT_INHERITED += ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Command:
     @contextlib.contextmanager
     def start(self, *arguments, env=None, **settings):
         """The running process, with pipes unless `settings` for `Popen` say otherwise."""
-        inherited = {name: value for name, value in os.environ.items() if name not in _LOOKS}
+        inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with subprocess.Popen(
             [SCRIPT, *map(str, arguments)],

@@ -197,7 +197,7 @@ impl Parser {
         let word = &self.word[..self.word.len().min(LONGEST_WORD)];
         match str::from_utf8(word) {
             Ok(word) if !word.contains(char::is_control) => {
-                self.fault(&format!("{word} at position {} is not an ID", self.position))
+                self.fault(&format!("{word} at position {} is not an ID", self.position + 1))
             }
             _ => self
                 .fault("this is not a list of IDs; binary needs --format u16, u32 or npy, and UTF-16 needs --charset"),

@@ -22,6 +22,14 @@ class BadInput(TokcliError):
     """A file or record that cannot be read, which `--skip-bad` would pass over."""
 
 
+def reuse_buffers() -> None:
+    """Has glibc keep freed blocks, which it would hand back to the system and fault in again.
+
+    It keeps twice the largest mapping that it has seen freed. This one is never touched.
+    """
+    bytes(8 << 20)
+
+
 class Chunks:
     """The bytes of one source. A pipe's chunks come as soon as they are there."""
 

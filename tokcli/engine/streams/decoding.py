@@ -5,7 +5,7 @@ from __future__ import annotations
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.batches import BLOCK_SIZE
-from tokcli.engine.streams.chunks import BadInput, Chunks
+from tokcli.engine.streams.chunks import BadInput, Chunks, reuse_buffers
 from tokcli.engine.streams.id_readers import read_ids
 from tokcli.engine.streams.inputs import Inputs
 
@@ -29,6 +29,7 @@ def decode_source(
     block_size: int = BLOCK_SIZE,
 ) -> Iterator[bytes]:
     """The text, a stretch at a time, with `ending` after each document."""
+    reuse_buffers()
     chunks = Chunks(source, block_size)
     is_text = format in ("ids", "json")
     data = chunks.text(Inputs(charset=charset, newlines="lf")) if is_text else chunks.exact()

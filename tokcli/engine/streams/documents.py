@@ -6,6 +6,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.batches import BLOCK_SIZE, BatchReader
 from tokcli.engine.streams.blocks import Block
+from tokcli.engine.streams.chunks import reuse_buffers
 from tokcli.engine.streams.pool import ordered_map, thread_count
 from tokcli.engine.streams.sources import find_sources, total_size
 
@@ -72,6 +73,7 @@ class Documents:
         def inline(batch: Batch) -> bool:
             return batch.early or (self.threads == 1 and batch.size <= _LONGEST_INLINE)
 
+        reuse_buffers()
         self.count = self.skipped = 0
         batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size)
         if stage:

@@ -44,7 +44,7 @@ def read_npy(chunks: Iterator[bytes]) -> Iterator[Stretch]:
         numbers = np.frombuffer(data, kind)
         ids = numbers.astype(np.uint32)
         if (wrong := np.flatnonzero(ids != numbers)).size:
-            position = (done + int(wrong[0])) % row
+            position = (done + int(wrong[0])) % row + 1
             raise TokcliError(f"{numbers[wrong[0]]} at position {position} is not an ID.")
         yield ids.tobytes(), range(row - done % row, len(ids) + 1, row)
         done += len(ids)

@@ -38,7 +38,7 @@ class MissingFile(TokcliError):
 class Source:
     """A file or a range of one, a pipe, or literal `data`. It pickles."""
 
-    __slots__ = ("data", "field", "name", "path", "size", "start")
+    __slots__ = ("compressed", "data", "extension", "field", "name", "path", "size", "start")
 
     def __init__(
         self,
@@ -56,19 +56,15 @@ class Source:
         self.start = start
         self.field = field  # where its records hold their text, if it has records
         self.data = data
+        stem = (path or "").lower()
+        self.compressed = stem.endswith(COMPRESSED)
+        if self.compressed:
+            stem = stem.rpartition(".")[0]
+        _, dot, ending = stem.rpartition(os.sep)[2].rpartition(".")
+        self.extension = dot and dot + ending  # `.jsonl` for `a.JSONL.gz`
 
     def __repr__(self) -> str:
         return f"Source({self.name!r}, size={self.size}, start={self.start})"
-
-    @property
-    def compressed(self) -> bool:
-        return self.path is not None and self.path.lower().endswith(COMPRESSED)
-
-    @property
-    def extension(self) -> str:
-        """In lower case, and under any compression: `.jsonl` for `a.JSONL.gz`."""
-        stem, extension = os.path.splitext((self.path or "").lower())
-        return os.path.splitext(stem)[1] if extension in COMPRESSED else extension
 
     def lines_between(self, start: int, stop: int) -> Source:
         """The lines that start in this byte range of a plain file. Adjacent ranges tile it."""

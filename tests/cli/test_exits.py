@@ -1,0 +1,129 @@
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests import real
+from tests.command import PATIENCE
+
+WORDS = b"some words to encode\n" * 150_000
+
+
+@pytest.fixture
+def encode():
+    return "encode", "-t", real.tokenizer_file("r50k_base")
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """An output file that must outlive the failure, with no draft left beside it."""
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "ids").write_text("earlier")
+    yield "out/ids"
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {
+        "ids": "earlier"
+    }
+
+
+def test_a_missing_file_shows_the_command_with_text(cli, earlier):
+    message = cli("encode", "hello", "it's", "-o", earlier).error()
+    assert message.splitlines() == [
+        "hello: no such file or folder.",
+        """  If it is the text itself: tokcli encode --text 'hello it'"'"'s' -o out/ids""",
+    ]
+
+
+def test_a_file_name_cannot_steer_the_terminal(cli):
+    message = cli("encode", "\x1b[2J\na").error()
+    assert "\x1b" not in message and "\\x1b[2J\\na" in message
+
+
+def test_a_late_fault_keeps_the_earlier_output(cli, encode, earlier):
+    message = cli(*encode, "-o", earlier, input=WORDS + b"\xff").error()
+    assert f"offset {len(WORDS)}" in message
+
+
+def test_a_cut_tokenizer(cli, tmp_path, earlier):
+    (tmp_path / "cut.json").write_bytes(real.tokenizer_file("gpt2").read_bytes()[:100_000])
+    assert "cut.json" in cli("encode", "-t", "cut.json", "-o", earlier, input="a").error()
+
+
+def test_output_into_a_missing_folder(cli, encode):
+    assert "nowhere/ids: No such file" in cli(*encode, "-o", "nowhere/ids", input="a").error()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("text", [b"a", WORDS], ids=["short", "long"])
+def test_a_full_device(cli, encode, text):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in cli(*encode, input=text, stdout=full).error()
+        assert "No space left" in cli("--help", stdout=full).error()
+        assert cli("encode", "missing", stderr=full).code == 2
+    assert "Cannot write /dev/full" in cli(*encode, "-o", "/dev/full", input=text).error()
+
+
+def test_a_disk_that_fills_midway(cli, encode, earlier):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    assert (
+        "Cannot write out/ids" in cli(*encode, "-o", earlier, input=WORDS, preexec_fn=limit).error()
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--newlines", "lf"], ["--help"]])
+def test_a_closed_pipe_is_silent(cli, encode, flags):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = cli(*encode, *flags, input=WORDS, stdout=writer)
+    os.close(writer)
+    assert (result.code, result.err) == (141, "")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("flags", [[], ["--newlines", "lf"]], ids=["quick", "typer"])
+def test_ctrl_c_while_waiting_for_input(cli, encode, earlier, flags, number):
+    with cli.start(*encode, *flags, "--threads", 2, "-o", earlier) as process:
+        process.stdin.write(WORDS)
+        process.stdin.flush()
+        process.send_signal(number)
+        assert (process.wait(PATIENCE), process.stderr.read()) == (128 + number, b"")
+
+
+def test_ctrl_c_while_nobody_reads_the_output(cli, encode, tmp_path):
+    (tmp_path / "in").write_bytes(WORDS)
+    with cli.start(*encode, "in") as process:
+        assert select.select([process.stdout], [], [], PATIENCE)[0]
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(PATIENCE), process.stderr.read()) == (130, b"")
+
+
+def test_the_c_locale(cli, encode):
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert cli(*encode, "--text", "да", "-f", "tokens", env=plain).json == ["д", "а"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("bytearray(1 << 60)", "Out of memory"),
+        ("_native.print_ids(b'', b'\\1\\0\\0\\0', (b'', b' ', b''))", "PanicException"),
+        ("{}[1]", "KeyError"),
+    ],
+)
+def test_the_unexpected_has_a_traceback_only_on_request(statement, message):
+    program = (
+        "from tokcli import _native; from tokcli.cli import exits;"
+        f"exit(exits.run(lambda: {statement}))"
+    )
+    for debug in "", "1":
+        environment = os.environ | {"TOKCLI_DEBUG": debug}
+        result = subprocess.run(
+            [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 2 and message in result.stderr
+        assert "Traceback" in result.stderr if debug else len(result.stderr.splitlines()) <= 2
