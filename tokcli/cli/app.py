@@ -16,6 +16,7 @@ COMMANDS = {
     "train": (MAIN, "Learn a tokenizer from a corpus."),
     "encode": (MAIN, "Turn text into token IDs."),
     "decode": (MAIN, "Turn token IDs back into text."),
+    "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

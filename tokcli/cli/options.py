@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from typer import Argument, Option
 
-from tokcli.cli.settings import Output, Specials, TokenizerChoice, TokenizerChoices
+from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice, TokenizerChoices
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 
@@ -33,6 +33,7 @@ def panel(title: str) -> Function:
 tokenizer_flag = panel("Tokenizer")
 input_flag = panel("Input")
 special_flag = panel("Special tokens")
+cost_flag = panel("Cost")
 output_flag = panel("Output")
 
 _REF = "A file, model folder, hub ID, or name such as gpt2 or gpt-4o."
@@ -106,6 +107,23 @@ def _specials(
     return Specials(allow_special=allow_special, add_special=add_special)
 
 
+def _costs(
+    price_in: Annotated[
+        float | None, cost_flag("--price-in", "The price of a million input tokens.", "USD")
+    ] = None,
+    price_out: Annotated[
+        float | None, cost_flag("--price-out", "The price of a million output tokens.", "USD")
+    ] = None,
+    context: Annotated[
+        int | None, cost_flag("--context", "The context window, in tokens.", "N", min=1)
+    ] = None,
+    output_tokens: Annotated[
+        int, cost_flag("--output-tokens", "Reserve and price a reply to each document.", "N", min=0)
+    ] = 0,
+) -> Costs:
+    return Costs(**locals())
+
+
 def _output(
     format: str | None = None,  # declared by `command`, from its `formats`
     json: Annotated[bool, output_flag("--json", "The same as --format json.")] = False,
@@ -131,6 +149,7 @@ GROUPS: dict[type, Function] = {
     TokenizerChoices: _tokenizers,
     Inputs: _inputs,
     Specials: _specials,
+    Costs: _costs,
     Output: _output,
 }
 

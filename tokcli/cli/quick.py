@@ -46,6 +46,7 @@ _READING_IDS = {
 ROUTES = {
     "encode": (_READING_TEXT, ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")),
     "decode": (_READING_IDS, ("ids", "json", "u16", "u32", "npy")),
+    "count": (_READING_TEXT, ("table", "json", "markdown", "github")),
 }
 
 

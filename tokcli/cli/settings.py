@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from tokcli.engine.observer import Observer
     from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.engine.tools.pricing import Pricing
 
 
 class TokenizerChoice:
@@ -87,6 +88,31 @@ class Specials:
 
     def suffix(self, tokenizer: Tokenizer) -> tuple[int, ...]:
         return tokenizer.suffix_ids if self.add else ()
+
+
+class Costs:
+    """The flags that price a count, beside `--model`."""
+
+    def __init__(
+        self,
+        *,
+        price_in: float | None = None,
+        price_out: float | None = None,
+        context: int | None = None,
+        output_tokens: int = 0,
+    ) -> None:
+        self.price_in = price_in
+        self.price_out = price_out
+        self.context = context
+        self.output_tokens = output_tokens
+
+    def pricing(self, model: str | None, observer: Observer) -> Pricing | None:
+        """None if neither a model nor any of these flags was given."""
+        if model is None and vars(self) == vars(Costs()):
+            return None
+        from tokcli.engine.tools.pricing import find_pricing
+
+        return find_pricing(model, **vars(self), observer=observer)
 
 
 class Output:

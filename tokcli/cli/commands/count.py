@@ -1,0 +1,81 @@
+"""`tokcli count`."""
+
+from typing import Annotated, Literal
+
+from tokcli.cli.jobs import count as job
+from tokcli.cli.jobs.review import Layout, Review, review
+from tokcli.cli.options import command, panel, tokenizer_flag
+from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.budget import Budget, Growth
+from tokcli.engine.tools.pricing import amount
+
+budget_flag = panel("Budget")
+rows_flag = panel("Rows")
+
+
+@command(formats=job.FORMATS)
+def count(
+    inputs: Inputs,
+    tokenizer: TokenizerChoice,
+    costs: Costs,
+    specials: Specials,
+    output: Output,
+    model: Annotated[
+        str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
+    ] = None,
+    most: Annotated[
+        int | None, budget_flag("--max", "Exit 1 if a document has more tokens.", "N", min=0)
+    ] = None,
+    most_total: Annotated[
+        int | None, budget_flag("--max-total", "Exit 1 if all together have more.", "N", min=0)
+    ] = None,
+    most_cost: Annotated[
+        float | None, budget_flag("--max-cost", "Exit 1 if all together cost more.", "USD")
+    ] = None,
+    save_baseline: Annotated[
+        str | None, budget_flag("--save-baseline", "Save these counts.", "FILE")
+    ] = None,
+    baseline: Annotated[
+        str | None, budget_flag("--baseline", "Show the change since saved counts.", "FILE")
+    ] = None,
+    growth: Annotated[
+        str | None, budget_flag("--max-growth", "Exit 1 if a file or the total grew more.", "5%|N")
+    ] = None,
+    by: Annotated[
+        Literal["file", "folder", "extension", "document"] | None,
+        rows_flag("--by", "A row for each file, folder, extension or document.", "WHAT"),
+    ] = None,
+    depth: Annotated[
+        int | None, rows_flag("--depth", "Sum folders down to this level.", "N", min=1)
+    ] = None,
+    sort: Annotated[bool, rows_flag("--sort", "The largest first.")] = False,
+    top: Annotated[int | None, rows_flag("--top", "Only the N largest.", "N", min=1)] = None,
+) -> None:
+    """Count tokens, price them, and hold them to a budget.
+
+    $ tokcli count -t gpt-4o --text "The quick brown fox"
+    $ tokcli count -t gpt-4o src --by extension --sort
+    $ tokcli count --model gpt-4o report.md --output-tokens 1000  # cost and context
+    $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
+    $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
+    """
+    if growth is not None and not baseline:
+        raise TokcliError("--max-growth needs --baseline FILE. Make one with --save-baseline.")
+    if "" in (baseline, save_baseline):
+        raise TokcliError("The baseline's name is empty. Name a file.")
+    if depth and by not in (None, "folder"):
+        raise TokcliError(f"--depth goes with --by folder, not --by {by}.")
+    budget = Budget(
+        most,
+        most_total,
+        None if most_cost is None else amount(most_cost, "--max-cost"),
+        None if growth is None else Growth(growth),
+    )
+    layout = Layout(by or ("folder" if depth else "file"), depth, sort, top)
+    asked = Review(budget, layout, baseline, save_baseline)
+    if asked == Review(Budget(), Layout()) and model is None and vars(costs) == vars(Costs()):
+        job.count(inputs, tokenizer, specials, output)
+    else:
+        review(inputs, tokenizer, specials, costs, output, asked)
