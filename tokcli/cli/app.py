@@ -17,6 +17,7 @@ COMMANDS = {
     "encode": (MAIN, "Turn text into token IDs."),
     "decode": (MAIN, "Turn token IDs back into text."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
+    "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

@@ -96,7 +96,7 @@ def _as_text(path: str, arguments: list[str]) -> str:
     """The same command with --text, which takes in the words that follow the missing name."""
     import shlex
 
-    if path not in arguments[1:] or arguments[0] in ("decode", "chat"):
+    if path not in arguments[1:] or arguments[0] in ("decode", "chat", "convert", "extend"):
         return ""
     start = stop = len(arguments) - 1 - arguments[::-1].index(path)
     while stop < len(arguments) and (stop == start or _is_word(arguments[stop])):

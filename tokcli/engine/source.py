@@ -20,6 +20,7 @@ GGUF_MAGIC = b"GGUF"
 
 CONFIG = "tokenizer_config.json"
 MERGES = "merges.txt"
+RANK_COMPANION = ".json"  # after a rank file's whole name
 TEMPLATE = "chat_template.jinja"
 MORE_TEMPLATES = "additional_chat_templates"
 COMPANIONS = (
@@ -77,6 +78,8 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> S
         stem = main.removesuffix(vocab) if main.endswith(vocab) else main.removesuffix(merges)
         if stem != main and os.path.exists(stem + vocab) and os.path.exists(stem + merges):
             main, beside[MERGES] = stem + vocab, stem + merges
+    if os.path.isfile(main + RANK_COMPANION):
+        beside[RANK_COMPANION] = main + RANK_COMPANION
     return from_files(name, main, beside, split, pattern)
 
 

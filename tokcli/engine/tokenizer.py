@@ -171,10 +171,14 @@ class Tokenizer:
         return (self.prefix_ids, self.suffix_ids) if add_special else ((), ())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes tokenizer.json, or a folder for transformers if the name has no extension."""
-        from tokcli.engine import formats
+        """Writes tokenizer.json, or a folder for transformers if the name has no extension.
 
-        formats.save(self.spec, path)
+        A name that ends in .tiktoken or .model gives that format. A change of format is proven
+        as `tokcli convert` proves it, and is an error if it would change an ID.
+        """
+        from tokcli.engine.tools.convert.conversion import save
+
+        save(self, path)
 
     def _decoding(self) -> Decoding:
         def make() -> Decoding:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.source import CONFIG, GGUF_MAGIC, MERGES
+from tokcli.engine.source import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 from tokcli.engine.spec import Spec
 
 _START = rb"(?:\xef\xbb\xbf)?\s*"
@@ -74,7 +74,7 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if kind == "ranks":
         from tokcli.engine.formats import ranks
 
-        return ranks.read(data, pattern)
+        return ranks.read(data, pattern, companion=files.get(RANK_COMPANION))
     if kind == "gguf":
         from tokcli.engine.formats import gguf
 

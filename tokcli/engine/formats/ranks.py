@@ -1,7 +1,8 @@
 """Reads tiktoken's rank files: on each line a token in base64, and its ID.
 
 Such a file holds no split pattern and no special tokens. The well-known ones are recognised by
-their hash; for any other, the user must say how to split.
+their hash, and those that tokcli writes have a companion file. For any other, the user must say
+how to split.
 """
 
 from __future__ import annotations
@@ -13,9 +14,13 @@ from dataclasses import replace
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.encodings import Encoding, encoding_name, make_encoding
+from tokcli.engine.formats.fields import Fields, check_strings, parse_json
 from tokcli.engine.formats.limits import Malformed, check_id
 from tokcli.engine.patterns import PATTERNS
-from tokcli.engine.spec import AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
+from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
+
+COMPANION_VERSION = 1
+WHOLE_TEXT = r"[\s\S]+"
 
 
 def rank_split(pattern: str) -> Split:
@@ -29,7 +34,7 @@ def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
     if pattern is not None:
         raise TokcliError("--split and --pattern both say how to split. Give one of them.")
     if split == "none":
-        return r"[\s\S]+"
+        return WHOLE_TEXT
     if split not in PATTERNS:
         raise TokcliError(
             f"--split {split} is no pattern to load a tokenizer with. "
@@ -38,17 +43,24 @@ def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
     return PATTERNS[split]
 
 
-def read(data: bytes, pattern: str | None = None, name: str | None = None) -> Spec:
+def read(
+    data: bytes, pattern: str | None = None, name: str | None = None, companion: bytes | None = None
+) -> Spec:
     """`name` chooses among encodings that share a file."""
-    known = encoding_name(hashlib.sha256(data).hexdigest())
-    if known:
+    sha256 = hashlib.sha256(data).hexdigest()
+    if encoding_name(sha256):
         tokens = _trusted_tokens(data)
     else:
         lines = [line.split() for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
         tokens = _checked_tokens(lines)
         tidy = b"".join(b"%b %b\n" % tuple(line) for line in lines if line)
-        known = encoding_name(hashlib.sha256(tidy).hexdigest())
-    if known:
+        sha256 = hashlib.sha256(tidy).hexdigest()
+    if companion is not None:
+        try:
+            return _with_companion(tokens, sha256, parse_json(companion), pattern)
+        except Malformed as fault:
+            raise Malformed(f"in the .json file beside it, {fault}") from None
+    if known := encoding_name(sha256):
         encoding = make_encoding(name or known)
         if pattern is not None:
             encoding = replace(encoding, pattern=pattern)
@@ -70,6 +82,38 @@ def read(data: bytes, pattern: str | None = None, name: str | None = None) -> Sp
         splitters=(rank_split(encoding.pattern),),
         model=RankBpe(tokens),
         post=PostProcessor((roles["bos"],) if encoding.adds_bos else ()),
+        roles=roles,
+        format="tiktoken rank file",
+    )
+
+
+def _with_companion(
+    tokens: tuple[bytes | None, ...], sha256: str, file: Fields, pattern: str | None
+) -> Spec:
+    if file.get("version", int) != COMPANION_VERSION:
+        raise Malformed(f"the version is not {COMPANION_VERSION}. Upgrade tokcli to read it.")
+    if file.get("sha256", str, sha256) != sha256:
+        raise Malformed(
+            "sha256 is that of other ranks. The file is cut or changed: convert it again."
+        )
+    special, stated = file.child("special_tokens"), file.child("roles", {})
+    check_strings(special.values, special.where)
+    added = [AddedToken(special.token_id(text), text) for text in special.values]
+    for token in added:
+        if not token.text or (token.id < len(tokens) and tokens[token.id]):
+            raise special.wrong(token.text, "a token with an ID of its own")
+    known = {token.id for token in added}.union(id for id, token in enumerate(tokens) if token)
+    roles = {role: stated.token_id(role) for role in ROLES if role in stated}
+    prefix, suffix = (
+        tuple(check_id(id, key) for id in file.get(key, list, [])) for key in ("prefix", "suffix")
+    )
+    if strays := {*roles.values(), *prefix, *suffix} - known:
+        raise Malformed(f"no token has the ID {min(strays)}.")
+    return Spec(
+        added=tuple(sorted(added, key=lambda token: token.id)),
+        splitters=(rank_split(file.get("pat_str", str) if pattern is None else pattern),),
+        model=RankBpe(tokens),
+        post=PostProcessor(prefix, suffix),
         roles=roles,
         format="tiktoken rank file",
     )

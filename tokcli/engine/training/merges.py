@@ -98,6 +98,7 @@ class MergeList:
             tokens,
             tuple([(left + shift, right + shift) for left, right in self.pairs[:merges]]),
             unk=unk,
+            fuse_unk=unk is not None and recipe.split == "sentencepiece",  # as that library does
             byte_fallback=recipe.falls_back,
             end_of_word=recipe.end_of_word or "",
         )

@@ -1,0 +1,175 @@
+"""Converted files, run by the stock target library, against the stock source library."""
+
+import json
+from dataclasses import replace
+
+import pytest
+import tiktoken
+from tiktoken.load import load_tiktoken_bpe
+
+import tokcli
+from tests import real
+from tests.oracles import libraries, texts
+from tokcli.engine import spec as s
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tools.convert.conversion import convert
+from tokcli.engine.tools.convert.dialects import respell
+
+SAMPLES = texts.ROOT / "sample_corpora"
+
+
+def stock_tiktoken(path):
+    beside = json.loads(path.with_name(path.name + ".json").read_text())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TIKTOKEN_CACHE_DIR", "")
+        ranks = load_tiktoken_bpe(str(path))
+    stock = tiktoken.Encoding(
+        beside["name"],
+        pat_str=beside["pat_str"],
+        mergeable_ranks=ranks,
+        special_tokens=beside["special_tokens"],
+    )
+    return libraries.Library(lambda text: stock.encode(text, allowed_special="all"), stock.decode)
+
+
+def written(tokenizer, path):
+    conversion = convert(tokenizer, path)
+    assert conversion.exact, (conversion.reasons, conversion.difference)
+    conversion.write()
+    return path
+
+
+def assert_alike(source, converted):
+    for text in (*texts.news(), *texts.code()):
+        ids = source.encode(text)
+        assert converted.encode(text) == ids, text
+        if source.decode(ids) == text:
+            assert converted.decode(ids) == text
+
+
+def trained(tmp_path, **settings):
+    tokenizer = tokcli.train([SAMPLES], 1500, **settings)
+    tokenizer.save(tmp_path / "trained.json")
+    return tokenizer, libraries.hugging_face(tmp_path / "trained.json")
+
+
+KNOWN = {
+    "cl100k_base": {"2000": [1049, 15], "<|endoftext|>": [100257]},
+    "o200k_base": {"<|endoftext|>": [199999], '\t"bytes': [197, 185466]},
+    "llama3": {"<|begin_of_text|>": [128000]},
+    "mistral-v1": {"end.  If": [948, 28723, 28705, 1047], " Hello": [28705, 22557]},
+    "mistral-v3": {},
+}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_to_tokenizer_json(name, tmp_path):
+    stock = libraries.hugging_face(written(real.tokenizer(name), tmp_path / "tokenizer.json"))
+    source = libraries.library(name)
+    assert_alike(source, stock)
+    assert {text: stock.encode(text) for text in KNOWN[name]} == KNOWN[name]
+    for text in ("[REFERENCE_DOC_3]", "a[REFERENCE_DOC_12] b", " " * 37 + "x"):
+        assert stock.encode(text) == source.encode(text)
+
+
+def test_gpt2_to_tiktoken_is_openais_own_file(tmp_path):
+    path = written(real.tokenizer("gpt2"), tmp_path / "gpt2.tiktoken")
+    assert path.read_bytes() == real.tokenizer_file("r50k_base").read_bytes()
+    assert_alike(libraries.library("gpt2"), stock_tiktoken(path))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"split": "none"}, {"superwords": True}, {"pattern": r"^ +|\p{N}{1,2}+|\p{L}+"}],
+)
+def test_our_bpe_to_tiktoken(settings, tmp_path):
+    tokenizer, source = trained(tmp_path, special=["bos=<s>"], **settings)
+    path = written(tokenizer, tmp_path / "ours.tiktoken")
+    assert_alike(source, stock_tiktoken(path))
+    again = tokcli.load(path)
+    assert (again.roles, again.special_tokens) == (tokenizer.roles, tokenizer.special_tokens)
+    assert again.encode("a cat", add_special=True) == tokenizer.encode("a cat", add_special=True)
+
+
+@pytest.mark.parametrize("byte_fallback", [False, True])
+@pytest.mark.parametrize("algo", ["bpe", "unigram"])
+def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
+    tokenizer, source = trained(
+        tmp_path, algo=algo, split="sentencepiece", byte_fallback=byte_fallback
+    )
+    stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
+    if algo == "unigram":  # over a long text, that library's running score loses its precision
+        for line in {line for text in (*texts.news(), *texts.code()) for line in text.split("\n")}:
+            words = [stock.encode(word) or stock.encode(" ")[:1] for word in line.split(" ")]
+            assert source.encode(line) in (stock.encode(line), sum(words, [])), line  # noqa: RUF017
+    else:
+        assert_alike(source, stock)
+
+
+@pytest.mark.parametrize("name", ["mistral-v3", "t5-spiece"])
+def test_a_sentencepiece_model_survives_being_rewritten(name, tmp_path):
+    path = written(real.tokenizer(name), tmp_path / "again.model")
+    assert tokcli.load(path).fingerprint == real.tokenizer(name).fingerprint
+    assert_alike(libraries.library(name), libraries.sentence_piece(path))
+
+
+def test_t5_is_refused_for_a_difference_that_the_libraries_really_have(tmp_path):
+    conversion = convert(real.tokenizer("t5-spiece"), tmp_path / "t5.json")
+    assert not conversion.exact and "character map" in conversion.reasons[0]
+    conversion.write()
+    difference = conversion.difference
+    assert libraries.library("t5-spiece").encode(difference.text) == difference.source.ids
+    stock = libraries.hugging_face(tmp_path / "t5.json")
+    assert stock.encode(difference.text) == difference.converted.ids != difference.source.ids
+
+
+@pytest.mark.parametrize(
+    ("settings", "file", "reason"),
+    [
+        ({"algo": "wordpiece"}, "x.tiktoken", "only BPE"),
+        ({"algo": "wordpiece"}, "x.model", "not a wordpiece"),
+        ({"algo": "word"}, "x.model", "not a word"),
+        ({"split": "sentencepiece"}, "x.tiktoken", "merges characters"),
+        ({"normalize": "nfc"}, "x.tiktoken", "NFC"),
+        ({}, "x.model", "joins bytes"),
+        ({"algo": "unigram"}, "x.model", "--split sentencepiece"),
+        ({"split": "sentencepiece", "lowercase": True}, "x.model", "Lowercase"),
+    ],
+)
+def test_what_a_format_cannot_hold_is_named_and_still_loads_if_forced(
+    settings, file, reason, tmp_path
+):
+    conversion = convert(trained(tmp_path, **settings)[0], tmp_path / file)
+    assert reason in conversion.reasons[0] and conversion.difference
+    conversion.write()
+    load = stock_tiktoken if file.endswith("tiktoken") else libraries.sentence_piece
+    assert load(tmp_path / file).encode("the cat") == conversion.converted.encode("the cat")
+
+
+def test_a_token_that_only_ranks_would_merge_is_found(tmp_path):
+    spec = tokcli.train([SAMPLES], 300).spec
+    model = replace(spec.model, tokens=(*spec.model.tokens, "qz"), ignore_merges=True)
+    conversion = convert(Tokenizer.from_spec(replace(spec, model=model)), tmp_path / "x.tiktoken")
+    assert "'q' and 'z'" in conversion.reasons[0] and conversion.difference.text == "a qz b"
+
+
+def test_save_changes_the_format_only_when_it_is_exact(tmp_path):
+    real.tokenizer("mistral-v1").save(tmp_path / "mistral")
+    assert tokcli.load(tmp_path / "mistral").encode(" Hello") == [28705, 22557]
+    with pytest.raises(TokcliError, match="--lossy"):
+        real.tokenizer("t5-spiece").save(tmp_path / "t5.json")
+    assert not (tmp_path / "t5.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "dialect", "respelt"),
+    [
+        (r"\p{N}{1,3}+|\s+$", "tokenizers", r"(?>\p{N}{1,3})|\s+\z"),
+        (r"(a|[$^\]]{2}+){1,2}+\$", "tokenizers", r"(?>(a|(?>[$^\]]{2})){1,2})\$"),
+        (r"^\p{L}+\p{N}{1,3}+", "tiktoken", r"(?m:^)\p{L}+(?:\p{N}{1,3})+"),
+    ],
+)
+def test_patterns_keep_their_meaning(text, dialect, respelt):
+    other = "tiktoken" if dialect == "tokenizers" else "tokenizers"
+    assert respell(s.Pattern(text, other), dialect) == respelt

@@ -1,0 +1,64 @@
+"""`tokcli convert`."""
+
+import os
+from functools import partial
+from typing import Annotated
+
+from tokcli.cli.options import command, output_flag, panel
+from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.convert import conversion as tool
+from tokcli.engine.tools.convert.conversion import Target
+from tokcli.render import convert as view
+from tokcli.render.tables import Drawing
+
+proof_flag = panel("Conversion")
+
+
+@command(formats=("table", "json"), without=("path", "text", "raw"))
+def convert(
+    *,
+    to: Annotated[
+        Target | None,
+        proof_flag("--to", "hf, tiktoken or sentencepiece. By default, as -o is named.", "FORMAT"),
+    ] = None,
+    paths: Annotated[
+        list[str] | None, proof_flag("--check", "Prove it on this corpus too. Repeatable.", "PATH")
+    ] = None,
+    lossy: Annotated[bool, proof_flag("--lossy", "Write it even if IDs differ.")] = False,
+    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    destination: Annotated[str, output_flag("--output -o", "The new file or folder.", "PATH")],
+    output: Output,
+) -> None:
+    """Change a tokenizer's format, and prove that its IDs stay the same.
+
+    $ tokcli convert -t cl100k_base --to hf -o cl100k/
+    $ tokcli convert -t gpt2 --to tiktoken -o gpt2.tiktoken
+    $ tokcli convert -t tokenizer.json --to sentencepiece -o my.model --check corpus.txt
+    """
+    check_destination(destination)
+    corpus = Documents(inputs, threads=output.threads, observer=output.observer) if paths else None
+    source = tokenizer.load(output.observer)
+    conversion = tool.convert(source, destination, to, corpus)
+    for path in conversion.paths:
+        if os.path.isfile(path) and os.path.realpath(path) == os.path.realpath(source.name):
+            raise TokcliError(f"{path} is the source, which would be lost. Name another file.")
+    writes = conversion.exact or lossy
+    if writes:
+        conversion.write(output.observer)
+        for note in conversion.notes:
+            output.observer.notice(note)
+    if output.format == "json":
+        output.write_json(view.as_json(conversion, writes))
+    else:
+        output.show(Drawing(partial(view.report, conversion, writes)))
+    if not writes:
+        raise conversion.refusal("--lossy writes it anyway")
+
+
+def check_destination(destination: str) -> None:
+    if destination in ("", "-"):
+        raise TokcliError("-o must name a file or a folder for the new tokenizer.")

@@ -1,0 +1,139 @@
+"""A conversion from start to end: lower, write in memory, read back, prove, and save."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tokcli.engine import formats
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.files import WholeFile
+from tokcli.engine.formats import json_writer, rank_writer
+from tokcli.engine.formats.saving import is_folder
+from tokcli.engine.formats.tokenizer_json import JsonModel
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.source import RANK_COMPANION
+from tokcli.engine.spec import Spec
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tools.convert.draft import Caveats
+from tokcli.engine.tools.convert.proof import Check, Difference, Proof
+from tokcli.engine.tools.convert.to_json import to_json
+from tokcli.engine.tools.convert.to_pieces import to_pieces
+from tokcli.engine.tools.convert.to_ranks import to_ranks
+
+Target = Literal["hf", "tiktoken", "sentencepiece"]
+
+TITLES = {"hf": "tokenizer.json", "tiktoken": "a rank file", "sentencepiece": "a .model file"}
+_EXTENSIONS: dict[str, Target] = {".tiktoken": "tiktoken", ".model": "sentencepiece"}
+_FILE_NAMES = {"tiktoken": "tokenizer.tiktoken", "sentencepiece": "tokenizer.model"}
+_LOWERINGS = {"hf": to_json, "tiktoken": to_ranks, "sentencepiece": to_pieces}
+
+
+def target_of(path: str | os.PathLike[str]) -> Target:
+    """The format that a file's name asks for."""
+    return _EXTENSIONS.get(Path(path).suffix.lower(), "hf")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """Nothing is on disk until `write`."""
+
+    source: Tokenizer
+    converted: Tokenizer  # as read back from what will be written
+    target: Target
+    path: str
+    checks: list[Check]
+    difference: Difference | None
+    reasons: list[str]  # why it is not exact
+    notes: list[str]
+    _spec: Spec
+    _files: dict[str, bytes]
+
+    @property
+    def exact(self) -> bool:
+        return not self.reasons
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._files)
+
+    def refusal(self, remedy: str) -> TokcliError:
+        where = f": {self.difference.text!a:.70} would change" if self.difference else ""
+        return TokcliError(
+            f"{self.source.name} does not convert exactly to {TITLES[self.target]}{where}.\n"
+            f"{self.reasons[0]} Nothing was written; {remedy}."
+        )
+
+    def write(self, observer: Observer = SILENT) -> None:
+        if self.target == "hf" and is_folder(self.path):
+            formats.save(self._spec, self.path, observer)
+        else:
+            if is_folder(self.path) and self.path not in self._files:
+                os.makedirs(self.path, exist_ok=True)
+            _write_together(list(self._files.items()))
+
+
+def _write_together(files: list[tuple[str, bytes]]) -> None:
+    """No file is put in place before all are written."""
+    if files:
+        with WholeFile(files[0][0]) as file:
+            file.write(files[0][1])
+            file.flush()
+            _write_together(files[1:])
+
+
+def convert(
+    source: Tokenizer,
+    path: str | os.PathLike[str],
+    target: Target | None = None,
+    corpus: Documents | None = None,
+) -> Conversion:
+    path, target, caveats = os.fspath(path), target or target_of(path), Caveats()
+    spec = _LOWERINGS[target](source, caveats)
+    files = _serialise(spec, target, path)
+    data, *companion = files.values()
+    beside = {RANK_COMPANION: companion[0]} if companion else {}
+    converted = Tokenizer.from_spec(formats.read(data, path, companions=beside), path)
+
+    proof = Proof(source, converted)
+    proof.run(corpus)
+    reasons = list(caveats.limits)
+    if not reasons and (unheard := proof.unheard_merges()):
+        left, right, _ = map(converted.vocabulary.text, unheard[0])
+        reasons.append(f"That format would join {left!r} and {right!r}, as no merge here does.")
+    if (difference := proof.difference) and not reasons:
+        same_text = "".join(difference.source.pieces) == "".join(difference.converted.pieces)
+        likely = caveats.doubts if same_text else caveats.text_doubts + caveats.doubts
+        reasons = likely[:1] or ["The two formats cut this text differently."]
+    if converted.frame(True) != source.frame(True):
+        caveats.notes.append("The file does not say which tokens --add-special puts around a text.")
+    if source.spec.chat_templates and not (target == "hf" and is_folder(path)):
+        caveats.notes.append("The chat template is left out: only a tokenizer.json folder has one.")
+    found = proof.checks, proof.difference
+    return Conversion(source, converted, target, path, *found, reasons, caveats.notes, spec, files)
+
+
+def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
+    if target == "hf":
+        return {path: json_writer.dumps(spec)}
+    if is_folder(path):
+        path = os.path.join(path, _FILE_NAMES[target])
+    if target == "tiktoken":
+        ranks, companion = rank_writer.dumps(spec, Path(path).stem)
+        return {path: ranks, path + RANK_COMPANION: companion}
+    from tokcli.engine.formats import piece_writer  # protobuf is slow to import
+
+    return {path: piece_writer.dumps(spec)}
+
+
+def save(tokenizer: Tokenizer, path: str | os.PathLike[str]) -> None:
+    """`Tokenizer.save`. Only a change of format needs a proof."""
+    if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
+        return formats.save(tokenizer.spec, path)
+    conversion = convert(tokenizer, path)
+    if not conversion.exact:
+        raise conversion.refusal("`tokcli convert --lossy` writes it anyway")
+    return conversion.write()

@@ -1,0 +1,45 @@
+"""A tokenizer on its way into another format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tokcli.engine import spec as s
+from tokcli.engine.batch import pack_ids
+from tokcli.engine.tokenizer import Tokenizer
+
+
+@dataclass
+class Caveats:
+    """What a format cannot hold, in whole sentences, with the weightiest first."""
+
+    limits: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
+    doubts: list[str] = field(default_factory=list)  # these explain it, if the proof finds a fault
+    text_doubts: list[str] = field(default_factory=list)  # and these, if it is in the text itself
+    notes: list[str] = field(default_factory=list)  # these change the ID of no ordinary text
+
+
+def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
+    """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
+    added = {token.id for token in tokenizer.spec.added}
+    own = (id for id in tokenizer.vocabulary if id not in added)
+    if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
+        return {id: tokenizer.vocabulary.bytes(id) for id in own}
+    return {id: tokenizer.engine.gather(pack_ids([id])) for id in own}
+
+
+def step_names(steps: tuple[s.Normalizer | s.Splitter, ...]) -> str:
+    return ", ".join(
+        step.form.upper() if isinstance(step, s.UnicodeForm) else type(step).__name__
+        for step in steps
+    )
+
+
+def doubt_added(spec: s.Spec, library: str, caveats: Caveats) -> None:
+    for token in spec.added:
+        if token.single_word or token.lstrip or token.rstrip:
+            caveats.limits.append(
+                f"The added token {token.text!r} depends on the text around it, "
+                f"and {library} has no such rule."
+            )
+            return
