@@ -107,6 +107,34 @@ class Engine:
     def unreachable(self) -> list[int]:
         """The tokens that the model does not give for their own text."""
 
+# Words
+
+def find_words(data: Buffer, documents: Buffer | None = None) -> tuple[bytes, int, int, int]:
+    """Each word's (start, end), then the characters, letters, and letters of unspaced scripts."""
+
+def word_costs(
+    engine: Engine,
+    data: Buffer,
+    documents: Buffer,
+    words: Buffer,
+    ids: Buffer,
+    ends: Buffer,
+    *,
+    open_start: bool,
+    open_end: bool,
+    allow_special: bool,
+) -> tuple[bytes, int]:
+    """How many of the unframed `ids` lie in each word, and how many words are one known token."""
+
+@final
+class WordTally:
+    """Counts words of several tokens in bounded memory, and lists them as (word, cost, count)."""
+
+    def add(self, data: Buffer, words: Buffer, costs: Buffer) -> None: ...
+    def costliest(self, limit: int) -> list[tuple[bytes, int, int]]: ...
+    def most_split(self, limit: int) -> list[tuple[bytes, int, int]]:
+        """By the tokens that would be saved if the word were one."""
+
 # Streams
 
 def walk(

@@ -57,6 +57,13 @@ impl Surfaces {
             .is_some_and(|one| one.length != GAP && one.length & SPECIAL != 0)
     }
 
+    /// The text of an ID that the engine gave.
+    #[inline]
+    pub fn text(&self, id: u32) -> &[u8] {
+        let surface = self.surfaces[id as usize];
+        &self.bytes[surface.start as usize..][..surface.length(false)]
+    }
+
     /// The length of the text of `ids`, the first of which is at `position` in its input.
     pub fn measure(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
         let surfaces = &*self.surfaces;

@@ -26,3 +26,4 @@ mod text;
 mod train;
 mod unicode;
 mod walk;
+mod words;

@@ -16,6 +16,8 @@ COMMANDS = {
     "train": (MAIN, "Learn a tokenizer from a corpus."),
     "encode": (MAIN, "Turn text into token IDs."),
     "decode": (MAIN, "Turn token IDs back into text."),
+    "inspect": (MAIN, "See how a text is cut, and why."),
+    "compare": (MAIN, "Compare tokenizers over texts and languages."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
 }

@@ -77,6 +77,13 @@ class StreamDecoder:
         self._decoding, self._skip_special = decoding, skip_special
         self._start_document()
 
+    @property
+    def only_joins(self) -> bool:
+        """Whether a document's ends read like its middle, so that `Engine.gather` decodes it."""
+        decoding = self._decoding
+        plain_ends = decoding.first is None and decoding.last is None and not decoding.strip[1]
+        return decoding.streams and plain_ends
+
     def _start_document(self) -> None:
         self._position = 1
         self._at_start = self._decoding.first is not None

@@ -70,7 +70,11 @@ def column_widths(rows: Iterable[Sequence[Cell]]) -> list[int]:
 
 
 def table(
-    rows: Sequence[Sequence[Cell]], align: str, screen: Screen, header: Sequence[str] = ()
+    rows: Sequence[Sequence[Cell]],
+    align: str,
+    screen: Screen,
+    header: Sequence[str] = (),
+    gap: int = GAP,
 ) -> Iterator[Text]:
     """`align` has `<` or `>` for each column. Empty columns vanish, and only `<` ones are cut."""
     used = [any(column) for column in zip(*rows, strict=True)]
@@ -79,13 +83,13 @@ def table(
     rows = [[Text(title, "muted") for title in header], *rows] if header else rows
     widths = [width * use for width, use in zip(column_widths(rows), used, strict=True)]
     texts = [index for index, side in enumerate(align) if side == "<"]
-    excess = sum(widths) + GAP * (sum(used) - 1) - screen.width
+    excess = sum(widths) + gap * (sum(used) - 1) - screen.width
     for _ in range(excess if texts else 0):
         widest = max(texts, key=widths.__getitem__)
         widths[widest] -= widths[widest] > _NARROWEST_COLUMN
     for row in rows:
         filled = zip(row, widths, align, strict=True)
-        line = Text(" " * GAP).join(pad(cell, width, side) for cell, width, side in filled if width)
+        line = Text(" " * gap).join(pad(cell, width, side) for cell, width, side in filled if width)
         line.rstrip()
         yield clip(line, screen.width)
 

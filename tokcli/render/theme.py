@@ -33,6 +33,7 @@ THEME = Theme(
         "token.special": f"bold #ffffff on {SPECIAL_COLOR}",
         "token.unknown": f"bold #ffffff on {UNKNOWN_COLOR}",
         "token.mark": FAINT_INK,
+        "token.selected": "bold underline #ffffff on #005fd7",
         **{f"series.{n}": color for n, color in enumerate(SERIES_COLORS)},
     }
 )

@@ -8,6 +8,7 @@ from unicodedata import bidirectional, category
 from rich.cells import get_character_cell_size
 from rich.text import Text
 
+from tokcli.render.escapes import visible
 from tokcli.render.theme import BYTE_COLORS, TOKEN_COLORS
 
 DIVIDER = "│"  # between tokens, where no colour tells them apart
@@ -109,3 +110,11 @@ def clip(text: Text, width: int) -> Text:
         return text
     kept = text[: fitting(text.plain, max(width - 1, 0))]
     return Text.assemble(kept, _LEFT_TO_RIGHT * (_LEFT_TO_RIGHT in kept.plain), ("…", "muted"))
+
+
+def name_text(name: str, width: int, style: str = "") -> Text:
+    """The name of a file or a tokenizer. A long one keeps its end, which tells it from others."""
+    safe = visible(name)
+    if cells(safe) > width:
+        safe = "…" + safe[len(safe) - fitting(safe[::-1], width - 1) :]
+    return Text(contained(safe), style)

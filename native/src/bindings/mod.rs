@@ -4,6 +4,7 @@ mod buffer;
 mod engine;
 mod streams;
 mod train;
+mod words;
 
 use pyo3::prelude::*;
 
@@ -13,5 +14,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     engine::register(module)?;
     streams::register(module)?;
     train::register(module)?;
+    words::register(module)?;
     Ok(())
 }

@@ -1,0 +1,117 @@
+"""`tokcli compare`."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+from rich.text import Text
+
+from tokcli.cli.commands.inspect import TextsOrPaths
+from tokcli.cli.options import command, output_flag, panel
+from tokcli.cli.settings import Output, Specials, TokenizerChoices
+from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.streams.encoding import warn_of_losses
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.compare import Comparison, names_tokenizer
+from tokcli.engine.tools.compare_vocabularies import Overlap, overlaps
+from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure_inputs import shown_documents
+from tokcli.render import comparison as views
+from tokcli.render import reports
+from tokcli.render.tables import Drawing, Screen, counted
+
+comparing_flag = panel("Comparing")
+
+
+@command(formats=("table", "json", "csv", "markdown"))
+def compare(
+    tokenizers: TokenizerChoices,
+    relative_to: Annotated[
+        str | None,
+        comparing_flag("--relative-to", "Parallel texts: the tax on each against this.", "INPUT"),
+    ] = None,
+    shared: Annotated[
+        bool, comparing_flag("--shared", "The tokens and IDs that the vocabularies share.")
+    ] = False,
+    same: Annotated[
+        bool, comparing_flag("--same", "Exit 1 unless all IDs agree; show where not.")
+    ] = False,
+    *,
+    inputs: Inputs,
+    specials: Specials,
+    output: Output,
+    paths: TextsOrPaths = None,
+) -> None:
+    """Compare tokenizers over texts and languages.
+
+    $ tokcli compare -t gpt2 -t gpt-4o -t bert "Tokenizers disagree on 12345."
+    $ tokcli compare -t gpt-4 -t gpt-4o languages/ --relative-to eng.txt
+    $ tokcli compare -t old.json -t new.json prompts/ --same
+    $ tokcli compare -t gpt-4 -t gpt-4o --shared
+    """
+    if not tokenizers.refs:
+        _refuse_tokenizer_arguments(inputs.paths)
+    if (same or shared) and len(tokenizers.refs) < 2:
+        flag = "--same" if same else "--shared"
+        raise TokcliError(f"{flag} needs two tokenizers or more. Give -t for each.")
+    reads = not shared or same or relative_to or inputs.paths or inputs.text is not None
+    if shared and reads and output.format == "csv":
+        raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
+    documents = shown_documents(inputs, output.threads, output.observer) if reads else None
+    loaded = tokenizers.load(output.observer, allow_builtin=True)
+    encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    comparison = None if documents is None else Comparison(encodings, documents, relative_to)
+    if comparison:
+        if same and not comparison.totals[0].stats.bytes:
+            raise TokcliError("--same has no text to check: the input is empty. Name some files.")
+        if output.format in ("json", "csv"):  # the others say so themselves
+            totals = [total.stats for total in comparison.totals]
+            unknown, dropped = sum(s.unknown for s in totals), sum(s.dropped for s in totals)
+            warn_of_losses(output.observer, unknown, dropped)
+    _write(output, comparison, overlaps(loaded) if shared else [], same)
+    if same and comparison and (difference := comparison.difference):
+        place = views.input_name(difference.place, 60).plain
+        ids = " against ".join("the end" if id is None else str(id) for id in difference.ids)
+        raise CheckFailed(f"The IDs differ in {place}, first at token {difference.token}: {ids}.")
+
+
+def _write(output: Output, comparison: Comparison | None, found: list[Overlap], same: bool) -> None:
+    records = [reports.overlap_record(overlap) for overlap in found]
+
+    def lines(screen: Screen) -> Iterator[Text]:
+        if comparison:
+            yield from views.cuts(comparison, screen)
+            yield from views.results_table(comparison, screen)
+        for overlap in found:
+            yield from views.shared(overlap, screen)
+        if same and comparison and comparison.difference:
+            yield from views.first_difference(comparison, comparison.difference, screen)
+        elif same and comparison:
+            tokens = counted(comparison.totals[0].stats.tokens, "token")
+            yield from (Text(), Text(f"The IDs are the same, over {tokens}.", "good"))
+
+    if output.format == "json":
+        report = reports.comparison_report(comparison) if comparison else {"results": []}
+        output.write_json(report | ({"shared": records} if found else {}))
+    elif output.format == "csv":
+        if comparison:
+            records = [reports.result_record(one) for row in comparison.results for one in row]
+        output.write(reports.csv_text(records))
+    elif output.format == "markdown":
+        tables = [reports.comparison_markdown(comparison)] if comparison else []
+        output.write("\n".join(tables + ([reports.markdown_table(records, 2)] if found else [])))
+    else:
+        output.show(Drawing(lines))
+
+
+def _refuse_tokenizer_arguments(arguments: list[str]) -> None:
+    if named := [argument for argument in arguments if names_tokenizer(argument)]:
+        words = (w for word in sys.argv[1:] for w in (["-t", word] if word in named else [word]))
+        corrected = shlex.join(["tokcli", *words]).replace(os.linesep, " ")
+        rest = "" if len(named) < len(arguments) else " FILE"
+        raise TokcliError(
+            f"{named[0]} is a tokenizer, and arguments are the texts to compare on.\n"
+            f"Give each tokenizer its -t: {corrected}{rest}"
+        )

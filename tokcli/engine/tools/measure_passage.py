@@ -1,0 +1,148 @@
+"""A text short enough to show, with its tokens, words and characters lined up."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+from tokcli import _native
+from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.vocabulary import TokenKind
+
+
+class Token(NamedTuple):
+    number: int  # among all the tokens of the input, from 0
+    id: int
+    data: bytes  # what the vocabulary holds, which a normalizer may make unlike the text
+    kind: TokenKind
+    start: int  # in characters; tokens that share one share its span
+    end: int
+    byte_start: int  # in bytes, which tile
+    byte_end: int
+
+
+class Cluster(NamedTuple):
+    """The least text that whole tokens cover. It has none if the tokenizer skips it."""
+
+    text: str
+    start: int
+    tokens: tuple[Token, ...]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document or a part of one. Spans count from the start of the document."""
+
+    text: str
+    tokens: tuple[Token, ...]
+    label: str = ""
+    document: int = 0
+    start: int = 0
+    byte_start: int = 0
+    open_start: bool = False
+    open_end: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        encoding: Encoding,
+        data: bytes,
+        *,
+        origin: tuple[int, int, int] = (0, 0, 0),
+        wanted: range | None = None,
+        open_start: bool = False,
+        open_end: bool = False,
+    ) -> Passage:
+        """`origin` counts the tokens, characters and bytes before `data`. `wanted` picks tokens."""
+        engine, vocabulary = encoding.tokenizer.engine, encoding.tokenizer.vocabulary
+        text = data.decode(errors="surrogateescape")
+        first, start, byte_start = origin
+        prefix, suffix = encoding.frame(open_start, open_end)
+        mode = {"open_start": open_start, "open_end": open_end}
+        mode["allow_special"] = encoding.allow_special
+        encoded, chars = engine.spans(data, "chars", sample=None, **mode)
+        _, tiles = engine.spans(data, "bytes", sample=None, **mode)
+        ids = [*prefix, *memoryview(encoded.ids).cast("I"), *suffix]
+        spans, tiled = (
+            [0] * 2 * len(prefix) + memoryview(packed).cast("I").tolist() + [end] * 2 * len(suffix)
+            for packed, end in ((chars, len(text)), (tiles, len(data)))
+        )
+        wanted = range(first, first + len(ids)) if wanted is None else wanted
+        kept = range(len(ids))[max(wanted.start - first, 0) : max(wanted.stop - first, 0)]
+        known = {id: (vocabulary.bytes(id), vocabulary.kind(id)) for id in {ids[n] for n in kept}}
+        tokens = tuple(
+            Token(
+                first + n,
+                ids[n],
+                *known[ids[n]],
+                start + spans[2 * n],
+                start + spans[2 * n + 1],
+                byte_start + tiled[2 * n],
+                byte_start + tiled[2 * n + 1],
+            )
+            for n in kept
+        )
+        left = spans[2 * kept.start] if kept and kept.start else 0
+        right = spans[2 * kept.stop - 1] if kept and kept.stop < len(ids) else len(text)
+        return cls(
+            text[left:right],
+            tokens,
+            start=start + left,
+            byte_start=byte_start + len(as_bytes(text[:left])),
+            open_start=open_start or kept.start > 0,
+            open_end=open_end or kept.stop < len(ids),
+        )
+
+    def followed_by(self, rest: Passage) -> Passage:
+        joined = {"text": self.text + rest.text, "tokens": self.tokens + rest.tokens}
+        return replace(self, open_end=rest.open_end, **joined)  # type: ignore[arg-type]
+
+    def source(self, start: int, end: int) -> str:
+        return self.text[start - self.start : end - self.start]
+
+    def clusters(self) -> Iterator[Cluster]:
+        """They tile the text."""
+        at, index, tokens = self.start, 0, self.tokens
+        while index < len(tokens):
+            first, start, end = index, max(tokens[index].start, at), tokens[index].end
+            index += 1
+            while index < len(tokens) and tokens[index].start < end:
+                end, index = max(end, tokens[index].end), index + 1
+            if at < start:
+                yield Cluster(self.source(at, start), at, ())
+            at = max(end, start)
+            yield Cluster(self.source(start, at), start, tokens[first:index])
+        if rest := self.text[at - self.start :]:
+            yield Cluster(rest, at, ())
+
+    def words(self) -> Iterator[Cluster]:
+        """Each word with the tokens that lie in it."""
+        offsets = self._byte_offsets()
+        bounds = memoryview(_native.find_words(as_bytes(self.text))[0]).cast("I")
+        for left, right in zip(bounds[::2], bounds[1::2], strict=True):
+            start, end = (bisect_left(offsets, self.byte_start + at) for at in (left, right))
+            tokens = self._within(offsets[start], offsets[end])
+            yield Cluster(self.text[start:end], self.start + start, tokens)
+
+    def characters(self) -> Iterator[Cluster]:
+        """Each character with the tokens that its bytes fall in."""
+        offsets = self._byte_offsets()
+        for index, character in enumerate(self.text):
+            tokens = self._within(offsets[index], offsets[index + 1])
+            yield Cluster(character, self.start + index, tokens)
+
+    def _byte_offsets(self) -> list[int]:
+        return list(accumulate((len(as_bytes(c)) for c in self.text), initial=self.byte_start))
+
+    def _within(self, start: int, end: int) -> tuple[Token, ...]:
+        first = bisect_right(self.tokens, start, key=lambda token: token.byte_end)
+        last = bisect_left(self.tokens, (end, end + 1), key=lambda t: (t.byte_start, t.byte_end))
+        sharing = (token for token in self.tokens[first:last] if token.start < token.end)
+        return tuple(token for token in sharing if token.byte_start < end or token.byte_end == end)
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

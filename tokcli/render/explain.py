@@ -1,0 +1,212 @@
+"""The stages that a text passes through, and each model's reasons."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from rich.text import Text
+
+from tokcli.engine.tools.explain import (
+    Explainer,
+    Explanation,
+    Matches,
+    Merges,
+    Piece,
+    Reason,
+    Segmentations,
+)
+from tokcli.render.passages import flow, marked, token_chip, token_chips
+from tokcli.render.tables import Cell, Screen, bar, heading, pad, percent, remark, table
+from tokcli.render.theme import SERIES_COLORS
+from tokcli.render.tokens import cells, chip, clip, shown, side_by_side
+
+RULES = {
+    "bpe": "the pair of lowest rank is joined, until none is left",
+    "wordpiece": "the longest token that fits is taken, from the left",
+    "unigram": "the most probable segmentation wins",
+    "word": "a word is one token, or unknown",
+}
+_LABEL = 14
+_NOTE = 22  # columns beside a tree, for each merge's pair
+
+
+def explanation_view(
+    explainer: Explainer, explanation: Explanation, window: range, n_best: int, screen: Screen
+) -> Iterator[Text]:
+    yield from heading("Stages", screen)
+    yield from stages(explanation, screen)
+    yield from heading("Why", screen, RULES[explainer.encoding.tokenizer.model])
+    seen = set()
+    for piece in explanation.pieces:
+        key = piece.text, piece.is_added
+        if key not in seen and any(token.number in window for token in piece.tokens):
+            if seen:
+                yield Text()
+            seen.add(key)
+            yield from why(piece, explainer.reason(piece, n_best), screen)
+
+
+def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
+    color, inner = screen.color, replace(screen, width=max(screen.width - _LABEL, 8))
+
+    def stage(label: str, lines: Iterable[Text]) -> Iterator[Text]:
+        for number, line in enumerate([*lines] or [Text("nothing", "muted")]):
+            yield Text.assemble(pad(Text("" if number else label, "muted"), _LABEL), line)
+
+    def prose(text: str | bytes, note: str = "") -> Iterator[Text]:
+        notes = [Text(note, "muted")] * bool(note)
+        return flow([Text(shown(text)), *notes], replace(inner, color=True), "  ")
+
+    before = explanation.passage.text.encode(errors="surrogateescape")
+    yield from stage("Text", prose(before))
+    changes = []
+    for name, after in explanation.normalized:
+        changes += list(prose(after, name)) * (after != before)
+        before = after
+    idle = "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
+    yield from stage("Normalized", changes or [Text(idle, "muted")])
+    pre_tokens = (
+        marked(chip(piece.text, 0, kind), kind, color)
+        for piece in explanation.pre_tokens
+        for kind in ["special" if piece.is_added else "byte"]
+    )
+    yield from stage("Pre-tokens", flow(pre_tokens, inner, " "))
+    own = (token for piece in explanation.pieces if not piece.is_added for token in piece.tokens)
+    yield from stage("Model", flow((token_chip(token, color) for token in own), inner, " "))
+    added = [token_chip(p.tokens[0], color) for p in explanation.pieces if p.is_added]
+    yield from stage("Added tokens", flow(added or [Text("none", "muted")], inner, " "))
+    ids = " ".join(str(token.id) for token in explanation.passage.tokens)
+    yield from stage("IDs", remark(ids, inner, "accent") if ids else [])
+
+
+def why(piece: Piece, reason: Reason, screen: Screen) -> Iterator[Text]:
+    ids = " ".join(str(token.id) for token in piece.tokens)
+    chips = token_chips(piece.tokens, screen.color) or Text("no token", "bad")
+    name = clip(Text(shown(piece.text), "title"), screen.width // 3)
+    yield clip(Text.assemble(name, ("  →  ", "muted"), chips, "  ", (ids, "accent")), screen.width)
+    inner = replace(screen, width=screen.width - 2)
+    first = piece.tokens[0].number if piece.tokens else 0
+    match reason:
+        case Merges():
+            lines = _merges(reason, first, inner)
+        case Matches():
+            lines = _matches(reason, first, inner)
+        case Segmentations():
+            lines = _segmentations(reason, first, inner)
+        case str():
+            lines = remark(reason, inner)
+    for line in lines:
+        yield Text.assemble("  ", line)
+
+
+def _symbol(data: bytes) -> str:
+    """Part of a character, if no more, in the two digits that keep a tree narrow."""
+    return data.hex() if not data.decode(errors="ignore") else shown(data)
+
+
+def _rank(rank: float) -> str:
+    return f"{rank + 0:,.0f}" if rank == int(rank) else f"{rank:,.2f}"
+
+
+def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
+    """A dendrogram: the symbols on top, and below them one merge on each line."""
+    if not reason.merges:
+        alone = len(reason.symbols) == 1
+        yield from remark("A single symbol." if alone else "No pair here has a merge.", screen)
+        return
+    ranks = [_rank(merge.rank) for merge in reason.merges]
+    margin = max(len("rank"), *map(len, ranks))
+    notes = [
+        Text.assemble(_symbol(merge.left), (" + ", "muted"), _symbol(merge.right))
+        for merge in reason.merges
+    ]
+    leaves = [_symbol(symbol) for symbol in reason.symbols]
+    room = screen.width - margin - 2
+    for gap in (3, 2, 1):
+        edges = list(accumulate((cells(leaf) + gap for leaf in leaves), initial=0))
+        if edges[-1] + _NOTE <= room:
+            break
+    if edges[-1] > room:
+        joined = [shown(merge.joined) for merge in reason.merges]
+        rows = list(zip(ranks, notes, joined, strict=True))
+        yield from table(rows, "><<", screen, ("rank", "pair", "token"))
+        return
+    owners, symbols = _outcome(reason)
+    top = Text("").join(pad(leaf, cells(leaf) + gap) for leaf in leaves)
+    top.rstrip()
+    yield Text.assemble(pad(Text("rank", "muted"), margin, ">"), "  ", top)
+    trunks = [
+        (edge + (cells(leaf) - 1) // 2, f"series.{(first + owner) % len(SERIES_COLORS)}")
+        for edge, leaf, owner in zip(edges, leaves, owners, strict=False)
+    ]
+    for merge, rank, note in zip(reason.merges, ranks, notes, strict=True):
+        (left, style), (right, _) = trunks[merge.at : merge.at + 2]
+        middle = (left + right) // 2
+        strokes = [(at, Text("│", own)) for at, own in trunks if at not in (left, right)]
+        join = "╰" + "─" * (middle - left - 1) + "┬" + "─" * (right - middle - 1) + "╯"
+        drawn = _place(sorted([*strokes, (left, Text(join, style))], key=lambda one: one[0]))
+        trunks[merge.at : merge.at + 2] = [(middle, style)]
+        line = Text.assemble((rank.rjust(margin), "muted"), "  ", pad(drawn, edges[-1]))
+        line.append(note if cells(note) <= room - edges[-1] else "").rstrip()
+        yield line
+    roots = [
+        Text(_symbol(data), chip(b"", first + number).style) for number, data in enumerate(symbols)
+    ]
+    places = [at - (cells(root) - 1) // 2 for (at, _), root in zip(trunks, roots, strict=True)]
+    bottom = _place(list(zip(places, roots, strict=True)), least=1)
+    yield clip(Text.assemble(" " * (margin + 2), bottom), screen.width)
+
+
+def _outcome(reason: Merges) -> tuple[list[int], list[bytes]]:
+    """Which of the last symbols each of the first ends up in, and those last symbols."""
+    symbols, sizes = list(reason.symbols), [1] * len(reason.symbols)
+    for merge in reason.merges:
+        pair = slice(merge.at, merge.at + 2)
+        symbols[pair], sizes[pair] = [merge.joined], [sum(sizes[pair])]
+    return [owner for owner, size in enumerate(sizes) for _ in range(size)], symbols
+
+
+def _place(parts: Sequence[tuple[int, Text]], least: int = 0) -> Text:
+    line, used = Text(), 0
+    for at, part in parts:
+        room = max(at - used, least if used else 0)
+        line.append(" " * room).append(part)
+        used += room + cells(part)
+    return line
+
+
+def _matches(reason: Matches, first: int, screen: Screen) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
+    for number, match in enumerate(reason.matches):
+        missed = [shown(token) for token in match.missed]
+        listed = ", ".join(missed if len(missed) <= 3 else [missed[0], "…", missed[-1]])
+        if match.token is None:
+            rows.append([Text("none", "bad"), f"no {listed}, so the whole word is unknown"])
+        elif missed:
+            note = Text.assemble(("the vocabulary has no ", "muted"), listed)
+            rows.append([chip(match.token, first + number), note])
+        else:
+            note = Text("all that is left" if number else "the whole word is a token", "muted")
+            rows.append([chip(match.token, first + number), note])
+    return table(rows, "<<", screen)
+
+
+def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
+    for place, cut in enumerate(reason.segmentations):
+        kinds = ["unknown" if score is None else "normal" for score in cut.scores]
+        chips = (
+            marked(chip(token, first + number, kind), kind, screen.color)
+            for number, (token, kind) in enumerate(zip(cut.tokens, kinds, strict=True))
+        )
+        terms = " ".join("?" if score is None else f"{score:.1f}" for score in cut.scores)
+        rows.append(
+            [
+                Text(percent(min(cut.probability, 1)), "" if place else "title"),
+                pad(bar(cut.probability, 10) if cut.probability >= 0.01 else "", 10),
+                side_by_side(chips, screen.color),
+                f"{cut.score:.2f}",
+                Text(f"= {terms}" * (len(cut.tokens) > 1), "muted"),
+            ]
+        )
+    return table(rows, "><<><", screen, ("chance", "", "tokens", "log p", ""))
