@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": (MAIN, "Compare tokenizers over texts and languages."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
+    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

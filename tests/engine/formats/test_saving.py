@@ -1,4 +1,4 @@
-"""What tokcli writes means the same to itself, to `tokenizers` 0.23 and 1.0, and to transformers."""
+"""What tokcli writes means the same to itself, `tokenizers` 0.23 and 1.0, and transformers."""
 
 import json
 import os

@@ -88,7 +88,9 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     for start, mistake in _MISTAKES.items():
         if re.match(start, data):
             raise Malformed(mistake)
-    if re.search(rb"(?m)^(?:\xef\xbb\xbf)?\[UNK\][ \t\r]*$", data):
+    if b"[UNK]" in data and re.search(
+        rb"(?:\A|\A\xef\xbb\xbf|[\r\n])\[UNK\][ \t]*(?:[\r\n]|\Z)", data
+    ):
         from tokcli.engine.formats import folder, vocab_files
 
         return _unsplit(vocab_files.read_wordpiece(data, folder.companion(files, CONFIG)), pattern)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
@@ -32,8 +33,8 @@ def text_of(data: bytes) -> str:
 
 
 def lines_of(data: bytes) -> list[str]:
-    """Only LF and CRLF end a line: tokens may hold any other line break."""
-    return text_of(data).replace("\r\n", "\n").rstrip("\n").split("\n")
+    """Lines without trailing space. Only CR and LF end one, as a token may hold other breaks."""
+    return [line.rstrip() for line in io.StringIO(text_of(data).rstrip(), newline=None)]
 
 
 def parse_json(data: bytes, parse_float: Callable[[str], float] | None = None) -> Fields:

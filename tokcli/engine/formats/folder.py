@@ -26,7 +26,8 @@ def complete(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
     role_texts = _role_texts(companion(files, "special_tokens_map.json")) | _role_texts(config)
     vocab = ids_by_token(spec.model) | {token.text: token.id for token in spec.added}
     added = {token.text: token for token in spec.added}
-    taken = set(vocab.values())
+    taken = {id for id, token in enumerate(spec.model.tokens) if token is not None}
+    taken.update(vocab.values())
     for token in _listed_tokens(config, files, set(role_texts.values())):
         if not token.text or (token.text in added and spec.format == "tokenizer.json"):
             continue

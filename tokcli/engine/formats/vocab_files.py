@@ -18,7 +18,7 @@ from tokcli.engine.patterns import PATTERNS
 
 _LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
 _LIKE_BERT = {"", "Bert", "DistilBert", "Electra", "MobileBert", "ConvBert", "SqueezeBert"}
-_MARKERS = ("<|endoftext|>", "<s>", "</s>", "<pad>", "<unk>", "<mask>")
+_ROBERTA_MARKERS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
 _BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
@@ -42,7 +42,10 @@ def _added(markers: tuple[str, ...], vocab: Mapping[str, int]) -> tuple[s.AddedT
 def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -> s.Spec:
     vocab = file.values
     tokens = tokens_by_id(vocab, "the vocabulary")
-    pairs = merge_ids(filter(None, lines_of(merges)), vocab)
+    try:
+        pairs = merge_ids(filter(None, lines_of(merges)), vocab)
+    except Malformed as fault:
+        raise Malformed(f"in its merges, {fault}") from None
     if "Ġ" not in vocab or "a</w>" in vocab:
         raise Malformed(
             "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "
@@ -63,10 +66,9 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     byte_level = s.ByteLevel(config.get("add_prefix_space", bool, False), pattern is None)
     split = () if pattern is None else (s.Split(s.Pattern(pattern, "tokenizers")),)
 
-    added = _added(_MARKERS, loose)
-    post = s.PostProcessor()
+    added, post = _added(("<|endoftext|>",), loose), s.PostProcessor()
     if loose.get("<s>") == 0 and loose.get("</s>") == 2 and _family(config) != "GPT2":
-        post = roberta_post(0, 2)
+        added, post = _added(_ROBERTA_MARKERS, loose), roberta_post(0, 2)
     return s.Spec(
         added=added,
         normalizers=normalizers,
@@ -84,7 +86,7 @@ def read_wordpiece(data: bytes, config: Fields) -> s.Spec:
         raise _foreign(config)
     lines = lines_of(data)
     check_size(len(lines))
-    vocab = {line.rstrip(): id for id, line in enumerate(lines)}
+    vocab = {line: id for id, line in enumerate(lines)}
     if "[UNK]" not in vocab:
         raise Malformed("it lacks [UNK], so it is cut or no vocabulary for BERT.")
     # An uncased vocabulary has no capitals, except in markers such as [CLS] and <S>.
