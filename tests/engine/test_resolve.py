@@ -187,6 +187,7 @@ def test_what_the_hub_refuses(server, empty_cache, ref, refusal, advice):
 
 def test_a_hub_that_does_not_answer(server, monkeypatch):
     monkeypatch.setattr(Handler, "do_HEAD", lambda _: None)  # hangs up
+    monkeypatch.setattr("time.sleep", lambda _: None)  # the client waits between its tries
     with pytest.raises(TokcliError, match=r"maker/model.*(cannot be reached|Try again)"):
         tokcli.load("maker/model")
 

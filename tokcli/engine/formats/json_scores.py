@@ -25,7 +25,10 @@ def parse_score(text: str) -> float:
 
 
 def spell_score(score: float) -> str:
-    """A spelling that `parse_score` reads back exactly, and the usual one where that does."""
+    """A spelling that `parse_score` reads back exactly, and the usual one where that does.
+
+    Under 1% of full-length floats have none, and come back one bit off.
+    """
     usual = repr(score)
     if parse_score(usual) == score:
         return usual

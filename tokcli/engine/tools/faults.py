@@ -8,6 +8,7 @@ from typing import Literal
 
 from tokcli.engine import spec as s
 from tokcli.engine.bytelevel import spell
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
@@ -61,8 +62,10 @@ def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
 
 
 def _coverage(tokenizer: Tokenizer) -> Iterator[Fault]:
-    unk = tokenizer.unk_id
-    fate = "is dropped" if unk is None else f"becomes {tokenizer.vocabulary.piece(unk)}"
+    if tokenizer.unk_id is not None:
+        fate = f"becomes {tokenizer.vocabulary.piece(tokenizer.unk_id)}"
+    else:
+        fate = "is dropped" if tokenizer.model == "bpe" else "is an error"
     missing = _missing_bytes(tokenizer)
     if missing is None:
         yield Fault("unknown_text", f"No byte tokens: text outside the vocabulary {fate}.")
@@ -93,7 +96,10 @@ def _normalization(tokenizer: Tokenizer) -> Iterator[Fault]:
     """Sends each probe through. One that the vocabulary cannot spell is that fault, not this."""
     lost = {}
     for what, text in _PROBES.items():
-        encoded = tokenizer.engine.encode_block(text.encode())
+        try:
+            encoded = tokenizer.engine.encode_block(text.encode())
+        except TokcliError:  # it has no unknown token to give
+            continue
         if not encoded.unknown and not encoded.dropped:
             back = tokenizer.decode(tokenizer.encode(text))
             if back != text:
