@@ -117,6 +117,10 @@ impl<'a> Visitor<'_> for Key<'a> {
 
 /// Says why a record gave no text. It parses the record again, which only bad records pay for.
 fn diagnose(json: &str, path: &str) -> String {
+    if json.trim_start().starts_with('[') && !path.starts_with(|first: char| first.is_numeric()) {
+        return "a JSON array, where one object on each line is needed (jq -c '.[]' makes those)"
+            .into();
+    }
     let record: Value = match serde_json::from_str(json) {
         Ok(record) => record,
         Err(error) => {

@@ -27,7 +27,7 @@ def wants_color(color: str, stream: TextIO) -> bool:
 
 
 def say(label: str, message: str) -> None:
-    """Prints `label: message` on stderr. A second line is indented, so none can be forged."""
+    """Prints `label: message` on stderr. Later lines are indented, so none poses as a label."""
     from tokcli.render.escapes import visible
 
     if sys.stderr is None:

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import select
 import subprocess
 import sys
@@ -27,6 +29,12 @@ def gpt2(cli):
 @pytest.fixture
 def bert(cli):
     return encoder(cli, "bert")
+
+
+def test_it_works_offline_in_an_empty_folder(cli):
+    encoded = cli("encode", "--offline", input="hello\n")
+    assert "builtin" in encoded.err
+    assert cli("decode", "--offline", "-q", input=encoded.out).out == "hello\n"
 
 
 def test_text_stays_as_it_is(gpt2, tmp_path):
@@ -186,5 +194,13 @@ def test_memory_is_flat(tmp_path):
             yield int(subprocess.check_output(command, cwd=tmp_path)) >> 10
         assert (tmp_path / "out").read_bytes() == (tmp_path / "in").read_bytes()
 
-    for small, large in zip(list(peaks(12)), list(peaks(72)), strict=True):
-        assert large < small + 25 and large < 128
+    for small, large in zip(list(peaks(12)), list(peaks(48)), strict=True):
+        assert large < small + 20 and large < 128
+
+
+def test_typed_lines(cli):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"The\n quick\n\x04")
+    result = encoder(cli, "r50k_base")("--lines", stdin=terminal, input=None)
+    os.close(keyboard), os.close(terminal)
+    assert result.out == "464\n2068\n" and "Ctrl-D" in result.err

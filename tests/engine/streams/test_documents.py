@@ -131,6 +131,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b'{"a": "x"} {"a": "y"}', {"field": "a"}, "trailing characters"),
         (b'{\n  "a": "x"\n}', {"field": "a"}, "line 1: not one JSON record on one line"),
         (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: not one JSON"),
+        (b'[\n  {"a": "x"}\n]', {"field": "a"}, "line 1: a JSON array"),
         (b"[" * 5000, {"field": "0"}, "recursion limit"),
     ],
 )
@@ -262,3 +263,10 @@ def test_a_separator_with_escapes_that_cuts_nothing_is_noticed(read):
     observer = Messages()
     assert read(b"a\n\nb", separator=r"\n\n", observer=observer) == [b"a\n\nb"]
     assert "literally" in observer.said[0]
+
+
+@pytest.mark.parametrize(("data", "notices"), [(b"a\rb\r", 1), (b"a\r\nb\rc", 0), (b"a\r", 0)])
+def test_lines_that_end_in_cr_alone_are_noticed(read, data, notices):
+    observer = Messages()
+    read(data, lines=True, observer=observer)
+    assert sum("--newlines lf" in notice for notice in observer.said) == notices

@@ -1,11 +1,10 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tokcli import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
-
-pa = pytest.importorskip("pyarrow")
-pq = pytest.importorskip("pyarrow.parquet")
 
 ROWS = [f"row {number} é\r\n" * (number % 4) for number in range(2500)]
 

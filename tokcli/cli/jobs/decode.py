@@ -7,7 +7,13 @@ import os
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.decoding import decode_source
-from tokcli.engine.streams.sources import named_source, text_source, total_size
+from tokcli.engine.streams.sources import (
+    KEYBOARD_NOTICE,
+    STDIN,
+    named_source,
+    text_source,
+    total_size,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +35,8 @@ def decode(
     sources = _sources(inputs, output.format)
     observer = output.observer
     tokenizer = choice.load(observer)
+    if sources[0].name == STDIN and os.isatty(0):
+        observer.notice(KEYBOARD_NOTICE)
     texts: Iterable[bytes] = (
         text
         for source in sources

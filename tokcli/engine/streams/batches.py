@@ -105,7 +105,7 @@ class BatchReader:
         return batch
 
     def _add_small_file(self, source: Source) -> bool:
-        """Takes a plain file in one read, which is five times cheaper than `_text`."""
+        """Takes a plain file in one read, at a third of the cost of `_text`."""
         path, size, inputs = source.path, source.size, self._inputs
         if not path or size is None or size >= self._size or source.start or source.compressed:
             return False
@@ -169,11 +169,11 @@ class BatchReader:
                 add(data, cut)
                 yield self._take(open_end=not records)
                 offset, record, length = offset + cut, record + records, length - cut
-            elif length > LONGEST_RUN:
+            elif length >= LONGEST_RUN:
                 raise _too_long(source, offset, cuttable=last_cut is not None)
             held = [data[cut:]]
             # Doubling keeps the time linear while no cut is found.
-            wanted = min(max(self._size, 2 * length), LONGEST_RUN + 1)
+            wanted = min(max(self._size, 2 * length), LONGEST_RUN)
         add(b"".join(held), length)
 
     def _cutter(self, source: Source, delimiter: bytes | None) -> LastCut | None:
@@ -201,7 +201,8 @@ def _check_through(source: Source, inputs: Inputs, size: int) -> None:
 
 def _too_long(source: Source, offset: int, *, cuttable: bool) -> BadInput:
     what = "text that this tokenizer cannot cut" if cuttable else "a document that is held whole"
-    return BadInput(
-        f"{source.name}, offset {offset}: {what} is limited to {LONGEST_RUN >> 20} MB. "
-        "Make the documents shorter, as with --lines or --separator."
-    )
+    remedy = "Make the documents shorter, as with --lines or --separator"
+    if source.field:
+        what, remedy = "a record", "Check that the file has one record on each line"
+    limit = LONGEST_RUN >> 20
+    return BadInput(f"{source.name}, offset {offset}: {what} is limited to {limit} MB.\n{remedy}.")

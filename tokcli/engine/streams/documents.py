@@ -75,12 +75,16 @@ class Documents:
 
         reuse_buffers()
         self.count = self.skipped = 0
+        may_lack_lines = self.inputs.lines and not self.inputs.raw
         batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size)
         if stage:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
             for block, result in ordered_map(run, batches, self.threads, inline):
                 self._settle_faults(block)
+                if may_lack_lines and b"\n" not in block.data and b"\r" in block.data[:-1]:
+                    self.observer.notice("A lone CR ends no line, unless --newlines lf is given.")
+                may_lack_lines = False
                 block.first_document = self.count - block.open_start
                 self.count = block.first_document + len(block)
                 if stage:

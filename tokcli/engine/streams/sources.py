@@ -18,6 +18,7 @@ TEXT = "<text>"
 COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
 JSON_LINES = (".jsonl", ".ndjson")
 PARQUET = ".parquet"
+KEYBOARD_NOTICE = "Reading what you type; Ctrl-D ends it."
 
 _SKIPPED = ("hidden", "git-ignored", "outside --glob", "special", "binary")
 _REMEDIES = {"hidden": "--hidden", "git-ignored": "--no-ignore"}
@@ -106,6 +107,8 @@ def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
             sources += _folder(path, inputs, skipped)
         else:
             sources.append(named_source(path))
+    if "-" in paths and os.isatty(0):
+        observer.notice(KEYBOARD_NOTICE)
     if any(count for reason, count in skipped.items() if reason != "outside --glob"):
         observer.notice(f"Skipped {_describe(skipped)}.")
     _choose_fields(sources, inputs, observer)

@@ -91,15 +91,18 @@ class _Labels(dict[int, bytes]):
     """Each token as a JSON string, made when it is first met."""
 
     def __init__(self, label: Callable[[int], str]) -> None:
+        from json import JSONEncoder
+
         self._label = label
+        self._quote = JSONEncoder(ensure_ascii=False).encode
+        self._escape = JSONEncoder().encode
 
     def __missing__(self, token: int) -> bytes:
-        import json
-
+        quoted = self._quote(self._label(token))
         # Beyond what JSON demands, escape whatever a terminal would obey or hide.
-        quoted = json.dumps(self._label(token), ensure_ascii=False)
-        safe = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
-        self[token] = label = safe.encode()
+        if not quoted.isprintable():
+            quoted = "".join(c if c.isprintable() else self._escape(c)[1:-1] for c in quoted)
+        self[token] = label = quoted.encode()
         return label
 
     def join(self, ids: memoryview) -> bytes:
