@@ -11,6 +11,7 @@ from tokcli.cli import app, quick
 # Each of these costs a large part of Python's own start, or several times it.
 SLOW = {"collections", "dataclasses", "enum", "json", "numpy", "pathlib", "re", "rich", "threading"}
 SLOW |= {"tokcli.engine.spec", "tomllib", "tqdm", "typer", "typing"}
+CHOICES = {"vocab": "300", "algo": "word", "split": "gpt2", "alphabet": "chars"}
 
 
 def plain_forms():
@@ -19,7 +20,7 @@ def plain_forms():
         yield [name, "a", "-", "--json", "b"]
         yield from ([name, "--format", format] for format in formats)
         for flag, (_, parameter, takes_value) in flags.items():
-            value = {"format": formats[1], "threads": "3"}.get(parameter, "-value")
+            value = {"format": formats[1], "threads": "3", **CHOICES}.get(parameter, "-value")
             yield [name, flag, *[value] * takes_value]
 
 
@@ -52,7 +53,7 @@ def test_both_routes_start_the_same_job(monkeypatch, arguments):
     [
         "",
         "--help",
-        "train",
+        "train --vocab many",
         "encode -h",
         "encode -t",
         "encode -f xml",

@@ -41,9 +41,17 @@ _READING_IDS = {
     "--lines": ("own", "lines", False),
     "--skip-special": ("own", "skip_special", False),
 }
+_TRAINING = {
+    **{flag: _READING_TEXT[flag] for flag in ("--lines", "--field", "--threads", "-q", "--quiet")},
+    **dict.fromkeys(("-o", "--output"), ("own", "target", True)),
+    **{f"--{name}": ("own", name, True) for name in ("vocab", "algo", "split", "alphabet")},
+    "--format": ("output", "format", True),
+    "--force": ("own", "force", False),
+}
 
 # Command: (flags, formats with the default first). The job NAME lives in jobs/NAME.py.
 ROUTES = {
+    "train": (_TRAINING, ("table", "json")),
     "encode": (_READING_TEXT, ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")),
     "decode": (_READING_IDS, ("ids", "json", "u16", "u32", "npy")),
     "count": (_READING_TEXT, ("table", "json", "markdown", "github")),
@@ -60,19 +68,19 @@ def recognise(arguments: list[str]) -> Callable[[], None] | None:
     groups = _parse(arguments[1:], flags)
     if groups is None or groups["output"].setdefault("format", formats[0]) not in formats:
         return None
-    if (threads := groups["output"].get("threads")) is not None:
-        if not (threads.isascii() and threads.isdigit() and len(threads) < 9 and int(threads)):
-            return None
-        groups["output"]["threads"] = int(threads)
+    for group, parameter in (("output", "threads"), ("own", "vocab")):
+        if (number := groups[group].get(parameter)) is not None:
+            if not (number.isascii() and number.isdigit() and len(number) < 9 and int(number)):
+                return None
+            groups[group][parameter] = int(number)
 
     def run() -> None:
         from tokcli.cli.settings import Output, Specials, TokenizerChoice
         from tokcli.engine.streams.inputs import Inputs
 
-        settings: list[object] = [
-            Inputs(**groups["inputs"]),
-            TokenizerChoice(**groups["tokenizer"]),
-        ]
+        settings: list[object] = [Inputs(**groups["inputs"])]
+        if "-t" in flags:
+            settings.append(TokenizerChoice(**groups["tokenizer"]))
         if "--add-special" in flags:
             settings.append(Specials(**groups["specials"]))
         job = getattr(__import__(f"tokcli.cli.jobs.{name}", fromlist=[name]), name)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.summary import Summary
 from tokcli.render.escapes import visible
+from tokcli.render.tables import Cell, Screen, bar, counted, heading, percent, ratio, remark, table
+from tokcli.render.tokens import cells, chip, clip
 
 _NAMES = {
     "wordpiece": "WordPiece",
@@ -20,15 +19,10 @@ _NAMES = {
     "char": "a character tokenizer",
 }
 _SINGULAR = {"merges": "merge", "words": "word", "characters": "character"}
-_LONGEST_SHOWN = 24
+_LABEL_WIDTH = 15
+_WIDEST_TOKEN = 24
 _SPECIALS_SHOWN = 8
-_BAR = 10
-
-
-def token_text(token: bytes) -> str:
-    """A token for a terminal, with its spaces showing, and cut short if it is long."""
-    text = visible(token.decode(errors="surrogateescape")).replace(" ", "·")
-    return text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 1] + "…"
+_BAR_WIDTH = 12
 
 
 def size_text(size: int) -> str:
@@ -38,16 +32,15 @@ def size_text(size: int) -> str:
     return f"{size} B"
 
 
-def bar(share: float, width: int, style: str = "accent") -> Text:
-    halves = round(share * width * 2)
-    return Text("━" * (halves // 2) + "╸" * (halves % 2), style)
-
-
-def plain_table(*headers: str, right: Sequence[int] = ()) -> Table:
-    table = Table(box=None, header_style="muted", pad_edge=False, padding=(0, 1))
-    for index, header in enumerate(headers):
-        table.add_column(header, justify="right" if index in right else "left", overflow="fold")
-    return table
+def token_row(tokens: list[bytes], width: int) -> Text:
+    """As many tokens as fit."""
+    line = Text()
+    for index, token in enumerate(tokens):
+        shown = clip(chip(token, index), _WIDEST_TOKEN)
+        if line and cells(line) + 1 + cells(shown) > width:
+            break
+        line.append(" " * bool(line)).append(shown)
+    return line
 
 
 def summary_view(
@@ -56,71 +49,73 @@ def summary_view(
     recipe: Recipe,
     path: str,
     seconds: float,
-) -> RenderableType:
-    facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="muted", no_wrap=True)
-    facts.add_column(overflow="fold")
-    documents = f"{summary.documents:,} document{'s' * (summary.documents != 1)}"
-    facts.add_row("Corpus", f"{size_text(summary.bytes)} in {documents}")
-    if summary.threshold > 1:
-        facts.add_row("Threshold", f"pieces seen under {summary.threshold} times were dropped")
+    screen: Screen,
+) -> Iterator[Text]:
+    name = _NAMES.get(summary.algo, "byte-level BPE" if recipe.uses_bytes else "character BPE")
+    name += f" by {recipe.merge_score}" * (summary.algo == "wordpiece")
+    yield from heading(f"Trained {name}", screen, f"in {seconds:.2f} s")
+
+    beside = Screen(max(screen.width - _LABEL_WIDTH, 1), screen.color)
+    facts = _facts(summary, recipe)
+    for label, tokens in zip(("First learned", "Last learned"), examples, strict=True):
+        facts[label] = token_row(tokens, beside.width)
+    for label, fact in facts.items():
+        for index, line in enumerate(remark(fact, beside, "") if fact else ()):
+            yield Text.assemble((("" if index else label).ljust(_LABEL_WIDTH), "muted"), line)
+    # Never clipped, since it may be copied.
+    yield Text.assemble(("Saved to".ljust(_LABEL_WIDTH), "muted"), (visible(path), "accent"))
+    if summary.sources:
+        yield from _sources(summary, recipe, screen)
+
+
+def _facts(summary: Summary, recipe: Recipe) -> dict[str, Cell]:
     parts = " + ".join(
         f"{count:,} {_SINGULAR.get(part, part) if count == 1 else part}"
         for part, count in summary.parts.items()
     )
-    size = (f"{summary.vocab_size:,} tokens", "title")
-    facts.add_row("Vocabulary", Text.assemble(size, (f" = {parts}", "muted")))
-    if summary.special_tokens:
-        facts.add_row("Special", _specials(summary))
-    facts.add_row("Split", visible(summary.split) + ", with superwords" * recipe.superwords)
-    for label, tokens in zip(("First learned", "Last learned"), examples, strict=True):
-        if tokens:
-            facts.add_row(label, _one_line(tokens))
-    if summary.bytes_per_token:
-        ratio = (f"{summary.bytes_per_token:.2f} bytes per token", "title")
-        facts.add_row("Compression", Text.assemble(ratio, (" on the corpus", "muted")))
-    verdict = Text.assemble(("no", "warning"), ": ", "; ".join(summary.losses))
-    facts.add_row("Lossless", Text("yes", "good") if summary.lossless else verdict)
-    facts.add_row("Saved to", Text(visible(path), "accent"))
-
-    name = _NAMES.get(summary.algo, "byte-level BPE" if recipe.uses_bytes else "character BPE")
-    name += f" by {recipe.merge_score}" * (summary.algo == "wordpiece")
-    title = Text.assemble((f"Trained {name}", "title"), (f" in {seconds:.2f} s", "muted"))
-    blocks = [facts, _sources(summary, recipe)] if summary.sources else [facts]
-    return Group(title, *(Padding(block, (1, 0, 0, 2), expand=False) for block in blocks))
+    size = (counted(summary.vocab_size, "token"), "title")
+    compression = (f"{ratio(summary.bytes_per_token)} bytes per token", "title")
+    lossy = Text.assemble(("no", "warning"), ": ", "; ".join(summary.losses))
+    return {
+        "Corpus": f"{size_text(summary.bytes)} in {counted(summary.documents, 'document')}",
+        "Threshold": f"pieces seen fewer than {summary.threshold:,} times were dropped"
+        * (summary.threshold > 1),
+        "Split": visible(summary.split) + ", with superwords" * recipe.superwords,
+        "Vocabulary": Text.assemble(size, (f" = {parts}", "muted")),
+        "Special": _specials(summary),
+        "Compression": Text.assemble(compression, (" on the corpus", "muted"))
+        if summary.bytes_per_token
+        else "",
+        "Lossless": Text("yes", "good") if summary.lossless else lossy,
+    }
 
 
 def _specials(summary: Summary) -> Text:
     entries = []
     for token, id in list(summary.special_tokens.items())[:_SPECIALS_SHOWN]:
         roles = "/".join(role for role, own in summary.roles.items() if own == id)
-        entries.append(Text.assemble(visible(token), (f" {id} {roles}".rstrip(), "muted")))
+        note = f" {id} {roles}".rstrip()
+        entries.append(Text.assemble(chip(token, kind="special"), (note, "muted")))
     if (more := len(summary.special_tokens) - _SPECIALS_SHOWN) > 0:
         entries.append(Text(f"and {more:,} more", "muted"))
     return Text(", ").join(entries)
 
 
-def _one_line(tokens: list[bytes]) -> Text:
-    """As many tokens as fit beside their label in 80 columns."""
-    line = Text()
-    for token in map(token_text, tokens):
-        if line and line.cell_len + Text(token).cell_len > 60:
-            break
-        line.append("  " * bool(line)).append(token, "accent")
-    return line
-
-
-def _sources(summary: Summary, recipe: Recipe) -> Table:
-    share = "Of merges" if recipe.fair else "Of mix"
-    table = plain_table("Source", "Size", "Of text", share, "", "Bytes/token", right=(1, 2, 3, 5))
+def _sources(summary: Summary, recipe: Recipe, screen: Screen) -> Iterator[Text]:
     largest = max(source.share for source in summary.sources) or 1
-    for source in summary.sources:
-        table.add_row(
+    rows: list[list[Cell]] = [
+        [
             visible(source.name),
             size_text(source.bytes),
-            f"{source.bytes / summary.bytes:.1%}",
-            f"{source.share:.1%}",
-            bar(source.share / largest, _BAR),
-            f"{source.bytes_per_token:.2f}" if source.bytes_per_token else "",
-        )
-    return table
+            percent(source.bytes / summary.bytes),
+            percent(source.share),
+            bar(source.share / largest, _BAR_WIDTH),
+            ratio(source.bytes_per_token),
+        ]
+        for source in summary.sources
+    ]
+    share = "of merges" if recipe.fair else "of mix"
+    yield from heading("Sources", screen)
+    yield from table(
+        rows, "<>>><>", screen, ("source", "size", "of text", share, "", "bytes/token")
+    )

@@ -3,151 +3,141 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from tokcli.engine.training.recipe import Recipe
-from tokcli.engine.training.summary import Summary
 from tokcli.engine.training.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.escapes import visible
-from tokcli.render.train_summary import bar, plain_table, token_text
+from tokcli.render.tables import Cell, Screen, bar, heading, pad, remark, table
+from tokcli.render.tokens import cells, chip, clip, shown
 
 _RULES = {
-    "frequency": "Each step merges the pair that occurs most often.",
-    "gain": "Each step merges the pair with the highest gain: count × log(P(ab) / (P(a) P(b))).",
-    "ratio": "Each step merges the pair with the highest ratio: count / (count(a) × count(b)).",
+    "frequency": "the pair that occurs most often",
+    "gain": "the pair with the highest gain, count × log(P(ab) / (P(a) P(b)))",
+    "ratio": "the pair with the highest ratio, count / (count(a) × count(b))",
 }
-_RECENT_MERGES = 8
-_LONGEST_WORD = 16  # tokens
+_LIT = 4  # the token colour of a merged pair
+_BAR_WIDTH = 8
+_LEFT_WIDTH = 36
+_WORD_CONTEXT = 6  # tokens before the merged one
 
 
-def trace_view(trace: Trace, recipe: Recipe, summary: Summary) -> RenderableType:
+def trace_view(trace: Trace, recipe: Recipe, merges: int, screen: Screen) -> Iterator[Text]:
+    """`merges` is how many the tokenizer has in all."""
     if recipe.algo == "unigram":
-        return Group(*_rounds(trace.rounds))
-    return Group(*_merges(trace.steps, recipe, summary.parts.get("merges", 0)))
+        yield from _rounds(trace.rounds, screen)
+        return
+    steps, scored = trace.steps[:merges], recipe.merge_score != "frequency"
+    yield from remark(f"Each step merges {_RULES[recipe.merge_score]}.", screen, "")
+    yield from remark("A tie goes to the pair whose tokens have the lowest IDs.", screen)
+    if recipe.end_of_word:
+        yield from remark(
+            f"{visible(recipe.end_of_word)} is fused to each word's last character, as in "
+            "tokenizer.json. Textbooks keep it as a separate symbol and spend merges on it, "
+            "so their steps differ from these.",
+            screen,
+        )
+    for number in range(1, len(steps) + 1):
+        yield from _step(steps[:number], scored, screen)
+    if steps:
+        yield from _merge_table(steps, scored, screen)
+    if merges > len(steps):
+        yield Text()
+        yield from remark(
+            f"These are the first {len(steps)} of {merges:,} merges.", screen, "warning"
+        )
 
 
-def _indented(view: RenderableType) -> Padding:
-    return Padding(view, (0, 0, 0, 2), expand=False)
-
-
-def _count(count: float) -> str:
-    return f"{count:,.0f}" if count == int(count) or count >= 100 else f"{count:.2f}"
-
-
-def _score(score: float) -> str:
-    return f"{score:,.0f}" if abs(score) >= 1000 else f"{score:.4g}"
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _pair(candidate: Candidate) -> str:
-    return f"{token_text(candidate.left)} + {token_text(candidate.right)}"
+    return f"{shown(candidate.left)} + {shown(candidate.right)}"
 
 
-def _merges(steps: list[MergeStep], recipe: Recipe, total: int) -> Iterator[RenderableType]:
-    steps, scored = steps[:total], recipe.merge_score != "frequency"
-    yield Text(_RULES[recipe.merge_score])
-    yield Text("A tie goes to the pair whose tokens have the lowest IDs.", "muted")
-    if recipe.end_of_word:
-        marker = visible(recipe.end_of_word)
-        yield Text(
-            f"{marker} is fused to each word's last character, as in tokenizer.json. Textbooks "
-            f"keep it as a separate symbol and spend merges on it, so their steps differ.",
-            "muted",
-        )
-    for number, step in enumerate(steps, 1):
-        yield Text()
-        yield _heading(number, step)
-        sides = Table.grid(padding=(0, 4))
-        sides.add_row(_candidates(step, scored), _words(step))
-        yield _indented(sides)
-        yield _indented(_so_far(steps[:number]))
-    if steps:
-        yield Text("\nMerge table", "title")
-        yield _indented(_merge_table(steps, scored))
-    if total > len(steps):
-        yield Text(f"\nThese are the first {len(steps)} of {total:,} merges.", "warning")
-    yield Text()
+def _step(so_far: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
+    step = so_far[-1]
+    title = Text.assemble((f"Step {len(so_far)}", "title"), f"  {_pair(step.candidates[0])} → ")
+    title.append(chip(step.token, _LIT))
+    title.append(f"  a tie of {step.tied:,} pairs" * (step.tied > 1), "warning")
+    yield from heading(title, screen, step.source and f"chosen by {visible(step.source)}")
+
+    left = list(_candidates(step, scored, Screen(screen.width * 3 // 5, screen.color)))
+    width = min(max(_LEFT_WIDTH, *map(cells, left)), screen.width * 3 // 5) + 2
+    words: list[list[Cell]] = [
+        [_number(count), _word(word, step.token, screen)] for word, count in step.words
+    ]
+    beside = Screen(screen.width - width, screen.color)
+    for pairs, word in zip_longest(left, table(words, "><", beside, ("count", "word"))):
+        yield Text.assemble(pad(pairs or "", width), word) if word else pairs
+
+    label, made = "merges so far: ", [shown(one.token) for one in so_far]
+    while len(made) > 2 and cells(label + "  ".join(made)) > screen.width:
+        made[:2] = ["…"]
+    yield clip(Text(label + "  ".join(made), "muted"), screen.width)
 
 
-def _heading(number: int, step: MergeStep) -> Text:
-    heading = Text.assemble((f"Step {number}", "title"), f"  {_pair(step.candidates[0])} → ")
-    heading.append(token_text(step.token), "accent")
-    if step.tied > 1:
-        heading.append(f"  a tie of {step.tied:,} pairs", "warning")
-    if step.source:
-        heading.append(f"  chosen by {visible(step.source)}", "muted")
-    return heading
-
-
-def _candidates(step: MergeStep, scored: bool) -> Table:
-    table = plain_table("Pair", "Count", *["Score"] * scored, "", right=(1, 1 + scored))
-    table.columns[0].min_width = 14
-    table.columns[-1].min_width = 8
+def _candidates(step: MergeStep, scored: bool, screen: Screen) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
     best = step.candidates[0].score
     for place, candidate in enumerate(step.candidates):
-        style = "accent" if place == 0 else "warning" if place < step.tied else "muted"
-        mark = "▸" if place == 0 else "=" if place < step.tied else " "
-        table.add_row(
-            Text(f"{mark} {_pair(candidate)}", "" if style == "muted" else style),
-            _count(candidate.count),
-            *[_score(candidate.score)] * scored,
-            bar(max(0, candidate.score / best) if best > 0 else 0, 8, style),
+        mark, style = ("=", "warning") if place < step.tied else (" ", "")
+        mark, style = (mark, style) if place else ("▸", "accent")
+        share = max(0, candidate.score / best) if best > 0 else 0
+        rows.append(
+            [
+                Text(f"{mark} {_pair(candidate)}", style),
+                _number(candidate.count),
+                _number(candidate.score) * scored,
+                bar(share, _BAR_WIDTH, style or "muted"),
+            ]
         )
-    return table
+    return table(rows, "<>><", screen, ("  pair", "count", "score", ""))
 
 
-def _words(step: MergeStep) -> Table:
-    table = plain_table("Count", "Word", right=(0,))
-    for word, count in step.words:
-        first = max(0, word.index(step.token) - _LONGEST_WORD // 2) if step.token in word else 0
-        first *= len(word) > _LONGEST_WORD
-        tokens = [
-            Text(f"[{token_text(token)}]", "accent")
-            if token == step.token
-            else Text(token_text(token))
-            for token in word[first : first + _LONGEST_WORD]
+def _word(word: tuple[bytes, ...], merged: bytes, screen: Screen) -> Text:
+    lit = chip(merged, _LIT) if screen.color else Text(f"[{shown(merged)}]")
+    first = max(0, word.index(merged) - _WORD_CONTEXT) if merged in word else 0
+    tokens = [lit if token == merged else Text(shown(token)) for token in word[first:]]
+    return Text(" ").join([Text("…", "muted")] * (first > 0) + tokens)
+
+
+def _merge_table(steps: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
+    rows: list[list[Cell]] = [
+        [
+            str(number),
+            _pair(winner := step.candidates[0]),
+            chip(step.token, _LIT),
+            _number(winner.count),
+            _number(winner.score) * scored,
         ]
-        cut = [Text("…", "muted")]
-        tokens = cut * (first > 0) + tokens + cut * (first + _LONGEST_WORD < len(word))
-        table.add_row(_count(count), Text(" ").join(tokens))
-    return table
+        for number, step in enumerate(steps, 1)
+    ]
+    yield from heading("Merge table", screen)
+    yield from table(rows, "><<>>", screen, ("step", "pair", "token", "count", "score"))
 
 
-def _so_far(steps: list[MergeStep]) -> Text:
-    recent = "  ".join(token_text(step.token) for step in steps[-_RECENT_MERGES:])
-    return Text(f"Merges so far: {'… ' * (len(steps) > _RECENT_MERGES)}{recent}", "muted")
-
-
-def _merge_table(steps: list[MergeStep], scored: bool) -> Table:
-    table = plain_table("Step", "Pair", "Token", "Count", *["Score"] * scored, right=(0, 3, 4))
-    for number, step in enumerate(steps, 1):
-        winner, token = step.candidates[0], Text(token_text(step.token), "accent")
-        scores = [_score(winner.score)] * scored
-        table.add_row(str(number), _pair(winner), token, _count(winner.count), *scores)
-    return table
-
-
-def _rounds(rounds: list[Round]) -> Iterator[RenderableType]:
-    yield Text("Each round fits the tokens' probabilities by EM, then prunes those missed least.")
-    yield Text("A token's loss is the log-likelihood that the corpus loses without it.\n", "muted")
-    headers = "Round", "Size", "Log-likelihood", "Pruned", "Among them, with their loss"
-    table = plain_table(*headers, right=(0, 1, 2, 3))
-    for column in table.columns[:4]:
-        column.no_wrap = True
+def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
+    yield from remark("Each round fits the probabilities by EM, and then prunes.", screen, "")
+    yield from remark(
+        "A token's loss is the log-likelihood that the corpus would lose without it. "
+        "Those with the lowest go.",
+        screen,
+    )
+    rows: list[list[Cell]] = []
     for number, one in enumerate(rounds, 1):
-        examples = [
-            Text.assemble(
-                (token_text(token), "accent"), (f"\xa0{_score(round(loss, 2) + 0)}", "muted")
-            )
-            for token, loss in one.examples
+        examples = [Text(f"tie of {one.tied:,}", "warning")] * bool(one.tied) + [
+            Text.assemble(chip(token, index), (f" {_number(round(loss, 2) + 0)}", "muted"))
+            for index, (token, loss) in enumerate(one.examples)
         ]
-        examples += [Text(f"(a tie of {one.tied:,} at the cut)", "warning")] * bool(one.tied)
-        likelihood, pruned = f"{one.likelihood:,.1f}", f"{one.pruned:,}"
-        table.add_row(str(number), f"{one.size:,}", likelihood, pruned, Text("  ").join(examples))
-    yield _indented(table)
+        counts = [f"{one.size:,}", f"{one.likelihood:,.1f}", f"{one.pruned:,}"]
+        rows.append([str(number), *counts, Text("  ").join(examples)])
+    header = "round", "size", "log-likelihood", "pruned", "the closest calls, and their loss"
+    yield from heading("Rounds", screen)
+    yield from table(rows, ">>>><", screen, header)
     if len(rounds) == 1:
-        yield Text("\nThe seed vocabulary fits already. Lower --vocab to see pruning.", "warning")
-    yield Text()
+        yield Text()
+        yield from remark("The seed fits already. Lower --vocab to see pruning.", screen, "warning")

@@ -15,7 +15,7 @@ use super::engine::PyPipeline;
 use crate::error::Result;
 use crate::pipeline::Mode;
 use crate::text::Span;
-use crate::train::counter::{Counter, Scratch};
+use crate::train::counter::{Counter, Recent};
 use crate::train::learner::{self, Candidate, Learn, Rules};
 use crate::train::ranking::Score;
 use crate::train::words::Speller;
@@ -99,17 +99,15 @@ impl Pieces {
 #[derive(Default)]
 struct Tally {
     table: tally::Tally,
-    idle: Mutex<Vec<Scratch>>,
+    idle: Mutex<Vec<Recent>>,
 }
 
 impl Tally {
     fn with_counter(&self, work: impl FnOnce(&mut Counter) -> Result<()>) -> Result<()> {
         let idle = self.idle.lock().unwrap().pop();
-        let mut scratch = idle.unwrap_or_default();
-        let mut counter = Counter::new(&self.table, &mut scratch);
-        work(&mut counter)?;
-        counter.flush();
-        self.idle.lock().unwrap().push(scratch);
+        let mut recent = idle.unwrap_or_default();
+        work(&mut Counter { tally: &self.table, recent: &mut recent, weight: 1 })?;
+        self.idle.lock().unwrap().push(recent);
         Ok(())
     }
 }
@@ -136,7 +134,7 @@ impl Tally {
                 let open_start = open_start && index == 0;
                 let open_end = open_end && index + 1 == documents.len();
                 let mode = Mode { open_start, open_end, allow_special: true, track: false };
-                counter.count(&pipeline.0, &data[span.range()], mode, 1)
+                pipeline.0.run(&data[span.range()], mode, counter)
             })
         };
         py.detach(|| self.with_counter(count_all))?;
@@ -145,9 +143,9 @@ impl Tally {
 
     fn split(&self, py: Python<'_>, pipeline: &PyPipeline, pieces: &Pieces) -> Result<()> {
         let count_all = |counter: &mut Counter| {
-            let mut all = pieces.0.iter();
-            all.try_for_each(|(piece, count)| {
-                counter.count(&pipeline.0, piece, Mode::default(), count)
+            pieces.0.iter().try_for_each(|(piece, count)| {
+                counter.weight = count;
+                pipeline.0.run(piece, Mode::default(), counter)
             })
         };
         py.detach(|| self.with_counter(count_all))
@@ -163,7 +161,11 @@ impl Tally {
     }
 
     fn take(&self, py: Python<'_>) -> Pieces {
-        Pieces(py.detach(|| self.table.take()))
+        py.detach(|| {
+            let idle = std::mem::take(&mut *self.idle.lock().unwrap());
+            idle.into_iter().for_each(|mut recent| recent.flush(&self.table));
+            Pieces(self.table.take())
+        })
     }
 }
 

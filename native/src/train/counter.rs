@@ -1,105 +1,106 @@
-//! Counts one block's pieces in a table small enough for the processor's cache.
+//! Counts pieces in a table of a thread's own, which is small enough for the processor's cache.
 //!
-//! Nine pieces in ten repeat one of the same block, so only the tenth reaches the shared `Tally`.
+//! Nearly all pieces repeat a recent one, so few reach the shared `Tally`. Entries lie in order
+//! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
 
 use super::tally::{Batch, Tally};
-use crate::error::Result;
-use crate::key::Key;
-use crate::memory::{Pages, prefetch};
-use crate::pipeline::{Mode, Pipeline, Sink};
+use crate::key::{Key, LONGEST_INLINE};
+use crate::memory::prefetch;
+use crate::pipeline::Sink;
 use crate::split::batch::CAPACITY;
 use crate::text::{Span, Text};
 
-const SLOT_BITS: u32 = 16;
+const SLOT_BITS: u32 = 17;
 const SLOTS: usize = 1 << SLOT_BITS;
-/// Past this many pieces or bytes the table is emptied, which keeps probes short.
-const MOST_PIECES: usize = SLOTS / 2;
+/// Past this many pieces, or bytes of long pieces, the table is emptied.
+const MOST_PIECES: usize = 40_000;
 const MOST_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
-#[repr(align(32))]
-struct Slot {
-    key: Key,
-    count: u64,
-}
-
-/// A thread's memory for counting, which is reused from block to block.
-pub struct Scratch {
-    slots: Pages<Slot>,
-    /// The pieces in the table: each one's slot, and its end in `text`.
-    firsts: Vec<(u32, u32)>,
-    text: Vec<u8>,
+/// A thread's table, which it keeps from block to block.
+pub struct Recent {
+    /// Where each key is among the entries; 0 is empty, and entry 0 matches no key.
+    index: Box<[u16; SLOTS]>,
+    entries: Vec<(Key, u64)>,
+    /// For each entry too long for its key, in order, its length and its bytes.
+    long_lengths: Vec<u32>,
+    long_text: Vec<u8>,
     batch: Batch,
-}
-
-impl Default for Scratch {
-    fn default() -> Self {
-        Self { slots: Pages::zeroed(SLOTS), firsts: vec![], text: vec![], batch: Batch::default() }
-    }
-}
-
-pub struct Counter<'a> {
-    tally: &'a Tally,
-    scratch: &'a mut Scratch,
-    weight: u64,
     keys: [(Key, usize); CAPACITY],
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(tally: &'a Tally, scratch: &'a mut Scratch) -> Self {
-        Self { tally, scratch, weight: 1, keys: [Default::default(); CAPACITY] }
-    }
-
-    /// Counts a text `weight` times. `flush` must follow the last one.
-    pub fn count(
-        &mut self,
-        pipeline: &Pipeline,
-        text: &[u8],
-        mode: Mode,
-        weight: u64,
-    ) -> Result<()> {
-        self.weight = weight;
-        pipeline.run(text, mode, self)
-    }
-
-    pub fn flush(&mut self) {
-        let Scratch { slots, firsts, text, batch } = &mut *self.scratch;
-        let mut start = 0;
-        for (slot, end) in firsts.drain(..) {
-            let count = std::mem::take(&mut slots[slot as usize]).count;
-            self.tally.stage(batch, &text[start..end as usize], count);
-            start = end as usize;
+impl Default for Recent {
+    fn default() -> Self {
+        Self {
+            index: vec![0; SLOTS].try_into().expect("made so"),
+            entries: vec![Default::default()],
+            long_lengths: Vec::new(),
+            long_text: Vec::new(),
+            batch: Batch::default(),
+            keys: [Default::default(); CAPACITY],
         }
-        text.clear();
-        self.tally.commit(batch);
     }
 }
 
-impl Sink for Counter<'_> {
-    fn pieces(&mut self, source: Text, spans: &[Span]) {
-        let Scratch { slots, firsts, text, .. } = &mut *self.scratch;
-        let slots = slots.first_chunk_mut::<SLOTS>().expect("made so");
-        for (entry, &span) in self.keys.iter_mut().zip(spans) {
-            let key = Key::of(source.bytes, span);
-            *entry = (key, (key.hash() >> (64 - SLOT_BITS)) as usize);
-            prefetch(&slots[entry.1]);
+impl Recent {
+    pub fn flush(&mut self, tally: &Tally) {
+        let (mut lengths, mut text) = (self.long_lengths.drain(..), &self.long_text[..]);
+        for (key, count) in self.entries.drain(1..) {
+            let bytes = (u128::from(key.high) << 64 | u128::from(key.low)).to_le_bytes();
+            let piece = match bytes[15] as usize {
+                length @ ..=LONGEST_INLINE => Some(&bytes[..length]),
+                _ => lengths.next().and_then(|length| text.split_off(..length as usize)),
+            };
+            tally.stage(&mut self.batch, piece.expect("long pieces are kept"), count);
         }
-        for (&(key, mut index), span) in self.keys.iter().zip(spans) {
+        self.long_text.clear();
+        self.index.fill(0);
+        tally.commit(&mut self.batch);
+    }
+
+    #[inline]
+    fn count(&mut self, bytes: &[u8], spans: &[Span], weight: u64) {
+        for (entry, &span) in self.keys.iter_mut().zip(spans) {
+            let key = Key::of(bytes, span);
+            *entry = (key, (key.hash() >> (64 - SLOT_BITS)) as usize);
+            prefetch(&self.index[entry.1]);
+        }
+        for &(_, slot) in &self.keys[..spans.len()] {
+            prefetch(&self.entries[self.index[slot % SLOTS] as usize]);
+        }
+        for (&(key, mut slot), span) in self.keys.iter().zip(spans) {
             loop {
-                let slot = &mut slots[index % SLOTS];
-                if slot.key == key {
-                    break slot.count += self.weight;
+                let number = self.index[slot % SLOTS] as usize;
+                let (known, count) = &mut self.entries[number];
+                if *known == key {
+                    break *count += weight;
                 }
-                if slot.count == 0 {
-                    *slot = Slot { key, count: self.weight };
-                    text.extend_from_slice(&source.bytes[span.range()]);
-                    break firsts.push(((index % SLOTS) as u32, text.len() as u32));
+                if number == 0 {
+                    self.index[slot % SLOTS] = self.entries.len() as u16;
+                    if span.range().len() > LONGEST_INLINE {
+                        self.long_lengths.push(span.end - span.start);
+                        self.long_text.extend_from_slice(&bytes[span.range()]);
+                    }
+                    break self.entries.push((key, weight));
                 }
-                index += 1;
+                slot += 1;
             }
         }
-        if firsts.len() > MOST_PIECES || text.len() > MOST_BYTES {
-            self.flush();
+    }
+}
+
+/// Counts texts into `recent`, and from there into `tally`. The last flush is the caller's.
+pub struct Counter<'a> {
+    pub tally: &'a Tally,
+    pub recent: &'a mut Recent,
+    /// How often each text counts.
+    pub weight: u64,
+}
+
+impl Sink for Counter<'_> {
+    fn pieces(&mut self, text: Text, spans: &[Span]) {
+        self.recent.count(text.bytes, spans, self.weight);
+        if self.recent.entries.len() > MOST_PIECES || self.recent.long_text.len() > MOST_BYTES {
+            self.recent.flush(self.tally);
         }
     }
 

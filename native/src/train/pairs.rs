@@ -64,31 +64,34 @@ impl Sighting {
     }
 }
 
-/// The tokens on one side of a merge, in a dense array, so that no occurrence needs hashing.
+/// The tokens on one side of a merge, found by a dense array so that no occurrence is hashed.
 #[derive(Default)]
 struct Neighbours {
-    by_id: Vec<Sighting>,
-    seen: Vec<u32>,
+    /// For each ID, its place in `seen` plus one, or 0.
+    places: Vec<u32>,
+    seen: Vec<(u32, Sighting)>,
 }
 
 impl Neighbours {
+    /// Returns the neighbour's place in `seen`.
     #[inline]
-    fn see(&mut self, id: u32, weight: u64) {
-        let sighting = &mut self.by_id[id as usize];
-        if sighting.places == 0 {
-            self.seen.push(id);
+    fn see(&mut self, id: u32, weight: u64) -> u32 {
+        let place = &mut self.places[id as usize];
+        if *place == 0 {
+            self.seen.push((id, Sighting::default()));
+            *place = self.seen.len() as u32;
         }
-        sighting.see(weight);
+        self.seen[*place as usize - 1].1.see(weight);
+        *place - 1
     }
 
     fn reserve_above(&mut self, floor: u64) {
-        for &id in self.seen.iter().filter(|&&id| id != GAP) {
-            self.by_id[id as usize].reserve_above(floor);
+        for (id, sighting) in &mut self.seen {
+            self.places[*id as usize] = 0;
+            if *id != GAP {
+                sighting.reserve_above(floor);
+            }
         }
-    }
-
-    fn drain(&mut self) -> impl Iterator<Item = (u32, Sighting)> {
-        self.seen.drain(..).map(|id| (id, std::mem::take(&mut self.by_id[id as usize])))
     }
 }
 
@@ -102,7 +105,7 @@ pub struct Pairs<C: Cell> {
     pub born: Vec<Pair>,
     before: Neighbours,
     after: Neighbours,
-    /// The last merge's (position, token before, token after).
+    /// The last merge's positions, each with its two places among the neighbours.
     merged: Vec<(u32, C, C)>,
 }
 
@@ -152,8 +155,8 @@ impl<C: Cell> Pairs<C> {
         self.born.clear();
         self.frequency.push(0);
         let Some(Occurrences { positions, .. }) = self.table.remove(&pair) else { return 0 };
-        self.before.by_id.resize_with(spans.len(), Sighting::default);
-        self.after.by_id.resize_with(spans.len(), Sighting::default);
+        self.before.places.resize(spans.len(), 0);
+        self.after.places.resize(spans.len(), 0);
 
         let count = self.rewrite(pair, &positions, spans);
         self.words.tokens -= count;
@@ -166,14 +169,15 @@ impl<C: Cell> Pairs<C> {
         self.before.reserve_above(self.floor);
         self.after.reserve_above(self.floor);
         for (at, before, after) in self.merged.drain(..) {
-            let before = before.into() as usize;
-            self.before.by_id[before].place(at - spans[before]);
-            self.after.by_id[after.into() as usize].place(at);
+            let (id, sighting) = &mut self.before.seen[before.into() as usize];
+            sighting.place(at - spans[*id as usize]);
+            self.after.seen[after.into() as usize].1.place(at);
         }
         // In "abab" the pair (ab, a) is born after one merge and dies before the next, so the
         // right side goes first.
-        let after = self.after.drain().map(|(id, seen)| ((pair.1, id), (joined, id), seen));
-        let before = self.before.drain().map(|(id, seen)| ((id, pair.0), (id, joined), seen));
+        let after = self.after.seen.drain(..).map(|(id, seen)| ((pair.1, id), (joined, id), seen));
+        let before =
+            self.before.seen.drain(..).map(|(id, seen)| ((id, pair.0), (id, joined), seen));
         for (old, new, sighting) in after.chain(before) {
             if let Entry::Occupied(mut entry) = self.table.entry(old) {
                 entry.get_mut().count -= sighting.count;
@@ -211,10 +215,10 @@ impl<C: Cell> Pairs<C> {
             cells[middle] = C::new(GAP);
             cells[start] = joined;
             cells[end - 1] = joined;
-            let (before, after, weight) = (cells[start - 1], cells[end], weights.at(position));
-            self.before.see(before.into(), weight);
-            self.after.see(after.into(), weight);
-            self.merged.push((position, before, after));
+            let weight = weights.at(position);
+            let before = self.before.see(cells[start - 1].into(), weight);
+            let after = self.after.see(cells[end].into(), weight);
+            self.merged.push((position, C::new(before), C::new(after)));
             count += weight;
         }
         count

@@ -11,7 +11,7 @@ use super::pairs::{Pair, Pairs};
 use super::words::Cell;
 
 /// A token's mark is this share below its frequency.
-const SLACK: u64 = 256;
+const SLACK: u64 = 48;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Score {
@@ -41,15 +41,29 @@ impl Score {
     }
 }
 
+/// A bound and a pair as one number, so that the heap compares without branches. Bounds are
+/// positive, so their bits sort as they do, and a tie goes to the lowest IDs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Queued(u128);
+
+impl Queued {
+    fn new(bound: f64, (left, right): Pair) -> Self {
+        Self(u128::from(bound.to_bits()) << 64 | u128::from(!left) << 32 | u128::from(!right))
+    }
+
+    fn parts(self) -> (f64, Pair) {
+        (f64::from_bits((self.0 >> 64) as u64), (!(self.0 >> 32) as u32, !self.0 as u32))
+    }
+}
+
 pub struct Ranking {
     score: Score,
-    /// Bounds are never negative, so their bits sort as they do. Ties go to the lowest IDs.
-    heap: BinaryHeap<(u64, Reverse<Pair>)>,
+    heap: BinaryHeap<Queued>,
     marks: Vec<u64>,
     /// For each token, the pairs that it is in. `Frequency` needs none.
     pairs_of: Vec<Vec<Pair>>,
     /// The pairs that `best` has taken off the heap, and will put back.
-    looked_at: Vec<(u64, Reverse<Pair>)>,
+    looked_at: Vec<Queued>,
 }
 
 fn mark(frequency: u64) -> u64 {
@@ -79,7 +93,7 @@ impl Ranking {
         let bound = self.bound(pair, occurrences.count, pairs.words.tokens);
         if bound > occurrences.bound {
             occurrences.bound = bound;
-            self.heap.push((bound.to_bits(), Reverse(pair)));
+            self.heap.push(Queued::new(bound, pair));
         }
         true
     }
@@ -107,8 +121,7 @@ impl Ranking {
         self.admit_born(pairs);
         if self.heap.len() > 4 * pairs.table.len() + 1024 {
             let queued = pairs.table.iter().filter(|(_, found)| found.bound.is_finite());
-            self.heap =
-                queued.map(|(&pair, found)| (found.bound.to_bits(), Reverse(pair))).collect();
+            self.heap = queued.map(|(&pair, found)| Queued::new(found.bound, pair)).collect();
         }
     }
 
@@ -124,24 +137,29 @@ impl Ranking {
         allowed: impl Fn(Pair, u64) -> bool,
     ) -> Option<(f64, Pair)> {
         let mut best: Option<(f64, Reverse<Pair>)> = None;
-        while let Some(&(bits, Reverse(pair))) = self.heap.peek() {
-            if best >= Some((f64::from_bits(bits), Reverse(pair))) {
-                break;
+        while let Some((queued, pair)) = self.heap.peek().map(|top| top.parts())
+            && best < Some((queued, Reverse(pair)))
+        {
+            let found = pairs.table.get(&pair).filter(|found| found.bound == queued);
+            if let Some(count) = found.map(|found| found.count) {
+                let score = self.score(pair, count, pairs);
+                let mut bound = self.bound(pair, count, pairs.words.tokens);
+                if best < Some((score, Reverse(pair))) {
+                    if allowed(pair, count) {
+                        best = Some((score, Reverse(pair)));
+                    } else {
+                        bound = f64::INFINITY; // nothing raises this, so it is never queued again
+                    }
+                }
+                if bound == queued && score == queued {
+                    break;
+                }
+                if bound.is_finite() {
+                    self.looked_at.push(Queued::new(bound, pair));
+                }
+                pairs.table.get_mut(&pair).expect("just seen").bound = bound;
             }
             self.heap.pop();
-            let Some(found) = pairs.table.get(&pair).filter(|f| f.bound.to_bits() == bits) else {
-                continue;
-            };
-            let count = found.count;
-            let candidate = Some((self.score(pair, count, pairs), Reverse(pair)));
-            let mut bound = self.bound(pair, count, pairs.words.tokens);
-            if candidate > best && !allowed(pair, count) {
-                bound = f64::INFINITY; // nothing can raise this, so it is never queued again
-            } else {
-                best = if candidate > best { candidate } else { best };
-                self.looked_at.push((bound.to_bits(), Reverse(pair)));
-            }
-            pairs.table.get_mut(&pair).expect("just seen").bound = bound;
         }
         self.heap.extend(self.looked_at.drain(..));
         best.map(|(score, Reverse(pair))| (score, pair))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from json.encoder import encode_basestring
 from typing import Any
 
 from tokcli.engine import spec as s
@@ -22,6 +23,8 @@ class _Json(str):
 
 
 def _compact(value: object) -> str:
+    if type(value) is str:
+        return encode_basestring(value)
     return value if isinstance(value, _Json) else _ENCODER.encode(value)
 
 
@@ -104,6 +107,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
         }
     unk = None if model.unk is None else model.tokens[model.unk]
     if isinstance(model, s.MergeBpe):
+        spelt = [encode_basestring(token or "") for token in model.tokens]
         return {
             "type": "BPE",
             "dropout": None,
@@ -114,7 +118,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
             "byte_fallback": model.byte_fallback,
             "ignore_merges": model.ignore_merges,
             "vocab": vocab,
-            "merges": [(model.tokens[left], model.tokens[right]) for left, right in model.merges],
+            "merges": [_Json(f"[{spelt[left]}, {spelt[right]}]") for left, right in model.merges],
         }
     if unk is None:  # these models must name one, so name one that they lack
         unk = "[UNK]"

@@ -75,6 +75,7 @@ def train(
 def run(inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer) -> Learned:
     recipe.cutting.pipeline()  # a bad pattern is reported before anything is read
     corpus = open_corpus(inputs, recipe, threads, observer)
-    judging = open_eval(inputs, recipe, observer)
-    judges = count_judges(list(corpus), *judging, recipe, observer) if recipe.fair else None
+    judges = None
+    if recipe.fair:
+        judges = count_judges(list(corpus), open_eval(inputs, recipe), recipe, observer)
     return learn(count(corpus, recipe, observer), recipe, observer, judges)

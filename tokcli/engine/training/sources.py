@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from tokcli._native import Pieces
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.observer import Observer
+from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import Source, find_sources
+from tokcli.engine.streams.sources import Source, find_sources, total_size
 from tokcli.engine.training.counting import count_source
 from tokcli.engine.training.counts import Counts, weighted_sum
 from tokcli.engine.training.recipe import Recipe
@@ -27,11 +27,10 @@ def open_corpus(
     inputs = inputs.as_data_set()
     if not recipe.keeps_sources_apart:
         return {"": Documents(inputs, threads=threads, observer=observer)}
-    paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *recipe.mix)}
-    inputs = inputs.replace(paths=paths.values())
+    inputs = inputs.replace(paths=_arguments(inputs, recipe))
     files = find_sources(inputs, observer)
     # A file belongs to the nearest argument, so a folder's file can have a weight of its own.
-    owners = {os.path.abspath(path): os.path.normpath(path) for path in paths.values()}
+    owners = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
     groups: dict[str, dict[str, Source]] = {}
     for file in files:
         path = place = os.path.abspath(file.path or "-")
@@ -52,6 +51,12 @@ def open_corpus(
         name: Documents(inputs, sources=list(group.values()), threads=threads, observer=observer)
         for name, group in groups.items()
     }
+
+
+def _arguments(inputs: Inputs, recipe: Recipe) -> list[str]:
+    """The corpus's paths and those of `--mix`, each once."""
+    paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *recipe.mix)}
+    return list(paths.values())
 
 
 def shares(counts: Counts, recipe: Recipe) -> list[float]:
@@ -95,26 +100,43 @@ def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pieces, flo
     return Corpus(weighted_sum((source.pieces, 1) for source in sources), rivals=rivals)
 
 
-def open_eval(inputs: Inputs, recipe: Recipe, observer: Observer) -> tuple[Inputs, list[Source]]:
-    """The `--eval` files, which are read as the corpus is."""
+def open_eval(
+    inputs: Inputs, recipe: Recipe, threads: int | None = None, observer: Observer = SILENT
+) -> Documents:
+    """The `--eval` files, read as the corpus is, except that only record files have a field."""
     inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, globs=None)
-    files = find_sources(inputs, observer) if recipe.eval else []
-    for file in files:
-        if not file.size:
-            raise TokcliError(f"--eval {file.name} is empty or a pipe. Give a file of text.")
-    return inputs, files
+    inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
+    documents = Documents(inputs, threads=threads, observer=observer)
+    if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:
+        raise TokcliError(f"--eval {inputs.paths[0]} is empty or a pipe. Give a file of text.")
+    return documents
+
+
+def open_judging(
+    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+) -> Documents | None:
+    """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
+    if recipe.eval:
+        return open_eval(inputs, recipe, threads, observer)
+    if not recipe.sweep:
+        return None
+    corpus = Documents(
+        inputs.as_data_set().replace(paths=_arguments(inputs, recipe)), threads=threads
+    )
+    if total_size(corpus.sources) is None:
+        raise TokcliError("--sweep cannot read a pipe twice. Name a text to judge by with --eval.")
+    observer.warning(
+        "Without --eval the sweep is judged on the corpus itself, which flatters large sizes."
+    )
+    return corpus
 
 
 def count_judges(
-    names: Sequence[str],
-    inputs: Inputs,
-    files: Sequence[Source],
-    recipe: Recipe,
-    observer: Observer,
+    names: Sequence[str], judging: Documents, recipe: Recipe, observer: Observer
 ) -> dict[str, tuple[Pieces, float]]:
     """For each source, its `--eval` text and how much that says."""
-    paired = _pair_up(names, files)
-    texts = {name: Documents(inputs, sources=[file]) for name, file in paired.items()}
+    paired = _pair_up(names, judging.sources)
+    texts = {name: Documents(judging.inputs, sources=[file]) for name, file in paired.items()}
     counted = {name: count_source(name, text, recipe.cutting) for name, text in texts.items()}
     lines = {
         sum(1 for _, data in text for line in data.splitlines() if line.strip())

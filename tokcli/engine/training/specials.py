@@ -21,11 +21,10 @@ class Specials:
     def post(self) -> PostProcessor:
         """CLS or BOS before a document, and SEP or EOS after it."""
         prefix, suffix = self._first_of("cls", "bos"), self._first_of("sep", "eos")
-        if not prefix and not suffix:
-            return PostProcessor()
+        if "sep" not in self.roles:
+            return PostProcessor(prefix, suffix)
         first: list[int | str] = [*prefix, "A", *suffix]
-        second: list[int | str] = ["B", *suffix] if "sep" in self.roles else [*prefix, "B", *suffix]
-        pair = (*((part, 0) for part in first), *((part, 1) for part in second))
+        pair = (*((part, 0) for part in first), ("B", 1), (self.roles["sep"], 1))
         return PostProcessor(prefix, suffix, pair)
 
     def _first_of(self, *roles: str) -> tuple[int, ...]:

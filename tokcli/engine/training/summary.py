@@ -104,7 +104,8 @@ def _corpus_tokens(learned: Learned) -> list[int]:
     recipe, sources = learned.recipe, learned.counts.sources
     if learned.counts.threshold > 1:
         return [0] * len(sources)
-    if learned.merges and recipe.uses_bytes and len(sources) == 1 and not recipe.sweep:
+    as_merged = recipe.algo == "bpe" and not (recipe.falls_back or recipe.sweep)
+    if learned.merges and as_merged and len(sources) == 1:
         return [learned.merges.corpus_tokens]  # the merge loop has just encoded the corpus
     encode = piece_encoder(learned.spec.model, recipe)
     return [total_length(encode(source.pieces)) // _ID_BYTES for source in sources]

@@ -1,0 +1,193 @@
+"""`tokcli train`, once its flags are parsed."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from tokcli.cli.settings import Output
+from tokcli.engine import formats
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.saving import is_folder
+from tokcli.engine.settings import LOCAL_FILE, overriding_setting
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.training import api
+from tokcli.engine.training.learning import Learned
+from tokcli.engine.training.recipe import DEFAULT_VOCAB, Recipe
+from tokcli.engine.training.sources import open_judging
+from tokcli.engine.training.summary import examples, summarize
+
+if TYPE_CHECKING:
+    from tokcli.engine.streams.documents import Documents
+    from tokcli.engine.tools.heldout import SweepRow
+    from tokcli.engine.tools.measure import Stats
+
+
+DEFAULT_DIMENSION = 4096
+
+
+def train(
+    inputs: Inputs,
+    output: Output,
+    *,
+    target: str | None = None,
+    force: bool = False,
+    dim: int | None = None,
+    **flags: Any,
+) -> None:
+    """`flags` are those that were given, by the names of a `Recipe`'s fields."""
+    started = time.perf_counter()
+    recipe = _recipe(**flags)
+    if dim is not None and not recipe.sweep:
+        raise TokcliError(
+            "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
+        )
+    path = _destination(target, force, [*inputs.paths, *recipe.mix, *recipe.eval])
+    judging = open_judging(inputs, recipe, output.threads, output.observer)
+    learned = api.run(inputs, recipe, output.threads, output.observer)
+    formats.save(learned.spec, path, output.observer)
+    if target is None and (setting := overriding_setting()):
+        output.observer.warning(
+            f"{setting} names another tokenizer, so this one is not the default. "
+            f"Use it with -t {path}."
+        )
+    report = _Report(learned, path, time.perf_counter() - started)
+    if judging:
+        report.judge(judging, dim or DEFAULT_DIMENSION)
+    if output.format == "json":
+        output.write_json(report.as_json())
+    else:
+        output.show(*report.drawings())
+
+
+class _Report:
+    """Each part is imported only if it is wanted, since a run may take under a second."""
+
+    def __init__(self, learned: Learned, path: str, seconds: float) -> None:
+        self._learned, self._path, self._seconds = learned, path, seconds
+        self._summary = summarize(learned)
+        self._texts: dict[str, Stats] = {}
+        self._sizes: list[SweepRow] = []
+
+    def judge(self, documents: Documents, dimension: int) -> None:
+        from tokcli.engine.tools import heldout
+
+        if self._learned.recipe.eval:
+            self._texts = heldout.judge(self._learned.spec, documents)
+        if self._learned.recipe.sweep:
+            self._sizes = heldout.sweep(self._learned.specs.values(), documents, dimension)
+
+    def as_json(self) -> dict[str, object]:
+        from tokcli.engine.fingerprint import fingerprint
+
+        trace = self._learned.trace
+        optional = {
+            "trace": trace and trace.as_json(),
+            "eval": [{"path": path, **stats.report()} for path, stats in self._texts.items()],
+            "sweep": [
+                {"vocab_size": row.vocab_size, "embedding_parameters": row.embedding_parameters}
+                | row.stats.report()
+                for row in self._sizes
+            ],
+        }
+        return {
+            "path": self._path,
+            "fingerprint": fingerprint(self._learned.spec),
+            "seconds": round(self._seconds, 3),
+            **asdict(self._summary),
+            **{key: value for key, value in optional.items() if value},
+        }
+
+    def drawings(self) -> list[object]:
+        from tokcli.render.tables import Drawing
+        from tokcli.render.train_summary import summary_view
+
+        learned, summary, recipe = self._learned, self._summary, self._learned.recipe
+        views = [
+            partial(summary_view, summary, examples(learned), recipe, self._path, self._seconds)
+        ]
+        if learned.trace:
+            from tokcli.render.train_trace import trace_view
+
+            merges = summary.parts.get("merges", 0)
+            views.insert(0, partial(trace_view, learned.trace, recipe, merges))
+        if self._texts or self._sizes:
+            from tokcli.render.train_sweep import eval_view, sweep_view
+
+            views += [partial(eval_view, self._texts)] * bool(self._texts)
+            views += [partial(sweep_view, self._sizes, bool(recipe.eval))] * bool(self._sizes)
+        return list(map(Drawing, views))
+
+
+def _recipe(
+    *,
+    vocab: int | None = None,
+    sweep: str | None = None,
+    memory: str | None = None,
+    mix: Sequence[str] = (),
+    no_default_special: bool = False,
+    **flags: Any,
+) -> Recipe:
+    sizes = _sizes(sweep)
+    return Recipe(
+        vocab=max(sizes, default=DEFAULT_VOCAB) if vocab is None else vocab,
+        sweep=sizes,
+        memory=None if memory is None else _bytes(memory),
+        mix=_weights(mix),
+        default_special=not no_default_special,
+        **flags,
+    )
+
+
+def _destination(path: str | None, force: bool, sources: list[Any]) -> str:
+    """Where the tokenizer will go. Whatever would stop that is refused before the long part."""
+    if path in ("", "-"):
+        raise TokcliError("-o names the file or folder to save in, as in -o tokenizer.json.")
+    if path is None and os.path.lexists(LOCAL_FILE) and not force:
+        raise TokcliError(f"./{LOCAL_FILE} exists. Replace it with --force, or use -o NAME.")
+    target = path or LOCAL_FILE
+    if is_folder(target):
+        place = os.path.abspath(target)
+        while not os.path.exists(place):
+            place = os.path.dirname(place)
+    elif os.path.exists(target) and not os.path.isfile(target):
+        return target
+    elif os.path.realpath(target) in map(os.path.realpath, sources):
+        raise TokcliError(f"{target} is also an input, and would be replaced. Use another -o.")
+    else:
+        place = os.path.dirname(os.path.realpath(target))
+    if not (os.path.isdir(place) and os.access(place, os.W_OK | os.X_OK)):
+        raise TokcliError(f"Cannot write {target}: {place} is no writable folder. Use another -o.")
+    return target
+
+
+def _sizes(sweep: str | None) -> tuple[int, ...]:
+    if sweep is None:
+        return ()
+    if not re.fullmatch(r"\s*[1-9]\d{0,9}(\s*,\s*[1-9]\d{0,9})*\s*", sweep):
+        raise TokcliError(f"--sweep takes sizes with commas, as in 4000,8000,16000; not {sweep}.")
+    return tuple(sorted(set(map(int, sweep.split(",")))))
+
+
+def _bytes(size: str) -> int:
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", size.strip().upper())
+    if not match:
+        raise TokcliError(f"--memory takes a size such as 512M or 2G; not {size}.")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+
+
+def _weights(mix: Sequence[str]) -> dict[Any, float]:
+    weights = {}
+    for entry in mix:
+        path, _, weight = entry.rpartition("=")
+        if not path or not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE]-?\d+)?", weight):
+            raise TokcliError(f"--mix takes PATH=WEIGHT, as in --mix de.txt=0.3; not {entry}.")
+        if os.path.normpath(path) in weights:
+            raise TokcliError(f"--mix names {path} twice. Give it one weight.")
+        weights[os.path.normpath(path)] = float(weight)
+    return weights
