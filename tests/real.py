@@ -61,6 +61,7 @@ _PACKAGES = {
         "qwen_agent/utils/",
     ),
     "trl": ("1.20.0", "c9ea686d4376dde9b3d69794d6e587831aa7df471316d52fd09c6ae5720c6f81", ".jinja"),
+    "megatron-core": ("0.16.1", None, "megatron/core/"),  # its wheel differs by platform
     "llama-cpp-python": (
         "0.3.38",
         "0570c9736b5e2a239b651da18687238eeba7fc2369dcdfd8cbb009dc1321e23f",
@@ -140,7 +141,7 @@ def package(name):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
                 archive = _download(f"{name}=={version}", scratch)
-                assert hashlib.sha256(archive.read_bytes()).hexdigest() == sha256, archive.name
+                assert sha256 in (None, hashlib.sha256(archive.read_bytes()).hexdigest()), archive
                 _unpack(archive, wanted, Path(scratch, "files"))
                 Path(scratch, "files").rename(folder)
     return folder

@@ -21,6 +21,7 @@ COMMANDS = {
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
     "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
+    "pack": (FILES, "Turn a data set into training shards."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

@@ -35,6 +35,18 @@ input_flag = panel("Input")
 special_flag = panel("Special tokens")
 cost_flag = panel("Cost")
 output_flag = panel("Output")
+machines_flag = panel("Many machines")
+
+# How `train` and `pack` outgrow one process.
+PartFlag = Annotated[
+    str | None, machines_flag("--part", "Do one part of the job. I counts from 0.", "I/N")
+]
+RayFlag = Annotated[
+    str | None, machines_flag("--ray", "Run on this Ray cluster, or on local.", "ADDRESS")
+]
+UnitSizeFlag = Annotated[
+    str | None, machines_flag("--unit-size", "Bytes of input in a work unit. Default: 1G.", "SIZE")
+]
 
 _REF = "A file, model folder, hub ID, or name such as gpt2 or gpt-4o."
 

@@ -36,6 +36,7 @@ _READING_TEXT = {
     "--add-special": ("specials", "add_special", False),
     "--threads": ("output", "threads", True),
 }
+_PACKING = {flag: use for flag, use in _READING_TEXT.items() if use[0] != "specials"}
 _READING_IDS = {
     **_COMMON,
     "--lines": ("own", "lines", False),
@@ -55,6 +56,7 @@ ROUTES = {
     "encode": (_READING_TEXT, ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")),
     "decode": (_READING_IDS, ("ids", "json", "u16", "u32", "npy")),
     "count": (_READING_TEXT, ("table", "json", "markdown", "github")),
+    "pack": (_PACKING, ("bin", "npy", "llmc", "megatron", "json")),
 }
 
 

@@ -18,7 +18,7 @@ def decode(
     arguments: Annotated[
         list[str] | None,
         Argument(
-            help="IDs, or files of them. None, or -, is stdin.",
+            help="IDs, files of them, or a manifest of pack. None, or -, is stdin.",
             metavar="[ID|FILE]...",
             show_default=False,
         ),
@@ -36,6 +36,7 @@ def decode(
     $ tokcli decode -t gpt2 "[464, 2068]"
     $ tokcli encode --lines notes.txt | tokcli decode --lines
     $ tokcli decode --format npy ids.npy -o corpus.txt
+    $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
     inputs = Inputs(arguments, text=text, charset=charset)
     job.decode(inputs, tokenizer, output, lines=lines, skip_special=skip_special)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tokcli.engine.streams.inputs import Inputs
     from tokcli.engine.streams.sources import Source
 
+_PACKED = (".manifest.json", ".bin", ".npy")  # names that `pack` may have given
+
 
 def decode(
     inputs: Inputs,
@@ -37,19 +39,31 @@ def decode(
     tokenizer = choice.load(observer)
     if sources[0].name == STDIN and os.isatty(0):
         observer.notice(KEYBOARD_NOTICE)
-    texts: Iterable[bytes] = (
-        text
-        for source in sources
-        for text in decode_source(
+    ending = b"\n" if lines else b""
+
+    def read(source: Source) -> Iterator[bytes]:
+        if source.name.endswith(_PACKED) and output.format in ("ids", "json"):
+            from tokcli.engine.tools.pack.reading import decode_packed, is_packed
+
+            if is_packed(source.name):
+                return decode_packed(
+                    tokenizer,
+                    source.name,
+                    ending=ending,
+                    skip_special=skip_special,
+                    observer=observer,
+                )
+        return decode_source(
             tokenizer,
             source,
             output.format,
             charset=inputs.charset,
-            ending=b"\n" if lines else b"",
+            ending=ending,
             skip_special=skip_special,
             observer=observer,
         )
-    )
+
+    texts = (text for source in sources for text in read(source))
     with output.open() as file:
         # In `encode | decode`, the bar is left to the command that knows the size.
         if size := total_size(sources):

@@ -69,13 +69,19 @@ class BatchReader:
     """Iterates over the batches of `sources`. Without `last_cut`, documents stay whole."""
 
     def __init__(
-        self, sources: Iterable[Source], inputs: Inputs, last_cut: LastCut | None, size: int
+        self,
+        sources: Iterable[Source],
+        inputs: Inputs,
+        last_cut: LastCut | None,
+        size: int,
+        edges: tuple[bool, bool] = (False, False),
     ) -> None:
         self._sources = sources
         self._inputs = inputs
         self._last_cut = last_cut
         self._size = size
         self._batch = Batch()
+        self._batch.open_start, self._open_end = edges
         self._total = 0
 
     def __iter__(self) -> Iterator[Batch]:
@@ -94,9 +100,9 @@ class BatchReader:
                 self._batch.fault = source, fault
             batch = self._batch
             if batch.fault or batch.size >= self._size or len(batch.parts) >= _MOST_PARTS:
-                yield self._take()
+                yield self._take(self._open_end)
         if self._batch.parts:
-            yield self._take()
+            yield self._take(self._open_end)
 
     def _take(self, open_end: bool = False) -> Batch:
         batch, self._batch = self._batch, Batch()

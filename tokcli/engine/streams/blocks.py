@@ -30,7 +30,8 @@ class Place:
         if self.unit is None:
             return source.name
         before = Chunks(Source(source.name, source.path, source.start), 1 << 20)
-        skipped = sum(chunk.count(b"\n") for chunk in before.exact()) if source.start else 0
+        by_line = source.start and self.unit == "line"  # rows are numbered within the whole file
+        skipped = sum(chunk.count(b"\n") for chunk in before.exact()) if by_line else 0
         return f"{source.name}, {self.unit} {skipped + self.record}"
 
 

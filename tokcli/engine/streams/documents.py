@@ -33,6 +33,8 @@ class Documents:
     A bad file or record raises `BadInput`, unless `inputs.skip_bad` is set or `on_fault` is given.
     That hears of each source's first fault while reading goes on, and must then disregard the
     source, of which some text may have come through.
+
+    `edges` says whether a lone source, a range of a long document, starts and ends at a cut in it.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Documents:
         observer: Observer = SILENT,
         on_fault: Callable[[Source, BadInput], None] | None = None,
         block_size: int = BLOCK_SIZE,
+        edges: tuple[bool, bool] = (False, False),
     ) -> None:
         self.inputs = inputs
         self.sources = find_sources(inputs, observer) if sources is None else sources
@@ -52,9 +55,10 @@ class Documents:
         self.block_size = block_size
         self.count = 0  # of documents so far
         self.skipped = 0  # bad records and files so far
+        self.first_skipped: str | None = None  # its fault, in one line
+        self._edges = edges
         self._on_fault = on_fault
         self._listed_here = sources is None
-        self._first_skipped: BadInput | None = None
         self._faulty: set[Source] = set()
 
     def map(
@@ -76,7 +80,7 @@ class Documents:
         reuse_buffers()
         self.count = self.skipped = 0
         may_lack_lines = self.inputs.lines and not self.inputs.raw
-        batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size)
+        batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size, self._edges)
         if stage:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
@@ -109,7 +113,8 @@ class Documents:
             return
         if self.inputs.skip_bad:
             self.skipped += block.fault_count
-            self._first_skipped = self._first_skipped or next(block.faults())[1]
+            if self.first_skipped is None:
+                self.first_skipped = str(next(block.faults())[1]).partition("\n")[0]
             return
         for source, fault in block.faults():
             if self._on_fault is None:
@@ -120,12 +125,10 @@ class Documents:
 
     def _conclude(self) -> None:
         inputs = self.inputs
-        if self.skipped:
-            first = str(self._first_skipped).partition("\n")[0]
-            if not self.count and self._listed_here:
-                raise TokcliError(f"Nothing is left after --skip-bad. The first fault:\n{first}")
-            what = "record or file" if self.skipped == 1 else "records or files"
-            self.observer.warning(f"Skipped {self.skipped:,} bad {what}. The first: {first}")
+        first = self.first_skipped
+        if self.skipped and not self.count and self._listed_here:
+            raise TokcliError(f"Nothing is left after --skip-bad. The first fault:\n{first}")
+        warn_of_skipped(self.observer, self.skipped, first)
         if not self._listed_here or self._faulty:
             return
         if not self.count and (
@@ -137,3 +140,9 @@ class Documents:
                 f"--separator {inputs.separator} cut nothing. It is taken literally: "
                 "for a line end, write $'\\n' in the shell."
             )
+
+
+def warn_of_skipped(observer: Observer, count: int, first: str | None) -> None:
+    if count:
+        what = "record or file" if count == 1 else "records or files"
+        observer.warning(f"Skipped {count:,} bad {what}. The first: {first}")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -29,18 +32,33 @@ def read_rows(source: Source, inputs: Inputs, size: int) -> Iterator[Batch]:
     try:
         with pq.ParquetFile(source.path, buffer_size=size, pre_buffer=False) as file:
             steps = _steps(source, file.schema_arrow)
-            row = reported = 0
+            groups, first, count = _row_groups(source, file.metadata)
+            row, reported = first, 0
             for rows in file.iter_batches(
-                _ROWS_AT_ONCE, columns=[".".join(steps)], use_threads=False
+                _ROWS_AT_ONCE, groups, columns=[".".join(steps)], use_threads=False
             ):
                 for batch in _batches(source, _column(rows, steps, inputs), row, size):
                     row += len(batch.row_ends or ())
-                    batch.progress = (source.size or 0) * row // file.metadata.num_rows - reported
+                    batch.progress = (source.size or 0) * (row - first) // count - reported
                     reported += batch.progress
                     yield batch
     except (OSError, pa.ArrowException) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise BadInput(f"{source.name} cannot be read as Parquet: {reason}.") from error
+
+
+def _row_groups(source: Source, metadata: Any) -> tuple[list[int], int, int]:
+    """The groups of a range, their first row, and their rows. Adjacent ranges tile the file.
+
+    A group belongs to the range where it would start if all rows were equally long.
+    """
+    whole = os.path.getsize(source.path or "")
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    starts = [0, *accumulate(sizes)]
+    offsets = [whole * row // max(1, starts[-1]) for row in starts[:-1]]
+    first = bisect_left(offsets, source.start)
+    last = bisect_left(offsets, source.start + (source.size or 0))
+    return list(range(first, last)), starts[first], starts[last] - starts[first]
 
 
 def _steps(source: Source, schema: Any) -> list[str]:

@@ -1,0 +1,149 @@
+import json
+import resource
+import signal
+
+import pytest
+import xxhash
+
+from tests import data_sets
+from tests.data_sets import contents, wait_for
+
+GPT2 = ("-t", "r50k_base")
+MANIFEST = "out/x.manifest.json"
+
+
+@pytest.fixture
+def packed(cli, tmp_path):
+    """The manifest of two documents in two shards."""
+    (tmp_path / "a.jsonl").write_bytes(data_sets.json_lines(["The quick brown fox", "a 🦜"]))
+    report = cli("pack", "a.jsonl", *GPT2, "-o", "out/x", "--shard-size", "7", "--json").json
+    assert (report["manifest"], report["shards"], report["tokens"]) == (MANIFEST, 2, 10)
+    return json.loads((tmp_path / MANIFEST).read_text())
+
+
+def test_the_manifest_and_reading_back(cli, tmp_path, packed):
+    assert (packed["format"], packed["version"]) == ("tokcli-pack", 1)
+    assert packed["fingerprint"] == cli("encode", *GPT2, "--json", input="a").json["tokenizer"]
+    assert packed["inputs"] == [{"path": "a.jsonl", "bytes": (tmp_path / "a.jsonl").stat().st_size}]
+    first = packed["shards"][0]
+    assert (first["path"], first["tokens"], first["documents"]) == (
+        "x_train_000000_00000.bin",
+        7,
+        1,
+    )
+    assert first["xxh128"] == xxhash.xxh128_hexdigest(
+        (tmp_path / "out" / first["path"]).read_bytes()
+    )
+
+    assert cli("decode", *GPT2, MANIFEST).out == "The quick brown fox<|endoftext|>a 🦜<|endoftext|>"
+    lines = cli("decode", *GPT2, MANIFEST, "--skip-special", "--lines").out
+    assert lines == "The quick brown fox\na 🦜\n"
+    assert cli("decode", *GPT2, f"out/{first['path']}").data.startswith(b"The quick brown fox<|")
+    assert "packed with r50k_base" in cli("decode", "-t", "p50k_base", MANIFEST).error()
+    assert "Every shard matches" in cli("pack", "--verify", MANIFEST).out
+    assert "was packed with" in cli("pack", "--verify", MANIFEST, "-t", "p50k_base").error(1)
+
+
+def test_damage_fails_the_check_and_is_never_decoded(cli, tmp_path, packed):
+    shard = tmp_path / "out/x_train_000000_00001.bin"
+    shard.write_bytes(bytes(6))
+    assert "00001.bin does not match its checksum" in cli("pack", "--verify", MANIFEST).error(1)
+    assert "checksum" in cli("decode", *GPT2, MANIFEST).error()
+    (tmp_path / "out/x_train_000000_00000.ends").unlink()
+    assert "00000.ends is missing. 2 of 2" in cli("pack", "--verify", MANIFEST).error(1)
+
+
+def test_a_manifest_that_was_changed(cli, tmp_path, packed):
+    first, second = packed["shards"]
+    for change, code, said in [
+        (
+            {"version": 2, "shards": None},
+            2,
+            "format version 2, and this tokcli reads up to version 1",
+        ),
+        ({"format": "other"}, 2, "is not a manifest"),
+        ({"shards": [first]}, 1, "states 10 tokens, and its shards hold 7"),
+        ({"shards": [first | {"tokens": 8}, second]}, 1, "does not hold the 8 tokens"),
+        ({"shards": [first | {"path": "../a.jsonl"}]}, 2, "damaged at shards.0"),
+    ]:
+        (tmp_path / MANIFEST).write_text(json.dumps(packed | change))
+        assert said in cli("pack", "--verify", MANIFEST).error(code)
+
+
+def test_killed_again_and_again_it_gives_the_same_bytes(cli, tmp_path):
+    (tmp_path / "a.jsonl").write_bytes(data_sets.json_lines(data_sets.texts(2000)) * 8)
+    command = ("pack", "a.jsonl", *GPT2, "--shard-size", "1500", "--unit-size", "20k")
+    command += ("--format", "llmc", "--val-fraction", "0.05")
+    assert cli(*command, "-o", "whole/x").out
+    whole, out = contents(tmp_path / "whole"), tmp_path / "out"
+    for shards, ending in ((1, signal.SIGKILL), (60, signal.SIGINT), (150, signal.SIGKILL)):
+        with cli.start(*command, "-o", "out/x") as process:
+            wait_for(lambda: len([*out.glob("*.bin")]) >= shards, process)  # noqa: B023
+            process.send_signal(ending)
+            assert process.wait() == (130 if ending == signal.SIGINT else -ending)
+        left = contents(out)
+        assert left.pop("x.unfinished") is None and "x.manifest.json" not in left
+        assert left.items() <= whole.items()
+    resumed = cli(*command, "-o", "out/x")
+    assert resumed.out and "Resuming" in resumed.err
+    assert contents(out) == whole
+
+
+def test_parts_that_run_at_once_join_into_one_manifest(cli, tmp_path):
+    data_sets.mixed_folder(tmp_path / "data")
+    command = ("pack", "data", *GPT2, "--unit-size", "20k", "--json")
+    assert cli(*command, "-o", "whole/x").json["units"] > 10
+    with (
+        cli.start(*command, "-o", "out/x", "--part", "0/2") as first,
+        cli.start(*command, "-o", "out/x", "--part", "1/2") as second,
+    ):
+        assert (first.wait(), second.wait()) == (0, 0)
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_a_full_disk_names_the_shard_and_keeps_the_finished_ones(cli, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/a.txt").write_text("Short.")
+    (tmp_path / "data/b.txt").write_text("Long. " * 50_000)
+    command = ("pack", "data", *GPT2, "-f", "megatron", "--unit-size", "1k", "--json")
+    assert cli(*command, "-o", "whole/x").out
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    message = cli(*command, "-o", "out/x", preexec_fn=little_room).error()
+    assert message.startswith("Cannot write out/x_train_000001_00000.bin")
+    assert [path.name for path in (tmp_path / "out").glob("*.bin")] == ["x_train_000000_00000.bin"]
+    assert cli(*command, "-o", "out/x").json["packed_units"] == 1
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+
+def test_a_pipe_is_packed_but_never_taken_for_the_same(cli):
+    command = ("pack", *GPT2, "--lines", "-o", "x")
+    assert cli(*command, "--json", input="a\nb\n").json["documents"] == 2
+    assert "<stdin> may have changed" in cli(*command, input="c\n").error()
+    assert "need files" in cli(*command, "--part", "0/2", input="c\n").error()
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (GPT2, "-o shards/web"),
+        (("-o", "x"), "-t"),
+        ((*GPT2, "-o", "out/"), "Try -o out/data"),
+        ((*GPT2, "-o", "x", "--shard-size", "0.5"), "a whole number"),
+        ((*GPT2, "-o", "x", "--val-fraction", "5"), "a share below 1"),
+        ((*GPT2, "-o", "x", "-f", "llmc", "--shard-size", "3G"), "llm.c counts"),
+        ((*GPT2, "-o", "x", "--part", "2"), "I/N"),
+        ((*GPT2, "-o", "x", "--ray", "nowhere"), "HOST:PORT"),
+    ],
+)
+def test_mistakes_write_nothing(cli, tmp_path, flags, said):
+    (tmp_path / "a.txt").write_text("a")
+    assert said in cli("pack", "a.txt", *flags).error()
+    assert list(contents(tmp_path)) == ["a.txt"]
+
+
+def test_the_summary_shows_names_as_text(cli):
+    shown = cli.terminal("pack", "--text", "a b", *GPT2, "-o", "\x1b[31m[bold]", "--color", "never")
+    assert "\x1b" not in shown.out and "\\x1b[31m[bold].manifest.json" in shown.out

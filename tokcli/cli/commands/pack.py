@@ -1,0 +1,92 @@
+"""`tokcli pack`."""
+
+from typing import Annotated, Literal
+
+from tokcli.cli.jobs import pack as job
+from tokcli.cli.options import (
+    PartFlag,
+    RayFlag,
+    UnitSizeFlag,
+    command,
+    output_flag,
+    panel,
+    special_flag,
+)
+from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.inputs import Inputs
+
+shard_flag = panel("Shards")
+
+_LAYOUTS = "bin (default, nanoGPT), npy, llmc or megatron."
+
+
+@command(without=("add_special",))
+def pack(
+    path: Annotated[
+        str | None, shard_flag("--output -o", "What the files' names start with.", "PREFIX")
+    ] = None,
+    layout: Annotated[
+        Literal["bin", "npy", "llmc", "megatron", "json"] | None,
+        shard_flag("--format -f", _LAYOUTS, "NAME"),
+    ] = None,
+    shard_size: Annotated[
+        str | None, shard_flag("--shard-size", "Tokens in a shard. Default: 100M.", "N")
+    ] = None,
+    val_fraction: Annotated[
+        float, shard_flag("--val-fraction", "The share of documents for validation.", "SHARE")
+    ] = 0.0,
+    seed: Annotated[int, shard_flag("--seed", "Draw another validation share.", "N")] = 0,
+    force: Annotated[bool, shard_flag("--force", "Replace another job's shards.")] = False,
+    verify: Annotated[
+        str | None, shard_flag("--verify", "Check shards, and exit 1 on a fault.", "MANIFEST")
+    ] = None,
+    eos: Annotated[
+        bool, special_flag("--eos/--no-eos", "End each document with EOS, as is the default.")
+    ] = True,
+    bos: Annotated[bool, special_flag("--bos", "Start each document with BOS.")] = False,
+    eos_id: Annotated[int | None, special_flag("--eos-id", "Use this ID as EOS.", "ID")] = None,
+    bos_id: Annotated[int | None, special_flag("--bos-id", "Use this ID as BOS.", "ID")] = None,
+    part: PartFlag = None,
+    ray: RayFlag = None,
+    unit_size: UnitSizeFlag = None,
+    *,
+    inputs: Inputs,
+    tokenizer: TokenizerChoice,
+    specials: Specials,
+    output: Output,
+    as_json: Annotated[bool, output_flag("--json", "Print the summary as JSON.")] = False,
+) -> None:
+    """Turn a data set into training shards. If it is stopped, the same command resumes.
+
+    $ tokcli pack data/ -t gpt2 -o shards/web --val-fraction 0.001
+    $ tokcli pack dump.jsonl.zst --field doc.body --format megatron -o shards/dump
+    $ tokcli pack data/ -o shards/web --part 3/64  # or --ray HOST:6379
+    $ tokcli pack --verify shards/web.manifest.json
+    """
+    # --format names the shards' layout, so --json can go with it.
+    output.format = layout or ("json" if as_json else "bin")
+    as_json = as_json and layout is not None
+    if verify is not None:
+        if path or inputs.paths or inputs.text is not None:
+            raise TokcliError("--verify checks one manifest, and packs nothing. Give it alone.")
+        job.verify(verify, tokenizer, output, as_json=as_json)
+        return
+    if eos_id is not None and not eos:
+        raise TokcliError("--eos-id and --no-eos disagree. Give one of them.")
+    job.pack(
+        inputs,
+        tokenizer,
+        output,
+        bos=bos if bos_id is None else bos_id,
+        eos=eos if eos_id is None else eos_id,
+        allow_special=specials.allow,
+        shard_size=shard_size,
+        unit_size=unit_size,
+        val_fraction=val_fraction,
+        seed=seed,
+        force=force,
+        part=part,
+        ray=ray,
+        as_json=as_json,
+    )
