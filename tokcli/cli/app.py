@@ -20,8 +20,10 @@ COMMANDS = {
     "compare": (MAIN, "Compare tokenizers over texts and languages."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
+    "extend": (FILES, "Add tokens to a tokenizer, and rows to its model."),
     "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
     "pack": (FILES, "Turn a data set into training shards."),
+    "embed": (EXPLORE, "Follow text to the vectors that a model sees."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

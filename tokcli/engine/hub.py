@@ -27,7 +27,7 @@ def fetch(
     observer: Observer,
 ) -> Source:
     """Copies the files to the folder `kept` once they prove sound, for later starts."""
-    remote = _Repository(name, repository, offline)
+    remote = Repository(name, repository, offline)
     observer.begin(f"Fetching {repository}", None, "files")
     try:
         main, main_path = remote.main_file()
@@ -64,7 +64,7 @@ class _NoBar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
         super().__init__(*arguments, **{**options, "disable": True})
 
 
-class _Repository:
+class Repository:
     def __init__(self, name: str, repository: str, offline: bool) -> None:
         self.name = name
         self.id, _, self.revision = repository.partition("@")

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.engine.spec import Spec
 
-__all__ = ["Source", "encoding_path", "repository_path", "resolve"]
+__all__ = ["Source", "encoding_path", "is_offline", "repository_path", "resolve"]
 
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "builtin.json.xz")
 _EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
@@ -29,7 +29,7 @@ def resolve(
     observer: Observer = SILENT,
 ) -> Source:
     name = os.fspath(ref)
-    offline = offline or os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
+    offline = is_offline(offline)
     if name.startswith("hf:"):
         return _from_hub(name, name[3:], split, pattern, offline, observer)
     path = os.path.expanduser(name)
@@ -49,6 +49,10 @@ def resolve(
     short, at, revision = name.partition("@")
     repository = names.REPOSITORIES.get(short.lower(), short)
     return _from_hub(name, repository + at + revision, split, pattern, offline, observer)
+
+
+def is_offline(asked: bool) -> bool:
+    return asked or os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
 
 
 def repository_path(repository: str) -> str:

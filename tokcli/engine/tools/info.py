@@ -7,24 +7,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import regex
-
 from tokcli.engine import names
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.patterns import PATTERNS, pattern_name
 from tokcli.engine.resolve import encoding_path, repository_path
+from tokcli.engine.scripts import script_of
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.faults import Fault, find_faults
 from tokcli.engine.tools.steps import describe_model, describe_step
 
 DTYPE_BITS = {"float32": 32, "float16": 16, "bfloat16": 16, "float8": 8, "int8": 8, "int4": 4}
-
-_SCRIPTS = (
-    "Latin Cyrillic Greek Arabic Hebrew Han Hiragana Katakana Hangul Thai Lao Khmer Myanmar "
-    "Devanagari Bengali Gurmukhi Gujarati Oriya Tamil Telugu Kannada Malayalam Sinhala Tibetan "
-    "Georgian Armenian Ethiopic Mongolian Syriac Thaana Cherokee Tifinagh"
-)
 
 
 @dataclass(frozen=True)
@@ -131,7 +124,6 @@ def _patterns(spec: s.Spec) -> Iterator[str]:
 
 
 def _scripts(tokenizer: Tokenizer) -> dict[str, int]:
-    script = regex.compile("|".join(rf"(?P<{n}>\p{{Script={n}}})" for n in _SCRIPTS.split()))
     added = {token.id for token in tokenizer.spec.added}
     vocabulary = tokenizer.vocabulary
     ordinary = (id for id in vocabulary if id not in added)
@@ -140,8 +132,7 @@ def _scripts(tokenizer: Tokenizer) -> dict[str, int]:
     del letters[""]
     counts: Counter[str] = Counter()
     for character, count in letters.items():
-        found = script.match(character)
-        counts[(found and found.lastgroup) or "other"] += count
+        counts[script_of(character)] += count
     return dict(counts.most_common())
 
 

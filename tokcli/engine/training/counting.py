@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from tokcli._native import Tally
+from tokcli._native import Pipeline, Tally
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.blocks import Block
 from tokcli.engine.streams.documents import Documents
@@ -18,10 +18,12 @@ from tokcli.engine.training.recipe import Recipe
 def count_source(
     name: str,
     documents: Documents,
-    cutting: Cutting,
+    cutting: Cutting | Pipeline,
     after_block: Callable[[Tally], None] = lambda tally: None,
+    on_block: Callable[[Block], None] = lambda block: None,
 ) -> SourceCounts:
-    pipeline, tally, size = cutting.pipeline(), Tally(), 0
+    pipeline = cutting.pipeline() if isinstance(cutting, Cutting) else cutting
+    tally, size = Tally(), 0
 
     def work(block: Block) -> int:
         return tally.count(pipeline, block.data, block.documents, block.open_start, block.open_end)
@@ -29,8 +31,9 @@ def count_source(
     def last_cut(data: memoryview) -> int:
         return pipeline.last_cut(data, True)
 
-    for _, counted in documents.map(work, last_cut, "Counting"):
+    for block, counted in documents.map(work, last_cut, "Counting"):
         size += counted
+        on_block(block)
         after_block(tally)
     return SourceCounts(name, tally.take(), size, documents.count)
 

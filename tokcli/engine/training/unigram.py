@@ -63,14 +63,19 @@ def learn_unigram(
             trace.rounds.append(one_round)
     observer.end()
 
-    # Rounded, because the last bits of a logarithm differ between processors.
-    ranked = sorted((-round(score, 6), token) for token, score in model.kept().items())
+    ranked = sorted((-rounded(score), token) for token, score in model.kept().items())
     return spec.Unigram(
         (*fixed, *(token for _, token in ranked)),
         (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
         unk=recipe.specials.roles["unk"],
         byte_fallback=recipe.falls_back,
     )
+
+
+def rounded(score: float) -> float:
+    """The last bits of a logarithm differ between processors. And sums of such fractions are
+    exact in 32 bits too, so that `sentencepiece` and `tokenizers` settle a tie alike."""
+    return round(score * 4096) / 4096
 
 
 class Pruner:

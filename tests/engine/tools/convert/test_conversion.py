@@ -101,10 +101,22 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
     stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
     if algo == "unigram":  # over a long text, that library's running score loses its precision
         for line in {line for text in (*texts.news(), *texts.code()) for line in text.split("\n")}:
-            words = [stock.encode(word) or stock.encode(" ")[:1] for word in line.split(" ")]
-            assert source.encode(line) in (stock.encode(line), sum(words, [])), line  # noqa: RUF017
+            if source.encode(line) != stock.encode(line):
+                assert len(line) > 100, line
+                assert all(source.encode(word) == stock.encode(word) for word in line.split(" "))
     else:
         assert_alike(source, stock)
+
+
+def test_our_unigram_settles_ties_as_sentencepiece_does(tmp_path):
+    tokenizer, source = trained(tmp_path, algo="unigram", split="sentencepiece")
+    stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
+    for word in (
+        f"{word}{tail}"
+        for word in texts.ROOT.joinpath("LICENSE").read_text().split()
+        for tail in (")))", "...", "===")
+    ):
+        assert source.encode(word) == stock.encode(word), word
 
 
 @pytest.mark.parametrize("name", ["mistral-v3", "t5-spiece"])

@@ -49,7 +49,7 @@ class Conversion:
     difference: Difference | None
     reasons: list[str]  # why it is not exact
     notes: list[str]
-    _spec: Spec
+    spec: Spec  # as it will be written
     _files: dict[str, bytes]
 
     @property
@@ -69,7 +69,7 @@ class Conversion:
 
     def write(self, observer: Observer = SILENT) -> None:
         if self.target == "hf" and is_folder(self.path):
-            formats.save(self._spec, self.path, observer)
+            formats.save(self.spec, self.path, observer)
         else:
             if is_folder(self.path) and self.path not in self._files:
                 os.makedirs(self.path, exist_ok=True)

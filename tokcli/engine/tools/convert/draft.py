@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tokcli.engine import spec as s
 from tokcli.engine.batch import pack_ids
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.unigram import rounded
 
 
 @dataclass
@@ -16,7 +18,7 @@ class Caveats:
     limits: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
     doubts: list[str] = field(default_factory=list)  # these explain it, if the proof finds a fault
     text_doubts: list[str] = field(default_factory=list)  # and these, if it is in the text itself
-    notes: list[str] = field(default_factory=list)  # these change the ID of no ordinary text
+    notes: list[str] = field(default_factory=list)  # these are worth knowing even so
 
 
 def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
@@ -33,6 +35,13 @@ def step_names(steps: tuple[s.Normalizer | s.Splitter, ...]) -> str:
         step.form.upper() if isinstance(step, s.UnicodeForm) else type(step).__name__
         for step in steps
     )
+
+
+def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
+    cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
+    caveats.doubts.append(f"Two cuts score almost alike, and {cause}.")
+    if any(rounded(score) != score for score in scores):
+        caveats.notes.append(f"A rare word whose cuts tie may still differ, since {cause}.")
 
 
 def doubt_added(spec: s.Spec, library: str, caveats: Caveats) -> None:

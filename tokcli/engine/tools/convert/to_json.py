@@ -11,7 +11,7 @@ from tokcli.engine.patterns import pattern_name
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.convert.dialects import literal, respell
-from tokcli.engine.tools.convert.draft import Caveats
+from tokcli.engine.tools.convert.draft import Caveats, doubt_ties
 
 # `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
 NEVER = -1000.0
@@ -72,10 +72,7 @@ def _from_pieces(spec: s.Spec, model: Pieces, source: Tokenizer, caveats: Caveat
     if isinstance(model, s.ScoreBpe):
         return _with_merges(spec, model, source, caveats)
 
-    caveats.doubts.append(
-        "Two cuts score almost alike, and `tokenizers` adds scores in 64 bits where "
-        "`sentencepiece` adds them in 32."
-    )
+    doubt_ties(model.scores, caveats)
     scores = tuple(map(_unigram_score, model.tokens, model.scores, model.kinds))
     by_word = not any(SPACE_MARK in token[1:] for token in model.tokens)
     return replace(

@@ -8,7 +8,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.reference.unknown import BYTE_TOKENS
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.convert.draft import Caveats, doubt_added, step_names, surfaces
+from tokcli.engine.tools.convert.draft import Caveats, doubt_added, doubt_ties, step_names, surfaces
 
 Entry = tuple[str, float, Kind]
 
@@ -89,10 +89,7 @@ def _doubt_model(model: s.Model, caveats: Caveats) -> None:
             )
         caveats.doubts.append("SentencePiece joins any two pieces that make a third.")
     elif isinstance(model, s.Unigram):
-        caveats.doubts.append(
-            "Two cuts score almost alike, and `sentencepiece` adds scores in 32 bits where "
-            "`tokenizers` adds them in 64."
-        )
+        doubt_ties(model.scores, caveats)
 
 
 def _scores(source: Tokenizer) -> dict[int, float]:

@@ -1,0 +1,132 @@
+"""`tokcli extend`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from tokcli.cli.commands.convert import check_destination
+from tokcli.cli.options import command, output_flag, panel
+from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.fields import text_of
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.extend import extension as tool
+from tokcli.engine.tools.extend.resize import Init, check_folder, write_model
+from tokcli.engine.tools.weights.locate import open_model
+from tokcli.render import extend as view
+from tokcli.render.tables import Drawing
+
+named = panel("Tokens by name")
+learning = panel("Tokens from a corpus")
+model_flag = panel("Model")
+
+Texts = list[str] | None
+_MOST_NEW = 1_000_000
+
+
+@command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
+def extend(
+    *,
+    add: Annotated[Texts, named("--add", "A word or phrase. Repeatable.", "TOKEN")] = None,
+    special: Annotated[
+        Texts, named("--special", "A control token. Repeatable.", "[ROLE=]TOKEN")
+    ] = None,
+    add_file: Annotated[Texts, named("--add-file", "An --add on each line.", "FILE")] = None,
+    special_file: Annotated[
+        Texts, named("--special-file", "A --special on each line.", "FILE")
+    ] = None,
+    paths: Annotated[Texts, learning("--corpus", "Text to learn from. Repeatable.", "PATH")] = None,
+    new: Annotated[
+        int | None, learning("--new", "Learn up to N tokens.", "N", min=1, max=_MOST_NEW)
+    ] = None,
+    script: Annotated[
+        str | None, learning("--script", "Not the corpus's main script, but this or any.", "NAME")
+    ] = None,
+    min_count: Annotated[
+        int | None, learning("--min-count", "Learn nothing that is rarer (2).", "N", min=1)
+    ] = None,
+    eval: Annotated[Texts, learning("--eval", "Held-out text. Repeatable.", "PATH")] = None,
+    weights: Annotated[
+        str | None, model_flag("--weights", "Also write this model, resized.", "MODEL")
+    ] = None,
+    init: Annotated[
+        Init | None, model_flag("--init", "New rows: mean of the old pieces, or random.", "HOW")
+    ] = None,
+    seed: Annotated[int, model_flag("--seed", "For --init random (0).", "N", min=0)] = 0,
+    tensor: Annotated[
+        str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
+    ] = None,
+    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    destination: Annotated[
+        str, output_flag("--output -o", "A folder, or a .json, .model or .tiktoken file.", "PATH")
+    ],
+    lossy: Annotated[
+        bool, output_flag("--lossy", "Write it even if that format changes IDs.")
+    ] = False,
+    output: Output,
+) -> None:
+    """Add tokens to a tokenizer, and keep every ID that it has.
+
+    $ tokcli extend -t gpt2 --add CRISPR --special "pad=<|pad|>" -o extended.json
+    $ tokcli extend -t gpt2 --corpus tamil.txt --new 2000 -o gpt2-tamil/
+    $ tokcli extend -t gpt2 --add-file terms.txt --weights distilbert/distilgpt2 -o model/
+    """
+    check_destination(destination)
+    if not (add or special or add_file or special_file or paths or new):
+        raise TokcliError("There is nothing to add. Give --add, --special, or --corpus with --new.")
+    if bool(paths) != bool(new):
+        raise TokcliError("--corpus and --new go together, as in --corpus tamil.txt --new 2000.")
+    if not paths and (script or min_count or eval):
+        raise TokcliError("--script, --min-count and --eval need --corpus.")
+    if weights is None and (init or tensor):
+        raise TokcliError("--init and --tensor need --weights.")
+    observer = output.observer
+
+    def documents(paths: Texts) -> Documents | None:
+        chosen = inputs.as_data_set().replace(paths=paths)
+        return Documents(chosen, threads=output.threads, observer=observer) if paths else None
+
+    wishes = tool.Wishes(
+        add=[*(add or ()), *_listed(add_file)],
+        special=[*(special or ()), *_listed(special_file)],
+        corpus=documents(paths),
+        new=new or 0,
+        script=script,
+        min_count=min_count or tool.Wishes.min_count,
+        eval=documents(eval),
+        lossy=lossy,
+    )
+    source, model, resized = tokenizer.load(observer), None, None
+    if weights is not None:
+        check_folder(destination)
+        destination = destination.rstrip("/") + "/"
+        model = open_model(weights, tensor, tokenizer.offline, observer)
+        model.check_fit(source, tokenizer.offline)
+    extension = tool.extend(source, destination, wishes, observer)
+    if model:
+        resized = write_model(model, extension, init or "mean", seed, observer)
+    else:
+        extension.conversion.write(observer)
+    if output.format == "json":
+        output.write_json(view.as_json(extension, resized))
+    else:
+        output.show(Drawing(partial(view.report, extension, resized)))
+
+
+def _listed(paths: Texts) -> list[str]:
+    """A token on each line. Spaces around it and empty lines do not count."""
+    tokens = []
+    for path in paths or ():
+        try:
+            text = text_of(Path("/dev/stdin" if path == "-" else path).read_bytes())
+        except Malformed as fault:
+            raise TokcliError(f"{path}: {fault}") from None
+        if "\0" in text:
+            raise TokcliError(f"{path} is UTF-16 or binary. Save it as UTF-8.")
+        if not (found := [line.strip() for line in text.splitlines() if line.strip()]):
+            raise TokcliError(f"{path} lists no token. Put one on each line.")
+        tokens += found
+    return tokens

@@ -1,0 +1,160 @@
+"""Writes a copy of a model with a row for each new token. It needs no PyTorch."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.source import CONFIG
+from tokcli.engine.tools.extend.extension import Extension
+from tokcli.engine.tools.weights.model import INDEX, MODEL_CONFIG, Model
+from tokcli.engine.tools.weights.tensors import Shard, Tensor
+
+Init = Literal["mean", "random"]
+
+_BLOCK = 16 << 20
+_SAMPLED_ROWS = 4096
+_CARRIED = ("generation_config.json", "preprocessor_config.json", CONFIG)
+
+
+@dataclass(frozen=True)
+class Resized:
+    tensors: list[str]
+    rows_before: int
+    rows_after: int
+    init: Init
+
+
+def check_folder(path: str) -> None:
+    """The copy gets a folder of its own, so that no original and no stale shard is in it."""
+    if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
+        raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
+    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken"):
+        raise TokcliError(f"With --weights, -o names a folder, not a file such as {path}.")
+
+
+def write_model(
+    model: Model, extension: Extension, init: Init, seed: int, observer: Observer = SILENT
+) -> Resized:
+    folder = Path(extension.conversion.path).resolve()
+    shards, old_rows = model.shards(), model.embeddings.shape[0]
+    rows = max(old_rows, extension.tokenizer.max_id + 1)
+    growing = {
+        name: t for shard in shards for name, t in shard.tensors.items() if model.is_per_token(t)
+    }
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        observer.begin("Copying", sum(t.size for s in shards for t in s.tensors.values()), "B")
+        for shard in shards:
+            grown = {
+                name: _grown(tensor, old_rows, rows, extension.parts, init, seed)
+                for name, tensor in shard.tensors.items()
+                if name in growing
+            }
+            with open(draft / shard.name, "wb") as file:
+                _write_shard(file, shard, grown, observer)
+        observer.end()
+        _write_settings(model, draft, extension, list(growing.values()), rows)
+        draft.rename(folder)
+    try:
+        extension.conversion.write(observer)  # in place, since its warnings name the folder
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return Resized(list(growing), old_rows, rows, init)
+
+
+def _grown(
+    tensor: Tensor,
+    old_rows: int,
+    rows: int,
+    parts: Mapping[int, tuple[int, ...]],
+    init: Init,
+    seed: int,
+) -> NDArray[Any]:
+    """Tied tensors stay equal, as each draws the same numbers."""
+    axis = tensor.shape.index(old_rows)
+    old = np.moveaxis(tensor.array(), axis, 0)
+    grown = np.zeros((rows, *old.shape[1:]), old.dtype)
+    grown[:old_rows] = old
+    sample = old[:: max(1, old_rows // _SAMPLED_ROWS)].astype(np.float64)
+    mean, spread, draw = sample.mean(0), sample.std(0), np.random.default_rng(seed)
+    for id, pieces in parts.items():
+        if init == "random":
+            row = draw.normal(mean, spread)
+        else:
+            row = old[list(pieces)].astype(np.float64).mean(0) if pieces else mean
+        grown[id] = np.asarray(row, np.float32).astype(old.dtype)
+    return np.ascontiguousarray(np.moveaxis(grown, 0, axis))
+
+
+def _write_shard(
+    file: BinaryIO, shard: Shard, grown: Mapping[str, NDArray[Any]], observer: Observer
+) -> None:
+    """Other tensors are copied as bytes, so any type will do and no shard is held in memory."""
+    header: dict[str, Any] = {"__metadata__": shard.metadata} if shard.metadata else {}
+    end = 0
+    for name, tensor in shard.tensors.items():
+        array = grown.get(name)
+        shape, size = (tensor.shape, tensor.size) if array is None else (array.shape, array.nbytes)
+        header[name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
+        end += size
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name, tensor in shard.tensors.items():
+        data = grown[name].reshape(-1).view(np.uint8) if name in grown else tensor.bytes()
+        for start in range(0, len(data), _BLOCK):
+            file.write(data[start : start + _BLOCK].data)
+            observer.advance(max(0, min(_BLOCK, tensor.size - start)))
+
+
+def _write_settings(
+    model: Model, draft: Path, extension: Extension, growing: list[Tensor], rows: int
+) -> None:
+    old_rows = model.embeddings.shape[0]
+    for name in _CARRIED:
+        if path := model.file(name):
+            shutil.copyfile(path, draft / name)
+    files = {}
+    if model.config:
+        files[MODEL_CONFIG] = _with_size(model.config, old_rows, rows)
+        old, new = extension.source.roles, extension.tokenizer.roles
+        for role in ("bos", "eos", "pad"):
+            if new.get(role) != old.get(role):
+                files[MODEL_CONFIG][f"{role}_token_id"] = new.get(role)
+    if model.index:
+        totals = dict(model.index.get("metadata") or {})
+        more = {
+            "total_size": sum(tensor.size for tensor in growing),
+            "total_parameters": sum(int(np.prod(tensor.shape)) for tensor in growing),
+        }
+        for key, amount in more.items():
+            if isinstance(totals.get(key), int):
+                totals[key] += amount // old_rows * (rows - old_rows)
+        files[INDEX] = model.index | {"metadata": totals}
+    for name, values in files.items():
+        (draft / name).write_text(json.dumps(values, indent=2) + "\n")
+
+
+def _with_size(config: Mapping[str, Any], old_rows: int, rows: int) -> dict[str, Any]:
+    """A multimodal model keeps its size in a nested configuration."""
+    updated = {}
+    for key, value in config.items():
+        is_size = "vocab_size" in key and value == old_rows
+        nested = isinstance(value, dict)
+        updated[key] = _with_size(value, old_rows, rows) if nested else rows if is_size else value
+    return updated

@@ -1,0 +1,1 @@
+"""A model's safetensors weights, mapped and never loaded whole."""
