@@ -62,6 +62,8 @@ impl Pipeline {
         let input = Text::input(data);
         let edges = Edges { open_start: mode.open_start, open_end: mode.open_end };
         let track = mode.track || !mode.open_start && self.needs_origins();
+        let opening = crate::unicode::characters(data).next().filter(|_| !mode.open_start);
+        let opening_end = opening.map_or(0, |(_, _, length)| length as u32);
 
         self.added_before.split(data, input.whole(), mode.allow_special, |id, part| {
             if let Some(id) = id {
@@ -80,7 +82,7 @@ impl Pipeline {
                     return Ok(());
                 }
                 let continued = edges.of_part(part, whole).open_start;
-                let context = Context { continued, at_document_start: !mode.open_start, track };
+                let context = Context { continued, opening_end, track };
                 split::run(&self.splitters, text, &[part], context, &mut |text, spans| {
                     sink.pieces(text, spans);
                 })

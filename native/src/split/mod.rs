@@ -71,8 +71,8 @@ pub enum Cut {
 pub struct Context {
     /// The stretch goes on from before a cut.
     pub continued: bool,
-    /// The input's first byte is the document's.
-    pub at_document_start: bool,
+    /// Where the document's first character ends in the input, or 0 if it came earlier.
+    pub opening_end: u32,
     pub track: bool,
 }
 

@@ -35,7 +35,7 @@ impl Prefix {
         let (mark, piece) = (&window[..width], &text.bytes[span.range()]);
         let wanted = match self.scheme {
             Scheme::Always => !context.continued,
-            Scheme::First => context.at_document_start && text.source(span).start == 0,
+            Scheme::First => text.source(span).start < context.opening_end,
             Scheme::Never => false,
         };
         if wanted && piece[0] != b' ' && !(piece[0] == mark[0] && piece.starts_with(mark)) {

@@ -1,0 +1,58 @@
+"""Any pipeline gives the IDs and the text that `tokenizers` gives, whole or in parts."""
+
+import json
+import os
+import random
+from array import array
+
+import pytest
+from tokenizers import Tokenizer as Stock
+
+from tests.oracles import pipelines
+from tokcli import Tokenizer
+from tokcli.engine import formats
+
+SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "250")))
+
+
+def in_parts(engine, data, allow_special, draw):
+    """The IDs of a document that arrives a little at a time, and the number of cuts."""
+    ids, start, end, cuts = array("I"), 0, 0, 0
+    while end < len(data):
+        end += draw.randint(1, 120)
+        part = data[start:end]
+        if cut := len(part) if end >= len(data) else engine.last_cut(part, allow_special):
+            edges = {"open_start": start > 0, "open_end": end < len(data)}
+            ids.frombytes(engine.encode_block(part[:cut], allow_special=allow_special, **edges).ids)
+            start, cuts = start + cut, cuts + (end < len(data))
+    return ids.tolist(), cuts
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_pipeline(seed):
+    draw = random.Random(seed)
+    source = json.dumps(pipelines.document(draw))
+    stock, ours = Stock.from_str(source), Tokenizer.from_spec(formats.read(source.encode(), "x"))
+    special = set(ours.special_tokens.values())
+
+    for text in [pipelines.text(draw) for _ in range(30)] + [pipelines.text(draw, 400)]:
+        ids = stock.encode(text).ids
+        assert ours.encode(text, add_special=True, allow_special=True) == ids, text
+
+        spans = ours.spans(text, add_special=True, allow_special=True)
+        assert [span.id for span in spans] == ids, text
+        assert all(0 <= span.start <= span.end <= len(text) for span in spans), text
+
+        assert not special & set(ours.encode(text)), text
+        if ids:
+            assert ours.decode(ids) == stock.decode(ids, skip_special_tokens=False), ids
+        for skip_special in (False, True):
+            stream, middle = ours.stream_decoder(skip_special=skip_special), draw.randint(0, len(ids))
+            parts = [stream.feed(array("I", part)) for part in (ids[:middle], ids[middle:])]
+            whole = ours.decode_bytes(ids, skip_special=skip_special)
+            assert b"".join(parts) + stream.finish() == whole, ids
+
+    data = "".join(pipelines.text(draw) for _ in range(300)).encode()
+    for allow_special in (False, True):
+        streamed, _ = in_parts(ours.engine, data, allow_special, draw)
+        assert streamed == ours.encode(data, allow_special=allow_special)
