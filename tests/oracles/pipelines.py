@@ -21,7 +21,16 @@ PARTS = [
 BEHAVIORS = ["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
 REGEXES = [
     *[r"\s+", r" {2,}", r"\d", r"\p{N}{1,3}+", r"[a-z]+", r"\p{L}+|\p{P}", r"a|ab", r"(?i:the)"],
-    *[r"\s+$", r"^\s", r"(?<=a)b", r"a(?=b)", r"b*", r"[\r\n]", r"[一-龥]+", r" ?\p{L}+|\s+(?!\S)|\s+"],
+    *[
+        r"\s+$",
+        r"^\s",
+        r"(?<=a)b",
+        r"a(?=b)",
+        r"b*",
+        r"[\r\n]",
+        r"[一-龥]+",
+        r" ?\p{L}+|\s+(?!\S)|\s+",
+    ],
 ]
 
 
@@ -63,7 +72,9 @@ def _replace(draw):
 
 
 NORMALIZERS = {
-    **dict.fromkeys(["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel"]),
+    **dict.fromkeys(
+        ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "ByteLevel"]
+    ),
     "Strip": lambda draw: _flags(draw, "strip_left", "strip_right"),
     "BertNormalizer": lambda draw: (
         _flags(draw, "clean_text", "handle_chinese_chars", "lowercase")

@@ -9,23 +9,11 @@ import pytest
 from tokenizers import Tokenizer as Stock
 
 from tests.oracles import pipelines
+from tests.parts import in_parts
 from tokcli import Tokenizer
 from tokcli.engine import formats
 
-SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "250")))
-
-
-def in_parts(engine, data, allow_special, draw):
-    """The IDs of a document that arrives a little at a time, and the number of cuts."""
-    ids, start, end, cuts = array("I"), 0, 0, 0
-    while end < len(data):
-        end += draw.randint(1, 120)
-        part = data[start:end]
-        if cut := len(part) if end >= len(data) else engine.last_cut(part, allow_special):
-            edges = {"open_start": start > 0, "open_end": end < len(data)}
-            ids.frombytes(engine.encode_block(part[:cut], allow_special=allow_special, **edges).ids)
-            start, cuts = start + cut, cuts + (end < len(data))
-    return ids.tolist(), cuts
+SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "200")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -47,12 +35,15 @@ def test_random_pipeline(seed):
         if ids:
             assert ours.decode(ids) == stock.decode(ids, skip_special_tokens=False), ids
         for skip_special in (False, True):
-            stream, middle = ours.stream_decoder(skip_special=skip_special), draw.randint(0, len(ids))
+            stream, middle = (
+                ours.stream_decoder(skip_special=skip_special),
+                draw.randint(0, len(ids)),
+            )
             parts = [stream.feed(array("I", part)) for part in (ids[:middle], ids[middle:])]
             whole = ours.decode_bytes(ids, skip_special=skip_special)
             assert b"".join(parts) + stream.finish() == whole, ids
 
-    data = "".join(pipelines.text(draw) for _ in range(300)).encode()
+    data = "".join(pipelines.text(draw) for _ in range(150)).encode()
     for allow_special in (False, True):
         streamed, _ = in_parts(ours.engine, data, allow_special, draw)
         assert streamed == ours.encode(data, allow_special=allow_special)

@@ -14,12 +14,11 @@ const SCRIPTS: &str = "Adlm Aghb Ahom Arab Armi Armn Avst Bali Bamu Bass Batk Be
     Wara Xpeo Xsux Yiii Zinh Zyyy";
 
 /// Characters that were given to another script later, and the Japanese long vowel mark.
-const EXCEPTIONS: [(char, char, &str); 6] = [
+const EXCEPTIONS: [(char, char, &str); 5] = [
     ('\u{589}', '\u{589}', "Zyyy"),
     ('\u{61C}', '\u{61C}', "Zyyy"),
     ('\u{953}', '\u{954}', "Deva"),
     ('\u{30FC}', '\u{30FC}', "Hani"),
-    ('\u{2E42}', '\u{2E42}', "Zyyy"),
     (' ', ' ', ""),
 ];
 

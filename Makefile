@@ -1,0 +1,65 @@
+# Each target sets up all that it needs in .venv. They need Python 3.11 or later and a C compiler.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+DEMO := build/demo
+NATIVE_SOURCES := $(shell find native/src -name '*.rs') native/build.rs native/Cargo.toml native/Cargo.lock
+
+# Without Rust on the path, a toolchain is fetched into .toolchain, and used from there.
+ifeq ($(shell command -v cargo),)
+TOOLCHAIN := .toolchain/env
+RUST := . $(TOOLCHAIN) &&
+endif
+CARGO := $(RUST) cd native && PYO3_PYTHON=../$(BIN)/python PYO3_BUILD_EXTENSION_MODULE=1 cargo
+
+# The tests start the command thousands of times, and would compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint install clean
+
+demo: install
+	@mkdir -p $(DEMO)
+	$(BIN)/tokcli train sample_corpora --vocab 2000 -o $(DEMO)/tokenizer.json
+	$(BIN)/tokcli inspect -t $(DEMO)/tokenizer.json "The lowest tide uncovered the newest map."
+	$(BIN)/tokcli compare -t $(DEMO)/tokenizer.json -t builtin \
+		sample_corpora/prose.txt sample_corpora/code.txt sample_corpora/languages/hin.txt
+
+test: install .venv/has-test
+	$(CARGO) test --release --locked --quiet
+	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
+
+lint: install .venv/has-test .venv/has-lint
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest tokcli._native
+	$(BIN)/lint-imports
+	$(CARGO) fmt --check
+	$(CARGO) clippy --all-targets --locked --quiet -- --deny warnings
+
+install: .venv/has-tokcli
+
+clean:
+	rm -rf .venv .toolchain build native/target tokcli/_native.*so
+
+.venv/has-pip:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	@touch $@
+
+.venv/has-tokcli: .venv/has-pip $(TOOLCHAIN) pyproject.toml $(NATIVE_SOURCES)
+	@echo "Building tokcli. The first time, this takes a few minutes."
+	$(RUST) $(PIP) --editable .
+	@touch $@
+
+.venv/has-test .venv/has-lint: .venv/has-%: .venv/has-pip pyproject.toml
+	$(PIP) --group $*
+	@touch $@
+
+.toolchain/env: | .venv/has-pip
+	$(PIP) puccinialin
+	$(BIN)/python -m puccinialin --location $(CURDIR)/.toolchain --info-json .venv/rust.json
+	$(BIN)/python -c 'import json, shlex; \
+		env = json.load(open(".venv/rust.json"))["env"]; \
+		print(*(f"export {name}={shlex.quote(env[name])}" for name in env), sep="\n")' > $@
