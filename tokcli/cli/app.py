@@ -19,6 +19,8 @@ COMMANDS = {
     "inspect": (MAIN, "See how a text is cut, and why."),
     "compare": (MAIN, "Compare tokenizers over texts and languages."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
+    "chunk": (BUDGETS, "Cut text to fit a token limit."),
+    "chat": (BUDGETS, "Apply a chat template, and see what it costs."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
     "extend": (FILES, "Add tokens to a tokenizer, and rows to its model."),
     "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),

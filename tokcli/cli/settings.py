@@ -10,7 +10,7 @@ from tokcli.render.progress import TerminalObserver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import BinaryIO
 
     from rich.console import Console
@@ -155,6 +155,10 @@ class Output:
 
     def show(self, *renderables: object) -> None:
         """Prints a report for people."""
+        self.show_each(renderables)
+
+    def show_each(self, renderables: Iterable[object]) -> None:
+        """Prints each part of a report as soon as it is made."""
         from io import StringIO
 
         from tokcli.render.theme import make_console

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tokcli.render import count_table
 from tokcli.render.escapes import visible
 from tokcli.render.figures import counted
+from tokcli.render.json_text import where
 
 if TYPE_CHECKING:
     from tokcli.engine.tools.count import Report, Row
@@ -30,7 +31,8 @@ def as_json(report: Report) -> dict[str, Any]:
         return found
 
     def entry(row: Row, key: str = "path") -> dict[str, Any]:
-        return _where(row, key) | {"tokens": row.tokens} | figures(row)
+        named = where(row.place, "path") if row.place else {key: row.name}
+        return named | {"tokens": row.tokens} | figures(row)
 
     document: dict[str, Any] = {
         "tokenizer": report.tokenizer.fingerprint,
@@ -53,13 +55,6 @@ def as_json(report: Report) -> dict[str, Any]:
             for row in breach.rows
         ]
     return document
-
-
-def _where(row: Row, key: str) -> dict[str, Any]:
-    if row.place is None:
-        return {key: row.name}
-    place = row.place
-    return {"path": place.source.name} | ({place.unit: place.record} if place.unit else {})
 
 
 def markdown(report: Report) -> str:
@@ -96,15 +91,15 @@ def _commands(report: Report) -> Iterator[str]:
     estimated = report.estimate is not None
     for breach in report.breaches:
         for row in breach.rows:
-            where = {}
+            spot = {}
             if breach.count:
-                where["file"] = row.place.source.name if row.place else row.name
+                spot["file"] = row.place.source.name if row.place else row.name
             if row.place and row.place.unit == "line":
-                where["line"] = str(row.place.record)
+                spot["line"] = str(row.place.record)
             figure = count_table.measure(row, breach, estimated)
             subject = row.name if breach.count else "The total"
             message = f"{subject} is over {breach.limit}: {figure}."
-            yield _command("error", message, **where, title="Token budget")
+            yield _command("error", message, **spot, title="Token budget")
     total = f"{counted(report.total.tokens, 'token')} in {counted(len(report.files), 'file')}."
     yield _command("notice", " ".join([total, *count_table.footnotes(report)]), title="Tokens")
 

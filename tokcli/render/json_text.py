@@ -2,6 +2,7 @@
 
 import json
 
+from tokcli.engine.streams.blocks import Place
 from tokcli.render.escapes import OBEYED
 
 _ESCAPES = {code: f"\\u{code:04x}" for code in (*OBEYED, *range(0xD800, 0xE000)) if code >= 0x7F}
@@ -11,3 +12,8 @@ def to_json(value: object, indent: int | None = None) -> str:
     """Text of every script stays readable, and whatever a terminal would obey is escaped."""
     text = json.dumps(value, ensure_ascii=False, indent=indent, allow_nan=False)
     return text if text.isprintable() else text.translate(_ESCAPES)
+
+
+def where(place: Place, key: str) -> dict[str, str | int]:
+    """A document's place, such as `{key: "a.jsonl", "line": 3}`."""
+    return {key: place.source.name, **({place.unit: place.record} if place.unit else {})}

@@ -6,9 +6,11 @@ from tokcli.cli.jobs import count as job
 from tokcli.cli.jobs.review import Layout, Review, review
 from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
+from tokcli.cli.templating import chat_flag
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.budget import Budget, Growth
+from tokcli.engine.tools.chat.conversation import Templating
 from tokcli.engine.tools.pricing import amount
 
 budget_flag = panel("Budget")
@@ -20,11 +22,13 @@ def count(
     inputs: Inputs,
     tokenizer: TokenizerChoice,
     costs: Costs,
+    templating: Templating,
     specials: Specials,
     output: Output,
     model: Annotated[
         str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
     ] = None,
+    chat: Annotated[bool, chat_flag("--chat", "Count conversations, as chat does.")] = False,
     most: Annotated[
         int | None, budget_flag("--max", "Exit 1 if a document has more tokens.", "N", min=0)
     ] = None,
@@ -58,6 +62,7 @@ def count(
     $ tokcli count -t gpt-4o --text "The quick brown fox"
     $ tokcli count -t gpt-4o src --by extension --sort
     $ tokcli count --model gpt-4o report.md --output-tokens 1000  # cost and context
+    $ tokcli count --model gpt-4o --chat requests.jsonl --max-cost 5
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
     $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
     """
@@ -67,6 +72,13 @@ def count(
         raise TokcliError("The baseline's name is empty. Name a file.")
     if depth and by not in (None, "folder"):
         raise TokcliError(f"--depth goes with --by folder, not --by {by}.")
+    if not chat and templating != Templating():
+        raise TokcliError("--template, --tools, --set and --add-generation-prompt need --chat.")
+    if chat and (specials.add or specials.allow or inputs.raw or inputs.field or inputs.separator):
+        raise TokcliError(
+            "--chat reads whole conversations, and the template places every special token. "
+            "Drop --add-special, --allow-special, --raw, --field and --separator."
+        )
     budget = Budget(
         most,
         most_total,
@@ -74,7 +86,7 @@ def count(
         None if growth is None else Growth(growth),
     )
     layout = Layout(by or ("folder" if depth else "file"), depth, sort, top)
-    asked = Review(budget, layout, baseline, save_baseline)
+    asked = Review(budget, layout, baseline, save_baseline, templating if chat else None)
     if asked == Review(Budget(), Layout()) and model is None and vars(costs) == vars(Costs()):
         job.count(inputs, tokenizer, specials, output)
     else:

@@ -57,6 +57,10 @@ def train(
     no_default_special: Annotated[
         bool, special_flag("--no-default-special", "Leave out <|endoftext|>, or BERT's tokens.")
     ] = False,
+    chat_template: Annotated[
+        str | None,
+        special_flag("--chat-template", "chatml, llama2, llama3, mistral or gemma.", "NAME"),
+    ] = None,
     max_merges: Annotated[int | None, limit("--max-merges", "Stop after N merges.", "N")] = None,
     min_count: Annotated[
         int | None, limit("--min-count", "Learn nothing that is rarer.", "N")

@@ -8,8 +8,11 @@ from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import Source, find_sources
+from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.baseline import Baseline, file_key, read_baseline
 from tokcli.engine.tools.budget import Budget, set_costs
+from tokcli.engine.tools.chat.conversation import Templating
+from tokcli.engine.tools.chat.reading import Reader, conversation_sources
 from tokcli.engine.tools.count import Report, Tally, roll_up
 from tokcli.engine.tools.pricing import Pricing, is_stand_in, own_tokenizer
 
@@ -28,6 +31,7 @@ class Review:
     layout: Layout
     baseline: str | None = None
     save_baseline: str | None = None
+    chat: Templating | None = None
 
 
 def review(
@@ -39,7 +43,8 @@ def review(
     asked: Review,
 ) -> None:
     observer, budget = output.observer, asked.budget
-    sources = _without_baselines(find_sources(inputs, observer), asked)
+    find = conversation_sources if asked.chat else find_sources
+    sources = _without_baselines(find(inputs, observer), asked)
     pricing = costs.pricing(choice.model, observer)
     if budget.most_cost is not None and not (pricing and pricing.has_price):
         raise TokcliError("--max-cost needs a price. Give --price-in USD, or a known --model.")
@@ -48,19 +53,22 @@ def review(
     limits = [most for most, _ in budget.document_limits(pricing).values()]
     is_gate = budget != Budget() or limits or asked.baseline or asked.save_baseline
     tokenizer = choice.load(observer, allow_builtin=not is_gate)
-    flags = _counting_flags(inputs, specials)
+    flags = _counting_flags(inputs, specials, asked.chat)
     baseline = read_baseline(asked.baseline, tokenizer, flags) if asked.baseline else None
 
     name_above = -1 if asked.layout.by == "document" else min(limits, default=None)
     tally = Tally(sources, sizes=bool(pricing or limits), name_above=name_above)
     estimates = []
-    count_documents(tally, tokenizer, inputs, specials, output)
+    if asked.chat is None:
+        count_documents(tally, tokenizer, inputs, specials, output)
+    elif reason := _count_conversations(tally, tokenizer, inputs, asked.chat, output):
+        estimates.append(reason)
     if pricing and is_stand_in(pricing, tokenizer.name):
         estimates.append(
             f"{tokenizer.name} stands in for the tokenizer of {pricing.model or 'the model'}"
         )
-    if is_gate and not tally.faults and not tally.total().documents:
-        raise TokcliError("The input holds no document, so there is nothing to hold to a budget.")
+    if (is_gate or asked.chat) and not tally.faults and not tally.total().documents:
+        raise TokcliError("The input holds no document. Check the paths, and what wrote the files.")
 
     report = Report(_annotated(tally, pricing, baseline), tokenizer)
     report.pricing, report.estimate = pricing, ", and ".join(estimates) or None
@@ -74,6 +82,20 @@ def review(
         observer.notice(f"Saved the baseline in {asked.save_baseline}.")
 
 
+def _count_conversations(
+    tally: Tally, tokenizer: Tokenizer, inputs: Inputs, templating: Templating, output: Output
+) -> str | None:
+    """Gives the reason why the counts are estimates, if they are."""
+    from tokcli.engine.tools.chat.model import ChatModel
+
+    model = ChatModel(tokenizer, templating, output.observer)
+    reader = Reader(inputs, output.observer, tools=templating.tools, on_fault=tally.discard)
+    for place, tokens in reader.map(list(tally.files), model.count):
+        tally.add(place.source, [tokens], [place].__getitem__)
+    model.finish()
+    return model.estimate
+
+
 def _without_baselines(sources: list[Source], asked: Review) -> list[Source]:
     """A baseline that lies among the counted files must not count itself."""
     own = {os.path.abspath(path) for path in (asked.baseline, asked.save_baseline) if path}
@@ -82,8 +104,10 @@ def _without_baselines(sources: list[Source], asked: Review) -> list[Source]:
     return [source for source in sources if os.path.abspath(source.path or "") not in own]
 
 
-def _counting_flags(inputs: Inputs, specials: Specials) -> list[str]:
+def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None) -> list[str]:
     given = {
+        "--chat": chat,
+        "--add-generation-prompt": chat and chat.generation_prompt,
         "--add-special": specials.add,
         "--allow-special": specials.allow,
         "--lines": inputs.lines,

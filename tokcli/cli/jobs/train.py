@@ -11,11 +11,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tokcli.cli.settings import Output
-from tokcli.engine import formats
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.settings import LOCAL_FILE, overriding_setting
 from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.chat.templates import built_in, save_with_template
 from tokcli.engine.training import api
 from tokcli.engine.training.learning import Learned
 from tokcli.engine.training.recipe import DEFAULT_VOCAB, Recipe
@@ -38,10 +38,14 @@ def train(
     target: str | None = None,
     force: bool = False,
     dim: int | None = None,
+    chat_template: str | None = None,
     **flags: Any,
 ) -> None:
     """`flags` are those that were given, by the names of a `Recipe`'s fields."""
     started = time.perf_counter()
+    template = None if chat_template is None else built_in(chat_template, "--chat-template")
+    if template:
+        flags["special"] = template.after(flags.get("special", ()))
     recipe = _recipe(**flags)
     if dim is not None and not recipe.sweep:
         raise TokcliError(
@@ -50,7 +54,7 @@ def train(
     path = _destination(target, force, [*inputs.paths, *recipe.mix, *recipe.eval])
     judging = open_judging(inputs, recipe, output.threads, output.observer)
     learned = api.run(inputs, recipe, output.threads, output.observer)
-    formats.save(learned.spec, path, output.observer)
+    save_with_template(learned.spec, template, path, output.observer)
     if target is None and (setting := overriding_setting()):
         output.observer.warning(
             f"{setting} names another tokenizer, so this one is not the default. "

@@ -1,0 +1,126 @@
+"""`tokcli chat`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from tokcli.cli.options import command, input_flag, panel
+from tokcli.cli.settings import Output, TokenizerChoices
+from tokcli.cli.templating import chat_flag
+from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.streams.blocks import Place
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.budget import Breach
+from tokcli.engine.tools.chat.breakdown import Breakdown
+from tokcli.engine.tools.chat.conversation import Conversation, Templating
+from tokcli.engine.tools.chat.model import ChatModel
+from tokcli.engine.tools.chat.reading import Reader, conversation_sources
+from tokcli.engine.tools.chat.templates import built_in
+from tokcli.engine.tools.count import Row
+from tokcli.render import chat_reports
+from tokcli.render.count_table import verdict
+from tokcli.render.escapes import visible
+from tokcli.render.json_text import to_json
+
+Results = Iterable[tuple[Place, tuple[Conversation, list[Breakdown]]]]
+
+
+@command(
+    formats=("view", "json", "text", "ids", "messages"),
+    without=("separator", "field", "raw", "threads"),
+)
+def chat(
+    inputs: Inputs,
+    tokenizers: TokenizerChoices,
+    templating: Templating,
+    output: Output,
+    system: Annotated[str | None, input_flag("--system", "A system message.", "TEXT")] = None,
+    user: Annotated[str | None, input_flag("--user", "A user's message.", "TEXT")] = None,
+    assistant: Annotated[str | None, input_flag("--assistant", "The reply.", "TEXT")] = None,
+    prompt_format: Annotated[
+        str | None, chat_flag("--from", "Read a prompt in this built-in format.", "NAME")
+    ] = None,
+    most: Annotated[
+        int | None, panel("Budget")("--max", "Exit 1 if a prompt has more tokens.", "N", min=0)
+    ] = None,
+) -> None:
+    """Apply a model's chat template to messages in the OpenAI, Anthropic or ShareGPT shape.
+
+    $ tokcli chat -t smollm2 --system "Be brief." --user "Hi" --add-generation-prompt
+    $ tokcli chat -t smollm2 train.jsonl --json  # text, IDs and the assistant mask
+    $ tokcli chat -t smollm2 -t gpt-4o request.json  # each one's overhead
+    $ tokcli chat --from llama3 prompt.txt -t smollm2 --format text
+    """
+    observer = output.observer
+    spoken = {"system": system, "user": user, "assistant": assistant}
+    if messages := [{"role": r, "content": text} for r, text in spoken.items() if text is not None]:
+        if inputs.paths or inputs.text is not None or prompt_format:
+            raise TokcliError(
+                "--system, --user and --assistant make a conversation. Drop them, or the input."
+            )
+        inputs = inputs.replace(text=json.dumps(messages), charset=None)
+    if prompt_format is not None:
+        built_in(prompt_format, "--from")
+    sources = conversation_sources(inputs, observer)
+    models = []
+    if output.format != "messages" or most is not None:
+        loaded = tokenizers.load(observer, allow_builtin=most is None)
+        models = [ChatModel(tokenizer, templating, observer) for tokenizer in loaded]
+    if output.format in ("text", "ids"):
+        _check_one_prompt(models, output.format)
+
+    over: list[Row] = []
+
+    def work(conversation: Conversation) -> tuple[Conversation, list[Breakdown]]:
+        return conversation, [model.break_down(conversation) for model in models]
+
+    def results() -> Results:
+        place = None
+        reader = Reader(inputs, observer, prompt_format, templating.tools)
+        for place, (conversation, found) in reader.map(sources, work):
+            for model, one in zip(models, found, strict=True):
+                if most is not None and one.tokens > most:
+                    under = f" under {model.tokenizer.name}" if len(models) > 1 else ""
+                    over.append(Row(f"{place}{under}", one.tokens))
+            yield place, (conversation, found)
+        if place is None:
+            raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
+
+    if output.format == "view":
+        from tokcli.render.chat_view import chat_view
+
+        output.observer.hide_bars()
+        output.show_each(chat_view(place, models, found) for place, (_, found) in results())
+    else:
+        with output.open() as file:
+            for text in _printed(results(), models, output):
+                file.write(text.encode())
+    for model in models:
+        model.finish()
+    if over:
+        breach = Breach("max", f"--max {most}", over, len(over), "prompt")
+        raise CheckFailed(verdict(breach, all(model.estimate for model in models)))
+
+
+def _check_one_prompt(models: list[ChatModel], format: str) -> None:
+    if len(models) > 1:
+        raise TokcliError(f"--format {format} is for one tokenizer. For several, use --json.")
+    if models[0].estimate:
+        raise TokcliError(
+            f"{models[0].estimate}, so the prompt of {models[0].tokenizer.name} is unknown.\n"
+            "Use --json for its estimate, or choose a format with --template."
+        )
+
+
+def _printed(results: Results, models: list[ChatModel], output: Output) -> Iterator[str]:
+    for number, (place, (conversation, found)) in enumerate(results):
+        prompt = found[0].prompt if found else None
+        if output.format == "text" and prompt:
+            text = "\n" * bool(number) + prompt.rendering.text
+            yield visible(text, keep="\n\t") if output.is_terminal else text
+        elif output.format == "ids" and prompt:
+            yield " ".join(map(str, prompt.tokens.ids)) + "\n"
+        elif output.format == "messages":
+            yield to_json(chat_reports.request(conversation)) + "\n"
+        else:
+            yield to_json(chat_reports.as_json(place, conversation, models, found)) + "\n"

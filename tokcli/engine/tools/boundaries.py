@@ -1,0 +1,81 @@
+"""Where a reader would cut a text: at a paragraph, a sentence, a line, a word or a character."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+LOOKAHEAD = 64  # characters past a limit that may decide a boundary
+
+_CLOSERS = "[\"'”’»)\\]」』）]*+"
+_STOP = rf"[.!?…।؟۔።။]{_CLOSERS}"
+_NO_TITLE = "".join(
+    rf"(?<!\b{word}\.)" for word in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]")
+)
+_SPACE = r"[^\S\xa0\u2007\u202f]"  # not those that forbid a break
+
+# The best kind first. Group 1 is the space between the two sides, and any cut in it will do.
+_KINDS = (
+    r"(\n[ \t\r]*+\n(?:[ \t\r]*+\n)*+)",
+    rf"{_STOP}{_NO_TITLE}({_SPACE}++)(?![a-z])|[。！？]{_CLOSERS}({_SPACE}*+)",
+    r"(\n)",
+    rf"{_STOP}({_SPACE}++)",
+    rf"({_SPACE})",
+)
+# A greedy `.*` makes a match start as late as it can, without a step of Python's for each one.
+_LAST = [re.compile(f".*(?:{kind})", re.DOTALL) for kind in _KINDS]
+_FIRST = [re.compile(kind) for kind in _KINDS]
+_WORD = len(_KINDS) - 1
+_VISIBLE = re.compile(r"\S")
+
+
+def last_boundary(text: str, floor: int, limit: int) -> int:
+    """The best place to cut after `floor` and up to `limit`. A blank chunk is the last resort."""
+    visible = _VISIBLE.search(text, floor, limit)
+    if visible is None:
+        return _last_unspaced(text, floor, limit)
+    start = visible.start()
+    for pattern in _LAST:
+        stop = limit + LOOKAHEAD if pattern is not _LAST[_WORD] else limit + 1
+        while found := pattern.match(text, start, stop):
+            begin, end = found.span(found.lastindex or 0)
+            if begin <= limit + text.startswith("\r\n", limit):
+                return _within(text, begin, end, limit)
+            # Its match may start well before its space, so the search ends short of that space.
+            stop = min(begin, stop - 1)
+    return _last_unspaced(text, floor, limit)
+
+
+def _within(text: str, begin: int, end: int, limit: int) -> int:
+    """Line ends go with the text before them, and indentation with the text after it."""
+    cut = min(text.rfind("\n", begin, end) + 1 or end, limit)
+    return cut - 1 if text.startswith("\r\n", cut - 1) else cut
+
+
+def first_boundary(text: str, limit: int, ceiling: int, *, words: bool = False) -> int:
+    """The best place to start from `limit` on, before `ceiling`. `words` takes the nearest."""
+    for pattern in _FIRST[_WORD if words else 0 :]:
+        found = pattern.search(text, max(limit - 1, 0), ceiling)
+        if found and found.end() < ceiling:
+            begin, end = found.span(found.lastindex or 0)
+            return max(text.rfind("\n", begin, end) + 1 or end, limit)
+    places = _unspaced(text, limit, min(limit + LOOKAHEAD, ceiling))
+    return next((min(found) for found in places if found), limit)
+
+
+def _last_unspaced(text: str, floor: int, limit: int) -> int:
+    places = _unspaced(text, max(floor + 1, limit - LOOKAHEAD), limit)
+    return next((max(found) for found in places if found), limit)
+
+
+def _unspaced(text: str, low: int, high: int) -> Iterator[list[int]]:
+    """Unicode's word boundaries in this range, and then those of characters as they are seen."""
+    import regex
+
+    start = max(low - LOOKAHEAD, 0)
+    around = text[start : high + LOOKAHEAD]
+    ends = (start + found.end() for found in regex.finditer(r"\X", around))
+    characters = [at for at in ends if low <= at <= high]
+    words = {start + found.start() for found in regex.finditer(r"(?w)\b", around)}
+    yield [at for at in characters if at in words]
+    yield characters

@@ -1,0 +1,120 @@
+"""What a prompt's tokens are for: each message's content and overhead, and the assistant mask."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tokcli.engine.tools.chat.prompter import Prompt, Prompter
+from tokcli.engine.tools.chat.replies import NoMask, Replies
+from tokcli.engine.tools.chat.tracing import TEMPLATE, TOOLS, of_message, runs
+
+GENERATION_PROMPT = "generation prompt"
+
+
+@dataclass
+class Share:
+    """The tokens of one message, of the tools, or of the generation prompt."""
+
+    role: str
+    content: int = 0
+    overhead: int = 0
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    end: int
+    share: Share
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Without a `prompt`, it is an estimate for a model whose format is not public."""
+
+    messages: list[Share]
+    extras: list[Share]
+    prompt: Prompt | None = None
+    stretches: tuple[Stretch, ...] = ()  # they tile the text
+    mask: list[int] | None = None
+
+    @property
+    def content(self) -> int:
+        return sum(share.content for share in (*self.messages, *self.extras))
+
+    @property
+    def overhead(self) -> int:
+        return sum(share.overhead for share in (*self.messages, *self.extras))
+
+    @property
+    def tokens(self) -> int:
+        return self.content + self.overhead
+
+
+def break_down(prompter: Prompter, prompt: Prompt) -> Breakdown:
+    replies: dict[int, tuple[int, int]] | None
+    try:
+        replies = Replies(prompter, prompt).spans()
+    except NoMask as reason:
+        prompter.warn_once("mask", f"no mask can be derived from {prompter.name}: {reason}.")
+        replies = None
+    messages = [Share(message["role"]) for message in prompt.messages]
+    shares = {of_message(index): share for index, share in enumerate(messages)}
+    shares |= {TOOLS: Share("tools"), TEMPLATE: Share(GENERATION_PROMPT)}
+    ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}
+    stretches = _stretches(prompter, prompt, shares, ends)
+
+    origins, starts = prompt.rendering.origins, [stretch.start for stretch in stretches]
+    for start, end in prompt.tokens.spans:
+        if owners := origins[start:end].lstrip(TEMPLATE):
+            shares[owners[0]].content += 1
+        else:
+            stretches[bisect_right(starts, start) - 1].share.overhead += 1
+    extras = [
+        shares[key] for key in (TOOLS, TEMPLATE) if shares[key].content or shares[key].overhead
+    ]
+    mask = None if replies is None else _mask(prompt, list(replies.values()))
+    return Breakdown(messages, extras, prompt, tuple(stretches), mask)
+
+
+def _mask(prompt: Prompt, replies: list[tuple[int, int]]) -> list[int]:
+    """A token that lies partly in a reply belongs to it."""
+    inside = bytearray(len(prompt.rendering.text) + 1)
+    for start, end in replies:
+        inside[start:end] = b"\1" * (end - start)
+    return [int(1 in inside[start : max(end, start + 1)]) for start, end in prompt.tokens.spans]
+
+
+def _stretches(
+    prompter: Prompter, prompt: Prompt, shares: dict[str, Share], reply_ends: dict[str, int]
+) -> list[Stretch]:
+    """Protocol between two messages is the first one's, up to its end marker."""
+    text = prompt.rendering.text
+    found = runs(prompt.rendering.origins) or [(of_message(0), 0, 0)]
+    stretches, start = [], 0
+    for (origin, _, end), (other, stop, _) in pairwise([*found, ("", len(text), 0)]):
+        if origin == other:
+            continue
+        if not other and not prompter.generation_prompt:
+            end = stop
+        elif end <= reply_ends.get(origin, -1) <= stop:
+            end = reply_ends[origin]
+        else:
+            end = _after_end_marker(prompt, end, stop)
+        stretches.append(Stretch(start, end, shares[origin]))
+        start = end
+    if start < len(text):
+        stretches.append(Stretch(start, len(text), shares[TEMPLATE]))
+    return stretches
+
+
+def _after_end_marker(prompt: Prompt, start: int, stop: int) -> int:
+    index = bisect_left(prompt.markers, (start,))
+    following = prompt.markers[index : index + 1]
+    text = prompt.rendering.text
+    if following and following[0][1] <= stop:
+        start = following[0][1]
+    elif (line_end := text.find("\n", start, stop)) >= 0:
+        start = line_end
+    return stop - len(text[start:stop].lstrip("\n"))

@@ -1,0 +1,241 @@
+"""Brings the OpenAI, Anthropic and ShareGPT shapes to the one that chat templates read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokcli.engine.errors import TokcliError
+
+Message = dict[str, Any]
+
+ROLES = ("system", "developer", "user", "assistant", "tool", "ipython")
+_OTHER_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant"}
+_OTHER_ROLES |= {"function": "tool", "observation": "tool", "function_call": "assistant"}
+_LISTS = ("messages", "conversations", "conversation", "input")
+_ENVELOPES = ("body", "params")  # of the two batch APIs
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_REASONING = ("reasoning_content", "thinking", "reasoning")
+_DEEPEST = 100
+MOST_MESSAGES = 100_000
+
+
+class BadConversation(TokcliError):
+    """What is wrong with one conversation. Whoever read it adds where it stands."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Templating:
+    """How conversations are to be rendered."""
+
+    template: str | None = None
+    generation_prompt: bool = False
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    tools: list[dict[str, Any]] = field(default_factory=list)
+
+
+def holds_many(value: object) -> bool:
+    """Whether this is an array of conversations, as ShareGPT's files are, and not of messages."""
+    if not (isinstance(value, list) and value):
+        return False
+    first = value[0]
+    return isinstance(first, list) or (isinstance(first, dict) and any(k in first for k in _LISTS))
+
+
+def read_conversation(value: Any) -> Conversation:
+    request = value if isinstance(value, dict) else {"messages": value}
+    request = next((request[k] for k in _ENVELOPES if isinstance(request.get(k), dict)), request)
+    key = next((key for key in _LISTS if key in request), None)
+    if key is None:
+        keys = ", ".join(list(request)[:8]) or "none"
+        raise BadConversation(f'there is no list of "messages". The keys are: {keys}.')
+    listed = request[key]
+    if key == "input" and isinstance(listed, str) and "model" in request:
+        listed = [{"role": "user", "content": listed}]
+    if not (isinstance(listed, list) and 0 < len(listed) <= MOST_MESSAGES):
+        raise BadConversation(f'"{key}" must be a list of 1 to {MOST_MESSAGES:,} messages.')
+
+    system = request.get("system") or request.get("instructions")
+    given = [("the system prompt", {"role": "system", "content": system})] if system else []
+    given += [(f"message {number}", message) for number, message in enumerate(listed, 1)]
+    messages: list[Message] = []
+    for name, message in given:
+        try:
+            _check_values(message)
+            messages += _messages(message)
+        except BadConversation as fault:
+            raise BadConversation(f"{name} {fault}") from None
+    return Conversation(messages, read_tools(request.get("tools") or request.get("functions")))
+
+
+def read_tools(tools: Any) -> list[dict[str, Any]]:
+    tools = _parsed(tools) or []
+    if not isinstance(tools, list):
+        raise BadConversation('"tools" must be a list of functions.')
+    functions = []
+    for number, tool in enumerate(tools, 1):
+        try:
+            _check_values(tool)
+        except BadConversation as fault:
+            raise BadConversation(f"tool {number} {fault}") from None
+        match tool:
+            case {"function": {"name": str()}}:
+                functions.append(tool)
+            case {"name": str()}:
+                renamed = {"input_schema": "parameters"}
+                kept = (key for key in tool if key not in ("type", "cache_control"))
+                function = {renamed.get(key, key): tool[key] for key in kept}
+                functions.append({"type": "function", "function": function})
+            case _:
+                raise BadConversation(f"tool {number} has no name. Only functions can be counted.")
+    return functions
+
+
+def _messages(given: Any) -> Iterator[Message]:
+    """Anthropic puts tool results inside a user's message, so one may become several."""
+    if not isinstance(given, dict):
+        raise BadConversation('must be an object, such as {"role": "user", "content": "Hi"}.')
+    message = {key: value for key, value in _with_a_role(given).items() if value is not None}
+    role = message.get("role")
+    if role is None:
+        raise BadConversation('has no "role".')
+    if not isinstance(role, str) or (known := _OTHER_ROLES.get(role, role)) not in ROLES:
+        raise BadConversation(f"has the role {role!r}. Use system, user, assistant or tool.")
+    message["role"] = known
+    if "function_call" in message:
+        message["tool_calls"] = [message.pop("function_call")]
+    if not isinstance(message.get("tool_calls", []), list):
+        raise BadConversation('must have a list as its "tool_calls".')
+
+    content = message.get("content")
+    if isinstance(content, list):
+        results = _spread_parts(message, content)
+        yield from results
+        if results and len(results) == len(content):
+            return
+    elif content is None and not message.get("tool_calls"):
+        raise BadConversation('has no "content".')
+    elif not isinstance(content, str | None):
+        raise BadConversation('must have a string or a list of parts as its "content".')
+    if "tool_calls" in message:
+        message["tool_calls"] = [_tool_call(call) for call in message["tool_calls"]]
+    # Templates read a model's reasoning under either name.
+    if (thought := next((message[k] for k in _REASONING if k in message), None)) is not None:
+        message = {"thinking": thought, **message, "reasoning_content": thought}
+    yield message
+
+
+def _with_a_role(given: Message) -> Message:
+    match given:
+        case {"role": _}:
+            return given
+        case {"from": "function_call", "value": value}:
+            calls = _parsed(value)
+            return {"role": "assistant", "tool_calls": calls if type(calls) is list else [calls]}
+        case {"from": role}:
+            return {"role": role, "content": given.get("value")}
+        case {"type": "function_call"}:
+            return {"role": "assistant", "tool_calls": [given | {"id": given.get("call_id")}]}
+        case {"type": "function_call_output", "call_id": id, "output": output}:
+            return {"role": "tool", "tool_call_id": id, "content": output}
+    return given
+
+
+def _spread_parts(message: Message, parts: list[Any]) -> list[Message]:
+    """Leaves only text in the message's content, and gives the tool results that it held."""
+    texts = []
+    results: list[Message] = []
+    for part in parts:
+        match part:
+            case str(text):
+                texts.append({"type": "text", "text": text})
+            case {"type": kind, "text": str(text)} if kind in _TEXT_PARTS:
+                texts.append({"type": "text", "text": text})
+            case {"type": "thinking", "thinking": str(thought)}:
+                message["reasoning_content"] = message.get("reasoning_content", "") + thought
+            case {"type": "tool_use"}:
+                call = part | {"arguments": part.get("input", {})}
+                message["tool_calls"] = [*message.get("tool_calls", []), call]
+            case {"type": "tool_result"}:
+                result = {"role": "tool", "tool_call_id": part.get("tool_use_id")}
+                results += _messages(result | {"content": part.get("content", "")})
+            case {"type": str(kind)} if kind not in _TEXT_PARTS:
+                raise BadConversation(
+                    f"has a part of type {kind!r}, and only text has tokens here. Take it out."
+                )
+            case _:
+                raise BadConversation('has a part that is not {"type": "text", "text": "…"}.')
+    message["content"] = texts or ""
+    return results
+
+
+def _tool_call(call: Any) -> dict[str, Any]:
+    match call:
+        case {"function": {"name": str()} as function}:
+            return {**call, "function": function | {"arguments": function.get("arguments", {})}}
+        case {"name": str(name)}:
+            function = {"name": name, "arguments": call.get("arguments", {})}
+            id = {"id": call["id"]} if call.get("id") else {}
+            return id | {"type": "function", "function": function}
+    raise BadConversation("has a tool call with no function name.")
+
+
+def _parsed(value: Any) -> Any:
+    """JSON that stands in a string, as a call's arguments do in OpenAI's API."""
+    try:
+        parsed = json.loads(value) if isinstance(value, str) else value
+        _check_values(parsed if isinstance(value, str) else None)
+    except (ValueError, RecursionError, BadConversation):
+        return value
+    return parsed
+
+
+def _check_values(value: Any, depth: int = 0) -> None:
+    if isinstance(value, str):
+        try:
+            value.isascii() or value.encode()
+        except UnicodeEncodeError as error:
+            half = ascii(value[error.start]).strip("'")
+            raise BadConversation(f"holds {half}, which is half of a character.") from None
+    elif isinstance(value, dict | list):
+        if depth > _DEEPEST:
+            raise BadConversation(f"is nested more than {_DEEPEST} levels deep.")
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check_values(item, depth + 1)
+
+
+def text_of(message: Message) -> str:
+    content = message.get("content", "")
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+def flattened(messages: list[Message]) -> list[Message]:
+    """With each content as one string, which is all that some templates take."""
+    return [message | {"content": text_of(message)} for message in messages]
+
+
+def with_arguments(messages: list[Message], *, as_text: bool) -> list[Message]:
+    """With each tool call's arguments as an object, as most templates want, or else as JSON."""
+
+    def convert(call: dict[str, Any]) -> dict[str, Any]:
+        arguments = call["function"]["arguments"]
+        if not as_text:
+            arguments = parsed if isinstance(parsed := _parsed(arguments), dict) else arguments
+        elif not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        return call | {"function": call["function"] | {"arguments": arguments}}
+
+    return [
+        message | {"tool_calls": list(map(convert, message["tool_calls"]))}
+        if "tool_calls" in message
+        else message
+        for message in messages
+    ]

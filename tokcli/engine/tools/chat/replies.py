@@ -1,0 +1,121 @@
+"""Finds each reply in a prompt, without the `{% generation %}` marks that most templates lack.
+
+A reply starts where the generation prompt would have stopped, and ends where the text would
+have, had the reply been the last message. Templates render earlier turns differently from the
+last, so whole texts cannot be compared: only what follows the nearest message's own text is.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+
+from tokcli.engine.tools.chat.prompter import Prompt, Prompter, Rendering
+from tokcli.engine.tools.chat.sandbox import TemplateFailed
+from tokcli.engine.tools.chat.tracing import TEMPLATE, of_message, runs
+
+
+class NoMask(Exception):
+    """Why the replies cannot be told from the rest."""
+
+
+class Replies:
+    def __init__(self, prompter: Prompter, prompt: Prompt) -> None:
+        self._prompter, self._prompt = prompter, prompt
+        self._text, self._origins = prompt.rendering.text, prompt.rendering.origins
+        self._runs: dict[str, list[tuple[int, int]]] = {}
+        for origin, start, end in runs(self._origins):
+            self._runs.setdefault(origin, []).append((start, end))
+
+    def spans(self) -> dict[int, tuple[int, int]]:
+        """The span of each assistant message, by its index."""
+        spans = {}
+        question = previous = 0  # the last user message with text, and the last reply
+        for index, message in enumerate(self._prompt.messages):
+            if message["role"] == "user" and of_message(index) in self._runs:
+                question = index
+            elif message["role"] == "assistant":
+                # Little more than the turn is rendered, which keeps a long conversation linear.
+                turn = sorted({question, *range(max(question, previous), index)} - {index})
+                spans[index] = self._span(index, turn)
+                previous = index
+        return spans
+
+    def _span(self, index: int, turn: list[int]) -> tuple[int, int]:
+        try:
+            return self._span_after(index, turn)
+        except TemplateFailed:
+            try:
+                return self._span_after(index, list(range(index)))
+            except TemplateFailed as failure:
+                raise NoMask(f"it fails on the messages up to {index + 1} ({failure})") from None
+
+    def _span_after(self, index: int, before: list[int]) -> tuple[int, int]:
+        first = self._runs.get(of_message(index), [(-1, -1)])[0][0]
+        header = ""
+        if before:
+            at, header = self._tail(self._render(before, True), before)
+            start = self._end_of_match(at, header)
+        elif first < 0:
+            raise NoMask("the first message is a reply with no text")
+        if first >= 0:
+            start = min(start, first) if before else first
+
+        at, ending = self._tail(self._render([*before, index], False), [*before, index])
+        ending = self._without_header(ending, header)
+        end = self._end_of_match(at, ending)
+        if end < at + len(ending) and not self._markers_between(max(at, start), end):
+            # The last reply may close with another marker than those before it do.
+            for _, stop in self._markers_between(end, end + 1):
+                end = stop + self._text.startswith("\n", stop)
+        others = set(self._origins[start:end]) - {TEMPLATE, of_message(index)}
+        # A call may repeat a name from the tools, but no text of another message belongs here.
+        if end < start or any(origin >= of_message(0) for origin in others):
+            raise NoMask(f"it mixes message {index + 1} with others")
+        return start, end
+
+    def _render(self, indexes: list[int], generation_prompt: bool) -> Rendering:
+        messages = [self._prompt.messages[index] for index in indexes]
+        return self._prompter.render(messages, self._prompt.conversation.tools, generation_prompt)
+
+    def _tail(self, part: Rendering, indexes: list[int]) -> tuple[int, str]:
+        """What follows the last of these messages in `part`, and that place in the whole text."""
+        shown = (one for one in map(of_message, reversed(indexes)) if one in self._runs)
+        origin = next((one for one in shown if one in part.origins), None)
+        if origin is None:
+            if indexes != list(range(len(indexes))):
+                raise TemplateFailed("none of the turn's text is shown")
+            return 0, part.text
+        end = part.origins.rfind(origin) + 1
+        last, tail = part.text[len(part.origins[:end].rstrip(origin)) : end], part.text[end:]
+
+        def likeness(run: tuple[int, int]) -> tuple[bool, int, int]:
+            """The last run need not be the one: a tool's result may repeat the call's name."""
+            start, stop = run
+            if not (
+                self._text.endswith(last, start, stop) or last.endswith(self._text[start:stop])
+            ):
+                return False, 0, stop
+            return True, self._end_of_match(stop, tail) - stop, stop
+
+        return max(self._runs[origin], key=likeness)[1], tail
+
+    def _without_header(self, ending: str, header: str) -> str:
+        """Some templates open the next reply whether asked to or not."""
+        shared = _shared_length(ending[::-1], header[::-1])
+        found = list(self._prompter.markers.find(ending, len(ending) - shared, len(ending)))
+        return ending[: found[1][0]] if len(found) > 1 else ending
+
+    def _end_of_match(self, at: int, expected: str) -> int:
+        """How far the text from `at` is as expected, stopping short of half a marker."""
+        end = at + _shared_length(expected, self._text[at : at + len(expected)])
+        cut = [start for start, stop in self._markers_between(at, end) if stop > end]
+        return cut[0] if cut else end
+
+    def _markers_between(self, start: int, stop: int) -> list[tuple[int, int]]:
+        markers = self._prompt.markers
+        return markers[bisect_left(markers, (start,)) : bisect_left(markers, (stop,))]
+
+
+def _shared_length(one: str, other: str) -> int:
+    unequal = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(unequal, min(len(one), len(other)))

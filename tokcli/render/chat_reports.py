@@ -1,0 +1,51 @@
+"""A conversation and its prompts, as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tokcli.engine.streams.blocks import Place
+from tokcli.engine.tools.chat.breakdown import Breakdown
+from tokcli.engine.tools.chat.conversation import Conversation, text_of, with_arguments
+from tokcli.engine.tools.chat.model import ChatModel
+from tokcli.render.json_text import where
+
+
+def request(conversation: Conversation) -> dict[str, Any]:
+    """In OpenAI's shape."""
+    tools = {"tools": conversation.tools} if conversation.tools else {}
+    return {"messages": with_arguments(conversation.messages, as_text=True), **tools}
+
+
+def as_json(
+    place: Place,
+    conversation: Conversation,
+    models: Sequence[ChatModel],
+    found: Sequence[Breakdown],
+) -> dict[str, Any]:
+    results = [_result(conversation, *pair) for pair in zip(models, found, strict=True)]
+    return (results[0] if len(results) == 1 else {"results": results}) | where(place, "source")
+
+
+def _result(conversation: Conversation, model: ChatModel, found: Breakdown) -> dict[str, Any]:
+    prompt = found.prompt
+    return {
+        "text": prompt and prompt.rendering.text,
+        "ids": prompt and prompt.tokens.ids,
+        "assistant_mask": found.mask,
+        "tokens": found.tokens,
+        "content_tokens": found.content,
+        "overhead_tokens": found.overhead,
+        "messages": [
+            {
+                "role": share.role,
+                "content": text_of(message),
+                "content_tokens": share.content,
+                "overhead_tokens": share.overhead,
+            }
+            for message, share in zip(conversation.messages, found.messages, strict=True)
+        ],
+        "estimate": model.estimate is not None,
+        "template": model.template_name,
+        "name": model.tokenizer.name,
+        "tokenizer": model.tokenizer.fingerprint,
+    }
