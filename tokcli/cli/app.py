@@ -26,6 +26,7 @@ COMMANDS = {
     "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
     "pack": (FILES, "Turn a data set into training shards."),
     "embed": (EXPLORE, "Follow text to the vectors that a model sees."),
+    "play": (EXPLORE, "Type, and watch the tokens change."),
 }
 
 _HELP = """Train, run, explain and compare tokenizers.

@@ -1,15 +1,13 @@
 """The sections of `compare`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import count, zip_longest
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from tokcli.engine.tools.compare import Comparison, Difference, Result
 from tokcli.engine.tools.compare_vocabularies import Overlap
-from tokcli.engine.tools.measure_passage import Cluster, Passage
-from tokcli.render.passages import cluster_chips, flow, token_chip
+from tokcli.render.figures import dollars
+from tokcli.render.passages import token_chip
 from tokcli.render.tables import (
     GAP,
     Cell,
@@ -17,106 +15,21 @@ from tokcli.render.tables import (
     bar,
     column_widths,
     heading,
-    pad,
     percent,
     ratio,
     remark,
     table,
 )
-from tokcli.render.theme import SERIES_COLORS, TOKEN_COLORS
-from tokcli.render.tokens import DIVIDER, cells, chip, clip, name_text, shown, side_by_side
+from tokcli.render.theme import SERIES_COLORS
+from tokcli.render.tokens import chip, clip, name_text, shown, side_by_side
 
 _WIDEST_NAME = 22
 _WIDEST_BAR = 40
 
 
-def _names(comparison: Comparison, screen: Screen) -> list[Text]:
+def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
     width = _WIDEST_NAME * screen.width // 78
     return [name_text(each.tokenizer.name, width) for each in comparison.encodings]
-
-
-def segments(passages: Sequence[Passage]) -> Iterator[tuple[list[list[Cluster]], bool]]:
-    """The text between the places where all cut it: each one's clusters, and if they differ."""
-    rows = [list(passage.clusters()) for passage in passages]
-    shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
-    grouped: dict[tuple[int, bool], list[list[Cluster]]] = {}
-    for which, row in enumerate(rows):
-        start = 0
-        for cluster in row:
-            is_edge = cluster.start in shared or cluster.start == len(passages[0].text)
-            start = cluster.start if is_edge else start
-            # A token with no text, such as BOS, stands apart from the text that follows it.
-            key = start, bool(cluster.text) or not is_edge
-            grouped.setdefault(key, [[] for _ in rows])[which].append(cluster)
-    for _, versions in sorted(grouped.items(), key=lambda item: item[0]):
-        # Whether a space joins the next word or is left out is a matter of style, not of cuts.
-        shapes = {
-            tuple((one.text.strip(), len(one.tokens)) for one in version if one.tokens)
-            for version in versions
-        }
-        yield versions, len(shapes) > 1
-
-
-def colored_segments(
-    passages: Sequence[Passage],
-) -> Iterator[tuple[list[list[tuple[Cluster, int]]], bool]]:
-    """Each segment starts on one colour in all rows, so that what agrees looks alike."""
-    last = [-1] * len(passages)
-    for versions, differs in segments(passages):
-        taken = {index % len(TOKEN_COLORS) for index in last}
-        free = (n for n in range(last[0] + 1, last[0] + 7) if n % len(TOKEN_COLORS) not in taken)
-        first, colored = next(free, last[0] + 1), []
-        for which, version in enumerate(versions):
-            indexes = count(first)
-            colored.append([(one, next(indexes) if one.tokens else 0) for one in version])
-            last[which] = next(indexes) - 1
-        yield colored, differs
-
-
-def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
-    names, documents = _names(comparison, screen), comparison.cuts
-    margin = max(map(cells, names)) + GAP
-    inner = replace(screen, width=screen.width - margin)
-    for number, (place, passages) in enumerate(documents):
-        if number == 0:
-            yield from heading("Cuts", screen, "^ marks where they differ" * (len(names) > 1))
-        if len(documents) > 1 and place != passages[0].text:
-            yield from [Text()] * bool(number)
-            yield name_text(place, screen.width, "muted")
-        elif number:
-            yield Text()
-        for index, (*rows, marks) in enumerate(_stacks(passages, inner)):
-            yield from [Text()] * bool(index)
-            for name, row in zip([*names, Text()], [*rows, marks], strict=True):
-                line = Text.assemble(pad(name, margin), row)
-                line.rstrip()
-                yield from [line] * bool(line)
-
-
-def _stacks(passages: Sequence[Passage], screen: Screen) -> Iterator[list[Text]]:
-    """Each stack is a line for each tokenizer, and one of marks."""
-    divider = "" if screen.color else DIVIDER
-    stack, used = [Text() for _ in range(len(passages) + 1)], 0
-    for versions, differs in colored_segments(passages):
-        wrapped = (
-            flow((t for one, n in row for t in cluster_chips(one, screen.color, n)), screen)
-            for row in versions
-        )
-        for parts in zip_longest(*wrapped, fillvalue=Text()):
-            width = max(map(cells, parts))
-            if used and used + len(divider) + width > screen.width:
-                yield stack
-                stack, used = [Text() for _ in stack], 0
-            for line, part in zip(stack, parts, strict=False):
-                line.append(divider * bool(used)).append(pad(part, width))
-            stack[-1].append(" " * len(divider) * bool(used))
-            stack[-1].append(("^" if differs else " ") * width, "warning")
-            used += width + len(divider) * bool(used)
-        if versions[0] and versions[0][-1][0].text.endswith("\n"):
-            yield stack
-            stack, used = [Text() for _ in stack], 0
-    if used:
-        yield stack
 
 
 def drift(result: Result) -> str:
@@ -147,8 +60,14 @@ def notes(comparison: Comparison) -> Iterator[str]:
             f"Premium: tokens for each one that {reference.name} takes. "
             "Fits: how much of the same content a context window holds."
         )
-    elif not all(result.stats.has_words for result in results):
+    elif not comparison.pricing and not all(result.stats.has_words for result in results):
         yield "* Per character: this script has no spaces, so its words are not a fair measure."
+    if (pricing := comparison.pricing) and pricing.has_price:
+        yield f"Cost: each document is one request ({pricing.source})."
+    if pricing and pricing.context:
+        yield f"Context: the largest document's share of {pricing.context:,} tokens."
+    if any(total.is_estimate for total in comparison.totals):
+        yield "~ marks an estimate: this is not the model's own tokenizer."
     for total in comparison.totals:
         if not total.stats.lossless:
             stats, cause = total.stats, "decoding does not give the text back"
@@ -159,26 +78,38 @@ def notes(comparison: Comparison) -> Iterator[str]:
             yield f"Lossy, and so not ranked: {total.tokenizer.name}, as {cause}."
 
 
-def columns(comparison: Comparison, result: Result, which: int) -> dict[str, str]:
-    """The figures that follow a result's tokens."""
-    cells = {"Drift": drift(result) if which else ""}
-    if result.premium is None:
-        return cells | {"Tok/word": density(result), "B/tok": ratio(result.stats.bytes_per_token)}
-    return cells | {"Premium": f"{result.premium:.2f}×", "Fits": percent(result.fits)}
+def columns(result: Result, which: int) -> dict[str, str]:
+    """The figures that follow a result's tokens. Prices take the place of densities."""
+    found = {"Drift": drift(result) if which else ""}
+    if result.premium is not None:
+        found |= {"Premium": f"{result.premium:.2f}×", "Fits": percent(result.fits)}
+    elif not result.pricing:
+        found |= {"Tok/word": density(result), "B/tok": ratio(result.stats.bytes_per_token)}
+    about = "~" * result.is_estimate
+    if result.cost is not None:
+        found["Cost"] = about + dollars(result.cost)
+    if result.context_share is not None:
+        found["Context"] = about + percent(result.context_share)
+    return found
+
+
+def lengths(comparison: Comparison, group: list[Result]) -> list[float]:
+    """Of bars, up to 1. Parallel texts share a scale, and any other input has its own."""
+    scope = comparison.results if comparison.reference else [group]
+    most = max(result.stats.tokens for results in scope for result in results)
+    return [result.stats.tokens / (most or 1) for result in group]
 
 
 def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
-    names, found = _names(comparison, screen), groups(comparison)
-    # With a reference, the inputs are alike and share a scale. Otherwise each has its own.
-    largest = max(result.stats.tokens for group in found for result in group)
+    names, found = tokenizer_names(comparison, screen), groups(comparison)
     rows: list[list[Cell]] = []
     bars: dict[int, tuple[float, str]] = {}
     for group in found:
-        most = largest if comparison.reference else max(result.stats.tokens for result in group)
+        scaled = lengths(comparison, group)
         for which, result in enumerate(group):
             word = verdict(result, len(group))
             style = "muted" if word == "lossy" else f"series.{which % len(SERIES_COLORS)}"
-            bars[len(rows)] = result.stats.tokens / (most or 1), style
+            bars[len(rows)] = scaled[which], style
             label = input_name(result.input, _WIDEST_NAME * screen.width // 78)
             rows.append(
                 [
@@ -186,19 +117,19 @@ def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
                     names[which],
                     Text(f"{result.stats.tokens:,}", "title" if word == "best" else ""),
                     "",
-                    *columns(comparison, result, which).values(),
+                    *columns(result, which).values(),
                     Text(word, "good" if word == "best" else "warning"),
                 ]
             )
         rows += [[""] * len(rows[-1])] * (len(group) > 1)
     rows = rows[: max(bars) + 1]
-    header = ["Input", "Tokenizer", "Tokens", "", *columns(comparison, found[0][0], 0), ""]
+    header = ["Input", "Tokenizer", "Tokens", "", *columns(found[0][0], 0), ""]
     used = [any(column) for column in zip(*rows, strict=True)]
     taken = sum(
         (w + GAP) * use for w, use in zip(column_widths([header, *rows]), used, strict=True)
     )
-    for index, (share, style) in bars.items():
-        rows[index][3] = bar(share, min(max(screen.width - taken, 6), _WIDEST_BAR), style)
+    for index, (length, style) in bars.items():
+        rows[index][3] = bar(length, min(max(screen.width - taken, 6), _WIDEST_BAR), style)
     alone = len(found) == 1 and not comparison.cuts
     yield from heading("Tokens", screen, input_name(found[0][0].input, 50).plain * alone)
     yield from table(rows, "<<><" + ">" * (len(header) - 5) + "<", screen, header)
@@ -220,7 +151,7 @@ def first_difference(
     yield from heading("First difference", screen, f"{place}, token {difference.token:,}")
     rows: list[list[Cell]] = []
     for name, id, passage in zip(
-        _names(comparison, screen), difference.ids, difference.passages, strict=True
+        tokenizer_names(comparison, screen), difference.ids, difference.passages, strict=True
     ):
         tokens, at = passage.tokens, difference.at
         before, here, after = (

@@ -1,31 +1,30 @@
 """The sections of `inspect`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from unicodedata import name as unicode_name
 
 from rich.text import Text
 
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.measure_passage import Cluster, Passage, Token, as_bytes
-from tokcli.engine.tools.measure_summary import MOST_IN_HISTOGRAM, Inspection, WordCost
+from tokcli.engine.tools.measure_summary import Inspection
 from tokcli.render.passages import colored_text, token_chip, token_chips
 from tokcli.render.tables import (
     Cell,
     Screen,
-    bar,
-    counted,
     heading,
+    pad,
     percent,
     ratio,
     remark,
     table,
 )
-from tokcli.render.tokens import chip, clip, name_text, shown
+from tokcli.render.tokens import cells, name_text, shown
 
-TOP = 10  # rows in each list of the summary
 MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece", "word": "word-level"}
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
-_MOST_BYTES = 11
+_MOST_BYTES = 13
 
 
 def describe(tokenizer: Tokenizer) -> str:
@@ -37,51 +36,66 @@ def title(tokenizer: Tokenizer, screen: Screen) -> Iterator[Text]:
     return heading(name, screen, describe(tokenizer))
 
 
-def text_section(inspection: Inspection, screen: Screen) -> Iterator[Text]:
+def text_section(
+    inspection: Inspection, passages: Sequence[Passage], screen: Screen
+) -> Iterator[Text]:
     yield from title(inspection.encoding.tokenizer, screen)
+    yield Text()
     if not inspection.stats.bytes and not inspection.passages:
         yield Text("The text is empty.", "muted")
-    for passage in inspection.passages:
+    for passage in passages:
         if inspection.stats.documents > 1 and passage.label != passage.text:
             yield name_text(passage.label, screen.width, "muted")
         yield from colored_text(passage, screen)
 
 
-def hex_bytes(data: bytes, most: int = _MOST_BYTES) -> str:
+def hex_bytes(data: bytes, most: int) -> str:
     return data.hex(" ") if len(data) <= most else data[: most - 1].hex(" ") + " …"
 
 
 def token_table(passages: Sequence[Passage], window: range, screen: Screen) -> Iterator[Text]:
+    most = _MOST_BYTES * screen.width // 78
     rows: list[list[Cell]] = []
     for passage in passages:
         for cluster in passage.clusters():
-            for place, token in enumerate(cluster.tokens):
-                if token.number in window:
-                    rows.append(_token_row(token, cluster, place, screen))
+            spelt = [Text(hex_bytes(passage.bytes_of(t), most), "muted") for t in cluster.tokens]
+            rows += (
+                [
+                    Text(str(token.number), "muted"),
+                    token_chip(token, screen.color),
+                    Text(str(token.id), "accent"),
+                    Text(f"{token.start}:{token.end}", "muted"),
+                    data,
+                    _note(token, cluster),
+                ]
+                for token, data in zip(cluster.tokens, _bracketed(spelt, cluster), strict=True)
+                if token.number in window
+            )
     if rows:
         yield from heading("Tokens", screen)
         yield from table(rows, "><>><<", screen, ("#", "Token", "ID", "Span", "Bytes", ""))
 
 
-def _token_row(token: Token, cluster: Cluster, place: int, screen: Screen) -> list[Cell]:
-    count, note = len(cluster.tokens), Text()
-    if count > 1:
-        note.append("╮ " if place == 0 else "╯ " if place == count - 1 else "│ ", "muted")
-    if token.kind in ("special", "added", "unknown"):
+def _bracketed(spelt: list[Text], cluster: Cluster) -> list[Text]:
+    """Ties together the tokens that share some text, and shows that text once."""
+    if len(spelt) < 2:
+        return spelt
+    width, brackets = max(map(cells, spelt)), "╮" + "│" * (len(spelt) - 2) + "╯"
+    tied = [pad(one, width + 1).append(b, "muted") for one, b in zip(spelt, brackets, strict=True)]
+    tied[0].append(" " + shown(cluster.text))
+    return tied
+
+
+def _note(token: Token, cluster: Cluster) -> Text:
+    is_alone = len(cluster.tokens) == 1
+    note = Text()
+    if token.kind != "normal" and (token.kind != "byte" or is_alone):
         note.append(f"{token.kind} ", "bad" if token.kind == "unknown" else "muted")
-    own = token.data.removeprefix(b"##").removesuffix(b"</w>").strip()
-    if cluster.text and not place and (count > 1 or own != as_bytes(cluster.text).strip()):
-        note.append("" if count > 1 else "for ", "muted").append(shown(cluster.text))
-    elif count == 1 and token.kind == "byte":
-        note.append("byte", "muted")
-    return [
-        Text(str(token.number), "muted"),
-        token_chip(token, screen.color),
-        Text(str(token.id), "accent"),
-        Text(f"{token.start}:{token.end}", "muted"),
-        Text(hex_bytes(token.data, _MOST_BYTES * screen.width // 78), "muted"),
-        note,
-    ]
+    source = as_bytes(cluster.text).strip()
+    own = (token.data.strip(), token.data.removeprefix(b"##").removesuffix(b"</w>"))
+    if is_alone and cluster.text and source not in own:
+        note.append("for ", "muted").append(shown(cluster.text))
+    return note
 
 
 def _in_window(cluster: Cluster, window: range, whole: bool) -> bool:
@@ -169,71 +183,34 @@ def figures(inspection: Inspection) -> list[list[tuple[str, str]]]:
         (percent(inspection.whole_word_share), "words kept whole"),
         (percent(stats.unknown_rate), "unknown tokens"),
         (percent(inspection.byte_rate), "byte fallback"),
-        ("yes" if stats.lossless else "no", "lossless"),
+        ("✓", "lossless") if stats.lossless else ("✗", "lossy"),
     ]
     return [counts, ratios, shares]
 
 
+def figure_style(inspection: Inspection, name: str) -> str:
+    is_bad = name == "lossy" or (name == "unknown tokens" and inspection.stats.unknown)
+    return "bad" if is_bad else "good" if name == "lossless" else "title"
+
+
+def figure_grid(inspection: Inspection, screen: Screen) -> Iterator[Text]:
+    """The columns stand side by side as far as there is room."""
+    blocks = [
+        list(table(rows, "><", screen, gap=1))
+        for column in figures(inspection)
+        for rows in [[[Text(v, figure_style(inspection, name)), name] for v, name in column if v]]
+    ]
+    while blocks:
+        widths = [max(map(cells, block)) for block in blocks]
+        count = max(n for n in range(len(blocks)) if sum(widths[: n + 1]) + 2 * n <= screen.width)
+        gap = min((screen.width - sum(widths[: count + 1])) // (count or 1), 6)
+        rows: list[Sequence[Cell]] = list(zip_longest(*blocks[: count + 1], fillvalue=Text()))
+        yield from table(rows, "<" * (count + 1), screen, gap=gap)
+        del blocks[: count + 1]
+
+
 def statistics(inspection: Inspection, screen: Screen) -> Iterator[Text]:
-    stats, columns = inspection.stats, figures(inspection)
-    alarms = {"unknown tokens": stats.unknown, "lossless": not stats.lossless}
-    lines = zip(*columns, strict=True) if screen.width >= 70 else zip(sum(columns, []))
-    rows = [
-        [
-            cell
-            for value, name in line
-            for cell in (Text(value, "bad" if alarms.get(name) else "title"), name + "   ")
-        ]
-        for line in lines
-        if any(value for value, _ in line)
-    ]
     yield from heading("Statistics", screen)
-    yield from table(rows, "><" * (len(rows[0]) // 2), screen, gap=1)
-    if not stats.has_words:
+    yield from figure_grid(inspection, screen)
+    if not inspection.stats.has_words:
         yield from remark(NO_WORDS, screen)
-
-
-def histogram_label(tokens: int) -> str:
-    return f"{tokens}+" if tokens == MOST_IN_HISTOGRAM else str(tokens)
-
-
-def summary(inspection: Inspection, screen: Screen) -> Iterator[Text]:
-    stats, tokenizer = inspection.stats, inspection.encoding.tokenizer
-    room = max(min(screen.width - 40, 60), 4)
-    if stats.has_words and (histogram := inspection.histogram):
-        most = max(histogram.values())
-        rows: list[list[Cell]] = [
-            [
-                histogram_label(n),
-                f"{words:,}",
-                percent(words / stats.words),
-                bar(words / most, room),
-            ]
-            for n, words in histogram.items()
-        ]
-        yield from heading("Tokens per word", screen)
-        yield from table(rows, ">>><", screen, ("Tokens", "Words", "Share", ""))
-    commonest = inspection.used.most_common(TOP)
-    rows = [
-        [
-            clip(chip(tokenizer.vocabulary.bytes(id), n, tokenizer.vocabulary.kind(id)), 20),
-            Text(str(id), "accent"),
-            f"{count:,}",
-            percent(count / stats.tokens),
-            bar(count / commonest[0][1], max(room - 12, 4), "series.2"),
-        ]
-        for n, (id, count) in enumerate(commonest)
-    ]
-    used = f"{percent(inspection.vocabulary_share)} of the vocabulary used"
-    yield from heading("Commonest tokens", screen, f"{len(inspection.used):,} distinct, {used}")
-    yield from table(rows, "<>>><", screen, ("Token", "ID", "Count", "Share", ""))
-    if stats.has_words and (most_split := inspection.most_split(TOP)):
-        yield from heading("Costliest words", screen, "in all, then in a single use")
-        costliest = [word for word in inspection.costliest(TOP // 2)]
-        rows = [*map(_cost_row, most_split), [""] * 4, *map(_cost_row, costliest)]
-        yield from table(rows, ">>><", screen, ("Tokens", "Count", "In all", "Word"))
-
-
-def _cost_row(cost: WordCost) -> list[Cell]:
-    total = cost.tokens * cost.occurrences
-    return [f"{cost.tokens:,}", f"{cost.occurrences:,}", f"{total:,}", shown(cost.word)]

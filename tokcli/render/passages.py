@@ -103,6 +103,7 @@ def _chips(passage: Passage, color: bool, selected: int | None) -> Iterator[Text
             if cluster.tokens and selected is not None:
                 text.apply_meta({"token": cluster.tokens[0].number})
                 if any(token.number == selected for token in cluster.tokens):
+                    text = text if color else Text.assemble("[", text, "]")
                     text.stylize("token.selected")
             yield text
             if line < breaks:

@@ -14,7 +14,8 @@ from tokcli.engine.tools.measure_passage import Cluster, Passage, Token, as_byte
 from tokcli.engine.tools.measure_summary import Inspection
 from tokcli.render import comparison as views
 from tokcli.render.escapes import visible
-from tokcli.render.inspection import TOP, code_point, histogram_label, whole_words
+from tokcli.render.inspection import code_point, whole_words
+from tokcli.render.summary import TOP, histogram_label
 
 Record = dict[str, object]
 
@@ -34,7 +35,7 @@ def token_record(token: Token, passage: Passage) -> Record:
         "start": token.start,
         "end": token.end,
         "kind": token.kind,
-        "bytes": token.data.hex(),
+        "bytes": passage.bytes_of(token).hex(),
         "document": passage.document,
     }
 
@@ -122,6 +123,9 @@ def result_record(result: Result) -> Record:
     record |= result.stats.report() | {"drift": result.drift, "best": result.best}
     if result.premium is not None:
         record |= {"premium": result.premium, "fits": result.fits}
+    if result.pricing:
+        record["cost"] = None if result.cost is None else float(result.cost)
+        record |= {"context_share": result.context_share, "estimate": result.is_estimate}
     return record
 
 
@@ -139,6 +143,7 @@ def comparison_report(comparison: Comparison) -> Record:
         "same": difference is None,
         "first_difference": difference
         and {"input": difference.place, "token": difference.token, "ids": difference.ids},
+        **(comparison.pricing.describe() if comparison.pricing else {}),
     }
 
 
@@ -175,7 +180,7 @@ def comparison_markdown(comparison: Comparison) -> str:
     records = [
         {"Input": result.input, "Tokenizer": result.tokenizer.name}
         | {"Tokens": f"{result.stats.tokens:,}"}
-        | views.columns(comparison, result, which)
+        | views.columns(result, which)
         | {"Note": views.verdict(result, len(group))}
         for group in views.groups(comparison)
         for which, result in enumerate(group)

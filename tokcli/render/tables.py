@@ -7,6 +7,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
+from tokcli.render import figures
+from tokcli.render.figures import counted as counted
 from tokcli.render.tokens import cells, clip
 
 Cell = str | Text
@@ -94,9 +96,9 @@ def table(
         yield clip(line, screen.width)
 
 
-def bar(share: float, width: int, style: str = "series.0") -> Text:
+def bar(fraction: float, width: int, style: str = "series.0") -> Text:
     """Anything above zero is seen."""
-    halves = max(round(2 * width * share), int(share > 0))
+    halves = max(round(2 * width * fraction), int(fraction > 0))
     return Text("━" * (halves // 2) + "╸" * (halves % 2), style)
 
 
@@ -105,15 +107,8 @@ def ratio(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Never rounds some to none, or most to all."""
-    if share is None:
-        return "–"
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
+    if share in (0, 1):
+        return f"{share:.0%}"
+    if share and 0.9995 < share < 1:
         return ">99.9%"
-    return f"{share:,.1%}".replace(".0%", "%")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return "–" if share is None else figures.percent(share)

@@ -8,9 +8,9 @@ from typing import Annotated
 
 from rich.text import Text
 
-from tokcli.cli.commands.inspect import TextsOrPaths
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, Specials, TokenizerChoices
+from tokcli.cli.commands.inspect import PagePath, TextsOrPaths, write_page
+from tokcli.cli.options import command, panel
+from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
@@ -20,7 +20,10 @@ from tokcli.engine.tools.measure import Encoding
 from tokcli.engine.tools.measure_inputs import shown_documents
 from tokcli.render import comparison as views
 from tokcli.render import reports
-from tokcli.render.tables import Drawing, Screen, counted
+from tokcli.render.cuts import cuts
+from tokcli.render.figures import counted
+from tokcli.render.html import comparison_page
+from tokcli.render.tables import Drawing, Screen
 
 comparing_flag = panel("Comparing")
 
@@ -41,7 +44,9 @@ def compare(
     *,
     inputs: Inputs,
     specials: Specials,
+    costs: Costs,
     output: Output,
+    html: PagePath = None,
     paths: TextsOrPaths = None,
 ) -> None:
     """Compare tokenizers over texts and languages.
@@ -60,9 +65,10 @@ def compare(
     if shared and reads and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
+    pricing = costs.pricing(tokenizers.shared.model, output.observer)
     loaded = tokenizers.load(output.observer, allow_builtin=True)
     encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
-    comparison = None if documents is None else Comparison(encodings, documents, relative_to)
+    comparison = Comparison(encodings, documents, relative_to, pricing) if documents else None
     if comparison:
         if same and not comparison.totals[0].stats.bytes:
             raise TokcliError("--same has no text to check: the input is empty. Name some files.")
@@ -70,7 +76,10 @@ def compare(
             totals = [total.stats for total in comparison.totals]
             unknown, dropped = sum(s.unknown for s in totals), sum(s.dropped for s in totals)
             warn_of_losses(output.observer, unknown, dropped)
-    _write(output, comparison, overlaps(loaded) if shared else [], same)
+    found = overlaps(loaded) if shared else []
+    if html is not None:
+        write_page(html, output, comparison_page(comparison, found))
+    _write(output, comparison, found, same)
     if same and comparison and (difference := comparison.difference):
         place = views.input_name(difference.place, 60).plain
         ids = " against ".join("the end" if id is None else str(id) for id in difference.ids)
@@ -82,7 +91,7 @@ def _write(output: Output, comparison: Comparison | None, found: list[Overlap], 
 
     def lines(screen: Screen) -> Iterator[Text]:
         if comparison:
-            yield from views.cuts(comparison, screen)
+            yield from cuts(comparison, screen)
             yield from views.results_table(comparison, screen)
         for overlap in found:
             yield from views.shared(overlap, screen)

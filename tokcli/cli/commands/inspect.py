@@ -1,10 +1,7 @@
 """`tokcli inspect`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
-from rich.text import Text
 from typer import Argument
 
 from tokcli.cli.options import command, output_flag, panel
@@ -12,14 +9,13 @@ from tokcli.cli.settings import Output, Specials, TokenizerChoice
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.explain import Explainer, Explanation
+from tokcli.engine.tools.explain import Explainer
 from tokcli.engine.tools.measure import Encoding
 from tokcli.engine.tools.measure_inputs import shown_documents
 from tokcli.engine.tools.measure_summary import EVERYTHING, Inspection
-from tokcli.render import inspection as views
-from tokcli.render import reports
-from tokcli.render.explain import explanation_view
-from tokcli.render.tables import Drawing, Screen
+from tokcli.render.html import inspection_page
+from tokcli.render.inspect_view import View
+from tokcli.render.tables import Drawing
 
 view_flag = panel("Views")
 
@@ -32,7 +28,11 @@ TextsOrPaths = Annotated[
     ),
 ]
 
-ROWS, ROWS_OF_LARGE = 50, 20
+PagePath = Annotated[
+    str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")
+]
+
+ROWS, ROWS_OF_LARGE, ROWS_OF_PAGE = 50, 20, 2_000
 N_BEST = 5
 # The bytes up to which an input is given whole: on the screen, explained, on a page, as JSON.
 SMALL, SMALL_EXPLAINED, SMALL_PAGE, SMALL_JSON = 4_000, 20_000, 100_000, 1_000_000
@@ -58,6 +58,7 @@ def inspect(
     tokenizer: TokenizerChoice,
     specials: Specials,
     output: Output,
+    html: PagePath = None,
     paths: TextsOrPaths = None,
 ) -> None:
     """See how a text is cut, and why. A large input is summarised.
@@ -76,28 +77,33 @@ def inspect(
         name = encoding.tokenizer.name
         raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")
     rows = EVERYTHING.stop if everything else rows
-    small = SMALL_JSON if as_json else SMALL
+    small = max(SMALL, SMALL_JSON * as_json, SMALL_PAGE * (html is not None))
     if explain:
         small = SMALL_EXPLAINED
-    elif start or (rows and not everything):
+    elif start or rows:
         small = 0
-    wanted = range(start, start + (rows or (ROWS if start else ROWS_OF_LARGE)))
+    # A page has room for more than a screen has.
+    wanted = range(start, start + (rows or (ROWS_OF_PAGE if html else ROWS)))
     inspection = Inspection(encoding, documents, wanted, small, must_be_small=explain)
     stats = inspection.stats
     if start and start >= stats.tokens:
         raise TokcliError(f"--from {start} is past the end: there are {stats.tokens:,} tokens.")
     warn_of_losses(output.observer, stats.unknown, stats.dropped)
 
+    is_large = stats.bytes > SMALL
     explainer = Explainer(encoding) if explain else None
     view = View(
         inspection,
-        window=wanted if inspection.is_large else range(start, start + (rows or ROWS)),
+        window=range(start, start + (rows or (ROWS_OF_LARGE if is_large else ROWS))),
+        is_large=is_large,
         words=words,
         characters=characters,
-        summary=summary or stats.bytes > SMALL,
+        summary=summary or is_large,
         explained=[(explainer, explainer.explain(p)) for p in inspection.passages if explainer],
         n_best=n_best or N_BEST,
     )
+    if html is not None:
+        write_page(html, output, inspection_page(view))
     if as_json:
         if not (inspection.is_complete or rows):
             output.observer.warning(
@@ -108,40 +114,9 @@ def inspect(
         output.show(Drawing(view.lines))
 
 
-@dataclass(frozen=True)
-class View:
-    """An inspection, with the parts of it that were asked for."""
-
-    inspection: Inspection
-    window: range
-    words: bool
-    characters: bool
-    summary: bool
-    explained: list[tuple[Explainer, Explanation]]
-    n_best: int
-
-    def lines(self, screen: Screen) -> Iterator[Text]:
-        inspection, window = self.inspection, self.window
-        yield from views.text_section(inspection, screen)
-        if self.words:
-            yield from views.word_table(inspection, window, screen)
-        if self.characters:
-            yield from views.byte_table(inspection, window, screen)
-        for explainer, explanation in self.explained:
-            yield from explanation_view(explainer, explanation, window, self.n_best, screen)
-        if not (self.words or self.characters or self.explained):
-            yield from views.token_table(inspection.passages, window, screen)
-        yield from views.more_rows(inspection, window, screen)
-        yield from views.statistics(inspection, screen)
-        if self.summary and inspection.stats.tokens:
-            yield from views.summary(inspection, screen)
-
-    def report(self) -> reports.Record:
-        report = reports.inspection_report(
-            self.inspection, words=self.words, characters=self.characters, summary=self.summary
-        )
-        if self.explained:
-            report["explanations"] = [
-                reports.explanation_report(*pair, self.n_best) for pair in self.explained
-            ]
-        return report
+def write_page(path: str, output: Output, page: str) -> None:
+    if path in ("", "-"):
+        raise TokcliError("--html needs the name of a file to write, such as tokens.html.")
+    with Output(path, color=output.color, quiet=output.quiet).open() as file:
+        file.write(page.encode(errors="backslashreplace"))
+    output.observer.notice(f"Wrote {path}.")

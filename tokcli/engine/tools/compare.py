@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
 from itertools import zip_longest
 
 from tokcli.engine import names
@@ -14,6 +17,7 @@ from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.tools.measure import Encoding, Stats, Stretch, divide, measure
 from tokcli.engine.tools.measure_passage import Passage
+from tokcli.engine.tools.pricing import Pricing, is_stand_in
 
 SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
 MOST_SHORT_DOCUMENTS = 8
@@ -32,6 +36,24 @@ class Result:
     drift: float | None  # from the first tokenizer, as a share of its tokens
     best: bool  # no lossless tokenizer needs fewer
     premium: float | None  # tokens for each one that the reference input takes
+    pricing: Pricing | None
+    sizes: Counter[int]  # how many documents have each number of tokens, if there is a pricing
+
+    @cached_property
+    def cost(self) -> Decimal | None:
+        """Each document is one request."""
+        if not (self.pricing and self.pricing.has_price):
+            return None
+        return sum((self.pricing.cost(size) * n for size, n in self.sizes.items()), Decimal(0))
+
+    @property
+    def context_share(self) -> float | None:
+        """Of the largest document."""
+        return self.pricing.context_share(max(self.sizes, default=0)) if self.pricing else None
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.pricing is not None and is_stand_in(self.pricing, self.tokenizer.name)
 
     @property
     def fits(self) -> float | None:
@@ -50,38 +72,50 @@ class Difference:
     passages: list[Passage]
 
 
+@dataclass
+class _Count:
+    """One tokenizer's count of one input."""
+
+    stats: Stats = field(default_factory=Stats)
+    sizes: Counter[int] = field(default_factory=Counter)
+    carried: int = 0  # tokens of a document that goes on
+
+    def __add__(self, other: _Count) -> _Count:
+        return _Count(self.stats + other.stats, self.sizes + other.sizes)
+
+
 class Comparison:
     def __init__(
-        self, encodings: Sequence[Encoding], documents: Documents, relative_to: str | None = None
+        self,
+        encodings: Sequence[Encoding],
+        documents: Documents,
+        relative_to: str | None = None,
+        pricing: Pricing | None = None,
     ) -> None:
-        self.encodings = encodings
+        self.encodings, self.pricing = encodings, pricing
         self.reference = None if relative_to is None else _find(relative_to, documents.sources)
         self.difference: Difference | None = None
-        self._stats = {source: [Stats() for _ in encodings] for source in documents.sources}
         self._short: list[tuple[str, bytes]] | None = []
         self._into_document = 0  # tokens that agreed, of a document that goes on
+        counts = {source: [_Count() for _ in encodings] for source in documents.sources}
         for stretch, _ in measure(encodings, documents, lambda _: None):
-            totals = zip(self._stats[stretch.source], stretch.stats, strict=True)
-            self._stats[stretch.source] = [total + more for total, more in totals]
+            for which, count in enumerate(counts[stretch.source]):
+                self._add(count, stretch, which)
             self._keep_if_short(stretch)
             self.difference = self.difference or self._first_difference(stretch)
-        if self.reference and not all(stats.tokens for stats in self._stats[self.reference]):
+        reference = counts[self.reference] if self.reference else None
+        if reference and not all(count.stats.tokens for count in reference):
             raise TokcliError(f"--relative-to {relative_to} has no tokens. Name another input.")
-
-    @property
-    def results(self) -> list[list[Result]]:
-        """For each input, each tokenizer's result."""
-        reference = self._stats[self.reference] if self.reference else None
-        return [
-            self._judge(source.name, stats, reference)
-            for source, stats in self._stats.items()
-            if source is self.reference or any(s.documents for s in stats) or not source.size
+        # For each input, each tokenizer's result. What --skip-bad left out has none.
+        self.results = [
+            self._judge(source.name, row, reference)
+            for source, row in counts.items()
+            if row[0].stats.documents or not documents.skipped
         ]
-
-    @property
-    def totals(self) -> list[Result]:
-        sums = [sum(column, Stats()) for column in zip(*self._stats.values(), strict=True)]
-        return self._judge("total", sums, None)
+        if not self.results:
+            raise TokcliError("Nothing is left to compare after --skip-bad.")
+        sums = [sum(column, _Count()) for column in zip(*counts.values(), strict=True)]
+        self.totals = self._judge("total", sums, None)
 
     @property
     def cuts(self) -> list[tuple[str, list[Passage]]]:
@@ -92,18 +126,30 @@ class Comparison:
             if text
         ]
 
-    def _judge(self, name: str, row: list[Stats], reference: list[Stats] | None) -> list[Result]:
-        fewest = min((stats.tokens for stats in row if stats.lossless), default=None)
+    def _add(self, count: _Count, stretch: Stretch, which: int) -> None:
+        count.stats += stretch.stats[which]
+        for _, ids, open_start, open_end in stretch.each(which) if self.pricing else ():
+            frame = self.encodings[which].frame(open_start, open_end)
+            count.carried += len(ids) + sum(map(len, frame))
+            if not open_end:
+                count.sizes[count.carried] += 1
+                count.carried = 0
+
+    def _judge(self, name: str, row: list[_Count], reference: list[_Count] | None) -> list[Result]:
+        fewest = min((count.stats.tokens for count in row if count.stats.lossless), default=None)
+        first = row[0].stats.tokens
         return [
             Result(
                 encoding.tokenizer,
                 name,
-                stats,
-                drift=divide(stats.tokens - row[0].tokens, row[0].tokens),
-                best=stats.lossless and stats.tokens == fewest,
-                premium=stats.tokens / reference[which].tokens if reference else None,
+                count.stats,
+                drift=divide(count.stats.tokens - first, first),
+                best=count.stats.lossless and count.stats.tokens == fewest,
+                premium=count.stats.tokens / reference[which].stats.tokens if reference else None,
+                pricing=self.pricing,
+                sizes=count.sizes,
             )
-            for which, (encoding, stats) in enumerate(zip(self.encodings, row, strict=True))
+            for which, (encoding, count) in enumerate(zip(self.encodings, row, strict=True))
         ]
 
     def _keep_if_short(self, stretch: Stretch) -> None:

@@ -6,9 +6,10 @@ reference, and a replay is only ever shown if it ends in the engine's own IDs.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -69,6 +70,7 @@ class Segmentations:
 
 
 Reason = Merges | Matches | Segmentations | str
+_Found = list[tuple[bytes, int | None, int, int]]
 
 
 @dataclass(frozen=True)
@@ -113,16 +115,17 @@ class Explainer:
             (_name(step), plan.pipeline(normalizers=normalizers[: index + 1]).normalize(data))
             for index, step in enumerate(normalizers)
         ]
-        found = self.encoding.tokenizer.engine.pipeline.pieces(data, self.encoding.allow_special)
-        pre_tokens = [Piece(text, (), id is not None) for text, id, _, _ in found]
+        pre_tokens = [Piece(text, (), id is not None) for text, id, _, _ in self._split(passage)]
+        return Explanation(passage, normalized, pre_tokens, self.pieces(passage))
+
+    def pieces(self, passage: Passage) -> list[Piece]:
         prefix, suffix = self.encoding.frame(False, False)
         tokens, end = passage.tokens, len(passage.tokens) - len(suffix)
         before, after = (
             [Piece(token.data, (token,), is_added=True) for token in frame]
             for frame in (tokens[: len(prefix)], tokens[end:])
         )
-        inner = self._pieces(found, tokens[len(prefix) : end])
-        return Explanation(passage, normalized, pre_tokens, [*before, *inner, *after])
+        return [*before, *self._pieces(self._split(passage), tokens[len(prefix) : end]), *after]
 
     def reason(self, piece: Piece, n_best: int) -> Reason:
         encoder, spelling = self._encoder, piece.spelling
@@ -146,9 +149,11 @@ class Explainer:
             return "The whole word is in the vocabulary."
         return "The vocabulary lacks this word, and this model never cuts one."
 
-    def _pieces(
-        self, found: list[tuple[bytes, int | None, int, int]], tokens: tuple[Token, ...]
-    ) -> Iterator[Piece]:
+    def _split(self, passage: Passage) -> _Found:
+        pipeline = self.encoding.tokenizer.engine.pipeline
+        return pipeline.pieces(as_bytes(passage.text), self.encoding.allow_special)
+
+    def _pieces(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Piece]:
         at = 0
         for index, (text, added, _, _) in enumerate(found):
             if added is not None:
@@ -159,9 +164,9 @@ class Explainer:
                 at += sum(len(piece.tokens) for piece in replayed)
             else:
                 limit = found[index + 1][2] if index + 1 < len(found) else float("inf")
-                own = tuple(takewhile(lambda token, end=limit: token.byte_start < end, tokens[at:]))  # type: ignore[misc]
-                yield Piece(text, own)
-                at += len(own)
+                end = bisect_left(tokens, limit, at, key=lambda token: token.byte_start)
+                yield Piece(text, tokens[at:end])
+                at = end
 
     def _replay(self, text: bytes, tokens: tuple[Token, ...], at: int) -> list[Piece]:
         """SentencePiece gives its model whole texts, which are taken a word at a time if alike."""
@@ -170,12 +175,12 @@ class Explainer:
             if max(map(len, parts)) > LONGEST_PIECE:
                 continue
             ids = [self._encoder.encode(part) for part in parts]
-            ends = list(accumulate(map(len, ids), initial=at))
-            owned = [tokens[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+            ends = accumulate(map(len, ids), initial=at)
+            owned = [tokens[start:end] for start, end in pairwise(ends)]
             if ids == [[token.id for token in own] for own in owned]:
-                texts = [text] if len(parts) == 1 else map(as_bytes, parts)
                 return [
-                    Piece(*row, False, part) for *row, part in zip(texts, owned, parts, strict=True)
+                    Piece(text if part == whole else as_bytes(part), own, spelling=part)
+                    for part, own in zip(parts, owned, strict=True)
                 ]
         return []
 

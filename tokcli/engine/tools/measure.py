@@ -18,7 +18,7 @@ from tokcli.engine.tokenizer import Tokenizer
 Result = TypeVar("Result")
 
 _CONTEXT = 64  # bytes that the engine looks at on each side of a cut, and some more
-_REACH = 2048  # how far back a cut is sought, before more text is read
+_MOST_SEARCHES = 16  # before more text is read
 # A word ends before each of these, unless a joiner glues an emoji on.
 _WORD_BREAK = regex.compile(r"[ \n]|(?!\p{Extended_Pictographic})\p{Word_Break=Other}")
 
@@ -161,17 +161,26 @@ def measure(
 
 def shared_cut(encodings: Sequence[Encoding], data: memoryview) -> int:
     """A late offset where a cut changes no tokenizer's IDs and no word, or 0."""
-    start = max(len(data) - _REACH, 0)
-    found: list[set[int]] = [set() for _ in encodings]
-    for end in range(len(data), start, -1):
-        left = max(end - 3 * _CONTEXT, 0)
-        for encoding, cuts in zip(encodings, found, strict=True):
-            cut = left + encoding.tokenizer.engine.last_cut(data[left:end], encoding.allow_special)
-            if cut > left + _CONTEXT * (left > 0):
-                cuts.add(cut)
-                following = bytes(data[cut : cut + 4]).decode(errors="ignore")
-                if all(cut in each for each in found) and _WORD_BREAK.match(following):
-                    return cut
+
+    def last_cuts(start: int, end: int) -> list[int]:
+        window = data[start:end]
+        return [start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in encodings]
+
+    end = len(data)
+    for _ in range(_MOST_SEARCHES):
+        if end <= 0 or not (latest := min(last_cuts(0, end))):
+            return 0
+        # An engine names only its last cut, so the others are found by showing it less and less.
+        found: list[set[int]] = [set() for _ in encodings]
+        end = latest - _CONTEXT
+        for stop in range(min(latest + _CONTEXT, len(data)), max(end, 0), -1):
+            start = max(stop - 3 * _CONTEXT, 0)
+            for cut, cuts in zip(last_cuts(start, stop), found, strict=True):
+                if cut > start + _CONTEXT * (start > 0):
+                    cuts.add(cut)
+                    following = bytes(data[cut : cut + 4]).decode(errors="surrogateescape")
+                    if all(cut in each for each in found) and _WORD_BREAK.match(following):
+                        return cut
     return 0
 
 
@@ -193,8 +202,8 @@ class _RoundTrip:
 
     def _holds(self, stretch: Stretch, which: int) -> bool:
         if self._decoder.only_joins and not self._text and not self._decoded:
-            texts = stretch.block.texts() if len(stretch.indexes) == len(stretch.block) else None
-            text = b"".join(texts or map(stretch.block.text, stretch.indexes))
+            data, spans = stretch.block.data, memoryview(stretch.documents).cast("I")
+            text = b"".join(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))
             if self._engine.gather(stretch.encoded[which].ids) == text:
                 return True
         for index, ids, _, open_end in stretch.each(which):

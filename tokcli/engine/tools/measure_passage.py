@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -96,9 +97,36 @@ class Passage:
             open_end=open_end or kept.stop < len(ids),
         )
 
+    def within(self, window: range) -> Passage | None:
+        """The part whose tokens have these numbers."""
+        tokens = tuple(token for token in self.tokens if token.number in window)
+        if not tokens:
+            return None
+        cut_start, cut_end = tokens[0] != self.tokens[0], tokens[-1] != self.tokens[-1]
+        start = tokens[0].start if cut_start else self.start
+        return replace(
+            self,
+            text=self.source(start, tokens[-1].end if cut_end else self.start + len(self.text)),
+            tokens=tokens,
+            start=start,
+            byte_start=self.byte_start + len(as_bytes(self.source(self.start, start))),
+            open_start=self.open_start or cut_start,
+            open_end=self.open_end or cut_end,
+        )
+
     def followed_by(self, rest: Passage) -> Passage:
-        joined = {"text": self.text + rest.text, "tokens": self.tokens + rest.tokens}
-        return replace(self, open_end=rest.open_end, **joined)  # type: ignore[arg-type]
+        text, tokens = self.text + rest.text, self.tokens + rest.tokens
+        return replace(self, text=text, tokens=tokens, open_end=rest.open_end)
+
+    def bytes_of(self, token: Token) -> bytes:
+        """The bytes of the text that a token covers."""
+        if token.kind == "byte":
+            return token.data
+        return self._data[token.byte_start - self.byte_start : token.byte_end - self.byte_start]
+
+    @cached_property
+    def _data(self) -> bytes:
+        return as_bytes(self.text)
 
     def source(self, start: int, end: int) -> str:
         return self.text[start - self.start : end - self.start]
@@ -111,6 +139,10 @@ class Passage:
             index += 1
             while index < len(tokens) and tokens[index].start < end:
                 end, index = max(end, tokens[index].end), index + 1
+            # A space that the splitter drops, and then writes again as `▁`, is the token's.
+            restored = tokens[first].data.startswith(b" ") and self.source(start, end)[:1] != " "
+            if restored and at < start and self.source(start - 1, start) == " ":
+                start -= 1
             if at < start:
                 yield Cluster(self.source(at, start), at, ())
             at = max(end, start)
@@ -121,7 +153,7 @@ class Passage:
     def words(self) -> Iterator[Cluster]:
         """Each word with the tokens that lie in it."""
         offsets = self._byte_offsets()
-        bounds = memoryview(_native.find_words(as_bytes(self.text))[0]).cast("I")
+        bounds = memoryview(_native.find_words(self._data)[0]).cast("I")
         for left, right in zip(bounds[::2], bounds[1::2], strict=True):
             start, end = (bisect_left(offsets, self.byte_start + at) for at in (left, right))
             tokens = self._within(offsets[start], offsets[end])

@@ -1,0 +1,60 @@
+"""`tokcli play`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from tokcli.cli.options import command
+from tokcli.cli.settings import Output, Specials, TokenizerChoices
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure_inputs import shown_documents
+from tokcli.render.progress import wants_color
+
+LONGEST = 100_000  # bytes to start with; the editor is slow on more
+_NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
+_NOT_FOR_ONE_FILE = ("globs", "hidden", "no_ignore")
+
+
+@command(without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"))
+def play(
+    tokenizers: TokenizerChoices,
+    inputs: Inputs,
+    specials: Specials,
+    output: Output,
+    paths: Annotated[
+        list[str] | None,
+        Argument(help="A text or a file to start with.", metavar="[TEXT|FILE]", show_default=False),
+    ] = None,
+) -> None:
+    """Type or paste, and watch the tokens change. Select one to see why it is there.
+
+    $ tokcli play -t gpt-4o
+    $ tokcli play -t gpt2 -t bert -t t5 "How many r's are in strawberry?"
+    """
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        raise TokcliError(
+            "play needs a terminal, for both its keys and its screen.\n"
+            "In a pipe or a script, use tokcli inspect or tokcli compare."
+        )
+    text = _first_text(inputs, output) if inputs.paths or inputs.text else ""
+    loaded = tokenizers.load(output.observer)
+    from tokcli.render.play import Play
+
+    encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    app = Play(encodings, text, wants_color(output.color, sys.stdout))
+    app.run()
+    raise Exit(app.return_code or 0)
+
+
+def _first_text(inputs: Inputs, output: Output) -> str:
+    documents = shown_documents(inputs, observer=output.observer)
+    if len(documents.sources) > 1:
+        raise TokcliError("play starts with one text or one file. Put a text in quotes.")
+    if (documents.sources[0].size or 0) <= LONGEST:
+        data = b"".join(text for _, text in documents)
+        if len(data) <= LONGEST:
+            return data.decode()
+    raise TokcliError(f"play starts with up to {LONGEST:,} bytes. For more, use tokcli inspect.")

@@ -1,0 +1,99 @@
+"""Several tokenizers' cuts of one text, one above another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count, zip_longest
+
+from rich.text import Text
+
+from tokcli.engine.tools.compare import Comparison
+from tokcli.engine.tools.measure_passage import Cluster, Passage
+from tokcli.render.comparison import tokenizer_names
+from tokcli.render.passages import cluster_chips, flow
+from tokcli.render.tables import GAP, Screen, heading, pad
+from tokcli.render.theme import TOKEN_COLORS
+from tokcli.render.tokens import DIVIDER, cells, name_text
+
+
+def segments(passages: Sequence[Passage]) -> Iterator[tuple[list[list[Cluster]], bool]]:
+    """The text between the places where all cut it: each one's clusters, and if they differ."""
+    rows = [list(passage.clusters()) for passage in passages]
+    shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
+    grouped: dict[tuple[int, bool], list[list[Cluster]]] = {}
+    for which, row in enumerate(rows):
+        start = 0
+        for cluster in row:
+            is_edge = cluster.start in shared or cluster.start == len(passages[0].text)
+            start = cluster.start if is_edge else start
+            # A token with no text, such as BOS, stands apart from the text that follows it.
+            key = start, bool(cluster.text) or not is_edge
+            grouped.setdefault(key, [[] for _ in rows])[which].append(cluster)
+    for _, versions in sorted(grouped.items(), key=lambda item: item[0]):
+        # Whether a space joins the next word or is left out is a matter of style, not of cuts.
+        shapes = {
+            tuple((one.text.strip(), len(one.tokens)) for one in version if one.tokens)
+            for version in versions
+        }
+        yield versions, len(shapes) > 1
+
+
+def colored_segments(
+    passages: Sequence[Passage],
+) -> Iterator[tuple[list[list[tuple[Cluster, int]]], bool]]:
+    """Each segment starts on one colour in all rows, so that what agrees looks alike."""
+    last = [-1] * len(passages)
+    for versions, differs in segments(passages):
+        taken = {index % len(TOKEN_COLORS) for index in last}
+        free = (n for n in range(last[0] + 1, last[0] + 7) if n % len(TOKEN_COLORS) not in taken)
+        first, colored = next(free, last[0] + 1), []
+        for which, version in enumerate(versions):
+            indexes = count(first)
+            colored.append([(one, next(indexes) if one.tokens else 0) for one in version])
+            last[which] = next(indexes) - 1
+        yield colored, differs
+
+
+def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
+    names, documents = tokenizer_names(comparison, screen), comparison.cuts
+    margin = max(map(cells, names)) + GAP
+    inner = replace(screen, width=screen.width - margin)
+    for number, (place, passages) in enumerate(documents):
+        if number == 0:
+            yield from heading("Cuts", screen, "^ marks where they differ" * (len(names) > 1))
+        if len(documents) > 1 and place != passages[0].text:
+            yield from [Text()] * bool(number)
+            yield name_text(place, screen.width, "muted")
+        elif number:
+            yield Text()
+        for index, (*rows, marks) in enumerate(_stacks(passages, inner)):
+            yield from [Text()] * bool(index)
+            for name, row in zip([*names, Text()], [*rows, marks], strict=True):
+                line = Text.assemble(pad(name, margin), row)
+                line.rstrip()
+                yield from [line] * bool(line)
+
+
+def _stacks(passages: Sequence[Passage], screen: Screen) -> Iterator[list[Text]]:
+    """Each stack is a line for each tokenizer, and one of marks."""
+    divider = "" if screen.color else DIVIDER
+    stack, used = [Text() for _ in range(len(passages) + 1)], 0
+    for versions, differs in colored_segments(passages):
+        wrapped = (
+            flow((t for one, n in row for t in cluster_chips(one, screen.color, n)), screen)
+            for row in versions
+        )
+        for parts in zip_longest(*wrapped, fillvalue=Text()):
+            width = max(map(cells, parts))
+            if used and used + len(divider) + width > screen.width:
+                yield stack
+                stack, used = [Text() for _ in stack], 0
+            for line, part in zip(stack, parts, strict=False):
+                line.append(divider * bool(used)).append(pad(part, width))
+            stack[-1].append(" " * len(divider) * bool(used))
+            stack[-1].append(("^" if differs else " ") * width, "warning")
+            used += width + len(divider) * bool(used)
+        if versions[0] and versions[0][-1][0].text.endswith("\n"):
+            yield stack
+            stack, used = [Text() for _ in stack], 0
+    if used:
+        yield stack

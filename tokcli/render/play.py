@@ -1,0 +1,251 @@
+"""The live view: an editor, a pane for each tokenizer, and the selected token's explanation."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
+from textual.widgets import Static, TextArea
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.documents import Documents
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.tools.explain import LONGEST_PIECE, Explainer, Piece
+from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure_passage import Passage, Token, as_bytes
+from tokcli.engine.tools.measure_summary import Inspection
+from tokcli.render.escapes import OBEYED, visible
+from tokcli.render.explain import RULES, why
+from tokcli.render.inspection import figure_style, figures, hex_bytes
+from tokcli.render.passages import colored_text, flow
+from tokcli.render.tables import Drawing, Screen, remark
+from tokcli.render.theme import THEME
+
+MOST_SHOWN = 500  # tokens in a pane; the statistics cover all of the text
+_INTERRUPTED = 130
+_N_BEST = 5
+_FIGURES = ("tokens per word", "tokens per character", "bytes per token", "lossy")
+_KEYS = {"tab": "editor or tokens", "← →": "select", "ctrl+l": "clear", "esc": "quit"}
+# One character for one, so that the cursor keeps its place.
+_PICTURES = {code: 0x2400 + code if code < 0x20 else 0x2426 for code in OBEYED if code != 9}
+
+
+class Editor(TextArea):
+    def get_line(self, line_index: int) -> Text:
+        line = self.document.get_line(line_index).translate(_PICTURES)
+        return Text(line, end="", no_wrap=True)
+
+    @property
+    def offset_of_cursor(self) -> int:
+        return len(self.get_text_range((0, 0), self.cursor_location))
+
+
+class Reading:
+    """One tokenizer's result for the text as it stands."""
+
+    def __init__(self, explainer: Explainer, text: str) -> None:
+        self._explainer, self._text = explainer, text
+        documents = Documents(Inputs(text=text))
+        self.inspection = Inspection(explainer.encoding, documents, range(MOST_SHOWN))
+        self.passage = next(iter(self.inspection.passages), Passage("", ()))
+
+    def piece_of(self, token: Token) -> Piece | None:
+        found = (p for p in self._pieces if any(token.number == t.number for t in p.tokens))
+        return next(found, None)
+
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        enough = as_bytes(self._text[: len(self.passage.text) + LONGEST_PIECE])
+        return self._explainer.pieces(Passage.of(self._explainer.encoding, enough))
+
+
+class Pane(Vertical, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left", "move(-1)"),
+        Binding("right", "move(1)"),
+        Binding("up,pageup", "move(-10)"),
+        Binding("down,pagedown", "move(10)"),
+        Binding("home", f"move(-{MOST_SHOWN})"),
+        Binding("end", f"move({MOST_SHOWN})"),
+    ]
+
+    class Selected(Message):
+        def __init__(self, pane: "Pane") -> None:
+            super().__init__()
+            self.pane = pane
+
+    def __init__(self, encoding: Encoding, color: bool) -> None:
+        super().__init__()
+        self.explainer = Explainer(encoding)
+        self._has_color = color
+        self._reading = Reading(self.explainer, "")
+        self._fault = ""
+        self._selected = 0
+        self._tokens, self._ids, self._figures = (Static(classes=c) for c in ("", "ids", "figures"))
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(can_focus=False):
+            yield self._tokens
+            yield self._ids
+        yield self._figures
+
+    def read(self, text: str) -> None:
+        try:
+            self._reading, self._fault = Reading(self.explainer, text), ""
+        except TokcliError as error:  # such as a character that this tokenizer cannot take
+            self._reading, self._fault = Reading(self.explainer, ""), visible(str(error))
+
+    def follow(self, offset: int) -> None:
+        """Selects the token that ends at or holds a place in the text."""
+        tokens = self._reading.passage.tokens
+        reaching = (t.number for t in tokens if t.end >= offset and t.start < t.end)
+        self._select(next(reaching, len(tokens) - 1))
+
+    def action_move(self, steps: int) -> None:
+        self._select(self._selected + steps)
+        self.post_message(self.Selected(self))
+
+    def on_focus(self) -> None:
+        self.post_message(self.Selected(self))
+
+    def on_click(self, event: events.Click) -> None:
+        self.focus()
+        self.action_move(event.style.meta.get("token", self._selected) - self._selected)
+
+    def on_resize(self) -> None:
+        self._select(self._selected)
+
+    def _select(self, number: int) -> None:
+        inspection, passage = self._reading.inspection, self._reading.passage
+        self._selected = max(min(number, len(passage.tokens) - 1), 0)
+        name, total = inspection.encoding.tokenizer.name, inspection.stats.tokens
+        self.border_title = Text.assemble((visible(name), "bold"))
+        self.border_subtitle = f"first {MOST_SHOWN} shown" if total > MOST_SHOWN else ""
+        scroll = self.query_one(VerticalScroll)
+        screen = Screen(max(scroll.size.width - 1, 12), self._has_color)
+        lines = list(colored_text(passage, screen, self._selected))
+        self._tokens.update(_drawn(remark(self._fault, screen, "bad") if self._fault else lines))
+        ids = (self._id_text(token) for token in passage.tokens)
+        self._ids.update(_drawn(flow(ids, replace(screen, color=True), " ")))
+        self._figures.update(_drawn(flow(self._statistics(), replace(screen, color=True), "  ")))
+        marked = (
+            n for n, line in enumerate(lines) for s in line.spans if s.style == "token.selected"
+        )
+        row = next(marked, 0)
+        if not 0 <= row - scroll.scroll_y < scroll.size.height:
+            scroll.scroll_to(y=row - scroll.size.height // 2, animate=False)
+
+    def _id_text(self, token: Token) -> Text:
+        style = "token.selected" if token.number == self._selected else "accent"
+        text = Text(str(token.id), style)
+        text.apply_meta({"token": token.number})
+        return text
+
+    def _statistics(self) -> Iterator[Text]:
+        inspection = self._reading.inspection
+        counts, *others = figures(inspection)
+        chosen = [pair for column in others for pair in column if pair[1] in _FIGURES]
+        for value, name in [*counts[:3], *chosen]:
+            yield Text.assemble((value, figure_style(inspection, name)), (f" {name}", "muted"))
+
+    def explanation(self, screen: Screen) -> Iterator[Text]:
+        passage = self._reading.passage
+        if not passage.tokens:
+            yield Text("Type or paste some text above.", "muted")
+            return
+        token = passage.tokens[self._selected]
+        data = hex_bytes(passage.bytes_of(token), 12) or "none"
+        facts = {"token": token.number, "ID": token.id, "span": f"{token.start}:{token.end}"}
+        pairs = (facts | {"bytes": data}).items()
+        yield Text("   ").join(Text.assemble((f"{k} ", "muted"), str(v)) for k, v in pairs)
+        if piece := self._reading.piece_of(token):
+            yield from why(piece, self.explainer.reason(piece, _N_BEST), screen)
+
+
+def _drawn(lines: Iterable[Text]) -> Drawing:
+    kept = list(lines)
+    return Drawing(lambda _: kept, margin=0)
+
+
+class Play(App[None]):
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,ctrl+q", "quit", priority=True),
+        Binding("ctrl+c", "interrupt", priority=True),
+        Binding("ctrl+l", "clear", priority=True),
+    ]
+    CSS = """
+    Editor, Pane, #why {
+        border: round #808080; border-title-color: ansi_default; padding: 0 1;
+        border-subtitle-color: ansi_default;
+    }
+    Editor:focus, Pane:focus { border: round ansi_cyan; }
+    Editor { height: auto; min-height: 3; max-height: 25%; }
+    Horizontal { height: 1fr; min-height: 7; }
+    Pane { width: 1fr; }
+    #why { height: 50%; }
+    #keys { padding: 0 1; }
+    .ids { margin-top: 1; }
+    * { scrollbar-size-vertical: 1; scrollbar-color: #808080; scrollbar-background: ansi_default; }
+    """
+
+    def __init__(self, encodings: Sequence[Encoding], text: str, color: bool) -> None:
+        super().__init__()
+        self.theme = "ansi-dark"  # the terminal's own colours, whether those are dark or light
+        self.console.push_theme(THEME)
+        self._has_color = color
+        self._editor = Editor(text, highlight_cursor_line=False, placeholder="Type or paste.")
+        self._panes = [Pane(encoding, color) for encoding in encodings]
+        self._active = self._panes[0]
+        self._why = Static()
+
+    def compose(self) -> ComposeResult:
+        yield self._editor
+        yield Horizontal(*self._panes)
+        yield VerticalScroll(self._why, id="why")
+        keys = (
+            Text.assemble((key, "accent"), (f" {does}", "muted")) for key, does in _KEYS.items()
+        )
+        yield Static(_drawn([Text("   ").join(keys)]), id="keys")
+
+    def on_mount(self) -> None:
+        self._editor.border_title = "Text"
+        self._editor.move_cursor(self._editor.document.end)
+        self.on_text_area_changed()
+
+    def on_text_area_changed(self) -> None:
+        for pane in self._panes:
+            pane.read(self._editor.text)
+        self.on_text_area_selection_changed()
+
+    def on_text_area_selection_changed(self) -> None:
+        for pane in self._panes:
+            pane.follow(self._editor.offset_of_cursor)
+        self._explain()
+
+    def on_pane_selected(self, message: Pane.Selected) -> None:
+        self._active = message.pane
+        self._explain()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._explain)
+
+    def _explain(self) -> None:
+        tokenizer = self._active.explainer.encoding.tokenizer
+        title = Text.assemble((visible(tokenizer.name), "bold"), f": {RULES[tokenizer.model]}")
+        self.query_one("#why").border_title = title
+        screen = Screen(max(self.size.width - 6, 20), self._has_color)
+        self._why.update(_drawn(self._active.explanation(screen)))
+
+    def action_clear(self) -> None:
+        self._editor.clear()
+        self._editor.focus()
+
+    def action_interrupt(self) -> None:
+        self.exit(return_code=_INTERRUPTED)
