@@ -1,11 +1,14 @@
 """The sections of `compare`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from rich.text import Text
 
 from tokcli.engine.tools.compare import Comparison, Difference, Result
 from tokcli.engine.tools.compare_vocabularies import Overlap
+from tokcli.render.escapes import visible
 from tokcli.render.figures import dollars
 from tokcli.render.passages import token_chip
 from tokcli.render.tables import (
@@ -21,10 +24,10 @@ from tokcli.render.tables import (
     table,
 )
 from tokcli.render.theme import SERIES_COLORS
-from tokcli.render.tokens import chip, clip, name_text, shown, side_by_side
+from tokcli.render.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
 
 _WIDEST_NAME = 22
-_WIDEST_BAR = 40
+_NARROWEST_BAR, _WIDEST_BAR = 10, 50
 
 
 def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
@@ -38,8 +41,11 @@ def drift(result: Result) -> str:
     return ("+" if result.drift > 0 else "-" if result.drift else "") + percent(abs(result.drift))
 
 
-def verdict(result: Result, rivals: int) -> str:
-    return "lossy" if not result.stats.lossless else "best" * (result.best and rivals > 1)
+def verdict(result: Result, group: Sequence[Result]) -> str:
+    """Where all are level, none is marked."""
+    if not result.stats.lossless:
+        return "lossy"
+    return "best" if result.best and not all(rival.best for rival in group) else ""
 
 
 def density(result: Result) -> str:
@@ -48,16 +54,25 @@ def density(result: Result) -> str:
 
 
 def groups(comparison: Comparison) -> list[list[Result]]:
-    """A sum of translations means nothing."""
+    """Translations go from the cheapest to the dearest, and their sum would mean nothing."""
     results = comparison.results
-    return results + [comparison.totals] * (len(results) > 1 and not comparison.reference)
+    if comparison.reference:
+        return sorted(results, key=lambda group: group[0].premium or 0)
+    return results + [comparison.totals] * (len(results) > 1)
+
+
+def shared_folder(comparison: Comparison) -> str:
+    """What all the inputs' names start with, up to a slash, if they are files."""
+    names = [group[0].input for group in comparison.results]
+    start = os.path.commonprefix(names)
+    return start[: start.rfind(os.sep) + 1] if all(map(os.path.exists, names)) else ""
 
 
 def notes(comparison: Comparison) -> Iterator[str]:
     results = [result for group in comparison.results for result in group]
     if reference := comparison.reference:
         yield (
-            f"Premium: tokens for each one that {reference.name} takes. "
+            f"Premium: tokens for each one that {reference.name.removeprefix(shared_folder(comparison))} takes. "
             "Fits: how much of the same content a context window holds."
         )
     elif not comparison.pricing and not all(result.stats.has_words for result in results):
@@ -78,7 +93,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
             yield f"Lossy, and so not ranked: {total.tokenizer.name}, as {cause}."
 
 
-def columns(result: Result, which: int) -> dict[str, str]:
+def columns(comparison: Comparison, result: Result, which: int) -> dict[str, str]:
     """The figures that follow a result's tokens. Prices take the place of densities."""
     found = {"Drift": drift(result) if which else ""}
     if result.premium is not None:
@@ -87,7 +102,8 @@ def columns(result: Result, which: int) -> dict[str, str]:
         found |= {"Tok/word": density(result), "B/tok": ratio(result.stats.bytes_per_token)}
     about = "~" * result.is_estimate
     if result.cost is not None:
-        found["Cost"] = about + dollars(result.cost)
+        mean = (comparison.totals[0].cost or result.cost) / len(comparison.results)
+        found["Cost"] = about + dollars(result.cost, max(2, 2 - mean.adjusted()) if mean else 2)
     if result.context_share is not None:
         found["Context"] = about + percent(result.context_share)
     return found
@@ -102,46 +118,50 @@ def lengths(comparison: Comparison, group: list[Result]) -> list[float]:
 
 def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
     names, found = tokenizer_names(comparison, screen), groups(comparison)
-    rows: list[list[Cell]] = []
-    bars: dict[int, tuple[float, str]] = {}
-    for group in found:
-        scaled = lengths(comparison, group)
-        for which, result in enumerate(group):
-            word = verdict(result, len(group))
-            style = "muted" if word == "lossy" else f"series.{which % len(SERIES_COLORS)}"
-            bars[len(rows)] = scaled[which], style
-            label = input_name(result.input, _WIDEST_NAME * screen.width // 78)
-            rows.append(
-                [
-                    label if len(found) > 1 and not which else "",
-                    names[which],
-                    Text(f"{result.stats.tokens:,}", "title" if word == "best" else ""),
-                    "",
-                    *columns(result, which).values(),
-                    Text(word, "good" if word == "best" else "warning"),
-                ]
-            )
-        rows += [[""] * len(rows[-1])] * (len(group) > 1)
-    rows = rows[: max(bars) + 1]
-    header = ["Input", "Tokenizer", "Tokens", "", *columns(found[0][0], 0), ""]
-    used = [any(column) for column in zip(*rows, strict=True)]
-    taken = sum(
-        (w + GAP) * use for w, use in zip(column_widths([header, *rows]), used, strict=True)
-    )
-    for index, (length, style) in bars.items():
-        rows[index][3] = bar(length, min(max(screen.width - taken, 6), _WIDEST_BAR), style)
-    alone = len(found) == 1 and not comparison.cuts
-    yield from heading("Tokens", screen, input_name(found[0][0].input, 50).plain * alone)
-    yield from table(rows, "<<><" + ">" * (len(header) - 5) + "<", screen, header)
+    folder = shared_folder(comparison)
+    labels = [group[0].input.removeprefix(folder) for group in found]
+    header = ["Input", "Tokenizer", "Tokens", "", *columns(comparison, found[0][0], 0), ""]
+    blocks = [[_row(comparison, group, n, name) for n, name in enumerate(names)] for group in found]
+    rows = [row for block in blocks for row in block]
+    widths = zip(column_widths([header, *rows]), zip(*rows, strict=True), strict=True)
+    room = screen.width - sum(width + GAP for width, column in widths if any(column))
+    # Names stand beside their rows if that leaves room for bars, and otherwise above them.
+    widest = max(len("Input"), *(cells(input_name(label, screen.width)) for label in labels)) + GAP
+    beside = len(found) > 1 and widest + _NARROWEST_BAR <= room
+    room = max(min(room - widest * beside, _WIDEST_BAR), 0)
+    for block, group, label in zip(blocks, found, labels, strict=True):
+        block[0][0] = input_name(label, screen.width) if beside else ""
+        for n, (row, length) in enumerate(zip(block, lengths(comparison, group), strict=True)):
+            style = f"series.{n % len(SERIES_COLORS)}" if group[n].stats.lossless else "muted"
+            row[3] = bar(length, room, style) if room else ""
+    alone = found[0][0].input if len(found) == 1 and not comparison.cuts else folder
+    yield from heading("Tokens", screen, input_name(alone, screen.width - 12).plain)
+    lines = table(rows, "<<><" + ">" * (len(header) - 5) + "<", screen, header)
+    yield next(lines)
+    for number, label in enumerate(labels):
+        if number and len(names) > 1:
+            yield Text()
+        if len(found) > 1 and not beside:
+            yield Text.assemble(input_name(label, screen.width), style="accent")
+        yield from islice(lines, len(names))
     for number, note in enumerate(notes(comparison)):
         yield from [Text()] * (number == 0)
-        yield from remark(name_text(note, 1000, "muted"), screen)
+        yield from remark(contained(visible(note)), screen)
+
+
+def _row(comparison: Comparison, group: list[Result], which: int, name: Text) -> list[Cell]:
+    """With places left for the input's name and the bar."""
+    result = group[which]
+    word = verdict(result, group)
+    tokens = Text(f"{result.stats.tokens:,}", "title" if word == "best" else "")
+    figures = columns(comparison, result, which).values()
+    return ["", name, tokens, "", *figures, Text(word, "good" if word == "best" else "warning")]
 
 
 def input_name(name: str, width: int) -> Text:
     """A path is known by its end, and a text by its start."""
     is_text = any(map(str.isspace, name)) and "/" not in name
-    return clip(name_text(name, 1000), width) if is_text else name_text(name, width)
+    return clip(Text(contained(visible(name))), width) if is_text else name_text(name, width)
 
 
 def first_difference(

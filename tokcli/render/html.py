@@ -38,6 +38,7 @@ def inspection_page(view: View) -> str:
     inspection = view.inspection
     tokenizer, stats = inspection.encoding.tokenizer, inspection.stats
     kept = sum(len(passage.tokens) for passage in inspection.passages)
+    details = list(view.details(_SCREEN))
     return _render(
         "inspect.html",
         title=visible(tokenizer.name),
@@ -55,7 +56,8 @@ def inspection_page(view: View) -> str:
         notes=[inspected.NO_WORDS] * (not stats.has_words)
         + [f"{kept:,} of {stats.tokens:,} tokens are shown. See --from, --rows and --all."]
         * (kept < stats.tokens),
-        details=list(view.details(_SCREEN)),
+        details=details
+        + list(inspected.more_rows(inspection, view.window, _SCREEN)) * bool(details),
         charts=charts(inspection) if stats.tokens else [],
     )
 
@@ -69,7 +71,12 @@ def comparison_page(comparison: Comparison | None, overlaps: Sequence[Overlap]) 
         (
             visible(group[0].input),
             [
-                (result, length, compared.columns(result, n), compared.verdict(result, len(group)))
+                (
+                    result,
+                    length,
+                    compared.columns(comparison, result, n),
+                    compared.verdict(result, group),
+                )
                 for n, (result, length) in enumerate(zip(group, lengths, strict=True))
             ],
         )

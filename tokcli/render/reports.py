@@ -180,8 +180,8 @@ def comparison_markdown(comparison: Comparison) -> str:
     records = [
         {"Input": result.input, "Tokenizer": result.tokenizer.name}
         | {"Tokens": f"{result.stats.tokens:,}"}
-        | views.columns(result, which)
-        | {"Note": views.verdict(result, len(group))}
+        | views.columns(comparison, result, which)
+        | {"Note": views.verdict(result, group)}
         for group in views.groups(comparison)
         for which, result in enumerate(group)
     ]

@@ -117,7 +117,7 @@ class Comparison:
         sums = [sum(column, _Count()) for column in zip(*counts.values(), strict=True)]
         self.totals = self._judge("total", sums, None)
 
-    @property
+    @cached_property
     def cuts(self) -> list[tuple[str, list[Passage]]]:
         """Each document's place and each tokenizer's cut of it, if the input is short."""
         return [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from tokcli.engine import spec as steps
 from tokcli.engine.tokenizer import Tokenizer
@@ -19,7 +19,7 @@ class Overlap:
     same_ids: int
     only_first: int
     only_second: int
-    first_examples: list[bytes]  # those with the lowest IDs, which are the commonest
+    first_examples: list[bytes]
     second_examples: list[bytes]
     moved_examples: list[tuple[bytes, int, int]]
 
@@ -40,12 +40,18 @@ def overlaps(tokenizers: list[Tokenizer]) -> list[Overlap]:
                 len(shared) - len(moved),
                 len(only_first),
                 len(only_second),
-                only_first[:_EXAMPLES],
-                only_second[:_EXAMPLES],
+                _examples(only_first),
+                _examples(only_second),
                 moved[:_EXAMPLES],
             )
         )
     return found
+
+
+def _examples(tokens: list[bytes]) -> list[bytes]:
+    """Words say more than the bytes and placeholders that vocabularies start with."""
+    words = (token for token in tokens if len(token) > 2 and token.strip().isalpha())
+    return list(dict.fromkeys(chain(islice(words, _EXAMPLES), tokens[:_EXAMPLES])))[:_EXAMPLES]
 
 
 def _meanings(tokenizer: Tokenizer) -> dict[tuple[bytes, int], int]:
