@@ -10,7 +10,25 @@ import pyarrow.parquet as pq
 
 from tests.command import PATIENCE
 
-_WORDS = ["the", "of", "and", "token", "shard", "2024", "naïve", "日本語", "да", "🦜", "don't", "<|endoftext|>", ",", ".", "\n", "\n\n", "\t"]
+_WORDS = [
+    "the",
+    "of",
+    "and",
+    "token",
+    "shard",
+    "2024",
+    "naïve",
+    "日本語",
+    "да",
+    "🦜",
+    "don't",
+    "<|endoftext|>",
+    ",",
+    ".",
+    "\n",
+    "\n\n",
+    "\t",
+]
 
 
 def texts(count, seed=0, longest=60):
@@ -50,4 +68,4 @@ def wait_for(condition, process):
     while not condition():
         assert process.poll() is None, process.stderr.read()
         assert time.monotonic() < deadline
-        time.sleep(0.002)
+        time.sleep(0.005)

@@ -31,6 +31,8 @@ class Cluster:
     def __init__(self, ray: Any, threads: int) -> None:
         self._ray = ray
         self._threads = threads
+        cores = int(ray.cluster_resources().get("CPU", 0))
+        self._most = max(_LEAST_TASKS, _TASKS_PER_CORE * cores)  # in flight
 
     def map(
         self, work: Callable[[Any, Item], Result], shared: object, items: Iterable[Item]
@@ -49,6 +51,7 @@ class Cluster:
         """Joins the results in a tree of tasks, as they come. Only the root travels back."""
         joining = self._ray.remote(max_retries=_RETRIES)(join)
         levels: list[list[Any]] = []
+        joins: list[Any] = []
         for item, result in self._run(work, shared, items):
             on_done(item)
             for level in levels:
@@ -56,9 +59,13 @@ class Cluster:
                 if len(level) < _FAN_IN:
                     break
                 result = joining.remote(*level)
+                joins.append(result)
                 level.clear()
             else:
                 levels.append([result])
+            # Ray would go on with the items for as long as it has any, and hold all their results.
+            while len(joins) * _FAN_IN > self._most:
+                _, joins = self._ray.wait(joins, fetch_local=False)
         rest = [result for level in levels for result in level]
         while len(rest) > 1:
             rest = [*rest[_FAN_IN:], joining.remote(*rest[:_FAN_IN])]
@@ -72,7 +79,6 @@ class Cluster:
         ray = self._ray
         task = ray.remote(num_cpus=self._threads, num_returns=2, max_retries=_RETRIES)(_signalled)
         shared = ray.put(shared)
-        most = max(_LEAST_TASKS, _TASKS_PER_CORE * int(ray.cluster_resources().get("CPU", 0)))
         running: dict[Any, tuple[Item, Any]] = {}
 
         def next_done() -> tuple[Item, Any]:
@@ -83,7 +89,7 @@ class Cluster:
         for item in items:
             signal, result = task.remote(work, shared, item)
             running[signal] = item, result
-            if len(running) >= most:
+            if len(running) >= self._most:
                 yield next_done()
         while running:
             yield next_done()

@@ -3,7 +3,16 @@
 from typing import Annotated
 
 from tokcli.cli.jobs import train as job
-from tokcli.cli.options import command, output_flag, panel, special_flag
+from tokcli.cli.options import (
+    PartFlag,
+    RayFlag,
+    UnitSizeFlag,
+    command,
+    machines_flag,
+    output_flag,
+    panel,
+    special_flag,
+)
 from tokcli.cli.settings import Output
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.training.cutting import SplitName
@@ -88,6 +97,16 @@ def train(
     eval: Annotated[
         list[str] | None, watch("--eval", "Held-out or parallel text. Repeatable.", "PATH")
     ] = None,
+    part: PartFlag = None,
+    save_counts: Annotated[
+        str | None, machines_flag("--save-counts", "Only count, into this file.", "FILE")
+    ] = None,
+    counts: Annotated[
+        list[str] | None,
+        machines_flag("--counts", "Learn from this file or folder of counts. Repeatable.", "PATH"),
+    ] = None,
+    ray: RayFlag = None,
+    unit_size: UnitSizeFlag = None,
     *,
     inputs: Inputs,
     output: Output,
@@ -103,6 +122,7 @@ def train(
     $ tokcli train toy.txt --split whitespace --alphabet chars --trace
     $ tokcli train corpus.txt --sweep 4000,8000,16000 --eval held-out.txt
     $ tokcli train en.txt hi.txt th.txt --fair --eval parallel/
+    $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
     """
     given = {
         name: value

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 
 DEFAULT_DIMENSION = 4096
+_SPREADING = ("part", "ray", "unit_size", "save_counts", "counts")
 
 
 def train(
@@ -46,14 +47,25 @@ def train(
     template = None if chat_template is None else built_in(chat_template, "--chat-template")
     if template:
         flags["special"] = template.after(flags.get("special", ()))
+    spreading = {name: flags.pop(name) for name in _SPREADING if name in flags}
     recipe = _recipe(**flags)
+    if spreading:
+        from tokcli.cli.jobs.train_parts import Spread
+
+        spread = Spread(inputs, recipe, **spreading)
+        if spread.save_counts is not None:
+            spread.save(output, target)
+            return
     if dim is not None and not recipe.sweep:
         raise TokcliError(
             "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
         )
     path = _destination(target, force, [*inputs.paths, *recipe.mix, *recipe.eval])
     judging = open_judging(inputs, recipe, output.threads, output.observer)
-    learned = api.run(inputs, recipe, output.threads, output.observer)
+    if spreading:
+        learned = spread.learn(output)
+    else:
+        learned = api.run(inputs, recipe, output.threads, output.observer)
     save_with_template(learned.spec, template, path, output.observer)
     if target is None and (setting := overriding_setting()):
         output.observer.warning(

@@ -77,6 +77,9 @@ class WithinUnit(Observer):
     def __init__(self, whole: Observer) -> None:
         self._whole = whole
 
+    def notice(self, message: str) -> None:
+        self._whole.notice(message)
+
     def advance(self, amount: int) -> None:
         self._whole.advance(amount)
 
