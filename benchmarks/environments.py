@@ -21,6 +21,7 @@ PEERS = {
     "tokenizers-0.23": ("tokenizers==0.23.3", _NUMPY),
     "tiktoken": ("tiktoken==0.14.0", _NUMPY),
     "sentencepiece": ("sentencepiece==0.2.3", _NUMPY),
+    "datatrove": ("datatrove==0.10.1", "tokenizers==0.23.3", "orjson==3.13.0", _NUMPY),
     "gigabpe": ("gigabpe==0.1.0",),
 }
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.contest import Contest
 from benchmarks.settings import Settings
-from benchmarks.suites import calls, decode, encode, job, startup, train, worst
+from benchmarks.suites import calls, decode, encode, job, pack, startup, train, worst
 
 SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "encode": encode.contests,
     "job": job.contests,
+    "pack": pack.contests,
     "decode": decode.contests,
     "calls": calls.contests,
     "startup": startup.contests,
