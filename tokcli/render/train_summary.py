@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
@@ -32,15 +33,20 @@ def size_text(size: int) -> str:
     return f"{size} B"
 
 
-def token_row(tokens: list[bytes], width: int) -> Text:
-    """As many tokens as fit."""
+def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
+    """As many items as fit."""
     line = Text()
-    for index, token in enumerate(tokens):
-        shown = clip(chip(token, index), _WIDEST_TOKEN)
-        if line and cells(line) + 1 + cells(shown) > width:
+    for item in items:
+        if line and cells(line) + len(gap) + cells(item) > width:
             break
-        line.append(" " * bool(line)).append(shown)
+        line.append(gap * bool(line)).append(item)
     return line
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """Without the folder that they share, since a table cuts the end of a long name."""
+    folder, slash, _ = os.path.commonprefix(paths).rpartition(os.sep)
+    return [visible(path.removeprefix(folder + slash)) for path in paths]
 
 
 def summary_view(
@@ -57,8 +63,11 @@ def summary_view(
 
     beside = Screen(max(screen.width - _LABEL_WIDTH, 1), screen.color)
     facts = _facts(summary, recipe)
-    for label, tokens in zip(("First learned", "Last learned"), examples, strict=True):
-        facts[label] = token_row(tokens, beside.width)
+    labels = ("First learned", "Last learned")
+    labels = labels if "merges" in summary.parts else ("Commonest", "Rarest")
+    for label, tokens in zip(labels, examples, strict=True):
+        chips = (clip(chip(token, index), _WIDEST_TOKEN) for index, token in enumerate(tokens))
+        facts[label] = fitting_row(chips, beside.width)
     for label, fact in facts.items():
         for index, line in enumerate(remark(fact, beside, "") if fact else ()):
             yield Text.assemble((("" if index else label).ljust(_LABEL_WIDTH), "muted"), line)
@@ -94,7 +103,7 @@ def _specials(summary: Summary) -> Text:
     entries = []
     for token, id in list(summary.special_tokens.items())[:_SPECIALS_SHOWN]:
         roles = "/".join(role for role, own in summary.roles.items() if own == id)
-        note = f" {id} {roles}".rstrip()
+        note = f" {id}" + f" {roles}" * (roles not in token.lower())
         entries.append(Text.assemble(chip(token, kind="special"), (note, "muted")))
     if (more := len(summary.special_tokens) - _SPECIALS_SHOWN) > 0:
         entries.append(Text(f"and {more:,} more", "muted"))
@@ -102,17 +111,18 @@ def _specials(summary: Summary) -> Text:
 
 
 def _sources(summary: Summary, recipe: Recipe, screen: Screen) -> Iterator[Text]:
+    names = short_names([source.name for source in summary.sources])
     largest = max(source.share for source in summary.sources) or 1
     rows: list[list[Cell]] = [
         [
-            visible(source.name),
+            name,
             size_text(source.bytes),
             percent(source.bytes / summary.bytes),
             percent(source.share),
             bar(source.share / largest, _BAR_WIDTH),
             ratio(source.bytes_per_token),
         ]
-        for source in summary.sources
+        for name, source in zip(names, summary.sources, strict=True)
     ]
     share = "of merges" if recipe.fair else "of mix"
     yield from heading("Sources", screen)

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from tokcli.engine.tools.heldout import SweepRow
 from tokcli.engine.tools.measure import Stats
-from tokcli.render.escapes import visible
 from tokcli.render.tables import Cell, Screen, bar, heading, percent, ratio, table
+from tokcli.render.train_summary import short_names
 
 _BAR_WIDTH = 12
 _WIDEST_PLOT, _PLOT_HEIGHT = 64, 10
@@ -27,14 +27,14 @@ def eval_view(texts: Mapping[str, Stats], screen: Screen) -> Iterator[Text]:
     most = max((stats.tokens for stats in texts.values()), default=0) or 1
     rows: list[list[Cell]] = [
         [
-            visible(name),
+            name,
             f"{stats.tokens:,}",
             bar(stats.tokens / most, _BAR_WIDTH) if len(texts) > 1 else "",
             ratio(stats.bytes_per_token),
             ratio(stats.tokens_per_word),
             _unknown(stats),
         ]
-        for name, stats in texts.items()
+        for name, stats in zip(short_names(list(texts)), texts.values(), strict=True)
     ]
     header = "text", "tokens", "", "bytes/token", "tokens/word", "unknown"
     yield from heading("On the --eval text", screen)

@@ -12,15 +12,17 @@ from tokcli.engine.training.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.escapes import visible
 from tokcli.render.tables import Cell, Screen, bar, heading, pad, remark, table
 from tokcli.render.tokens import cells, chip, clip, shown
+from tokcli.render.train_summary import fitting_row
 
 _RULES = {
     "frequency": "the pair that occurs most often",
-    "gain": "the pair with the highest gain, count × log(P(ab) / (P(a) P(b)))",
-    "ratio": "the pair with the highest ratio, count / (count(a) × count(b))",
+    "gain": "the pair that gains most: count × log(P(ab) / P(a)P(b))",
+    "ratio": "the pair with the best ratio: count / (count(a) × count(b))",
 }
 _LIT = 4  # the token colour of a merged pair
 _BAR_WIDTH = 8
 _LEFT_WIDTH = 36
+_ROUND_FIGURES = 42  # the columns that a round's numbers take
 _WORD_CONTEXT = 6  # tokens before the merged one
 
 
@@ -134,7 +136,9 @@ def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
             for index, (token, loss) in enumerate(one.examples)
         ]
         counts = [f"{one.size:,}", f"{one.likelihood:,.1f}", f"{one.pruned:,}"]
-        rows.append([str(number), *counts, Text("  ").join(examples)])
+        rows.append(
+            [str(number), *counts, fitting_row(examples, screen.width - _ROUND_FIGURES, "  ")]
+        )
     header = "round", "size", "log-likelihood", "pruned", "the closest calls, and their loss"
     yield from heading("Rounds", screen)
     yield from table(rows, ">>>><", screen, header)

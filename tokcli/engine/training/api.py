@@ -75,6 +75,10 @@ def train(
 def run(inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer) -> Learned:
     recipe.cutting.pipeline()  # a bad pattern is reported before anything is read
     corpus = open_corpus(inputs, recipe, threads, observer)
+    if recipe.score == "ratio":
+        observer.notice(
+            "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
+        )
     judges = None
     if recipe.fair:
         judges = count_judges(list(corpus), open_eval(inputs, recipe), recipe, observer)

@@ -18,9 +18,10 @@ _PER_PIECE = 24
 
 def _overhead(recipe: Recipe) -> int:
     """What learning takes whatever the corpus."""
-    if recipe.algo == "unigram":
-        return _INTERPRETER + 24 * _MB + 3000 * recipe.largest_size
-    return _INTERPRETER + 900 * recipe.largest_size
+    size = recipe.largest_size
+    learning = 24 * _MB + 3000 * size if recipe.algo == "unigram" else 900 * size
+    judging = 24 * _MB + 400 * (size + sum(recipe.sweep)) if recipe.eval or recipe.sweep else 0
+    return _INTERPRETER + learning + judging + 24 * _MB * recipe.superwords
 
 
 def _per_byte(recipe: Recipe) -> int:

@@ -18,6 +18,7 @@ from tokcli.engine.training.recipe import Recipe
 
 # Reweighed counts are whole numbers of this fraction of an occurrence.
 _RESOLUTION = 1024
+_SMALL_BLOCK = 1 << 17
 
 
 def open_corpus(
@@ -117,18 +118,22 @@ def open_judging(
 ) -> Documents | None:
     """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
     if recipe.eval:
-        return open_eval(inputs, recipe, threads, observer)
-    if not recipe.sweep:
+        documents = open_eval(inputs, recipe, threads, observer)
+    elif recipe.sweep:
+        corpus = inputs.as_data_set().replace(paths=_arguments(inputs, recipe))
+        documents = Documents(corpus, threads=threads)
+        if total_size(documents.sources) is None:
+            raise TokcliError(
+                "--sweep cannot read a pipe twice. Name a text to judge by in --eval."
+            )
+        observer.warning(
+            "Without --eval the sweep is judged on the corpus itself, which flatters large sizes."
+        )
+    else:
         return None
-    corpus = Documents(
-        inputs.as_data_set().replace(paths=_arguments(inputs, recipe)), threads=threads
-    )
-    if total_size(corpus.sources) is None:
-        raise TokcliError("--sweep cannot read a pipe twice. Name a text to judge by with --eval.")
-    observer.warning(
-        "Without --eval the sweep is judged on the corpus itself, which flatters large sizes."
-    )
-    return corpus
+    if recipe.memory is not None:
+        documents.threads, documents.block_size = 1, _SMALL_BLOCK
+    return documents
 
 
 def count_judges(
