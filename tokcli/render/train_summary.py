@@ -45,8 +45,9 @@ def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
 
 def short_names(paths: Sequence[str]) -> list[str]:
     """Without the folder that they share, since a table cuts the end of a long name."""
-    folder, slash, _ = os.path.commonprefix(paths).rpartition(os.sep)
-    return [visible(path.removeprefix(folder + slash)) for path in paths]
+    folder = paths[0].rpartition(os.sep)[0] + os.sep
+    shared = all(path.startswith(folder) for path in paths)
+    return [visible(path.removeprefix(folder * shared)) for path in paths]
 
 
 def summary_view(

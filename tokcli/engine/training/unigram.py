@@ -1,6 +1,6 @@
 """Unigram: a large seed vocabulary, then rounds of EM and of pruning by loss of likelihood.
 
-The seed is a BPE vocabulary several times the size. `reference/unigram.py` is this in plain Python.
+The seed is a BPE vocabulary of twice the size. `reference/unigram.py` is this in plain Python.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.sources import Corpus
 from tokcli.engine.training.trace import Round, Trace
 
-SEED_FACTOR = 4
+SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% worse
 KEEP = 0.8  # of the tokens, in each round
 LEAST_COUNT = 0.01  # so that no token's probability becomes 0
 LOWEST_SCORE = -20.0  # the native sums rely on it
