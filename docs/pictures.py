@@ -26,11 +26,11 @@ ROOT = Path(__file__).parents[1]
 TOKCLI = Path(sys.executable).with_name("tokcli")
 COLUMNS = 80
 PICTURES = {
-    "inspect": 'inspect -t gpt2 "Tokenizers see strawberries, 2048 and 🦜 differently."',
-    "compare": "compare -t gpt2 -t bert -t xlm-roberta 'Unaffable tokenizers count 1234567 ways.'",
+    "inspect": 'inspect -t gpt2 "Tokenizers see strawberries, 2048 and 🦜."',
+    "compare": 'compare -t gpt2 -t builtin -t bert "Unaffable tokenizers count 1234567."',
     "explain": "inspect -t gpt2 --explain strawberry",
 }
-PLAY = ["play", "-t", "gpt2", "-t", "t5", "How many r's are in raspberries?"]
+PLAY = ["play", "-t", "gpt2", "-t", "t5", "How many r's are in a raspberry?"]
 PLAY_KEYS = ["Tab", "End", "Left"]
 
 _ANSI = "1c1c1c f47067 6bc46d daaa3f 6cb6ff dcbdfb 56d4dd d1d7e0"
@@ -59,7 +59,7 @@ def run(command: str, columns: int = COLUMNS) -> str:
     return f" \x1b[2m$\x1b[0m tokcli {command}\n{printed.stdout}"
 
 
-def play(arguments: list[str], keys: list[str], columns: int = 100, lines: int = 32) -> str:
+def play(arguments: list[str], keys: list[str], columns: int = COLUMNS, lines: int = 34) -> str:
     """The screen of a full-screen command, after some keys."""
     with tempfile.TemporaryDirectory() as folder:
 

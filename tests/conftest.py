@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.command import Command
+from tests.screens import show as show
 from tokcli.engine.download import tiktoken_path
 from tokcli.engine.names import RANK_FILES
 

@@ -64,17 +64,18 @@ def groups(comparison: Comparison) -> list[list[Result]]:
 def shared_folder(comparison: Comparison) -> str:
     """What all the inputs' names start with, up to a slash, if they are files."""
     names = [group[0].input for group in comparison.results]
-    start = os.path.commonprefix(names)
-    return start[: start.rfind(os.sep) + 1] if all(map(os.path.exists, names)) else ""
+    first = names[0]
+    folders = (first[: at + 1] for at in reversed(range(len(first))) if first[at] == os.sep)
+    shared = (one for one in folders if all(name.startswith(one) for name in names))
+    return next(shared, "") if all(map(os.path.exists, names)) else ""
 
 
 def notes(comparison: Comparison) -> Iterator[str]:
     results = [result for group in comparison.results for result in group]
     if reference := comparison.reference:
-        yield (
-            f"Premium: tokens for each one that {reference.name.removeprefix(shared_folder(comparison))} takes. "
-            "Fits: how much of the same content a context window holds."
-        )
+        name = reference.name.removeprefix(shared_folder(comparison))
+        yield f"Premium: tokens for each one that {name} takes."
+        yield f"Fits: how much of the content a window holds, if {name} would fill it."
     elif not comparison.pricing and not all(result.stats.has_words for result in results):
         yield "* Per character: this script has no spaces, so its words are not a fair measure."
     if (pricing := comparison.pricing) and pricing.has_price:

@@ -33,7 +33,8 @@ def charts(inspection: Inspection) -> list[Chart]:
     for tokens, words in inspection.histogram.items():
         cells: list[Cell] = [histogram_label(tokens), f"{words:,}", percent(words / stats.words)]
         histogram.rows.append((cells, words))
-    used = f"{len(inspection.used):,} distinct, {percent(inspection.vocabulary_share)} of the vocabulary"
+    share = percent(inspection.vocabulary_share)
+    used = f"{len(inspection.used):,} distinct, {share} of the vocabulary"
     commonest = Chart("Commonest tokens", used, ("Token", "ID", "Count", "Share"), [])
     for place, (id, count) in enumerate(inspection.used.most_common(TOP)):
         token = clip(chip(vocabulary.bytes(id), place, vocabulary.kind(id)), _WIDEST_LABEL)

@@ -172,8 +172,8 @@ class Passage:
     def _within(self, start: int, end: int) -> tuple[Token, ...]:
         first = bisect_right(self.tokens, start, key=lambda token: token.byte_end)
         last = bisect_left(self.tokens, (end, end + 1), key=lambda t: (t.byte_start, t.byte_end))
-        sharing = (token for token in self.tokens[first:last] if token.start < token.end)
-        return tuple(token for token in sharing if token.byte_start < end or token.byte_end == end)
+        # An empty token shares the character before it, unless it is a frame such as EOS.
+        return tuple(t for t in self.tokens[first:last] if t.start < t.end or t.kind != "special")
 
 
 def as_bytes(text: str) -> bytes:
