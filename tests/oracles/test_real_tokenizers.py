@@ -19,30 +19,10 @@ def pair(request):
     return tokcli.load(name) if name in BY_NAME else real.tokenizer(name), stock
 
 
-def words(ids, stock):
-    """Cuts IDs before each piece that starts a word."""
-    found = []
-    for id in ids:
-        if not found or stock.id_to_piece(id).startswith("▁"):
-            found.append([])
-        found[-1].append(id)
-    return found
-
-
-def differs_only_by_rounding(ours, theirs, stock):
-    """sentencepiece settles near-ties by a running score. We must equal it on the word alone."""
-    ours, theirs = words(ours, stock), words(theirs, stock)
-    return len(ours) == len(theirs) and all(
-        mine == other or _alone(mine, other, stock)
-        for mine, other in zip(ours, theirs, strict=True)
-    )
-
-
-def _alone(mine, other, stock):
-    def spelt(ids):  # a private-use character stands for whatever was unknown
-        return "".join("\U000f0000" if stock.is_unknown(i) else stock.id_to_piece(i) for i in ids)
-
-    return spelt(mine) == spelt(other) and mine == stock.encode(spelt(mine).lstrip("▁"))
+def word_by_word(text, stock):
+    """sentencepiece settles near-ties by a running score. We equal it on each word alone."""
+    words = "".join(stock.encode(text, out_type=str)).split("▁")
+    return [id for word in words for id in stock.encode(word)]
 
 
 @pytest.mark.parametrize("kind", texts.KINDS)
@@ -51,12 +31,9 @@ def test_ids_and_decoded_text(pair, kind):
     compared = 0
     for text in texts.KINDS[kind]():
         ids, expected = ours.encode(text, allow_special=True), stock.encode(text)
-        if not (
-            ids != expected
-            and stock.pieces
-            and differs_only_by_rounding(ids, expected, stock.pieces)
-        ):
-            assert ids == expected, ascii(text)
+        if ids != expected and stock.pieces:
+            expected = word_by_word(text, stock.pieces)
+        assert ids == expected, ascii(text)
         assert ours.decode(expected) == stock.decode(expected), ascii(text)
         compared += 1
     assert compared
