@@ -22,6 +22,8 @@ PEERS = {
     "tiktoken": ("tiktoken==0.14.0", _NUMPY),
     "sentencepiece": ("sentencepiece==0.2.3", _NUMPY),
     "datatrove": ("datatrove==0.10.1", "tokenizers==0.23.3", "orjson==3.13.0", _NUMPY),
+    "semchunk": ("semchunk==4.1.1", "tiktoken==0.14.0", "tokenizers==0.23.3", _NUMPY),
+    "chonkie": ("chonkie==1.7.0", "tiktoken==0.14.0", "tokenizers==0.23.3", _NUMPY),
     "gigabpe": ("gigabpe==0.1.0",),
 }
 

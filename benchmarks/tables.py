@@ -15,6 +15,8 @@ _COLUMNS = {
     "microseconds_per_call": ("µs/call", "{:,.2f}"),
     "peak_mb": ("Peak MB", "{:,.0f}"),
     "heldout_bytes_per_token": ("Held-out\nbytes/token", "{:.3f}"),
+    "chunks": ("Chunks", "{:,.0f}"),
+    "over_the_limit": ("Over the\nlimit", "{:.1%}"),
     "speed_vs_fastest_peer": ("Speed vs\nbest peer", "{:.2f}x"),
     "time_vs_baseline": ("Time vs\nbaseline", "{:.2f}x"),
 }

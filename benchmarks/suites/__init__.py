@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.contest import Contest
 from benchmarks.settings import Settings
-from benchmarks.suites import calls, decode, encode, job, pack, startup, train, worst
+from benchmarks.suites import calls, chunk, decode, encode, job, pack, startup, train, worst
 
 SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "encode": encode.contests,
@@ -17,5 +17,6 @@ SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "train-unigram": train.UNIGRAM.contests,
     "train-wordpiece": train.WORDPIECE.contests,
     "train-chars": train.CHARACTER_BPE.contests,
+    "chunk": chunk.contests,
     "worst": worst.contests,
 }

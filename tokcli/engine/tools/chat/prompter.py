@@ -42,6 +42,11 @@ class Prompt:
     tokens: Tokens
 
 
+def _damage(rendering: Rendering) -> tuple[int, int]:
+    """A template that takes only strings may print a list of parts, keys and all, or drop it."""
+    return len(re.findall("['\"]text['\"]:", rendering.text)), -len(set(rendering.origins))
+
+
 class Prompter:
     def __init__(
         self,
@@ -120,8 +125,7 @@ class Prompter:
                 break
         if not rendered:
             raise self._refusal(*failures[-1], conversation.tools)
-        # One that takes only strings may drop a list, or print it as Python does.
-        return min(rendered, key=lambda r: (r[1].text.count("'text'"), -len(set(r[1].origins))))
+        return min(rendered, key=lambda pair: _damage(pair[1]))
 
     def _refusal(
         self, messages: list[Message], failure: TemplateFailed, tools: list[dict[str, Any]]

@@ -28,6 +28,7 @@ Result = TypeVar("Result")
 Entry = tuple[Place, Callable[[], Conversation]]
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_NEXT_VALUE = re.compile(r"\n(?=[\[{])")
 _DECODER = json.JSONDecoder()
 
 
@@ -117,9 +118,9 @@ def _values(place: Place, text: str) -> Iterator[Entry]:
             value, end = _DECODER.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             yield here if seen or line > 1 else place, partial(_refuse, error)
-            if not text.startswith("{", at) or (end := text.find("\n{", at)) < 0:
+            if (following := _NEXT_VALUE.search(text, at)) is None:
                 return
-            at, seen = end + 1, start
+            at, seen = following.end(), start
             continue
         at, seen = after_space(end), start
         if holds_many(value):

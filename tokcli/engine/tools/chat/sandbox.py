@@ -59,7 +59,8 @@ class Template:
         except SecurityError as error:
             raise TokcliError(f"{self.name} was stopped by the sandbox: {error}") from None
         except Exception as error:  # a template can raise whatever Python's operators do
-            raise TemplateFailed(" ".join(str(error).split())[:300]) from None
+            reason = str(error).replace(f"{tracing.__name__}.", "").replace("Traced", "str")
+            raise TemplateFailed(" ".join(reason.split())[:300]) from None
         return str.__str__(text), tracing.origins_of(text)
 
     @contextmanager
@@ -164,7 +165,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         self.filters["tojson"] = _to_json
         self.filters = {name: _followed_filter(name, one) for name, one in self.filters.items()}
         self.globals["raise_exception"] = _refuse
-        self.globals["strftime_now"] = lambda form: datetime.now().strftime(form)
+        self.globals["strftime_now"] = lambda form: _follow("now", datetime.now().strftime, form)
         del self.globals["lipsum"]
 
     def call(self, context: Context, callee: Any, /, *arguments: Any, **named: Any) -> Any:
@@ -172,6 +173,9 @@ class _Environment(ImmutableSandboxedEnvironment):
         subject = getattr(method, "__self__", None)
         if not isinstance(subject, str):
             return super().call(context, callee, *arguments, **named)
+
+        if method.__name__ == "encode":
+            raise SecurityError("it turns text into bytes, which cannot be traced.")
 
         def run(_: str, *rest: Any, **keywords: Any) -> Any:
             return context.call(callee, *rest, **keywords)

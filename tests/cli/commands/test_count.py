@@ -1,0 +1,227 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import genai_prices
+import pytest
+import yaml
+
+from tests import real
+from tests.command import SCRIPT
+from tests.oracles.libraries import library
+from tokcli.cli import app
+
+ROOT = Path(__file__).parents[3]
+
+
+def words(count):
+    """That many tokens, in each of OpenAI's encodings."""
+    return " word" * count
+
+
+@pytest.fixture
+def count(cli, tmp_path):
+    """Runs `count` with GPT-2's vocabulary, beside a folder of 10, 30 and 20 tokens."""
+    real.data("openai")
+    (tmp_path / "p/deep").mkdir(parents=True)
+    for name, size in {"a.txt": 10, "b.md": 30, "deep/c.txt": 20}.items():
+        (tmp_path / "p" / name).write_text(words(size))
+    return lambda *arguments, **settings: cli("count", "-t", "r50k", *arguments, **settings)
+
+
+@pytest.mark.parametrize(
+    "name", ["gpt2", "o200k_base", "bert", "t5", "mistral-v3", "tekken-240911", "unigram-en"]
+)
+def test_a_count_equals_the_stock_librarys(cli, name):
+    files = [ROOT / "sample_corpora" / file for file in ("code.txt", "languages/hin.txt")]
+    report = cli("count", "-t", real.tokenizer_file(name), *files, "--json").json
+    expected = [len(library(name).encode(file.read_text())) for file in files]
+    assert [file["tokens"] for file in report["files"]] == expected
+    assert report["total"] == sum(expected)
+
+
+def test_a_count_is_the_same_streamed_or_not(count, tmp_path):
+    text = (ROOT / "sample_corpora/prose.txt").read_text() * 130 + "<|endoftext|>"
+    (tmp_path / "long.txt").write_text(text)
+    expected = real.tokenizer("r50k_base").count(text)
+    assert count(input=text).out == f"{expected}\n"
+    assert count("p", "long.txt", "--threads", 2, "--json").json["total"] == expected + 60
+    assert f"long.txt ({expected:,} tokens)" in count("long.txt", "--max", expected - 1).error(1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "rows"),
+    [
+        ("", "10 p/a.txt|30 p/b.md|20 p/deep/c.txt|60 total"),
+        ("--sort", "30 p/b.md|20 p/deep/c.txt|10 p/a.txt|60 total"),
+        ("--top 1", "30 p/b.md|60 total, with 2 files not shown"),
+        ("--by folder", "40 2 30 p/|20 1 20 p/deep/|60 3 30 total"),
+        ("--depth 1", "60 3 30 p/|60 3 30 total"),
+        ("--by extension", "30 1 30 .md|30 2 20 .txt|60 3 30 total"),
+        ("--by document --lines --top 1", "30 p/b.md, line 1|60 total, with 2 documents not shown"),
+    ],
+)
+def test_the_table(count, tmp_path, monkeypatch, flags, rows):
+    monkeypatch.chdir(tmp_path)
+    assert app.run(["count", "-t", "r50k", "p", "-o", "table", *flags.split()]) == 0
+    lines = (tmp_path / "table").read_text().splitlines()[1:]
+    assert [" ".join(line.split()) for line in lines] == rows.split("|")
+
+
+def test_budgets_pass_at_the_limit_and_name_what_is_over_it(count):
+    price = ("--price-in", 1000)
+    assert count(
+        "p", "--max", 30, "--max-total", 60, "--max-cost", 0.06, "--context", 30, *price
+    ).out
+    assert count("p", "--max", 19).error(1) == (
+        "2 documents are over --max 19: p/b.md (30 tokens); p/deep/c.txt (20 tokens).\n"
+    )
+    assert "--max-total 59: 60 tokens" in count("p", "--max-total", 59).error(1)
+    assert "--max-cost 0.059: $0.06" in count("p", "--max-cost", 0.059, *price).error(1)
+    assert "p/b.md" in count("p", "--context", 30, "--output-tokens", 1).error(1)
+    assert "needs a price" in count("p", "--max-cost", 1).error()
+
+
+def test_records_over_budget_are_named_by_line(count, tmp_path):
+    (tmp_path / "r.jsonl").write_text("".join(f'{{"t": "{words(n)}"}}\n' for n in (1, 9, 2)))
+    result = count("r.jsonl", "--field", "t", "--max", 5, "--json")
+    assert "r.jsonl, line 2 (9 tokens)" in result.error(1)
+    over = {"check": "max", "path": "r.jsonl", "line": 2, "tokens": 9}
+    assert json.loads(result.data)["over_budget"] == [over]
+
+
+def test_a_gate_never_passes_for_want_of_input_or_a_tokenizer(count, cli):
+    assert "holds no file" in count("p", "--glob", "*.rst", "--max", 5).error()
+    assert "no document" in count("--lines", "--max", 5).error()
+    assert "own tokenizer" in cli("count", "p", "--max", 500).error()
+
+
+def test_an_unreadable_file_fails_after_the_others_are_counted(count, tmp_path):
+    (tmp_path / "p/bad.txt").write_bytes(b"caf\xe9")
+    result = count("p", "--json", "--save-baseline", "base.json")
+    assert "p/bad.txt is not UTF-8" in result.error()
+    assert json.loads(result.data)["total"] == 60 and not (tmp_path / "base.json").exists()
+    assert len(count("p", "--json", "--skip-bad").json["files"]) == 3
+
+
+def test_65000_tokens_at_10_dollars_a_million(count):
+    report = count("--price-in", 10, "--context", 130_000, "--json", input=words(65_000)).json
+    assert (report["cost"], report["context_share"], report["estimate"]) == (0.65, 0.5, False)
+    plain = count("--price-in", 10, input=words(65_000))
+    assert plain.out == "65000\n" and "$0.65 " in plain.err
+
+
+def test_a_model_brings_its_tokenizer_price_and_window(count, cli):
+    report = cli("count", "p", "--model", "gpt-4o", "--output-tokens", 98, "--json").json
+    usage = genai_prices.Usage(input_tokens=60, output_tokens=3 * 98)
+    assert report["cost"] == float(genai_prices.calc_price(usage, "gpt-4o").total_price)
+    assert report["context_share"] == 0.001 and report["estimate"] is False
+    assert report["tokenizer"] == real.tokenizer("o200k_base").fingerprint
+    assert report["prices"].endswith(f"genai-prices {genai_prices.__version__}")
+
+
+def test_a_stand_in_makes_every_figure_an_estimate(count, cli):
+    assert "-t o200k_base" in cli("count", "p", "--model", "claude-sonnet-4-5").error()
+    table = count("p", "--model", "claude-sonnet-4-5").out
+    assert all(line.count("~") == 3 for line in table.splitlines()[1:5]) and "estimate" in table
+    result = count("p", "--model", "gemini-2.5-pro", "--json")
+    assert result.json["estimate"] is True and result.json["context_share"] is None
+    assert "Give --context N" in result.err
+
+
+def test_a_baseline_fails_on_growth(count, tmp_path):
+    gate = ("p", "--baseline", "p/base.json", "--max-growth", "5%")
+    assert count("p", "--save-baseline", "p/base.json").out
+    (tmp_path / "p/b.md").rename(tmp_path / "p/renamed.md")
+    (tmp_path / "p/deep/c.txt").write_text(words(21))
+    assert "+1 (+5.0%)" in count(*gate).out
+    assert count("./p/a.txt", *gate[1:]).out
+    (tmp_path / "p/deep/c.txt").write_text(words(22))
+    assert "p/deep/c.txt (22 tokens, up from 20)" in count(*gate).error(1)
+    (tmp_path / "p/deep/c.txt").write_text(words(20))
+    (tmp_path / "p/new.txt").write_text(words(4))
+    assert "The total is over --max-growth 5%: 64 tokens, up from 60" in count(*gate).error(1)
+    assert count(*gate[:-1], 4).out
+
+
+def test_a_baseline_that_does_not_compare_is_refused(count, cli, tmp_path):
+    assert count("p", "--save-baseline", "base.json").out
+    gate = ("p", "--baseline", "base.json")
+    assert "another tokenizer" in cli("count", "-t", "cl100k", *gate).error()
+    assert "this run has --lines" in count(*gate, "--lines").error()
+    assert "such as 5%" in count(*gate, "--max-growth", "0.05").error()
+    saved = json.loads((tmp_path / "base.json").read_text())
+    for change, message in [({"version": 2}, "of version 2"), ({"files": []}, "not a baseline")]:
+        (tmp_path / "base.json").write_text(json.dumps(saved | change))
+        assert message in count(*gate).error()
+
+
+def test_names_stay_text_in_every_format(count, tmp_path):
+    (tmp_path / "p/b.md").rename(tmp_path / "p/<b>|,\x1b\n::x.md")
+    shown = {
+        name: count("p", "--max", 25, "-f", name).data.decode()
+        for name in ("github", "markdown", "table")
+    }
+    error, notice = shown["github"].splitlines()
+    assert error.startswith(r"::error file=p/<b>|%2C\x1b%0A%3A%3Ax.md,title=Token budget::")
+    assert notice == "::notice title=Tokens::60 tokens in 3 files."
+    assert r"| p/\<b\>\|,\\x1b\\n::x.md ❌ | 30 |" in shown["markdown"]
+    assert "\x1b" not in shown["table"] and len(shown["table"].splitlines()) == 5
+
+
+def test_a_terminal_is_told_of_echos_newline(count, cli, tmp_path):
+    (tmp_path / "line").write_text("Hello\n")
+    with open(tmp_path / "line") as line:
+        assert (
+            "newline at the end was counted" in cli.terminal("count", "-t", "r50k", stdin=line).out
+        )
+    assert cli.terminal("count", "-t", "r50k", "--text", "Hello").out == "1\n"
+    assert count(input="Hello\n").err == ""
+
+
+def test_a_request_is_counted_as_its_messages(count, cli):
+    text = (ROOT / "sample_corpora/languages/rus.txt").read_text()
+    request = json.dumps({"model": "gpt-4o", "messages": [{"role": "user", "content": text}]})
+    expected = len(library("o200k_base").encode(text)) + 3 + 1 + 3
+    escaped = cli("count", "-t", "gpt-4o", input=request)
+    assert int(escaped.out) > 5 * expected and "add --chat" in escaped.err
+    report = cli("count", "--model", "gpt-4o", "--chat", "--json", input=request).json
+    assert (report["total"], report["estimate"]) == (expected, True) and report["cost"] > 0
+
+
+def test_conversations_are_counted_as_chat_does(cli, tmp_path):
+    lines = (json.dumps([{"role": "user", "content": words(size)}]) for size in (1, 50))
+    (tmp_path / "c.jsonl").write_text("\n".join(lines))
+    given = ("c.jsonl", "-t", real.model_folder("smollm2"), "--add-generation-prompt")
+    sizes = [len(line.split()) for line in cli("chat", *given, "-f", "ids").out.splitlines()]
+    result = cli("count", "--chat", *given, "--max", sizes[0], "--json")
+    assert json.loads(result.data)["total"] == sum(sizes)
+    assert result.err.endswith(f"c.jsonl, line 2 ({sizes[1]} tokens).\n") and result.code == 1
+
+
+def test_the_hook_under_real_pre_commit(count, tmp_path):
+    """The hook's own definition, run on the installed command and not on a fresh build."""
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook |= {"language": "system", "args": ["-t", "r50k", "--max", "25"], "files": "^p/"}
+    config = {"repos": [{"repo": "local", "hooks": [hook]}]}
+    (tmp_path / ".pre-commit-config.yaml").write_text(yaml.safe_dump(config))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment["PATH"] = f"{Path(SCRIPT).parent}{os.pathsep}{os.environ['PATH']}"
+    environment["PRE_COMMIT_HOME"] = str(tmp_path / ".git/store")
+
+    def run(*command):
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+
+    pre_commit = (sys.executable, "-m", "pre_commit")
+    assert run(*pre_commit, "validate-manifest", ROOT / ".pre-commit-hooks.yaml").returncode == 0
+    run("git", "init")
+    run("git", "add", ".")
+    refused = run(*pre_commit, "run")
+    assert refused.returncode == 1 and "p/b.md (30 tokens)" in refused.stdout
+    run("git", "rm", "-f", "p/b.md")
+    assert re.search(r"Token budget\.+Passed", run(*pre_commit, "run").stdout)
