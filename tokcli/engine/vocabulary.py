@@ -28,7 +28,7 @@ class Vocabulary:
         self.is_byte_level = isinstance(spec.model, steps.RankBpe) or any(
             isinstance(step, spellers) for step in pipeline
         )
-        self._has_byte_tokens = getattr(spec.model, "byte_fallback", False) or (
+        self.has_byte_tokens = getattr(spec.model, "byte_fallback", False) or (
             steps.Kind.BYTE in getattr(spec.model, "kinds", ())
         )
         self._space_mark = next(filter(None, map(_space_mark, pipeline)), " ")
@@ -54,7 +54,7 @@ class Vocabulary:
         piece = self.piece(id)
         if id in self._added:
             return piece.encode()
-        if self._has_byte_tokens and (byte := BYTE_TOKEN.fullmatch(piece)):
+        if self.has_byte_tokens and (byte := BYTE_TOKEN.fullmatch(piece)):
             return bytes.fromhex(byte[1])
         data = (self.is_byte_level and unspell(piece)) or piece.encode()
         return data.replace(self._space_mark.encode(), b" ")
@@ -70,7 +70,7 @@ class Vocabulary:
         if id in self._added:
             return "special" if self._added[id].special else "added"
         data = self.bytes(id)
-        is_fallback = self._has_byte_tokens and BYTE_TOKEN.fullmatch(self.piece(id))
+        is_fallback = self.has_byte_tokens and BYTE_TOKEN.fullmatch(self.piece(id))
         is_partial = data.decode(errors="ignore").encode() != data
         return "byte" if is_fallback or is_partial else "normal"
 

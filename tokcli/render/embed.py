@@ -15,11 +15,11 @@ from tokcli.engine.tools.weights.tensors import FLOAT_TYPES
 from tokcli.render.escapes import visible
 from tokcli.render.tables import GAP, Cell, Screen, bar, counted, heading, pad, remark, table
 from tokcli.render.theme import INK
-from tokcli.render.tokens import cells, chip, clip, side_by_side
+from tokcli.render.tokens import cells, chip, clip
 from tokcli.render.train_summary import size_text
 
 # From below zero to above it. All are among the 256 colours of xterm.
-_COLD = ("#5f87d7", "#5fafff", "#87d7ff", "#d7ffff")
+_COLD = ("#5f87d7", "#5fafff", "#87d7ff", "#afd7ff")
 _HEAT = (*_COLD, "#e4e4e4", "#ffd7af", "#ffaf87", "#ff875f", "#d75f00")
 _BARS = "_▁▂▃▄▅▆▇█"
 _SHOWN_TOKENS = 64
@@ -120,7 +120,7 @@ class Report:
         yield Text()
         chips = [self._chip(id, at) for at, id in enumerate(found.ids)]
         for order in (chips, chips[::-1]):
-            yield clip(side_by_side(order[:_SHOWN_TOKENS], screen.color), screen.width)
+            yield clip(Text(" ").join(order[:_SHOWN_TOKENS]), screen.width)
         yield Text()
         cosines, labels, vectors = found.mirror_cosines(), list[list[Cell]](), []
         for at in range(min(count, _SHOWN_PAIRS)):

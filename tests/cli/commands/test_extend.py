@@ -106,13 +106,17 @@ def test_distilgpt2_keeps_every_old_value(cli, tmp_path):
         ("small", "does not fit"),
         ("large", "does not fit"),
         ("quantized", "quantized"),
+        ("head", "lm_head.weight is (7, 16)"),
+        ("config", "vocab_size in config.json is 7"),
         ("escaping", "no file name"),
     ],
 )
 def test_bad_weights_give_an_error_and_no_output(fault, message, cli, tmp_path):
     rows = {"small": SIZE - 1, "large": 2 * SIZE}.get(fault, SIZE)
-    more = {"lm_head.weight": np.zeros((SIZE, 16), np.int8)} if fault == "quantized" else {}
-    make_model(tmp_path / "model", rows, sharded=True, more=more)
+    heads = {"quantized": np.zeros((SIZE, 16), np.int8), "head": np.zeros((7, 16), np.float32)}
+    more = {"lm_head.weight": heads[fault]} if fault in heads else {}
+    size = 7 if fault == "config" else rows
+    make_model(tmp_path / "model", rows, sharded=True, more=more, vocab_size=size)
     shard = tmp_path / "model/model-00002-of-00002.safetensors"
     index = tmp_path / "model/model.safetensors.index.json"
     if fault == "cut":

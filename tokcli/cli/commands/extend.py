@@ -105,6 +105,7 @@ def extend(
         destination = destination.rstrip("/") + "/"
         model = open_model(weights, tensor, tokenizer.offline, observer)
         model.check_fit(source, tokenizer.offline)
+        model.check_resizable()
     extension = tool.extend(source, destination, wishes, observer)
     if model:
         resized = write_model(model, extension, init or "mean", seed, observer)

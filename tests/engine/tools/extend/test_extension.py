@@ -118,7 +118,7 @@ def test_extending_twice_keeps_the_first_additions(algo, tmp_path):
     base = tokcli.train([SAMPLES / "prose.txt"], 600, algo=algo)
     first, _ = extended(base, tmp_path / "1.json", add=["x-ray"], special=["<tool>"])
     code = Documents(Inputs([SAMPLES / "code.txt"]))
-    second, new = extended(first.tokenizer, tmp_path / "2.json", corpus=code, new=50, script="any")
+    second, new = extended(first.tokenizer, tmp_path / "2.json", corpus=code, new=120, script="any")
     assert new.encode("x-ray<tool>") == [base.max_id + 1, base.max_id + 2]
     assert second.savings[0].saved > 0 and "code" in second.changes.samples
 

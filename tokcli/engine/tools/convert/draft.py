@@ -24,6 +24,8 @@ class Caveats:
 def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
     """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
     added = {token.id for token in tokenizer.spec.added}
+    if isinstance(model := tokenizer.spec.model, s.RankBpe):
+        return {id: token for id, token in enumerate(model.tokens) if token}
     own = (id for id in tokenizer.vocabulary if id not in added)
     if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
         return {id: tokenizer.vocabulary.bytes(id) for id in own}

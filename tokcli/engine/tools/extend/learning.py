@@ -39,13 +39,15 @@ class Learner:
                 f"{base.name} is not a model that can go on training. Give its words with --add."
             )
         is_unigram = base.model == "unigram"
-        if not growth.in_bytes:
-            growth.tokens += [*self._characters()][:wanted]
-        characters = len(growth.tokens)
+        missing = [] if growth.in_bytes else list(self._characters())
+        # An unknown character is lost, but one with a fallback is only long, and can wait.
+        characters = min(len(missing), wanted // 2 if base.vocabulary.has_byte_tokens else wanted)
+        growth.tokens += missing[:characters]
         if room := wanted - characters:
             counts = self._merge(room * (SEED_FACTOR if is_unigram else 1))
             if is_unigram:
                 self._prune(counts, characters, wanted)
+        growth.tokens += missing[characters:][: wanted - len(growth.tokens)]
 
     def _characters(self) -> Iterator[NewToken]:
         growth = self.growth

@@ -25,7 +25,8 @@ Init = Literal["mean", "random"]
 
 _BLOCK = 16 << 20
 _SAMPLED_ROWS = 4096
-_CARRIED = ("generation_config.json", "preprocessor_config.json", CONFIG)
+_GENERATION = "generation_config.json"
+_CARRIED = ("preprocessor_config.json", CONFIG)
 
 
 @dataclass(frozen=True)
@@ -129,13 +130,14 @@ def _write_settings(
     for name in _CARRIED:
         if path := model.file(name):
             shutil.copyfile(path, draft / name)
-    files = {}
-    if model.config:
-        files[MODEL_CONFIG] = _with_size(model.config, old_rows, rows)
-        old, new = extension.source.roles, extension.tokenizer.roles
-        for role in ("bos", "eos", "pad"):
-            if new.get(role) != old.get(role):
-                files[MODEL_CONFIG][f"{role}_token_id"] = new.get(role)
+    old, new = extension.source.roles, extension.tokenizer.roles
+    changed = [role for role in ("bos", "eos", "pad") if new.get(role) != old.get(role)]
+    roles = {f"{role}_token_id": new.get(role) for role in changed}
+    files = {
+        name: _with_size(settings, old_rows, rows) | roles
+        for name in (MODEL_CONFIG, _GENERATION)
+        if (settings := model.settings(name))
+    }
     if model.index:
         totals = dict(model.index.get("metadata") or {})
         more = {

@@ -24,6 +24,7 @@ _INPUTS = (
 )
 _TOKENS = re.compile(rf"(^|\.)({_INPUTS})(\.weight)?$")
 _OUTPUTS = re.compile(r"(^|\.)(lm_head|embed_out|output|decoder|vocab_projector)\.(weight|bias)$")
+_HEAD = re.compile(r"(^|\.)(lm_head|embed_out)\.weight$")
 _POSITIONS = re.compile(r"(^|\.)(wpe|position_embeddings?|embed_positions)(\.weight)?$")
 _IN_A_LAYER = re.compile(r"\.\d+\.")
 # These models keep two rows before that of the first position.
@@ -61,7 +62,11 @@ class Model:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return self._json(MODEL_CONFIG).values if self.file(MODEL_CONFIG) else {}
+        return self.settings(MODEL_CONFIG)
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """One of its JSON files, which is empty if it is absent."""
+        return self._json(name).values if self.file(name) else {}
 
     def shards(self) -> list[Shard]:
         for name in self._places:
@@ -104,6 +109,20 @@ class Model:
                         f"{misfit}: ID {id} is {ours.text(id)!r} to it, and "
                         f"{theirs.text(id)!r} to the model. {advice}"
                     )
+
+    def check_resizable(self) -> None:
+        """Every shard is sound, and all that states the vocabulary's size agrees on it."""
+        rows = self.embeddings.shape[0]
+        sizes = {f"vocab_size in {MODEL_CONFIG}": self.config.get("vocab_size", rows)}
+        for shard in self.shards():
+            heads = (tensor for name, tensor in shard.tensors.items() if _HEAD.search(name))
+            sizes |= {head.name: head.shape for head in heads if rows not in head.shape}
+        for name, size in sizes.items():
+            if size != rows:
+                raise TokcliError(
+                    f"{self.name} does not hold together: {self.embeddings.name} has {rows:,} "
+                    f"rows, and {name} is {size}. Check that its files are of one model."
+                )
 
     def _own_tokenizer(self, offline: bool) -> Tokenizer | None:
         try:
