@@ -40,7 +40,7 @@ def test_the_manifest_and_reading_back(cli, tmp_path, packed):
     assert lines == "The quick brown fox\na 🦜\n"
     assert cli("decode", *GPT2, f"out/{first['path']}").data.startswith(b"The quick brown fox<|")
     assert "packed with r50k_base" in cli("decode", "-t", "p50k_base", MANIFEST).error()
-    assert "Every shard matches" in cli("pack", "--verify", MANIFEST).out
+    assert "all 4 files match" in cli("pack", "--verify", MANIFEST).out
     assert "was packed with" in cli("pack", "--verify", MANIFEST, "-t", "p50k_base").error(1)
 
 

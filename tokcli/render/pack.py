@@ -1,73 +1,79 @@
-"""The summaries that `pack` ends with."""
+"""The summaries that `pack` and `train --save-counts` end with."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from rich.console import Group, RenderableType
 from rich.filesize import decimal
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from tokcli.engine.tools.pack.job import Outcome
-from tokcli.engine.tools.pack.manifest import Manifest, Options, Shard
-from tokcli.engine.tools.pack.packing import Packer
 from tokcli.render.escapes import visible
+from tokcli.render.tables import Screen, counted, heading, table
+
+if TYPE_CHECKING:
+    from tokcli.engine.tools.pack.job import Outcome
+    from tokcli.engine.tools.pack.manifest import Manifest, Options, Shard
+    from tokcli.engine.tools.pack.packing import Packer
+    from tokcli.engine.training.counts import Counts
+    from tokcli.engine.training.counts_file import Origin
+
+_LABEL_WIDTH = 13
 
 
-def packed_view(outcome: Outcome, packer: Packer, path: str, seconds: float) -> RenderableType:
-    speed = f" in {seconds:.1f} s, {decimal(int(outcome.bytes / seconds))}/s"
+def packed_view(
+    outcome: Outcome, packer: Packer, path: str, seconds: float, screen: Screen
+) -> Iterator[Text]:
     if not outcome.packed:
-        title = Text("Already packed" if outcome.manifest else "Nothing to pack in this part")
+        title, note = "Already packed" if outcome.shards else "Nothing to pack in this part", ""
+    elif outcome.bytes:
+        title = f"Packed {decimal(outcome.bytes)}"
+        note = f"in {seconds:.1f} s, {decimal(int(outcome.bytes / seconds))}/s"
     else:
-        read = (decimal(outcome.bytes), speed) if outcome.bytes else ("the input", "")
-        title = Text.assemble(f"Packed {read[0]}", (read[1], "not bold muted"))
-    last = ("Manifest", path)
-    if outcome.manifest is None:
-        left = f"{outcome.waiting:,} of {outcome.units:,} work units"
-        last = ("Waiting", f"for {left}; the last part writes the manifest")
-    return _view(title, outcome.shards, packer.options, packer.tokenizer.name, last)
+        title, note = "Packed", f"in {seconds:.1f} s"
+    yield from heading(title, screen, note)
+    yield from _contents(outcome.shards, packer.options, packer.tokenizer.name, screen)
+    if outcome.manifest:
+        yield _fact("Manifest", path, "accent")
+    else:
+        left = f"{outcome.waiting:,} of {counted(outcome.units, 'work unit')}"
+        yield _fact("Manifest", f"waits for {left}; the last part writes it")
 
 
-def verified_view(manifest: Manifest, path: str) -> RenderableType:
-    title = Text("Every shard matches its counts and checksum")
-    return _view(title, manifest.shards, manifest.options, manifest.tokenizer, ("Manifest", path))
+def verified_view(manifest: Manifest, screen: Screen) -> Iterator[Text]:
+    yield from heading("Verified", screen)
+    yield from _contents(manifest.shards, manifest.options, manifest.tokenizer, screen)
+    yield _fact("Checksums", f"all {len(manifest.files):,} files match", "good")
 
 
-def _view(
-    title: Text, shards: Sequence[Shard], options: Options, tokenizer: str, last: tuple[str, str]
-) -> RenderableType:
-    markers = {"BOS": options.bos_id, "EOS": options.eos_id}
-    layout: list[str] = [options.format, options.dtype]
-    layout += [f"{role} {id}" for role, id in markers.items() if id is not None]
-    facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="muted", no_wrap=True)
-    facts.add_column(overflow="fold")
-    fingerprint = (visible(options.fingerprint), "muted")
-    facts.add_row("Tokenizer", Text.assemble(visible(tokenizer), " ", fingerprint))
-    facts.add_row("Format", ", ".join(layout))
-    facts.add_row(last[0], Text(visible(last[1]), "accent"))
-    title.style = "title"
-    body = [_splits(shards), facts] if shards else [facts]
-    return Group(
-        Text.assemble(("✓ ", "good"), title),
-        *(Padding(table, (1, 0, 0, 2), expand=False) for table in body),
-    )
+def counted_view(counts: Counts, origin: Origin, path: str, screen: Screen) -> Iterator[Text]:
+    part = f"part {origin.part}/{origin.parts}" if origin.parts > 1 else ""
+    yield from heading("Counted", screen, part)
+    yield _fact("Corpus", f"{decimal(counts.bytes)} in {counted(counts.documents, 'document')}")
+    yield _fact("Pieces", f"{sum(len(source.pieces) for source in counts.sources):,} distinct")
+    yield _fact("Saved to", path, "accent")
+    yield _fact("Next", f"tokcli train --counts, with {'every part' if part else 'this file'}")
 
 
-def _splits(shards: Sequence[Shard]) -> Table:
-    table = Table(box=None, header_style="muted", pad_edge=False, padding=(0, 1))
-    table.add_column("Split", min_width=9)
-    for heading in ("Shards", "Documents", "Tokens", "Size"):
-        table.add_column(heading, justify="right", overflow="fold")
+def _contents(
+    shards: Sequence[Shard], options: Options, tokenizer: str, screen: Screen
+) -> Iterator[Text]:
+    rows = []
     for split in sorted({shard.split for shard in shards}):
         own = [shard for shard in shards if shard.split == split]
-        table.add_row(
-            split,
-            f"{len(own):,}",
-            f"{sum(shard.documents for shard in own):,}",
-            f"{sum(shard.tokens for shard in own):,}",
-            decimal(sum(shard.bytes for shard in own)),
-        )
-    return table
+        counts = len(own), sum(s.documents for s in own), sum(s.tokens for s in own)
+        size = decimal(sum(shard.bytes for shard in own))
+        rows.append([split.ljust(_LABEL_WIDTH - 2), *(f"{count:,}" for count in counts), size])
+    if rows:
+        yield from table(rows, "<>>>>", screen, ("Split", "Shards", "Documents", "Tokens", "Size"))
+        yield Text()
+    markers = {"BOS": options.bos_id, "EOS": options.eos_id}
+    used = [f"{role} {id}" for role, id in markers.items() if id is not None]
+    yield _fact("Format", ", ".join([options.format, options.dtype, *used]))
+    yield _fact("Tokenizer", tokenizer)
+    yield _fact("Fingerprint", options.fingerprint)
+
+
+def _fact(label: str, value: str, style: str = "") -> Text:
+    """Never clipped, since it may be copied."""
+    return Text.assemble((label.ljust(_LABEL_WIDTH), "muted"), (visible(value), style))

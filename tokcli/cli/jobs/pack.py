@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 from tokcli.cli.amounts import parse_amount, parse_part
@@ -67,13 +68,15 @@ def pack(
         )
     else:
         from tokcli.render.pack import packed_view
+        from tokcli.render.tables import Drawing
 
-        output.show(packed_view(outcome, packer, job.manifest_path, seconds))
+        output.show(Drawing(partial(packed_view, outcome, packer, job.manifest_path, seconds)))
 
 
 def verify(path: str, choice: TokenizerChoice, output: Output, *, as_json: bool) -> None:
     from tokcli.engine.tools.pack import reading
     from tokcli.render.pack import verified_view
+    from tokcli.render.tables import Drawing
 
     named = choice.ref or choice.model
     expected = choice.load(output.observer).fingerprint if named else choice.expect
@@ -81,7 +84,7 @@ def verify(path: str, choice: TokenizerChoice, output: Output, *, as_json: bool)
     if as_json or output.format == "json":
         output.write_json(_report(path, manifest.fingerprint, manifest.shards))
     else:
-        output.show(verified_view(manifest, path))
+        output.show(Drawing(partial(verified_view, manifest)))
 
 
 def _prefix(path: str | None) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output
@@ -54,14 +55,15 @@ class Spread:
             output.observer.warning("--memory applies when learning. To count in less, add parts.")
         counts, origin = self._count(output)
         write_counts(path, counts, origin)
-        pieces = sum(len(source.pieces) for source in counts.sources)
         if output.format == "json":
+            pieces = sum(len(source.pieces) for source in counts.sources)
             report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pieces}
             output.write_json(report | {"bytes": counts.bytes, "documents": counts.documents})
         else:
-            from tokcli.render.train_counts import counted_view
+            from tokcli.render.pack import counted_view
+            from tokcli.render.tables import Drawing
 
-            output.show(counted_view(counts, pieces, origin, path))
+            output.show(Drawing(partial(counted_view, counts, origin, path)))
 
     def learn(self, output: Output) -> Learned:
         observer = output.observer

@@ -1,0 +1,103 @@
+"""`--ray`, on real clusters. Ray is slow to start, so each test does as much as it can."""
+
+import contextlib
+import os
+import pty
+import re
+import termios
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from tests import data_sets, ray_cluster, real
+from tests.command import PATIENCE
+from tests.data_sets import contents, wait_for
+
+if not Path("/proc/self/task").exists():
+    pytest.skip("these tests look at processes through /proc", allow_module_level=True)
+
+PACK = ("pack", "data", "-t", "r50k_base", "--unit-size", "2k", "--shard-size", "700")
+TRAIN = ("train", "data", "--vocab", "600", "--json")
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path):
+    if not find_spec("ray"):
+        real.absent("Ray is not installed")
+    data_sets.mixed_folder(tmp_path / "data")
+
+
+def descendants(pid):
+    found = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found += map(int, listing.read_text().split())
+    return found + [below for child in found for below in descendants(child)]
+
+
+def command_line(pid):
+    """Empty once the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
+    except OSError:
+        return ""
+
+
+def commands(pid):
+    return {child: line for child in descendants(pid) if (line := command_line(child))}
+
+
+def test_losing_the_only_worker_mid_job_changes_no_byte(cli, tmp_path):
+    assert cli(*PACK, "-o", "whole/x").out and cli(*TRAIN, "-o", "whole.json").out
+    manifest = tmp_path / "out/x.manifest.json"
+    with ray_cluster.started() as cluster:
+        on_ray = ("--ray", cluster.address)
+        assert cluster.address.startswith("127.0.0.1:")
+        cluster.add_worker()
+        with cli.start(*PACK, "-o", "out/x", *on_ray, env=cluster.env) as packing:
+            wait_for(lambda: len([*tmp_path.glob("out/*.bin")]) > 10, packing)
+            cluster.kill_worker()
+            assert packing.poll() is None and not manifest.exists()
+            cluster.add_worker()
+            assert packing.wait(PATIENCE) == 0, packing.stderr.read()
+        assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+
+        # Once the bar has moved, the worker holds counts that exist nowhere else.
+        command = (*TRAIN, "-o", "ray.json", "--unit-size", "1k", *on_ray)
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (24, 80))
+        with cli.start(*command, env=cluster.env, stderr=theirs) as training:
+            os.close(theirs)
+            shown = b""
+            while not re.search(rb"Counting +[1-9]\d?%.*B/s.* left", shown):
+                shown += os.read(ours, 1 << 12)
+            cluster.kill_worker()
+            assert training.poll() is None and not (tmp_path / "ray.json").exists()
+            cluster.add_worker()
+            with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as screen:
+                while chunk := screen.read(1 << 12):
+                    shown += chunk
+            assert training.wait(PATIENCE) == 0, shown
+        assert (tmp_path / "ray.json").read_bytes() == (tmp_path / "whole.json").read_bytes()
+
+
+def test_local_stays_on_loopback_names_a_bad_record_and_leaves_nothing(cli, tmp_path):
+    (tmp_path / "data/z.jsonl").write_bytes(data_sets.json_lines([*data_sets.texts(400), None]))
+    seen = {}
+
+    def is_packing():
+        seen.update(commands(process.pid))
+        return any(tmp_path.glob("out/*.bin"))
+
+    with cli.start(*PACK, "-o", "out/x", "--ray", "local", env={"HOME": str(tmp_path)}) as process:
+        wait_for(is_packing, process)
+        assert process.wait(PATIENCE) == 2
+        assert process.stderr.read().decode().startswith("error: data/z.jsonl, line 401: ")
+    started = " ".join(seen.values())
+    assert set(re.findall(r"--node[-_]ip[-_]address=(\S+)", started)) == {"127.0.0.1"}
+    assert "dashboard/dashboard.py" not in started  # which would ask for cloud metadata
+    assert not (tmp_path / ".ray").exists()
+    assert not [pid for pid, line in seen.items() if "gcs_server " in line and command_line(pid)]
+    resumed = cli(*PACK, "-o", "out/x", "--skip-bad", "--json").json
+    assert resumed["packed_units"] < resumed["units"]
