@@ -27,7 +27,7 @@ TOKCLI = Path(sys.executable).with_name("tokcli")
 COLUMNS = 80
 PICTURES = {
     "inspect": 'inspect -t gpt2 "Tokenizers see strawberries, 2048 and 🦜."',
-    "compare": 'compare -t gpt2 -t builtin -t bert "Unaffable tokenizers count 1234567."',
+    "compare": 'compare -t gpt2 -t builtin -t bert "Unaffable tokenizers: 1234567"',
     "explain": "inspect -t gpt2 --explain strawberry",
 }
 PLAY = ["play", "-t", "gpt2", "-t", "t5", "How many r's are in a raspberry?"]

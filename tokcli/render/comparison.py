@@ -197,7 +197,7 @@ def shared(overlap: Overlap, screen: Screen) -> Iterator[Text]:
     first, second = (name_text(one.name, 24) for one in (overlap.first, overlap.second))
     yield from heading("Vocabularies", screen, f"{first.plain} and {second.plain}")
     counts = overlap.shared, overlap.only_first, overlap.only_second
-    labels = ("Shared", Text.assemble("Only in ", first), Text.assemble("Only in ", second))
+    labels = (Text("Shared"), Text.assemble("Only in ", first), Text.assemble("Only in ", second))
     examples = (
         Text(ids_verdict(overlap), "good" if overlap.same_ids == overlap.shared else "warning"),
         *(

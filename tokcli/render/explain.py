@@ -36,7 +36,7 @@ def explanation_view(
     yield from heading("Stages", screen)
     yield from stages(explanation, screen)
     yield from heading("Why", screen, RULES[explainer.encoding.tokenizer.model])
-    seen = set()
+    seen: set[tuple[bytes, bool]] = set()
     for piece in explanation.pieces:
         key = piece.text, piece.is_added
         if key not in seen and any(token.number in window for token in piece.tokens):

@@ -195,11 +195,10 @@ def figure_style(inspection: Inspection, name: str) -> str:
 
 def figure_grid(inspection: Inspection, screen: Screen) -> Iterator[Text]:
     """The columns stand side by side as far as there is room."""
-    blocks = [
-        list(table(rows, "><", screen, gap=1))
-        for column in figures(inspection)
-        for rows in [[[Text(v, figure_style(inspection, name)), name] for v, name in column if v]]
-    ]
+    blocks = []
+    for column in figures(inspection):
+        pairs = [(Text(value, figure_style(inspection, name)), name) for value, name in column]
+        blocks.append(list(table([pair for pair in pairs if pair[0]], "><", screen, gap=1)))
     while blocks:
         widths = [max(map(cells, block)) for block in blocks]
         count = max(n for n in range(len(blocks)) if sum(widths[: n + 1]) + 2 * n <= screen.width)

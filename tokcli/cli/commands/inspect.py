@@ -40,7 +40,6 @@ SMALL, SMALL_EXPLAINED, SMALL_PAGE, SMALL_JSON = 4_000, 20_000, 100_000, 1_000_0
 
 @command(formats=("table", "json"))
 def inspect(
-    inputs: Inputs,
     words: Annotated[bool, view_flag("--words", "Each word with its pieces.")] = False,
     characters: Annotated[
         bool, view_flag("--bytes", "Each character's code point, bytes and tokens.")
@@ -56,6 +55,7 @@ def inspect(
     everything: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
     tokenizer: TokenizerChoice,
+    inputs: Inputs,
     specials: Specials,
     output: Output,
     html: PagePath = None,
