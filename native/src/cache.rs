@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
 use crate::key::Key;
-use crate::memory::Pages;
+use crate::memory::{Pages, prefetch};
 
 const SMALLEST_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.
@@ -35,8 +35,15 @@ unsafe impl bytemuck::Zeroable for Slot {}
 impl Slot {
     #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Value> {
+        let (found, value) = self.peek(key);
+        found.then_some(value)
+    }
+
+    /// Whether it holds `key`, and its value either way.
+    #[inline(always)]
+    pub fn peek(&self, key: Key) -> (bool, Value) {
         let found = (self.high.load(Acquire) ^ key.high) | (self.low.load(Relaxed) ^ key.low) == 0;
-        found.then(|| Value([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
+        (found, Value([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
     }
 }
 
@@ -55,12 +62,16 @@ impl Value {
         (self.0[1] >> 56) as usize
     }
 
-    /// The IDs and what pads them to four, unless they are spilled.
     #[inline(always)]
-    pub fn inline(self) -> Option<[u32; INLINE_IDS]> {
+    pub fn is_inline(self) -> bool {
+        self.count() <= INLINE_IDS
+    }
+
+    /// The IDs and what pads them to four, if they are inline.
+    #[inline(always)]
+    pub fn ids(self) -> [u32; INLINE_IDS] {
         let [first, second] = [self.0[0], self.0[1] << 8 >> 8];
-        let ids = [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32];
-        (self.count() <= INLINE_IDS).then_some(ids)
+        [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32]
     }
 }
 
@@ -108,7 +119,13 @@ impl Table {
     #[inline]
     pub fn get(&self, key: Key) -> Option<Value> {
         let mut filled = self.probes(key).iter().take_while(|slot| slot.high.load(Relaxed) != 0);
-        filled.find_map(|slot| slot.get(key))
+        let value = filled.find_map(|slot| slot.get(key))?;
+        prefetch(self.spill.as_ptr().wrapping_add(if value.is_inline() {
+            0
+        } else {
+            value.0[0] as usize
+        }));
+        Some(value)
     }
 
     pub fn spilled(&self, value: Value) -> impl Iterator<Item = u32> {
@@ -120,7 +137,8 @@ impl Table {
             slot.high.load(Relaxed) == 0
                 && slot.high.compare_exchange(0, BEING_WRITTEN, Relaxed, Relaxed).is_ok()
         };
-        if let Some(slot) = self.probes(key).iter().find(is_claimed) {
+        let mut others = self.probes(key).iter().take_while(|slot| slot.get(key).is_none());
+        if let Some(slot) = others.find(is_claimed) {
             slot.low.store(key.low, Relaxed);
             slot.value.iter().zip(value.0).for_each(|(word, bits)| word.store(bits, Relaxed));
             slot.high.store(key.high, Release);
@@ -141,7 +159,7 @@ impl Table {
         for slot in self.slots.iter() {
             let key = Key { high: slot.high.load(Acquire), low: slot.low.load(Relaxed) };
             match slot.get(key).filter(|_| key.high > BEING_WRITTEN) {
-                Some(value) if value.inline().is_some() => larger.table.publish(key, value),
+                Some(value) if value.is_inline() => larger.table.publish(key, value),
                 Some(value) => larger.insert(key, value.count(), self.spilled(value)),
                 None => {}
             }

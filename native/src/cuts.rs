@@ -90,7 +90,8 @@ fn normalize_apart(normalizer: &Normalizer, left: &str, right: &str) -> Option<(
     let apply = |side: &str| {
         let (text, edges) =
             (Text::input(side.as_bytes()), Edges { open_start: true, open_end: true });
-        String::from_utf8(normalizer.apply(text, text.whole(), edges, false).ok()?.bytes).ok()
+        String::from_utf8(normalizer.apply(text, text.whole(), edges, false).ok()?.bytes().to_vec())
+            .ok()
     };
     let seams = |side: &str| {
         let neighbours = side.chars().zip(side.char_indices().skip(1));

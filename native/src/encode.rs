@@ -1,12 +1,15 @@
 //! From pieces to IDs: look each piece up, and on a miss ask the model.
 
-use crate::cache::{Cache, Slot, Visitor};
+use std::hint::select_unpredictable;
+
+use crate::cache::{Cache, Table, Value, Visitor};
 use crate::key::Key;
 use crate::memory::prefetch;
-use crate::model::{Model, Workspace};
+use crate::model::{Model, Token, Workspace};
 use crate::pipeline::Sink;
 use crate::split::batch::{Batch, CAPACITY};
 use crate::text::{Span, Text};
+use crate::vector::with_vectors;
 
 /// IDs in a buffer that is used again, and that always has room past its end.
 #[derive(Default)]
@@ -24,22 +27,75 @@ impl Ids {
         self.length = 0;
     }
 
-    #[inline]
-    fn reserve(&mut self, count: usize) {
-        if self.buffer.len() < self.length + count {
-            self.buffer.resize(self.length + count + 4096, 0);
-        }
-    }
-
+    #[inline(always)]
     pub fn push_all(&mut self, ids: &[u32]) {
-        self.extend(ids.len(), ids.iter().copied());
+        self.room(ids.len()).copy_from_slice(ids);
     }
 
-    #[inline]
+    /// Appends `count` IDs from the start of `ids`. A short copy of fixed size needs no call.
+    #[inline(always)]
+    fn push_some<const N: usize>(&mut self, ids: &[u32], count: usize) {
+        if count > N {
+            return self.push_all(&ids[..count]);
+        }
+        self.room(N).copy_from_slice(&ids[..N]);
+        self.length -= N - count;
+    }
+
+    #[inline(always)]
     fn extend(&mut self, count: usize, ids: impl Iterator<Item = u32>) {
-        self.reserve(count);
-        self.buffer[self.length..].iter_mut().zip(ids).for_each(|(place, id)| *place = id);
+        self.room(count).iter_mut().zip(ids).for_each(|(place, id)| *place = id);
+    }
+
+    /// Appends `count` IDs, for the caller to fill in.
+    #[inline(always)]
+    fn room(&mut self, count: usize) -> &mut [u32] {
         self.length += count;
+        if self.buffer.len() < self.length {
+            self.buffer.resize(self.length + 4096, 0);
+        }
+        &mut self.buffer[self.length - count..self.length]
+    }
+}
+
+/// Powers of two, so that an index needs no check.
+const PIECES: usize = CAPACITY.next_power_of_two();
+const HITS: usize = 4 * PIECES;
+
+/// A batch on its way through the cache.
+struct Lookups {
+    /// Each piece's key and home slot.
+    probes: [(Key, usize); PIECES],
+    /// The IDs of the pieces that were simply in their slots.
+    hits: [u32; HITS + 32],
+    /// Each other piece, and how many of `hits` come before it.
+    others: [(u32, u32); PIECES],
+    /// What a closer look found for each of `others`.
+    values: Vec<Option<Value>>,
+    misses: Vec<Span>,
+}
+
+impl Lookups {
+    /// The hot loop, which has no branch that depends on the text. All slots are asked for first,
+    /// so that their loads overlap. Returns the numbers of `hits` and `others`.
+    #[inline(always)]
+    fn probe(&mut self, table: &Table, bytes: &[u8], pieces: &[Span]) -> (usize, usize) {
+        let slots = table.slots();
+        for (probe, &piece) in self.probes.iter_mut().zip(pieces) {
+            let key = Key::of(bytes, piece);
+            *probe = (key, table.home(key));
+            prefetch(slots.as_ptr().wrapping_add(probe.1));
+        }
+        let (mut hits, mut others) = (0, 0);
+        for (index, &(key, home)) in self.probes[..pieces.len()].iter().enumerate() {
+            let (found, value) = slots[home].peek(key);
+            let is_hit = found & value.is_inline();
+            self.hits[hits % HITS..][..4].copy_from_slice(&value.ids());
+            self.others[others % PIECES] = (index as u32, hits as u32);
+            hits += select_unpredictable(is_hit, value.count(), 0);
+            others += usize::from(!is_hit);
+        }
+        (hits, others)
     }
 }
 
@@ -48,106 +104,115 @@ pub struct Worker {
     pub ids: Ids,
     /// Each token's place in the input, if that was asked for.
     pub spans: Option<Vec<Span>>,
-    pub dropped: usize,
     /// Unknown tokens that stood in the text as such.
     pub typed_unks: usize,
     pub work: Workspace,
     visitor: Visitor,
-    probes: Box<[(Key, usize); CAPACITY]>,
+    lookups: Box<Lookups>,
 }
 
 impl Worker {
     pub fn new(cache: &Cache, allow_special: bool) -> Self {
         let mut work = Workspace::default();
         work.allow_special = allow_special;
-        let (visitor, probes) = (cache.visit(), Box::new([Default::default(); CAPACITY]));
-        Self { ids: Ids::default(), spans: None, dropped: 0, typed_unks: 0, work, visitor, probes }
+        let lookups = Box::new(Lookups {
+            probes: [Default::default(); PIECES],
+            hits: [0; HITS + 32],
+            others: [(0, 0); PIECES],
+            values: Vec::new(),
+            misses: Vec::new(),
+        });
+        Self {
+            ids: Ids::default(),
+            spans: None,
+            typed_unks: 0,
+            work,
+            visitor: cache.visit(),
+            lookups,
+        }
     }
 
-    /// The hot loop. All slots are asked for first, so that their loads overlap.
+    /// Takes what the cache has, gives all misses to the model at once, and puts both in order.
+    #[inline(always)]
     fn look_up(&mut self, model: &Model, bytes: &[u8], pieces: &[Span]) {
-        let table = &*self.visitor.table;
-        for (probe, &piece) in self.probes.iter_mut().zip(pieces) {
-            let key = Key::of(bytes, piece);
-            *probe = (key, table.home(key));
-            prefetch(table.slots().as_ptr().wrapping_add(probe.1));
+        let (hit_count, other_count) = self.lookups.probe(&self.visitor.table, bytes, pieces);
+        let Lookups { probes, hits, others, values, misses } = &mut *self.lookups;
+        let others = &others[..other_count];
+        values.clear();
+        misses.clear();
+        for &(index, _) in others {
+            let value = self.visitor.table.get(probes[index as usize].0);
+            values.push(value);
+            misses.extend(value.is_none().then_some(pieces[index as usize]));
         }
-        let mut done = 0;
-        loop {
-            let probes = &self.probes[done..pieces.len()];
-            self.ids.reserve(4 * probes.len());
-            done += copy_hits(self.visitor.table.slots(), probes, &mut self.ids);
-            let Some(piece) = pieces.get(done) else { return };
-            self.settle(model, self.probes[done].0, &bytes[piece.range()]);
-            done += 1;
+        let is_sound = ask(model, bytes, misses, &mut self.work);
+
+        let (mut done, mut missed) = (0, 0);
+        for (&(index, before), value) in others.iter().zip(&*values) {
+            self.ids.push_some::<32>(&hits[done..], before as usize - done);
+            done = before as usize;
+            match *value {
+                Some(value) if value.is_inline() => {
+                    self.ids.push_some::<4>(&value.ids(), value.count())
+                }
+                Some(value) => self.ids.extend(value.count(), self.visitor.table.spilled(value)),
+                None => {
+                    let ids = self.work.tokens_of(missed).iter().map(|token| token.id);
+                    self.ids.extend(ids.len(), ids.clone());
+                    if is_sound {
+                        self.visitor.insert(probes[index as usize].0, ids.len(), ids);
+                    }
+                    missed += 1;
+                }
+            }
         }
+        self.ids.push_all(&hits[done..hit_count]);
     }
 
-    /// Handles a piece that is not in its home slot, or has many IDs.
-    #[inline]
-    fn settle(&mut self, model: &Model, key: Key, piece: &[u8]) {
-        let table = &*self.visitor.table;
-        match table.get(key).map(|value| (value, value.inline())) {
-            Some((value, Some(ids))) => self.ids.extend(value.count(), ids.into_iter()),
-            Some((value, None)) => self.ids.extend(value.count(), table.spilled(value)),
-            None => self.ask(model, Some(key), piece),
+    /// Encodes pieces with their spans, or as samples. Here the cache serves only single tokens.
+    fn trace(&mut self, model: &Model, text: Text, pieces: &[Span]) {
+        let is_sample = self.work.sampler.is_some();
+        let Lookups { values, misses, .. } = &mut *self.lookups;
+        values.clear();
+        misses.clear();
+        for &piece in pieces {
+            let value = self.visitor.table.get(Key::of(text.bytes, piece));
+            let single = value.filter(|value| value.count() == 1 && !is_sample);
+            values.push(single);
+            misses.extend(single.is_none().then_some(piece));
         }
-    }
+        let is_sound = ask(model, text.bytes, misses, &mut self.work);
 
-    /// Runs the model, and stores the result under `key`.
-    fn ask(&mut self, model: &Model, key: Option<Key>, piece: &[u8]) {
-        model.encode(piece, &mut self.work);
-        let (count, ids) = (self.work.tokens.len(), self.work.tokens.iter().map(|token| token.id));
-        self.ids.extend(count, ids.clone());
-        self.dropped += self.work.dropped;
-        // A piece with a fault is not stored, so that the fault is counted each time.
-        if let Some(key) = key.filter(|_| self.work.dropped == 0 && !self.work.lacks_unk) {
-            self.visitor.insert(key, count, ids);
+        let mut results = (0..).map(|miss| self.work.tokens_of(miss));
+        for (&piece, value) in pieces.iter().zip(&*values) {
+            let single = value.map(|value| [Token { id: value.ids()[0], start: 0 }]);
+            let tokens = single
+                .as_ref()
+                .map(|single| &single[..])
+                .or_else(|| results.next())
+                .unwrap_or_default();
+            self.ids.extend(tokens.len(), tokens.iter().map(|token| token.id));
+            if let (None, [token], true) = (value, tokens, is_sound && !is_sample) {
+                self.visitor.insert(Key::of(text.bytes, piece), 1, [token.id].into_iter());
+            }
+            let Some(spans) = &mut self.spans else { continue };
+            let mut start = piece.start;
+            for next in 1..=tokens.len() {
+                let end = tokens.get(next).map_or(piece.end, |token| piece.start + token.start);
+                let end = end.clamp(start, piece.end);
+                spans.push(text.source(Span { start, end }));
+                start = end;
+            }
         }
-    }
-
-    /// Encodes one piece with its spans, or as a sample. The cache serves only single tokens.
-    fn trace(&mut self, model: &Model, text: Text, piece: Span) {
-        let key = self.work.sampler.is_none().then(|| Key::of(text.bytes, piece));
-        let known = key.and_then(|key| self.visitor.table.get(key));
-        if let Some(ids) = known.filter(|value| value.count() == 1).and_then(|value| value.inline())
-        {
-            return self.push(ids[0], text.source(piece));
-        }
-        self.ask(model, key.filter(|_| known.is_none()), &text.bytes[piece.range()]);
-        let Some(spans) = &mut self.spans else { return };
-        let mut start = piece.start;
-        for next in 1..=self.work.tokens.len() {
-            let end =
-                self.work.tokens.get(next).map_or(piece.end, |token| piece.start + token.start);
-            let end = end.clamp(start, piece.end);
-            spans.push(text.source(Span { start, end }));
-            start = end;
-        }
-    }
-
-    fn push(&mut self, id: u32, source: Span) {
-        self.ids.push_all(&[id]);
-        self.spans.iter_mut().for_each(|spans| spans.push(source));
     }
 }
 
-/// Copies the IDs of pieces until one is not simply in its slot, and returns how many were.
-#[inline(always)]
-fn copy_hits(slots: &[Slot], probes: &[(Key, usize)], ids: &mut Ids) -> usize {
-    let (buffer, mut length) = (&mut ids.buffer[..], ids.length);
-    let mut done = 0;
-    while let Some(&(key, home)) = probes.get(done)
-        && let Some(value) = slots[home].get(key)
-        && let Some(inline) = value.inline()
-    {
-        // Always four, so that their number costs no branch.
-        buffer[length..length + 4].copy_from_slice(&inline);
-        length += value.count();
-        done += 1;
-    }
-    ids.length = length;
-    done
+/// Runs the model, and tells if its results may be stored. Those with a fault may not, so that
+/// the fault is counted each time.
+fn ask(model: &Model, bytes: &[u8], pieces: &[Span], work: &mut Workspace) -> bool {
+    let dropped = work.dropped;
+    model.encode(bytes, pieces, work);
+    work.dropped == dropped && !work.lacks_unk
 }
 
 pub struct Encoder<'a> {
@@ -161,9 +226,9 @@ impl Sink for Encoder<'_> {
         let Self { model, cache, worker } = self;
         let mut encode = |pieces: &[Span]| {
             if worker.spans.is_none() && worker.work.sampler.is_none() {
-                worker.look_up(model, text.bytes, pieces);
+                with_vectors!(|_| worker.look_up(model, text.bytes, pieces));
             } else {
-                pieces.iter().for_each(|&piece| worker.trace(model, text, piece));
+                worker.trace(model, text, pieces);
             }
             cache.tend(&mut worker.visitor);
         };
@@ -177,6 +242,7 @@ impl Sink for Encoder<'_> {
 
     fn added(&mut self, id: u32, source: Span) {
         self.worker.typed_unks += usize::from(Some(id) == self.model.lexicon.settings.unk);
-        self.worker.push(id, source);
+        self.worker.ids.push_all(&[id]);
+        self.worker.spans.iter_mut().for_each(|spans| spans.push(source));
     }
 }

@@ -59,7 +59,7 @@ impl Engine {
         {
             worker.ids.clear();
             (worker.spans, worker.work.sampler) = (None, None);
-            (worker.dropped, worker.typed_unks, worker.work.lacks_unk) = (0, 0, false);
+            (worker.work.dropped, worker.typed_unks, worker.work.lacks_unk) = (0, 0, false);
             idle.push(worker);
         }
         result

@@ -103,7 +103,7 @@ impl Pipeline {
                 Some(text) => normalizer.apply(text, text.whole(), edges, track)?,
                 None => normalizer.apply(input, span, edges, track)?,
             };
-            check_length(rewrite.bytes.len())?;
+            check_length(rewrite.bytes().len())?;
             Ok(Some(rewrite))
         })
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::vector::{self, Vectors, Window, with_vectors};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Span {
@@ -65,56 +67,124 @@ impl<'a> Text<'a> {
 
 /// A text that is being written from another.
 pub struct Rewrite {
-    pub bytes: Vec<u8>,
+    /// Longer than the text, so that loops may write whole windows past its end.
+    buffer: Vec<u8>,
+    length: usize,
     origins: Option<Vec<Span>>,
 }
 
 impl Rewrite {
     pub fn new(capacity: usize, track: bool) -> Self {
-        Self { bytes: Vec::with_capacity(capacity + 32), origins: track.then(Vec::new) }
+        let buffer = Vec::with_capacity(capacity + 512);
+        Self { buffer, length: 0, origins: track.then(Vec::new) }
     }
 
     pub fn tracks(&self) -> bool {
         self.origins.is_some()
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
     pub fn text(&self) -> Text<'_> {
-        Text { bytes: &self.bytes, origins: self.origins.as_deref().unwrap_or_default() }
+        Text { bytes: self.bytes(), origins: self.origins.as_deref().unwrap_or_default() }
+    }
+
+    /// At least `size` bytes past the end. What is written there counts after `advance`.
+    #[inline(always)]
+    pub fn room(&mut self, size: usize) -> &mut [u8] {
+        if self.buffer.len() < self.length + size {
+            self.buffer.resize(self.length + size + self.length.min(4096), 0);
+        }
+        &mut self.buffer[self.length..]
+    }
+
+    /// Takes in bytes that have no origins, so it is only for a text that is not tracked.
+    #[inline(always)]
+    pub fn advance(&mut self, length: usize) {
+        self.length += length;
+    }
+
+    #[inline(always)]
+    fn append(&mut self, bytes: &[u8]) {
+        self.room(bytes.len())[..bytes.len()].copy_from_slice(bytes);
+        self.length += bytes.len();
     }
 
     /// Copies a span unchanged.
     #[inline]
     pub fn keep(&mut self, from: Text, span: Span) {
-        match from.bytes[span.start as usize..].first_chunk::<16>() {
-            Some(window) if span.range().len() <= 16 => self.append(window, span.range().len()),
-            _ => self.bytes.extend_from_slice(&from.bytes[span.range()]),
-        }
+        self.append(&from.bytes[span.range()]);
         if let Some(origins) = &mut self.origins {
             origins.extend(span.range().map(|at| from.source(Span::new(at, at + 1))));
         }
     }
 
     /// Writes `bytes` in place of a span, which is empty for an insertion.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, bytes: &[u8], from: Text, span: Span) {
-        self.bytes.extend_from_slice(bytes);
+        self.append(bytes);
         if let Some(origins) = &mut self.origins {
-            origins.resize(self.bytes.len(), from.source(span));
+            origins.resize(self.length, from.source(span));
         }
     }
 
-    /// Appends the start of `window`, with no origins. A copy of fixed size needs no branch.
+    /// Copies the start of `ahead`, at most 64 bytes, with `mark` for each of its `spaces` and
+    /// nothing for those also in `dropped`. Copies of fixed size spare a branch for each word.
     #[inline(always)]
-    pub fn append<const N: usize>(&mut self, window: &[u8; N], length: usize) {
-        let end = self.bytes.len() + length;
-        self.bytes.extend_from_slice(window);
-        self.bytes.truncate(end);
+    pub fn mark_spaces(
+        &mut self,
+        ahead: &[u8; 128],
+        length: usize,
+        spaces: u64,
+        dropped: u64,
+        mark: char,
+    ) {
+        let mut spelt = [0; 4];
+        let width = mark.encode_utf8(&mut spelt).len();
+        let room = self.room(64 * 5);
+        let (mut from, mut to) = (0, 0);
+        for space in vector::bits(spaces) {
+            room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
+            to += space - from;
+            room[to..to + 4].copy_from_slice(&spelt);
+            to += width * usize::from(dropped >> space & 1 == 0);
+            from = space + 1;
+        }
+        room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
+        self.length += to + length - from;
     }
 
     pub fn truncate(&mut self, length: usize) {
-        self.bytes.truncate(length);
+        self.length = length;
         if let Some(origins) = &mut self.origins {
             origins.truncate(length);
+        }
+    }
+
+    /// Copies a span with `mark` in place of each space.
+    #[inline]
+    pub fn swap_spaces(&mut self, from: Text, span: Span, mark: char) {
+        let (mut at, end) = (span.start as usize, span.end as usize);
+        if !self.tracks() {
+            with_vectors!(|vectors| while at < end
+                && let Some(ahead) = from.bytes[at..].first_chunk::<128>()
+            {
+                let length = (end - at).min(63);
+                let spaces = vectors.load(&ahead.as_chunks().0[0]).equal(b' ');
+                self.mark_spaces(ahead, length, spaces & vector::first(length), 0, mark);
+                at += length;
+            });
+        }
+        let mut spelt = [0; 4];
+        let mark = mark.encode_utf8(&mut spelt).as_bytes();
+        for (place, word) in from.bytes[at..end].split(|&byte| byte == b' ').enumerate() {
+            if place > 0 {
+                self.put(mark, from, Span::new(at - 1, at));
+            }
+            self.keep(from, Span::new(at, at + word.len()));
+            at += word.len() + 1;
         }
     }
 }

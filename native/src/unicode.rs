@@ -56,13 +56,28 @@ pub fn is_continuation(byte: u8) -> bool {
 /// Each character of `bytes` as its offset, code and length.
 #[inline(always)]
 pub fn characters(bytes: &[u8]) -> impl Iterator<Item = (usize, u32, usize)> {
-    let mut next = 0;
-    std::iter::from_fn(move || {
-        let at = next;
-        let (code, length) = (at < bytes.len()).then(|| decode(bytes, at))?;
-        next += length;
+    Characters { bytes, at: 0 }
+}
+
+/// A type of its own, because the closure of `from_fn` is not always inlined.
+struct Characters<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl Iterator for Characters<'_> {
+    type Item = (usize, u32, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let at = self.at;
+        if at >= self.bytes.len() {
+            return None;
+        }
+        let (code, length) = decode(self.bytes, at);
+        self.at += length;
         Some((at, code, length))
-    })
+    }
 }
 
 /// Where the run of characters in `classes` that starts at `at` ends.

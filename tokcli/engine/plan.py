@@ -89,8 +89,8 @@ def _normalizer(step: Normalizer, protected: Sequence[str]) -> Step:
         case steps.Precompiled(charmap):
             return {"clusters": {"precompiled": charmap.hex()}}
         case steps.Replace(pattern, content):
-            if pattern.dialect == "literal" and len(pattern.text) == 1:
-                return {"clusters": {"swap": {"from": pattern.text, "to": content}}}
+            if pattern == Pattern(" ", "literal") and len(content) == 1:
+                return {"swap_spaces": content}
             return {"replace": {"pattern": _pattern(pattern), "content": content}}
         case steps.Strip():
             return {"strip": asdict(step)}

@@ -105,7 +105,7 @@ impl PyPipeline {
     fn normalize(&self, data: Bytes) -> Result<Vec<u8>> {
         let text = Text::input(&data);
         let normalized = self.0.normalize(text, text.whole(), Edges::default(), false)?;
-        Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes))
+        Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes().to_vec()))
     }
 
     fn pieces(&self, data: Bytes, allow_special: bool) -> Result<Vec<Piece>> {
@@ -130,7 +130,7 @@ impl Encoded {
             ids: bytes(worker.ids.as_slice()),
             ends: bytes(ends),
             unknown,
-            dropped: worker.dropped,
+            dropped: worker.work.dropped,
         }
     }
 }

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::image::{Image, Table, Writer, damaged};
+use crate::text::Span;
 use bpe::Bpe;
 pub use joints::Joints;
 use unigram::Unigram;
@@ -77,20 +78,40 @@ pub struct Token {
     pub start: u32,
 }
 
-/// The tokens of one piece, and room to work out the next.
+/// The tokens of some pieces, and room to work out the next.
 #[derive(Default)]
 pub struct Workspace {
-    pub tokens: Vec<Token>,
-    /// Bytes of this piece that got no token.
+    tokens: Vec<Token>,
+    /// Where each piece's tokens are.
+    results: Vec<Span>,
+    /// Bytes that got no token, so far.
     pub dropped: usize,
-    /// The piece needed an unknown token, and there is none.
+    /// Some piece needed an unknown token, and there is none.
     pub lacks_unk: bool,
     pub allow_special: bool,
     pub sampler: Option<Sampler>,
     lattice: Vec<unigram::Best>,
+    merger: bpe::Merger,
 }
 
 impl Workspace {
+    #[inline]
+    pub fn tokens_of(&self, piece: usize) -> &[Token] {
+        &self.tokens[self.results[piece].range()]
+    }
+
+    /// Lets `encode` push the tokens of each piece in turn.
+    #[inline(always)]
+    fn each(&mut self, bytes: &[u8], pieces: &[Span], mut encode: impl FnMut(&[u8], &mut Self)) {
+        self.tokens.clear();
+        self.results.clear();
+        for piece in pieces {
+            let first = self.tokens.len();
+            encode(&bytes[piece.range()], self);
+            self.results.push(Span::new(first, self.tokens.len()));
+        }
+    }
+
     #[inline(always)]
     fn push(&mut self, id: u32, start: usize) {
         self.tokens.push(Token { id, start: start as u32 });
@@ -201,19 +222,23 @@ impl Model {
         Ok(Self { lexicon, joints: Joints::open(image)?, algorithm })
     }
 
-    /// Leaves the tokens of `piece` in `work`.
-    #[inline]
-    pub fn encode(&self, piece: &[u8], work: &mut Workspace) {
-        work.tokens.clear();
-        work.dropped = 0;
+    /// Leaves the tokens of each piece in `work`.
+    pub fn encode(&self, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
+        let lexicon = &self.lexicon;
         match &self.algorithm {
-            Algorithm::Bpe(bpe) => bpe.encode(&self.lexicon, piece, work),
-            Algorithm::WordPiece(wordpiece) => wordpiece.encode(&self.lexicon, piece, work),
-            Algorithm::Unigram(unigram) => unigram.encode(&self.lexicon, piece, work),
-            Algorithm::Word => match self.lexicon.id(piece, work.allow_special) {
-                Some(id) => work.push(id, 0),
-                None => work.push_unk(self.lexicon.settings.unk, 0),
-            },
+            Algorithm::Bpe(bpe) => bpe.encode(lexicon, bytes, pieces, work),
+            Algorithm::WordPiece(model) => {
+                work.each(bytes, pieces, |piece, work| model.encode(lexicon, piece, work))
+            }
+            Algorithm::Unigram(model) => {
+                work.each(bytes, pieces, |piece, work| model.encode(lexicon, piece, work))
+            }
+            Algorithm::Word => work.each(bytes, pieces, |piece, work| {
+                match lexicon.id(piece, work.allow_special) {
+                    Some(id) => work.push(id, 0),
+                    None => work.push_unk(lexicon.settings.unk, 0),
+                }
+            }),
         }
     }
 
@@ -226,20 +251,20 @@ impl Model {
         let (prefix, suffix) = (settings.prefix.as_bytes(), settings.suffix.as_bytes());
         let joined = hashbrown::HashSet::<_>::from_iter(self.merges().iter().map(|merge| merge.2));
         let mut work = Workspace { allow_special: true, ..Workspace::default() };
-        let is_reachable = |&(id, token): &(u32, &[u8])| {
+        let mut is_reachable = |&(id, token): &(u32, &[u8])| {
             if settings.kind == Kind::Wordpiece || settings.byte_ids.contains(&Some(id)) {
                 return true;
             }
             if prefix.is_empty() && suffix.is_empty() {
-                self.encode(token, &mut work);
-                return work.tokens == [Token { id, start: 0 }];
+                self.encode(token, &[Span::new(0, token.len())], &mut work);
+                return work.tokens_of(0) == [Token { id, start: 0 }];
             }
             // A token with a marker is no text of its own, so ask whether a merge makes it.
             let bare = token.strip_prefix(prefix).unwrap_or(token);
             let bare = bare.strip_suffix(suffix).unwrap_or(bare);
             joined.contains(&id) || crate::unicode::characters(bare).count() == 1
         };
-        let (tokens, mut is_reachable) = (self.lexicon.vocabulary.tokens(), is_reachable);
+        let tokens = self.lexicon.vocabulary.tokens();
         listed(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()
     }
 }

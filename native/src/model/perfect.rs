@@ -5,6 +5,7 @@
 
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
+use crate::memory::prefetch;
 
 pub const VALUE_BITS: u32 = 22;
 /// What a missing key gives. It is above every ID and priority.
@@ -35,9 +36,9 @@ fn slot(hash: u64, pilot: u16, size: usize) -> usize {
 impl PerfectMap {
     /// Writes the map of `entries`, whose keys are distinct.
     pub fn write(image: &mut Writer, name: &str, entries: impl Iterator<Item = (u64, u32)>) {
-        let mut entries = Vec::from_iter(entries.map(|(key, value)| {
-            (hash(key), key << VALUE_BITS | u64::from(value)) //
-        }));
+        let mut entries = Vec::from_iter(
+            entries.map(|(key, value)| (hash(key), key << VALUE_BITS | u64::from(value))),
+        );
         entries.sort_unstable();
         let bucket_count = entries.len() / 3 + 1;
         let bucket = |entry: &(u64, u64)| scale(entry.0, bucket_count);
@@ -73,10 +74,21 @@ impl PerfectMap {
 
     #[inline(always)]
     pub fn get(&self, key: u64) -> u32 {
+        self.read(self.locate(key), key)
+    }
+
+    /// The first half of `get`. It starts loading the slot, which `read` then finds ready.
+    #[inline(always)]
+    pub fn locate(&self, key: u64) -> usize {
         let hash = hash(key);
-        let pilot = self.pilots[scale(hash, self.pilots.len())];
-        let difference = self.slots[slot(hash, pilot, self.slots.len())] ^ key << VALUE_BITS;
-        difference.min(NONE.into()) as u32
+        let place = slot(hash, self.pilots[scale(hash, self.pilots.len())], self.slots.len());
+        prefetch(self.slots.as_ptr().wrapping_add(place));
+        place
+    }
+
+    #[inline(always)]
+    pub fn read(&self, place: usize, key: u64) -> u32 {
+        (self.slots[place] ^ key << VALUE_BITS).min(NONE.into()) as u32
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {

@@ -109,7 +109,7 @@ fn draw(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) {
 fn trace_back(lexicon: &Lexicon, piece: &[u8], lattice: &[Best], work: &mut Workspace) {
     let unk = lexicon.settings.unk;
     let is_unknown = |end: usize| lattice[end].last.id == NONE || Some(lattice[end].last.id) == unk;
-    let mut end = piece.len();
+    let (mut end, first) = (piece.len(), work.tokens.len());
     while end > 0 {
         let mut start = lattice[end].last.start as usize;
         if is_unknown(end) {
@@ -128,5 +128,5 @@ fn trace_back(lexicon: &Lexicon, piece: &[u8], lattice: &[Best], work: &mut Work
         }
         end = start;
     }
-    work.tokens.reverse();
+    work.tokens[first..].reverse();
 }

@@ -22,10 +22,10 @@ impl WordPiece {
     }
 
     pub fn encode(&self, lexicon: &Lexicon, word: &[u8], work: &mut Workspace) {
-        let most = lexicon.settings.max_word_chars;
+        let (most, first) = (lexicon.settings.max_word_chars, work.tokens.len());
         let too_long = word.len() > most && unicode::characters(word).nth(most).is_some();
         if too_long || self.match_greedily(lexicon, word, work).is_none() {
-            work.tokens.clear();
+            work.tokens.truncate(first);
             work.push_unk(lexicon.settings.unk, 0);
         }
     }

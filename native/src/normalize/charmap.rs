@@ -1,5 +1,6 @@
 //! SentencePiece's precompiled character map: a double-array trie, then the replacements.
 
+use once_cell::race::OnceBox;
 use serde::Deserialize;
 
 /// In a plan it is spelt in hex.
@@ -8,6 +9,8 @@ use serde::Deserialize;
 pub struct CharMap {
     units: Vec<u32>,
     replacements: Vec<u8>,
+    /// For each byte, the nodes that it leads to.
+    reached_by: OnceBox<[Vec<usize>; 256]>,
 }
 
 impl TryFrom<&str> for CharMap {
@@ -22,7 +25,7 @@ impl TryFrom<&str> for CharMap {
             .split_at_checked(u32::from_le_bytes(*size) as usize)
             .ok_or("the precompiled character map is cut short")?;
         let units = trie.as_chunks().0.iter().map(|&unit| u32::from_le_bytes(unit)).collect();
-        Ok(Self { units, replacements: replacements.to_vec() })
+        Ok(Self { units, replacements: replacements.to_vec(), reached_by: OnceBox::new() })
     }
 }
 
@@ -35,6 +38,10 @@ fn children(index: usize, unit: u32) -> usize {
 }
 
 impl CharMap {
+    pub fn is_empty(&self) -> bool {
+        self.units.is_empty()
+    }
+
     fn root(&self) -> usize {
         self.units.first().map_or(0, |&unit| children(0, unit))
     }
@@ -49,7 +56,7 @@ impl CharMap {
     }
 
     /// The keys that start `bytes`, shortest first, each as its length and value.
-    #[inline]
+    #[inline(always)]
     pub fn prefixes(&self, bytes: &[u8]) -> impl Iterator<Item = (usize, u32)> {
         let path = bytes.iter().scan(self.root(), |node, &byte| {
             let step = self.step(*node, byte)?;
@@ -77,9 +84,13 @@ impl CharMap {
 
     /// Whether some key holds `bytes`, at any place in it.
     pub fn holds(&self, bytes: &[u8]) -> bool {
-        (0..).zip(&self.units).any(|(index, &unit)| {
-            unit & (IS_VALUE | 0xFF) == u32::from(bytes[0])
-                && self.follows(children(index, unit), &bytes[1..])
-        })
+        let reached_by = self.reached_by.get_or_init(|| {
+            let mut nodes = Box::new([const { Vec::new() }; 256]);
+            for (index, &unit) in (0..).zip(&self.units).filter(|(_, unit)| *unit & IS_VALUE == 0) {
+                nodes[unit as usize % 256].push(children(index, unit));
+            }
+            nodes
+        });
+        reached_by[usize::from(bytes[0])].iter().any(|&node| self.follows(node, &bytes[1..]))
     }
 }

@@ -49,16 +49,21 @@ pub struct Clusters {
     rule: Rule,
     ascii: Box<[Entry; 128]>,
     pages: Box<[OnceBox<[Entry; PAGE]>]>,
-    keeps_ascii: bool,
+    /// The one ASCII byte that each byte becomes, or a byte that is not ASCII if it is not so simple.
+    simple: Box<[u8; 256]>,
 }
 
 impl From<Rule> for Clusters {
     fn from(rule: Rule) -> Self {
+        let ascii = Box::new(std::array::from_fn(|code| Entry::of(&rule, code as u32)));
+        let is_simple = |entry: &&Entry| entry.length() == 1 && entry.flags() == 0;
+        let simple = |byte| ascii.get(byte).filter(is_simple).map_or(0xFF, |entry| entry.0[0]);
+        let simple = Box::new(std::array::from_fn(simple));
         Self {
-            ascii: Box::new(std::array::from_fn(|code| Entry::of(&rule, code as u32))),
-            pages: (0..REMEMBERED / PAGE).map(|_| OnceBox::new()).collect(),
-            keeps_ascii: matches!(rule, Rule::Nfc | Rule::Nfd | Rule::Nfkc | Rule::Nfkd),
             rule,
+            ascii,
+            pages: (0..REMEMBERED / PAGE).map(|_| OnceBox::new()).collect(),
+            simple,
         }
     }
 }
@@ -97,28 +102,35 @@ impl Clusters {
 
     /// Writes characters that join no other from the table, and returns where they end.
     fn copy_loners(&self, bytes: &[u8], mut at: usize, out: &mut Rewrite) -> usize {
-        let mut before_last = (at, out.bytes.len());
+        const STRETCH: usize = 256;
+        // The last character is taken back if the next turns out to join it.
+        let mut last = (0, 0);
         while at < bytes.len() {
-            // The last byte of the window is left, since the next character may join it.
-            while self.keeps_ascii
-                && let Some(window) = bytes[at..].first_chunk::<16>()
-                && window.is_ascii()
-            {
-                out.append(window, 15);
-                at += 15;
-            }
-            let (code, length) = unicode::decode(bytes, at);
-            let entry = self.entry(code);
-            if entry.flags() != 0 {
-                if entry.flags() & JOINS_PREVIOUS != 0 {
-                    at = before_last.0;
-                    out.truncate(before_last.1);
+            let stop = bytes.len().min(at + STRETCH);
+            let (room, mut written) = (out.room(16 * (stop - at + 1)), 0);
+            while at < stop {
+                if let Some(eight) = bytes[at..].first_chunk::<8>().filter(|eight| eight.is_ascii())
+                {
+                    let mapped = eight.map(|byte| self.simple[usize::from(byte)]);
+                    if mapped.is_ascii() {
+                        room[written..written + 8].copy_from_slice(&mapped);
+                        (at, written, last) = (at + 8, written + 8, (1, 1));
+                        continue;
+                    }
                 }
-                break;
+                let (code, length) = unicode::decode(bytes, at);
+                let entry = self.entry(code);
+                if entry.flags() != 0 {
+                    let back = if entry.flags() & JOINS_PREVIOUS != 0 { last } else { (0, 0) };
+                    out.advance(written);
+                    out.truncate(out.bytes().len() - back.1);
+                    return at - back.0;
+                }
+                room[written..written + 16].copy_from_slice(&entry.0);
+                last = (length, entry.length());
+                (at, written) = (at + last.0, written + last.1);
             }
-            before_last = (at, out.bytes.len());
-            out.append(&entry.0, entry.length());
-            at += length;
+            out.advance(written);
         }
         at
     }

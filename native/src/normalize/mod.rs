@@ -20,6 +20,7 @@ pub enum Normalizer {
     Replace { pattern: Pattern, content: String },
     Strip { left: bool, right: bool },
     Prepend(String),
+    SwapSpaces(char),
     SpellBytes,
 }
 
@@ -30,6 +31,7 @@ impl Normalizer {
             _ if span.range().is_empty() => {}
             Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
             Self::Sentencepiece(normalizer) => normalizer.apply(text, span, edges, &mut out),
+            Self::SwapSpaces(mark) => out.swap_spaces(text, span, *mark),
             Self::SpellBytes => spell_bytes(text, span, &mut out),
             Self::Prepend(prefix) => {
                 if !edges.open_start {
@@ -70,7 +72,7 @@ impl Normalizer {
             Self::Clusters(clusters) => clusters.separable(left, right),
             Self::Sentencepiece(normalizer) => normalizer.separable(left, right),
             Self::Replace { pattern, .. } => pattern.separable(left, right),
-            Self::Strip { .. } | Self::Prepend(_) | Self::SpellBytes => true,
+            Self::Strip { .. } | Self::Prepend(_) | Self::SwapSpaces(_) | Self::SpellBytes => true,
         }
     }
 

@@ -18,7 +18,6 @@ pub enum Rule {
     Lowercase,
     StripAccents,
     Nmt,
-    Swap { from: char, to: String },
     Bert { clean_text: bool, pad_chinese: bool, strip_accents: bool, lowercase: bool },
     Precompiled(CharMap),
 }
@@ -59,7 +58,6 @@ impl Rule {
             Self::Lowercase => characters.flat_map(char::to_lowercase).collect(),
             Self::StripAccents => characters.filter(|&one| !is_combining_mark(one)).collect(),
             Self::Nmt => characters.filter_map(nmt).collect(),
-            Self::Swap { from, to } => cluster.replace(*from, to),
             &Self::Bert { clean_text, pad_chinese, strip_accents, lowercase } => {
                 let mut text = String::new();
                 for one in characters.filter(|&one| !(clean_text && bert_removes(one))) {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::charmap::CharMap;
 use crate::text::{Edges, Rewrite, Span, Text};
 use crate::unicode;
+use crate::vector::{self, Vectors, Window, with_vectors};
 
 #[derive(Deserialize)]
 pub struct SentencePiece {
@@ -24,8 +25,9 @@ pub struct SentencePiece {
 /// What each byte may start.
 struct Starts {
     protected: [bool; 256],
-    /// An ASCII character that stays itself, as long as another one follows.
-    plain: [bool; 256],
+    /// Ranges of bytes that may start something that does not stay itself. ASCII outside them
+    /// may too, but only in front of other characters.
+    suspect: Vec<(u8, u8)>,
 }
 
 impl SentencePiece {
@@ -37,11 +39,67 @@ impl SentencePiece {
             }
             let is_mapped = |byte: u8| {
                 self.charmap.prefixes(&[byte]).next().is_some()
-                    || (0..128).any(|next| self.charmap.has_path(&[byte, next]))
+                    || (0..if byte < 128 { 128 } else { 256 })
+                        .any(|next| self.charmap.has_path(&[byte, next as u8]))
             };
-            let plain = |byte: usize| byte < 128 && !protected[byte] && !is_mapped(byte as u8);
-            Box::new(Starts { plain: std::array::from_fn(plain), protected })
+            let suspects =
+                (0..=255).filter(|&byte| protected[usize::from(byte)] || is_mapped(byte));
+            let suspects = Vec::from_iter(suspects);
+            // Leading bytes are many and scattered, so they make one range.
+            let ranges = suspects.chunk_by(|&a, &b| a + 1 == b || a >= 0x80);
+            let suspect = ranges.map(|range| (range[0], range[range.len() - 1])).collect();
+            Box::new(Starts { protected, suspect })
         })
+    }
+
+    /// Copies the text that stays as it is but for its spaces, and returns where that ends.
+    #[inline(always)]
+    fn copy_plain(
+        &self,
+        vectors: impl Vectors,
+        text: Text,
+        mut at: usize,
+        end: usize,
+        after_space: &mut bool,
+        out: &mut Rewrite,
+    ) -> usize {
+        let starts = self.starts();
+        while at < end
+            && let Some(ahead) = text.bytes[at..].first_chunk::<128>()
+        {
+            let window = vectors.load(&ahead.as_chunks().0[0]);
+            let whole = (end - at).min((!window.between(0x80, 0xBF) | 1).ilog2() as usize);
+            let mut suspects =
+                if self.charmap.is_empty() { 0 } else { !window.high() & window.high() >> 1 };
+            for &(first, last) in &starts.suspect {
+                suspects |= window.between(first, last);
+            }
+            let changes = |&offset: &usize| {
+                let rest = &text.bytes[at + offset..end];
+                starts.protected[usize::from(rest[0])]
+                    || self.charmap.prefixes(rest).next().is_some()
+            };
+            let change = vector::bits(suspects & vector::first(whole)).find(changes);
+            let length = change.unwrap_or(whole);
+            if length == 0 {
+                break;
+            }
+            let spaces = window.equal(b' ') & vector::first(length);
+            let collapsed = if self.remove_extra_whitespaces { spaces } else { 0 };
+            out.mark_spaces(
+                ahead,
+                length,
+                spaces,
+                collapsed << 1 | u64::from(*after_space),
+                self.space,
+            );
+            *after_space = collapsed >> (length - 1) != 0;
+            at += length;
+            if change.is_some() {
+                break;
+            }
+        }
+        at
     }
 
     /// What the start of `bytes` becomes, and how long that start is.
@@ -80,17 +138,18 @@ impl SentencePiece {
             out.put(space, text, Span::new(at, at));
         }
         while at < bytes.len() {
-            while !out.tracks()
-                && let Some(&[byte, next]) = bytes[at..].first_chunk()
-                && starts.plain[usize::from(byte)] & next.is_ascii()
-            {
-                // Spaces come at random, so they are handled without a branch.
-                let is_space = byte == b' ';
-                let spelt = std::hint::select_unpredictable(is_space, window, [byte; 4]);
-                let spaces = width * usize::from(!after_space);
-                out.append(&spelt, std::hint::select_unpredictable(is_space, spaces, 1));
-                after_space = is_space & collapse;
-                at += 1;
+            if !out.tracks() {
+                at = with_vectors!(|vectors| self.copy_plain(
+                    vectors,
+                    text,
+                    at,
+                    bytes.len(),
+                    &mut after_space,
+                    out
+                ));
+                if at == bytes.len() {
+                    break;
+                }
             }
             let (result, length) = self.next(&bytes[at..], starts);
             let source = Span::new(at, at + length);
@@ -110,8 +169,8 @@ impl SentencePiece {
                 after_space = collapse && *byte == b' ';
             }
         }
-        while collapse && !edges.open_end && out.bytes.ends_with(space) {
-            out.truncate(out.bytes.len() - width);
+        while collapse && !edges.open_end && out.bytes().ends_with(space) {
+            out.truncate(out.bytes().len() - width);
         }
         if self.add_dummy_prefix && self.whitespace_as_suffix && !edges.open_end {
             out.put(space, text, Span::new(at, at));

@@ -3,9 +3,9 @@
 use std::hint::select_unpredictable;
 
 use crate::text::Span;
-use crate::unicode;
+use crate::{unicode, vector};
 
-const FULL: usize = 256;
+const FULL: usize = 440;
 /// No batch is longer: one that is not yet full still has room for a whole window.
 pub const CAPACITY: usize = FULL + 72;
 
@@ -46,24 +46,55 @@ impl Batch<'_> {
         self.advance(usize::from(span.start < span.end));
     }
 
-    /// Adds the pieces from `base` on that end at the set bits of `ends`.
+    /// Adds pieces from `base` on, pairing the set bits of `starts` with those of `ends`.
     #[inline(always)]
-    pub fn push_window(&mut self, base: u32, mut ends: u64) {
+    pub fn push_window(&mut self, base: u32, mut starts: u64, mut ends: u64) {
         let count = ends.count_ones() as usize;
-        let mut start = base;
+        let next = |mask: &mut u64| {
+            let bit = mask.trailing_zeros();
+            *mask &= mask.wrapping_sub(1);
+            base.wrapping_add(bit)
+        };
         // Eight at a time, wanted or not, because their number cannot be predicted.
         for group in self.spans[self.length..][..64].as_chunks_mut::<8>().0 {
             for span in group {
-                let end = base.wrapping_add(ends.trailing_zeros());
-                *span = Span { start, end };
-                start = end;
-                ends &= ends.wrapping_sub(1);
+                *span = Span { start: next(&mut starts), end: next(&mut ends) };
             }
             if ends == 0 {
                 break;
             }
         }
         self.advance(count);
+    }
+
+    /// Cuts `span` at the bits that `seams` gives for a window and its offset. Windows overlap,
+    /// so that each bit used has four bytes of context on both sides, or the span's end.
+    #[inline(always)]
+    pub fn push_seams(
+        &mut self,
+        bytes: &[u8],
+        span: Span,
+        mut seams: impl FnMut(usize, &[u8; 64]) -> u64,
+    ) {
+        const STEP: usize = 56;
+        let (mut at, mut start, mut seen) = (span.start as usize, span.start, 1);
+        let mut padded = [0; 64];
+        while at + seen < span.end as usize {
+            let left = span.end as usize - at;
+            let chunk = bytes[at..].first_chunk().unwrap_or_else(|| {
+                padded[..left].copy_from_slice(&bytes[at..at + left]);
+                &padded
+            });
+            let ends = seams(at, chunk) & vector::first(left.min(STEP + 4)) & !vector::first(seen);
+            if ends != 0 {
+                self.spans[self.length] = Span { start, end: at as u32 + ends.trailing_zeros() };
+                self.length += 1;
+                self.push_window(at as u32, ends, ends & (ends - 1));
+                start = at as u32 + ends.ilog2();
+            }
+            (at, seen) = (at + STEP, 4);
+        }
+        self.push(Span { start, ..span });
     }
 
     /// Cuts `span` wherever `judge` says of a character: (a piece starts here, that piece is kept).

@@ -5,6 +5,7 @@ mod behavior;
 mod prefix;
 mod scanner;
 mod scripts;
+pub mod words;
 
 use serde::Deserialize;
 
@@ -12,7 +13,7 @@ use crate::error::Result;
 use crate::normalize::spell_bytes;
 use crate::pattern::Pattern;
 use crate::text::{Rewrite, Span, Text};
-use crate::unicode::{self, PUNCTUATION, SPACE, WORD};
+use crate::unicode;
 use batch::Batch;
 pub use behavior::Split;
 pub use prefix::Prefix;
@@ -26,35 +27,13 @@ pub enum Splitter {
         pattern: Pattern,
     },
     Split(Split),
-    Words(Words),
+    Words(words::Words),
     /// Starts a piece at each occurrence of a character.
     Before(char),
     FixedLength(std::num::NonZeroUsize),
     Scripts,
     Prefix(Prefix),
     SpellBytes,
-}
-
-/// The splitters that drop whitespace.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Words {
-    Unbroken,
-    /// Word characters apart from the rest.
-    Classed,
-    /// Each punctuation mark alone.
-    Bert,
-}
-
-impl Words {
-    /// The classes whose change starts a piece, and those that always start one.
-    fn classes(self) -> (u8, u8) {
-        match self {
-            Self::Unbroken => (SPACE, 0),
-            Self::Classed => (SPACE | WORD, 0),
-            Self::Bert => (SPACE | PUNCTUATION, PUNCTUATION),
-        }
-    }
 }
 
 /// What a splitter makes of a cut between two characters.
@@ -93,12 +72,12 @@ pub fn run(
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
         let mut out = Rewrite::new(size * 3 / 2, context.track);
         let rewritten = Vec::from_iter(spans.iter().map(|&span| {
-            let start = out.bytes.len();
+            let start = out.bytes().len();
             match splitter {
                 Splitter::Prefix(prefix) => prefix.apply(text, span, context, &mut out),
                 _ => spell_bytes(text, span, &mut out),
             }
-            Span::new(start, out.bytes.len())
+            Span::new(start, out.bytes().len())
         }));
         return run(rest, out.text(), &rewritten, later, sink);
     }
@@ -120,15 +99,8 @@ impl Splitter {
         match self {
             Self::Scanner { scanner, .. } => scanner.scan(bytes, span, batch),
             Self::Split(split) => split.divide(bytes, span, batch)?,
-            Self::Words(words) => {
-                let ((distinct, alone), mut previous) = (words.classes(), SPACE);
-                batch.push_runs(bytes, span, |code| {
-                    let class = unicode::class(code) & distinct;
-                    let changed = class != std::mem::replace(&mut previous, class);
-                    (changed | (class & alone != 0), class & SPACE == 0)
-                });
-            }
-            Self::Before(mark) => batch.push_runs(bytes, span, |code| (code == *mark as u32, true)),
+            Self::Words(words) => words.divide(bytes, span, batch),
+            Self::Before(mark) => words::divide_before(*mark, bytes, span, batch),
             Self::FixedLength(length) => {
                 let mut places = (0..length.get()).cycle();
                 batch.push_runs(bytes, span, |_| (places.next() == Some(0), true));
@@ -153,11 +125,7 @@ impl Splitter {
             Self::Split(split) if split.pattern.separable(left, right) => {
                 boundary_if(split.surely_parts(left, right))
             }
-            Self::Words(words) => {
-                let (distinct, alone) = words.classes();
-                let [left, right] = [left, right].map(|one| unicode::class(one.into()) & distinct);
-                boundary_if(left != right || left & (alone | SPACE) != 0)
-            }
+            Self::Words(words) => boundary_if(words.parts(left, right)),
             Self::Before(mark) => boundary_if(right == *mark),
             Self::Scripts => match [left, right].map(|one| scripts::script(one.into())) {
                 [Some(one), Some(other)] => boundary_if(one != other),

@@ -1,7 +1,5 @@
 //! Marks spaces and the start of a piece: Metaspace, and ByteLevel's prefix space.
 
-use std::hint::select_unpredictable;
-
 use serde::Deserialize;
 
 use super::{Context, Cut};
@@ -41,18 +39,7 @@ impl Prefix {
         if wanted && piece[0] != b' ' && !(piece[0] == mark[0] && piece.starts_with(mark)) {
             out.put(mark, text, Span { end: span.start, ..span });
         }
-        if out.tracks() {
-            for at in span.range() {
-                let byte = &text.bytes[at..=at];
-                out.put(if byte == b" " { mark } else { byte }, text, Span::new(at, at + 1));
-            }
-            return;
-        }
-        for &byte in piece {
-            let (spelt, length) =
-                select_unpredictable(byte == b' ', (window, width), ([byte; 4], 1));
-            out.append(&spelt, length);
-        }
+        out.swap_spaces(text, span, self.mark);
     }
 
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {

@@ -2,15 +2,16 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::merge::{Merge, NO_MERGE, merge};
+use super::merge::{Merge, Merger, NO_MERGE, Pairs};
 use super::wholes::Wholes;
-use super::{Bpe, pair_key};
+use super::{Bpe, pair_ids, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
 use crate::model::joints::{Joints, SPACE_MARK};
 use crate::model::perfect::{NONE, PerfectMap};
 use crate::model::vocabulary::listed;
 use crate::model::{Kind, Settings, Source, Token};
+use crate::text::Span;
 use crate::unicode;
 
 pub type Merges = HashMap<(u32, u32), Merge>;
@@ -35,19 +36,29 @@ impl Alphabet {
         self.ids.get(&code).copied().unwrap_or(NONE)
     }
 
-    /// Merges a token's own text. The result is empty if a symbol is missing.
-    fn encode(&self, token: &[u8], merges: &Merges, symbols: &mut Vec<Token>) {
-        let symbol = |code| Token { id: self.id(code), start: 0 };
-        symbols.clear();
+    /// Adds a token's own symbols to `symbols`, unless one is missing, and gives their place.
+    fn spell(&self, token: &[u8], symbols: &mut Vec<Token>) -> Span {
+        let (symbol, start) = (|code| Token { id: self.id(code), start: 0 }, symbols.len());
         if self.of_bytes {
             symbols.extend(token.iter().map(|&byte| symbol(byte.into())));
         } else {
             symbols.extend(unicode::characters(token).map(|(_, code, _)| symbol(code)));
         }
-        if symbols.iter().any(|symbol| symbol.id == NONE) {
-            symbols.clear();
+        if symbols[start..].iter().any(|symbol| symbol.id == NONE) {
+            symbols.truncate(start);
         }
-        merge(symbols, |left, right| merges.get(&(left, right)).copied().unwrap_or(NO_MERGE));
+        Span::new(start, symbols.len())
+    }
+}
+
+impl Pairs for Merges {
+    fn locate(&self, _: u64) -> usize {
+        0
+    }
+
+    #[inline]
+    fn read(&self, _: usize, pair: u64) -> Merge {
+        self.get(&pair_ids(pair)).copied().unwrap_or(NO_MERGE)
     }
 }
 
@@ -90,11 +101,17 @@ impl Bpe {
 fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> Merges {
     let mut by_length = Vec::from_iter(listed(tokens));
     by_length.sort_by_key(|(_, token)| token.len());
-    let (mut merges, mut symbols) = (Merges::with_capacity(tokens.len()), Vec::new());
-    for (id, token) in by_length {
-        alphabet.encode(token, &merges, &mut symbols);
-        if let [left, right] = symbols[..] {
-            merges.insert((left.id, right.id), Merge { priority: priorities[id as usize], id });
+    let (mut merges, mut merger) = (Merges::with_capacity(tokens.len()), Merger::default());
+    // Tokens of one length cannot be parts of each other.
+    for group in by_length.chunk_by(|a, b| a.1.len() == b.1.len()) {
+        let mut symbols = Vec::new();
+        let mut results =
+            Vec::from_iter(group.iter().map(|entry| alphabet.spell(entry.1, &mut symbols)));
+        merger.merge(&mut symbols, &mut results, &merges);
+        for (&(id, _), result) in group.iter().zip(results) {
+            if let [left, right] = symbols[result.range()] {
+                merges.insert((left.id, right.id), Merge { priority: priorities[id as usize], id });
+            }
         }
     }
     merges

@@ -3,8 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::pair_key;
 use crate::model::perfect::NONE;
 use crate::model::{Sampler, Token};
+use crate::text::Span;
+use crate::vector::{bits, first, with_vectors};
 
 /// What a pair joins into. Both are NONE if it does not.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
@@ -16,108 +19,185 @@ pub struct Merge {
 
 pub const NO_MERGE: Merge = Merge { priority: NONE, id: NONE };
 
-pub trait Pairs: Fn(u32, u32) -> Merge + Copy {}
-impl<F: Fn(u32, u32) -> Merge + Copy> Pairs for F {}
+/// Finds merges in two steps, so that other work can go on while memory answers.
+pub trait Pairs {
+    fn locate(&self, pair: u64) -> usize;
+    fn read(&self, place: usize, pair: u64) -> Merge;
+}
 
 /// The most symbols that are merged by scanning.
 const SHORT: usize = 64;
+/// Pieces that are merged side by side.
+const LANES: usize = 32;
 /// Symbols that a long piece advances by. The rest of `SHORT` is for the tokens done again.
 const STRIDE: usize = 40;
+/// A rank is a priority above a place, so the least rank is the leftmost of the best.
+const NO_RANK: i32 = (NONE << 6) as i32;
 
-#[inline(always)]
-pub fn merge(symbols: &mut Vec<Token>, pairs: impl Pairs) {
-    if symbols.len() > SHORT {
-        merge_in_strides(symbols, pairs)
-    } else {
-        merge_once(symbols, pairs)
+/// One piece that is being merged.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Lane {
+    /// For each symbol, the rank of its merge with the next, and what that would make.
+    ranks: [i32; SHORT],
+    joined: [u32; SHORT],
+    ids: [u32; SHORT],
+    alive: u64,
+}
+
+/// A lookup that is under way, for the symbol `at` of a lane.
+#[derive(Clone, Copy, Default)]
+struct Query {
+    pair: u64,
+    place: u32,
+    lane: u8,
+    at: u8,
+}
+
+/// Room to merge in.
+pub struct Merger {
+    lanes: Box<[Lane; LANES]>,
+    queries: Box<[Query; LANES * SHORT]>,
+}
+
+impl Default for Merger {
+    fn default() -> Self {
+        let lane = Lane { ranks: [NO_RANK; SHORT], joined: [0; SHORT], ids: [0; SHORT], alive: 0 };
+        Self {
+            lanes: Box::new([lane; LANES]),
+            queries: Box::new([Query::default(); LANES * SHORT]),
+        }
     }
 }
 
-#[inline(always)]
-fn merge_once(symbols: &mut Vec<Token>, pairs: impl Pairs) {
-    match symbols.len() {
-        0..=1 => {}
-        2..=16 => merge_by_scanning::<16>(symbols, pairs),
-        17..=32 => merge_by_scanning::<32>(symbols, pairs),
-        33..=SHORT => merge_by_scanning::<SHORT>(symbols, pairs),
-        _ => merge_by_heap(symbols, pairs, None),
+impl Merger {
+    /// Merges each piece in its own span of `symbols`, and shortens that span to the result.
+    pub fn merge(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: &impl Pairs) {
+        for pieces in pieces.chunks_mut(LANES) {
+            with_vectors!(|_| self.merge_in_lockstep(symbols, pieces, pairs));
+        }
+    }
+
+    /// Each round does one merge in every piece. Alone, a piece would wait on memory at each.
+    #[inline(always)]
+    fn merge_in_lockstep(
+        &mut self,
+        symbols: &mut [Token],
+        pieces: &mut [Span],
+        pairs: &impl Pairs,
+    ) {
+        let (mut active, mut long, mut asked) = (0u64, 0u64, 0);
+        let query = |lane: usize, at: usize, left: u32, right: u32| {
+            let pair = pair_key(left, right);
+            Query { pair, place: pairs.locate(pair) as u32, lane: lane as u8, at: at as u8 }
+        };
+        for (index, (lane, piece)) in self.lanes.iter_mut().zip(&*pieces).enumerate() {
+            let symbols = &symbols[piece.range()];
+            long |= u64::from(symbols.len() > SHORT) << index;
+            if let 2..=SHORT = symbols.len() {
+                active |= 1 << index;
+                (lane.alive, lane.ids[0]) = (u64::MAX >> (SHORT - symbols.len()), symbols[0].id);
+                for (at, pair) in symbols.windows(2).enumerate() {
+                    self.queries[asked] = query(index, at, pair[0].id, pair[1].id);
+                    lane.ids[at + 1] = pair[1].id;
+                    asked += 1;
+                }
+            }
+        }
+        let started = active;
+        while active != 0 {
+            for query in &self.queries[..std::mem::take(&mut asked)] {
+                let merge = pairs.read(query.place as usize, query.pair);
+                let (lane, at) =
+                    (&mut self.lanes[query.lane as usize % LANES], query.at as usize % SHORT);
+                (lane.ranks[at], lane.joined[at]) =
+                    ((merge.priority << 6 | at as u32) as i32, merge.id);
+            }
+            for index in bits(active) {
+                let lane = &mut self.lanes[index % LANES];
+                // A lane ends with no rank below `NO_RANK`, so the next piece need not clear it.
+                let best = lane.ranks.iter().fold(NO_RANK, |best, &rank| best.min(rank));
+                if best == NO_RANK {
+                    active ^= 1 << index;
+                    continue;
+                }
+                let at = best as usize % SHORT;
+                let (before, after) = (lane.alive & first(at), lane.alive & !1 << at);
+                let (absorbed, after) =
+                    (after.trailing_zeros() as usize % SHORT, after & (after - 1));
+                let id = lane.joined[at];
+                lane.alive ^= 1 << absorbed;
+                (lane.ids[at], lane.ranks[at], lane.ranks[absorbed]) = (id, NO_RANK, NO_RANK);
+
+                // Both neighbours are looked up, but only those that exist are counted.
+                let (previous, next) =
+                    ((before | 1).ilog2() as usize, after.trailing_zeros() as usize % SHORT);
+                self.queries[asked % (LANES * SHORT)] =
+                    query(index, previous, lane.ids[previous], id);
+                asked += usize::from(before != 0);
+                self.queries[asked % (LANES * SHORT)] = query(index, at, id, lane.ids[next]);
+                asked += usize::from(after != 0);
+            }
+        }
+        for index in bits(started) {
+            let (lane, piece) = (&self.lanes[index], &mut pieces[index]);
+            let symbols = &mut symbols[piece.range()];
+            for (place, at) in bits(lane.alive).enumerate() {
+                symbols[place] = Token { id: lane.ids[at], start: symbols[at].start };
+            }
+            piece.end = piece.start + lane.alive.count_ones();
+        }
+        for index in bits(long) {
+            let piece = &mut pieces[index];
+            piece.end =
+                piece.start + self.merge_in_strides(&mut symbols[piece.range()], pairs) as u32;
+        }
+    }
+
+    /// Merges a long piece a stride at a time, in linear time, and returns its new length.
+    ///
+    /// Tokens are the right ones exactly if each neighbouring pair, merged alone, stays that pair.
+    /// So a stride is merged together with the last few tokens, and if the first of those comes
+    /// out again, every pair is known to be right. Otherwise twice as many are done again.
+    #[inline(never)]
+    fn merge_in_strides(&mut self, symbols: &mut [Token], pairs: &impl Pairs) -> usize {
+        // Here a token's `start` is the index of its first symbol.
+        let (mut tokens, mut fresh) = (Vec::<Token>::new(), Vec::new());
+        let (mut done, mut again) = (0, 2);
+        while done < symbols.len() {
+            let kept = tokens.len().saturating_sub(again);
+            let from = tokens.get(kept).map_or(0, |token| token.start as usize);
+            let to = symbols.len().min(done + STRIDE.max(4 * (done - from).saturating_sub(STRIDE)));
+            fresh.clear();
+            fresh.extend((from..to).map(|at| Token { id: symbols[at].id, start: at as u32 }));
+            let mut stride = [Span::new(0, fresh.len())];
+            if fresh.len() <= SHORT {
+                self.merge(&mut fresh, &mut stride, pairs);
+            } else {
+                stride[0].end = merge_by_heap(&mut fresh, pairs, None) as u32;
+            }
+            if kept == 0 || fresh[0] == tokens[kept] {
+                tokens.truncate(kept);
+                tokens.extend_from_slice(&fresh[stride[0].range()]);
+                (done, again) = (to, 2);
+            } else {
+                again *= 2;
+            }
+        }
+        for (place, token) in tokens.iter().enumerate() {
+            symbols[place] = Token { id: token.id, start: symbols[token.start as usize].start };
+        }
+        tokens.len()
     }
 }
 
-#[inline(always)]
-fn merge_by_scanning<const N: usize>(symbols: &mut Vec<Token>, pairs: impl Pairs) {
-    // A rank is a priority above a place, so the least rank is the leftmost of the best.
-    const NO_RANK: i32 = (NONE << 6) as i32;
-    let (mut ranks, mut joined) = ([NO_RANK; N], [0; N]);
-    let offer = |ranks: &mut [i32; N], joined: &mut [u32; N], at: usize, left, right| {
-        let merge = pairs(left, right);
-        (ranks[at % N], joined[at % N]) = ((merge.priority << 6 | at as u32) as i32, merge.id);
-    };
-    for (at, pair) in symbols.windows(2).enumerate() {
-        offer(&mut ranks, &mut joined, at, pair[0].id, pair[1].id);
-    }
-    let mut alive = u64::MAX >> (64 - symbols.len());
-    loop {
-        let best = ranks.iter().fold(NO_RANK, |best, &rank| best.min(rank));
-        if best == NO_RANK {
-            break;
-        }
-        let at = best as usize % N;
-        let absorbed = (alive & !1 << at).trailing_zeros() as usize;
-        alive ^= 1 << absorbed;
-        let id = joined[at];
-        (symbols[at].id, ranks[at], ranks[absorbed % N]) = (id, NO_RANK, NO_RANK);
-        if let Some(next) = symbols.get((alive & !1 << at).trailing_zeros() as usize) {
-            offer(&mut ranks, &mut joined, at, id, next.id);
-        }
-        if let Some(previous) = (alive & ((1 << at) - 1)).checked_ilog2().map(|at| at as usize) {
-            offer(&mut ranks, &mut joined, previous, symbols[previous].id, id);
-        }
-    }
-    let count = alive.count_ones() as usize;
-    for place in 0..count {
-        symbols[place] = symbols[alive.trailing_zeros() as usize];
-        alive &= alive - 1;
-    }
-    symbols.truncate(count);
-}
-
-/// Merges a long piece a stride at a time, in linear time.
-///
-/// Tokens are the right ones exactly if each neighbouring pair, merged alone, stays that pair.
-/// So a stride is merged together with the last few tokens, and if the first of those comes out
-/// again, every pair is known to be right. Otherwise twice as many are done again.
-#[inline(always)]
-fn merge_in_strides(symbols: &mut Vec<Token>, pairs: impl Pairs) {
-    // Here a token's `start` is the index of its first symbol.
-    let (mut tokens, mut fresh) = (Vec::<Token>::new(), Vec::new());
-    let (mut done, mut again) = (0, 2);
-    while done < symbols.len() {
-        let kept = tokens.len().saturating_sub(again);
-        let from = tokens.get(kept).map_or(0, |token| token.start as usize);
-        let to = symbols.len().min(done + STRIDE.max(4 * (done - from).saturating_sub(STRIDE)));
-        fresh.clear();
-        fresh.extend((from..to).map(|at| Token { id: symbols[at].id, start: at as u32 }));
-        merge_once(&mut fresh, pairs);
-        if kept == 0 || fresh[0] == tokens[kept] {
-            tokens.truncate(kept);
-            tokens.extend_from_slice(&fresh);
-            (done, again) = (to, 2);
-        } else {
-            again *= 2;
-        }
-    }
-    tokens.iter_mut().for_each(|token| token.start = symbols[token.start as usize].start);
-    *symbols = tokens;
-}
-
-/// With a sampler this is BPE dropout: at each step, each merge may be passed over.
+/// Returns the new length. With a sampler this is BPE dropout: any merge may be passed over.
 #[inline(never)]
 pub fn merge_by_heap(
-    symbols: &mut Vec<Token>,
-    pairs: impl Pairs,
+    symbols: &mut [Token],
+    pairs: &impl Pairs,
     mut sampler: Option<&mut Sampler>,
-) {
+) -> usize {
     let count = symbols.len();
     let mut next = Vec::from_iter(1..=count);
     let mut previous = Vec::from_iter((0..count).map(|at| at.checked_sub(1)));
@@ -126,8 +206,8 @@ pub fn merge_by_heap(
     let mut changed = Vec::from_iter(0..count);
     loop {
         for at in changed.drain(..) {
-            merges[at] =
-                symbols.get(next[at]).map_or(NO_MERGE, |right| pairs(symbols[at].id, right.id));
+            let pair = symbols.get(next[at]).map(|right| pair_key(symbols[at].id, right.id));
+            merges[at] = pair.map_or(NO_MERGE, |pair| pairs.read(pairs.locate(pair), pair));
             if merges[at] != NO_MERGE {
                 heap.push(Reverse(u64::from(merges[at].priority) << 32 | at as u64));
             }
@@ -143,12 +223,17 @@ pub fn merge_by_heap(
         }
         heap.extend(passed_over.drain(..));
         let absorbed = next[at];
-        (symbols[at].id, symbols[absorbed].id) = (merges[at].id, NONE);
+        symbols[at].id = merges[at].id;
         (next[at], merges[absorbed]) = (next[absorbed], NO_MERGE);
         if let Some(link) = previous.get_mut(next[at]) {
             *link = Some(at);
         }
         changed.extend(previous[at].into_iter().chain([at]));
     }
-    symbols.retain(|symbol| symbol.id != NONE);
+    let (mut at, mut length) = (0, 0);
+    while at < count {
+        symbols[length] = symbols[at];
+        (at, length) = (next[at], length + 1);
+    }
+    length
 }

@@ -8,8 +8,10 @@ use super::perfect::{NONE, PerfectMap};
 use super::{Kind, Lexicon, Settings, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table};
+use crate::text::Span;
 use crate::unicode;
-use merge::Merge;
+pub use merge::Merger;
+use merge::{Merge, Pairs};
 use wholes::Wholes;
 
 const ID_BITS: u32 = 21;
@@ -32,6 +34,10 @@ pub struct Bpe {
 #[inline(always)]
 fn pair_key(left: u32, right: u32) -> u64 {
     u64::from(left) << ID_BITS | u64::from(right)
+}
+
+fn pair_ids(key: u64) -> (u32, u32) {
+    ((key >> ID_BITS) as u32, key as u32 % (1 << ID_BITS))
 }
 
 impl Bpe {
@@ -58,53 +64,36 @@ impl Bpe {
     pub fn merges(&self) -> Vec<(u32, u32, u32)> {
         let mut merges = Vec::from_iter(self.pairs.entries().map(|(key, at)| (self.rule(at), key)));
         merges.sort_unstable();
-        let ids = |key: u64| ((key >> ID_BITS) as u32, key as u32 % (1 << ID_BITS));
-        merges.into_iter().map(|(merge, key)| (ids(key).0, ids(key).1, merge.id)).collect()
+        merges
+            .into_iter()
+            .map(|(merge, key)| (pair_ids(key).0, pair_ids(key).1, merge.id))
+            .collect()
     }
 
-    pub fn encode(&self, lexicon: &Lexicon, piece: &[u8], work: &mut Workspace) {
-        if self.looks_up_pieces
-            && work.sampler.is_none()
-            && let Some(id) = lexicon.id(piece, work.allow_special)
-        {
-            return work.push(id, 0);
-        }
-        if lexicon.settings.kind == Kind::ByteBpe {
-            self.start_from_bytes(piece, work);
-        } else {
-            self.start_from_characters(lexicon, piece, work);
-        }
+    pub fn encode(&self, lexicon: &Lexicon, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
+        let looks_up = self.looks_up_pieces && work.sampler.is_none();
+        work.each(bytes, pieces, |piece, work| {
+            match looks_up.then(|| lexicon.id(piece, work.allow_special)).flatten() {
+                Some(id) => work.push(id, 0),
+                None if lexicon.settings.kind == Kind::ByteBpe => {
+                    self.start_from_bytes(piece, work)
+                }
+                None => self.start_from_characters(lexicon, piece, work),
+            }
+        });
         match &mut work.sampler {
-            None => self.merge(&mut work.tokens),
+            None => work.merger.merge(&mut work.tokens, &mut work.results, self),
             Some(sampler) => {
-                let pairs = |left, right| self.rule(self.pairs.get(pair_key(left, right)));
-                merge::merge_by_heap(&mut work.tokens, pairs, Some(sampler));
+                for result in &mut work.results {
+                    let length =
+                        merge::merge_by_heap(&mut work.tokens[result.range()], self, Some(sampler));
+                    result.end = result.start + length as u32;
+                }
             }
         }
         if !self.parts.is_empty() || !lexicon.settings.hidden.is_empty() {
-            self.take_apart(lexicon, work);
+            (0..pieces.len()).for_each(|piece| self.take_apart(lexicon, piece, work));
         }
-    }
-
-    fn merge(&self, symbols: &mut Vec<Token>) {
-        #[inline(always)]
-        fn merge(bpe: &Bpe, symbols: &mut Vec<Token>) {
-            merge::merge(
-                symbols,
-                #[inline(always)]
-                |left, right| bpe.rule(bpe.pairs.get(pair_key(left, right))),
-            );
-        }
-        #[cfg(target_arch = "x86_64")]
-        if crate::cpu::has_avx2() {
-            #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
-            fn merge_avx2(bpe: &Bpe, symbols: &mut Vec<Token>) {
-                merge(bpe, symbols);
-            }
-            // SAFETY: the processor has the features, as just checked.
-            return unsafe { merge_avx2(self, symbols) };
-        }
-        merge(self, symbols);
     }
 
     fn start_from_bytes(&self, piece: &[u8], work: &mut Workspace) {
@@ -163,14 +152,15 @@ impl Bpe {
     }
 
     /// Undoes the merges that made a token which may not be given.
-    fn take_apart(&self, lexicon: &Lexicon, work: &mut Workspace) {
+    fn take_apart(&self, lexicon: &Lexicon, piece: usize, work: &mut Workspace) {
         let (settings, allow_special) = (&lexicon.settings, work.allow_special);
         let is_hidden = |id: u32| settings.hidden.binary_search(&id).is_ok();
         let is_barred = |id: u32| is_hidden(id) || !lexicon.allows(id, allow_special);
-        if !work.tokens.iter().any(|token| is_barred(token.id)) {
+        if !work.tokens_of(piece).iter().any(|token| is_barred(token.id)) {
             return;
         }
-        let mut pending = Vec::from_iter(work.tokens.drain(..).rev());
+        let mut pending = Vec::from_iter(work.tokens_of(piece).iter().copied().rev());
+        let first = work.tokens.len();
         while let Some(Token { id, start }) = pending.pop() {
             let found = self.parts.binary_search_by_key(&id, |parts| parts[0]);
             if let Some([_, left, right]) =
@@ -181,13 +171,26 @@ impl Bpe {
             } else if is_hidden(id) || Some(id) == settings.unk && settings.fuse_unk {
                 let (text, start) = (lexicon.vocabulary.token(id), start as usize);
                 let is_spelt = is_hidden(id) && lexicon.push_bytes(text, start, usize::MAX, work);
-                if !is_spelt && work.tokens.last().map(|last| last.id) != settings.unk {
+                if !is_spelt && work.tokens[first..].last().map(|last| last.id) != settings.unk {
                     work.push_unk(settings.unk, start);
                 }
             } else {
                 work.push(id, start as usize);
             }
         }
+        work.results[piece] = Span::new(first, work.tokens.len());
+    }
+}
+
+impl Pairs for Bpe {
+    #[inline(always)]
+    fn locate(&self, pair: u64) -> usize {
+        self.pairs.locate(pair)
+    }
+
+    #[inline(always)]
+    fn read(&self, place: usize, pair: u64) -> Merge {
+        self.rule(self.pairs.read(place, pair))
     }
 }
 

@@ -1,23 +1,12 @@
 //! Finds where pieces start in 64 bytes of ASCII, by arithmetic on one bit for each byte.
-//!
-//! Bit `i` stands for byte `i`, so `mask << 1` marks the bytes that follow those of `mask`.
 
 use super::Scanner;
 use super::scalar::contraction;
-use super::vector::Window;
+use crate::vector::{Window, bits};
 
 #[inline(always)]
 fn run_starts(mask: u64) -> u64 {
     mask & !(mask << 1)
-}
-
-#[inline(always)]
-fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(bit)
-    })
 }
 
 /// The ends of the pieces that are certain, given that one starts at the first byte.

@@ -1,0 +1,95 @@
+//! The splitters that drop whitespace, and the one that cuts in front of a mark.
+
+use serde::Deserialize;
+
+use super::batch::Batch;
+use crate::text::Span;
+use crate::unicode::{self, PUNCTUATION, SPACE, WORD};
+use crate::vector::{self, Vectors, Window, with_vectors};
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Words {
+    Unbroken,
+    /// Word characters apart from the rest.
+    Classed,
+    /// Each punctuation mark alone.
+    Bert,
+}
+
+impl Words {
+    /// A character's class, as far as a change of it ends a piece.
+    #[inline(always)]
+    fn class(self, code: u32) -> u8 {
+        unicode::class(code) & [SPACE, SPACE | WORD, SPACE | PUNCTUATION][self as usize]
+    }
+
+    pub fn parts(self, left: char, right: char) -> bool {
+        let class = self.class(left.into());
+        class != self.class(right.into()) || class & (SPACE | PUNCTUATION) != 0
+    }
+
+    pub fn divide(self, bytes: &[u8], span: Span, batch: &mut Batch) {
+        let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
+        with_vectors!(|vectors| while at < bytes.len() {
+            if let Some(chunk) = bytes[at..].first_chunk::<64>()
+                && chunk[..8].is_ascii()
+                && let (starts, ends @ 1..) = self.pieces_of(vectors.load(chunk))
+            {
+                batch.push_window(at as u32, starts, ends);
+                at += ends.ilog2() as usize;
+                continue;
+            }
+            // Other scripts go a character at a time, until ASCII comes again.
+            let ascii = bytes[at..].chunks(16).skip(1).position(<[u8]>::is_ascii);
+            let from = ascii.map_or(bytes.len(), |chunks| at + 16 * chunks + 16);
+            let space = bytes[from..].iter().position(|&byte| byte == b' ' || byte == b'\n');
+            let end = space.map_or(bytes.len(), |offset| from + offset + 1);
+            let mut previous = SPACE;
+            batch.push_runs(bytes, Span::new(at, end), |code| {
+                let class = self.class(code);
+                let changed = class != std::mem::replace(&mut previous, class);
+                (changed | (class & PUNCTUATION != 0), class & SPACE == 0)
+            });
+            at = end;
+        });
+    }
+
+    /// The starts and ends of the pieces that surely end in a window, which none runs into.
+    #[inline(always)]
+    fn pieces_of(self, window: impl Window) -> (u64, u64) {
+        let solid = !(window.equal(b' ') | window.between(b'\t', b'\r'));
+        let alphanumeric =
+            window.between(b'a', b'z') | window.between(b'A', b'Z') | window.between(b'0', b'9');
+        let changes = |mask: u64| mask ^ mask << 1;
+        let seams = changes(solid)
+            | match self {
+                Self::Unbroken => 0,
+                Self::Classed => changes(alphanumeric | window.equal(b'_')),
+                Self::Bert => {
+                    let punctuation = window.between(b'!', b'~') & !alphanumeric;
+                    punctuation | punctuation << 1
+                }
+            };
+        let known = vector::first(window.high().trailing_zeros().min(63) as usize);
+        (seams & solid, seams & solid << 1 & known)
+    }
+}
+
+/// Where a character starts in a window, for those that lie wholly inside it.
+#[inline(always)]
+pub fn marks(window: impl Window, mark: &[u8]) -> u64 {
+    (0..).zip(mark).fold(u64::MAX, |mask, (offset, &byte)| mask & window.equal(byte) >> offset)
+}
+
+/// Starts a piece at each `mark`.
+pub fn divide_before(mark: char, bytes: &[u8], span: Span, batch: &mut Batch) {
+    let mut buffer = [0; 4];
+    let spelt = mark.encode_utf8(&mut buffer).as_bytes();
+    with_vectors!(|vectors| batch.push_seams(
+        bytes,
+        span,
+        #[inline(always)]
+        |_, chunk| marks(vectors.load(chunk), spelt)
+    ));
+}
