@@ -1,6 +1,7 @@
 """Names and downloads, against a server on loopback."""
 
 import hashlib
+import shutil
 import subprocess
 import sys
 import threading
@@ -183,6 +184,15 @@ def test_what_the_hub_refuses(server, empty_cache, ref, refusal, advice):
     with pytest.raises(TokcliError, match=advice):
         tokcli.load(ref)
     assert not cached(empty_cache)
+
+
+def test_offline_uses_the_cache_of_the_hub(server, empty_cache):
+    server.files["/maker/model/resolve/main/tokenizer.json"] = TOKENIZER
+    tokcli.load("maker/model")
+    shutil.rmtree(empty_cache)
+    server.asked.clear()
+    assert tokcli.load("maker/model", offline=True).encode("ab") == [2]
+    assert not server.asked
 
 
 def test_a_hub_that_does_not_answer(server, monkeypatch):

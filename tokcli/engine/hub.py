@@ -8,7 +8,7 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 from tqdm import tqdm
 
 from tokcli.engine import names
@@ -87,11 +87,13 @@ class Repository:
 
     def get(self, file: str) -> str | None:
         try:
+            if self.offline:  # even with local_files_only, hf_hub_download may ask the hub
+                cached = try_to_load_from_cache(self.id, file, revision=self.revision or None)
+                return cached if isinstance(cached, str) else None
             return hf_hub_download(
                 self.id,
                 file,
                 revision=self.revision or None,
-                local_files_only=self.offline,
                 library_name="tokcli",
                 tqdm_class=_NoBar,
             )
@@ -99,7 +101,7 @@ class Repository:
             if isinstance(cause := error.__cause__, errors.HfHubHTTPError):
                 if cause.response.status_code != 404:  # a mirror does not say what is missing
                     raise self._refusal(cause) from None
-            elif not self.offline:
+            else:
                 self.offline = True
                 self._obstacle = "the hub cannot be reached. Check the connection"
             return None
