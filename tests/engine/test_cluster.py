@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import socket
 import termios
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,6 +47,17 @@ def command_line(pid):
 
 def commands(pid):
     return {child: line for child in descendants(pid) if (line := command_line(child))}
+
+
+def test_an_address_without_a_cluster_is_refused_and_replaces_nothing(cli, tmp_path):
+    assert cli(*PACK, "-o", "out/x").out
+    before = contents(tmp_path / "out")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        message = cli(*PACK, "-o", "out/x", "--force", "--ray", address).error()
+    assert message.startswith(f"Nothing answers at {address}")
+    assert contents(tmp_path / "out") == before
 
 
 def test_losing_the_only_worker_mid_job_changes_no_byte(cli, tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ LOCAL = "local"
 PLAIN_NODE = {"include_dashboard": False, "num_gpus": 0, "resources": {"TPU": 0}}
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _RETRIES = 10  # of a task whose process or machine was lost; a fault in the data is not retried
+_PATIENCE = 10  # seconds, for a head to accept a connection
+_LAST_PORT = 65_535
 _FAN_IN = 8
 _TASKS_PER_CORE = 4
 _LEAST_TASKS = 256  # in flight, so that an autoscaler sees a demand
@@ -104,6 +107,8 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
     """Joins the cluster at `address`, or starts one for "local". A task takes `threads` cores."""
     if not re.fullmatch(rf"{LOCAL}|auto|(ray://)?[^\s/]+:\d{{1,5}}", address):
         raise TokcliError(f"--ray takes HOST:PORT, ray://HOST:PORT, auto or local; not {address}.")
+    if ":" in address:
+        _require_answer(address)
     on_loopback = re.match(rf"{LOCAL}$|(ray://)?(127\.0\.0\.1|localhost|\[::1\]):", address)
     if address == LOCAL:  # or Ray would make a token, and leave it in the home folder
         os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(32).hex())
@@ -161,6 +166,20 @@ def without_probes(ray: Any) -> AbstractContextManager[Any]:
     where it runs. No setting stops it.
     """
     return mock.patch.object(ray._private.node.Node, "start_api_server")
+
+
+def _require_answer(address: str) -> None:
+    """Ray itself would try a wrong address for many minutes."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    try:
+        if int(port) > _LAST_PORT:
+            raise ValueError("there is no such port")
+        socket.create_connection((host.strip("[]"), int(port)), _PATIENCE).close()
+    except (OSError, ValueError) as error:
+        raise TokcliError(
+            f"Nothing answers at {address}: {getattr(error, 'strerror', None) or error}.\n"
+            "Give the address that `ray start --head` printed, or --ray local."
+        ) from None
 
 
 def _reason(error: BaseException) -> str:
