@@ -119,6 +119,18 @@ def test_our_unigram_settles_ties_as_sentencepiece_does(tmp_path):
         assert source.encode(word) == stock.encode(word), word
 
 
+def test_a_character_known_only_within_a_piece_does_not_fall_back(tmp_path):
+    pieces = {"▁": -2.0, "ab": -9.0, "c": -9.0, "d": -9.0, "bcd": -1.0, "b": -9.0, "z": -9.0}
+    fixed = ("<unk>", *(f"<0x{byte:02X}>" for byte in range(256)))
+    pieces |= dict.fromkeys("<0x123456789ABCDEF>", -9.0)
+    model = s.Unigram((*fixed, *pieces), (*[-1000.0] * 257, *pieces.values()), 0, True)
+    spec = tokcli.train([SAMPLES / "toy.txt"], 300, algo="unigram", split="sentencepiece").spec
+    spec = replace(spec, model=model, added=(s.AddedToken(0, "<unk>"),), roles={"unk": 0})
+    tokenizer = Tokenizer.from_spec(replace(spec, post=s.PostProcessor()))
+    stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
+    assert stock.encode("abcd z") == tokenizer.encode("abcd z") == [257, 258, 259, 260, 257, 263]
+
+
 @pytest.mark.parametrize("name", ["mistral-v3", "t5-spiece"])
 def test_a_sentencepiece_model_survives_being_rewritten(name, tmp_path):
     path = written(real.tokenizer(name), tmp_path / "again.model")

@@ -12,6 +12,9 @@ from tokcli.engine.tools.convert.draft import Caveats, doubt_added, doubt_ties, 
 
 Entry = tuple[str, float, Kind]
 
+# Far below any cut into real pieces, and yet small enough for sums of 32 bits to stay exact.
+_DEAR = -64.0
+
 
 def to_pieces(source: Tokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
@@ -33,6 +36,8 @@ def to_pieces(source: Tokenizer, caveats: Caveats) -> s.Spec:
         kind = Kind.CONTROL if token.special else Kind.USER_DEFINED
         text = token.text.replace(" ", SPACE_MARK) if rules.escape_whitespaces else token.text
         entries[token.id] = text, 0.0, Kind.UNKNOWN if token.id == source.unk_id else kind
+    if isinstance(spec.model, s.Unigram):
+        _price_unknowns(entries, min(spec.model.scores), caveats)
     tokens, scores, kinds = zip(*_completed(entries, caveats), strict=True)
     controls = {role: id for role, id in spec.roles.items() if kinds[id] is Kind.CONTROL}
     decoder = s.SentencePieceDecoder(rules.add_dummy_prefix, rules.remove_extra_whitespaces)
@@ -126,6 +131,23 @@ def _respelt_entries(source: Tokenizer) -> dict[int, Entry]:
         elif len(data) == 1:
             entries[id] = BYTE_TOKENS[data[0]], 0.0, Kind.BYTE
     return entries
+
+
+def _price_unknowns(entries: dict[int, Entry], lowest: float, caveats: Caveats) -> None:
+    """An unknown character costs more than the worst piece, and to `sentencepiece` bytes are none.
+
+    That decides cuts if a character is known only within longer pieces. A character that is in no
+    longer piece is taken whatever its score, so one of those can set the price.
+    """
+    normal = {text: id for id, (text, _, kind) in entries.items() if kind is Kind.NORMAL}
+    inner = set("".join(text for text in normal if len(text) > 1))
+    price = max(lowest, _DEAR)
+    if inner <= normal.keys() or any(entries[id][1] <= price for id in normal.values()):
+        return
+    if lone := [text for text in normal if len(text) == 1 and text not in inner]:
+        entries[normal[lone[-1]]] = lone[-1], price, Kind.NORMAL
+    else:
+        caveats.limits.append("SentencePiece would fall back to bytes where this model does not.")
 
 
 def _completed(entries: dict[int, Entry], caveats: Caveats) -> list[Entry]:
