@@ -69,7 +69,8 @@ def test_anything_else_is_left_to_typer(arguments):
 
 @pytest.mark.parametrize("by_name", [False, True])
 @pytest.mark.parametrize(
-    ("name", "given", "printed"), [("encode", "The", "464\n"), ("decode", "464", "The")]
+    ("name", "given", "printed"),
+    [("encode", "The", "464\n"), ("decode", "464", "The"), ("count", "The", "1\n")],
 )
 def test_what_a_warm_start_imports(tmp_path, by_name, name, given, printed):
     path = real.tokenizer_file("r50k_base")

@@ -96,20 +96,18 @@ def footnotes(report: Report) -> list[str]:
     if pricing is None:
         return notes
     several = total.documents > 1
-    reply = f", with {counted(pricing.output_tokens, 'output token')}" * bool(pricing.output_tokens)
     if total.cost is not None:
         requests = f" for {counted(total.documents, 'request')}" if several else ""
-        each = " each" if several and reply else ""
-        notes.append(
-            f"Cost: {about}{dollars(total.cost)}{requests}{reply}{each} ({pricing.source})."
-        )
+        notes += [f"Cost: {about}{dollars(total.cost)}{requests}.", f"Prices: {pricing.source}."]
     if pricing.context:
         largest, whole = (
             about + percent(pricing.context_share(tokens) or 0)
             for tokens in (total.largest, total.tokens)
         )
-        parts = f" for the largest document, {whole} for all in one" if several else ""
-        notes.append(f"Context: {largest} of {pricing.context:,} tokens{parts}{reply}.")
+        parts = f" for the largest, {whole} for all in one" if several else ""
+        notes.append(f"Context: {largest} of {pricing.context:,} tokens{parts}.")
+    if pricing.output_tokens:
+        notes.append(f"Each request includes {counted(pricing.output_tokens, 'output token')}.")
     return notes
 
 

@@ -77,7 +77,8 @@ def test_every_shape_gives_the_same_prompt(chat):
 
 
 def test_a_template_that_refuses_names_the_line_and_the_message(chat):
-    lines = f"{json.dumps(TURNS)}\n{json.dumps([TURNS[0], *TURNS])}\n"
+    twice = {"system": "Be brief.", "messages": [TURNS[0], *TURNS]}
+    lines = f"{json.dumps(TURNS)}\n{json.dumps(twice)}\n"
     error = chat("--template", "gemma", "--json", input=lines).error()
     assert error.startswith("<stdin>, line 2: the template gemma fails at message 2 (user): Gemma")
 

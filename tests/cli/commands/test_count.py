@@ -97,6 +97,7 @@ def test_a_gate_never_passes_for_want_of_input_or_a_tokenizer(count, cli):
     assert "holds no file" in count("p", "--glob", "*.rst", "--max", 5).error()
     assert "no document" in count("--lines", "--max", 5).error()
     assert "own tokenizer" in cli("count", "p", "--max", 500).error()
+    assert "Nothing is known of --model gtp" in count("p", "--model", "gtp").error()
 
 
 def test_an_unreadable_file_fails_after_the_others_are_counted(count, tmp_path):
@@ -111,7 +112,7 @@ def test_65000_tokens_at_10_dollars_a_million(count):
     report = count("--price-in", 10, "--context", 130_000, "--json", input=words(65_000)).json
     assert (report["cost"], report["context_share"], report["estimate"]) == (0.65, 0.5, False)
     plain = count("--price-in", 10, input=words(65_000))
-    assert plain.out == "65000\n" and "$0.65 " in plain.err
+    assert plain.out == "65000\n" and "Cost: $0.65." in plain.err
 
 
 def test_a_model_brings_its_tokenizer_price_and_window(count, cli):

@@ -48,6 +48,8 @@ def review(
     pricing = costs.pricing(choice.model, observer)
     if budget.most_cost is not None and not (pricing and pricing.has_price):
         raise TokcliError("--max-cost needs a price. Give --price-in USD, or a known --model.")
+    if pricing and choice.ref and not (pricing.has_price or pricing.context):
+        raise TokcliError(f"Nothing is known of --model {choice.model}. Check its name.")
     if pricing and choice.ref is None:
         choice.ref = own_tokenizer(pricing)
     limits = [most for most, _ in budget.document_limits(pricing).values()]

@@ -25,6 +25,7 @@ DOUBLES = (
         ("{{ 'a' * 10 ** 12 }}", "longer than"),
         ("{{ 9 ** (9 ** 9) }}", "longer than"),
         ("{{ 'a' | center(10000000000) }}", "longer than"),
+        ("{{ '{:>9999999999}'.format(1) }}", "longer than"),
         ("{{ range(10 ** 9) }}", "Range too big"),
         ("{{ ''.__class__ }}", "reaches for Python's __class__"),
         ("{{ raise_exception.__globals__ }}", "reaches for Python's __globals__"),

@@ -30,6 +30,12 @@ class BadConversation(TokcliError):
 class Conversation:
     messages: list[Message]
     tools: list[dict[str, Any]] = field(default_factory=list)
+    # What each message is called in the input, where a system prompt may stand apart.
+    names: list[str] = field(default_factory=list, compare=False)
+
+    def describe(self, index: int) -> str:
+        name = self.names[index] if self.names else f"message {index + 1}"
+        return f"{name} ({self.messages[index]['role']})"
 
 
 @dataclass(frozen=True)
@@ -67,13 +73,16 @@ def read_conversation(value: Any) -> Conversation:
     given = [("the system prompt", {"role": "system", "content": system})] if system else []
     given += [(f"message {number}", message) for number, message in enumerate(listed, 1)]
     messages: list[Message] = []
+    names: list[str] = []
     for name, message in given:
         try:
             _check_values(message)
             messages += _messages(message)
         except BadConversation as fault:
             raise BadConversation(f"{name} {fault}") from None
-    return Conversation(messages, read_tools(request.get("tools") or request.get("functions")))
+        names += [name] * (len(messages) - len(names))
+    tools = read_tools(request.get("tools") or request.get("functions"))
+    return Conversation(messages, tools, names)
 
 
 def read_tools(tools: Any) -> list[dict[str, Any]]:

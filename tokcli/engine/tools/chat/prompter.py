@@ -124,20 +124,20 @@ class Prompter:
             if number or not has_parts:
                 break
         if not rendered:
-            raise self._refusal(*failures[-1], conversation.tools)
+            raise self._refusal(*failures[-1], conversation)
         return min(rendered, key=lambda pair: _damage(pair[1]))
 
     def _refusal(
-        self, messages: list[Message], failure: TemplateFailed, tools: list[dict[str, Any]]
+        self, messages: list[Message], failure: TemplateFailed, conversation: Conversation
     ) -> BadConversation:
         """Names the first message with which the template fails in the same way."""
         subject = "this conversation"
         for count in range(1, min(len(messages), _MOST_PROBED) + 1):
             try:
-                self.render(messages[:count], tools, self.generation_prompt)
+                self.render(messages[:count], conversation.tools, self.generation_prompt)
             except TemplateFailed as earlier:
                 if str(earlier) == str(failure):
-                    subject = f"message {count} ({messages[count - 1]['role']})"
+                    subject = conversation.describe(count - 1)
                     break
         return BadConversation(f"{self.name} fails at {subject}: {failure}")
 
@@ -147,7 +147,7 @@ class Prompter:
             self.warn_once("tools", f"{self.name} ignores the tools, so they are not counted.")
         for index, message in enumerate(conversation.messages):
             calls = [call["function"]["name"] for call in message.get("tool_calls", ())]
-            named = f"message {index + 1} ({message['role']})"
+            named = conversation.describe(index)
             if calls and calls[0] not in rendering.text:
                 self.warn_once("calls", f"{self.name} leaves out the tool calls of {named}.")
             elif of_message(index) not in shown and (calls or text_of(message).strip()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -110,6 +111,9 @@ def _follow(name: str, operation: Callable[..., Any], /, *arguments: Any, **name
     if name in _PADDING:
         _check_size(max((one for one in given if isinstance(one, int)), default=0), _WIDEST)
     match name, values:
+        case "format", [str(form), *_]:
+            widths = re.findall(r"[%:][^\s\d]{0,3}(\d{1,20})", form)
+            _check_size(max(map(int, widths), default=0))
         case "replace", [str(text), str(old), str(new), *_]:
             _check_size(text.count(old) * len(new))
         case "join", [str(separator), list(items)] | [list(items), str(separator)]:
