@@ -190,6 +190,9 @@ def silence_panics() -> None:
 
 # Training
 
+def return_memory() -> None:
+    """Gives freed memory back to the system, between stages that run on different threads."""
+
 @final
 class Pieces:
     """Distinct pieces with their counts. It is immutable, and pickles.

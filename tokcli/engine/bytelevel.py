@@ -1,5 +1,7 @@
 """GPT-2's spelling of bytes as printable characters, in which a space is `Ġ`."""
 
+from codecs import charmap_decode
+
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 
@@ -7,12 +9,12 @@ _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(0x100 + index): byte for index, byte in enumerate(_SHIFTED)
 }
-_SPELL = {byte: char for char, byte in BYTE_OF.items()}
+_SPELL = "".join(sorted(BYTE_OF, key=BYTE_OF.__getitem__))
 _UNSPELL = dict.fromkeys(_SHIFTED, 0xFFFD) | {ord(char): byte for char, byte in BYTE_OF.items()}
 
 
 def spell(data: bytes) -> str:
-    return data.decode("latin-1").translate(_SPELL)
+    return charmap_decode(data, "strict", _SPELL)[0]
 
 
 def unspell(token: str) -> bytes | None:

@@ -25,11 +25,25 @@ use crate::train::{lattice, pieces, runs, tally};
 const BLOCK_BYTES: usize = 1 << 20;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(return_memory, module)?)?;
     module.add_class::<Pieces>()?;
     module.add_class::<Tally>()?;
     module.add_class::<SortedRuns>()?;
     module.add_class::<Merges>()?;
     module.add_class::<Lattice>()
+}
+
+/// glibc keeps what a thread has freed for that thread, where the next stage could not reuse it.
+#[pyfunction]
+fn return_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is glibc's own signature, and the call only releases free pages.
+        unsafe extern "C" {
+            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
 }
 
 #[pyclass(frozen, module = "tokcli._native")]

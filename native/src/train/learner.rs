@@ -117,11 +117,15 @@ pub fn learner(
 }
 
 /// A guess at a count that the last merge will still reach. It decides speed, never the result.
-fn first_floor(rules: &Rules, tokens: u64) -> u64 {
-    let per_merge = tokens / rules.merges.max(1) as u64;
+///
+/// Each of the N commonest pieces takes a merge or more, so merge N is about as common as piece N
+/// at the least; on real text it is 1.5 to 5 times that.
+fn first_floor<C: Cell>(rules: &Rules, words: &Words<C>) -> u64 {
+    let with_few_pieces = words.tokens / rules.merges.max(1) as u64 / 512;
+    let count = words.count_at(rules.merges).max(with_few_pieces);
     rules.min_count.max(match rules.score {
-        Score::Frequency => per_merge / 96,
-        Score::Gain => per_merge / 256,
+        Score::Frequency => count + count / 2,
+        Score::Gain => count / 2,
         Score::Ratio => 0,
     })
 }
@@ -137,7 +141,7 @@ impl<C: Cell> Learner<C> {
         let exhaustive = tokens.rules.exhaustive || !judges.is_empty();
         let index = |pieces| -> Result<Pairs<C>> {
             let words = Words::new(pieces, speller)?;
-            let floor = if exhaustive { 1 } else { first_floor(&tokens.rules, words.tokens) };
+            let floor = if exhaustive { 1 } else { first_floor(&tokens.rules, &words) };
             Ok(Pairs::new(words, &tokens.spans, floor))
         };
         let ranked =

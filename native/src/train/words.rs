@@ -83,6 +83,7 @@ impl Speller {
 pub struct Group {
     pub end: u32,
     pub count: u64,
+    pieces: usize,
 }
 
 pub struct Words<C: Cell> {
@@ -94,20 +95,21 @@ pub struct Words<C: Cell> {
 
 impl<C: Cell> Words<C> {
     pub fn new(pieces: &Pieces, speller: &Speller) -> Result<Self> {
-        // For each count, the size of its group, and then where its next piece goes.
-        let mut places = HashMap::<u64, usize>::new();
+        // For each count: its pieces, and the size of its group and then where the next one goes.
+        let mut places = HashMap::<u64, (usize, usize)>::new();
         let mut tokens = 0u64;
         for (piece, count) in pieces.iter() {
             let len = speller.len(piece);
-            *places.entry(count).or_default() += len + 1;
+            let (pieces, size) = places.entry(count).or_default();
+            (*pieces, *size) = (*pieces + 1, *size + len + 1);
             tokens = tokens.saturating_add(count.saturating_mul(len as u64));
         }
         let mut sizes: Vec<_> = places.iter_mut().collect();
         sizes.sort_unstable();
         let (mut groups, mut end) = (Vec::new(), 1);
-        for (&count, place) in sizes {
+        for (&count, (pieces, place)) in sizes {
             end += std::mem::replace(place, end);
-            groups.push(Group { end: end as u32, count });
+            groups.push(Group { end: end as u32, count, pieces: *pieces });
         }
         if end > u32::MAX as usize || tokens == u64::MAX {
             return Err(Error("too many distinct pieces to learn from; set --memory".into()));
@@ -115,7 +117,7 @@ impl<C: Cell> Words<C> {
         let mut pages = Pages::zeroed(end);
         let cells: &mut [C] = &mut pages;
         for (piece, count) in pieces.iter() {
-            let place = places.get_mut(&count).expect("sized above");
+            let (_, place) = places.get_mut(&count).expect("sized above");
             let mut at = *place;
             speller.spell(piece, |id| {
                 cells[at] = C::new(id);
@@ -124,6 +126,16 @@ impl<C: Cell> Words<C> {
             *place = at + 1;
         }
         Ok(Self { cells: pages, groups, tokens })
+    }
+
+    /// The count of the `rank`th commonest piece, or 0 if there are fewer.
+    pub fn count_at(&self, rank: usize) -> u64 {
+        let mut commoner = 0;
+        let reaches = |group: &&Group| {
+            commoner += group.pieces;
+            commoner >= rank
+        };
+        self.groups.iter().rev().find(reaches).map_or(0, |group| group.count)
     }
 
     /// Visits each token as (position, its ID, the next ID, weight), with gaps among them.

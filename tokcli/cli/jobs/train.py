@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.settings import LOCAL_FILE, overriding_setting
 from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.pool import ordered_map
 from tokcli.engine.tools.chat.templates import built_in, save_with_template
 from tokcli.engine.training import api
 from tokcli.engine.training.learning import Learned
@@ -62,10 +64,7 @@ def train(
         )
     path = _destination(target, force, [*inputs.paths, *recipe.mix, *recipe.eval])
     judging = open_judging(inputs, recipe, output.threads, output.observer)
-    if spreading:
-        learned = spread.learn(output)
-    else:
-        learned = api.run(inputs, recipe, output.threads, output.observer)
+    learned = spread.learn(output) if spreading else _learn(inputs, recipe, output)
     save_with_template(learned.spec, template, path, output.observer)
     if target is None and (setting := overriding_setting()):
         output.observer.warning(
@@ -79,6 +78,23 @@ def train(
         output.write_json(report.as_json())
     else:
         output.show(*report.drawings())
+
+
+def _learn(inputs: Inputs, recipe: Recipe, output: Output) -> Learned:
+    """Learns on another thread, so that Ctrl-C need not wait for a long native call.
+
+    Learning takes one core, so a second imports rich meanwhile.
+    """
+    tasks: list[Callable[[], object]] = [
+        api.read(inputs, recipe, output.threads, output.observer),
+        partial(import_module, "tokcli.render.train_summary"),
+    ]
+    try:
+        learned, _ = ordered_map(lambda task: task(), tasks, output.threads)
+    except BaseException:
+        output.observer.hide_bars()
+        raise
+    return cast(Learned, learned)
 
 
 class _Report:

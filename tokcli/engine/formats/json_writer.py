@@ -15,17 +15,11 @@ from tokcli.engine.formats.json_steps import write_steps
 from tokcli.engine.formats.tables import ids_by_token
 from tokcli.engine.formats.tokenizer_json import ROLES_KEY, JsonModel, number_added
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_compact = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class _Json(str):
-    """A value that is already spelt."""
-
-
-def _compact(value: object) -> str:
-    if type(value) is str:
-        return encode_basestring(value)
-    return value if isinstance(value, _Json) else _ENCODER.encode(value)
+class _Lines(list[str]):
+    """A list whose items are already spelt."""
 
 
 def token_texts(spec: s.Spec) -> dict[int, str]:
@@ -70,11 +64,16 @@ def dumps(spec: s.Spec) -> bytes:
 def _layout(value: object, indent: str = "\n") -> str:
     """Indents objects and lists, and keeps each item of a list on one line."""
     inner = indent + "  "
+    if isinstance(value, dict) and set(map(type, value.values())) == {int}:
+        # A vocabulary, which the C encoder lays out several times faster than a loop does.
+        flat = json.dumps(value, ensure_ascii=False, separators=(f",{inner}", ": "))
+        return "{" + inner + flat[1:-1] + indent + "}"
     if isinstance(value, dict) and value:
         items = [f"{_compact(key)}: {_layout(item, inner)}" for key, item in value.items()]
         return "{" + inner + f",{inner}".join(items) + indent + "}"
     if isinstance(value, list) and value:
-        return "[" + inner + f",{inner}".join(map(_compact, value)) + indent + "]"
+        lines = value if isinstance(value, _Lines) else map(_compact, value)
+        return "[" + inner + f",{inner}".join(lines) + indent + "]"
     return str(value) if type(value) is int else _compact(value)
 
 
@@ -100,10 +99,10 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
             "type": "Unigram",
             "unk_id": model.unk,
             "byte_fallback": model.byte_fallback,
-            "vocab": [
-                _Json(f"[{_compact(token)}, {spell_score(score)}]")
+            "vocab": _Lines(
+                f"[{encode_basestring(token)}, {spell_score(score)}]"
                 for token, score in zip(model.tokens, model.scores, strict=True)
-            ],
+            ),
         }
     unk = None if model.unk is None else model.tokens[model.unk]
     if isinstance(model, s.MergeBpe):
@@ -118,7 +117,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
             "byte_fallback": model.byte_fallback,
             "ignore_merges": model.ignore_merges,
             "vocab": vocab,
-            "merges": [_Json(f"[{spelt[left]}, {spelt[right]}]") for left, right in model.merges],
+            "merges": _Lines(f"[{spelt[left]}, {spelt[right]}]" for left, right in model.merges),
         }
     if unk is None:  # these models must name one, so name one that they lack
         unk = "[UNK]"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TypedDict, Unpack
 
 from tokcli.engine.errors import TokcliError
@@ -73,6 +74,13 @@ def train(
 
 
 def run(inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer) -> Learned:
+    return read(inputs, recipe, threads, observer)()
+
+
+def read(
+    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+) -> Callable[[], Learned]:
+    """Counts the corpus, and returns the call that learns from it."""
     recipe.cutting.pipeline()  # a bad pattern is reported before anything is read
     corpus = open_corpus(inputs, recipe, threads, observer)
     if recipe.score == "ratio":
@@ -82,4 +90,5 @@ def run(inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer)
     judges = None
     if recipe.fair:
         judges = count_judges(list(corpus), open_eval(inputs, recipe), recipe, observer)
-    return learn(count(corpus, recipe, observer), recipe, observer, judges)
+    counts = count(corpus, recipe, observer)
+    return partial(learn, counts, recipe, observer, judges)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tokcli._native import Pieces
+from tokcli._native import Pieces, return_memory
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec
@@ -43,6 +43,7 @@ def learn(
     if counts.cutting != recipe.cutting:
         raise TokcliError("The counts were split in another way than these settings ask for.")
     corpus = mixed(counts, recipe, judges or {})
+    return_memory()
     trace = Trace() if recipe.trace else None
     sizes = sorted({recipe.vocab, *recipe.sweep})
     models: dict[int, Model] = {}
@@ -62,6 +63,7 @@ def learn(
         else:
             baseline = learn_words if recipe.algo == "word" else learn_characters
             models[size] = baseline(corpus, recipe, size)
+    return_memory()
     _warn_if_unfilled(len(models[sizes[-1]].tokens), recipe, merges, observer)
     specs = {size: assemble(model, recipe) for size, model in models.items()}
     return Learned(recipe, counts, specs, merges, trace)

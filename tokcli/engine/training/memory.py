@@ -19,7 +19,7 @@ _PER_PIECE = 24
 def _overhead(recipe: Recipe) -> int:
     """What learning takes whatever the corpus."""
     size = recipe.largest_size
-    learning = 24 * _MB + 2000 * size if recipe.algo == "unigram" else 900 * size
+    learning = 24 * _MB + 2000 * size if recipe.algo == "unigram" else 1000 * size
     judging = 36 * _MB + 400 * (size + sum(recipe.sweep)) if recipe.eval or recipe.sweep else 0
     return _INTERPRETER + learning + judging + 24 * _MB * recipe.superwords
 
