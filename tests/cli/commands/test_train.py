@@ -112,11 +112,11 @@ def test_the_memory_cap_holds(tmp_path):
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
     )
-    command = [SCRIPT, "train", "noise.txt", "--vocab", "4000", "--memory", "64M", "--json"]
+    command = [SCRIPT, "train", "noise.txt", "--vocab", "4000", "--memory", "72M", "--json"]
     out = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=tmp_path)
     report, peak = out.splitlines()
     assert json.loads(report)["threshold"] > 1
-    assert int(peak) <= 64
+    assert int(peak) <= 72
 
 
 def test_the_trace_shows_ties_words_and_the_merge_table(cli):

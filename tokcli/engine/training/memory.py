@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tokcli.engine.training.recipe import Recipe
 
 _MB = 1 << 20
-_INTERPRETER = 44 * _MB
+_INTERPRETER = 52 * _MB
 _PER_THREAD = 12 * _MB  # its blocks, and its own small table
 _PER_PIECE = 24
 
