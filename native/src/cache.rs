@@ -15,7 +15,7 @@ const SMALLEST_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.
 const LARGEST_BITS: u32 = 20;
 const INLINE_IDS: usize = 4;
-const MOST_IDS: usize = 255;
+const MOST_IDS: usize = 254;
 const MOST_PROBES: usize = 16;
 /// Room for spilled IDs is claimed this many at a time, so that threads rarely meet.
 const LEASE: usize = 512;
@@ -23,7 +23,7 @@ const BEING_WRITTEN: u64 = 1;
 
 /// Half a cache line. `high` is written last, and is 0 while the slot is free.
 #[repr(C, align(32))]
-pub struct Slot {
+struct Slot {
     high: AtomicU64,
     low: AtomicU64,
     value: [AtomicU64; 2],
@@ -34,44 +34,44 @@ unsafe impl bytemuck::Zeroable for Slot {}
 
 impl Slot {
     #[inline(always)]
-    pub fn get(&self, key: Key) -> Option<Value> {
-        let (found, value) = self.peek(key);
-        found.then_some(value)
-    }
-
-    /// Whether it holds `key`, and its value either way.
-    #[inline(always)]
-    pub fn peek(&self, key: Key) -> (bool, Value) {
+    fn get(&self, key: Key) -> Option<Value> {
         let found = (self.high.load(Acquire) ^ key.high) | (self.low.load(Relaxed) ^ key.low) == 0;
-        (found, Value([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
+        found.then(|| bytemuck::cast([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
     }
 }
 
-/// Up to four IDs, or the place of more, with their count in the top byte.
-#[derive(Clone, Copy)]
-pub struct Value([u64; 2]);
+/// Up to four IDs, or the place of more, with their count in the top byte of the last word.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Value([u32; INLINE_IDS]);
 
 impl Value {
-    fn new(words: [u32; INLINE_IDS], count: usize) -> Self {
-        let pair = |at: usize| u64::from(words[at]) | u64::from(words[at + 1]) << 32;
-        Self([pair(0), pair(2) | (count as u64) << 56])
+    /// Stands for IDs that are in no table.
+    pub const ELSEWHERE: Self = Self([0, 0, 0, u32::MAX]);
+
+    #[inline(always)]
+    fn new([first, second, third, fourth]: [u32; INLINE_IDS], count: usize) -> Self {
+        Self([first, second, third, fourth | (count as u32) << 24])
     }
 
     #[inline(always)]
-    pub fn count(self) -> usize {
-        (self.0[1] >> 56) as usize
+    pub fn count(&self) -> usize {
+        (self.0[3] >> 24) as usize
     }
 
     #[inline(always)]
-    pub fn is_inline(self) -> bool {
+    pub fn is_inline(&self) -> bool {
         self.count() <= INLINE_IDS
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        self.count() > MOST_IDS
     }
 
     /// The IDs and what pads them to four, if they are inline.
     #[inline(always)]
-    pub fn ids(self) -> [u32; INLINE_IDS] {
-        let [first, second] = [self.0[0], self.0[1] << 8 >> 8];
-        [first as u32, (first >> 32) as u32, second as u32, (second >> 32) as u32]
+    pub fn ids(&self) -> [u32; INLINE_IDS] {
+        std::array::from_fn(|at| self.0[at] & [!0, !0, !0, 0xFF_FFFF][at])
     }
 }
 
@@ -102,30 +102,34 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn slots(&self) -> &[Slot] {
-        &self.slots
-    }
-
-    /// Where a key is, unless another came first. Frequent pieces come early, so they are there.
-    #[inline(always)]
-    pub fn home(&self, key: Key) -> usize {
+    fn home(&self, key: Key) -> usize {
         (key.hash() >> (64 - self.bits)) as usize
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        prefetch(self.slots.as_ptr().wrapping_add(self.home(key)));
+    }
+
+    #[inline(always)]
     fn probes(&self, key: Key) -> &[Slot] {
         &self.slots[self.home(key)..][..MOST_PROBES]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Value> {
-        let mut filled = self.probes(key).iter().take_while(|slot| slot.high.load(Relaxed) != 0);
-        let value = filled.find_map(|slot| slot.get(key))?;
-        prefetch(self.spill.as_ptr().wrapping_add(if value.is_inline() {
-            0
-        } else {
-            value.0[0] as usize
-        }));
-        Some(value)
+        for slot in self.probes(key) {
+            if let Some(value) = slot.get(key) {
+                if !value.is_inline() {
+                    prefetch(self.spill.as_ptr().wrapping_add(value.0[0] as usize));
+                }
+                return Some(value);
+            }
+            if slot.high.load(Relaxed) == 0 {
+                break;
+            }
+        }
+        None
     }
 
     pub fn spilled(&self, value: Value) -> impl Iterator<Item = u32> {
@@ -140,7 +144,10 @@ impl Table {
         let mut others = self.probes(key).iter().take_while(|slot| slot.get(key).is_none());
         if let Some(slot) = others.find(is_claimed) {
             slot.low.store(key.low, Relaxed);
-            slot.value.iter().zip(value.0).for_each(|(word, bits)| word.store(bits, Relaxed));
+            slot.value
+                .iter()
+                .zip(bytemuck::cast::<_, [u64; 2]>(value))
+                .for_each(|(word, bits)| word.store(bits, Relaxed));
             slot.high.store(key.high, Release);
         }
     }

@@ -1,15 +1,13 @@
 //! From pieces to IDs: look each piece up, and on a miss ask the model.
 
-use std::hint::select_unpredictable;
-
 use crate::cache::{Cache, Table, Value, Visitor};
 use crate::key::Key;
-use crate::memory::prefetch;
+use crate::memory::{Pages, prefetch};
 use crate::model::{Model, Token, Workspace};
 use crate::pipeline::Sink;
 use crate::split::batch::{Batch, CAPACITY};
 use crate::text::{Span, Text};
-use crate::vector::with_vectors;
+use crate::vector::{bits, with_vectors};
 
 /// IDs in a buffer that is used again, and that always has room past its end.
 #[derive(Default)]
@@ -32,14 +30,18 @@ impl Ids {
         self.room(ids.len()).copy_from_slice(ids);
     }
 
-    /// Appends `count` IDs from the start of `ids`. A short copy of fixed size needs no call.
+    /// Appends the IDs of `values` as far as they are inline, and returns how many were.
     #[inline(always)]
-    fn push_some<const N: usize>(&mut self, ids: &[u32], count: usize) {
-        if count > N {
-            return self.push_all(&ids[..count]);
+    fn push_inline(&mut self, values: &[Value]) -> usize {
+        let room = self.room(4 * values.len());
+        let (mut length, mut done) = (0, 0);
+        while let Some(value) = values.get(done).filter(|value| value.is_inline()) {
+            // Always four, so that their number costs no branch.
+            room[length..length + 4].copy_from_slice(&value.ids());
+            (length, done) = (length + value.count(), done + 1);
         }
-        self.room(N).copy_from_slice(&ids[..N]);
-        self.length -= N - count;
+        self.length -= 4 * values.len() - length;
+        done
     }
 
     #[inline(always)]
@@ -58,44 +60,70 @@ impl Ids {
     }
 }
 
-/// Powers of two, so that an index needs no check.
+/// A power of two, so that an index needs no check.
 const PIECES: usize = CAPACITY.next_power_of_two();
-const HITS: usize = 4 * PIECES;
+const RECENT_BITS: u32 = 14;
 
-/// A batch on its way through the cache.
+/// A batch on its way through the caches.
 struct Lookups {
-    /// Each piece's key and home slot.
-    probes: [(Key, usize); PIECES],
-    /// The IDs of the pieces that were simply in their slots.
-    hits: [u32; HITS + 32],
-    /// Each other piece, and how many of `hits` come before it.
-    others: [(u32, u32); PIECES],
-    /// What a closer look found for each of `others`.
-    values: Vec<Option<Value>>,
+    /// The pieces that this thread met last. The shared table spreads even the commonest ones
+    /// over more pages than the processor keeps the addresses of.
+    recent: Pages<(Key, Value)>,
+    keys: [Key; PIECES],
+    values: [Value; PIECES],
+    /// Each key's place in `recent`.
+    places: [u16; PIECES],
+    pending: [u16; PIECES],
     misses: Vec<Span>,
 }
 
+#[inline(always)]
+fn recent_place(key: Key) -> usize {
+    (key.hash() >> (64 - RECENT_BITS)) as usize
+}
+
 impl Lookups {
-    /// The hot loop, which has no branch that depends on the text. All slots are asked for first,
-    /// so that their loads overlap. Returns the numbers of `hits` and `others`.
+    /// Fills `values` from the caches, and lists in `misses` what they lack.
     #[inline(always)]
-    fn probe(&mut self, table: &Table, bytes: &[u8], pieces: &[Span]) -> (usize, usize) {
-        let slots = table.slots();
-        for (probe, &piece) in self.probes.iter_mut().zip(pieces) {
+    fn find(&mut self, table: &Table, bytes: &[u8], pieces: &[Span]) {
+        let recent = &mut self.recent[..1 << RECENT_BITS];
+        let count = pieces.len().min(PIECES);
+        // Each table's slots are asked for before any is read, so that their loads overlap.
+        for (index, &piece) in pieces[..count].iter().enumerate() {
             let key = Key::of(bytes, piece);
-            *probe = (key, table.home(key));
-            prefetch(slots.as_ptr().wrapping_add(probe.1));
+            (self.keys[index], self.places[index]) = (key, recent_place(key) as u16);
+            prefetch(&recent[recent_place(key)]);
         }
-        let (mut hits, mut others) = (0, 0);
-        for (index, &(key, home)) in self.probes[..pieces.len()].iter().enumerate() {
-            let (found, value) = slots[home].peek(key);
-            let is_hit = found & value.is_inline();
-            self.hits[hits % HITS..][..4].copy_from_slice(&value.ids());
-            self.others[others % PIECES] = (index as u32, hits as u32);
-            hits += select_unpredictable(is_hit, value.count(), 0);
-            others += usize::from(!is_hit);
+        // A mask and not a list: a store whose address waits on a load would hold up the next.
+        let mut pending = [0u64; PIECES / 64];
+        for (group, mask) in pending[..count.div_ceil(64)].iter_mut().enumerate() {
+            for index in (64 * group..count.min(64 * group + 64)).rev() {
+                let (known, value) = &recent[usize::from(self.places[index]) % (1 << RECENT_BITS)];
+                let key = self.keys[index];
+                self.values[index] = *value;
+                *mask =
+                    *mask << 1 | u64::from((known.low ^ key.low) | (known.high ^ key.high) != 0);
+            }
         }
-        (hits, others)
+        let mut count = 0;
+        for (group, mask) in pending.into_iter().enumerate() {
+            for index in bits(mask).map(|bit| 64 * group + bit) {
+                table.prefetch(self.keys[index % PIECES]);
+                self.pending[count % PIECES] = index as u16;
+                count += 1;
+            }
+        }
+        self.misses.clear();
+        for index in self.pending[..count].iter().map(|&index| usize::from(index) % PIECES) {
+            let key = self.keys[index];
+            let value = table.get(key).unwrap_or(Value::ELSEWHERE);
+            self.values[index] = value;
+            if value.is_inline() {
+                recent[usize::from(self.places[index])] = (key, value);
+            } else if value.is_elsewhere() {
+                self.misses.push(pieces[index]);
+            }
+        }
     }
 }
 
@@ -116,10 +144,11 @@ impl Worker {
         let mut work = Workspace::default();
         work.allow_special = allow_special;
         let lookups = Box::new(Lookups {
-            probes: [Default::default(); PIECES],
-            hits: [0; HITS + 32],
-            others: [(0, 0); PIECES],
-            values: Vec::new(),
+            recent: Pages::zeroed(1 << RECENT_BITS),
+            keys: [Key::default(); PIECES],
+            values: [Value::default(); PIECES],
+            places: [0; PIECES],
+            pending: [0; PIECES],
             misses: Vec::new(),
         });
         Self {
@@ -135,65 +164,50 @@ impl Worker {
     /// Takes what the cache has, gives all misses to the model at once, and puts both in order.
     #[inline(always)]
     fn look_up(&mut self, model: &Model, bytes: &[u8], pieces: &[Span]) {
-        let (hit_count, other_count) = self.lookups.probe(&self.visitor.table, bytes, pieces);
-        let Lookups { probes, hits, others, values, misses } = &mut *self.lookups;
-        let others = &others[..other_count];
-        values.clear();
-        misses.clear();
-        for &(index, _) in others {
-            let value = self.visitor.table.get(probes[index as usize].0);
-            values.push(value);
-            misses.extend(value.is_none().then_some(pieces[index as usize]));
-        }
-        let is_sound = ask(model, bytes, misses, &mut self.work);
-
-        let (mut done, mut missed) = (0, 0);
-        for (&(index, before), value) in others.iter().zip(&*values) {
-            self.ids.push_some::<32>(&hits[done..], before as usize - done);
-            done = before as usize;
-            match *value {
-                Some(value) if value.is_inline() => {
-                    self.ids.push_some::<4>(&value.ids(), value.count())
+        self.lookups.find(&self.visitor.table, bytes, pieces);
+        let is_sound = ask(model, bytes, &self.lookups.misses, &mut self.work);
+        let (values, mut missed) = (&self.lookups.values[..pieces.len()], 0);
+        let mut done = self.ids.push_inline(values);
+        while let Some(value) = values.get(done) {
+            if value.is_elsewhere() {
+                let ids = self.work.tokens_of(missed).iter().map(|token| token.id);
+                self.ids.extend(ids.len(), ids.clone());
+                if is_sound {
+                    self.visitor.insert(self.lookups.keys[done], ids.len(), ids);
                 }
-                Some(value) => self.ids.extend(value.count(), self.visitor.table.spilled(value)),
-                None => {
-                    let ids = self.work.tokens_of(missed).iter().map(|token| token.id);
-                    self.ids.extend(ids.len(), ids.clone());
-                    if is_sound {
-                        self.visitor.insert(probes[index as usize].0, ids.len(), ids);
-                    }
-                    missed += 1;
-                }
+                missed += 1;
+            } else {
+                self.ids.extend(value.count(), self.visitor.table.spilled(*value));
             }
+            done += 1 + self.ids.push_inline(&values[done + 1..]);
         }
-        self.ids.push_all(&hits[done..hit_count]);
     }
 
-    /// Encodes pieces with their spans, or as samples. Here the cache serves only single tokens.
+    /// Encodes pieces with their spans, or as samples. Here the caches serve only single tokens.
     fn trace(&mut self, model: &Model, text: Text, pieces: &[Span]) {
         let is_sample = self.work.sampler.is_some();
-        let Lookups { values, misses, .. } = &mut *self.lookups;
-        values.clear();
+        self.lookups.find(&self.visitor.table, text.bytes, pieces);
+        let Lookups { keys, values, misses, .. } = &mut *self.lookups;
+        let is_served = |value: &Value| value.count() == 1 && !is_sample;
         misses.clear();
-        for &piece in pieces {
-            let value = self.visitor.table.get(Key::of(text.bytes, piece));
-            let single = value.filter(|value| value.count() == 1 && !is_sample);
-            values.push(single);
-            misses.extend(single.is_none().then_some(piece));
-        }
+        misses.extend(
+            pieces
+                .iter()
+                .zip(&*values)
+                .filter(|(_, value)| !is_served(value))
+                .map(|(piece, _)| piece),
+        );
         let is_sound = ask(model, text.bytes, misses, &mut self.work);
 
-        let mut results = (0..).map(|miss| self.work.tokens_of(miss));
-        for (&piece, value) in pieces.iter().zip(&*values) {
-            let single = value.map(|value| [Token { id: value.ids()[0], start: 0 }]);
-            let tokens = single
-                .as_ref()
-                .map(|single| &single[..])
-                .or_else(|| results.next())
-                .unwrap_or_default();
-            self.ids.extend(tokens.len(), tokens.iter().map(|token| token.id));
-            if let (None, [token], true) = (value, tokens, is_sound && !is_sample) {
-                self.visitor.insert(Key::of(text.bytes, piece), 1, [token.id].into_iter());
+        let mut missed = 0;
+        for ((&piece, value), &key) in pieces.iter().zip(&*values).zip(&*keys) {
+            let single = [Token { id: value.ids()[0], start: 0 }];
+            let tokens = if is_served(value) { &single } else { self.work.tokens_of(missed) };
+            missed += usize::from(!is_served(value));
+            let ids = tokens.iter().map(|token| token.id);
+            self.ids.extend(ids.len(), ids.clone());
+            if value.is_elsewhere() && is_sound && !is_sample {
+                self.visitor.insert(key, ids.len(), ids);
             }
             let Some(spans) = &mut self.spans else { continue };
             let mut start = piece.start;

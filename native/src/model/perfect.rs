@@ -88,7 +88,8 @@ impl PerfectMap {
 
     #[inline(always)]
     pub fn read(&self, place: usize, key: u64) -> u32 {
-        (self.slots[place] ^ key << VALUE_BITS).min(NONE.into()) as u32
+        let difference = self.slots[place] ^ key << VALUE_BITS;
+        std::hint::select_unpredictable(difference >> VALUE_BITS == 0, difference as u32, NONE)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::merge::{Merge, Merger, NO_MERGE, Pairs};
 use super::wholes::Wholes;
-use super::{Bpe, pair_ids, pair_key};
+use super::{Bpe, GRID, grid_place, pair_ids, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
 use crate::model::joints::{Joints, SPACE_MARK};
@@ -70,7 +70,7 @@ impl Bpe {
             Some(priorities) => derive_merges(tokens, priorities, &alphabet),
             None => resolve_merges(tokens, &source.merges, settings.prefix.len())?,
         };
-        write_pairs(image, &merges);
+        write_pairs(image, &merges, &alphabet);
 
         let all_are_derived = source.priorities.is_some()
             && merges.len() + alphabet.ids.len() == listed(tokens).count();
@@ -142,19 +142,34 @@ fn resolve_merges(
     Ok(merges)
 }
 
-fn write_pairs(image: &mut Writer, merges: &Merges) {
-    let mut rules = Vec::from_iter(merges.iter().map(|(&(l, r), &merge)| (merge, pair_key(l, r))));
+fn write_pairs(image: &mut Writer, merges: &Merges, alphabet: &Alphabet) {
+    let mut rules = Vec::from_iter(merges.iter().map(|(&pair, &merge)| (merge, pair)));
     rules.sort_unstable();
     let ascends = |[a, b]: [Merge; 2]| a.priority < b.priority && a.id < b.id;
-    if rules.windows(2).all(|pair| ascends([pair[0].0, pair[1].0])) {
-        return PerfectMap::write(
-            image,
-            "pairs",
-            rules.iter().map(|&(merge, key)| (key, merge.id)),
-        );
+    let follows_ids = rules.windows(2).all(|pair| ascends([pair[0].0, pair[1].0]));
+    if !follows_ids {
+        image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.0).chain([NO_MERGE])));
     }
-    PerfectMap::write(image, "pairs", rules.iter().map(|rule| rule.1).zip(0..));
-    image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.0).chain([NO_MERGE])));
+    let indices = || {
+        (0..)
+            .zip(&rules)
+            .map(|(at, (merge, pair))| (*pair, if follows_ids { merge.id } else { at }))
+    };
+    PerfectMap::write(
+        image,
+        "pairs",
+        indices().map(|((left, right), index)| (pair_key(left, right), index)),
+    );
+
+    let start = alphabet.ids.values().copied().min().unwrap_or_default();
+    let mut grid = vec![NONE; (GRID * GRID) as usize];
+    for ((left, right), index) in indices() {
+        if let Some(place) = grid_place(left, right, start) {
+            grid[place] = index;
+        }
+    }
+    image.add("grid", &grid);
+    image.add("grid.start", &[start]);
 }
 
 /// Allows the cuts that neither a merge nor the handling of unknown characters can notice.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 
 use super::pair_key;
 use crate::model::perfect::NONE;
@@ -21,6 +22,10 @@ pub const NO_MERGE: Merge = Merge { priority: NONE, id: NONE };
 
 /// Finds merges in two steps, so that other work can go on while memory answers.
 pub trait Pairs {
+    /// The merge of two common symbols, which needs no second step.
+    fn at_hand(&self, _left: u32, _right: u32) -> Option<Merge> {
+        None
+    }
     fn locate(&self, pair: u64) -> usize;
     fn read(&self, place: usize, pair: u64) -> Merge;
 }
@@ -36,13 +41,22 @@ const NO_RANK: i32 = (NONE << 6) as i32;
 
 /// One piece that is being merged.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
+#[repr(C, align(32))]
 struct Lane {
     /// For each symbol, the rank of its merge with the next, and what that would make.
-    ranks: [i32; SHORT],
-    joined: [u32; SHORT],
+    /// The last place is a spare.
+    ranks: [i32; SHORT + 1],
+    joined: [u32; SHORT + 1],
     ids: [u32; SHORT],
     alive: u64,
+}
+
+impl Lane {
+    #[inline(always)]
+    fn set(&mut self, at: usize, merge: Merge) {
+        let at = at.min(SHORT);
+        (self.ranks[at], self.joined[at]) = ((merge.priority << 6 | at as u32) as i32, merge.id);
+    }
 }
 
 /// A lookup that is under way, for the symbol `at` of a lane.
@@ -50,22 +64,22 @@ struct Lane {
 struct Query {
     pair: u64,
     place: u32,
-    lane: u8,
-    at: u8,
+    at: u32,
 }
 
 /// Room to merge in.
 pub struct Merger {
     lanes: Box<[Lane; LANES]>,
-    queries: Box<[Query; LANES * SHORT]>,
+    queries: Box<[(usize, Query); LANES * SHORT]>,
 }
 
 impl Default for Merger {
     fn default() -> Self {
-        let lane = Lane { ranks: [NO_RANK; SHORT], joined: [0; SHORT], ids: [0; SHORT], alive: 0 };
+        let lane =
+            Lane { ranks: [NO_RANK; SHORT + 1], joined: [0; SHORT + 1], ids: [0; SHORT], alive: 0 };
         Self {
             lanes: Box::new([lane; LANES]),
-            queries: Box::new([Query::default(); LANES * SHORT]),
+            queries: Box::new([Default::default(); LANES * SHORT]),
         }
     }
 }
@@ -86,11 +100,15 @@ impl Merger {
         pieces: &mut [Span],
         pairs: &impl Pairs,
     ) {
-        let (mut active, mut long, mut asked) = (0u64, 0u64, 0);
-        let query = |lane: usize, at: usize, left: u32, right: u32| {
+        let (mut active, mut long) = (0u64, 0u64);
+        let query = |at: usize, left: u32, right: u32| {
             let pair = pair_key(left, right);
-            Query { pair, place: pairs.locate(pair) as u32, lane: lane as u8, at: at as u8 }
+            Query { pair, place: pairs.locate(pair) as u32, at: at as u32 }
         };
+        let answer = |lane: &mut Lane, query: &Query| {
+            lane.set(query.at as usize, pairs.read(query.place as usize, query.pair));
+        };
+        let mut asked = 0;
         for (index, (lane, piece)) in self.lanes.iter_mut().zip(&*pieces).enumerate() {
             let symbols = &symbols[piece.range()];
             long |= u64::from(symbols.len() > SHORT) << index;
@@ -98,30 +116,32 @@ impl Merger {
                 active |= 1 << index;
                 (lane.alive, lane.ids[0]) = (u64::MAX >> (SHORT - symbols.len()), symbols[0].id);
                 for (at, pair) in symbols.windows(2).enumerate() {
-                    self.queries[asked] = query(index, at, pair[0].id, pair[1].id);
                     lane.ids[at + 1] = pair[1].id;
-                    asked += 1;
+                    if let Some(merge) = pairs.at_hand(pair[0].id, pair[1].id) {
+                        lane.set(at, merge);
+                    } else {
+                        self.queries[asked] = (index, query(at, pair[0].id, pair[1].id));
+                        asked += 1;
+                    }
                 }
             }
         }
         let started = active;
+        for (index, query) in &self.queries[..asked] {
+            answer(&mut self.lanes[index % LANES], query);
+        }
+        // A round has several loops, since a store whose address is slow to come holds up later loads.
+        let (mut bests, mut neighbours) = ([0; LANES], [[Query::default(); 2]; LANES]);
         while active != 0 {
-            for query in &self.queries[..std::mem::take(&mut asked)] {
-                let merge = pairs.read(query.place as usize, query.pair);
-                let (lane, at) =
-                    (&mut self.lanes[query.lane as usize % LANES], query.at as usize % SHORT);
-                (lane.ranks[at], lane.joined[at]) =
-                    ((merge.priority << 6 | at as u32) as i32, merge.id);
-            }
-            for index in bits(active) {
-                let lane = &mut self.lanes[index % LANES];
+            for index in bits(active).map(|index| index % LANES) {
                 // A lane ends with no rank below `NO_RANK`, so the next piece need not clear it.
-                let best = lane.ranks.iter().fold(NO_RANK, |best, &rank| best.min(rank));
-                if best == NO_RANK {
-                    active ^= 1 << index;
-                    continue;
-                }
-                let at = best as usize % SHORT;
+                bests[index] = self.lanes[index].ranks[..SHORT]
+                    .iter()
+                    .fold(NO_RANK, |best, &rank| best.min(rank));
+                active ^= u64::from(bests[index] == NO_RANK) << index;
+            }
+            for index in bits(active).map(|index| index % LANES) {
+                let (lane, at) = (&mut self.lanes[index], bests[index] as usize % SHORT);
                 let (before, after) = (lane.alive & first(at), lane.alive & !1 << at);
                 let (absorbed, after) =
                     (after.trailing_zeros() as usize % SHORT, after & (after - 1));
@@ -129,14 +149,20 @@ impl Merger {
                 lane.alive ^= 1 << absorbed;
                 (lane.ids[at], lane.ranks[at], lane.ranks[absorbed]) = (id, NO_RANK, NO_RANK);
 
-                // Both neighbours are looked up, but only those that exist are counted.
+                // A missing neighbour is looked up too, and its answer goes to a spare place.
                 let (previous, next) =
                     ((before | 1).ilog2() as usize, after.trailing_zeros() as usize % SHORT);
-                self.queries[asked % (LANES * SHORT)] =
-                    query(index, previous, lane.ids[previous], id);
-                asked += usize::from(before != 0);
-                self.queries[asked % (LANES * SHORT)] = query(index, at, id, lane.ids[next]);
-                asked += usize::from(after != 0);
+                let [left, right] =
+                    [(before, previous, lane.ids[previous], id), (after, at, id, lane.ids[next])];
+                let ask = |(exists, at, left, right): (u64, usize, u32, u32)| {
+                    let (at, left, right) =
+                        select_unpredictable(exists != 0, (at, left, right), (SHORT, 0, 0));
+                    query(at, left, right)
+                };
+                neighbours[index] = [ask(left), ask(right)];
+            }
+            for index in bits(active).map(|index| index % LANES) {
+                neighbours[index].iter().for_each(|query| answer(&mut self.lanes[index], query));
             }
         }
         for index in bits(started) {

@@ -15,10 +15,14 @@ use merge::{Merge, Pairs};
 use wholes::Wholes;
 
 const ID_BITS: u32 = 21;
+const GRID: u32 = 256;
 
 pub struct Bpe {
     /// From a pair to the index of its rule.
     pairs: PerfectMap,
+    /// The same for the pairs of `GRID` IDs from `grid_start` on, where the alphabet begins.
+    grid: Table<u32>,
+    grid_start: u32,
     /// Empty where merges go in the order of the IDs that they make: the index is then both.
     rules: Table<Merge>,
     /// The ID of each byte, or of each character below U+10000.
@@ -36,6 +40,12 @@ fn pair_key(left: u32, right: u32) -> u64 {
     u64::from(left) << ID_BITS | u64::from(right)
 }
 
+#[inline(always)]
+fn grid_place(left: u32, right: u32, start: u32) -> Option<usize> {
+    let (row, column) = (left.wrapping_sub(start), right.wrapping_sub(start));
+    ((row | column) < GRID).then(|| (row * GRID + column) as usize)
+}
+
 fn pair_ids(key: u64) -> (u32, u32) {
     ((key >> ID_BITS) as u32, key as u32 % (1 << ID_BITS))
 }
@@ -44,6 +54,8 @@ impl Bpe {
     pub fn open(image: &Image, settings: &Settings) -> Result<Self> {
         Ok(Self {
             pairs: PerfectMap::open(image, "pairs")?,
+            grid: image.table("grid")?,
+            grid_start: image.table("grid.start")?.first().copied().unwrap_or_default(),
             rules: image.table("rules")?,
             symbols: image.table("symbols")?,
             wholes: Wholes::open(image)?,
@@ -183,6 +195,11 @@ impl Bpe {
 }
 
 impl Pairs for Bpe {
+    #[inline(always)]
+    fn at_hand(&self, left: u32, right: u32) -> Option<Merge> {
+        grid_place(left, right, self.grid_start).map(|place| self.rule(self.grid[place]))
+    }
+
     #[inline(always)]
     fn locate(&self, pair: u64) -> usize {
         self.pairs.locate(pair)
