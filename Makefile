@@ -27,7 +27,7 @@ demo: install
 
 test: install .venv/has-test
 	$(CARGO) test --release --locked --quiet
-	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile --durations 10
 
 lint: install .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check

@@ -56,7 +56,9 @@ def fairness(ntrex: Path, scratch: Path) -> None:
         (scratch / "dev" / f"{code}.txt").write_bytes(b"".join(lines[code][STEER]))
 
     share = len(texts["eng"]) / sum(map(len, texts.values()))
-    print(f"Tokens per held-out sentence in {len(lines)} languages, trained on {share:.0%} English:")
+    print(
+        f"Tokens per held-out sentence in {len(lines)} languages, trained on {share:.0%} English:"
+    )
     mixes = {
         "natural": {},
         "--balance 0.3": {"balance": 0.3},
