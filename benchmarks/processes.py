@@ -80,6 +80,7 @@ class Runner:
             "OPENBLAS_NUM_THREADS": "1",  # NumPy's idle pool would compete for the same cores
             "TIKTOKEN_CACHE_DIR": "",  # or it copies each rank file that it reads
             "TOKCLI_CACHE": str(self.scratch / "tokcli-cache"),
+            "PYTHONDONTWRITEBYTECODE": "",  # an editable install would be compiled at each start
         }
 
 

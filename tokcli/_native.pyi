@@ -98,6 +98,11 @@ class Engine:
     def gather(self, ids: Buffer, position: int = 0, skip_special: bool = False) -> bytes:
         """Joins what each token reads as mid-text. An error counts `ids[0]` as `position`."""
 
+    def gather_documents(
+        self, ids: Buffer, bounds: Buffer, ending: bytes, skip_special: bool
+    ) -> bytes:
+        """`gather` for the IDs between neighbouring `bounds`, with `ending` after each."""
+
     def is_skipped(self, id: int) -> bool:
         """Whether `skip_special` leaves this token out."""
 

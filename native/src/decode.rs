@@ -78,6 +78,27 @@ impl Surfaces {
         })
     }
 
+    /// The text of the documents between neighbouring `bounds`, each followed by `ending`.
+    pub fn join_documents(
+        &self,
+        ids: &[u32],
+        bounds: &[u32],
+        ending: &[u8],
+        skip_special: bool,
+    ) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for pair in bounds.windows(2) {
+            let ids = &ids[pair[0] as usize..pair[1] as usize];
+            let length = self.measure(ids, 1, skip_special)?;
+            text.reserve(length);
+            self.gather(ids, skip_special, &mut text.spare_capacity_mut()[..length]);
+            // SAFETY: `gather` filled that many bytes past the end.
+            unsafe { text.set_len(text.len() + length) };
+            text.extend_from_slice(ending);
+        }
+        Ok(text)
+    }
+
     /// Fills all of `out`, which has the length that `measure` gave.
     pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
         let (surfaces, bytes) = (&*self.surfaces, &*self.bytes);

@@ -59,7 +59,7 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
     data = bytearray()
     try:
         with urlopen(address, timeout=_TIMEOUT) as response:
-            observer.begin(f"Fetching {name}", response.length, "B")
+            observer.begin(f"Fetching {name}", getattr(response, "length", None), "B")
             try:
                 while len(data) < _LARGEST and (block := response.read(1 << 16)):
                     data += block

@@ -286,6 +286,18 @@ impl PyEngine {
         unsafe { filled_bytes(py, length, |out| surfaces.gather(&ids, skip_special, out)) }
     }
 
+    fn gather_documents(
+        &self,
+        py: Python<'_>,
+        ids: Bytes,
+        bounds: Bytes,
+        ending: &[u8],
+        skip_special: bool,
+    ) -> Result<Vec<u8>> {
+        let (ids, bounds) = (ids.items()?, bounds.items()?);
+        py.detach(|| self.0.surfaces.join_documents(&ids, &bounds, ending, skip_special))
+    }
+
     fn is_skipped(&self, id: u32) -> bool {
         self.0.surfaces.is_special(id)
     }

@@ -34,6 +34,7 @@ def decode_source(
     is_text = format in ("ids", "json")
     data = chunks.text(Inputs(charset=charset, newlines="lf")) if is_text else chunks.exact()
     decoder = tokenizer.stream_decoder(skip_special=skip_special)
+    engine, at_once = tokenizer.engine, decoder.only_joins
     document, reported, decoding = 1, 0, False
     try:
         for ids, ends in read_ids(data, format, tokenizer.fingerprint):
@@ -42,6 +43,14 @@ def decode_source(
             for end in ends:
                 texts += decoder.feed(ids[4 * start : 4 * end]), decoder.finish(), ending
                 start, document = end, document + 1
+                if at_once and isinstance(ends, memoryview):
+                    try:
+                        texts.append(engine.gather_documents(ids, ends, ending, skip_special))
+                    except TokcliError:
+                        at_once = False  # one at a time, to find the document at fault
+                    else:
+                        start, document = ends[-1], document + len(ends) - 1
+                        break
             texts.append(decoder.feed(ids[4 * start :]))
             observer.advance(chunks.consumed - reported)
             reported, decoding = chunks.consumed, False
