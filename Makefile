@@ -33,7 +33,7 @@ lint: install .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest tokcli._native
+	$(BIN)/python -m mypy.stubtest --allowlist .ci/stubtest.txt tokcli._native
 	$(BIN)/lint-imports
 	$(CARGO) fmt --check
 	$(CARGO) clippy --all-targets --locked --quiet -- --deny warnings

@@ -226,7 +226,7 @@ mod tests {
                 let chunk =
                     std::array::from_fn(|at| (at as u8).wrapping_mul(37).wrapping_add(last));
                 let expected = |test: &dyn Fn(u8) -> bool| {
-                    (0..64).map(|at| u64::from(test(chunk[at])) << at).sum()
+                    (0..64).map(|at| u64::from(test(chunk[at])) << at).sum::<u64>()
                 };
                 let window = vectors.load(&chunk);
                 assert_eq!(

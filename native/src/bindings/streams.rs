@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use bytemuck::{Pod, cast_slice};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::buffer::to_bytes;
 use crate::error::Error;
 use crate::ids::{self, Parsed};
 use crate::records::{self, Framing, Origin};
@@ -16,10 +16,6 @@ use crate::walk::Walk;
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
 type Listing = (Vec<(OsString, u64, bool)>, [usize; 4]);
-
-fn to_bytes<'py, T: Pod>(py: Python<'py>, values: &[T]) -> Bytes<'py> {
-    PyBytes::new(py, cast_slice(values))
-}
 
 #[pyfunction]
 fn walk(
