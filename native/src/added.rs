@@ -67,13 +67,14 @@ impl AddedTokens {
                     start = unicode::run_start(&bytes[..start], done, SPACE).max(done);
                 }
                 if token.rstrip {
-                    end = unicode::run_end(bytes, end, SPACE);
+                    end = unicode::run_end(bytes, end.max(done), SPACE);
                 }
                 if done < start {
                     visit(None, Span::new(done, start))?;
                 }
                 if start < end {
-                    visit(Some(token.id), Span::new(start, end))?;
+                    // The token before may have stripped this one's text, and it still counts.
+                    visit(Some(token.id), Span::new(start.max(done).min(end), end))?;
                 }
                 done = end;
             }

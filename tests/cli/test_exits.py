@@ -127,3 +127,11 @@ def test_the_unexpected_has_a_traceback_only_on_request(statement, message):
         )
         assert result.returncode == 2 and message in result.stderr
         assert "Traceback" in result.stderr if debug else len(result.stderr.splitlines()) <= 2
+
+
+@pytest.mark.parametrize("command", ["encode", "decode", "count", "inspect", "chunk --max 9"])
+def test_an_input_is_never_replaced_by_the_output(cli, tmp_path, command):
+    (tmp_path / "in.txt").write_text("12 13")
+    result = cli(*command.split(), "-t", "builtin", "in.txt", "-o", "./in.txt")
+    assert "is also an input" in result.error()
+    assert (tmp_path / "in.txt").read_text() == "12 13"

@@ -120,3 +120,39 @@ def test_a_general_pattern_takes_a_long_run_of_spaces():
 )
 def test_last_cut(pattern, text, cut):
     assert split(pattern).last_cut(text.encode(), False) == cut
+
+
+POSIX = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [f"[[:{name}:]]" for name in POSIX.split()]
+    + [
+        r"[[:^alpha:]]",
+        r"\w",
+        r"\W",
+        r"[\w]",
+        r"[^\W]",
+        r"[]\w]",
+        r"\d",
+        r"\h",
+        r"\\w",
+        r"(?m).",
+        r".\b",
+        r".\B",
+    ],
+)
+def test_a_class_holds_what_it_holds_in_the_stock_library(pattern):
+    text = "".join(ASSIGNED[:0x3400] + ASSIGNED[-600:])
+    step = steps.Replace(steps.Pattern(pattern, "tokenizers"), "")
+    ours = plan.pipeline(normalizers=[step]).normalize(text.encode()).decode()
+    stock = normalizers.Replace(Regex(pattern), "").normalize_str(text)
+    assert sorted(set(ours) ^ set(stock)) == []
+
+
+def test_a_token_that_strips_its_own_kind_keeps_its_spans_apart():
+    pipeline = plan.pipeline([steps.AddedToken(7, "\n", special=False, rstrip=True)])
+    found = [piece[1:] for piece in pipeline.pieces(b"a" + b"\n" * 500_000 + b"b", False)]
+    assert found[:3] == [(None, 0, 1), (7, 1, 500_001), (7, 500_001, 500_001)]
+    assert len(found) == 500_002

@@ -236,3 +236,15 @@ def test_expect(gpt2):
     assert tokcli.load(path, expect=gpt2.fingerprint).vocab_size == 50257
     with pytest.raises(TokcliError, match="tk1:0 was expected"):
         tokcli.load(path, expect="tk1:0")
+
+
+def test_a_control_token_of_one_character_is_unknown_in_plain_text():
+    model = steps.MergeBpe(("<unk>", "a", "§"), (), unk=0)
+    tokenizer = Tokenizer.from_spec(steps.Spec(added=(steps.AddedToken(2, "§"),), model=model))
+    assert (tokenizer.encode("a§"), tokenizer.encode("a§", allow_special=True)) == ([1, 0], [1, 2])
+
+
+def test_a_decoder_reads_its_pattern_as_the_stock_library_does():
+    decoder = steps.Replace(steps.Pattern(r"\h\x{2581}?", "tokenizers"), "x")
+    spec = steps.Spec(model=steps.WordLevel(("a▁z",), 0), decoders=(decoder,))
+    assert Tokenizer.from_spec(spec).decode([0]) == "xz"

@@ -219,8 +219,9 @@ def command(
                 for name, group in groups.items()
             }
             for setting in settings.values():
-                if isinstance(setting, Output) and formats:
-                    setting.format = setting.format or formats[0]
+                if isinstance(setting, Output):
+                    setting.format = setting.format or next(iter(formats), "")
+                    setting.spare(values.get("paths") or ())
             return function(**{name: values[name] for name in own}, **settings)
 
         run.__name__, run.__doc__ = function.__name__, function.__doc__

@@ -86,7 +86,9 @@ def recognise(arguments: list[str]) -> Callable[[], None] | None:
         if "--add-special" in flags:
             settings.append(Specials(**groups["specials"]))
         job = getattr(__import__(f"tokcli.cli.jobs.{name}", fromlist=[name]), name)
-        job(*settings, Output(**groups["output"]), **groups["own"])
+        output = Output(**groups["output"])
+        output.spare(groups["inputs"]["paths"])
+        job(*settings, output, **groups["own"])
 
     return run
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from tokcli.engine.errors import TokcliError
@@ -140,6 +141,15 @@ class Output:
     @property
     def is_terminal(self) -> bool:
         return self.path is None and sys.stdout.isatty()
+
+    def spare(self, inputs: Iterable[str]) -> None:
+        """Refuses an `-o` that would replace one of the inputs."""
+        if self.path and os.path.isfile(self.path):
+            target = os.path.realpath(self.path)
+            if target in map(os.path.realpath, inputs):
+                raise TokcliError(
+                    f"{self.path} is also an input, and would be replaced. Use another -o."
+                )
 
     def open(self) -> _Destination:
         """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""

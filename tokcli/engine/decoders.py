@@ -8,12 +8,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, assert_never
 
+from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.bytelevel import spell, unspell
-from tokcli.engine.plan import matched_texts
+from tokcli.engine.plan import matched_texts, pipeline
 from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec
 
 BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
@@ -73,11 +75,14 @@ def _one(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
         case steps.Replace(pattern, content):
             if pattern.dialect == "literal":
                 return token.replace(pattern.text, content)
-            import regex
-
-            return regex.sub(pattern.text, lambda _: content, token, flags=regex.MULTILINE)
+            return _replacer(step).normalize(_encoded(token)).decode(errors="surrogateescape")
         case _:
             assert_never(step)
+
+
+@lru_cache(maxsize=16)
+def _replacer(step: steps.Replace) -> _native.Pipeline:
+    return pipeline(normalizers=[step])
 
 
 def _tidy(token: str) -> str:

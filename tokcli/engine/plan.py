@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any, assert_never
 
 from tokcli import _native
+from tokcli.engine import oniguruma
 from tokcli.engine import spec as steps
 from tokcli.engine.patterns import PATTERNS, pattern_name
 from tokcli.engine.spec import SPACE_MARK, AddedToken, Normalizer, Pattern, Splitter
@@ -71,7 +72,9 @@ def matched_texts(added: Sequence[AddedToken], normalizers: Sequence[Normalizer]
 def _pattern(pattern: Pattern) -> Step:
     if pattern.dialect == "literal" and pattern.text:
         return {"literal": pattern.text}
-    return {"regex": {"text": pattern.text, "oniguruma": pattern.dialect != "tiktoken"}}
+    if pattern.dialect == "tiktoken":
+        return {"regex": {"text": pattern.text, "oniguruma": False}}
+    return {"regex": {"text": oniguruma.respell(pattern.text), "oniguruma": True}}
 
 
 def _normalizer(step: Normalizer, protected: Sequence[str]) -> Step:

@@ -142,7 +142,7 @@ impl Regex {
         Shape::of_pattern(&head).filter(Shape::is_regular)?;
         let mut spelling = String::new();
         head.to_str(&mut spelling, 0);
-        meta::Regex::new_many(&[&spelling, r"\s+"]).ok()
+        meta::Regex::new_many(&[spelling.as_str(), r"\s+"]).ok()
     }
 
     fn find(&self, text: &str, mut found: impl FnMut(usize, usize)) -> Result<()> {

@@ -74,6 +74,8 @@ def test_a_terminal_is_shown_control_codes_and_stray_bytes(run, cli):
 
 
 def test_a_fault_among_many_documents_names_its_own(cli):
-    assert cli("decode", "--lines", "-t", "r50k_base", input="64\n65 66\n\n67").out == "a\nbc\n\nd\n"
+    assert (
+        cli("decode", "--lines", "-t", "r50k_base", input="64\n65 66\n\n67").out == "a\nbc\n\nd\n"
+    )
     message = cli("decode", "-t", "r50k_base", input="64\n65\n66 999999\n67\n").error()
     assert "document 3: ID 999999 at position 2 " in message

@@ -204,3 +204,9 @@ def test_typed_lines(cli):
     result = encoder(cli, "r50k_base")("--lines", stdin=terminal, input=None)
     os.close(keyboard), os.close(terminal)
     assert result.out == "464\n2068\n" and "Ctrl-D" in result.err
+
+
+def test_binary_output_says_that_it_marks_no_document_ends(cli):
+    flags = ("encode", "-t", "builtin", "--lines", "--format", "u16")
+    assert "each of the 2 documents" in cli(*flags, input="a\nb\n").err
+    assert cli(*flags, "--add-special", input="a\nb\n").err == ""

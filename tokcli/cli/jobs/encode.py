@@ -73,6 +73,11 @@ def encode(
                 rendered = writer.render(encoded)
             writer.write(encoded, rendered)
         writer.finish()
+    if output.format in BINARY_FORMATS and documents.count > 1 and not (pad or prefix or suffix):
+        observer.notice(
+            f"--format {output.format} does not mark where each of the {documents.count:,} "
+            "documents ends. `tokcli pack` does."
+        )
 
 
 def _padding(tokenizer: Tokenizer, pad_id: int | None) -> int:

@@ -181,6 +181,8 @@ fn write_joints(
     mark: u32,
 ) {
     let byte_ids = settings.byte_ids.iter().flatten().copied();
+    // A control token in plain text is an unknown character too.
+    let mark = if settings.control.contains(&mark) { NONE } else { mark };
     let spells_all = byte_ids.clone().count() == 256;
     let stand_ins = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
     let merges_stand_ins =

@@ -149,7 +149,7 @@ impl Bpe {
                 Some(&id) => id,
                 None => lexicon.vocabulary.id(symbol).unwrap_or(NONE),
             };
-            if id != NONE {
+            if id != NONE && lexicon.allows(id, work.allow_special) {
                 work.tokens.extend(waiting.take());
                 work.push(id, at);
             } else if !lexicon.push_bytes(symbol, at, at + length, work) {
