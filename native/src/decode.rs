@@ -8,6 +8,8 @@ use crate::image::{Image, Table, Writer};
 const WINDOW: usize = 16;
 const SPECIAL: u32 = 1 << 31;
 const GAP: u32 = u32::MAX;
+const LONGEST: u8 = WINDOW as u8;
+const UNUSUAL: u8 = u8::MAX;
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -31,6 +33,9 @@ impl Surface {
 pub struct Surfaces {
     surfaces: Table<Surface>,
     bytes: Table<u8>,
+    /// The short text of each plain token, whole in one load, and apart its length or `UNUSUAL`.
+    windows: Table<[u8; WINDOW]>,
+    lengths: Table<u8>,
 }
 
 impl Surfaces {
@@ -43,12 +48,23 @@ impl Surfaces {
         }));
         special.iter().for_each(|&id| surfaces[id as usize].length |= SPECIAL);
         bytes.extend([0; WINDOW]);
+        let windows =
+            surfaces.iter().flat_map(|one| bytes[one.start as usize..].first_chunk::<WINDOW>());
+        let length =
+            |one: &Surface| if one.length as usize <= WINDOW { one.length as u8 } else { UNUSUAL };
+        image.add("surfaces.windows", &Vec::from_iter(windows.copied()));
+        image.add("surfaces.lengths", &Vec::from_iter(surfaces.iter().map(length)));
         image.add("surfaces", &surfaces);
         image.add("surfaces.bytes", &bytes);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
-        Ok(Self { surfaces: image.table("surfaces")?, bytes: image.table("surfaces.bytes")? })
+        Ok(Self {
+            surfaces: image.table("surfaces")?,
+            bytes: image.table("surfaces.bytes")?,
+            windows: image.table("surfaces.windows")?,
+            lengths: image.table("surfaces.lengths")?,
+        })
     }
 
     pub fn is_special(&self, id: u32) -> bool {
@@ -66,8 +82,11 @@ impl Surfaces {
 
     /// The length of the text of `ids`, the first of which is at `position` in its input.
     pub fn measure(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
-        let surfaces = &*self.surfaces;
+        let (surfaces, lengths) = (&*self.surfaces, &*self.lengths);
         ids.iter().zip(position..).try_fold(0, |total, (&id, position)| {
+            if let Some(&length @ ..=LONGEST) = lengths.get(id as usize) {
+                return Ok(total + usize::from(length));
+            }
             match surfaces.get(id as usize).filter(|surface| surface.length != GAP) {
                 Some(surface) => Ok(total + surface.length(skip_special)),
                 None => Err(Error(format!(
@@ -101,20 +120,24 @@ impl Surfaces {
 
     /// Fills all of `out`, which has the length that `measure` gave.
     pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
-        let (surfaces, bytes) = (&*self.surfaces, &*self.bytes);
+        let (windows, lengths) = (&*self.windows, &*self.lengths);
         let copy = |to: &mut [MaybeUninit<u8>], from: &[u8]| {
             to.iter_mut().zip(from).for_each(|(to, &from)| *to = MaybeUninit::new(from));
         };
         let mut done = 0;
         for &id in ids {
-            let surface = surfaces[id as usize];
-            let (start, length) = (surface.start as usize, surface.length(skip_special));
-            match out.get_mut(done..done + WINDOW) {
+            done += match (lengths[id as usize], out.get_mut(done..done + WINDOW)) {
                 // A copy of fixed size is two instructions. The next token overwrites the excess.
-                Some(window) if length <= WINDOW => copy(window, &bytes[start..start + WINDOW]),
-                _ => copy(&mut out[done..done + length], &bytes[start..start + length]),
-            }
-            done += length;
+                (length @ ..=LONGEST, Some(window)) => {
+                    window.copy_from_slice(&windows[id as usize].map(MaybeUninit::new));
+                    length.into()
+                }
+                _ => {
+                    let text = &self.text(id)[..self.surfaces[id as usize].length(skip_special)];
+                    copy(&mut out[done..done + text.len()], text);
+                    text.len()
+                }
+            };
         }
         assert_eq!(done, out.len(), "the IDs changed while they were decoded");
     }

@@ -225,7 +225,9 @@ impl Worker {
 /// the fault is counted each time.
 fn ask(model: &Model, bytes: &[u8], pieces: &[Span], work: &mut Workspace) -> bool {
     let dropped = work.dropped;
-    model.encode(bytes, pieces, work);
+    if !pieces.is_empty() {
+        model.encode(bytes, pieces, work);
+    }
     work.dropped == dropped && !work.lacks_unk
 }
 

@@ -50,6 +50,16 @@ macro_rules! with_vectors {
 }
 pub(crate) use with_vectors;
 
+/// The first 64 bytes. If there are fewer, the rest are bytes that no window takes as known.
+#[inline(always)]
+pub fn chunk<'a>(bytes: &'a [u8], spare: &'a mut [u8; 64]) -> &'a [u8; 64] {
+    bytes.first_chunk().unwrap_or_else(|| {
+        spare.fill(0xFF);
+        spare[..bytes.len()].copy_from_slice(bytes);
+        spare
+    })
+}
+
 /// The set bits of a mask, lowest first.
 #[inline(always)]
 pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {

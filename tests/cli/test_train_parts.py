@@ -63,11 +63,11 @@ def test_fair_parts_and_empty_parts(train):
 
 
 def test_memory_drops_the_same_pieces(train, capfd):
-    Path("data/rare.txt").write_text(" ".join(f"{n:x}".translate(LETTERS) for n in range(200_000)))
-    train("data", "--memory", "70M", "-o", "whole.json")
+    Path("data/rare.txt").write_text(" ".join(f"{n:x}".translate(LETTERS) for n in range(400_000)))
+    train("data", "--memory", "72M", "-o", "whole.json")
     assert "the threshold is" in capfd.readouterr().err
     count_parts(train, 2, "data", "--unit-size", "200k")
-    train("--counts", "counts", "--memory", "70M")
+    train("--counts", "counts", "--memory", "72M")
     assert same("whole.json", "tokenizer.json")
 
 

@@ -23,8 +23,8 @@ COMMANDS = {
     "chat": (BUDGETS, "Apply a chat template, and see what it costs."),
     "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
     "extend": (FILES, "Add tokens to a tokenizer, and rows to its model."),
-    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
     "pack": (FILES, "Turn a data set into training shards."),
+    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
     "embed": (EXPLORE, "Follow text to the vectors that a model sees."),
     "play": (EXPLORE, "Type, and watch the tokens change."),
 }

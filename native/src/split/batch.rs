@@ -78,13 +78,10 @@ impl Batch<'_> {
     ) {
         const STEP: usize = 56;
         let (mut at, mut start, mut seen) = (span.start as usize, span.start, 1);
-        let mut padded = [0; 64];
+        let mut spare = [0; 64];
         while at + seen < span.end as usize {
             let left = span.end as usize - at;
-            let chunk = bytes[at..].first_chunk().unwrap_or_else(|| {
-                padded[..left].copy_from_slice(&bytes[at..at + left]);
-                &padded
-            });
+            let chunk = vector::chunk(&bytes[at..], &mut spare);
             let ends = seams(at, chunk) & vector::first(left.min(STEP + 4)) & !vector::first(seen);
             if ends != 0 {
                 self.spans[self.length] = Span { start, end: at as u32 + ends.trailing_zeros() };

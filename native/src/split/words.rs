@@ -31,9 +31,10 @@ impl Words {
 
     pub fn divide(self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
+        let mut spare = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
-            if let Some(chunk) = bytes[at..].first_chunk::<64>()
-                && chunk[..8].is_ascii()
+            if bytes[at..].first_chunk::<8>().is_some_and(|near| near.is_ascii())
+                && let chunk = vector::chunk(&bytes[at..], &mut spare)
                 && let (starts, ends @ 1..) = self.pieces_of(vectors.load(chunk))
             {
                 batch.push_window(at as u32, starts, ends);

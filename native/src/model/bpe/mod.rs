@@ -83,7 +83,9 @@ impl Bpe {
     }
 
     pub fn encode(&self, lexicon: &Lexicon, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
-        let looks_up = self.looks_up_pieces && work.sampler.is_none();
+        // A few pieces cannot hide each other's waits, so a lookup that spares the merging pays.
+        let pays = lexicon.settings.ignore_merges && pieces.len() <= 4;
+        let looks_up = (self.looks_up_pieces || pays) && work.sampler.is_none();
         work.each(bytes, pieces, |piece, work| {
             match looks_up.then(|| lexicon.id(piece, work.allow_special)).flatten() {
                 Some(id) => work.push(id, 0),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::batch::Batch;
 use crate::text::Span;
-use crate::vector::{Vectors, with_vectors};
+use crate::vector::{self, Vectors, with_vectors};
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,10 +36,11 @@ impl Scanner {
 
     pub fn scan(self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
+        let mut spare = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
             // With other characters this near, a window would settle too little to pay.
-            if let Some(chunk) = bytes[at..].first_chunk::<64>()
-                && chunk[..8].is_ascii()
+            if bytes[at..].first_chunk::<8>().is_some_and(|near| near.is_ascii())
+                && let chunk = vector::chunk(&bytes[at..], &mut spare)
                 && let ends @ 1.. = window::piece_ends(self, chunk, vectors.load(chunk))
             {
                 batch.push_window(at as u32, ends | 1, ends);
