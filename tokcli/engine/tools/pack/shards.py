@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+import xxhash
+
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tools.pack import layouts
 from tokcli.engine.tools.pack.manifest import File, Options, Shard, Split, checksum
@@ -26,6 +28,7 @@ class ShardWriter:
         self._options = options
         self._split: Split = split
         self._drafts: list[BinaryIO] = []  # of the open shard: its IDs, then their ends
+        self._hasher = xxhash.xxh3_128()  # of its IDs
         self._tokens = self._documents = 0
 
     def __enter__(self) -> ShardWriter:
@@ -69,8 +72,10 @@ class ShardWriter:
                 )
             self._new_draft().write(layouts.header(self._options, 0))
             self._new_draft()
+            self._hasher.reset()
         shift = self._tokens - start
         self._drafts[0].write(ids)
+        self._hasher.update(ids)
         self._drafts[1].write(array("q", [end + shift for end in ends]))
         self._tokens += len(ids) // self._options.width
         self._documents += len(ends)
@@ -78,7 +83,8 @@ class ShardWriter:
     def _finish(self) -> None:
         options, (ids, index) = self._options, self._drafts
         ids.seek(0)
-        ids.write(layouts.header(options, self._tokens))
+        # A header is written last, so only a shard without one was hashed as it grew.
+        has_header = ids.write(layouts.header(options, self._tokens)) > 0
         if options.format == "megatron":
             ends, index = index, self._new_draft()
             layouts.write_megatron_index(index, ends, self._documents, options)
@@ -87,7 +93,7 @@ class ShardWriter:
         listed = _publish(index, index_path)
         self.shards.append(
             Shard(
-                **vars(_publish(ids, path)),
+                **vars(_publish(ids, path, None if has_header else self._hasher.hexdigest())),
                 split=self._split,
                 tokens=self._tokens,
                 documents=self._documents,
@@ -123,8 +129,8 @@ class ShardWriter:
             raise OSError(error.errno, error.strerror, self._paths()[0]) from error
 
 
-def _publish(draft: BinaryIO, path: str) -> File:
+def _publish(draft: BinaryIO, path: str, digest: str | None = None) -> File:
     draft.close()
-    file = File(os.path.basename(path), os.path.getsize(draft.name), checksum(draft.name))
+    file = File(os.path.basename(path), os.path.getsize(draft.name), digest or checksum(draft.name))
     os.replace(draft.name, path)
     return file
