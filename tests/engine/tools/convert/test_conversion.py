@@ -40,8 +40,11 @@ def written(tokenizer, path):
     return path
 
 
-def assert_alike(source, converted):
+def assert_alike(source, converted, untypeable=()):
+    """Passes over texts that spell a control token which only one library reads from text."""
     for text in (*texts.news(), *texts.code()):
+        if any(token in text for token in untypeable):
+            continue
         ids = source.encode(text)
         assert converted.encode(text) == ids, text
         if source.decode(ids) == text:
@@ -67,7 +70,8 @@ KNOWN = {
 def test_to_tokenizer_json(name, tmp_path):
     stock = libraries.hugging_face(written(real.tokenizer(name), tmp_path / "tokenizer.json"))
     source = libraries.library(name)
-    assert_alike(source, stock)
+    added = real.tokenizer(name).spec.added
+    assert_alike(source, stock, [token.text for token in added if not token.typeable])
     assert {text: stock.encode(text) for text in KNOWN[name]} == KNOWN[name]
     for text in ("[REFERENCE_DOC_3]", "a[REFERENCE_DOC_12] b", " " * 37 + "x"):
         assert stock.encode(text) == source.encode(text)
