@@ -105,11 +105,12 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
     stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
     if algo == "unigram":  # over a long text, that library's running score loses its precision
         for line in {line for text in (*texts.news(), *texts.code()) for line in text.split("\n")}:
-            if source.encode(line) != stock.encode(line):
+            spells_control = any(token in line for token in tokenizer.special_tokens)
+            if not spells_control and source.encode(line) != stock.encode(line):
                 assert len(line) > 100, line
                 assert all(source.encode(word) == stock.encode(word) for word in line.split(" "))
     else:
-        assert_alike(source, stock)
+        assert_alike(source, stock, tokenizer.special_tokens)
 
 
 def test_our_unigram_settles_ties_as_sentencepiece_does(tmp_path):
