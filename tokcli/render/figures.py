@@ -1,10 +1,12 @@
-"""Sums of money and shares, as people read them."""
+"""Numbers as people read them. Every report writes them through these."""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from decimal import Decimal
+
+NO_VALUE = "–"
 
 
 def dollars(cost: Decimal, places: int | None = None) -> str:
@@ -18,14 +20,30 @@ def decimal_places(cost: Decimal) -> int:
     return max(2, len(f"{cost:.{places}f}".partition(".")[2].rstrip("0")))
 
 
-def percent(share: float) -> str:
+def percent(share: float | None) -> str:
     """Never rounds something to nothing, nor a miss to a perfect fit."""
+    if share is None:
+        return NO_VALUE
+    if share in (0, 1):
+        return f"{share:.0%}"
     if 0 < share < 0.0005:
         return "<0.1%"
-    if share != 1 and abs(share - 1) < 0.0005:
-        return ">100%" if share > 1 else "99.9%"
+    if abs(share - 1) <= 0.0005:
+        return ">100%" if share > 1 else ">99.9%"
     return f"{share:,.1%}"
+
+
+def ratio(value: float | None) -> str:
+    return NO_VALUE if value is None else f"{value:,.2f}"
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def size_text(size: float) -> str:
+    """Bytes in powers of 1,000, such as `154.4 MB`."""
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale * 0.99995:  # or it would round to 1,000.0 of the next unit down
+            return f"{size / scale:,.1f} {unit}"
+    return f"{size:.0f} B"

@@ -1,4 +1,8 @@
-"""Headings, columns and bars, as lines that stay straight in any script."""
+"""What every report is laid out with, as lines that stay straight in any script.
+
+A report is a `heading`, then `fact` lines or a `table`, with `remark` for prose. Titles, labels
+and column headers start with a capital.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +11,16 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
-from tokcli.render import figures
+from tokcli.render.escapes import visible
 from tokcli.render.figures import counted as counted
+from tokcli.render.figures import percent as percent
+from tokcli.render.figures import ratio as ratio
 from tokcli.render.tokens import cells, clip
 
 Cell = str | Text
 
 GAP = 2
+LABEL_WIDTH = 15
 _WIDEST = 140
 _NARROWEST_COLUMN = 8
 
@@ -24,6 +31,10 @@ class Screen:
 
     width: int
     color: bool
+
+    def indented(self, columns: int = LABEL_WIDTH) -> "Screen":
+        """The room that is left beside a margin, by default that of a `fact`'s label."""
+        return Screen(max(self.width - columns, _NARROWEST_COLUMN), self.color)
 
 
 class Drawing:
@@ -59,6 +70,29 @@ def remark(sentence: Cell, screen: Screen, style: str = "muted") -> Iterator[Tex
             line = Text()
         line.append(" " if line else "").append(clip(word, screen.width))
     yield line
+
+
+def fact(label: str, value: Cell | Iterable[Text], screen: Screen) -> Iterator[Text]:
+    """A value beside its label. Prose is wrapped, and lines stay as they are."""
+    if isinstance(value, Cell):
+        value = remark(value, screen.indented(), "") if value else ()
+    for index, line in enumerate(value):
+        yield Text.assemble(pad(Text("" if index else label, "muted"), LABEL_WIDTH), line)
+
+
+def saved_to(paths: Iterable[str], screen: Screen) -> Iterator[Text]:
+    """How a report that wrote files ends. They are never clipped, since they may be copied."""
+    return fact("Saved to", [Text(visible(path), "accent") for path in paths], screen)
+
+
+def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
+    """As many items as fit on one line."""
+    line = Text()
+    for item in items:
+        if line and cells(line) + len(gap) + cells(item) > width:
+            break
+        line.append(gap * bool(line)).append(item)
+    return clip(line, width)
 
 
 def pad(cell: Cell, width: int, align: str = "<") -> Text:
@@ -100,15 +134,3 @@ def bar(fraction: float, width: int, style: str = "series.0") -> Text:
     """Anything above zero is seen."""
     halves = max(round(2 * width * fraction), int(fraction > 0))
     return Text("━" * (halves // 2) + "╸" * (halves % 2), style)
-
-
-def ratio(value: float | None) -> str:
-    return "–" if value is None else f"{value:,.2f}"
-
-
-def percent(share: float | None) -> str:
-    if share in (0, 1):
-        return f"{share:.0%}"
-    if share and 0.9995 < share < 1:
-        return ">99.9%"
-    return "–" if share is None else figures.percent(share)
