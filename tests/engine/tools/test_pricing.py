@@ -1,3 +1,5 @@
+import socket
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -22,10 +24,14 @@ def test_an_override_replaces_one_price_and_keeps_the_other():
     assert pricing.context_share(65_000) == 0.66
 
 
-@pytest.mark.parametrize("name", ["gpt-4o", "openai/gpt-4o", "openai:gpt-4o", "GPT-4o-2024-08-06"])
+@pytest.mark.parametrize(
+    "name",
+    ["gpt-4o", "openai/gpt-4o", "openai:gpt-4o", "GPT-4o-2024-08-06", "openrouter/openai/gpt-4o"],
+)
 def test_a_model_may_name_its_provider(name):
     pricing = find_pricing(name)
     assert pricing.context == 128_000
+    assert "/" not in own_tokenizer(pricing)
     assert not is_stand_in(pricing, own_tokenizer(pricing))
     assert not is_stand_in(pricing, "o200k_base") and is_stand_in(pricing, "gpt2")
 
@@ -38,9 +44,39 @@ def test_a_model_may_name_its_provider(name):
         ({"price_out": 1.0}, "needs --price-in"),
         ({"price_in": 1.0, "output_tokens": 5}, "Add --price-out"),
         ({"output_tokens": 5}, "needs --model"),
+        ({"price_in": 1.0, "price_out": 1.0, "output_tokens": 10**400}, "at most"),
         ({"context": 4, "output_tokens": 5}, "alone overruns"),
     ],
 )
 def test_flags_that_make_no_price(flags, message):
     with pytest.raises(TokcliError, match=message):
         find_pricing(None, **flags)
+
+
+def test_a_price_that_follows_the_clock_is_the_days_dearest():
+    usage, now = Usage(input_tokens=1000, output_tokens=10), datetime.now(UTC)
+    hourly = {
+        calc_price(usage, "deepseek-chat", genai_request_timestamp=now.replace(hour=h)).total_price
+        for h in range(24)
+    }
+    pricing = find_pricing("deepseek-chat", output_tokens=10)
+    assert pricing.cost(1000) == max(hourly) > min(hourly)
+    assert "dearest hours" in pricing.source
+
+
+def test_a_dated_price_is_todays_and_needs_no_network(monkeypatch):
+    monkeypatch.delattr(socket, "socket")
+    usage, launch = Usage(input_tokens=1000), datetime(2025, 5, 1, tzinfo=UTC)
+    earlier = calc_price(usage, "o3", genai_request_timestamp=launch).total_price
+    assert find_pricing("o3").cost(1000) == calc_price(usage, "o3").total_price != earlier
+
+
+def test_what_is_not_sold_by_the_token_does_not_pass_for_free():
+    assert not find_pricing("openai/tts-1").has_price
+    assert find_pricing("google/gemma-3").cost(1000) == 0
+    with pytest.raises(TokcliError, match="Add --price-out"):
+        find_pricing("text-embedding-3-small", output_tokens=5)
+
+
+def test_a_hub_id_is_its_own_models_tokenizer():
+    assert not is_stand_in(find_pricing("google/gemma-3-4b-it"), "gemma3")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,10 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 
 if TYPE_CHECKING:
-    from genai_prices.types import PriceCalculation
+    from genai_prices.types import CalcPrice, ModelPrice, PriceCalculation
 
 MILLION = 1_000_000
-_DEAREST = 1e9
+_LARGEST = 10**9  # of a price, or of a reply
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,21 @@ class Listing:
     """A model in the data that genai-prices bundles."""
 
     provider: str
-    model: str
+    model: str  # as it was asked for
+    entry: str  # the one that it matched
     context: int | None
+    prices: ModelPrice
+    is_peak: bool  # other hours of the day are cheaper
 
-    def quote(self, input_tokens: int, output_tokens: int) -> PriceCalculation:
-        from genai_prices import Usage, calc_price
+    def has_price(self, of: str) -> bool:
+        """Of "input" or "output" tokens. Speech is sold by other units, and no price means free."""
+        return getattr(self.prices, f"{of}_mtok") is not None or self.prices == type(self.prices)()
 
-        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
-        return calc_price(usage, self.model, provider_id=self.provider)
+
+def _quote(prices: ModelPrice, input_tokens: int, output_tokens: int) -> CalcPrice:
+    from genai_prices import Usage
+
+    return prices.calc_price(Usage(input_tokens=input_tokens, output_tokens=output_tokens))
 
 
 @dataclass(frozen=True)
@@ -46,15 +54,15 @@ class Pricing:
 
     @property
     def has_price(self) -> bool:
-        return self.listing is not None or self.price_in is not None
+        return self.price_in is not None or bool(self.listing and self.listing.has_price("input"))
 
     def cost(self, tokens: int) -> Decimal:
         """Of one request, with its reserved output. A long one may fall in a dearer tier."""
         reading = writing = fees = Decimal(0)
         if self.listing:
-            quote = self.listing.quote(tokens, self.output_tokens)
-            reading, writing = quote.input_price, quote.output_price
-            fees = quote.total_price - reading - writing
+            quote = _quote(self.listing.prices, tokens, self.output_tokens)
+            reading, writing = quote["input_price"], quote["output_price"]
+            fees = quote["total_price"] - reading - writing
         if self.price_in is not None:
             reading = self.price_in * tokens / MILLION
         if self.price_out is not None:
@@ -70,10 +78,11 @@ class Pricing:
         """Where the prices come from, such as `gpt-4o at openai, by genai-prices 0.4.0`."""
         given = {"in": self.price_in, "out": self.price_out}
         parts = [f"${price:f} a million {way}" for way, price in given.items() if price is not None]
-        if self.listing:
+        if self.listing and self.has_price:
             from genai_prices import __version__
 
-            listed = f"{self.listing.model} at {self.listing.provider}"
+            hours = " in its dearest hours" * self.listing.is_peak
+            listed = f"{self.listing.entry} at {self.listing.provider}{hours}"
             parts.append(f"{listed}, by genai-prices {__version__}")
         return "; ".join(parts)
 
@@ -106,18 +115,21 @@ def find_pricing(
         context or (listing.context if listing else None),
         output_tokens,
     )
-    if listing is None and price_in is None and price_out is not None:
+    if price_out is not None and not pricing.has_price:
         raise TokcliError("--price-out needs --price-in, or a --model whose price is known.")
-    if listing is None and price_in is not None and output_tokens and price_out is None:
+    prices_output = price_out is not None or (listing and listing.has_price("output"))
+    if output_tokens and pricing.has_price and not prices_output:
         raise TokcliError("--output-tokens have no price. Add --price-out USD, per million.")
     if model is None and price_in is None and context is None:
         raise TokcliError("--output-tokens needs --model, --price-in or --context.")
+    if output_tokens > _LARGEST:
+        raise TokcliError(f"--output-tokens is at most {_LARGEST:,}.")
     if pricing.context and output_tokens > pricing.context:
         raise TokcliError(
             f"--output-tokens {output_tokens} alone overruns the context window of "
             f"{pricing.context:,} tokens. Reserve fewer, or give another --context."
         )
-    lacking = {"price": "--price-in USD"} if not pricing.has_price else {}
+    lacking = {"token price": "--price-in USD"} if not pricing.has_price else {}
     lacking |= {} if pricing.context else {"context window": "--context N"}
     if model is not None and lacking:
         observer.warning(
@@ -129,8 +141,10 @@ def find_pricing(
 
 def amount(dollars: float, flag: str) -> Decimal:
     """The decimal that the user typed, so that sums of cents are exact."""
-    if not 0 <= dollars <= _DEAREST:
-        raise TokcliError(f"{flag} is a sum in US dollars, from 0 up, and not {dollars}.")
+    if not 0 <= dollars <= _LARGEST:
+        raise TokcliError(
+            f"{flag} is a sum in US dollars, from 0 up to a billion, and not {dollars}."
+        )
     return Decimal(repr(dollars)).normalize()
 
 
@@ -147,8 +161,17 @@ def find_listing(model: str) -> Listing | None:
             quote = calc_price(Usage(input_tokens=0), name, provider_id=provider)
         except LookupError:
             continue
-        return Listing(quote.provider.id, name, quote.model.context_window)
+        return _listing(name, quote)
     return None
+
+
+def _listing(name: str, quote: PriceCalculation) -> Listing:
+    """With today's prices at their dearest, so that a budget does not hang on the time of day."""
+    model, now = quote.model, datetime.now(UTC)
+    hourly = [model.get_prices(now.replace(hour=hour)) for hour in range(24)]
+    dearest = max(hourly, key=lambda prices: _quote(prices, 1, 1)["total_price"])
+    varies = any(prices != dearest for prices in hourly)
+    return Listing(quote.provider.id, name, model.id, model.context_window, dearest, varies)
 
 
 def own_tokenizer(pricing: Pricing) -> str | None:
@@ -156,10 +179,9 @@ def own_tokenizer(pricing: Pricing) -> str | None:
     listing = pricing.listing
     if listing is None:
         return pricing.model
-    name = listing.model
-    if names.encoding_for(name) or names.private_maker(name) or "/" in name:
-        return name
-    if name.lower() in names.REPOSITORIES:
+    name = _without_maker(listing.model)
+    is_known = names.encoding_for(name) or names.private_maker(name)
+    if is_known or "/" in name or name.lower() in names.REPOSITORIES:
         return name
     raise TokcliError(
         f"tokcli knows the price of {pricing.model}, but not its tokenizer. "
@@ -171,9 +193,16 @@ def is_stand_in(pricing: Pricing, ref: str) -> bool:
     """Whether counts by the tokenizer `ref` are only an estimate for the priced model."""
     if pricing.model is None:
         return ref == "builtin"
-    model = pricing.listing.model if pricing.listing else pricing.model
 
     def identity(name: str) -> str:
+        name = _without_maker(name)
         return names.encoding_for(name) or names.REPOSITORIES.get(name.lower(), name).lower()
 
-    return identity(model) != identity(ref)
+    own = {pricing.model, pricing.listing.model if pricing.listing else pricing.model}
+    return identity(ref) not in map(identity, own)
+
+
+def _without_maker(name: str) -> str:
+    """Resellers list `openai/gpt-4o`, which is no hub ID."""
+    bare = name.removeprefix("openai/")
+    return bare if names.encoding_for(bare) else name
