@@ -35,7 +35,8 @@ def as_json(report: Report) -> dict[str, Any]:
         return named | {"tokens": row.tokens} | figures(row)
 
     document: dict[str, Any] = {
-        "tokenizer": report.tokenizer.fingerprint,
+        "tokenizer": report.tokenizer.name,
+        "fingerprint": report.tokenizer.fingerprint,
         "files": [entry(row) for row in (report.rows if report.unit == "file" else report.files)],
         "total": total.tokens,
         **figures(total),
@@ -68,18 +69,28 @@ def markdown(report: Report) -> str:
     lines = [
         "| " + " | ".join([report.unit.capitalize(), *figures]) + " |",
         "|---|" + "--:|" * len(figures),
-        *(line(_literal(row.name) + " ❌" * (row.name in over), row) for row in report.rows),
+        *(
+            line(_code(row.name).replace("|", r"\|") + " ❌" * (row.name in over), row)
+            for row in report.rows
+        ),
         line(f"**{count_table.total_label(report).capitalize()}**", report.total, "**"),
     ]
     for note in count_table.footnotes(report):
         lines += ["", _literal(note)]
     for breach in report.breaches:
-        lines += ["", "❌ " + _literal(count_table.verdict(breach, bool(report.estimate)))]
+        lines += ["", "❌ " + count_table.verdict(breach, bool(report.estimate), _code)]
     return "\n".join(lines) + "\n"
 
 
 def _literal(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|~&$#@]", r"\\\g<0>", visible(text))
+
+
+def _code(name: str) -> str:
+    """A backslash does not keep GitHub from making links, mentions and emoji. A code span does."""
+    fence = "`" * (max(map(len, re.findall("`+", name)), default=0) + 1)
+    padding = " " * (name.strip("` ") != name and not name.isspace())
+    return fence + padding + visible(name) + padding + fence
 
 
 def github(report: Report) -> str:

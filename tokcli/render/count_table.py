@@ -120,12 +120,12 @@ def measure(row: Row, breach: Breach, estimated: bool) -> str:
     return f"{about}{counted(row.tokens, 'token')}{earlier}"
 
 
-def verdict(breach: Breach, estimated: bool) -> str:
+def verdict(breach: Breach, estimated: bool, shown: Callable[[str], str] = visible) -> str:
     """One sentence that names what is over a limit, the largest first."""
     if not breach.count:
         return f"The total is over {breach.limit}: {measure(breach.rows[0], breach, estimated)}."
     listed = sorted(breach.rows, key=lambda row: -row.tokens)[:_MOST_LISTED]
-    names = [f"{visible(row.name)} ({measure(row, breach, estimated)})" for row in listed]
+    names = [f"{shown(row.name)} ({measure(row, breach, estimated)})" for row in listed]
     if breach.count > len(names):
         names.append(f"{breach.count - len(names):,} more")
     subject = f"{counted(breach.count, breach.unit)} {'is' if breach.count == 1 else 'are'}"

@@ -8,8 +8,10 @@ from pathlib import Path
 import genai_prices
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
 from tests import real
+from tests.caps import capped
 from tests.command import SCRIPT
 from tests.oracles.libraries import library
 from tokcli.cli import app
@@ -120,7 +122,7 @@ def test_a_model_brings_its_tokenizer_price_and_window(count, cli):
     usage = genai_prices.Usage(input_tokens=60, output_tokens=3 * 98)
     assert report["cost"] == float(genai_prices.calc_price(usage, "gpt-4o").total_price)
     assert report["context_share"] == 0.001 and report["estimate"] is False
-    assert report["tokenizer"] == real.tokenizer("o200k_base").fingerprint
+    assert report["fingerprint"] == real.tokenizer("o200k_base").fingerprint
     assert report["prices"].endswith(f"genai-prices {genai_prices.__version__}")
 
 
@@ -155,9 +157,35 @@ def test_a_baseline_that_does_not_compare_is_refused(count, cli, tmp_path):
     assert "this run has --lines" in count(*gate, "--lines").error()
     assert "such as 5%" in count(*gate, "--max-growth", "0.05").error()
     saved = json.loads((tmp_path / "base.json").read_text())
-    for change, message in [({"version": 2}, "of version 2"), ({"files": []}, "not a baseline")]:
-        (tmp_path / "base.json").write_text(json.dumps(saved | change))
-        assert message in count(*gate).error()
+    (tmp_path / "base.json").write_text(json.dumps(saved | {"version": 2}))
+    assert "version 2" in count(*gate).error()
+    os.truncate(tmp_path / "base.json", 1 << 32)
+    assert "over 64 MiB" in count(*gate, **capped()).error()
+
+
+def test_a_baseline_has_its_promised_shape_and_replaces_only_a_baseline(count, tmp_path):
+    (tmp_path / "base.json").write_text('<<<<<<< ours\n{"format": "tokcli-baseline"')
+    assert count("./p/deep", "--separator", "\n\n", "--save-baseline", "base.json").out
+    assert json.loads((tmp_path / "base.json").read_text()) == {
+        "format": "tokcli-baseline",
+        "version": 1,
+        "tokenizer": "r50k",
+        "fingerprint": real.tokenizer("r50k_base").fingerprint,
+        "flags": {"--separator": "\n\n"},
+        "files": {"p/deep/c.txt": 20},
+    }
+    assert "not a baseline" in count("--save-baseline", "p/a.txt", "p/b.md").error()
+    assert (tmp_path / "p/a.txt").read_text() == words(10)
+
+
+def test_names_are_code_in_markdown(count, tmp_path):
+    names = ["`a` **b**", "www.example.com", "@ada :x: <b>", r"a\|b|", " ``c", "[d](e)&amp;"]
+    for name in names:
+        (tmp_path / name).write_text(words(2))
+    page = count(*names, "--max", 1, "-f", "markdown").data.decode()
+    blocks = MarkdownIt().enable("table").parse(page)
+    parts = [part for block in blocks for part in block.children or ()]
+    assert [part.content for part in parts if part.type == "code_inline"] == names * 2
 
 
 def test_names_stay_text_in_every_format(count, tmp_path):
@@ -169,7 +197,7 @@ def test_names_stay_text_in_every_format(count, tmp_path):
     error, notice = shown["github"].splitlines()
     assert error.startswith(r"::error file=p/<b>|%2C\x1b%0A%3A%3Ax.md,title=Token budget::")
     assert notice == "::notice title=Tokens::60 tokens in 3 files."
-    assert r"| p/\<b\>\|,\\x1b\\n::x.md ❌ | 30 |" in shown["markdown"]
+    assert r"| `p/<b>\|,\x1b\n::x.md` ❌ | 30 |" in shown["markdown"]
     assert "\x1b" not in shown["table"] and len(shown["table"].splitlines()) == 5
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 from tokcli.cli.jobs.count import conclude, count_documents
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
@@ -9,12 +10,12 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import Source, find_sources
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.baseline import Baseline, file_key, read_baseline
+from tokcli.engine.tools.baseline import check_replaceable, compare, read_baseline, save_baseline
 from tokcli.engine.tools.budget import Budget, set_costs
 from tokcli.engine.tools.chat.conversation import Templating
 from tokcli.engine.tools.chat.reading import Reader, conversation_sources
 from tokcli.engine.tools.count import Report, Tally, roll_up
-from tokcli.engine.tools.pricing import Pricing, is_stand_in, own_tokenizer
+from tokcli.engine.tools.pricing import is_stand_in, own_tokenizer
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def review(
     tokenizer = choice.load(observer, allow_builtin=not is_gate)
     flags = _counting_flags(inputs, specials, asked.chat)
     baseline = read_baseline(asked.baseline, tokenizer, flags) if asked.baseline else None
+    if asked.save_baseline:
+        check_replaceable(asked.save_baseline)
 
     name_above = -1 if asked.layout.by == "document" else min(limits, default=None)
     tally = Tally(sources, sizes=bool(pricing or limits), name_above=name_above)
@@ -72,15 +75,17 @@ def review(
     if (is_gate or asked.chat) and not tally.faults and not tally.total().documents:
         raise TokcliError("The input holds no document. Check the paths, and what wrote the files.")
 
-    report = Report(_annotated(tally, pricing, baseline), tokenizer)
+    if pricing and pricing.has_price:
+        set_costs([*tally.files.values(), *tally.named], pricing)
+    report = Report(tally, tokenizer)
     report.pricing, report.estimate = pricing, ", and ".join(estimates) or None
-    if baseline:
-        _check_overlap(report, baseline, asked, output)
+    if baseline and not compare(report, baseline):
+        observer.warning(f"{asked.baseline} lists none of these files. Run where it was saved.")
     report.breaches = list(budget.breaches(report, tally.named))
     _arrange(report, tally, asked.layout)
     conclude(report, tally, output)
     if asked.save_baseline:
-        Baseline.of(report.files, tokenizer, flags).save(asked.save_baseline)
+        save_baseline(asked.save_baseline, report, flags)
         observer.notice(f"Saved the baseline in {asked.save_baseline}.")
 
 
@@ -95,47 +100,35 @@ def _count_conversations(
     for place, tokens in reader.map(list(tally.files), model.count):
         tally.add(place.source, [tokens], [place].__getitem__)
     model.finish()
+    if inputs.skip_bad:
+        tally.drop_empty()
     return model.estimate
 
 
 def _without_baselines(sources: list[Source], asked: Review) -> list[Source]:
     """A baseline that lies among the counted files must not count itself."""
-    own = {os.path.abspath(path) for path in (asked.baseline, asked.save_baseline) if path}
+    own = {os.path.realpath(path) for path in (asked.baseline, asked.save_baseline) if path}
     if not own:
         return sources
-    return [source for source in sources if os.path.abspath(source.path or "") not in own]
+    others = [source for source in sources if os.path.realpath(source.path or "") not in own]
+    if not others:
+        raise TokcliError(f"{sources[0].name} is the baseline. Name the files to count.")
+    return others
 
 
-def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None) -> list[str]:
+def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None) -> dict[str, Any]:
     given = {
-        "--chat": chat,
         "--add-generation-prompt": chat and chat.generation_prompt,
         "--add-special": specials.add,
         "--allow-special": specials.allow,
+        "--chat": chat is not None,
+        "--field": inputs.field,
         "--lines": inputs.lines,
-        f"--field {inputs.field}": inputs.field is not None,
-        f"--separator {inputs.separator!r}": inputs.separator is not None,
+        "--separator": inputs.separator,
+        "--set": (chat and dict(chat.variables)) or None,
+        "--template": chat and chat.template,
     }
-    return [flag for flag, is_given in given.items() if is_given]
-
-
-def _annotated(tally: Tally, pricing: Pricing | None, baseline: Baseline | None) -> Tally:
-    if pricing and pricing.has_price:
-        set_costs([*tally.files.values(), *tally.named], pricing)
-    if baseline:
-        for row in tally.files.values():
-            row.before = baseline.files.get(file_key(row.name))
-    return tally
-
-
-def _check_overlap(report: Report, baseline: Baseline, asked: Review, output: Output) -> None:
-    """Files that are gone still weigh in the earlier total, so that renaming one is no growth."""
-    counted = {file_key(row.name) for row in report.files}
-    absent = baseline.files.keys() - counted
-    gone = [name for name in absent if not os.path.exists(name)]
-    if report.total.before is None:
-        output.observer.warning(f"{asked.baseline} lists none of these files.")
-    report.total.before = (report.total.before or 0) + sum(baseline.files[name] for name in gone)
+    return {flag: value for flag, value in given.items() if value not in (None, False)}
 
 
 def _arrange(report: Report, tally: Tally, layout: Layout) -> None:

@@ -4,76 +4,100 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, Final, Literal
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.files import write_whole
+from tokcli.engine.stored import read_stored
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.count import Row
+from tokcli.engine.tools.count import Report
 
 FORMAT = "tokcli-baseline"
-VERSION = 1
-_AGAIN = "Save it again with --save-baseline."
+VERSION: Final = 1
+LARGEST = 64 << 20
+
+Flags = dict[str, Any]  # those that change what a count means, such as {"--field": "text"}
 
 
 @dataclass(frozen=True)
 class Baseline:
-    fingerprint: str
+    version: Literal[1]
     tokenizer: str
-    flags: list[str]  # those that change what a count means
-    files: Mapping[str, int]
+    fingerprint: str
+    flags: Flags
+    files: dict[str, int]
 
-    @classmethod
-    def of(cls, files: Iterable[Row], tokenizer: Tokenizer, flags: list[str]) -> Baseline:
-        counts = {file_key(row.name): row.tokens for row in files}
-        return cls(tokenizer.fingerprint, tokenizer.name, flags, dict(sorted(counts.items())))
-
-    def save(self, path: str) -> None:
-        document = {"format": FORMAT, "version": VERSION, **vars(self)}
-        write_whole(path, json.dumps(document, indent=2).encode() + b"\n")
+    def __post_init__(self) -> None:
+        if not all(0 <= tokens < 1 << 63 for tokens in self.files.values()):
+            raise ValueError("a count of tokens is out of range")
 
 
 def file_key(name: str) -> str:
     """The same for every spelling of a path, and on every system."""
-    return (os.path.relpath(name) if name else name).replace(os.sep, "/")
-
-
-def read_baseline(path: str, tokenizer: Tokenizer, flags: list[str]) -> Baseline:
-    """The baseline in `path`, if it was counted as this run counts."""
     try:
-        with open(path, "rb") as file:
-            document = json.load(file)
-    except FileNotFoundError:
-        raise TokcliError(f"There is no baseline {path}. Make it with --save-baseline.") from None
-    except (ValueError, RecursionError) as error:
-        raise TokcliError(f"{path} is not JSON ({error}). {_AGAIN}") from None
-    match document:
-        case {"format": "tokcli-baseline", "version": int(version)} if version > VERSION:
-            raise TokcliError(
-                f"{path} is a baseline of version {version}, and this tokcli reads version "
-                f"{VERSION}. Upgrade tokcli, or save it again with --save-baseline."
-            )
-        case {
-            "format": "tokcli-baseline",
-            "version": 1,
-            "fingerprint": str(fingerprint),
-            "tokenizer": str(name),
-            "flags": list(saved_flags),
-            "files": dict(files),
-        } if all(type(count) is int and count >= 0 for count in files.values()):
-            baseline = Baseline(fingerprint, name, [str(flag) for flag in saved_flags], files)
-        case _:
-            raise TokcliError(f"{path} is not a baseline of tokcli count. {_AGAIN}")
+        name = os.path.relpath(name)
+    except ValueError:  # on another of Windows' drives
+        name = os.path.abspath(name)
+    return name.replace(os.sep, "/")
+
+
+def save_baseline(path: str, report: Report, flags: Flags) -> None:
+    counts = dict(sorted((file_key(row.name), row.tokens) for row in report.files))
+    baseline = Baseline(VERSION, report.tokenizer.name, report.tokenizer.fingerprint, flags, counts)
+    data = json.dumps({"format": FORMAT, **vars(baseline)}, indent=2).encode() + b"\n"
+    if len(data) > LARGEST:
+        raise TokcliError(f"{path} would be over {LARGEST >> 20} MiB. Save one for each folder.")
+    write_whole(path, data)
+
+
+def check_replaceable(path: str) -> None:
+    """`--save-baseline prompts/*` must not write over the first prompt."""
+    if os.path.isfile(path) and (data := _content(path)).strip() and FORMAT.encode() not in data:
+        raise TokcliError(f"{path} is not a baseline, and is kept. Save the counts in a new file.")
+
+
+def read_baseline(path: str, tokenizer: Tokenizer, flags: Flags) -> Baseline:
+    """The baseline in `path`, if it was counted as this run counts."""
+    if not os.path.exists(path):
+        raise TokcliError(f"There is no baseline {path}. Make it with --save-baseline.")
+    baseline = read_stored(
+        _content(path), Baseline, path=path, format=FORMAT, version=VERSION, what="a baseline"
+    )
     if baseline.fingerprint != tokenizer.fingerprint:
+        then = f"{baseline.tokenizer} ({baseline.fingerprint})".replace("\n", " ")
         raise TokcliError(
-            f"{path} was made with another tokenizer: {name} ({fingerprint}), not "
-            f"{tokenizer.name} ({tokenizer.fingerprint}).\nUse that one, or save a new baseline."
+            f"{path} was made with another tokenizer: {then}, not {tokenizer.name} "
+            f"({tokenizer.fingerprint}).\nUse that one, or save a new baseline."
         )
     if baseline.flags != flags:
-        then, now = (" ".join(given) or "no such flag" for given in (baseline.flags, flags))
         raise TokcliError(
-            f"{path} was counted with {then}, and this run has {now}.\n"
-            "Count in the same way, or save a new baseline."
+            f"{path} was counted with {_as_typed(baseline.flags)}, and this run has "
+            f"{_as_typed(flags)}.\nCount in the same way, or save a new baseline."
         )
     return baseline
+
+
+def compare(report: Report, baseline: Baseline) -> bool:
+    """Gives the rows their earlier counts, and says whether any file had one."""
+    uncounted = dict(baseline.files)
+    for row in report.files:
+        row.before = baseline.files.get(key := file_key(row.name))
+        uncounted.pop(key, None)
+    # Files that are gone still weigh in the earlier total, so that renaming one is no growth.
+    gone = sum(tokens for name, tokens in uncounted.items() if not os.path.exists(name))
+    report.total.before = gone + sum(row.before or 0 for row in report.files)
+    return len(uncounted) < len(baseline.files)
+
+
+def _content(path: str) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise TokcliError(f"{path} is over {LARGEST >> 20} MiB, the limit for a baseline.")
+    return data
+
+
+def _as_typed(flags: Flags) -> str:
+    typed = (flag if value is True else f"{flag} {value!r}" for flag, value in flags.items())
+    return " ".join(typed).replace("\n", " ") or "no such flag"

@@ -83,8 +83,12 @@ class Tally:
     def discard(self, source: Source, fault: BadInput) -> None:
         """Leaves out a file that could not be read to its end."""
         self.faults.append(fault)
-        del self.files[source]
-        self.named = [row for row in self.named if row.place and row.place.source is not source]
+        if self.files.pop(source).documents:
+            self.named = [r for r in self.named if r.place and r.place.source is not source]
+
+    def drop_empty(self) -> None:
+        """Leaves out the files of which everything was skipped."""
+        self.files = {source: row for source, row in self.files.items() if row.documents}
 
     def total(self) -> Row:
         total = Row("total")
@@ -129,7 +133,7 @@ def count_texts(
         _add_block(tally, block, sizes)
         tally.counted_newline = documents.count == 1 and _is_one_line(block)
     if documents.skipped:
-        tally.files = {source: row for source, row in tally.files.items() if row.documents}
+        tally.drop_empty()
 
 
 def _add_block(tally: Tally, block: Block, sizes: list[int]) -> None:
