@@ -10,6 +10,8 @@ use hashbrown::HashMap;
 use crate::error::{Error, Result};
 
 pub const HEADER: usize = 12;
+/// More than any corpus gives, and little enough to be weighed and added up.
+const MOST_COUNT: u64 = 1 << 52;
 
 pub fn push_record(records: &mut Vec<u8>, piece: &[u8], count: u64) {
     records.extend_from_slice(&count.to_le_bytes());
@@ -52,10 +54,14 @@ impl Pieces {
     pub fn from_records(chunks: Vec<Vec<u8>>) -> Result<Self> {
         let mut len = 0;
         for mut rest in chunks.iter().map(Vec::as_slice) {
-            len +=
-                std::iter::from_fn(|| next_record(&mut rest).filter(|record| record.1 > 0)).count();
-            if !rest.is_empty() {
-                return Err(Error("the counts are cut short or damaged; count again".into()));
+            while !rest.is_empty() {
+                let is_sound = |&(piece, count): &(&[u8], u64)| {
+                    !piece.is_empty() && (1..MOST_COUNT).contains(&count)
+                };
+                next_record(&mut rest)
+                    .filter(is_sound)
+                    .ok_or_else(|| Error("The counts are damaged. Count again.".into()))?;
+                len += 1;
             }
         }
         Ok(Self { chunks, len })

@@ -75,5 +75,5 @@ fn read_record(file: &mut impl BufRead, piece: &mut Vec<u8>) -> io::Result<Optio
 }
 
 fn unreadable(path: &std::path::Path, error: &io::Error) -> Error {
-    Error(format!("cannot read the counts in {}: {error}", path.display()))
+    Error(format!("Cannot read the counts in {}: {error}.", path.display()))
 }

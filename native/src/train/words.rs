@@ -112,7 +112,7 @@ impl<C: Cell> Words<C> {
             groups.push(Group { end: end as u32, count, pieces: *pieces });
         }
         if end > u32::MAX as usize || tokens == u64::MAX {
-            return Err(Error("too many distinct pieces to learn from; set --memory".into()));
+            return Err(Error("There are too many pieces to learn from. Set --memory.".into()));
         }
         let mut pages = Pages::zeroed(end);
         let cells: &mut [C] = &mut pages;
