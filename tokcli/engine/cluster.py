@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+import signal
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -85,13 +86,13 @@ class Cluster:
         running: dict[Any, tuple[Item, Any]] = {}
 
         def next_done() -> tuple[Item, Any]:
-            (signal,), _ = ray.wait(list(running))
-            ray.get(signal)  # raises what the task raised
-            return running.pop(signal)
+            (done,), _ = ray.wait(list(running))
+            ray.get(done)  # raises what the task raised
+            return running.pop(done)
 
         for item in items:
-            signal, result = task.remote(work, shared, item)
-            running[signal] = item, result
+            done, result = task.remote(work, shared, item)
+            running[done] = item, result
             if len(running) >= self._most:
                 yield next_done()
         while running:
@@ -105,6 +106,8 @@ def _signalled(work: Callable[[Any, Any], Any], shared: object, item: object) ->
 @contextmanager
 def connect(address: str, threads: int) -> Iterator[Cluster]:
     """Joins the cluster at `address`, or starts one for "local". A task takes `threads` cores."""
+    if address == "auto":  # Ray would read this itself, past all that is checked here
+        address = os.environ.get("RAY_ADDRESS") or address
     if not re.fullmatch(rf"{LOCAL}|auto|(ray://)?[^\s/]+:\d{{1,5}}", address):
         raise TokcliError(f"--ray takes HOST:PORT, ray://HOST:PORT, auto or local; not {address}.")
     if ":" in address:
@@ -113,13 +116,11 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
     if address == LOCAL:  # or Ray would make a token, and leave it in the home folder
         os.environ.setdefault("RAY_AUTH_TOKEN", os.urandom(32).hex())
     ray = import_ray(on_loopback=bool(on_loopback))
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         try:
-            if address == LOCAL:
-                with without_probes(ray):
-                    ray.init(LOCAL, **PLAIN_NODE, **_QUIET)
-            else:
-                ray.init(address, **_QUIET)
+            with without_probes(ray):
+                ray.init(address, **_QUIET, **(PLAIN_NODE if address == LOCAL else {}))
         except Exception as error:  # Ray raises the plain kind too
             advice = "Check the address, and that `ray status` answers there."
             if address == LOCAL:
@@ -127,7 +128,9 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
             raise TokcliError(
                 f"Cannot use Ray at {address}: {_reason(error)}.\n{advice}"
             ) from error
-        cores = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+        if signal.getsignal(signal.SIGTERM) is not on_terminate:  # Ray's would exit with 15
+            signal.signal(signal.SIGTERM, on_terminate)
+        cores = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         if 0 < cores < threads:
             raise TokcliError(
                 f"--threads {threads} is more than any machine of the cluster has: {cores:.0f}."
@@ -148,6 +151,8 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
 def import_ray(*, on_loopback: bool) -> Any:
     """Ray, which reads these settings as it is imported, and hands them to what it starts."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Under `uv run`, Ray would upload the current folder, and the data set in it.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     if on_loopback:
         # Despite its name, this holds on Linux too. Without it Ray swaps 127.0.0.1 for the
         # machine's outward address, which it finds by opening a socket to a public server.
@@ -163,7 +168,8 @@ def without_probes(ray: Any) -> AbstractContextManager[Any]:
     """Within it, a head starts without the process that serves the dashboard and usage reports.
 
     With both turned off Ray still starts that process, which asks the clouds' metadata addresses
-    where it runs. No setting stops it.
+    where it runs. No setting stops it: `UsageStatsHead.run` asks before it looks at any. Should
+    Ray rename this method, the patch fails and nothing starts.
     """
     return mock.patch.object(ray._private.node.Node, "start_api_server")
 
