@@ -53,11 +53,11 @@ class Messages(Observer):
 
 
 def on_files(paths, threads=None, observer=SILENT, **settings):
-    return api.run(Inputs(paths), Recipe(**settings), threads, observer)
+    return api.read(Inputs(paths), Recipe(**settings), threads, observer)()
 
 
 def on_text(text, observer=SILENT, **settings):
-    return api.run(Inputs(text=text), Recipe(**settings), None, observer)
+    return api.read(Inputs(text=text), Recipe(**settings), None, observer)()
 
 
 def pieces_of(words):
@@ -68,7 +68,7 @@ def pieces_of(words):
 def on_words(words, **settings):
     """Learns from counts that are given outright."""
     recipe = Recipe(**settings)
-    return learn(Counts(recipe.cutting, (SourceCounts("", pieces_of(words), 1, 1),)), recipe)
+    return learn(Counts(recipe.splitting, (SourceCounts("", pieces_of(words), 1, 1),)), recipe)
 
 
 def random_counts(seed, letters="abcd", words=40, longest=10, most=30):

@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 import json
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from tokcli.engine.errors import TokcliError
 
 Value = TypeVar("Value")
 
 
+class NewerFormat(TokcliError):
+    """A later tokcli wrote the file."""
+
+
+class _CountSchema:
+    """Says what `Field(ge=0)` would, and spares those who only write the import of pydantic."""
+
+    def __get_pydantic_core_schema__(self, *_: object) -> dict[str, object]:
+        return {"type": "int", "strict": True, "ge": 0, "lt": 2**63}
+
+
+Count = Annotated[int, _CountSchema()]
+
+
 def read_stored(
     data: bytes, shape: type[Value], *, path: str, format: str, version: int, what: str
 ) -> Value:
-    """`data` as the dataclass `shape`. `what` names the kind of file, as in "a counts file"."""
+    """`data` as the dataclass `shape`. `what` names the kind of file, as in "a counts file".
+
+    Keys that `shape` lacks are passed over, so a later tokcli may add some within a version.
+    """
     from pydantic import TypeAdapter, ValidationError
 
     try:
@@ -22,9 +39,10 @@ def read_stored(
         fields = None
     if not isinstance(fields, dict) or fields.get("format") != format:
         raise TokcliError(f"{path} is not {what}, or is damaged.")
-    found = fields.get("version")
-    if isinstance(found, int) and found > version:
-        raise TokcliError(
+    if type(found := fields.get("version")) is not int or found < 1:
+        raise TokcliError(f"{path} is damaged: it states no version.")
+    if found > version:
+        raise NewerFormat(
             f"{path} is {what} of format version {found}, and this tokcli reads up to version "
             f"{version}. Upgrade tokcli."
         )
@@ -32,5 +50,6 @@ def read_stored(
         return TypeAdapter(shape).validate_python(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise TokcliError(f"{path} is damaged at {where}: {first['msg']}.") from None
+        where = " at " * bool(first["loc"]) + ".".join(map(str, first["loc"]))
+        reason = first["msg"].removeprefix("Value error, ")
+        raise TokcliError(f"{path} is damaged{where}: {reason}.") from None

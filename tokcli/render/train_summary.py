@@ -1,17 +1,23 @@
-"""The summary that `train` ends with."""
+"""The summaries that `train` ends with."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from tokcli.engine.training.recipe import Recipe
-from tokcli.engine.training.summary import Summary
 from tokcli.render.escapes import visible
-from tokcli.render.tables import Cell, Screen, bar, counted, heading, percent, ratio, remark, table
-from tokcli.render.tokens import cells, chip, clip
+from tokcli.render.figures import counted, percent, ratio, size_text
+from tokcli.render.tables import Cell, Screen, bar, fact, fitting_row, heading, saved_to, table
+from tokcli.render.tokens import chip, clip
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.counts import Counts
+    from tokcli.engine.training.counts_file import Origin
+    from tokcli.engine.training.recipe import Recipe
+    from tokcli.engine.training.summary import Summary
 
 _NAMES = {
     "wordpiece": "WordPiece",
@@ -20,27 +26,9 @@ _NAMES = {
     "char": "a character tokenizer",
 }
 _SINGULAR = {"merges": "merge", "words": "word", "characters": "character"}
-_LABEL_WIDTH = 15
 _WIDEST_TOKEN = 24
 _SPECIALS_SHOWN = 8
 _BAR_WIDTH = 12
-
-
-def size_text(size: int) -> str:
-    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if size >= scale:
-            return f"{size / scale:.1f} {unit}"
-    return f"{size} B"
-
-
-def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
-    """As many items as fit."""
-    line = Text()
-    for item in items:
-        if line and cells(line) + len(gap) + cells(item) > width:
-            break
-        line.append(gap * bool(line)).append(item)
-    return line
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
@@ -62,35 +50,51 @@ def summary_view(
     name += f" by {recipe.merge_score}" * (summary.algo == "wordpiece")
     yield from heading(f"Trained {name}", screen, f"in {seconds:.2f} s")
 
-    beside = Screen(max(screen.width - _LABEL_WIDTH, 1), screen.color)
     facts = _facts(summary, recipe)
     labels = ("First learned", "Last learned")
-    labels = labels if "merges" in summary.parts else ("Commonest", "Rarest")
+    labels = labels if "merges" in summary.composition else ("Commonest", "Rarest")
     for label, tokens in zip(labels, examples, strict=True):
         chips = (clip(chip(token, index), _WIDEST_TOKEN) for index, token in enumerate(tokens))
-        facts[label] = fitting_row(chips, beside.width)
-    for label, fact in facts.items():
-        for index, line in enumerate(remark(fact, beside, "") if fact else ()):
-            yield Text.assemble((("" if index else label).ljust(_LABEL_WIDTH), "muted"), line)
-    # Never clipped, since it may be copied.
-    yield Text.assemble(("Saved to".ljust(_LABEL_WIDTH), "muted"), (visible(path), "accent"))
+        facts[label] = fitting_row(chips, screen.indented().width)
+    for label, value in facts.items():
+        yield from fact(label, value, screen)
+    yield from saved_to([path], screen)
     if summary.sources:
         yield from _sources(summary, recipe, screen)
+
+
+def counted_view(counts: Counts, origin: Origin, path: str, screen: Screen) -> Iterator[Text]:
+    """For `--save-counts`."""
+    part = f"part {origin.part}/{origin.parts}" if origin.parts > 1 else ""
+    pieces, files = (
+        sum(len(s.pieces) for s in counts.sources),
+        "every part" if part else "this file",
+    )
+    yield from heading("Counted", screen, part)
+    yield from fact("Corpus", _corpus(counts), screen)
+    yield from fact("Pieces", f"{pieces:,} distinct", screen)
+    yield from saved_to([path], screen)
+    yield from fact("Next", f"tokcli train --counts, with {files}", screen)
+
+
+def _corpus(read: Summary | Counts) -> str:
+    return f"{size_text(read.bytes)} in {counted(read.documents, 'document')}"
 
 
 def _facts(summary: Summary, recipe: Recipe) -> dict[str, Cell]:
     parts = " + ".join(
         f"{count:,} {_SINGULAR.get(part, part) if count == 1 else part}"
-        for part, count in summary.parts.items()
+        for part, count in summary.composition.items()
     )
     size = (counted(summary.vocab_size, "token"), "title")
     compression = (f"{ratio(summary.bytes_per_token)} bytes per token", "title")
     lossy = Text.assemble(("no", "warning"), ": ", "; ".join(summary.losses))
     return {
-        "Corpus": f"{size_text(summary.bytes)} in {counted(summary.documents, 'document')}",
+        "Corpus": _corpus(summary),
         "Threshold": f"pieces seen fewer than {summary.threshold:,} times were dropped"
         * (summary.threshold > 1),
-        "Split": visible(summary.split) + ", with superwords" * recipe.superwords,
+        "Split": visible(summary.split or summary.pattern or "")
+        + ", with superwords" * recipe.superwords,
         "Vocabulary": Text.assemble(size, (f" = {parts}", "muted")),
         "Special": _specials(summary),
         "Compression": Text.assemble(compression, (" on the corpus", "muted"))
@@ -112,7 +116,7 @@ def _specials(summary: Summary) -> Text:
 
 
 def _sources(summary: Summary, recipe: Recipe, screen: Screen) -> Iterator[Text]:
-    names = short_names([source.name for source in summary.sources])
+    names = short_names([source.path for source in summary.sources])
     largest = max(source.share for source in summary.sources) or 1
     rows: list[list[Cell]] = [
         [
@@ -125,8 +129,8 @@ def _sources(summary: Summary, recipe: Recipe, screen: Screen) -> Iterator[Text]
         ]
         for name, source in zip(names, summary.sources, strict=True)
     ]
-    share = "of merges" if recipe.fair else "of mix"
+    share = "Of merges" if recipe.fair else "Of mix"
     yield from heading("Sources", screen)
     yield from table(
-        rows, "<>>><>", screen, ("source", "size", "of text", share, "", "bytes/token")
+        rows, "<>>><>", screen, ("Source", "Size", "Of text", share, "", "Bytes/token")
     )

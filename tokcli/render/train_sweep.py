@@ -9,7 +9,8 @@ from rich.text import Text
 
 from tokcli.engine.tools.heldout import SweepRow
 from tokcli.engine.tools.measure import Stats
-from tokcli.render.tables import Cell, Screen, bar, heading, percent, ratio, table
+from tokcli.render.figures import percent, ratio
+from tokcli.render.tables import Cell, Screen, bar, heading, table
 from tokcli.render.train_summary import short_names
 
 _BAR_WIDTH = 12
@@ -36,7 +37,7 @@ def eval_view(texts: Mapping[str, Stats], screen: Screen) -> Iterator[Text]:
         ]
         for name, stats in zip(short_names(list(texts)), texts.values(), strict=True)
     ]
-    header = "text", "tokens", "", "bytes/token", "tokens/word", "unknown"
+    header = "Text", "Tokens", "", "Bytes/token", "Tokens/word", "Unknown"
     yield from heading("On the --eval text", screen)
     yield from table(rows, "<><>>>", screen, header)
 
@@ -56,8 +57,8 @@ def sweep_view(sizes: Sequence[SweepRow], held_out: bool, screen: Screen) -> Ite
         ]
         for size, cost, before in zip(sizes, costs, [0, *costs], strict=False)
     ]
-    embedding = f"embedding (×{sizes[0].embedding_parameters // sizes[0].vocab_size:,})"
-    header = "vocabulary", f"tokens/{unit}", "change", "bytes/token", embedding, "unknown"
+    embedding = f"Embedding (×{sizes[0].embedding_parameters // sizes[0].vocab_size:,})"
+    header = "Vocabulary", f"Tokens/{unit}", "Change", "Bytes/token", embedding, "Unknown"
     where = "on held-out text" if held_out else "on the corpus itself"
     yield from heading(f"Tokens per {unit} by vocabulary size", screen, where)
     yield from table(rows, ">" * len(header), screen, header)

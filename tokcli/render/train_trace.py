@@ -10,9 +10,8 @@ from rich.text import Text
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.escapes import visible
-from tokcli.render.tables import Cell, Screen, bar, heading, pad, remark, table
+from tokcli.render.tables import Cell, Screen, bar, fitting_row, heading, pad, remark, table
 from tokcli.render.tokens import cells, chip, clip, shown
-from tokcli.render.train_summary import fitting_row
 
 _RULES = {
     "frequency": "the pair that occurs most often",
@@ -73,10 +72,10 @@ def _step(so_far: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Tex
         [_number(count), _word(word, step.token, screen)] for word, count in step.words
     ]
     beside = Screen(screen.width - width, screen.color)
-    for pairs, word in zip_longest(left, table(words, "><", beside, ("count", "word"))):
+    for pairs, word in zip_longest(left, table(words, "><", beside, ("Count", "Word"))):
         yield Text.assemble(pad(pairs or "", width), word) if word else pairs
 
-    label, made = "merges so far: ", [shown(one.token) for one in so_far]
+    label, made = "Merges so far: ", [shown(one.token) for one in so_far]
     while len(made) > 2 and cells(label + "  ".join(made)) > screen.width:
         made[:2] = ["…"]
     yield clip(Text(label + "  ".join(made), "muted"), screen.width)
@@ -97,7 +96,7 @@ def _candidates(step: MergeStep, scored: bool, screen: Screen) -> Iterator[Text]
                 bar(share, _BAR_WIDTH, style or "muted"),
             ]
         )
-    return table(rows, "<>><", screen, ("  pair", "count", "score", ""))
+    return table(rows, "<>><", screen, ("  Pair", "Count", "Score", ""))
 
 
 def _word(word: tuple[bytes, ...], merged: bytes, screen: Screen) -> Text:
@@ -119,7 +118,7 @@ def _merge_table(steps: list[MergeStep], scored: bool, screen: Screen) -> Iterat
         for number, step in enumerate(steps, 1)
     ]
     yield from heading("Merge table", screen)
-    yield from table(rows, "><<>>", screen, ("step", "pair", "token", "count", "score"))
+    yield from table(rows, "><<>>", screen, ("Step", "Pair", "Token", "Count", "Score"))
 
 
 def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
@@ -139,7 +138,7 @@ def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
         rows.append(
             [str(number), *counts, fitting_row(examples, screen.width - _ROUND_FIGURES, "  ")]
         )
-    header = "round", "size", "log-likelihood", "pruned", "the closest calls, and their loss"
+    header = "Round", "Size", "Log-likelihood", "Pruned", "The closest calls, and their loss"
     yield from heading("Rounds", screen)
     yield from table(rows, ">>>><", screen, header)
     if len(rounds) == 1:

@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 
@@ -6,7 +7,9 @@ import pytest
 import xxhash
 
 from tests import data_sets
+from tests.caps import capped
 from tests.data_sets import contents, wait_for
+from tokcli.render.tables import Screen, fact, heading
 
 GPT2 = ("-t", "r50k_base")
 MANIFEST = "out/x.manifest.json"
@@ -64,6 +67,9 @@ def test_a_manifest_that_was_changed(cli, tmp_path, packed):
         ({"format": "other"}, 2, "is not a manifest"),
         ({"shards": [first]}, 1, "states 10 tokens, and its shards hold 7"),
         ({"shards": [first | {"tokens": 8}, second]}, 1, "does not hold the 8 tokens"),
+        ({"shards": [second, first]}, 2, "out of order"),
+        ({"shards": [first | {"tokens": -7}, second]}, 2, "damaged at shards.0.tokens"),
+        ({"options": packed["options"] | {"format": "llmc", "dtype": "int32"}}, 2, "no int32"),
         ({"shards": [first | {"path": "../a.jsonl"}]}, 2, "damaged at shards.0"),
     ]:
         (tmp_path / MANIFEST).write_text(json.dumps(packed | change))
@@ -147,3 +153,51 @@ def test_mistakes_write_nothing(cli, tmp_path, flags, said):
 def test_the_summary_shows_names_as_text(cli):
     shown = cli.terminal("pack", "--text", "a b", *GPT2, "-o", "\x1b[31m[bold]", "--color", "never")
     assert "\x1b" not in shown.out and "\\x1b[31m[bold].manifest.json" in shown.out
+
+
+def test_a_disk_that_fills_at_the_manifest_loses_no_unit(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("A line.\n" * 40)
+    command = ("pack", "a.txt", *GPT2, "--lines", "--unit-size", "16", "-o", "out/x", "--json")
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    assert cli("count", *GPT2, input="fills the cache").out
+    assert cli(*command, preexec_fn=little_room).error().startswith(f"Cannot write {MANIFEST}")
+    assert {path.suffix for path in (tmp_path / "out/x.unfinished").iterdir()} == {".receipt"}
+    report = cli(*command).json
+    assert (report["packed_units"], report["documents"]) == (0, 40)
+
+
+@pytest.mark.parametrize(("size", "said"), [(20 << 30, "limit is 1 GB"), (900 << 20, "is not a")])
+def test_a_huge_file_is_not_read_as_a_manifest(cli, tmp_path, size, said):
+    with open(tmp_path / "a.jsonl", "wb") as file:
+        file.write(b'{"text": "a"}\n')
+        file.truncate(size)
+    assert said in cli("pack", "--verify", "a.jsonl", **capped(megabytes=500)).error()
+
+
+def test_a_file_name_that_is_not_utf8_resumes_and_verifies(cli, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.txt")).write_text("a\nb\n")
+    command = (
+        "pack",
+        ".",
+        *GPT2,
+        "--lines",
+        "--unit-size",
+        "2",
+        "-o",
+        os.fsdecode(b"\xff"),
+        "--json",
+    )
+    assert cli(*command, "--part", "0/2").json["waiting_units"] == 1
+    report = cli(*command).json
+    assert (report["packed_units"], report["documents"]) == (1, 2)
+    assert "all 4 files match" in cli("pack", "--verify", os.fsdecode(b"\xff.manifest.json")).out
+
+
+def test_the_summary_has_the_look_of_every_report(cli, packed):
+    shown = cli.terminal("pack", "--verify", MANIFEST, "--color", "never", columns=60).out
+    screen = Screen(58, color=False)
+    drawn = [*heading("Verified", screen), *fact("Training", "10 tokens of 2 documents", screen)]
+    assert shown.splitlines()[:3] == [f" {line}".rstrip() for line in drawn]

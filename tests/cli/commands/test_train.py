@@ -71,7 +71,7 @@ def test_transformers_loads_the_folder_with_its_roles(cli, tmp_path):
         ([TOY, "--pattern", "("], "not valid"),
         ([TOY, "--algo", "lzw"], "--algo is one of"),
         ([TOY, "--sweep", "4,000"], "--sweep takes sizes"),
-        ([TOY, "--memory", "lots"], "--memory takes a size"),
+        ([TOY, "--memory", "lots"], "--memory takes a whole number"),
         ([TOY, "--mix", "a.txt"], "PATH=WEIGHT"),
         ([TOY, "--dim", 8], "--sweep"),
         ([TOY, "--eval", "missing.txt"], "missing.txt: no such file"),
@@ -110,13 +110,13 @@ def test_the_memory_cap_holds(tmp_path):
     # A small parent, since a child's peak starts at its parent's size.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)"
     )
-    command = [SCRIPT, "train", "noise.txt", "--vocab", "4000", "--memory", "72M", "--json"]
+    command = [SCRIPT, "train", "noise.txt", "--vocab", "4000", "--memory", "76M", "--json"]
     out = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=tmp_path)
     report, peak = out.splitlines()
     assert json.loads(report)["threshold"] > 1
-    assert int(peak) <= 72
+    assert int(peak) <= 76_000_000
 
 
 def test_the_trace_shows_ties_words_and_the_merge_table(cli):
@@ -124,7 +124,7 @@ def test_the_trace_shows_ties_words_and_the_merge_table(cli):
         " ".join(line.split())
         for line in cli("train", *TEXTBOOK, "--trace", "--max-merges", 4).out.splitlines()
     ]
-    steps = [line.rstrip("─ ") for line in lines if line.startswith("Step")]
+    steps = [line.rstrip("─ ") for line in lines if line.startswith("Step") and "→" in line]
     assert steps == [
         "Step 1 e + s → es a tie of 2 pairs",
         "Step 2 es + t → est",

@@ -1,10 +1,19 @@
 import json
+import os
+import resource
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import xxhash
 
 from tests import data_sets
-from tests.training import LANGUAGES
+from tests.caps import capped
+from tests.data_sets import contents
+from tests.training import LANGUAGES, PROSE
+from tokcli import _native
 from tokcli.cli import app
 from tokcli.engine.errors import TokcliError
 
@@ -64,10 +73,10 @@ def test_fair_parts_and_empty_parts(train):
 
 def test_memory_drops_the_same_pieces(train, capfd):
     Path("data/rare.txt").write_text(" ".join(f"{n:x}".translate(LETTERS) for n in range(400_000)))
-    train("data", "--memory", "72M", "-o", "whole.json")
+    train("data", "--memory", "76M", "-o", "whole.json")
     assert "the threshold is" in capfd.readouterr().err
     count_parts(train, 2, "data", "--unit-size", "200k")
-    train("--counts", "counts", "--memory", "72M")
+    train("--counts", "counts", "--memory", "76M")
     assert same("whole.json", "tokenizer.json")
 
 
@@ -86,7 +95,9 @@ def test_the_counts_of_several_corpora_join_and_bring_their_split(train, capfd):
 
 def test_the_layout_of_the_file(cli, tmp_path):
     assert cli("train", "--save-counts", "a", "--json", input="to be to be").json["pieces"] == 3
-    line, _, body = (tmp_path / "a").read_bytes().partition(b"\n")
+    data = (tmp_path / "a").read_bytes()
+    assert data[-16:] == xxhash.xxh3_128_digest(data[:-16])
+    line, _, body = data[:-16].partition(b"\n")
     header = json.loads(line)
     assert (header["format"], header["version"]) == ("tokcli-counts", 1)
     assert body == b"".join(
@@ -143,9 +154,54 @@ def test_counts_that_do_not_belong_together_are_refused(train):
     [
         (("--part", "0/2"), "Add --save-counts"),
         (("--save-counts", "a", "-o", "b.json"), "writes no tokenizer"),
+        (("--mix", "more=2", "--save-counts", "more/a"), "would be part of the corpus"),
         (("--save-counts", "data/a.jsonl"), "would be part of the corpus"),
     ],
 )
 def test_mistakes(train, flags, said):
     with pytest.raises(TokcliError, match=said):
         train("data", *flags)
+
+
+def test_parts_of_two_versions_are_refused_but_whole_counts_serve_any(train, monkeypatch):
+    train("data/e.txt", "--save-counts", "whole")
+    train("data", *UNITS, "--part", "0/2", "--save-counts", "counts/0")
+    monkeypatch.setattr(_native, "__version__", "9.0.0")
+    train("data", *UNITS, "--part", "1/2", "--save-counts", "counts/1")
+    with pytest.raises(TokcliError, match="version of tokcli"):
+        train("--counts", "counts")
+    train("--counts", "whole")
+
+
+def test_the_tokenizer_never_replaces_its_counts(train):
+    train("data", "--save-counts", "counts/all.json")
+    with pytest.raises(TokcliError, match="also an input"):
+        train("--counts", "counts", "-o", "counts/all.json")
+
+
+def test_a_full_disk_or_a_kill_leaves_the_earlier_counts(cli, tmp_path):
+    assert cli("train", "--text", "old", "--save-counts", "counts/0").out
+    before = contents(tmp_path / "counts")
+    command = ("train", PROSE, "--save-counts", "counts/0")
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    assert cli(*command, preexec_fn=little_room).error().startswith("Cannot write counts/0")
+    assert contents(tmp_path / "counts") == before
+
+    # Python ignores the signal of that limit. Left to itself, it kills in the middle of the write.
+    killed = "from signal import *; signal(SIGXFSZ, SIG_DFL); import tokcli.__main__ as m; m.main()"
+    arguments = [sys.executable, "-B", "-c", killed, *command]
+    ended = subprocess.run(arguments, cwd=tmp_path, preexec_fn=little_room, check=False)
+    assert ended.returncode == -signal.SIGXFSZ
+    assert (tmp_path / "counts/0").read_bytes() == before["0"]
+    assert cli("train", "--counts", "counts", "--json").json["bytes"] == 3
+
+
+def test_a_huge_file_or_a_pipe_is_refused_at_once(cli, tmp_path):
+    with open(tmp_path / "huge", "wb") as file:
+        file.truncate(20 << 30)
+    os.mkfifo(tmp_path / "pipe")
+    assert "is not a counts file" in cli("train", "--counts", "huge", **capped()).error()
+    assert "a folder or a pipe" in cli("train", "--counts", "pipe", **capped()).error()

@@ -72,7 +72,7 @@ def test_the_engine_agrees_with_the_reference(name):
 def test_the_summary_tells_the_truth(name):
     summary, tokenizer = summarize(trained(name)), Tokenizer.from_spec(trained(name).spec)
     assert summary.lossless == all(tokenizer.decode(tokenizer.encode(t)) == t for t in TEXTS)
-    assert sum(summary.parts.values()) == tokenizer.vocab_size
+    assert sum(summary.composition.values()) == tokenizer.vocab_size
     texts = [path.read_bytes() for path in CORPUS]
     tokens = sum(tokenizer.count(text, allow_special=True) for text in texts)
     assert summary.bytes_per_token == pytest.approx(sum(map(len, texts)) / tokens, rel=1e-3)
@@ -190,7 +190,7 @@ def test_any_accepted_recipe_gives_a_file_that_stock_tokenizers_reads_alike(seed
             continue
     learned = on_text(" ".join(TEXTS[:5]), vocab=700, **settings)
     ours, theirs = Tokenizer.from_spec(learned.spec), stock(learned.spec)
-    assert sum(summarize(learned).parts.values()) == theirs.get_vocab_size() <= 700, settings
+    assert sum(summarize(learned).composition.values()) == theirs.get_vocab_size() <= 700, settings
     for text in TEXTS:
         assert ours.encode(text, allow_special=True, add_special=True) == theirs.encode(text).ids
         assert learned.recipe.losses or ours.decode(ours.encode(text)) == text, settings

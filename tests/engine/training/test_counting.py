@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import struct
 import tempfile
 from collections import Counter
 
@@ -15,6 +16,7 @@ from tokcli.engine.reference.pieces import split
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.training import counting
+from tokcli.engine.training.counts import Sum
 from tokcli.engine.training.memory import least_memory
 from tokcli.engine.training.recipe import Recipe
 
@@ -62,7 +64,10 @@ def test_small_blocks_give_the_counts_of_the_whole(name):
 
 def test_counts_add_up_and_pickle_as_sorted_bytes():
     whole = count([PROSE, CODE])
-    joined = pickle.loads(pickle.dumps(count([CODE]))) + count([PROSE])
+    total = Sum(whole.splitting)
+    total.add(pickle.loads(pickle.dumps(count([CODE]))))
+    total.add(count([PROSE]))
+    joined = total.take()
     assert joined.sources[0].pieces.to_bytes() == whole.sources[0].pieces.to_bytes()
     assert (joined.bytes, joined.documents) == (whole.bytes, 2)
     assert pieces_of({"b": 1, "a": 2}).to_bytes().hex() == (
@@ -70,17 +75,14 @@ def test_counts_add_up_and_pickle_as_sorted_bytes():
     )
 
 
-def test_counts_that_were_split_differently_are_not_joined():
-    with pytest.raises(TokcliError, match="split differently"):
-        count([PROSE]) + count([PROSE], Recipe(split="gpt2"))
-
-
 def test_cut_records_are_refused(tmp_path):
     cut = pieces_of({"word": 3}).to_bytes()[:-1]
     (tmp_path / "run").write_bytes(cut)
-    with pytest.raises(TokcliError, match="cut short"):
-        Pieces([cut])
-    with pytest.raises(TokcliError, match="cannot read the counts"):
+    never, empty = (struct.pack("<QI", 0, 1) + b"a", struct.pack("<QI", 1, 0))
+    for records in (cut, never, empty, struct.pack("<QI", 2**63, 1) + b"a"):
+        with pytest.raises(TokcliError, match="damaged"):
+            Pieces([records])
+    with pytest.raises(TokcliError, match="Cannot read the counts"):
         list(SortedRuns([str(tmp_path / "run")], 1))
 
 

@@ -24,7 +24,7 @@ def write(tmp_path, monkeypatch):
 
 
 def shares(learned):
-    return {source.name: round(source.share, 3) for source in summarize(learned).sources}
+    return {source.path: round(source.share, 3) for source in summarize(learned).sources}
 
 
 def test_weights_are_shares_of_the_mix(write):

@@ -21,7 +21,7 @@ shard_flag = panel("Shards")
 _LAYOUTS = "bin (default, nanoGPT), npy, llmc or megatron."
 
 
-@command(without=("add_special",))
+@command(without=("add_special", "no_ignore"))
 def pack(
     path: Annotated[
         str | None, shard_flag("--output -o", "What the files' names start with.", "PREFIX")
@@ -42,7 +42,7 @@ def pack(
         str | None, shard_flag("--verify", "Check shards, and exit 1 on a fault.", "MANIFEST")
     ] = None,
     eos: Annotated[
-        bool, special_flag("--eos/--no-eos", "End each document with EOS, as is the default.")
+        bool, special_flag("--eos/--no-eos", "End each document with EOS. Default: on.")
     ] = True,
     bos: Annotated[bool, special_flag("--bos", "Start each document with BOS.")] = False,
     eos_id: Annotated[int | None, special_flag("--eos-id", "Use this ID as EOS.", "ID")] = None,

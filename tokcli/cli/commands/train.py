@@ -15,8 +15,8 @@ from tokcli.cli.options import (
 )
 from tokcli.cli.settings import Output
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.training.cutting import SplitName
 from tokcli.engine.training.recipe import Algorithm, AlphabetName, Form, Score
+from tokcli.engine.training.splitting import SplitName
 
 model = panel("Model")
 text = panel("Splitting and normalizing")
@@ -25,9 +25,10 @@ mixing = panel("Language mix")
 watch = panel("Watching and judging")
 
 _SPLITS = "o200k (default), cl100k, gpt2, whitespace, bert, sentencepiece or none."
+_TEMPLATES = "Add its markers and save it: chatml, llama2, llama3, mistral or gemma."
 
 
-@command(formats=("table", "json"), without=("path",))
+@command(formats=("table", "json"), without=("path", "no_ignore"))
 def train(
     vocab: Annotated[
         int | None, model("--vocab", "Tokens in all, special ones too. Default: 32000.", "N")
@@ -37,10 +38,12 @@ def train(
         model("--algo", "bpe (default), wordpiece, unigram, word or char.", "NAME"),
     ] = None,
     score: Annotated[
-        Score | None, model("--score", "WordPiece: gain (default), ratio or frequency.", "NAME")
+        Score | None,
+        model("--score", "WordPiece merges by gain (default), ratio or frequency.", "NAME"),
     ] = None,
     alphabet: Annotated[
-        AlphabetName | None, model("--alphabet", "bytes (BPE's default) or chars.", "NAME")
+        AlphabetName | None,
+        model("--alphabet", "Base symbols: bytes (BPE's default) or chars.", "NAME"),
     ] = None,
     byte_fallback: Annotated[
         bool | None,
@@ -55,12 +58,16 @@ def train(
     superwords: Annotated[bool, model("--superwords", "Learn tokens that span words.")] = False,
     split: Annotated[SplitName | None, text("--split", _SPLITS, "NAME")] = None,
     pattern: Annotated[str | None, text("--pattern", "Split by this pattern.", "REGEX")] = None,
-    normalize: Annotated[Form | None, text("--normalize", "nfc or nfkc.", "FORM")] = None,
+    normalize: Annotated[
+        Form | None, text("--normalize", "The Unicode form: nfc or nfkc.", "FORM")
+    ] = None,
     lowercase: Annotated[bool, text("--lowercase", "Fold text to lower case.")] = False,
     special: Annotated[
         list[str] | None,
         special_flag(
-            "--special", "Repeatable. Roles: bos eos pad unk mask cls sep.", "[ROLE=]TOKEN"
+            "--special",
+            "A control token. Repeatable. Roles: bos eos pad unk mask cls sep.",
+            "[ROLE=]TOKEN",
         ),
     ] = None,
     no_default_special: Annotated[
@@ -68,14 +75,15 @@ def train(
     ] = False,
     chat_template: Annotated[
         str | None,
-        special_flag("--chat-template", "chatml, llama2, llama3, mistral or gemma.", "NAME"),
+        special_flag("--chat-template", _TEMPLATES, "NAME"),
     ] = None,
     max_merges: Annotated[int | None, limit("--max-merges", "Stop after N merges.", "N")] = None,
     min_count: Annotated[
         int | None, limit("--min-count", "Learn nothing that is rarer.", "N")
     ] = None,
     max_token_length: Annotated[
-        int | None, limit("--max-token-length", "In the alphabet's bytes or chars.", "N")
+        int | None,
+        limit("--max-token-length", "The longest token, in the alphabet's bytes or chars.", "N"),
     ] = None,
     memory: Annotated[
         str | None, limit("--memory", "A cap such as 2G; rare pieces are dropped.", "SIZE")

@@ -1,9 +1,9 @@
 """`tokcli pack`, once its flags are parsed."""
 
 import os
+import sys
 import time
 from collections.abc import Sequence
-from functools import partial
 from typing import cast
 
 from tokcli.cli.amounts import parse_amount, parse_part
@@ -12,9 +12,11 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.units import UNIT_SIZE
 from tokcli.engine.tools.pack.job import Job
-from tokcli.engine.tools.pack.manifest import Layout, Shard
+from tokcli.engine.tools.pack.manifest import Layout, Options, Shard
 from tokcli.engine.tools.pack.options import SHARD_SIZE, choose_options
 from tokcli.engine.tools.pack.packing import Packer
+from tokcli.render.pack import packed_view, verified_view
+from tokcli.render.progress import wants_color
 
 
 def pack(
@@ -58,8 +60,7 @@ def pack(
         manifest = job.manifest_path if outcome.manifest else None
         output.write_json(
             {
-                **_report(manifest, options.fingerprint, outcome.shards),
-                "dtype": options.dtype,
+                **_report(manifest, tokenizer.name, tokenizer.fingerprint, options, outcome.shards),
                 "units": outcome.units,
                 "packed_units": outcome.packed,
                 "waiting_units": outcome.waiting,
@@ -67,24 +68,22 @@ def pack(
             }
         )
     else:
-        from tokcli.render.pack import packed_view
-        from tokcli.render.tables import Drawing
-
-        output.show(Drawing(partial(packed_view, outcome, packer, job.manifest_path, seconds)))
+        color = wants_color(output.color, sys.stdout)
+        output.write(packed_view(outcome, packer, job.manifest_path, seconds, color))
 
 
 def verify(path: str, choice: TokenizerChoice, output: Output, *, as_json: bool) -> None:
     from tokcli.engine.tools.pack import reading
-    from tokcli.render.pack import verified_view
-    from tokcli.render.tables import Drawing
 
     named = choice.ref or choice.model
     expected = choice.load(output.observer).fingerprint if named else choice.expect
-    manifest = reading.verify(path, expected, output.observer)
+    found = reading.verify(path, expected, output.observer)
     if as_json or output.format == "json":
-        output.write_json(_report(path, manifest.fingerprint, manifest.shards))
+        output.write_json(
+            _report(path, found.tokenizer, found.fingerprint, found.options, found.shards)
+        )
     else:
-        output.show(Drawing(partial(verified_view, manifest)))
+        output.write(verified_view(found, wants_color(output.color, sys.stdout)))
 
 
 def _prefix(path: str | None) -> str:
@@ -96,10 +95,18 @@ def _prefix(path: str | None) -> str:
     return path
 
 
-def _report(manifest: str | None, fingerprint: str, shards: Sequence[Shard]) -> dict[str, object]:
+def _report(
+    manifest: str | None,
+    tokenizer: str,
+    fingerprint: str,
+    options: Options,
+    shards: Sequence[Shard],
+) -> dict[str, object]:
     return {
         "manifest": manifest,
+        "tokenizer": tokenizer,
         "fingerprint": fingerprint,
+        "dtype": options.dtype,
         "shards": len(shards),
         "documents": sum(shard.documents for shard in shards),
         "tokens": sum(shard.tokens for shard in shards),

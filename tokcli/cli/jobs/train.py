@@ -6,10 +6,9 @@ import os
 import re
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
@@ -22,13 +21,6 @@ from tokcli.engine.training import api
 from tokcli.engine.training.learning import Learned
 from tokcli.engine.training.recipe import DEFAULT_VOCAB, Recipe
 from tokcli.engine.training.sources import open_judging
-from tokcli.engine.training.summary import examples, summarize
-
-if TYPE_CHECKING:
-    from tokcli.engine.streams.documents import Documents
-    from tokcli.engine.tools.heldout import SweepRow
-    from tokcli.engine.tools.measure import Stats
-
 
 DEFAULT_DIMENSION = 4096
 _SPREADING = ("part", "ray", "unit_size", "save_counts", "counts")
@@ -50,7 +42,11 @@ def train(
     if template:
         flags["special"] = template.after(flags.get("special", ()))
     spreading = {name: flags.pop(name) for name in _SPREADING if name in flags}
-    recipe = _recipe(**flags)
+    recipe, spread = _recipe(**flags), None
+    if dim is not None and not recipe.sweep:
+        raise TokcliError(
+            "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
+        )
     if spreading:
         from tokcli.cli.jobs.train_parts import Spread
 
@@ -58,20 +54,22 @@ def train(
         if spread.save_counts is not None:
             spread.save(output, target)
             return
-    if dim is not None and not recipe.sweep:
-        raise TokcliError(
-            "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
-        )
-    path = _destination(target, force, [*inputs.paths, *recipe.mix, *recipe.eval])
-    judging = open_judging(inputs, recipe, output.threads, output.observer)
-    learned = spread.learn(output) if spreading else _learn(inputs, recipe, output)
+    read = [*inputs.paths, *recipe.mix, *recipe.eval, *(spread.files if spread else ())]
+    path = _destination(target, force, read)
+    threads, observer = output.threads, output.observer
+    judging = open_judging(inputs, recipe, threads, observer)
+    learn = spread.read(output) if spread else api.read(inputs, recipe, threads, observer)
+    learned = _on_another_thread(learn, output)
     save_with_template(learned.spec, template, path, output.observer)
     if target is None and (setting := overriding_setting()):
         output.observer.warning(
             f"{setting} names another tokenizer, so this one is not the default. "
             f"Use it with -t {path}."
         )
-    report = _Report(learned, path, time.perf_counter() - started)
+
+    from tokcli.cli.jobs.train_report import Report
+
+    report = Report(learned, path, time.perf_counter() - started)
     if judging:
         report.judge(judging, dim or DEFAULT_DIMENSION)
     if output.format == "json":
@@ -80,80 +78,17 @@ def train(
         output.show(*report.drawings())
 
 
-def _learn(inputs: Inputs, recipe: Recipe, output: Output) -> Learned:
-    """Learns on another thread, so that Ctrl-C need not wait for a long native call.
-
-    Learning takes one core, so a second imports rich meanwhile.
-    """
-    tasks: list[Callable[[], object]] = [
-        api.read(inputs, recipe, output.threads, output.observer),
-        partial(import_module, "tokcli.render.train_summary"),
-    ]
+def _on_another_thread(learn: Callable[[], Learned], output: Output) -> Learned:
+    """There, Ctrl-C need not wait for a long native call. A spare core imports the report."""
+    modules = ["tokcli.cli.jobs.train_report"]
+    modules += ["tokcli.render.train_summary"] * (output.format != "json")
+    tasks: list[Callable[[], object]] = [learn, *(partial(import_module, m) for m in modules)]
     try:
-        learned, _ = ordered_map(lambda task: task(), tasks, output.threads)
+        learned, *_ = ordered_map(lambda task: task(), tasks, output.threads)
     except BaseException:
         output.observer.hide_bars()
         raise
     return cast(Learned, learned)
-
-
-class _Report:
-    """Each part is imported only if it is wanted, since a run may take under a second."""
-
-    def __init__(self, learned: Learned, path: str, seconds: float) -> None:
-        self._learned, self._path, self._seconds = learned, path, seconds
-        self._summary = summarize(learned)
-        self._texts: dict[str, Stats] = {}
-        self._sizes: list[SweepRow] = []
-
-    def judge(self, documents: Documents, dimension: int) -> None:
-        from tokcli.engine.tools import heldout
-
-        if self._learned.recipe.eval:
-            self._texts = heldout.judge(self._learned.spec, documents)
-        if self._learned.recipe.sweep:
-            self._sizes = heldout.sweep(self._learned.specs.values(), documents, dimension)
-
-    def as_json(self) -> dict[str, object]:
-        from tokcli.engine.fingerprint import fingerprint
-
-        trace = self._learned.trace
-        optional = {
-            "trace": trace and trace.as_json(),
-            "eval": [{"path": path, **stats.report()} for path, stats in self._texts.items()],
-            "sweep": [
-                {"vocab_size": row.vocab_size, "embedding_parameters": row.embedding_parameters}
-                | row.stats.report()
-                for row in self._sizes
-            ],
-        }
-        return {
-            "path": self._path,
-            "fingerprint": fingerprint(self._learned.spec),
-            "seconds": round(self._seconds, 3),
-            **asdict(self._summary),
-            **{key: value for key, value in optional.items() if value},
-        }
-
-    def drawings(self) -> list[object]:
-        from tokcli.render.tables import Drawing
-        from tokcli.render.train_summary import summary_view
-
-        learned, summary, recipe = self._learned, self._summary, self._learned.recipe
-        views = [
-            partial(summary_view, summary, examples(learned), recipe, self._path, self._seconds)
-        ]
-        if learned.trace:
-            from tokcli.render.train_trace import trace_view
-
-            merges = summary.parts.get("merges", 0)
-            views.insert(0, partial(trace_view, learned.trace, recipe, merges))
-        if self._texts or self._sizes:
-            from tokcli.render.train_sweep import eval_view, sweep_view
-
-            views += [partial(eval_view, self._texts)] * bool(self._texts)
-            views += [partial(sweep_view, self._sizes, bool(recipe.eval))] * bool(self._sizes)
-        return list(map(Drawing, views))
 
 
 def _recipe(
@@ -166,10 +101,13 @@ def _recipe(
     **flags: Any,
 ) -> Recipe:
     sizes = _sizes(sweep)
+    if memory is not None:
+        from tokcli.cli.amounts import parse_amount
+
+        flags["memory"] = parse_amount("--memory", memory, 0)
     return Recipe(
         vocab=max(sizes, default=DEFAULT_VOCAB) if vocab is None else vocab,
         sweep=sizes,
-        memory=None if memory is None else _bytes(memory),
         mix=_weights(mix),
         default_special=not no_default_special,
         **flags,
@@ -204,13 +142,6 @@ def _sizes(sweep: str | None) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*[1-9]\d{0,9}(\s*,\s*[1-9]\d{0,9})*\s*", sweep):
         raise TokcliError(f"--sweep takes sizes with commas, as in 4000,8000,16000; not {sweep}.")
     return tuple(sorted(set(map(int, sweep.split(",")))))
-
-
-def _bytes(size: str) -> int:
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", size.strip().upper())
-    if not match:
-        raise TokcliError(f"--memory takes a size such as 512M or 2G; not {size}.")
-    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
 def _weights(mix: Sequence[str]) -> dict[Any, float]:

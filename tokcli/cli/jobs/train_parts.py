@@ -1,18 +1,21 @@
 """`tokcli train` with --part, --ray, --save-counts or --counts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.files import WholeFile
 from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.pool import ordered_map
 from tokcli.engine.streams.units import UNIT_SIZE
+from tokcli.engine.training import parts
 from tokcli.engine.training.counts import Counts
-from tokcli.engine.training.counts_file import Origin, read_headers, write_counts
-from tokcli.engine.training.joining import fitted, learn_from, read_files
+from tokcli.engine.training.counts_file import Origin, counts_bytes
+from tokcli.engine.training.joining import learn_from
 from tokcli.engine.training.learning import Learned
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.sources import open_corpus
@@ -46,61 +49,62 @@ class Spread:
         if self.counts and self.recipe.sweep and not self.recipe.eval:
             raise TokcliError("--sweep needs a text to judge by, and counts hold none. Add --eval.")
 
+    @property
+    def files(self) -> list[str]:
+        """Those of `--counts`."""
+        return list(parts.list_files(self.counts))
+
     def save(self, output: Output, target: str | None) -> None:
         path = self.save_counts or ""
         if target is not None:
             raise TokcliError("--save-counts writes no tokenizer. Drop -o, or give it to --counts.")
-        _check_writable(path, self.inputs)
+        _check_writable(path, [*self.inputs.paths, *map(os.fspath, self.recipe.mix)])
         if self.recipe.memory is not None:
             output.observer.warning("--memory applies when learning. To count in less, add parts.")
         counts, origin = self._count(output)
-        write_counts(path, counts, origin)
+        # Sorting is a long native call, and on another thread Ctrl-C need not wait for it.
+        (stretches,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
+        try:
+            with WholeFile(path) as file:
+                file.writelines(stretches)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, path) from error
         if output.format == "json":
             pieces = sum(len(source.pieces) for source in counts.sources)
             report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pieces}
             output.write_json(report | {"bytes": counts.bytes, "documents": counts.documents})
         else:
-            from tokcli.render.pack import counted_view
             from tokcli.render.tables import Drawing
+            from tokcli.render.train_summary import counted_view
 
             output.show(Drawing(partial(counted_view, counts, origin, path)))
 
-    def learn(self, output: Output) -> Learned:
-        observer = output.observer
-        if self.counts:
-            files = read_headers([*_listed(self.counts)])
-            recipe = fitted(self.recipe, files, observer)
-            return learn_from(read_files(files, observer), self.inputs, recipe, observer)
-        return learn_from([self._count(output)[0]], self.inputs, self.recipe, observer)
+    def read(self, output: Output) -> Callable[[], Learned]:
+        """Counts the corpus or checks the files, and returns the call that learns."""
+        recipe, observer = self.recipe, output.observer
+        if not self.counts:
+            return partial(learn_from, [self._count(output)[0]], self.inputs, recipe, observer)
+        headers = parts.read_headers(self.files)
+        recipe = parts.fitted(recipe, headers, observer)
+        terms = parts.read_files(headers, observer)
+        return partial(learn_from, terms, self.inputs, recipe, observer)
 
     def _count(self, output: Output) -> tuple[Counts, Origin]:
         inputs, recipe = self.inputs, self.recipe
         part, size = parse_part(self.part), parse_amount("--unit-size", self.unit_size, UNIT_SIZE)
-        recipe.cutting.pipeline()  # a bad pattern is reported before anything is read
         corpus = open_corpus(inputs, recipe, output.threads, output.observer)
         return count_units(
-            corpus, recipe.cutting, size, part, self.ray, output.threads, output.observer
+            corpus, recipe.splitting, size, part, self.ray, output.threads, output.observer
         )
 
 
-def _listed(paths: Sequence[str]) -> Iterator[str]:
-    """A folder stands for its files, but for hidden ones such as the draft of a killed job."""
-    for path in paths:
-        if not os.path.isdir(path):
-            yield path
-        elif names := sorted(name for name in os.listdir(path) if not name.startswith(".")):
-            yield from (os.path.join(path, name) for name in names)
-        else:
-            raise TokcliError(f"{path} holds no counts file.")
-
-
-def _check_writable(path: str, inputs: Inputs) -> None:
+def _check_writable(path: str, corpus: Sequence[str]) -> None:
     """Whatever would stop the saving is refused before the long part."""
     if os.path.basename(path) in ("", "-") or os.path.isdir(path):
         raise TokcliError("--save-counts names a file, as in --save-counts counts/0.counts.")
     real = os.path.realpath(path)
-    for source in inputs.paths:
-        if os.path.commonpath([real, os.path.realpath(source)]) == os.path.realpath(source):
+    for source in corpus:
+        if os.path.join(real, "").startswith(os.path.join(os.path.realpath(source), "")):
             raise TokcliError(f"{path} would be part of the corpus {source}. Save it elsewhere.")
     folder = os.path.dirname(real)
     os.makedirs(folder, exist_ok=True)

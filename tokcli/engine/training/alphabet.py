@@ -8,7 +8,6 @@ from tokcli._native import Pieces
 from tokcli.engine.bytelevel import BYTE_OF
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.reference.unknown import BYTE_TOKENS
-from tokcli.engine.reference.wordpiece import PREFIX
 from tokcli.engine.spec import SPACE_MARK
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.refusals import too_small
@@ -50,8 +49,8 @@ def fixed_tokens(recipe: Recipe) -> tuple[str, ...]:
 
 def required_characters(recipe: Recipe) -> str:
     """Characters that must be tokens for decoding to be right, even if the corpus lacks them."""
-    required = SPACE_MARK if recipe.cutting.split == "sentencepiece" else ""
-    keeps_brackets = recipe.cutting.split in (None, "none", "whitespace", "sentencepiece")
+    required = SPACE_MARK if recipe.splitting.split == "sentencepiece" else ""
+    keeps_brackets = recipe.splitting.split in (None, "none", "whitespace", "sentencepiece")
     if recipe.algo == "unigram" and recipe.falls_back and keeps_brackets:
         required += "<0x123456789ABCDEF>"  # or the text <0x41> would be cut as the byte of A
     return required
@@ -71,7 +70,7 @@ def covered_characters(pieces: Pieces, recipe: Recipe) -> dict[str, tuple[int, b
 
 def character_alphabet(characters: dict[str, tuple[int, bool]], recipe: Recipe) -> Alphabet:
     """Plain characters in code point order, and then those with `##` or an end-of-word marker."""
-    prefix, suffix = PREFIX if recipe.algo == "wordpiece" else "", recipe.end_of_word or ""
+    prefix, suffix = recipe.continuing_prefix, recipe.end_of_word or ""
     forms = {
         one: (one, prefix + one, prefix + one + suffix, one + suffix)
         if has_neighbours

@@ -12,7 +12,6 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.counting import count
-from tokcli.engine.training.cutting import SplitName
 from tokcli.engine.training.learning import Learned, learn
 from tokcli.engine.training.recipe import (
     DEFAULT_VOCAB,
@@ -23,7 +22,8 @@ from tokcli.engine.training.recipe import (
     Recipe,
     Score,
 )
-from tokcli.engine.training.sources import count_judges, open_corpus, open_eval
+from tokcli.engine.training.sources import count_judges, open_corpus
+from tokcli.engine.training.splitting import SplitName
 
 
 class Settings(TypedDict, total=False):
@@ -69,26 +69,19 @@ def train(
         raise TokcliError("There is nothing to train on. Give a list of files or folders.")
     if recipe.eval and not recipe.fair:
         raise TokcliError("eval is what fair=True judges by. Add that, or drop it.")
-    learned = run(Inputs(paths, lines=lines, field=field), recipe, threads, observer)
+    learned = read(Inputs(paths, lines=lines, field=field), recipe, threads, observer)()
     return Tokenizer.from_spec(learned.spec)
-
-
-def run(inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer) -> Learned:
-    return read(inputs, recipe, threads, observer)()
 
 
 def read(
     inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
 ) -> Callable[[], Learned]:
     """Counts the corpus, and returns the call that learns from it."""
-    recipe.cutting.pipeline()  # a bad pattern is reported before anything is read
     corpus = open_corpus(inputs, recipe, threads, observer)
     if recipe.score == "ratio":
         observer.notice(
             "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
         )
-    judges = None
-    if recipe.fair:
-        judges = count_judges(list(corpus), open_eval(inputs, recipe), recipe, observer)
+    judges = count_judges(list(corpus), inputs, recipe, observer)
     counts = count(corpus, recipe, observer)
     return partial(learn, counts, recipe, observer, judges)

@@ -1,4 +1,4 @@
-"""Puts a learned model into the pipeline that its corpus was cut by."""
+"""Puts a learned model into the pipeline that its corpus was split by."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ _BYTE_LEVEL = spec.ByteLevel(use_regex=False)
 
 
 def assemble(model: spec.Model, recipe: Recipe) -> spec.Spec:
-    cutting = recipe.cutting
-    splitters = cutting.splitters
+    splitting = recipe.splitting
+    splitters = splitting.splitters
     if recipe.uses_bytes:
-        splitters = (spec.ByteLevel(),) if cutting.split == "gpt2" else (*splitters, _BYTE_LEVEL)
+        splitters = (spec.ByteLevel(),) if splitting.split == "gpt2" else (*splitters, _BYTE_LEVEL)
     return spec.Spec(
-        added=cutting.added,
-        normalizers=cutting.normalizers,
+        added=splitting.added,
+        normalizers=splitting.normalizers,
         splitters=splitters,
         model=model,
         post=recipe.specials.post,
@@ -33,14 +33,14 @@ def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
         return (spec.WordPieceDecoder(),)
     if recipe.end_of_word:
         return (spec.EndOfWordDecoder(recipe.end_of_word),)
-    if recipe.algo == "word" and recipe.cutting.drops_whitespace:
+    if recipe.algo == "word" and recipe.splitting.drops_whitespace:
         return ()
     joining: tuple[spec.Decoder, ...] = (spec.Fuse(),)
     if recipe.uses_bytes:
         joining = (spec.ByteLevelDecoder(),)
     elif recipe.falls_back:
         joining = (spec.ByteFallback(), spec.Fuse())
-    if recipe.cutting.split != "sentencepiece":
+    if recipe.splitting.split != "sentencepiece":
         return joining
     spaces = spec.Replace(spec.Pattern(spec.SPACE_MARK, "literal"), " ")
     steps = (*joining, spaces) if recipe.uses_bytes else (spaces, *joining)
@@ -48,7 +48,7 @@ def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
 
 
 def piece_encoder(model: spec.Model, recipe: Recipe) -> Callable[[Pieces], Pieces]:
-    """Turns counted pieces into their IDs, without cutting or normalizing them again."""
+    """Turns counted pieces into their IDs, without splitting or normalizing them again."""
     bare = spec.Spec(model=model, splitters=(_BYTE_LEVEL,) * recipe.uses_bytes)
     engine = Tokenizer.from_spec(bare).engine
 

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from tokcli._native import Pipeline, Tally
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.blocks import Block
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.training.counts import Counts, SourceCounts
-from tokcli.engine.training.cutting import Cutting
 from tokcli.engine.training.memory import while_counting
 from tokcli.engine.training.recipe import Recipe
+from tokcli.engine.training.splitting import Splitting
 
 
 def count_source(
     name: str,
     documents: Documents,
-    cutting: Cutting | Pipeline,
+    splitting: Splitting | Pipeline,
     after_block: Callable[[Tally], None] = lambda tally: None,
     on_block: Callable[[Block], None] = lambda block: None,
 ) -> SourceCounts:
-    pipeline = cutting.pipeline() if isinstance(cutting, Cutting) else cutting
+    pipeline = splitting.pipeline() if isinstance(splitting, Splitting) else splitting
     tally, size = Tally(), 0
 
     def work(block: Block) -> int:
@@ -40,9 +39,11 @@ def count_source(
 
 def count(corpus: Mapping[str, Documents], recipe: Recipe, observer: Observer = SILENT) -> Counts:
     """Counts each named source. Under `recipe.memory`, the rarest pieces may be dropped."""
-    cutting, names = recipe.cutting, sorted(corpus)
+    splitting, names = recipe.splitting, sorted(corpus)
     if recipe.memory is None:
-        return Counts(cutting, tuple(count_source(name, corpus[name], cutting) for name in names))
+        return Counts(
+            splitting, tuple(count_source(name, corpus[name], splitting) for name in names)
+        )
 
     from tokcli.engine.training.spill import Spill
 
@@ -51,8 +52,6 @@ def count(corpus: Mapping[str, Documents], recipe: Recipe, observer: Observer = 
         for name in names:
             documents = corpus[name]
             documents.threads, limit = while_counting(recipe.memory, documents.threads)
-            source = count_source(name, documents, cutting, spill.when_above(limit, name))
-            spill.write(name, source.pieces)
-            sources.append(replace(source, pieces=Tally().take()))
-            del source  # its pieces are on disk, and the next source needs the room
-        return spill.load(Counts(cutting, tuple(sources)), recipe, recipe.memory, observer)
+            when_full = spill.when_above(limit, name)
+            sources.append(spill.take(count_source(name, documents, splitting, when_full)))
+        return spill.load(Counts(splitting, tuple(sources)), recipe, recipe.memory, observer)

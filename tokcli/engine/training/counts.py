@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tokcli._native import Pieces, Tally
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.training.cutting import Cutting
+from tokcli.engine.training.splitting import Splitting
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class SourceCounts:
 class Counts:
     """It pickles, and `Pieces.to_bytes` gives the same bytes for the same text."""
 
-    cutting: Cutting
+    splitting: Splitting
     sources: tuple[SourceCounts, ...]  # sorted by name
     threshold: int = 1  # pieces with a lower count were dropped
 
@@ -34,21 +33,24 @@ class Counts:
     def documents(self) -> int:
         return sum(source.documents for source in self.sources)
 
-    def __add__(self, other: Counts) -> Counts:
-        """The counts of both corpora. Sources of the same name become one."""
-        if self.cutting != other.cutting:
-            raise TokcliError("These counts were split differently, so they cannot be joined.")
-        if self.threshold > 1 or other.threshold > 1:
-            raise TokcliError("These counts lack their rare pieces, so they cannot be joined.")
-        sources = {source.name: source for source in self.sources}
-        for new in other.sources:
-            if (old := sources.get(new.name)) is not None:
-                pieces = weighted_sum([(old.pieces, 1), (new.pieces, 1)])
-                new = SourceCounts(
-                    new.name, pieces, old.bytes + new.bytes, old.documents + new.documents
-                )
-            sources[new.name] = new
-        return Counts(self.cutting, tuple(sources[name] for name in sorted(sources)))
+
+class Sum:
+    """Adds counts in one table for each source, so that a term is not read more than once."""
+
+    def __init__(self, splitting: Splitting, names: Iterable[str] = ()) -> None:
+        self._splitting = splitting
+        self._sources = {name: (Tally(), 0, 0) for name in names}
+
+    def add(self, counts: Counts) -> None:
+        for source in counts.sources:
+            tally, size, documents = self._sources.get(source.name) or (Tally(), 0, 0)
+            tally.add(source.pieces, 1)
+            self._sources[source.name] = tally, size + source.bytes, documents + source.documents
+
+    def take(self) -> Counts:
+        sources = sorted(self._sources.items())
+        counted = (SourceCounts(name, tally.take(), *rest) for name, (tally, *rest) in sources)
+        return Counts(self._splitting, tuple(counted))
 
 
 def weighted_sum(terms: Iterable[tuple[Pieces, int]]) -> Pieces:

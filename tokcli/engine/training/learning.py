@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tokcli._native import Pieces, return_memory
 from tokcli.engine.errors import TokcliError
@@ -17,7 +18,9 @@ from tokcli.engine.training.merges import MergeList
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.sources import Corpus, mixed
 from tokcli.engine.training.superwords import learn_superwords
-from tokcli.engine.training.trace import Trace
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,15 @@ def learn(
     judges: Mapping[str, tuple[Pieces, float]] | None = None,
 ) -> Learned:
     """`judges` is what `sources.count_judges` gives, for `--fair`."""
-    if counts.cutting != recipe.cutting:
+    if counts.splitting != recipe.splitting:
         raise TokcliError("The counts were split in another way than these settings ask for.")
     corpus = mixed(counts, recipe, judges or {})
     return_memory()
-    trace = Trace() if recipe.trace else None
+    trace = None
+    if recipe.trace:
+        from tokcli.engine.training.trace import Trace
+
+        trace = Trace()
     sizes = sorted({recipe.vocab, *recipe.sweep})
     models: dict[int, Model] = {}
     merges = None

@@ -31,6 +31,11 @@ def _per_byte(recipe: Recipe) -> int:
     return {"bpe": 24, "wordpiece": 40, "unigram": 56}.get(recipe.algo, 8)
 
 
+def megabytes(size: int) -> str:
+    """Rounded up, as `--memory` takes it."""
+    return f"{-(-size // 10**6)}M"
+
+
 def least_memory(recipe: Recipe) -> int:
     return max(_overhead(recipe), _INTERPRETER + _PER_THREAD) + 8 * _MB
 
@@ -53,7 +58,7 @@ def threshold(recipe: Recipe, memory: int, histogram: Mapping[int, tuple[int, in
         if count == max(histogram):
             raise TokcliError(
                 "--memory cannot hold even the commonest pieces of this corpus. "
-                f"Give at least {-((free - memory) >> 20)}M, or split the text more finely."
+                f"Give at least {megabytes(memory - free)}, or split the text more finely."
             )
         return count + 1
     return 1

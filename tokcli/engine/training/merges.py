@@ -5,22 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from string import hexdigits
+from typing import TYPE_CHECKING
 
 from tokcli import _native
 from tokcli.engine import spec
 from tokcli.engine.bytelevel import spell, unspell
 from tokcli.engine.observer import Observer
-from tokcli.engine.reference.wordpiece import PREFIX
 from tokcli.engine.training.alphabet import Alphabet, fixed_tokens
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.sources import Corpus
-from tokcli.engine.training.trace import CANDIDATES, Candidate, MergeStep, Trace, WordFollower
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
 
 _STEP = 2048  # merges between reports of progress
-_TRACED_STEPS = 20
-_MOST_TRACED_STEPS = 200  # when --max-merges asks for them, or the corpus is tiny
-_TINY_CORPUS = 12  # distinct pieces
+_HEX_DIGITS = "0123456789abcdefABCDEF"
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,6 @@ class MergeList:
         self.counts: list[int] = []
         self.choosers: list[int] = []  # for each merge, the rival that chose it
         self.corpus_tokens = 0  # after the last merge
-        self._prefix = PREFIX if recipe.algo == "wordpiece" else ""
 
     def grow(
         self,
@@ -66,7 +64,7 @@ class MergeList:
             merges=merges,
             min_count=corpus.least(recipe),
             max_length=recipe.longest_token,
-            prefix=self._prefix,
+            prefix=recipe.continuing_prefix,
             reserved=_reserved(recipe),
             exhaustive=trace is not None,
         )
@@ -78,8 +76,8 @@ class MergeList:
             rules,
         )
         if trace is not None:
-            self._trace(loop, corpus, trace)
-        while made := self._step(loop, _STEP):
+            trace.follow(self, loop, corpus)
+        while made := self.step(loop, _STEP):
             observer.advance(made)
         self.corpus_tokens = loop.tokens
         observer.end()
@@ -103,8 +101,9 @@ class MergeList:
             end_of_word=recipe.end_of_word or "",
         )
 
-    def _step(self, loop: _native.Merges, limit: int) -> int:
-        made, tokens, skip = loop.step(limit), self.tokens, len(self._prefix)
+    def step(self, loop: _native.Merges, limit: int) -> int:
+        """Makes up to `limit` merges, and tells how many."""
+        made, tokens, skip = loop.step(limit), self.tokens, len(self.recipe.continuing_prefix)
         for left, right, count, _, chooser in made:
             tokens.append(tokens[left] + tokens[right][skip:])
             self.pairs.append((left, right))
@@ -112,29 +111,12 @@ class MergeList:
             self.choosers.append(chooser)
         return len(made)
 
-    def _trace(self, loop: _native.Merges, corpus: Corpus, trace: Trace) -> None:
-        words, tokens = WordFollower(corpus.pieces, self.alphabet, corpus.unit), self.tokens
-        in_full = self.recipe.max_merges is not None or len(corpus.pieces) <= _TINY_CORPUS
-        # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
-        scale = corpus.unit if self.recipe.merge_score == "ratio" else 1 / corpus.unit
-        for _ in range(_MOST_TRACED_STEPS if in_full else _TRACED_STEPS):
-            leaders, tied = loop.leaders(CANDIDATES)
-            if not self._step(loop, 1):
-                return
-            candidates = [
-                Candidate(tokens[left], tokens[right], count / corpus.unit, score * scale)
-                for left, right, count, score, _ in leaders
-            ]
-            shown = words.merge(candidates[0].left, candidates[0].right, tokens[-1])
-            source = corpus.rivals[self.choosers[-1]][0] if corpus.rivals else ""
-            trace.steps.append(MergeStep(candidates, tied, tokens[-1], shown, source))
-
 
 def _reserved(recipe: Recipe) -> list[bytes]:
     """The spellings that mean something else, so that no merge may make them."""
     if recipe.uses_bytes:
         return [data for data in map(unspell, recipe.specials.tokens) if data]
     # The ByteFallback decoder reads all of these as bytes.
-    digits = product(hexdigits + "+", hexdigits) if recipe.falls_back else ()
+    digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if recipe.falls_back else ()
     tokens = (*recipe.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))
     return [token.encode() for token in tokens]

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from tokcli.engine.training.cutting import Cutting, SplitName
-from tokcli.engine.training.refusals import refuse_nonsense
+from tokcli.engine.spec import WordPiece
+from tokcli.engine.training.refusals import LONGEST_UNIGRAM_TOKEN, refuse_nonsense
 from tokcli.engine.training.specials import Specials, choose_specials
+from tokcli.engine.training.splitting import SplitName, Splitting
 
 Algorithm = Literal["bpe", "wordpiece", "unigram", "word", "char"]
 Score = Literal["gain", "ratio", "frequency"]
@@ -21,7 +22,6 @@ Path = str | os.PathLike[str]
 DEFAULT_VOCAB = 32_000
 # Without a limit, a long run of one letter would make tokens of many megabytes.
 LONGEST_TOKEN = 65_536
-LONGEST_UNIGRAM_TOKEN = 64
 # With byte fallback a rare character is not lost, so its place is better spent on a merge.
 FALLBACK_COVERAGE = 0.9995
 
@@ -80,6 +80,10 @@ class Recipe:
         return self.score or ("gain" if self.algo == "wordpiece" else "frequency")
 
     @property
+    def continuing_prefix(self) -> str:
+        return WordPiece.continuing_prefix if self.algo == "wordpiece" else ""
+
+    @property
     def longest_token(self) -> int:
         longest = LONGEST_UNIGRAM_TOKEN if self.algo == "unigram" else LONGEST_TOKEN
         return self.max_token_length or longest
@@ -102,16 +106,16 @@ class Recipe:
         )
 
     @cached_property
-    def cutting(self) -> Cutting:
+    def splitting(self) -> Splitting:
         by_word = self.algo in ("wordpiece", "word")
         usual: SplitName = "bert" if by_word else "whitespace" if self.end_of_word else "o200k"
-        return Cutting(
+        return Splitting(
             split=None if self.pattern is not None else self.split or usual,
             pattern=self.pattern,
             normalize=self.normalize,
             lowercase=self.lowercase,
             superwords=self.superwords,
-            specials=self.specials.tokens,
+            special_tokens=self.specials.tokens,
         )
 
     @property
@@ -120,8 +124,8 @@ class Recipe:
         causes = {
             "text is normalized": self.normalize is not None,
             "case is folded": self.lowercase,
-            "whitespace is dropped": self.cutting.drops_whitespace,
-            "▁ is read as a space": self.cutting.split == "sentencepiece",
+            "whitespace is dropped": self.splitting.drops_whitespace,
+            "▁ is read as a space": self.splitting.split == "sentencepiece",
             f"unseen {'words' if self.algo == 'word' else 'characters'} are unknown": not (
                 self.uses_bytes or self.falls_back
             ),

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, get_args
 from tokcli.engine.bytelevel import BYTE_OF
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.reference.unknown import BYTE_TOKENS
-from tokcli.engine.training.cutting import SplitName
-from tokcli.engine.training.memory import least_memory
+from tokcli.engine.training.memory import least_memory, megabytes
+from tokcli.engine.training.splitting import SplitName
 
 if TYPE_CHECKING:
     from tokcli.engine.training.recipe import Recipe
 
+LONGEST_UNIGRAM_TOKEN = 64  # a window of the native lattice
 _MERGING = ("bpe", "wordpiece")
 _CHOICES = {
     "algo": (*_MERGING, "unigram", "word", "char"),
@@ -112,9 +113,9 @@ def _bad_companions(recipe: Recipe) -> Iterator[str]:
             yield f"{_flag(one)} and {_flag(other)} do not go together: {reason}. Give one."
     if recipe.fair and not recipe.eval:
         yield "--fair needs --eval: the same text in each source's language, to judge by."
-    if recipe.superwords and not (recipe.uses_bytes and recipe.cutting.split == "o200k"):
+    if recipe.superwords and not (recipe.uses_bytes and recipe.splitting.split == "o200k"):
         yield "--superwords builds on --split o200k and --alphabet bytes. Drop what changes those."
-    if (recipe.algo == "wordpiece" or recipe.end_of_word) and not recipe.cutting.drops_whitespace:
+    if (recipe.algo == "wordpiece" or recipe.end_of_word) and not recipe.splitting.drops_whitespace:
         marker = "--end-of-word" if recipe.end_of_word else "WordPiece's ##"
         yield f"{marker} stands in for spaces, so it needs --split whitespace or --split bert."
 
@@ -129,11 +130,11 @@ def _bad_symbols(recipe: Recipe) -> Iterator[str]:
                 yield f"{_flag(name)} is for an alphabet of characters. Drop --alphabet bytes."
         if recipe.algo == "char" and recipe.min_count > 1:
             yield "--alphabet bytes always keeps all 256 bytes. Drop it, or --min-count."
-    if recipe.algo == "unigram" and recipe.longest_token > 64:
-        yield "Unigram tokens have at most 64 characters. Lower --max-token-length."
+    if recipe.algo == "unigram" and recipe.longest_token > LONGEST_UNIGRAM_TOKEN:
+        yield f"--max-token-length is at most {LONGEST_UNIGRAM_TOKEN} characters for Unigram."
     for token in recipe.specials.tokens:
         is_byte = token in (BYTE_OF if recipe.uses_bytes else BYTE_TOKENS * recipe.falls_back)
-        is_marked = recipe.algo == "wordpiece" and token.startswith("##")
+        is_marked = recipe.continuing_prefix and token.startswith(recipe.continuing_prefix)
         if is_byte or is_marked or token[1:] == recipe.end_of_word:
             yield f"--special {token} is spelt like a token of the alphabet. Choose another."
 
@@ -145,4 +146,4 @@ def _bad_sizes(recipe: Recipe) -> Iterator[str]:
         parts = f"256 bytes and {specials} special token{'s' * (specials != 1)}"
         yield too_small(smallest, 256 + specials, parts) + " Raise it, or use --alphabet chars."
     if recipe.memory is not None and recipe.memory < (least := least_memory(recipe)):
-        yield f"--memory is too low for this vocabulary. Give at least {-(-least >> 20)}M."
+        yield f"--memory is too low for this vocabulary. Give at least {megabytes(least)}."

@@ -25,6 +25,7 @@ def open_corpus(
     inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
 ) -> dict[str, Documents]:
     """Each argument is a source; but if one folder is all there is, each thing in it is."""
+    recipe.splitting.pipeline()  # a bad pattern is reported before anything is read
     inputs = inputs.as_data_set()
     if not recipe.keeps_sources_apart:
         return {"": Documents(inputs, threads=threads, observer=observer)}
@@ -101,7 +102,7 @@ def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pieces, flo
     return Corpus(weighted_sum((source.pieces, 1) for source in sources), rivals=rivals)
 
 
-def open_eval(
+def _open_eval(
     inputs: Inputs, recipe: Recipe, threads: int | None = None, observer: Observer = SILENT
 ) -> Documents:
     """The `--eval` files, read as the corpus is, except that only record files have a field."""
@@ -118,7 +119,7 @@ def open_judging(
 ) -> Documents | None:
     """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
     if recipe.eval:
-        documents = open_eval(inputs, recipe, threads, observer)
+        documents = _open_eval(inputs, recipe, threads, observer)
     elif recipe.sweep:
         corpus = inputs.as_data_set().replace(paths=_arguments(inputs, recipe))
         documents = Documents(corpus, threads=threads)
@@ -137,12 +138,15 @@ def open_judging(
 
 
 def count_judges(
-    names: Sequence[str], judging: Documents, recipe: Recipe, observer: Observer
+    names: Sequence[str], inputs: Inputs, recipe: Recipe, observer: Observer
 ) -> dict[str, tuple[Pieces, float]]:
-    """For each source, its `--eval` text and how much that says."""
+    """Under `--fair`, each source's `--eval` text and how much that says."""
+    if not recipe.fair:
+        return {}
+    judging = _open_eval(inputs, recipe)
     paired = _pair_up(names, judging.sources)
     texts = {name: Documents(judging.inputs, sources=[file]) for name, file in paired.items()}
-    counted = {name: count_source(name, text, recipe.cutting) for name, text in texts.items()}
+    counted = {name: count_source(name, text, recipe.splitting) for name, text in texts.items()}
     lines = {
         sum(1 for _, data in text for line in data.splitlines() if line.strip())
         for text in texts.values()

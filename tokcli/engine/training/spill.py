@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from tokcli._native import Pieces, SortedRuns, Tally
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.counts import Counts
+from tokcli.engine.training.counts import Counts, SourceCounts
 from tokcli.engine.training.memory import threshold
 from tokcli.engine.training.recipe import Recipe
 
@@ -34,11 +34,16 @@ class Spill:
     def when_above(self, limit: int, source: str) -> Callable[[Tally], None]:
         def check(tally: Tally) -> None:
             if tally.size > limit:
-                self.write(source, tally.take())
+                self._write(source, tally.take())
 
         return check
 
-    def write(self, source: str, pieces: Pieces) -> None:
+    def take(self, source: SourceCounts) -> SourceCounts:
+        """Moves a source's pieces to disk, and gives back its totals."""
+        self._write(source.name, source.pieces)
+        return replace(source, pieces=Pieces([]))
+
+    def _write(self, source: str, pieces: Pieces) -> None:
         runs = self._runs[source]
         if len(runs) == _MOST_OPEN:
             # The smaller half, so that a large run is not copied again and again.
@@ -72,7 +77,7 @@ class Spill:
             replace(source, pieces=Pieces(list(SortedRuns(self._runs[source.name], least))))
             for source in counts.sources
         )
-        return Counts(counts.cutting, sources, least)
+        return Counts(counts.splitting, sources, least)
 
     @contextmanager
     def _new_run(self, source: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""How a corpus is cut into the pieces that are counted."""
+"""How a corpus is split into the pieces that are counted."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ SplitName = Literal["o200k", "cl100k", "gpt2", "whitespace", "bert", "sentencepi
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cutting:
-    """All that decides the counts. Counts can be joined only if their cuttings are equal."""
+class Splitting:
+    """All that decides the counts. Counts can be joined only if their splittings are equal."""
 
     split: SplitName | None = "o200k"  # None if there is a pattern
     pattern: str | None = None
     normalize: Literal["nfc", "nfkc"] | None = None
     lowercase: bool = False
     superwords: bool = False
-    specials: tuple[str, ...] = ()
+    special_tokens: tuple[str, ...] = ()
 
     @property
     def drops_whitespace(self) -> bool:
@@ -29,7 +29,7 @@ class Cutting:
 
     @property
     def added(self) -> tuple[spec.AddedToken, ...]:
-        return tuple(spec.AddedToken(id, text) for id, text in enumerate(self.specials))
+        return tuple(spec.AddedToken(id, text) for id, text in enumerate(self.special_tokens))
 
     @property
     def normalizers(self) -> tuple[spec.Normalizer, ...]:

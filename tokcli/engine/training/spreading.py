@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import xxhash
 
-from tokcli._native import Tally
+from tokcli import _native
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.documents import Documents, warn_of_skipped
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import total_size
+from tokcli.engine.streams.sources import Source, total_size
 from tokcli.engine.streams.units import Part, Unit, WithinUnit, plan_units, require_files
 from tokcli.engine.training.counting import count_source
-from tokcli.engine.training.counts import Counts, SourceCounts
+from tokcli.engine.training.counts import Counts, Sum
 from tokcli.engine.training.counts_file import Origin
-from tokcli.engine.training.cutting import Cutting
+from tokcli.engine.training.splitting import Splitting
 
 Work = tuple[str, Unit]  # a source's name, and one of its units
 
@@ -29,45 +31,26 @@ class Counted:
 
 
 @dataclass(frozen=True)
-class Counter:
+class UnitCounter:
     """Counts one unit. This is all that a Ray task does."""
 
-    cutting: Cutting
+    splitting: Splitting
     inputs: Inputs
     threads: int | None
 
     def count(self, work: Work, observer: Observer = SILENT) -> Counted:
         name, unit = work
-        pipeline = self.cutting.pipeline()
+        pipeline = self.splitting.pipeline()
         documents = unit.documents(
             self.inputs, lambda data: pipeline.last_cut(data, True), self.threads, observer
         )
-        counts = Counts(self.cutting, (count_source(name, documents, pipeline),))
+        counts = Counts(self.splitting, (count_source(name, documents, pipeline),))
         return Counted(counts, documents.skipped, documents.first_skipped)
-
-
-class Sum:
-    """Adds counts in one table for each source, so that a term is not read more than once."""
-
-    def __init__(self, cutting: Cutting, names: Iterable[str] = ()) -> None:
-        self._cutting = cutting
-        self._sources = {name: (Tally(), 0, 0) for name in names}
-
-    def add(self, counts: Counts) -> None:
-        for source in counts.sources:
-            tally, size, documents = self._sources.get(source.name) or (Tally(), 0, 0)
-            tally.add(source.pieces, 1)
-            self._sources[source.name] = tally, size + source.bytes, documents + source.documents
-
-    def take(self) -> Counts:
-        sources = sorted(self._sources.items())
-        counted = (SourceCounts(name, tally.take(), *rest) for name, (tally, *rest) in sources)
-        return Counts(self._cutting, tuple(counted))
 
 
 def count_units(
     corpus: Mapping[str, Documents],
-    cutting: Cutting,
+    splitting: Splitting,
     unit_size: int,
     part: Part | None,
     ray: str | None,
@@ -87,7 +70,7 @@ def count_units(
     ]
     works = part.of(plan, observer) if part else plan
     size = None if total_size(sources) is None else sum(unit.size for _, unit in works)
-    counter, total = Counter(cutting, inputs, threads), Sum(cutting, corpus)
+    counter, total = UnitCounter(splitting, inputs, threads), Sum(splitting, corpus)
     try:
         if ray and works:
             counted = _on_ray(ray, counter, works, size, observer)
@@ -99,20 +82,26 @@ def count_units(
     finally:
         observer.end()
     warn_of_skipped(observer, counted.skipped, counted.first_skipped)
+    return counted.counts, _origin(counted.counts, sources, inputs, unit_size, part or Part())
 
-    listing: list[object] = [*sorted((source.name, source.size or 0) for source in sources)]
+
+def _origin(
+    counts: Counts, sources: Sequence[Source], inputs: Inputs, unit_size: int, part: Part
+) -> Origin:
+    listing: list[object] = [*sorted((s.name.replace(os.sep, "/"), s.size or 0) for s in sources)]
     if any(source.path is None or source.size is None for source in sources):
         # Pipes share their name, so they are told apart by what they hold.
-        listing += [_digest(source.pieces.to_bytes()) for source in counted.counts.sources]
+        listing += [xxhash.xxh3_128_hexdigest(s.pieces.to_bytes()) for s in counts.sources]
+    names = [source.name.replace(os.sep, "/") for source in counts.sources]
     reading = [inputs.field, inputs.lines, inputs.separator, inputs.charset, inputs.raw]
-    division = [list(files), unit_size, *reading, inputs.newlines, inputs.skip_bad]
-    part = part or Part()
-    digests = (_digest(ascii(facts).encode()) for facts in (listing, division))
-    return counted.counts, Origin(next(digests), next(digests), part.index, part.count)
+    # Another version may end a unit elsewhere, and its parts would then overlap or leave a gap.
+    version = _native.__version__ if part.count > 1 else None
+    division = [names, unit_size, *reading, inputs.newlines, inputs.skip_bad, version]
+    return Origin(_digest(listing), _digest(division), part.index, part.count)
 
 
 def _on_ray(
-    address: str, counter: Counter, works: Sequence[Work], size: int | None, observer: Observer
+    address: str, counter: UnitCounter, works: Sequence[Work], size: int | None, observer: Observer
 ) -> Counted:
     from tokcli.engine.cluster import connect
 
@@ -120,7 +109,7 @@ def _on_ray(
     with connect(address, threads) as cluster:
         observer.begin("Counting", size, "B")
         return cluster.reduce(
-            Counter.count,
+            UnitCounter.count,
             replace(counter, threads=threads),
             works,
             _join,
@@ -129,7 +118,7 @@ def _on_ray(
 
 
 def _join(*terms: Counted) -> Counted:
-    return _add_up(Sum(terms[0].counts.cutting), terms)
+    return _add_up(Sum(terms[0].counts.splitting), terms)
 
 
 def _add_up(total: Sum, terms: Iterable[Counted]) -> Counted:
@@ -141,5 +130,5 @@ def _add_up(total: Sum, terms: Iterable[Counted]) -> Counted:
     return Counted(total.take(), skipped, min(firsts, default=None))
 
 
-def _digest(data: bytes) -> str:
-    return xxhash.xxh3_128_hexdigest(data)
+def _digest(facts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())

@@ -17,7 +17,7 @@ _EXAMPLES = 12
 
 @dataclass(frozen=True)
 class SourceSummary:
-    name: str
+    path: str
     bytes: int
     share: float  # of the mix by bytes; under `--fair`, of the merges
     bytes_per_token: float | None
@@ -27,9 +27,10 @@ class SourceSummary:
 class Summary:
     algo: str
     alphabet: str | None
-    split: str
+    split: str | None  # None if there is a pattern
+    pattern: str | None
     vocab_size: int
-    parts: dict[str, int]  # the kinds of token that add up to the size
+    composition: dict[str, int]  # the kinds of token that add up to the size
     special_tokens: dict[str, int]
     roles: dict[str, int]
     bytes: int
@@ -49,9 +50,10 @@ def summarize(learned: Learned) -> Summary:
     return Summary(
         algo=recipe.algo,
         alphabet=None if recipe.algo == "word" else "bytes" if recipe.uses_bytes else "chars",
-        split=recipe.cutting.split or recipe.pattern or "",
+        split=recipe.splitting.split,
+        pattern=recipe.pattern,
         vocab_size=len(learned.spec.model.tokens),
-        parts=_parts(learned),
+        composition=_composition(learned),
         special_tokens={token: id for id, token in enumerate(recipe.specials.tokens)},
         roles=dict(recipe.specials.roles),
         bytes=counts.bytes,
@@ -70,7 +72,7 @@ def summarize(learned: Learned) -> Summary:
 
 def examples(learned: Learned) -> tuple[list[bytes], list[bytes]]:
     """The first and the last tokens that were learned."""
-    parts = _parts(learned)
+    parts = _composition(learned)
     count = parts.get("merges", 0) + parts.get("learned", 0) + parts.get("words", 0)
     tokens = learned.spec.model.tokens
     own = tokens[len(tokens) - count :]
@@ -82,7 +84,7 @@ def examples(learned: Learned) -> tuple[list[bytes], list[bytes]]:
     return list(map(as_bytes, own[:_EXAMPLES])), list(map(as_bytes, last))
 
 
-def _parts(learned: Learned) -> dict[str, int]:
+def _composition(learned: Learned) -> dict[str, int]:
     recipe = learned.recipe
     rest = len(learned.spec.model.tokens) - len(fixed_tokens(recipe))
     symbols = len(learned.merges.alphabet.symbols) if learned.merges else rest
@@ -95,7 +97,7 @@ def _parts(learned: Learned) -> dict[str, int]:
 def _shares(learned: Learned) -> list[float]:
     if not (learned.recipe.fair and learned.merges):
         return shares(learned.counts, learned.recipe)
-    chosen = learned.merges.choosers[: _parts(learned).get("merges", 0)]
+    chosen = learned.merges.choosers[: _composition(learned).get("merges", 0)]
     return [chosen.count(i) / max(1, len(chosen)) for i in range(len(learned.counts.sources))]
 
 

@@ -6,15 +6,19 @@ merges go on from the runs as the first ones encode them.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from tokcli._native import Tally
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.alphabet import BYTES
 from tokcli.engine.training.assembly import piece_encoder
-from tokcli.engine.training.cutting import Cutting
 from tokcli.engine.training.merges import MergeList
 from tokcli.engine.training.recipe import Recipe
 from tokcli.engine.training.sources import Corpus
-from tokcli.engine.training.trace import Trace
+from tokcli.engine.training.splitting import Splitting
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
 
 _SHARE = 0.2  # of the merges
 
@@ -23,7 +27,7 @@ def learn_superwords(
     corpus: Corpus, recipe: Recipe, merges: int, observer: Observer, trace: Trace | None
 ) -> MergeList:
     words = Tally()
-    words.split(Cutting(split="o200k").pipeline(), corpus.pieces)
+    words.split(Splitting(split="o200k").pipeline(), corpus.pieces)
     learned = MergeList(BYTES, recipe)
     within_words = merges - int(merges * _SHARE)
     learned.grow(Corpus(words.take(), corpus.unit), within_words, observer, trace=trace)

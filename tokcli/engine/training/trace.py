@@ -5,11 +5,16 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 
-from tokcli._native import Pieces
+from tokcli._native import Merges, Pieces
 from tokcli.engine.reference.bpe import merge
 from tokcli.engine.training.alphabet import Alphabet
+from tokcli.engine.training.merges import MergeList
+from tokcli.engine.training.sources import Corpus
 
-CANDIDATES = 5
+_CANDIDATES = 5
+_STEPS = 20
+_MOST_STEPS = 200  # when --max-merges asks for them, or the corpus is tiny
+_TINY_CORPUS = 12  # distinct pieces
 _WORDS_SHOWN = 6
 _WORDS_FOLLOWED = 2000
 _LONGEST_WORD = 200
@@ -49,6 +54,25 @@ class Trace:
     steps: list[MergeStep] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
 
+    def follow(self, merges: MergeList, loop: Merges, corpus: Corpus) -> None:
+        """Makes the first merges one at a time, and records them."""
+        words = _WordFollower(corpus.pieces, merges.alphabet, corpus.unit)
+        recipe, tokens = merges.recipe, merges.tokens
+        in_full = recipe.max_merges is not None or len(corpus.pieces) <= _TINY_CORPUS
+        # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
+        scale = corpus.unit if recipe.merge_score == "ratio" else 1 / corpus.unit
+        for _ in range(_MOST_STEPS if in_full else _STEPS):
+            leaders, tied = loop.leaders(_CANDIDATES)
+            if not merges.step(loop, 1):
+                return
+            candidates = [
+                Candidate(tokens[left], tokens[right], count / corpus.unit, score * scale)
+                for left, right, count, score, _ in leaders
+            ]
+            shown = words.merge(candidates[0].left, candidates[0].right, tokens[-1])
+            source = corpus.rivals[merges.choosers[-1]][0] if corpus.rivals else ""
+            self.steps.append(MergeStep(candidates, tied, tokens[-1], shown, source))
+
     def as_json(self) -> object:
         return _plain([asdict(entry) for entry in self.steps or self.rounds])
 
@@ -58,10 +82,12 @@ def _plain(value: object) -> object:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # a count is a fraction only where sources are weighed
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 
-class WordFollower:
+class _WordFollower:
     """Keeps the commonest pieces cut as the merges so far would cut them."""
 
     def __init__(self, pieces: Pieces, alphabet: Alphabet, unit: int) -> None:

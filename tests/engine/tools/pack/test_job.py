@@ -8,6 +8,7 @@ import pytest
 
 from tests import data_sets, real
 from tests.data_sets import contents
+from tokcli import _native
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.units import Part
 from tokcli.engine.tools.pack.reading import decode_packed
@@ -184,3 +185,27 @@ def test_no_document_is_an_error(pack):
     with pytest.raises(TokcliError, match="nothing to pack"):
         pack("a.jsonl")
     assert contents(OUT) == {}
+
+
+def test_a_newer_receipt_is_refused_by_name_until_forced(pack, documents):
+    pack("data", part=Part(0, 2), **SMALL)
+    receipt = OUT / "x.unfinished/000000.receipt"
+    receipt.write_text(receipt.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(TokcliError, match=r"000000\.receipt is a receipt .* format version 2"):
+        pack("data", **SMALL)
+    assert pack("data", force=True, **SMALL).manifest.documents == len(documents)
+
+
+def test_units_of_another_version_are_packed_again(pack, documents, monkeypatch):
+    units = pack("data", part=Part(0, 2), **SMALL).units
+    monkeypatch.setattr(_native, "__version__", "0.0.1")
+    assert pack("data", **SMALL).packed == units
+    assert "version of tokcli" in pack.said[-1]
+
+
+def test_strangers_in_the_ledger_stay_and_a_killed_job_s_drafts_go(pack, documents):
+    pack("data", part=Part(0, 2), **SMALL)
+    for name in ("000000 (copy).receipt", "notes.txt", "0123456789abcdef.partial"):
+        (OUT / "x.unfinished" / name).write_text("mine")
+    assert pack("data", **SMALL).manifest.documents == len(documents)
+    assert set(contents(OUT / "x.unfinished")) == {"000000 (copy).receipt", "notes.txt"}

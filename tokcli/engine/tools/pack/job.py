@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.stored import NewerFormat
 from tokcli.engine.streams.documents import warn_of_skipped
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.sources import Source, find_sources, total_size
 from tokcli.engine.streams.units import Part, Unit, list_numbers, plan_units, require_files
 from tokcli.engine.tools.pack import ledger, manifest
-from tokcli.engine.tools.pack.ledger import Ledger, Receipt, is_present, stamp
-from tokcli.engine.tools.pack.manifest import SHARD_ENDING, Input, Manifest, Shard, read_manifest
+from tokcli.engine.tools.pack.ledger import Ledger, Receipt, is_present, remove, stamp
+from tokcli.engine.tools.pack.manifest import (
+    SHARD_ENDING,
+    Input,
+    Manifest,
+    Options,
+    Shard,
+    read_manifest,
+)
 from tokcli.engine.tools.pack.options import difference
 from tokcli.engine.tools.pack.packing import Packer
 
@@ -42,7 +49,7 @@ class Job:
         self._ledger = Ledger(packer.prefix)
         self.manifest_path = packer.prefix + manifest.SUFFIX
         self._sources = [s for s in find_sources(packer.inputs, observer) if not self._is_own(s)]
-        self._inputs = [Input(source.name, source.size) for source in self._sources]
+        self._inputs = [Input(s.name.replace(os.sep, "/"), s.size) for s in self._sources]
         # Megatron keeps a document in one shard, and so does a draw for validation in one split.
         may_cut = options.format != "megatron" and not options.val_fraction
         self._units = plan_units(
@@ -59,6 +66,8 @@ class Job:
             return Outcome(finished, finished.shards, len(self._units))
         left = [unit for unit in units if unit.number not in receipts]
         if left:
+            if not part:  # or they may be another part's
+                self._ledger.remove_drafts()
             try:
                 receipts |= self._pack(left, ray)
             except BaseException:
@@ -86,7 +95,7 @@ class Job:
         except FileNotFoundError:
             return None
         found = read_manifest(self.manifest_path)
-        if change := difference(found.options, self._options):
+        if change := self._change(found.fingerprint, found.options):
             self._refuse(f"{self.manifest_path} was packed with {change}.")
         elif found.inputs != self._inputs:
             odd = set(found.inputs) ^ set(self._inputs)
@@ -100,6 +109,12 @@ class Job:
             self._observer.warning("Some shards are missing or cut short, so all are packed again.")
         return None
 
+    def _change(self, fingerprint: str, options: Options) -> str | None:
+        """The first way in which an earlier job differs from this one."""
+        if fingerprint != (own := self._packer.tokenizer.fingerprint):
+            return f"the tokenizer {fingerprint}, not {own}"
+        return difference(options, self._options)
+
     def _refuse(self, reason: str) -> None:
         if not self._force:
             raise TokcliError(f"{reason}\nReplace it with --force, or use another -o.")
@@ -110,10 +125,16 @@ class Job:
         own = {unit.number: unit for unit in units}
         # One receipt of another part is enough to tell whether it has the same options.
         for number in (*sorted(done & own.keys()), *sorted(done - own.keys())[:1]):
-            if (receipt := self._ledger.read(number)) is None:
+            try:
+                receipt = self._ledger.read(number)
+            except NewerFormat:
+                if not self._force:
+                    raise
+                continue
+            if receipt is None:
                 continue
             old = replace(receipt.options, skip_bad=self._options.skip_bad)
-            if change := difference(old, self._options):
+            if change := self._change(receipt.fingerprint, old):
                 self._refuse(f"The job in {self._ledger.folder} was begun with {change}.")
             elif number in own and self._holds(receipt, own[number]):
                 kept[number] = receipt
@@ -121,8 +142,8 @@ class Job:
                 stale += number in own
         if stale:
             self._observer.warning(
-                f"The inputs or shards of {stale:,} finished work unit{'s' * (stale != 1)} "
-                "have changed, so that work is done again."
+                f"{stale:,} finished work unit{'s' * (stale != 1)} must be packed again: "
+                "the inputs, the shards, the options or the version of tokcli changed."
             )
         if kept:
             self._observer.notice(f"Resuming: {len(kept):,} of {len(units):,} work units are done.")
@@ -135,7 +156,7 @@ class Job:
             options = replace(options, skip_bad=self._options.skip_bad)
         files = (file for shard in receipt.shards for file in (shard, shard.index))
         return (
-            options == self._options
+            not self._change(receipt.fingerprint, options)
             and receipt.stamp == stamp(unit)
             and all(is_present(file, self._folder) for file in files)
         )
@@ -143,7 +164,7 @@ class Job:
     def _clear_way(self, units: Sequence[Unit]) -> None:
         """Nothing may vouch for a shard while it is being replaced."""
         os.makedirs(self._ledger.folder, exist_ok=True)
-        _remove(self.manifest_path)
+        remove(self.manifest_path)
         for unit in units:
             self._ledger.withdraw(unit.number)
 
@@ -214,9 +235,8 @@ class Job:
             left = "is left after --skip-bad" if self._options.skip_bad else "is in the inputs"
             raise TokcliError(f"There is nothing to pack: no document {left}.")
         written = Manifest(
-            version=manifest.VERSION,
             tokenizer=self._packer.tokenizer.name,
-            fingerprint=self._options.fingerprint,
+            fingerprint=self._packer.tokenizer.fingerprint,
             options=self._options,
             tokens=sum(shard.tokens for shard in shards),
             documents=sum(shard.documents for shard in shards),
@@ -232,7 +252,7 @@ class Job:
             )
         self._remove_leftovers({file.path for file in written.files})
         try:
-            self._ledger.write_file(self.manifest_path, written.to_bytes())
+            self._ledger.publish(self.manifest_path, written.to_bytes())
         except FileNotFoundError:  # another part has written it, and removed the ledger
             if not os.path.exists(self.manifest_path):
                 raise
@@ -243,7 +263,7 @@ class Job:
         """A trainer that finds shards by a pattern must not meet those of an earlier job."""
         for name in set(os.listdir(self._folder)) - listed:
             if name.startswith(self._name) and SHARD_ENDING.match(name, len(self._name)):
-                _remove(os.path.join(self._folder, name))
+                remove(os.path.join(self._folder, name))
 
 
 def _is_file(source: Source) -> bool:
@@ -253,8 +273,3 @@ def _is_file(source: Source) -> bool:
 def _changed_since(source: Source, moment: int) -> bool:
     """A manifest holds no times, so that equal jobs give equal bytes. Its own time stands in."""
     return not _is_file(source) or os.stat(source.path or "").st_ctime_ns > moment
-
-
-def _remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(path)

@@ -4,38 +4,48 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
+import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
+import xxhash
+
 from tokcli import _native
-from tokcli.engine.files import write_whole
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.stored import Count, NewerFormat, read_stored
 from tokcli.engine.streams.units import Unit
-from tokcli.engine.tools.pack.manifest import File, Options, Shard
+from tokcli.engine.tools.pack.manifest import LARGEST, File, Options, Shard
 
+FORMAT = "tokcli-pack-receipt"
+VERSION = 1
 SUFFIX = ".unfinished"
-_RECEIPT = ".receipt"
+DRAFT = ".partial"
+_RECEIPT = re.compile(r"([0-9]{6})\.receipt")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Receipt:
+    format: str = FORMAT
+    version: int = VERSION
+    fingerprint: str
     options: Options
     stamp: str
     shards: list[Shard]
-    skipped: int
+    skipped: Count
     first_skipped: str | None
-    unknown: int
-    dropped: int
+    unknown: Count
+    dropped: Count
 
 
 def stamp(unit: Unit) -> str:
-    """Changes whenever the unit's input does. A pipe is never the same twice."""
-    facts: list[object] = [_native.__version__, unit.span]
+    """Changes whenever the unit's input may have. A pipe is never the same twice."""
+    # Another version may end a unit elsewhere, and its shards would then overlap or leave a gap.
+    facts: list[object] = [_native.__version__, unit.number, unit.span]
     for source in unit.sources:
         if source.path is None or source.size is None:
             return os.urandom(16).hex()
         facts.append((source.name, source.size, os.stat(source.path).st_mtime_ns))
-    return _native.digest([ascii(facts).encode()])
+    return _digest(facts)
 
 
 def is_present(file: File, folder: str) -> bool:
@@ -51,42 +61,73 @@ class Ledger:
 
     def numbers(self) -> set[int]:
         """The units that have a receipt."""
-        try:
-            names = os.listdir(self.folder)
-        except FileNotFoundError:
-            return set()
-        return {int(name.removesuffix(_RECEIPT)) for name in names if name.endswith(_RECEIPT)}
+        return {int(match[1]) for match in map(_RECEIPT.fullmatch, self._names()) if match}
 
     def read(self, number: int) -> Receipt | None:
-        """None also for a receipt that cannot be understood, whose unit is then packed again."""
+        """None also for a damaged receipt, whose unit is then packed again."""
+        path, what = self._path(number), "a receipt of tokcli pack"
         try:
-            with open(self._path(number), "rb") as file:
-                fields = json.load(file)
-            shards = [
-                Shard(**shard | {"index": File(**shard["index"])}) for shard in fields["shards"]
-            ]
-            return Receipt(**fields | {"options": Options(**fields["options"]), "shards": shards})
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            with open(path, "rb") as file:
+                data = file.read(min(os.path.getsize(path), LARGEST))
+            receipt = read_stored(
+                data, Receipt, path=path, format=FORMAT, version=VERSION, what=what
+            )
+        except NewerFormat:
+            raise
+        except (FileNotFoundError, TokcliError):
             return None
+        fields = json.loads(data)
+        return receipt if fields.pop("xxh128", None) == _digest(fields) else None
 
     def write(self, number: int, receipt: Receipt) -> None:
-        self.write_file(self._path(number), json.dumps(asdict(receipt)).encode())
+        fields = asdict(receipt)
+        self.publish(self._path(number), json.dumps(fields | {"xxh128": _digest(fields)}).encode())
 
-    def write_file(self, path: str, data: bytes) -> None:
-        """Its draft lies in this folder, so that a kill leaves nothing beside the shards."""
-        draft = os.path.join(self.folder, os.urandom(8).hex())
+    def publish(self, path: str, data: bytes) -> None:
+        """Writes a file whole. A kill leaves its draft here, and not beside the shards."""
+        draft = self.draft_path()
         try:
-            write_whole(draft, data)
+            with open(draft, "xb") as file:
+                file.write(data)
             os.replace(draft, path)
         except OSError as error:
+            remove(draft)
             raise OSError(error.errno, error.strerror, path) from error
 
+    def draft_path(self) -> str:
+        # A task that Ray has given up for lost may still be writing, so no two share a name.
+        return os.path.join(self.folder, os.urandom(8).hex() + DRAFT)
+
     def withdraw(self, number: int) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self._path(number))
+        remove(self._path(number))
+
+    def remove_drafts(self) -> None:
+        for name in self._names():
+            if name.endswith(DRAFT):
+                remove(os.path.join(self.folder, name))
 
     def remove(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """A file that someone else has put in the folder stays."""
+        with suppress(OSError):
+            for number in self.numbers():
+                self.withdraw(number)
+            self.remove_drafts()
+            os.rmdir(self.folder)
+
+    def _names(self) -> list[str]:
+        try:
+            return os.listdir(self.folder)
+        except FileNotFoundError:
+            return []
 
     def _path(self, number: int) -> str:
-        return os.path.join(self.folder, f"{number:06}{_RECEIPT}")
+        return os.path.join(self.folder, f"{number:06}.receipt")
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def _digest(facts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())

@@ -6,15 +6,18 @@ import json
 import os
 import re
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Literal
 
 import xxhash
 
-from tokcli.engine.stored import read_stored
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.stored import Count, read_stored
 
 FORMAT = "tokcli-pack"
 VERSION = 1
 SUFFIX = ".manifest.json"
+LARGEST = 1 << 30  # of a manifest; it would list over ten million inputs
 
 Layout = Literal["bin", "npy", "llmc", "megatron"]
 IdType = Literal["uint16", "uint32", "int32"]
@@ -26,16 +29,15 @@ SHARD_ENDING = re.compile(r"_(train|val)_\d{6}_\d{5}\.(bin|npy|idx|ends)\Z")
 
 @dataclass(frozen=True)
 class Options:
-    """All that decides the shards' bytes, apart from the inputs."""
+    """All that decides the shards' bytes, apart from the inputs and the tokenizer."""
 
-    fingerprint: str
     format: Layout
     dtype: IdType
-    bos_id: int | None
-    eos_id: int | None
+    bos_id: Count | None
+    eos_id: Count | None
     allow_special: bool
-    shard_size: int
-    unit_size: int
+    shard_size: Count
+    unit_size: Count
     val_fraction: float
     seed: int
     field: str | None
@@ -46,6 +48,10 @@ class Options:
     newlines: str
     skip_bad: bool
 
+    def __post_init__(self) -> None:
+        if self.dtype == ("uint32" if self.format == "megatron" else "int32"):
+            raise ValueError(f"{self.format} has no {self.dtype} IDs")
+
     @property
     def width(self) -> int:
         return 2 if self.dtype == "uint16" else 4
@@ -54,7 +60,7 @@ class Options:
 @dataclass(frozen=True)
 class File:
     path: str  # a name in the manifest's folder
-    bytes: int
+    bytes: Count
     xxh128: str
 
     def __post_init__(self) -> None:
@@ -65,29 +71,41 @@ class File:
 @dataclass(frozen=True)
 class Shard(File):
     split: Split
-    tokens: int
-    documents: int  # that end in it
+    tokens: Count
+    documents: Count  # that end in it
     index: File
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ending = SHARD_ENDING.search(self.path)
+        if not ending or ending[1] != self.split:
+            raise ValueError(f"that is not the name of a {self.split} shard")
+        if os.path.splitext(self.index.path)[0] != os.path.splitext(self.path)[0]:
+            raise ValueError("its index is another shard's")
 
 
 @dataclass(frozen=True)
 class Input:
     path: str
-    bytes: int | None  # None for a pipe
+    bytes: Count | None  # None for a pipe
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: str = FORMAT
-    version: int
+    version: int = VERSION
     tokenizer: str
     fingerprint: str
     options: Options
-    tokens: int
-    documents: int
-    skipped: int  # bad records and files
+    tokens: Count
+    documents: Count
+    skipped: Count  # bad records and files
     inputs: list[Input]
     shards: list[Shard]  # in the order of their names
+
+    def __post_init__(self) -> None:
+        if any(one.path >= other.path for one, other in pairwise(self.shards)):
+            raise ValueError("its shards are repeated or out of order")
 
     @property
     def files(self) -> list[File]:
@@ -98,11 +116,13 @@ class Manifest:
 
 
 def read_manifest(path: str) -> Manifest:
+    what = "a manifest of tokcli pack"
+    if os.path.getsize(path) > LARGEST:
+        raise TokcliError(f"{path} is too large to be {what}: the limit is {LARGEST >> 30} GB.")
     with open(path, "rb") as file:
         start = file.read(1 << 12)
-        # A shard given by mistake is not read to its end.
-        data = start + file.read() if b"{" in start[:8] else b""
-    what = "a manifest of tokcli pack"
+        # Neither a shard nor a data set that is given by mistake is read to its end.
+        data = start + file.read() if FORMAT.encode() in start.replace(b"\0", b"") else b""
     return read_stored(data, Manifest, path=path, format=FORMAT, version=VERSION, what=what)
 
 

@@ -31,7 +31,6 @@ def choose_options(
     if format == "llmc" and shard_size > MAX_INT32:
         raise TokcliError(f"llm.c counts a shard's tokens up to {MAX_INT32:,}. Lower --shard-size.")
     return Options(
-        fingerprint=tokenizer.fingerprint,
         format=format,
         dtype=id_type(format, tokenizer.max_id),
         bos_id=_marker(tokenizer, "bos", bos),
@@ -56,8 +55,6 @@ def difference(old: Options, new: Options) -> str | None:
     for name, was in vars(old).items():
         if was != (now := getattr(new, name)):
             flag = "--" + name.replace("_", "-")
-            if name == "fingerprint":
-                return f"the tokenizer {was}, not {now}"
             if was is None or was is False:
                 return f"no {flag}"
             return flag if was is True else f"{flag} {was}" + f", not {now}" * (now is not None)

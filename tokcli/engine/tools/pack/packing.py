@@ -44,8 +44,8 @@ class Packer:
         )
         unknown = dropped = 0
         with (
-            ShardWriter(self.prefix, ledger.folder, options, "train", unit.number) as train,
-            ShardWriter(self.prefix, ledger.folder, options, "val", unit.number) as val,
+            ShardWriter(self.prefix, ledger, options, "train", unit.number) as train,
+            ShardWriter(self.prefix, ledger, options, "val", unit.number) as val,
         ):
             for encoded, ids in blocks:
                 unknown, dropped = unknown + encoded.unknown, dropped + encoded.dropped
@@ -60,9 +60,15 @@ class Packer:
                 else:
                     ends = memoryview(encoded.ends).cast("I")
                     train.add(ids, ends[:-1] if encoded.block.open_end else ends)
-        shards = train.shards + val.shards
         receipt = Receipt(
-            options, stamped, shards, documents.skipped, documents.first_skipped, unknown, dropped
+            fingerprint=self.tokenizer.fingerprint,
+            options=options,
+            stamp=stamped,
+            shards=train.shards + val.shards,
+            skipped=documents.skipped,
+            first_skipped=documents.first_skipped,
+            unknown=unknown,
+            dropped=dropped,
         )
         ledger.write(unit.number, receipt)
         return receipt

@@ -37,10 +37,8 @@ def verify(path: str, fingerprint: str | None = None, observer: Observer = SILEN
     if faults:
         more = f" {len(faults):,} of {len(manifest.shards):,} shards fail." * (len(faults) > 1)
         raise CheckFailed(f"{faults[0]}.{more}\nCopy it again, or pack again with --force.")
-    for count in ("tokens", "documents"):
-        stated, held = getattr(manifest, count), sum(getattr(s, count) for s in manifest.shards)
-        if stated != held:
-            raise CheckFailed(f"{path} states {stated:,} {count}, and its shards hold {held:,}.")
+    if fault := _total_fault(manifest, path):
+        raise CheckFailed(fault)
     return manifest
 
 
@@ -64,6 +62,8 @@ def decode_packed(
             f"{path} was packed with {manifest.tokenizer} ({manifest.fingerprint}), "
             f"not {tokenizer.name} ({tokenizer.fingerprint}).\nName that tokenizer with -t."
         )
+    if fault := _total_fault(manifest, _manifest_of(path)):
+        raise TokcliError(fault)
     shards = _chosen(manifest, path)
     decoder = tokenizer.stream_decoder(skip_special=skip_special)
     observer.begin("Decoding", sum(shard.tokens for shard in shards), "tokens")
@@ -114,9 +114,19 @@ def _stretches(shard: Shard, folder: str, options: Options) -> Iterator[tuple[by
         file.seek(len(layouts.header(options, 0)))
         start = 0
         for end in layouts.read_ends(index, shard.documents, options.format):
+            if not start <= end <= shard.tokens:
+                raise TokcliError(f"{index.name} does not fit its shard. Pack again with --force.")
             yield from read(end - start, True)
             start = end
         yield from read(shard.tokens - start, False)
+
+
+def _total_fault(manifest: Manifest, path: str) -> str | None:
+    for count in ("tokens", "documents"):
+        stated, held = getattr(manifest, count), sum(getattr(s, count) for s in manifest.shards)
+        if stated != held:
+            return f"{path} states {stated:,} {count}, and its shards hold {held:,}."
+    return None
 
 
 def _fault(shard: Shard, folder: str, options: Options) -> str | None:

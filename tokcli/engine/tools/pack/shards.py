@@ -13,6 +13,7 @@ import xxhash
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tools.pack import layouts
+from tokcli.engine.tools.pack.ledger import Ledger
 from tokcli.engine.tools.pack.manifest import File, Options, Shard, Split, checksum
 
 _MOST_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
@@ -21,10 +22,12 @@ _MOST_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
 class ShardWriter:
     """A context. A shard ends at `shard_size` tokens; for Megatron, with the document there."""
 
-    def __init__(self, prefix: str, drafts: str, options: Options, split: Split, unit: int) -> None:
+    def __init__(
+        self, prefix: str, ledger: Ledger, options: Options, split: Split, unit: int
+    ) -> None:
         self.shards: list[Shard] = []
         self._stem = f"{prefix}_{split}_{unit:06}"
-        self._folder = drafts
+        self._ledger = ledger
         self._options = options
         self._split: Split = split
         self._drafts: list[BinaryIO] = []  # of the open shard: its IDs, then their ends
@@ -108,9 +111,7 @@ class ShardWriter:
         return [f"{self._stem}_{len(self.shards):05}{ending}" for ending in endings]
 
     def _new_draft(self) -> BinaryIO:
-        # A task that Ray has given up for lost may still be writing, so no two share a name.
-        path = os.path.join(self._folder, f"{os.urandom(8).hex()}.partial")
-        self._drafts.append(open(path, "x+b"))  # noqa: SIM115
+        self._drafts.append(open(self._ledger.draft_path(), "x+b"))  # noqa: SIM115
         return self._drafts[-1]
 
     def _discard_drafts(self) -> None:

@@ -1,0 +1,68 @@
+"""A damaged manifest or receipt gives the right text or an error, and never another text."""
+
+import contextlib
+import json
+from pathlib import Path
+
+import pytest
+
+import tokcli
+from tests.data_sets import contents
+from tests.mutations import damaged_bytes, damaged_json
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.units import Part
+from tokcli.engine.tools.pack.job import Job
+from tokcli.engine.tools.pack.options import choose_options
+from tokcli.engine.tools.pack.packing import Packer
+from tokcli.engine.tools.pack.reading import decode_packed, verify
+
+TEXT = b"The quick brown fox\njumps\n\nover the lazy dog\nagain and again\n"
+
+
+@pytest.fixture(params=["bin", "npy", "llmc", "megatron"])
+def packer(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_bytes(TEXT)
+    tokenizer, inputs = tokcli.load("builtin"), Inputs(["a.txt"], lines=True)
+    options = choose_options(tokenizer, inputs, request.param, shard_size=7, unit_size=40)
+    return Packer(tokenizer, inputs, options, "out/x", 1)
+
+
+def damaged(data, cases):
+    yield from damaged_bytes(data, cases)
+    yield from (json.dumps(value).encode() for value in damaged_json(json.loads(data), cases))
+
+
+def test_manifests(packer):
+    Job(packer).run()
+    path = Path("out/x.manifest.json")
+
+    def decoded():
+        return b"".join(decode_packed(packer.tokenizer, str(path), ending=b"\n", skip_special=True))
+
+    assert decoded() == TEXT
+    for data in damaged(path.read_bytes(), 25):
+        path.write_bytes(data)
+        with contextlib.suppress(TokcliError):
+            assert decoded() == TEXT, data
+        with contextlib.suppress(TokcliError):
+            assert verify(str(path)).documents == 5, data
+
+
+def test_receipts(packer):
+    Job(packer).run(Part(0, 2))
+    path = Path("out/x.unfinished/000000.receipt")
+    receipt = path.read_bytes()
+    assert Job(packer).run().packed == 1
+    whole = contents(Path("out"))
+    for data in damaged(receipt, 12):
+        Path("out/x.manifest.json").unlink(missing_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(data)
+        try:
+            Job(packer).run()
+        except TokcliError as error:
+            assert "Upgrade tokcli" in str(error)
+        else:
+            assert contents(Path("out")) == whole, data

@@ -1,0 +1,72 @@
+"""What `tokcli train` ends with. A part is imported only if it is wanted, since a run is short."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tokcli.engine.training.summary import examples, summarize
+
+if TYPE_CHECKING:
+    from tokcli.engine.streams.documents import Documents
+    from tokcli.engine.tools.heldout import SweepRow
+    from tokcli.engine.tools.measure import Stats
+    from tokcli.engine.training.learning import Learned
+
+
+class Report:
+    def __init__(self, learned: Learned, path: str, seconds: float) -> None:
+        self._learned, self._path, self._seconds = learned, path, seconds
+        self._summary = summarize(learned)
+        self._texts: dict[str, Stats] = {}
+        self._sizes: list[SweepRow] = []
+
+    def judge(self, documents: Documents, dimension: int) -> None:
+        from tokcli.engine.tools import heldout
+
+        if self._learned.recipe.eval:
+            self._texts = heldout.judge(self._learned.spec, documents)
+        if self._learned.recipe.sweep:
+            self._sizes = heldout.sweep(self._learned.specs.values(), documents, dimension)
+
+    def as_json(self) -> dict[str, object]:
+        from tokcli.engine.fingerprint import fingerprint
+
+        trace = self._learned.trace
+        optional = {
+            "trace": trace and trace.as_json(),
+            "eval": [{"path": path, **stats.report()} for path, stats in self._texts.items()],
+            "sweep": [
+                {"vocab_size": row.vocab_size, "embedding_parameters": row.embedding_parameters}
+                | row.stats.report()
+                for row in self._sizes
+            ],
+        }
+        return {
+            "path": self._path,
+            "fingerprint": fingerprint(self._learned.spec),
+            "seconds": round(self._seconds, 3),
+            **asdict(self._summary),
+            **{key: value for key, value in optional.items() if value},
+        }
+
+    def drawings(self) -> list[object]:
+        from tokcli.render.tables import Drawing
+        from tokcli.render.train_summary import summary_view
+
+        learned, summary, recipe = self._learned, self._summary, self._learned.recipe
+        views = [
+            partial(summary_view, summary, examples(learned), recipe, self._path, self._seconds)
+        ]
+        if learned.trace:
+            from tokcli.render.train_trace import trace_view
+
+            merges = summary.composition.get("merges", 0)
+            views.insert(0, partial(trace_view, learned.trace, recipe, merges))
+        if self._texts or self._sizes:
+            from tokcli.render.train_sweep import eval_view, sweep_view
+
+            views += [partial(eval_view, self._texts)] * bool(self._texts)
+            views += [partial(sweep_view, self._sizes, bool(recipe.eval))] * bool(self._sizes)
+        return list(map(Drawing, views))
