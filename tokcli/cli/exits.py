@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import enum, which is slow
+import errno
 import os
 import sys
 
@@ -34,7 +35,7 @@ def run(command: Callable[[], int]) -> int:
     try:
         if sys.stdout is None:
             raise TokcliError("Standard output is closed. To discard it, send it to /dev/null.")
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
         code = command()
         sys.stdout.flush()
         return code
@@ -48,7 +49,7 @@ def _end(failure: BaseException, debugging: bool) -> int:
         if not isinstance(failure.__context__, BrokenPipeError):
             raise failure
         failure = failure.__context__
-    if isinstance(failure, KeyboardInterrupt | BrokenPipeError):
+    if isinstance(failure, KeyboardInterrupt) or _is_closed_pipe(failure):
         _discard_output()
         return INTERRUPTED if isinstance(failure, KeyboardInterrupt) else PIPE_CLOSED
     try:
@@ -63,14 +64,18 @@ def _end(failure: BaseException, debugging: bool) -> int:
     return CHECK_FAILED if failed_check else ERROR
 
 
+def _is_closed_pipe(failure: BaseException) -> bool:
+    if os.name == "nt" and isinstance(failure, OSError) and failure.filename is None:
+        return failure.errno in (errno.EPIPE, errno.EINVAL)
+    return isinstance(failure, BrokenPipeError)
+
+
 def _discard_output() -> None:
     """Keeps Python from trying again, as it exits, to write what it could not."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def describe(failure: BaseException) -> str:
-    import errno
-
     from tokcli.engine.streams.sources import MissingFile
 
     if isinstance(failure, MissingFile):

@@ -49,6 +49,7 @@ UnitSizeFlag = Annotated[
 ]
 
 _REF = "A file, model folder, hub ID, or name such as gpt2 or gpt-4o."
+_SPLIT = "A rank file's split: gpt2, cl100k, o200k, llama3, qwen, tekken or none."
 
 
 def _tokenizer(
@@ -56,14 +57,13 @@ def _tokenizer(
     model: Annotated[
         str | None, tokenizer_flag("--model", "Use this model's tokenizer.", "NAME")
     ] = None,
-    split: Annotated[
-        str | None, tokenizer_flag("--split", "A rank file's split: o200k, cl100k, gpt2.", "NAME")
-    ] = None,
+    split: Annotated[str | None, tokenizer_flag("--split", _SPLIT, "NAME")] = None,
     pattern: Annotated[
         str | None, tokenizer_flag("--pattern", "A rank file's split, as a pattern.", "REGEX")
     ] = None,
     expect: Annotated[
-        str | None, tokenizer_flag("--expect", "Exit 1 unless it has this fingerprint.", "ID")
+        str | None,
+        tokenizer_flag("--expect", "Exit 1 unless it has this fingerprint.", "FINGERPRINT"),
     ] = None,
     offline: Annotated[bool, tokenizer_flag("--offline", "Never use the network.")] = False,
 ) -> TokenizerChoice:
@@ -93,14 +93,15 @@ def _inputs(
     ] = None,
     skip_bad: Annotated[bool, input_flag("--skip-bad", "Skip bad records and files.")] = False,
     charset: Annotated[
-        str | None, input_flag("--charset", "The encoding, if not UTF-8.", "NAME")
+        str | None, input_flag("--charset", "The input's character set, if not UTF-8.", "NAME")
     ] = None,
     raw: Annotated[bool, input_flag("--raw", "Take any bytes, exactly.")] = False,
     newlines: Annotated[
         Literal["keep", "lf"], input_flag("--newlines", "lf turns CRLF and CR into LF.", "keep|lf")
     ] = "keep",
     globs: Annotated[
-        list[str] | None, input_flag("--glob", "In folders, only these files; ! excludes.", "GLOB")
+        list[str] | None,
+        input_flag("--glob", "In folders, only these files; ! excludes. Repeatable.", "GLOB"),
     ] = None,
     hidden: Annotated[bool, input_flag("--hidden", "In folders, hidden files too.")] = False,
     no_ignore: Annotated[bool, input_flag("--no-ignore", "In folders, ignored files too.")] = False,
@@ -143,11 +144,13 @@ def _output(
         str | None, output_flag("--output -o", "Write to this file, whole or not at all.", "FILE")
     ] = None,
     color: Annotated[
-        Literal["auto", "always", "never"], output_flag("--color", "auto, always or never.", "WHEN")
+        Literal["auto", "always", "never"],
+        output_flag("--color", "auto (default), always or never.", "WHEN"),
     ] = "auto",
     quiet: Annotated[bool, output_flag("--quiet -q", "No notices and no progress.")] = False,
     threads: Annotated[
-        int | None, output_flag("--threads", "One for each core by default.", "N", min=1)
+        int | None,
+        output_flag("--threads", "Threads to use. Default: one for each core.", "N", min=1),
     ] = None,
 ) -> Output:
     if json and format not in (None, "json"):
@@ -218,10 +221,12 @@ def command(
                 name: GROUPS[group](**{key: values[key] for key in members[name] if key in values})
                 for name, group in groups.items()
             }
-            for setting in settings.values():
-                if isinstance(setting, Output):
-                    setting.format = setting.format or next(iter(formats), "")
-                    setting.spare(values.get("paths") or ())
+            given = {groups[name]: setting for name, setting in settings.items()}
+            if output := given.get(Output):
+                output.format = output.format or next(iter(formats), "")
+                inputs = given.get(Inputs) or Inputs(values.get("paths"))
+                refs = values["ref"] or () if TokenizerChoices in given else [values.get("ref")]
+                output.spare([*inputs.arguments, *refs], inputs)
             return function(**{name: values[name] for name in own}, **settings)
 
         run.__name__, run.__doc__ = function.__name__, function.__doc__

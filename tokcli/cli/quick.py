@@ -80,14 +80,15 @@ def recognise(arguments: list[str]) -> Callable[[], None] | None:
         from tokcli.cli.settings import Output, Specials, TokenizerChoice
         from tokcli.engine.streams.inputs import Inputs
 
-        settings: list[object] = [Inputs(**groups["inputs"])]
+        inputs = Inputs(**groups["inputs"])
+        settings: list[object] = [inputs]
         if "-t" in flags:
             settings.append(TokenizerChoice(**groups["tokenizer"]))
         if "--add-special" in flags:
             settings.append(Specials(**groups["specials"]))
         job = getattr(__import__(f"tokcli.cli.jobs.{name}", fromlist=[name]), name)
         output = Output(**groups["output"])
-        output.spare(groups["inputs"]["paths"])
+        output.spare([*inputs.arguments, groups["tokenizer"].get("ref")], inputs)
         job(*settings, output, **groups["own"])
 
     return run

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from tokcli.engine.errors import TokcliError
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from tokcli.engine.observer import Observer
+    from tokcli.engine.streams.inputs import Inputs
     from tokcli.engine.tokenizer import Tokenizer
     from tokcli.engine.tools.pricing import Pricing
 
@@ -70,11 +70,23 @@ class TokenizerChoices:
         self.shared = shared
 
     def load(self, observer: Observer, *, allow_builtin: bool = True) -> list[Tokenizer]:
-        choices = [TokenizerChoice(**{**vars(self.shared), "ref": ref}) for ref in self.refs]
-        return [
-            choice.load(observer, allow_builtin=allow_builtin)
-            for choice in choices or [self.shared]
-        ]
+        """`--split` and `--pattern` are for those that cannot do without. If all can, for all."""
+
+        def load(ref: str | None, **changes: None) -> Tokenizer:
+            choice = TokenizerChoice(**{**vars(self.shared), "ref": ref, **changes})
+            return choice.load(observer, allow_builtin=allow_builtin)
+
+        def as_it_is(ref: str) -> Tokenizer | None:
+            try:
+                return load(ref, split=None, pattern=None)
+            except TokcliError:
+                return None  # any other fault comes again when it is loaded with the split
+
+        if len(self.refs) > 1 and (self.shared.split, self.shared.pattern) != (None, None):
+            found = list(map(as_it_is, self.refs))
+            if not all(found):
+                return [one or load(ref) for ref, one in zip(self.refs, found, strict=True)]
+        return [load(ref) for ref in self.refs] or [load(None)]
 
 
 class Specials:
@@ -142,20 +154,18 @@ class Output:
     def is_terminal(self) -> bool:
         return self.path is None and sys.stdout.isatty()
 
-    def spare(self, inputs: Iterable[str]) -> None:
-        """Refuses an `-o` that would replace one of the inputs."""
-        if self.path and os.path.isfile(self.path):
-            target = os.path.realpath(self.path)
-            if target in map(os.path.realpath, inputs):
-                raise TokcliError(
-                    f"{self.path} is also an input, and would be replaced. Use another -o."
-                )
+    def spare(self, paths: Iterable[str | None], inputs: Inputs | None = None) -> None:
+        """Refuses an `-o` that would replace what is read. Folders are walked as `inputs` says."""
+        if self.path:
+            from tokcli.engine.streams.sources import spare_inputs
 
-    def open(self) -> _Destination:
+            spare_inputs(self.path, filter(None, paths), inputs)
+
+    def open(self) -> WholeFile | _Stdout:
         """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""
         if self.is_terminal:
             self.observer.hide_bars()  # they would tear the data
-        return _Destination(self.path)
+        return _Stdout() if self.path is None else WholeFile(self.path)
 
     def console(self) -> Console:
         """A console on stdout. `show` also serves `-o`."""
@@ -191,29 +201,14 @@ class Output:
         self.write(to_json(report, indent=2 if self.is_terminal else None) + "\n")
 
 
-class _Destination:
-    def __init__(self, path: str | None) -> None:
-        self._path = path
-        self._whole = None if path is None else WholeFile(path)
-
+class _Stdout:
     def __enter__(self) -> BinaryIO:
-        if self._whole:
-            return self._whole.__enter__()
         # Buffered even under PYTHONUNBUFFERED, where a write may take only part of the data.
         sys.stdout.flush()
-        self._stdout = open(sys.stdout.fileno(), "wb", closefd=False)
-        return self._stdout
+        self._file = open(sys.stdout.fileno(), "wb", closefd=False)
+        return self._file
 
-    def __exit__(self, kind: type[BaseException] | None, failure: object, _: object) -> None:
-        if not self._whole:
-            if kind in (KeyboardInterrupt, SystemExit):
-                self._stdout.raw.close()  # flushing could wait for ever on a full pipe
-            return self._stdout.close()
-        try:
-            self._whole.__exit__(kind)
-        except OSError as error:
-            failure = error
-            raise
-        finally:
-            if isinstance(failure, OSError) and failure.filename is None:
-                failure.filename = self._path
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind in (KeyboardInterrupt, SystemExit):
+            self._file.raw.close()  # flushing could wait for ever on a full pipe
+        self._file.close()

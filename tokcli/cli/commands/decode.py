@@ -15,7 +15,7 @@ from tokcli.engine.streams.inputs import Inputs
 def decode(
     tokenizer: TokenizerChoice,
     output: Output,
-    arguments: Annotated[
+    paths: Annotated[
         list[str] | None,
         Argument(
             help="IDs, files of them, or a manifest of pack. None, or -, is stdin.",
@@ -25,7 +25,7 @@ def decode(
     ] = None,
     text: Annotated[str | None, input_flag("--text", "Read these IDs.", "TEXT")] = None,
     charset: Annotated[
-        str | None, input_flag("--charset", "The encoding of the IDs, if not UTF-8.", "NAME")
+        str | None, input_flag("--charset", "The input's character set, if not UTF-8.", "NAME")
     ] = None,
     lines: Annotated[bool, output_flag("--lines", "End each document with a newline.")] = False,
     skip_special: Annotated[bool, special_flag("--skip-special", "Drop control tokens.")] = False,
@@ -38,5 +38,5 @@ def decode(
     $ tokcli decode --format npy ids.npy -o corpus.txt
     $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
-    inputs = Inputs(arguments, text=text, charset=charset)
+    inputs = Inputs(paths, text=text, charset=charset)
     job.decode(inputs, tokenizer, output, lines=lines, skip_special=skip_special)

@@ -31,12 +31,20 @@ def encode(
         int | None, length_flag("--pad-id", "Pad with this ID, not the PAD token.", "ID", min=0)
     ] = None,
     sample: Annotated[bool, sampling_flag("--sample", "Draw a segmentation at random.")] = False,
-    seed: Annotated[int | None, sampling_flag("--seed", "Make the draw repeatable.", "N")] = None,
+    seed: Annotated[
+        int | None, sampling_flag("--seed", "Make the draw of --sample repeatable.", "N")
+    ] = None,
     dropout: Annotated[
-        float | None, sampling_flag("--dropout", "BPE: the chance to skip a merge (0.1).", "P")
+        float | None,
+        sampling_flag(
+            "--dropout", "With --sample and BPE: the chance to skip a merge. Default: 0.1.", "P"
+        ),
     ] = None,
     alpha: Annotated[
-        float | None, sampling_flag("--alpha", "Unigram: lower is more varied (0.1).", "A")
+        float | None,
+        sampling_flag(
+            "--alpha", "With --sample and Unigram: lower is more varied. Default: 0.1.", "A"
+        ),
     ] = None,
 ) -> None:
     """Turn text into token IDs, one line for each document.

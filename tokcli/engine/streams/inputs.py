@@ -54,6 +54,11 @@ class Inputs:
         return self.replace(no_ignore=True, default_field="text")
 
     @property
+    def arguments(self) -> list[str]:
+        """The paths, or what stands for them if there are none and no text either."""
+        return self.paths or ([] if self.text is not None else ["." if self.globs else "-"])
+
+    @property
     def delimiter(self) -> bytes | None:
         """What ends a document of plain text, if not the end of the file."""
         if self.separator is not None:

@@ -8,10 +8,11 @@ import stat
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.streams.inputs import Inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokcli.engine.streams.inputs import Inputs
+    from collections.abc import Iterable
 
 STDIN = "<stdin>"
 TEXT = "<text>"
@@ -98,7 +99,7 @@ def total_size(sources: list[Source]) -> int | None:
 def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
     """Lists everything before anything is read, so that a wrong name stops a job at once."""
     sources = [] if inputs.text is None else [text_source(inputs.text)]
-    paths = inputs.paths or ([] if sources else ["." if inputs.globs else "-"])
+    paths = inputs.arguments
     if inputs.globs and not any(map(os.path.isdir, paths)):
         raise TokcliError("--glob chooses among the files of a folder. Name a folder, or drop it.")
     skipped = dict.fromkeys(_SKIPPED, 0)
@@ -115,6 +116,26 @@ def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
     return sources
 
 
+def spare_inputs(target: str, paths: Iterable[str], inputs: Inputs | None = None) -> None:
+    """Refuses to replace a file that `paths` name or hold. Folders are walked as `inputs` says."""
+    if not os.path.isfile(target):
+        return
+    status, real = os.stat(target), os.path.realpath(target)
+    for path in paths:
+        if path == "-" or os.path.isfile(path):
+            if os.path.samestat(status, os.stat(0 if path == "-" else path)):
+                raise TokcliError(
+                    f"{target} is also an input, and would be replaced. Write elsewhere."
+                )
+        elif real.startswith(os.path.join(os.path.realpath(path), "")):
+            files, _ = _files(path, inputs or Inputs())
+            if any(os.path.realpath(file.path or "") == real for file in files):
+                raise TokcliError(
+                    f"{target} is also an input, as part of {path}, and would be replaced.\n"
+                    "Write elsewhere, or delete it first."
+                )
+
+
 def named_source(path: str) -> Source:
     if path == "-":
         return Source(STDIN)
@@ -129,7 +150,8 @@ def named_source(path: str) -> Source:
     return Source(path, path, status.st_size if sized else None)
 
 
-def _folder(folder: str, inputs: Inputs, skipped: dict[str, int]) -> list[Source]:
+def _files(folder: str, inputs: Inputs) -> tuple[list[Source], dict[str, int]]:
+    """The files to read, and how many were left out for each reason."""
     files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.globs)
     # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
     any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
@@ -140,7 +162,11 @@ def _folder(folder: str, inputs: Inputs, skipped: dict[str, int]) -> list[Source
         for path, size, binary in files
         if not binary or any_bytes or path.lower().endswith(packed)
     ]
-    left_out = dict(zip(_SKIPPED, (*counts, len(files) - len(sources)), strict=True))
+    return sources, dict(zip(_SKIPPED, (*counts, len(files) - len(sources)), strict=True))
+
+
+def _folder(folder: str, inputs: Inputs, skipped: dict[str, int]) -> list[Source]:
+    sources, left_out = _files(folder, inputs)
     if not sources:
         reason = f"Skipped {_describe(left_out)}" if any(left_out.values()) else "It is empty"
         matching = f" that matches {' or '.join(inputs.globs)}" if inputs.globs else ""
