@@ -67,17 +67,24 @@ class Command:
             finally:
                 process.kill()
 
-    def terminal(self, *arguments, columns=80, **settings):
-        """With stdout and stderr on one real terminal, whose bytes are both `data` and `err`."""
+    def terminal(self, *arguments, columns=80, reply=None, **settings):
+        """With stdout and stderr on one real terminal, whose bytes are both `data` and `err`.
+
+        With `reply`, a cue and keys, it is stdin too, and the keys are typed once the cue shows.
+        """
         ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, columns))
-        streams = {"stdin": subprocess.DEVNULL, "stdout": theirs, "stderr": theirs}
+        streams = {"stdin": theirs if reply else subprocess.DEVNULL}
+        streams |= {"stdout": theirs, "stderr": theirs}
         with self.start(*arguments, **streams | settings) as process:
             os.close(theirs)
             shown = b""
             with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as screen:
                 while chunk := screen.read(1 << 16):
                     shown += chunk
+                    if reply and reply[0] in shown:
+                        os.write(ours, reply[1])
+                        reply = None
             code = process.wait(PATIENCE)
         shown = shown.replace(b"\r\n", b"\n")
         return Result(code, shown, shown.decode(errors="replace"))

@@ -9,6 +9,7 @@ import pytest
 
 from tests import real
 from tests.command import PATIENCE
+from tests.faults.runs import obey_permissions
 
 WORDS = b"some words to encode\n" * 150_000
 
@@ -47,11 +48,6 @@ def test_a_late_fault_keeps_the_earlier_output(cli, encode, earlier):
     assert f"offset {len(WORDS)}" in message
 
 
-def test_a_cut_tokenizer(cli, tmp_path, earlier):
-    (tmp_path / "cut.json").write_bytes(real.tokenizer_file("gpt2").read_bytes()[:100_000])
-    assert "cut.json" in cli("encode", "-t", "cut.json", "-o", earlier, input="a").error()
-
-
 def test_output_into_a_missing_folder(cli, encode):
     assert "nowhere/ids: No such file" in cli(*encode, "-o", "nowhere/ids", input="a").error()
 
@@ -75,7 +71,7 @@ def test_a_disk_that_fills_midway(cli, encode, earlier):
     )
 
 
-@pytest.mark.parametrize("flags", [[], ["--newlines", "lf"], ["--help"]])
+@pytest.mark.parametrize("flags", [[], ["--help"]])
 def test_a_closed_pipe_is_silent(cli, encode, flags):
     reader, writer = os.pipe()
     os.close(reader)
@@ -102,11 +98,6 @@ def test_ctrl_c_while_nobody_reads_the_output(cli, encode, tmp_path):
         assert (process.wait(PATIENCE), process.stderr.read()) == (130, b"")
 
 
-def test_the_c_locale(cli, encode):
-    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    assert cli(*encode, "--text", "да", "-f", "tokens", env=plain).json == ["д", "а"]
-
-
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
@@ -129,9 +120,20 @@ def test_the_unexpected_has_a_traceback_only_on_request(statement, message):
         assert "Traceback" in result.stderr if debug else len(result.stderr.splitlines()) <= 2
 
 
-@pytest.mark.parametrize("command", ["encode", "decode", "count", "inspect", "chunk --max 9"])
-def test_an_input_is_never_replaced_by_the_output(cli, tmp_path, command):
-    (tmp_path / "in.txt").write_text("12 13")
-    result = cli(*command.split(), "-t", "builtin", "in.txt", "-o", "./in.txt")
-    assert "is also an input" in result.error()
-    assert (tmp_path / "in.txt").read_text() == "12 13"
+def test_no_input_is_replaced_however_it_is_named(cli, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in "in/a.txt", "in/b.log":
+        (tmp_path / name).write_text("12 13")
+    encode = "encode", "-t", "builtin"
+    assert "as part of in" in cli(*encode, "in", "-o", "in/a.txt").error()
+    assert "is also an input" in cli("decode", "--text=1", "in/a.txt", "-o", "in/a.txt").error()
+    with open(tmp_path / "in/a.txt") as stdin:
+        assert "is also an input" in cli(*encode, "-o", "in/a.txt", stdin=stdin).error()
+    assert cli(*encode, "in", "--glob", "*.txt", "-o", "in/b.log").code == 0
+    assert (tmp_path / "in/a.txt").read_text() == "12 13"
+
+
+def test_a_read_only_file_is_not_replaced(cli, tmp_path, earlier):
+    (tmp_path / earlier).chmod(0o444)
+    result = cli("encode", "-t", "builtin", "-o", earlier, preexec_fn=obey_permissions)
+    assert "Permission denied" in result.error()

@@ -1,0 +1,81 @@
+import os
+import resource
+import signal
+import sys
+
+import pytest
+
+from tests.command import PATIENCE, Result
+from tests.faults.runs import ACCIDENTS, obey_permissions
+from tests.faults.table import row
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or nameless files")
+
+
+def tiny_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (32, 32))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@row("closed pipe")
+def test_closed_pipe(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = run(run.arguments(to_stdout=True), stdout=writer)
+    os.close(writer)
+    assert (result.code, result.err) == (run.code, "")
+
+
+@linux
+@row("full stdout")
+def test_full_stdout(run):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in run(run.arguments(to_stdout=True), stdout=full).error(run.code)
+
+
+@row("full disk")
+def test_full_disk(run):
+    # Python would keep the cut bytecode of a module that it has yet to compile.
+    result = run(preexec_fn=tiny_disk, env={"PYTHONDONTWRITEBYTECODE": "1"})
+    run.check(result, "Cannot write out/a", "Make room")
+
+
+@row("read-only output")
+def test_read_only_output(run):
+    run.out.chmod(0o555)
+    run.check(run(preexec_fn=obey_permissions), "out/a")
+
+
+@row("output is an input")
+def test_output_is_an_input(run, here):
+    role = "tokenizer" if run.command == "info" else "input"
+    run.check(here(run.arguments(**{role: f"./{run.target}"})), run.target, "is also an input")
+
+
+@row("ctrl-c")
+def test_ctrl_c(run):
+    """It comes while the command waits for more of a file."""
+    slow = run.tokenizer if run.command == "info" else run.input
+    start = slow.read_bytes()[:100]
+    slow.unlink()
+    os.mkfifo(slow)
+    if run.command == "play":
+        result = run.cli.terminal(*run.arguments(input="text"), reply=(b" token", b"\x03"))
+        assert result.code == run.code and "Traceback" not in result.err
+        return
+    with run.cli.start(*run.arguments()) as process, open(slow, "wb", buffering=0) as pipe:
+        pipe.write(start)
+        process.send_signal(signal.SIGINT)
+        code = process.wait(PATIENCE)
+        run.check(Result(code, process.stdout.read(), process.stderr.read().decode()))
+
+
+@linux
+@row("killed while writing")
+def test_killed_while_writing(run):
+    # With no cache to write, the output is the first file to pass the limit.
+    surroundings = ACCIDENTS | {"TOKCLI_CACHE": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"}
+    assert run(preexec_fn=tiny_disk, env=surroundings).code == -signal.SIGXFSZ
+    run.check_nothing_lost()
+    if run.command == "pack":
+        assert run().code == 0 and not list(run.out.glob("*.unfinished"))
