@@ -1,0 +1,215 @@
+"""What scripts rely on, as facts of one line each: a later tokcli may add facts, and lose none."""
+
+import contextlib
+import inspect
+import json
+import re
+import shlex
+import shutil
+import signal
+import typing
+
+import tokcli
+from tests.command import PATIENCE, Command
+from tests.models import make_model
+from tests.promises.files import FILES, STORED
+from tokcli.cli import app
+
+SNAPSHOT = STORED / "interface.txt"
+
+# The members of a tokenizer that docs/python.md lists. The others are internal.
+METHODS = "encode encode_batch encode_file count spans decode decode_bytes save"
+ATTRIBUTES = "name fingerprint model vocab_size max_id special_tokens roles"
+
+_CHAT = "--template chatml --user Hi --assistant Hello"
+_PRICES = "--model gpt-4o --price-in 2 --price-out 8 --context 9000 --output-tokens 5"
+_WEIGHTS = "-t bpe.json --weights weights"
+# Between them, these give every key. Each runs among the stored files.
+REPORTS = {
+    "train": "train text.txt other.txt --vocab 300 --trace --max-merges 3 --balance 0.5 "
+    "--eval other.txt -o new.json --json",
+    "train --sweep": "train text.txt --sweep 270,280 --eval other.txt -o new.json --json",
+    "train --algo unigram": "train text.txt --algo unigram --vocab 350 --trace -o new.json --json",
+    "train --save-counts": "train text.txt --save-counts new.counts --json",
+    "encode": "encode -t folder --text Hi --offsets chars --max-length 4 --pad",
+    "inspect": "inspect -t bpe.json 'the lighthouse' --words --bytes --explain --summary --json",
+    "inspect of WordPiece": "inspect -t wordpiece.json lighthouse --explain --json",
+    "inspect of Unigram": "inspect -t unigram.json lighthouse --explain --json",
+    "compare": "compare -t bpe.json -t unigram.json text.txt other.txt --relative-to text.txt "
+    f"--shared {_PRICES} --json",
+    "count": f"count -t bpe.json text.txt {_PRICES} --by folder --json",
+    "count --baseline": "count -t bpe.json text.txt --baseline baseline.json --by extension --json",
+    "count --max": "count -t bpe.json text.txt --lines --by document --max 1 --json",
+    "chunk": "chunk -t bpe.json text.txt --lines --max 50",
+    "chat": f"chat -t folder {_CHAT} --json",
+    "chat -t -t": f"chat -t folder -t bpe.json {_CHAT} --json",
+    "chat --format messages": f"chat -t folder {_CHAT} --format messages",
+    "pack": "pack -t bpe.json text.txt -o new/web --json",
+    "pack --verify": "pack --verify packed/bin.manifest.json --json",
+    "info": "info -t folder --dim 8 --json",
+    "info with faults": "info -t wordpiece.json --json",
+    "info --id": "info -t bpe.json --id 300 --json",
+    "info --list merges": "info -t bpe.json --list merges --json",
+    "info --list names": "info --list names --json",
+    "convert": "convert -t wordpiece.json -o new.tiktoken --json",
+    "convert --lossy": "convert -t lowercase.json -o new.tiktoken --lossy --json",
+    "extend": f"extend {_WEIGHTS} --add gene --corpus other.txt --new 3 --eval other.txt "
+    "-o resized/ --json",
+    "embed": f"embed {_WEIGHTS} 'a map' --neighbors 1 --similarity --positions learned --json",
+    "embed --analogy": f"embed {_WEIGHTS} --analogy 'a - b' --json",
+}
+# Their keys are data.
+_MAPS = ("special_tokens", "roles", "scripts", "histogram")
+_JSON_TYPES = {bool: "a boolean", int: "a number", float: "a number", str: "a string"}
+_JSON_TYPES |= {list: "an array", dict: "an object"}
+
+ENDINGS = {
+    "success": "count -t bpe.json text.txt",
+    "another tokenizer": f"encode -t bpe.json text.txt --expect tk1:{'0' * 32}",
+    "a broken budget": "count -t bpe.json text.txt --max 1",
+    "IDs that differ": "compare -t bpe.json -t unigram.json text.txt --same",
+    "a missing file": "encode -t bpe.json missing.txt",
+    "an unknown flag": "encode --no-such-flag",
+}
+
+
+def flags():
+    for name in app.COMMANDS:
+        parameters = app.load_command(name).params
+        required = sorted(parameter.opts[0] for parameter in parameters if parameter.required)
+        yield f"{name} requires {' '.join(required) or 'nothing'}"
+        for parameter in parameters:
+            is_option = parameter.param_type_name == "option"
+            for spelling in parameter.opts + parameter.secondary_opts if is_option else ["ARG"]:
+                yield from (f"{name} {spelling} {fact}" for fact in _flag_facts(parameter))
+
+
+def _flag_facts(parameter):
+    if getattr(parameter, "is_flag", False):
+        yield f"is a switch, by default {parameter.default!r}"
+        return
+    annotation = parameter.type_descriptor.annotation
+    if typing.get_origin(annotation) is list:
+        yield "repeats"
+        (annotation,) = typing.get_args(annotation)
+    if typing.get_origin(annotation) is typing.Literal:
+        yield from (f"takes {choice!r}" for choice in typing.get_args(annotation))
+    else:
+        bounds = {"from": parameter.min, "to": parameter.max}
+        within = "".join(f" {word} {at}" for word, at in bounds.items() if at is not None)
+        yield f"takes {annotation.__name__}{within}"
+    # Many defaults are settled after parsing, and only the help states them.
+    stated = re.search(r"Default: (\d\S*)\.(?:\s|$)|(\S+) \(default", parameter.help or "")
+    default = parameter.default if stated is None else stated[1] or stated[2]
+    if default is not None:
+        yield f"is by default {default}"
+
+
+def python_api():
+    yield from (f"tokcli.{name} is exported" for name in tokcli.__all__)
+    yield from _signature("tokcli.load", tokcli.load)
+    yield from _signature("tokcli.train", tokcli.train)
+    tokenizer = tokcli.load(FILES / "bpe.json")
+    for name in METHODS.split():
+        yield from _signature(f"Tokenizer.{name}", getattr(tokenizer, name))
+    for name in ATTRIBUTES.split():
+        yield f"Tokenizer.{name} is {type(getattr(tokenizer, name)).__name__}"
+    for name, method in inspect.getmembers(tokcli.Observer(), inspect.ismethod):
+        yield from _signature(f"Observer.{name}", method)
+    yield f"Span holds {', '.join(tokcli.Span._fields)}"
+    yield f"TokcliError is an Exception: {issubclass(tokcli.TokcliError, Exception)}"
+
+
+def _signature(name, function):
+    signature = inspect.signature(function)
+    required = []
+    for place, parameter in enumerate(signature.parameters.values()):
+        if parameter.kind is parameter.VAR_KEYWORD:  # it unpacks a TypedDict
+            (keywords,) = typing.get_args(typing.get_type_hints(function)[parameter.name])
+            yield from (f"{name} takes {key}" for key in keywords.__annotations__)
+            continue
+        yield f"{name} takes {parameter.name}"
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+            yield f"{name} takes {parameter.name} in place {place}"
+        if parameter.default is parameter.empty:
+            required.append(parameter.name)
+        elif not isinstance(parameter.default, tokcli.Observer):
+            yield f"{name} takes {parameter.name}, by default {parameter.default!r}"
+    yield f"{name} requires {', '.join(required) or 'nothing'}"
+    yield f"{name} returns {signature.return_annotation}"
+
+
+def json_keys(folder):
+    shutil.copytree(FILES, folder, dirs_exist_ok=True)
+    make_model(folder / "weights", tokcli.load(FILES / "bpe.json").vocab_size)
+    for name, command in REPORTS.items():
+        for line in _report(command, folder).splitlines():
+            yield from (f"{name} gives {fact}" for fact in shape(json.loads(line)))
+
+
+def _report(command, folder):
+    """In this process, since starting the command would take most of the time."""
+    report = folder / "report"
+    with (
+        report.open("w", encoding="utf-8") as stdout,
+        contextlib.redirect_stdout(stdout),
+        contextlib.chdir(folder),
+    ):
+        try:
+            app.run(shlex.split(command))
+        except tokcli.TokcliError:
+            if not report.stat().st_size:  # a failed check comes after its report
+                raise
+    return report.read_bytes()
+
+
+def shape(value, path=""):
+    """Where a value is null, only its key is a fact."""
+    if path:
+        yield path if value is None else f"{path} as {_JSON_TYPES[type(value)]}"
+    if isinstance(value, list):
+        for item in value:
+            yield from shape(item, f"{path}[]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from shape(item, f"{path}.{'*' if path.endswith(_MAPS) else key}")
+
+
+def exit_codes(folder):
+    cli = Command(shutil.copytree(FILES, folder, dirs_exist_ok=True))
+    for name, command in ENDINGS.items():
+        yield f"{name} exits {cli(*shlex.split(command)).code}"
+    for name, stop in {
+        "Ctrl-C": lambda process: process.send_signal(signal.SIGINT),
+        "kill": lambda process: process.terminate(),
+        "a closed pipe": lambda process: (process.stdout.close(), _say(process)),
+    }.items():
+        with cli.start("encode", "-t", "bpe.json", "--lines") as process:
+            _say(process)
+            process.stdout.readline()
+            stop(process)
+            if process.stdout.closed:
+                process.stdin.close()
+            yield f"{name} exits {process.wait(PATIENCE)}"
+
+
+def _say(process):
+    process.stdin.write(b"a line\n")
+    process.stdin.flush()
+
+
+# Each takes an empty folder to work in.
+TOPICS = {
+    "flags": lambda _: flags(),
+    "python": lambda _: python_api(),
+    "json": json_keys,
+    "exits": exit_codes,
+}
+
+
+def facts(topic, folder):
+    return {f"{topic}: {fact}" for fact in TOPICS[topic](folder)}
+
+
+def promised():
+    return set(SNAPSHOT.read_text(encoding="utf-8").splitlines())
