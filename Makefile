@@ -16,7 +16,7 @@ CARGO := $(RUST) cd native && PYO3_PYTHON=../$(BIN)/python PYO3_BUILD_EXTENSION_
 # The tests start the command thousands of times, and would compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint docs install clean
 
 demo: install
 	@mkdir -p $(DEMO)
@@ -37,6 +37,10 @@ lint: install .venv/has-test .venv/has-lint
 	$(BIN)/lint-imports
 	$(CARGO) fmt --check
 	$(CARGO) clippy --all-targets --locked --quiet -- --deny warnings
+
+docs: install .venv/has-test
+	$(BIN)/python docs/commands.py
+	$(BIN)/python -m tests.docs
 
 install: .venv/has-tokcli
 
