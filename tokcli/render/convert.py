@@ -10,61 +10,73 @@ from rich.text import Text
 from tokcli.engine.tools.convert.conversion import TITLES, Conversion
 from tokcli.engine.tools.convert.proof import Cut, Difference
 from tokcli.render.escapes import visible
-from tokcli.render.tables import Cell, Screen, heading, remark, table
+from tokcli.render.lines import title
+from tokcli.render.tables import Cell, Screen, fact, heading, remark, saved_to, table
 from tokcli.render.tokens import chip, shown, side_by_side
+
+_SPELT_OUT = 8  # characters, up to which a text's code points are given
 
 
 def as_json(conversion: Conversion, written: bool) -> dict[str, object]:
     return {
-        "source": conversion.source.name,
+        "from": conversion.source.name,
         "to": conversion.target,
+        "path": conversion.paths[0] if written else None,
         "fingerprint": conversion.converted.fingerprint,
         "exact": conversion.exact,
-        "written": conversion.paths if written else [],
         "texts": sum(check.texts for check in conversion.checks),
         "agreed": sum(check.agreed for check in conversion.checks),
         "checks": [asdict(check) for check in conversion.checks],
-        "difference": conversion.difference and asdict(conversion.difference),
+        "first_difference": conversion.difference and asdict(conversion.difference),
         "reasons": conversion.reasons,
         "notes": conversion.notes,
     }
 
 
 def report(conversion: Conversion, written: bool, screen: Screen) -> Iterator[Text]:
-    yield from heading(f"{visible(conversion.source.name)} → {TITLES[conversion.target]}", screen)
+    yield from title(conversion.source, screen)
+    yield from fact("From", conversion.source.spec.format, screen)
+    yield from fact("To", TITLES[conversion.target].removeprefix("a "), screen)
+    yield from heading("Proof", screen, "that the IDs stay the same")
     rows: list[list[Cell]] = [
         [
-            Text("✓", "good") if check.agreed == check.texts else Text("✗", "bad"),
-            check.name,
+            check.name.capitalize(),
             f"{check.texts:,}",
             f"{check.agreed:,}",
+            Text("✓", "good") if check.agreed == check.texts else Text("✗", "bad"),
         ]
         for check in conversion.checks
     ]
-    yield from table(rows, "<<>>", screen, ("", "", "texts", "agree"))
+    yield from table(rows, "<>><", screen, ("Check", "Texts", "Agree", ""))
     if difference := conversion.difference:
-        yield from heading("A text that differs", screen)
+        yield from heading("First difference", screen)
         yield from _difference(difference, screen)
-    yield Text()
     if written:
+        yield Text()
+        exact = Text("yes", "good") if conversion.exact else Text("no", "warning")
+        yield from fact("Exact", exact, screen)
         for reason in conversion.reasons:
-            yield from remark(visible(reason), screen, "warning")
-        verdict = ("Exact.", "good") if conversion.exact else ("Not exact.", "warning")
-        wrote = f" Wrote {visible(' and '.join(conversion.paths))}"
-        yield from remark(Text.assemble(verdict, wrote), screen)
+            yield from fact("", remark(visible(reason), screen.indented(), "warning"), screen)
+        yield from saved(conversion, screen)
+
+
+def saved(conversion: Conversion, screen: Screen) -> Iterator[Text]:
+    yield from fact("Fingerprint", [Text(conversion.converted.fingerprint)], screen)
+    yield from saved_to(conversion.paths, screen)
 
 
 def _difference(difference: Difference, screen: Screen) -> Iterator[Text]:
-    text = difference.text
-    codes = "" if text.isascii() or len(text) > 8 else " ".join(f"U+{ord(c):04X}" for c in text)
-    rows: list[list[Cell]] = [[Text("Text", "accent"), shown(text), Text(codes, "muted")]]
-    for label, cut in (("Source", difference.source), ("Converted", difference.converted)):
-        alike = difference.source.ids == difference.converted.ids
+    text, before, after = difference.text, difference.before, difference.after
+    spelt = "" if text.isascii() or len(text) > _SPELT_OUT else text
+    codes = " ".join(f"U+{ord(character):04X}" for character in spelt)
+    rows: list[list[Cell]] = [[Text("Text", "muted"), shown(text), Text(codes, "muted")]]
+    for label, cut in (("Before", before), ("After", after)):
+        alike = before.ids == after.ids
         tokens = f"decodes as {shown(cut.decoded)}" if alike else cut_line(cut, screen)
-        rows.append([Text(label, "accent"), tokens, Text(" ".join(map(str, cut.ids)), "muted")])
-    yield from table(rows, "<<<", screen)
+        rows.append([Text(label, "muted"), tokens, Text(" ".join(map(str, cut.ids)), "accent")])
+    return table(rows, "<<<", screen)
 
 
 def cut_line(cut: Cut, screen: Screen) -> Text:
-    line = side_by_side(map(chip, cut.pieces, range(len(cut.ids)), cut.kinds), screen.color)
+    line = side_by_side(map(chip, cut.tokens, range(len(cut.ids)), cut.kinds), screen.color)
     return line or Text("no token", "muted")

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from rich.text import Text
 
 from tokcli.engine.tools.embed.embedding import Embedding
 from tokcli.engine.tools.embed.positions import Scheme, Vectors
-from tokcli.engine.tools.embed.space import Analogy, Metric, Neighbor, Space
-from tokcli.engine.tools.weights.tensors import FLOAT_TYPES
+from tokcli.engine.tools.embed.space import Analogy, Metric, Space
 from tokcli.render.escapes import visible
-from tokcli.render.tables import GAP, Cell, Screen, bar, counted, heading, pad, remark, table
+from tokcli.render.figures import counted
+from tokcli.render.json_text import identity
+from tokcli.render.lines import embeddings, more, title
+from tokcli.render.passages import flow
+from tokcli.render.tables import GAP, Cell, Screen, bar, fact, heading, pad, remark, saved_to, table
 from tokcli.render.theme import INK
-from tokcli.render.tokens import cells, chip, clip
-from tokcli.render.train_summary import size_text
+from tokcli.render.tokens import cells, chip, clip, name_text
 
 # From below zero to above it. All are among the 256 colours of xterm.
 _COLD = ("#5f87d7", "#5fafff", "#87d7ff", "#afd7ff")
@@ -44,18 +46,18 @@ class Report:
     saved: str | None
 
     def as_json(self) -> dict[str, object]:
-        tensor, words = self.space.model.embeddings, self.space.tokenizer.vocabulary
-        rows, width = tensor.shape
+        model, vocabulary = self.space.model, self.space.tokenizer.vocabulary
         report: dict[str, object] = {
-            "tokenizer": self.space.tokenizer.fingerprint,
-            "weights": self.space.model.name,
-            "matrix": {"tensor": tensor.name, "shape": tensor.shape, "parameters": rows * width}
-            | {"dtype": FLOAT_TYPES[tensor.dtype], "bytes": tensor.size},
+            **identity(self.space.tokenizer),
+            "weights": model.name,
+            "embeddings": {"tensor": model.embeddings.name} | asdict(self.space.size),
             "metric": self.metric,
             "positions": self.positions,
         }
         if found := self.embedding:
-            tokens: list[dict[str, object]] = [{"id": i, "text": words.text(i)} for i in found.ids]
+            tokens: list[dict[str, object]] = [
+                {"id": i, "text": vocabulary.text(i)} for i in found.ids
+            ]
             for token, id, vector in zip(tokens, found.ids, found.vectors, strict=True):
                 if found.neighbors:
                     token["neighbors"] = [asdict(near) for near in found.neighbors[id]]
@@ -69,15 +71,14 @@ class Report:
                 report["similarity"] = found.similarity.tolist()
         if self.analogy:
             report["analogy"] = asdict(self.analogy)
-        return report | ({"saved": self.saved} if self.saved else {})
+        return report | ({"path": self.saved} if self.saved else {})
 
-    def draw(self, screen: Screen) -> Iterator[Text]:
-        tensor = self.space.model.embeddings
-        rows, width = tensor.shape
-        yield from heading(visible(self.space.model.name), screen, visible(tensor.name))
-        facts = f" in {FLOAT_TYPES[tensor.dtype]}, {rows * width:,} parameters, "
-        shape = (f"{rows:,} × {width:,}", "title")
-        yield from remark(Text.assemble(shape, facts, size_text(tensor.size)), screen)
+    def lines(self, screen: Screen) -> Iterator[Text]:
+        model = self.space.model
+        yield from title(self.space.tokenizer, screen)
+        yield from fact("Weights", [name_text(model.name, screen.indented().width)], screen)
+        yield from fact("Tensor", visible(model.embeddings.name), screen)
+        yield from embeddings(self.space.size, screen)
         if found := self.embedding:
             yield from self._vectors(found, screen)
             if found.mirrored is not None:
@@ -90,25 +91,26 @@ class Report:
             yield from self._analogy(self.analogy, screen)
         if found and self.saved:
             yield Text()
-            saved = f" {len(found.ids):,} × {width:,} float32 values in {visible(self.saved)}"
-            yield from remark(Text.assemble(("Saved", "good"), saved), screen)
+            shape = " × ".join(f"{size:,}" for size in found.vectors.shape)
+            yield from fact("Vectors", f"{shape} in float32", screen)
+            yield from saved_to([self.saved], screen)
 
     def _chip(self, id: int, index: int = 0) -> Text:
-        words = self.space.tokenizer.vocabulary
-        return clip(chip(words.bytes(id), index, words.kind(id)), _WIDEST_TOKEN)
+        vocabulary = self.space.tokenizer.vocabulary
+        return clip(chip(vocabulary.bytes(id), index, vocabulary.kind(id)), _WIDEST_TOKEN)
 
     def _vectors(self, found: Embedding, screen: Screen) -> Iterator[Text]:
         ids = found.ids[:_SHOWN_TOKENS]
         note = f"with {self.positions} positions" if self.positions else "one row for each ID"
-        yield from heading(counted(len(found.ids), "token"), screen, note)
+        yield from heading("Vectors", screen, f"{counted(len(found.ids), 'token')}, {note}")
         lengths = np.linalg.norm(found.vectors[: len(ids)], axis=1)
         labels: list[list[Cell]] = [
-            [self._chip(id, at), str(id), f"{lengths[at]:.2f}"] for at, id in enumerate(ids)
+            [self._chip(id, at), Text(str(id), "accent"), f"{lengths[at]:.2f}"]
+            for at, id in enumerate(ids)
         ]
-        yield from _strips(labels, found.vectors[: len(ids)], ("token", "ID", "length"), screen)
+        yield from _strips(labels, found.vectors[: len(ids)], ("Token", "ID", "Length"), screen)
         if len(found.ids) > len(ids):
-            more = f"… and {len(found.ids) - len(ids):,} more, which --json and -o hold."
-            yield from remark(more, screen)
+            yield from remark(more(len(found.ids) - len(ids), "-o or --json"), screen)
 
     def _order(self, found: Embedding, mirrored: Vectors, screen: Screen) -> Iterator[Text]:
         yield from heading("Why order matters", screen)
@@ -126,7 +128,7 @@ class Report:
         for at in range(min(count, _SHOWN_PAIRS)):
             labels += [[chips[at], str(at), ""], ["", str(count - 1 - at), f"{cosines[at]:.2f}"]]
             vectors += [found.vectors[at], mirrored[at]]
-        yield from _strips(labels, np.stack(vectors), ("token", "at", "cosine"), screen)
+        yield from _strips(labels, np.stack(vectors), ("Token", "At", "Cosine"), screen)
         yield from remark(
             "Without positions both orders are the same set of vectors, and each cosine is 1. "
             "With them, a token that moves becomes another vector.",
@@ -137,28 +139,28 @@ class Report:
         yield from heading("Nearest tokens", screen, f"by {self.metric}")
         shown = list(found.neighbors.items())[:_SHOWN_TOKENS]
         indent = max(cells(self._chip(id)) for id, _ in shown) + GAP
-        for id, near in shown:
-            line = pad(self._chip(id, found.ids.index(id)), indent)
-            for neighbor in near:
-                item = Text.assemble(self._plain(neighbor), (f" {neighbor.score:.2f}", "muted"))
-                if cells(line) > indent and cells(line) + GAP + cells(item) > screen.width:
-                    yield line
-                    line = Text(" " * indent)
-                line = Text.assemble(line, " " * GAP * (cells(line) > indent), item)
-            yield clip(line, screen.width)
-
-    def _plain(self, neighbor: Neighbor) -> str:
-        return self._chip(neighbor.id).plain
+        beside = replace(screen.indented(indent), color=True)  # spaces part them, not dividers
+        for id, nearest in shown:
+            label = self._chip(id, found.ids.index(id))
+            items = (
+                Text.assemble(self._chip(near.id).plain, (f" {near.score:.2f}", "muted"))
+                for near in nearest
+            )
+            for number, line in enumerate(flow(items, beside, " " * GAP)):
+                yield clip(pad("" if number else label, indent) + line, screen.width)
+        if len(found.neighbors) > len(shown):
+            yield from remark(more(len(found.neighbors) - len(shown), "--json"), screen)
 
     def _grid(self, ids: list[int], grid: Vectors, screen: Screen) -> Iterator[Text]:
         yield from heading("Similarity", screen, f"by {self.metric}")
         labels = [
-            Text.assemble((f"{at:>2} ", "muted"), self._chip(id, at)) for at, id in enumerate(ids)
+            Text.assemble((f"{at:>2} ", "muted"), self._chip(id, at))
+            for at, id in enumerate(ids[:_SHOWN_TOKENS])
         ]
-        indent = max(map(cells, labels[:_SHOWN_TOKENS])) + 1
+        indent = max(map(cells, labels)) + 1
         decimals = 2 if np.abs(grid).max() < 100 else 0
         width = max(len(f"{end:.{decimals}f}") for end in (grid.min(), grid.max())) + 2
-        count = max(1, min(len(ids), (screen.width - indent) // width))
+        count = max(1, min(len(labels), (screen.width - indent) // width))
         nearness = grid.max() - grid if self.metric == "euclidean" else grid
         levels = _levels(nearness, float(np.abs(nearness).max()))
         yield Text(" " * indent + "".join(f"{at:>{width - 1}} " for at in range(count)), "muted")
@@ -168,16 +170,21 @@ class Report:
                 line.append(f"{value:>{width - 1}.{decimals}f} ", f"{INK} on {_HEAT[level]}")
             yield line
         if count < len(ids):
-            yield from remark(f"The first {count} of {len(ids):,} tokens. --json has all.", screen)
+            yield from remark(more(len(ids) - count, "--json"), screen)
 
     def _analogy(self, analogy: Analogy, screen: Screen) -> Iterator[Text]:
-        yield from heading(visible(analogy.expression), screen, f"by {self.metric}")
+        yield from heading("Analogy", screen, visible(analogy.expression))
         largest = max((abs(near.score) for near in analogy.results), default=0) or 1
         rows: list[list[Cell]] = [
-            [self._chip(n.id), str(n.id), f"{n.score:.2f}", bar(abs(n.score) / largest, 24)]
+            [
+                self._chip(n.id),
+                Text(str(n.id), "accent"),
+                f"{n.score:.2f}",
+                bar(abs(n.score) / largest, 24),
+            ]
             for n in analogy.results
         ]
-        yield from table(rows, "<>><", screen, ("token", "ID", self.metric, ""))
+        yield from table(rows, "<>><", screen, ("Token", "ID", self.metric.capitalize(), ""))
         for term in (term for term in analogy.terms if len(term.ids) > 1):
             several = f"{visible(term.word)} is {len(term.ids)} tokens, whose mean stands for it."
             yield from remark(several, screen)
@@ -194,8 +201,8 @@ def _strips(
     labels: list[list[Cell]], vectors: Vectors, header: tuple[str, ...], screen: Screen
 ) -> Iterator[Text]:
     """A table with a heat strip after each row, of as many values as fit, and then its key."""
-    title, *lines = table(labels, "<>>", screen, header)
-    indent = max(map(cells, (title, *lines))) + GAP
+    head, *lines = table(labels, "<>>", screen, header)
+    indent = max(map(cells, (head, *lines))) + GAP
     shown = vectors[:, : max(1, screen.width - indent)]
     limit = float(np.quantile(np.abs(shown), 0.95))  # a few outliers would pale the rest
 
@@ -204,8 +211,8 @@ def _strips(
             return Text("".join(_BARS[level] for level in levels))
         return Text.assemble(*(("▇", _HEAT[level]) for level in levels))
 
-    note = Text(f"values 1–{shown.shape[1]} of {vectors.shape[1]:,}", "muted")
-    yield clip(pad(title, indent) + note, screen.width)
+    note = Text(f"Values 1–{shown.shape[1]} of {vectors.shape[1]:,}", "muted")
+    yield clip(pad(head, indent) + note, screen.width)
     for line, levels in zip(lines, _levels(shown, limit), strict=True):
         yield pad(line, indent) + strip(levels)
     ends = (f"{-limit:.2f} ", "muted"), (f" {limit:+.2f}", "muted")

@@ -10,102 +10,114 @@ from rich.text import Text
 from tokcli.engine.tools.convert.samples import PASSAGES
 from tokcli.engine.tools.extend.extension import Extension, Saving
 from tokcli.engine.tools.extend.resize import Resized
-from tokcli.render.convert import cut_line
+from tokcli.render.convert import cut_line, saved
 from tokcli.render.escapes import visible
-from tokcli.render.tables import Cell, Screen, bar, counted, heading, percent, ratio, remark, table
-from tokcli.render.tokens import cells, chip, shown
+from tokcli.render.figures import counted, percent, ratio
+from tokcli.render.lines import more, title
+from tokcli.render.tables import Cell, Screen, bar, fact, fitting_row, heading, remark, table
+from tokcli.render.tokens import chip, shown
 
 _SHOWN_TOKENS = 12
 _BAR = 24
 _FINE_TUNE = "The model has never seen the new tokens, so it needs fine-tuning before use."
+_SPLIT_IS_THE_LIMIT = (
+    "The split is the limit: it cuts words apart before any token is looked for, so more "
+    "tokens will hardly help. For a real gain, make a new tokenizer with `tokcli train`."
+)
 
 
 def as_json(extension: Extension, resized: Resized | None) -> dict[str, object]:
-    new, words = extension.tokenizer, extension.tokenizer.vocabulary
+    new, vocabulary = extension.tokenizer, extension.tokenizer.vocabulary
     return {
+        "from": extension.source.name,
+        "path": extension.conversion.paths[0],
         "fingerprint": new.fingerprint,
-        "written": extension.conversion.paths,
         "vocab_size_before": extension.source.vocab_size,
         "vocab_size": new.vocab_size,
         "requested": extension.wanted,
         "learned": extension.learned,
         "script": extension.script,
         "tokens": [
-            {"id": id, "text": words.text(id), "kind": words.kind(id), "parts": parts}
+            {"id": id, "text": vocabulary.text(id), "kind": vocabulary.kind(id), "old_ids": parts}
             for id, parts in extension.parts.items()
         ],
         "already_present": extension.present,
         "savings": [asdict(saving) | {"saved": saving.saved} for saving in extension.savings],
         "split_is_the_limit": any(saving.split_is_the_limit for saving in extension.savings),
         "changed": asdict(extension.changes),
-        "weights": resized and asdict(resized) | {"note": _FINE_TUNE},
+        **({"weights": asdict(resized) | {"note": _FINE_TUNE}} if resized else {}),
     }
 
 
 def report(extension: Extension, resized: Resized | None, screen: Screen) -> Iterator[Text]:
     old, new = extension.source, extension.tokenizer
-    sizes = f"{old.vocab_size:,} → {new.vocab_size:,} tokens"
-    yield from heading(visible(old.name), screen, sizes)
-    yield from _new_tokens(extension, screen)
+    yield from title(old, screen)
+    parts = f" = {old.vocab_size:,} old + {new.vocab_size - old.vocab_size:,} new"
+    size = Text.assemble((counted(new.vocab_size, "token"), "title"), (parts, "muted"))
+    yield from fact("Vocabulary", size, screen)
+    yield from fact("Learned", _learned(extension, screen.indented()), screen)
+    yield from fact("Added", _added(extension, screen.indented()), screen)
+    yield from fact("Already there", _present(extension.present, screen.indented()), screen)
     for saving in extension.savings:
         yield from _saving(saving, screen)
     if any(saving.split_is_the_limit for saving in extension.savings):
         yield Text()
-        yield from remark(
-            "The split is the limit: it cuts words apart before any token is looked for, so more "
-            "tokens will hardly help. For a real gain, make a new tokenizer with `tokcli train`.",
-            screen,
-            "warning",
-        )
+        yield from remark(_SPLIT_IS_THE_LIMIT, screen, "warning")
     yield from _changes(extension, screen)
     if resized:
-        rows = f"{resized.rows_before:,} → {resized.rows_after:,} rows"
-        start = "as the mean of its old pieces" if resized.init == "mean" else "at random"
-        yield from heading("Weights", screen, rows)
-        names = visible(", ".join(resized.tensors))
-        yield from remark(f"In {names}, each new token starts {start}.", screen, "")
-    yield Text()
-    wrote = " " + visible(" and ".join(extension.conversion.paths))
-    yield from remark(Text.assemble(("Wrote", "good"), wrote), screen)
-    if resized:
+        start = "as the mean of its old tokens" if resized.init == "mean" else "at random"
+        yield from heading("Weights", screen)
+        yield from fact("Tensors", visible(", ".join(resized.tensors)), screen)
+        yield from fact("Rows", f"{resized.rows_before:,} → {resized.rows_after:,}", screen)
+        yield from fact("New rows", f"each starts {start}", screen)
         yield from remark(_FINE_TUNE, screen, "warning")
-    elif extension.parts:
-        yield from remark("A model needs a row for each new ID: --weights adds them.", screen)
+    yield Text()
+    yield from saved(extension.conversion, screen)
+    if extension.parts and not resized:
+        yield from fact("Next", "--weights gives a model a row for each new ID", screen)
 
 
-def _new_tokens(extension: Extension, screen: Screen) -> Iterator[Text]:
-    words, ids = extension.tokenizer.vocabulary, list(extension.parts)
-    learned, named = ids[: extension.learned], ids[extension.learned :]
-    if extension.wanted:
-        script = f" in {extension.script}" if extension.script else ""
-        yield from remark(f"Learned {counted(len(learned), 'token')}{script}.", screen, "")
-        line = Text()
-        whole = [id for id in learned if words.kind(id) == "normal"]
-        for index, id in enumerate(whole[:: max(1, len(whole) // _SHOWN_TOKENS)]):
-            if cells(longer := line + chip(words.bytes(id), index)) <= screen.width:
-                line = longer + " "
-        yield line[:-1]
-    if len(learned) < extension.wanted:
+def _chip(extension: Extension, id: int, index: int) -> Text:
+    vocabulary = extension.tokenizer.vocabulary
+    return chip(vocabulary.bytes(id), index, vocabulary.kind(id))
+
+
+def _learned(extension: Extension, screen: Screen) -> Iterator[Text]:
+    if not extension.wanted:
+        return
+    ids = list(extension.parts)[: extension.learned]
+    script = f" in {extension.script}" if extension.script else ""
+    yield from remark(counted(len(ids), "token") + script, screen, "")
+    if whole := [id for id in ids if extension.tokenizer.vocabulary.kind(id) == "normal"]:
+        spread = enumerate(whole[:: max(1, len(whole) // _SHOWN_TOKENS)])
+        yield fitting_row((_chip(extension, id, index) for index, id in spread), screen.width)
+    if len(ids) < extension.wanted:
         fewer = (
             f"That is fewer than the {extension.wanted:,} asked for: nothing else recurs enough."
         )
         yield from remark(fewer, screen, "warning")
+
+
+def _added(extension: Extension, screen: Screen) -> Iterator[Text]:
+    ids = list(extension.parts)[extension.learned :]
     rows: list[list[Cell]] = [
         [
-            chip(words.bytes(id), index, words.kind(id)),
-            str(id),
+            _chip(extension, id, index),
+            Text(str(id), "accent"),
             Text(f"was {counted(len(extension.parts[id]), 'token')}", "muted"),
         ]
-        for index, id in enumerate(named[:_SHOWN_TOKENS])
+        for index, id in enumerate(ids[:_SHOWN_TOKENS])
     ]
     yield from table(rows, "<><", screen)
-    if len(named) > _SHOWN_TOKENS:
-        yield from remark(f"… and {len(named) - _SHOWN_TOKENS:,} more, which --json lists.", screen)
-    if present := extension.present:
-        listed = ", ".join(map(shown, present[:_SHOWN_TOKENS]))
-        yield from remark(
-            f"Already there: {listed}{', …' * (len(present) > _SHOWN_TOKENS)}", screen
-        )
+    if len(ids) > _SHOWN_TOKENS:
+        yield from remark(more(len(ids) - _SHOWN_TOKENS, "--json"), screen)
+
+
+def _present(texts: list[str], screen: Screen) -> Iterator[Text]:
+    if texts:
+        yield from remark(", ".join(map(shown, texts[:_SHOWN_TOKENS])), screen, "")
+    if len(texts) > _SHOWN_TOKENS:
+        yield from remark(more(len(texts) - _SHOWN_TOKENS, "--json"), screen)
 
 
 def _saving(saving: Saving, screen: Screen) -> Iterator[Text]:
@@ -113,7 +125,7 @@ def _saving(saving: Saving, screen: Screen) -> Iterator[Text]:
     share = percent(abs(saving.saved) / (before.tokens or 1))
     note = f"{abs(saving.saved):,} tokens {'saved' if saving.saved >= 0 else 'more'}, {share}"
     yield from heading(saving.name.capitalize(), screen, note)
-    counts = {"before": before.tokens, "after": after.tokens, "floor of the split": saving.floor}
+    counts = {"Before": before.tokens, "After": after.tokens, "Floor of the split": saving.floor}
     unknown = [f"{cost.unknown:,}" if before.unknown else "" for cost in (before, after)]
     rows: list[list[Cell]] = [
         [
@@ -127,18 +139,18 @@ def _saving(saving: Saving, screen: Screen) -> Iterator[Text]:
             counts.items(), (*unknown, ""), ("series.1", "series.2", "muted"), strict=True
         )
     ]
-    yield from table(rows, "<>>><", screen, ("", "tokens", "per word", "unknown", ""))
+    yield from table(rows, "<>>><", screen, ("", "Tokens", "Per word", "Unknown", ""))
 
 
 def _changes(extension: Extension, screen: Screen) -> Iterator[Text]:
     changes = extension.changes
-    yield from heading("What else splits differently", screen)
+    yield from heading("Side effects", screen, "other text that is now cut differently")
     which = f": {', '.join(changes.samples)}" if changes.samples else ""
-    samples = f"{len(changes.samples) or 'None'} of {len(PASSAGES)} built-in samples{which}."
-    entries = f"{changes.entries:,}" if changes.entries else "None"
-    yield from remark(f"{samples} {entries} of the old tokens' own texts.", screen, "")
+    samples = f"{len(changes.samples) or 'none'} of {len(PASSAGES)} built-in ones{which}"
+    yield from fact("Samples", samples, screen)
+    yield from fact("Old tokens", f"{changes.tokens:,}" if changes.tokens else "none", screen)
     rows: list[list[Cell]] = [
-        [cut_line(change.source, screen), Text("→", "muted"), cut_line(change.converted, screen)]
+        [cut_line(change.before, screen), Text("→", "muted"), cut_line(change.after, screen)]
         for change in changes.examples
     ]
-    yield from table(rows, "<<<", screen)
+    yield from fact("", table(rows, "<<<", screen.indented()), screen)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from tokcli.engine.tools.measure_passage import Cluster, Passage, Token
+from tokcli.engine.tools.measure.passage import Cluster, Passage, Token
 from tokcli.render.tables import Screen
 from tokcli.render.tokens import DIVIDER, cells, chip, fitting, shown, side_by_side
 

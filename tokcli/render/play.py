@@ -16,16 +16,17 @@ from textual.widgets import Static, TextArea
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.explain import LONGEST_PIECE, Explainer, Piece
+from tokcli.engine.tools.inspect.explain import LONGEST_PIECE, Explainer, Piece
+from tokcli.engine.tools.inspect.inspection import Inspection
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_passage import Passage, Token, as_bytes
-from tokcli.engine.tools.measure_summary import Inspection
+from tokcli.engine.tools.measure.passage import Passage, Token, as_bytes
 from tokcli.render.escapes import OBEYED, visible
-from tokcli.render.explain import RULES, why
-from tokcli.render.inspection import figure_style, figures, hex_bytes
+from tokcli.render.inspect.explain import RULES, why
+from tokcli.render.inspect.sections import figure_style, figures
 from tokcli.render.passages import colored_text, flow
 from tokcli.render.tables import Drawing, Screen, remark
 from tokcli.render.theme import THEME
+from tokcli.render.tokens import hex_bytes
 
 MOST_SHOWN = 500  # tokens in a pane; the statistics cover all of the text
 _INTERRUPTED = 130

@@ -48,6 +48,8 @@ def glyphs(token: str | bytes) -> Iterator[tuple[str, bool]]:
 
 def shown(token: str | bytes) -> str:
     r"""A token as safe text: `·the`, `↵`, `\x1b`, and `\xf0\x9f` for part of a character."""
+    if isinstance(token, str) and token.isascii() and token.isprintable():
+        return token.replace(" ", _MARKS[" "])  # most of a vocabulary, and ten times as fast
     return contained("".join(glyph for glyph, _ in glyphs(token)))
 
 
@@ -110,6 +112,10 @@ def clip(text: Text, width: int) -> Text:
         return text
     kept = text[: fitting(text.plain, max(width - 1, 0))]
     return Text.assemble(kept, _LEFT_TO_RIGHT * (_LEFT_TO_RIGHT in kept.plain), ("…", "muted"))
+
+
+def hex_bytes(data: bytes, most: int) -> str:
+    return data.hex(" ") if len(data) <= most else data[: most - 1].hex(" ") + " …"
 
 
 def name_text(name: str, width: int, style: str = "") -> Text:

@@ -40,7 +40,7 @@ def test_the_token_tax_is_that_of_the_stock_libraries(compare):
 def test_a_lossy_result_is_marked_and_never_best(show, compare):
     arguments = ("-t", "t5", "-t", "gpt2", real.ntrex()["cmn"])
     lossy, sound = compare(*arguments)["results"]
-    assert lossy["tokens"] < sound["tokens"] and lossy["unknown_rate"] > 0.3
+    assert lossy["tokens"] < sound["tokens"] and lossy["unknown_share"] > 0.3
     assert (lossy["lossless"], lossy["best"], sound["best"]) == (False, False, True)
     for format in ("table", "markdown"):
         lines = show("compare", *arguments, "--format", format).splitlines()
@@ -82,7 +82,7 @@ def test_same_is_a_gate(cli):
 
 def test_same_sees_special_tokens_and_refuses_nothing_to_check(show, compare):
     pair = ("-t", "mistral-v1", "-t", "mistral-v3")
-    assert compare(*pair, "a", "--add-special")["first_difference"]["token"] == 1
+    assert compare(*pair, "a", "--add-special")["first_difference"]["index"] == 1
     with pytest.raises(CheckFailed, match="the end against 198"):
         show("compare", "-t", "bert", "-t", "gpt2", "--text", "\n", "--same")
     with pytest.raises(TokcliError, match="input is empty"):

@@ -23,7 +23,8 @@ def test_it_reports_how_many_texts_agreed(cli, ours, tmp_path):
     report = cli("convert", *ours, "--to", "tiktoken", "-o", "out/", *check, "--json").json
     assert report["exact"] and report["texts"] == report["agreed"] > 2000
     assert report["checks"][-1] == {"name": "corpus", "texts": 4, "agreed": 4}
-    assert report["written"] == ["out/tokenizer.tiktoken", "out/tokenizer.tiktoken.json"]
+    assert (report["from"], report["path"]) == ("ours.json", "out/tokenizer.tiktoken")
+    assert report["fingerprint"] == tokcli.load(tmp_path / "out").fingerprint
     assert cli("encode", "-t", "out", PROSE).out == cli("encode", *ours, PROSE).out
 
 
@@ -32,7 +33,7 @@ def test_t5_is_written_only_with_lossy(cli, tmp_path):
     refused = cli(*arguments)
     assert "character map" in refused.error() and "--lossy" in refused.error()
     assert "U+0301" in refused.data.decode() and not (tmp_path / "t5").exists()
-    assert "Not exact." in cli(*arguments, "--lossy").out
+    assert "Exact          no" in cli(*arguments, "--lossy").out
     assert (tmp_path / "t5" / "tokenizer.json").exists()
 
 
@@ -70,7 +71,7 @@ def test_a_companion_that_does_not_fit_is_an_error(change, message, cli, ours, t
 def test_mistakes_write_nothing(cli, ours, tmp_path):
     (tmp_path / "empty.txt").touch()
     before = (tmp_path / "ours.json").read_bytes()
-    assert "is the source" in cli("convert", *ours, "--to", "tiktoken", "-o", "ours.json").error()
+    assert "would replace" in cli("convert", *ours, "--to", "tiktoken", "-o", "ours.json").error()
     assert "empty" in cli("convert", *ours, "-o", "x.json", "--check", "empty.txt").error()
     assert "--text" not in cli("convert", *ours, "-o", "x.json", "--check", "none.txt").error()
     assert "no/x.tiktoken" in cli("convert", *ours, "-o", "no/x.tiktoken").error()

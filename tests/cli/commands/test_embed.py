@@ -33,8 +33,8 @@ def test_gpt2_gives_the_rows_of_wte_and_wpe(cli, tmp_path):
         positions = file.get_tensor("wpe.weight")[:4]
     start = ("embed", "-t", real.model_folder("gpt2"), "The quick brown fox")
     screen = cli(*start, "-o", "plain.npy", "--analogy", "king - man + woman").out
-    assert "50,257 × 768 in float32, 38,597,376 parameters, 154.4 MB" in screen
-    assert screen.split("cosine\n")[-1].split()[0] == "·queen"
+    assert "50,257 × 768 in float32, 38,597,376 parameters" in screen and "154.4 MB" in screen
+    assert screen.split("Cosine\n")[-1].split()[0] == "·queen"
     assert np.array_equal(np.load(tmp_path / "plain.npy"), rows)
     assert "Why order matters" in cli(*start, "-o", "placed.npy", "--positions", "learned").out
     assert np.array_equal(np.load(tmp_path / "placed.npy"), rows + positions)
@@ -96,7 +96,7 @@ def test_no_vectors_are_made_up(small, cli, tmp_path):
         "not cached": ("-t", "model", "--weights", "nobody/nothing", "--offline"),
         "model.embed_tokens.weight": ("-t", "model", "--tensor", "wrong"),
         "no sum of words": ("-t", "model", "--analogy", "king-man"),
-        "one text": ("-t", "model", "another"),
+        "One text": ("-t", "model", "another"),
     }.items():
         assert message in cli("embed", TEXT, *flags, "-o", "x.npy").error()
     assert not (tmp_path / "x.npy").exists()

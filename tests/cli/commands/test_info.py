@@ -22,7 +22,7 @@ def test_sizes_and_special_tokens(report):
     assert sizes == ["bpe", 100261, 100256, 5, 100276]
     assert about["special_tokens"]["<|endoftext|>"] == about["roles"]["eos"] == 100257
     assert about["pipeline"]["split"] == ["cl100k pattern"]
-    assert about["embedding"]["bytes"] == 100277 * 2 * 4
+    assert about["embeddings"]["bytes"] == 100277 * 2 * 4
     assert about["faults"] == []
 
 
@@ -33,8 +33,8 @@ def test_scripts_count_tokens_by_their_first_letter(cli, tmp_path):
     assert scripts == {"Latin": 2, "Cyrillic": 1, "Han": 1, "other": 1}
 
 
-def test_the_embedding_table(cli):
-    assert "250 MiB" in cli("info", real.tokenizer_file("mistral-v1"), "--dim", 4096).out
+def test_the_embedding_matrix(cli):
+    assert "262.1 MB (250 MiB)" in cli("info", real.tokenizer_file("mistral-v1"), "--dim", 4096).out
 
 
 def test_missing_bytes(report):

@@ -25,9 +25,9 @@ def test_the_report_of_a_sentence(cli):
 
 def test_a_split_character_shares_its_span_and_tiles_its_bytes(inspect):
     report = inspect("-t", "gpt2", "🦜")
-    tokens = [(token["start"], token["end"], token["bytes"]) for token in report["tokens"]]
+    tokens = [(token["start"], token["end"], token["hex"]) for token in report["tokens"]]
     assert tokens == [(0, 1, "f09f"), (0, 1, "a6"), (0, 1, "9c")]
-    assert report["stats"]["byte_fallback_rate"] == 1
+    assert report["stats"]["byte_fallback_share"] == 1
 
 
 def test_spans_survive_a_normalizer(inspect):
@@ -41,9 +41,9 @@ def test_spans_survive_a_normalizer(inspect):
 
 def test_bytes_and_words(inspect):
     report = inspect("-t", "gpt2", "strawberry é", "--bytes", "--words")
-    assert report["words"][0]["pieces"] == ["st", "raw", "berry"]
+    assert report["words"][0]["tokens"] == ["st", "raw", "berry"]
     last = report["characters"][-1]
-    assert (last["character"], last["code_point"], last["utf8"]) == ("é", 0xE9, [195, 169])
+    assert (last["character"], last["code_point"], last["hex"]) == ("é", 0xE9, "c3a9")
     assert last["ids"] == [report["tokens"][-1]["id"]]
 
 
@@ -66,12 +66,12 @@ def test_a_large_input_is_summarised_and_any_rows_can_be_had(show, inspect):
     text = real.ntrex()["hin"].read_bytes().decode() * 2
     Path("a.txt").write_bytes(text.encode())
     ids = library("gpt2").encode(text[: len(text) // 2]) * 2
-    report = inspect("-t", "gpt2", "a.txt", "--from", len(ids) - 7)
+    report = inspect("-t", "gpt2", "a.txt", "--start", len(ids) - 7)
     assert [token["id"] for token in report["tokens"]] == ids[-7:]
     assert report["tokens"][-1]["end"] == len(text) and not report["complete"]
     assert report["summary"]["distinct_tokens"] == len(set(ids))
     assert sum(report["summary"]["histogram"].values()) == report["stats"]["words"]
-    assert "--from 20 goes on" in show("inspect", "-t", "gpt2", "a.txt")
+    assert "--start 20 goes on" in show("inspect", "-t", "gpt2", "a.txt")
 
 
 def test_arguments_are_files_or_else_texts(inspect):
@@ -97,10 +97,10 @@ def test_empty_and_invalid_input(show, inspect):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["a b", "--from", 2], "past the end"),
+        (["a b", "--start", 2], "past the end"),
         (["a b", "--rows", 1, "--all"], "disagree"),
         (["a b", "--nbest", 2], "needs a Unigram model"),
-        (["a b", "--html", "-"], "name of a file"),
+        (["a b", "--html", "-"], "a name to write to"),
         (["--text", "a " * 20_000, "--explain"], "20,000 bytes"),
     ],
 )

@@ -8,21 +8,22 @@ from typing import Annotated
 
 from rich.text import Text
 
-from tokcli.cli.commands.inspect import PagePath, TextsOrPaths, write_page
+from tokcli.cli.commands.inspect import TextsOrPaths
+from tokcli.cli.destinations import PagePath, check_page, write_page
 from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.compare import Comparison, names_tokenizer
-from tokcli.engine.tools.compare_vocabularies import Overlap, overlaps
+from tokcli.engine.tools.compare.comparison import Comparison, names_tokenizer
+from tokcli.engine.tools.compare.vocabularies import Overlap, overlaps
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_inputs import shown_documents
-from tokcli.render import comparison as views
-from tokcli.render import reports
-from tokcli.render.cuts import cuts
+from tokcli.engine.tools.measure.inputs import shown_documents
+from tokcli.render.compare import records, sections
+from tokcli.render.compare.cuts import cuts
+from tokcli.render.compare.page import comparison_page
 from tokcli.render.figures import counted
-from tokcli.render.html import comparison_page
+from tokcli.render.sheets import csv_text, markdown_table
 from tokcli.render.tables import Drawing, Screen
 
 comparing_flag = panel("Comparing")
@@ -61,12 +62,13 @@ def compare(
     if (same or shared) and len(tokenizers.refs) < 2:
         flag = "--same" if same else "--shared"
         raise TokcliError(f"{flag} needs two tokenizers or more. Give -t for each.")
+    check_page(html, [*tokenizers.refs, *inputs.paths], output)
     reads = not shared or same or relative_to or inputs.paths or inputs.text is not None
     if shared and reads and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
     pricing = costs.pricing(tokenizers.shared.model, output.observer)
-    loaded = tokenizers.load(output.observer, allow_builtin=True)
+    loaded = tokenizers.load(output.observer)
     encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
     comparison = Comparison(encodings, documents, relative_to, pricing) if documents else None
     if comparison:
@@ -81,36 +83,36 @@ def compare(
         write_page(html, output, comparison_page(comparison, found))
     _write(output, comparison, found, same)
     if same and comparison and (difference := comparison.difference):
-        place = views.input_name(difference.place, 60).plain
+        place = sections.input_name(difference.place, 60).plain
         ids = " against ".join("the end" if id is None else str(id) for id in difference.ids)
         raise CheckFailed(f"The IDs differ in {place}, first at token {difference.token}: {ids}.")
 
 
 def _write(output: Output, comparison: Comparison | None, found: list[Overlap], same: bool) -> None:
-    records = [reports.overlap_record(overlap) for overlap in found]
+    rows = [records.overlap_record(overlap) for overlap in found]
 
     def lines(screen: Screen) -> Iterator[Text]:
         if comparison:
             yield from cuts(comparison, screen)
-            yield from views.results_table(comparison, screen)
+            yield from sections.results_table(comparison, screen)
         for overlap in found:
-            yield from views.shared(overlap, screen)
+            yield from sections.shared(overlap, screen)
         if same and comparison and comparison.difference:
-            yield from views.first_difference(comparison, comparison.difference, screen)
+            yield from sections.first_difference(comparison, comparison.difference, screen)
         elif same and comparison:
             tokens = counted(comparison.totals[0].stats.tokens, "token")
             yield from (Text(), Text(f"The IDs are the same, over {tokens}.", "good"))
 
     if output.format == "json":
-        report = reports.comparison_report(comparison) if comparison else {"results": []}
-        output.write_json(report | ({"shared": records} if found else {}))
+        report = records.comparison_report(comparison) if comparison else {"results": []}
+        output.write_json(report | ({"shared": rows} if found else {}))
     elif output.format == "csv":
         if comparison:
-            records = [reports.result_record(one) for row in comparison.results for one in row]
-        output.write(reports.csv_text(records))
+            rows = [records.result_record(one) for row in comparison.results for one in row]
+        output.write(csv_text(rows))
     elif output.format == "markdown":
-        tables = [reports.comparison_markdown(comparison)] if comparison else []
-        output.write("\n".join(tables + ([reports.markdown_table(records, 2)] if found else [])))
+        tables = [records.comparison_markdown(comparison)] if comparison else []
+        output.write("\n".join(tables + ([markdown_table(rows, 2)] if found else [])))
     else:
         output.show(Drawing(lines))
 

@@ -1,12 +1,11 @@
 """`tokcli convert`."""
 
-import os
 from functools import partial
 from typing import Annotated
 
+from tokcli.cli.destinations import check_destination, spare_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.convert import conversion as tool
@@ -22,7 +21,7 @@ def convert(
     *,
     to: Annotated[
         Target | None,
-        proof_flag("--to", "hf, tiktoken or sentencepiece. By default, as -o is named.", "FORMAT"),
+        proof_flag("--to", "hf, tiktoken or sentencepiece. Default: as -o is named.", "FORMAT"),
     ] = None,
     paths: Annotated[
         list[str] | None, proof_flag("--check", "Prove it on this corpus too. Repeatable.", "PATH")
@@ -39,13 +38,11 @@ def convert(
     $ tokcli convert -t gpt2 --to tiktoken -o gpt2.tiktoken
     $ tokcli convert -t tokenizer.json --to sentencepiece -o my.model --check corpus.txt
     """
-    check_destination(destination)
+    check_destination("-o", destination, paths or ())
     corpus = Documents(inputs, threads=output.threads, observer=output.observer) if paths else None
     source = tokenizer.load(output.observer)
     conversion = tool.convert(source, destination, to, corpus)
-    for path in conversion.paths:
-        if os.path.isfile(path) and os.path.realpath(path) == os.path.realpath(source.name):
-            raise TokcliError(f"{path} is the source, which would be lost. Name another file.")
+    spare_tokenizer(source.name, conversion.paths)
     writes = conversion.exact or lossy
     if writes:
         conversion.write(output.observer)
@@ -57,8 +54,3 @@ def convert(
         output.show(Drawing(partial(view.report, conversion, writes)))
     if not writes:
         raise conversion.refusal("--lossy writes it anyway")
-
-
-def check_destination(destination: str) -> None:
-    if destination in ("", "-"):
-        raise TokcliError("-o must name a file or a folder for the new tokenizer.")

@@ -3,7 +3,9 @@
 from typing import Annotated
 
 import numpy as np
+from typer import Argument
 
+from tokcli.cli.destinations import check_destination
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
 from tokcli.engine.errors import TokcliError
@@ -13,16 +15,17 @@ from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.embed import embedding as tool
 from tokcli.engine.tools.embed.positions import Scheme
 from tokcli.engine.tools.embed.space import Metric, Space
-from tokcli.engine.tools.measure_inputs import shown_documents
+from tokcli.engine.tools.measure.inputs import one_text, shown_documents
 from tokcli.engine.tools.weights.locate import open_model, weights_of
 from tokcli.render.embed import Report
 from tokcli.render.tables import Drawing
 
 model_flag = panel("Model")
-explore = panel("Explore")
+explore_flag = panel("Explore")
 
 _ANALOGY_RESULTS = 5
-_LONGEST_TEXT = 4 << 20
+_LONGEST_TEXT = 4_000_000  # bytes
+_MOST_IN_JSON = 1 << 22  # values
 
 
 @command(formats=("table", "json"), without=("path", "threads", "lines", "separator"))
@@ -30,7 +33,9 @@ def embed(
     inputs: Inputs,
     weights: Annotated[
         str | None,
-        model_flag("--weights", "A safetensors file, folder or hub ID. Else that of -t.", "MODEL"),
+        model_flag(
+            "--weights", "A safetensors file, folder or hub ID. Default: that of -t.", "MODEL"
+        ),
     ] = None,
     tensor: Annotated[
         str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
@@ -39,14 +44,16 @@ def embed(
         Scheme | None, model_flag("--positions", "learned, sinusoidal or rope.", "SCHEME")
     ] = None,
     neighbors: Annotated[
-        int, explore("--neighbors", "Show each token's N nearest.", "N", min=0, max=1000)
+        int, explore_flag("--neighbors", "Show each token's N nearest.", "N", min=0, max=1000)
     ] = 0,
     analogy: Annotated[
-        str | None, explore("--analogy", 'A sum such as "king - man + woman".', "WORDS")
+        str | None, explore_flag("--analogy", 'A sum such as "king - man + woman".', "WORDS")
     ] = None,
-    similarity: Annotated[bool, explore("--similarity", "Compare each token with each.")] = False,
+    similarity: Annotated[
+        bool, explore_flag("--similarity", "Compare each token with each.")
+    ] = False,
     metric: Annotated[
-        Metric, explore("--metric", "cosine (default), dot or euclidean.", "NAME")
+        Metric, explore_flag("--metric", "cosine (default), dot or euclidean.", "NAME")
     ] = "cosine",
     *,
     tokenizer: TokenizerChoice,
@@ -55,6 +62,14 @@ def embed(
         str | None, output_flag("--output -o", "Save the vectors, as .npy.", "FILE")
     ] = None,
     output: Output,
+    paths: Annotated[
+        list[str] | None,
+        Argument(
+            help="A text or a file. None, or -, is stdin.",
+            metavar="[TEXT|FILE]",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Follow text to the vectors that a model sees.
 
@@ -66,13 +81,13 @@ def embed(
     has_text = bool(inputs.paths) or inputs.text is not None or analogy is None
     if not has_text and (destination or positions or similarity):
         raise TokcliError("-o, --positions and --similarity need a text. Give one in quotes.")
-    if destination is not None and (
-        destination in ("", "-") or destination.endswith(".safetensors")
-    ):
-        raise TokcliError("-o names a NumPy file, such as vectors.npy. For a pipe, use --json.")
+    if destination is not None:
+        check_destination("-o", destination, [tokenizer.ref, weights, *inputs.paths])
+        if destination.endswith((".safetensors", ".json")):
+            raise TokcliError("-o names a NumPy file, such as vectors.npy. For JSON, use --json.")
     observer = output.observer
     chosen = tokenizer.load(observer)
-    text = _one_text(inputs, output) if has_text else None
+    text = one_text(shown_documents(inputs, 1, observer), _LONGEST_TEXT) if has_text else None
     ref = weights_of(chosen.name) if weights is None else weights
     model = open_model(ref, tensor, tokenizer.offline, observer)
     model.check_fit(chosen, tokenizer.offline)
@@ -81,13 +96,14 @@ def embed(
     if text is not None:
         encoded = chosen.engine.encode_block(text, allow_special=specials.allow)
         warn_of_losses(observer, encoded.unknown, encoded.dropped)
-        ids = [
-            *specials.prefix(chosen),
-            *memoryview(encoded.ids).cast("I"),
-            *specials.suffix(chosen),
-        ]
+        prefix, suffix = chosen.frame(specials.add)
+        ids = [*prefix, *memoryview(encoded.ids).cast("I"), *suffix]
         if not ids:
             raise TokcliError('The text has no tokens. Give one, as in "The quick brown fox".')
+        if output.format == "json" and not destination:
+            tool.check_length(
+                ids, _MOST_IN_JSON // space.size.dim, "fit in JSON. Save them with -o"
+            )
         found = tool.embed(
             space,
             ids,
@@ -105,16 +121,4 @@ def embed(
     if output.format == "json":
         output.write_json(report.as_json())
     else:
-        output.show(Drawing(report.draw))
-
-
-def _one_text(inputs: Inputs, output: Output) -> bytes:
-    documents, text = shown_documents(inputs, 1, output.observer), b""
-    # Any line end will do for a cut, since the parts are joined again.
-    for block in documents.blocks(lambda data: bytes(data).rfind(b"\n") + 1):
-        text += b"".join(block.texts())
-        if documents.count > 1:
-            raise TokcliError("embed follows one text. Give one file, or put the words in quotes.")
-        if len(text) > _LONGEST_TEXT:
-            raise TokcliError(f"The text is over {_LONGEST_TEXT >> 20} MiB. Give a shorter one.")
-    return text
+        output.show(Drawing(report.lines))

@@ -1,60 +1,66 @@
 """`tokcli extend`."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
-from tokcli.cli.commands.convert import check_destination
+from tokcli.cli.destinations import check_destination, spare_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.fields import text_of
-from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.extend import extension as tool
 from tokcli.engine.tools.extend.resize import Init, check_folder, write_model
+from tokcli.engine.tools.measure.inputs import one_text
 from tokcli.engine.tools.weights.locate import open_model
 from tokcli.render import extend as view
 from tokcli.render.tables import Drawing
 
-named = panel("Tokens by name")
-learning = panel("Tokens from a corpus")
+named_flag = panel("Tokens by name")
+corpus_flag = panel("Tokens from a corpus")
 model_flag = panel("Model")
 
 Texts = list[str] | None
 _MOST_NEW = 1_000_000
+_LONGEST_LIST = 16_000_000  # bytes
 
 
 @command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
 def extend(
     *,
-    add: Annotated[Texts, named("--add", "A word or phrase. Repeatable.", "TOKEN")] = None,
+    add: Annotated[Texts, named_flag("--add", "A word or phrase. Repeatable.", "TOKEN")] = None,
     special: Annotated[
-        Texts, named("--special", "A control token. Repeatable.", "[ROLE=]TOKEN")
+        Texts, named_flag("--special", "A control token. Repeatable.", "[ROLE=]TOKEN")
     ] = None,
-    add_file: Annotated[Texts, named("--add-file", "An --add on each line.", "FILE")] = None,
+    add_file: Annotated[Texts, named_flag("--add-file", "An --add on each line.", "FILE")] = None,
     special_file: Annotated[
-        Texts, named("--special-file", "A --special on each line.", "FILE")
+        Texts, named_flag("--special-file", "A --special on each line.", "FILE")
     ] = None,
-    paths: Annotated[Texts, learning("--corpus", "Text to learn from. Repeatable.", "PATH")] = None,
+    paths: Annotated[
+        Texts, corpus_flag("--corpus", "Text to learn from. Repeatable.", "PATH")
+    ] = None,
     new: Annotated[
-        int | None, learning("--new", "Learn up to N tokens.", "N", min=1, max=_MOST_NEW)
+        int | None, corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=_MOST_NEW)
     ] = None,
     script: Annotated[
-        str | None, learning("--script", "Not the corpus's main script, but this or any.", "NAME")
+        str | None,
+        corpus_flag(
+            "--script", "The script to learn, or any. Default: the corpus's main one.", "NAME"
+        ),
     ] = None,
     min_count: Annotated[
-        int | None, learning("--min-count", "Learn nothing that is rarer (2).", "N", min=1)
+        int | None,
+        corpus_flag("--min-count", "Learn nothing that is rarer. Default: 2.", "N", min=1),
     ] = None,
-    eval: Annotated[Texts, learning("--eval", "Held-out text. Repeatable.", "PATH")] = None,
+    eval: Annotated[Texts, corpus_flag("--eval", "Held-out text. Repeatable.", "PATH")] = None,
     weights: Annotated[
         str | None, model_flag("--weights", "Also write this model, resized.", "MODEL")
     ] = None,
     init: Annotated[
-        Init | None, model_flag("--init", "New rows: mean of the old pieces, or random.", "HOW")
+        Init | None,
+        model_flag("--init", "New rows: mean (default) of the old tokens, or random.", "HOW"),
     ] = None,
-    seed: Annotated[int, model_flag("--seed", "For --init random (0).", "N", min=0)] = 0,
+    seed: Annotated[int, model_flag("--seed", "For --init random. Default: 0.", "N", min=0)] = 0,
     tensor: Annotated[
         str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
     ] = None,
@@ -74,7 +80,8 @@ def extend(
     $ tokcli extend -t gpt2 --corpus tamil.txt --new 2000 -o gpt2-tamil/
     $ tokcli extend -t gpt2 --add-file terms.txt --weights distilbert/distilgpt2 -o model/
     """
-    check_destination(destination)
+    read = [path for given in (add_file, special_file, paths, eval) for path in given or ()]
+    check_destination("-o", destination, read)
     if not (add or special or add_file or special_file or paths or new):
         raise TokcliError("There is nothing to add. Give --add, --special, or --corpus with --new.")
     if bool(paths) != bool(new):
@@ -90,8 +97,8 @@ def extend(
         return Documents(chosen, threads=output.threads, observer=observer) if paths else None
 
     wishes = tool.Wishes(
-        add=[*(add or ()), *_listed(add_file)],
-        special=[*(special or ()), *_listed(special_file)],
+        add=[*(add or ()), *_listed(add_file, inputs.charset)],
+        special=[*(special or ()), *_listed(special_file, inputs.charset)],
         corpus=documents(paths),
         new=new or 0,
         script=script,
@@ -100,6 +107,7 @@ def extend(
         lossy=lossy,
     )
     source, model, resized = tokenizer.load(observer), None, None
+    spare_tokenizer(source.name, [destination])
     if weights is not None:
         check_folder(destination)
         destination = destination.rstrip("/") + "/"
@@ -117,17 +125,14 @@ def extend(
         output.show(Drawing(partial(view.report, extension, resized)))
 
 
-def _listed(paths: Texts) -> list[str]:
+def _listed(paths: Texts, charset: str | None) -> list[str]:
     """A token on each line. Spaces around it and empty lines do not count."""
     tokens = []
     for path in paths or ():
-        try:
-            text = text_of(Path("/dev/stdin" if path == "-" else path).read_bytes())
-        except Malformed as fault:
-            raise TokcliError(f"{path}: {fault}") from None
-        if "\0" in text:
-            raise TokcliError(f"{path} is UTF-16 or binary. Save it as UTF-8.")
-        if not (found := [line.strip() for line in text.splitlines() if line.strip()]):
+        data = one_text(Documents(Inputs([path], charset=charset), threads=1), _LONGEST_LIST)
+        if b"\0" in data:
+            raise TokcliError(f"{path} is UTF-16 or binary. Save it as UTF-8, or give --charset.")
+        if not (found := [token for line in data.splitlines() if (token := line.decode().strip())]):
             raise TokcliError(f"{path} lists no token. Put one on each line.")
         tokens += found
     return tokens

@@ -3,19 +3,26 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Literal, TypeVar
 
 from typer import Argument
 
 from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Output, TokenizerChoice
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.tools import info as tool
+from tokcli.engine.tools.info import listings
+from tokcli.engine.tools.info.description import describe
+from tokcli.engine.tools.weights.size import DTYPE_BITS, MatrixSize
 from tokcli.render import info as view
+from tokcli.render.json_text import identity
 from tokcli.render.progress import wants_color
+from tokcli.render.tables import Drawing
 
 lookup_flag = panel("Look up")
-table_flag = panel("Embedding table")
+matrix_flag = panel("Embeddings")
+
+Row = TypeVar("Row")
 
 
 @command(formats=("table", "json"), without=("threads",))
@@ -33,14 +40,15 @@ def info(
         str | None, lookup_flag("--search", "The tokens that hold this text.", "TEXT")
     ] = None,
     ids: Annotated[
-        list[int] | None, lookup_flag("--id", "The token with this ID. Repeatable.", "N")
+        list[int] | None, lookup_flag("--id", "The token with this ID. Repeatable.", "ID")
     ] = None,
     dim: Annotated[
-        int | None, table_flag("--dim", "Size an embedding table this wide.", "N", min=1, max=2**31)
+        int | None,
+        matrix_flag("--dim", "Size an embedding matrix this wide.", "N", min=1, max=2**31),
     ] = None,
     dtype: Annotated[
         str | None,
-        table_flag("--dtype", f"{', '.join(tool.DTYPE_BITS)}; float16 by default.", "TYPE"),
+        matrix_flag("--dtype", f"{', '.join(DTYPE_BITS)}. Default: float16.", "TYPE"),
     ] = None,
 ) -> None:
     """Show what a tokenizer is, its vocabulary and its faults.
@@ -54,41 +62,42 @@ def info(
     asked = {"--list": listing, "--search": search, "--id": ids or None, "--dim": dim}
     if len(given := [flag for flag, value in asked.items() if value is not None]) > 1:
         raise TokcliError(f"{' and '.join(given)} ask for different things. Give one of them.")
-    if dtype is not None and (dim is None or dtype not in tool.DTYPE_BITS):
-        raise TokcliError(f"--dtype goes with --dim, and is one of {', '.join(tool.DTYPE_BITS)}.")
+    if dtype is not None and (dim is None or dtype not in DTYPE_BITS):
+        raise TokcliError(f"--dtype goes with --dim, and is one of {', '.join(DTYPE_BITS)}.")
     if named is not None:
         if tokenizer.ref is not None:
             raise TokcliError(f"Both -t and {named!r} name a tokenizer. Give one of them.")
         tokenizer.ref = named
 
     if listing == "names":
-        names = tool.known_names()
+        names = listings.known_names()
         if output.format == "json":
             return output.write_json({"names": list(map(asdict, names))})
-        return output.show(view.name_table(names))
+        return output.show(Drawing(partial(view.known_names, names)))
     loaded = tokenizer.load(output.observer)
+
+    def list_out(key: str, rows: Sequence[Row], draw: Callable[[Sequence[Row], bool], str]) -> None:
+        if output.format == "json":
+            return output.write_json(identity(loaded) | {key: list(map(vars, rows))})
+        colored = output.color == "always" if output.path else wants_color(output.color, sys.stdout)
+        return output.write(draw(rows, colored))
+
     if listing == "merges":
-        return _rows(output, "merges", tool.merges(loaded), view.merge_lines)
+        return list_out("merges", listings.merges(loaded), view.merge_lines)
     if search is not None:
-        found = tool.search(loaded, search)
+        found = listings.search(loaded, search)
         if not found:
             output.observer.notice(f"No token of {loaded.name} holds {search!r}.")
-        return _rows(output, "tokens", found, view.entry_lines)
+        return list_out("tokens", found, view.entry_lines)
     if listing or ids:
         wanted = (
             sorted(set(loaded.special_tokens.values())) if listing == "special" else ids or None
         )
-        return _rows(output, "tokens", tool.entries(loaded, wanted), view.entry_lines)
+        return list_out("tokens", listings.entries(loaded, wanted), view.entry_lines)
 
-    about = tool.describe(loaded, dim, dtype or "float16")
+    about = describe(loaded)
+    # A matrix has a row for each ID up to the highest, used or not.
+    matrix = MatrixSize.of(loaded.max_id + 1, dim, dtype or "float16") if dim else None
     if output.format == "json":
-        return output.write_json(asdict(about))
-    return output.show(*view.card(about))
-
-
-def _rows(output: Output, key: str, rows: Sequence[Any], draw: Callable[[Any, bool], str]) -> None:
-    if output.format == "json":
-        output.write_json({key: list(map(vars, rows))})
-    else:
-        colored = output.color == "always" if output.path else wants_color(output.color, sys.stdout)
-        output.write(draw(rows, colored))
+        return output.write_json(asdict(about) | ({"embeddings": asdict(matrix)} if matrix else {}))
+    return output.show(Drawing(partial(view.report, loaded, about, matrix)))

@@ -4,17 +4,18 @@ from typing import Annotated
 
 from typer import Argument
 
-from tokcli.cli.options import command, output_flag, panel
+from tokcli.cli.destinations import PagePath, check_page, write_page
+from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.explain import Explainer
+from tokcli.engine.tools.inspect.explain import Explainer
+from tokcli.engine.tools.inspect.inspection import EVERYTHING, Inspection
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_inputs import shown_documents
-from tokcli.engine.tools.measure_summary import EVERYTHING, Inspection
-from tokcli.render.html import inspection_page
-from tokcli.render.inspect_view import View
+from tokcli.engine.tools.measure.inputs import shown_documents
+from tokcli.render.inspect.page import inspection_page
+from tokcli.render.inspect.view import View
 from tokcli.render.tables import Drawing
 
 view_flag = panel("Views")
@@ -26,10 +27,6 @@ TextsOrPaths = Annotated[
         metavar="[TEXT|PATH]...",
         show_default=False,
     ),
-]
-
-PagePath = Annotated[
-    str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")
 ]
 
 ROWS, ROWS_OF_LARGE, ROWS_OF_PAGE = 50, 20, 2_000
@@ -47,10 +44,10 @@ def inspect(
     explain: Annotated[bool, view_flag("--explain", "Each stage, and why each token.")] = False,
     n_best: Annotated[
         int | None,
-        view_flag("--nbest", f"Unigram: explain N segmentations ({N_BEST}).", "N", min=1, max=100),
+        view_flag("--nbest", f"Unigram: explain N cuts. Default: {N_BEST}.", "N", min=1, max=100),
     ] = None,
     summary: Annotated[bool, view_flag("--summary", "Summarise even a small input.")] = False,
-    start: Annotated[int, view_flag("--from", "Start at this token.", "INDEX", min=0)] = 0,
+    start: Annotated[int, view_flag("--start", "Start at this token.", "INDEX", min=0)] = 0,
     rows: Annotated[int | None, view_flag("--rows", "Show this many tokens.", "N", min=1)] = None,
     everything: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
@@ -70,6 +67,7 @@ def inspect(
     """
     if rows and everything:
         raise TokcliError("--rows and --all disagree. Give one of them.")
+    check_page(html, [tokenizer.ref, *inputs.paths], output)
     explain, as_json = explain or n_best is not None, output.format == "json"
     documents = shown_documents(inputs, output.threads, output.observer)
     encoding = Encoding(tokenizer.load(output.observer), specials.allow, specials.add)
@@ -87,7 +85,7 @@ def inspect(
     inspection = Inspection(encoding, documents, wanted, small, must_be_small=explain)
     stats = inspection.stats
     if start and start >= stats.tokens:
-        raise TokcliError(f"--from {start} is past the end: there are {stats.tokens:,} tokens.")
+        raise TokcliError(f"--start {start} is past the end: there are {stats.tokens:,} tokens.")
     warn_of_losses(output.observer, stats.unknown, stats.dropped)
 
     is_large = stats.bytes > SMALL
@@ -112,11 +110,3 @@ def inspect(
         output.write_json(view.report())
     else:
         output.show(Drawing(view.lines))
-
-
-def write_page(path: str, output: Output, page: str) -> None:
-    if path in ("", "-"):
-        raise TokcliError("--html needs the name of a file to write, such as tokens.html.")
-    with Output(path, color=output.color, quiet=output.quiet).open() as file:
-        file.write(page.encode(errors="backslashreplace"))
-    output.observer.notice(f"Wrote {path}.")

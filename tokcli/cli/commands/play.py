@@ -10,7 +10,7 @@ from tokcli.cli.settings import Output, Specials, TokenizerChoices
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_inputs import shown_documents
+from tokcli.engine.tools.measure.inputs import one_text, shown_documents
 from tokcli.render.progress import wants_color
 
 LONGEST = 100_000  # bytes to start with; the editor is slow on more
@@ -39,7 +39,9 @@ def play(
             "play needs a terminal, for both its keys and its screen.\n"
             "In a pipe or a script, use tokcli inspect or tokcli compare."
         )
-    text = _first_text(inputs, output) if inputs.paths or inputs.text else ""
+    text = ""
+    if inputs.paths or inputs.text:
+        text = one_text(shown_documents(inputs, 1, output.observer), LONGEST).decode()
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
@@ -47,14 +49,3 @@ def play(
     app = Play(encodings, text, wants_color(output.color, sys.stdout))
     app.run()
     raise Exit(app.return_code or 0)
-
-
-def _first_text(inputs: Inputs, output: Output) -> str:
-    documents = shown_documents(inputs, observer=output.observer)
-    if len(documents.sources) > 1:
-        raise TokcliError("play starts with one text or one file. Put a text in quotes.")
-    if (documents.sources[0].size or 0) <= LONGEST:
-        data = b"".join(text for _, text in documents)
-        if len(data) <= LONGEST:
-            return data.decode()
-    raise TokcliError(f"play starts with up to {LONGEST:,} bytes. For more, use tokcli inspect.")

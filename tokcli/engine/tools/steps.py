@@ -34,6 +34,13 @@ def _pattern(pattern: s.Pattern) -> str:
     return f"{name} pattern" if name else f"/{pattern.text}/"
 
 
+def step_names(steps: tuple[s.Normalizer | s.Splitter, ...]) -> str:
+    return ", ".join(
+        step.form.upper() if isinstance(step, s.UnicodeForm) else type(step).__name__
+        for step in steps
+    )
+
+
 def describe_model(model: s.Model) -> str:
     match model:
         case s.MergeBpe():

@@ -148,9 +148,9 @@ def test_t5_is_refused_for_a_difference_that_the_libraries_really_have(tmp_path)
     assert not conversion.exact and "character map" in conversion.reasons[0]
     conversion.write()
     difference = conversion.difference
-    assert libraries.library("t5-spiece").encode(difference.text) == difference.source.ids
+    assert libraries.library("t5-spiece").encode(difference.text) == difference.before.ids
     stock = libraries.hugging_face(tmp_path / "t5.json")
-    assert stock.encode(difference.text) == difference.converted.ids != difference.source.ids
+    assert stock.encode(difference.text) == difference.after.ids != difference.before.ids
 
 
 @pytest.mark.parametrize(

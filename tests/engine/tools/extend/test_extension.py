@@ -92,7 +92,7 @@ def test_gene_does_not_cut_general(tmp_path):
     for text in (*words, " gene", " počet"):
         assert len(new.encode(text)) == 1 and new.decode(new.encode(text)) == text
     assert new.encode("火车站")[0] in new.encode("在火车站等")
-    assert extension.present == ["the"] and extension.changes.entries == 0
+    assert extension.present == ["the"] and extension.changes.tokens == 0
 
 
 @pytest.mark.parametrize("name", ["bert", "t5", "mistral-v1"])

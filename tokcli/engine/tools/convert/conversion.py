@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -34,7 +35,7 @@ _LOWERINGS = {"hf": to_json, "tiktoken": to_ranks, "sentencepiece": to_pieces}
 
 def target_of(path: str | os.PathLike[str]) -> Target:
     """The format that a file's name asks for."""
-    return _EXTENSIONS.get(Path(path).suffix.lower(), "hf")
+    return "hf" if is_folder(path) else _EXTENSIONS.get(Path(path).suffix.lower(), "hf")
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,14 @@ class Conversion:
     def write(self, observer: Observer = SILENT) -> None:
         if self.target == "hf" and is_folder(self.path):
             formats.save(self.spec, self.path, observer)
-        else:
-            if is_folder(self.path) and self.path not in self._files:
-                os.makedirs(self.path, exist_ok=True)
-            _write_together(list(self._files.items()))
-
-
-def _write_together(files: list[tuple[str, bytes]]) -> None:
-    """No file is put in place before all are written."""
-    if files:
-        with WholeFile(files[0][0]) as file:
-            file.write(files[0][1])
-            file.flush()
-            _write_together(files[1:])
+            return
+        if is_folder(self.path):
+            os.makedirs(self.path, exist_ok=True)
+        with ExitStack() as drafts:  # no file is put in place before all are written
+            for path, data in self._files.items():
+                file = drafts.enter_context(WholeFile(path))
+                file.write(data)
+                file.flush()
 
 
 def convert(
@@ -105,7 +101,7 @@ def convert(
         left, right, _ = map(converted.vocabulary.text, unheard[0])
         reasons.append(f"That format would join {left!r} and {right!r}, as no merge here does.")
     if (difference := proof.difference) and not reasons:
-        same_text = "".join(difference.source.pieces) == "".join(difference.converted.pieces)
+        same_text = "".join(difference.before.tokens) == "".join(difference.after.tokens)
         likely = caveats.doubts if same_text else caveats.text_doubts + caveats.doubts
         reasons = likely[:1] or ["The two formats cut this text differently."]
     if converted.frame(True) != source.frame(True):

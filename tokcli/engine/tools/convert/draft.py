@@ -32,13 +32,6 @@ def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
     return {id: tokenizer.engine.gather(pack_ids([id])) for id in own}
 
 
-def step_names(steps: tuple[s.Normalizer | s.Splitter, ...]) -> str:
-    return ", ".join(
-        step.form.upper() if isinstance(step, s.UnicodeForm) else type(step).__name__
-        for step in steps
-    )
-
-
 def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
     cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
     caveats.doubts.append(f"Two cuts score almost alike, and {cause}.")

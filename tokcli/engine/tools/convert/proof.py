@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tokcli.engine.errors import TokcliError
@@ -10,29 +10,39 @@ from tokcli.engine.streams.documents import Documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.convert.draft import surfaces
 from tokcli.engine.tools.convert.samples import in_context, sample_texts
+from tokcli.engine.tools.measure.passage import as_bytes
+from tokcli.engine.vocabulary import TokenKind
 
 _READABLE = 12  # characters, above which a differing text is cut down
+
+
+def ids_of(tokenizer: Tokenizer, text: bytes, allow_special: bool = False) -> list[int] | None:
+    """None if it refuses the text, as one without an unknown token may."""
+    try:
+        return tokenizer.engine.encode(text, allow_special)
+    except TokcliError:
+        return None
 
 
 @dataclass(frozen=True)
 class Cut:
     ids: list[int]
-    pieces: list[str]
-    kinds: list[str]
+    tokens: list[str]
+    kinds: list[TokenKind]
     decoded: str
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, text: bytes, allow_special: bool = False) -> Cut:
-        ids = tokenizer.encode(text, allow_special=allow_special)
-        words = tokenizer.vocabulary
-        return cls(ids, [*map(words.text, ids)], [*map(words.kind, ids)], tokenizer.decode(ids))
+        ids, vocabulary = ids_of(tokenizer, text, allow_special) or [], tokenizer.vocabulary
+        tokens, kinds = [*map(vocabulary.text, ids)], [*map(vocabulary.kind, ids)]
+        return cls(ids, tokens, kinds, tokenizer.decode(ids))
 
 
 @dataclass(frozen=True)
 class Difference:
     text: str
-    source: Cut
-    converted: Cut
+    before: Cut
+    after: Cut
 
 
 @dataclass
@@ -50,7 +60,7 @@ class Proof:
     difference: Difference | None = None  # the first
 
     def run(self, corpus: Documents | None) -> None:
-        self._check("built-in sample", (text.encode() for text in sample_texts()), decode=True)
+        self._check("built-in samples", (text.encode() for text in sample_texts()), decode=True)
         self._check("vocabulary", self._entries())
         typed = {token.text for token in self.converted.spec.added if token.typeable}
         special = [t.text for t in self.source.spec.added if t.typeable and t.text in typed]
@@ -85,15 +95,14 @@ class Proof:
     def _check(
         self, name: str, texts: Iterable[bytes], *, special: bool = False, decode: bool = False
     ) -> Check:
-        ours, theirs = self.source.engine.encode, self.converted.engine.encode
-
         def agrees(text: bytes) -> bool:
-            ids = ours(text, special)
-            if ids != theirs(text, special):
+            ids = ids_of(self.source, text, special)
+            if ids != ids_of(self.converted, text, special):
                 return False
             # A text that came back whole must still do so.
-            whole = decode and self.source.decode_bytes(ids) == text
-            return not whole or self.converted.decode_bytes(ids) == text
+            if decode and ids and self.source.decode_bytes(ids) == text:
+                return self.converted.decode_bytes(ids) == text
+            return True
 
         check = Check(name)
         self.checks.append(check)
@@ -102,23 +111,21 @@ class Proof:
             if agrees(text):
                 check.agreed += 1
             elif self.difference is None:
-                characters = text.decode(errors="surrogateescape")
-                while len(characters) > _READABLE and (
-                    shorter := next((p for p in _parts(characters) if not agrees(_raw(p))), None)
-                ):
-                    characters = shorter
-                cuts = (Cut.of(t, _raw(characters), special) for t in (self.source, self.converted))
-                self.difference = Difference(characters, *cuts)
+                short = _shortened(text.decode(errors="surrogateescape"), agrees)
+                cuts = (Cut.of(t, as_bytes(short), special) for t in (self.source, self.converted))
+                self.difference = Difference(short, *cuts)
         return check
 
 
-def _raw(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def _parts(text: str) -> Iterator[str]:
-    for drop in (len(text) // 2, len(text) // 4, len(text) // 16 or 1):
-        yield from (text[:-drop], text[drop:])
+def _shortened(text: str, agrees: Callable[[bytes], bool]) -> str:
+    """Drops either end for as long as the difference stays."""
+    while len(text) > _READABLE:
+        drops = (len(text) // 2, len(text) // 4, len(text) // 16 or 1)
+        parts = (part for drop in drops for part in (text[:-drop], text[drop:]))
+        if (shorter := next((part for part in parts if not agrees(as_bytes(part))), None)) is None:
+            break
+        text = shorter
+    return text
 
 
 def _passages(corpus: Documents) -> Iterator[bytes]:

@@ -8,7 +8,8 @@ from tokcli.engine import spec as s
 from tokcli.engine.reference.unknown import BYTE_TOKENS
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.convert.draft import Caveats, doubt_added, doubt_ties, step_names, surfaces
+from tokcli.engine.tools.convert.draft import Caveats, doubt_added, doubt_ties, surfaces
+from tokcli.engine.tools.steps import step_names
 
 Entry = tuple[str, float, Kind]
 

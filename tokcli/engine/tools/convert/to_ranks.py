@@ -9,7 +9,8 @@ from tokcli.engine.formats.ranks import WHOLE_TEXT, rank_split
 from tokcli.engine.patterns import PATTERNS, pattern_name
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.convert.dialects import respell
-from tokcli.engine.tools.convert.draft import Caveats, doubt_added, step_names, surfaces
+from tokcli.engine.tools.convert.draft import Caveats, doubt_added, surfaces
+from tokcli.engine.tools.steps import step_names
 
 
 def to_ranks(source: Tokenizer, caveats: Caveats) -> s.Spec:

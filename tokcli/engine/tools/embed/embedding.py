@@ -8,14 +8,13 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.tools.embed.positions import Scheme, Vectors, with_positions
 from tokcli.engine.tools.embed.space import Metric, Neighbor, Space, compared, unit
 
-MOST_TOKENS = 65_536
+MOST_VALUES = 1 << 26  # tokens × dimension
 MOST_COMPARED = 1024
 
 
 @dataclass(frozen=True)
 class Embedding:
     ids: list[int]
-    rows: Vectors  # as the matrix holds them
     vectors: Vectors  # with positions, if they were asked for
     # Each token's vector if the same tokens stood in the opposite order.
     mirrored: Vectors | None
@@ -28,6 +27,11 @@ class Embedding:
         return cosines
 
 
+def check_length(ids: list[int], limit: int, ending: str) -> None:
+    if len(ids) > limit:
+        raise TokcliError(f"The text has {len(ids):,} tokens, and at most {limit:,} {ending}.")
+
+
 def embed(
     space: Space,
     ids: list[int],
@@ -38,12 +42,9 @@ def embed(
     metric: Metric = "cosine",
 ) -> Embedding:
     """Neighbours are those of the plain rows, and the similarity is that of the final vectors."""
-    limit = MOST_COMPARED if neighbors or similarity else MOST_TOKENS
-    if len(ids) > limit:
-        what = "are compared" if limit == MOST_COMPARED else "are embedded"
-        raise TokcliError(
-            f"The text has {len(ids):,} tokens, and at most {limit:,} {what}. Give a shorter one."
-        )
+    check_length(ids, MOST_VALUES // space.size.dim, "are embedded. Give a shorter one")
+    if neighbors or similarity:
+        check_length(ids, MOST_COMPARED, "are compared. Give a shorter one")
     rows = vectors = space.rows(ids)
     mirrored = None
     if positions:
@@ -53,4 +54,4 @@ def embed(
     skipped = [{id} for id in distinct]
     near = space.nearest(space.rows(distinct), skipped, neighbors, metric) if distinct else []
     grid = compared(vectors, vectors, metric) if similarity else None
-    return Embedding(ids, rows, vectors, mirrored, dict(zip(distinct, near, strict=True)), grid)
+    return Embedding(ids, vectors, mirrored, dict(zip(distinct, near, strict=True)), grid)

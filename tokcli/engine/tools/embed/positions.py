@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,15 @@ Scheme = Literal["learned", "sinusoidal", "rope"]
 Vectors = NDArray[np.float32]
 
 BASE = 10_000.0
+_LARGEST = 1e12  # far above any weight, and sums of squares still fit in 32 bits
+
+
+def as_vectors(rows: NDArray[Any], model: Model) -> Vectors:
+    with np.errstate(all="ignore"):
+        vectors = rows.astype(np.float32)
+    if not -_LARGEST < vectors.min() <= vectors.max() < _LARGEST:
+        raise TokcliError(f"{model.name} is damaged: it holds NaN or huge values. Fetch it again.")
+    return vectors
 
 
 def with_positions(rows: Vectors, scheme: Scheme, model: Model) -> Vectors:
@@ -38,7 +47,7 @@ def learned(model: Model, count: int) -> Vectors:
             f"The text has {count:,} tokens, and {model.name} has learned {len(table):,} "
             "positions. Give a shorter text."
         )
-    return table[:count].astype(np.float32)
+    return as_vectors(table[:count], model)
 
 
 def sinusoidal(count: int, width: int) -> Vectors:

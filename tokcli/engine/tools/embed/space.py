@@ -11,8 +11,9 @@ import numpy as np
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.embed.positions import Vectors
+from tokcli.engine.tools.embed.positions import Vectors, as_vectors
 from tokcli.engine.tools.weights.model import Model
+from tokcli.engine.tools.weights.size import MatrixSize
 
 Metric = Literal["cosine", "dot", "euclidean"]
 
@@ -62,12 +63,11 @@ class Space:
     def __init__(self, tokenizer: Tokenizer, model: Model) -> None:
         self.tokenizer, self.model = tokenizer, model
         self._matrix = model.embeddings.array()
+        rows, dim = self._matrix.shape
+        self.size = MatrixSize.of(rows, dim, self._matrix.dtype.name)
 
     def rows(self, ids: Sequence[int]) -> Vectors:
-        rows: Vectors = self._matrix[list(ids)].astype(np.float32)
-        if not np.isfinite(rows).all():
-            raise TokcliError(f"{self.model.name} is damaged: its matrix holds NaN or infinity.")
-        return rows
+        return as_vectors(self._matrix[list(ids)], self.model)
 
     def nearest(
         self, queries: Vectors, skipped: Sequence[Collection[int]], count: int, metric: Metric

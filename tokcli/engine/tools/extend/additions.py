@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 
 import regex
 
+from tokcli import _native
 from tokcli.engine import plan
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tools.convert.proof import ids_of
 from tokcli.engine.tools.extend.growth import Growth, NewToken
 from tokcli.engine.training.specials import choose_specials
 
-# In these scripts a word has no edges, so a token that waited for them would never match.
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+MOST_NAMED = 100_000
+LONGEST_NAMED = 1_000  # bytes
 _WORD_EDGE = regex.compile(r"\A\w|\w\Z")
 
 
@@ -25,12 +28,26 @@ class Grown:
     present: list[str]  # what was asked for, and is a token already
 
 
+def check_named(texts: Sequence[str]) -> None:
+    if len(texts) > MOST_NAMED:
+        raise TokcliError(
+            f"{len(texts):,} tokens are named, and the limit is {MOST_NAMED:,}. "
+            "To learn tokens from a text, use --corpus."
+        )
+    for text in texts:
+        if not text or text.encode(errors="ignore").decode() != text:
+            raise TokcliError(f"{text!r:.60} cannot be a token: it is empty or not UTF-8.")
+        if len(text.encode()) > LONGEST_NAMED:
+            raise TokcliError(
+                f"{text[:40]!r}… is over {LONGEST_NAMED:,} bytes, the limit for a token. "
+                "Put one on each line, or learn tokens from a text with --corpus."
+            )
+
+
 def add_tokens(growth: Growth, words: Sequence[str], specials: Sequence[str]) -> Grown:
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
     base, spec = growth.base, growth.base.spec
-    for text in (*words, *specials):
-        if not text or text.encode(errors="ignore").decode() != text:
-            raise TokcliError(f"{text!r} cannot be a token: it is empty or not UTF-8.")
+    pipeline = plan.pipeline(spec.added, spec.normalizers, spec.splitters)
     chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
     if both := set(words) & set(chosen.tokens):
         raise TokcliError(f"{min(both)!r} is given to both --add and --special. Choose one.")
@@ -41,16 +58,16 @@ def add_tokens(growth: Growth, words: Sequence[str], specials: Sequence[str]) ->
     for word in dict.fromkeys(words):
         if word in listed:
             present.append(word)
-        elif entries := _entries(growth, word):
+        elif entries := _entries(growth, pipeline, word):
             fresh = [entry for entry in entries if entry not in ids]
             for entry in fresh:
                 ids[entry] = growth.next_id
-                growth.tokens.append(NewToken(entry, tuple(base.encode(entry))))
-            if any(base.count(entry) > 1 for entry in entries):
+                growth.tokens.append(NewToken(entry, _parts(base, entry)))
+            if any(len(_parts(base, entry)) != 1 for entry in entries):
                 looks_up = True
             else:
                 present.append(word)
-        elif (len(old := base.encode(word)) == 1 and old[0] != base.unk_id) or (
+        elif (len(old := _parts(base, word.encode())) == 1 and old[0] != base.unk_id) or (
             not growth.in_bytes and word.encode() in ids
         ):
             present.append(word)
@@ -74,12 +91,16 @@ def add_tokens(growth: Growth, words: Sequence[str], specials: Sequence[str]) ->
     listed |= {token.text: token for token in added}
     roles = {role: listed[chosen.tokens[place]].id for role, place in chosen.roles.items()}
     parts = {id: growth.parts(id) for id in range(growth.first_id, growth.next_id)}
-    parts |= {token.id: tuple(base.encode(token.text)) for token in added}
+    parts |= {token.id: _parts(base, token.text.encode()) for token in added}
     grown = replace(spec, added=(*spec.added, *added), model=model, roles={**spec.roles, **roles})
     return Grown(grown, parts, present)
 
 
-def _entries(growth: Growth, word: str) -> list[bytes]:
+def _parts(base: Tokenizer, text: bytes) -> tuple[int, ...]:
+    return tuple(ids_of(base, text) or ())
+
+
+def _entries(growth: Growth, pipeline: _native.Pipeline, word: str) -> list[bytes]:
     """For byte-level BPE: the word with and without a space, where the split leaves it whole.
 
     Such an entry matches a whole piece or nothing, so `gene` never cuts ` general`.
@@ -87,15 +108,20 @@ def _entries(growth: Growth, word: str) -> list[bytes]:
     spec = growth.base.spec
     if growth.base.model != "bpe" or not growth.in_bytes or growth.prefix or growth.suffix:
         return []
-    if _UNSPACED.search(word) or not spec.splitters:
+    if _is_unspaced(word) or not spec.splitters:
         return []
-    pipeline = plan.pipeline(spec.added, spec.normalizers, spec.splitters)
     forms = [word] if word[0].isspace() else [word, f" {word}"]
     cuts = [pipeline.pieces(form.encode(), False) for form in forms]
     running = pipeline.pieces(f"a {word.strip()} b".encode(), False)
     if len(cuts[0]) != 1 or len(running) < 3:
         return []
     return list(dict.fromkeys(cut[0][0] for cut in cuts if len(cut) == 1))
+
+
+def _is_unspaced(word: str) -> bool:
+    """In such a script a word has no edges, so a token that waited for them would never match."""
+    _, _, _, unspaced_letters = _native.find_words(word.encode())
+    return unspaced_letters > 0
 
 
 def _matched(word: str, spec: s.Spec) -> s.AddedToken:
@@ -106,6 +132,6 @@ def _matched(word: str, spec: s.Spec) -> s.AddedToken:
         word,
         special=False,
         normalized=not prepends,
-        single_word=bool(_WORD_EDGE.search(word)) and not _UNSPACED.search(word),
+        single_word=bool(_WORD_EDGE.search(word)) and not _is_unspaced(word),
         rstrip=any(isinstance(step, s.Prepend) for step in spec.normalizers),
     )

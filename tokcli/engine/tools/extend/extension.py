@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tokcli.engine.errors import TokcliError
@@ -12,9 +12,9 @@ from tokcli.engine.streams.documents import Documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.convert.conversion import Conversion, convert, target_of
 from tokcli.engine.tools.convert.draft import surfaces
-from tokcli.engine.tools.convert.proof import Cut, Difference
+from tokcli.engine.tools.convert.proof import Cut, Difference, ids_of
 from tokcli.engine.tools.convert.samples import PASSAGES
-from tokcli.engine.tools.extend.additions import add_tokens
+from tokcli.engine.tools.extend.additions import add_tokens, check_named
 from tokcli.engine.tools.extend.corpus import Cost, Counted
 from tokcli.engine.tools.extend.growth import Growth
 from tokcli.engine.tools.extend.learning import Learner
@@ -63,7 +63,7 @@ class Changes:
     """What is now cut differently."""
 
     samples: list[str]  # the names of the built-in passages
-    entries: int  # how many of the old vocabulary's own texts
+    tokens: int  # how many of the old vocabulary's own texts
     examples: list[Difference]
 
 
@@ -87,6 +87,7 @@ class Extension:
 
 
 def extend(source: Tokenizer, path: str, wishes: Wishes, observer: Observer = SILENT) -> Extension:
+    check_named([*wishes.add, *wishes.special])
     script = None if wishes.script in (None, ANY) else Script(wishes.script)
     base = source
     if target_of(path) == "hf" and not isinstance(source.spec.model, JsonModel):
@@ -97,7 +98,7 @@ def extend(source: Tokenizer, path: str, wishes: Wishes, observer: Observer = SI
     if wishes.corpus is not None:
         texts = {"corpus": Counted(wishes.corpus, base, "--corpus")}
         if wishes.eval is not None:
-            texts["held out"] = Counted(wishes.eval, base, "--eval")
+            texts["held-out text"] = Counted(wishes.eval, base, "--eval")
         if wishes.script is None:
             script = main_script(texts["corpus"].characters())
         old = growth.engine()
@@ -146,8 +147,8 @@ def _warn_of_spaces(
     old: Tokenizer, new: Tokenizer, words: Sequence[str], observer: Observer
 ) -> None:
     for text in (frame.format(word) for word in words for frame in ("a {} b", "a {}, b")):
-        decoded = new.decode(new.encode(text))
-        if decoded != text == old.decode(old.encode(text)):
+        before, decoded = (one.decode(ids_of(one, text.encode()) or ()) for one in (old, new))
+        if decoded != text == before:
             return observer.warning(
                 f"This kind of tokenizer does not keep the spaces around an added token: "
                 f"{text!r} now decodes as {decoded!r}. Tokens learned with --corpus keep them."
@@ -156,14 +157,11 @@ def _warn_of_spaces(
 
 
 def _changes(old: Tokenizer, new: Tokenizer) -> Changes:
-    def changed(text: str | bytes) -> bool:
-        return old.encode(text) != new.encode(text)
+    def changed(text: bytes) -> bool:
+        is_text = text.decode(errors="ignore").encode() == text
+        return is_text and ids_of(old, text) != ids_of(new, text)
 
-    def entries() -> Iterator[bytes]:
-        for data in surfaces(old).values():
-            if changed(data) and data.decode(errors="ignore").encode() == data:
-                yield data
-
-    texts = list(entries())
+    texts = list(filter(changed, surfaces(old).values()))
     examples = [Difference(t.decode(), Cut.of(old, t), Cut.of(new, t)) for t in texts[:_EXAMPLES]]
-    return Changes([name for name, text in PASSAGES.items() if changed(text)], len(texts), examples)
+    samples = [name for name, text in PASSAGES.items() if changed(text.encode())]
+    return Changes(samples, len(texts), examples)

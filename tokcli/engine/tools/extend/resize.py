@@ -7,7 +7,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -37,6 +38,18 @@ class Resized:
     init: Init
 
 
+@dataclass
+class _Renaming(Observer):
+    """Passes on warnings about a draft under the name that it will have."""
+
+    observer: Observer
+    draft: Path
+    folder: Path
+
+    def warning(self, message: str) -> None:
+        self.observer.warning(message.replace(str(self.draft), str(self.folder)))
+
+
 def check_folder(path: str) -> None:
     """The copy gets a folder of its own, so that no original and no stale shard is in it."""
     if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
@@ -58,7 +71,7 @@ def write_model(
     with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
         draft = Path(scratch, "model")
         draft.mkdir()
-        observer.begin("Copying", sum(t.size for s in shards for t in s.tensors.values()), "B")
+        observer.begin("Copying", sum(t.nbytes for s in shards for t in s.tensors.values()), "B")
         for shard in shards:
             grown = {
                 name: _grown(tensor, old_rows, rows, extension.parts, init, seed)
@@ -69,15 +82,14 @@ def write_model(
                 _write_shard(file, shard, grown, observer)
         observer.end()
         _write_settings(model, draft, extension, list(growing.values()), rows)
+        replace(extension.conversion, path=str(draft)).write(_Renaming(observer, draft, folder))
+        with suppress(FileNotFoundError):
+            folder.rmdir()  # it is empty, and Windows would not rename onto it
         draft.rename(folder)
-    try:
-        extension.conversion.write(observer)  # in place, since its warnings name the folder
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
     return Resized(list(growing), old_rows, rows, init)
 
 
+@np.errstate(all="ignore")  # a bias may be -inf, and its mean then is too
 def _grown(
     tensor: Tensor,
     old_rows: int,
@@ -110,17 +122,19 @@ def _write_shard(
     end = 0
     for name, tensor in shard.tensors.items():
         array = grown.get(name)
-        shape, size = (tensor.shape, tensor.size) if array is None else (array.shape, array.nbytes)
+        shape, size = (
+            (tensor.shape, tensor.nbytes) if array is None else (array.shape, array.nbytes)
+        )
         header[name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
         end += size
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)
     for name, tensor in shard.tensors.items():
-        data = grown[name].reshape(-1).view(np.uint8) if name in grown else tensor.bytes()
+        data = grown[name].reshape(-1).view(np.uint8) if name in grown else tensor.data()
         for start in range(0, len(data), _BLOCK):
             file.write(data[start : start + _BLOCK].data)
-            observer.advance(max(0, min(_BLOCK, tensor.size - start)))
+            observer.advance(max(0, min(_BLOCK, tensor.nbytes - start)))
 
 
 def _write_settings(
@@ -139,9 +153,10 @@ def _write_settings(
         if (settings := model.settings(name))
     }
     if model.index:
-        totals = dict(model.index.get("metadata") or {})
+        stated = model.index.get("metadata")
+        totals = dict(stated) if isinstance(stated, dict) else {}
         more = {
-            "total_size": sum(tensor.size for tensor in growing),
+            "total_size": sum(tensor.nbytes for tensor in growing),
             "total_parameters": sum(int(np.prod(tensor.shape)) for tensor in growing),
         }
         for key, amount in more.items():

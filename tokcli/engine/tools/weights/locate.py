@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from glob import escape, glob
 
@@ -14,6 +15,7 @@ from tokcli.engine.tools.weights.model import INDEX, SINGLE, Model
 from tokcli.engine.tools.weights.tensors import require_extra
 
 _HOW = "Name a safetensors file, a model folder or a hub ID, as in --weights distilbert/distilgpt2."
+_SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
 _FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf", "/")
 
 
@@ -25,8 +27,9 @@ def open_model(ref: str, tensor: str | None, offline: bool, observer: Observer) 
     if os.path.exists(path):
         folder, main = os.path.split(path)
         files = _in_folder(folder)
-        is_usual = main in (SINGLE, INDEX) or "-of-" in main
-        if "-of-" in main and files(INDEX):
+        is_shard = bool(_SHARD.fullmatch(main))
+        is_usual = is_shard or main in (SINGLE, INDEX)
+        if is_shard and files(INDEX):
             main = INDEX  # one shard stands for them all
         return Model(ref, files, main, tensor, (folder or ".") if is_usual else None)
     if ref[:1] in "./~" or ref.endswith(_FILE_ENDINGS) or ref.count("/") > 1:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.fields import Fields, parse_json
+from tokcli.engine.formats.fields import Fields, brief, parse_json
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.tools.weights.tensors import Shard, Tensor, read_shard
@@ -18,6 +18,7 @@ from tokcli.engine.tools.weights.tensors import Shard, Tensor, read_shard
 SINGLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 MODEL_CONFIG = "config.json"
+LARGEST_JSON = 64 << 20
 
 _INPUTS = (
     "shared|wte|embed_tokens|word_embeddings|embed_in|tok_embeddings|token_embedding|embeddings?"
@@ -55,7 +56,9 @@ class Model:
                 raise TokcliError(f"{name}: {main} has no weight_map. Name the weights themselves.")
             for place in self._places.values():
                 if not isinstance(place, str) or os.path.basename(place) != place:
-                    raise TokcliError(f"{name}: {main} names {place!r}, which is no file name.")
+                    raise TokcliError(
+                        f"{name}: {main} names {brief(place)}, which is no file name."
+                    )
         else:
             self._places = dict.fromkeys(self._shard(main).tensors, main)
         self.embeddings = self._embeddings(chosen)
@@ -135,7 +138,7 @@ class Model:
         if not names and not chosen and len(self._places) == 1:
             names = list(self._places)
         for tensor in map(self._tensor, names):
-            if len(tensor.shape) == 2 and tensor.size:
+            if len(tensor.shape) == 2 and tensor.nbytes:
                 tensor.array()
                 return tensor
         outer = [name for name in self._places if not _IN_A_LAYER.search(name)]
@@ -166,7 +169,10 @@ class Model:
         return read_shard(self._path(name))
 
     def _json(self, name: str) -> Fields:
+        path = Path(self._path(name))
         try:
-            return parse_json(Path(self._path(name)).read_bytes())
+            if path.stat().st_size > LARGEST_JSON:
+                raise Malformed(f"it is over {LARGEST_JSON >> 20} MiB, the limit for such a file.")
+            return parse_json(path.read_bytes())
         except Malformed as fault:
             raise TokcliError(f"{self.name}: {name}: {fault}") from None

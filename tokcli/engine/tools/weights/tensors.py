@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
+import re
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,16 @@ class Tensor:
     dtype: str
     shape: tuple[int, ...]
     start: int
-    size: int
 
-    def bytes(self) -> NDArray[np.uint8]:
-        if not self.size:
+    @property
+    def nbytes(self) -> int:
+        bits = re.search(r"\d+", self.dtype)  # as in BF16 and F8_E4M3; only BOOL has none
+        return prod(self.shape) * (int(bits[0]) if bits else 8) // 8
+
+    def data(self) -> NDArray[np.uint8]:
+        if not self.nbytes:
             return np.zeros(0, np.uint8)
-        return np.asarray(np.memmap(self.path, np.uint8, "r", self.start, self.size))
+        return np.asarray(np.memmap(self.path, np.uint8, "r", self.start, self.nbytes))
 
     def array(self) -> NDArray[Any]:
         if self.dtype not in FLOAT_TYPES:
@@ -43,7 +48,7 @@ class Tensor:
                 f"{self.name} in {self.path} is quantized ({self.dtype}). "
                 "Give weights in float32, float16 or bfloat16."
             )
-        return self.bytes().view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
+        return self.data().view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -54,22 +59,21 @@ class Shard:
 
 
 def read_shard(path: str) -> Shard:
+    """The library holds that tensors follow each other, in this order, up to the file's end."""
     from safetensors import SafetensorError, safe_open
 
-    with open(path, "rb") as file:
-        try:
-            with safe_open(path, "np") as checked:
-                metadata = checked.metadata()
-        except SafetensorError as error:
-            raise TokcliError(
-                f"{path} is cut, damaged or not safetensors ({error}). Fetch it again."
-            ) from None
-        length = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(length))
-    header.pop("__metadata__", None)
+    with open(path, "rb") as file:  # for the usual error if it cannot be read
+        start = 8 + int.from_bytes(file.read(8), "little")
     tensors = {}
-    for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
-        start, end = entry["data_offsets"]
-        shape = tuple(entry["shape"])
-        tensors[name] = Tensor(name, path, entry["dtype"], shape, 8 + length + start, end - start)
-    return Shard(os.path.basename(path), metadata, tensors)
+    try:
+        with safe_open(path, "np") as opened:
+            for name in opened.offset_keys():
+                entry = opened.get_slice(name)
+                dtype, shape = entry.get_dtype(), tuple(entry.get_shape())
+                tensors[name] = Tensor(name, path, dtype, shape, start)
+                start += tensors[name].nbytes
+            return Shard(os.path.basename(path), opened.metadata(), tensors)
+    except SafetensorError as error:
+        raise TokcliError(
+            f"{path} is cut, damaged or not safetensors ({error!s:.120}). Fetch it again."
+        ) from None

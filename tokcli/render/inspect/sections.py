@@ -6,34 +6,23 @@ from unicodedata import name as unicode_name
 
 from rich.text import Text
 
-from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.measure_passage import Cluster, Passage, Token, as_bytes
-from tokcli.engine.tools.measure_summary import Inspection
+from tokcli.engine.tools.inspect.inspection import Inspection
+from tokcli.engine.tools.measure.passage import Cluster, Passage, Token, as_bytes
+from tokcli.render.figures import percent, ratio
+from tokcli.render.lines import title
 from tokcli.render.passages import colored_text, token_chip, token_chips
 from tokcli.render.tables import (
     Cell,
     Screen,
     heading,
     pad,
-    percent,
-    ratio,
     remark,
     table,
 )
-from tokcli.render.tokens import cells, name_text, shown
+from tokcli.render.tokens import cells, hex_bytes, name_text, shown
 
-MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece", "word": "word-level"}
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
 _MOST_BYTES = 13
-
-
-def describe(tokenizer: Tokenizer) -> str:
-    return f"{MODEL_NAMES[tokenizer.model]}, vocabulary of {tokenizer.vocab_size:,}"
-
-
-def title(tokenizer: Tokenizer, screen: Screen) -> Iterator[Text]:
-    name = name_text(tokenizer.name, screen.width // 2, "title")
-    return heading(name, screen, describe(tokenizer))
 
 
 def text_section(
@@ -47,10 +36,6 @@ def text_section(
         if inspection.stats.documents > 1 and passage.label != passage.text:
             yield name_text(passage.label, screen.width, "muted")
         yield from colored_text(passage, screen)
-
-
-def hex_bytes(data: bytes, most: int) -> str:
-    return data.hex(" ") if len(data) <= most else data[: most - 1].hex(" ") + " …"
 
 
 def token_table(passages: Sequence[Passage], window: range, screen: Screen) -> Iterator[Text]:
@@ -125,7 +110,7 @@ def word_table(inspection: Inspection, window: range, screen: Screen) -> Iterato
         if _in_window(word, window, whole)
     ]
     yield from heading("Words", screen, "by Unicode word boundaries")
-    yield from table(rows, "<><<", screen, ("Word", "Tokens", "Pieces", "IDs"))
+    yield from table(rows, "<><<", screen, ("Word", "Tokens", "Cut", "IDs"))
 
 
 def code_point(character: str) -> int | None:
@@ -151,7 +136,7 @@ def byte_table(inspection: Inspection, window: range, screen: Screen) -> Iterato
                 ]
             )
     yield from heading("Characters", screen)
-    header = ("Char", "Code", "UTF-8", "Hex", "Tokens", "IDs", "Name")
+    header = ("Char", "Code", "UTF-8", "Hex", "Cut", "IDs", "Name")
     yield from table(rows, "<<<<<<<", screen, header)
 
 
@@ -159,7 +144,7 @@ def more_rows(inspection: Inspection, window: range, screen: Screen) -> Iterator
     total = inspection.stats.tokens
     stop = min(window.stop, total)
     if window.start > 0 or stop < total:
-        onward = f"--from {stop} goes on, " * (stop < total)
+        onward = f"--start {stop} goes on, " * (stop < total)
         sentence = f"Tokens {window.start:,} to {stop - 1:,} of {total:,}. {onward}"
         yield from remark(sentence + "--rows N or --all shows more.", screen)
 
@@ -181,8 +166,8 @@ def figures(inspection: Inspection) -> list[list[tuple[str, str]]]:
     ]
     shares = [
         (percent(inspection.whole_word_share), "words kept whole"),
-        (percent(stats.unknown_rate), "unknown tokens"),
-        (percent(inspection.byte_rate), "byte fallback"),
+        (percent(stats.unknown_share), "unknown tokens"),
+        (percent(inspection.byte_fallback_share), "byte fallback"),
         ("✓", "lossless") if stats.lossless else ("✗", "lossy"),
     ]
     return [counts, ratios, shares]

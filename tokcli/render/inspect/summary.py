@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from tokcli.engine.tools.measure_summary import MOST_IN_HISTOGRAM, Inspection, WordCost
-from tokcli.render.tables import GAP, Cell, Screen, bar, column_widths, heading, percent, table
+from tokcli.engine.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection, WordCost
+from tokcli.render.figures import percent
+from tokcli.render.tables import GAP, Cell, Screen, bar, column_widths, heading, table
 from tokcli.render.tokens import chip, clip, shown
 
 TOP = 10  # rows in each list

@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
-from tokcli.engine.tools.measure import Encoding, Stats, Stretch, divide, measure
-from tokcli.engine.tools.measure_passage import Passage
+from tokcli.engine.tools.measure.passage import Passage
+from tokcli.engine.tools.measure.stats import Stats, divide
+from tokcli.engine.tools.measure.stretches import Encoding, Stretch, measure
 
 EVERYTHING = range(1 << 62)
+MOST_LISTED = 2_000_000  # tokens, each of which takes memory
 MOST_IN_HISTOGRAM = 8  # its last bar is for this many tokens or more
+_MOST_WITHOUT_TOKENS = 1_000
 
 
 class WordCost(NamedTuple):
@@ -65,7 +68,7 @@ class Inspection:
             self._histogram += counts.histogram
             self._tally.add(stretch.block.data, stretch.words, counts.costs)
         excerpt.finish()
-        self.passages, self.is_large = excerpt.passages, excerpt.is_large
+        self.passages = excerpt.passages
         for frame in encoding.frame(False, False):
             np.add.at(self._uses, list(frame), self.stats.documents)
         self.used: Counter[int] = Counter(
@@ -84,7 +87,7 @@ class Inspection:
         return divide(self.whole_words, self.stats.words) if self.stats.has_words else None
 
     @property
-    def byte_rate(self) -> float | None:
+    def byte_fallback_share(self) -> float | None:
         return divide(self.byte_tokens, self.stats.tokens)
 
     @property
@@ -134,13 +137,23 @@ class _Excerpt:
         self.is_large = False
         self._encoding, self._room = encoding, small
         self._held: list[Stretch] = []
-        self._tokens = 0
+        self._seen = self._tokens = 0  # tokens of all stretches, and of those before the held ones
         self._into_document = (0, 0)  # the characters and bytes of a document that goes on
 
     def add(self, stretch: Stretch) -> None:
         self._held.append(stretch)
         self._room -= stretch.stats[0].bytes + stretch.stats[0].documents
         self.is_large = self._room < 0
+        self._seen += stretch.stats[0].tokens
+        if len(self.wanted) > MOST_LISTED and self._seen > self.wanted.start:
+            # It may yet be too much, and then no time has gone into passages.
+            if self._seen - self.wanted.start > MOST_LISTED:
+                raise TokcliError(
+                    f"At most {MOST_LISTED:,} tokens are listed at once, and the input has more.\n"
+                    "Choose some with --start and --rows, or use tokcli encode --offsets chars."
+                )
+            if stretch.stats[0].tokens:
+                return
         if self.is_large:
             self.finish()
 
@@ -159,7 +172,12 @@ class _Excerpt:
             count = len(ids) + sum(map(len, self._encoding.frame(open_start, open_end)))
             if first >= wanted.stop:
                 return
-            if first + count > wanted.start if count else first in wanted and block.text(index):
+            if count:
+                is_wanted = first + count > wanted.start
+            else:  # blank lines may go on for ever
+                has_room = len(self.passages) < _MOST_WITHOUT_TOKENS
+                is_wanted = has_room and first in wanted and bool(block.text(index))
+            if is_wanted:
                 passage = Passage.of(
                     self._encoding,
                     block.text(index),

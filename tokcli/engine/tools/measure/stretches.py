@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from tokcli.engine.streams.blocks import Block
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tools.measure.stats import Stats
 
 Result = TypeVar("Result")
 
@@ -34,64 +35,6 @@ class Encoding:
     def frame(self, open_start: bool, open_end: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         prefix, suffix = self.tokenizer.frame(self.add_special)
         return () if open_start else prefix, () if open_end else suffix
-
-
-@dataclass
-class Stats:
-    tokens: int = 0
-    words: int = 0
-    chars: int = 0
-    bytes: int = 0
-    documents: int = 0
-    letters: int = 0
-    unspaced_letters: int = 0
-    unknown: int = 0
-    dropped: int = 0  # bytes that have no token
-    changed: int = 0  # inputs that decode to another text
-
-    def __add__(self, other: Stats) -> Stats:
-        return Stats(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
-
-    @property
-    def has_words(self) -> bool:
-        """False where most letters are in a script without spaces, whose words no rule finds."""
-        return 2 * self.unspaced_letters <= self.letters
-
-    @property
-    def lossless(self) -> bool:
-        return not (self.unknown or self.dropped or self.changed)
-
-    @property
-    def tokens_per_word(self) -> float | None:
-        return divide(self.tokens, self.words) if self.has_words else None
-
-    @property
-    def tokens_per_char(self) -> float | None:
-        return divide(self.tokens, self.chars)
-
-    @property
-    def chars_per_token(self) -> float | None:
-        return divide(self.chars, self.tokens)
-
-    @property
-    def bytes_per_token(self) -> float | None:
-        return divide(self.bytes, self.tokens)
-
-    @property
-    def unknown_rate(self) -> float | None:
-        return divide(self.unknown, self.tokens)
-
-    def report(self) -> dict[str, object]:
-        names = (
-            *("tokens", "words", "chars", "bytes", "documents"),
-            *("tokens_per_word", "tokens_per_char", "chars_per_token", "bytes_per_token"),
-            *("unknown", "unknown_rate", "lossless"),
-        )
-        return {name: getattr(self, name) for name in names}
-
-
-def divide(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 class Stretch:

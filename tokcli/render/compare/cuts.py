@@ -1,14 +1,13 @@
 """Several tokenizers' cuts of one text, one above another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count, zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.tools.compare import Comparison
-from tokcli.engine.tools.measure_passage import Cluster, Passage
-from tokcli.render.comparison import tokenizer_names
+from tokcli.engine.tools.compare.comparison import Comparison
+from tokcli.engine.tools.measure.passage import Cluster, Passage
+from tokcli.render.compare.sections import tokenizer_names
 from tokcli.render.passages import cluster_chips, flow
 from tokcli.render.tables import GAP, Screen, heading, pad
 from tokcli.render.theme import TOKEN_COLORS
@@ -56,7 +55,7 @@ def colored_segments(
 def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
     names, documents = tokenizer_names(comparison, screen), comparison.cuts
     margin = max(map(cells, names)) + GAP
-    inner = replace(screen, width=screen.width - margin)
+    inner = screen.indented(margin)
     for number, (place, passages) in enumerate(documents):
         if number == 0:
             yield from heading("Cuts", screen, "^ marks where they differ" * (len(names) > 1))

@@ -18,7 +18,8 @@ from tokcli.engine import spec as steps
 from tokcli.engine.bytelevel import unspell
 from tokcli.engine.reference import bpe, pieces, unigram, wordpiece
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_passage import Passage, Token, as_bytes
+from tokcli.engine.tools.measure.passage import Passage, Token, as_bytes
+from tokcli.engine.tools.steps import describe_step
 
 LONGEST_PIECE = 400  # symbols; the reference takes quadratic time
 _WORDS = regex.compile(f"{steps.SPACE_MARK}*[^{steps.SPACE_MARK}]+|{steps.SPACE_MARK}+")
@@ -86,7 +87,7 @@ class Piece:
 @dataclass(frozen=True)
 class Explanation:
     passage: Passage
-    normalized: list[tuple[str, bytes]]  # each normalizer's name, and the text after it
+    normalized: list[tuple[str, bytes]]  # each normalizer in words, and the text after it
     pre_tokens: list[Piece]  # as the splitters gave them, without tokens
     pieces: list[Piece]
 
@@ -112,7 +113,10 @@ class Explainer:
         """`passage` is a whole document."""
         data, normalizers = as_bytes(passage.text), self._spec.normalizers
         normalized = [
-            (_name(step), plan.pipeline(normalizers=normalizers[: index + 1]).normalize(data))
+            (
+                describe_step(step),
+                plan.pipeline(normalizers=normalizers[: index + 1]).normalize(data),
+            )
             for index, step in enumerate(normalizers)
         ]
         pre_tokens = [Piece(text, (), id is not None) for text, id, _, _ in self._split(passage)]
@@ -213,9 +217,3 @@ class Explainer:
         if id is not None:
             return vocabulary.bytes(id)
         return (vocabulary.is_byte_level and unspell(spelling)) or as_bytes(spelling)
-
-
-def _name(step: steps.Normalizer) -> str:
-    if isinstance(step, steps.UnicodeForm):
-        return step.form.upper()
-    return type(step).__name__.removesuffix("Normalizer")

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from rich.text import Text
 
-from tokcli.engine.tools.explain import (
+from tokcli.engine.tools.inspect.explain import (
     Explainer,
     Explanation,
     Matches,
@@ -15,8 +15,10 @@ from tokcli.engine.tools.explain import (
     Reason,
     Segmentations,
 )
+from tokcli.engine.tools.measure.passage import as_bytes
+from tokcli.render.figures import percent
 from tokcli.render.passages import flow, marked, token_chip, token_chips
-from tokcli.render.tables import Cell, Screen, bar, heading, pad, percent, remark, table
+from tokcli.render.tables import Cell, Screen, bar, fact, heading, pad, remark, table
 from tokcli.render.theme import SERIES_COLORS
 from tokcli.render.tokens import cells, chip, clip, shown, side_by_side
 
@@ -26,7 +28,6 @@ RULES = {
     "unigram": "the most probable segmentation wins",
     "word": "a word is one token, or unknown",
 }
-_LABEL = 14
 _NOTE = 22  # columns beside a tree, for each merge's pair
 
 
@@ -47,24 +48,23 @@ def explanation_view(
 
 
 def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
-    color, inner = screen.color, replace(screen, width=max(screen.width - _LABEL, 8))
+    color, inner = screen.color, screen.indented()
 
     def stage(label: str, lines: Iterable[Text]) -> Iterator[Text]:
-        for number, line in enumerate([*lines] or [Text("nothing", "muted")]):
-            yield Text.assemble(pad(Text("" if number else label, "muted"), _LABEL), line)
+        return fact(label, [*lines] or [Text("none", "muted")], screen)
 
     def prose(text: str | bytes, note: str = "") -> Iterator[Text]:
         notes = [Text(note, "muted")] * bool(note)
         return flow([Text(shown(text)), *notes], replace(inner, color=True), "  ")
 
-    before = explanation.passage.text.encode(errors="surrogateescape")
+    before = as_bytes(explanation.passage.text)
     yield from stage("Text", prose(before))
     changes = []
     for name, after in explanation.normalized:
         changes += list(prose(after, name)) * (after != before)
         before = after
     idle = "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
-    yield from stage("Normalized", changes or [Text(idle, "muted")])
+    yield from stage("Normalized", changes or remark(idle, inner))
     pre_tokens = (
         marked(chip(piece.text, 0, kind), kind, color)
         for piece in explanation.pre_tokens
@@ -74,7 +74,7 @@ def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
     own = (token for piece in explanation.pieces if not piece.is_added for token in piece.tokens)
     yield from stage("Model", flow((token_chip(token, color) for token in own), inner, " "))
     added = [token_chip(p.tokens[0], color) for p in explanation.pieces if p.is_added]
-    yield from stage("Added tokens", flow(added or [Text("none", "muted")], inner, " "))
+    yield from stage("Added tokens", flow(added, inner, " "))
     ids = " ".join(str(token.id) for token in explanation.passage.tokens)
     yield from stage("IDs", remark(ids, inner, "accent") if ids else [])
 
@@ -84,7 +84,7 @@ def why(piece: Piece, reason: Reason, screen: Screen) -> Iterator[Text]:
     chips = token_chips(piece.tokens, screen.color) or Text("no token", "bad")
     name = clip(Text(shown(piece.text), "title"), screen.width // 3)
     yield clip(Text.assemble(name, ("  →  ", "muted"), chips, "  ", (ids, "accent")), screen.width)
-    inner = replace(screen, width=screen.width - 2)
+    inner = screen.indented(2)
     first = piece.tokens[0].number if piece.tokens else 0
     match reason:
         case Merges():
@@ -115,7 +115,7 @@ def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
         yield from remark("A single symbol." if alone else "No pair here has a merge.", screen)
         return
     ranks = [_rank(merge.rank) for merge in reason.merges]
-    margin = max(len("rank"), *map(len, ranks))
+    margin = max(len("Rank"), *map(len, ranks))
     notes = [
         Text.assemble(_symbol(merge.left), (" + ", "muted"), _symbol(merge.right))
         for merge in reason.merges
@@ -129,12 +129,12 @@ def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
     if edges[-1] > room:
         joined = [shown(merge.joined) for merge in reason.merges]
         rows = list(zip(ranks, notes, joined, strict=True))
-        yield from table(rows, "><<", screen, ("rank", "pair", "token"))
+        yield from table(rows, "><<", screen, ("Rank", "Pair", "Token"))
         return
     owners, symbols = _outcome(reason)
     top = Text("").join(pad(leaf, cells(leaf) + gap) for leaf in leaves)
     top.rstrip()
-    yield Text.assemble(pad(Text("rank", "muted"), margin, ">"), "  ", top)
+    yield Text.assemble(pad(Text("Rank", "muted"), margin, ">"), "  ", top)
     trunks = [
         (edge + (cells(leaf) - 1) // 2, f"series.{(first + owner) % len(SERIES_COLORS)}")
         for edge, leaf, owner in zip(edges, leaves, owners, strict=False)
@@ -209,4 +209,4 @@ def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterato
                 Text(f"= {terms}" * (len(cut.tokens) > 1), "muted"),
             ]
         )
-    return table(rows, "><<><", screen, ("chance", "", "tokens", "log p", ""))
+    return table(rows, "><<><", screen, ("Chance", "", "Cut", "Log p", ""))

@@ -9,10 +9,10 @@ from tests.oracles import texts
 from tokcli import _native
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.compare import Comparison
-from tokcli.engine.tools.measure import Encoding, shared_cut
-from tokcli.engine.tools.measure_passage import Passage
-from tokcli.engine.tools.measure_summary import MOST_IN_HISTOGRAM, Inspection
+from tokcli.engine.tools.compare.comparison import Comparison
+from tokcli.engine.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection
+from tokcli.engine.tools.measure.stretches import Encoding, shared_cut
+from tokcli.engine.tools.measure.passage import Passage
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 

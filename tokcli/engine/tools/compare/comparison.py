@@ -15,8 +15,9 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import Tokenizer, load
-from tokcli.engine.tools.measure import Encoding, Stats, Stretch, divide, measure
-from tokcli.engine.tools.measure_passage import Passage
+from tokcli.engine.tools.measure.passage import Passage
+from tokcli.engine.tools.measure.stats import Stats, divide
+from tokcli.engine.tools.measure.stretches import Encoding, Stretch, measure
 from tokcli.engine.tools.pricing import Pricing, is_stand_in
 
 SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
@@ -184,9 +185,10 @@ class Comparison:
                 if len(set(ids)) > 1:
                     wanted = range(at - _AROUND_DIFFERENCE[0], at + _AROUND_DIFFERENCE[1])
                     text = stretch.block.text(index)
-                    edges = {"open_start": open_start, "open_end": open_end}
                     passages = [
-                        Passage.of(each, text, origin=(0, 0, 0), wanted=wanted, **edges)
+                        Passage.of(
+                            each, text, wanted=wanted, open_start=open_start, open_end=open_end
+                        )
                         for each in self.encodings
                     ]
                     place = stretch.block.place(index)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from tokcli.engine.tools.explain import Explainer, Explanation
-from tokcli.engine.tools.measure_summary import Inspection
-from tokcli.render import inspection as views
-from tokcli.render import reports
-from tokcli.render.explain import explanation_view
-from tokcli.render.summary import summary_view
+from tokcli.engine.tools.inspect.explain import Explainer, Explanation
+from tokcli.engine.tools.inspect.inspection import Inspection
+from tokcli.render.inspect import records, sections
+from tokcli.render.inspect.explain import explanation_view
+from tokcli.render.inspect.summary import summary_view
 from tokcli.render.tables import Screen
 
 
@@ -30,30 +29,30 @@ class View:
         passages = inspection.passages
         if self.is_large:
             passages = [part for passage in passages if (part := passage.within(window))]
-        yield from views.text_section(inspection, passages, screen)
+        yield from sections.text_section(inspection, passages, screen)
         if self.words or self.characters or self.explained:
             yield from self.details(screen)
         else:
-            yield from views.token_table(inspection.passages, window, screen)
-        yield from views.more_rows(inspection, window, screen)
-        yield from views.statistics(inspection, screen)
+            yield from sections.token_table(inspection.passages, window, screen)
+        yield from sections.more_rows(inspection, window, screen)
+        yield from sections.statistics(inspection, screen)
         if self.summary and inspection.stats.tokens:
             yield from summary_view(inspection, screen)
 
     def details(self, screen: Screen) -> Iterator[Text]:
         if self.words:
-            yield from views.word_table(self.inspection, self.window, screen)
+            yield from sections.word_table(self.inspection, self.window, screen)
         if self.characters:
-            yield from views.byte_table(self.inspection, self.window, screen)
+            yield from sections.byte_table(self.inspection, self.window, screen)
         for explainer, explanation in self.explained:
             yield from explanation_view(explainer, explanation, self.window, self.n_best, screen)
 
-    def report(self) -> reports.Record:
-        report = reports.inspection_report(
+    def report(self) -> records.Record:
+        report = records.inspection_report(
             self.inspection, words=self.words, characters=self.characters, summary=self.summary
         )
         if self.explained:
             report["explanations"] = [
-                reports.explanation_report(*pair, self.n_best) for pair in self.explained
+                records.explanation_report(*pair, self.n_best) for pair in self.explained
             ]
         return report

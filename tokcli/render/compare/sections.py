@@ -6,10 +6,10 @@ from itertools import islice
 
 from rich.text import Text
 
-from tokcli.engine.tools.compare import Comparison, Difference, Result
-from tokcli.engine.tools.compare_vocabularies import Overlap
+from tokcli.engine.tools.compare.comparison import Comparison, Difference, Result
+from tokcli.engine.tools.compare.vocabularies import Overlap
 from tokcli.render.escapes import visible
-from tokcli.render.figures import dollars
+from tokcli.render.figures import NO_VALUE, dollars, percent, ratio
 from tokcli.render.passages import token_chip
 from tokcli.render.tables import (
     GAP,
@@ -18,8 +18,6 @@ from tokcli.render.tables import (
     bar,
     column_widths,
     heading,
-    percent,
-    ratio,
     remark,
     table,
 )
@@ -37,7 +35,7 @@ def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
 
 def drift(result: Result) -> str:
     if result.drift is None:
-        return "–"
+        return NO_VALUE
     return ("+" if result.drift > 0 else "-" if result.drift else "") + percent(abs(result.drift))
 
 
@@ -90,7 +88,7 @@ def notes(comparison: Comparison) -> Iterator[str]:
             if stats.dropped:
                 cause = f"it has no token for {stats.dropped:,} of the bytes"
             if stats.unknown:
-                cause = f"{percent(stats.unknown_rate)} of its tokens are unknown"
+                cause = f"{percent(stats.unknown_share)} of its tokens are unknown"
             yield f"Lossy, and so not ranked: {total.tokenizer.name}, as {cause}."
 
 
@@ -100,7 +98,7 @@ def columns(comparison: Comparison, result: Result, which: int) -> dict[str, str
     if result.premium is not None:
         found |= {"Premium": f"{result.premium:.2f}×", "Fits": percent(result.fits)}
     elif not result.pricing:
-        found |= {"Tok/word": density(result), "B/tok": ratio(result.stats.bytes_per_token)}
+        found |= {"Per word": density(result), "Bytes/token": ratio(result.stats.bytes_per_token)}
     about = "~" * result.is_estimate
     if result.cost is not None:
         mean = (comparison.totals[0].cost or result.cost) / len(comparison.results)
@@ -110,11 +108,11 @@ def columns(comparison: Comparison, result: Result, which: int) -> dict[str, str
     return found
 
 
-def lengths(comparison: Comparison, group: list[Result]) -> list[float]:
-    """Of bars, up to 1. Parallel texts share a scale, and any other input has its own."""
-    scope = comparison.results if comparison.reference else [group]
-    most = max(result.stats.tokens for results in scope for result in results)
-    return [result.stats.tokens / (most or 1) for result in group]
+def lengths(comparison: Comparison) -> list[list[float]]:
+    """Of each group's bars, up to 1. Parallel texts share a scale, and any other has its own."""
+    counts = [[result.stats.tokens for result in group] for group in groups(comparison)]
+    most = max(map(max, counts)) if comparison.reference else 0
+    return [[tokens / (most or max(row) or 1) for tokens in row] for row in counts]
 
 
 def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
@@ -130,9 +128,9 @@ def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
     widest = max(len("Input"), *(cells(input_name(label, screen.width)) for label in labels)) + GAP
     beside = len(found) > 1 and widest + _NARROWEST_BAR <= room
     room = max(min(room - widest * beside, _WIDEST_BAR), 0)
-    for block, group, label in zip(blocks, found, labels, strict=True):
+    for block, group, label, bars in zip(blocks, found, labels, lengths(comparison), strict=True):
         block[0][0] = input_name(label, screen.width) if beside else ""
-        for n, (row, length) in enumerate(zip(block, lengths(comparison, group), strict=True)):
+        for n, (row, length) in enumerate(zip(block, bars, strict=True)):
             style = f"series.{n % len(SERIES_COLORS)}" if group[n].stats.lossless else "muted"
             row[3] = bar(length, room, style) if room else ""
     alone = found[0][0].input if len(found) == 1 and not comparison.cuts else folder

@@ -4,10 +4,10 @@ import pytest
 
 from tests import real
 from tests.oracles import texts
-from tokcli.engine.tools.explain import Explainer, Matches, Merges, Segmentations
+from tokcli.engine.tools.inspect.explain import Explainer, Matches, Merges, Segmentations
 from tokcli.engine.tools.measure import Encoding
-from tokcli.engine.tools.measure_passage import Passage
-from tokcli.render.explain import explanation_view
+from tokcli.engine.tools.measure.passage import Passage
+from tokcli.render.inspect.explain import explanation_view
 from tokcli.render.tables import Screen
 
 
@@ -49,7 +49,8 @@ def test_a_token_that_is_looked_up_whole_still_shows_how_it_is_built():
 
 def test_wordpiece_shows_its_stages_and_longest_matches():
     explanation, (reason,) = explain("bert", "Unáffable")
-    assert explanation.normalized == [("Bert", b"unaffable")] and isinstance(reason, Matches)
+    ((step, normalized),) = explanation.normalized
+    assert "lowercase" in step and normalized == b"unaffable" and isinstance(reason, Matches)
     assert [match.token for match in reason.matches] == [b"una", b"##ffa", b"##ble"]
     assert reason.matches[1].missed == [b"##ffable", b"##ffabl", b"##ffab"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tokcli import _native
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure.stretches import Encoding
 from tokcli.engine.vocabulary import TokenKind
 
 
@@ -66,9 +67,11 @@ class Passage:
         mode["allow_special"] = encoding.allow_special
         encoded, chars = engine.spans(data, "chars", sample=None, **mode)
         _, tiles = engine.spans(data, "bytes", sample=None, **mode)
-        ids = [*prefix, *memoryview(encoded.ids).cast("I"), *suffix]
+        ids = array("I", prefix) + array("I", encoded.ids) + array("I", suffix)
         spans, tiled = (
-            [0] * 2 * len(prefix) + memoryview(packed).cast("I").tolist() + [end] * 2 * len(suffix)
+            array("I", [0, 0] * len(prefix))
+            + array("I", packed)
+            + array("I", [end, end] * len(suffix))
             for packed, end in ((chars, len(text)), (tiles, len(data)))
         )
         wanted = range(first, first + len(ids)) if wanted is None else wanted

@@ -1,0 +1,1 @@
+"""Several tokenizers side by side: over texts, and as vocabularies."""

@@ -1,0 +1,1 @@
+"""What a tokenizer is, with no text to try it on."""

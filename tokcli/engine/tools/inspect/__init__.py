@@ -1,0 +1,1 @@
+"""How one tokenizer cuts a text, and why."""

@@ -1,0 +1,1 @@
+"""`compare` on the screen (`sections`, `cuts`), on a `page`, and as `records`."""

@@ -1,0 +1,68 @@
+"""A comparison as a web page."""
+
+from collections.abc import Iterator, Sequence
+
+from tokcli.engine.tools.compare.comparison import Comparison
+from tokcli.engine.tools.compare.vocabularies import Overlap
+from tokcli.engine.tools.measure.passage import Passage
+from tokcli.render.compare import sections
+from tokcli.render.compare.cuts import colored_segments
+from tokcli.render.escapes import visible
+from tokcli.render.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.render.passages import label_of
+from tokcli.render.tokens import cells
+
+_STACK_WIDTH = 80
+
+
+def comparison_page(comparison: Comparison | None, overlaps: Sequence[Overlap]) -> str:
+    details = [line for overlap in overlaps for line in sections.shared(overlap, PAGE_SCREEN)]
+    if comparison is None:
+        return render_page("page.html", title="Vocabularies", subtitle="", details=details)
+    names = [visible(encoding.tokenizer.name) for encoding in comparison.encodings]
+    groups = [
+        (
+            visible(group[0].input),
+            [
+                (
+                    result,
+                    length,
+                    sections.columns(comparison, result, n),
+                    sections.verdict(result, group),
+                )
+                for n, (result, length) in enumerate(zip(group, lengths, strict=True))
+            ],
+        )
+        for group, lengths in zip(
+            sections.groups(comparison), sections.lengths(comparison), strict=True
+        )
+    ]
+    return render_page(
+        "compare.html",
+        title="Tokenizers compared",
+        subtitle=", ".join(names),
+        names=names,
+        stacks=[stack for _, passages in comparison.cuts for stack in _stacks(passages)],
+        groups=groups,
+        notes=[visible(note) for note in sections.notes(comparison)],
+        details=details,
+    )
+
+
+def _stacks(passages: Sequence[Passage]) -> Iterator[list[tuple[list[list[Chip]], bool]]]:
+    """Runs of segments that fit across the page."""
+    stack: list[tuple[list[list[Chip]], bool]] = []
+    used = 0
+    for versions, differs in colored_segments(passages):
+        rows = [
+            [page_chip(label_of(cluster), cluster, index, passage) for cluster, index in version]
+            for version, passage in zip(versions, passages, strict=True)
+        ]
+        width = max(sum(cells(text) + 1 for one in row for text, _ in one.runs) for row in rows)
+        if stack and used + width > _STACK_WIDTH:
+            yield stack
+            stack, used = [], 0
+        stack.append((rows, differs))
+        used += width
+    if stack:
+        yield stack

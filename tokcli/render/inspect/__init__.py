@@ -1,0 +1,1 @@
+"""`inspect` on the screen (`view`), on a `page`, and as JSON `records`."""

@@ -1,0 +1,50 @@
+"""An inspection as a web page."""
+
+from tokcli.engine.tools.measure.passage import Passage
+from tokcli.render.escapes import visible
+from tokcli.render.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.render.inspect import sections
+from tokcli.render.inspect.summary import charts
+from tokcli.render.inspect.view import View
+from tokcli.render.lines import subtitle
+from tokcli.render.passages import label_of, with_colors
+
+
+def inspection_page(view: View) -> str:
+    inspection = view.inspection
+    tokenizer, stats = inspection.encoding.tokenizer, inspection.stats
+    kept = sum(len(passage.tokens) for passage in inspection.passages)
+    details = list(view.details(PAGE_SCREEN))
+    return render_page(
+        "inspect.html",
+        title=visible(tokenizer.name),
+        subtitle=subtitle(tokenizer),
+        figures=[
+            (value, name, sections.figure_style(inspection, name))
+            for column in sections.figures(inspection)
+            for value, name in column
+            if value
+        ],
+        passages=[
+            (visible(passage.label) * (stats.documents > 1), passage, _lines(passage))
+            for passage in inspection.passages
+        ],
+        notes=[sections.NO_WORDS] * (not stats.has_words)
+        + [f"{kept:,} of {stats.tokens:,} tokens are shown. See --start, --rows and --all."]
+        * (kept < stats.tokens),
+        details=details
+        + list(sections.more_rows(inspection, view.window, PAGE_SCREEN)) * bool(details),
+        charts=charts(inspection) if stats.tokens else [],
+    )
+
+
+def _lines(passage: Passage) -> list[list[Chip]]:
+    lines: list[list[Chip]] = [[]]
+    for cluster, index in with_colors(passage):
+        *ended, rest = cluster.text.split("\n")
+        for line in ended:
+            lines[-1].append(page_chip(line + "\n", cluster, index, passage))
+            lines.append([])
+        if rest or not ended:
+            lines[-1].append(page_chip(rest or label_of(cluster), cluster, index, passage))
+    return [line for line in lines if line]
