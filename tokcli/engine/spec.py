@@ -8,9 +8,11 @@ the same name means in `tokenizers`.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum
 from typing import Literal
+
+from tokcli.engine.value import Value
 
 Dialect = Literal["literal", "tokenizers", "tiktoken"]
 Behavior = Literal["isolated", "removed", "contiguous", "merged_with_previous", "merged_with_next"]
@@ -20,8 +22,7 @@ ROLES = ("bos", "eos", "pad", "unk", "mask", "cls", "sep")
 SPACE_MARK = "▁"
 
 
-@dataclass(frozen=True)
-class Pattern:
+class Pattern(Value):
     r"""Text to look for. It carries its dialect, since libraries read `\p{N}{1,3}+` differently."""
 
     text: str
@@ -31,67 +32,56 @@ class Pattern:
 # Normalizers
 
 
-@dataclass(frozen=True)
-class UnicodeForm:
+class UnicodeForm(Value):
     form: Literal["nfc", "nfd", "nfkc", "nfkd"]
 
 
-@dataclass(frozen=True)
-class Lowercase:
+class Lowercase(Value):
     pass
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(Value):
     left: bool = True
     right: bool = True
 
 
-@dataclass(frozen=True)
-class StripAccents:
+class StripAccents(Value):
     pass
 
 
-@dataclass(frozen=True)
-class Nmt:
+class Nmt(Value):
     pass
 
 
-@dataclass(frozen=True)
-class BertNormalizer:
+class BertNormalizer(Value):
     clean_text: bool = True
     pad_chinese: bool = True
     strip_accents: bool = True
     lowercase: bool = True
 
 
-@dataclass(frozen=True)
-class Replace:
+class Replace(Value):
     """Both a normalizer and a decoder."""
 
     pattern: Pattern
     content: str
 
 
-@dataclass(frozen=True)
-class Prepend:
+class Prepend(Value):
     text: str
 
 
-@dataclass(frozen=True)
-class Precompiled:
+class Precompiled(Value):
     """SentencePiece's character map as `tokenizers` applies it, one grapheme at a time."""
 
     charmap: bytes
 
 
-@dataclass(frozen=True)
-class ByteLevelNormalizer:
+class ByteLevelNormalizer(Value):
     pass
 
 
-@dataclass(frozen=True)
-class SentencePieceNormalizer:
+class SentencePieceNormalizer(Value):
     """The normalizer of `sentencepiece` itself. It leaves user-defined pieces as they are."""
 
     charmap: bytes = b""
@@ -119,8 +109,7 @@ Normalizer = (
 # Splitters, also known as pre-tokenizers
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(Value):
     """Cuts at a pattern. tiktoken keeps only the matches, which is "removed" with `invert`."""
 
     pattern: Pattern
@@ -128,58 +117,48 @@ class Split:
     invert: bool = False
 
 
-@dataclass(frozen=True)
-class ByteLevel:
+class ByteLevel(Value):
     """Spells each byte as a printable character, after GPT-2's split if `use_regex`."""
 
     add_prefix_space: bool = False
     use_regex: bool = True
 
 
-@dataclass(frozen=True)
-class Metaspace:
+class Metaspace(Value):
     replacement: str = SPACE_MARK
     prepend: PrependScheme = "always"
     split: bool = True
 
 
-@dataclass(frozen=True)
-class BertSplit:
+class BertSplit(Value):
     pass
 
 
-@dataclass(frozen=True)
-class Whitespace:
+class Whitespace(Value):
     """Runs of word characters, and runs of other characters that are not whitespace."""
 
 
-@dataclass(frozen=True)
-class WhitespaceSplit:
+class WhitespaceSplit(Value):
     pass
 
 
-@dataclass(frozen=True)
-class Punctuation:
+class Punctuation(Value):
     behavior: Behavior = "isolated"
 
 
-@dataclass(frozen=True)
-class Digits:
+class Digits(Value):
     individual: bool = False
 
 
-@dataclass(frozen=True)
-class Delimiter:
+class Delimiter(Value):
     character: str
 
 
-@dataclass(frozen=True)
-class FixedLength:
+class FixedLength(Value):
     length: int
 
 
-@dataclass(frozen=True)
-class UnicodeScripts:
+class UnicodeScripts(Value):
     pass
 
 
@@ -212,8 +191,7 @@ class Kind(IntEnum):
     BYTE = 6
 
 
-@dataclass(frozen=True)
-class MergeBpe:
+class MergeBpe(Value):
     """Joins the adjacent pair of IDs that stands first in `merges`, until none is left."""
 
     tokens: tuple[str | None, ...]
@@ -226,15 +204,13 @@ class MergeBpe:
     end_of_word: str = ""
 
 
-@dataclass(frozen=True)
-class RankBpe:
+class RankBpe(Value):
     """tiktoken's: a piece that is a token stays whole; else the lowest joined ID goes first."""
 
     tokens: tuple[bytes | None, ...]
 
 
-@dataclass(frozen=True)
-class ScoreBpe:
+class ScoreBpe(Value):
     """SentencePiece's: the pair whose join scores best goes first. BYTE pieces are fallback."""
 
     tokens: tuple[str, ...]
@@ -242,8 +218,7 @@ class ScoreBpe:
     kinds: tuple[Kind, ...]
 
 
-@dataclass(frozen=True)
-class Unigram:
+class Unigram(Value):
     """The segmentation with the best total score, as `tokenizers` finds it."""
 
     tokens: tuple[str, ...]
@@ -252,8 +227,7 @@ class Unigram:
     byte_fallback: bool = False
 
 
-@dataclass(frozen=True)
-class PieceUnigram:
+class PieceUnigram(Value):
     """Unigram as `sentencepiece` finds it: in 32-bit sums, and here for each word alone."""
 
     tokens: tuple[str, ...]
@@ -261,16 +235,14 @@ class PieceUnigram:
     kinds: tuple[Kind, ...]
 
 
-@dataclass(frozen=True)
-class WordPiece:
+class WordPiece(Value):
     tokens: tuple[str | None, ...]
     unk: int | None
     continuing_prefix: str = "##"
     max_word_chars: int = 100
 
 
-@dataclass(frozen=True)
-class WordLevel:
+class WordLevel(Value):
     tokens: tuple[str | None, ...]
     unk: int | None
 
@@ -278,8 +250,7 @@ class WordLevel:
 Model = MergeBpe | RankBpe | ScoreBpe | Unigram | PieceUnigram | WordPiece | WordLevel
 
 
-@dataclass(frozen=True)
-class AddedToken:
+class AddedToken(Value):
     """A token that is found before the model runs. Its ID may also be one of the model's."""
 
     id: int
@@ -293,8 +264,7 @@ class AddedToken:
     typeable: bool = True
 
 
-@dataclass(frozen=True)
-class PostProcessor:
+class PostProcessor(Value):
     """The IDs that `--add-special` puts around a document.
 
     `pair` is the template for two texts, as (ID or "A" or "B", type ID). tokcli encodes no
@@ -309,54 +279,45 @@ class PostProcessor:
 # Decoders. With none, tokens are joined by spaces; `RankBpe` tokens are bytes and need none.
 
 
-@dataclass(frozen=True)
-class ByteLevelDecoder:
+class ByteLevelDecoder(Value):
     pass
 
 
-@dataclass(frozen=True)
-class MetaspaceDecoder:
+class MetaspaceDecoder(Value):
     replacement: str = SPACE_MARK
     prepend: PrependScheme = "always"
 
 
-@dataclass(frozen=True)
-class WordPieceDecoder:
+class WordPieceDecoder(Value):
     prefix: str = "##"
     cleanup: bool = True
 
 
-@dataclass(frozen=True)
-class EndOfWordDecoder:
+class EndOfWordDecoder(Value):
     suffix: str = "</w>"
 
 
-@dataclass(frozen=True)
-class CtcDecoder:
+class CtcDecoder(Value):
     pad: str = "<pad>"
     word_delimiter: str = "|"
     cleanup: bool = True
 
 
-@dataclass(frozen=True)
-class ByteFallback:
+class ByteFallback(Value):
     pass
 
 
-@dataclass(frozen=True)
-class Fuse:
+class Fuse(Value):
     pass
 
 
-@dataclass(frozen=True)
-class StripDecoder:
+class StripDecoder(Value):
     character: str = " "
     start: int = 0
     stop: int = 0
 
 
-@dataclass(frozen=True)
-class SentencePieceDecoder:
+class SentencePieceDecoder(Value):
     """The whole decoder of `sentencepiece`, whose flags are those of its normalizer."""
 
     add_dummy_prefix: bool = True
@@ -378,8 +339,7 @@ Decoder = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spec:
+class Spec(Value, kw_only=True):
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
     splitters: tuple[Splitter, ...] = ()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tokcli.engine.names import RANK_FILES
 from tokcli.engine.patterns import PATTERNS
 from tokcli.engine.spec import Normalizer, UnicodeForm
+from tokcli.engine.value import Value
 
 _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
     "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": "llama3",
@@ -17,8 +18,7 @@ _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
 _END = "<|endoftext|>"
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(Value):
     pattern: str
     special: Mapping[str, int]
     roles: Mapping[str, str] = field(default_factory=dict)
