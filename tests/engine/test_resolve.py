@@ -7,10 +7,11 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import tiktoken.model
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_hub_download
 
 import tokcli
 from tests import real
@@ -193,6 +194,34 @@ def test_offline_uses_the_cache_of_the_hub(server, empty_cache):
     server.asked.clear()
     assert tokcli.load("maker/model", offline=True).encode("ab") == [2]
     assert not server.asked
+
+
+@pytest.mark.parametrize("known_absent", [True, False])
+def test_offline_says_if_the_config_may_be_missing(server, empty_cache, known_absent):
+    server.files["/maker/model/resolve/main/vocab.txt"] = b"[UNK]\n"
+    hf_hub_download("maker/model", "vocab.txt")
+    if known_absent:
+        tokcli.load("maker/model")
+        shutil.rmtree(empty_cache)
+    observer = mock.Mock(tokcli.Observer)
+    tokcli.load("maker/model", offline=True, observer=observer)
+    assert observer.warning.called != known_absent
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"{")])
+def test_a_damaged_copy_of_a_repository_says_what_to_delete(server, empty_cache, damage):
+    server.files["/maker/model/resolve/main/tokenizer.json"] = TOKENIZER
+    tokcli.load("maker/model")
+    damage(next(empty_cache.rglob("tokenizer.json")))
+    with pytest.raises(TokcliError, match=r"delete .*@maker%2Fmodel to fetch maker/model again"):
+        tokcli.load("maker/model")
+
+
+def test_a_hub_cache_that_cannot_be_written(server, tmp_path):
+    server.files["/maker/model/resolve/main/tokenizer.json"] = TOKENIZER
+    (tmp_path / "hub").write_text("a file where the folder should be")
+    with pytest.raises(TokcliError, match=r"Cannot write .*Set HF_HOME"):
+        tokcli.load("maker/model")
 
 
 def test_a_hub_that_does_not_answer(server, monkeypatch):

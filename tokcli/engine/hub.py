@@ -14,7 +14,7 @@ from tqdm import tqdm
 from tokcli.engine import names
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.source import COMPANIONS, MAIN_FILES, MERGES, Source, from_files
+from tokcli.engine.source import COMPANIONS, CONFIG, MAIN_FILES, MERGES, Source, from_files
 
 
 def fetch(
@@ -40,9 +40,14 @@ def fetch(
         observer.end()
 
     source = from_files(name, main_path, beside, split, pattern)
-    if not remote.offline:  # the hub's own cache may hold only some of the files
+    if not remote.offline:
         source.read()
         _keep({main: main_path, **beside}, kept)
+    elif remote.may_have(CONFIG):  # the hub's own cache may hold only some of the files
+        observer.warning(
+            f"Any {CONFIG} of {repository} is not cached, so its added tokens and settings do "
+            "not apply. Run once online."
+        )
     return source
 
 
@@ -85,6 +90,10 @@ class Repository:
             f"(GGUF is not fetched). {names.suggestion(self.name)}"
         )
 
+    def may_have(self, file: str) -> bool:
+        """Whether the hub's cache neither holds a file nor knows that there is none."""
+        return try_to_load_from_cache(self.id, file, revision=self.revision or None) is None
+
     def get(self, file: str) -> str | None:
         try:
             if self.offline:  # even with local_files_only, hf_hub_download may ask the hub
@@ -103,7 +112,10 @@ class Repository:
                     raise self._refusal(cause) from None
             else:
                 self.offline = True
-                self._obstacle = "the hub cannot be reached. Check the connection"
+                if isinstance(cause, errors.FileMetadataError):
+                    self._obstacle = "what answers is not the hub. Check HF_ENDPOINT and any proxy"
+                elif not isinstance(cause, errors.OfflineModeIsEnabled):
+                    self._obstacle = "the hub cannot be reached. Check the connection"
             return None
         except errors.EntryNotFoundError:
             return None
@@ -129,6 +141,10 @@ class Repository:
             return TokcliError(
                 f"{self.name} is no file, and the hub has no {self.id} open to you (HTTP {status}; "
                 f"a private one needs HF_TOKEN). {names.suggestion(self.name)}"
+            )
+        if isinstance(error, OSError) and error.filename:
+            return TokcliError(
+                f"Cannot write {error.filename}: {error.strerror}. Set HF_HOME to another folder."
             )
         reason = f"HTTP {status}" if status else str(error).partition("\n")[0].rstrip(".")
         return TokcliError(f"Cannot fetch {self.id} from the hub: {reason}. Try again later.")

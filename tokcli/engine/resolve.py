@@ -14,9 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.engine.spec import Spec
 
-__all__ = ["Source", "encoding_path", "is_offline", "repository_path", "resolve"]
-
 _BUILTIN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "data", "builtin.json.xz")
+# What a file's name cannot hold on some system.
+_ESCAPES = {ord(sign): f"%{ord(sign):02X}" for sign in '%/\\:*?"<>|'}
 _EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
 
 
@@ -57,7 +57,7 @@ def is_offline(asked: bool) -> bool:
 
 def repository_path(repository: str) -> str:
     """Where the tokenizer files of `owner/name[@revision]` are kept once fetched."""
-    return cache_path("hub", "@" + repository.replace("%", "%25").replace("/", "%2F"))
+    return cache_path("hub", "@" + repository.translate(_ESCAPES))
 
 
 def encoding_path(encoding: str) -> str:
@@ -113,8 +113,23 @@ def _from_hub(
     observer: Observer,
 ) -> Source:
     kept = repository_path(repository)
-    if os.path.isdir(kept):
-        return from_path(name, kept, split, pattern)
-    from tokcli.engine import hub
+    if not os.path.isdir(kept):
+        from tokcli.engine import hub
 
-    return hub.fetch(name, repository, kept, split, pattern, offline, observer)
+        return hub.fetch(name, repository, kept, split, pattern, offline, observer)
+
+    def with_advice(error: TokcliError) -> TokcliError:
+        return TokcliError(f"{error}\nIf the copy is damaged, delete {kept} to fetch {name} again.")
+
+    try:
+        copy = from_path(name, kept, split, pattern)
+    except TokcliError as error:
+        raise with_advice(error) from None
+
+    def read() -> Spec:
+        try:
+            return copy.read()
+        except TokcliError as error:
+            raise with_advice(error) from None
+
+    return Source(name, copy.identity, read)

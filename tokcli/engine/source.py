@@ -61,12 +61,12 @@ class Source:
 
 def from_path(name: str, path: str, split: str | None, pattern: str | None) -> Source:
     if os.path.isdir(path):
-        entries = os.listdir(path)
+        entries = _entries(path)
         main = os.path.join(path, _main_file(name, entries))
         beside = {file: os.path.join(path, file) for file in COMPANIONS if file in entries}
         if MORE_TEMPLATES in entries:
-            for file in sorted(os.listdir(os.path.join(path, MORE_TEMPLATES))):
-                if file.endswith(".jinja"):
+            for file in _entries(os.path.join(path, MORE_TEMPLATES)):
+                if file.endswith(".jinja") and not file.startswith("."):
                     beside[f"{MORE_TEMPLATES}/{file}"] = os.path.join(path, MORE_TEMPLATES, file)
     else:
         main, beside = path, {}
@@ -98,6 +98,13 @@ def from_files(
     return Source(name, [data, *companions.values(), options], read)
 
 
+def _entries(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError as error:
+        raise TokcliError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+
+
 def _main_file(name: str, entries: Collection[str]) -> str:
     for file in (*MAIN_FILES, "encoder.json"):
         if file in entries:
@@ -107,11 +114,12 @@ def _main_file(name: str, entries: Collection[str]) -> str:
             f"{name} has only sentencepiece.bpe.model, whose IDs such models shift in code. "
             "Use the model's tokenizer.json, or give that file itself for its own IDs."
         )
-    others = sorted(
+    others = [
         file
         for file in entries
         if file.endswith((".model", ".tiktoken", ".gguf", "-vocab.json")) or ".model.v" in file
-    )
+        if not file.startswith(".")  # such as the ._ twin that macOS leaves on other disks
+    ]
     if len(others) == 1:
         return others[0]
     if others:
