@@ -97,9 +97,32 @@ def test_a_bad_pattern_is_refused_before_any_text():
         split("(a")
 
 
-def test_a_pattern_that_backtracks_without_end_is_stopped():
-    with pytest.raises(TokcliError, match="backtracks past its limit"):
-        pieces(split(r"(?:a+(?=a)|a)*b(?=c)"), "a" * 60 + "b")
+def test_a_search_may_pass_any_amount_of_text():
+    found = pieces(split(r"(?<=a)b"), "x" * 11_000_000 + "ab")
+    assert [len(piece) for piece in found] == [11_000_001, 1]
+
+
+SYNTAX = r"""
+    \Z a\Z \z \A. \p{Word} \P{Word} [\p{Word}] \p{^Word} \p{Graph} \p{Print} \p{XDigit} \p{^L}
+    [+--] [a-z--]+ [a~~b] [a&&b] [a-z&&[^b]] (?i)\p{Lu} (?i)\P{Lu} (?i)[\p{Lu}] (?#[)\w [(?m)]
+    a{,2} a{2}? a{1,2}+ a(?i)b|c (?<n>a)\k<n> \x41 \x{e9} \u00e9 \\pL -- ~
+    a(?i)b|\s+(?!\S)|\s+ (?x)a#|\s+(?!\S)|\s+ (?i)ab|\s+(?!\S)|\s+
+"""
+
+
+@pytest.mark.parametrize("pattern", SYNTAX.split())
+def test_syntax_means_what_it_means_in_the_stock_library(pattern):
+    for text in ("aaa  Ab aB c \\pL m é ²½_-+,.~ --\u200d\u180e\t世 1f", "a\n\n", "a\n"):
+        stock = pre_tokenizers.Split(Regex(pattern), "isolated").pre_tokenize_str(text)
+        assert pieces(split(pattern), text) == [piece for piece, _ in stock]
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\pL", r"[\PN]", r"\xC3\xA9", r"\U000000e9", "[a--b]", "(?s).", "(?P<n>a)"]
+)
+def test_syntax_that_the_stock_library_reads_its_own_way_is_refused(pattern):
+    with pytest.raises(TokcliError, match="`tokenizers` refuses or reads unlike"):
+        split(pattern)
 
 
 def test_a_general_pattern_takes_a_long_run_of_spaces():

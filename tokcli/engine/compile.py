@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import marshal
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, assert_never
 
 from tokcli import _native
-from tokcli.engine import decoders, plan
+from tokcli.engine import plan
 from tokcli.engine import spec as models
 from tokcli.engine.bytelevel import unspell
+from tokcli.engine.decoder_tables import tabulate
 from tokcli.engine.fingerprint import fingerprint
+from tokcli.engine.outline import packed_outline
 from tokcli.engine.spec import AddedToken, Kind, Spec
+from tokcli.engine.value import Value
 
 # Both libraries score an unknown character this far below their worst piece.
 _UNKNOWN_PENALTY = 10.0
@@ -29,8 +31,7 @@ _FAMILIES: dict[type[models.Model], str] = {
 }
 
 
-@dataclass(frozen=True)
-class NativeModel:
+class NativeModel(Value):
     """Any model in the native engine's terms. A token that it cannot match is empty."""
 
     settings: str
@@ -52,7 +53,7 @@ def compile_image(spec: Spec) -> bytes:
         protected=list(user_defined.values()),
         frozen=[AddedToken(id, text, special=False) for id, text in frozen.items()],
     )
-    decoding = decoders.tabulate(spec)
+    decoding = tabulate(spec)
     facts = {
         "fingerprint": fingerprint(spec),
         "model": _FAMILIES[type(spec.model)],
@@ -64,6 +65,7 @@ def compile_image(spec: Spec) -> bytes:
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
         "decoding": marshal.dumps(decoding.edges),  # apart, so that encoding never parses it
+        "outline": packed_outline(spec),  # apart too: only chat reads it
     }
     model = _native_model(spec, raw)
     return _native.compile_image(
@@ -180,7 +182,8 @@ def _encoded(tokens: Sequence[str | None]) -> list[bytes]:
 
 def _distinct(tokens: list[bytes]) -> list[bytes]:
     """Of tokens that are spelt alike, the last one counts."""
-    if len(set(tokens) - {b""}) == len(tokens) - tokens.count(b""):
+    different = set(tokens)
+    if len(different) == len(tokens) - (tokens.count(b"") - 1 if b"" in different else 0):
         return tokens
     last = {token: id for id, token in enumerate(tokens)}
     return [token if last[token] == id else b"" for id, token in enumerate(tokens)]

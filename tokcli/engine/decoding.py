@@ -20,7 +20,7 @@ _MARK_EACH_BYTE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 
 
 class Decoding:
-    """How one tokenizer decodes. `decoders.tabulate` gives the keyword arguments.
+    """How one tokenizer decodes. `decoder_tables.tabulate` gives the keyword arguments.
 
     With `first` or `last`, the token at that end loses a space on its outer side, unless the
     table says what else it reads as. A chain that no table can express does not stream.

@@ -2,6 +2,8 @@
 
 import re
 
+from tokcli.engine.errors import TokcliError
+
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}"
 _LONE_WORD = f"[{_WORD}²³¹¼½¾]"  # outside brackets, a table of Latin-1 is asked first
 _GRAPHIC = r"[^\s\p{Cc}\p{Cn}]"
@@ -18,6 +20,7 @@ _POSIX = {
     "space": r"\s",
     "upper": r"\p{Uppercase}",
     "word": _WORD,
+    "xdigit": "0-9A-Fa-f",
 }
 _BOUNDARY = f"(?:(?<={_LONE_WORD})(?!{_LONE_WORD})|(?<!{_LONE_WORD})(?={_LONE_WORD}))"
 _OUTSIDE = {
@@ -25,25 +28,72 @@ _OUTSIDE = {
     r"\W": f"[^{_LONE_WORD}]",
     r"\b": _BOUNDARY,
     r"\B": f"(?!{_BOUNDARY})",
+    r"\Z": r"(?=\n?\z)",
 }
-_INSIDE = {r"\w": _WORD, r"\W": f"[^{_WORD}]"}
+# To the native engine, a doubled ~ or - in brackets is an operation on sets.
+_INSIDE = {r"\w": _WORD, r"\W": f"[^{_WORD}]", "~": r"\~"}
 _PART = re.compile(
-    r"\\.|\[:(?P<negated>\^?)(?P<name>\w+):\]|\[\^?\]?|\]|\(\?[imx-]+[:)]", re.DOTALL
+    r"""
+      \\(?P<case>[pP])\{(?P<caret>\^?)(?P<property>[^{}]*)\}
+    | (?P<escape>\\[pP].? | \\U | \\u\{ | \\x[89a-fA-F][0-9a-fA-F])
+    | \\. | \[:(?P<negated>\^?)(?P<posix>\w+):\] | \[\^?\]? | \] | ~ | --(?P<last>(?=\]))?
+    """,
+    re.DOTALL | re.VERBOSE,
 )
+_OPENING = re.compile(r"\(\?(?:#(?:\\.|[^\\)])*\)|(?P<flags>[A-Za-z-]+)[:)<=>])", re.DOTALL)
+_ADVICE = {
+    "p": r"Write a property in braces, as in \p{L}.",
+    "u": r"Write a character as \x{E9}, or as itself.",
+    "-": r"Write a hyphen in brackets as \-.",
+    "(": "The flags are i, x and m, which lets the dot match a line end; a name is (?<name>…).",
+}
 
 
 def respell(pattern: str) -> str:
-    depth = 0
+    parts, at, depth = [], 0, 0
+    while at < len(pattern):
+        if not depth and (match := _OPENING.match(pattern, at)):
+            parts.append(_opening(match))
+        elif match := _PART.match(pattern, at):
+            parts.append(_part(match, in_brackets=depth > 0))
+            if not match["posix"]:
+                depth = max(0, depth + match[0].startswith("[") - (match[0] == "]"))
+        else:
+            parts.append(pattern[at])
+        at = match.end() if match else at + 1
+    return "".join(parts)
 
-    def part(match: re.Match[str]) -> str:
-        nonlocal depth
-        text = match[0]
-        if match["name"]:
-            members = _POSIX.get(match["name"]) if depth else None
-            return f"[{match['negated']}{members}]" if members else text
-        if text.startswith("(") and not depth:
-            return text.replace("m", "s")  # there, `m` lets the dot match a line end
-        depth = max(0, depth + text.startswith("[") - (text == "]"))
-        return (_INSIDE if depth else _OUTSIDE).get(text, text)
 
-    return _PART.sub(part, pattern)
+def _opening(match: re.Match[str]) -> str:
+    if not match["flags"]:  # a comment
+        return match[0]
+    if match["flags"].strip("imx-"):
+        raise _refusal(match[0], "(")
+    return match[0].replace("m", "s")
+
+
+def _part(match: re.Match[str], *, in_brackets: bool) -> str:
+    text = match[0]
+    if match["escape"]:
+        raise _refusal(text, "p" if text[1] in "pP" else "u")
+    if match["posix"]:
+        members = _POSIX.get(match["posix"]) if in_brackets else None
+        return f"[{match['negated']}{members}]" if members else text
+    if match["case"]:
+        name = match["property"].lower()
+        if name in ("word", "graph", "print", "xdigit"):
+            members = _LONE_WORD if name == "word" and not in_brackets else _POSIX[name]
+            text = f"[{'^' * ((match['case'] == 'P') != bool(match['caret']))}{members}]"
+        return text if in_brackets else f"(?-i:{text})"  # (?i) reaches it only in brackets
+    if text == "--" and in_brackets:
+        if match["last"] is None:
+            raise _refusal(text, "-")
+        return r"-\-"
+    return (_INSIDE if in_brackets else _OUTSIDE).get(text, text)
+
+
+def _refusal(text: str, kind: str) -> TokcliError:
+    return TokcliError(
+        f"a pattern has {text!r:.20}, which `tokenizers` refuses or reads unlike other engines. "
+        + _ADVICE[kind]
+    )

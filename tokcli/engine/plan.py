@@ -10,10 +10,13 @@ from typing import Any, assert_never
 from tokcli import _native
 from tokcli.engine import oniguruma
 from tokcli.engine import spec as steps
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.patterns import PATTERNS, pattern_name
 from tokcli.engine.spec import SPACE_MARK, AddedToken, Normalizer, Pattern, Splitter
 
 Step = str | dict[str, Any]
+
+PATTERN_LIMIT = 100_000  # characters
 
 
 def pipeline(
@@ -47,6 +50,7 @@ def plan(
     typeable = [token for token in added if token.typeable]
     normalized = [token for token in typeable if token.normalized]
     texts = matched_texts(normalized, normalizers)
+    _check_distinct(normalized, texts)
     splitting = [step for splitter in splitters for step in _splitter(splitter)]
     return json.dumps(
         {
@@ -65,16 +69,40 @@ def matched_texts(added: Sequence[AddedToken], normalizers: Sequence[Normalizer]
     texts = {token.id: token.text for token in added}
     if normalized := [token for token in added if token.normalized and normalizers]:
         normalize = pipeline(normalizers=normalizers).normalize
-        texts |= {token.id: normalize(token.text.encode()).decode() for token in normalized}
+        for token in normalized:
+            texts[token.id] = normalize(token.text.encode()).decode(errors="replace")
     return texts
+
+
+def _check_distinct(normalized: Sequence[AddedToken], texts: dict[int, str]) -> None:
+    """`tokenizers` finds an empty text between all characters, and picks a twin by chance."""
+    first: dict[str, AddedToken] = {}
+    for token in normalized:
+        twin = first.setdefault(texts[token.id], token)
+        if not texts[token.id] or twin is not token:
+            result = f"the same text as {twin.text!r:.40}" if texts[token.id] else "nothing"
+            raise TokcliError(
+                f"the added token {token.text!r:.40} normalizes to {result}, so the IDs are not "
+                'well defined. Remove it, or set its "normalized" to false.'
+            )
 
 
 def _pattern(pattern: Pattern) -> Step:
     if pattern.dialect == "literal" and pattern.text:
         return {"literal": pattern.text}
-    if pattern.dialect == "tiktoken":
-        return {"regex": {"text": pattern.text, "oniguruma": False}}
-    return {"regex": {"text": oniguruma.respell(pattern.text), "oniguruma": True}}
+    text, is_oniguruma = pattern.text, pattern.dialect != "tiktoken"
+    if len(text) > PATTERN_LIMIT:
+        raise TokcliError(
+            f"a pattern has {len(text):,} characters, and the limit is {PATTERN_LIMIT:,}."
+        )
+    shown = "".join(one if one.isprintable() else repr(one)[1:-1] for one in text[:80])
+    return {
+        "regex": {
+            "text": oniguruma.respell(text) if is_oniguruma else text,
+            "shown": shown + "…" * (len(text) > 80),
+            "oniguruma": is_oniguruma,
+        }
+    }
 
 
 def _normalizer(step: Normalizer, protected: Sequence[str]) -> Step:

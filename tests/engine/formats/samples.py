@@ -26,6 +26,10 @@ def tokenizer_json(**parts):
     return {"version": "1.0", "added_tokens": [added(3, "<s>")], "model": model, **parts}
 
 
+def split(pattern):
+    return {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+
+
 def every_step():
     """A tokenizer.json with each step of `tokenizers`, as that library writes it."""
     from tokenizers import Regex, Tokenizer, models, processors

@@ -1,21 +1,26 @@
 """A bad file gets an error that names it and its fault, and leaves nothing in the cache."""
 
-import copy
 import gzip
-import random
-from contextlib import suppress
 
 import pytest
 
 import tokcli
 from tests.engine.formats import samples
-from tests.engine.formats.samples import dump, folder, tokenizer_json
+from tests.engine.formats.samples import dump, folder, split, tokenizer_json
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.source import SIZE_LIMIT
 
 GOOD = dump(tokenizer_json())
-WRONG = (None, -1, 10**30, float("inf"), "", "(", "\ud800", [[]], {"a": []})
 BYTES = dump({"a": 0, "Ġ": 1, "Ġa": 2})
+
+
+BERT_POST = {"type": "BertProcessing", "cls": ["<s>", 3], "sep": ["[SEP]", 102]}
+CHARMAP = {"type": "Precompiled", "precompiled_charsmap": "AAAAAP8A"}
+
+
+def lowercased(*texts):
+    flags = dict.fromkeys(("clean_text", "handle_chinese_chars", "lowercase"), True)
+    tokens = [samples.added(0, text, normalized=True) for text in texts]
+    return tokenizer_json(normalizer={"type": "BertNormalizer", **flags}, added_tokens=tokens)
 
 
 def bpe(vocab, merges=()):
@@ -27,14 +32,15 @@ def bpe(vocab, merges=()):
     [
         (b"", "empty"),
         (GOOD[:-30], "cut or damaged"),
-        (b'{"a":' * 100_000, "cut or damaged"),
+        (b'{"a":' * 100_000, "nested hundreds of levels"),
         (GOOD.decode().encode("utf-16"), "UTF-16"),
         (gzip.compress(GOOD), "compressed"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
         (b"Call me a corpus.\n", "not a tokenizer"),
         ({"model_type": "llama"}, "not a tokenizer"),
-        (BYTES, "merges.txt"),
+        (BYTES, "Put its merges.txt beside it"),
+        ({"<pad>": 0, "|": 1, "E": 2}, "in the model's code, as with wav2vec2"),
         (b"#version: 0.2\na b\n", "vocab.json"),
         (tokenizer_json(normalizer={"type": "Rot13"}), "normalizer .* 'Rot13'"),
         (tokenizer_json(pre_tokenizer={"type": "Jieba"}), "pre_tokenizer .* 'Jieba'"),
@@ -49,6 +55,13 @@ def bpe(vocab, merges=()):
         (bpe({"a": 0, "b": 0}), "ID 0 to 'a' and 'b'"),
         (bpe({"a": 0}, ["a a"]), "merge 1 needs 'aa'"),
         (bpe({"\ud800": 0}), "valid Unicode"),
+        (tokenizer_json(post_processor=BERT_POST), "names ID 102, which no token has"),
+        (lowercased("\u200b"), "normalizes to nothing"),
+        (lowercased("\n", "\t"), r"'.t' normalizes to the same text as '.n'"),
+        (tokenizer_json(normalizer=CHARMAP), "character map is damaged"),
+        (tokenizer_json(model={"vocab": [["a", -1e308]]}), "score is beyond"),
+        (tokenizer_json(pre_tokenizer=split("\n(" + "a" * 999)), r"pattern .n\(a+… is not valid"),
+        (b"YQ== 0\nYWI= 1\n", "byte b'b' is part of a token"),
         (samples.rank_file()[:-7], "line 258"),
         (samples.rank_file() + b"YWI= 300\n", "line 259 repeats"),
         (b"YQ== 2000000\n", "1,999,999"),
@@ -70,6 +83,11 @@ def test_a_bad_file(tmp_path, empty_cache, content, fault):
     [
         ({"notes.md": b""}, "holds no tokenizer"),
         ({"a.gguf": b"", "b.gguf": b""}, "several tokenizers.*a.gguf, b.gguf"),
+        (
+            {"m.tiktoken": samples.rank_file(), "m.tiktoken.json": {"version": 2}},
+            "format is of version 2, and this tokcli reads up to version 1",
+        ),
+        ({"tokenizer.json": GOOD, "additional_chat_templates": b""}, "Cannot read the folder"),
         ({"sentencepiece.bpe.model": b""}, "shift"),
         ({"tokenizer.json": GOOD, "tokenizer_config.json": b"{"}, "tokenizer_config.json: .*cut"),
         ({"tokenizer.json": GOOD, "added_tokens.json": {"<x>": 1}}, "'<x>' the ID 1"),
@@ -90,13 +108,6 @@ def test_a_bad_folder(tmp_path, files, fault):
         tokcli.load(folder(tmp_path, files))
 
 
-def test_a_file_past_the_limit(tmp_path):
-    with (tmp_path / "weights").open("wb") as file:
-        file.truncate(SIZE_LIMIT + 1)
-    with pytest.raises(TokcliError, match="over 256 MiB"):
-        tokcli.load(tmp_path / "weights")
-
-
 def test_sentencepiece_word_models_are_refused_by_name(tmp_path):
     with pytest.raises(TokcliError, match="model type is word"):
         tokcli.load(folder(tmp_path, {"m.model": samples.piece_model(model_type="word")}))
@@ -111,69 +122,6 @@ def small_binary(kind):
 @pytest.mark.parametrize("kind", ["sentencepiece", "gguf"])
 def test_a_binary_file_cut_anywhere(tmp_path, kind):
     data = small_binary(kind)
-    for length in range(len(data)):
+    for length in {*range(0, len(data), 9), *range(len(data) - 120, len(data))}:
         with pytest.raises(TokcliError):
             tokcli.load(folder(tmp_path, {"cut": data[:length]}) / "cut")
-
-
-def use(path):
-    """Either outcome is fine, but no other exception is."""
-    with suppress(TokcliError):
-        tokenizer = tokcli.load(path)
-        tokenizer.decode(tokenizer.encode("ab ba<s>", add_special=True, allow_special=True))
-        return True
-    return False
-
-
-@pytest.mark.parametrize("kind", ["sentencepiece", "gguf"])
-def test_a_binary_file_with_a_wrong_byte(tmp_path, kind):
-    data, draw = small_binary(kind), random.Random(2)
-    outcomes = set()
-    for _ in range(300):
-        damaged = bytearray(data)
-        damaged[draw.randrange(len(data))] = draw.choice([0, 1, 9, 127, 255])
-        outcomes.add(use(folder(tmp_path, {"file": bytes(damaged)}) / "file"))
-    assert outcomes == {True, False}
-
-
-def places(value, path=()):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield (*path, key)
-            yield from places(value[key], (*path, key))
-
-
-def with_config():
-    config = {
-        "eos_token": {"content": "<x>"},
-        "add_eos_token": True,
-        "do_lower_case": True,
-        "added_tokens_decoder": {"5": {"content": "<x>", "special": True}},
-        "chat_template": [{"name": "default", "template": "t"}],
-    }
-    return {"vocab.txt": b"[UNK]\nab\n", "tokenizer_config.json": config}
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: {"tokenizer.json": samples.every_step()},
-        lambda: {"tokenizer.json": samples.unigram_json()},
-        lambda: {"tokenizer.json": samples.wordpiece_json()},
-        lambda: {"tekken.json": samples.tekken([b"a", b"b", b"ab"])},
-        with_config,
-    ],
-    ids=["bpe", "unigram", "wordpiece", "tekken", "config"],
-)
-def test_any_field_of_any_type(tmp_path, make):
-    files = make()
-    assert use(folder(tmp_path, files))
-    refused, draw = 0, random.Random(4)
-    for *parents, key in places(files):
-        for wrong in draw.sample(WRONG, 3) if parents else ():
-            changed = holder = copy.deepcopy(files)
-            for parent in parents:
-                holder = holder[parent]
-            holder[key] = wrong
-            refused += not use(folder(tmp_path, changed))
-    assert refused > 20

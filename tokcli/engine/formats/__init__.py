@@ -10,7 +10,8 @@ import re
 from collections.abc import Mapping
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats import ranks, soundness
+from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.source import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 from tokcli.engine.spec import Spec
@@ -48,18 +49,17 @@ def read(
 
     Of a GGUF file `data` need only be the start: the metadata is read from the path `name`.
     """
-    from tokcli.engine.formats.ranks import chosen_pattern
-
     files = companions or {}
     try:
-        spec = _read(data, name, files, chosen_pattern(split, pattern))
-        if not files:
-            return spec
-        from tokcli.engine.formats.folder import complete
+        spec = _read(data, name, files, ranks.chosen_pattern(split, pattern))
+        if files:
+            from tokcli.engine.formats.folder import complete
 
-        return complete(spec, files)
+            spec = complete(spec, files)
+        soundness.check(spec)
     except Malformed as fault:
         raise TokcliError(f"{name}: {fault}") from None
+    return spec
 
 
 def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) -> None:
@@ -72,9 +72,9 @@ def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) 
 def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | None) -> Spec:
     kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
     if kind == "ranks":
-        from tokcli.engine.formats import ranks
-
-        return ranks.read(data, pattern, companion=files.get(RANK_COMPANION))
+        beside = os.path.basename(name) + RANK_COMPANION
+        companion = (beside, files[RANK_COMPANION]) if RANK_COMPANION in files else None
+        return ranks.read(data, pattern, companion=companion)
     if kind == "gguf":
         from tokcli.engine.formats import gguf
 
@@ -110,7 +110,7 @@ def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> 
     if MERGES in files:
         return vocab_files.read_bpe(file, files[MERGES], folder.companion(files, CONFIG), pattern)
     if file.values and all(type(id) is int for id in file.values.values()):
-        raise Malformed("it holds a vocabulary only. Name it vocab.json, beside its merges.txt.")
+        raise vocab_files.lone_vocabulary(file.values)
     raise Malformed(
         'this JSON is not a tokenizer, as it has no "model" object. '
         "Give tokenizer.json, or the model's folder."
@@ -118,6 +118,5 @@ def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> 
 
 
 def _unsplit(spec: Spec, pattern: str | None) -> Spec:
-    if pattern is not None:
-        raise Malformed("it says itself how text is split. Leave out --split and --pattern.")
+    refuse_pattern(pattern)
     return spec

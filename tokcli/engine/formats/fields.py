@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import io
 import json
+import reprlib
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
-from tokcli.engine.formats.limits import Malformed, check_id
+from tokcli.engine.formats.limits import Malformed, check_id, check_lines
 
 T = TypeVar("T")
 REQUIRED: Any = object()
@@ -34,19 +35,25 @@ def text_of(data: bytes) -> str:
 
 def lines_of(data: bytes) -> list[str]:
     """Lines without trailing space. Only CR and LF end one, as a token may hold other breaks."""
+    check_lines(data)
     return [line.rstrip() for line in io.StringIO(text_of(data).rstrip(), newline=None)]
 
 
 def parse_json(data: bytes, parse_float: Callable[[str], float] | None = None) -> Fields:
     try:
         return Fields(json.loads(text_of(data), parse_float=parse_float))
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise Malformed("its JSON is nested hundreds of levels deep, past the limit.") from None
+    except ValueError as error:
         raise Malformed(f"its JSON is cut or damaged ({error}). Fetch or save it again.") from None
 
 
 def brief(value: object) -> str:
     """A value from a file, short and with no control character, for an error."""
-    shown = repr(value) if isinstance(value, str | bytes) else json.dumps(value, default=repr)
+    if isinstance(value, list | dict) and value:
+        shown = reprlib.repr(value)  # it may be huge, or deep
+    else:
+        shown = repr(value) if isinstance(value, str | bytes) else json.dumps(value)
     return shown if len(shown) <= 60 else shown[:59] + "…"
 
 
@@ -71,7 +78,7 @@ class Fields:
         return self.values.get(key) is not None
 
     def place(self, key: str) -> str:
-        key = key if key.isprintable() else brief(key)
+        key = key if key.isprintable() and len(key) < 60 else brief(key)
         return f"{self.where}.{key}" if self.where else key
 
     def wrong(self, key: str, expected: str) -> Malformed:

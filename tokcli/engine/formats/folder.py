@@ -78,8 +78,9 @@ def _listed_tokens(
         older = companion(files, "added_tokens.json")
         check_strings(older.values, older.where)
         more = config.get("additional_special_tokens", list, [])
+        special = special | {text for text in more if isinstance(text, str)}
         for text in older.values:
-            marked = text in special or text in more
+            marked = text in special
             yield s.AddedToken(older.token_id(text), text, special=marked, normalized=not marked)
 
 

@@ -8,7 +8,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.formats.fields import Fields, brief, check_strings
 from tokcli.engine.formats.gguf_metadata import read_metadata
 from tokcli.engine.formats.gguf_splits import ADDS_BOS, IGNORES_MERGES, SPLITS, WRAPS
-from tokcli.engine.formats.limits import Malformed, check_size
+from tokcli.engine.formats.limits import Malformed, check_size, refuse_pattern
 from tokcli.engine.formats.pieces import piece_kinds, piece_model
 from tokcli.engine.formats.tables import merge_ids
 
@@ -35,8 +35,8 @@ _USUAL_ROLES: dict[str, dict[str, int]] = {
 def read(path: str, pattern: str | None) -> s.Spec:
     metadata = read_metadata(path)
     vocabulary = _Vocabulary(metadata)
-    if pattern is not None and vocabulary.family != "gpt2":
-        raise Malformed("it says itself how text is split. Leave out --split and --pattern.")
+    if vocabulary.family != "gpt2":
+        refuse_pattern(pattern)
     if vocabulary.family == "gpt2":
         spec = vocabulary.byte_level(pattern)
     elif vocabulary.family == "gemma4":

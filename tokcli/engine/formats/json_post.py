@@ -7,7 +7,7 @@ from typing import Any
 
 from tokcli.engine.formats.fields import Fields
 from tokcli.engine.formats.json_steps import read_steps
-from tokcli.engine.formats.limits import Malformed, check_id
+from tokcli.engine.formats.limits import STEP_LIMIT, Malformed, check_count, check_id
 from tokcli.engine.spec import PostProcessor
 
 Template = tuple[tuple[int | str, int], ...]
@@ -40,6 +40,7 @@ def _template(step: Fields, key: str) -> Template:
             entry = step.child("special_tokens").child(token.get("id", str))
             ids = [check_id(id, entry.place("ids")) for id in entry.get("ids", list)]
             parts += [(id, token.count("type_id")) for id in ids]
+        check_count(len(parts), STEP_LIMIT, f"IDs in {step.place(key)}")
     return tuple(parts)
 
 

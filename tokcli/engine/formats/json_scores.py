@@ -16,6 +16,8 @@ def parse_score(text: str) -> float:
     whole, _, fraction = mantissa.partition(".")
     if len(whole) > 18 or len(exponent) > 3:
         return float(text)
+    if len(fraction) > 40:  # or the loop below is quadratic
+        fraction = fraction[: len(fraction) - len(fraction.lstrip("0")) + 20]
     while abs(digits := int(whole + fraction)) >= _DIGITS_LIMIT:
         fraction = fraction[:-1]  # digits that do not fit are dropped
     power = int(exponent or 0) - len(fraction)

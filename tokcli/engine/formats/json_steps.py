@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.fields import REQUIRED, Fields, brief
-from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.limits import STEP_LIMIT, Malformed
 from tokcli.engine.patterns import PATTERNS, pattern_name
 
 Step = TypeVar("Step")
@@ -134,6 +134,8 @@ def read_steps(
             waiting += reversed(step.children(_LISTS[stage]))
         elif kind in readers:
             steps.append(readers[kind](step))
+            if len(steps) > STEP_LIMIT:
+                raise Malformed(f"{stage} has over {STEP_LIMIT:,} steps, which is the limit.")
         else:
             raise Malformed(
                 f"{step.where} has the unknown type {brief(kind)}. "

@@ -6,12 +6,12 @@ import hashlib
 import json
 from binascii import b2a_base64
 
-from tokcli.engine.formats.ranks import COMPANION_VERSION
+from tokcli.engine.formats.ranks import COMPANION_FORMAT, COMPANION_VERSION
 from tokcli.engine.spec import RankBpe, Spec, Split
 
 
 def dumps(spec: Spec, name: str) -> tuple[bytes, bytes]:
-    """The rank file and its companion, whose keys are those of `tiktoken.Encoding`."""
+    """The rank file and its companion, which names its parts as `tiktoken.Encoding` does."""
     match spec:
         case Spec(model=RankBpe(tokens), normalizers=(), splitters=(Split(pattern),)):
             pass
@@ -23,6 +23,7 @@ def dumps(spec: Spec, name: str) -> tuple[bytes, bytes]:
         if token
     )
     companion = {
+        "format": COMPANION_FORMAT,
         "version": COMPANION_VERSION,
         "name": name,
         "pat_str": pattern.text,

@@ -9,16 +9,18 @@ from __future__ import annotations
 
 import hashlib
 from binascii import a2b_base64
-from collections.abc import Iterable
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.encodings import Encoding, encoding_name, make_encoding
-from tokcli.engine.formats.fields import Fields, check_strings, parse_json
-from tokcli.engine.formats.limits import Malformed, check_id
+from tokcli.engine.formats.fields import Fields, brief, check_strings, parse_json
+from tokcli.engine.formats.limits import Malformed, check_id, check_lines
 from tokcli.engine.patterns import PATTERNS
 from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
 
+COMPANION_FORMAT = "tokcli-ranks"
 COMPANION_VERSION = 1
 WHOLE_TEXT = r"[\s\S]+"
 
@@ -44,24 +46,28 @@ def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
 
 
 def read(
-    data: bytes, pattern: str | None = None, name: str | None = None, companion: bytes | None = None
+    data: bytes,
+    pattern: str | None = None,
+    encoding_called: str | None = None,
+    companion: tuple[str, bytes] | None = None,
 ) -> Spec:
-    """`name` chooses among encodings that share a file."""
+    """`encoding_called` chooses among those that share a file. A companion comes with its name."""
     sha256 = hashlib.sha256(data).hexdigest()
     if encoding_name(sha256):
         tokens = _trusted_tokens(data)
     else:
-        lines = [line.split() for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()]
-        tokens = _checked_tokens(lines)
-        tidy = b"".join(b"%b %b\n" % tuple(line) for line in lines if line)
+        check_lines(data)
+        lines = data.removeprefix(BOM_UTF8).splitlines()
+        tokens = _checked_tokens(map(bytes.split, lines))
+        tidy = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
         sha256 = hashlib.sha256(tidy).hexdigest()
     if companion is not None:
         try:
-            return _with_companion(tokens, sha256, parse_json(companion), pattern)
+            return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
         except Malformed as fault:
-            raise Malformed(f"in the .json file beside it, {fault}") from None
+            raise Malformed(f"in {companion[0]}, {fault}") from None
     if known := encoding_name(sha256):
-        encoding = make_encoding(name or known)
+        encoding = make_encoding(encoding_called or known)
         if pattern is not None:
             encoding = replace(encoding, pattern=pattern)
     elif pattern is not None:
@@ -90,8 +96,12 @@ def read(
 def _with_companion(
     tokens: tuple[bytes | None, ...], sha256: str, file: Fields, pattern: str | None
 ) -> Spec:
-    if file.get("version", int) != COMPANION_VERSION:
-        raise Malformed(f"the version is not {COMPANION_VERSION}. Upgrade tokcli to read it.")
+    file.choice("format", [COMPANION_FORMAT], COMPANION_FORMAT)
+    if (version := file.count("version", least=1)) > COMPANION_VERSION:
+        raise Malformed(
+            f"the format is of version {version}, and this tokcli reads up to version "
+            f"{COMPANION_VERSION}. Upgrade tokcli."
+        )
     if file.get("sha256", str, sha256) != sha256:
         raise Malformed(
             "sha256 is that of other ranks. The file is cut or changed: convert it again."
@@ -102,13 +112,10 @@ def _with_companion(
     for token in added:
         if not token.text or (token.id < len(tokens) and tokens[token.id]):
             raise special.wrong(token.text, "a token with an ID of its own")
-    known = {token.id for token in added}.union(id for id, token in enumerate(tokens) if token)
     roles = {role: stated.token_id(role) for role in ROLES if role in stated}
     prefix, suffix = (
         tuple(check_id(id, key) for id in file.get(key, list, [])) for key in ("prefix", "suffix")
     )
-    if strays := {*roles.values(), *prefix, *suffix} - known:
-        raise Malformed(f"no token has the ID {min(strays)}.")
     return Spec(
         added=tuple(sorted(added, key=lambda token: token.id)),
         splitters=(rank_split(file.get("pat_str", str) if pattern is None else pattern),),
@@ -130,7 +137,7 @@ def _trusted_tokens(data: bytes) -> tuple[bytes | None, ...]:
 
 def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
     tokens: dict[int, bytes] = {}
-    seen = set()
+    seen: set[bytes] = set()
     for number, line in enumerate(lines, 1):
         if not line or line[0] == b"=":  # Whisper's file ends with an empty token
             continue
@@ -147,7 +154,17 @@ def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
         seen.add(token)
     if not tokens:
         raise Malformed("it holds no token.")
+    check_bytes(seen)
     return _by_rank(tokens)
+
+
+def check_bytes(tokens: Collection[bytes]) -> None:
+    """A byte may lack a token, unless it is part of one: tiktoken would still merge it."""
+    singles = b"".join(token for token in tokens if len(token) == 1)
+    if strays := b"".join(tokens).translate(None, singles):
+        raise Malformed(
+            f"the byte {brief(strays[:1])} is part of a token but has no rank. The file is damaged."
+        )
 
 
 def _by_rank(tokens: dict[int, bytes]) -> tuple[bytes | None, ...]:

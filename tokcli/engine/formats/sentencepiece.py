@@ -5,7 +5,7 @@ from __future__ import annotations
 from google.protobuf.message import DecodeError
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.piece_schema import BPE, UNIGRAM, ModelProto
 from tokcli.engine.formats.pieces import piece_kinds, piece_model
 
@@ -15,6 +15,7 @@ _DAMAGED = "this SentencePiece model is cut or damaged. Fetch it again, as a bin
 def read(data: bytes) -> s.Spec:
     try:
         proto = ModelProto.FromString(data)
+        check_size(len(proto.pieces))
         trainer, rules = proto.trainer_spec, proto.normalizer_spec
         tokens = [piece.piece.decode() for piece in proto.pieces]
         unk_surface = trainer.unk_surface.decode()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from binascii import a2b_base64
 
 from tokcli.engine.formats.fields import Fields
-from tokcli.engine.formats.limits import Malformed, check_size
-from tokcli.engine.formats.ranks import rank_split
+from tokcli.engine.formats.limits import ADDED_LIMIT, Malformed, check_count, check_size
+from tokcli.engine.formats.ranks import check_bytes, rank_split
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.spec import AddedToken, PostProcessor, RankBpe, Spec
 
@@ -24,6 +24,7 @@ def read(file: Fields) -> Spec:
     reserved = config.count("default_num_special_tokens")
     size = config.count("default_vocab_size", least=reserved + 1)
     check_size(size)
+    check_count(reserved, ADDED_LIMIT, "special tokens")
 
     if "special_tokens" not in file and config.get("version", str) in _EARLY_VERSIONS:
         names = _EARLY_SPECIALS.split()
@@ -59,4 +60,5 @@ def _ranks(file: Fields, count: int) -> tuple[bytes, ...]:
         tokens.append(token)
     if len(set(tokens)) < count:
         raise Malformed(f"vocab must hold {count:,} different tokens, not {len(set(tokens)):,}.")
+    check_bytes(tokens)
     return tuple(tokens)

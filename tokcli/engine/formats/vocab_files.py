@@ -39,6 +39,21 @@ def _added(markers: tuple[str, ...], vocab: Mapping[str, int]) -> tuple[s.AddedT
     return tuple(s.AddedToken(id, text, lstrip=text == "<mask>") for id, text in found)
 
 
+def _is_byte_level(vocab: Mapping[str, int]) -> bool:
+    return "Ġ" in vocab and "a</w>" not in vocab
+
+
+def lone_vocabulary(vocab: Mapping[str, int]) -> Malformed:
+    if _is_byte_level(vocab):
+        return Malformed(
+            "it holds a vocabulary only. Put its merges.txt beside it, and name it vocab.json."
+        )
+    return Malformed(
+        "it holds a vocabulary only, and how text is split is in the model's code, as with "
+        "wav2vec2 and Marian. tokcli can read such a model only if it has a tokenizer.json."
+    )
+
+
 def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -> s.Spec:
     vocab = file.values
     tokens = tokens_by_id(vocab, "the vocabulary")
@@ -46,7 +61,7 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
         pairs = merge_ids(filter(None, lines_of(merges)), vocab)
     except Malformed as fault:
         raise Malformed(f"in its merges, {fault}") from None
-    if "Ġ" not in vocab or "a</w>" in vocab:
+    if not _is_byte_level(vocab):
         raise Malformed(
             "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "
             "Save it as tokenizer.json with transformers."

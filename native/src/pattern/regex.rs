@@ -1,0 +1,158 @@
+//! Compiles and runs a regular expression, within limits on its size and its work.
+
+use fancy_regex::{Expr, RegexBuilder, RuntimeError, internal};
+use once_cell::race::OnceBox;
+use regex_automata::{Anchored, Input, meta};
+use serde::Deserialize;
+
+use super::budget::Metered;
+use super::reach::Shape;
+use crate::error::{Error, Result};
+use crate::unicode;
+
+/// Of a pattern with its counted repeats written out, in units of one literal character.
+const LARGEST: usize = 200_000;
+/// Only for a loop that never looks at the text. Each place that a search passes also counts.
+const MOST_BACKTRACKS: usize = 400_000_000;
+/// How nearly every model's pattern ends. It is their only lookahead.
+const SPACES_ENDING: &str = r"|\s+(?!\S)|\s+";
+
+/// Compiled on first use, since a pattern that has a scanner is only asked about cuts.
+#[derive(Deserialize)]
+pub struct Regex {
+    text: String,
+    /// As the user wrote it, and short enough for an error.
+    shown: String,
+    /// The dialect of `tokenizers`, as opposed to that of tiktoken.
+    oniguruma: bool,
+    #[serde(skip)]
+    searcher: OnceBox<Searcher>,
+    #[serde(skip)]
+    shape: OnceBox<Option<Shape>>,
+}
+
+enum Searcher {
+    /// What precedes `SPACES_ENDING`, and then `\s+`, as one automaton that never backtracks.
+    WithSpaces(meta::Regex),
+    Backtracking(fancy_regex::Regex),
+}
+
+impl Regex {
+    pub fn check(&self) -> Result<()> {
+        let expr = self.parse(&self.text).unwrap_or(Expr::Empty);
+        // Calls are compiled inline, so a few can outgrow any limit before it is checked.
+        if expr.has_descendant_or_self(|part| matches!(part, Expr::SubroutineCall(_))) {
+            return Err(self.fault("calls a group, which tokcli does not do. Write the group out"));
+        }
+        if size(&expr) > LARGEST {
+            return Err(self.fault("is too large: the limit is 2,000 classes, counting repeats"));
+        }
+        self.searcher().map(drop)
+    }
+
+    pub fn shape(&self) -> Option<&Shape> {
+        let shape = || self.parse(&self.text).as_ref().and_then(Shape::of_pattern);
+        self.shape.get_or_init(|| Box::new(shape())).as_ref()
+    }
+
+    pub fn find(&self, text: &str, mut found: impl FnMut(usize, usize)) -> Result<()> {
+        let searcher = self.searcher()?;
+        let outcome = Metered::run(text, |text| match searcher {
+            Searcher::WithSpaces(automaton) => {
+                find_with_spaces(automaton, text, found);
+                Ok(())
+            }
+            Searcher::Backtracking(regex) => regex
+                .find_iter(text)
+                .try_for_each(|matched| matched.map(|(start, end)| found(start, end))),
+        });
+        let fault = match outcome {
+            Some(Ok(())) => return Ok(()),
+            Some(Err(fancy_regex::Error::RuntimeError(RuntimeError::StackOverflow))) => {
+                "keeps over a million places to go back to"
+            }
+            _ => "works past its limit",
+        };
+        Err(self.fault(&format!(
+            "{fault} on this text. Simplify the pattern, or break up the text's longest runs"
+        )))
+    }
+
+    fn fault(&self, what: &str) -> Error {
+        Error(format!("the pattern {} {what}.", self.shown))
+    }
+
+    fn parse(&self, text: &str) -> Option<Expr> {
+        let oniguruma = internal::FLAG_ONIGURUMA_MODE | internal::FLAG_MULTI;
+        let flags = internal::FLAG_UNICODE | if self.oniguruma { oniguruma } else { 0 };
+        Some(Expr::parse_tree_with_flags(text, flags).ok()?.expr)
+    }
+
+    fn searcher(&self) -> Result<&Searcher> {
+        self.searcher.get_or_try_init(|| {
+            if let Some(automaton) = self.without_lookahead() {
+                return Ok(Box::new(Searcher::WithSpaces(automaton)));
+            }
+            RegexBuilder::new(&self.text)
+                .oniguruma_mode(self.oniguruma)
+                .multi_line(self.oniguruma)
+                .disallow_empty_match_at_eof_after_newline(false)
+                .backtrack_limit(MOST_BACKTRACKS)
+                .build()
+                .map(|regex| Box::new(Searcher::Backtracking(regex)))
+                .map_err(|error| self.fault(&format!("is not valid: {}", reason(&error))))
+        })
+    }
+
+    fn without_lookahead(&self) -> Option<meta::Regex> {
+        let head = self.parse(self.text.strip_suffix(SPACES_ENDING)?)?;
+        // After `(?x)a#` or `a(?i)b`, the ending is not two choices of the whole pattern.
+        let Expr::Alt(choices) = self.parse(&self.text)? else { return None };
+        let own = if let Expr::Alt(choices) = &head { choices.len() } else { 1 };
+        if choices.len() != own + 2 {
+            return None;
+        }
+        Shape::of_pattern(&head).filter(Shape::is_regular)?;
+        let mut spelling = String::new();
+        head.to_str(&mut spelling, 0);
+        meta::Regex::new_many(&[spelling.as_str(), r"\s+"]).ok()
+    }
+}
+
+fn find_with_spaces(automaton: &meta::Regex, text: &Metered, mut found: impl FnMut(usize, usize)) {
+    let mut input = Input::new(text.look());
+    // A match nearly always starts where the last ended, which spares a reverse pass.
+    while let Some(matched) = automaton
+        .search(&input.clone().anchored(Anchored::Yes))
+        .or_else(|| automaton.search(&input))
+    {
+        let (text, start, mut end) = (text.look(), matched.start(), matched.end());
+        if matched.pattern().as_usize() == 1 && end < text.len() {
+            let last = end - unicode::decode_last(&text.as_bytes()[..end]).1;
+            end = if last > start { last } else { end };
+        }
+        found(start, end);
+        input.set_start(end);
+    }
+}
+
+fn size(expr: &Expr) -> usize {
+    let inside = expr.children_iter().map(size).fold(0, usize::saturating_add);
+    match *expr {
+        Expr::Delegate { .. } => 100,
+        Expr::Any { .. } => 10,
+        Expr::Literal { ref val, .. } => val.chars().count(),
+        Expr::Repeat { lo, hi: usize::MAX, .. } => inside.saturating_mul(lo.max(1)),
+        Expr::Repeat { hi, .. } => inside.saturating_mul(hi),
+        _ => inside,
+    }
+}
+
+/// One short line. A parser's position is left out, as it counts in the respelt pattern.
+fn reason(error: &fancy_regex::Error) -> String {
+    let text = match error {
+        fancy_regex::Error::ParseError(_, cause) => cause.to_string(),
+        _ => error.to_string(),
+    };
+    text.chars().filter(|one| one.is_ascii_graphic() || *one == ' ').take(120).collect()
+}
