@@ -3,8 +3,6 @@
 //! Nearly all pieces repeat a recent one, so few reach the shared `Tally`. Entries lie in order
 //! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
 
-use std::hint::select_unpredictable;
-
 use super::tally::{Batch, Tally};
 use crate::key::{Key, LONGEST_INLINE};
 use crate::memory::prefetch;
@@ -27,9 +25,7 @@ pub struct Recent {
     long_lengths: Vec<u32>,
     long_text: Vec<u8>,
     batch: Batch,
-    /// Each piece's key, and the entry at its first slot; then which of them were another's.
-    probes: [(Key, usize); CAPACITY],
-    misses: [u16; CAPACITY],
+    keys: [(Key, usize); CAPACITY],
 }
 
 impl Default for Recent {
@@ -40,8 +36,7 @@ impl Default for Recent {
             long_lengths: Vec::new(),
             long_text: Vec::new(),
             batch: Batch::default(),
-            probes: [Default::default(); CAPACITY],
-            misses: [0; CAPACITY],
+            keys: [Default::default(); CAPACITY],
         }
     }
 }
@@ -62,52 +57,35 @@ impl Recent {
         tally.commit(&mut self.batch);
     }
 
-    /// Hits take no branch, since a wrong guess costs more than several of them.
     #[inline]
     fn count(&mut self, bytes: &[u8], spans: &[Span], weight: u64) {
-        let (index, entries) = (&*self.index, &mut self.entries[..]);
-        for (probe, &span) in self.probes.iter_mut().zip(spans) {
+        for (entry, &span) in self.keys.iter_mut().zip(spans) {
             let key = Key::of(bytes, span);
-            let number = index[first_slot(key)] as usize;
-            prefetch(entries.as_ptr().wrapping_add(number));
-            *probe = (key, number);
+            *entry = (key, (key.hash() >> (64 - SLOT_BITS)) as usize);
+            prefetch(&self.index[entry.1]);
         }
-        let mut missed = 0;
-        for (at, &(key, number)) in self.probes[..spans.len()].iter().enumerate() {
-            let (known, count) = &mut entries[number];
-            let is_hit = (known.low ^ key.low) | (known.high ^ key.high) == 0;
-            *count += select_unpredictable(is_hit, weight, 0);
-            self.misses[missed] = at as u16;
-            missed += usize::from(!is_hit);
+        for &(_, slot) in &self.keys[..spans.len()] {
+            prefetch(&self.entries[self.index[slot % SLOTS] as usize]);
         }
-        for miss in 0..missed {
-            let at = self.misses[miss] as usize;
-            self.count_miss(self.probes[at].0, &bytes[spans[at].range()], weight);
-        }
-    }
-
-    #[inline]
-    fn count_miss(&mut self, key: Key, piece: &[u8], weight: u64) {
-        let mut slot = first_slot(key);
-        while self.index[slot] != 0 {
-            let (known, count) = &mut self.entries[self.index[slot] as usize];
-            if *known == key {
-                return *count += weight;
+        for (&(key, mut slot), span) in self.keys.iter().zip(spans) {
+            loop {
+                let number = self.index[slot % SLOTS] as usize;
+                let (known, count) = &mut self.entries[number];
+                if *known == key {
+                    break *count += weight;
+                }
+                if number == 0 {
+                    self.index[slot % SLOTS] = self.entries.len() as u16;
+                    if span.range().len() > LONGEST_INLINE {
+                        self.long_lengths.push(span.end - span.start);
+                        self.long_text.extend_from_slice(&bytes[span.range()]);
+                    }
+                    break self.entries.push((key, weight));
+                }
+                slot += 1;
             }
-            slot = (slot + 1) % SLOTS;
-        }
-        self.index[slot] = self.entries.len() as u16;
-        self.entries.push((key, weight));
-        if piece.len() > LONGEST_INLINE {
-            self.long_lengths.push(piece.len() as u32);
-            self.long_text.extend_from_slice(piece);
         }
     }
-}
-
-#[inline(always)]
-fn first_slot(key: Key) -> usize {
-    (key.hash() >> (64 - SLOT_BITS)) as usize
 }
 
 /// Counts texts into `recent`, and from there into `tally`. The last flush is the caller's.
