@@ -77,6 +77,7 @@ def test_transformers_loads_the_folder_with_its_roles(cli, tmp_path):
         ([TOY, "--eval", "missing.txt"], "missing.txt: no such file"),
         (["-", "--sweep", "300,400"], "--eval"),
         (["old.json"], "also an input"),
+        (["."], "also an input"),
     ],
 )
 def test_a_failure_leaves_the_earlier_file(cli, tmp_path, arguments, message):

@@ -179,6 +179,14 @@ def test_the_tokenizer_never_replaces_its_counts(train):
         train("--counts", "counts", "-o", "counts/all.json")
 
 
+def test_counts_replace_another_kind_of_file_only_by_force(train):
+    with pytest.raises(TokcliError, match=r"data/e\.txt exists, and holds no counts"):
+        train("data/d.txt", "--save-counts", "data/e.txt")  # the name of the file was forgotten
+    assert Path("data/e.txt").read_text() == "A short file.\n"
+    train("data/d.txt", "--save-counts", "data/e.txt", "--force")
+    train("data/d.txt", "--save-counts", "data/e.txt")
+
+
 def test_a_full_disk_or_a_kill_leaves_the_earlier_counts(cli, tmp_path):
     assert cli("train", "--text", "old", "--save-counts", "counts/0").out
     before = contents(tmp_path / "counts")

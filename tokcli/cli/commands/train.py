@@ -121,7 +121,9 @@ def train(
     target: Annotated[
         str | None, output_flag("--output -o", "The file, or a folder for transformers.", "PATH")
     ] = None,
-    force: Annotated[bool, output_flag("--force", "Replace ./tokenizer.json.")] = False,
+    force: Annotated[
+        bool, output_flag("--force", "Replace ./tokenizer.json, or what --save-counts names.")
+    ] = False,
 ) -> None:
     """Learn a tokenizer from a corpus, and save it as ./tokenizer.json.
 

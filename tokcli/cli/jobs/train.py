@@ -12,11 +12,10 @@ from typing import Any, cast
 
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.saving import is_folder
-from tokcli.engine.settings import LOCAL_FILE, overriding_setting
+from tokcli.engine.settings import LOCAL_FILE
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.pool import ordered_map
-from tokcli.engine.tools.chat.templates import built_in, save_with_template
+from tokcli.engine.streams.sources import spare_inputs
 from tokcli.engine.training import api
 from tokcli.engine.training.learning import Learned
 from tokcli.engine.training.recipe import DEFAULT_VOCAB, Recipe
@@ -38,8 +37,11 @@ def train(
 ) -> None:
     """`flags` are those that were given, by the names of a `Recipe`'s fields."""
     started = time.perf_counter()
-    template = None if chat_template is None else built_in(chat_template, "--chat-template")
-    if template:
+    template = None
+    if chat_template is not None:
+        from tokcli.engine.tools.chat.templates import built_in
+
+        template = built_in(chat_template, "--chat-template")
         flags["special"] = template.after(flags.get("special", ()))
     spreading = {name: flags.pop(name) for name in _SPREADING if name in flags}
     recipe, spread = _recipe(**flags), None
@@ -52,23 +54,19 @@ def train(
 
         spread = Spread(inputs, recipe, **spreading)
         if spread.save_counts is not None:
-            spread.save(output, target)
+            spread.save(output, target, force)
             return
-    read = [*inputs.paths, *recipe.mix, *recipe.eval, *(spread.files if spread else ())]
-    path = _destination(target, force, read)
+    path = _destination(target, force)
+    read = spread.files if spread and spread.counts else inputs.arguments
+    spare_inputs(path, map(str, (*read, *recipe.mix, *recipe.eval)), inputs.as_data_set())
     threads, observer = output.threads, output.observer
     judging = open_judging(inputs, recipe, threads, observer)
     learn = spread.read(output) if spread else api.read(inputs, recipe, threads, observer)
     learned = _on_another_thread(learn, output)
-    save_with_template(learned.spec, template, path, output.observer)
-    if target is None and (setting := overriding_setting()):
-        output.observer.warning(
-            f"{setting} names another tokenizer, so this one is not the default. "
-            f"Use it with -t {path}."
-        )
 
-    from tokcli.cli.jobs.train_report import Report
+    from tokcli.cli.jobs.train_ending import Report, save
 
+    save(learned, template, target, observer)
     report = Report(learned, path, time.perf_counter() - started)
     if judging:
         report.judge(judging, dim or DEFAULT_DIMENSION)
@@ -79,8 +77,8 @@ def train(
 
 
 def _on_another_thread(learn: Callable[[], Learned], output: Output) -> Learned:
-    """There, Ctrl-C need not wait for a long native call. A spare core imports the report."""
-    modules = ["tokcli.cli.jobs.train_report"]
+    """There, Ctrl-C need not wait for a long native call. A spare core imports what follows."""
+    modules = ["tokcli.cli.jobs.train_ending"]
     modules += ["tokcli.render.train_summary"] * (output.format != "json")
     tasks: list[Callable[[], object]] = [learn, *(partial(import_module, m) for m in modules)]
     try:
@@ -114,23 +112,23 @@ def _recipe(
     )
 
 
-def _destination(path: str | None, force: bool, sources: list[Any]) -> str:
+def _destination(path: str | None, force: bool) -> str:
     """Where the tokenizer will go. Whatever would stop that is refused before the long part."""
     if path in ("", "-"):
         raise TokcliError("-o names the file or folder to save in, as in -o tokenizer.json.")
     if path is None and os.path.lexists(LOCAL_FILE) and not force:
         raise TokcliError(f"./{LOCAL_FILE} exists. Replace it with --force, or use -o NAME.")
     target = path or LOCAL_FILE
-    if is_folder(target):
-        place = os.path.abspath(target)
-        while not os.path.exists(place):
+    place = os.path.realpath(target)
+    if not (os.path.isdir(target) or target.endswith(("/", os.sep))):
+        if os.path.exists(target) and not os.path.isfile(target):
+            return target
+        place = os.path.dirname(place)
+    if not os.path.exists(place):
+        from tokcli.engine.formats.saving import is_folder
+
+        while is_folder(target) and not os.path.exists(place):  # it is made with its parents
             place = os.path.dirname(place)
-    elif os.path.exists(target) and not os.path.isfile(target):
-        return target
-    elif os.path.realpath(target) in map(os.path.realpath, sources):
-        raise TokcliError(f"{target} is also an input, and would be replaced. Use another -o.")
-    else:
-        place = os.path.dirname(os.path.realpath(target))
     if not (os.path.isdir(place) and os.access(place, os.W_OK | os.X_OK)):
         raise TokcliError(f"Cannot write {target}: {place} is no writable folder. Use another -o.")
     return target

@@ -14,7 +14,7 @@ from tokcli.engine.streams.pool import ordered_map
 from tokcli.engine.streams.units import UNIT_SIZE
 from tokcli.engine.training import parts
 from tokcli.engine.training.counts import Counts
-from tokcli.engine.training.counts_file import Origin, counts_bytes
+from tokcli.engine.training.counts_file import Origin, counts_bytes, is_replaceable
 from tokcli.engine.training.joining import learn_from
 from tokcli.engine.training.learning import Learned
 from tokcli.engine.training.recipe import Recipe
@@ -54,21 +54,20 @@ class Spread:
         """Those of `--counts`."""
         return list(parts.list_files(self.counts))
 
-    def save(self, output: Output, target: str | None) -> None:
+    def save(self, output: Output, target: str | None, force: bool) -> None:
         path = self.save_counts or ""
         if target is not None:
             raise TokcliError("--save-counts writes no tokenizer. Drop -o, or give it to --counts.")
-        _check_writable(path, [*self.inputs.paths, *map(os.fspath, self.recipe.mix)])
+        _check_writable(path, [*self.inputs.paths, *map(str, self.recipe.mix)])
+        if not force and os.path.isfile(path) and not is_replaceable(path):
+            raise TokcliError(f"{path} exists, and holds no counts. Replace it with --force.")
         if self.recipe.memory is not None:
             output.observer.warning("--memory applies when learning. To count in less, add parts.")
         counts, origin = self._count(output)
         # Sorting is a long native call, and on another thread Ctrl-C need not wait for it.
         (stretches,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
-        try:
-            with WholeFile(path) as file:
-                file.writelines(stretches)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, path) from error
+        with WholeFile(path) as file:
+            file.writelines(stretches)
         if output.format == "json":
             pieces = sum(len(source.pieces) for source in counts.sources)
             report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pieces}

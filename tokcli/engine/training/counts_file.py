@@ -77,6 +77,13 @@ def counts_bytes(counts: Counts, origin: Origin) -> list[bytes]:
     return [*stretches, hasher.digest()]
 
 
+def is_replaceable(path: str) -> bool:
+    """Whether it is empty or starts as a counts file does, and so is not, say, a corpus."""
+    start = json.dumps({"format": FORMAT}).encode()[:-1]
+    with open(path, "rb") as file:
+        return start.startswith(file.read(len(start)))
+
+
 def read_header(path: str) -> Header:
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise TokcliError(f"{path} is a folder or a pipe. --counts needs the file itself.")

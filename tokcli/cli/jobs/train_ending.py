@@ -1,4 +1,4 @@
-"""What `tokcli train` ends with. A part is imported only if it is wanted, since a run is short."""
+"""How `tokcli train` ends: it saves, and reports. What only some runs show is imported late."""
 
 from __future__ import annotations
 
@@ -6,13 +6,27 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tokcli.engine.settings import LOCAL_FILE, overriding_setting
+from tokcli.engine.tools.chat.templates import BuiltIn, save_with_template
 from tokcli.engine.training.summary import examples, summarize
 
 if TYPE_CHECKING:
+    from tokcli.engine.observer import Observer
     from tokcli.engine.streams.documents import Documents
     from tokcli.engine.tools.heldout import SweepRow
     from tokcli.engine.tools.measure import Stats
     from tokcli.engine.training.learning import Learned
+
+
+def save(
+    learned: Learned, template: BuiltIn | None, target: str | None, observer: Observer
+) -> None:
+    save_with_template(learned.spec, template, target or LOCAL_FILE, observer)
+    if target is None and (setting := overriding_setting()):
+        observer.warning(
+            f"{setting} names another tokenizer, so this one is not the default. "
+            f"Use it with -t {LOCAL_FILE}."
+        )
 
 
 class Report:
