@@ -1,5 +1,6 @@
 """The `tokcli` command: the quick route if it applies, else Typer."""
 
+import gc
 import os
 import sys
 
@@ -10,7 +11,10 @@ def main() -> int:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # In the bare C locale Python has garbled the arguments, and would garble file names.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    return exits.run(lambda: _dispatch(sys.argv[1:]))
+    gc.set_threshold(50_000)  # imports and vocabularies make many objects, and few cycles
+    code = exits.run(lambda: _dispatch(sys.argv[1:]))
+    gc.freeze()  # spares the collection at exit
+    return code
 
 
 def _dispatch(arguments: list[str]) -> int:

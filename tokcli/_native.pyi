@@ -190,6 +190,9 @@ class IdParser:
     def feed(self, text: bytes) -> tuple[bytes, bytes]: ...
     def finish(self) -> tuple[bytes, bytes]: ...
 
+def exit_when_out_of_memory(message: str, code: int) -> None:
+    """Has a failed allocation in Rust print `message` and exit, instead of aborting."""
+
 def silence_panics() -> None:
     """Stops Rust from printing a panic, which Python receives as an exception anyway."""
 

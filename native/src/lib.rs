@@ -9,6 +9,7 @@ mod decode;
 mod encode;
 mod engine;
 mod error;
+mod exhaustion;
 mod fields;
 mod ids;
 mod image;

@@ -20,6 +20,15 @@ ERROR = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+_OUT_OF_MEMORY = "Out of memory. Try fewer --threads, or shorter documents, as with --lines."
+# How a thread, a library, a Rust table and a Python object made by Rust say the same.
+_SIGNS_OF_NO_MEMORY = (
+    "can't start new thread",
+    "failed to map segment",
+    "out of memory",
+    "PyObject pointer is null",
+)
+
 
 def _terminate(number: int, _: object) -> None:
     """Unwinds, so that `kill` and `timeout` leave no half-written draft behind."""
@@ -31,6 +40,7 @@ def run(command: Callable[[], int]) -> int:
     debugging = os.environ.get("TOKCLI_DEBUG", "") not in ("", "0")
     if not debugging:
         _native.silence_panics()
+    _native.exit_when_out_of_memory(f"error: {_OUT_OF_MEMORY}\n", ERROR)
     _signal.signal(_signal.SIGTERM, _terminate)
     try:
         if sys.stdout is None:
@@ -82,8 +92,8 @@ def describe(failure: BaseException) -> str:
         return f"{failure}{_as_text(failure.path, sys.argv[1:])}"
     if isinstance(failure, TokcliError):
         return str(failure)
-    if isinstance(failure, MemoryError):
-        return "Out of memory. Try fewer --threads, or shorter documents, as with --lines."
+    if _is_out_of_memory(failure):
+        return _OUT_OF_MEMORY
     if isinstance(failure, OSError) and failure.strerror:
         if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             name = failure.filename or "the output"
@@ -95,6 +105,12 @@ def describe(failure: BaseException) -> str:
         f"tokcli has a bug ({type(failure).__name__}: {reason}).\n"
         "Please report it, with the traceback that TOKCLI_DEBUG=1 shows."
     )
+
+
+def _is_out_of_memory(failure: BaseException) -> bool:
+    if isinstance(failure, OSError):
+        return failure.errno == errno.ENOMEM
+    return isinstance(failure, MemoryError) or any(s in str(failure) for s in _SIGNS_OF_NO_MEMORY)
 
 
 def _as_text(path: str, arguments: list[str]) -> str:

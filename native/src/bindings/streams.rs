@@ -134,6 +134,11 @@ fn silence_panics() {
     std::panic::set_hook(Box::new(|_| {}));
 }
 
+#[pyfunction]
+fn exit_when_out_of_memory(message: String, code: i32) {
+    crate::exhaustion::exit_with(message, code);
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(walk, module)?)?;
     module.add_function(wrap_pyfunction!(complete_records, module)?)?;
@@ -142,5 +147,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(narrow_ids, module)?)?;
     module.add_function(wrap_pyfunction!(widen_ids, module)?)?;
     module.add_function(wrap_pyfunction!(silence_panics, module)?)?;
+    module.add_function(wrap_pyfunction!(exit_when_out_of_memory, module)?)?;
     module.add_class::<IdParser>()
 }
