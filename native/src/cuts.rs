@@ -44,6 +44,13 @@ pub fn last_cut(
             }
         }
         (at, right) = (at - length, left);
+        if data.len() - at >= TRIED_IN_FULL && right < 0x80 {
+            // A run of ASCII in one class holds nothing to try, and needs no decoding.
+            let class = unicode::class(right);
+            let ends_run = |&byte: &u8| byte >= 0x80 || unicode::class(byte.into()) != class;
+            at = data[..at].iter().rposition(ends_run).map_or(0, |before| before + 1);
+            right = data[at].into();
+        }
     }
     0
 }

@@ -1,11 +1,14 @@
 //! Takes the text at a dotted path, such as `messages.0.content`, out of a JSON record.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 const FIELDS_LISTED: usize = 12;
+/// A second look takes several times a record's size in memory.
+const LONGEST_LOOKED_AT_AGAIN: usize = 16 << 20;
 
 /// Appends the field to `text`, with line feeds for line ends if asked, or says why it cannot.
 pub fn extract(json: &str, path: &str, line_feeds: bool, text: &mut Vec<u8>) -> Result<(), String> {
@@ -16,7 +19,19 @@ pub fn extract(json: &str, path: &str, line_feeds: bool, text: &mut Vec<u8>) -> 
         return Ok(());
     }
     text.truncate(start);
-    Err(diagnose(json, path))
+    if json.len() > LONGEST_LOOKED_AT_AGAIN {
+        return Err(format!("not one JSON record with text in the field \"{path}\""));
+    }
+    append(&look_again(json, path)?, line_feeds, text);
+    Ok(())
+}
+
+fn append(field: &str, line_feeds: bool, text: &mut Vec<u8>) {
+    if line_feeds && field.contains('\r') {
+        text.extend(field.replace("\r\n", "\n").replace('\r', "\n").as_bytes());
+    } else {
+        text.extend(field.as_bytes());
+    }
 }
 
 /// What is left of `path` below `key`: nothing if the path ends there. A key may hold dots.
@@ -59,11 +74,7 @@ impl<'de> Visitor<'de> for Field<'_> {
     fn visit_str<E>(self, text: &str) -> Result<bool, E> {
         // Of two equal keys the last counts, as in Python and jq.
         self.text.truncate(self.start);
-        if self.line_feeds && text.contains('\r') {
-            self.text.extend(text.replace("\r\n", "\n").replace('\r', "\n").as_bytes());
-        } else {
-            self.text.extend(text.as_bytes());
-        }
+        append(text, self.line_feeds, self.text);
         Ok(self.path.is_none())
     }
 
@@ -115,47 +126,81 @@ impl<'a> Visitor<'_> for Key<'a> {
     }
 }
 
-/// Says why a record gave no text. It parses the record again, which only bad records pay for.
-fn diagnose(json: &str, path: &str) -> String {
+/// The slow way, which only odd and bad records pay for: it finds the text, or says why not.
+fn look_again(json: &str, path: &str) -> Result<String, String> {
     if json.trim_start().starts_with('[') && !path.starts_with(|first: char| first.is_numeric()) {
-        return "a JSON array, where one object on each line is needed (jq -c '.[]' makes those)"
-            .into();
+        let advice = "one object on each line is needed (jq -c '.[]' makes those)";
+        return Err(format!("a JSON array, where {advice}"));
     }
-    let record: Value = match serde_json::from_str(json) {
-        Ok(record) => record,
-        Err(error) => {
-            let reason = error.to_string().replace(" at line 1 column", " at column");
-            return format!("not one JSON record on one line ({reason})");
-        }
-    };
-    let (mut value, mut rest, mut walked) = (&record, Some(path), "");
-    while let Some(wanted) = rest {
-        let children: Vec<(String, &Value)> = match value {
-            Value::Object(map) => map.iter().map(|(key, child)| (key.clone(), child)).collect(),
-            Value::Array(items) => (0usize..).map(|index| index.to_string()).zip(items).collect(),
-            _ => Vec::new(),
-        };
-        let step = children.iter().find_map(|(key, child)| Some((*child, descend(wanted, key)?)));
-        let Some(step) = step else {
-            return format!("no field \"{path}\"; {}", contents(value, walked));
-        };
-        (value, rest) = step;
-        walked = &path[..path.len() - rest.map_or(0, |rest| rest.len() + 1)];
-    }
-    format!("the field \"{path}\" is not text; {}", contents(value, path))
+    let json = with_nulls_for_non_numbers(json);
+    let record = serde_json::from_str(&json).map_err(|error| {
+        let reason = error.to_string().replace(" at line 1 column", " at column");
+        format!("not one JSON record on one line ({reason})")
+    })?;
+    find(record, path, Some(path))
 }
 
-fn contents(value: &Value, path: &str) -> String {
-    let name = if path.is_empty() { "the record".into() } else { format!("\"{path}\"") };
-    match value {
-        Value::Object(map) if map.is_empty() => format!("{name} has no fields"),
-        Value::Object(map) => {
-            let keys: Vec<&str> = map.keys().take(FIELDS_LISTED).map(String::as_str).collect();
-            let more = if map.len() > keys.len() { ", …" } else { "" };
-            format!("{name} has: {}{more}", keys.join(", "))
+/// Python writes `NaN` and `Infinity`, which JSON lacks.
+fn with_nulls_for_non_numbers(json: &str) -> String {
+    let (mut mended, mut rest) = (String::new(), json);
+    while !rest.is_empty() {
+        let (bare, quoted) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
+        let mut escaped = true; // so that the opening quote does not close the string
+        let closes = |byte: u8| {
+            let closes = byte == b'"' && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            closes
+        };
+        let length = quoted.bytes().position(closes).map_or(quoted.len(), |at| at + 1);
+        let words = ["-Infinity", "Infinity", "NaN"].into_iter();
+        mended += &words.fold(bare.to_owned(), |bare, word| bare.replace(word, "null"));
+        mended += &quoted[..length];
+        rest = &quoted[length..];
+    }
+    mended
+}
+
+/// The text below `value`, from where `rest` of `path` is left to go.
+fn find(value: &RawValue, path: &str, rest: Option<&str>) -> Result<String, String> {
+    let Some(rest) = rest else {
+        return serde_json::from_str(value.get()).map_err(|_| match value.get().starts_with('"') {
+            true => format!("the field \"{path}\" holds half of a character (a lone surrogate)"),
+            false => format!("the field \"{path}\" is not text; {}", contents(value, path)),
+        });
+    };
+    let mut deeper = None;
+    let (members, items) = (members(value), items(value));
+    let numbered = items.iter().enumerate().map(|(index, &item)| (index.to_string(), item));
+    for (key, child) in members.into_iter().chain(numbered) {
+        match descend(rest, &key).map(|rest| find(child, path, rest)) {
+            Some(Ok(text)) => return Ok(text),
+            failure => deeper = failure.or(deeper),
         }
-        Value::Array(items) => format!("{name} is a list of {}", items.len()),
-        Value::String(_) => format!("{name} is text"),
-        other => format!("{name} is {other}"),
+    }
+    let walked = path[..path.len() - rest.len()].trim_end_matches('.');
+    deeper.unwrap_or_else(|| Err(format!("no field \"{path}\"; {}", contents(value, walked))))
+}
+
+fn members(value: &RawValue) -> BTreeMap<String, &RawValue> {
+    serde_json::from_str(value.get()).unwrap_or_default()
+}
+
+fn items(value: &RawValue) -> Vec<&RawValue> {
+    serde_json::from_str(value.get()).unwrap_or_default()
+}
+
+fn contents(value: &RawValue, path: &str) -> String {
+    let name = if path.is_empty() { "the record".into() } else { format!("\"{path}\"") };
+    let keys = Vec::from_iter(members(value).into_keys());
+    match value.get().as_bytes()[0] {
+        b'{' if keys.is_empty() => format!("{name} has no fields"),
+        b'{' => {
+            let listed = keys.iter().take(FIELDS_LISTED).map(|key| format!("{key:.60}"));
+            let more = if keys.len() > FIELDS_LISTED { ", …" } else { "" };
+            format!("{name} has: {}{more}", Vec::from_iter(listed).join(", ").replace('\n', "\\n"))
+        }
+        b'[' => format!("{name} is a list of {}", items(value).len()),
+        b'"' => format!("{name} is text"),
+        _ => format!("{name} is {:.60}", value.get()),
     }
 }

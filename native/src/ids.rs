@@ -151,8 +151,9 @@ impl Parser {
     }
 
     fn end_word(&mut self, parsed: &mut Parsed) -> Result<()> {
-        // PyTorch and NumPy print their names before a list.
-        if !matches!(&self.word[..], b"" | b"tensor" | b"array") {
+        // What PyTorch and NumPy print around a list.
+        let is_remark = self.word.starts_with(b"dtype=") || self.word.starts_with(b"device=");
+        if !is_remark && !matches!(&self.word[..], b"" | b"tensor" | b"array") {
             let id = self.word.iter().try_fold(0u32, |id, &byte| {
                 id.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
             });
@@ -197,6 +198,7 @@ impl Parser {
         let word = &self.word[..self.word.len().min(LONGEST_WORD)];
         match str::from_utf8(word) {
             Ok(word) if !word.contains(char::is_control) => {
+                let word = word.replace('\u{a0}', "\\xa0").replace('\u{feff}', "\\ufeff");
                 self.fault(&format!("{word} at position {} is not an ID", self.position + 1))
             }
             _ => self

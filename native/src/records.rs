@@ -6,9 +6,9 @@ use crate::fields;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// How the parts of a block are cut and checked.
+/// How the extents of a block are cut and checked.
 pub struct Framing<'a> {
-    /// What ends a record. Without it, each part is one record.
+    /// What ends a record. Without it, each extent is one record.
     pub delimiter: Option<&'a [u8]>,
     /// Whether a carriage return before the delimiter belongs to the line end.
     pub lines: bool,
@@ -21,7 +21,7 @@ pub struct Framing<'a> {
     pub open_end: bool,
 }
 
-/// A part, the number of a record in it, and a byte offset in it.
+/// An extent, the number of a record in it, and a byte offset in it.
 pub type Origin = [u32; 3];
 
 #[derive(Default)]
@@ -44,28 +44,28 @@ pub fn complete_records(data: &[u8], delimiter: &[u8]) -> (usize, usize) {
     }
 }
 
-/// Cuts the parts of `data`, which end at `ends`, into documents.
+/// Cuts the extents of `data`, which end at `ends`, into documents.
 pub fn documents(data: &[u8], ends: &[usize], framing: &Framing) -> Documents {
     let mut found = Documents::default();
     let finder = framing.delimiter.map(memmem::Finder::new);
     let mut base = 0;
     for (index, &end) in ends.iter().enumerate() {
-        let part = &data[base..end];
+        let extent = &data[base..end];
         let continued = framing.open_start && index == 0;
         let unfinished = framing.open_end && index + 1 == ends.len();
-        // One check of the whole part is several times faster than one for each short line.
-        let sound = framing.raw || framing.field.is_some() || utf8(part).is_ok();
+        // One check of the whole extent is several times faster than one for each short line.
+        let sound = framing.raw || framing.field.is_some() || utf8(extent).is_ok();
         let (mut start, mut number) = (0, 0);
         loop {
             let stop = finder.as_ref().and_then(|finder| match *finder.needle() {
-                [byte] => memchr(byte, &part[start..]),
-                _ => finder.find(&part[start..]),
+                [byte] => memchr(byte, &extent[start..]),
+                _ => finder.find(&extent[start..]),
             });
             let open = (continued && number == 0) || (unfinished && stop.is_none());
-            if finder.is_some() && start == part.len() && !open {
+            if finder.is_some() && start == extent.len() && !open {
                 break;
             }
-            let mut record = &part[start..stop.map_or(part.len(), |length| start + length)];
+            let mut record = &extent[start..stop.map_or(extent.len(), |length| start + length)];
             if framing.lines && stop.is_some() {
                 record = record.strip_suffix(b"\r").unwrap_or(record);
             }
@@ -94,8 +94,8 @@ impl Documents {
         self.origins.push(origin);
     }
 
-    fn add_invalid(&mut self, [part, number, offset]: Origin, at: usize) {
-        self.faults.push(([part, number, offset + at as u32], None));
+    fn add_invalid(&mut self, [extent, number, offset]: Origin, at: usize) {
+        self.faults.push(([extent, number, offset + at as u32], None));
     }
 
     fn add_plain(&mut self, record: &[u8], origin: Origin, start: usize, sound: bool, open: bool) {

@@ -26,7 +26,7 @@ closed pipe            141 141 141  141  141   141   141  141  141 141  141  141
 full stdout              2   2   2    2    2     2     2    2    2   2    2    2     2    -
 full disk                2   2   2    2    2     2     2    2    2   2    2    2     2    -
 read-only output         2   2   2    2    2     2     2    2    2   2    2    2     2    -
-output is an input       2   2   2    2    2     2     2    2    -   -    -    2     -    -
+output is an input       2   2   2    2    2     2     2    2    2   2    -    2     2    -
 ctrl-c                 130 130 130  130  130   130   130  130  130 130  130  130   130  130
 killed while writing     K   K   K    K    K     K     K    K    K   K    K    K     K    -
 

@@ -1,4 +1,4 @@
-"""Reads the values of --part, --unit-size and --shard-size."""
+"""Reads the values of --part, and of sizes such as --unit-size."""
 
 import re
 

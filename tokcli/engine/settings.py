@@ -9,6 +9,7 @@ from tokcli.engine.observer import SILENT, Observer
 
 LOCAL_FILE = "tokenizer.json"
 _KEYS = ("tokenizer", "expect")
+_LARGEST = 1 << 20
 
 
 def choose_tokenizer(
@@ -68,7 +69,9 @@ def project_setting() -> tuple[str, dict[str, str]]:
 def _read(path: str) -> dict[str, str] | None:
     shared = path.endswith("pyproject.toml")
     with open(path, "rb") as file:
-        data = file.read()
+        data = file.read(_LARGEST + 1)
+    if len(data) > _LARGEST:
+        raise TokcliError(f"{path} is over {_LARGEST >> 20} MB, the limit for settings. Give -t.")
     if shared and b"tokcli" not in data:
         return None
     import tomllib
@@ -87,8 +90,8 @@ def _read(path: str) -> dict[str, str] | None:
     for key, value in table.items():
         if key not in _KEYS:
             raise TokcliError(f"{path}: {key!r} is no setting. There are {' and '.join(_KEYS)}.")
-        if not isinstance(value, str) or not value:
-            raise TokcliError(f"{path}: {key} must be a string that is not empty.")
+        if not isinstance(value, str) or not value or "\0" in value:
+            raise TokcliError(f"{path}: {key} must be a string that is not empty and has no NUL.")
     if "tokenizer" in table:
         table["tokenizer"] = _anchored(table["tokenizer"], os.path.dirname(path))
     return table

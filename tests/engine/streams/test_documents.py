@@ -106,6 +106,8 @@ def test_blocks_join_to_the_documents(texts, flags, size, threads, last_cut, siz
         (rb'{"t": "\u00e9\ud83e\udd9c\r\n"}', {"field": "t"}, ["é🦜\r\n".encode()]),
         (rb'{"t": "a\r\nb\r"}', {"field": "t", "newlines": "lf"}, [b"a\nb\n"]),
         (b'{"t": "first", "x": {"t": "inner"}, "t": "last"}', {"field": "t"}, [b"last"]),
+        (b'{"x": NaN, "t": "\\"NaN", "y": [-Infinity]}', {"field": "t"}, [b'"NaN']),
+        (b'{"a": 1, "a.b": "x"}\n{"a.b": "y", "a": {}}', {"field": "a.b"}, [b"x", b"y"]),
         (b'{"m": [{"c": "a"}, {"c": "b"}, 3]}\n{"m.1.c": "d"}', {"field": "m.1.c"}, [b"b", b"d"]),
     ],
 )
@@ -130,9 +132,9 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b'{"a": "x"}', {"field": "a.b"}, 'no field "a.b"; "a" is text'),
         (b'{"a": "x"} {"a": "y"}', {"field": "a"}, "trailing characters"),
         (b'{\n  "a": "x"\n}', {"field": "a"}, "line 1: not one JSON record on one line"),
-        (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: not one JSON"),
+        (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: .*a lone surrogate"),
         (b'[\n  {"a": "x"}\n]', {"field": "a"}, "line 1: a JSON array"),
-        (b"[" * 5000, {"field": "0"}, "recursion limit"),
+        (b"[" * 5000, {"field": "0"}, "not one JSON record"),
     ],
 )
 def test_faults_name_their_place(read, data, flags, message, size):
@@ -256,7 +258,7 @@ def test_the_limit_is_reached_in_linear_time(monkeypatch, flags):
     source = Source("long", data=b"a" * (3 << 20), field=flags.get("field"))
     with pytest.raises(TokcliError, match=r"long, offset 0: .* limited to 1 MB"):
         joined(Documents(Inputs(**flags), sources=[source], block_size=100), no_cut)
-    assert sum(scanned) < 4 << 20
+    assert sum(scanned) < 1.1 * (1 << 20)
 
 
 def test_a_separator_with_escapes_that_cuts_nothing_is_noticed(read):

@@ -10,10 +10,10 @@ import pytest
 
 from tests import real
 from tokcli.engine.streams.arrays import encode_to_array
-from tokcli.engine.streams.decoding import decode_source
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.encoding import encode_blocks
 from tokcli.engine.streams.fitting import Fitter
+from tokcli.engine.streams.id_decoding import decode_source
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import Source, text_source
 from tokcli.engine.streams.writers import choose_writer

@@ -6,7 +6,7 @@ import codecs
 import os
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.decoding import decode_source
+from tokcli.engine.streams.id_decoding import decode_source
 from tokcli.engine.streams.sources import (
     KEYBOARD_NOTICE,
     STDIN,

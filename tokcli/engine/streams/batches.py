@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 BLOCK_SIZE = 1 << 20
 LONGEST_RUN = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
-_MOST_PARTS = 2048
+CUT_CONTEXT = 256  # bytes; more than the proof of a cut looks at on either side
+_MOST_EXTENTS = 2048
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-class Part:
+class Extent:
     """A stretch of one source: whole records, or a piece of one document."""
 
     __slots__ = ("length", "mark_length", "offset", "record", "source")
@@ -38,31 +39,31 @@ class Part:
 
 
 class Batch:
-    """Parts whose bytes follow each other, not yet checked or cut into documents."""
+    """Extents whose bytes follow each other, not yet checked or cut into documents."""
 
     def __init__(self) -> None:
-        self.parts: list[Part] = []
-        self.pieces: list[bytes] = []  # for each part, bytes that start with its own
+        self.extents: list[Extent] = []
+        self.buffers: list[bytes] = []  # for each extent, bytes that start with its own
         self.size = 0
         self.progress = 0  # stored bytes that were read for it
         self.open_start = False
         self.open_end = False
-        self.row_ends: list[int] | None = None  # in a table's one part, where each row ends
+        self.row_ends: list[int] | None = None  # in a table's one extent, where each row ends
         self.null_rows: list[int] = []
         self.fault: tuple[Source, BadInput] | None = None  # what ended the reading of a source
         self.early = False  # less than a block of all the input has been read
 
-    def add(self, part: Part, data: bytes) -> None:
-        self.parts.append(part)
-        self.pieces.append(data)
-        self.size += part.length
+    def add(self, extent: Extent, data: bytes) -> None:
+        self.extents.append(extent)
+        self.buffers.append(data)
+        self.size += extent.length
 
     def data(self) -> bytes:
-        """The parts' bytes. Unused ones may follow, which saves a copy."""
-        if len(self.pieces) == 1:
-            return self.pieces[0]
-        pairs = zip(self.parts, self.pieces, strict=True)
-        return b"".join([piece[: part.length] for part, piece in pairs])
+        """The extents' bytes. Unused ones may follow, which saves a copy."""
+        if len(self.buffers) == 1:
+            return self.buffers[0]
+        pairs = zip(self.extents, self.buffers, strict=True)
+        return b"".join([buffer[: extent.length] for extent, buffer in pairs])
 
 
 class BatchReader:
@@ -86,8 +87,8 @@ class BatchReader:
 
     def __iter__(self) -> Iterator[Batch]:
         for source in self._sources:
-            parts = self._batch.parts
-            if parts and parts[-1].source.field != source.field:
+            extents = self._batch.extents
+            if extents and extents[-1].source.field != source.field:
                 yield self._take()
             try:
                 if source.extension == PARQUET:
@@ -95,13 +96,13 @@ class BatchReader:
                 elif not self._add_small_file(source):
                     yield from self._text(source)
             except BadInput as fault:
-                if self._batch.open_start and not self._batch.parts:
-                    self._batch.add(Part(source, 0, 0, 0, 0), b"")  # ends the open document
+                if self._batch.open_start and not self._batch.extents:
+                    self._batch.add(Extent(source, 0, 0, 0, 0), b"")  # ends the open document
                 self._batch.fault = source, fault
             batch = self._batch
-            if batch.fault or batch.size >= self._size or len(batch.parts) >= _MOST_PARTS:
+            if batch.fault or batch.size >= self._size or len(batch.extents) >= _MOST_EXTENTS:
                 yield self._take(self._open_end)
-        if self._batch.parts:
+        if self._batch.extents:
             yield self._take(self._open_end)
 
     def _take(self, open_end: bool = False) -> Batch:
@@ -127,7 +128,7 @@ class BatchReader:
             return False  # `_text` says what is wrong, as it does for whatever else is unusual
         if len(data) < size or data.startswith(codecs.BOM_UTF8):
             return False
-        self._batch.add(Part(source, size, 0, 0, 0), data)
+        self._batch.add(Extent(source, size, 0, 0, 0), data)
         self._batch.progress += size
         self._total += size
         return True
@@ -135,7 +136,7 @@ class BatchReader:
     def _rows(self, source: Source) -> Iterator[Batch]:
         from tokcli.engine.streams.parquet import read_rows
 
-        if self._batch.parts:
+        if self._batch.extents:
             yield self._take()
         for batch in read_rows(source, self._inputs, self._size):
             self._total += batch.size
@@ -149,12 +150,12 @@ class BatchReader:
         awaited = delimiter if source.size is None else None
         chunks = Chunks(source, self._size)
         held: list[bytes] = []
-        length = record = reported = 0
+        length = record = reported = searched = 0
         offset, wanted, recent = source.start, self._size, b""
 
         def add(data: bytes, cut: int) -> None:
             nonlocal reported
-            self._batch.add(Part(source, cut, offset, record, chunks.mark_length), data)
+            self._batch.add(Extent(source, cut, offset, record, chunks.mark_length), data)
             self._batch.progress += chunks.consumed - reported
             reported = chunks.consumed
 
@@ -170,11 +171,13 @@ class BatchReader:
             records, cut = _native.complete_records(data, delimiter) if delimiter else (0, 0)
             if not cut and last_cut and length >= wanted:
                 # The last bytes may turn out to start a delimiter, or to be the CR of a CRLF.
-                cut = last_cut(memoryview(data)[: max(0, length - len(delimiter or b""))])
+                stop = max(0, length - len(delimiter or b""))
+                cut, searched = _cut_after(searched, memoryview(data)[:stop], last_cut), stop
             if cut:
                 add(data, cut)
                 yield self._take(open_end=not records)
                 offset, record, length = offset + cut, record + records, length - cut
+                searched = 0
             elif length >= LONGEST_RUN:
                 raise _too_long(source, offset, cuttable=last_cut is not None)
             held = [data[cut:]]
@@ -193,6 +196,13 @@ class BatchReader:
                 return None
             _check_through(source, self._inputs, self._size)
         return self._last_cut
+
+
+def _cut_after(searched: int, data: memoryview, last_cut: LastCut) -> int:
+    """The last cut in `data`, whose first `searched` bytes are known to hold none."""
+    start = max(0, searched - 2 * CUT_CONTEXT)
+    cut = last_cut(data[start:])
+    return start + cut if not start or cut > CUT_CONTEXT else 0
 
 
 def _check_through(source: Source, inputs: Inputs, size: int) -> None:

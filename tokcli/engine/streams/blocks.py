@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tokcli.engine.streams.batches import Batch, Part
+    from tokcli.engine.streams.batches import Batch, Extent
     from tokcli.engine.streams.inputs import Inputs
 
 
@@ -47,17 +47,17 @@ class Block:
         self.open_end = batch.open_end
         self.progress = batch.progress
         self.first_document = 0  # among all the input's; set when blocks are back in order
-        self._parts = batch.parts
+        self._extents = batch.extents
         self._inputs = inputs
         self._is_table = batch.row_ends is not None
 
         data = batch.data()
-        field = None if self._is_table or not batch.parts else batch.parts[0].source.field
+        field = None if self._is_table or not batch.extents else batch.extents[0].source.field
         delimiter = b"\n" if field else None if self._is_table else inputs.delimiter
         end = 0
         fields, self.documents, self._origins, bad = _native.find_documents(
             data,
-            batch.row_ends or [end := end + part.length for part in batch.parts],
+            batch.row_ends or [end := end + extent.length for extent in batch.extents],
             delimiter=delimiter,
             lines=inputs.lines or field is not None,
             field=field,
@@ -69,7 +69,7 @@ class Block:
         self.data = data if fields is None else fields
         if batch.null_rows:
             self._drop_rows(set(batch.null_rows))
-            null = f'the field "{batch.parts[0].source.field}" is null'
+            null = f'the field "{batch.extents[0].source.field}" is null'
             bad += [([row, 0, 0], null) for row in batch.null_rows]
             bad.sort(key=lambda fault: fault[0])
         self._bad = bad
@@ -95,9 +95,9 @@ class Block:
         from bisect import bisect_right
 
         owners, start = memoryview(self._origins).cast("I")[::3], 0
-        for index, part in enumerate(self._parts):
+        for index, extent in enumerate(self._extents):
             stop = len(self) if self._is_table else bisect_right(owners, index, start)
-            yield part.source, start, stop
+            yield extent.source, start, stop
             start = stop
 
     @property
@@ -108,32 +108,32 @@ class Block:
         """What is wrong with each record or file that the block leaves out."""
         for origin, reason in self._bad:
             place = self._place(*origin)
-            yield place.source, BadInput(self._explain(place, self._part(origin[0]), reason))
+            yield place.source, BadInput(self._explain(place, self._extent(origin[0]), reason))
         if self._fault:
             yield self._fault
 
-    def _explain(self, place: Place, part: Part, reason: str | None) -> str:
+    def _explain(self, place: Place, extent: Extent, reason: str | None) -> str:
         if reason is not None:
             return f"{place}: {reason}.\nCheck the record and --field, or add --skip-bad."
         if self._is_table:
             return f"{place} is not UTF-8. Add --raw or --skip-bad."
         converted = " (after --newlines)" if self._inputs.newlines == "lf" else ""
         return (
-            f"{place} is not UTF-8 at offset {place.offset + part.mark_length}{converted}.\n"
+            f"{place} is not UTF-8 at offset {place.offset + extent.mark_length}{converted}.\n"
             "Name its encoding, as in --charset cp1252 or utf-16, or take any bytes with --raw."
         )
 
-    def _part(self, index: int) -> Part:
-        return self._parts[0 if self._is_table else index]
+    def _extent(self, index: int) -> Extent:
+        return self._extents[0 if self._is_table else index]
 
     def _place(self, index: int, record: int, offset: int) -> Place:
-        part = self._part(index)
-        source = part.source
+        extent = self._extent(index)
+        source = extent.source
         if source.extension == PARQUET:
-            return Place(source, "row", part.record + index + 1, 0)
+            return Place(source, "row", extent.record + index + 1, 0)
         by_line = source.field or self._inputs.lines
         unit = "line" if by_line else "document" if self._inputs.separator else None
-        return Place(source, unit, part.record + record + 1, part.offset + offset)
+        return Place(source, unit, extent.record + record + 1, extent.offset + offset)
 
     def _drop_rows(self, rows: set[int]) -> None:
         owners = memoryview(self._origins).cast("I")[::3]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from array import array
 
 from tokcli.engine.errors import TokcliError
@@ -26,7 +27,7 @@ class Fitter:
                 f"--max-length {max_length} is too short: "
                 f"--add-special alone adds {len(prefix) + len(suffix)} tokens."
             )
-        self._room = max_length - len(suffix)
+        self._room = min(max_length, sys.maxsize) - len(suffix)
         self._suffix = array("I", suffix).tobytes()
         self._pad = b"" if pad_id is None else array("I", [pad_id]).tobytes()
         self._kept = 0  # of the document that is open

@@ -75,6 +75,9 @@ class Inputs:
             raise TokcliError("--lines, --separator and --field each define a document. Give one.")
         if self.separator == "":
             raise TokcliError("--separator is empty. Give the marker that ends a document.")
+        for flag, value in (("--field", self.field or ""), ("--glob", "".join(self.globs))):
+            if value.encode(errors="ignore").decode() != value:
+                raise TokcliError(f"{flag} is not UTF-8. Check the terminal's character set.")
         if self.newlines not in ("keep", "lf"):
             raise TokcliError(f"--newlines is keep or lf, not {self.newlines}.")
         if self.raw and (self.charset or self.newlines != "keep"):

@@ -1,4 +1,4 @@
-"""Reads the `"ids"` of JSON objects. One can be gigabytes long, so none is ever held."""
+"""Reads the `"ids"` of JSON objects and printed dicts. One can be gigabytes, so none is held."""
 
 from __future__ import annotations
 
@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING
 
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.batches import LONGEST_RUN
 
 if TYPE_CHECKING:
     from tokcli.engine.streams.id_readers import Stretch
 
-_ID_KEYS = (b'"ids"', b'"input_ids"')
+_ID_KEYS = (b"ids", b"input_ids")
+_LONGEST_KEPT = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
 # A string, even one that the chunk's end cuts, or a mark that tells where in an object we are.
-_MARK = re.compile(rb'"(?:[^"\\]++|\\.)*+(?:"|(?P<cut>\\?\Z))|[{}:\[]', re.DOTALL)
+_MARK = re.compile(
+    rb"""(?:"(?:[^"\\]++|\\.)*+|'(?:[^'\\]++|\\.)*+)(?:["']|(?P<cut>\\?\Z))|[{}:\[]""", re.DOTALL
+)
 
 
 class JsonIdReader:
     def __init__(self, fingerprint: str) -> None:
         self._fingerprint = fingerprint
         self._list: _native.IdParser | None = None  # while inside a list of IDs
-        self._depth = self._records = 0
+        self._depth = self._brackets = self._records = 0
         self._key = self._previous = b""
         self._has_ids = False
 
@@ -42,19 +44,16 @@ class JsonIdReader:
                 if not self._depth and data[at : mark.start() if mark else None].strip():
                     raise self._fault("is followed by something that is not a JSON object")
                 if mark is None or mark["cut"] is not None:
-                    rest = mark[0] if mark else b""
+                    rest = _shortened(mark) if mark else b""
                     break
                 self._see(mark[0])
                 at = mark.end()
-            if len(rest) > LONGEST_RUN:
-                raise self._fault(f"has a string of over {LONGEST_RUN >> 20} MB")
         if self._depth or rest:
             raise self._fault("is never closed, so the input may be cut short")
 
     def _ids(self, parser: _native.IdParser, text: bytes) -> Stretch:
-        if b"[" in text:
-            raise self._fault("must have its IDs in one flat list")
-        if text.endswith(b"]"):
+        self._brackets += text.count(b"[") - text.endswith(b"]")
+        if not self._brackets:
             self._list = None
         try:
             ids, ends = parser.feed(text)
@@ -74,17 +73,17 @@ class JsonIdReader:
             if not self._depth and not self._has_ids:
                 raise self._fault('has no list of "ids"')
         elif self._depth == 1 and mark == b":":
-            self._key = self._previous
+            self._key = self._previous[1:-1]
         elif self._depth == 1 and self._previous == b":":
             self._see_value(mark)
         self._previous = mark
 
     def _see_value(self, mark: bytes) -> None:
         if self._key in _ID_KEYS and mark == b"[" and not self._has_ids:
-            self._list, self._has_ids = _native.IdParser(), True
+            self._list, self._brackets, self._has_ids = _native.IdParser(), 1, True
             self._list.feed(mark)
-        elif self._key == b'"tokenizer"' and mark.startswith(b'"tk'):
-            maker = mark[1:-1].decode(errors="replace")[:64]
+        elif self._key == b"tokenizer" and mark.startswith(b"tk", 1):
+            maker = mark[1:-1].decode(errors="replace")[:64].replace("\n", " ")
             if maker != self._fingerprint:
                 raise TokcliError(
                     f"record {self._records} was made by the tokenizer {maker}, "
@@ -93,3 +92,8 @@ class JsonIdReader:
 
     def _fault(self, reason: str) -> TokcliError:
         return TokcliError(f"record {self._records} {reason}.")
+
+
+def _shortened(string: re.Match[bytes]) -> bytes:
+    """A cut string, less what cannot matter, so that a long one is not searched over and over."""
+    return string[0] if len(string[0]) <= _LONGEST_KEPT else string[0][:1] + b"." + string["cut"]

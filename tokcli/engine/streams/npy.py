@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import math
+import warnings
 from collections.abc import Iterator
 from itertools import chain
-from tokenize import TokenError
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,11 +27,14 @@ def read_npy(chunks: Iterator[bytes]) -> Iterator[Stretch]:
         start += chunk
     file = io.BytesIO(start)
     try:
-        if npy_format.read_magic(file) == (1, 0):
-            shape, by_column, kind = npy_format.read_array_header_1_0(file)
-        else:
-            shape, by_column, kind = npy_format.read_array_header_2_0(file)
-    except (ValueError, SyntaxError, TokenError, TypeError):
+        is_first_version = npy_format.read_magic(file) == (1, 0)
+        with warnings.catch_warnings(action="ignore"):  # the header is parsed as Python
+            shape, by_column, kind = (
+                npy_format.read_array_header_1_0(file)
+                if is_first_version
+                else npy_format.read_array_header_2_0(file)
+            )
+    except Exception:  # NumPy lets all kinds through
         raise TokcliError("this is not a NumPy file. Check --format.") from None
     if kind.kind not in "iu" or len(shape) not in (1, 2) or (by_column and len(shape) == 2):
         order = ", stored by column" if by_column else ""

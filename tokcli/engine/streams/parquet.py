@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.batches import LONGEST_RUN, Batch, Part
+from tokcli.engine.streams.batches import LONGEST_RUN, Batch, Extent
 from tokcli.engine.streams.chunks import BadInput
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import Source
@@ -118,7 +118,7 @@ def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[Batch
             )
         batch = Batch()
         data = text.slice(start, length).to_pybytes() if length else b""
-        batch.add(Part(source, length, 0, row + first, 0), data)
+        batch.add(Extent(source, length, 0, row + first, 0), data)
         batch.row_ends = (bounds[first + 1 : last + 1] - start).tolist()
         if column.null_count:
             nulls = column[first:last].is_null().to_numpy(zero_copy_only=False)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
+from tokcli.engine.streams.batches import CUT_CONTEXT
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import PARQUET, Source
@@ -19,7 +20,6 @@ LastCut = Callable[[memoryview], int]
 UNIT_SIZE = 10**9
 MOST_UNITS = 1_000_000
 _WINDOW = 1 << 16  # of a long document, in which a cut is looked for
-_CONTEXT = 256  # bytes before a window; more than a proof of a cut looks at
 
 
 @dataclass(frozen=True)
@@ -163,8 +163,8 @@ def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:
         return offset
     with open(source.path or "", "rb") as file:
         for start in range(offset - offset % _WINDOW, size, _WINDOW):
-            first = file.seek(max(0, start - _CONTEXT))
+            first = file.seek(max(0, start - CUT_CONTEXT))
             cut = last_cut(memoryview(file.read(min(start + _WINDOW, size) - first)))
-            if cut > _CONTEXT:
+            if cut > CUT_CONTEXT:
                 return first + cut
     return size
