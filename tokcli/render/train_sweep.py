@@ -21,7 +21,7 @@ _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
 
 
 def _unknown(stats: Stats) -> Text:
-    return Text(percent(stats.unknown_rate) if stats.unknown else "", "warning")
+    return Text(percent(stats.unknown_share) if stats.unknown else "", "warning")
 
 
 def eval_view(texts: Mapping[str, Stats], screen: Screen) -> Iterator[Text]:

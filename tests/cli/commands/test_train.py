@@ -4,12 +4,14 @@ import json
 import os
 import random
 import signal
+import string
 import subprocess
 import sys
 
 import pytest
 
 import tokcli
+from tests.caps import capped
 from tests.command import SCRIPT
 from tests.training import LANGUAGES, PROSE, TOY
 from tokcli.render.tokens import cells
@@ -118,6 +120,20 @@ def test_the_memory_cap_holds(tmp_path):
     report, peak = out.splitlines()
     assert json.loads(report)["threshold"] > 1
     assert int(peak) <= 76_000_000
+
+
+@pytest.mark.parametrize(
+    ("letters", "flags", "longest"),
+    [
+        ("a", (), 65_536),
+        (string.ascii_letters, ("--algo", "wordpiece", "--score", "ratio"), 100),
+    ],
+)
+def test_one_endless_word_makes_no_endless_tokens(cli, tmp_path, letters, flags, longest):
+    (tmp_path / "a.txt").write_text("".join(random.Random(0).choices(letters, k=200_000)))
+    assert cli("train", "a.txt", *flags, "--json", **capped(megabytes=500)).json["documents"] == 1
+    tokens = json.loads((tmp_path / "tokenizer.json").read_text())["model"]["vocab"]
+    assert max(len(token.removeprefix("##")) for token in tokens) == longest
 
 
 def test_the_trace_shows_ties_words_and_the_merge_table(cli):

@@ -85,8 +85,9 @@ class Recipe:
 
     @property
     def longest_token(self) -> int:
-        longest = LONGEST_UNIGRAM_TOKEN if self.algo == "unigram" else LONGEST_TOKEN
-        return self.max_token_length or longest
+        # WordPiece takes a longer word for unknown, so a longer token could never be used.
+        longest = {"unigram": LONGEST_UNIGRAM_TOKEN, "wordpiece": WordPiece.max_word_chars}
+        return self.max_token_length or longest.get(self.algo, LONGEST_TOKEN)
 
     @property
     def largest_size(self) -> int:
