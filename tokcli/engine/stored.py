@@ -35,12 +35,14 @@ def read_stored(
 
     try:
         fields = json.loads(data)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, json.JSONDecodeError) and format in error.doc:
+            raise TokcliError(f"{path} is damaged: it is not JSON ({error}).") from None
         fields = None
     if not isinstance(fields, dict) or fields.get("format") != format:
         raise TokcliError(f"{path} is not {what}, or is damaged.")
     if type(found := fields.get("version")) is not int or found < 1:
-        raise TokcliError(f"{path} is damaged: it states no version.")
+        raise TokcliError(f"{path} is damaged: its version is no whole number from 1.")
     if found > version:
         raise NewerFormat(
             f"{path} is {what} of format version {found}, and this tokcli reads up to version "

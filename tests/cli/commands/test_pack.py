@@ -9,6 +9,8 @@ import xxhash
 from tests import data_sets
 from tests.caps import capped
 from tests.data_sets import contents, wait_for
+from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.tools.pack.reading import verify
 from tokcli.render.tables import Screen, fact, heading
 
 GPT2 = ("-t", "r50k_base")
@@ -56,7 +58,7 @@ def test_damage_fails_the_check_and_is_never_decoded(cli, tmp_path, packed):
     assert "00000.ends is missing. 2 of 2" in cli("pack", "--verify", MANIFEST).error(1)
 
 
-def test_a_manifest_that_was_changed(cli, tmp_path, packed):
+def test_a_manifest_that_was_changed(tmp_path, packed):
     first, second = packed["shards"]
     for change, code, said in [
         (
@@ -73,7 +75,19 @@ def test_a_manifest_that_was_changed(cli, tmp_path, packed):
         ({"shards": [first | {"path": "../a.jsonl"}]}, 2, "damaged at shards.0"),
     ]:
         (tmp_path / MANIFEST).write_text(json.dumps(packed | change))
-        assert said in cli("pack", "--verify", MANIFEST).error(code)
+        with pytest.raises(TokcliError, match=said) as raised:
+            verify(str(tmp_path / MANIFEST))
+        assert isinstance(raised.value, CheckFailed) == (code == 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_manifest_that_an_editor_saved_again(tmp_path, packed, encoding):
+    path, text = tmp_path / MANIFEST, json.dumps(packed, indent=4, sort_keys=True)
+    path.write_text(f"\n{text}", encoding, newline="\r\n")
+    assert verify(str(path)).tokens == 10
+    path.write_text(f"// checked\n{text}", encoding)
+    with pytest.raises(TokcliError, match=r"not JSON \(Expecting value: line 1"):
+        verify(str(path))
 
 
 def test_killed_again_and_again_it_gives_the_same_bytes(cli, tmp_path):
