@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 from tokcli.cli.options import GROUPS, panel
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.tools.chat.conversation import BadConversation, Templating, read_tools
-from tokcli.engine.tools.chat.reading import read_json_file
+from tokcli.engine.tools.chat.conversation import BadConversation, Templating, check_values
+from tokcli.engine.tools.chat.reading import read_tools_file
 
 chat_flag = panel("Conversations")
 
-_TEMPLATE = "A Jinja file, or chatml, llama2, llama3, mistral or gemma."
+_TEMPLATE = (
+    "A Jinja file, one of the model's named ones, or chatml, llama2, llama3, mistral, gemma."
+)
 _RESERVED = ("messages", "tools", "add_generation_prompt")
 
 
@@ -20,16 +22,15 @@ def _templating(
         bool, chat_flag("--add-generation-prompt", "End with the header of the next reply.")
     ] = False,
     tools: Annotated[
-        str | None, chat_flag("--tools", "JSON tools, for conversations with none.", "FILE")
+        str | None,
+        chat_flag("--tools", "A JSON list of tools, for conversations with none.", "FILE"),
     ] = None,
     variables: Annotated[
-        list[str] | None, chat_flag("--set", "A variable of the template.", "NAME=VALUE")
+        list[str] | None,
+        chat_flag("--set", "A variable of the template. Repeatable.", "NAME=VALUE"),
     ] = None,
 ) -> Templating:
-    try:
-        functions = [] if tools is None else read_tools(read_json_file(tools))
-    except BadConversation as fault:
-        raise TokcliError(f"{tools}: {fault}") from None
+    functions = [] if tools is None else read_tools_file(tools)
     return Templating(template, generation_prompt, dict(map(_variable, variables or ())), functions)
 
 
@@ -38,9 +39,11 @@ def _variable(setting: str) -> tuple[str, Any]:
     if not (equals and name.isidentifier()) or name in _RESERVED:
         raise TokcliError(f"--set takes a variable, as in enable_thinking=false; not {setting}.")
     try:
-        return name, json.loads({"True": "true", "False": "false"}.get(value, value))
-    except (ValueError, RecursionError):
+        parsed = json.loads({"True": "true", "False": "false"}.get(value, value))
+        check_values(parsed)
+    except (ValueError, RecursionError, BadConversation):
         return name, value
+    return name, parsed
 
 
 GROUPS[Templating] = _templating

@@ -23,7 +23,7 @@ def as_json(
     found: Sequence[Breakdown],
 ) -> dict[str, Any]:
     results = [_result(conversation, *pair) for pair in zip(models, found, strict=True)]
-    return (results[0] if len(results) == 1 else {"results": results}) | where(place, "source")
+    return (results[0] if len(results) == 1 else {"results": results}) | where(place, "input")
 
 
 def _result(conversation: Conversation, model: ChatModel, found: Breakdown) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A prompt as the model sees it, with content told from protocol."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -8,18 +9,17 @@ from rich.text import Text
 from tokcli.engine.streams.blocks import Place
 from tokcli.engine.tools.chat.breakdown import Breakdown, Share, Stretch
 from tokcli.engine.tools.chat.model import ChatModel
+from tokcli.engine.tools.chat.origins import TEMPLATE
 from tokcli.engine.tools.chat.prompter import Prompt
-from tokcli.engine.tools.chat.tracing import TEMPLATE
 from tokcli.render.escapes import visible
+from tokcli.render.figures import counted, percent
 from tokcli.render.tables import (
     Cell,
     Drawing,
     Screen,
     bar,
-    counted,
     heading,
     pad,
-    percent,
     remark,
     table,
 )
@@ -61,8 +61,9 @@ def _stretch(prompt: Prompt, stretch: Stretch, screen: Screen) -> Iterator[Text]
     styles = [
         "muted" if o == TEMPLATE else f"token.{color}" for o in origins[stretch.start : stretch.end]
     ]
-    for start, end in prompt.markers:
-        if stretch.start <= start and end <= stretch.end:
+    first, stop = (bisect_left(prompt.markers, (at,)) for at in (stretch.start, stretch.end))
+    for start, end in prompt.markers[first:stop]:
+        if end <= stretch.end:
             styles[start - stretch.start : end - stretch.start] = ["token.special"] * (end - start)
     parts, at = [], stretch.start
     for style, run in groupby(styles):

@@ -3,8 +3,14 @@ from pathlib import Path
 
 import pytest
 
+import tokcli
 from tests import real
 from tests.engine.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tools.chat.conversation import Conversation, Templating
+from tokcli.engine.tools.chat.model import ChatModel
 
 PROSE = Path(__file__).parents[3] / "sample_corpora/prose.txt"
 
@@ -112,6 +118,22 @@ def test_a_mask_that_cannot_be_derived_is_null(chat, tmp_path):
 def test_a_template_file_takes_variables(chat, tmp_path):
     (tmp_path / "t.jinja").write_bytes(b"\xef\xbb\xbf{{ 1 + n }}\r\n{{ messages[0].content }}\r\n")
     assert chat("--template", "t.jinja", "--set", "n=2", "--user", "a", "-f", "text").out == "3\na"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('{\n "chat_template": "{{ messages }}"}', "is JSON"), ("", "never reads `messages`")],
+)
+def test_a_file_that_is_no_template_is_refused(tmp_path, text, message):
+    (tmp_path / "t").write_text(text)
+    with pytest.raises(TokcliError, match=message):
+        ChatModel(tokcli.load("builtin"), Templating(str(tmp_path / "t")), SILENT)
+
+
+def test_a_warm_start_parses_no_vocabulary():
+    warm = real.tokenizer("smollm2")
+    model = ChatModel(Tokenizer("smollm2", warm.engine, pytest.fail), Templating(), SILENT)
+    assert model.break_down(Conversation(say("user", "<|im_end|>", "assistant", "No."))).mask
 
 
 def test_max_is_a_budget(chat, cli):

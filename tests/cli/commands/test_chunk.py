@@ -25,12 +25,12 @@ def test_a_long_text_joins_back_from_a_file_or_a_pipe(chunk, tmp_path):
     assert len(text.encode()) > 1 << 20 and "".join(one["text"] for one in found) == text
     assert all(text[one["start"] : one["end"]] == one["text"] for one in found)
     piped = records(chunk("--max", 500, input=text))
-    assert [one | {"source": "long.txt"} for one in piped] == found
+    assert [one | {"input": "long.txt"} for one in piped] == found
 
 
 def test_each_record_names_its_source_and_span(chunk, tmp_path):
     (tmp_path / "r.jsonl").write_text('{"t": ""}\n{"t": "é one. Two three."}\n')
-    place = {"unit": "bytes", "source": "r.jsonl", "line": 2}
+    place = {"unit": "bytes", "input": "r.jsonl", "line": 2}
     assert records(chunk("r.jsonl", "--field", "t", "--max", 4, "--offsets", "bytes")) == [
         {"text": "é one. ", "tokens": 4, "start": 0, "end": 8, "index": 0, **place},
         {"text": "Two three.", "tokens": 3, "start": 8, "end": 18, "index": 1, **place},
@@ -75,6 +75,6 @@ def test_a_terminal_shows_escapes(cli):
         "--text",
         "\x1b[2J[bold]",
     )
-    for flags in (["-f", "view"], ["--head"]):
+    for flags in (["-f", "table"], ["--head"]):
         shown = cli.terminal(*given, *flags, "--color", "never").out
         assert r"\x1b[2J[bold]" in shown and "\x1b" not in shown

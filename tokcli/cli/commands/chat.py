@@ -26,7 +26,7 @@ Results = Iterable[tuple[Place, tuple[Conversation, list[Breakdown]]]]
 
 
 @command(
-    formats=("view", "json", "text", "ids", "messages"),
+    formats=("table", "json", "text", "ids", "messages"),
     without=("separator", "field", "raw", "threads"),
 )
 def chat(
@@ -86,7 +86,7 @@ def chat(
         if place is None:
             raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
 
-    if output.format == "view":
+    if output.format == "table":
         from tokcli.render.chat_view import chat_view
 
         output.observer.hide_bars()

@@ -10,6 +10,7 @@ from tokcli.engine.streams.blocks import Place
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.sources import total_size
 from tokcli.engine.tools.chunk import Chunk, Chunker, TooSmall, document_pieces
 from tokcli.render.escapes import visible
 from tokcli.render.json_text import to_json, where
@@ -20,7 +21,7 @@ Records = Iterable[tuple[Place, int, Chunk, int]]
 limit_flag = panel("Limit")
 
 
-@command(formats=("json", "view", "text"), without=("raw", "threads"))
+@command(formats=("json", "table", "text"), without=("raw", "threads"))
 def chunk(
     *,
     most: Annotated[int, limit_flag("--max", "The most tokens in a chunk.", "N", min=1)],
@@ -34,13 +35,14 @@ def chunk(
     specials: Specials,
     output: Output,
     offsets: Annotated[
-        Literal["chars", "bytes"], output_flag("--offsets", "Spans in chars or bytes.", "UNIT")
+        Literal["chars", "bytes"],
+        output_flag("--offsets", "Count spans in chars (default) or bytes.", "UNIT"),
     ] = "chars",
 ) -> None:
     """Cut text to a token limit, at paragraphs, then sentences, then words. Prints JSON Lines.
 
     $ tokcli chunk -t gpt-4o docs --max 512 --overlap 64
-    $ tokcli chunk -t bert notes.txt --max 256 --add-special --format view
+    $ tokcli chunk -t bert notes.txt --max 256 --add-special --format table
     $ tokcli chunk -t gpt-4o build.log --max 4000 --tail  # the end, as text
     """
     if head + tail + bool(overlap) > 1:
@@ -48,7 +50,7 @@ def chunk(
     if (head or tail) and not output.format_given:
         output.format = "text"
     if output.format == "text" and not (head or tail):
-        raise TokcliError("--format text would run the chunks together. Try --format view.")
+        raise TokcliError("--format text would run the chunks together. Try --format table.")
     if offsets == "bytes" and output.format != "json":
         raise TokcliError(f"--offsets needs --format json, not {output.format}.")
     documents = Documents(inputs, threads=1, observer=output.observer)
@@ -64,7 +66,7 @@ def chunk(
     records = _records(
         documents, (lambda text: [truncate(text)]) if head or tail else chunker.chunks
     )
-    if output.format == "view":
+    if output.format == "table":
         from tokcli.render.chunk_view import chunk_view
 
         output.observer.hide_bars()
@@ -77,6 +79,7 @@ def chunk(
 
 
 def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[Chunk]]) -> Records:
+    documents.observer.begin("Chunking", total_size(documents.sources), "B")
     for place, pieces in document_pieces(documents):
         done = 0
         try:
@@ -85,11 +88,12 @@ def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[Chunk
                 done = piece.end
         except TooSmall as error:
             raise TokcliError(f"{place}: {error}") from None
+    documents.observer.end()
 
 
 def _json(records: Records, unit: str) -> Iterator[str]:
     for place, index, piece, _ in records:
-        about = {"unit": unit, **where(place, "source"), "index": index}
+        about = {"unit": unit, **where(place, "input"), "index": index}
         yield to_json(piece._asdict() | about) + "\n"
 
 

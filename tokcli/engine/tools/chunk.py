@@ -182,15 +182,16 @@ class Chunker:
 
 
 def document_pieces(documents: Documents) -> Iterator[tuple[Place, Iterator[str]]]:
-    """Each document as a stream of text, however long it is."""
+    """Each document as a stream of text, however long it is. The current progress bar advances."""
 
     def pieces() -> Iterator[tuple[Place, str]]:
         place = None
-        for block in documents.blocks(_last_character_start, "Chunking"):
+        for block in documents.blocks(_last_character_start):
             for index, data in enumerate(block.texts()):
                 if place is None or index or not block.open_start:
                     place = block.place(index)
                 yield place, data.decode()
+            documents.observer.advance(block.progress)
 
     for place, group in groupby(pieces(), key=lambda pair: pair[0]):
         yield place, (text for _, text in group)

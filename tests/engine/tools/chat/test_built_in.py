@@ -10,7 +10,12 @@ import pytest
 from tests import real
 from tests.engine.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
 from tokcli.engine.observer import SILENT
-from tokcli.engine.tools.chat.conversation import Conversation, Templating, with_arguments
+from tokcli.engine.tools.chat.conversation import (
+    BadConversation,
+    Conversation,
+    Templating,
+    with_arguments,
+)
 from tokcli.engine.tools.chat.model import ChatModel
 from tokcli.engine.tools.chat.prompts import read_prompt
 from tokcli.engine.tools.chat.templates import BUILT_IN
@@ -97,3 +102,16 @@ def test_tools_read_back(name):
     ]
     [call] = with_arguments(read.messages, as_text=True)[1]["tool_calls"]
     assert call["function"] == {"name": "weather", "arguments": json.dumps({"city": "Oslo"})}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("llama2", "<s>[INST] a [/INST] cut short <s>[INST] b [/INST] c </s>"),
+        ("llama2", "<s>[INST] <<SYS>>\r\na\r\n<</SYS>>\r\n\r\nb [/INST]"),
+        ("mistral", "[INST] a [INST] b [/INST]"),
+    ],
+)
+def test_a_broken_prompt_is_not_read_as_another(name, text):
+    with pytest.raises(BadConversation, match=f"not a {name} prompt"):
+        read_prompt(text, name)

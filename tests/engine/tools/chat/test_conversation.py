@@ -22,6 +22,7 @@ from tokcli.engine.tools.chat.conversation import BadConversation, read_conversa
         ({"role": "user", "content": [{"type": "image_url"}]}, "has a part of type 'image_url'"),
         ({"role": "user", "content": [{"type": "text"}]}, "has a part that is not"),
         ({"role": "assistant", "tool_calls": [{}]}, "has a tool call with no"),
+        ({"role": "user", "content": "", "weight": float("nan")}, "holds the number nan"),
         ({"role": "assistant", "tool_calls": "f"}, "must have a list"),
     ],
 )

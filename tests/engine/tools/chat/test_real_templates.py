@@ -29,8 +29,8 @@ TOOL_USE = Conversation(SYSTEM + tool_use({"city": "Oslo"}), [WEATHER])
 
 # These twins draw the line between header and reply elsewhere. docs/chat.md says how.
 NEMOTRON = {f"nemotron_3_{size}" for size in ("5_lightning", "nano", "super", "ultra")}
-MARKED_OTHERWISE = NEMOTRON | {"qwen3_8", "deepseekv4_1_flash", "deepseekv4_1_flash_1017"}
-MARKED_OTHERWISE_WITH_TOOLS = NEMOTRON | {"qwen3_8", "qwen3_6", "qwen3_5_think", "diffusion_gemma"}
+MARKED_OTHERWISE = NEMOTRON | {"qwen3_8"}
+MARKED_OTHERWISE_WITH_TOOLS = NEMOTRON | {"qwen3_8", "qwen3_6", "qwen3_5_think"}
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_derived_masks_equal_the_marked_spans(templates, prompters):
                     equal[name] = covered(spans) == covered(marks)
     assert {name for name, same in plain.items() if not same} == MARKED_OTHERWISE
     assert {name for name, same in with_tools.items() if not same} == MARKED_OTHERWISE_WITH_TOOLS
-    assert (sum(plain.values()), sum(with_tools.values())) == (62, 55)
+    assert (sum(plain.values()), sum(with_tools.values())) == (64, 56)
 
 
 def test_every_mask_holds_the_replies_and_no_question(prompters):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from tokcli.engine.tools.chat.markers import Tokens
+from tokcli.engine.tools.chat.origins import TEMPLATE, TOOLS, of_message, runs
 from tokcli.engine.tools.chat.prompter import Prompt, Prompter
 from tokcli.engine.tools.chat.replies import NoMask, Replies
-from tokcli.engine.tools.chat.tracing import TEMPLATE, TOOLS, of_message, runs
 
 GENERATION_PROMPT = "generation prompt"
 
@@ -63,35 +65,49 @@ def break_down(prompter: Prompter, prompt: Prompt) -> Breakdown:
     shares = {of_message(index): share for index, share in enumerate(messages)}
     shares |= {TOOLS: Share("tools"), TEMPLATE: Share(GENERATION_PROMPT)}
     ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}
-    stretches = _stretches(prompter, prompt, shares, ends)
+    found = runs(prompt.rendering.origins)
+    stretches = _stretches(prompter, prompt, found, shares, ends)
 
-    origins, starts = prompt.rendering.origins, [stretch.start for stretch in stretches]
-    for start, end in prompt.tokens.spans:
-        if owners := origins[start:end].lstrip(TEMPLATE):
-            shares[owners[0]].content += 1
-        else:
-            stretches[bisect_right(starts, start) - 1].share.overhead += 1
+    tokens = prompt.tokens
+    is_content = bytearray(len(tokens.ids))
+    for origin, start, end in found:  # a token that two share is the first one's
+        first, stop = _touching(tokens, start, end)
+        shares[origin].content += is_content.count(0, first, stop)
+        is_content[first:stop] = b"\1" * (stop - first)
+    firsts = [bisect_left(tokens.starts, stretch.start) for stretch in stretches]
+    for stretch, span in zip(stretches, pairwise([*firsts, len(tokens.ids)]), strict=True):
+        stretch.share.overhead += is_content.count(0, *span)
     extras = [
         shares[key] for key in (TOOLS, TEMPLATE) if shares[key].content or shares[key].overhead
     ]
-    mask = None if replies is None else _mask(prompt, list(replies.values()))
+    mask = None if replies is None else _mask(tokens, replies.values())
     return Breakdown(messages, extras, prompt, tuple(stretches), mask)
 
 
-def _mask(prompt: Prompt, replies: list[tuple[int, int]]) -> list[int]:
-    """A token that lies partly in a reply belongs to it."""
-    inside = bytearray(len(prompt.rendering.text) + 1)
-    for start, end in replies:
-        inside[start:end] = b"\1" * (end - start)
-    return [int(1 in inside[start : max(end, start + 1)]) for start, end in prompt.tokens.spans]
+def _touching(tokens: Tokens, start: int, end: int) -> tuple[int, int]:
+    """The range of the tokens that lie at least partly in this span of the text."""
+    first = min(bisect_right(tokens.ends, start), bisect_left(tokens.starts, start))
+    return first, bisect_left(tokens.starts, end) if start < end else first
+
+
+def _mask(tokens: Tokens, replies: Iterable[tuple[int, int]]) -> list[int]:
+    mask = [0] * len(tokens.ids)
+    for reply in replies:
+        first, stop = _touching(tokens, *reply)
+        mask[first:stop] = [1] * (stop - first)
+    return mask
 
 
 def _stretches(
-    prompter: Prompter, prompt: Prompt, shares: dict[str, Share], reply_ends: dict[str, int]
+    prompter: Prompter,
+    prompt: Prompt,
+    found: list[tuple[str, int, int]],
+    shares: dict[str, Share],
+    reply_ends: dict[str, int],
 ) -> list[Stretch]:
     """Protocol between two messages is the first one's, up to its end marker."""
     text = prompt.rendering.text
-    found = runs(prompt.rendering.origins) or [(of_message(0), 0, 0)]
+    found = found or [(of_message(0), 0, 0)]
     stretches, start = [], 0
     for (origin, _, end), (other, stop, _) in pairwise([*found, ("", len(text), 0)]):
         if origin == other:

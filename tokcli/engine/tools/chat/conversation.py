@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
+import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
@@ -19,11 +22,16 @@ _ENVELOPES = ("body", "params")  # of the two batch APIs
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _REASONING = ("reasoning_content", "thinking", "reasoning")
 _DEEPEST = 100
-MOST_MESSAGES = 100_000
+MOST_MESSAGES = 50_000
+LONGEST = 32 << 20  # characters of one conversation, as it is written
 
 
 class BadConversation(TokcliError):
     """What is wrong with one conversation. Whoever read it adds where it stands."""
+
+
+def too_long() -> BadConversation:
+    return BadConversation(f"this is over {LONGEST >> 20} MiB, the limit for one conversation.")
 
 
 @dataclass(frozen=True)
@@ -48,12 +56,11 @@ class Templating:
     tools: list[dict[str, Any]] = field(default_factory=list)
 
 
-def holds_many(value: object) -> bool:
-    """Whether this is an array of conversations, as ShareGPT's files are, and not of messages."""
-    if not (isinstance(value, list) and value):
-        return False
-    first = value[0]
-    return isinstance(first, list) or (isinstance(first, dict) and any(k in first for k in _LISTS))
+def is_conversation(item: object) -> bool:
+    """Whether an array's item is a conversation, as in ShareGPT's files, and not a message."""
+    if isinstance(item, dict):
+        return "role" not in item and any(key in item for key in (*_LISTS, *_ENVELOPES))
+    return isinstance(item, list)
 
 
 def read_conversation(value: Any) -> Conversation:
@@ -61,25 +68,27 @@ def read_conversation(value: Any) -> Conversation:
     request = next((request[k] for k in _ENVELOPES if isinstance(request.get(k), dict)), request)
     key = next((key for key in _LISTS if key in request), None)
     if key is None:
-        keys = ", ".join(list(request)[:8]) or "none"
+        keys = ", ".join(map(reprlib.repr, list(request)[:8])) or "none"
         raise BadConversation(f'there is no list of "messages". The keys are: {keys}.')
     listed = request[key]
     if key == "input" and isinstance(listed, str) and "model" in request:
         listed = [{"role": "user", "content": listed}]
-    if not (isinstance(listed, list) and 0 < len(listed) <= MOST_MESSAGES):
-        raise BadConversation(f'"{key}" must be a list of 1 to {MOST_MESSAGES:,} messages.')
+    if not (isinstance(listed, list) and listed):
+        raise BadConversation(f'"{key}" must be a list of one message or more.')
 
     system = request.get("system") or request.get("instructions")
     given = [("the system prompt", {"role": "system", "content": system})] if system else []
-    given += [(f"message {number}", message) for number, message in enumerate(listed, 1)]
+    numbered = ((f"message {number}", message) for number, message in enumerate(listed, 1))
     messages: list[Message] = []
     names: list[str] = []
-    for name, message in given:
+    for name, message in chain(given, numbered):
         try:
-            _check_values(message)
+            check_values(message)
             messages += _messages(message)
         except BadConversation as fault:
             raise BadConversation(f"{name} {fault}") from None
+        if len(messages) > MOST_MESSAGES:
+            raise BadConversation(f"there are over {MOST_MESSAGES:,} messages, which is the limit.")
         names += [name] * (len(messages) - len(names))
     tools = read_tools(request.get("tools") or request.get("functions"))
     return Conversation(messages, tools, names)
@@ -92,7 +101,7 @@ def read_tools(tools: Any) -> list[dict[str, Any]]:
     functions = []
     for number, tool in enumerate(tools, 1):
         try:
-            _check_values(tool)
+            check_values(tool)
         except BadConversation as fault:
             raise BadConversation(f"tool {number} {fault}") from None
         match tool:
@@ -117,7 +126,9 @@ def _messages(given: Any) -> Iterator[Message]:
     if role is None:
         raise BadConversation('has no "role".')
     if not isinstance(role, str) or (known := _OTHER_ROLES.get(role, role)) not in ROLES:
-        raise BadConversation(f"has the role {role!r}. Use system, user, assistant or tool.")
+        raise BadConversation(
+            f"has the role {reprlib.repr(role)}. Use system, user, assistant or tool."
+        )
     message["role"] = known
     if "function_call" in message:
         message["tool_calls"] = [message.pop("function_call")]
@@ -160,7 +171,7 @@ def _with_a_role(given: Message) -> Message:
 
 def _spread_parts(message: Message, parts: list[Any]) -> list[Message]:
     """Leaves only text in the message's content, and gives the tool results that it held."""
-    texts = []
+    texts, thoughts, calls = [], [], []
     results: list[Message] = []
     for part in parts:
         match part:
@@ -169,20 +180,23 @@ def _spread_parts(message: Message, parts: list[Any]) -> list[Message]:
             case {"type": kind, "text": str(text)} if kind in _TEXT_PARTS:
                 texts.append({"type": "text", "text": text})
             case {"type": "thinking", "thinking": str(thought)}:
-                message["reasoning_content"] = message.get("reasoning_content", "") + thought
+                thoughts.append(thought)
             case {"type": "tool_use"}:
-                call = part | {"arguments": part.get("input", {})}
-                message["tool_calls"] = [*message.get("tool_calls", []), call]
+                calls.append(part | {"arguments": part.get("input", {})})
             case {"type": "tool_result"}:
                 result = {"role": "tool", "tool_call_id": part.get("tool_use_id")}
                 results += _messages(result | {"content": part.get("content", "")})
             case {"type": str(kind)} if kind not in _TEXT_PARTS:
                 raise BadConversation(
-                    f"has a part of type {kind!r}, and only text has tokens here. Take it out."
+                    f"has a part of type {reprlib.repr(kind)}. Only text has tokens: take it out."
                 )
             case _:
                 raise BadConversation('has a part that is not {"type": "text", "text": "…"}.')
     message["content"] = texts or ""
+    if thoughts:
+        message["reasoning_content"] = "".join(thoughts)
+    if calls:
+        message["tool_calls"] = [*message.get("tool_calls", []), *calls]
     return results
 
 
@@ -201,24 +215,26 @@ def _parsed(value: Any) -> Any:
     """JSON that stands in a string, as a call's arguments do in OpenAI's API."""
     try:
         parsed = json.loads(value) if isinstance(value, str) else value
-        _check_values(parsed if isinstance(value, str) else None)
+        check_values(parsed if isinstance(value, str) else None)
     except (ValueError, RecursionError, BadConversation):
         return value
     return parsed
 
 
-def _check_values(value: Any, depth: int = 0) -> None:
+def check_values(value: Any, depth: int = 0) -> None:
     if isinstance(value, str):
         try:
             value.isascii() or value.encode()
         except UnicodeEncodeError as error:
             half = ascii(value[error.start]).strip("'")
             raise BadConversation(f"holds {half}, which is half of a character.") from None
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise BadConversation(f"holds the number {value}, which JSON does not allow.")
     elif isinstance(value, dict | list):
         if depth > _DEEPEST:
             raise BadConversation(f"is nested more than {_DEEPEST} levels deep.")
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check_values(item, depth + 1)
+            check_values(item, depth + 1)
 
 
 def text_of(message: Message) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,10 +11,11 @@ from functools import cached_property
 from tokcli import _native
 from tokcli.engine import cache
 from tokcli.engine import spec as steps
-from tokcli.engine.spec import AddedToken, Kind
+from tokcli.engine.outline import Outline
+from tokcli.engine.spec import Kind
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.chat.conversation import ROLES
-from tokcli.engine.tools.chat.tracing import TEMPLATE
+from tokcli.engine.tools.chat.origins import TEMPLATE
 
 _TEMPLATE_TEXT = re.compile(f"{TEMPLATE}+")
 
@@ -21,7 +23,8 @@ _TEMPLATE_TEXT = re.compile(f"{TEMPLATE}+")
 @dataclass
 class Tokens:
     ids: list[int] = field(default_factory=list)
-    spans: list[tuple[int, int]] = field(default_factory=list)  # in characters
+    starts: array[int] = field(default_factory=lambda: array("I"))  # in characters
+    ends: array[int] = field(default_factory=lambda: array("I"))
     unknown: int = 0
     dropped: int = 0
 
@@ -31,9 +34,12 @@ class Tokens:
         encoded, packed = engine.spans(
             text.encode(), "chars", allow_special=special, open_start=goes_on
         )
-        bounds = [bound + at for bound in memoryview(packed).cast("I")]
+        bounds = array("I", packed)
+        if at:
+            bounds = array("I", map(at.__add__, bounds))
         self.ids += memoryview(encoded.ids).cast("I")
-        self.spans += zip(bounds[::2], bounds[1::2], strict=True)
+        self.starts += bounds[::2]
+        self.ends += bounds[1::2]
         self.unknown += encoded.unknown
         self.dropped += encoded.dropped
 
@@ -41,18 +47,11 @@ class Tokens:
 class Markers:
     """The special tokens, and the other added tokens that a template writes."""
 
-    def __init__(self, tokenizer: Tokenizer, source: str) -> None:
-        self._tokenizer = tokenizer
-        spec = tokenizer.spec
-        kinds = enumerate(getattr(spec.model, "kinds", ()))
-        pieces = [
-            AddedToken(id, tokenizer.vocabulary.piece(id), special=False)
-            for id, kind in kinds
-            if kind is Kind.USER_DEFINED
-        ]
+    def __init__(self, tokenizer: Tokenizer, outline: Outline, source: str) -> None:
+        self._tokenizer, self._leading_space = tokenizer, outline.leading_space
         self.tokens = {
             token.text: token
-            for token in (*pieces, *spec.added)
+            for token in outline.added
             if token.special or _is_written_by(source, token.text)
         }
         self._ids = {token.id for token in self.tokens.values()} - {tokenizer.unk_id}
@@ -97,27 +96,26 @@ class Markers:
                 tokens.add_text(self._plain, part, at, special=False, goes_on=goes_on)
             if marker:
                 tokens.ids.append(marker.id)
-                tokens.spans.append((start, end))
+                tokens.starts.append(start)
+                tokens.ends.append(end)
             done, before = end, marker
         return tokens
 
     def _goes_on(self, part: str) -> bool:
         """Whether text after a marker must not get the `▁` that starts a document."""
-        spec = self._tokenizer.spec
-        if any(isinstance(step, steps.SentencePieceNormalizer) for step in spec.normalizers):
+        if self._leading_space == "sentencepiece":
             return part.startswith(" ")  # a template's space stands for that `▁`
-        metaspaces = [step for step in spec.splitters if isinstance(step, steps.Metaspace)]
-        return any(step.prepend == "first" for step in metaspaces)
+        return self._leading_space == "metaspace"
 
     @cached_property
     def _plain(self) -> _native.Engine:
         """An engine that gives no marker for any text."""
-        spec = self._tokenizer.spec
         demoted = {token.id: token for token in self.tokens.values() if not token.special}
         if not demoted:
             return self._tokenizer.engine
 
         def read() -> steps.Spec:
+            spec = self._tokenizer.spec
             added = {token.id: token for token in spec.added if token.id not in demoted}
             added |= {id: replace(token, special=True) for id, token in demoted.items()}
             model = spec.model

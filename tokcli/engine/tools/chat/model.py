@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokcli.engine.observer import Observer
+from tokcli.engine.outline import Outline
 from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.chat import openai
@@ -19,7 +20,7 @@ class ChatModel:
         self._observer = observer
         self._unknown = self._dropped = 0
         is_estimated = settings.template is None and openai.is_openai(tokenizer)
-        if not is_estimated or tokenizer.spec.chat_templates:
+        if not is_estimated or Outline.of(tokenizer.engine).templates:
             whole = with_its_folder(tokenizer)
             self.prompter = Prompter(
                 whole,

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from tokcli.engine.tools.chat.conversation import (
+    MOST_MESSAGES,
     BadConversation,
     Conversation,
     Message,
@@ -24,17 +26,20 @@ _HEADED = {
     ),
     "gemma": ("<bos>", r"<start_of_turn>(\w+)\n", "<end_of_turn>"),
 }
+_TEXT = r"(?:(?!\[/?(?:INST|TOOL_RESULTS|AVAILABLE_TOOLS)\]|</s>).)*+"  # up to the next marker
 _INSTRUCTION = re.compile(
-    r"\s*(?:<s>)?\s*(?:\[AVAILABLE_TOOLS\](?P<tools>.*?)\[/AVAILABLE_TOOLS\])?"
-    r"(?:\[INST\](?P<user>.*?)\[/INST\]|\[TOOL_RESULTS\](?P<result>.*?)\[/TOOL_RESULTS\])"
-    r"(?:(?!\[INST\]|\[TOOL_RESULTS\]|\[AVAILABLE_TOOLS\])(?P<reply>.*?)</s>)?",
+    rf"\s*+(?:<s>)?\s*+(?:\[AVAILABLE_TOOLS\](?P<tools>{_TEXT})\[/AVAILABLE_TOOLS\])?"
+    rf"(?:\[INST\](?P<user>{_TEXT})\[/INST\]|\[TOOL_RESULTS\](?P<result>{_TEXT})\[/TOOL_RESULTS\])"
+    rf"(?:(?P<reply>{_TEXT})</s>)?",
     re.DOTALL,
 )
 _SYSTEM = re.compile(r"<<SYS>>\n(.*?)\n<</SYS>>\n\n(.*)", re.DOTALL)
 _TOOL_LIST = re.compile(
-    r"(.*?)(?:\n\n)?You may call these tools:\n<tools>\n(.*?)\n</tools>.*", re.S
+    r"(?>(.*?)(?:\n\n)?You may call these tools:\n<tools>\n)(.*?)\n</tools>.*", re.DOTALL
 )
-_TOOL_CALL = re.compile(r"\n?<tool_call>\n(.*?)\n</tool_call>", re.DOTALL)
+_TOOL_CALL = re.compile(
+    r"\n?<tool_call>\n((?:(?!\n</tool_call>|<tool_call>\n).)*+)\n</tool_call>", re.DOTALL
+)
 
 
 def read_prompt(text: str, format: str) -> Conversation:
@@ -42,7 +47,7 @@ def read_prompt(text: str, format: str) -> Conversation:
     tools: list[Any] = []
     read = _headed if format in _HEADED else _instructions
     try:
-        messages = list(read(text, format, tools))
+        messages = list(islice(read(text, format, tools), MOST_MESSAGES + 1))
     except (ValueError, RecursionError, TypeError, LookupError):
         raise BadConversation(
             f"a tool or a tool call in this {format} prompt is not sound."
@@ -55,7 +60,7 @@ def read_prompt(text: str, format: str) -> Conversation:
 def _headed(text: str, format: str, tools: list[Any]) -> Iterator[Message]:
     first, opening, closing = _HEADED[format]
     turn = re.compile(rf"\s*{opening}(.*?){closing}", re.DOTALL)
-    at = len(first) if text.startswith(first) else 0
+    at = text.find(first) + len(first) if text.lstrip().startswith(first) else 0
     while found := turn.match(text, at):
         if inner := re.search(opening, found[2]):
             raise _not_in(format, text, found.start(2) + inner.start())
@@ -90,7 +95,9 @@ def _instructions(text: str, format: str, tools: list[Any]) -> Iterator[Message]
             yield {"role": "tool", "content": content, "tool_call_id": result.get("call_id")}
         else:
             user = found["user"].strip(" ")
-            if format == "llama2" and (system := _SYSTEM.fullmatch(user)):
+            if format == "llama2" and user.startswith("<<SYS>>"):
+                if not (system := _SYSTEM.fullmatch(user)):
+                    raise _not_in(format, text, found.start("user"))
                 yield {"role": "system", "content": system[1]}
                 user = system[2]
             yield {"role": "user", "content": user}

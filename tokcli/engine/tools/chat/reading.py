@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from typing import Any, TypeVar
 
 from tokcli.engine.errors import TokcliError
@@ -17,19 +17,22 @@ from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import JSON_LINES, Source, find_sources, total_size
 from tokcli.engine.tools.chat.conversation import (
+    LONGEST,
     BadConversation,
     Conversation,
-    holds_many,
+    is_conversation,
     read_conversation,
+    read_tools,
+    too_long,
 )
+from tokcli.engine.tools.chat.json_values import JsonValues, not_json
 from tokcli.engine.tools.chat.prompts import read_prompt
+from tokcli.engine.tools.chunk import document_pieces
 
 Result = TypeVar("Result")
 Entry = tuple[Place, Callable[[], Conversation]]
 
-_NOT_SPACE = re.compile(r"[^ \t\r\n]")
-_NEXT_VALUE = re.compile(r"\n(?=[\[{])")
-_DECODER = json.JSONDecoder()
+LONGEST_TOOLS = 8 << 20
 
 
 def conversation_sources(inputs: Inputs, observer: Observer) -> list[Source]:
@@ -49,7 +52,8 @@ class Reader:
     prompt_format: str | None = None  # the built-in format, if the input is rendered text
     tools: list[dict[str, Any]] = field(default_factory=list)  # for those that have none
     on_fault: Callable[[Source, BadInput], None] | None = None
-    skipped: list[str] = field(default_factory=list)
+    _skipped: int = 0
+    _first_skipped: str = ""
 
     def map(
         self, sources: list[Source], work: Callable[[Conversation], Result]
@@ -63,9 +67,9 @@ class Reader:
                     raise
                 self.on_fault(source, fault)
         self.observer.end()
-        if self.skipped:
-            what = f"{len(self.skipped):,} bad conversation{'s' * (len(self.skipped) > 1)}"
-            self.observer.warning(f"Skipped {what}. The first: {self.skipped[0]}")
+        if self._skipped:
+            what = f"{self._skipped:,} bad conversation{'s' * (self._skipped > 1)}"
+            self.observer.warning(f"Skipped {what}. The first: {self._first_skipped}")
 
     def _of_source(
         self, source: Source, work: Callable[[Conversation], Result]
@@ -77,81 +81,94 @@ class Reader:
             except BadConversation as fault:
                 if not self.inputs.skip_bad:
                     raise BadInput(f"{place}: {fault}") from None
-                self.skipped.append(f"{place}: {fault}")
+                self._skipped += 1
+                self._first_skipped = self._first_skipped or f"{place}: {fault}".partition("\n")[0]
             else:
                 yield place, result
 
     def _entries(self, source: Source) -> Iterator[Entry]:
-        by_line = self.inputs.lines or source.extension in JSON_LINES
-        inputs = self.inputs.replace(lines=by_line and not self.prompt_format)
+        by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
+        inputs = self.inputs.replace(lines=by_line)
         documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)
-        for block in documents.blocks(None):
-            for index, data in enumerate(block.texts()):
-                place, text = block.place(index), data.decode()
-                if self.prompt_format:
-                    yield place, partial(read_prompt, text, self.prompt_format)
-                elif not by_line:
-                    yield from _values(place, text)
-                elif text.strip():
-                    yield place, partial(_read_line, text)
-            self.observer.advance(block.progress)
+        for place, pieces in document_pieces(documents):
+            if not (by_line or self.prompt_format):
+                yield from _values(place, JsonValues(pieces))
+            elif (text := _whole(pieces)) is None:
+                yield place, partial(_refuse, too_long())
+            elif text.strip() and self.prompt_format:
+                yield place, partial(read_prompt, text, self.prompt_format)
+            elif text.strip():
+                yield place, partial(_read_line, text)
+
+
+def _whole(pieces: Iterator[str]) -> str | None:
+    read, length = [], 0
+    for piece in pieces:
+        if (length := length + len(piece)) > LONGEST:
+            return None
+        read.append(piece)
+    return "".join(read)
 
 
 def _read_line(line: str) -> Conversation:
     try:
-        return read_conversation(json.loads(line))
+        value = json.loads(line.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise _not_json(error, "column") from None
+        raise _with_an_example(not_json(error)) from None
+    return read_conversation(value)
 
 
-def _values(place: Place, text: str) -> Iterator[Entry]:
-    """The conversations of a whole file, which may hold one JSON value after another."""
-
-    def after_space(at: int) -> int:
-        return found.start() if (found := _NOT_SPACE.search(text, at)) else len(text)
-
-    at, line, seen = after_space(0), 1, 0
-    while at < len(text):
-        line, start = line + text.count("\n", seen, at), at
-        here = Place(place.source, "line", line, 0)
+def _values(place: Place, values: JsonValues) -> Iterator[Entry]:
+    """The conversations of a file, which may hold one JSON value after another."""
+    is_first = True
+    while opening := values.peek():
+        here = Place(place.source, "line", values.line, 0)
         try:
-            value, end = _DECODER.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
-            yield here if seen or line > 1 else place, partial(_refuse, error)
-            if (following := _NEXT_VALUE.search(text, at)) is None:
+            if opening == "[" and is_conversation(values.first_item()):
+                yield from _items(place.source, values)
+            else:
+                read = partial(read_conversation, values.value())
+                yield place if is_first and not values.peek() else here, read
+        except BadConversation as fault:
+            yield place if is_first else here, partial(_refuse, _with_an_example(fault))
+            values.skip_bad_value()
+        is_first = False
+
+
+def _items(source: Source, values: JsonValues) -> Iterator[Entry]:
+    """Past a break in an array nothing says where the next item starts, so none can be skipped."""
+    values.take("[")
+    for number in count(1):
+        place = Place(source, "conversation", number, 0)
+        try:
+            yield place, partial(read_conversation, values.value())
+            if values.take(",", "]") == "]":
                 return
-            at, seen = following.end(), start
-            continue
-        at, seen = after_space(end), start
-        if holds_many(value):
-            for number, each in enumerate(value, 1):
-                yield (
-                    Place(place.source, "conversation", number, 0),
-                    partial(read_conversation, each),
-                )
-        else:
-            alone = at == len(text) and start == after_space(0)
-            yield place if alone else here, partial(read_conversation, value)
+        except BadConversation as fault:
+            raise BadInput(f"{place}: {fault} Mend the array, or use JSON Lines.") from None
 
 
-def _refuse(error: Exception) -> Conversation:
-    raise _not_json(error, "line")
+def _refuse(fault: BadConversation) -> Conversation:
+    raise fault
 
 
-def _not_json(error: Exception, unit: str) -> BadConversation:
-    reason = "it is nested too deeply, or holds an endless number"
-    if isinstance(error, json.JSONDecodeError):
-        line = f"line {error.lineno}, " if unit == "line" else ""
-        reason = f"{error.msg.removesuffix(' at')} at {line}column {error.colno}"
-    return BadConversation(
-        f"this is not JSON ({reason}).\n"
-        'A conversation is like {"messages": [{"role": "user", "content": "Hi"}]}.'
-    )
+def _with_an_example(fault: BadConversation) -> BadConversation:
+    example = '{"messages": [{"role": "user", "content": "Hi"}]}'
+    return BadConversation(f"{fault}\nA conversation is like {example}.")
 
 
-def read_json_file(path: str) -> Any:
+def read_tools_file(path: str) -> list[dict[str, Any]]:
+    """A list of tools, or a request that has one."""
+    with open(path, "rb") as file:
+        data = file.read(LONGEST_TOOLS + 1)
+    if len(data) > LONGEST_TOOLS:
+        raise TokcliError(f"{path} is over {LONGEST_TOOLS >> 20} MiB, the limit for --tools.")
     try:
-        with open(path, "rb") as file:
-            return json.load(file)
+        match json.loads(data):
+            case list(tools) | {"tools": list(tools)}:
+                return read_tools(tools)
     except (ValueError, RecursionError) as error:
-        raise TokcliError(f"{path} is not JSON: {error}.") from None
+        raise TokcliError(f"{path} is not JSON in UTF-8: {error}.") from None
+    except BadConversation as fault:
+        raise TokcliError(f"{path}: {fault}") from None
+    raise TokcliError(f'{path} must hold a list of tools, such as [{{"name": "weather"}}].')

@@ -8,10 +8,11 @@ last, so whole texts cannot be compared: only what follows the nearest message's
 from __future__ import annotations
 
 from bisect import bisect_left
+from functools import cached_property
 
-from tokcli.engine.tools.chat.prompter import Prompt, Prompter, Rendering
-from tokcli.engine.tools.chat.sandbox import TemplateFailed
-from tokcli.engine.tools.chat.tracing import TEMPLATE, of_message, runs
+from tokcli.engine.tools.chat.origins import TEMPLATE, of_message, runs
+from tokcli.engine.tools.chat.prompter import Prompt, Prompter
+from tokcli.engine.tools.chat.sandbox import Rendering, TemplateFailed
 
 
 class NoMask(Exception):
@@ -54,7 +55,7 @@ class Replies:
         header = ""
         if before:
             at, header = self._tail(self._render(before, True), before)
-            start = self._end_of_match(at, header)
+            start = self._after_header(at, header, before)
         elif first < 0:
             raise NoMask("the first message is a reply with no text")
         if first >= 0:
@@ -73,9 +74,30 @@ class Replies:
             raise NoMask(f"it mixes message {index + 1} with others")
         return start, end
 
+    def _after_header(self, at: int, header: str, before: list[int]) -> int:
+        start = self._end_of_match(at, header)
+        for _, stop in self._markers_between(start, start + 1):
+            marker = self._text[start:stop]
+            # A reply whose reasoning was dropped may have `</think>` in place of `<think>`.
+            if marker.startswith("</") and header.startswith(f"<{marker[2:]}", start - at):
+                return stop
+            # After a tool's result, the generation prompt may lack a header that a reply gets.
+            if self._prompt.messages[before[-1]]["role"] != "user":
+                return self._end_of_match(start, self._opening)
+        return start
+
+    @cached_property
+    def _opening(self) -> str:
+        """What the generation prompt adds to the first question."""
+        roles = [message["role"] for message in self._prompt.messages]
+        if "user" not in roles:
+            return ""
+        closed, opened = (self._render([roles.index("user")], on).text for on in (False, True))
+        return opened[_shared_length(closed, opened) :]
+
     def _render(self, indexes: list[int], generation_prompt: bool) -> Rendering:
-        messages = [self._prompt.messages[index] for index in indexes]
-        return self._prompter.render(messages, self._prompt.conversation.tools, generation_prompt)
+        messages = {index: self._prompt.messages[index] for index in indexes}
+        return self._prompt.renderer.render(messages, generation_prompt)
 
     def _tail(self, part: Rendering, indexes: list[int]) -> tuple[int, str]:
         """What follows the last of these messages in `part`, and that place in the whole text."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +13,11 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.files import write_whole
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.observer import Observer
+from tokcli.engine.outline import Outline
 from tokcli.engine.source import CONFIG, TEMPLATE
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.tools.chat.sandbox import LONGEST_TEMPLATE
 
 _FOLDER = Path(__file__).parents[3] / "data" / "chat_templates"
 
@@ -100,7 +103,8 @@ def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
 
 
 def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> Choice:
-    own = tokenizer.spec.chat_templates
+    outline = Outline.of(tokenizer.engine)
+    own = outline.templates
     if asked is not None:
         if asked in own:
             return Choice(asked, {"default": own[asked]})
@@ -116,7 +120,7 @@ def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer)
         return Choice("its own", own)
     if own:
         raise TokcliError(f"{tokenizer.name} has no default template. Add --template {min(own)}.")
-    added = {token.text for token in tokenizer.spec.added}
+    added = {token.text for token in outline.added}
     # Many models have Llama 2's <s> and </s>, so those tell nothing.
     fitting = [one for one in BUILT_IN.values() if one.name != "llama2" and added >= {*one.texts}]
     if len(fitting) != 1 and tokenizer.name != "builtin":
@@ -137,6 +141,13 @@ def _choice(template: BuiltIn) -> Choice:
 def _from_file(path: str) -> Choice:
     try:
         with open(path, encoding="utf-8-sig") as file:
-            return Choice(path, {"default": file.read(2 << 20)})
+            source = file.read(LONGEST_TEMPLATE + 1)
     except UnicodeDecodeError:
         raise TokcliError(f"The template {path} is not UTF-8. Save it as that.") from None
+    if re.match(r'\s*(\[\s*)?\{\s*"[\w-]+"\s*:', source):
+        raise TokcliError(
+            f"{path} is JSON, not a Jinja template. For a model's own, give its folder with -t."
+        )
+    if "messages" not in source:
+        raise TokcliError(f"{path} is not a chat template: it never reads `messages`.")
+    return Choice(path, {"default": source})

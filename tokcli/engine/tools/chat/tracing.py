@@ -1,36 +1,16 @@
-"""Strings that remember, for each character, whose it is: the template's, or a message's.
-
-An origin is one character, and a string's origins are a string of the same length, so that
-slicing and joining them costs no more than the text does.
-
-    "<|user|>" + traced("Hi", of_message(0))    has the origins    "\\0" * 8 + "\\2\\2"
-"""
+"""Strings that keep their origins through whatever a template does with them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, ValuesView
 from typing import Any, SupportsIndex
 
 from jinja2.utils import Namespace
 from markupsafe import Markup
 
-TEMPLATE, TOOLS = "\0", "\1"
-_FIRST_MESSAGE = 2
+from tokcli.engine.tools.chat.origins import TEMPLATE
+
 _HOLE = "\U0010fffd"  # stands for a traced argument while the template's own text is placed
-
-
-def of_message(index: int) -> str:
-    return chr(_FIRST_MESSAGE + index)
-
-
-def message_index(origin: str) -> int:
-    return ord(origin) - _FIRST_MESSAGE
-
-
-def runs(origins: str) -> list[tuple[str, int, int]]:
-    """Each stretch of one origin that is not the template, with its start and end."""
-    return [(run[1], *run.span()) for run in re.finditer(r"([^\0])\1*+", origins)]
 
 
 class Traced(str):
@@ -40,16 +20,16 @@ class Traced(str):
         return self
 
     def __getitem__(self, key: SupportsIndex | slice) -> str:
-        return with_origins(super().__getitem__(key), self._origins[key])
+        return with_origins(super().__getitem__(key), origins_of(self)[key])
 
     def __iter__(self) -> Iterator[str]:
-        return map(with_origins, super().__iter__(), self._origins)
+        return map(with_origins, super().__iter__(), origins_of(self))
 
 
-class _TracedMarkup(Markup):
+class _TracedMarkup(Traced, Markup):  # type: ignore[misc]
     """What `|safe` gives. It escapes whatever is added to it, and must go on doing so."""
 
-    _origins: str
+    _origins = ""  # of what Markup's own methods make
 
     def __str__(self) -> str:
         return with_origins(str.__str__(self), origins_of(self))
@@ -94,12 +74,14 @@ def add(left: Any, right: Any) -> Any:
     return _as_a_whole(result, [left, right])
 
 
-def follow(name: str, operation: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+def follow(name: str, operation: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
     """Runs a filter or a string's method, whose subject comes first, and traces what it gives.
 
     Where characters cannot be followed one by one, all of the result is the message's. So text
     may lose the right to be a marker, and can never gain it.
     """
+    if name == "join":  # its items are looked at more than once
+        arguments = tuple(list(one) if isinstance(one, Iterator) else one for one in arguments)
     result = operation(*arguments, **named)
     subject, inputs = arguments[0], [*arguments, *named.values()]
     is_pieces = isinstance(result, list | tuple) and isinstance(subject, str)
@@ -157,7 +139,7 @@ def _pieces(whole: str, pieces: Any, inputs: Iterable[Any]) -> Any:
     separator = next((text for text in list(inputs)[1:2] if isinstance(text, str)), "")
     gap = len(separator) if separator.join(map(str, pieces)) == whole else 0
     for piece in pieces:
-        if not isinstance(piece, str) or hasattr(piece, "_origins"):
+        if not isinstance(piece, str) or getattr(piece, "_origins", None):
             found.append(piece)
         elif (start := whole.find(piece, at)) >= 0:
             found.append(with_origins(piece, origins[start : start + len(piece)]))

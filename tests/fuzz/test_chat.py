@@ -1,0 +1,121 @@
+"""Damaged conversations, tools, prompts and templates give a result or a `TokcliError`."""
+
+import json
+from contextlib import suppress
+
+import pytest
+
+from tests.engine.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
+from tests.mutations import damaged_bytes, damaged_json
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT
+from tokcli.engine.streams.blocks import Place
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.sources import Source
+from tokcli.engine.tokenizer import load
+from tokcli.engine.tools.chat import openai
+from tokcli.engine.tools.chat.conversation import Conversation, Templating
+from tokcli.engine.tools.chat.model import ChatModel
+from tokcli.engine.tools.chat.reading import Reader, conversation_sources, read_tools_file
+from tokcli.engine.tools.chat.templates import BUILT_IN
+from tokcli.render import chat_reports
+from tokcli.render.json_text import to_json
+
+THOUGHT = {"type": "thinking", "thinking": "Hm."}
+USE = {"type": "tool_use", "id": "1", "name": "weather", "input": {"city": "Oslo"}}
+RESULT = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "4"}]}
+CALL = {"type": "function_call", "call_id": "1", "name": "weather", "arguments": "{}"}
+OUTPUT = {"type": "function_call_output", "call_id": "1", "output": "4"}
+SHAPES = {
+    "openai": {"body": {"messages": SYSTEM + tool_use('{"city": "Oslo"}'), "tools": [WEATHER]}},
+    "responses": {"model": "m", "instructions": "Hm.", "input": [TURNS[0], CALL, OUTPUT]},
+    "anthropic": {
+        "system": [{"type": "text", "text": "Be brief."}],
+        "messages": say("user", "Cold?", "assistant", [THOUGHT, USE], "user", [RESULT, "And?"]),
+        "tools": [{"name": "weather", "input_schema": {"type": "object"}}],
+    },
+    "sharegpt": [
+        {
+            "conversations": [
+                {"from": "human", "value": "Cold?"},
+                {"from": "function_call", "value": json.dumps(CALL)},
+            ],
+            "tools": json.dumps([WEATHER]),
+        },
+        TURNS,
+    ],
+}
+PLACE = Place(Source("sample", None), None, 1, 0)
+
+
+def model_for(template):
+    return ChatModel(load("builtin"), Templating(template), SILENT)
+
+
+@pytest.fixture(scope="module")
+def models():
+    return [model_for(name) for name in ("chatml", "mistral")]
+
+
+def report(conversation, models):
+    """All that `chat` does with a conversation that it has read."""
+    to_json(chat_reports.request(conversation)).encode()
+    found = [model.break_down(conversation) for model in models]
+    assert all(one.tokens == len(one.prompt.tokens.ids) for one in found)
+    to_json(chat_reports.as_json(PLACE, conversation, models, found)).encode()
+
+
+@pytest.fixture
+def read(tmp_path, models, monkeypatch):
+    monkeypatch.setattr(type(models[0].tokenizer), "special_tokens", {"<|endofprompt|>": 200018})
+
+    def work(conversation):
+        openai.estimate(models[0].tokenizer, conversation)
+        report(conversation, models)
+
+    def run(data, prompt_format=None):
+        (tmp_path / "given").write_bytes(data)
+        inputs = Inputs([str(tmp_path / "given")], skip_bad=len(data) % 2 == 0)
+        reader = Reader(inputs, SILENT, prompt_format)
+        return list(reader.map(conversation_sources(inputs, SILENT), work))
+
+    return run
+
+
+def damaged(value, cases):
+    yield from (json.dumps(one).encode() for one in damaged_json(value, cases))
+    yield from damaged_bytes(json.dumps(value, indent=0).encode(), cases)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_conversations(read, shape):
+    assert read(json.dumps(SHAPES[shape]).encode())
+    for data in damaged(SHAPES[shape], 30):
+        with suppress(TokcliError):
+            read(data)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_prompts(read, name):
+    plain = name in ("gemma", "llama2")
+    conversation = Conversation(SYSTEM + (TURNS if plain else tool_use({"a": 1})), [WEATHER])
+    text = model_for(name).break_down(conversation).prompt.rendering.text
+    assert read(text.encode(), name)
+    for data in damaged_bytes(text.encode(), 30):
+        with suppress(TokcliError):
+            read(data, name)
+
+
+def test_tools(tmp_path, models):
+    for data in damaged([WEATHER, WEATHER["function"]], 30):
+        (tmp_path / "tools").write_bytes(data)
+        with suppress(TokcliError):
+            report(Conversation(TURNS[:1], read_tools_file(tmp_path / "tools")), models)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_templates(tmp_path, name):
+    for data in damaged_bytes(BUILT_IN[name].source.encode(), 10):
+        (tmp_path / "template").write_bytes(data)
+        with suppress(TokcliError):
+            report(Conversation(SYSTEM + TURNS), [model_for(str(tmp_path / "template"))])
