@@ -69,8 +69,7 @@ def test_the_renderings_of_a_conversation_share_one_allowance(monkeypatch):
     prompter = prompter_for("{% for a in range(20000) %}{{ a + 1 if false }}{% endfor %}")
     renderer = prompter.prompt(HELLO).renderer
     with pytest.raises(TokcliError, match="too much time over one conversation"):
-        for _ in range(10_000):
-            renderer.render({}, False)
+        list(renderer.render_each(HELLO, [([0], False)] * 10_000))
 
 
 def test_the_command_refuses_under_caps_and_imports_no_file_of_the_users(cli, tmp_path):

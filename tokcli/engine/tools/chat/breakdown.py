@@ -61,7 +61,7 @@ def break_down(prompter: Prompter, prompt: Prompt) -> Breakdown:
     except NoMask as reason:
         prompter.warn_once("mask", f"no mask can be derived from {prompter.name}: {reason}.")
         replies = None
-    messages = [Share(message["role"]) for message in prompt.messages]
+    messages = [Share(message["role"]) for message in prompt.conversation.messages]
     shares = {of_message(index): share for index, share in enumerate(messages)}
     shares |= {TOOLS: Share("tools"), TEMPLATE: Share(GENERATION_PROMPT)}
     ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tokcli.engine.observer import SILENT, Observer
@@ -13,7 +13,6 @@ from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tools.chat.conversation import (
     BadConversation,
     Conversation,
-    Message,
     flattened,
     text_of,
     with_arguments,
@@ -30,7 +29,7 @@ _MOST_PROBED = 200  # messages, in looking for the one that a template refuses
 @dataclass(frozen=True)
 class Prompt:
     renderer: Renderer
-    messages: list[Message]  # in a form that the template takes
+    conversation: Conversation  # in a form that the template takes
     rendering: Rendering
     markers: list[tuple[int, int]]
     tokens: Tokens
@@ -68,10 +67,11 @@ class Prompter:
         self._variables |= {**self._built_in_variables(outline), **(variables or {})}
 
     def prompt(self, conversation: Conversation) -> Prompt:
-        tools = conversation.tools
-        template = self._templates.get("tool_use" if tools else "", self._templates["default"])
-        renderer = Renderer(template, self._variables, tools, len(conversation.messages))
-        messages, rendering = self._in_a_form_it_takes(renderer, conversation)
+        template = self._templates.get(
+            "tool_use" if conversation.tools else "", self._templates["default"]
+        )
+        renderer = Renderer(template, self._variables, len(conversation.messages))
+        form, rendering = self._in_a_form_it_takes(renderer, conversation)
         self._warn_of_omissions(conversation, rendering)
         placed = self.markers.placed(rendering.text, rendering.origins)
         cuts = []
@@ -80,7 +80,7 @@ class Prompter:
             starts = (found.start() for found in _MESSAGE_START.finditer(rendering.origins))
             cuts = [at for at in starts if rendering.text[at].isspace()]
         tokens = self.markers.encode(rendering.text, placed, cuts)
-        return Prompt(renderer, messages, rendering, placed, tokens)
+        return Prompt(renderer, form, rendering, placed, tokens)
 
     def warn_once(self, kind: str, message: str) -> None:
         if kind not in self._warned:
@@ -89,45 +89,43 @@ class Prompter:
 
     def _in_a_form_it_takes(
         self, renderer: Renderer, conversation: Conversation
-    ) -> tuple[list[Message], Rendering]:
+    ) -> tuple[Conversation, Rendering]:
         """Templates differ on lists of parts, on missing content, and on arguments as JSON."""
         given = with_arguments(conversation.messages, as_text=False)
         forms = [given, flattened(given), with_arguments(flattened(given), as_text=True)]
         has_parts = any(isinstance(message.get("content"), list) for message in given)
-        rendered: list[tuple[list[Message], Rendering]] = []
-        failures: list[tuple[list[Message], TemplateFailed]] = []
-        for number, form in enumerate(forms):
-            if form in forms[:number]:
+        whole = range(len(given)), self.generation_prompt
+        rendered: list[tuple[Conversation, Rendering]] = []
+        failures: list[tuple[Conversation, TemplateFailed]] = []
+        for number, messages in enumerate(forms):
+            if messages in forms[:number]:
                 continue
+            form = replace(conversation, messages=messages)
             try:
-                rendering = renderer.render(dict(enumerate(form)), self.generation_prompt)
+                rendered.append((form, renderer.render(form, whole)))
             except TemplateFailed as failure:
                 failures.append((form, failure))
                 continue
-            rendered.append((form, rendering))
             if number or not has_parts:
                 break
         if not rendered:
-            raise self._refusal(renderer, *failures[-1], conversation)
+            raise self._refusal(renderer, *failures[-1])
         return min(rendered, key=lambda pair: _damage(pair[1]))
 
     def _refusal(
-        self,
-        renderer: Renderer,
-        messages: list[Message],
-        failure: TemplateFailed,
-        conversation: Conversation,
+        self, renderer: Renderer, conversation: Conversation, failure: TemplateFailed
     ) -> BadConversation:
         """Names the first message with which the template fails in the same way."""
-        subject = "this conversation"
-        for count in range(1, min(len(messages), _MOST_PROBED) + 1):
-            try:
-                renderer.render(dict(enumerate(messages[:count])), self.generation_prompt)
-            except TemplateFailed as earlier:
-                if str(earlier) == str(failure):
-                    subject = conversation.describe(count - 1)
-                    break
-        return BadConversation(f"{self.name} fails at {subject}: {failure}")
+        probed = range(min(len(conversation.messages), _MOST_PROBED))
+        starts = [(range(last + 1), self.generation_prompt) for last in probed]
+        alike = (
+            conversation.describe(last)
+            for last, result in enumerate(renderer.render_each(conversation, starts))
+            if isinstance(result, TemplateFailed) and result.args == failure.args
+        )
+        return BadConversation(
+            f"{self.name} fails at {next(alike, 'this conversation')}: {failure}"
+        )
 
     def _warn_of_omissions(self, conversation: Conversation, rendering: Rendering) -> None:
         shown: dict[str, list[str]] = {}

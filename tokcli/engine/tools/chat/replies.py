@@ -8,11 +8,15 @@ last, so whole texts cannot be compared: only what follows the nearest message's
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 
 from tokcli.engine.tools.chat.origins import TEMPLATE, of_message, runs
 from tokcli.engine.tools.chat.prompter import Prompt, Prompter
-from tokcli.engine.tools.chat.sandbox import Rendering, TemplateFailed
+from tokcli.engine.tools.chat.sandbox import Part, Rendering, TemplateFailed
+
+Attempt = Rendering | TemplateFailed
+Pair = tuple[Attempt, Attempt]
 
 
 class NoMask(Exception):
@@ -23,45 +27,60 @@ class Replies:
     def __init__(self, prompter: Prompter, prompt: Prompt) -> None:
         self._prompter, self._prompt = prompter, prompt
         self._text, self._origins = prompt.rendering.text, prompt.rendering.origins
+        self._roles = [message["role"] for message in prompt.conversation.messages]
         self._runs: dict[str, list[tuple[int, int]]] = {}
         for origin, start, end in runs(self._origins):
             self._runs.setdefault(origin, []).append((start, end))
 
     def spans(self) -> dict[int, tuple[int, int]]:
         """The span of each assistant message, by its index."""
-        spans = {}
+        turns = dict(self._turns())
+        rendered = self._opened_and_closed(turns)
+        return {index: self._span(index, turn, next(rendered)) for index, turn in turns.items()}
+
+    def _turns(self) -> Iterator[tuple[int, list[int]]]:
+        """Each reply, and the few messages before it that are rendered: all would be quadratic."""
         question = previous = 0  # the last user message with text, and the last reply
-        for index, message in enumerate(self._prompt.messages):
-            if message["role"] == "user" and of_message(index) in self._runs:
+        for index, role in enumerate(self._roles):
+            if role == "user" and of_message(index) in self._runs:
                 question = index
-            elif message["role"] == "assistant":
-                # Little more than the turn is rendered, which keeps a long conversation linear.
-                turn = sorted({question, *range(max(question, previous), index)} - {index})
-                spans[index] = self._span(index, turn)
+            elif role == "assistant":
+                yield index, sorted({question, *range(max(question, previous), index)} - {index})
                 previous = index
-        return spans
 
-    def _span(self, index: int, turn: list[int]) -> tuple[int, int]:
+    def _opened_and_closed(self, turns: dict[int, list[int]]) -> Iterator[Pair]:
+        """Each turn with the generation prompt, and with its reply."""
+        pairs = (((turn, True), ([*turn, index], False)) for index, turn in turns.items())
+        rendered = self._render_each([part for pair in pairs for part in pair])
+        return zip(rendered, rendered, strict=True)
+
+    def _span(self, index: int, turn: list[int], rendered: Pair) -> tuple[int, int]:
         try:
-            return self._span_after(index, turn)
+            return self._span_after(index, turn, *rendered)
         except TemplateFailed:
+            before = list(range(index))
             try:
-                return self._span_after(index, list(range(index)))
+                return self._span_after(
+                    index, before, *next(self._opened_and_closed({index: before}))
+                )
             except TemplateFailed as failure:
-                raise NoMask(f"it fails on the messages up to {index + 1} ({failure})") from None
+                reason = str(failure).removesuffix(".")
+                raise NoMask(f"it fails on the messages up to {index + 1} ({reason})") from None
 
-    def _span_after(self, index: int, before: list[int]) -> tuple[int, int]:
+    def _span_after(
+        self, index: int, before: list[int], opened: Attempt, closed: Attempt
+    ) -> tuple[int, int]:
         first = self._runs.get(of_message(index), [(-1, -1)])[0][0]
         header = ""
         if before:
-            at, header = self._tail(self._render(before, True), before)
+            at, header = self._tail(opened, before)
             start = self._after_header(at, header, before)
         elif first < 0:
             raise NoMask("the first message is a reply with no text")
         if first >= 0:
             start = min(start, first) if before else first
 
-        at, ending = self._tail(self._render([*before, index], False), [*before, index])
+        at, ending = self._tail(closed, [*before, index])
         ending = self._without_header(ending, header)
         end = self._end_of_match(at, ending)
         if end < at + len(ending) and not self._markers_between(max(at, start), end):
@@ -82,25 +101,26 @@ class Replies:
             if marker.startswith("</") and header.startswith(f"<{marker[2:]}", start - at):
                 return stop
             # After a tool's result, the generation prompt may lack a header that a reply gets.
-            if self._prompt.messages[before[-1]]["role"] != "user":
+            if self._roles[before[-1]] != "user":
                 return self._end_of_match(start, self._opening)
         return start
 
     @cached_property
     def _opening(self) -> str:
         """What the generation prompt adds to the first question."""
-        roles = [message["role"] for message in self._prompt.messages]
-        if "user" not in roles:
-            return ""
-        closed, opened = (self._render([roles.index("user")], on).text for on in (False, True))
-        return opened[_shared_length(closed, opened) :]
+        question = [self._roles.index("user")] if "user" in self._roles else []
+        closed, opened = self._render_each([(question, False), (question, True)])
+        if isinstance(closed, Rendering) and isinstance(opened, Rendering):
+            return opened.text[_shared_length(closed.text, opened.text) :]
+        return ""
 
-    def _render(self, indexes: list[int], generation_prompt: bool) -> Rendering:
-        messages = {index: self._prompt.messages[index] for index in indexes}
-        return self._prompt.renderer.render(messages, generation_prompt)
+    def _render_each(self, parts: list[Part]) -> Iterator[Attempt]:
+        return self._prompt.renderer.render_each(self._prompt.conversation, parts)
 
-    def _tail(self, part: Rendering, indexes: list[int]) -> tuple[int, str]:
+    def _tail(self, part: Attempt, indexes: list[int]) -> tuple[int, str]:
         """What follows the last of these messages in `part`, and that place in the whole text."""
+        if isinstance(part, TemplateFailed):
+            raise part
         shown = (one for one in map(of_message, reversed(indexes)) if one in self._runs)
         origin = next((one for one in shown if one in part.origins), None)
         if origin is None:

@@ -12,18 +12,22 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any, cast
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.tools.chat.conversation import Conversation
 
 # Of processor time, so that a busy machine changes nothing.
 MOST_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
 LONGEST_TEMPLATE = 1 << 20
+_BATCH = 64
+
+Part = tuple[Sequence[int], bool]  # the indexes of some messages, and whether a reply is opened
 
 
 class TemplateFailed(Exception):
@@ -45,24 +49,33 @@ class Template:
 
 
 class Renderer:
-    """Renders one conversation and any part of it, within one allowance of time."""
+    """Renders parts of one conversation, within one allowance of time."""
 
-    def __init__(
-        self, template: Template, variables: Mapping[str, Any], tools: list[Any], messages: int
-    ) -> None:
-        self._template, self._variables, self._tools = template, variables, tools
+    def __init__(self, template: Template, variables: Mapping[str, Any], messages: int) -> None:
+        self._template, self._variables = template, variables
         self._seconds = MOST_SECONDS + _SECONDS_PER_MESSAGE * messages
 
-    def render(self, messages: Mapping[int, Any], generation_prompt: bool) -> Rendering:
-        """Takes the messages by their index in the conversation."""
-        job = messages, self._tools, {**self._variables, "add_generation_prompt": generation_prompt}
-        if self._seconds <= 0:
-            raise _stopped(self._template, "takes too much time over one conversation")
-        result, seconds = _worker().run(self._template, job)
-        self._seconds -= seconds
-        if isinstance(result, str):
-            raise TemplateFailed(result)
-        return Rendering(*result)
+    def render(self, conversation: Conversation, part: Part) -> Rendering:
+        result = next(self.render_each(conversation, [part]))
+        if isinstance(result, TemplateFailed):
+            raise result
+        return result
+
+    def render_each(
+        self, conversation: Conversation, parts: Sequence[Part]
+    ) -> Iterator[Rendering | TemplateFailed]:
+        """Asks for many at a time, since waking the other process costs more than a rendering."""
+        done = 0
+        while batch := parts[done : done + _BATCH]:
+            if self._seconds <= 0:
+                raise _stopped(self._template, "takes too much time over one conversation")
+            needed = {index: conversation.messages[index] for shown, _ in batch for index in shown}
+            job = needed, conversation.tools, self._variables, batch
+            results, seconds = _worker().run(self._template, job)
+            self._seconds -= seconds
+            done += len(results)
+            for one in results:
+                yield TemplateFailed(one) if isinstance(one, str) else Rendering(*one)
 
 
 class _Worker:

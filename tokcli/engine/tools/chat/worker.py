@@ -36,7 +36,7 @@ def serve() -> None:
         try:
             if source is not None:
                 templates[number] = environment.from_string(source)
-            result = job and _render(templates[number], *job)
+            result = job and _render_some(templates[number], *job)
         except TemplateSyntaxError as error:
             fault = f"has an error at line {error.lineno}: {_in_a_line(error.message)}"
         except SecurityError as error:
@@ -52,17 +52,33 @@ def serve() -> None:
         _end_after(0)
 
 
-def _render(
-    template: Template, messages: dict[int, Any], tools: list[Any], variables: dict[str, Any]
-) -> tuple[str, str] | str:
-    """The text and its origins, or why the template does not take these messages."""
-    traced = [
-        {**tracing.traced(message, of_message(index)), "role": message["role"]}
+def _render_some(
+    template: Template,
+    messages: dict[int, Any],
+    tools: list[Any],
+    variables: dict[str, Any],
+    parts: list[tuple[list[int], bool]],
+) -> list[tuple[str, str] | str]:
+    """The first parts, and at least one: an answer stays short and comes soon."""
+    enough = time.process_time() + 0.05
+    traced = {
+        index: {**tracing.traced(message, of_message(index)), "role": message["role"]}
         for index, message in messages.items()
-    ]
-    given = {"messages": traced, "tools": tracing.traced(tools, TOOLS) or None}
+    }
+    given = {"documents": None, **variables, "tools": tracing.traced(tools, TOOLS) or None}
+    results = []
+    for indexes, generation_prompt in parts:
+        given["messages"] = [traced[index] for index in indexes]
+        results.append(_render(template, given | {"add_generation_prompt": generation_prompt}))
+        if time.process_time() > enough:
+            break
+    return results
+
+
+def _render(template: Template, variables: dict[str, Any]) -> tuple[str, str] | str:
+    """The text and its origins, or why the template does not take these messages."""
     try:
-        text = template.render({"documents": None, **variables, **given})
+        text = template.render(variables)
         if len(text.encode()) > LONGEST_PROMPT:
             return f"the prompt is over {LONGEST_PROMPT >> 20} MiB, which is the limit."
     except (SecurityError, MemoryError, RecursionError):
