@@ -141,3 +141,23 @@ def test_typed_markers_are_text_and_the_templates_own_are_not(prompters):
         # Some templates obey a switch such as /nothink, and some refuse a typed image marker.
         typed = [text for text in prompter.markers.tokens if not re.search("think|image", text)]
         assert markers(prompter, "".join(typed)) == own, name
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "expected"),
+    [
+        # Its replies have no end marker but the next turn's.
+        ("glm4_7", TURNS, ["Paris.<|user|>", "Tokyo, or 東京."]),
+        # It drops calls and results, so that no text tells one reply from the next.
+        (
+            "phi4",
+            tool_use({})[:3] + tool_use({})[1:],
+            [*["<|im_end|>"] * 2, "Yes, quite.<|im_end|>"],
+        ),
+    ],
+)
+def test_the_ends_of_replies(prompters, name, messages, expected):
+    prompter = prompters[name]
+    prompt = prompter.prompt(Conversation(messages))
+    spans = Replies(prompter, prompt).spans().values()
+    assert [prompt.rendering.text[start:end] for start, end in spans] == expected

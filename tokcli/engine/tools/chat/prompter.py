@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from tokcli.engine.observer import SILENT, Observer
@@ -81,6 +82,14 @@ class Prompter:
             cuts = [at for at in starts if rendering.text[at].isspace()]
         tokens = self.markers.encode(rendering.text, placed, cuts)
         return Prompt(renderer, form, rendering, placed, tokens)
+
+    @cached_property
+    def leaves_replies_open(self) -> bool:
+        """Whether nothing follows a reply, as in GLM, which ends one by starting the next turn."""
+        sample = Conversation([{"role": role, "content": "Hi"} for role in ("user", "assistant")])
+        renderer = Renderer(self._templates["default"], self._variables, 2)
+        [result] = renderer.render_each(sample, [((0, 1), False)])
+        return isinstance(result, Rendering) and result.origins.endswith(of_message(1))
 
     def warn_once(self, kind: str, message: str) -> None:
         if kind not in self._warned:

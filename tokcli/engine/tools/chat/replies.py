@@ -87,6 +87,11 @@ class Replies:
             # The last reply may close with another marker than those before it do.
             for _, stop in self._markers_between(end, end + 1):
                 end = stop + self._text.startswith("\n", stop)
+        if (
+            self._roles[index + 1 : index + 2] in (["user"], ["tool"])
+            and self._prompter.leaves_replies_open
+        ):
+            end = next((stop for _, stop in self._markers_between(end, end + 1)), end)
         others = set(self._origins[start:end]) - {TEMPLATE, of_message(index)}
         # A call may repeat a name from the tools, but no text of another message belongs here.
         if end < start or any(origin >= of_message(0) for origin in others):
@@ -121,10 +126,12 @@ class Replies:
         """What follows the last of these messages in `part`, and that place in the whole text."""
         if isinstance(part, TemplateFailed):
             raise part
-        shown = (one for one in map(of_message, reversed(indexes)) if one in self._runs)
+        # Text before a gap in the messages says nothing of where the whole text is.
+        unbroken = [one for back, one in enumerate(reversed(indexes)) if one == indexes[-1] - back]
+        shown = (one for one in map(of_message, unbroken) if one in self._runs)
         origin = next((one for one in shown if one in part.origins), None)
         if origin is None:
-            if indexes != list(range(len(indexes))):
+            if unbroken[-1] > 0:
                 raise TemplateFailed("none of the turn's text is shown")
             return 0, part.text
         end = part.origins.rfind(origin) + 1
