@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from tokcli.render import count_table
 from tokcli.render.escapes import visible
 from tokcli.render.figures import counted
-from tokcli.render.json_text import where
+from tokcli.render.json_text import identity, where
+from tokcli.render.sheets import markdown_text
 
 if TYPE_CHECKING:
     from tokcli.engine.tools.count import Report, Row
@@ -35,8 +36,7 @@ def as_json(report: Report) -> dict[str, Any]:
         return named | {"tokens": row.tokens} | figures(row)
 
     document: dict[str, Any] = {
-        "tokenizer": report.tokenizer.name,
-        "fingerprint": report.tokenizer.fingerprint,
+        **identity(report.tokenizer),
         "files": [entry(row) for row in (report.rows if report.unit == "file" else report.files)],
         "total": total.tokens,
         **figures(total),
@@ -76,14 +76,10 @@ def markdown(report: Report) -> str:
         line(f"**{count_table.total_label(report).capitalize()}**", report.total, "**"),
     ]
     for note in count_table.footnotes(report):
-        lines += ["", _literal(note)]
+        lines += ["", markdown_text(note)]
     for breach in report.breaches:
         lines += ["", "❌ " + count_table.verdict(breach, bool(report.estimate), _code)]
     return "\n".join(lines) + "\n"
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|~&$#@]", r"\\\g<0>", visible(text))
 
 
 def _code(name: str) -> str:
