@@ -27,6 +27,10 @@ SCREENS = [
     ["compare", "-t", "gpt2", "-t", "t5", "prose.txt", "languages/cmn.txt"],
     ["compare", "-t", "gpt2", "-t", "smollm2", "languages", "--relative-to", "eng"],
     ["compare", "-t", "gpt2", "-t", "bert", "--shared"],
+    ["info", "bert", "--dim", "768"],
+    ["info", "gpt2", "--search", "strawb"],
+    ["convert", "-t", "unigram-en", "-o", "unigram.json", "--lossy"],
+    ["extend", "-t", "unigram-en", "--corpus", "prose.txt", "--new", "20", "-o", "x.model"],
 ]
 
 

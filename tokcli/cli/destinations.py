@@ -7,22 +7,20 @@ from typing import Annotated
 from tokcli.cli.options import output_flag
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.files import write_whole
 from tokcli.engine.source import MAIN_FILES, RANK_COMPANION
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.sources import spare_inputs
 
 PagePath = Annotated[
     str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")
 ]
 
 
-def check_destination(flag: str, path: str, read: Iterable[str | None]) -> None:
+def check_destination(flag: str, path: str, read: Iterable[str | None], inputs: Inputs) -> None:
     if path in ("", "-"):
         raise TokcliError(f"{flag} needs a name to write to, and cannot use stdout.")
-    target = os.path.realpath(path)
-    for name in filter(None, read):
-        if os.path.exists(target) and target == os.path.realpath(os.path.expanduser(name)):
-            raise TokcliError(
-                f"{path} is also an input, and would be replaced. Use another {flag}."
-            )
+    spare_inputs(path, filter(None, read), inputs)
 
 
 def spare_tokenizer(name: str, written: Iterable[str]) -> None:
@@ -33,16 +31,18 @@ def spare_tokenizer(name: str, written: Iterable[str]) -> None:
         replaced = {target, os.path.join(target, "tokenizer.json")}
         own = {source, source + RANK_COMPANION, *(os.path.join(source, n) for n in MAIN_FILES)}
         if any(map(os.path.exists, replaced & own)):
-            raise TokcliError(f"{path} would replace the tokenizer {name}. Use another -o.")
+            raise TokcliError(f"{path} would replace the tokenizer {name}. Write elsewhere.")
 
 
-def check_page(path: str | None, read: Iterable[str | None], output: Output) -> None:
+def check_page(
+    path: str | None, refs: Iterable[str | None], inputs: Inputs, output: Output
+) -> None:
     if path is not None:
-        check_destination("--html", path, read)
+        check_destination("--html", path, [*refs, *inputs.arguments], inputs)
         if output.path and os.path.realpath(output.path) == os.path.realpath(path):
             raise TokcliError(f"--html and -o both name {path}. Give each a file of its own.")
 
 
 def write_page(path: str, output: Output, page: str) -> None:
-    Output(path, color=output.color, quiet=output.quiet).write(page)
+    write_whole(path, page.encode(errors="backslashreplace"))
     output.observer.notice(f"Saved to {path}.")

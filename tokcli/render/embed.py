@@ -65,7 +65,7 @@ class Report:
                     token["vector"] = vector.tolist()
             report["tokens"] = tokens
             if found.mirrored is not None:
-                report["cosine_when_reversed"] = found.mirror_cosines()
+                report["cosine_when_reversed"] = found.mirror_cosines
                 report["note"] = _SCHEMES[self.positions or "learned"]
             if found.similarity is not None:
                 report["similarity"] = found.similarity.tolist()
@@ -120,13 +120,14 @@ class Report:
             yield from remark('Give a few words, such as "dog bites man", to see it.', screen)
             return
         yield Text()
-        chips = [self._chip(id, at) for at, id in enumerate(found.ids)]
-        for order in (chips, chips[::-1]):
-            yield clip(Text(" ").join(order[:_SHOWN_TOKENS]), screen.width)
+        for order in (range(count), range(count)[::-1]):
+            chips = (self._chip(found.ids[at], at) for at in order[:_SHOWN_TOKENS])
+            yield clip(Text(" ").join(chips), screen.width)
         yield Text()
-        cosines, labels, vectors = found.mirror_cosines(), list[list[Cell]](), []
+        cosines, labels, vectors = found.mirror_cosines, list[list[Cell]](), []
         for at in range(min(count, _SHOWN_PAIRS)):
-            labels += [[chips[at], str(at), ""], ["", str(count - 1 - at), f"{cosines[at]:.2f}"]]
+            labels.append([self._chip(found.ids[at], at), str(at), ""])
+            labels.append(["", str(count - 1 - at), f"{cosines[at]:.2f}"])
             vectors += [found.vectors[at], mirrored[at]]
         yield from _strips(labels, np.stack(vectors), ("Token", "At", "Cosine"), screen)
         yield from remark(

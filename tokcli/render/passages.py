@@ -6,9 +6,10 @@ from rich.text import Text
 
 from tokcli.engine.tools.measure.passage import Cluster, Passage, Token
 from tokcli.render.tables import Screen
-from tokcli.render.tokens import DIVIDER, cells, chip, fitting, shown, side_by_side
+from tokcli.render.tokens import DIVIDER, cells, chip, shown, side_by_side
 
 ELLIPSIS = Text("…", "muted")
+_LONGEST_LABEL = 1_000  # characters
 
 
 def kind_of(cluster: Cluster) -> str:
@@ -16,9 +17,16 @@ def kind_of(cluster: Cluster) -> str:
     return next((kind for kind in ("unknown", "special", "byte") if kind in kinds), "normal")
 
 
-def label_of(cluster: Cluster) -> str | bytes:
+def label_of(cluster: Cluster) -> str:
     """The text as it was read. A token that has none, such as BOS, shows its own."""
-    return cluster.text or b"".join(token.data for token in cluster.tokens)
+    own = b"".join(token.data for token in cluster.tokens)
+    return abridged(cluster.text) or own.decode(errors="surrogateescape")
+
+
+def abridged(text: str) -> str:
+    """One unknown token, or a gap between two, can cover any amount of text."""
+    half = _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
 
 
 def marked(text: Text, kind: str, color: bool) -> Text:
@@ -41,8 +49,7 @@ def token_chips(tokens: Iterable[Token], color: bool) -> Text:
 def cluster_chips(cluster: Cluster, color: bool, index: int) -> list[Text]:
     """One chip for each line. Text that several tokens share is shown once, with their number."""
     label, kind, count = label_of(cluster), kind_of(cluster), len(cluster.tokens)
-    text = label if isinstance(label, str) else label.decode(errors="surrogateescape")
-    *ended, last = text.split("\n")
+    *ended, last = label.split("\n")
     lines = [line + "\n" for line in ended] + [last] * (bool(last) or not ended)
     if not count:
         return [Text(shown(line), "muted") for line in lines]
@@ -69,14 +76,23 @@ def flow(chips: Iterable[Text | None], screen: Screen, between: str = "") -> Ite
             if not fits:
                 yield line
                 line, used = Text(), 0
-        while cells(text) + len(divider) > screen.width:
-            count = max(fitting(text.plain, screen.width - len(divider)), 1)
-            yield text[:count]
-            text = text[count:]
+        if cells(text) + len(divider) > screen.width:
+            *full, text = _folded(text, screen.width - len(divider))
+            yield from full
         line.append(text)
         used += cells(text)
     if line:
         yield line
+
+
+def _folded(text: Text, width: int) -> Iterable[Text]:
+    breaks, used = [], 0
+    for at, size in enumerate(map(cells, text.plain)):
+        if used and used + size > width:
+            breaks.append(at)
+            used = 0
+        used += size
+    return text.divide(breaks)
 
 
 def with_colors(passage: Passage) -> Iterator[tuple[Cluster, int]]:
@@ -98,7 +114,7 @@ def _chips(passage: Passage, color: bool, selected: int | None) -> Iterator[Text
     if passage.open_start:
         yield ELLIPSIS
     for cluster, index in with_colors(passage):
-        breaks = cluster.text.count("\n")
+        breaks = abridged(cluster.text).count("\n")
         for line, text in enumerate(cluster_chips(cluster, color, index)):
             if cluster.tokens and selected is not None:
                 text.apply_meta({"token": cluster.tokens[0].number})

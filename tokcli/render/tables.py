@@ -46,7 +46,11 @@ class Drawing:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width = max(min(options.max_width, _WIDEST) - 2 * self._margin, 2 * _NARROWEST_COLUMN)
         for line in self._view(Screen(width, color=bool(console.color_system))):
-            yield from Text.assemble(" " * self._margin if line else "", line).render(console)
+            yield Segment(" " * self._margin * bool(line))
+            if console.color_system:
+                yield from Text.assemble(line).render(console)  # alone, its own style is lost
+            else:
+                yield Segment(line.plain)
             yield Segment.line()
 
 
@@ -124,10 +128,21 @@ def table(
         widest = max(texts, key=widths.__getitem__)
         widths[widest] -= widths[widest] > _NARROWEST_COLUMN
     for row in rows:
-        filled = zip(row, widths, align, strict=True)
-        line = Text(" " * gap).join(pad(cell, width, side) for cell, width, side in filled if width)
-        line.rstrip()
-        yield clip(line, screen.width)
+        yield clip(_row(row, widths, align, gap), screen.width)
+
+
+def _row(row: Sequence[Cell], widths: list[int], align: str, gap: int) -> Text:
+    """One `Text` and no more, since making them is most of what a long table costs."""
+    line, owed = Text(), 0  # the spaces before the next cell
+    for cell, width, side in zip(row, widths, align, strict=True):
+        if width:
+            if cells(cell) > width:
+                cell = pad(cell, width)
+            room = width - cells(cell)
+            line.append(" " * (owed + room * (side == ">"))).append(cell)
+            owed = gap + room * (side == "<")
+    line.rstrip()
+    return line
 
 
 def bar(fraction: float, width: int, style: str = "series.0") -> Text:

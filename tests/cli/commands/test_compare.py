@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+import tokcli
 from tests import real
 from tests.oracles.libraries import library
 from tests.screens import HOSTILE, OBEYED
@@ -124,6 +125,16 @@ def test_costs_are_those_of_count(show, compare):
         counted = json.loads(show("count", "-t", result["tokenizer"], *options, "--json"))
         assert all(result[key] == counted[key] for key in ("cost", "context_share", "estimate"))
     assert [result["estimate"] for result in results] == [False, True]
+
+
+def test_a_split_is_for_the_tokenizers_that_need_one(compare):
+    ranks = real.tokenizer_file("r50k_base").read_bytes().splitlines(keepends=True)
+    Path("own.tiktoken").write_bytes(b"".join(ranks[:2000]))
+    known = ("-t", real.tokenizer_file("r50k_base"), "-t", real.model_folder("bert"))
+    results = compare("-t", "own.tiktoken", *known, "--split", "cl100k", "a b")["results"]
+    own = tokcli.load("own.tiktoken", split="cl100k")
+    expected = [one.fingerprint for one in (own, *map(real.tokenizer, ("r50k_base", "bert")))]
+    assert [result["fingerprint"] for result in results] == expected
 
 
 def test_tokenizers_as_arguments_get_the_corrected_command(cli):

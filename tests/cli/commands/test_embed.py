@@ -1,5 +1,7 @@
 """`tokcli embed`, against the tensors as the stock library reads them."""
 
+import json
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ import tokcli
 from tests import real
 from tests.models import make_model
 from tests.oracles.texts import ROOT
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.tools.embed.positions import rotated
 
 SAMPLES = ROOT / "sample_corpora"
 SIZE = 400
@@ -41,7 +45,7 @@ def test_gpt2_gives_the_rows_of_wte_and_wpe(cli, tmp_path):
 
 
 @pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean"])
-def test_neighbors_and_the_grid_agree_with_a_plain_search(metric, small, cli):
+def test_neighbors_and_the_grid_agree_with_a_plain_search(metric, small, show):
     tensors, ids = small
     matrix = tensors["model.embed_tokens.weight"][:SIZE]
     score = {
@@ -50,7 +54,7 @@ def test_neighbors_and_the_grid_agree_with_a_plain_search(metric, small, cli):
         "euclidean": lambda a, b: np.linalg.norm(a - b),
     }[metric]
     flags = ("--neighbors", 6, "--similarity", "--metric", metric, "--json")
-    report = cli("embed", "-t", "model", TEXT, *flags).json
+    report = json.loads(show("embed", "-t", "model", TEXT, *flags))
     assert [token["id"] for token in report["tokens"]] == ids
     for id, token, row in zip(ids, report["tokens"], report["similarity"], strict=True):
         scores = {other: score(matrix[id], matrix[other]) for other in range(SIZE) if other != id}
@@ -74,6 +78,15 @@ def test_positions(small, cli):
     assert "10 positions" in cli("embed", "-t", "model", TEXT * 9, "--positions", "learned").error()
 
 
+def test_positions_run_on_through_a_long_text(small, show):
+    report = json.loads(show("embed", "-t", "model", TEXT * 300, "--positions", "rope", "--json"))
+    rows = small[0]["model.embed_tokens.weight"][[token["id"] for token in report["tokens"]]]
+    forwards, backwards = (rotated(rows, np.arange(len(rows))[::step]) for step in (1, -1))
+    assert len(rows) > 600 and [token["vector"] for token in report["tokens"]] == forwards.tolist()
+    cosines = (forwards * backwards).sum(1) / (rows * rows).sum(1)
+    assert report["cosine_when_reversed"] == pytest.approx(cosines.tolist(), abs=1e-5)
+
+
 def test_text_stays_text_and_fits_a_narrow_terminal(small, cli):
     flags = ("--neighbors", 9, "--similarity", "--positions", "sinusoidal", "--color", "never")
     screen = cli.terminal("embed", "-t", "model", "\x1b[31m[bold]\u202e", *flags, columns=44).out
@@ -81,7 +94,7 @@ def test_text_stays_text_and_fits_a_narrow_terminal(small, cli):
     assert max(map(len, screen.splitlines())) <= 44
 
 
-def test_no_vectors_are_made_up(small, cli, tmp_path):
+def test_no_vectors_are_made_up(small, show, tmp_path):
     tokcli.train([SAMPLES / "code.txt"], SIZE).save(tmp_path / "other.json")
     tokcli.train([SAMPLES / "prose.txt"], 2 * SIZE).save(tmp_path / "large.json")
     whole = (tmp_path / "model/model-00001-of-00002.safetensors").read_bytes()
@@ -98,5 +111,6 @@ def test_no_vectors_are_made_up(small, cli, tmp_path):
         "no sum of words": ("-t", "model", "--analogy", "king-man"),
         "One text": ("-t", "model", "another"),
     }.items():
-        assert message in cli("embed", TEXT, *flags, "-o", "x.npy").error()
+        with pytest.raises(TokcliError, match=message):
+            show("embed", TEXT, *flags, "-o", "x.npy")
     assert not (tmp_path / "x.npy").exists()

@@ -1,6 +1,7 @@
 """`tokcli extend`, and the models that it writes."""
 
 import json
+import re
 
 import ml_dtypes
 import numpy as np
@@ -11,6 +12,7 @@ import tokcli
 from tests import real
 from tests.models import make_model, read_model
 from tests.oracles.texts import ROOT
+from tokcli.engine.errors import TokcliError
 
 SAMPLES = ROOT / "sample_corpora"
 SIZE = 400
@@ -37,7 +39,7 @@ def test_old_rows_stay_and_new_ones_are_means(dtype, tied, sharded, cli, ours, t
     old = make_model(tmp_path / "model", SIZE, dtype=dtype, tied=tied, sharded=sharded, **nested)
     originals = contents(tmp_path / "model")
     result = cli(*ARGUMENTS, "--special", "pad=<pad>")
-    assert "needs fine-tuning" in result.out and "PreTrainedTokenizerFast" in result.err
+    assert "needs fine-tuning" in result.out and f"{tmp_path / 'out'}')" in result.err
     assert contents(tmp_path / "model") == originals
 
     new = read_model(tmp_path / "out")
@@ -70,12 +72,12 @@ def test_spare_rows_are_used_and_never_dropped(cli, ours, tmp_path):
     assert np.flatnonzero((old != new).any(1)).tolist() == [SIZE, SIZE + 1]
 
 
-def test_random_rows_follow_the_seed_and_keep_stored_twins_equal(cli, tmp_path):
+def test_random_rows_follow_the_seed_and_keep_stored_twins_equal(show, tmp_path):
     rows = make_model(tmp_path / "model", SIZE)["model.embed_tokens.weight"]
     make_model(tmp_path / "model", SIZE, more={"lm_head.weight": rows})
     drawn = []
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
-        assert cli(*ARGUMENTS[:-1], folder, "--init", "random", "--seed", seed).out
+        show(*ARGUMENTS[:-1], folder, "--init", "random", "--seed", seed)
         new = read_model(tmp_path / folder)
         assert (new["lm_head.weight"] == new["model.embed_tokens.weight"]).all()
         drawn.append(new["lm_head.weight"][SIZE:])
@@ -111,7 +113,7 @@ def test_distilgpt2_keeps_every_old_value(cli, tmp_path):
         ("escaping", "no file name"),
     ],
 )
-def test_bad_weights_give_an_error_and_no_output(fault, message, cli, tmp_path):
+def test_bad_weights_give_an_error_and_no_output(fault, message, show, tmp_path):
     rows = {"small": SIZE - 1, "large": 2 * SIZE}.get(fault, SIZE)
     heads = {"quantized": np.zeros((SIZE, 16), np.int8), "head": np.zeros((7, 16), np.float32)}
     more = {"lm_head.weight": heads[fault]} if fault in heads else {}
@@ -125,7 +127,8 @@ def test_bad_weights_give_an_error_and_no_output(fault, message, cli, tmp_path):
         shard.unlink()
     elif fault == "escaping":
         index.write_text(index.read_text().replace(shard.name, f"../model/{shard.name}"))
-    assert message in cli(*ARGUMENTS).error()
+    with pytest.raises(TokcliError, match=re.escape(message)):
+        show(*ARGUMENTS)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "ours.json"]
 
 

@@ -1,4 +1,6 @@
-"""`tokcli info`, through the installed command."""
+"""`tokcli info`."""
+
+import json
 
 import pytest
 
@@ -7,8 +9,8 @@ from tests.engine.formats.samples import added, every_step, folder, tokenizer_js
 
 
 @pytest.fixture
-def report(cli):
-    return lambda name, *flags: cli("info", "-t", real.tokenizer_file(name), "--json", *flags).json
+def report(show):
+    return lambda name, *flags: json.loads(show("info", "-t", name, "--json", *flags))
 
 
 def faults(about):

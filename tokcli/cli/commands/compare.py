@@ -10,7 +10,7 @@ from rich.text import Text
 
 from tokcli.cli.commands.inspect import TextsOrPaths
 from tokcli.cli.destinations import PagePath, check_page, write_page
-from tokcli.cli.options import command, panel
+from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.streams.encoding import warn_of_losses
@@ -32,6 +32,9 @@ comparing_flag = panel("Comparing")
 @command(formats=("table", "json", "csv", "markdown"))
 def compare(
     tokenizers: TokenizerChoices,
+    model: Annotated[
+        str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
+    ] = None,
     relative_to: Annotated[
         str | None,
         comparing_flag("--relative-to", "Parallel texts: the tax on each against this.", "INPUT"),
@@ -62,12 +65,12 @@ def compare(
     if (same or shared) and len(tokenizers.refs) < 2:
         flag = "--same" if same else "--shared"
         raise TokcliError(f"{flag} needs two tokenizers or more. Give -t for each.")
-    check_page(html, [*tokenizers.refs, *inputs.paths], output)
+    check_page(html, tokenizers.refs, inputs, output)
     reads = not shared or same or relative_to or inputs.paths or inputs.text is not None
     if shared and reads and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
-    pricing = costs.pricing(tokenizers.shared.model, output.observer)
+    pricing = costs.pricing(model, output.observer)
     loaded = tokenizers.load(output.observer)
     encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
     comparison = Comparison(encodings, documents, relative_to, pricing) if documents else None

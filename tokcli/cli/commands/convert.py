@@ -38,7 +38,7 @@ def convert(
     $ tokcli convert -t gpt2 --to tiktoken -o gpt2.tiktoken
     $ tokcli convert -t tokenizer.json --to sentencepiece -o my.model --check corpus.txt
     """
-    check_destination("-o", destination, paths or ())
+    check_destination("-o", destination, paths or (), inputs)
     corpus = Documents(inputs, threads=output.threads, observer=output.observer) if paths else None
     source = tokenizer.load(output.observer)
     conversion = tool.convert(source, destination, to, corpus)

@@ -82,7 +82,7 @@ def embed(
     if not has_text and (destination or positions or similarity):
         raise TokcliError("-o, --positions and --similarity need a text. Give one in quotes.")
     if destination is not None:
-        check_destination("-o", destination, [tokenizer.ref, weights, *inputs.paths])
+        check_destination("-o", destination, [tokenizer.ref, weights, *inputs.arguments], inputs)
         if destination.endswith((".safetensors", ".json")):
             raise TokcliError("-o names a NumPy file, such as vectors.npy. For JSON, use --json.")
     observer = output.observer

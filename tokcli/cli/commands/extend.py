@@ -81,7 +81,7 @@ def extend(
     $ tokcli extend -t gpt2 --add-file terms.txt --weights distilbert/distilgpt2 -o model/
     """
     read = [path for given in (add_file, special_file, paths, eval) for path in given or ()]
-    check_destination("-o", destination, read)
+    check_destination("-o", destination, read, inputs.as_data_set())
     if not (add or special or add_file or special_file or paths or new):
         raise TokcliError("There is nothing to add. Give --add, --special, or --corpus with --new.")
     if bool(paths) != bool(new):

@@ -68,6 +68,7 @@ def info(
         if tokenizer.ref is not None:
             raise TokcliError(f"Both -t and {named!r} name a tokenizer. Give one of them.")
         tokenizer.ref = named
+        output.spare([named])
 
     if listing == "names":
         names = listings.known_names()

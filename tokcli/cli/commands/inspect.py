@@ -67,7 +67,7 @@ def inspect(
     """
     if rows and everything:
         raise TokcliError("--rows and --all disagree. Give one of them.")
-    check_page(html, [tokenizer.ref, *inputs.paths], output)
+    check_page(html, [tokenizer.ref], inputs, output)
     explain, as_json = explain or n_best is not None, output.format == "json"
     documents = shown_documents(inputs, output.threads, output.observer)
     encoding = Encoding(tokenizer.load(output.observer), specials.allow, specials.add)

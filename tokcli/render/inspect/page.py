@@ -7,7 +7,7 @@ from tokcli.render.inspect import sections
 from tokcli.render.inspect.summary import charts
 from tokcli.render.inspect.view import View
 from tokcli.render.lines import subtitle
-from tokcli.render.passages import label_of, with_colors
+from tokcli.render.passages import abridged, label_of, with_colors
 
 
 def inspection_page(view: View) -> str:
@@ -41,7 +41,7 @@ def inspection_page(view: View) -> str:
 def _lines(passage: Passage) -> list[list[Chip]]:
     lines: list[list[Chip]] = [[]]
     for cluster, index in with_colors(passage):
-        *ended, rest = cluster.text.split("\n")
+        *ended, rest = abridged(cluster.text).split("\n")
         for line in ended:
             lines[-1].append(page_chip(line + "\n", cluster, index, passage))
             lines.append([])

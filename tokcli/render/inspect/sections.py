@@ -10,7 +10,7 @@ from tokcli.engine.tools.inspect.inspection import Inspection
 from tokcli.engine.tools.measure.passage import Cluster, Passage, Token, as_bytes
 from tokcli.render.figures import percent, ratio
 from tokcli.render.lines import title
-from tokcli.render.passages import colored_text, token_chip, token_chips
+from tokcli.render.passages import abridged, colored_text, token_chip, token_chips
 from tokcli.render.tables import (
     Cell,
     Screen,
@@ -67,7 +67,7 @@ def _bracketed(spelt: list[Text], cluster: Cluster) -> list[Text]:
         return spelt
     width, brackets = max(map(cells, spelt)), "╮" + "│" * (len(spelt) - 2) + "╯"
     tied = [pad(one, width + 1).append(b, "muted") for one, b in zip(spelt, brackets, strict=True)]
-    tied[0].append(" " + shown(cluster.text))
+    tied[0].append(" " + shown(abridged(cluster.text)))
     return tied
 
 
@@ -79,7 +79,7 @@ def _note(token: Token, cluster: Cluster) -> Text:
     source = as_bytes(cluster.text).strip()
     own = (token.data.strip(), token.data.removeprefix(b"##").removesuffix(b"</w>"))
     if is_alone and cluster.text and source not in own:
-        note.append("for ", "muted").append(shown(cluster.text))
+        note.append("for ", "muted").append(shown(abridged(cluster.text)))
     return note
 
 
@@ -101,7 +101,7 @@ def word_table(inspection: Inspection, window: range, screen: Screen) -> Iterato
     words = (word for passage in inspection.passages for word in whole_words(passage))
     rows: list[list[Cell]] = [
         [
-            shown(word.text),
+            shown(abridged(word.text)),
             Text(str(len(word.tokens)), "title" if len(word.tokens) > 1 else "muted"),
             token_chips(word.tokens, screen.color),
             Text(" ".join(str(token.id) for token in word.tokens), "accent"),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import tiktoken
@@ -10,6 +11,7 @@ from tiktoken.load import load_tiktoken_bpe
 import tokcli
 from tests import real
 from tests.oracles import libraries, texts
+from tests.oracles.test_vectors import GGUF
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
@@ -77,6 +79,19 @@ def test_to_tokenizer_json(name, tmp_path):
         assert stock.encode(text) == source.encode(text)
 
 
+@pytest.mark.parametrize(
+    "name", GGUF if texts.FULL else ["bert-bge", "llama-spm", "deepseek-coder"]
+)
+def test_gguf_to_tokenizer_json_gives_the_ids_that_llama_cpp_expects(name, tmp_path):
+    path = real.gguf(name)
+    stock = libraries.hugging_face(written(tokcli.load(path), tmp_path / "tokenizer.json"))
+    cases = path.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
+    lines = path.with_suffix(".gguf.out").read_text().splitlines()
+    assert len(lines) > 40
+    for text, line in zip(cases[: len(lines)], lines, strict=True):
+        assert stock.encode(text) == list(map(int, line.split())), ascii(text)
+
+
 def test_gpt2_to_tiktoken_is_openais_own_file(tmp_path):
     path = written(real.tokenizer("gpt2"), tmp_path / "gpt2.tiktoken")
     assert path.read_bytes() == real.tokenizer_file("r50k_base").read_bytes()
@@ -103,14 +118,26 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
         tmp_path, algo=algo, split="sentencepiece", byte_fallback=byte_fallback
     )
     stock = libraries.sentence_piece(written(tokenizer, tmp_path / "ours.model"))
-    if algo == "unigram":  # over a long text, that library's running score loses its precision
-        for line in {line for text in (*texts.news(), *texts.code()) for line in text.split("\n")}:
-            spells_control = any(token in line for token in tokenizer.special_tokens)
-            if not spells_control and source.encode(line) != stock.encode(line):
-                assert len(line) > 100, line
-                assert all(source.encode(word) == stock.encode(word) for word in line.split(" "))
-    else:
+    if algo == "bpe":
         assert_alike(source, stock, tokenizer.special_tokens)
+        return
+
+    def words(ids):
+        """Each word's pieces, from its space mark on."""
+        pieces = stock.pieces.id_to_piece(ids)
+        starts = [at for at, piece in enumerate(pieces) if not at or piece.startswith("▁")]
+        return [ids[start:end] for start, end in pairwise([*starts, len(ids)])]
+
+    # Late in a long text, that library's running score may settle an exact tie the other way.
+    for text in (*texts.news(), *texts.code()):
+        ids, theirs = source.encode(text), stock.encode(text)
+        if ids != theirs and not any(token in text for token in tokenizer.special_tokens):
+            for ours, other in zip(words(ids), words(theirs), strict=True):
+                if ours != other:
+                    assert sum(map(stock.pieces.get_score, ours)) == sum(
+                        map(stock.pieces.get_score, other)
+                    )
+                    assert stock.encode(stock.decode(ours)) == ours
 
 
 def test_our_unigram_settles_ties_as_sentencepiece_does(tmp_path):

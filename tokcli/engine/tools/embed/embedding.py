@@ -4,27 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tools.embed.positions import Scheme, Vectors, with_positions
 from tokcli.engine.tools.embed.space import Metric, Neighbor, Space, compared, unit
 
 MOST_VALUES = 1 << 26  # tokens × dimension
 MOST_COMPARED = 1024
+_BLOCK = 256  # tokens at a time, since positions are worked out in wider numbers
 
 
 @dataclass(frozen=True)
 class Embedding:
     ids: list[int]
     vectors: Vectors  # with positions, if they were asked for
-    # Each token's vector if the same tokens stood in the opposite order.
+    # With positions: the first tokens' vectors if the text ran backwards, and for every token the
+    # cosine between its two vectors.
     mirrored: Vectors | None
+    mirror_cosines: list[float]
     neighbors: dict[int, list[Neighbor]]
     similarity: Vectors | None
-
-    def mirror_cosines(self) -> list[float]:
-        mirrored = self.vectors if self.mirrored is None else self.mirrored
-        cosines: list[float] = (unit(self.vectors) * unit(mirrored)).sum(1).tolist()
-        return cosines
 
 
 def check_length(ids: list[int], limit: int, ending: str) -> None:
@@ -45,13 +45,19 @@ def embed(
     check_length(ids, MOST_VALUES // space.size.dim, "are embedded. Give a shorter one")
     if neighbors or similarity:
         check_length(ids, MOST_COMPARED, "are compared. Give a shorter one")
-    rows = vectors = space.rows(ids)
-    mirrored = None
-    if positions:
-        vectors = with_positions(rows, positions, space.model)
-        mirrored = with_positions(rows[::-1], positions, space.model)[::-1]
+    vectors = np.empty((len(ids), space.size.dim), np.float32)
+    mirrored, cosines = None, list[float]()
+    for start in range(0, len(ids), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        vectors[block] = rows = space.rows(ids[block])
+        if positions:
+            places = start + np.arange(len(rows))
+            vectors[block] = with_positions(rows, places, positions, space.model)
+            backwards = with_positions(rows, len(ids) - 1 - places, positions, space.model)
+            cosines += (unit(vectors[block]) * unit(backwards)).sum(1).tolist()
+            mirrored = backwards if mirrored is None else mirrored
     distinct = list(dict.fromkeys(ids)) if neighbors else []
     skipped = [{id} for id in distinct]
     near = space.nearest(space.rows(distinct), skipped, neighbors, metric) if distinct else []
     grid = compared(vectors, vectors, metric) if similarity else None
-    return Embedding(ids, vectors, mirrored, dict(zip(distinct, near, strict=True)), grid)
+    return Embedding(ids, vectors, mirrored, cosines, dict(zip(distinct, near, strict=True)), grid)

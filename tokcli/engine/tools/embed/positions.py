@@ -12,6 +12,7 @@ from tokcli.engine.tools.weights.model import Model
 
 Scheme = Literal["learned", "sinusoidal", "rope"]
 Vectors = NDArray[np.float32]
+Places = NDArray[np.intp]  # of tokens in a text, from 0
 
 BASE = 10_000.0
 _LARGEST = 1e12  # far above any weight, and sums of squares still fit in 32 bits
@@ -25,42 +26,43 @@ def as_vectors(rows: NDArray[Any], model: Model) -> Vectors:
     return vectors
 
 
-def with_positions(rows: Vectors, scheme: Scheme, model: Model) -> Vectors:
-    count, width = rows.shape
+def with_positions(rows: Vectors, places: Places, scheme: Scheme, model: Model) -> Vectors:
+    width = rows.shape[1]
     if scheme == "learned":
-        return rows + learned(model, count)
+        return rows + learned(model, places)
     if width % 2:
         raise TokcliError(
             f"--positions {scheme} works on pairs, and these rows have {width} values."
         )
-    return rows + sinusoidal(count, width) if scheme == "sinusoidal" else rotated(rows)
+    return rows + sinusoidal(places, width) if scheme == "sinusoidal" else rotated(rows, places)
 
 
-def learned(model: Model, count: int) -> Vectors:
+def learned(model: Model, places: Places) -> Vectors:
     if (found := model.positions()) is None:
         raise TokcliError(
             f"{model.name} has no learned positions. Try --positions sinusoidal or rope."
         )
-    table = found[0].array()[found[1] :]
-    if count > len(table):
+    tensor, first = found
+    table = tensor.array()[first:]
+    if places.max() >= len(table):
         raise TokcliError(
-            f"The text has {count:,} tokens, and {model.name} has learned {len(table):,} "
-            "positions. Give a shorter text."
+            f"The text has more tokens than the {len(table):,} positions that {model.name} has "
+            "learned. Give a shorter one."
         )
-    return as_vectors(table[:count], model)
+    return as_vectors(table[places], model)
 
 
-def sinusoidal(count: int, width: int) -> Vectors:
+def sinusoidal(places: Places, width: int) -> Vectors:
     """Sines in the even columns and cosines in the odd, as in "Attention Is All You Need"."""
-    angles = _angles(count, width)
-    return np.stack([np.sin(angles), np.cos(angles)], -1).reshape(count, width).astype(np.float32)
+    angles = _angles(places, width)
+    return np.stack([np.sin(angles), np.cos(angles)], -1).reshape(-1, width).astype(np.float32)
 
 
-def rotated(rows: Vectors) -> Vectors:
+def rotated(rows: Vectors, places: Places) -> Vectors:
     """RoPE: each pair of neighbouring columns is a point, turned further at each position."""
-    turned = (rows[:, 0::2] + 1j * rows[:, 1::2]) * np.exp(1j * _angles(*rows.shape))
+    turned = (rows[:, 0::2] + 1j * rows[:, 1::2]) * np.exp(1j * _angles(places, rows.shape[1]))
     return np.stack([turned.real, turned.imag], -1).reshape(rows.shape).astype(np.float32)
 
 
-def _angles(count: int, width: int) -> NDArray[np.float64]:
-    return np.outer(np.arange(count), BASE ** (-np.arange(0, width, 2) / width))
+def _angles(places: Places, width: int) -> NDArray[np.float64]:
+    return np.outer(places, BASE ** (-np.arange(0, width, 2) / width))

@@ -50,8 +50,6 @@ class Stats:
     def unknown_share(self) -> float | None:
         return divide(self.unknown, self.tokens)
 
-    unknown_rate = unknown_share
-
     def report(self) -> dict[str, object]:
         names = (
             *("tokens", "words", "chars", "bytes", "documents"),

@@ -19,6 +19,7 @@ SINGLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 MODEL_CONFIG = "config.json"
 LARGEST_JSON = 64 << 20
+_DEEPEST_JSON = 100  # so that a copy of it can be written
 
 _INPUTS = (
     "shared|wte|embed_tokens|word_embeddings|embed_in|tok_embeddings|token_embedding|embeddings?"
@@ -173,6 +174,13 @@ class Model:
         try:
             if path.stat().st_size > LARGEST_JSON:
                 raise Malformed(f"it is over {LARGEST_JSON >> 20} MiB, the limit for such a file.")
-            return parse_json(path.read_bytes())
+            found = parse_json(path.read_bytes())
+            level: list[Any] = [found.values]
+            for _ in range(_DEEPEST_JSON):
+                inner = (one.values() if isinstance(one, dict) else one for one in level)
+                level = [one for values in inner for one in values if isinstance(one, dict | list)]
+            if level:
+                raise Malformed(f"it is nested over {_DEEPEST_JSON} levels deep, past the limit.")
+            return found
         except Malformed as fault:
             raise TokcliError(f"{self.name}: {name}: {fault}") from None
