@@ -56,6 +56,7 @@ REPORTS = {
     "extend": f"extend {_WEIGHTS} --add gene --corpus other.txt --new 3 --eval other.txt "
     "-o resized/ --json",
     "embed": f"embed {_WEIGHTS} 'a map' --neighbors 1 --similarity --positions learned --json",
+    "embed -o": f"embed {_WEIGHTS} 'a map' -o new.npy --json",
     "embed --analogy": f"embed {_WEIGHTS} --analogy 'a - b' --json",
 }
 # Their keys are data.
