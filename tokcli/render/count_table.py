@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tokcli.engine.tools.count import largest_first
 from tokcli.render.escapes import visible
 from tokcli.render.figures import counted, decimal_places, dollars, percent
 
@@ -124,7 +125,7 @@ def verdict(breach: Breach, estimated: bool, shown: Callable[[str], str] = visib
     """One sentence that names what is over a limit, the largest first."""
     if not breach.count:
         return f"The total is over {breach.limit}: {measure(breach.rows[0], breach, estimated)}."
-    listed = sorted(breach.rows, key=lambda row: -row.tokens)[:_MOST_LISTED]
+    listed = largest_first(breach.rows)[:_MOST_LISTED]
     names = [f"{shown(row.name)} ({measure(row, breach, estimated)})" for row in listed]
     if breach.count > len(names):
         names.append(f"{breach.count - len(names):,} more")

@@ -95,6 +95,17 @@ def test_records_over_budget_are_named_by_line(count, tmp_path):
     assert json.loads(result.data)["over_budget"] == [over]
 
 
+def test_the_largest_documents_are_found_in_flat_memory(count):
+    lines = "a\n" * 500_000 + f"{words(3)}\n" + "a\n" * 500_000 + f"{words(2)}\n"
+    flags = ("--lines", "--by", "document", "--top", 3, "--json", "--threads", 1)
+    records = count(*flags, input=lines, **capped(megabytes=300)).json["records"]
+    assert [(one["line"], one["tokens"]) for one in records] == [
+        (500_001, 3),
+        (1_000_002, 2),
+        (1, 1),
+    ]
+
+
 def test_a_gate_never_passes_for_want_of_input_or_a_tokenizer(count, cli):
     assert "holds no file" in count("p", "--glob", "*.rst", "--max", 5).error()
     assert "no document" in count("--lines", "--max", 5).error()

@@ -70,9 +70,10 @@ def chat(
         _check_one_prompt(models, output.format)
 
     over: list[Row] = []
+    masked = output.format in ("table", "json")
 
     def work(conversation: Conversation) -> tuple[Conversation, list[Breakdown]]:
-        return conversation, [model.break_down(conversation) for model in models]
+        return conversation, [model.break_down(conversation, masked=masked) for model in models]
 
     def results() -> Results:
         place = None

@@ -1,6 +1,7 @@
 """`count` in full: with prices, budgets, a baseline, and a choice of rows."""
 
 import os
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from tokcli.engine.tools.baseline import check_replaceable, compare, read_baseli
 from tokcli.engine.tools.budget import Budget, set_costs
 from tokcli.engine.tools.chat.conversation import Templating
 from tokcli.engine.tools.chat.reading import Reader, conversation_sources
-from tokcli.engine.tools.count import Report, Tally, roll_up
+from tokcli.engine.tools.count import Report, Tally, largest_first, roll_up
 from tokcli.engine.tools.pricing import is_stand_in, own_tokenizer
 
 
@@ -61,8 +62,12 @@ def review(
     if asked.save_baseline:
         check_replaceable(asked.save_baseline)
 
-    name_above = -1 if asked.layout.by == "document" else min(limits, default=None)
-    tally = Tally(sources, sizes=bool(pricing or limits), name_above=name_above)
+    tally = Tally(
+        sources,
+        sizes=bool(pricing or limits),
+        name_above=min(limits, default=None),
+        listed=(asked.layout.top or sys.maxsize) if asked.layout.by == "document" else 0,
+    )
     estimates = []
     if asked.chat is None:
         count_documents(tally, tokenizer, inputs, specials, output)
@@ -76,7 +81,7 @@ def review(
         raise TokcliError("The input holds no document. Check the paths, and what wrote the files.")
 
     if pricing and pricing.has_price:
-        set_costs([*tally.files.values(), *tally.named], pricing)
+        set_costs([*tally.files.values(), *tally.named, *tally.listed()], pricing)
     report = Report(tally, tokenizer)
     report.pricing, report.estimate = pricing, ", and ".join(estimates) or None
     if baseline and not compare(report, baseline):
@@ -134,10 +139,10 @@ def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None)
 def _arrange(report: Report, tally: Tally, layout: Layout) -> None:
     report.unit = layout.by
     if layout.by == "document":
-        report.rows = tally.named
+        report.rows = tally.listed()
     elif layout.by != "file":
         report.rows = roll_up(report.files, layout.by, layout.depth)
     if layout.sort or layout.top:
-        ranked = sorted(report.rows, key=lambda row: -row.tokens)
-        report.rows = ranked[: layout.top]
-        report.left_out = len(ranked) - len(report.rows)
+        there_are = report.total.documents if layout.by == "document" else len(report.rows)
+        report.rows = largest_first(report.rows)[: layout.top]
+        report.left_out = there_are - len(report.rows)

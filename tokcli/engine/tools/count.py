@@ -50,10 +50,18 @@ class Row:
 
 
 class Tally:
-    """Counts so far. The documents above `name_above` tokens are named; -1 names them all."""
+    """Counts so far. It names the documents above `name_above` tokens.
+
+    With `listed`, it also lists that many of each file's documents, the largest.
+    """
 
     def __init__(
-        self, sources: Sequence[Source], *, sizes: bool = False, name_above: int | None = None
+        self,
+        sources: Sequence[Source],
+        *,
+        sizes: bool = False,
+        name_above: int | None = None,
+        listed: int = 0,
     ) -> None:
         self.files = {source: Row(source.name) for source in sources}
         self.named: list[Row] = []
@@ -62,6 +70,8 @@ class Tally:
         self.counted_newline = False  # the whole input is one line and its line end
         self._keeps_sizes = sizes
         self._name_above = name_above
+        self._most_listed = listed
+        self._listed: dict[Source, list[Row]] = {}
 
     def add(self, source: Source, sizes: list[int], place: Callable[[int], Place]) -> None:
         """Takes the counts of whole documents. `place(i)` says where the one of `sizes[i]` is."""
@@ -76,9 +86,18 @@ class Tally:
             for size in sizes:
                 row.sizes[size] = row.sizes.get(size, 0) + 1
         limit = self._name_above
-        if limit is not None and largest > limit and (limit < 0 or len(self.named) < _MOST_NAMED):
+        if limit is not None and largest > limit and len(self.named) < _MOST_NAMED:
             places = ((size, place(index)) for index, size in enumerate(sizes) if size > limit)
             self.named += (Row(str(where), size, where) for size, where in places)
+        if most := self._most_listed:
+            indexes = sorted(sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)[:most])
+            rows = self._listed.setdefault(source, [])
+            rows += (Row(str(where := place(index)), sizes[index], where) for index in indexes)
+            if len(rows) > 2 * most:
+                rows[:] = largest_first(rows)[:most]
+
+    def listed(self) -> list[Row]:
+        return [row for source in self.files for row in self._listed.get(source, ())]
 
     def discard(self, source: Source, fault: BadInput) -> None:
         """Leaves out a file that could not be read to its end."""
@@ -161,6 +180,10 @@ def _is_one_line(block: Block) -> bool:
     if len(block) != 1 or block.open_start or len(block.data) > _GLANCE:
         return False
     return block.text(0).endswith(b"\n") and block.text(0).count(b"\n") == 1
+
+
+def largest_first(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: -row.tokens)
 
 
 def roll_up(files: Sequence[Row], by: str, depth: int | None = None) -> list[Row]:

@@ -54,10 +54,9 @@ class Breakdown:
         return self.content + self.overhead
 
 
-def break_down(prompter: Prompter, prompt: Prompt) -> Breakdown:
-    replies: dict[int, tuple[int, int]] | None
+def break_down(prompter: Prompter, prompt: Prompt, *, masked: bool = True) -> Breakdown:
     try:
-        replies = Replies(prompter, prompt).spans()
+        replies = Replies(prompter, prompt).spans() if masked else None
     except NoMask as reason:
         prompter.warn_once("mask", f"no mask can be derived from {prompter.name}: {reason}.")
         replies = None

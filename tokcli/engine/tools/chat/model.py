@@ -44,10 +44,10 @@ class ChatModel:
             return openai.estimate(self.tokenizer, conversation).tokens
         return len(self._prompt(self.prompter, conversation).tokens.ids)
 
-    def break_down(self, conversation: Conversation) -> Breakdown:
+    def break_down(self, conversation: Conversation, *, masked: bool = True) -> Breakdown:
         if self.prompter is None:
             return openai.estimate(self.tokenizer, conversation)
-        return break_down(self.prompter, self._prompt(self.prompter, conversation))
+        return break_down(self.prompter, self._prompt(self.prompter, conversation), masked=masked)
 
     def finish(self) -> None:
         warn_of_losses(self._observer, self._unknown, self._dropped)

@@ -114,7 +114,7 @@ def _read_line(line: str) -> Conversation:
     try:
         value = json.loads(line.removeprefix("\ufeff"))
     except (ValueError, RecursionError) as error:
-        raise _with_an_example(not_json(error)) from None
+        raise _with_an_example(not_json(error), "Each line must be a whole conversation,") from None
     return read_conversation(value)
 
 
@@ -130,7 +130,10 @@ def _values(place: Place, values: JsonValues) -> Iterator[Entry]:
                 read = partial(read_conversation, values.value())
                 yield place if is_first and not values.peek() else here, read
         except BadConversation as fault:
-            yield place if is_first else here, partial(_refuse, _with_an_example(fault))
+            yield (
+                place if is_first else here,
+                partial(_refuse, _with_an_example(fault, "A conversation is")),
+            )
             values.skip_bad_value()
         is_first = False
 
@@ -152,9 +155,9 @@ def _refuse(fault: BadConversation) -> Conversation:
     raise fault
 
 
-def _with_an_example(fault: BadConversation) -> BadConversation:
+def _with_an_example(fault: BadConversation, lead: str) -> BadConversation:
     example = '{"messages": [{"role": "user", "content": "Hi"}]}'
-    return BadConversation(f"{fault}\nA conversation is like {example}.")
+    return BadConversation(f"{fault}\n{lead} like {example}.")
 
 
 def read_tools_file(path: str) -> list[dict[str, Any]]:
