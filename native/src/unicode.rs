@@ -26,7 +26,7 @@ pub fn decode(bytes: &[u8], at: usize) -> (u32, usize) {
         }
     } else if lead < 0xF0 {
         let code = (lead & 0x0F) << 12 | second << 6 | tail(2);
-        if (second | tail(2)) < 0x40 && code >= 0x800 && code >> 11 != 0xD800 >> 11 {
+        if (second | tail(2)) < 0x40 && takes_three_bytes(code) {
             return (code, 3);
         }
     } else {
@@ -36,6 +36,12 @@ pub fn decode(bytes: &[u8], at: usize) -> (u32, usize) {
         }
     }
     (INVALID, 1)
+}
+
+/// Whether 16 bits are neither a surrogate nor a character with a shorter form.
+#[inline(always)]
+pub fn takes_three_bytes(code: u32) -> bool {
+    code >= 0x800 && code >> 11 != 0xD800 >> 11
 }
 
 /// The code and length of the character that ends `bytes`.

@@ -1,16 +1,37 @@
 //! Hands pieces on a few hundred at a time, so that their lookups can overlap.
 
+use std::cell::RefCell;
 use std::hint::select_unpredictable;
 
 use crate::text::Span;
 use crate::{unicode, vector};
 
-const FULL: usize = 440;
+const FULL: usize = 432;
+/// A window may write eight pieces more than it has.
+const WINDOW_ROOM: usize = 80;
 /// No batch is longer: one that is not yet full still has room for a whole window.
-pub const CAPACITY: usize = FULL + 72;
+pub const CAPACITY: usize = FULL + WINDOW_ROOM;
+
+/// The set bits of each byte, each twice: one piece ends there, and the next starts.
+static EDGES: [[u8; 16]; 256] = {
+    let mut edges = [[0; 16]; 256];
+    let mut index = 0;
+    while index < 256 * 8 {
+        let (byte, bit) = (index / 8, index % 8);
+        let place = 2 * (byte % (1 << bit) as usize).count_ones() as usize;
+        (edges[byte][place], edges[byte][place + 1]) = (bit as u8, bit as u8);
+        index += 1;
+    }
+    edges
+};
+
+thread_local! {
+    /// Clearing new room for each batch would show in a short call.
+    static SPARE: RefCell<Vec<Box<[Span; CAPACITY]>>> = const { RefCell::new(Vec::new()) };
+}
 
 pub struct Batch<'a> {
-    spans: [Span; CAPACITY],
+    spans: &'a mut [Span; CAPACITY],
     length: usize,
     next: &'a mut dyn FnMut(&[Span]),
 }
@@ -19,9 +40,13 @@ impl Batch<'_> {
     /// Lets `fill` push pieces, all of which go to `next`.
     #[inline(always)]
     pub fn feed<T>(next: &mut dyn FnMut(&[Span]), fill: impl FnOnce(&mut Batch) -> T) -> T {
-        let mut batch = Batch { spans: [Span::default(); CAPACITY], length: 0, next };
+        let mut spans = SPARE
+            .with_borrow_mut(Vec::pop)
+            .unwrap_or_else(|| Box::new([Span::default(); CAPACITY]));
+        let mut batch = Batch { spans: &mut spans, length: 0, next };
         let result = fill(&mut batch);
         batch.flush();
+        SPARE.with_borrow_mut(|spare| spare.push(spans));
         result
     }
 
@@ -67,6 +92,24 @@ impl Batch<'_> {
         self.advance(count);
     }
 
+    /// Adds pieces that follow each other from `start`, and end at the set bits past `base`.
+    #[inline(always)]
+    pub fn push_ends(&mut self, start: u32, base: u32, ends: u64) {
+        let room = &mut self.spans[self.length..][..WINDOW_ROOM];
+        let edges: &mut [u32] = bytemuck::cast_slice_mut(room);
+        edges[0] = start;
+        let mut count = 0;
+        // Eight at a time, wanted or not, because their number cannot be predicted.
+        for (index, byte) in (0..).zip(ends.to_le_bytes()) {
+            let found = EDGES[usize::from(byte)];
+            for (edge, bit) in edges[1 + 2 * count..][..16].iter_mut().zip(found) {
+                *edge = base + 8 * index + u32::from(bit);
+            }
+            count += byte.count_ones() as usize;
+        }
+        self.advance(count);
+    }
+
     /// Cuts `span` at the bits that `seams` gives for a window and its offset. Windows overlap,
     /// so that each bit used has four bytes of context on both sides, or the span's end.
     #[inline(always)]
@@ -84,9 +127,7 @@ impl Batch<'_> {
             let chunk = vector::chunk(&bytes[at..], &mut spare);
             let ends = seams(at, chunk) & vector::first(left.min(STEP + 4)) & !vector::first(seen);
             if ends != 0 {
-                self.spans[self.length] = Span { start, end: at as u32 + ends.trailing_zeros() };
-                self.length += 1;
-                self.push_window(at as u32, ends, ends & (ends - 1));
+                self.push_ends(start, at as u32, ends);
                 start = at as u32 + ends.ilog2();
             }
             (at, seen) = (at + STEP, 4);

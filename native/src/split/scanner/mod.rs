@@ -1,17 +1,18 @@
 //! The well-known split patterns, without a regex engine.
 //!
-//! `scalar` finds one piece of any text. `window` finds a dozen at once in ASCII, from the
-//! masks of `crate::vector`. A window always starts where a piece does, so nothing is
-//! carried from one to the next, and `scalar` settles whatever a window leaves unclear.
+//! `scalar` finds one piece of any text. `window` finds a dozen at once, from the masks of
+//! `crate::vector`. A window always starts where a piece does, so nothing is carried from one
+//! to the next, and `scalar` settles whatever a window leaves unclear.
 
 mod scalar;
+mod stand_ins;
 mod window;
 
 use serde::Deserialize;
 
 use super::batch::Batch;
 use crate::text::Span;
-use crate::vector::{self, Vectors, with_vectors};
+use crate::vector::{self, Vectors, Window, with_vectors};
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,12 +39,8 @@ impl Scanner {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
         let mut spare = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
-            // With other characters this near, a window would settle too little to pay.
-            if bytes[at..].first_chunk::<8>().is_some_and(|near| near.is_ascii())
-                && let chunk = vector::chunk(&bytes[at..], &mut spare)
-                && let ends @ 1.. = window::piece_ends(self, chunk, vectors.load(chunk))
-            {
-                batch.push_window(at as u32, ends | 1, ends);
+            if let ends @ 1.. = self.piece_ends(vectors, vector::chunk(&bytes[at..], &mut spare)) {
+                batch.push_ends(at as u32, at as u32, ends);
                 at += ends.ilog2() as usize;
             } else {
                 let end = scalar::piece_end(self, bytes, at);
@@ -51,6 +48,20 @@ impl Scanner {
                 at = end;
             }
         });
+    }
+
+    #[inline(always)]
+    fn piece_ends(self, vectors: impl Vectors, chunk: &[u8; 64]) -> u64 {
+        let window = vectors.load(chunk);
+        let wide = window.high();
+        if wide == 0 {
+            return window::piece_ends(self, chunk, window, 0, 0);
+        }
+        let respelt = stand_ins::respell(self, chunk, window);
+        let respelt = vectors.load(&respelt);
+        let doubts = if self.is_cased() { stand_ins::doubts(respelt, wide) } else { 0 };
+        let tails = window.between(0x80, 0xBF);
+        window::piece_ends(self, chunk, respelt, tails, doubts | respelt.high())
     }
 }
 
@@ -60,17 +71,27 @@ mod tests {
 
     #[test]
     fn windows_agree_with_the_scalar_scanner() {
-        let parts =
-            "a|b|Z|s|T|re|lL|ve|'|'|'|1|23| | | |\n|\r|\t|\x0b|/|.|(|\0|word|é|ſ|中|\u{a0}|\u{301}";
-        let parts = Vec::from_iter(parts.split('|'));
+        let ascii = "a|b|Z|s|T|re|lL|ve|'|'|'|1|23| | | |\n|\r|\t|\x0b|/|.|(|\0|word";
+        let wide = "é|É|ſ|ǅ|ʰ|中|ก|\u{301}|\u{93e}|«|。|Ḁ|ḁ";
+        let rare = "\u{a0}|\u{3000}|٣|३|🦜|𝐀";
+        let mut parts = Vec::from_iter(
+            [ascii, wide, rare].iter().flat_map(|all| all.split('|').map(str::as_bytes)),
+        );
+        parts.extend::<[&[u8]; 5]>([
+            b"\x80",
+            b"\xE4\xB8",
+            b"\xC1\x81",
+            b"\xE0\x83\xA9",
+            b"\xED\xA0\x80",
+        ]);
         let mut state = 1u64;
-        for round in 0..3000 {
-            let choices = if round % 3 == 0 { parts.len() } else { parts.len() - 5 };
-            let text = String::from_iter((0..200).map(|_| {
+        for round in 0..9000 {
+            let choices = [25, 38, parts.len()][round % 3];
+            let text = Vec::from_iter((0..200).flat_map(|_| {
                 state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
                 parts[(state >> 40) as usize % choices].repeat(1 + (state >> 60 == 0) as usize * 9)
             }));
-            let (bytes, span) = (text.as_bytes(), Span::new(0, text.len()));
+            let (bytes, span) = (&text[..], Span::new(0, text.len()));
             for scanner in [Gpt2, Cl100k, Llama3, Qwen, O200k, Tekken] {
                 let mut ends = vec![0];
                 let mut keep =
@@ -81,7 +102,8 @@ mod tests {
                 assert_eq!(
                     ends,
                     Vec::from_iter(std::iter::successors(Some(0), next)),
-                    "{scanner:?} on {text:?}"
+                    "{scanner:?} on {}",
+                    text.escape_ascii()
                 );
             }
         }

@@ -10,15 +10,23 @@ fn run_starts(mask: u64) -> u64 {
 }
 
 /// The ends of the pieces that are certain, given that one starts at the first byte.
+///
+/// `window` is ASCII up to the first of `doubts`. Its `tails` stand for the later bytes of a character.
 #[inline(always)]
-pub fn piece_ends(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> u64 {
+pub fn piece_ends(
+    scanner: Scanner,
+    chunk: &[u8; 64],
+    window: impl Window,
+    tails: u64,
+    doubts: u64,
+) -> u64 {
     let (small, capital) = (window.between(b'a', b'z'), window.between(b'A', b'Z'));
     let (letter, digit, blank) = (small | capital, window.between(b'0', b'9'), window.equal(b' '));
     let space = blank | window.between(b'\t', b'\r');
     let symbol = !(letter | digit | space);
 
     // A start depends on two more bytes, and on how its run of whitespace ends.
-    let known = window.high().trailing_zeros().saturating_sub(2);
+    let known = doubts.trailing_zeros().saturating_sub(2);
     let Some(last_solid) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
     let certain = (2 << last_solid) - 2;
 
@@ -33,7 +41,8 @@ pub fn piece_ends(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> u6
         let taken = (trailing.wrapping_add(first_taken) ^ trailing) & trailing | first_taken;
 
         let symbols = run_starts(symbol & !taken) & !(blank << 1);
-        let leads_word = symbols | space & !line_end;
+        let leads_word =
+            symbols | symbols << 1 & tails | symbols << 2 & tails & tails << 1 | space & !line_end;
         let capitals = if scanner.is_cased() { capital & small << 1 } else { 0 };
         let words = run_starts(letter) & !(leads_word << 1) | capitals;
         let spaces = space_starts(space & !taken, line_end & !taken);
