@@ -145,12 +145,14 @@ impl Rewrite {
         let width = mark.encode_utf8(&mut spelt).len();
         let room = self.room(64 * 5);
         let (mut from, mut to) = (0, 0);
-        for space in vector::bits(spaces) {
+        // A space and the dropped ones after it take one turn.
+        let skipped = spaces & dropped & spaces << 1;
+        for space in vector::bits(spaces & !skipped) {
             room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
             to += space - from;
             room[to..to + 4].copy_from_slice(&spelt);
             to += width * usize::from(dropped >> space & 1 == 0);
-            from = space + 1;
+            from = space + 1 + (skipped >> space >> 1).trailing_ones() as usize;
         }
         room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
         self.length += to + length - from;

@@ -20,7 +20,8 @@ use vocabulary::{Vocabulary, listed};
 use wordpiece::WordPiece;
 
 /// IDs have 21 bits, so that two of them and a priority fit in one word.
-const MOST_TOKENS: usize = (1 << 21) - 1;
+pub const ID_BITS: u32 = 21;
+const MOST_TOKENS: usize = (1 << ID_BITS) - 1;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -91,6 +92,7 @@ pub struct Workspace {
     pub allow_special: bool,
     pub sampler: Option<Sampler>,
     lattice: Vec<unigram::Best>,
+    memo: unigram::Memo,
     merger: bpe::Merger,
 }
 
@@ -230,9 +232,7 @@ impl Model {
             Algorithm::WordPiece(model) => {
                 work.each(bytes, pieces, |piece, work| model.encode(lexicon, piece, work))
             }
-            Algorithm::Unigram(model) => {
-                work.each(bytes, pieces, |piece, work| model.encode(lexicon, piece, work))
-            }
+            Algorithm::Unigram(model) => model.encode(lexicon, bytes, pieces, work),
             Algorithm::Word => work.each(bytes, pieces, |piece, work| {
                 match lexicon.id(piece, work.allow_special) {
                     Some(id) => work.push(id, 0),

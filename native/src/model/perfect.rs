@@ -10,6 +10,7 @@ use crate::memory::prefetch;
 pub const VALUE_BITS: u32 = 22;
 /// What a missing key gives. It is above every ID and priority.
 pub const NONE: u32 = (1 << VALUE_BITS) - 1;
+const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub struct PerfectMap {
     pilots: Table<u16>,
@@ -17,20 +18,20 @@ pub struct PerfectMap {
     slots: Table<u64>,
 }
 
+/// Below `size`, unless that is 0.
 #[inline(always)]
 fn scale(hash: u64, size: usize) -> usize {
-    ((u128::from(hash) * size as u128) >> 64) as usize
+    ((hash >> 32).wrapping_mul(size as u64) >> 32) as usize
 }
 
 #[inline(always)]
 fn hash(key: u64) -> u64 {
-    key.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    key.wrapping_mul(MIXER)
 }
 
 #[inline(always)]
 fn slot(hash: u64, pilot: u16, size: usize) -> usize {
-    let mixed = hash.rotate_left(32) ^ u64::from(pilot).wrapping_mul(0xC2B2_AE3D_27D4_EB4F);
-    scale(mixed.wrapping_mul(0xD6E8_FEB8_6659_FD93), size)
+    scale((hash.rotate_left(32) ^ u64::from(pilot)).wrapping_mul(MIXER), size)
 }
 
 impl PerfectMap {
@@ -72,28 +73,45 @@ impl PerfectMap {
         Ok(Self { pilots, slots: image.table(&format!("{name}.slots"))? })
     }
 
+    /// The tables as plain slices, which a loop can keep in registers.
+    #[inline(always)]
+    pub fn view(&self) -> View<'_> {
+        assert!(!self.pilots.is_empty());
+        View { pilots: &self.pilots, slots: &self.slots }
+    }
+
     #[inline(always)]
     pub fn get(&self, key: u64) -> u32 {
-        self.read(self.locate(key), key)
-    }
-
-    /// The first half of `get`. It starts loading the slot, which `read` then finds ready.
-    #[inline(always)]
-    pub fn locate(&self, key: u64) -> usize {
-        let hash = hash(key);
-        let place = slot(hash, self.pilots[scale(hash, self.pilots.len())], self.slots.len());
-        prefetch(self.slots.as_ptr().wrapping_add(place));
-        place
-    }
-
-    #[inline(always)]
-    pub fn read(&self, place: usize, key: u64) -> u32 {
-        let difference = self.slots[place] ^ key << VALUE_BITS;
-        std::hint::select_unpredictable(difference >> VALUE_BITS == 0, difference as u32, NONE)
+        self.view().read(self.view().locate(key), key)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, u32)> {
         let filled = self.slots.iter().filter(|&&slot| slot != u64::MAX);
         filled.map(|&slot| (slot >> VALUE_BITS, slot as u32 & NONE))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pilots: &'a [u16],
+    slots: &'a [u64],
+}
+
+impl View<'_> {
+    /// The first half of `get`. It starts loading the slot, which `read` then finds ready.
+    #[inline(always)]
+    pub fn locate(self, key: u64) -> usize {
+        let hash = hash(key);
+        // SAFETY: `view` saw that there are pilots, so `scale` is below their number.
+        let pilot = unsafe { *self.pilots.get_unchecked(scale(hash, self.pilots.len())) };
+        let place = slot(hash, pilot, self.slots.len());
+        prefetch(self.slots.as_ptr().wrapping_add(place));
+        place
+    }
+
+    #[inline(always)]
+    pub fn read(self, place: usize, key: u64) -> u32 {
+        let difference = self.slots[place] ^ key << VALUE_BITS;
+        std::hint::select_unpredictable(difference >> VALUE_BITS == 0, difference as u32, NONE)
     }
 }

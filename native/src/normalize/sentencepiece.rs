@@ -28,6 +28,8 @@ struct Starts {
     /// Ranges of bytes that may start something that does not stay itself. ASCII outside them
     /// may too, but only in front of other characters.
     suspect: Vec<(u8, u8)>,
+    /// Ranges of bytes that become a space whatever follows them, such as line ends.
+    blank: Vec<(u8, u8)>,
 }
 
 impl SentencePiece {
@@ -42,13 +44,22 @@ impl SentencePiece {
                     || (0..if byte < 128 { 128 } else { 256 })
                         .any(|next| self.charmap.has_path(&[byte, next as u8]))
             };
+            let is_blank = |&byte: &u8| {
+                let key = self.charmap.prefixes(&[byte]).next();
+                key.is_some_and(|(_, value)| self.charmap.replacement(value) == b" ")
+                    && !protected[usize::from(byte)]
+                    && !(0..=255).any(|next| self.charmap.has_path(&[byte, next]))
+            };
+            let blanks = Vec::from_iter((0..128).filter(is_blank));
             let suspects =
                 (0..=255).filter(|&byte| protected[usize::from(byte)] || is_mapped(byte));
-            let suspects = Vec::from_iter(suspects);
+            let suspects = Vec::from_iter(suspects.filter(|byte| !blanks.contains(byte)));
             // Leading bytes are many and scattered, so they make one range.
-            let ranges = suspects.chunk_by(|&a, &b| a + 1 == b || a >= 0x80);
-            let suspect = ranges.map(|range| (range[0], range[range.len() - 1])).collect();
-            Box::new(Starts { protected, suspect })
+            let ranges = |bytes: &[u8]| {
+                let ranges = bytes.chunk_by(|&a, &b| a + 1 == b || a >= 0x80);
+                ranges.map(|range| (range[0], range[range.len() - 1])).collect()
+            };
+            Box::new(Starts { protected, suspect: ranges(&suspects), blank: ranges(&blanks) })
         })
     }
 
@@ -84,7 +95,11 @@ impl SentencePiece {
             if length == 0 {
                 break;
             }
-            let spaces = window.equal(b' ') & vector::first(length);
+            let mut spaces = window.equal(b' ');
+            for &(first, last) in &starts.blank {
+                spaces |= window.between(first, last);
+            }
+            let spaces = spaces & vector::first(length);
             let collapsed = if self.remove_extra_whitespaces { spaces } else { 0 };
             out.mark_spaces(
                 ahead,

@@ -51,13 +51,13 @@ impl Alphabet {
     }
 }
 
-impl Pairs for Merges {
-    fn locate(&self, _: u64) -> usize {
+impl Pairs for &Merges {
+    fn locate(self, _: u64) -> usize {
         0
     }
 
     #[inline]
-    fn read(&self, _: usize, pair: u64) -> Merge {
+    fn read(self, _: usize, pair: u64) -> Merge {
         self.get(&pair_ids(pair)).copied().unwrap_or(NO_MERGE)
     }
 }

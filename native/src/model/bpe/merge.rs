@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
-use super::pair_key;
+use super::{ID_BITS, pair_key};
 use crate::model::perfect::NONE;
 use crate::model::{Sampler, Token};
 use crate::text::Span;
@@ -20,14 +20,17 @@ pub struct Merge {
 
 pub const NO_MERGE: Merge = Merge { priority: NONE, id: NONE };
 
+/// No token has this ID, and an empty slot does not look like it.
+const NO_PAIR: u64 = (1 << ID_BITS) - 1;
+
 /// Finds merges in two steps, so that other work can go on while memory answers.
-pub trait Pairs {
+pub trait Pairs: Copy {
     /// The merge of two common symbols, which needs no second step.
-    fn at_hand(&self, _left: u32, _right: u32) -> Option<Merge> {
+    fn at_hand(self, _left: u32, _right: u32) -> Option<Merge> {
         None
     }
-    fn locate(&self, pair: u64) -> usize;
-    fn read(&self, place: usize, pair: u64) -> Merge;
+    fn locate(self, pair: u64) -> usize;
+    fn read(self, place: usize, pair: u64) -> Merge;
 }
 
 /// The most symbols that are merged by scanning.
@@ -44,9 +47,8 @@ const NO_RANK: i32 = (NONE << 6) as i32;
 #[repr(C, align(32))]
 struct Lane {
     /// For each symbol, the rank of its merge with the next, and what that would make.
-    /// The last place is a spare.
-    ranks: [i32; SHORT + 1],
-    joined: [u32; SHORT + 1],
+    ranks: [i32; SHORT],
+    joined: [u32; SHORT],
     ids: [u32; SHORT],
     alive: u64,
 }
@@ -54,7 +56,6 @@ struct Lane {
 impl Lane {
     #[inline(always)]
     fn set(&mut self, at: usize, merge: Merge) {
-        let at = at.min(SHORT);
         (self.ranks[at], self.joined[at]) = ((merge.priority << 6 | at as u32) as i32, merge.id);
     }
 }
@@ -75,8 +76,7 @@ pub struct Merger {
 
 impl Default for Merger {
     fn default() -> Self {
-        let lane =
-            Lane { ranks: [NO_RANK; SHORT + 1], joined: [0; SHORT + 1], ids: [0; SHORT], alive: 0 };
+        let lane = Lane { ranks: [NO_RANK; SHORT], joined: [0; SHORT], ids: [0; SHORT], alive: 0 };
         Self {
             lanes: Box::new([lane; LANES]),
             queries: Box::new([Default::default(); LANES * SHORT]),
@@ -86,7 +86,7 @@ impl Default for Merger {
 
 impl Merger {
     /// Merges each piece in its own span of `symbols`, and shortens that span to the result.
-    pub fn merge(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: &impl Pairs) {
+    pub fn merge(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: impl Pairs) {
         for pieces in pieces.chunks_mut(LANES) {
             with_vectors!(|_| self.merge_in_lockstep(symbols, pieces, pairs));
         }
@@ -94,19 +94,12 @@ impl Merger {
 
     /// Each round does one merge in every piece. Alone, a piece would wait on memory at each.
     #[inline(always)]
-    fn merge_in_lockstep(
-        &mut self,
-        symbols: &mut [Token],
-        pieces: &mut [Span],
-        pairs: &impl Pairs,
-    ) {
+    fn merge_in_lockstep(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: impl Pairs) {
         let (mut active, mut long) = (0u64, 0u64);
-        let query = |at: usize, left: u32, right: u32| {
-            let pair = pair_key(left, right);
-            Query { pair, place: pairs.locate(pair) as u32, at: at as u32 }
-        };
+        let query =
+            |at: usize, pair: u64| Query { pair, place: pairs.locate(pair) as u32, at: at as u32 };
         let answer = |lane: &mut Lane, query: &Query| {
-            lane.set(query.at as usize, pairs.read(query.place as usize, query.pair));
+            lane.set(query.at as usize % SHORT, pairs.read(query.place as usize, query.pair));
         };
         let mut asked = 0;
         for (index, (lane, piece)) in self.lanes.iter_mut().zip(&*pieces).enumerate() {
@@ -120,7 +113,7 @@ impl Merger {
                     if let Some(merge) = pairs.at_hand(pair[0].id, pair[1].id) {
                         lane.set(at, merge);
                     } else {
-                        self.queries[asked] = (index, query(at, pair[0].id, pair[1].id));
+                        self.queries[asked] = (index, query(at, pair_key(pair[0].id, pair[1].id)));
                         asked += 1;
                     }
                 }
@@ -135,9 +128,8 @@ impl Merger {
         while active != 0 {
             for index in bits(active).map(|index| index % LANES) {
                 // A lane ends with no rank below `NO_RANK`, so the next piece need not clear it.
-                bests[index] = self.lanes[index].ranks[..SHORT]
-                    .iter()
-                    .fold(NO_RANK, |best, &rank| best.min(rank));
+                bests[index] =
+                    self.lanes[index].ranks.iter().fold(NO_RANK, |best, &rank| best.min(rank));
                 active ^= u64::from(bests[index] == NO_RANK) << index;
             }
             for index in bits(active).map(|index| index % LANES) {
@@ -149,17 +141,19 @@ impl Merger {
                 lane.alive ^= 1 << absorbed;
                 (lane.ids[at], lane.ranks[at], lane.ranks[absorbed]) = (id, NO_RANK, NO_RANK);
 
-                // A missing neighbour is looked up too, and its answer goes to a spare place.
+                // A missing neighbour is looked up too, as a pair that is in no table. The last
+                // place takes its answer, since no symbol is to the right of that.
                 let (previous, next) =
                     ((before | 1).ilog2() as usize, after.trailing_zeros() as usize % SHORT);
                 let [left, right] =
-                    [(before, previous, lane.ids[previous], id), (after, at, id, lane.ids[next])];
-                let ask = |(exists, at, left, right): (u64, usize, u32, u32)| {
-                    let (at, left, right) =
-                        select_unpredictable(exists != 0, (at, left, right), (SHORT, 0, 0));
-                    query(at, left, right)
-                };
-                neighbours[index] = [ask(left), ask(right)];
+                    [pair_key(lane.ids[previous], id), pair_key(id, lane.ids[next])];
+                neighbours[index] = [
+                    query(
+                        select_unpredictable(before != 0, previous, SHORT - 1),
+                        select_unpredictable(before != 0, left, NO_PAIR),
+                    ),
+                    query(at, select_unpredictable(after != 0, right, NO_PAIR)),
+                ];
             }
             for index in bits(active).map(|index| index % LANES) {
                 neighbours[index].iter().for_each(|query| answer(&mut self.lanes[index], query));
@@ -186,7 +180,7 @@ impl Merger {
     /// So a stride is merged together with the last few tokens, and if the first of those comes
     /// out again, every pair is known to be right. Otherwise twice as many are done again.
     #[inline(never)]
-    fn merge_in_strides(&mut self, symbols: &mut [Token], pairs: &impl Pairs) -> usize {
+    fn merge_in_strides(&mut self, symbols: &mut [Token], pairs: impl Pairs) -> usize {
         // Here a token's `start` is the index of its first symbol.
         let (mut tokens, mut fresh) = (Vec::<Token>::new(), Vec::new());
         let (mut done, mut again) = (0, 2);
@@ -221,7 +215,7 @@ impl Merger {
 #[inline(never)]
 pub fn merge_by_heap(
     symbols: &mut [Token],
-    pairs: &impl Pairs,
+    pairs: impl Pairs,
     mut sampler: Option<&mut Sampler>,
 ) -> usize {
     let count = symbols.len();

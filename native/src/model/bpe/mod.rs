@@ -4,8 +4,8 @@ mod compile;
 mod merge;
 mod wholes;
 
-use super::perfect::{NONE, PerfectMap};
-use super::{Kind, Lexicon, Settings, Token, Workspace};
+use super::perfect::{NONE, PerfectMap, View};
+use super::{ID_BITS, Kind, Lexicon, Settings, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table};
 use crate::text::Span;
@@ -14,7 +14,6 @@ pub use merge::Merger;
 use merge::{Merge, Pairs};
 use wholes::Wholes;
 
-const ID_BITS: u32 = 21;
 const GRID: u32 = 256;
 
 pub struct Bpe {
@@ -65,16 +64,10 @@ impl Bpe {
         })
     }
 
-    #[inline(always)]
-    fn rule(&self, index: u32) -> Merge {
-        match self.rules.len() {
-            0 => Merge { priority: index, id: index },
-            count => self.rules[(index as usize).min(count - 1)],
-        }
-    }
-
     pub fn merges(&self) -> Vec<(u32, u32, u32)> {
-        let mut merges = Vec::from_iter(self.pairs.entries().map(|(key, at)| (self.rule(at), key)));
+        let rule =
+            |at: u32| *self.rules.get(at as usize).unwrap_or(&Merge { priority: at, id: at });
+        let mut merges = Vec::from_iter(self.pairs.entries().map(|(key, at)| (rule(at), key)));
         merges.sort_unstable();
         merges
             .into_iter()
@@ -83,9 +76,7 @@ impl Bpe {
     }
 
     pub fn encode(&self, lexicon: &Lexicon, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
-        // A few pieces cannot hide each other's waits, so a lookup that spares the merging pays.
-        let pays = lexicon.settings.ignore_merges && pieces.len() <= 4;
-        let looks_up = (self.looks_up_pieces || pays) && work.sampler.is_none();
+        let looks_up = self.looks_up_pieces && work.sampler.is_none();
         work.each(bytes, pieces, |piece, work| {
             match looks_up.then(|| lexicon.id(piece, work.allow_special)).flatten() {
                 Some(id) => work.push(id, 0),
@@ -95,18 +86,25 @@ impl Bpe {
                 None => self.start_from_characters(lexicon, piece, work),
             }
         });
-        match &mut work.sampler {
-            None => work.merger.merge(&mut work.tokens, &mut work.results, self),
-            Some(sampler) => {
-                for result in &mut work.results {
-                    let length =
-                        merge::merge_by_heap(&mut work.tokens[result.range()], self, Some(sampler));
-                    result.end = result.start + length as u32;
-                }
-            }
+        match &*self.rules {
+            [] => self.merge(|index| Merge { priority: index, id: index }, work),
+            rules => self.merge(|index| rules[(index as usize).min(rules.len() - 1)], work),
         }
         if !self.parts.is_empty() || !lexicon.settings.hidden.is_empty() {
             (0..pieces.len()).for_each(|piece| self.take_apart(lexicon, piece, work));
+        }
+    }
+
+    fn merge(&self, rule: impl Fn(u32) -> Merge + Copy, work: &mut Workspace) {
+        let (pairs, grid) = (self.pairs.view(), &*self.grid);
+        let merges = Merges { pairs, grid, grid_start: self.grid_start, rule };
+        let Some(sampler) = &mut work.sampler else {
+            return work.merger.merge(&mut work.tokens, &mut work.results, merges);
+        };
+        for result in &mut work.results {
+            let length =
+                merge::merge_by_heap(&mut work.tokens[result.range()], merges, Some(sampler));
+            result.end = result.start + length as u32;
         }
     }
 
@@ -196,20 +194,29 @@ impl Bpe {
     }
 }
 
-impl Pairs for Bpe {
+/// The merges of a `Bpe`, with `rule` to turn a pair's index into its merge.
+#[derive(Clone, Copy)]
+struct Merges<'a, Rule> {
+    pairs: View<'a>,
+    grid: &'a [u32],
+    grid_start: u32,
+    rule: Rule,
+}
+
+impl<Rule: Fn(u32) -> Merge + Copy> Pairs for Merges<'_, Rule> {
     #[inline(always)]
-    fn at_hand(&self, left: u32, right: u32) -> Option<Merge> {
-        grid_place(left, right, self.grid_start).map(|place| self.rule(self.grid[place]))
+    fn at_hand(self, left: u32, right: u32) -> Option<Merge> {
+        grid_place(left, right, self.grid_start).map(|place| (self.rule)(self.grid[place]))
     }
 
     #[inline(always)]
-    fn locate(&self, pair: u64) -> usize {
+    fn locate(self, pair: u64) -> usize {
         self.pairs.locate(pair)
     }
 
     #[inline(always)]
-    fn read(&self, place: usize, pair: u64) -> Merge {
-        self.rule(self.pairs.read(place, pair))
+    fn read(self, place: usize, pair: u64) -> Merge {
+        (self.rule)(self.pairs.read(place, pair))
     }
 }
 
