@@ -10,11 +10,12 @@ use std::sync::{Arc, Mutex};
 
 use crate::key::Key;
 use crate::memory::{Pages, prefetch};
+use crate::model::ID_BITS;
 
 const SMALLEST_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.
 const LARGEST_BITS: u32 = 20;
-const INLINE_IDS: usize = 4;
+pub const INLINE_IDS: usize = 4;
 const MOST_IDS: usize = 254;
 const MOST_PROBES: usize = 16;
 /// Room for spilled IDs is claimed this many at a time, so that threads rarely meet.
@@ -36,42 +37,50 @@ impl Slot {
     #[inline(always)]
     fn get(&self, key: Key) -> Option<Value> {
         let found = (self.high.load(Acquire) ^ key.high) | (self.low.load(Relaxed) ^ key.low) == 0;
-        found.then(|| bytemuck::cast([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
+        found.then(|| Value([self.value[0].load(Relaxed), self.value[1].load(Relaxed)]))
     }
 }
 
-/// Up to four IDs, or the place of more, with their count in the top byte of the last word.
+/// Up to four IDs, or the place of more, with their count above the last.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Value([u32; INLINE_IDS]);
+pub struct Value([u64; 2]);
 
 impl Value {
+    const COUNT_SHIFT: u32 = 32 + ID_BITS;
+    pub const MOST_COUNTED: usize = (u64::MAX >> Self::COUNT_SHIFT) as usize;
     /// Stands for IDs that are in no table.
-    pub const ELSEWHERE: Self = Self([0, 0, 0, u32::MAX]);
+    pub const ELSEWHERE: Self = Self([0, u64::MAX]);
 
     #[inline(always)]
-    fn new([first, second, third, fourth]: [u32; INLINE_IDS], count: usize) -> Self {
-        Self([first, second, third, fourth | (count as u32) << 24])
+    pub fn new(ids: [u32; INLINE_IDS], count: usize) -> Self {
+        let [first, second, third, fourth] = ids.map(u64::from);
+        Self([first | second << 32, third | fourth << 32 | (count as u64) << Self::COUNT_SHIFT])
     }
 
     #[inline(always)]
-    pub fn count(&self) -> usize {
-        (self.0[3] >> 24) as usize
+    pub fn count(self) -> usize {
+        (self.0[1] >> Self::COUNT_SHIFT) as usize
     }
 
     #[inline(always)]
-    pub fn is_inline(&self) -> bool {
+    pub fn is_inline(self) -> bool {
         self.count() <= INLINE_IDS
     }
 
-    pub fn is_elsewhere(&self) -> bool {
+    pub fn is_elsewhere(self) -> bool {
         self.count() > MOST_IDS
     }
 
     /// The IDs and what pads them to four, if they are inline.
     #[inline(always)]
-    pub fn ids(&self) -> [u32; INLINE_IDS] {
-        std::array::from_fn(|at| self.0[at] & [!0, !0, !0, 0xFF_FFFF][at])
+    pub fn ids(self) -> [u32; INLINE_IDS] {
+        let words = [self.0[0], self.0[1] & ((1 << Self::COUNT_SHIFT) - 1)];
+        bytemuck::cast(words)
+    }
+
+    fn place(self) -> usize {
+        self.0[0] as u32 as usize
     }
 }
 
@@ -121,7 +130,7 @@ impl Table {
         for slot in self.probes(key) {
             if let Some(value) = slot.get(key) {
                 if !value.is_inline() {
-                    prefetch(self.spill.as_ptr().wrapping_add(value.0[0] as usize));
+                    prefetch(self.spill.as_ptr().wrapping_add(value.place()));
                 }
                 return Some(value);
             }
@@ -133,7 +142,7 @@ impl Table {
     }
 
     pub fn spilled(&self, value: Value) -> impl Iterator<Item = u32> {
-        self.spill[value.0[0] as usize..][..value.count()].iter().map(|id| id.0.load(Relaxed))
+        self.spill[value.place()..][..value.count()].iter().map(|id| id.0.load(Relaxed))
     }
 
     fn publish(&self, key: Key, value: Value) {
@@ -144,17 +153,14 @@ impl Table {
         let mut others = self.probes(key).iter().take_while(|slot| slot.get(key).is_none());
         if let Some(slot) = others.find(is_claimed) {
             slot.low.store(key.low, Relaxed);
-            slot.value
-                .iter()
-                .zip(bytemuck::cast::<_, [u64; 2]>(value))
-                .for_each(|(word, bits)| word.store(bits, Relaxed));
+            slot.value.iter().zip(value.0).for_each(|(word, bits)| word.store(bits, Relaxed));
             slot.high.store(key.high, Release);
         }
     }
 
     fn is_spent(&self) -> bool {
         let limit =
-            if self.bits < LARGEST_BITS { self.slots.len() / 3 } else { self.slots.len() * 4 };
+            if self.bits < LARGEST_BITS { self.slots.len() / 2 } else { self.slots.len() * 4 };
         self.offered.load(Relaxed) > limit
     }
 

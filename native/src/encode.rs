@@ -1,13 +1,12 @@
 //! From pieces to IDs: look each piece up, and on a miss ask the model.
 
-use crate::cache::{Cache, Table, Value, Visitor};
-use crate::key::Key;
-use crate::memory::{Pages, prefetch};
+use crate::cache::{Cache, INLINE_IDS, Value, Visitor};
+use crate::lookup::Lookups;
 use crate::model::{Model, Token, Workspace};
 use crate::pipeline::Sink;
-use crate::split::batch::{Batch, CAPACITY};
+use crate::split::batch::Batch;
 use crate::text::{Span, Text};
-use crate::vector::{bits, with_vectors};
+use crate::vector::with_vectors;
 
 /// IDs in a buffer that is used again, and that always has room past its end.
 #[derive(Default)]
@@ -25,106 +24,30 @@ impl Ids {
         self.length = 0;
     }
 
-    #[inline(always)]
     pub fn push_all(&mut self, ids: &[u32]) {
-        self.room(ids.len()).copy_from_slice(ids);
-    }
-
-    /// Appends the IDs of `values` as far as they are inline, and returns how many were.
-    #[inline(always)]
-    fn push_inline(&mut self, values: &[Value]) -> usize {
-        let room = self.room(4 * values.len());
-        let (mut length, mut done) = (0, 0);
-        while let Some(value) = values.get(done).filter(|value| value.is_inline()) {
-            // Always four, so that their number costs no branch.
-            room[length..length + 4].copy_from_slice(&value.ids());
-            (length, done) = (length + value.count(), done + 1);
-        }
-        self.length -= 4 * values.len() - length;
-        done
+        self.extend(ids.iter().copied());
     }
 
     #[inline(always)]
-    fn extend(&mut self, count: usize, ids: impl Iterator<Item = u32>) {
-        self.room(count).iter_mut().zip(ids).for_each(|(place, id)| *place = id);
+    fn extend(&mut self, ids: impl ExactSizeIterator<Item = u32>) {
+        let count = ids.len();
+        fill(self.room(count), ids);
+        self.length += count;
     }
 
-    /// Appends `count` IDs, for the caller to fill in.
+    /// At least `count` places past the end.
     #[inline(always)]
     fn room(&mut self, count: usize) -> &mut [u32] {
-        self.length += count;
-        if self.buffer.len() < self.length {
-            self.buffer.resize(self.length + 4096, 0);
+        if self.buffer.len() < self.length + count {
+            self.buffer.resize(self.length + count + 4096, 0);
         }
-        &mut self.buffer[self.length - count..self.length]
+        &mut self.buffer[self.length..]
     }
-}
-
-/// A power of two, so that an index needs no check.
-const PIECES: usize = CAPACITY.next_power_of_two();
-const RECENT_BITS: u32 = 14;
-
-/// A batch on its way through the caches.
-struct Lookups {
-    /// The pieces that this thread met last. The shared table spreads even the commonest ones
-    /// over more pages than the processor keeps the addresses of.
-    recent: Pages<(Key, Value)>,
-    keys: [Key; PIECES],
-    values: [Value; PIECES],
-    /// Each key's place in `recent`.
-    places: [u16; PIECES],
-    pending: [u16; PIECES],
-    misses: Vec<Span>,
 }
 
 #[inline(always)]
-fn recent_place(key: Key) -> usize {
-    (key.hash() >> (64 - RECENT_BITS)) as usize
-}
-
-impl Lookups {
-    /// Fills `values` from the caches, and lists in `misses` what they lack.
-    #[inline(always)]
-    fn find(&mut self, table: &Table, bytes: &[u8], pieces: &[Span]) {
-        let recent = &mut self.recent[..1 << RECENT_BITS];
-        let count = pieces.len().min(PIECES);
-        // Each table's slots are asked for before any is read, so that their loads overlap.
-        for (index, &piece) in pieces[..count].iter().enumerate() {
-            let key = Key::of(bytes, piece);
-            (self.keys[index], self.places[index]) = (key, recent_place(key) as u16);
-            prefetch(&recent[recent_place(key)]);
-        }
-        // A mask and not a list: a store whose address waits on a load would hold up the next.
-        let mut pending = [0u64; PIECES / 64];
-        for (group, mask) in pending[..count.div_ceil(64)].iter_mut().enumerate() {
-            for index in (64 * group..count.min(64 * group + 64)).rev() {
-                let (known, value) = &recent[usize::from(self.places[index]) % (1 << RECENT_BITS)];
-                let key = self.keys[index];
-                self.values[index] = *value;
-                *mask =
-                    *mask << 1 | u64::from((known.low ^ key.low) | (known.high ^ key.high) != 0);
-            }
-        }
-        let mut count = 0;
-        for (group, mask) in pending.into_iter().enumerate() {
-            for index in bits(mask).map(|bit| 64 * group + bit) {
-                table.prefetch(self.keys[index % PIECES]);
-                self.pending[count % PIECES] = index as u16;
-                count += 1;
-            }
-        }
-        self.misses.clear();
-        for index in self.pending[..count].iter().map(|&index| usize::from(index) % PIECES) {
-            let key = self.keys[index];
-            let value = table.get(key).unwrap_or(Value::ELSEWHERE);
-            self.values[index] = value;
-            if value.is_inline() {
-                recent[usize::from(self.places[index])] = (key, value);
-            } else if value.is_elsewhere() {
-                self.misses.push(pieces[index]);
-            }
-        }
-    }
+fn fill(room: &mut [u32], ids: impl Iterator<Item = u32>) {
+    room.iter_mut().zip(ids).for_each(|(place, id)| *place = id);
 }
 
 /// What one thread needs to encode. It is kept between calls.
@@ -136,78 +59,89 @@ pub struct Worker {
     pub typed_unks: usize,
     pub work: Workspace,
     visitor: Visitor,
-    lookups: Box<Lookups>,
+    lookups: Lookups,
+    misses: Vec<Span>,
 }
 
 impl Worker {
     pub fn new(cache: &Cache, allow_special: bool) -> Self {
         let mut work = Workspace::default();
         work.allow_special = allow_special;
-        let lookups = Box::new(Lookups {
-            recent: Pages::zeroed(1 << RECENT_BITS),
-            keys: [Key::default(); PIECES],
-            values: [Value::default(); PIECES],
-            places: [0; PIECES],
-            pending: [0; PIECES],
-            misses: Vec::new(),
-        });
         Self {
             ids: Ids::default(),
             spans: None,
             typed_unks: 0,
             work,
             visitor: cache.visit(),
-            lookups,
+            lookups: Lookups::new(),
+            misses: Vec::new(),
         }
     }
 
     /// Takes what the cache has, gives all misses to the model at once, and puts both in order.
     #[inline(always)]
     fn look_up(&mut self, model: &Model, bytes: &[u8], pieces: &[Span]) {
-        self.lookups.find(&self.visitor.table, bytes, pieces);
-        let is_sound = ask(model, bytes, &self.lookups.misses, &mut self.work);
-        let (values, mut missed) = (&self.lookups.values[..pieces.len()], 0);
-        let mut done = self.ids.push_inline(values);
-        while let Some(value) = values.get(done) {
-            if value.is_elsewhere() {
-                let ids = self.work.tokens_of(missed).iter().map(|token| token.id);
-                self.ids.extend(ids.len(), ids.clone());
-                if is_sound {
-                    self.visitor.insert(self.lookups.keys[done], ids.len(), ids);
-                }
-                missed += 1;
-            } else {
-                self.ids.extend(value.count(), self.visitor.table.spilled(*value));
-            }
-            done += 1 + self.ids.push_inline(&values[done + 1..]);
+        let Self { lookups, misses, visitor, work, .. } = self;
+        lookups.find(&visitor.table, bytes, pieces);
+        misses.clear();
+        let missed = lookups.outliers.iter().filter(|outlier| outlier.value.is_elsewhere());
+        misses.extend(missed.map(|outlier| pieces[outlier.index]));
+        let is_sound = ask(model, bytes, misses, work);
+
+        // Each outlier gets a gap, unless a value cannot count that far.
+        let gap = |count: usize| if count <= Value::MOST_COUNTED { count } else { 0 };
+        let (mut missed, mut most) = (0, INLINE_IDS * (pieces.len() + 1));
+        for outlier in &lookups.outliers {
+            let is_miss = outlier.value.is_elsewhere();
+            let count = if is_miss { work.tokens_of(missed).len() } else { outlier.value.count() };
+            lookups.values[outlier.index] = Value::new([0; INLINE_IDS], gap(count));
+            (missed, most) = (missed + usize::from(is_miss), most + count);
         }
+        let room = self.ids.room(most);
+        let length = lookups.lay_out(pieces.len(), room);
+        let (mut missed, mut moved) = (0, 0);
+        for outlier in &lookups.outliers {
+            let start = lookups.starts[outlier.index] as usize + moved;
+            if !outlier.value.is_elsewhere() {
+                fill(&mut room[start..], visitor.table.spilled(outlier.value));
+                continue;
+            }
+            let ids = work.tokens_of(missed).iter().map(|token| token.id);
+            missed += 1;
+            if gap(ids.len()) < ids.len() {
+                room.copy_within(start..length + moved, start + ids.len());
+                moved += ids.len();
+            }
+            fill(&mut room[start..], ids.clone());
+            if is_sound {
+                visitor.insert(outlier.key, ids.len(), ids);
+            }
+        }
+        self.ids.length += length + moved;
     }
 
     /// Encodes pieces with their spans, or as samples. Here the caches serve only single tokens.
     fn trace(&mut self, model: &Model, text: Text, pieces: &[Span]) {
-        let is_sample = self.work.sampler.is_some();
-        self.lookups.find(&self.visitor.table, text.bytes, pieces);
-        let Lookups { keys, values, misses, .. } = &mut *self.lookups;
-        let is_served = |value: &Value| value.count() == 1 && !is_sample;
+        let Self { lookups, misses, visitor, work, .. } = self;
+        let is_sample = work.sampler.is_some();
+        lookups.find(&visitor.table, text.bytes, pieces);
+        let is_served = |index: usize| lookups.values[index].count() == 1 && !is_sample;
         misses.clear();
-        misses.extend(
-            pieces
-                .iter()
-                .zip(&*values)
-                .filter(|(_, value)| !is_served(value))
-                .map(|(piece, _)| piece),
-        );
-        let is_sound = ask(model, text.bytes, misses, &mut self.work);
+        misses.extend((0..pieces.len()).filter(|&index| !is_served(index)).map(|at| pieces[at]));
+        let may_store = ask(model, text.bytes, misses, work) && !is_sample;
 
-        let mut missed = 0;
-        for ((&piece, value), &key) in pieces.iter().zip(&*values).zip(&*keys) {
-            let single = [Token { id: value.ids()[0], start: 0 }];
-            let tokens = if is_served(value) { &single } else { self.work.tokens_of(missed) };
-            missed += usize::from(!is_served(value));
+        let (mut missed, mut outliers) = (0, lookups.outliers.iter().peekable());
+        for (index, &piece) in pieces.iter().enumerate() {
+            let single = [Token { id: lookups.values[index].ids()[0], start: 0 }];
+            let tokens = if is_served(index) { &single } else { work.tokens_of(missed) };
+            missed += usize::from(!is_served(index));
             let ids = tokens.iter().map(|token| token.id);
-            self.ids.extend(ids.len(), ids.clone());
-            if value.is_elsewhere() && is_sound && !is_sample {
-                self.visitor.insert(key, ids.len(), ids);
+            self.ids.extend(ids.clone());
+            if let Some(outlier) = outliers.next_if(|outlier| outlier.index == index)
+                && outlier.value.is_elsewhere()
+                && may_store
+            {
+                visitor.insert(outlier.key, ids.len(), ids);
             }
             let Some(spans) = &mut self.spans else { continue };
             let mut start = piece.start;

@@ -28,7 +28,7 @@ pub struct Engine {
 struct Shared {
     cache: Cache,
     /// Only ever tried, never waited for, so a fork cannot hang on it.
-    idle: Mutex<Vec<Worker>>,
+    idle: Mutex<Vec<Box<Worker>>>,
 }
 
 impl Engine {
@@ -52,7 +52,7 @@ impl Engine {
     pub fn with_worker<T>(&self, allow_special: bool, job: impl FnOnce(&mut Worker) -> T) -> T {
         let Shared { cache, idle } = &self.shared[usize::from(allow_special)];
         let kept = idle.try_lock().ok().and_then(|mut idle| idle.pop());
-        let mut worker = kept.unwrap_or_else(|| Worker::new(cache, allow_special));
+        let mut worker = kept.unwrap_or_else(|| Worker::new(cache, allow_special).into());
         let result = job(&mut worker);
         if worker.ids.as_slice().len() <= MOST_KEPT_IDS
             && let Ok(mut idle) = idle.try_lock()

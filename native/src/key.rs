@@ -19,9 +19,9 @@ pub struct Key {
 
 pub const LONGEST_INLINE: usize = 15;
 
-/// For each length: which bytes to keep, then the length in its place.
-static SHAPES: [[u64; 4]; 16] = {
-    let mut shapes = [[0; 4]; 16];
+/// For each length: which bytes to keep, then the length in its place. The last is for all longer.
+static SHAPES: [[u64; 4]; LONGEST_INLINE + 2] = {
+    let mut shapes = [[0, 0, 0, Key::NONE.high]; LONGEST_INLINE + 2];
     let mut length = 0;
     while length <= LONGEST_INLINE {
         let kept = (1u128 << (8 * length)) - 1;
@@ -32,6 +32,28 @@ static SHAPES: [[u64; 4]; 16] = {
 };
 
 impl Key {
+    /// No piece has it.
+    const NONE: Self = Self { low: 0, high: 0x80 << 56 };
+
+    /// As `of`, but with no branch on the length: a long piece gives a key that matches nothing.
+    #[inline(always)]
+    pub fn if_inline(bytes: &[u8], span: Span) -> Self {
+        let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
+        let Some(window) = bytes.get(start..start + 16) else { return Self::near_end(bytes, span) };
+        Self::inline(window.try_into().expect("it has 16 bytes"), length.min(LONGEST_INLINE + 1))
+    }
+
+    /// A piece that starts in the last 15 bytes is short.
+    #[cold]
+    fn near_end(bytes: &[u8], span: Span) -> Self {
+        Self::of_any(&bytes[span.range()])
+    }
+
+    #[inline(always)]
+    pub fn is_inline(self) -> bool {
+        self.high >> 56 <= LONGEST_INLINE as u64
+    }
+
     /// The key of a span that is not empty.
     #[inline(always)]
     pub fn of(bytes: &[u8], span: Span) -> Self {
@@ -54,9 +76,8 @@ impl Key {
     fn of_any(piece: &[u8]) -> Self {
         static SEED: OnceNonZeroUsize = OnceNonZeroUsize::new();
         if piece.len() <= LONGEST_INLINE {
-            let mut window = [0; 16];
-            window[..piece.len()].copy_from_slice(piece);
-            return Self::inline(window, piece.len());
+            let bits = piece.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+            return Self::inline(bits.to_le_bytes(), piece.len());
         }
         let seed = SEED.get_or_init(|| NonZeroUsize::MIN | RandomState::new().hash_one(0) as usize);
         let hash = xxhash_rust::xxh3::xxh3_128_with_seed(piece, seed.get() as u64);

@@ -14,6 +14,7 @@ mod fields;
 mod ids;
 mod image;
 mod key;
+mod lookup;
 mod memory;
 mod model;
 mod normalize;

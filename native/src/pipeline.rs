@@ -10,6 +10,8 @@ use crate::text::{Edges, Rewrite, Span, Text};
 
 /// Offsets are 32-bit, and normalizers make text longer.
 const LONGEST_TEXT: usize = 1 << 30;
+/// A chain of replacements can double a text at each step.
+const MOST_GROWTH: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -104,6 +106,11 @@ impl Pipeline {
                 None => normalizer.apply(input, span, edges, track)?,
             };
             check_length(rewrite.bytes().len())?;
+            if rewrite.bytes().len() > MOST_GROWTH * (span.range().len() + 16) {
+                return Err(Error(format!(
+                    "the tokenizer's normalizers make this text over {MOST_GROWTH} times as long, which is the limit"
+                )));
+            }
             Ok(Some(rewrite))
         })
     }

@@ -1,5 +1,7 @@
 """The Python API, on real vocabularies."""
 
+import gzip
+import json
 import multiprocessing
 import pickle
 import random
@@ -82,6 +84,26 @@ def test_batches_and_files_equal_single_calls(gpt2, tmp_path):
     assert gpt2.encode_batch(lines, threads=2) == [gpt2.encode(line) for line in lines]
     (tmp_path / "news.txt").write_bytes(text.encode())
     assert gpt2.encode_file(tmp_path / "news.txt", threads=2).tolist() == gpt2.encode(text)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_file_may_have_more_ids_than_its_size_suggests(gpt2, tmp_path, threads):
+    text = " a".join(map(str, range(900_000)))
+    (tmp_path / "numbers.gz").write_bytes(gzip.compress(text.encode(), 1))
+    (tmp_path / "empty.txt").touch()
+    ids = gpt2.encode_file(tmp_path / "numbers.gz", threads=threads)
+    assert len(ids) > (tmp_path / "numbers.gz").stat().st_size
+    assert ids.tolist() == gpt2.encode(text)
+    assert gpt2.encode_file(tmp_path / "empty.txt", threads=threads).tolist() == []
+
+
+def test_normalizers_cannot_blow_a_text_up(tmp_path):
+    doubling = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
+    model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+    normalizer = {"type": "Sequence", "normalizers": [doubling] * 40}
+    (tmp_path / "t.json").write_text(json.dumps({"normalizer": normalizer, "model": model}))
+    with pytest.raises(tokcli.TokcliError, match="over 256 times as long"):
+        tokcli.load(tmp_path / "t.json").encode("a")
 
 
 @pytest.mark.parametrize("name", FAMILIES)

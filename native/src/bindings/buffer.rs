@@ -53,6 +53,23 @@ pub fn to_bytes<'py, T: Pod>(py: Python<'py>, items: &[T]) -> Bound<'py, PyBytes
     PyBytes::new(py, bytemuck::cast_slice(items))
 }
 
+/// As `to_bytes`, with the GIL released for a long copy.
+pub fn to_many_bytes<'py, T: Pod + Sync>(
+    py: Python<'py>,
+    items: &[T],
+) -> PyResult<Bound<'py, PyBytes>> {
+    let bytes: &[u8] = bytemuck::cast_slice(items);
+    if bytes.len() < 1 << 16 {
+        return Ok(PyBytes::new(py, bytes));
+    }
+    // SAFETY: the room is as long as the bytes, so all of it is written.
+    unsafe {
+        filled_bytes(py, bytes.len(), |room| {
+            room.iter_mut().zip(bytes).for_each(|(place, &byte)| _ = place.write(byte));
+        })
+    }
+}
+
 /// New `bytes` that `fill` writes in place, with the GIL released.
 ///
 /// # Safety

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyList, PyString};
 
-use super::buffer::{Bytes, filled_bytes, to_bytes};
+use super::buffer::{Bytes, filled_bytes, to_bytes, to_many_bytes};
 use crate::decode::Surfaces;
 use crate::encode::Worker;
 use crate::engine::Engine;
@@ -124,14 +124,13 @@ pub struct Encoded {
 }
 
 impl Encoded {
-    fn new(py: Python<'_>, worker: &Worker, ends: &[u32], unknown: usize) -> Self {
-        let bytes = |words: &[u32]| to_bytes(py, words).unbind();
-        Self {
-            ids: bytes(worker.ids.as_slice()),
-            ends: bytes(ends),
+    fn new(py: Python<'_>, worker: &Worker, ends: &[u32], unknown: usize) -> PyResult<Self> {
+        Ok(Self {
+            ids: to_many_bytes(py, worker.ids.as_slice())?.unbind(),
+            ends: to_bytes(py, ends).unbind(),
             unknown,
             dropped: worker.work.dropped,
-        }
+        })
     }
 }
 
@@ -218,7 +217,7 @@ impl PyEngine {
         prefix: Vec<u32>,
         suffix: Vec<u32>,
         sample: Option<(f64, u64)>,
-    ) -> Result<Encoded> {
+    ) -> PyResult<Encoded> {
         let whole = [Span::new(0, data.len())];
         let documents = documents.as_ref().map_or(Ok(whole[..].into()), Bytes::items)?;
         self.0.with_worker(allow_special, |worker| {
@@ -236,7 +235,7 @@ impl PyEngine {
                 }
                 Ok(self.0.unknown(worker))
             })?;
-            Ok(Encoded::new(py, worker, &ends, unknown))
+            Encoded::new(py, worker, &ends, unknown)
         })
     }
 
@@ -251,7 +250,7 @@ impl PyEngine {
         open_end: bool,
         allow_special: bool,
         sample: Option<(f64, u64)>,
-    ) -> Result<(Encoded, Bound<'py, PyBytes>)> {
+    ) -> PyResult<(Encoded, Bound<'py, PyBytes>)> {
         self.0.with_worker(allow_special, |worker| {
             (worker.spans, worker.work.sampler) = (Some(Vec::new()), sampler(sample, 0));
             let found = py.detach(|| -> Result<Vec<Span>> {
@@ -267,7 +266,7 @@ impl PyEngine {
                 }
                 Ok(found)
             })?;
-            let encoded = Encoded::new(py, worker, &[found.len() as u32], self.0.unknown(worker));
+            let encoded = Encoded::new(py, worker, &[found.len() as u32], self.0.unknown(worker))?;
             Ok((encoded, to_bytes(py, &found)))
         })
     }

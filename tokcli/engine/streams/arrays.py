@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,14 @@ from tokcli._native import Engine
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.encoding import encode_blocks
 from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.streams.pool import ordered_map
 from tokcli.engine.streams.sources import total_size
 
+Ids = NDArray[np.uint32]
+
 _LARGEST_GUESS = 1 << 28
+_SHORT_COPY = 1 << 14
+_FEW_THREADS = 2  # that the calling thread can copy for
 
 
 def encode_to_array(
@@ -25,22 +30,38 @@ def encode_to_array(
     allow_special: bool = False,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
-) -> NDArray[np.uint32]:
+) -> Ids:
     documents = Documents(Inputs([path]), threads=threads)
-    # Pages that are never written cost nothing, so guess high: one ID for each byte.
-    array = np.empty(min(total_size(documents.sources) or 0, _LARGEST_GUESS), np.uint32)
-    length = 0
-    for ids in encode_blocks(
+    blocks = encode_blocks(
         engine,
         documents,
         lambda encoded: np.frombuffer(encoded.ids, np.uint32),
         allow_special=allow_special,
         prefix=prefix,
         suffix=suffix,
-    ):
+    )
+    # Pages that are never written cost nothing, so guess high: one ID for each byte.
+    array = np.empty(min(total_size(documents.sources) or 0, _LARGEST_GUESS), np.uint32)
+    length, ids = 0, next(blocks, None)
+
+    def while_they_fit() -> Iterator[tuple[int, Ids]]:
+        nonlocal length, ids
+        while ids is not None and length + len(ids) <= len(array):
+            yield length, ids
+            length, ids = length + len(ids), next(blocks, None)
+
+    def copy(placed: tuple[int, Ids]) -> None:
+        start, block = placed
+        array[start : start + len(block)] = block
+
+    def inline(placed: tuple[int, Ids]) -> bool:
+        return documents.threads <= _FEW_THREADS or len(placed[1]) < _SHORT_COPY
+
+    # Filling fresh memory is a fifth of the work, so it must not be left to one thread.
+    while ids is not None:
         if length + len(ids) > len(array):
-            array.resize((length + len(ids)) * 5 // 4, refcheck=False)
-        array[length : length + len(ids)] = ids
-        length += len(ids)
+            array.resize((length + len(ids)) * 3 // 2, refcheck=False)
+        for _ in ordered_map(copy, while_they_fit(), documents.threads, inline):
+            pass
     array.resize(length, refcheck=False)
     return array

@@ -11,8 +11,8 @@ from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.compare.comparison import Comparison
 from tokcli.engine.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection
-from tokcli.engine.tools.measure.stretches import Encoding, shared_cut
 from tokcli.engine.tools.measure.passage import Passage
+from tokcli.engine.tools.measure.stretches import Encoding, shared_cut
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 
