@@ -12,9 +12,6 @@ from rich.segment import Segment
 from rich.text import Text
 
 from tokcli.render.escapes import visible
-from tokcli.render.figures import counted as counted
-from tokcli.render.figures import percent as percent
-from tokcli.render.figures import ratio as ratio
 from tokcli.render.tokens import cells, clip
 
 Cell = str | Text

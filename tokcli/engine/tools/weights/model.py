@@ -117,7 +117,7 @@ class Model:
     def check_resizable(self) -> None:
         """Every shard is sound, and all that states the vocabulary's size agrees on it."""
         rows = self.embeddings.shape[0]
-        sizes = {f"vocab_size in {MODEL_CONFIG}": self.config.get("vocab_size", rows)}
+        sizes = {f"vocab_size in {MODEL_CONFIG}": self.config.get("vocab_size") or rows}
         for shard in self.shards():
             heads = (tensor for name, tensor in shard.tensors.items() if _HEAD.search(name))
             sizes |= {head.name: head.shape for head in heads if rows not in head.shape}
@@ -125,7 +125,7 @@ class Model:
             if size != rows:
                 raise TokcliError(
                     f"{self.name} does not hold together: {self.embeddings.name} has {rows:,} "
-                    f"rows, and {name} is {size}. Check that its files are of one model."
+                    f"rows, and {name} is {size!r:.40}. Check that its files are of one model."
                 )
 
     def _own_tokenizer(self, offline: bool) -> Tokenizer | None:
