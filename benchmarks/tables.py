@@ -20,6 +20,10 @@ _COLUMNS = {
     "speed_vs_fastest_peer": ("Speed vs\nbest peer", "{:.2f}x"),
     "time_vs_baseline": ("Time vs\nbaseline", "{:.2f}x"),
 }
+_SERIAL = (
+    "{name}, one thread at a time: reading {reading_share:.0%}, writing {writing_share:.0%}, "
+    "Python {python_share:.0%}"
+)
 
 
 def print_contest(console: Console, result: Record) -> None:
@@ -48,6 +52,8 @@ def _footnotes(result: Record) -> Iterator[Text]:
         yield Text(result["remark"], "dim")
     names_by_remark: dict[str, list[str]] = {}
     for row in result["rows"]:
+        if "reading_share" in row:
+            yield Text(_SERIAL.format_map(row), "dim")
         if "failure" in row:
             yield Text(f"{row['name']}: {row['failure']}", "red")
         elif row["remark"]:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from benchmarks.agreement import IdCheck
 from benchmarks.contest import Contender, Sample
@@ -75,12 +74,9 @@ class Cell:
     def warm_up(self) -> None:
         """Have the text in the page cache and our image compiled, so no first run pays for it."""
         self.corpus.path.read_bytes()
-        compile_image(self.runner, self.vocabulary.files[OURS])
-
-
-def compile_image(runner: Runner, tokenizer: Path) -> None:
-    with suppress(BenchmarkError):  # a timed run will fail the same way, and show it
-        runner.command([TOKCLI_SCRIPT, "encode", "-t", tokenizer], 1, stdin="warm\n")
+        command = [TOKCLI_SCRIPT, "encode", "-t", self.vocabulary.files[OURS]]
+        with suppress(BenchmarkError):  # a timed run will fail the same way, and show it
+            self.runner.command(command, 1, stdin="warm\n")
 
 
 def conditions(corpus: Corpus, size: int, threads: int) -> str:

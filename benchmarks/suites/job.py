@@ -22,7 +22,7 @@ def contests(settings: Settings) -> Iterator[Contest]:
             cell.warm_up()
             contender = partial(Contender, input_bytes=cell.input_bytes)
             contenders = [
-                contender(OURS, partial(_ours, cell, "u32")),
+                contender(OURS, partial(_ours, cell, "u32"), figures=partial(_serial_shares, cell)),
                 contender("tokcli, as text", partial(_ours, cell, "ids"), baseline=OURS),
                 *(contender(peer, partial(_peer, cell, peer), is_peer=True) for peer in peers),
             ]
@@ -36,11 +36,22 @@ def contests(settings: Settings) -> Iterator[Contest]:
             )
 
 
-def _ours(cell: Cell, id_format: str) -> Sample:
-    output = _new_output(cell)
+def _arguments(cell: Cell, id_format: str, output: Path) -> list[str]:
     source = ["-t", str(cell.vocabulary.files[OURS]), str(cell.corpus.path)]
     flags = ["--format", id_format, "-o", str(output), "--threads", str(cell.threads)]
-    done = cell.runner.command([TOKCLI_SCRIPT, "encode", *source, *flags], cell.threads)
+    return ["encode", *source, *flags]
+
+
+def _serial_shares(cell: Cell) -> dict[str, float]:
+    if cell.threads > 1:
+        return {}
+    arguments = _arguments(cell, "u32", _new_output(cell))
+    return cell.runner.worker(OURS, "stages.serial_shares", 1, arguments=arguments).answer()
+
+
+def _ours(cell: Cell, id_format: str) -> Sample:
+    output = _new_output(cell)
+    done = cell.runner.command([TOKCLI_SCRIPT, *_arguments(cell, id_format, output)], cell.threads)
     ids = np.fromfile(output, "<u4", sep=" " if id_format == "ids" else "")
     return Sample(done.seconds, done.peak_bytes, digest_ids([ids]))
 

@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 
+from benchmarks.cache import cache_folder
 from benchmarks.contest import Contender, Contest, Sample
 from benchmarks.environments import OURS, TOKCLI_SCRIPT, python_of
 from benchmarks.processes import Finished, Runner
 from benchmarks.settings import Settings
-from benchmarks.suites.cell import compile_image
 from benchmarks.vocabularies import Vocabulary
 from benchmarks.worker.digests import digest_ids
+from tokcli.engine.names import RANK_FILES
 
 _LINE = "How long does one line take?\n"
 _BARE = "python -c pass"
@@ -28,12 +29,16 @@ print(*encoding.encode_ordinary(sys.stdin.read()))
 def contests(settings: Settings) -> Iterator[Contest]:
     runner = settings.runner
     for vocabulary in settings.vocabularies(["o200k"]):
-        compile_image(runner, vocabulary.files[OURS])
-        contenders = [
-            Contender("tokcli, warm", partial(_ours, runner, vocabulary), baseline=_BARE),
-            Contender("tokcli, empty cache", partial(_cold, runner, vocabulary), baseline=_BARE),
-            Contender(_BARE, partial(_bare_python, runner)),
-        ]
+        file = vocabulary.files[OURS]
+        refs = {"path": str(file)} | ({"name": file.stem} if file.stem in RANK_FILES else {})
+        contenders = []
+        for kind, ref in refs.items():
+            _ours(runner, ref)
+            contenders += [
+                Contender(f"tokcli by {kind}, {state}", partial(run, runner, ref), baseline=_BARE)
+                for state, run in [("warm", _ours), ("empty cache", _cold)]
+            ]
+        contenders.append(Contender(_BARE, partial(_bare_python, runner)))
         if "tiktoken" in settings.libraries(vocabulary.files):
             run = partial(_tiktoken, runner, vocabulary)
             contenders.append(Contender("tiktoken", run, is_peer=True, baseline=_BARE))
@@ -45,14 +50,16 @@ def contests(settings: Settings) -> Iterator[Contest]:
         )
 
 
-def _ours(runner: Runner, vocabulary: Vocabulary, **environment: str) -> Sample:
-    command = [TOKCLI_SCRIPT, "encode", "-t", str(vocabulary.files[OURS])]
+def _ours(runner: Runner, ref: str, **environment: str) -> Sample:
+    # A name is fetched from the benchmark's own copy, so that no network is timed.
+    environment["TOKCLI_ENCODINGS_URL"] = cache_folder("vocabularies").as_uri()
+    command = [TOKCLI_SCRIPT, "encode", "-t", ref]
     return _with_printed_ids(runner.command(command, 1, _LINE, environment))
 
 
-def _cold(runner: Runner, vocabulary: Vocabulary) -> Sample:
+def _cold(runner: Runner, ref: str) -> Sample:
     with tempfile.TemporaryDirectory(dir=runner.scratch) as empty:
-        return _ours(runner, vocabulary, TOKCLI_CACHE=empty)
+        return _ours(runner, ref, TOKCLI_CACHE=empty)
 
 
 def _tiktoken(runner: Runner, vocabulary: Vocabulary) -> Sample:
