@@ -132,7 +132,10 @@ class Tokenizer:
         add_special: bool = False,
         allow_special: bool = False,
     ) -> list[Span]:
-        """Tokens that share a character share its span. Spans in bytes never overlap."""
+        """Tokens that share a character share its span. Spans in bytes never overlap.
+
+        What `add_special` adds has the span (0, 0), as in `tokenizers`.
+        """
         from tokcli.engine.spans import Span
 
         if unit not in ("chars", "bytes"):
@@ -140,12 +143,11 @@ class Tokenizer:
         data = text.encode() if isinstance(text, str) else text
         encoded, packed = self.engine.spans(data, unit, allow_special=allow_special)
         bounds = memoryview(packed).cast("I")
-        end = len(data if unit == "bytes" else data.decode(errors="surrogateescape"))
         prefix, suffix = self.frame(add_special)
         places = [
             *((id, 0, 0) for id in prefix),
             *zip(memoryview(encoded.ids).cast("I"), bounds[::2], bounds[1::2], strict=True),
-            *((id, end, end) for id in suffix),
+            *((id, 0, 0) for id in suffix),
         ]
         texts = {id: self.vocabulary.text(id) for id in {place[0] for place in places}}
         return [Span(id, texts[id], start, end) for id, start, end in places]
