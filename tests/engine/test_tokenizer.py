@@ -228,7 +228,7 @@ class TestSpans:
 
     def test_added_ids_are_empty(self):
         spans = real.tokenizer("bert").spans("hi", add_special=True)
-        assert spans == [(101, "[CLS]", 0, 0), (7632, "hi", 0, 2), (102, "[SEP]", 2, 2)]
+        assert spans == [(101, "[CLS]", 0, 0), (7632, "hi", 0, 2), (102, "[SEP]", 0, 0)]
 
 
 class TestDecoding:
