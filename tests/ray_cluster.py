@@ -66,7 +66,7 @@ def _serve(folder):
     from ray.cluster_utils import Cluster
 
     node = {**PLAIN_NODE, "node_ip_address": "127.0.0.1", "temp_dir": folder}
-    quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300}
+    quick_to_notice = {"health_check_period_ms": 500}
     cluster, workers = Cluster(), []
     try:
         with without_probes(ray):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pty
 import re
+import signal
 import socket
 import termios
 from importlib.util import find_spec
@@ -56,7 +57,8 @@ def test_an_address_without_a_cluster_is_refused_and_replaces_nothing(cli, tmp_p
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         message = cli(*PACK, "-o", "out/x", "--force", "--ray", address).error()
-    assert message.startswith(f"Nothing answers at {address}")
+        named = cli(*PACK, "-o", "out/x", "--force", "--ray", "auto", env={"RAY_ADDRESS": address})
+    assert message.startswith(f"Nothing answers at {address}") and named.error() == message
     assert contents(tmp_path / "out") == before
 
 
@@ -67,6 +69,10 @@ def test_losing_the_only_worker_mid_job_changes_no_byte(cli, tmp_path):
         on_ray = ("--ray", cluster.address)
         assert cluster.address.startswith("127.0.0.1:")
         cluster.add_worker()
+        with cli.start(*PACK, "-o", "ended/x", *on_ray, env=cluster.env) as ended:
+            wait_for(lambda: any(tmp_path.glob("ended/*.bin")), ended)
+            ended.terminate()
+            assert ended.wait(PATIENCE) == 128 + signal.SIGTERM
         with cli.start(*PACK, "-o", "out/x", *on_ray, env=cluster.env) as packing:
             wait_for(lambda: len([*tmp_path.glob("out/*.bin")]) > 10, packing)
             cluster.kill_worker()

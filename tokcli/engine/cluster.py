@@ -128,8 +128,7 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
             raise TokcliError(
                 f"Cannot use Ray at {address}: {_reason(error)}.\n{advice}"
             ) from error
-        if signal.getsignal(signal.SIGTERM) is not on_terminate:  # Ray's would exit with 15
-            signal.signal(signal.SIGTERM, on_terminate)
+        signal.signal(signal.SIGTERM, on_terminate)  # Ray's own takes it for a crash, and aborts
         cores = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         if 0 < cores < threads:
             raise TokcliError(
@@ -144,6 +143,8 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
             f"Ray could not finish the job: {_reason(cause or error)}.\n"
             "Check that every machine has this tokcli and the same files, and run it again."
         ) from error
+    except SystemExit:  # after SIGTERM; within `ray.wait` it has lost its code
+        raise SystemExit(128 + signal.SIGTERM) from None
     finally:
         ray.shutdown()
 
