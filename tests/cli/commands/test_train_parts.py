@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,11 @@ from tests.data_sets import contents
 from tests.training import LANGUAGES, PROSE
 from tokcli import _native
 from tokcli.cli import app
+from tokcli.cli.jobs import train as train_job
+from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.training import joining
 
 UNITS = ("--unit-size", "30k")
 
@@ -213,3 +218,18 @@ def test_a_huge_file_or_a_pipe_is_refused_at_once(cli, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     assert "is not a counts file" in cli("train", "--counts", "huge", **capped()).error()
     assert "a folder or a pipe" in cli("train", "--counts", "pipe", **capped()).error()
+
+
+def test_learning_from_counts_leaves_the_main_thread_to_ctrl_c(train, monkeypatch):
+    def interrupted(*_):
+        assert threading.current_thread() is not threading.main_thread()
+        os.kill(os.getpid(), signal.SIGINT)
+        ended.wait()  # as a long native call would
+
+    ended = threading.Event()
+    train("data/e.txt", "--save-counts", "a")
+    monkeypatch.setattr(joining, "learn", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train_job.train(Inputs(), Output(), counts=["a"])
+    ended.set()
+    assert not Path("tokenizer.json").exists()
