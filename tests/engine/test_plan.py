@@ -105,7 +105,8 @@ def test_a_search_may_pass_any_amount_of_text():
 SYNTAX = r"""
     \Z a\Z \z \A. \p{Word} \P{Word} [\p{Word}] \p{^Word} \p{Graph} \p{Print} \p{XDigit} \p{^L}
     [+--] [a-z--]+ [a~~b] [a&&b] [a-z&&[^b]] (?i)\p{Lu} (?i)\P{Lu} (?i)[\p{Lu}] (?#[)\w [(?m)]
-    a{,2} a{2}? a{1,2}+ a(?i)b|c (?<n>a)\k<n> \x41 \x{e9} \u00e9 \\pL -- ~
+    a{,2} a{2}? a{1,2}+ a(?i)b|c \W++(?!^) (?<!^)(?=A)
+    (a*)* (a|b?c)+ (?<n>a)\k<n> \x41 \x{e9} \u00e9 \\pL -- ~
     a(?i)b|\s+(?!\S)|\s+ (?x)a#|\s+(?!\S)|\s+ (?i)ab|\s+(?!\S)|\s+
 """
 
@@ -122,6 +123,14 @@ def test_syntax_means_what_it_means_in_the_stock_library(pattern):
 )
 def test_syntax_that_the_stock_library_reads_its_own_way_is_refused(pattern):
     with pytest.raises(TokcliError, match="`tokenizers` refuses or reads unlike"):
+        split(pattern)
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\G", r"a\K", r"(?<!a*+)b", r"(?<=\b\s*)b", r"(?:ab|a*?)*+", r"(?:a|(b\1)){2}"]
+)
+def test_what_engines_match_differently_is_refused(pattern):
+    with pytest.raises(TokcliError, match="Write it another way"):
         split(pattern)
 
 

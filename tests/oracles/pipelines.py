@@ -18,6 +18,7 @@ PARTS = [
     *["世界", "の", "ー", "한", "\u1112\u1161", "да", "क्षि", "🦜", "👩‍👧", "🇯🇵"],
     *["<s>", "</s>", "[MASK]", "<unk>", "zq", "x y"],
 ]
+ADDED = ["<s>", "</s>", "[MASK]", "zq", "x y", "\n", "  ", "\xa0", "\u200b"]
 BEHAVIORS = ["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
 REGEXES = [
     *[r"\s+", r" {2,}", r"\d", r"\p{N}{1,3}+", r"[a-z]+", r"\p{L}+|\p{P}", r"a|ab", r"(?i:the)"],
@@ -219,7 +220,7 @@ def document(draw):
     flags = ("special", "normalized", "single_word", "lstrip", "rstrip")
     added = [
         {"id": 9000 + index, "content": content} | {flag: draw.random() < 0.35 for flag in flags}
-        for index, content in enumerate(draw.sample(["<s>", "</s>", "[MASK]", "zq", "x y"], 3))
+        for index, content in enumerate(draw.sample(ADDED, 3))
     ]
     return steps | {
         "model": model(draw, _words(draw, steps)),

@@ -10,17 +10,29 @@ from tokenizers import Tokenizer as Stock
 
 from tests.oracles import pipelines
 from tests.parts import in_parts
-from tokcli import Tokenizer
+from tokcli import TokcliError, Tokenizer
 from tokcli.engine import formats
 
 SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "200")))
+
+
+def is_ambiguous(stock):
+    """Whether an added token normalizes to nothing, or to the text of another."""
+    added = [t.content for t in stock.get_added_tokens_decoder().values() if t.normalized]
+    texts = set(map(stock.normalizer.normalize_str, added) if stock.normalizer else added)
+    return len(texts - {""}) < len(added)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_pipeline(seed):
     draw = random.Random(seed)
     source = json.dumps(pipelines.document(draw))
-    stock, ours = Stock.from_str(source), Tokenizer.from_spec(formats.read(source.encode(), "x"))
+    stock = Stock.from_str(source)
+    if is_ambiguous(stock):
+        with pytest.raises(TokcliError, match="normalizes to"):
+            formats.read(source.encode())
+        return
+    ours = Tokenizer.from_spec(formats.read(source.encode()))
     special = set(ours.special_tokens.values())
 
     for text in [pipelines.text(draw) for _ in range(30)] + [pipelines.text(draw, 400)]:

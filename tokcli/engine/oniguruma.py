@@ -23,6 +23,8 @@ _POSIX = {
     "xdigit": "0-9A-Fa-f",
 }
 _BOUNDARY = f"(?:(?<={_LONE_WORD})(?!{_LONE_WORD})|(?<!{_LONE_WORD})(?={_LONE_WORD}))"
+# No line starts at the very end, which the native engine forgets inside a lookahead.
+_LINE_START = r"(?:\A|(?<=\n)(?!\z))"
 _OUTSIDE = {
     r"\w": _LONE_WORD,
     r"\W": f"[^{_LONE_WORD}]",
@@ -51,9 +53,12 @@ _ADVICE = {
 
 def respell(pattern: str) -> str:
     parts, at, depth = [], 0, 0
+    looks_ahead = "(?=" in pattern or "(?!" in pattern
     while at < len(pattern):
-        if not depth and (match := _OPENING.match(pattern, at)):
+        if match := None if depth else _OPENING.match(pattern, at):
             parts.append(_opening(match))
+        elif not depth and pattern[at] == "^" and looks_ahead:
+            parts.append(_LINE_START)
         elif match := _PART.match(pattern, at):
             parts.append(_part(match, in_brackets=depth > 0))
             if not match["posix"]:

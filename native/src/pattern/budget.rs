@@ -11,7 +11,7 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use fancy_regex::Input;
 
-/// The slowest real patterns take a twentieth of this.
+/// This includes the work on the pieces found, and is far above what real patterns take.
 const FOR_EACH_BYTE: Duration = Duration::from_micros(5);
 const FOR_ANY_TEXT: Duration = Duration::from_secs(1);
 /// Reading the clock is a system call, which a short text never makes.

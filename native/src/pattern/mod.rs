@@ -3,6 +3,7 @@
 mod budget;
 mod reach;
 mod regex;
+mod vetting;
 
 use std::borrow::Cow;
 

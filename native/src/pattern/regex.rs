@@ -7,11 +7,10 @@ use serde::Deserialize;
 
 use super::budget::Metered;
 use super::reach::Shape;
+use super::vetting;
 use crate::error::{Error, Result};
 use crate::unicode;
 
-/// Of a pattern with its counted repeats written out, in units of one literal character.
-const LARGEST: usize = 200_000;
 /// Only for a loop that never looks at the text. Each place that a search passes also counts.
 const MOST_BACKTRACKS: usize = 400_000_000;
 /// How nearly every model's pattern ends. It is their only lookahead.
@@ -39,15 +38,10 @@ enum Searcher {
 
 impl Regex {
     pub fn check(&self) -> Result<()> {
-        let expr = self.parse(&self.text).unwrap_or(Expr::Empty);
-        // Calls are compiled inline, so a few can outgrow any limit before it is checked.
-        if expr.has_descendant_or_self(|part| matches!(part, Expr::SubroutineCall(_))) {
-            return Err(self.fault("calls a group, which tokcli does not do. Write the group out"));
+        match self.parse(&self.text).and_then(|expr| vetting::fault(&expr, self.oniguruma)) {
+            Some(fault) => Err(self.fault(&format!("{fault}. Write it another way"))),
+            None => self.searcher().map(drop),
         }
-        if size(&expr) > LARGEST {
-            return Err(self.fault("is too large: the limit is 2,000 classes, counting repeats"));
-        }
-        self.searcher().map(drop)
     }
 
     pub fn shape(&self) -> Option<&Shape> {
@@ -133,18 +127,6 @@ fn find_with_spaces(automaton: &meta::Regex, text: &Metered, mut found: impl FnM
         }
         found(start, end);
         input.set_start(end);
-    }
-}
-
-fn size(expr: &Expr) -> usize {
-    let inside = expr.children_iter().map(size).fold(0, usize::saturating_add);
-    match *expr {
-        Expr::Delegate { .. } => 100,
-        Expr::Any { .. } => 10,
-        Expr::Literal { ref val, .. } => val.chars().count(),
-        Expr::Repeat { lo, hi: usize::MAX, .. } => inside.saturating_mul(lo.max(1)),
-        Expr::Repeat { hi, .. } => inside.saturating_mul(hi),
-        _ => inside,
     }
 }
 

@@ -37,6 +37,7 @@ def bpe(vocab, merges=()):
         (gzip.compress(GOOD), "compressed"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
+        (b"```json\r\n" + GOOD, "fence precedes its JSON"),
         (b"Call me a corpus.\n", "not a tokenizer"),
         ({"model_type": "llama"}, "not a tokenizer"),
         (BYTES, "Put its merges.txt beside it"),

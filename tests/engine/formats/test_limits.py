@@ -55,7 +55,7 @@ FILES = {
     "1,900,000 special tokens": lambda: reserving(1_900_000),
     "100,001 characters": lambda: splitting("a" * 100_001),
     "2,000 classes": lambda: splitting(r"(?=\p{L}{99})a" * 5000),
-    "calls a group": lambda: splitting(DOUBLING),
+    r"or \g, which": lambda: splitting(DOUBLING),
     "((((": lambda: splitting("(" * 20_000 + ")" * 20_000),
     "14,000,000 items": lambda: gguf_array(8, 2**60),
     "100,000 entries": lambda: gguf_array(9, 200_000, struct.pack("<IQ", 0, 0) * 200_000),

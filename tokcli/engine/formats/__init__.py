@@ -30,6 +30,7 @@ _MISTAKES = {
     _START + rb"(?i:<!doctype|<html)": "it is a web page. Download the raw file instead.",
     rb"\xff\xfe|\xfe\xff|.\x00.\x00|\x00.\x00.": "it is UTF-16 or binary. Save it as UTF-8.",
     rb"\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh\d|PK\x03\x04": "it is compressed. Unpack it first.",
+    _START + rb"(?:```|//|/\*).*\n\{": "a comment or a ``` fence precedes its JSON. Remove it.",
     _START + rb"#version": "it holds merges only. Name it merges.txt, beside its vocab.json.",
 }
 _FORMATS = (

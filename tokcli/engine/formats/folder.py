@@ -107,7 +107,7 @@ def _templates(config: Fields, files: Mapping[str, bytes]) -> dict[str, str]:
         if file == TEMPLATE or file.startswith(f"{MORE_TEMPLATES}/"):
             name = "default" if file == TEMPLATE else file.partition("/")[2].removesuffix(".jinja")
             try:
-                templates[name] = text_of(data).replace("\r\n", "\n")
+                templates[name] = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
             except Malformed as fault:
                 raise Malformed(f"{file}: {fault}") from None
     return templates
