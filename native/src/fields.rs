@@ -132,6 +132,9 @@ fn look_again(json: &str, path: &str) -> Result<String, String> {
         let advice = "one object on each line is needed (jq -c '.[]' makes those)";
         return Err(format!("a JSON array, where {advice}"));
     }
+    if json.contains("}\r{") {
+        return Err("records that end in a lone CR need --newlines lf".into());
+    }
     let json = with_nulls_for_non_numbers(json);
     let record = serde_json::from_str(&json).map_err(|error| {
         let reason = error.to_string().replace(" at line 1 column", " at column");

@@ -137,3 +137,15 @@ def test_a_read_only_file_is_not_replaced(cli, tmp_path, earlier):
     (tmp_path / earlier).chmod(0o444)
     result = cli("encode", "-t", "builtin", "-o", earlier, preexec_fn=obey_permissions)
     assert "Permission denied" in result.error()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs /dev/stdout")
+def test_output_named_as_stdout_is_appended(cli, encode, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with open(tmp_path / "log", "a") as log:
+        assert cli(*encode, "-o", "/dev/stdout", input="The", stdout=log).code == 0
+    assert (tmp_path / "log").read_text() == "earlier\n464\n"
+
+
+def test_a_deleted_working_folder(cli, tmp_path):
+    assert "has been deleted" in cli("encode", preexec_fn=tmp_path.rmdir).error()

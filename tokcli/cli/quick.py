@@ -36,7 +36,13 @@ _READING_TEXT = {
     "--add-special": ("specials", "add_special", False),
     "--threads": ("output", "threads", True),
 }
-_PACKING = {flag: use for flag, use in _READING_TEXT.items() if use[0] != "specials"}
+_PACKING = {
+    **{flag: use for flag, use in _READING_TEXT.items() if use[0] != "specials"},
+    "--shard-size": ("own", "shard_size", True),
+    "--unit-size": ("own", "unit_size", True),
+    "--part": ("own", "part", True),
+    "--force": ("own", "force", False),
+}
 _READING_IDS = {
     **_COMMON,
     "--lines": ("own", "lines", False),

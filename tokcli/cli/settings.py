@@ -142,7 +142,7 @@ class Output:
     ) -> None:
         if path == "":
             raise TokcliError("-o is empty. Name a file, or leave it out.")
-        self.path = None if path == "-" else path
+        self.path = None if path in ("-", "/dev/stdout") else path  # a rename would undo `>>`
         self.format = format
         self.format_given = bool(format)  # else `format` becomes the command's default
         self.color = color

@@ -55,7 +55,10 @@ def overriding_setting() -> str | None:
 
 def project_setting() -> tuple[str, dict[str, str]]:
     """The nearest settings file at or above the working folder, and what it sets."""
-    folder = os.getcwd()
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        raise TokcliError("The working folder has been deleted. Change to another.") from None
     while True:
         for name in ("tokcli.toml", "pyproject.toml"):
             path = os.path.join(folder, name)

@@ -130,6 +130,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b'{"a": {"b": "x"}}', {"field": "a.c"}, '"a" has: b'),
         (b'{"a": {"b": "x"}}', {"field": "a"}, '"a" is not text; "a" has: b'),
         (b'{"a": "x"}', {"field": "a.b"}, 'no field "a.b"; "a" is text'),
+        (b'{"a": "x"}\r{"a": "y"}', {"field": "a"}, "lone CR need --newlines lf"),
         (b'{"a": "x"} {"a": "y"}', {"field": "a"}, "trailing characters"),
         (b'{\n  "a": "x"\n}', {"field": "a"}, "line 1: not one JSON record on one line"),
         (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: .*a lone surrogate"),

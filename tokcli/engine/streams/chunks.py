@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tokcli.engine.streams.sources import Source
 
 _PIPE_SIZE = 1 << 20
+_buffers_are_reused = False
 
 
 class BadInput(TokcliError):
@@ -25,9 +26,13 @@ class BadInput(TokcliError):
 def reuse_buffers() -> None:
     """Has glibc keep freed blocks, which it would hand back to the system and fault in again.
 
-    It keeps twice the largest mapping that it has seen freed. This one is never touched.
+    It keeps twice the largest mapping that it has seen freed. This one is never touched, but a
+    second would come from the heap, and take a millisecond to clear.
     """
-    bytes(8 << 20)
+    global _buffers_are_reused
+    if not _buffers_are_reused:
+        _buffers_are_reused = True
+        bytes(8 << 20)
 
 
 class Chunks:

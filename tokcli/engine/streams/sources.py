@@ -123,7 +123,8 @@ def spare_inputs(target: str, paths: Iterable[str], inputs: Inputs | None = None
     status, real = os.stat(target), os.path.realpath(target)
     for path in paths:
         if path == "-" or os.path.isfile(path):
-            if os.path.samestat(status, os.stat(0 if path == "-" else path)):
+            read = 0 if path == "-" else path
+            if os.path.exists(read) and os.path.samestat(status, os.stat(read)):
                 raise TokcliError(
                     f"{target} is also an input, and would be replaced. Write elsewhere."
                 )
