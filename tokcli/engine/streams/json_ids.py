@@ -96,4 +96,7 @@ class JsonIdReader:
 
 def _shortened(string: re.Match[bytes]) -> bytes:
     """A cut string, less what cannot matter, so that a long one is not searched over and over."""
-    return string[0] if len(string[0]) <= _LONGEST_KEPT else string[0][:1] + b"." + string["cut"]
+    text = string[0]
+    if len(text) <= _LONGEST_KEPT:
+        return text
+    return text[: 3 if text.startswith(b"tk", 1) else 1] + b"..." + string["cut"]
