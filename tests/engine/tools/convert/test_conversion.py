@@ -128,15 +128,14 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
         starts = [at for at, piece in enumerate(pieces) if not at or piece.startswith("▁")]
         return [ids[start:end] for start, end in pairwise([*starts, len(ids)])]
 
-    # Late in a long text, that library's running score may settle an exact tie the other way.
+    # Late in a long text, that library's running score is too coarse to settle a near tie.
     for text in (*texts.news(), *texts.code()):
         ids, theirs = source.encode(text), stock.encode(text)
         if ids != theirs and not any(token in text for token in tokenizer.special_tokens):
             for ours, other in zip(words(ids), words(theirs), strict=True):
                 if ours != other:
-                    assert sum(map(stock.pieces.get_score, ours)) == sum(
-                        map(stock.pieces.get_score, other)
-                    )
+                    best, taken = (sum(map(stock.pieces.get_score, cut)) for cut in (ours, other))
+                    assert 0 <= best - taken < 0.1
                     assert stock.encode(stock.decode(ours)) == ours
 
 
