@@ -121,7 +121,7 @@ def test_binary_is_refused_where_it_would_do_harm(cli):
     ("flags", "message"),
     [
         ("-f npy", "-o"),
-        ("-f npy -o /dev/stdout", "regular file"),
+        ("-f npy -o /dev/fd/1", "regular file"),
         ("--offsets chars -f u16", "needs --format json"),
         ("--pad", "--max-length"),
         ("--pad --max-length 4", "no PAD token"),
