@@ -80,6 +80,12 @@ def test_crlf_and_a_byte_order_mark_change_nothing(tmp_path, files, split):
     assert resolve(windows, split=split).read() == resolve(clean, split=split).read()
 
 
+def test_a_template_has_plain_line_ends_as_transformers_reads_it():
+    files = {"chat_template.jinja": b"a\rb\r\nc\n"}
+    spec = formats.read(samples.dump(samples.tokenizer_json()), companions=files)
+    assert spec.chat_templates == {"default": "a\nb\nc\n"}
+
+
 def test_a_known_rank_file_is_recognised_with_crlf():
     data = real.tokenizer_file("p50k_base").read_bytes()
     assert formats.read(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")) == formats.read(data)
