@@ -1,6 +1,7 @@
 """`tokcli embed`, against the tensors as the stock library reads them."""
 
 import json
+import os
 
 import ml_dtypes
 import numpy as np
@@ -13,6 +14,7 @@ from tests.models import make_model
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tools.embed.positions import rotated
+from tokcli.engine.tools.weights.tensors import read_shard
 
 SAMPLES = ROOT / "sample_corpora"
 SIZE = 400
@@ -114,3 +116,13 @@ def test_no_vectors_are_made_up(small, show, tmp_path):
         with pytest.raises(TokcliError, match=message):
             show("embed", TEXT, *flags, "-o", "x.npy")
     assert not (tmp_path / "x.npy").exists()
+
+
+def test_weights_that_shrink_while_they_are_read(tmp_path):
+    tensors = make_model(tmp_path, SIZE)
+    matrix = read_shard(str(tmp_path / "model.safetensors")).tensors["model.embed_tokens.weight"]
+    ids = [7, 3, 4, 7, SIZE - 1]
+    assert (matrix.rows(ids) == tensors[matrix.name][ids]).all()
+    os.truncate(matrix.path, matrix.start + matrix.nbytes - 1)
+    with pytest.raises(TokcliError, match="shrank"):
+        matrix.rows(ids)

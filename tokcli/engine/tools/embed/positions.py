@@ -43,13 +43,13 @@ def learned(model: Model, places: Places) -> Vectors:
             f"{model.name} has no learned positions. Try --positions sinusoidal or rope."
         )
     tensor, first = found
-    table = tensor.array()[first:]
-    if places.max() >= len(table):
+    count = max(tensor.shape[0] - first, 0)
+    if places.max() >= count:
         raise TokcliError(
-            f"The text has more tokens than the {len(table):,} positions that {model.name} has "
+            f"The text has more tokens than the {count:,} positions that {model.name} has "
             "learned. Give a shorter one."
         )
-    return as_vectors(table[places], model)
+    return as_vectors(tensor.rows((first + places).tolist()), model)
 
 
 def sinusoidal(places: Places, width: int) -> Vectors:

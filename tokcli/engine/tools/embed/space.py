@@ -62,12 +62,11 @@ def compared(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
 class Space:
     def __init__(self, tokenizer: Tokenizer, model: Model) -> None:
         self.tokenizer, self.model = tokenizer, model
-        self._matrix = model.embeddings.array()
-        rows, dim = self._matrix.shape
-        self.size = MatrixSize.of(rows, dim, self._matrix.dtype.name)
+        rows, dim = model.embeddings.shape
+        self.size = MatrixSize.of(rows, dim, model.embeddings.float_type)
 
     def rows(self, ids: Sequence[int]) -> Vectors:
-        return as_vectors(self._matrix[list(ids)], self.model)
+        return as_vectors(self.model.embeddings.rows(ids), self.model)
 
     def nearest(
         self, queries: Vectors, skipped: Sequence[Collection[int]], count: int, metric: Metric

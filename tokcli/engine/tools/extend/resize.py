@@ -131,10 +131,14 @@ def _write_shard(
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)
     for name, tensor in shard.tensors.items():
-        data = grown[name].reshape(-1).view(np.uint8) if name in grown else tensor.data()
-        for start in range(0, len(data), _BLOCK):
-            file.write(data[start : start + _BLOCK].data)
-            observer.advance(max(0, min(_BLOCK, tensor.nbytes - start)))
+        if name in grown:
+            file.write(grown[name].reshape(-1).view(np.uint8).data)
+            observer.advance(tensor.nbytes)
+            continue
+        for start in range(0, tensor.nbytes, _BLOCK):
+            observer.advance(
+                file.write(tensor.read(start, min(_BLOCK, tensor.nbytes - start)).data)
+            )
 
 
 def _write_settings(

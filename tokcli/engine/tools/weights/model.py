@@ -140,7 +140,7 @@ class Model:
             names = list(self._places)
         for tensor in map(self._tensor, names):
             if len(tensor.shape) == 2 and tensor.nbytes:
-                tensor.array()
+                tensor.rows([0])  # refuses one that is quantized
                 return tensor
         outer = [name for name in self._places if not _IN_A_LAYER.search(name)]
         raise TokcliError(

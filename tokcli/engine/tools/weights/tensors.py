@@ -1,9 +1,13 @@
-"""One safetensors file. Its library checks it; the tensors are then mapped where they lie."""
+"""One safetensors file. Its library checks it; the tensors are then read as they are needed.
+
+They are not mapped, since a mapped file that shrinks kills the process.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -37,18 +41,31 @@ class Tensor:
         bits = re.search(r"\d+", self.dtype)  # as in BF16 and F8_E4M3; only BOOL has none
         return prod(self.shape) * (int(bits[0]) if bits else 8) // 8
 
-    def data(self) -> NDArray[np.uint8]:
-        if not self.nbytes:
-            return np.zeros(0, np.uint8)
-        return np.asarray(np.memmap(self.path, np.uint8, "r", self.start, self.nbytes))
-
-    def array(self) -> NDArray[Any]:
+    @property
+    def float_type(self) -> str:
         if self.dtype not in FLOAT_TYPES:
             raise TokcliError(
                 f"{self.name} in {self.path} is quantized ({self.dtype}). "
                 "Give weights in float32, float16 or bfloat16."
             )
-        return self.data().view(FLOAT_TYPES[self.dtype]).reshape(self.shape)
+        return FLOAT_TYPES[self.dtype]
+
+    def read(self, offset: int, size: int) -> NDArray[np.uint8]:
+        data = np.fromfile(self.path, np.uint8, size, offset=self.start + offset)
+        if len(data) < size:
+            raise TokcliError(f"{self.path} shrank while it was being read. Run again.")
+        return data
+
+    def array(self) -> NDArray[Any]:
+        return self.read(0, self.nbytes).view(self.float_type).reshape(self.shape)
+
+    def rows(self, indexes: Sequence[int]) -> NDArray[Any]:
+        """Rows of a matrix, with one read for each run of neighbours."""
+        distinct, places = np.unique(indexes, return_inverse=True)
+        runs = np.split(distinct, np.flatnonzero(np.diff(distinct) > 1) + 1)
+        size = self.nbytes // self.shape[0]
+        data = np.concatenate([self.read(int(run[0]) * size, len(run) * size) for run in runs])
+        return data.view(self.float_type).reshape(len(distinct), -1)[places]
 
 
 @dataclass(frozen=True)
