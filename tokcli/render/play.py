@@ -18,7 +18,7 @@ from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.inspect.explain import LONGEST_PIECE, Explainer, Piece
 from tokcli.engine.tools.inspect.inspection import Inspection
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.passage import Passage, Token, as_bytes
 from tokcli.render.escapes import OBEYED, visible
 from tokcli.render.inspect.explain import RULES, why
@@ -53,7 +53,7 @@ class Reading:
     def __init__(self, explainer: Explainer, text: str) -> None:
         self._explainer, self._text = explainer, text
         documents = Documents(Inputs(text=text))
-        self.inspection = Inspection(explainer.encoding, documents, range(MOST_SHOWN))
+        self.inspection = Inspection(explainer.encoder, documents, range(MOST_SHOWN))
         self.passage = next(iter(self.inspection.passages), Passage("", ()))
 
     def piece_of(self, token: Token) -> Piece | None:
@@ -63,7 +63,7 @@ class Reading:
     @cached_property
     def _pieces(self) -> list[Piece]:
         enough = as_bytes(self._text[: len(self.passage.text) + LONGEST_PIECE])
-        return self._explainer.pieces(Passage.of(self._explainer.encoding, enough))
+        return self._explainer.pieces(Passage.of(self._explainer.encoder, enough))
 
 
 class Pane(Vertical, can_focus=True):
@@ -81,9 +81,9 @@ class Pane(Vertical, can_focus=True):
             super().__init__()
             self.pane = pane
 
-    def __init__(self, encoding: Encoding, color: bool) -> None:
+    def __init__(self, encoder: Encoder, color: bool) -> None:
         super().__init__()
-        self.explainer = Explainer(encoding)
+        self.explainer = Explainer(encoder)
         self._has_color = color
         self._reading = Reading(self.explainer, "")
         self._fault = ""
@@ -125,7 +125,7 @@ class Pane(Vertical, can_focus=True):
     def _select(self, number: int) -> None:
         inspection, passage = self._reading.inspection, self._reading.passage
         self._selected = max(min(number, len(passage.tokens) - 1), 0)
-        name, total = inspection.encoding.tokenizer.name, inspection.stats.tokens
+        name, total = inspection.encoder.tokenizer.name, inspection.stats.tokens
         self.border_title = Text.assemble((visible(name), "bold"))
         self.border_subtitle = f"first {MOST_SHOWN} shown" if total > MOST_SHOWN else ""
         scroll = self.query_one(VerticalScroll)
@@ -196,13 +196,13 @@ class Play(App[None]):
     * { scrollbar-size-vertical: 1; scrollbar-color: #808080; scrollbar-background: ansi_default; }
     """
 
-    def __init__(self, encodings: Sequence[Encoding], text: str, color: bool) -> None:
+    def __init__(self, encoders: Sequence[Encoder], text: str, color: bool) -> None:
         super().__init__()
         self.theme = "ansi-dark"  # the terminal's own colours, whether those are dark or light
         self.console.push_theme(THEME)
         self._has_color = color
         self._editor = Editor(text, highlight_cursor_line=False, placeholder="Type or paste.")
-        self._panes = [Pane(encoding, color) for encoding in encodings]
+        self._panes = [Pane(encoder, color) for encoder in encoders]
         self._active = self._panes[0]
         self._why = Static()
 
@@ -238,7 +238,7 @@ class Play(App[None]):
         self.call_after_refresh(self._explain)
 
     def _explain(self) -> None:
-        tokenizer = self._active.explainer.encoding.tokenizer
+        tokenizer = self._active.explainer.encoder.tokenizer
         title = Text.assemble((visible(tokenizer.name), "bold"), f": {RULES[tokenizer.model]}")
         self.query_one("#why").border_title = title
         screen = Screen(max(self.size.width - 6, 20), self._has_color)

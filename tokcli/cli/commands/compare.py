@@ -17,7 +17,7 @@ from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.compare.comparison import Comparison, names_tokenizer
 from tokcli.engine.tools.compare.vocabularies import Overlap, overlaps
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.inputs import shown_documents
 from tokcli.render.compare import records, sections
 from tokcli.render.compare.cuts import cuts
@@ -72,8 +72,8 @@ def compare(
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
     pricing = costs.pricing(model, output.observer)
     loaded = tokenizers.load(output.observer)
-    encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
-    comparison = Comparison(encodings, documents, relative_to, pricing) if documents else None
+    encoders = [Encoder(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    comparison = Comparison(encoders, documents, relative_to, pricing) if documents else None
     if comparison:
         if same and not comparison.totals[0].stats.bytes:
             raise TokcliError("--same has no text to check: the input is empty. Name some files.")

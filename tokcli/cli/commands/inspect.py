@@ -12,7 +12,7 @@ from tokcli.engine.streams.encoding import warn_of_losses
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.inspect.explain import Explainer
 from tokcli.engine.tools.inspect.inspection import EVERYTHING, Inspection
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.inputs import shown_documents
 from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
@@ -70,9 +70,9 @@ def inspect(
     check_page(html, [tokenizer.ref], inputs, output)
     explain, as_json = explain or n_best is not None, output.format == "json"
     documents = shown_documents(inputs, output.threads, output.observer)
-    encoding = Encoding(tokenizer.load(output.observer), specials.allow, specials.add)
-    if n_best and (model := encoding.tokenizer.model) != "unigram":
-        name = encoding.tokenizer.name
+    encoder = Encoder(tokenizer.load(output.observer), specials.allow, specials.add)
+    if n_best and (model := encoder.tokenizer.model) != "unigram":
+        name = encoder.tokenizer.name
         raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")
     rows = EVERYTHING.stop if everything else rows
     small = max(SMALL, SMALL_JSON * as_json, SMALL_PAGE * (html is not None))
@@ -82,14 +82,14 @@ def inspect(
         small = 0
     # A page has room for more than a screen has.
     wanted = range(start, start + (rows or (ROWS_OF_PAGE if html else ROWS)))
-    inspection = Inspection(encoding, documents, wanted, small, must_be_small=explain)
+    inspection = Inspection(encoder, documents, wanted, small, must_be_small=explain)
     stats = inspection.stats
     if start and start >= stats.tokens:
         raise TokcliError(f"--start {start} is past the end: there are {stats.tokens:,} tokens.")
     warn_of_losses(output.observer, stats.unknown, stats.dropped)
 
     is_large = stats.bytes > SMALL
-    explainer = Explainer(encoding) if explain else None
+    explainer = Explainer(encoder) if explain else None
     view = View(
         inspection,
         window=range(start, start + (rows or (ROWS_OF_LARGE if is_large else ROWS))),

@@ -9,7 +9,7 @@ from tokcli.cli.options import command
 from tokcli.cli.settings import Output, Specials, TokenizerChoices
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.inputs import one_text, shown_documents
 from tokcli.render.progress import wants_color
 
@@ -45,7 +45,7 @@ def play(
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
-    encodings = [Encoding(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
-    app = Play(encodings, text, wants_color(output.color, sys.stdout))
+    encoders = [Encoder(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    app = Play(encoders, text, wants_color(output.color, sys.stdout))
     app.run()
     raise Exit(app.return_code or 0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tokcli.engine.spec import Spec
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.measure import Encoding, Stats, measure
+from tokcli.engine.tools.measure import Encoder, Stats, measure
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class SweepRow:
 
 def judge(spec: Spec, documents: Documents) -> dict[str, Stats]:
     """Each file's statistics. Special-token text is one token, as it was a boundary in training."""
-    encoding = Encoding(Tokenizer.from_spec(spec), allow_special=True)
+    encoder = Encoder(Tokenizer.from_spec(spec), allow_special=True)
     totals: defaultdict[str, Stats] = defaultdict(Stats)
-    for stretch, _ in measure([encoding], documents, lambda stretch: None):
+    for stretch, _ in measure([encoder], documents, lambda stretch: None):
         totals[stretch.source.name] += stretch.stats[0]
     return dict(totals)
 

@@ -19,7 +19,7 @@ def comparison_page(comparison: Comparison | None, overlaps: Sequence[Overlap]) 
     details = [line for overlap in overlaps for line in sections.shared(overlap, PAGE_SCREEN)]
     if comparison is None:
         return render_page("page.html", title="Vocabularies", subtitle="", details=details)
-    names = [visible(encoding.tokenizer.name) for encoding in comparison.encodings]
+    names = [visible(encoder.tokenizer.name) for encoder in comparison.encoders]
     groups = [
         (
             visible(group[0].input),

@@ -30,7 +30,7 @@ _NARROWEST_BAR, _WIDEST_BAR = 10, 50
 
 def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
     width = _WIDEST_NAME * screen.width // 78
-    return [name_text(each.tokenizer.name, width) for each in comparison.encodings]
+    return [name_text(each.tokenizer.name, width) for each in comparison.encoders]
 
 
 def drift(result: Result) -> str:

@@ -36,7 +36,7 @@ def explanation_view(
 ) -> Iterator[Text]:
     yield from heading("Stages", screen)
     yield from stages(explanation, screen)
-    yield from heading("Why", screen, RULES[explainer.encoding.tokenizer.model])
+    yield from heading("Why", screen, RULES[explainer.encoder.tokenizer.model])
     seen: set[tuple[bytes, bool]] = set()
     for piece in explanation.pieces:
         key = piece.text, piece.is_added

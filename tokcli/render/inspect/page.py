@@ -12,7 +12,7 @@ from tokcli.render.passages import abridged, label_of, with_colors
 
 def inspection_page(view: View) -> str:
     inspection = view.inspection
-    tokenizer, stats = inspection.encoding.tokenizer, inspection.stats
+    tokenizer, stats = inspection.encoder.tokenizer, inspection.stats
     kept = sum(len(passage.tokens) for passage in inspection.passages)
     details = list(view.details(PAGE_SCREEN))
     return render_page(

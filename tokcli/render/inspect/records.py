@@ -43,7 +43,7 @@ def _cluster_record(key: str, cluster: Cluster, passage: Passage) -> Record:
 def inspection_report(
     inspection: Inspection, *, words: bool, characters: bool, summary: bool
 ) -> Record:
-    tokenizer, passages = inspection.encoding.tokenizer, inspection.passages
+    tokenizer, passages = inspection.encoder.tokenizer, inspection.passages
     report: Record = {
         **identity(tokenizer),
         "unit": "chars",

@@ -28,7 +28,7 @@ _MOST_BYTES = 13
 def text_section(
     inspection: Inspection, passages: Sequence[Passage], screen: Screen
 ) -> Iterator[Text]:
-    yield from title(inspection.encoding.tokenizer, screen)
+    yield from title(inspection.encoder.tokenizer, screen)
     yield Text()
     if not inspection.stats.bytes and not inspection.passages:
         yield Text("The text is empty.", "muted")

@@ -5,25 +5,25 @@ import pytest
 from tests import real
 from tests.oracles import texts
 from tokcli.engine.tools.inspect.explain import Explainer, Matches, Merges, Segmentations
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.passage import Passage
 from tokcli.render.inspect.explain import explanation_view
 from tokcli.render.tables import Screen
 
 
 def explain(name, text, n_best=3):
-    explainer = Explainer(Encoding(real.tokenizer(name)))
-    explanation = explainer.explain(Passage.of(explainer.encoding, text.encode()))
+    explainer = Explainer(Encoder(real.tokenizer(name)))
+    explanation = explainer.explain(Passage.of(explainer.encoder, text.encode()))
     return explanation, [explainer.reason(piece, n_best) for piece in explanation.pieces]
 
 
 @pytest.mark.parametrize("allow", [False, True])
 @pytest.mark.parametrize("name", ["gpt2", "r50k_base", "bert", "t5", "mistral-v1", "unigram-en"])
 def test_every_token_is_explained_by_a_true_replay(name, allow):
-    explainer = Explainer(Encoding(real.tokenizer(name), allow, add_special=True))
+    explainer = Explainer(Encoder(real.tokenizer(name), allow, add_special=True))
     pieces = unexplained = 0
     for number, text in enumerate(islice(texts.awkward(), 0, 500, 3)):
-        passage = Passage.of(explainer.encoding, text.encode())
+        passage = Passage.of(explainer.encoder, text.encode())
         found = explainer.pieces(passage)
         assert tuple(token for piece in found for token in piece.tokens) == passage.tokens
         pieces += len(found)

@@ -12,7 +12,7 @@ from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.compare.comparison import Comparison
 from tokcli.engine.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection
 from tokcli.engine.tools.measure.passage import Passage
-from tokcli.engine.tools.measure.stretches import Encoding, shared_cut
+from tokcli.engine.tools.measure.stretches import Encoder, shared_cut
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 
@@ -48,8 +48,8 @@ def test_the_ascii_rules_are_the_full_rules():
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_summary_is_that_of_the_words_shown(name, mixed):
-    encoding = Encoding(real.tokenizer(name))
-    inspection = Inspection(encoding, Documents(Inputs([mixed])))
+    encoder = Encoder(real.tokenizer(name))
+    inspection = Inspection(encoder, Documents(Inputs([mixed])))
     (passage,) = inspection.passages
     found = list(passage.words())
     costs = Counter(min(len(word.tokens), MOST_IN_HISTOGRAM) for word in found)
@@ -57,7 +57,7 @@ def test_the_summary_is_that_of_the_words_shown(name, mixed):
     whole = [word for word in found if [t.kind != "unknown" for t in word.tokens] == [True]]
     assert inspection.whole_words == len(whole)
     assert inspection.costliest(1)[0].tokens == max(len(word.tokens) for word in found)
-    assert inspection.used == Counter(encoding.tokenizer.encode(passage.text))
+    assert inspection.used == Counter(encoder.tokenizer.encode(passage.text))
     assert inspection.stats.chars == len(passage.text)
     assert "".join(cluster.text for cluster in passage.clusters()) == passage.text
 
@@ -65,11 +65,11 @@ def test_the_summary_is_that_of_the_words_shown(name, mixed):
 @pytest.mark.parametrize("lines", [False, True])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
-    encoding = Encoding(real.tokenizer(name), add_special=True)
+    encoder = Encoder(real.tokenizer(name), add_special=True)
 
     def findings(**settings):
         documents = Documents(Inputs([mixed], lines=lines), **settings)
-        found = Inspection(encoding, documents, range(3000, 5000))
+        found = Inspection(encoder, documents, range(3000, 5000))
         tokens = [(passage.text, passage.tokens) for passage in found.passages]
         return found.stats, found.histogram, found.used, found.most_split(20), tokens
 
@@ -77,8 +77,8 @@ def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
 
 
 def test_tokenizers_share_one_pass(mixed):
-    encodings = [Encoding(real.tokenizer(name)) for name in FAMILIES]
-    comparison = Comparison(encodings, Documents(Inputs([mixed]), block_size=900))
+    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
+    comparison = Comparison(encoders, Documents(Inputs([mixed]), block_size=900))
     text = mixed.read_bytes().decode()
     for result in comparison.totals:
         ids = result.tokenizer.encode(text)
@@ -89,16 +89,16 @@ def test_tokenizers_share_one_pass(mixed):
 @pytest.mark.parametrize("language", ["eng", "cmn", "tha", "hin"])
 def test_a_shared_cut_is_found_so_memory_stays_flat(language):
     data = real.ntrex()[language].read_bytes()[:20_000] + b" " + b"a" * 9_000
-    encodings = [Encoding(real.tokenizer(name)) for name in FAMILIES]
-    assert shared_cut(encodings, memoryview(data)) > 19_000
+    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
+    assert shared_cut(encoders, memoryview(data)) > 19_000
 
 
 def test_a_late_difference_is_found_across_blocks(tmp_path):
     text = "one two three. " * 500 + "a    b"
     (tmp_path / "a").write_text(text)
-    encodings = [Encoding(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
+    encoders = [Encoder(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
     documents = Documents(Inputs([tmp_path / "a"]), block_size=500)
-    difference = Comparison(encodings, documents).difference
+    difference = Comparison(encoders, documents).difference
     assert (difference.token, difference.ids) == (2001, [220, 50258])
 
 
@@ -113,6 +113,6 @@ def test_the_tally_is_bounded_but_keeps_the_costliest_word():
 
 
 def test_a_passage_gives_the_text_of_some_tokens():
-    passage = Passage.of(Encoding(real.tokenizer("gpt2")), "é one two three".encode())
+    passage = Passage.of(Encoder(real.tokenizer("gpt2")), "é one two three".encode())
     part = passage.within(range(1, 3))
     assert (part.text, part.start, part.byte_start, part.open_end) == (" one two", 1, 2, True)

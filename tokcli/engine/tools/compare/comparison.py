@@ -17,7 +17,7 @@ from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.tools.measure.passage import Passage
 from tokcli.engine.tools.measure.stats import Stats, divide
-from tokcli.engine.tools.measure.stretches import Encoding, Stretch, measure
+from tokcli.engine.tools.measure.stretches import Encoder, Stretch, measure
 from tokcli.engine.tools.pricing import Pricing, is_stand_in
 
 SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
@@ -88,18 +88,18 @@ class _Count:
 class Comparison:
     def __init__(
         self,
-        encodings: Sequence[Encoding],
+        encoders: Sequence[Encoder],
         documents: Documents,
         relative_to: str | None = None,
         pricing: Pricing | None = None,
     ) -> None:
-        self.encodings, self.pricing = encodings, pricing
+        self.encoders, self.pricing = encoders, pricing
         self.reference = None if relative_to is None else _find(relative_to, documents.sources)
         self.difference: Difference | None = None
         self._short: list[tuple[str, bytes]] | None = []
         self._into_document = 0  # tokens that agreed, of a document that goes on
-        counts = {source: [_Count() for _ in encodings] for source in documents.sources}
-        for stretch, _ in measure(encodings, documents, lambda _: None):
+        counts = {source: [_Count() for _ in encoders] for source in documents.sources}
+        for stretch, _ in measure(encoders, documents, lambda _: None):
             for which, count in enumerate(counts[stretch.source]):
                 self._add(count, stretch, which)
             self._keep_if_short(stretch)
@@ -122,7 +122,7 @@ class Comparison:
     def cuts(self) -> list[tuple[str, list[Passage]]]:
         """Each document's place and each tokenizer's cut of it, if the input is short."""
         return [
-            (place, [Passage.of(encoding, text) for encoding in self.encodings])
+            (place, [Passage.of(encoder, text) for encoder in self.encoders])
             for place, text in self._short or ()
             if text
         ]
@@ -130,7 +130,7 @@ class Comparison:
     def _add(self, count: _Count, stretch: Stretch, which: int) -> None:
         count.stats += stretch.stats[which]
         for _, ids, open_start, open_end in stretch.each(which) if self.pricing else ():
-            frame = self.encodings[which].frame(open_start, open_end)
+            frame = self.encoders[which].frame(open_start, open_end)
             count.carried += len(ids) + sum(map(len, frame))
             if not open_end:
                 count.sizes[count.carried] += 1
@@ -141,7 +141,7 @@ class Comparison:
         first = row[0].stats.tokens
         return [
             Result(
-                encoding.tokenizer,
+                encoder.tokenizer,
                 name,
                 count.stats,
                 drift=divide(count.stats.tokens - first, first),
@@ -150,7 +150,7 @@ class Comparison:
                 pricing=self.pricing,
                 sizes=count.sizes,
             )
-            for which, (encoding, count) in enumerate(zip(self.encodings, row, strict=True))
+            for which, (encoder, count) in enumerate(zip(self.encoders, row, strict=True))
         ]
 
     def _keep_if_short(self, stretch: Stretch) -> None:
@@ -164,16 +164,16 @@ class Comparison:
             self._short += [(str(block.place(n)), block.text(n)) for n in stretch.indexes]
 
     def _first_difference(self, stretch: Stretch) -> Difference | None:
-        streams = [stretch.each(which) for which in range(len(self.encodings))]
+        streams = [stretch.each(which) for which in range(len(self.encoders))]
         outputs = {
-            (encoded.ids, encoded.ends, encoding.frame(False, False))
-            for encoded, encoding in zip(stretch.encoded, self.encodings, strict=True)
+            (encoded.ids, encoded.ends, encoder.frame(False, False))
+            for encoded, encoder in zip(stretch.encoded, self.encoders, strict=True)
         }
         if len(outputs) == 1 and not stretch.open_end:
             return None
         for versions in zip(*streams, strict=True):
             index, own, open_start, open_end = versions[0]
-            frames = [encoding.frame(open_start, open_end) for encoding in self.encodings]
+            frames = [encoder.frame(open_start, open_end) for encoder in self.encoders]
             before = self._into_document if open_start else 0
             self._into_document = before + len(frames[0][0]) + len(own)
             if len(outputs) == 1:
@@ -189,7 +189,7 @@ class Comparison:
                         Passage.of(
                             each, text, wanted=wanted, open_start=open_start, open_end=open_end
                         )
-                        for each in self.encodings
+                        for each in self.encoders
                     ]
                     place = stretch.block.place(index)
                     return Difference(str(place), before + at, at, list(ids), passages)

@@ -17,7 +17,7 @@ from tokcli.engine import plan
 from tokcli.engine import spec as steps
 from tokcli.engine.bytelevel import unspell
 from tokcli.engine.reference import bpe, pieces, unigram, wordpiece
-from tokcli.engine.tools.measure import Encoding
+from tokcli.engine.tools.measure import Encoder
 from tokcli.engine.tools.measure.passage import Passage, Token, as_bytes
 from tokcli.engine.tools.steps import describe_step
 
@@ -100,12 +100,12 @@ class _AlwaysMerging(bpe.Encoder):
 
 
 class Explainer:
-    def __init__(self, encoding: Encoding) -> None:
-        self.encoding = encoding
-        self._spec = spec = encoding.tokenizer.spec
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self._spec = spec = encoder.tokenizer.spec
         self._encoder = pieces.encoder(spec.model)
         self._merging: bpe.Encoder | None = None
-        if isinstance(self._encoder, unigram.Encoder) and not encoding.allow_special:
+        if isinstance(self._encoder, unigram.Encoder) and not encoder.allow_special:
             for token in (token for token in spec.added if token.special):
                 self._encoder.scores.pop(token.text, None)
 
@@ -123,7 +123,7 @@ class Explainer:
         return Explanation(passage, normalized, pre_tokens, self.pieces(passage))
 
     def pieces(self, passage: Passage) -> list[Piece]:
-        prefix, suffix = self.encoding.frame(False, False)
+        prefix, suffix = self.encoder.frame(False, False)
         tokens, end = passage.tokens, len(passage.tokens) - len(suffix)
         before, after = (
             [Piece(token.data, (token,), is_added=True) for token in frame]
@@ -154,8 +154,8 @@ class Explainer:
         return "The vocabulary lacks this word, and this model never cuts one."
 
     def _split(self, passage: Passage) -> _Found:
-        pipeline = self.encoding.tokenizer.engine.pipeline
-        return pipeline.pieces(as_bytes(passage.text), self.encoding.allow_special)
+        pipeline = self.encoder.tokenizer.engine.pipeline
+        return pipeline.pieces(as_bytes(passage.text), self.encoder.allow_special)
 
     def _pieces(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Piece]:
         at = 0
@@ -212,7 +212,7 @@ class Explainer:
         return Segmentation([*map(self._readable, cut.tokens)], scores, cut.score, cut.probability)
 
     def _readable(self, spelling: str) -> bytes:
-        vocabulary = self.encoding.tokenizer.vocabulary
+        vocabulary = self.encoder.tokenizer.vocabulary
         id = self._encoder.ids.get(spelling)
         if id is not None:
             return vocabulary.bytes(id)

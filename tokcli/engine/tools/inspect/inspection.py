@@ -14,7 +14,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.tools.measure.passage import Passage
 from tokcli.engine.tools.measure.stats import Stats, divide
-from tokcli.engine.tools.measure.stretches import Encoding, Stretch, measure
+from tokcli.engine.tools.measure.stretches import Encoder, Stretch, measure
 
 EVERYTHING = range(1 << 62)
 MOST_LISTED = 2_000_000  # tokens, each of which takes memory
@@ -41,21 +41,21 @@ class Inspection:
 
     def __init__(
         self,
-        encoding: Encoding,
+        encoder: Encoder,
         documents: Documents,
         wanted: range = EVERYTHING,
         small: int = 0,
         *,
         must_be_small: bool = False,
     ) -> None:
-        self.encoding = encoding
+        self.encoder = encoder
         self.stats = Stats()
         self.whole_words = 0
-        self._uses = np.zeros(encoding.tokenizer.max_id + 1, np.int64)
+        self._uses = np.zeros(encoder.tokenizer.max_id + 1, np.int64)
         self._histogram = np.zeros(MOST_IN_HISTOGRAM + 1, np.int64)
         self._tally = _native.WordTally()
-        excerpt = _Excerpt(encoding, wanted, small)
-        for stretch, counts in measure([encoding], documents, self._count):
+        excerpt = _Excerpt(encoder, wanted, small)
+        for stretch, counts in measure([encoder], documents, self._count):
             excerpt.add(stretch)
             if must_be_small and excerpt.is_large:
                 raise TokcliError(
@@ -69,12 +69,12 @@ class Inspection:
             self._tally.add(stretch.block.data, stretch.words, counts.costs)
         excerpt.finish()
         self.passages = excerpt.passages
-        for frame in encoding.frame(False, False):
+        for frame in encoder.frame(False, False):
             np.add.at(self._uses, list(frame), self.stats.documents)
         self.used: Counter[int] = Counter(
             {int(id): int(self._uses[id]) for id in np.flatnonzero(self._uses)}
         )
-        kind = encoding.tokenizer.vocabulary.kind
+        kind = encoder.tokenizer.vocabulary.kind
         self.byte_tokens = sum(count for id, count in self.used.items() if kind(id) == "byte")
 
     @property
@@ -92,7 +92,7 @@ class Inspection:
 
     @property
     def vocabulary_share(self) -> float:
-        return len(self.used) / self.encoding.tokenizer.vocab_size
+        return len(self.used) / self.encoder.tokenizer.vocab_size
 
     @property
     def histogram(self) -> dict[int, int]:
@@ -111,7 +111,7 @@ class Inspection:
         encoded = stretch.encoded[0]
         ids = encoded.ids
         costs, whole = _native.word_costs(
-            self.encoding.tokenizer.engine,
+            self.encoder.tokenizer.engine,
             stretch.block.data,
             stretch.documents,
             stretch.words,
@@ -119,7 +119,7 @@ class Inspection:
             encoded.ends,
             open_start=stretch.open_start,
             open_end=stretch.open_end,
-            allow_special=self.encoding.allow_special,
+            allow_special=self.encoder.allow_special,
         )
         capped = np.minimum(np.frombuffer(costs, np.uint32), MOST_IN_HISTOGRAM)
         histogram = np.bincount(capped, minlength=MOST_IN_HISTOGRAM + 1)
@@ -131,11 +131,11 @@ class Inspection:
 class _Excerpt:
     """Collects passages. Until the input proves large, it only holds on to the stretches."""
 
-    def __init__(self, encoding: Encoding, wanted: range, small: int) -> None:
+    def __init__(self, encoder: Encoder, wanted: range, small: int) -> None:
         self.wanted = wanted
         self.passages: list[Passage] = []
         self.is_large = False
-        self._encoding, self._room = encoding, small
+        self._encoding, self._room = encoder, small
         self._held: list[Stretch] = []
         self._seen = self._tokens = 0  # tokens of all stretches, and of those before the held ones
         self._into_document = (0, 0)  # the characters and bytes of a document that goes on

@@ -5,6 +5,6 @@ that is short enough to show.
 """
 
 from tokcli.engine.tools.measure.stats import Stats
-from tokcli.engine.tools.measure.stretches import Encoding, measure
+from tokcli.engine.tools.measure.stretches import Encoder, measure
 
-__all__ = ["Encoding", "Stats", "measure"]
+__all__ = ["Encoder", "Stats", "measure"]

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tokcli import _native
-from tokcli.engine.tools.measure.stretches import Encoding
+from tokcli.engine.tools.measure.stretches import Encoder
 from tokcli.engine.vocabulary import TokenKind
 
 
@@ -50,7 +50,7 @@ class Passage:
     @classmethod
     def of(
         cls,
-        encoding: Encoding,
+        encoder: Encoder,
         data: bytes,
         *,
         origin: tuple[int, int, int] = (0, 0, 0),
@@ -59,12 +59,12 @@ class Passage:
         open_end: bool = False,
     ) -> Passage:
         """`origin` counts the tokens, characters and bytes before `data`. `wanted` picks tokens."""
-        engine, vocabulary = encoding.tokenizer.engine, encoding.tokenizer.vocabulary
+        engine, vocabulary = encoder.tokenizer.engine, encoder.tokenizer.vocabulary
         text = data.decode(errors="surrogateescape")
         first, start, byte_start = origin
-        prefix, suffix = encoding.frame(open_start, open_end)
+        prefix, suffix = encoder.frame(open_start, open_end)
         mode = {"open_start": open_start, "open_end": open_end}
-        mode["allow_special"] = encoding.allow_special
+        mode["allow_special"] = encoder.allow_special
         encoded, chars = engine.spans(data, "chars", sample=None, **mode)
         _, tiles = engine.spans(data, "bytes", sample=None, **mode)
         ids = array("I", prefix) + array("I", encoded.ids) + array("I", suffix)

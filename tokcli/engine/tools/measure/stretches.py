@@ -25,7 +25,7 @@ _WORD_BREAK = regex.compile(r"[ \n]|(?!\p{Extended_Pictographic})\p{Word_Break=O
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Encoder:
     """A tokenizer, with what to do about special tokens."""
 
     tokenizer: Tokenizer
@@ -41,7 +41,7 @@ class Stretch:
     """One source's share of a block, with its words and each tokenizer's unframed IDs."""
 
     def __init__(
-        self, block: Block, source: Source, indexes: range, encodings: Sequence[Encoding]
+        self, block: Block, source: Source, indexes: range, encoders: Sequence[Encoder]
     ) -> None:
         self.block, self.source, self.indexes = block, source, indexes
         self.documents = block.documents[8 * indexes.start : 8 * indexes.stop]
@@ -54,15 +54,15 @@ class Stretch:
         text = Stats(0, len(self.words) // 8, chars, size, starts, letters, unspaced)
         self.encoded: list[_native.Encoded] = []
         self.stats: list[Stats] = []
-        for encoding in encodings:
-            encoded = encoding.tokenizer.engine.encode_block(
+        for encoder in encoders:
+            encoded = encoder.tokenizer.engine.encode_block(
                 block.data,
                 self.documents,
                 open_start=self.open_start,
                 open_end=self.open_end,
-                allow_special=encoding.allow_special,
+                allow_special=encoder.allow_special,
             )
-            prefix, suffix = encoding.frame(False, False)
+            prefix, suffix = encoder.frame(False, False)
             tokens = len(encoded.ids) // 4 + starts * len(prefix) + ends * len(suffix)
             self.encoded.append(encoded)
             self.stats.append(
@@ -80,41 +80,41 @@ class Stretch:
 
 
 def measure(
-    encodings: Sequence[Encoding], documents: Documents, work: Callable[[Stretch], Result]
+    encoders: Sequence[Encoder], documents: Documents, work: Callable[[Stretch], Result]
 ) -> Iterator[tuple[Stretch, Result]]:
     """Calls `work` on each stretch in the pool, and gives the results in order."""
 
     def run(block: Block) -> list[tuple[Stretch, Result]]:
         stretches = [
-            Stretch(block, source, range(start, stop), encodings)
+            Stretch(block, source, range(start, stop), encoders)
             for source, start, stop in block.by_source()
             if start < stop
         ]
         return [(stretch, work(stretch)) for stretch in stretches]
 
     trips: list[_RoundTrip] = []
-    for _, results in documents.map(run, partial(shared_cut, encodings), "Measuring"):
+    for _, results in documents.map(run, partial(shared_cut, encoders), "Measuring"):
         for stretch, result in results:
             if not trips or trips[0].source is not stretch.source:
-                trips = [_RoundTrip(each.tokenizer, stretch.source) for each in encodings]
+                trips = [_RoundTrip(each.tokenizer, stretch.source) for each in encoders]
             for which, trip in enumerate(trips):
                 stretch.stats[which].changed = trip.first_fails(stretch, which)
             yield stretch, result
 
 
-def shared_cut(encodings: Sequence[Encoding], data: memoryview) -> int:
+def shared_cut(encoders: Sequence[Encoder], data: memoryview) -> int:
     """A late offset where a cut changes no tokenizer's IDs and no word, or 0."""
 
     def last_cuts(start: int, end: int) -> list[int]:
         window = data[start:end]
-        return [start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in encodings]
+        return [start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in encoders]
 
     end = len(data)
     for _ in range(_MOST_SEARCHES):
         if end <= 0 or not (latest := min(last_cuts(0, end))):
             return 0
         # An engine names only its last cut, so the others are found by showing it less and less.
-        found: list[set[int]] = [set() for _ in encodings]
+        found: list[set[int]] = [set() for _ in encoders]
         end = latest - _CONTEXT
         for stop in range(min(latest + _CONTEXT, len(data)), max(end, 0), -1):
             start = max(stop - 3 * _CONTEXT, 0)
