@@ -1,3 +1,4 @@
+import compileall
 import os
 import resource
 import signal
@@ -10,6 +11,12 @@ from tests.faults.runs import ACCIDENTS, obey_permissions
 from tests.faults.table import row
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full or nameless files")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled_accidents():
+    """Their own bytecode is written before they run, and a tiny disk would cut it."""
+    compileall.compile_dir(ACCIDENTS["PYTHONPATH"], quiet=1, force=True)
 
 
 def tiny_disk():
@@ -35,8 +42,7 @@ def test_full_stdout(run):
 
 @row("full disk")
 def test_full_disk(run):
-    # Python would keep the cut bytecode of a module that it has yet to compile.
-    result = run(preexec_fn=tiny_disk, env={"PYTHONDONTWRITEBYTECODE": "1"})
+    result = run(preexec_fn=tiny_disk, env=ACCIDENTS)
     run.check(result, "Cannot write out/a", "Make room")
 
 
@@ -74,7 +80,7 @@ def test_ctrl_c(run):
 @row("killed while writing")
 def test_killed_while_writing(run):
     # With no cache to write, the output is the first file to pass the limit.
-    surroundings = ACCIDENTS | {"TOKCLI_CACHE": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"}
+    surroundings = ACCIDENTS | {"TOKCLI_CACHE": os.devnull, "KILL": "1"}
     assert run(preexec_fn=tiny_disk, env=surroundings).code == -signal.SIGXFSZ
     run.check_nothing_lost()
     if run.command == "pack":

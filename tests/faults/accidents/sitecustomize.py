@@ -4,8 +4,11 @@ import os
 import signal
 import sys
 
+sys.dont_write_bytecode = True  # under RLIMIT_FSIZE, Python would keep a cut file
+
 # Python ignores this signal. Now a write past RLIMIT_FSIZE ends the process as `kill -9` does.
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+if "KILL" in os.environ:
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
 def shrink_on_opening(event, arguments):
