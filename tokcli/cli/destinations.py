@@ -8,9 +8,9 @@ from tokcli.cli.options import output_flag
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.files import write_whole
-from tokcli.engine.source import MAIN_FILES, RANK_COMPANION
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import spare_inputs
+from tokcli.engine.tokenizer_files import MAIN_FILES, RANK_COMPANION
 
 PagePath = Annotated[
     str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")

@@ -42,7 +42,7 @@ class TokenizerChoice:
         self.offline = offline
 
     def load(self, observer: Observer, *, allow_builtin: bool = True) -> Tokenizer:
-        from tokcli.engine.settings import choose_tokenizer
+        from tokcli.engine.project import choose_tokenizer
         from tokcli.engine.tokenizer import load
 
         ref, expect = choose_tokenizer(

@@ -14,7 +14,14 @@ from tqdm import tqdm
 from tokcli.engine import names
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.source import COMPANIONS, CONFIG, MAIN_FILES, MERGES, Source, from_files
+from tokcli.engine.tokenizer_files import (
+    COMPANIONS,
+    CONFIG,
+    MAIN_FILES,
+    MERGES,
+    TokenizerFiles,
+    from_files,
+)
 
 
 def fetch(
@@ -25,7 +32,7 @@ def fetch(
     pattern: str | None,
     offline: bool,
     observer: Observer,
-) -> Source:
+) -> TokenizerFiles:
     """Copies the files to the folder `kept` once they prove sound, for later starts."""
     remote = Repository(name, repository, offline)
     observer.begin(f"Fetching {repository}", None, "files")

@@ -8,7 +8,7 @@ from tokcli.engine import names
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.files import cache_path
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.source import Source, from_path
+from tokcli.engine.tokenizer_files import TokenizerFiles, from_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def resolve(
     pattern: str | None = None,
     offline: bool = False,
     observer: Observer = SILENT,
-) -> Source:
+) -> TokenizerFiles:
     name = os.fspath(ref)
     offline = is_offline(offline)
     if name.startswith("hf:"):
@@ -69,7 +69,7 @@ def _is_path(name: str) -> bool:
     return id[:1] in "./~" or id.endswith(("/", *_EXTENSIONS)) or id.count("/") > 1 or "\\" in id
 
 
-def _builtin(split: str | None, pattern: str | None) -> Source:
+def _builtin(split: str | None, pattern: str | None) -> TokenizerFiles:
     with open(_BUILTIN, "rb") as file:
         packed = file.read()
 
@@ -80,7 +80,7 @@ def _builtin(split: str | None, pattern: str | None) -> Source:
 
         return formats.read(lzma.decompress(packed), "builtin", split=split, pattern=pattern)
 
-    return Source("builtin", [packed, repr((split, pattern)).encode()], read)
+    return TokenizerFiles("builtin", [packed, repr((split, pattern)).encode()], read)
 
 
 def _from_openai(
@@ -90,7 +90,7 @@ def _from_openai(
     pattern: str | None,
     offline: bool,
     observer: Observer,
-) -> Source:
+) -> TokenizerFiles:
     def read() -> Spec:
         from tokcli.engine.download import rank_file
         from tokcli.engine.formats import ranks
@@ -101,7 +101,7 @@ def _from_openai(
 
     # The pinned hash stands for the file, so a warm start does not even read it.
     sha256 = names.RANK_FILES[names.ENCODINGS[encoding]]
-    return Source(name, [repr((sha256, encoding, split, pattern)).encode()], read)
+    return TokenizerFiles(name, [repr((sha256, encoding, split, pattern)).encode()], read)
 
 
 def _from_hub(
@@ -111,7 +111,7 @@ def _from_hub(
     pattern: str | None,
     offline: bool,
     observer: Observer,
-) -> Source:
+) -> TokenizerFiles:
     kept = repository_path(repository)
     if not os.path.isdir(kept):
         from tokcli.engine import hub
@@ -132,4 +132,4 @@ def _from_hub(
         except TokcliError as error:
             raise with_advice(error) from None
 
-    return Source(name, copy.identity, read)
+    return TokenizerFiles(name, copy.identity, read)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from tokcli.engine.decoding import Decoding, StreamDecoder
+    from tokcli.engine.detokenize import Decoding, StreamDecoder
     from tokcli.engine.spans import Span
     from tokcli.engine.spec import Spec
     from tokcli.engine.vocabulary import Vocabulary
@@ -164,7 +164,7 @@ class Tokenizer:
         return self._decoding().to_bytes(pack_ids(ids), skip_special)
 
     def stream_decoder(self, *, skip_special: bool = False) -> StreamDecoder:
-        from tokcli.engine.decoding import StreamDecoder
+        from tokcli.engine.detokenize import StreamDecoder
 
         return StreamDecoder(self._decoding(), skip_special)
 
@@ -184,7 +184,7 @@ class Tokenizer:
 
     def _decoding(self) -> Decoding:
         def make() -> Decoding:
-            from tokcli.engine.decoding import Decoding
+            from tokcli.engine.detokenize import Decoding
 
             return Decoding(
                 self.engine, lambda: self.spec, **marshal.loads(self._facts["decoding"])
@@ -238,11 +238,11 @@ def load(
     A rank file that tokcli does not know needs its `split` or `pattern`. With `expect`, any
     other fingerprint is an error.
     """
-    source = resolve(ref, split=split, pattern=pattern, offline=offline, observer=observer)
-    tokenizer = Tokenizer(source.name, cache.engine_for(source.identity, source.read), source.read)
+    files = resolve(ref, split=split, pattern=pattern, offline=offline, observer=observer)
+    tokenizer = Tokenizer(files.name, cache.engine_for(files.identity, files.read), files.read)
     if expect is not None and expect != tokenizer.fingerprint:
         raise CheckFailed(
-            f"{source.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"
+            f"{files.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"
             "Name the right tokenizer, or pin the new fingerprint if the change is meant."
         )
     return tokenizer

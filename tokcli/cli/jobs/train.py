@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from tokcli.cli.settings import Output
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.settings import LOCAL_FILE
+from tokcli.engine.project import LOCAL_FILE
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.pool import ordered_map
 from tokcli.engine.streams.sources import spare_inputs

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tokcli.engine.settings import LOCAL_FILE, overriding_setting
+from tokcli.engine.project import LOCAL_FILE, overriding_setting
 from tokcli.engine.tools.chat.templates import BuiltIn, save_with_template
 from tokcli.engine.training.summary import examples, summarize
 

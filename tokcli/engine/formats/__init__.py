@@ -13,8 +13,8 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats import ranks, soundness
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.source import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 from tokcli.engine.spec import Spec
+from tokcli.engine.tokenizer_files import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # The first that matches decides.

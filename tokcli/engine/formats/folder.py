@@ -10,7 +10,7 @@ from tokcli.engine.formats.fields import Fields, brief, check_strings, parse_jso
 from tokcli.engine.formats.limits import Malformed, check_id
 from tokcli.engine.formats.tables import ids_by_token
 from tokcli.engine.formats.tokenizer_json import added_token
-from tokcli.engine.source import CONFIG, MORE_TEMPLATES, TEMPLATE
+from tokcli.engine.tokenizer_files import CONFIG, MORE_TEMPLATES, TEMPLATE
 
 
 def companion(files: Mapping[str, bytes], name: str) -> Fields:

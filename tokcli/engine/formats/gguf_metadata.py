@@ -6,7 +6,7 @@ import struct
 from typing import Any, BinaryIO
 
 from tokcli.engine.formats.limits import ID_LIMIT, LINE_LIMIT, Malformed
-from tokcli.engine.source import SIZE_LIMIT
+from tokcli.engine.tokenizer_files import SIZE_LIMIT
 
 _STRING, _ARRAY = 8, 9
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?"}

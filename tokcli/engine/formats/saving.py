@@ -14,8 +14,8 @@ from tokcli.engine.formats.fields import parse_json
 from tokcli.engine.formats.json_writer import dumps, token_texts
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.observer import Observer
-from tokcli.engine.source import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 from tokcli.engine.spec import ROLES, Spec
+from tokcli.engine.tokenizer_files import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 
 # Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
 _KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")

@@ -9,7 +9,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.tools.extend.extension import Wishes, extend
-from tokcli.engine.tools.extend.scripts import Script, main_script
+from tokcli.engine.tools.extend.one_script import Script, main_script
 
 SAMPLES = texts.ROOT / "sample_corpora"
 

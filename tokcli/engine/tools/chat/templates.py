@@ -14,9 +14,9 @@ from tokcli.engine.files import write_whole
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.observer import Observer
 from tokcli.engine.outline import Outline
-from tokcli.engine.source import CONFIG, TEMPLATE
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.tokenizer_files import CONFIG, TEMPLATE
 from tokcli.engine.tools.chat.sandbox import LONGEST_TEMPLATE
 
 _FOLDER = Path(__file__).parents[3] / "data" / "chat_templates"

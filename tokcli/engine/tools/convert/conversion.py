@@ -15,10 +15,10 @@ from tokcli.engine.formats import json_writer, rank_writer
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.formats.tokenizer_json import JsonModel
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.source import RANK_COMPANION
 from tokcli.engine.spec import Spec
 from tokcli.engine.streams.documents import Documents
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tokenizer_files import RANK_COMPANION
 from tokcli.engine.tools.convert.draft import Caveats
 from tokcli.engine.tools.convert.proof import Check, Difference, Proof
 from tokcli.engine.tools.convert.to_json import to_json

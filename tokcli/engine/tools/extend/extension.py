@@ -18,7 +18,7 @@ from tokcli.engine.tools.extend.additions import add_tokens, check_named
 from tokcli.engine.tools.extend.corpus import Cost, Counted
 from tokcli.engine.tools.extend.growth import Growth
 from tokcli.engine.tools.extend.learning import Learner
-from tokcli.engine.tools.extend.scripts import ANY, Script, main_script
+from tokcli.engine.tools.extend.one_script import ANY, Script, main_script
 
 _EXAMPLES = 5
 _NEAR_FLOOR = 1.1

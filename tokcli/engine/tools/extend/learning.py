@@ -15,7 +15,7 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.reference.unknown import BYTE_TOKENS
 from tokcli.engine.tools.extend.corpus import Counted, Ids
 from tokcli.engine.tools.extend.growth import Growth, NewToken
-from tokcli.engine.tools.extend.scripts import Script
+from tokcli.engine.tools.extend.one_script import Script
 from tokcli.engine.training.merges import Rules
 from tokcli.engine.training.unigram import KEEP, SEED_FACTOR, rounded
 

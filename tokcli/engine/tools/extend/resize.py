@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.source import CONFIG
+from tokcli.engine.tokenizer_files import CONFIG
 from tokcli.engine.tools.extend.extension import Extension
 from tokcli.engine.tools.weights.model import INDEX, MODEL_CONFIG, Model
 from tokcli.engine.tools.weights.tensors import Shard, Tensor

@@ -44,7 +44,7 @@ MAIN_FILES = (
 _PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 
 
-class Source:
+class TokenizerFiles:
     """`identity` holds all that decides the tokenizer, and `read` parses it, once."""
 
     def __init__(self, name: str, identity: list[bytes], reader: Callable[[], Spec]) -> None:
@@ -59,7 +59,7 @@ class Source:
         return self._spec
 
 
-def from_path(name: str, path: str, split: str | None, pattern: str | None) -> Source:
+def from_path(name: str, path: str, split: str | None, pattern: str | None) -> TokenizerFiles:
     if os.path.isdir(path):
         entries = _entries(path)
         main = os.path.join(path, _main_file(name, entries))
@@ -85,7 +85,7 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> S
 
 def from_files(
     name: str, main: str, beside: dict[str, str], split: str | None, pattern: str | None
-) -> Source:
+) -> TokenizerFiles:
     data = _content(main)
     companions = {file: _content(path) for file, path in beside.items()}
 
@@ -95,7 +95,7 @@ def from_files(
         return formats.read(data, main, companions=companions, split=split, pattern=pattern)
 
     options = repr((list(companions), split, pattern)).encode()
-    return Source(name, [data, *companions.values(), options], read)
+    return TokenizerFiles(name, [data, *companions.values(), options], read)
 
 
 def _entries(folder: str) -> list[str]:

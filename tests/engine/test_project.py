@@ -2,7 +2,7 @@ import pytest
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.settings import choose_tokenizer, overriding_setting
+from tokcli.engine.project import choose_tokenizer, overriding_setting
 
 
 class Notices(Observer, list):
