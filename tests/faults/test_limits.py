@@ -28,7 +28,7 @@ def swelling(folder, megabytes, unit, start=b"", end=b""):
 def test_an_endless_run(cli, tmp_path, flags, what):
     path = swelling(tmp_path, 2000, b"a")
     result = cli("encode", "-t", "builtin", path, *flags.split(), **capped(seconds=6))
-    assert f"{what} is limited to 256 MB" in result.error()
+    assert f"{what} is limited to 256 MiB" in result.error()
 
 
 def test_a_long_bad_record(cli, tmp_path):
@@ -45,7 +45,7 @@ def test_a_long_string_beside_the_ids(cli, tmp_path):
 def test_a_huge_settings_file(cli, tmp_path):
     with open(tmp_path / "tokcli.toml", "wb") as file:
         file.truncate(4000 * MB)
-    assert "over 1 MB" in cli("encode", **capped(seconds=2)).error()
+    assert "over 1 MiB" in cli("encode", **capped(seconds=2)).error()
 
 
 @pytest.mark.parametrize("megabytes", [60, 120, 200, 300])

@@ -74,7 +74,7 @@ def _read(path: str) -> dict[str, str] | None:
     with open(path, "rb") as file:
         data = file.read(_LARGEST + 1)
     if len(data) > _LARGEST:
-        raise TokcliError(f"{path} is over {_LARGEST >> 20} MB, the limit for settings. Give -t.")
+        raise TokcliError(f"{path} is over {_LARGEST >> 20} MiB, the limit for settings. Give -t.")
     if shared and b"tokcli" not in data:
         return None
     import tomllib

@@ -183,7 +183,7 @@ def test_a_disk_that_fills_at_the_manifest_loses_no_unit(cli, tmp_path):
     assert (report["packed_units"], report["documents"]) == (0, 40)
 
 
-@pytest.mark.parametrize(("size", "said"), [(20 << 30, "limit is 1 GB"), (900 << 20, "is not a")])
+@pytest.mark.parametrize(("size", "said"), [(20 << 30, "limit is 1 GiB"), (900 << 20, "is not a")])
 def test_a_huge_file_is_not_read_as_a_manifest(cli, tmp_path, size, said):
     with open(tmp_path / "a.jsonl", "wb") as file:
         file.write(b'{"text": "a"}\n')

@@ -257,7 +257,7 @@ def test_the_limit_is_reached_in_linear_time(monkeypatch, flags):
         return 0
 
     source = Source("long", data=b"a" * (3 << 20), field=flags.get("field"))
-    with pytest.raises(TokcliError, match=r"long, offset 0: .* limited to 1 MB"):
+    with pytest.raises(TokcliError, match=r"long, offset 0: .* limited to 1 MiB"):
         joined(Documents(Inputs(**flags), sources=[source], block_size=100), no_cut)
     assert sum(scanned) < 1.1 * (1 << 20)
 

@@ -11,6 +11,7 @@ from tokcli.engine.training.recipe import Recipe
     [
         ({"algo": "lzw"}, "--algo is one of"),
         ({"vocab": 0}, "--vocab is from 1"),
+        ({"vocab": 2_000_001}, "to 2,000,000"),  # it would not load
         ({"vocab": 256}, "minimum is 257"),
         ({"sweep": [100, 4000]}, "minimum is 257"),
         ({"coverage": 0.0}, "--coverage is a share"),

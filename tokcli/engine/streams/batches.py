@@ -221,4 +221,4 @@ def _too_long(source: Source, offset: int, *, cuttable: bool) -> BadInput:
     if source.field:
         what, remedy = "a record", "Check that the file has one record on each line"
     limit = LONGEST_RUN >> 20
-    return BadInput(f"{source.name}, offset {offset}: {what} is limited to {limit} MB.\n{remedy}.")
+    return BadInput(f"{source.name}, offset {offset}: {what} is limited to {limit} MiB.\n{remedy}.")

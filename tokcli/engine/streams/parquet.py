@@ -114,7 +114,7 @@ def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[Batch
         if length > LONGEST_RUN:
             raise BadInput(
                 f"{source.name}, row {row + first + 1}: "
-                f"a record is limited to {LONGEST_RUN >> 20} MB. Split it."
+                f"a record is limited to {LONGEST_RUN >> 20} MiB. Split it."
             )
         batch = Batch()
         data = text.slice(start, length).to_pybytes() if length else b""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, get_args
 
 from tokcli.engine.bytelevel import BYTE_OF
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.limits import ID_LIMIT
 from tokcli.engine.reference.unknown import BYTE_TOKENS
 from tokcli.engine.training.memory import least_memory, megabytes
 from tokcli.engine.training.splitting import SplitName
@@ -24,12 +25,11 @@ _CHOICES = {
     "alphabet": ("bytes", "chars"),
     "normalize": ("nfc", "nfkc"),
 }
-_MOST = 100_000_000
 _RANGES = {
-    "vocab": (1, _MOST),
-    "max_merges": (0, _MOST),
+    "vocab": (1, ID_LIMIT),
+    "max_merges": (0, ID_LIMIT),
     "min_count": (1, 1 << 50),
-    "max_token_length": (1, _MOST),
+    "max_token_length": (1, ID_LIMIT),
     "balance": (0, 1),
 }
 # The algorithms that each setting means something to.
@@ -85,8 +85,8 @@ def _bad_values(recipe: Recipe) -> Iterator[str]:
             yield f"{_flag(name)} is from {least:,} to {most:,}; not {value}."
     if recipe.coverage is not None and not 0 < recipe.coverage <= 1:
         yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {recipe.coverage}."
-    if not all(1 <= size <= _MOST for size in recipe.sweep):
-        yield f"--sweep takes sizes from 1 to {_MOST:,}, as in --sweep 4000,8000,16000."
+    if not all(1 <= size <= ID_LIMIT for size in recipe.sweep):
+        yield f"--sweep takes sizes from 1 to {ID_LIMIT:,}, as in --sweep 4000,8000,16000."
     for path, weight in recipe.mix.items():
         if not 0 < weight < inf:
             yield f"--mix {path}={weight}: a weight is a number above 0."

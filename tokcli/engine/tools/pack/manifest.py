@@ -118,7 +118,7 @@ class Manifest:
 def read_manifest(path: str) -> Manifest:
     what = "a manifest of tokcli pack"
     if os.path.getsize(path) > LARGEST:
-        raise TokcliError(f"{path} is too large to be {what}: the limit is {LARGEST >> 30} GB.")
+        raise TokcliError(f"{path} is too large to be {what}: the limit is {LARGEST >> 30} GiB.")
     with open(path, "rb") as file:
         start = file.read(1 << 12)
         # Neither a shard nor a data set that is given by mistake is read to its end.
