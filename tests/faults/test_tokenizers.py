@@ -41,3 +41,4 @@ def test_no_network(run):
         hub |= {"HF_HOME": str(run.folder / "hub"), "no_proxy": "*", "NO_PROXY": "*"}
         result = run(run.arguments(tokenizer="someone/model"), env=hub)
     run.check(result, "someone/model", "cannot be reached")
+    assert "Retrying" not in result.err

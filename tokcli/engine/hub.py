@@ -8,7 +8,13 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from tqdm import tqdm
 
 from tokcli.engine import names
@@ -22,6 +28,8 @@ from tokcli.engine.tokenizer_files import (
     TokenizerFiles,
     from_files,
 )
+
+_UNREACHABLE = "the hub cannot be reached. Check the connection"
 
 
 def fetch(
@@ -82,6 +90,19 @@ class Repository:
         self.id, _, self.revision = repository.partition("@")
         self.offline = offline
         self._obstacle = "the network is forbidden. Run once online"
+        if not offline and self._cannot_connect():
+            self.offline, self._obstacle = True, _UNREACHABLE
+
+    def _cannot_connect(self) -> bool:
+        """Asks once, since a download would try again for 23 seconds before it said so."""
+        try:
+            url = hf_hub_url(self.id, MAIN_FILES[0], revision=self.revision or None)
+            get_hf_file_metadata(url, library_name="tokcli")
+        except Exception as error:  # any other fault comes again, where it is explained
+            return (
+                type(error).__name__ == "ConnectError"
+            )  # of httpx or httpx2, by the hub's version
+        return False
 
     def main_file(self) -> tuple[str, str]:
         for file in MAIN_FILES:
@@ -122,7 +143,7 @@ class Repository:
                 if isinstance(cause, errors.FileMetadataError):
                     self._obstacle = "what answers is not the hub. Check HF_ENDPOINT and any proxy"
                 elif not isinstance(cause, errors.OfflineModeIsEnabled):
-                    self._obstacle = "the hub cannot be reached. Check the connection"
+                    self._obstacle = _UNREACHABLE
             return None
         except errors.EntryNotFoundError:
             return None

@@ -57,7 +57,7 @@ def test_a_difference_that_only_the_corpus_holds_stops_it(cli, tmp_path):
         ({"version": 2}, "Upgrade tokcli"),
         ({"sha256": "0"}, "cut or changed"),
         ({"special_tokens": {"<x>": 5}}, "an ID of its own"),
-        ({"prefix": [9999]}, "no token has the ID 9999"),
+        ({"prefix": [9999]}, "ID 9999, which no token has"),
         ({"pat_str": None}, "pat_str is missing"),
     ],
 )
