@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::error::{Error, Result};
 use crate::image::{Image, Table, Writer};
+use crate::memory::prefetch;
 
 const WINDOW: usize = 16;
 const SPECIAL: u32 = 1 << 31;
@@ -120,25 +121,36 @@ impl Surfaces {
 
     /// Fills all of `out`, which has the length that `measure` gave.
     pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
-        let (windows, lengths) = (&*self.windows, &*self.lengths);
-        let copy = |to: &mut [MaybeUninit<u8>], from: &[u8]| {
-            to.iter_mut().zip(from).for_each(|(to, &from)| *to = MaybeUninit::new(from));
-        };
-        let mut done = 0;
-        for &id in ids {
-            done += match (lengths[id as usize], out.get_mut(done..done + WINDOW)) {
-                // A copy of fixed size is two instructions. The next token overwrites the excess.
-                (length @ ..=LONGEST, Some(window)) => {
-                    window.copy_from_slice(&windows[id as usize].map(MaybeUninit::new));
-                    length.into()
-                }
-                _ => {
-                    let text = &self.text(id)[..self.surfaces[id as usize].length(skip_special)];
-                    copy(&mut out[done..done + text.len()], text);
-                    text.len()
-                }
-            };
+        let (windows, lengths, mut done) = (&*self.windows, &*self.lengths, 0);
+        let (groups, rest) = ids.as_chunks::<8>();
+        for (index, group) in groups.iter().enumerate() {
+            for &id in groups.get(index + 4).unwrap_or(group) {
+                prefetch(windows.as_ptr().wrapping_add(id as usize));
+            }
+            // Eight lengths in one word, or each load would wait for the last store's address.
+            let pack = |packed: u64, &id: &u32| packed << 8 | u64::from(lengths[id as usize]);
+            let mut packed = group.iter().rfold(0, pack);
+            for &id in group {
+                done += match (packed as u8, out.get_mut(done..done + WINDOW)) {
+                    // A copy of fixed size is two instructions. The next token overwrites the excess.
+                    (length @ ..=LONGEST, Some(window)) => {
+                        window.copy_from_slice(&windows[id as usize].map(MaybeUninit::new));
+                        length.into()
+                    }
+                    _ => self.copy(id, skip_special, &mut out[done..]),
+                };
+                packed >>= 8;
+            }
         }
+        rest.iter().for_each(|&id| done += self.copy(id, skip_special, &mut out[done..]));
         assert_eq!(done, out.len(), "the IDs changed while they were decoded");
+    }
+
+    /// Writes a token's text at the start of `out`, and returns its length.
+    #[inline(never)]
+    fn copy(&self, id: u32, skip_special: bool, out: &mut [MaybeUninit<u8>]) -> usize {
+        let text = &self.text(id)[..self.surfaces[id as usize].length(skip_special)];
+        out[..text.len()].iter_mut().zip(text).for_each(|(to, &from)| _ = to.write(from));
+        text.len()
     }
 }
