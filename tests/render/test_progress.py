@@ -1,6 +1,7 @@
 import io
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,6 +23,13 @@ def test_control_characters_are_shown(capsys):
     assert capsys.readouterr().err == (
         "warning: a\\x1b[31m\\x9b\\r\\u202e\\xe9 [bold]é\n  error: forged\n"
     )
+
+
+def test_a_message_is_written_in_one_piece(monkeypatch):
+    writes = []
+    monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=writes.append, flush=int, isatty=bool))
+    TerminalObserver().warning("lost")
+    assert writes == ["warning: lost\n"]
 
 
 def test_json_is_safe_to_show():
