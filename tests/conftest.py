@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import real
 from tests.command import Command
 from tests.screens import show as show
 from tokcli.engine.download import tiktoken_path
@@ -26,6 +27,12 @@ def isolated_environment(tmp_path_factory):
             for name in RANK_FILES:
                 Path(tiktoken_path(name)).symlink_to(data / "openai" / f"{name}.tiktoken")
         yield
+
+
+@pytest.fixture(scope="session")
+def openai_names():
+    """For a test that names one of OpenAI's encodings. It skips without the test data."""
+    real.data("openai")
 
 
 @pytest.fixture

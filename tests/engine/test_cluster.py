@@ -22,6 +22,8 @@ if not Path("/proc/self/task").exists():
 PACK = ("pack", "data", "-t", "r50k_base", "--unit-size", "2k", "--shard-size", "700")
 TRAIN = ("train", "data", "--vocab", "600", "--json")
 
+pytestmark = pytest.mark.usefixtures("openai_names")
+
 
 @pytest.fixture(autouse=True)
 def data(tmp_path):

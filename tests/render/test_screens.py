@@ -107,6 +107,7 @@ def test_sixteen_colors_still_tell_tokens_apart(show, monkeypatch):
     assert len({span.style.bgcolor.number for span in Text.from_ansi(line).spans}) == 3
 
 
+@pytest.mark.usefixtures("openai_names")
 def test_columns_are_straight_in_a_real_terminal(tmp_path):
     """tmux says where its cursor stands after the start of each row, up to the end of the ID."""
     arguments = ("inspect", "-t", "o200k_base", "世界 🦜 שלום नमस्ते की ภาษา e\u0301 한국 ❤️ 👍🏽")

@@ -143,6 +143,7 @@ def test_max_is_a_budget(chat, cli):
     assert "own tokenizer" in cli("chat", "--user", "a", "--max", 99).error()
 
 
+@pytest.mark.usefixtures("openai_names")
 def test_translation_between_models(chat, cli):
     llama = real.tokenizer_file("llama3")
     reports = chat("-t", llama, "-t", "gpt-4o", "--json", input=SYSTEM + TURNS).json["results"]

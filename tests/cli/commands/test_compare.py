@@ -72,6 +72,7 @@ def test_only_differing_cuts_are_marked(show):
     assert row[marks.index("^") : marks.rindex("^") + 1].strip() == "·unaff│able"
 
 
+@pytest.mark.usefixtures("openai_names")
 def test_same_is_a_gate(cli):
     (cli.folder / "a.txt").write_text("one\ntwo  \n    three\n")
     gpt2 = real.tokenizer_file("gpt2")
@@ -90,6 +91,7 @@ def test_same_sees_special_tokens_and_refuses_nothing_to_check(show, compare):
         show("compare", *PAIR, "--text", "", "--same")
 
 
+@pytest.mark.usefixtures("openai_names")
 def test_shared_tokens_are_those_of_the_stock_vocabularies(compare):
     import tiktoken
 

@@ -16,6 +16,8 @@ from tokcli.render.tables import Screen, fact, heading
 GPT2 = ("-t", "r50k_base")
 MANIFEST = "out/x.manifest.json"
 
+pytestmark = pytest.mark.usefixtures("openai_names")
+
 
 @pytest.fixture
 def packed(cli, tmp_path):
