@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import Annotated, TypeVar
 
+import xxhash
+
 from tokcli.engine.errors import TokcliError
 
 Value = TypeVar("Value")
@@ -55,3 +57,8 @@ def read_stored(
         where = " at " * bool(first["loc"]) + ".".join(map(str, first["loc"]))
         reason = first["msg"].removeprefix("Value error, ")
         raise TokcliError(f"{path} is damaged{where}: {reason}.") from None
+
+
+def digest(facts: object) -> str:
+    """A checksum of JSON values. Stored files hold such ones, so it never changes."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())

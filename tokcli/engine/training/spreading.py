@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import xxhash
 
 from tokcli import _native
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.stored import digest
 from tokcli.engine.streams.documents import Documents, warn_of_skipped
 from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.streams.sources import Source, total_size
@@ -97,7 +97,7 @@ def _origin(
     # Another version may end a unit elsewhere, and its parts would then overlap or leave a gap.
     version = _native.__version__ if part.count > 1 else None
     division = [names, unit_size, *reading, inputs.newlines, inputs.skip_bad, version]
-    return Origin(_digest(listing), _digest(division), part.index, part.count)
+    return Origin(digest(listing), digest(division), part.index, part.count)
 
 
 def _on_ray(
@@ -128,7 +128,3 @@ def _add_up(total: Sum, terms: Iterable[Counted]) -> Counted:
         skipped += term.skipped
         firsts += [term.first_skipped] if term.first_skipped else []
     return Counted(total.take(), skipped, min(firsts, default=None))
-
-
-def _digest(facts: object) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())

@@ -8,11 +8,9 @@ import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-import xxhash
-
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.stored import Count, NewerFormat, read_stored
+from tokcli.engine.stored import Count, NewerFormat, digest, read_stored
 from tokcli.engine.streams.units import Unit
 from tokcli.engine.tools.pack.manifest import LARGEST, File, Options, Shard
 
@@ -45,7 +43,7 @@ def stamp(unit: Unit) -> str:
         if source.path is None or source.size is None:
             return os.urandom(16).hex()
         facts.append((source.name, source.size, os.stat(source.path).st_mtime_ns))
-    return _digest(facts)
+    return digest(facts)
 
 
 def is_present(file: File, folder: str) -> bool:
@@ -77,11 +75,11 @@ class Ledger:
         except (FileNotFoundError, TokcliError):
             return None
         fields = json.loads(data)
-        return receipt if fields.pop("xxh128", None) == _digest(fields) else None
+        return receipt if fields.pop("xxh128", None) == digest(fields) else None
 
     def write(self, number: int, receipt: Receipt) -> None:
         fields = asdict(receipt)
-        self.publish(self._path(number), json.dumps(fields | {"xxh128": _digest(fields)}).encode())
+        self.publish(self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode())
 
     def publish(self, path: str, data: bytes) -> None:
         """Writes a file whole. A kill leaves its draft here, and not beside the shards."""
@@ -127,7 +125,3 @@ class Ledger:
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
-
-
-def _digest(facts: object) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())
