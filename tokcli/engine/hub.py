@@ -99,9 +99,8 @@ class Repository:
             url = hf_hub_url(self.id, MAIN_FILES[0], revision=self.revision or None)
             get_hf_file_metadata(url, library_name="tokcli")
         except Exception as error:  # any other fault comes again, where it is explained
-            return (
-                type(error).__name__ == "ConnectError"
-            )  # of httpx or httpx2, by the hub's version
+            # By name, since the hub's version decides between httpx and httpx2.
+            return type(error).__name__ == "ConnectError"
         return False
 
     def main_file(self) -> tuple[str, str]:

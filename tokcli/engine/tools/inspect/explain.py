@@ -103,11 +103,11 @@ class Explainer:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
         self._spec = spec = encoder.tokenizer.spec
-        self._encoder = pieces.encoder(spec.model)
+        self._reference = pieces.encoder(spec.model)
         self._merging: bpe.Encoder | None = None
-        if isinstance(self._encoder, unigram.Encoder) and not encoder.allow_special:
+        if isinstance(self._reference, unigram.Encoder) and not encoder.allow_special:
             for token in (token for token in spec.added if token.special):
-                self._encoder.scores.pop(token.text, None)
+                self._reference.scores.pop(token.text, None)
 
     def explain(self, passage: Passage) -> Explanation:
         """`passage` is a whole document."""
@@ -132,7 +132,7 @@ class Explainer:
         return [*before, *self._pieces(self._split(passage), tokens[len(prefix) : end]), *after]
 
     def reason(self, piece: Piece, n_best: int) -> Reason:
-        encoder, spelling = self._encoder, piece.spelling
+        encoder, spelling = self._reference, piece.spelling
         if piece.is_added:
             if piece.tokens[0].start == piece.tokens[0].end:
                 return "The post-processor adds it, as --add-special asks."
@@ -178,7 +178,7 @@ class Explainer:
         for parts in (_WORDS.findall(whole), [whole]):
             if max(map(len, parts)) > LONGEST_PIECE:
                 continue
-            ids = [self._encoder.encode(part) for part in parts]
+            ids = [self._reference.encode(part) for part in parts]
             ends = accumulate(map(len, ids), initial=at)
             owned = [tokens[start:end] for start, end in pairwise(ends)]
             if ids == [[token.id for token in own] for own in owned]:
@@ -213,7 +213,7 @@ class Explainer:
 
     def _readable(self, spelling: str) -> bytes:
         vocabulary = self.encoder.tokenizer.vocabulary
-        id = self._encoder.ids.get(spelling)
+        id = self._reference.ids.get(spelling)
         if id is not None:
             return vocabulary.bytes(id)
         return (vocabulary.is_byte_level and unspell(spelling)) or as_bytes(spelling)

@@ -135,7 +135,7 @@ class _Excerpt:
         self.wanted = wanted
         self.passages: list[Passage] = []
         self.is_large = False
-        self._encoding, self._room = encoder, small
+        self._encoder, self._room = encoder, small
         self._held: list[Stretch] = []
         self._seen = self._tokens = 0  # tokens of all stretches, and of those before the held ones
         self._into_document = (0, 0)  # the characters and bytes of a document that goes on
@@ -169,7 +169,7 @@ class _Excerpt:
     def _keep(self, stretch: Stretch, wanted: range) -> None:
         first, block = self._tokens, stretch.block
         for index, ids, open_start, open_end in stretch.each(0):
-            count = len(ids) + sum(map(len, self._encoding.frame(open_start, open_end)))
+            count = len(ids) + sum(map(len, self._encoder.frame(open_start, open_end)))
             if first >= wanted.stop:
                 return
             if count:
@@ -179,7 +179,7 @@ class _Excerpt:
                 is_wanted = has_room and first in wanted and bool(block.text(index))
             if is_wanted:
                 passage = Passage.of(
-                    self._encoding,
+                    self._encoder,
                     block.text(index),
                     origin=(first, *(self._into_document if open_start else (0, 0))),
                     wanted=wanted,
