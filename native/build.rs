@@ -3,7 +3,7 @@
 use regex_syntax::hir::{Class, HirKind};
 use unicode_categories::UnicodeCategories;
 
-include!("src/classes.rs");
+include!("src/text/classes.rs");
 
 fn main() {
     let mut table = vec![0u8; INVALID as usize + 1];
@@ -30,5 +30,5 @@ fn main() {
     table[INVALID as usize] = SYMBOL | PUNCTUATION;
 
     std::fs::write(std::env::var("OUT_DIR").unwrap() + "/classes.bin", table).unwrap();
-    println!("cargo::rerun-if-changed=src/classes.rs");
+    println!("cargo::rerun-if-changed=src/text/classes.rs");
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::text::Span;
-use crate::unicode::{self, SPACE, WORD};
+use crate::text::unicode::{self, SPACE, WORD};
 
 #[derive(Deserialize)]
 struct AddedToken {

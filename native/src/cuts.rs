@@ -9,9 +9,9 @@ use hashbrown::HashMap;
 use crate::added::Outline;
 use crate::normalize::Normalizer;
 use crate::pipeline::Pipeline;
-use crate::split::Cut;
+use crate::pre_tokenize::Cut;
+use crate::text::unicode;
 use crate::text::{Edges, Text};
-use crate::unicode;
 
 /// Bytes on each side that the normalizers are shown.
 const CONTEXT: usize = 48;

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::error::{Error, Result};
 use crate::image::{Image, Table, Writer};
-use crate::memory::prefetch;
+use crate::sys::pages::prefetch;
 
 const WINDOW: usize = 16;
 const SPECIAL: u32 = 1 << 31;

@@ -1,12 +1,12 @@
 //! From pieces to IDs: look each piece up, and on a miss ask the model.
 
-use crate::cache::{Cache, INLINE_IDS, Value, Visitor};
-use crate::lookup::Lookups;
+use crate::cache::local::Lookups;
+use crate::cache::shared::{Cache, INLINE_IDS, Value, Visitor};
 use crate::model::{Model, Token, Workspace};
 use crate::pipeline::Sink;
-use crate::split::batch::Batch;
+use crate::pre_tokenize::batch::Batch;
+use crate::sys::simd::with_vectors;
 use crate::text::{Span, Text};
-use crate::vector::with_vectors;
 
 /// IDs in a buffer that is used again, and that always has room past its end.
 #[derive(Default)]

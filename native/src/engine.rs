@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::cache::Cache;
+use crate::cache::shared::Cache;
 use crate::cuts;
 use crate::decode::Surfaces;
 use crate::encode::{Encoder, Worker};

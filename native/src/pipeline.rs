@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::added::AddedTokens;
 use crate::error::{Error, Result};
 use crate::normalize::Normalizer;
-use crate::split::{self, Context, Splitter};
+use crate::pre_tokenize::{self, Context, Splitter};
 use crate::text::{Edges, Rewrite, Span, Text};
 
 /// Offsets are 32-bit, and normalizers make text longer.
@@ -64,7 +64,7 @@ impl Pipeline {
         let input = Text::input(data);
         let edges = Edges { open_start: mode.open_start, open_end: mode.open_end };
         let track = mode.track || !mode.open_start && self.needs_origins();
-        let opening = crate::unicode::characters(data).next().filter(|_| !mode.open_start);
+        let opening = crate::text::unicode::characters(data).next().filter(|_| !mode.open_start);
         let opening_end = opening.map_or(0, |(_, _, length)| length as u32);
 
         self.added_before.split(data, input.whole(), mode.allow_special, |id, part| {
@@ -85,7 +85,7 @@ impl Pipeline {
                 }
                 let continued = edges.of_part(part, whole).open_start;
                 let context = Context { continued, opening_end, track };
-                split::run(&self.splitters, text, &[part], context, &mut |text, spans| {
+                pre_tokenize::run(&self.splitters, text, &[part], context, &mut |text, spans| {
                     sink.pieces(text, spans);
                 })
             })

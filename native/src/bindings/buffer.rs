@@ -88,7 +88,7 @@ pub unsafe fn filled_bytes(
             std::slice::from_raw_parts_mut(pyo3::ffi::PyBytes_AsString(pointer).cast(), length),
         )
     };
-    crate::memory::prefer_huge_pages(room);
+    crate::sys::pages::prefer_huge_pages(room);
     py.detach(|| fill(room));
     Ok(object)
 }

@@ -8,6 +8,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyList, PyString};
 
 use super::buffer::{Bytes, filled_bytes, to_bytes, to_many_bytes};
+use crate::cuts;
 use crate::decode::Surfaces;
 use crate::encode::Worker;
 use crate::engine::Engine;
@@ -15,8 +16,8 @@ use crate::error::Result;
 use crate::image::{Image, Writer};
 use crate::model::{Model, Sampler, Source};
 use crate::pipeline::{Mode, Pipeline, Sink};
+use crate::text::offsets;
 use crate::text::{Edges, Span, Text};
-use crate::{cuts, spans};
 
 /// Below this many bytes, letting go of the GIL costs more than it gains.
 const SHORT_TEXT: usize = 2048;
@@ -261,8 +262,8 @@ impl PyEngine {
                 )?;
                 let mut found = worker.spans.take().unwrap_or_default();
                 match unit {
-                    "bytes" => spans::tile(&mut found),
-                    _ => spans::count_characters(&data, &mut found),
+                    "bytes" => offsets::tile(&mut found),
+                    _ => offsets::count_characters(&data, &mut found),
                 }
                 Ok(found)
             })?;

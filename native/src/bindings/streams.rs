@@ -9,9 +9,9 @@ use pyo3::types::PyBytes;
 
 use super::buffer::to_bytes;
 use crate::error::Error;
-use crate::ids::{self, Parsed};
-use crate::records::{self, Framing, Origin};
-use crate::walk::Walk;
+use crate::io::ids::{self, Parsed};
+use crate::io::records::{self, Framing, Origin};
+use crate::io::walk::Walk;
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
@@ -136,7 +136,7 @@ fn silence_panics() {
 
 #[pyfunction]
 fn exit_when_out_of_memory(message: String, code: i32) {
-    crate::exhaustion::exit_with(message, code);
+    crate::sys::oom::exit_with(message, code);
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

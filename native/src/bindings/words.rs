@@ -8,9 +8,9 @@ use super::engine::PyEngine;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::pipeline::Mode;
-use crate::spans;
 use crate::text::Span;
-use crate::words::{self, Census, Tally};
+use crate::text::offsets;
+use crate::text::word_stats::{self, Census, Tally};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(find_words, module)?)?;
@@ -62,7 +62,7 @@ fn word_costs<'py>(
             let rest = &words[costs.len()..];
             let own = &rest[..rest.partition_point(|word| word.end <= document.end)];
             let is_unknown = |at: usize| Some(ids[at]) == engine.model.lexicon.settings.unk;
-            whole += words::costs(own, &tokens, is_unknown, &mut costs);
+            whole += word_stats::costs(own, &tokens, is_unknown, &mut costs);
             start = end as usize;
         }
         Ok(())
@@ -100,7 +100,7 @@ fn locate(
             engine.encode(&data[document.range()], mode, worker).map(|()| worker.spans.take())
         })?
         .unwrap_or_default();
-    spans::tile(tokens);
+    offsets::tile(tokens);
     for token in tokens {
         *token = Span { start: token.start + document.start, end: token.end + document.start };
     }

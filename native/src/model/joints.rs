@@ -5,11 +5,11 @@
 use super::vocabulary::listed;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
-use crate::split::batch::Batch;
-use crate::split::words;
+use crate::pre_tokenize::batch::Batch;
+use crate::pre_tokenize::words;
+use crate::sys::simd::{self, Vectors, Window, with_vectors};
 use crate::text::Span;
-use crate::unicode;
-use crate::vector::{self, Vectors, Window, with_vectors};
+use crate::text::unicode;
 
 pub const SPACE_MARK: u32 = '▁' as u32;
 
@@ -86,7 +86,7 @@ impl Joints {
         };
         // Of the places in `doubts`, those where a closer look allows a cut.
         let settle = |at: usize, doubts: u64| {
-            let inside = vector::bits(doubts & !1).take_while(|offset| at + offset < piece.len());
+            let inside = simd::bits(doubts & !1).take_while(|offset| at + offset < piece.len());
             inside.fold(0, |seams, offset| seams | u64::from(parts_at(at + offset)) << offset)
         };
         with_vectors!(|vectors| batch.push_seams(
@@ -103,7 +103,7 @@ impl Joints {
                 };
                 // `▁` has a place in the table of ASCII pairs, so that words need no closer look.
                 let mut codes = chunk.map(|byte| byte & 0x7F);
-                for mark in vector::bits(marks) {
+                for mark in simd::bits(marks) {
                     (codes[mark], codes[(mark + 2) % 64]) = (MARK_PLACE, MARK_PLACE);
                 }
                 let table: &[u8; ASCII_PAIRS] = joins.first_chunk().expect("it is written first");
@@ -116,7 +116,7 @@ impl Joints {
                 let (high, leads) = (window.high(), window.between(0xC0, 0xFF));
                 let others = high & !(marks | marks << 1 | marks << 2);
                 let doubts = (others | others << 1) & (leads | !high);
-                parted & (marks | !high) & !doubts | settle(at, doubts & vector::first(60))
+                parted & (marks | !high) & !doubts | settle(at, doubts & simd::first(60))
             }
         ));
     }

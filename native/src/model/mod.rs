@@ -262,7 +262,7 @@ impl Model {
             // A token with a marker is no text of its own, so ask whether a merge makes it.
             let bare = token.strip_prefix(prefix).unwrap_or(token);
             let bare = bare.strip_suffix(suffix).unwrap_or(bare);
-            joined.contains(&id) || crate::unicode::characters(bare).count() == 1
+            joined.contains(&id) || crate::text::unicode::characters(bare).count() == 1
         };
         let tokens = self.lexicon.vocabulary.tokens();
         listed(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()

@@ -5,7 +5,7 @@
 
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
-use crate::memory::prefetch;
+use crate::sys::pages::prefetch;
 
 pub const VALUE_BITS: u32 = 22;
 /// What a missing key gives. It is above every ID and priority.

@@ -4,7 +4,7 @@ use super::trie::{Node, Trie};
 use super::{Lexicon, Settings, Workspace};
 use crate::error::Result;
 use crate::image::Image;
-use crate::unicode;
+use crate::text::unicode;
 
 pub struct WordPiece {
     trie: Trie,

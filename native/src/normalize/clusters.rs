@@ -4,8 +4,8 @@ use once_cell::race::OnceBox;
 use serde::Deserialize;
 
 use super::rules::Rule;
+use crate::text::unicode;
 use crate::text::{Rewrite, Span, Text};
-use crate::unicode;
 
 const JOINS_PREVIOUS: u8 = 1;
 const JOINS_NEXT: u8 = 2;

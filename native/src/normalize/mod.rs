@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::pattern::Pattern;
+use crate::text::unicode::{self, SPACE};
 use crate::text::{Edges, Rewrite, Span, Text};
-use crate::unicode::{self, SPACE};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,9 +4,9 @@ use once_cell::race::OnceBox;
 use serde::Deserialize;
 
 use super::charmap::CharMap;
+use crate::sys::simd::{self, Vectors, Window, with_vectors};
+use crate::text::unicode;
 use crate::text::{Edges, Rewrite, Span, Text};
-use crate::unicode;
-use crate::vector::{self, Vectors, Window, with_vectors};
 
 #[derive(Deserialize)]
 pub struct SentencePiece {
@@ -90,7 +90,7 @@ impl SentencePiece {
                 starts.protected[usize::from(rest[0])]
                     || self.charmap.prefixes(rest).next().is_some()
             };
-            let change = vector::bits(suspects & vector::first(whole)).find(changes);
+            let change = simd::bits(suspects & simd::first(whole)).find(changes);
             let length = change.unwrap_or(whole);
             if length == 0 {
                 break;
@@ -99,7 +99,7 @@ impl SentencePiece {
             for &(first, last) in &starts.blank {
                 spaces |= window.between(first, last);
             }
-            let spaces = spaces & vector::first(length);
+            let spaces = spaces & simd::first(length);
             let collapsed = if self.remove_extra_whitespaces { spaces } else { 0 };
             out.mark_spaces(
                 ahead,

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::text::Span;
-use crate::unicode::{self, PUNCTUATION};
+use crate::text::unicode::{self, PUNCTUATION};
 use regex::Regex;
 
 #[derive(Deserialize)]

@@ -9,7 +9,7 @@ use super::budget::Metered;
 use super::reach::Shape;
 use super::vetting;
 use crate::error::{Error, Result};
-use crate::unicode;
+use crate::text::unicode;
 
 /// Only for a loop that never looks at the text. Each place that a search passes also counts.
 const MOST_BACKTRACKS: usize = 400_000_000;

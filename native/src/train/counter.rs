@@ -4,10 +4,10 @@
 //! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
 
 use super::tally::{Batch, Tally};
-use crate::key::{Key, LONGEST_INLINE};
-use crate::memory::prefetch;
+use crate::cache::key::{Key, LONGEST_INLINE};
 use crate::pipeline::Sink;
-use crate::split::batch::CAPACITY;
+use crate::pre_tokenize::batch::CAPACITY;
+use crate::sys::pages::prefetch;
 use crate::text::{Span, Text};
 
 const SLOT_BITS: u32 = 17;

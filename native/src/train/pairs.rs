@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
 use super::words::{Cell, GAP, Weights, Words};
-use crate::memory::prefetch;
+use crate::sys::pages::prefetch;
 
 /// The left and the right ID.
 pub type Pair = (u32, u32);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use foldhash::quality::RandomState;
 
 use super::pieces::{Pieces, next_record, push_record};
-use crate::memory::prefetch;
+use crate::sys::pages::prefetch;
 
 const SHARDS: usize = 64;
 

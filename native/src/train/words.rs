@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::pieces::Pieces;
 use crate::error::{Error, Result};
-use crate::memory::Pages;
+use crate::sys::pages::Pages;
 
 /// Stands between pieces, and for characters outside the alphabet. No pair includes it.
 pub const GAP: u32 = 0;

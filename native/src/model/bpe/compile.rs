@@ -12,7 +12,7 @@ use crate::model::perfect::{NONE, PerfectMap};
 use crate::model::vocabulary::listed;
 use crate::model::{Kind, Settings, Source, Token};
 use crate::text::Span;
-use crate::unicode;
+use crate::text::unicode;
 
 pub type Merges = HashMap<(u32, u32), Merge>;
 

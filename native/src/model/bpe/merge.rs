@@ -7,8 +7,8 @@ use std::hint::select_unpredictable;
 use super::{ID_BITS, pair_key};
 use crate::model::perfect::NONE;
 use crate::model::{Sampler, Token};
+use crate::sys::simd::{bits, first, with_vectors};
 use crate::text::Span;
-use crate::vector::{bits, first, with_vectors};
 
 /// What a pair joins into. Both are NONE if it does not.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]

@@ -9,7 +9,7 @@ use super::{ID_BITS, Kind, Lexicon, Settings, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table};
 use crate::text::Span;
-use crate::unicode;
+use crate::text::unicode;
 pub use merge::Merger;
 use merge::{Merge, Pairs};
 use wholes::Wholes;

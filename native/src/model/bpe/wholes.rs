@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::model::perfect::NONE;
 use crate::model::vocabulary::listed;
-use crate::unicode::{self, is_continuation};
+use crate::text::unicode::{self, is_continuation};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]

@@ -4,14 +4,14 @@
 //! thing: sums round differently after different beginnings, and that settles near-ties. So a part
 //! is remembered only if each choice in it won by more than rounding could change.
 
+use crate::cache::key::Key;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer, damaged};
-use crate::key::Key;
-use crate::memory::{Pages, prefetch};
 use crate::model::{ID_BITS, Token};
+use crate::sys::pages::{Pages, prefetch};
+use crate::sys::simd::bits;
 use crate::text::Span;
-use crate::unicode::is_continuation;
-use crate::vector::bits;
+use crate::text::unicode::is_continuation;
 
 /// Only pieces in which no addition can be off by more than this are parted.
 const ROUNDING: f64 = 0.001;

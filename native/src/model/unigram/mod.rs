@@ -11,7 +11,7 @@ use super::{Lexicon, Sampler, Settings, Source, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::text::Span;
-use crate::unicode;
+use crate::text::unicode;
 pub use memo::Memo;
 use memo::Seams;
 

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
-use crate::key::Key;
-use crate::memory::{Pages, prefetch};
+use crate::cache::key::Key;
 use crate::model::ID_BITS;
+use crate::sys::pages::{Pages, prefetch};
 
 const SMALLEST_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.

@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
-use crate::fields;
+use crate::io::json_field;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -121,7 +121,7 @@ impl Documents {
             return;
         }
         let start = self.fields.len();
-        match fields::extract(json, path, line_feeds, &mut self.fields) {
+        match json_field::extract(json, path, line_feeds, &mut self.fields) {
             Ok(()) => self.add(start, self.fields.len(), origin),
             Err(reason) => self.faults.push((origin, Some(reason))),
         }

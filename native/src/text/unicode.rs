@@ -1,6 +1,6 @@
 //! Reads characters from bytes that need not be UTF-8.
 
-pub use crate::classes::*;
+pub use crate::text::classes::*;
 
 static CLASSES: &[u8; INVALID as usize + 1] =
     include_bytes!(concat!(env!("OUT_DIR"), "/classes.bin"));

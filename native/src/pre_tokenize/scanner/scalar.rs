@@ -1,7 +1,7 @@
 //! Finds where one piece ends, a character at a time. Comments quote the patterns' branches.
 
 use super::Scanner;
-use crate::unicode::{self, LETTER, LOWER, NUMBER, SPACE, SYMBOL, UPPER, run_end};
+use crate::text::unicode::{self, LETTER, LOWER, NUMBER, SPACE, SYMBOL, UPPER, run_end};
 
 #[inline(always)]
 fn class_at(bytes: &[u8], at: usize) -> (u8, usize) {

@@ -3,12 +3,12 @@
 //! Where Spectre is mitigated, a store whose address waits on a load holds up every later load.
 //! So the passes mark pieces in masks and not in lists, and load IDs before they store any.
 
-use crate::cache::{INLINE_IDS, Table, Value};
-use crate::key::Key;
-use crate::memory::{Pages, prefetch};
-use crate::split::batch::CAPACITY;
+use crate::cache::key::Key;
+use crate::cache::shared::{INLINE_IDS, Table, Value};
+use crate::pre_tokenize::batch::CAPACITY;
+use crate::sys::pages::{Pages, prefetch};
+use crate::sys::simd::bits;
 use crate::text::Span;
-use crate::vector::bits;
 
 const RECENT_BITS: u32 = 15;
 /// Pieces whose IDs are loaded together.

@@ -2,7 +2,7 @@
 
 use super::Scanner;
 use super::scalar::contraction;
-use crate::vector::{Window, bits};
+use crate::sys::simd::{Window, bits};
 
 #[inline(always)]
 fn run_starts(mask: u64) -> u64 {

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 
 use super::batch::Batch;
+use crate::sys::simd::{self, Vectors, Window, with_vectors};
 use crate::text::Span;
-use crate::unicode::{self, PUNCTUATION, SPACE, WORD};
-use crate::vector::{self, Vectors, Window, with_vectors};
+use crate::text::unicode::{self, PUNCTUATION, SPACE, WORD};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +34,7 @@ impl Words {
         let mut spare = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
             if bytes[at..].first_chunk::<8>().is_some_and(|near| near.is_ascii())
-                && let chunk = vector::chunk(&bytes[at..], &mut spare)
+                && let chunk = simd::chunk(&bytes[at..], &mut spare)
                 && let (starts, ends @ 1..) = self.pieces_of(vectors.load(chunk))
             {
                 batch.push_window(at as u32, starts, ends);
@@ -72,7 +72,7 @@ impl Words {
                     punctuation | punctuation << 1
                 }
             };
-        let known = vector::first(window.high().trailing_zeros().min(63) as usize);
+        let known = simd::first(window.high().trailing_zeros().min(63) as usize);
         (seams & solid, seams & solid << 1 & known)
     }
 }

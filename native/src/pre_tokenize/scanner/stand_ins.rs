@@ -1,8 +1,8 @@
 //! Lets a window scan other scripts, by respelling each character in ASCII that splits alike.
 
 use super::Scanner;
-use crate::unicode::{self, LETTER, LOWER, SYMBOL, UPPER};
-use crate::vector::{Window, bits};
+use crate::sys::simd::{Window, bits};
+use crate::text::unicode::{self, LETTER, LOWER, SYMBOL, UPPER};
 
 const SMALL: u8 = b'a';
 const CAPITAL: u8 = b'A';

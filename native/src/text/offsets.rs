@@ -1,7 +1,7 @@
 //! Turns the places that tokens came from into the spans that users see.
 
 use crate::text::Span;
-use crate::unicode;
+use crate::text::unicode;
 
 /// Byte spans tile: where tokens share their source, it goes to the first.
 pub fn tile(spans: &mut [Span]) {

@@ -1,8 +1,13 @@
 //! Text on its way through the pipeline, which remembers where it came from if asked to.
 
+mod classes;
+pub mod offsets;
+pub mod unicode;
+pub mod word_stats;
+
 use std::ops::Range;
 
-use crate::vector::{self, Vectors, Window, with_vectors};
+use crate::sys::simd::{self, Vectors, Window, with_vectors};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -147,7 +152,7 @@ impl Rewrite {
         let (mut from, mut to) = (0, 0);
         // A space and the dropped ones after it take one turn.
         let skipped = spaces & dropped & spaces << 1;
-        for space in vector::bits(spaces & !skipped) {
+        for space in simd::bits(spaces & !skipped) {
             room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
             to += space - from;
             room[to..to + 4].copy_from_slice(&spelt);
@@ -175,7 +180,7 @@ impl Rewrite {
             {
                 let length = (end - at).min(63);
                 let spaces = vectors.load(&ahead.as_chunks().0[0]).equal(b' ');
-                self.mark_spaces(ahead, length, spaces & vector::first(length), 0, mark);
+                self.mark_spaces(ahead, length, spaces & simd::first(length), 0, mark);
                 at += length;
             });
         }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::text::Span;
-use crate::unicode::{self, LETTER};
+use crate::text::unicode::{self, LETTER};
 
 /// Distinct words that a tally holds, which bounds its memory.
 const MOST_WORDS: usize = 1 << 18;

@@ -30,19 +30,19 @@ pub trait Vectors: Copy {
 macro_rules! with_vectors {
     (|$vectors:pat_param| $body:expr) => {{
         #[cfg(target_arch = "x86_64")]
-        let result = match $crate::vector::Avx2::detect() {
+        let result = match $crate::sys::simd::Avx2::detect() {
             Some(avx2) => avx2.run(
                 #[inline(always)]
                 |$vectors| $body,
             ),
             None => {
-                let $vectors = $crate::vector::Portable;
+                let $vectors = $crate::sys::simd::Portable;
                 $body
             }
         };
         #[cfg(not(target_arch = "x86_64"))]
         let result = {
-            let $vectors = $crate::vector::Baseline {};
+            let $vectors = $crate::sys::simd::Baseline {};
             $body
         };
         result

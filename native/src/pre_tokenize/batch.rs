@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
 
+use crate::sys::simd;
 use crate::text::Span;
-use crate::{unicode, vector};
+use crate::text::unicode;
 
 const FULL: usize = 432;
 /// A window may write eight pieces more than it has.
@@ -124,8 +125,8 @@ impl Batch<'_> {
         let mut spare = [0; 64];
         while at + seen < span.end as usize {
             let left = span.end as usize - at;
-            let chunk = vector::chunk(&bytes[at..], &mut spare);
-            let ends = seams(at, chunk) & vector::first(left.min(STEP + 4)) & !vector::first(seen);
+            let chunk = simd::chunk(&bytes[at..], &mut spare);
+            let ends = seams(at, chunk) & simd::first(left.min(STEP + 4)) & !simd::first(seen);
             if ends != 0 {
                 self.push_ends(start, at as u32, ends);
                 start = at as u32 + ends.ilog2();

@@ -1,7 +1,7 @@
 //! The well-known split patterns, without a regex engine.
 //!
 //! `scalar` finds one piece of any text. `window` finds a dozen at once, from the masks of
-//! `crate::vector`. A window always starts where a piece does, so nothing is carried from one
+//! `crate::sys::simd`. A window always starts where a piece does, so nothing is carried from one
 //! to the next, and `scalar` settles whatever a window leaves unclear.
 
 mod scalar;
@@ -11,8 +11,8 @@ mod window;
 use serde::Deserialize;
 
 use super::batch::Batch;
+use crate::sys::simd::{self, Vectors, Window, with_vectors};
 use crate::text::Span;
-use crate::vector::{self, Vectors, Window, with_vectors};
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,7 +39,7 @@ impl Scanner {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
         let mut spare = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
-            if let ends @ 1.. = self.piece_ends(vectors, vector::chunk(&bytes[at..], &mut spare)) {
+            if let ends @ 1.. = self.piece_ends(vectors, simd::chunk(&bytes[at..], &mut spare)) {
                 batch.push_ends(at as u32, at as u32, ends);
                 at += ends.ilog2() as usize;
             } else {
