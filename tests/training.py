@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tokenizers
 
-from tokcli._native import Pieces
+from tokcli._native import Pretokens
 from tokcli.engine.formats.json_writer import dumps
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.inputs import Inputs
@@ -62,7 +62,7 @@ def on_text(text, observer=SILENT, **settings):
 
 def pieces_of(words):
     records = [struct.pack("<QI", n, len(w.encode())) + w.encode() for w, n in words.items()]
-    return Pieces(records)
+    return Pretokens(records)
 
 
 def on_words(words, **settings):

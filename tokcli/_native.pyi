@@ -15,9 +15,9 @@ def digest(parts: Sequence[Buffer]) -> str:
 def compile_image(
     pipeline: str,
     model: object,
-    surfaces: Sequence[bytes | None],
+    decode_table: Sequence[bytes | None],
     special: Sequence[int],
-    facts: bytes,
+    metadata: bytes,
 ) -> bytes: ...
 
 @final
@@ -29,7 +29,9 @@ class Pipeline:
         """The last offset where cutting a document changes no piece, or 0 if none is proven."""
 
     def normalize(self, data: Buffer) -> bytes: ...
-    def pieces(self, data: Buffer, allow_special: bool) -> list[tuple[bytes, int | None, int, int]]:
+    def pre_tokenize(
+        self, data: Buffer, allow_special: bool
+    ) -> list[tuple[bytes, int | None, int, int]]:
         """What the model is given: (text, added token's ID or None, start, end) in bytes."""
 
 @final
@@ -56,7 +58,7 @@ class Engine:
         """Opens an image, or maps the file of one."""
 
     @property
-    def facts(self) -> bytes: ...
+    def metadata(self) -> bytes: ...
     @property
     def pipeline(self) -> Pipeline: ...
     def last_cut(self, data: Buffer, allow_special: bool) -> int:
@@ -132,7 +134,7 @@ def word_costs(
     """How many of the unframed `ids` lie in each word, and how many words are one known token."""
 
 @final
-class WordTally:
+class WordCounts:
     """Counts words of several tokens in bounded memory, and lists them as (word, cost, count)."""
 
     def add(self, data: Buffer, words: Buffer, costs: Buffer) -> None: ...
@@ -157,7 +159,7 @@ def find_documents(
     delimiter: bytes | None,
     lines: bool,
     field: str | None,
-    line_feeds: bool,
+    crlf_to_lf: bool,
     raw: bool,
     open_start: bool,
     open_end: bool,
@@ -172,11 +174,11 @@ def find_documents(
 def print_ids(
     ids: bytes,
     ends: bytes,
-    marks: tuple[bytes, bytes, bytes],
+    delimiters: tuple[bytes, bytes, bytes],
     open_start: bool = False,
     open_end: bool = False,
 ) -> bytes:
-    """Decimal IDs. `marks` go before a document, between its IDs (1 or 2 bytes), and after it."""
+    """Decimal IDs. `delimiters` go before a document, between IDs (1 or 2 bytes), and after it."""
 
 def narrow_ids(ids: bytes) -> bytes:
     """IDs as little-endian u16. One that does not fit is an error."""
@@ -202,7 +204,7 @@ def return_memory() -> None:
     """Gives freed memory back to the system, between stages that run on different threads."""
 
 @final
-class Pieces:
+class Pretokens:
     """Distinct pieces with their counts. It is immutable, and pickles.
 
     As bytes it is a run of records, sorted by piece: the count as a little-endian u64, the
@@ -223,11 +225,11 @@ class Pieces:
     def characters(self) -> list[tuple[str, int, bool]]:
         """Each character, its count, and whether it is ever part of a longer piece."""
 
-    def encoded(self, encode: Callable[[bytes, bytes], tuple[bytes, bytes]]) -> Pieces:
+    def encoded(self, encode: Callable[[bytes, bytes], tuple[bytes, bytes]]) -> Pretokens:
         """Each piece as its u32 IDs, where `encode(data, documents)` gives (ids, ends)."""
 
 @final
-class Tally:
+class PretokenCounts:
     """A table that any number of threads count pieces into."""
 
     def __new__(cls) -> Self: ...
@@ -236,15 +238,15 @@ class Tally:
     ) -> int:
         """Counts a block, with special tokens as boundaries. Returns the bytes of its documents."""
 
-    def split(self, pipeline: Pipeline, pieces: Pieces) -> None:
+    def split(self, pipeline: Pipeline, pretokens: Pretokens) -> None:
         """Counts the parts that `pipeline` cuts `pieces` into."""
 
-    def add(self, pieces: Pieces, factor: int) -> None: ...
+    def add(self, pretokens: Pretokens, factor: int) -> None: ...
     @property
     def size(self) -> int:
         """The memory that the table takes, and that writing it would."""
 
-    def take(self) -> Pieces:
+    def take(self) -> Pretokens:
         """Empties the table."""
 
 @final
@@ -261,23 +263,23 @@ class Merges:
 
     def __new__(
         cls,
-        corpora: Sequence[Pieces],
-        judges: Sequence[tuple[Pieces, float]],
-        speller: Sequence[int] | dict[str, tuple[int, ...]] | None,
+        corpora: Sequence[Pretokens],
+        dev_sets: Sequence[tuple[Pretokens, float]],
+        base_ids: Sequence[int] | dict[str, tuple[int, ...]] | None,
         alphabet: Sequence[tuple[bytes, int]],
         rules: object,
     ) -> Self:
         """`alphabet` gives each first ID's spelling and length; ID 0 stands for no token.
 
-        `speller` gives each byte's ID; or each character's when first in a piece, in its middle,
-        last and alone; or is None for pieces that are IDs. With `judges`, each merge is chosen by
+        `base_ids` gives each byte's ID; or each character's when first in a piece, in its middle,
+        last and alone; or is None for pieces that are IDs. With `dev_sets`, each merge is chosen by
         the corpus whose judge has the most tokens for its size. `rules` is a `merges.Rules`.
         """
 
     def step(self, limit: int) -> list[tuple[int, int, int, float, int]]:
         """Makes up to `limit` merges, and none only at the end."""
 
-    def leaders(self, limit: int) -> tuple[list[tuple[int, int, int, float, int]], int]:
+    def top_candidates(self, limit: int) -> tuple[list[tuple[int, int, int, float, int]], int]:
         """The best candidates for the next merge, and how many tie for first place."""
 
     @property
@@ -288,7 +290,7 @@ class Merges:
 class Lattice:
     """All cuts of all pieces into Unigram tokens. Scores and counts cross as f64 buffers."""
 
-    def __new__(cls, pieces: Pieces, tokens: Sequence[str]) -> Self: ...
+    def __new__(cls, pretokens: Pretokens, tokens: Sequence[str]) -> Self: ...
     def expect(self, scores: bytes) -> tuple[bytes, float]:
         """Each token's expected count, and the log-likelihood, for scores from -20 to 0."""
 

@@ -79,7 +79,7 @@ fn is_safe(
     }
     let (left, right) = added_after.plain(&left, &right);
     let (mut left, mut right) = (left.chars().next_back()?, right.chars().next()?);
-    for (index, splitter) in pipeline.splitters.iter().enumerate() {
+    for (index, splitter) in pipeline.pre_tokenizers.iter().enumerate() {
         match splitter.cut(left, right, index == 0) {
             Cut::Boundary => return Some(true),
             Cut::Unsafe => return Some(false),

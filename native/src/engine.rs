@@ -19,7 +19,7 @@ pub struct Engine {
     pub model: Model,
     pub surfaces: Surfaces,
     /// What Python knows of the tokenizer, which only Python reads.
-    pub facts: Table<u8>,
+    pub metadata: Table<u8>,
     /// Apart for plain text and for text with special tokens, where a piece may give other IDs.
     shared: [Shared; 2],
 }
@@ -37,7 +37,7 @@ impl Engine {
             pipeline: Arc::new(Pipeline::parse(&image.table("pipeline")?)?),
             model: Model::open(image)?,
             surfaces: Surfaces::open(image)?,
-            facts: image.table("facts")?,
+            metadata: image.table("metadata")?,
             shared: Default::default(),
         })
     }

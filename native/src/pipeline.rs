@@ -1,4 +1,4 @@
-//! The steps before the model: added tokens, normalizers, more added tokens, splitters.
+//! The steps before the model: added tokens, normalizers, more added tokens, pre_tokenizers.
 
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ pub struct Pipeline {
     pub added_before: AddedTokens,
     pub normalizers: Vec<Normalizer>,
     pub added_after: AddedTokens,
-    pub splitters: Vec<Splitter>,
+    pub pre_tokenizers: Vec<Splitter>,
 }
 
 impl Pipeline {
@@ -51,7 +51,7 @@ impl Pipeline {
                 pattern.check()?;
             }
         }
-        for splitter in &self.splitters {
+        for splitter in &self.pre_tokenizers {
             if let Splitter::Split(split) = splitter {
                 split.pattern.check()?;
             }
@@ -85,9 +85,15 @@ impl Pipeline {
                 }
                 let continued = edges.of_part(part, whole).open_start;
                 let context = Context { continued, opening_end, track };
-                pre_tokenize::run(&self.splitters, text, &[part], context, &mut |text, spans| {
-                    sink.pieces(text, spans);
-                })
+                pre_tokenize::run(
+                    &self.pre_tokenizers,
+                    text,
+                    &[part],
+                    context,
+                    &mut |text, spans| {
+                        sink.pieces(text, spans);
+                    },
+                )
             })
         })
     }
@@ -119,7 +125,7 @@ impl Pipeline {
     fn needs_origins(&self) -> bool {
         let unmoved = usize::from(self.normalizers.is_empty());
         let asks = |step: &Splitter| matches!(step, Splitter::Prefix(one) if one.needs_origins());
-        self.splitters.iter().skip(unmoved).any(asks)
+        self.pre_tokenizers.iter().skip(unmoved).any(asks)
     }
 }
 

@@ -28,7 +28,7 @@ def split(text, dialect="tokenizers"):
 
 
 def pieces(pipeline, text):
-    return [piece.decode() for piece, *_ in pipeline.pieces(text.encode(), False)]
+    return [piece.decode() for piece, *_ in pipeline.pre_tokenize(text.encode(), False)]
 
 
 @pytest.mark.parametrize("name", PATTERNS)
@@ -83,7 +83,7 @@ def test_normalizer_maps_characters_as_the_stock_library_does(ours, stock):
 
 @pytest.mark.parametrize("pattern", [PATTERNS["o200k"], r"\p{L}+|[^\p{L}\s]+|\s+"])
 def test_an_invalid_byte_splits_like_punctuation(pattern):
-    found = split(pattern).pieces(b"ab\xff\xe4\xb8!\x80 cd", False)
+    found = split(pattern).pre_tokenize(b"ab\xff\xe4\xb8!\x80 cd", False)
     assert [piece for piece, *_ in found][:2] == [b"ab", b"\xff\xe4\xb8!\x80"]
 
 
@@ -185,6 +185,6 @@ def test_a_class_holds_what_it_holds_in_the_stock_library(pattern):
 
 def test_a_token_that_strips_its_own_kind_keeps_its_spans_apart():
     pipeline = plan.pipeline([steps.AddedToken(7, "\n", special=False, rstrip=True)])
-    found = [piece[1:] for piece in pipeline.pieces(b"a" + b"\n" * 500_000 + b"b", False)]
+    found = [piece[1:] for piece in pipeline.pre_tokenize(b"a" + b"\n" * 500_000 + b"b", False)]
     assert found[:3] == [(None, 0, 1), (7, 1, 500_001), (7, 500_001, 500_001)]
     assert len(found) == 500_002

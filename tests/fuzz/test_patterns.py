@@ -27,7 +27,7 @@ def check(pattern):
     ours = plan.pipeline(splitters=[Split(Pattern(pattern, "tokenizers"))])
 
     def pieces(data):
-        return [piece for piece, *_ in ours.pieces(data, False)]
+        return [piece for piece, *_ in ours.pre_tokenize(data, False)]
 
     try:
         stock = pre_tokenizers.Split(Regex(pattern), "isolated")

@@ -23,7 +23,7 @@ class Outline:
 
     @classmethod
     def of(cls, engine: _native.Engine) -> Outline:
-        templates, added, *rest = marshal.loads(marshal.loads(engine.facts)["outline"])
+        templates, added, *rest = marshal.loads(marshal.loads(engine.metadata)["outline"])
         return cls(templates, [AddedToken(**token) for token in added], *rest)
 
 

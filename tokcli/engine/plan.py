@@ -58,7 +58,7 @@ def plan(
             "normalizers": [_normalizer(normalizer, protected) for normalizer in normalizers],
             "added_after": [vars(token) | {"text": texts[token.id]} for token in normalized]
             + [vars(token) for token in frozen],
-            "splitters": splitting[:-1] if raw else splitting,
+            "pre_tokenizers": splitting[:-1] if raw else splitting,
         },
         ensure_ascii=False,
     )
@@ -99,7 +99,7 @@ def _pattern(pattern: Pattern) -> Step:
     return {
         "regex": {
             "text": oniguruma.respell(text) if is_oniguruma else text,
-            "shown": shown + "…" * (len(text) > 80),
+            "display": shown + "…" * (len(text) > 80),
             "oniguruma": is_oniguruma,
         }
     }
@@ -121,14 +121,14 @@ def _normalizer(step: Normalizer, protected: Sequence[str]) -> Step:
             return {"clusters": {"precompiled": charmap.hex()}}
         case steps.Replace(pattern, content):
             if pattern == Pattern(" ", "literal") and len(content) == 1:
-                return {"swap_spaces": content}
+                return {"replace_spaces": content}
             return {"replace": {"pattern": _pattern(pattern), "content": content}}
         case steps.Strip():
             return {"strip": asdict(step)}
         case steps.Prepend(text):
             return {"prepend": text}
         case steps.ByteLevelNormalizer():
-            return "spell_bytes"
+            return "byte_level"
         case steps.SentencePieceNormalizer():
             space = SPACE_MARK if step.escape_whitespaces else " "
             lowered = {"charmap": step.charmap.hex(), "protected": sorted(protected)}
@@ -154,20 +154,20 @@ def _splitter(step: Splitter) -> Iterator[Step]:
             yield _scanner(name) if name else _split(_pattern(pattern), behavior, invert)
         case steps.ByteLevel(add_prefix_space, use_regex):
             if add_prefix_space:
-                yield {"prefix": {"mark": " ", "scheme": "always"}}
+                yield {"prefix": {"replacement": " ", "scheme": "always"}}
             if use_regex:
                 yield _scanner("gpt2")
-            yield "spell_bytes"
+            yield "byte_level"
         case steps.Metaspace(replacement, prepend, split):
-            yield {"prefix": {"mark": replacement, "scheme": prepend}}
+            yield {"prefix": {"replacement": replacement, "scheme": prepend}}
             if split:
-                yield {"before": replacement}
+                yield {"split_before": replacement}
         case steps.BertSplit():
             yield {"words": "bert"}
         case steps.Whitespace():
-            yield {"words": "classed"}
+            yield {"words": "whitespace"}
         case steps.WhitespaceSplit():
-            yield {"words": "unbroken"}
+            yield {"words": "whitespace_split"}
         case steps.Punctuation(behavior):
             yield _split("punctuation", behavior)
         case steps.Digits(individual):

@@ -45,7 +45,7 @@ class Tokenizer:
     _read: Callable[[], Spec]
 
     def __init__(self, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> None:
-        facts = marshal.loads(engine.facts)
+        facts = marshal.loads(engine.metadata)
         public = {key: facts[key] for key in facts.keys() & Tokenizer.__annotations__.keys()}
         vars(self).update(public, name=name, engine=engine, _facts=facts, _read=read)
 

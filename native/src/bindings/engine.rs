@@ -51,21 +51,21 @@ fn compile_image(
     py: Python<'_>,
     pipeline: &str,
     model: ModelSource,
-    surfaces: Vec<Option<PyBackedBytes>>,
+    decode_table: Vec<Option<PyBackedBytes>>,
     special: Vec<u32>,
-    facts: &[u8],
+    metadata: &[u8],
 ) -> Result<Vec<u8>> {
     let ModelSource { settings, tokens, merges, priorities, scores } = model;
     let tokens = tokens.iter().map(|token| &**token).collect();
     let source = Source { settings: &settings, tokens, merges, priorities, scores };
-    let surfaces = Vec::from_iter(surfaces.iter().map(Option::as_deref));
+    let decode_table = Vec::from_iter(decode_table.iter().map(Option::as_deref));
     py.detach(|| {
         Pipeline::parse(pipeline.as_bytes())?.check()?;
         let mut image = Writer::new();
         image.add("pipeline", pipeline.as_bytes());
-        image.add("facts", facts);
+        image.add("metadata", metadata);
         Model::write(&mut image, &source)?;
-        Surfaces::write(&mut image, &surfaces, &special);
+        Surfaces::write(&mut image, &decode_table, &special);
         Ok(image.finish())
     })
 }
@@ -109,7 +109,7 @@ impl PyPipeline {
         Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes().to_vec()))
     }
 
-    fn pieces(&self, data: Bytes, allow_special: bool) -> Result<Vec<Piece>> {
+    fn pre_tokenize(&self, data: Bytes, allow_special: bool) -> Result<Vec<Piece>> {
         let mut listing = Listing(&data, Vec::new());
         self.0.run(&data, Mode { allow_special, track: true, ..Mode::default() }, &mut listing)?;
         Ok(listing.1)
@@ -180,8 +180,8 @@ impl PyEngine {
     }
 
     #[getter]
-    fn facts(&self) -> &[u8] {
-        &self.0.facts
+    fn metadata(&self) -> &[u8] {
+        &self.0.metadata
     }
 
     #[getter]

@@ -40,7 +40,7 @@ fn complete_records(py: Python<'_>, data: &[u8], delimiter: &[u8]) -> (usize, us
 }
 
 #[pyfunction]
-#[pyo3(signature = (data, ends, *, delimiter, lines, field, line_feeds, raw, open_start, open_end))]
+#[pyo3(signature = (data, ends, *, delimiter, lines, field, crlf_to_lf, raw, open_start, open_end))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 fn find_documents<'py>(
     py: Python<'py>,
@@ -49,7 +49,7 @@ fn find_documents<'py>(
     delimiter: Option<&[u8]>,
     lines: bool,
     field: Option<&str>,
-    line_feeds: bool,
+    crlf_to_lf: bool,
     raw: bool,
     open_start: bool,
     open_end: bool,
@@ -57,23 +57,23 @@ fn find_documents<'py>(
     if delimiter.is_some_and(<[u8]>::is_empty) {
         return Err(PyValueError::new_err("the delimiter is empty"));
     }
-    let framing = Framing { delimiter, lines, field, line_feeds, raw, open_start, open_end };
+    let framing = Framing { delimiter, lines, field, crlf_to_lf, raw, open_start, open_end };
     let found = py.detach(|| records::documents(data, &ends, &framing));
     let fields = field.map(|_| to_bytes(py, &found.fields));
     Ok((fields, to_bytes(py, &found.spans), to_bytes(py, &found.origins), found.faults))
 }
 
 #[pyfunction]
-#[pyo3(signature = (ids, ends, marks, open_start = false, open_end = false))]
+#[pyo3(signature = (ids, ends, delimiters, open_start = false, open_end = false))]
 fn print_ids<'py>(
     py: Python<'py>,
     ids: &[u8],
     ends: &[u8],
-    marks: [Bytes<'py>; 3],
+    delimiters: [Bytes<'py>; 3],
     open_start: bool,
     open_end: bool,
 ) -> Bytes<'py> {
-    let [head, separator, tail] = marks.each_ref().map(|mark| mark.as_bytes());
+    let [head, separator, tail] = delimiters.each_ref().map(|mark| mark.as_bytes());
     let (ids, ends) = (ids.as_chunks().0, ends.as_chunks().0);
     let text = py.detach(|| {
         let mut text = Vec::with_capacity(ids.len() * 6);

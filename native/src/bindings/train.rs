@@ -21,13 +21,13 @@ use crate::train::ranking::Score;
 use crate::train::words::Speller;
 use crate::train::{lattice, pieces, runs, tally};
 
-/// How much text `Pieces.encoded` hands over at a time.
+/// How much text `Pretokens.encoded` hands over at a time.
 const BLOCK_BYTES: usize = 1 << 20;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(return_memory, module)?)?;
-    module.add_class::<Pieces>()?;
-    module.add_class::<Tally>()?;
+    module.add_class::<PyPretokens>()?;
+    module.add_class::<PyPretokenCounts>()?;
     module.add_class::<SortedRuns>()?;
     module.add_class::<Merges>()?;
     module.add_class::<Lattice>()
@@ -46,11 +46,11 @@ fn return_memory() {
     }
 }
 
-#[pyclass(frozen, module = "tokcli._native")]
-struct Pieces(pieces::Pieces);
+#[pyclass(frozen, name = "Pretokens", module = "tokcli._native")]
+struct PyPretokens(pieces::Pieces);
 
 #[pymethods]
-impl Pieces {
+impl PyPretokens {
     #[new]
     fn new(chunks: Vec<Vec<u8>>) -> Result<Self> {
         pieces::Pieces::from_records(chunks).map(Self)
@@ -109,14 +109,14 @@ impl Pieces {
     }
 }
 
-#[pyclass(frozen, module = "tokcli._native")]
+#[pyclass(frozen, name = "PretokenCounts", module = "tokcli._native")]
 #[derive(Default)]
-struct Tally {
+struct PyPretokenCounts {
     table: tally::Tally,
     idle: Mutex<Vec<Recent>>,
 }
 
-impl Tally {
+impl PyPretokenCounts {
     fn with_counter(&self, work: impl FnOnce(&mut Counter) -> Result<()>) -> Result<()> {
         let idle = self.idle.lock().unwrap().pop();
         let mut recent = idle.unwrap_or_default();
@@ -127,7 +127,7 @@ impl Tally {
 }
 
 #[pymethods]
-impl Tally {
+impl PyPretokenCounts {
     #[new]
     fn new() -> Self {
         Self::default()
@@ -155,9 +155,9 @@ impl Tally {
         Ok(documents.iter().map(|span| span.range().len()).sum())
     }
 
-    fn split(&self, py: Python<'_>, pipeline: &PyPipeline, pieces: &Pieces) -> Result<()> {
+    fn split(&self, py: Python<'_>, pipeline: &PyPipeline, pretokens: &PyPretokens) -> Result<()> {
         let count_all = |counter: &mut Counter| {
-            pieces.0.iter().try_for_each(|(piece, count)| {
+            pretokens.0.iter().try_for_each(|(piece, count)| {
                 counter.weight = count;
                 pipeline.0.run(piece, Mode::default(), counter)
             })
@@ -165,8 +165,8 @@ impl Tally {
         py.detach(|| self.with_counter(count_all))
     }
 
-    fn add(&self, py: Python<'_>, pieces: &Pieces, factor: u64) {
-        py.detach(|| self.table.absorb(&pieces.0, factor));
+    fn add(&self, py: Python<'_>, pretokens: &PyPretokens, factor: u64) {
+        py.detach(|| self.table.absorb(&pretokens.0, factor));
     }
 
     #[getter]
@@ -174,11 +174,11 @@ impl Tally {
         py.detach(|| self.table.size())
     }
 
-    fn take(&self, py: Python<'_>) -> Pieces {
+    fn take(&self, py: Python<'_>) -> PyPretokens {
         py.detach(|| {
             let idle = std::mem::take(&mut *self.idle.lock().unwrap());
             idle.into_iter().for_each(|mut recent| recent.flush(&self.table));
-            Pieces(self.table.take())
+            PyPretokens(self.table.take())
         })
     }
 }
@@ -216,9 +216,9 @@ impl Merges {
     #[new]
     fn new(
         py: Python<'_>,
-        corpora: Vec<Bound<'_, Pieces>>,
-        judges: Vec<(Bound<'_, Pieces>, f64)>,
-        speller: Option<PySpeller>,
+        corpora: Vec<Bound<'_, PyPretokens>>,
+        dev_sets: Vec<(Bound<'_, PyPretokens>, f64)>,
+        base_ids: Option<PySpeller>,
         alphabet: Vec<(Vec<u8>, u32)>,
         rules: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
@@ -236,22 +236,23 @@ impl Merges {
             reserved: rules.getattr("reserved")?.extract()?,
             exhaustive: rules.getattr("exhaustive")?.extract()?,
         };
-        let speller = match speller {
+        let base_ids = match base_ids {
             Some(PySpeller::Bytes(ids)) => Speller::Bytes(ids),
             Some(PySpeller::Chars(ids)) => Speller::Chars(ids.into_iter().collect()),
             None => Speller::Ids,
         };
-        let corpora = Vec::from_iter(corpora.iter().map(|pieces| &pieces.get().0));
-        let judges = Vec::from_iter(judges.iter().map(|(pieces, size)| (&pieces.get().0, *size)));
-        Ok(Self(py.detach(|| learner::learner(&corpora, &judges, &speller, alphabet, rules))?))
+        let corpora = Vec::from_iter(corpora.iter().map(|pretokens| &pretokens.get().0));
+        let dev_sets =
+            Vec::from_iter(dev_sets.iter().map(|(pretokens, size)| (&pretokens.get().0, *size)));
+        Ok(Self(py.detach(|| learner::learner(&corpora, &dev_sets, &base_ids, alphabet, rules))?))
     }
 
     fn step(&mut self, py: Python<'_>, limit: usize) -> Vec<Candidate> {
         py.detach(|| self.0.step(limit))
     }
 
-    fn leaders(&mut self, py: Python<'_>, limit: usize) -> (Vec<Candidate>, usize) {
-        py.detach(|| self.0.leaders(limit))
+    fn top_candidates(&mut self, py: Python<'_>, limit: usize) -> (Vec<Candidate>, usize) {
+        py.detach(|| self.0.top_candidates(limit))
     }
 
     #[getter]
@@ -266,8 +267,8 @@ struct Lattice(lattice::Lattice);
 #[pymethods]
 impl Lattice {
     #[new]
-    fn new(py: Python<'_>, pieces: &Pieces, tokens: Vec<String>) -> Result<Self> {
-        py.detach(|| lattice::Lattice::new(&pieces.0, &tokens)).map(Self)
+    fn new(py: Python<'_>, pretokens: &PyPretokens, tokens: Vec<String>) -> Result<Self> {
+        py.detach(|| lattice::Lattice::new(&pretokens.0, &tokens)).map(Self)
     }
 
     fn expect<'py>(&self, py: Python<'py>, scores: Bytes) -> Result<(Bound<'py, PyBytes>, f64)> {

@@ -15,7 +15,7 @@ use crate::text::word_stats::{self, Census, Tally};
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(find_words, module)?)?;
     module.add_function(wrap_pyfunction!(word_costs, module)?)?;
-    module.add_class::<WordTally>()
+    module.add_class::<WordCounts>()
 }
 
 #[pyfunction]
@@ -108,10 +108,10 @@ fn locate(
 }
 
 #[pyclass(module = "tokcli._native")]
-struct WordTally(Tally);
+struct WordCounts(Tally);
 
 #[pymethods]
-impl WordTally {
+impl WordCounts {
     #[new]
     fn new() -> Self {
         Self(Tally::default())

@@ -11,10 +11,10 @@ const FIELDS_LISTED: usize = 12;
 const LONGEST_LOOKED_AT_AGAIN: usize = 16 << 20;
 
 /// Appends the field to `text`, with line feeds for line ends if asked, or says why it cannot.
-pub fn extract(json: &str, path: &str, line_feeds: bool, text: &mut Vec<u8>) -> Result<(), String> {
+pub fn extract(json: &str, path: &str, crlf_to_lf: bool, text: &mut Vec<u8>) -> Result<(), String> {
     let start = text.len();
     let mut parser = serde_json::Deserializer::from_str(json);
-    let found = Field { path: Some(path), text, start, line_feeds }.deserialize(&mut parser);
+    let found = Field { path: Some(path), text, start, crlf_to_lf }.deserialize(&mut parser);
     if matches!(found, Ok(true)) && parser.end().is_ok() {
         return Ok(());
     }
@@ -22,12 +22,12 @@ pub fn extract(json: &str, path: &str, line_feeds: bool, text: &mut Vec<u8>) -> 
     if json.len() > LONGEST_LOOKED_AT_AGAIN {
         return Err(format!("not one JSON record with text in the field \"{path}\""));
     }
-    append(&look_again(json, path)?, line_feeds, text);
+    append(&look_again(json, path)?, crlf_to_lf, text);
     Ok(())
 }
 
-fn append(field: &str, line_feeds: bool, text: &mut Vec<u8>) {
-    if line_feeds && field.contains('\r') {
+fn append(field: &str, crlf_to_lf: bool, text: &mut Vec<u8>) {
+    if crlf_to_lf && field.contains('\r') {
         text.extend(field.replace("\r\n", "\n").replace('\r', "\n").as_bytes());
     } else {
         text.extend(field.as_bytes());
@@ -47,12 +47,12 @@ struct Field<'a> {
     path: Option<&'a str>,
     text: &'a mut Vec<u8>,
     start: usize,
-    line_feeds: bool,
+    crlf_to_lf: bool,
 }
 
 impl Field<'_> {
     fn below<'b>(&'b mut self, path: Option<&'b str>) -> Field<'b> {
-        Field { path, text: self.text, start: self.start, line_feeds: self.line_feeds }
+        Field { path, text: self.text, start: self.start, crlf_to_lf: self.crlf_to_lf }
     }
 }
 
@@ -74,7 +74,7 @@ impl<'de> Visitor<'de> for Field<'_> {
     fn visit_str<E>(self, text: &str) -> Result<bool, E> {
         // Of two equal keys the last counts, as in Python and jq.
         self.text.truncate(self.start);
-        append(text, self.line_feeds, self.text);
+        append(text, self.crlf_to_lf, self.text);
         Ok(self.path.is_none())
     }
 

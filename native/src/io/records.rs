@@ -15,7 +15,7 @@ pub struct Framing<'a> {
     /// The dotted path of the text, if records are JSON.
     pub field: Option<&'a str>,
     /// Whether a field's line ends become line feeds.
-    pub line_feeds: bool,
+    pub crlf_to_lf: bool,
     pub raw: bool,
     pub open_start: bool,
     pub open_end: bool,
@@ -71,7 +71,7 @@ pub fn documents(data: &[u8], ends: &[usize], framing: &Framing) -> Documents {
             }
             let origin = [index as u32, number, start as u32];
             match framing.field {
-                Some(path) => found.add_field(record, origin, path, framing.line_feeds),
+                Some(path) => found.add_field(record, origin, path, framing.crlf_to_lf),
                 None => found.add_plain(record, origin, base + start, sound, open),
             }
             let Some(length) = stop else { break };
@@ -111,7 +111,7 @@ impl Documents {
         }
     }
 
-    fn add_field(&mut self, record: &[u8], origin: Origin, path: &str, line_feeds: bool) {
+    fn add_field(&mut self, record: &[u8], origin: Origin, path: &str, crlf_to_lf: bool) {
         // Files joined by `cat` have byte-order marks in the middle.
         let json = match utf8(record) {
             Ok(text) => text.trim_start_matches(BYTE_ORDER_MARK),
@@ -121,7 +121,7 @@ impl Documents {
             return;
         }
         let start = self.fields.len();
-        match json_field::extract(json, path, line_feeds, &mut self.fields) {
+        match json_field::extract(json, path, crlf_to_lf, &mut self.fields) {
             Ok(()) => self.add(start, self.fields.len(), origin),
             Err(reason) => self.faults.push((origin, Some(reason))),
         }

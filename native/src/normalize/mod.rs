@@ -20,8 +20,8 @@ pub enum Normalizer {
     Replace { pattern: Pattern, content: String },
     Strip { left: bool, right: bool },
     Prepend(String),
-    SwapSpaces(char),
-    SpellBytes,
+    ReplaceSpaces(char),
+    ByteLevel,
 }
 
 impl Normalizer {
@@ -31,8 +31,8 @@ impl Normalizer {
             _ if span.range().is_empty() => {}
             Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
             Self::Sentencepiece(normalizer) => normalizer.apply(text, span, edges, &mut out),
-            Self::SwapSpaces(mark) => out.swap_spaces(text, span, *mark),
-            Self::SpellBytes => spell_bytes(text, span, &mut out),
+            Self::ReplaceSpaces(mark) => out.swap_spaces(text, span, *mark),
+            Self::ByteLevel => spell_bytes(text, span, &mut out),
             Self::Prepend(prefix) => {
                 if !edges.open_start {
                     out.put(prefix.as_bytes(), text, Span { end: span.start, ..span });
@@ -72,7 +72,9 @@ impl Normalizer {
             Self::Clusters(clusters) => clusters.separable(left, right),
             Self::Sentencepiece(normalizer) => normalizer.separable(left, right),
             Self::Replace { pattern, .. } => pattern.separable(left, right),
-            Self::Strip { .. } | Self::Prepend(_) | Self::SwapSpaces(_) | Self::SpellBytes => true,
+            Self::Strip { .. } | Self::Prepend(_) | Self::ReplaceSpaces(_) | Self::ByteLevel => {
+                true
+            }
         }
     }
 

@@ -21,7 +21,7 @@ const SPACES_ENDING: &str = r"|\s+(?!\S)|\s+";
 pub struct Regex {
     text: String,
     /// As the user wrote it, and short enough for an error.
-    shown: String,
+    display: String,
     /// The dialect of `tokenizers`, as opposed to that of tiktoken.
     oniguruma: bool,
     #[serde(skip)]
@@ -73,7 +73,7 @@ impl Regex {
     }
 
     fn fault(&self, what: &str) -> Error {
-        Error(format!("the pattern {} {what}.", self.shown))
+        Error(format!("the pattern {} {what}.", self.display))
     }
 
     fn parse(&self, text: &str) -> Option<Expr> {

@@ -29,11 +29,11 @@ pub enum Splitter {
     Split(Split),
     Words(words::Words),
     /// Starts a piece at each occurrence of a character.
-    Before(char),
+    SplitBefore(char),
     FixedLength(std::num::NonZeroUsize),
     Scripts,
     Prefix(Prefix),
-    SpellBytes,
+    ByteLevel,
 }
 
 /// What a splitter makes of a cut between two characters.
@@ -57,18 +57,18 @@ pub struct Context {
 
 /// Runs `splitters` over the pieces `spans`, and gives the final pieces to `sink`.
 pub fn run(
-    splitters: &[Splitter],
+    pre_tokenizers: &[Splitter],
     text: Text,
     spans: &[Span],
     context: Context,
     sink: &mut dyn FnMut(Text, &[Span]),
 ) -> Result<()> {
-    let Some((splitter, rest)) = splitters.split_first() else {
+    let Some((splitter, rest)) = pre_tokenizers.split_first() else {
         sink(text, spans);
         return Ok(());
     };
     let later = Context { continued: false, ..context };
-    if let Splitter::Prefix(_) | Splitter::SpellBytes = splitter {
+    if let Splitter::Prefix(_) | Splitter::ByteLevel = splitter {
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
         let mut out = Rewrite::new(size * 3 / 2, context.track);
         let rewritten = Vec::from_iter(spans.iter().map(|&span| {
@@ -100,7 +100,7 @@ impl Splitter {
             Self::Scanner { scanner, .. } => scanner.scan(bytes, span, batch),
             Self::Split(split) => split.divide(bytes, span, batch)?,
             Self::Words(words) => words.divide(bytes, span, batch),
-            Self::Before(mark) => words::divide_before(*mark, bytes, span, batch),
+            Self::SplitBefore(mark) => words::divide_before(*mark, bytes, span, batch),
             Self::FixedLength(length) => {
                 let mut places = (0..length.get()).cycle();
                 batch.push_runs(bytes, span, |_| (places.next() == Some(0), true));
@@ -112,7 +112,7 @@ impl Splitter {
                     (script != std::mem::replace(&mut current, script), script.is_some())
                 });
             }
-            Self::Prefix(_) | Self::SpellBytes => unreachable!("these rewrite instead"),
+            Self::Prefix(_) | Self::ByteLevel => unreachable!("these rewrite instead"),
         }
         Ok(())
     }
@@ -126,13 +126,13 @@ impl Splitter {
                 boundary_if(split.surely_parts(left, right))
             }
             Self::Words(words) => boundary_if(words.parts(left, right)),
-            Self::Before(mark) => boundary_if(right == *mark),
+            Self::SplitBefore(mark) => boundary_if(right == *mark),
             Self::Scripts => match [left, right].map(|one| scripts::script(one.into())) {
                 [Some(one), Some(other)] => boundary_if(one != other),
                 _ => Cut::Unsafe,
             },
             Self::Prefix(prefix) => prefix.cut(left, right, is_first),
-            Self::SpellBytes => {
+            Self::ByteLevel => {
                 let pair = String::from_iter([left, right]).into_bytes();
                 let at = left.len_utf8();
                 Cut::Inside(unicode::spell(pair[at - 1]), unicode::spell(pair[at]))

@@ -17,7 +17,7 @@ enum Scheme {
 #[derive(Deserialize)]
 pub struct Prefix {
     /// Stands for each space, and in front of a piece that does not start with one.
-    mark: char,
+    replacement: char,
     scheme: Scheme,
 }
 
@@ -29,23 +29,27 @@ impl Prefix {
     #[inline]
     pub fn apply(&self, text: Text, span: Span, context: Context, out: &mut Rewrite) {
         let mut window = [0; 4];
-        let width = self.mark.encode_utf8(&mut window).len();
-        let (mark, piece) = (&window[..width], &text.bytes[span.range()]);
+        let width = self.replacement.encode_utf8(&mut window).len();
+        let (replacement, piece) = (&window[..width], &text.bytes[span.range()]);
         let wanted = match self.scheme {
             Scheme::Always => !context.continued,
             Scheme::First => text.source(span).start < context.opening_end,
             Scheme::Never => false,
         };
-        if wanted && piece[0] != b' ' && !(piece[0] == mark[0] && piece.starts_with(mark)) {
-            out.put(mark, text, Span { end: span.start, ..span });
+        if wanted
+            && piece[0] != b' '
+            && !(piece[0] == replacement[0] && piece.starts_with(replacement))
+        {
+            out.put(replacement, text, Span { end: span.start, ..span });
         }
-        out.swap_spaces(text, span, self.mark);
+        out.swap_spaces(text, span, self.replacement);
     }
 
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
-        let [left, right] = [left, right].map(|one| if one == ' ' { self.mark } else { one });
+        let [left, right] =
+            [left, right].map(|one| if one == ' ' { self.replacement } else { one });
         // After another splitter, a piece that goes on cannot be told from one that starts.
-        if self.scheme == Scheme::Always && !is_first && right != self.mark {
+        if self.scheme == Scheme::Always && !is_first && right != self.replacement {
             return Cut::Unsafe;
         }
         Cut::Inside(left, right)

@@ -10,9 +10,9 @@ use crate::text::unicode::{self, PUNCTUATION, SPACE, WORD};
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Words {
-    Unbroken,
+    WhitespaceSplit,
     /// Word characters apart from the rest.
-    Classed,
+    Whitespace,
     /// Each punctuation mark alone.
     Bert,
 }
@@ -65,8 +65,8 @@ impl Words {
         let changes = |mask: u64| mask ^ mask << 1;
         let seams = changes(solid)
             | match self {
-                Self::Unbroken => 0,
-                Self::Classed => changes(alphanumeric | window.equal(b'_')),
+                Self::WhitespaceSplit => 0,
+                Self::Whitespace => changes(alphanumeric | window.equal(b'_')),
                 Self::Bert => {
                     let punctuation = window.between(b'!', b'~') & !alphanumeric;
                     punctuation | punctuation << 1

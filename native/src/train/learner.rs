@@ -86,7 +86,7 @@ pub trait Learn: Send + Sync {
     /// Makes up to `limit` merges, and none only if no pair is left.
     fn step(&mut self, limit: usize) -> Vec<Candidate>;
     /// The `limit` best pairs for the next merge, and how many tie for first place.
-    fn leaders(&mut self, limit: usize) -> (Vec<Candidate>, usize);
+    fn top_candidates(&mut self, limit: usize) -> (Vec<Candidate>, usize);
     /// The length of the corpora in tokens.
     fn tokens(&self) -> u64;
 }
@@ -190,7 +190,7 @@ impl<C: Cell> Learn for Learner<C> {
         merges
     }
 
-    fn leaders(&mut self, limit: usize) -> (Vec<Candidate>, usize) {
+    fn top_candidates(&mut self, limit: usize) -> (Vec<Candidate>, usize) {
         let Some((.., best, index)) = self.next() else { return (Vec::new(), 0) };
         let Corpus { pairs, ranking } = &self.corpora[index];
         let mut all: Vec<Candidate> = (pairs.table.iter())

@@ -62,7 +62,7 @@ def test_the_engine_agrees_with_the_reference(name):
     spec = trained(name).spec
     ours, plain = Tokenizer.from_spec(spec), encoder(spec.model)
     for text in TEXTS:
-        pieces = ours.engine.pipeline.pieces(text.encode(), False)
+        pieces = ours.engine.pipeline.pre_tokenize(text.encode(), False)
         assert ours.encode(text) == [
             id for p in pieces for id in plain.encode(spelling(spec, p[0]))
         ]

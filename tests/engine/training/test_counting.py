@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from tests.training import CODE, LANGUAGES, PROSE, RECIPES, Messages, pieces_of
-from tokcli._native import Pieces, SortedRuns
+from tokcli._native import Pretokens, SortedRuns
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.patterns import PATTERNS
 from tokcli.engine.reference.pieces import split
@@ -81,7 +81,7 @@ def test_cut_records_are_refused(tmp_path):
     never, empty = (struct.pack("<QI", 0, 1) + b"a", struct.pack("<QI", 1, 0))
     for records in (cut, never, empty, struct.pack("<QI", 2**63, 1) + b"a"):
         with pytest.raises(TokcliError, match="damaged"):
-            Pieces([records])
+            Pretokens([records])
     with pytest.raises(TokcliError, match="Cannot read the counts"):
         list(SortedRuns([str(tmp_path / "run")], 1))
 

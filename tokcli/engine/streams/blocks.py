@@ -61,7 +61,7 @@ class Block:
             delimiter=delimiter,
             lines=inputs.lines or field is not None,
             field=field,
-            line_feeds=inputs.newlines == "lf",
+            crlf_to_lf=inputs.newlines == "lf",
             raw=inputs.raw,
             open_start=batch.open_start,
             open_end=batch.open_end,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tokcli._native import Pieces
+from tokcli._native import Pretokens
 from tokcli.engine.bytelevel import BYTE_OF
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.reference.unknown import BYTE_TOKENS
@@ -56,7 +56,7 @@ def required_characters(recipe: Recipe) -> str:
     return required
 
 
-def covered_characters(pieces: Pieces, recipe: Recipe) -> dict[str, tuple[int, bool]]:
+def covered_characters(pieces: Pretokens, recipe: Recipe) -> dict[str, tuple[int, bool]]:
     """The commonest characters, each with its count and whether it ever has a neighbour."""
     ranked = sorted(pieces.characters(), key=lambda usage: (-usage[1], usage[0]))
     total = sum(count for _, count, _ in ranked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tokcli._native import Pieces
+from tokcli._native import Pretokens
 from tokcli.engine import spec
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.recipe import Recipe
@@ -47,7 +47,7 @@ def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
     return (*steps, spec.StripDecoder(" ", start=1))
 
 
-def piece_encoder(model: spec.Model, recipe: Recipe) -> Callable[[Pieces], Pieces]:
+def piece_encoder(model: spec.Model, recipe: Recipe) -> Callable[[Pretokens], Pretokens]:
     """Turns counted pieces into their IDs, without splitting or normalizing them again."""
     bare = spec.Spec(model=model, splitters=(_BYTE_LEVEL,) * recipe.uses_bytes)
     engine = Tokenizer.from_spec(bare).engine

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from tokcli._native import Pipeline, Tally
+from tokcli._native import Pipeline, PretokenCounts
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.blocks import Block
 from tokcli.engine.streams.documents import Documents
@@ -18,11 +18,11 @@ def count_source(
     name: str,
     documents: Documents,
     splitting: Splitting | Pipeline,
-    after_block: Callable[[Tally], None] = lambda tally: None,
+    after_block: Callable[[PretokenCounts], None] = lambda tally: None,
     on_block: Callable[[Block], None] = lambda block: None,
 ) -> SourceCounts:
     pipeline = splitting.pipeline() if isinstance(splitting, Splitting) else splitting
-    tally, size = Tally(), 0
+    tally, size = PretokenCounts(), 0
 
     def work(block: Block) -> int:
         return tally.count(pipeline, block.data, block.documents, block.open_start, block.open_end)

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tokcli._native import Pieces, Tally
+from tokcli._native import PretokenCounts, Pretokens
 from tokcli.engine.training.splitting import Splitting
 
 
 @dataclass(frozen=True)
 class SourceCounts:
     name: str  # empty if the sources are not kept apart
-    pieces: Pieces
+    pieces: Pretokens
     bytes: int
     documents: int
 
 
 @dataclass(frozen=True)
 class Counts:
-    """It pickles, and `Pieces.to_bytes` gives the same bytes for the same text."""
+    """It pickles, and `Pretokens.to_bytes` gives the same bytes for the same text."""
 
     splitting: Splitting
     sources: tuple[SourceCounts, ...]  # sorted by name
@@ -39,11 +39,11 @@ class Sum:
 
     def __init__(self, splitting: Splitting, names: Iterable[str] = ()) -> None:
         self._splitting = splitting
-        self._sources = {name: (Tally(), 0, 0) for name in names}
+        self._sources = {name: (PretokenCounts(), 0, 0) for name in names}
 
     def add(self, counts: Counts) -> None:
         for source in counts.sources:
-            tally, size, documents = self._sources.get(source.name) or (Tally(), 0, 0)
+            tally, size, documents = self._sources.get(source.name) or (PretokenCounts(), 0, 0)
             tally.add(source.pieces, 1)
             self._sources[source.name] = tally, size + source.bytes, documents + source.documents
 
@@ -53,13 +53,13 @@ class Sum:
         return Counts(self._splitting, tuple(counted))
 
 
-def weighted_sum(terms: Iterable[tuple[Pieces, int]]) -> Pieces:
-    tally = Tally()
+def weighted_sum(terms: Iterable[tuple[Pretokens, int]]) -> Pretokens:
+    tally = PretokenCounts()
     for pieces, factor in terms:
         tally.add(pieces, factor)
     return tally.take()
 
 
-def total_length(pieces: Pieces) -> int:
+def total_length(pieces: Pretokens) -> int:
     """The bytes of all pieces, each as often as it occurs."""
     return sum(count * length for count, (_, length) in pieces.histogram().items())

@@ -1,6 +1,6 @@
 """The counts file: a line of JSON, each source's pieces, and a checksum of all that.
 
-Pieces are as `Pieces.to_bytes` gives them. The checksum is the 16 bytes of XXH3-128.
+Pieces are as `Pretokens.to_bytes` gives them. The checksum is the 16 bytes of XXH3-128.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 
 import xxhash
 
-from tokcli._native import Pieces
+from tokcli._native import Pretokens
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.stored import Count, read_stored
 from tokcli.engine.training.counts import Counts, SourceCounts
@@ -104,7 +104,7 @@ def read_counts(path: str, header: Header) -> Counts:
             body = file.read(section.length)
             hasher.update(body)
             try:
-                pieces = Pieces([body])
+                pieces = Pretokens([body])
             except TokcliError:
                 raise _damaged(path) from None
             name = section.path.replace("/", os.sep)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tokcli._native import Pieces, return_memory
+from tokcli._native import Pretokens, return_memory
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec
@@ -40,7 +40,7 @@ def learn(
     counts: Counts,
     recipe: Recipe,
     observer: Observer = SILENT,
-    judges: Mapping[str, tuple[Pieces, float]] | None = None,
+    judges: Mapping[str, tuple[Pretokens, float]] | None = None,
 ) -> Learned:
     """`judges` is what `sources.count_judges` gives, for `--fair`."""
     if counts.splitting != recipe.splitting:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tokcli._native import Pieces
+from tokcli._native import Pretokens
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.streams.documents import Documents
@@ -73,17 +73,17 @@ def shares(counts: Counts, recipe: Recipe) -> list[float]:
 class Corpus:
     """What an algorithm learns from."""
 
-    pieces: Pieces  # of all sources
+    pieces: Pretokens  # of all sources
     unit: int = 1  # the count that stands for one occurrence
     # For `--fair`: each source's name and pieces, and its judge's pieces and amount of content.
-    rivals: Sequence[tuple[str, Pieces, tuple[Pieces, float]]] = ()
+    rivals: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
 
     def least(self, recipe: Recipe) -> int:
         """`--min-count` in these counts. At 1 it keeps all, even what weighs less than once."""
         return 1 if recipe.min_count == 1 else recipe.min_count * self.unit
 
 
-def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pieces, float]]) -> Corpus:
+def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pretokens, float]]) -> Corpus:
     sources = counts.sources
     for source in sources:
         if not source.pieces:
@@ -139,7 +139,7 @@ def open_judging(
 
 def count_judges(
     names: Sequence[str], inputs: Inputs, recipe: Recipe, observer: Observer
-) -> dict[str, tuple[Pieces, float]]:
+) -> dict[str, tuple[Pretokens, float]]:
     """Under `--fair`, each source's `--eval` text and how much that says."""
     if not recipe.fair:
         return {}

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
-from tokcli._native import Pieces, SortedRuns, Tally
+from tokcli._native import PretokenCounts, Pretokens, SortedRuns
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.counts import Counts, SourceCounts
@@ -31,8 +31,8 @@ class Spill:
     def __exit__(self, *_: object) -> None:
         self._folder.cleanup()
 
-    def when_above(self, limit: int, source: str) -> Callable[[Tally], None]:
-        def check(tally: Tally) -> None:
+    def when_above(self, limit: int, source: str) -> Callable[[PretokenCounts], None]:
+        def check(tally: PretokenCounts) -> None:
             if tally.size > limit:
                 self._write(source, tally.take())
 
@@ -41,9 +41,9 @@ class Spill:
     def take(self, source: SourceCounts) -> SourceCounts:
         """Moves a source's pieces to disk, and gives back its totals."""
         self._write(source.name, source.pieces)
-        return replace(source, pieces=Pieces([]))
+        return replace(source, pieces=Pretokens([]))
 
-    def _write(self, source: str, pieces: Pieces) -> None:
+    def _write(self, source: str, pieces: Pretokens) -> None:
         runs = self._runs[source]
         if len(runs) == _MOST_OPEN:
             # The smaller half, so that a large run is not copied again and again.
@@ -62,7 +62,7 @@ class Spill:
         observer.begin("Joining counts", None, "B")
         for runs in self._runs.values():
             for chunk in SortedRuns(runs, 1):
-                for count, (pieces, length) in Pieces([chunk]).histogram().items():
+                for count, (pieces, length) in Pretokens([chunk]).histogram().items():
                     histogram[count] = histogram[count][0] + pieces, histogram[count][1] + length
                 observer.advance(len(chunk))
         observer.end()
@@ -74,7 +74,7 @@ class Spill:
                 f"{dropped:,} pieces that occur less often are not learned from."
             )
         sources = tuple(
-            replace(source, pieces=Pieces(list(SortedRuns(self._runs[source.name], least))))
+            replace(source, pieces=Pretokens(list(SortedRuns(self._runs[source.name], least))))
             for source in counts.sources
         )
         return Counts(counts.splitting, sources, least)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tokcli._native import Tally
+from tokcli._native import PretokenCounts
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.alphabet import BYTES
 from tokcli.engine.training.assembly import piece_encoder
@@ -26,7 +26,7 @@ _SHARE = 0.2  # of the merges
 def learn_superwords(
     corpus: Corpus, recipe: Recipe, merges: int, observer: Observer, trace: Trace | None
 ) -> MergeList:
-    words = Tally()
+    words = PretokenCounts()
     words.split(Splitting(split="o200k").pipeline(), corpus.pieces)
     learned = MergeList(BYTES, recipe)
     within_words = merges - int(merges * _SHARE)

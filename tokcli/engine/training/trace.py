@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 
-from tokcli._native import Merges, Pieces
+from tokcli._native import Merges, Pretokens
 from tokcli.engine.reference.bpe import merge
 from tokcli.engine.training.alphabet import Alphabet
 from tokcli.engine.training.merges import MergeList
@@ -62,7 +62,7 @@ class Trace:
         # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
         scale = corpus.unit if recipe.merge_score == "ratio" else 1 / corpus.unit
         for _ in range(_MOST_STEPS if in_full else _STEPS):
-            leaders, tied = loop.leaders(_CANDIDATES)
+            leaders, tied = loop.top_candidates(_CANDIDATES)
             if not merges.step(loop, 1):
                 return
             candidates = [
@@ -90,7 +90,7 @@ def _plain(value: object) -> object:
 class _WordFollower:
     """Keeps the commonest pieces cut as the merges so far would cut them."""
 
-    def __init__(self, pieces: Pieces, alphabet: Alphabet, unit: int) -> None:
+    def __init__(self, pieces: Pretokens, alphabet: Alphabet, unit: int) -> None:
         self._words = [
             (alphabet.spell(piece), count / unit)
             for piece, count in pieces.most_common(_WORDS_FOLLOWED)

@@ -106,7 +106,7 @@ def test_the_tally_is_bounded_but_keeps_the_costliest_word():
     count = 300_000
     data = b"".join(b"%06d" % number for number in range(count))
     spans = b"".join((6 * n).to_bytes(4, "little") for at in range(count) for n in (at, at + 1))
-    tally = _native.WordTally()
+    tally = _native.WordCounts()
     tally.add(data, spans, (2).to_bytes(4, "little") * (count - 1) + (6).to_bytes(4, "little"))
     listed = tally.costliest(count)
     assert len(listed) < count and listed[0] == (b"299999", 6, 1)

@@ -111,8 +111,8 @@ def _entries(growth: Growth, pipeline: _native.Pipeline, word: str) -> list[byte
     if _is_unspaced(word) or not spec.splitters:
         return []
     forms = [word] if word[0].isspace() else [word, f" {word}"]
-    cuts = [pipeline.pieces(form.encode(), False) for form in forms]
-    running = pipeline.pieces(f"a {word.strip()} b".encode(), False)
+    cuts = [pipeline.pre_tokenize(form.encode(), False) for form in forms]
+    running = pipeline.pre_tokenize(f"a {word.strip()} b".encode(), False)
     if len(cuts[0]) != 1 or len(running) < 3:
         return []
     return list(dict.fromkeys(cut[0][0] for cut in cuts if len(cut) == 1))

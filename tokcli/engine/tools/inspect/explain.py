@@ -155,7 +155,7 @@ class Explainer:
 
     def _split(self, passage: Passage) -> _Found:
         pipeline = self.encoder.tokenizer.engine.pipeline
-        return pipeline.pieces(as_bytes(passage.text), self.encoder.allow_special)
+        return pipeline.pre_tokenize(as_bytes(passage.text), self.encoder.allow_special)
 
     def _pieces(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Piece]:
         at = 0

@@ -53,7 +53,7 @@ class Inspection:
         self.whole_words = 0
         self._uses = np.zeros(encoder.tokenizer.max_id + 1, np.int64)
         self._histogram = np.zeros(MOST_IN_HISTOGRAM + 1, np.int64)
-        self._tally = _native.WordTally()
+        self._tally = _native.WordCounts()
         excerpt = _Excerpt(encoder, wanted, small)
         for stretch, counts in measure([encoder], documents, self._count):
             excerpt.add(stretch)
