@@ -20,7 +20,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from tokcli.render.tokens import cells
+from tokcli.render.common.tokens import cells
 
 ROOT = Path(__file__).parents[1]
 TOKCLI = Path(sys.executable).with_name("tokcli")

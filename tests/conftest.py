@@ -8,8 +8,8 @@ import pytest
 from tests import real
 from tests.command import Command
 from tests.screens import show as show
-from tokcli.engine.download import tiktoken_path
-from tokcli.engine.names import RANK_FILES
+from tokcli.engine.loading.openai import tiktoken_path
+from tokcli.engine.loading.registry import RANK_FILES
 
 
 @pytest.fixture(scope="session", autouse=True)

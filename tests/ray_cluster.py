@@ -60,7 +60,7 @@ def started():
 
 
 def _serve(folder):
-    from tokcli.engine.cluster import PLAIN_NODE, import_ray, without_probes
+    from tokcli.engine.distributed.ray_backend import PLAIN_NODE, import_ray, without_probes
 
     ray = import_ray(on_loopback=True)
     from ray.cluster_utils import Cluster

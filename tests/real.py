@@ -121,7 +121,7 @@ def hub_file(name, file):
     if not path.exists():
         from huggingface_hub import hf_hub_download
 
-        from tokcli.engine.files import write_whole
+        from tokcli.engine.util.files import write_whole
 
         try:
             fetched = Path(hf_hub_download(repository, file))

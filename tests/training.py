@@ -7,13 +7,13 @@ from pathlib import Path
 import tokenizers
 
 from tokcli._native import Pretokens
-from tokcli.engine.formats.json_writer import dumps
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.formats.tokenizer_json.writer import dumps
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.training import api
-from tokcli.engine.training.counts import Counts, SourceCounts
-from tokcli.engine.training.learning import learn
-from tokcli.engine.training.recipe import Recipe
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.counting.counts import Counts, SourceCounts
+from tokcli.engine.training.trainer import learn
+from tokcli.tools.train import api
 
 SAMPLES = Path(__file__).parent.parent / "sample_corpora"
 TOY, PROSE, CODE = (SAMPLES / f"{name}.txt" for name in ("toy", "prose", "code"))

@@ -10,20 +10,20 @@ if TYPE_CHECKING:
     from tokcli._native import __version__
     from tokcli.engine.errors import TokcliError
     from tokcli.engine.observer import Observer
-    from tokcli.engine.spans import Span
+    from tokcli.engine.runtime.span import Span
     from tokcli.engine.tokenizer import Tokenizer, load
-    from tokcli.engine.training.api import train
+    from tokcli.tools.train.api import train
 
 __all__ = ["Observer", "Span", "TokcliError", "Tokenizer", "__version__", "load", "train"]
 
 _HOMES = {
     "Observer": "tokcli.engine.observer",
-    "Span": "tokcli.engine.spans",
+    "Span": "tokcli.engine.runtime.span",
     "TokcliError": "tokcli.engine.errors",
     "Tokenizer": "tokcli.engine.tokenizer",
     "__version__": "tokcli._native",
     "load": "tokcli.engine.tokenizer",
-    "train": "tokcli.engine.training.api",
+    "train": "tokcli.tools.train.api",
 }
 
 

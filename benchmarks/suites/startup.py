@@ -12,7 +12,7 @@ from benchmarks.processes import Finished, Runner
 from benchmarks.settings import Settings
 from benchmarks.vocabularies import Vocabulary
 from benchmarks.worker.digests import digest_ids
-from tokcli.engine.names import RANK_FILES
+from tokcli.engine.loading.registry import RANK_FILES
 
 _LINE = "How long does one line take?\n"
 _BARE = "python -c pass"

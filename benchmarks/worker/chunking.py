@@ -32,7 +32,7 @@ def judge(library: Fields, limit: int, saved: str) -> Fields:
 
 def _chunker(name: str, tokenizer: libraries.Library, limit: int) -> Callable[[str], list[str]]:
     if name == "tokcli":
-        from tokcli.engine.tools.chunk import Chunker
+        from tokcli.tools.chunk.chunker import Chunker
 
         ours = Chunker(tokenizer.native, limit)
         return lambda text: [chunk.text for chunk in ours.chunks([text])]

@@ -9,7 +9,7 @@ import tokcli
 from tokcli.cli.app import COMMANDS, load_command
 from tokcli.cli.options import command
 from tokcli.cli.settings import Output, Specials, TokenizerChoices
-from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.documents.options import Inputs
 
 
 def test_version(cli):

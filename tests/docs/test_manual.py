@@ -21,7 +21,7 @@ from tests.docs.pages import (
     tokens,
 )
 from tokcli.cli.app import COMMANDS, load_command
-from tokcli.engine.names import encoding_for
+from tokcli.engine.loading.registry import encoding_for
 
 command_named = functools.cache(load_command)
 

@@ -4,13 +4,13 @@ import json
 from contextlib import suppress
 
 from tests.mutations import damaged_bytes, damaged_json
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import load
-from tokcli.engine.tools.baseline import compare, read_baseline, save_baseline
-from tokcli.engine.tools.budget import Budget, Growth
-from tokcli.engine.tools.count import Report, Tally
-from tokcli.render import count_reports
+from tokcli.render.count import reports as count_reports
+from tokcli.tools.count.baseline import compare, read_baseline, save_baseline
+from tokcli.tools.count.budget import Budget, Growth
+from tokcli.tools.count.counter import Report, Tally
 
 
 def test_baselines(tmp_path):

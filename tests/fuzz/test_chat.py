@@ -5,21 +5,21 @@ from contextlib import suppress
 
 import pytest
 
-from tests.engine.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
 from tests.mutations import damaged_bytes, damaged_json
+from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
+from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
-from tokcli.engine.streams.blocks import Place
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import Source
 from tokcli.engine.tokenizer import load
-from tokcli.engine.tools.chat import openai
-from tokcli.engine.tools.chat.conversation import Conversation, Templating
-from tokcli.engine.tools.chat.model import ChatModel
-from tokcli.engine.tools.chat.reading import Reader, conversation_sources, read_tools_file
-from tokcli.engine.tools.chat.templates import BUILT_IN
 from tokcli.render import chat_reports
-from tokcli.render.json_text import to_json
+from tokcli.render.common.export import to_json
+from tokcli.tools.chat import openai_estimate as openai
+from tokcli.tools.chat.input.conversation import Conversation, Templating
+from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
+from tokcli.tools.chat.model import ChatModel
+from tokcli.tools.chat.templates import BUILT_IN
 
 THOUGHT = {"type": "thinking", "thinking": "Hm."}
 USE = {"type": "tool_use", "id": "1", "name": "weather", "input": {"city": "Oslo"}}

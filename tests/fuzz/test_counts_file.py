@@ -9,8 +9,8 @@ import xxhash
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli.cli.jobs.train import train
 from tokcli.cli.settings import Output
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
 
 RECIPES = [
     {"balance": 0.5},

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.engine.streams.test_id_readers import npy, read
+from tests.engine.ids.test_readers import npy, read
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli import TokcliError
 

@@ -9,13 +9,13 @@ import pytest
 import tokcli
 from tests.data_sets import contents
 from tests.mutations import damaged_bytes, damaged_json
+from tokcli.engine.distributed.units import Part
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.units import Part
-from tokcli.engine.tools.pack.job import Job
-from tokcli.engine.tools.pack.options import choose_options
-from tokcli.engine.tools.pack.packing import Packer
-from tokcli.engine.tools.pack.reading import decode_packed, verify
+from tokcli.tools.pack.job import Job
+from tokcli.tools.pack.options import choose_options
+from tokcli.tools.pack.packer import Packer
+from tokcli.tools.pack.reader import decode_packed, verify
 
 TEXT = b"The quick brown fox\njumps\n\nover the lazy dog\nagain and again\n"
 

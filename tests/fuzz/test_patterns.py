@@ -7,9 +7,9 @@ from tokenizers import Regex, pre_tokenizers
 from tests.mutations import damaged_bytes
 from tests.oracles.pipelines import REGEXES
 from tokcli import TokcliError
-from tokcli.engine import plan
-from tokcli.engine.patterns import PATTERNS
+from tokcli.engine.compiler import pipeline as plan
 from tokcli.engine.spec import Pattern, Split
+from tokcli.engine.spec.patterns import PATTERNS
 
 SEEDS = [
     *REGEXES,

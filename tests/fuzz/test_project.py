@@ -4,7 +4,7 @@ import pytest
 
 from tests.mutations import damaged_bytes
 from tokcli import TokcliError
-from tokcli.engine.project import choose_tokenizer, overriding_setting
+from tokcli.cli.config import choose_tokenizer, overriding_setting
 
 SETTINGS = b'tokenizer = "a\\u0001/\\u00e9.json"  # ours\nexpect = "tk1:00"\n'
 SAMPLES = {"tokcli.toml": SETTINGS, "pyproject.toml": b"[project]\n[tool.tokcli]\n" + SETTINGS}

@@ -10,9 +10,9 @@ from xopen import xopen
 
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli import TokcliError
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import Source
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import Source
 
 RECORD = {
     "id": -1.5e3,

@@ -17,10 +17,11 @@ from tests.oracles import pipelines
 from tests.parts import in_parts
 from tokcli import TokcliError, Tokenizer, _native
 from tokcli.engine import spec as steps
-from tokcli.engine.compile import compile_image
-from tokcli.engine.formats import json_writer, rank_writer
-from tokcli.engine.formats.tokenizer_json import JsonModel
-from tokcli.engine.resolve import resolve
+from tokcli.engine.compiler.image import compile_image
+from tokcli.engine.formats.tiktoken import writer as rank_writer
+from tokcli.engine.formats.tokenizer_json import writer as json_writer
+from tokcli.engine.formats.tokenizer_json.reader import JsonModel
+from tokcli.engine.loading.resolve import resolve
 
 TEXTS = [
     "",

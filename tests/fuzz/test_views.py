@@ -11,10 +11,10 @@ import regex
 
 from tests.oracles import libraries, pipelines
 from tokcli import load
+from tokcli.engine.conversion.dialects import respell
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.spec import Pattern
-from tokcli.engine.tools.convert.dialects import respell
-from tokcli.render.tokens import cells
+from tokcli.render.common.tokens import cells
 
 TIMES = int(os.environ.get("TOKCLI_TEST_FUZZ", "1"))
 LEARNING = ("--corpus", "corpus", "--new", 9, "--script", "any")

@@ -15,14 +15,14 @@ from tests.mutations import damaged_bytes, damaged_json
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
-from tokcli.engine.tools.embed.embedding import embed
-from tokcli.engine.tools.embed.space import Space
-from tokcli.engine.tools.extend.extension import Wishes, extend
-from tokcli.engine.tools.extend.resize import write_model
-from tokcli.engine.tools.weights.locate import open_model
+from tokcli.engine.weights.locate import open_model
+from tokcli.render.common.export import to_json
+from tokcli.render.common.layout import Screen
 from tokcli.render.embed import Report
-from tokcli.render.json_text import to_json
-from tokcli.render.tables import Screen
+from tokcli.tools.embed.embedding import embed
+from tokcli.tools.embed.space import Space
+from tokcli.tools.extend.api import Wishes, extend
+from tokcli.tools.extend.resize import write_model
 
 pytestmark = pytest.mark.filterwarnings("error")
 

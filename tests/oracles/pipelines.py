@@ -8,7 +8,7 @@ from itertools import pairwise
 from tokenizers import Tokenizer as Stock
 
 from tests import real
-from tokcli.engine.patterns import PATTERNS
+from tokcli.engine.spec.patterns import PATTERNS
 
 PARTS = [
     *["a", "b", "ab", "ba", "the", "The", "AB", "aaaa", "n't", "'s", "do not", "1", "23", "4567"],

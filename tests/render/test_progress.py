@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tokcli.render import progress
-from tokcli.render.json_text import to_json
-from tokcli.render.progress import TerminalObserver
-from tokcli.render.theme import make_console
+from tokcli.render.common import progress
+from tokcli.render.common.export import to_json
+from tokcli.render.common.progress import TerminalObserver
+from tokcli.render.common.theme import make_console
 
 HOSTILE = "a\x1b[31m\x9b\r\u202e\udce9 [bold]é"
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from tests.oracles.texts import ROOT
 from tests.screens import HOSTILE, OBEYED, Terminal
-from tokcli.render.tokens import cells, chip, shown
+from tokcli.render.common.tokens import cells, chip, shown
 
 STORED = ROOT / "tests" / "stored" / "screens"
 MIXED = "Héllo\t世界 🦜 да\r\nשלום नमस्ते 👩‍👩‍👧"

@@ -2,8 +2,8 @@
 
 import re
 
+from tokcli.engine.distributed.units import Part
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.units import Part
 
 
 def parse_part(text: str | None) -> Part | None:

@@ -40,8 +40,8 @@ $ tokcli compare -t gpt2 -t gpt-4o README.md
 
 def _show_help(ctx: Any, usage: str, panels: dict[str, list[tuple[str, str, str]]]) -> None:
     """Adds the command's arguments and flags to `panels`, and prints the page."""
-    from tokcli.render.help import print_help
-    from tokcli.render.theme import make_console
+    from tokcli.render.common.help import print_help
+    from tokcli.render.common.theme import make_console
 
     parameters = [parameter for parameter in ctx.command.get_params(ctx) if not parameter.hidden]
     for argument in (p for p in parameters if isinstance(p, TyperArgument)):

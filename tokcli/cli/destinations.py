@@ -6,11 +6,11 @@ from typing import Annotated
 
 from tokcli.cli.options import output_flag
 from tokcli.cli.settings import Output
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.sources import spare_inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.files import write_whole
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import spare_inputs
-from tokcli.engine.tokenizer_files import MAIN_FILES, RANK_COMPANION
+from tokcli.engine.loading.local import MAIN_FILES, RANK_COMPANION
+from tokcli.engine.util.files import write_whole
 
 PagePath = Annotated[
     str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")

@@ -9,7 +9,7 @@ import sys
 
 from tokcli import _native
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.render.progress import say
+from tokcli.render.common.progress import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _discard_output() -> None:
 
 
 def describe(failure: BaseException) -> str:
-    from tokcli.engine.streams.sources import MissingFile
+    from tokcli.engine.documents.sources import MissingFile
 
     if isinstance(failure, MissingFile):
         return f"{failure}{_as_text(failure.path, sys.argv[1:])}"

@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal, get_type_hints
 from typer import Argument, Option
 
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice, TokenizerChoices
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
 
 Function = Callable[..., Any]
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY

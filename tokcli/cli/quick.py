@@ -84,7 +84,7 @@ def recognise(arguments: list[str]) -> Callable[[], None] | None:
 
     def run() -> None:
         from tokcli.cli.settings import Output, Specials, TokenizerChoice
-        from tokcli.engine.streams.inputs import Inputs
+        from tokcli.engine.documents.options import Inputs
 
         inputs = Inputs(**groups["inputs"])
         settings: list[object] = [inputs]

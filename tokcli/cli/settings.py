@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.files import WholeFile
-from tokcli.render.progress import TerminalObserver
+from tokcli.engine.util.files import WholeFile
+from tokcli.render.common.progress import TerminalObserver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
     from rich.console import Console
 
+    from tokcli.engine.documents.options import Inputs
     from tokcli.engine.observer import Observer
-    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.pricing import Pricing
     from tokcli.engine.tokenizer import Tokenizer
-    from tokcli.engine.tools.pricing import Pricing
 
 
 class TokenizerChoice:
@@ -42,7 +42,7 @@ class TokenizerChoice:
         self.offline = offline
 
     def load(self, observer: Observer, *, allow_builtin: bool = True) -> Tokenizer:
-        from tokcli.engine.project import choose_tokenizer
+        from tokcli.cli.config import choose_tokenizer
         from tokcli.engine.tokenizer import load
 
         ref, expect = choose_tokenizer(
@@ -123,7 +123,7 @@ class Costs:
         """None if neither a model nor any of these flags was given."""
         if model is None and vars(self) == vars(Costs()):
             return None
-        from tokcli.engine.tools.pricing import find_pricing
+        from tokcli.engine.pricing import find_pricing
 
         return find_pricing(model, **vars(self), observer=observer)
 
@@ -157,7 +157,7 @@ class Output:
     def spare(self, paths: Iterable[str | None], inputs: Inputs | None = None) -> None:
         """Refuses an `-o` that would replace what is read. Folders are walked as `inputs` says."""
         if self.path:
-            from tokcli.engine.streams.sources import spare_inputs
+            from tokcli.engine.documents.sources import spare_inputs
 
             spare_inputs(self.path, filter(None, paths), inputs)
 
@@ -169,7 +169,7 @@ class Output:
 
     def console(self) -> Console:
         """A console on stdout. `show` also serves `-o`."""
-        from tokcli.render.theme import make_console
+        from tokcli.render.common.theme import make_console
 
         return make_console(self.color)
 
@@ -181,7 +181,7 @@ class Output:
         """Prints each part of a report as soon as it is made."""
         from io import StringIO
 
-        from tokcli.render.theme import make_console
+        from tokcli.render.common.theme import make_console
 
         page = StringIO() if self.path else None
         console = make_console(self.color, file=page)
@@ -196,7 +196,7 @@ class Output:
 
     def write_json(self, report: object) -> None:
         """Prints a report for scripts: on one line, or indented on a terminal."""
-        from tokcli.render.json_text import to_json
+        from tokcli.render.common.export import to_json
 
         self.write(to_json(report, indent=2 if self.is_terminal else None) + "\n")
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokcli.engine.streams.blocks import Place
-from tokcli.engine.tools.chat.breakdown import Breakdown
-from tokcli.engine.tools.chat.conversation import Conversation, text_of, with_arguments
-from tokcli.engine.tools.chat.model import ChatModel
-from tokcli.render.json_text import where
+from tokcli.engine.documents.blocks import Place
+from tokcli.render.common.export import where
+from tokcli.tools.chat.breakdown import Breakdown
+from tokcli.tools.chat.input.conversation import Conversation, text_of, with_arguments
+from tokcli.tools.chat.model import ChatModel
 
 
 def request(conversation: Conversation) -> dict[str, Any]:

@@ -7,12 +7,12 @@ from dataclasses import asdict
 
 from rich.text import Text
 
-from tokcli.engine.tools.convert.conversion import TITLES, Conversion
-from tokcli.engine.tools.convert.proof import Cut, Difference
-from tokcli.render.escapes import visible
-from tokcli.render.lines import title
-from tokcli.render.tables import Cell, Screen, fact, heading, remark, saved_to, table
-from tokcli.render.tokens import chip, shown, side_by_side
+from tokcli.engine.conversion.convert import TITLES, Conversion
+from tokcli.engine.conversion.verify import Cut, Difference
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.layout import Cell, Screen, fact, heading, remark, saved_to, table
+from tokcli.render.common.lines import title
+from tokcli.render.common.tokens import chip, shown, side_by_side
 
 _SPELT_OUT = 8  # characters, up to which a text's code points are given
 

@@ -8,17 +8,28 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 from rich.text import Text
 
-from tokcli.engine.tools.embed.embedding import Embedding
-from tokcli.engine.tools.embed.positions import Scheme, Vectors
-from tokcli.engine.tools.embed.space import Analogy, Metric, Space
-from tokcli.render.escapes import visible
-from tokcli.render.figures import counted
-from tokcli.render.json_text import identity
-from tokcli.render.lines import embeddings, more, title
-from tokcli.render.passages import flow
-from tokcli.render.tables import GAP, Cell, Screen, bar, fact, heading, pad, remark, saved_to, table
-from tokcli.render.theme import INK
-from tokcli.render.tokens import cells, chip, clip, name_text
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.export import identity
+from tokcli.render.common.layout import (
+    GAP,
+    Cell,
+    Screen,
+    bar,
+    fact,
+    heading,
+    pad,
+    remark,
+    saved_to,
+    table,
+)
+from tokcli.render.common.lines import embeddings, more, title
+from tokcli.render.common.numbers import counted
+from tokcli.render.common.theme import INK
+from tokcli.render.common.token_text import flow
+from tokcli.render.common.tokens import cells, chip, clip, name_text
+from tokcli.tools.embed.embedding import Embedding
+from tokcli.tools.embed.positions import Scheme, Vectors
+from tokcli.tools.embed.space import Analogy, Metric, Space
 
 # From below zero to above it. All are among the 256 colours of xterm.
 _COLD = ("#5f87d7", "#5fafff", "#87d7ff", "#afd7ff")

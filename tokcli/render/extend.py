@@ -7,15 +7,15 @@ from dataclasses import asdict
 
 from rich.text import Text
 
-from tokcli.engine.tools.convert.samples import PASSAGES
-from tokcli.engine.tools.extend.extension import Extension, Saving
-from tokcli.engine.tools.extend.resize import Resized
+from tokcli.engine.conversion.samples import PASSAGES
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.layout import Cell, Screen, bar, fact, fitting_row, heading, remark, table
+from tokcli.render.common.lines import more, title
+from tokcli.render.common.numbers import counted, percent, ratio
+from tokcli.render.common.tokens import chip, shown
 from tokcli.render.convert import cut_line, saved
-from tokcli.render.escapes import visible
-from tokcli.render.figures import counted, percent, ratio
-from tokcli.render.lines import more, title
-from tokcli.render.tables import Cell, Screen, bar, fact, fitting_row, heading, remark, table
-from tokcli.render.tokens import chip, shown
+from tokcli.tools.extend.api import Extension, Saving
+from tokcli.tools.extend.resize import Resized
 
 _SHOWN_TOKENS = 12
 _BAR = 24

@@ -9,16 +9,16 @@ from itertools import starmap
 from rich.text import Text
 
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.info.description import Description
-from tokcli.engine.tools.info.listings import Entry, Merge, Name
-from tokcli.engine.tools.weights.size import MatrixSize
-from tokcli.render.escapes import visible
-from tokcli.render.figures import percent
-from tokcli.render.lines import embeddings, more, title
-from tokcli.render.passages import flow
-from tokcli.render.tables import GAP, Cell, Screen, bar, fact, heading, pad, remark, table
-from tokcli.render.theme import THEME
-from tokcli.render.tokens import cells, chip, clip, shown
+from tokcli.engine.weights.size import MatrixSize
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.layout import GAP, Cell, Screen, bar, fact, heading, pad, remark, table
+from tokcli.render.common.lines import embeddings, more, title
+from tokcli.render.common.numbers import percent
+from tokcli.render.common.theme import THEME
+from tokcli.render.common.token_text import flow
+from tokcli.render.common.tokens import cells, chip, clip, shown
+from tokcli.tools.info.description import Description
+from tokcli.tools.info.listings import Entry, Merge, Name
 
 _SHOWN_SPECIALS = 8
 _SHOWN_SCRIPTS = 6

@@ -10,13 +10,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tokcli.render.escapes import visible
-from tokcli.render.figures import counted, size_text
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.numbers import counted, size_text
 
 if TYPE_CHECKING:
-    from tokcli.engine.tools.pack.job import Outcome
-    from tokcli.engine.tools.pack.manifest import Manifest, Options, Shard
-    from tokcli.engine.tools.pack.packing import Packer
+    from tokcli.tools.pack.job import Outcome
+    from tokcli.tools.pack.manifest import Manifest, Options, Shard
+    from tokcli.tools.pack.packer import Packer
 
 Fact = tuple[str, str, str]  # a label, a value and its style
 

@@ -13,20 +13,20 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static, TextArea
 
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.inspect.explain import LONGEST_PIECE, Explainer, Piece
-from tokcli.engine.tools.inspect.inspection import Inspection
-from tokcli.engine.tools.measure import Encoder
-from tokcli.engine.tools.measure.passage import Passage, Token, as_bytes
-from tokcli.render.escapes import OBEYED, visible
+from tokcli.engine.metrics import Encoder
+from tokcli.engine.metrics.aligned import Passage, Token, as_bytes
+from tokcli.render.common.escapes import OBEYED, visible
+from tokcli.render.common.layout import Drawing, Screen, remark
+from tokcli.render.common.theme import THEME
+from tokcli.render.common.token_text import colored_text, flow
+from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
-from tokcli.render.passages import colored_text, flow
-from tokcli.render.tables import Drawing, Screen, remark
-from tokcli.render.theme import THEME
-from tokcli.render.tokens import hex_bytes
+from tokcli.tools.inspect.explain import LONGEST_PIECE, Explainer, Piece
+from tokcli.tools.inspect.inspection import Inspection
 
 MOST_SHOWN = 500  # tokens in a pane; the statistics cover all of the text
 _INTERRUPTED = 130

@@ -5,12 +5,12 @@ import pytest
 
 import tokcli
 from tests import real
-from tests.engine.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
+from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.chat.conversation import Conversation, Templating
-from tokcli.engine.tools.chat.model import ChatModel
+from tokcli.tools.chat.input.conversation import Conversation, Templating
+from tokcli.tools.chat.model import ChatModel
 
 PROSE = Path(__file__).parents[3] / "sample_corpora/prose.txt"
 

@@ -13,8 +13,8 @@ from tests import real
 from tests.models import make_model
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.tools.embed.positions import rotated
-from tokcli.engine.tools.weights.tensors import read_shard
+from tokcli.engine.weights.tensors import read_shard
+from tokcli.tools.embed.positions import rotated
 
 SAMPLES = ROOT / "sample_corpora"
 SIZE = 400

@@ -10,8 +10,8 @@ from tests import data_sets
 from tests.caps import capped
 from tests.data_sets import contents, wait_for
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.tools.pack.reading import verify
-from tokcli.render.tables import Screen, fact, heading
+from tokcli.render.common.layout import Screen, fact, heading
+from tokcli.tools.pack.reader import verify
 
 GPT2 = ("-t", "r50k_base")
 MANIFEST = "out/x.manifest.json"

@@ -14,7 +14,7 @@ import tokcli
 from tests.caps import capped
 from tests.command import SCRIPT
 from tests.training import LANGUAGES, PROSE, TOY
-from tokcli.render.tokens import cells
+from tokcli.render.common.tokens import cells
 
 TEXTBOOK = (TOY, "--split", "whitespace", "--alphabet", "chars")
 

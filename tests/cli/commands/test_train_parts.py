@@ -18,8 +18,8 @@ from tokcli import _native
 from tokcli.cli import app
 from tokcli.cli.jobs import train as train_job
 from tokcli.cli.settings import Output
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
 from tokcli.engine.training import joining
 
 UNITS = ("--unit-size", "30k")

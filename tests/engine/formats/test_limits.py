@@ -7,7 +7,7 @@ import pytest
 from tests.caps import capped
 from tests.engine.formats import samples
 from tests.engine.formats.samples import added, folder, split, tokenizer_json
-from tokcli.engine.tokenizer_files import SIZE_LIMIT
+from tokcli.engine.loading.local import SIZE_LIMIT
 
 
 def chain(stage, key, step, count):

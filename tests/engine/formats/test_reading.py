@@ -14,8 +14,8 @@ from tests.oracles import texts
 from tests.oracles.libraries import sentence_piece
 from tokcli.engine import formats
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.json_scores import parse_score
-from tokcli.engine.resolve import resolve
+from tokcli.engine.formats.tokenizer_json.scores import parse_score
+from tokcli.engine.loading.resolve import resolve
 
 OLDER_BPE = {
     "vocab.json": dump({"a": 0, "b": 1, "Ġ": 2, "ab": 3, "Ġab": 4, "<|endoftext|>": 5}),

@@ -16,9 +16,9 @@ from tests.oracles import texts
 from tokcli.engine import formats
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import Observer
-from tokcli.engine.patterns import PATTERNS
-from tokcli.engine.resolve import resolve
+from tokcli.engine.spec.patterns import PATTERNS
 
 SMALL = formats.read(dump(samples.tokenizer_json()))
 TEXTS = ["Hello  wörld's 12345 <|endoftext|> 日本\n\n  x  \n ", "a \n  ", "it'S\r\n/ x\t\n"]

@@ -8,9 +8,9 @@ import pytest
 from tokenizers import models
 
 from tokcli.engine.reference import bpe, unigram, wordpiece
-from tokcli.engine.reference.pieces import encoder, split
-from tokcli.engine.reference.unknown import BYTE_TOKENS
+from tokcli.engine.reference.pretokens import encoder, split
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe, Unigram, WordPiece
+from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 
 
 def random_words(seed, letters="abc", count=60):

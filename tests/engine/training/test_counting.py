@@ -10,15 +10,15 @@ import pytest
 
 from tests.training import CODE, LANGUAGES, PROSE, RECIPES, Messages, pieces_of
 from tokcli._native import Pretokens, SortedRuns
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.patterns import PATTERNS
-from tokcli.engine.reference.pieces import split
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.training import counting
-from tokcli.engine.training.counts import Sum
-from tokcli.engine.training.memory import least_memory
-from tokcli.engine.training.recipe import Recipe
+from tokcli.engine.reference.pretokens import split
+from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.counting import counter as counting
+from tokcli.engine.training.counting.counts import Sum
+from tokcli.engine.training.counting.memory import least_memory
 
 
 def count(paths, recipe=None, observer=None, **reading):

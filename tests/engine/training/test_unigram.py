@@ -10,8 +10,8 @@ from tests.training import PROSE, on_files, on_text, pieces_of, random_counts, s
 from tokcli._native import Lattice
 from tokcli.engine.reference import unigram as reference
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.sources import Corpus
-from tokcli.engine.training.unigram import KEEP, LEAST_COUNT, LOWEST_SCORE, Pruner
+from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.trainers.unigram import KEEP, LEAST_COUNT, LOWEST_SCORE, Pruner
 
 
 def seed_for(words, seed):

@@ -4,23 +4,23 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
+from tokcli.cli.chat_options import chat_flag
 from tokcli.cli.options import command, input_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoices
-from tokcli.cli.templating import chat_flag
+from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.streams.blocks import Place
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.budget import Breach
-from tokcli.engine.tools.chat.breakdown import Breakdown
-from tokcli.engine.tools.chat.conversation import Conversation, Templating
-from tokcli.engine.tools.chat.model import ChatModel
-from tokcli.engine.tools.chat.reading import Reader, conversation_sources
-from tokcli.engine.tools.chat.templates import built_in
-from tokcli.engine.tools.count import Row
 from tokcli.render import chat_reports
-from tokcli.render.count_table import verdict
-from tokcli.render.escapes import visible
-from tokcli.render.json_text import to_json
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.export import to_json
+from tokcli.render.count.table import verdict
+from tokcli.tools.chat.breakdown import Breakdown
+from tokcli.tools.chat.input.conversation import Conversation, Templating
+from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.chat.model import ChatModel
+from tokcli.tools.chat.templates import built_in
+from tokcli.tools.count.budget import Breach
+from tokcli.tools.count.counter import Row
 
 Results = Iterable[tuple[Place, tuple[Conversation, list[Breakdown]]]]
 
@@ -88,7 +88,7 @@ def chat(
             raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
 
     if output.format == "table":
-        from tokcli.render.chat_view import chat_view
+        from tokcli.render.chat import chat_view
 
         output.observer.hide_bars()
         output.show_each(chat_view(place, models, found) for place, (_, found) in results())

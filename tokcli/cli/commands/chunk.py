@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.blocks import Place
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.encoding import warn_of_losses
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import total_size
-from tokcli.engine.tools.chunk import Chunk, Chunker, TooSmall, document_pieces
-from tokcli.render.escapes import visible
-from tokcli.render.json_text import to_json, where
+from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.export import to_json, where
+from tokcli.tools.chunk.chunker import Chunk, Chunker, TooSmall, document_pieces
 
 # A chunk's place, its number there, the chunk, and how much of it the one before also holds.
 Records = Iterable[tuple[Place, int, Chunk, int]]
@@ -67,7 +67,7 @@ def chunk(
         documents, (lambda text: [truncate(text)]) if head or tail else chunker.chunks
     )
     if output.format == "table":
-        from tokcli.render.chunk_view import chunk_view
+        from tokcli.render.chunk import chunk_view
 
         output.observer.hide_bars()
         output.show_each(chunk_view(*record, most) for record in records)

@@ -12,19 +12,19 @@ from tokcli.cli.commands.inspect import TextsOrPaths
 from tokcli.cli.destinations import PagePath, check_page, write_page
 from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.streams.encoding import warn_of_losses
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.compare.comparison import Comparison, names_tokenizer
-from tokcli.engine.tools.compare.vocabularies import Overlap, overlaps
-from tokcli.engine.tools.measure import Encoder
-from tokcli.engine.tools.measure.inputs import shown_documents
+from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.engine.metrics import Encoder
+from tokcli.render.common.layout import Drawing, Screen
+from tokcli.render.common.numbers import counted
+from tokcli.render.common.sheets import csv_text, markdown_table
 from tokcli.render.compare import records, sections
 from tokcli.render.compare.cuts import cuts
 from tokcli.render.compare.page import comparison_page
-from tokcli.render.figures import counted
-from tokcli.render.sheets import csv_text, markdown_table
-from tokcli.render.tables import Drawing, Screen
+from tokcli.tools.compare.comparison import Comparison, names_tokenizer
+from tokcli.tools.compare.vocabularies import Overlap, overlaps
 
 comparing_flag = panel("Comparing")
 

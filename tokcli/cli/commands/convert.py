@@ -6,12 +6,12 @@ from typing import Annotated
 from tokcli.cli.destinations import check_destination, spare_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.convert import conversion as tool
-from tokcli.engine.tools.convert.conversion import Target
+from tokcli.engine.conversion import convert as tool
+from tokcli.engine.conversion.convert import Target
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
 from tokcli.render import convert as view
-from tokcli.render.tables import Drawing
+from tokcli.render.common.layout import Drawing
 
 proof_flag = panel("Conversion")
 

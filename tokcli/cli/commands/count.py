@@ -2,16 +2,16 @@
 
 from typing import Annotated, Literal
 
+from tokcli.cli.chat_options import chat_flag
 from tokcli.cli.jobs import count as job
 from tokcli.cli.jobs.review import Layout, Review, review
 from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
-from tokcli.cli.templating import chat_flag
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.budget import Budget, Growth
-from tokcli.engine.tools.chat.conversation import Templating
-from tokcli.engine.tools.pricing import amount
+from tokcli.engine.pricing import amount
+from tokcli.tools.chat.input.conversation import Templating
+from tokcli.tools.count.budget import Budget, Growth
 
 budget_flag = panel("Budget")
 rows_flag = panel("Rows")

@@ -7,8 +7,8 @@ from typer import Argument
 from tokcli.cli.jobs import decode as job
 from tokcli.cli.options import command, input_flag, output_flag, special_flag
 from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.streams.id_readers import FORMATS
-from tokcli.engine.streams.inputs import Inputs
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.ids.readers import FORMATS
 
 
 @command(formats=FORMATS, dashed_arguments=True)

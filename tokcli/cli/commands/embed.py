@@ -8,17 +8,17 @@ from typer import Argument
 from tokcli.cli.destinations import check_destination
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.files import WholeFile
-from tokcli.engine.streams.encoding import warn_of_losses
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.embed import embedding as tool
-from tokcli.engine.tools.embed.positions import Scheme
-from tokcli.engine.tools.embed.space import Metric, Space
-from tokcli.engine.tools.measure.inputs import one_text, shown_documents
-from tokcli.engine.tools.weights.locate import open_model, weights_of
+from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.engine.util.files import WholeFile
+from tokcli.engine.weights.locate import open_model, weights_of
+from tokcli.render.common.layout import Drawing
 from tokcli.render.embed import Report
-from tokcli.render.tables import Drawing
+from tokcli.tools.embed import embedding as tool
+from tokcli.tools.embed.positions import Scheme
+from tokcli.tools.embed.space import Metric, Space
 
 model_flag = panel("Model")
 explore_flag = panel("Explore")

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from tokcli.cli.jobs import encode as job
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.writers import FORMATS
+from tokcli.engine.ids.writers import FORMATS
 
 length_flag = panel("Length")
 sampling_flag = panel("Sampling")

@@ -6,15 +6,15 @@ from typing import Annotated
 from tokcli.cli.destinations import check_destination, spare_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.extend import extension as tool
-from tokcli.engine.tools.extend.resize import Init, check_folder, write_model
-from tokcli.engine.tools.measure.inputs import one_text
-from tokcli.engine.tools.weights.locate import open_model
+from tokcli.engine.weights.locate import open_model
 from tokcli.render import extend as view
-from tokcli.render.tables import Drawing
+from tokcli.render.common.layout import Drawing
+from tokcli.tools.extend import api as tool
+from tokcli.tools.extend.resize import Init, check_folder, write_model
 
 named_flag = panel("Tokens by name")
 corpus_flag = panel("Tokens from a corpus")

@@ -11,13 +11,13 @@ from typer import Argument
 from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Output, TokenizerChoice
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.tools.info import listings
-from tokcli.engine.tools.info.description import describe
-from tokcli.engine.tools.weights.size import DTYPE_BITS, MatrixSize
+from tokcli.engine.weights.size import DTYPE_BITS, MatrixSize
 from tokcli.render import info as view
-from tokcli.render.json_text import identity
-from tokcli.render.progress import wants_color
-from tokcli.render.tables import Drawing
+from tokcli.render.common.export import identity
+from tokcli.render.common.layout import Drawing
+from tokcli.render.common.progress import wants_color
+from tokcli.tools.info import listings
+from tokcli.tools.info.description import describe
 
 lookup_flag = panel("Look up")
 matrix_flag = panel("Embeddings")

@@ -7,16 +7,16 @@ from typer import Argument
 from tokcli.cli.destinations import PagePath, check_page, write_page
 from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.encoding import warn_of_losses
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.inspect.explain import Explainer
-from tokcli.engine.tools.inspect.inspection import EVERYTHING, Inspection
-from tokcli.engine.tools.measure import Encoder
-from tokcli.engine.tools.measure.inputs import shown_documents
+from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.engine.metrics import Encoder
+from tokcli.render.common.layout import Drawing
 from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
-from tokcli.render.tables import Drawing
+from tokcli.tools.inspect.explain import Explainer
+from tokcli.tools.inspect.inspection import EVERYTHING, Inspection
 
 view_flag = panel("Views")
 

@@ -13,8 +13,8 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
 
 shard_flag = panel("Shards")
 

@@ -7,11 +7,11 @@ from typer import Argument, Exit
 
 from tokcli.cli.options import command
 from tokcli.cli.settings import Output, Specials, TokenizerChoices
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.tools.measure import Encoder
-from tokcli.engine.tools.measure.inputs import one_text, shown_documents
-from tokcli.render.progress import wants_color
+from tokcli.engine.metrics import Encoder
+from tokcli.render.common.progress import wants_color
 
 LONGEST = 100_000  # bytes to start with; the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")

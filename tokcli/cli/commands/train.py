@@ -14,8 +14,8 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.settings import Output
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.training.recipe import Algorithm, AlphabetName, Form, Score
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
 from tokcli.engine.training.splitting import SplitName
 
 model = panel("Model")

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import sys
 
+from tokcli.engine.documents.sources import find_sources
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.streams.sources import find_sources
-from tokcli.engine.tools.count import Report, Tally, count_texts
-from tokcli.render import count_table
-from tokcli.render.progress import say, wants_color
+from tokcli.render.common.progress import say, wants_color
+from tokcli.render.count import table as count_table
+from tokcli.tools.count.counter import Report, Tally, count_texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.cli.settings import Output, Specials, TokenizerChoice
-    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.documents.options import Inputs
     from tokcli.engine.tokenizer import Tokenizer
 
 FORMATS = ("table", "json", "markdown", "github")
@@ -71,7 +71,7 @@ def conclude(report: Report, tally: Tally, output: Output) -> None:
 
 def _write(report: Report, tally: Tally, output: Output) -> None:
     if output.format != "table":
-        from tokcli.render import count_reports
+        from tokcli.render.count import reports as count_reports
 
         if output.format == "json":
             return output.write_json(count_reports.as_json(report))

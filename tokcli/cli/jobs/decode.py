@@ -5,23 +5,23 @@ from __future__ import annotations
 import codecs
 import os
 
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.id_decoding import decode_source
-from tokcli.engine.streams.sources import (
+from tokcli.engine.documents.sources import (
     KEYBOARD_NOTICE,
     STDIN,
     named_source,
     text_source,
     total_size,
 )
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.ids.decode import decode_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from tokcli.cli.settings import Output, TokenizerChoice
-    from tokcli.engine.streams.inputs import Inputs
-    from tokcli.engine.streams.sources import Source
+    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.sources import Source
 
 _PACKED = (".manifest.json", ".bin", ".npy")  # names that `pack` may have given
 
@@ -43,7 +43,7 @@ def decode(
 
     def read(source: Source) -> Iterator[bytes]:
         if source.name.endswith(_PACKED) and output.format in ("ids", "json"):
-            from tokcli.engine.tools.pack.reading import decode_packed, is_packed
+            from tokcli.tools.pack.reader import decode_packed, is_packed
 
             if is_packed(source.name):
                 return decode_packed(
@@ -96,7 +96,7 @@ def _looks_like_ids(argument: str) -> bool:
 
 def _shown(texts: Iterable[bytes]) -> Iterator[bytes]:
     """A terminal gets control codes and stray bytes spelt out. Files and pipes get them exactly."""
-    from tokcli.render.escapes import visible
+    from tokcli.render.common.escapes import visible
 
     for text in codecs.iterdecode(texts, "utf-8", "backslashreplace"):
         yield visible(text.replace("\r\n", "\n"), keep="\n\t").encode()

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
+from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.batches import BLOCK_SIZE
-from tokcli.engine.streams.documents import Documents
-from tokcli.engine.streams.encoding import encode_blocks, sampling
-from tokcli.engine.streams.writers import BINARY_FORMATS, choose_writer
+from tokcli.engine.ids.encode import encode_blocks, sampling
+from tokcli.engine.ids.writers import BINARY_FORMATS, choose_writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from tokcli.cli.settings import Output, Specials, TokenizerChoice
-    from tokcli.engine.streams.encoding import EncodedBlock
-    from tokcli.engine.streams.inputs import Inputs
+    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.ids.encode import EncodedBlock
     from tokcli.engine.tokenizer import Tokenizer
 
 MOST_PADDED = 1 << 23  # IDs in a block, even if each of its bytes is an empty line
@@ -47,7 +47,7 @@ def encode(
     prefix, suffix = specials.prefix(tokenizer), specials.suffix(tokenizer)
     fitter = None
     if max_length is not None:
-        from tokcli.engine.streams.fitting import Fitter
+        from tokcli.engine.ids.padding import Fitter
 
         fitter = Fitter(max_length, prefix, suffix, _padding(tokenizer, pad_id) if pad else None)
 

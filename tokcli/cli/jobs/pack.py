@@ -8,15 +8,15 @@ from typing import cast
 
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.engine.distributed.units import UNIT_SIZE
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.units import UNIT_SIZE
-from tokcli.engine.tools.pack.job import Job
-from tokcli.engine.tools.pack.manifest import Layout, Options, Shard
-from tokcli.engine.tools.pack.options import SHARD_SIZE, choose_options
-from tokcli.engine.tools.pack.packing import Packer
+from tokcli.render.common.progress import wants_color
 from tokcli.render.pack import packed_view, verified_view
-from tokcli.render.progress import wants_color
+from tokcli.tools.pack.job import Job
+from tokcli.tools.pack.manifest import Layout, Options, Shard
+from tokcli.tools.pack.options import SHARD_SIZE, choose_options
+from tokcli.tools.pack.packer import Packer
 
 
 def pack(
@@ -73,7 +73,7 @@ def pack(
 
 
 def verify(path: str, choice: TokenizerChoice, output: Output, *, as_json: bool) -> None:
-    from tokcli.engine.tools.pack import reading
+    from tokcli.tools.pack import reader as reading
 
     named = choice.ref or choice.model
     expected = choice.load(output.observer).fingerprint if named else choice.expect

@@ -7,16 +7,16 @@ from typing import Any
 
 from tokcli.cli.jobs.count import conclude, count_documents
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.sources import Source, find_sources
+from tokcli.engine.pricing import is_stand_in, own_tokenizer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tools.baseline import check_replaceable, compare, read_baseline, save_baseline
-from tokcli.engine.tools.budget import Budget, set_costs
-from tokcli.engine.tools.chat.conversation import Templating
-from tokcli.engine.tools.chat.reading import Reader, conversation_sources
-from tokcli.engine.tools.count import Report, Tally, largest_first, roll_up
-from tokcli.engine.tools.pricing import is_stand_in, own_tokenizer
+from tokcli.tools.chat.input.conversation import Templating
+from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.count.baseline import check_replaceable, compare, read_baseline, save_baseline
+from tokcli.tools.count.budget import Budget, set_costs
+from tokcli.tools.count.counter import Report, Tally, largest_first, roll_up
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _count_conversations(
     tally: Tally, tokenizer: Tokenizer, inputs: Inputs, templating: Templating, output: Output
 ) -> str | None:
     """Gives the reason why the counts are estimates, if they are."""
-    from tokcli.engine.tools.chat.model import ChatModel
+    from tokcli.tools.chat.model import ChatModel
 
     model = ChatModel(tokenizer, templating, output.observer)
     reader = Reader(inputs, output.observer, tools=templating.tools, on_fault=tally.discard)

@@ -10,16 +10,16 @@ from functools import partial
 from importlib import import_module
 from typing import Any, cast
 
+from tokcli.cli.config import LOCAL_FILE
 from tokcli.cli.settings import Output
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.sources import spare_inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.project import LOCAL_FILE
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.pool import ordered_map
-from tokcli.engine.streams.sources import spare_inputs
-from tokcli.engine.training import api
-from tokcli.engine.training.learning import Learned
-from tokcli.engine.training.recipe import DEFAULT_VOCAB, Recipe
-from tokcli.engine.training.sources import open_judging
+from tokcli.engine.training.config import DEFAULT_VOCAB, Recipe
+from tokcli.engine.training.corpus import open_judging
+from tokcli.engine.training.trainer import Learned
+from tokcli.engine.util.threads import ordered_map
+from tokcli.tools.train import api
 
 DEFAULT_DIMENSION = 4096
 _SPREADING = ("part", "ray", "unit_size", "save_counts", "counts")
@@ -39,7 +39,7 @@ def train(
     started = time.perf_counter()
     template = None
     if chat_template is not None:
-        from tokcli.engine.tools.chat.templates import built_in
+        from tokcli.tools.chat.templates import built_in
 
         template = built_in(chat_template, "--chat-template")
         flags["special"] = template.after(flags.get("special", ()))
@@ -79,7 +79,7 @@ def train(
 def _on_another_thread(learn: Callable[[], Learned], output: Output) -> Learned:
     """There, Ctrl-C need not wait for a long native call. A spare core imports what follows."""
     modules = ["tokcli.cli.jobs.train_ending"]
-    modules += ["tokcli.render.train_summary"] * (output.format != "json")
+    modules += ["tokcli.render.train.summary"] * (output.format != "json")
     tasks: list[Callable[[], object]] = [learn, *(partial(import_module, m) for m in modules)]
     try:
         learned, *_ = ordered_map(lambda task: task(), tasks, output.threads)

@@ -6,16 +6,16 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tokcli.engine.project import LOCAL_FILE, overriding_setting
-from tokcli.engine.tools.chat.templates import BuiltIn, save_with_template
+from tokcli.cli.config import LOCAL_FILE, overriding_setting
 from tokcli.engine.training.summary import examples, summarize
+from tokcli.tools.chat.templates import BuiltIn, save_with_template
 
 if TYPE_CHECKING:
+    from tokcli.engine.documents.reader import Documents
+    from tokcli.engine.metrics import Stats
     from tokcli.engine.observer import Observer
-    from tokcli.engine.streams.documents import Documents
-    from tokcli.engine.tools.heldout import SweepRow
-    from tokcli.engine.tools.measure import Stats
-    from tokcli.engine.training.learning import Learned
+    from tokcli.engine.training.evaluation import SweepRow
+    from tokcli.engine.training.trainer import Learned
 
 
 def save(
@@ -37,7 +37,7 @@ class Report:
         self._sizes: list[SweepRow] = []
 
     def judge(self, documents: Documents, dimension: int) -> None:
-        from tokcli.engine.tools import heldout
+        from tokcli.engine.training import evaluation as heldout
 
         if self._learned.recipe.eval:
             self._texts = heldout.judge(self._learned.spec, documents)
@@ -45,7 +45,7 @@ class Report:
             self._sizes = heldout.sweep(self._learned.specs.values(), documents, dimension)
 
     def as_json(self) -> dict[str, object]:
-        from tokcli.engine.fingerprint import fingerprint
+        from tokcli.engine.spec.fingerprint import fingerprint
 
         trace = self._learned.trace
         optional = {
@@ -66,20 +66,20 @@ class Report:
         }
 
     def drawings(self) -> list[object]:
-        from tokcli.render.tables import Drawing
-        from tokcli.render.train_summary import summary_view
+        from tokcli.render.common.layout import Drawing
+        from tokcli.render.train.summary import summary_view
 
         learned, summary, recipe = self._learned, self._summary, self._learned.recipe
         views = [
             partial(summary_view, summary, examples(learned), recipe, self._path, self._seconds)
         ]
         if learned.trace:
-            from tokcli.render.train_trace import trace_view
+            from tokcli.render.train.trace import trace_view
 
             merges = summary.composition.get("merges", 0)
             views.insert(0, partial(trace_view, learned.trace, recipe, merges))
         if self._texts or self._sizes:
-            from tokcli.render.train_sweep import eval_view, sweep_view
+            from tokcli.render.train.sweep import eval_view, sweep_view
 
             views += [partial(eval_view, self._texts)] * bool(self._texts)
             views += [partial(sweep_view, self._sizes, bool(recipe.eval))] * bool(self._sizes)

@@ -7,19 +7,19 @@ from functools import partial
 
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output
+from tokcli.engine.distributed.units import UNIT_SIZE
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.files import WholeFile
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.streams.pool import ordered_map
-from tokcli.engine.streams.units import UNIT_SIZE
-from tokcli.engine.training import parts
-from tokcli.engine.training.counts import Counts
-from tokcli.engine.training.counts_file import Origin, counts_bytes, is_replaceable
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import open_corpus
+from tokcli.engine.training.counting import parts
+from tokcli.engine.training.counting.counts import Counts
+from tokcli.engine.training.counting.counts_file import Origin, counts_bytes, is_replaceable
+from tokcli.engine.training.counting.distributed import count_units
 from tokcli.engine.training.joining import learn_from
-from tokcli.engine.training.learning import Learned
-from tokcli.engine.training.recipe import Recipe
-from tokcli.engine.training.sources import open_corpus
-from tokcli.engine.training.spreading import count_units
+from tokcli.engine.training.trainer import Learned
+from tokcli.engine.util.files import WholeFile
+from tokcli.engine.util.threads import ordered_map
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Spread:
             report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pieces}
             output.write_json(report | {"bytes": counts.bytes, "documents": counts.documents})
         else:
-            from tokcli.render.tables import Drawing
-            from tokcli.render.train_summary import counted_view
+            from tokcli.render.common.layout import Drawing
+            from tokcli.render.train.summary import counted_view
 
             output.show(Drawing(partial(counted_view, counts, origin, path)))
 

@@ -10,11 +10,12 @@ import re
 from collections.abc import Mapping
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats import ranks, soundness
+from tokcli.engine.formats import validation as soundness
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
+from tokcli.engine.formats.tiktoken import reader as ranks
+from tokcli.engine.loading.local import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
-from tokcli.engine.tokenizer_files import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # The first that matches decides.
@@ -54,7 +55,7 @@ def read(
     try:
         spec = _read(data, name, files, ranks.chosen_pattern(split, pattern))
         if files:
-            from tokcli.engine.formats.folder import complete
+            from tokcli.engine.formats.hf_folder import complete
 
             spec = complete(spec, files)
         soundness.check(spec)
@@ -77,13 +78,13 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
         companion = (beside, files[RANK_COMPANION]) if RANK_COMPANION in files else None
         return ranks.read(data, pattern, companion=companion)
     if kind == "gguf":
-        from tokcli.engine.formats import gguf
+        from tokcli.engine.formats.gguf import reader as gguf
 
         return gguf.read(name, pattern)
     if kind == "json":
         return _read_json(data, files, pattern)
     if kind == "sentencepiece":
-        from tokcli.engine.formats import sentencepiece
+        from tokcli.engine.formats.sentencepiece import reader as sentencepiece
 
         return _unsplit(sentencepiece.read(data), pattern)
     for start, mistake in _MISTAKES.items():
@@ -92,15 +93,19 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if b"[UNK]" in data and re.search(
         rb"(?:\A|\A\xef\xbb\xbf|[\r\n])\[UNK\][ \t]*(?:[\r\n]|\Z)", data
     ):
-        from tokcli.engine.formats import folder, vocab_files
+        from tokcli.engine.formats import hf_folder as folder
+        from tokcli.engine.formats import vocab_files
 
         return _unsplit(vocab_files.read_wordpiece(data, folder.companion(files, CONFIG)), pattern)
     raise Malformed(f"it is not a tokenizer. Give {_FORMATS}.")
 
 
 def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> Spec:
-    from tokcli.engine.formats import fields, folder, tekken, tokenizer_json, vocab_files
-    from tokcli.engine.formats.json_scores import parse_score
+    from tokcli.engine.formats import hf_folder as folder
+    from tokcli.engine.formats import json_fields as fields
+    from tokcli.engine.formats import tekken, vocab_files
+    from tokcli.engine.formats.tokenizer_json import reader as tokenizer_json
+    from tokcli.engine.formats.tokenizer_json.scores import parse_score
 
     file = fields.parse_json(data, parse_score)
     # A vocab.json may well have a token named "model", but then its value is an ID.

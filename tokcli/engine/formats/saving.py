@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.files import WholeFile, write_whole
-from tokcli.engine.formats.fields import parse_json
-from tokcli.engine.formats.json_writer import dumps, token_texts
+from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.tokenizer_json.writer import dumps, token_texts
+from tokcli.engine.loading.local import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import ROLES, Spec
-from tokcli.engine.tokenizer_files import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
+from tokcli.engine.util.files import WholeFile, write_whole
 
 # Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
 _KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from binascii import a2b_base64
 
-from tokcli.engine.formats.fields import Fields
+from tokcli.engine.formats.json_fields import Fields
 from tokcli.engine.formats.limits import ADDED_LIMIT, Malformed, check_count, check_size
-from tokcli.engine.formats.ranks import check_bytes, rank_split
 from tokcli.engine.formats.roles import infer_roles
+from tokcli.engine.formats.tiktoken.reader import check_bytes, rank_split
 from tokcli.engine.spec import AddedToken, PostProcessor, RankBpe, Spec
 
 # Files up to version 7 do not list their special tokens.

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tokcli.engine import spec as s
-from tokcli.engine.bytelevel import BYTE_OF, unspell
-from tokcli.engine.formats.fields import Fields, brief, lines_of
-from tokcli.engine.formats.json_post import bert_post, roberta_post
+from tokcli.engine.formats.json_fields import Fields, brief, lines_of
 from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
-from tokcli.engine.formats.tables import merge_ids, tokens_by_id
-from tokcli.engine.patterns import PATTERNS
+from tokcli.engine.formats.tokenizer_json.post_processors import bert_post, roberta_post
+from tokcli.engine.formats.vocab_tables import merge_ids, tokens_by_id
+from tokcli.engine.spec.bytelevel import BYTE_OF, unspell
+from tokcli.engine.spec.patterns import PATTERNS
 
 _LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
 _LIKE_BERT = {"", "Bert", "DistilBert", "Electra", "MobileBert", "ConvBert", "SqueezeBert"}

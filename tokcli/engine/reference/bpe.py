@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import AnyStr
 
-from tokcli.engine.bytelevel import spell
-from tokcli.engine.reference.unknown import byte_tokens, fuse
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe
+from tokcli.engine.spec.byte_fallback import byte_tokens, fuse
+from tokcli.engine.spec.bytelevel import spell
 
 Word = tuple[str, ...]
 Pair = tuple[str, str]

@@ -13,8 +13,8 @@ from heapq import nlargest
 from itertools import groupby
 from math import exp, log
 
-from tokcli.engine.reference.unknown import byte_tokens
 from tokcli.engine.spec import Kind, PieceUnigram, Unigram
+from tokcli.engine.spec.byte_fallback import byte_tokens
 
 UNKNOWN_PENALTY = 10.0  # below the lowest score, for a character that is no token
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tokcli._native import Pretokens
 from tokcli.engine import spec
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.recipe import Recipe
+from tokcli.engine.training.config import Recipe
 
 _BYTE_LEVEL = spec.ByteLevel(use_regex=False)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tokcli.engine.documents.options import Inputs
 from tokcli.engine.observer import Observer
-from tokcli.engine.streams.inputs import Inputs
-from tokcli.engine.training.counts import Counts, Sum
-from tokcli.engine.training.learning import Learned, learn
-from tokcli.engine.training.recipe import Recipe
-from tokcli.engine.training.sources import count_judges
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import count_judges
+from tokcli.engine.training.counting.counts import Counts, Sum
+from tokcli.engine.training.trainer import Learned, learn
 
 
 def learn_from(
@@ -31,7 +31,7 @@ def _joined(terms: Iterable[Counts], recipe: Recipe, observer: Observer) -> Coun
             total.add(term)
         return total.take()
 
-    from tokcli.engine.training.spill import Spill
+    from tokcli.engine.training.counting.spill import Spill
 
     with Spill() as spill:
         for term in terms:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tokcli import _native
-from tokcli.engine import plan, spec
-from tokcli.engine.patterns import PATTERNS, SUPERWORDS
+from tokcli.engine import spec
+from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.spec.patterns import PATTERNS, SUPERWORDS
 
 SplitName = Literal["o200k", "cl100k", "gpt2", "whitespace", "bert", "sentencepiece", "none"]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tokcli.engine.bytelevel import unspell
-from tokcli.engine.training.alphabet import fixed_tokens
+from tokcli.engine.spec.bytelevel import unspell
 from tokcli.engine.training.assembly import piece_encoder
-from tokcli.engine.training.counts import total_length
-from tokcli.engine.training.learning import Learned
-from tokcli.engine.training.sources import shares
+from tokcli.engine.training.corpus import shares
+from tokcli.engine.training.counting.counts import total_length
+from tokcli.engine.training.trainer import Learned
+from tokcli.engine.training.trainers.alphabet import fixed_tokens
 
 _ID_BYTES = 4
 _EXAMPLES = 12

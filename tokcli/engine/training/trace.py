@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from tokcli._native import Merges, Pretokens
 from tokcli.engine.reference.bpe import merge
-from tokcli.engine.training.alphabet import Alphabet
-from tokcli.engine.training.merges import MergeList
-from tokcli.engine.training.sources import Corpus
+from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.trainers.alphabet import Alphabet
+from tokcli.engine.training.trainers.bpe import MergeList
 
 _CANDIDATES = 5
 _STEPS = 20

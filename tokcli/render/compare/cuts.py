@@ -5,13 +5,13 @@ from itertools import count, zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.tools.compare.comparison import Comparison
-from tokcli.engine.tools.measure.passage import Cluster, Passage
+from tokcli.engine.metrics.aligned import Cluster, Passage
+from tokcli.render.common.layout import GAP, Screen, heading, pad
+from tokcli.render.common.theme import TOKEN_COLORS
+from tokcli.render.common.token_text import cluster_chips, flow
+from tokcli.render.common.tokens import DIVIDER, cells, name_text
 from tokcli.render.compare.sections import tokenizer_names
-from tokcli.render.passages import cluster_chips, flow
-from tokcli.render.tables import GAP, Screen, heading, pad
-from tokcli.render.theme import TOKEN_COLORS
-from tokcli.render.tokens import DIVIDER, cells, name_text
+from tokcli.tools.compare.comparison import Comparison
 
 
 def segments(passages: Sequence[Passage]) -> Iterator[tuple[list[list[Cluster]], bool]]:

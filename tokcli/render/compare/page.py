@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from tokcli.engine.tools.compare.comparison import Comparison
-from tokcli.engine.tools.compare.vocabularies import Overlap
-from tokcli.engine.tools.measure.passage import Passage
+from tokcli.engine.metrics.aligned import Passage
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.render.common.token_text import label_of
+from tokcli.render.common.tokens import cells
 from tokcli.render.compare import sections
 from tokcli.render.compare.cuts import colored_segments
-from tokcli.render.escapes import visible
-from tokcli.render.html import PAGE_SCREEN, Chip, page_chip, render_page
-from tokcli.render.passages import label_of
-from tokcli.render.tokens import cells
+from tokcli.tools.compare.comparison import Comparison
+from tokcli.tools.compare.vocabularies import Overlap
 
 _STACK_WIDTH = 80
 

@@ -1,10 +1,10 @@
 """What `compare` gives to scripts and documents: JSON, CSV and Markdown."""
 
-from tokcli.engine.tools.compare.comparison import Comparison, Result
-from tokcli.engine.tools.compare.vocabularies import Overlap
+from tokcli.render.common.export import identity
+from tokcli.render.common.sheets import markdown_table, markdown_text
 from tokcli.render.compare import sections
-from tokcli.render.json_text import identity
-from tokcli.render.sheets import markdown_table, markdown_text
+from tokcli.tools.compare.comparison import Comparison, Result
+from tokcli.tools.compare.vocabularies import Overlap
 
 Record = dict[str, object]
 

@@ -6,12 +6,8 @@ from itertools import islice
 
 from rich.text import Text
 
-from tokcli.engine.tools.compare.comparison import Comparison, Difference, Result
-from tokcli.engine.tools.compare.vocabularies import Overlap
-from tokcli.render.escapes import visible
-from tokcli.render.figures import NO_VALUE, dollars, percent, ratio
-from tokcli.render.passages import token_chip
-from tokcli.render.tables import (
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.layout import (
     GAP,
     Cell,
     Screen,
@@ -21,8 +17,12 @@ from tokcli.render.tables import (
     remark,
     table,
 )
-from tokcli.render.theme import SERIES_COLORS
-from tokcli.render.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
+from tokcli.render.common.numbers import NO_VALUE, dollars, percent, ratio
+from tokcli.render.common.theme import SERIES_COLORS
+from tokcli.render.common.token_text import token_chip
+from tokcli.render.common.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
+from tokcli.tools.compare.comparison import Comparison, Difference, Result
+from tokcli.tools.compare.vocabularies import Overlap
 
 _WIDEST_NAME = 22
 _NARROWEST_BAR, _WIDEST_BAR = 10, 50

@@ -6,7 +6,13 @@ from itertools import accumulate
 
 from rich.text import Text
 
-from tokcli.engine.tools.inspect.explain import (
+from tokcli.engine.metrics.aligned import as_bytes
+from tokcli.render.common.layout import Cell, Screen, bar, fact, heading, pad, remark, table
+from tokcli.render.common.numbers import percent
+from tokcli.render.common.theme import SERIES_COLORS
+from tokcli.render.common.token_text import flow, marked, token_chip, token_chips
+from tokcli.render.common.tokens import cells, chip, clip, shown, side_by_side
+from tokcli.tools.inspect.explain import (
     Explainer,
     Explanation,
     Matches,
@@ -15,12 +21,6 @@ from tokcli.engine.tools.inspect.explain import (
     Reason,
     Segmentations,
 )
-from tokcli.engine.tools.measure.passage import as_bytes
-from tokcli.render.figures import percent
-from tokcli.render.passages import flow, marked, token_chip, token_chips
-from tokcli.render.tables import Cell, Screen, bar, fact, heading, pad, remark, table
-from tokcli.render.theme import SERIES_COLORS
-from tokcli.render.tokens import cells, chip, clip, shown, side_by_side
 
 RULES = {
     "bpe": "the pair of lowest rank is joined, until none is left",

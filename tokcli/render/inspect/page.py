@@ -1,13 +1,13 @@
 """An inspection as a web page."""
 
-from tokcli.engine.tools.measure.passage import Passage
-from tokcli.render.escapes import visible
-from tokcli.render.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.engine.metrics.aligned import Passage
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.render.common.lines import subtitle
+from tokcli.render.common.token_text import abridged, label_of, with_colors
 from tokcli.render.inspect import sections
 from tokcli.render.inspect.summary import charts
 from tokcli.render.inspect.view import View
-from tokcli.render.lines import subtitle
-from tokcli.render.passages import abridged, label_of, with_colors
 
 
 def inspection_page(view: View) -> str:

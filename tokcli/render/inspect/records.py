@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 
-from tokcli.engine.tools.inspect.explain import Explainer, Explanation
-from tokcli.engine.tools.inspect.inspection import Inspection
-from tokcli.engine.tools.measure.passage import Cluster, Passage, Token, as_bytes
+from tokcli.engine.metrics.aligned import Cluster, Passage, Token, as_bytes
+from tokcli.render.common.export import identity
 from tokcli.render.inspect.sections import code_point, whole_words
 from tokcli.render.inspect.summary import TOP, histogram_label
-from tokcli.render.json_text import identity
+from tokcli.tools.inspect.explain import Explainer, Explanation
+from tokcli.tools.inspect.inspection import Inspection
 
 Record = dict[str, object]
 

@@ -6,20 +6,13 @@ from unicodedata import name as unicode_name
 
 from rich.text import Text
 
-from tokcli.engine.tools.inspect.inspection import Inspection
-from tokcli.engine.tools.measure.passage import Cluster, Passage, Token, as_bytes
-from tokcli.render.figures import percent, ratio
-from tokcli.render.lines import title
-from tokcli.render.passages import abridged, colored_text, token_chip, token_chips
-from tokcli.render.tables import (
-    Cell,
-    Screen,
-    heading,
-    pad,
-    remark,
-    table,
-)
-from tokcli.render.tokens import cells, hex_bytes, name_text, shown
+from tokcli.engine.metrics.aligned import Cluster, Passage, Token, as_bytes
+from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table
+from tokcli.render.common.lines import title
+from tokcli.render.common.numbers import percent, ratio
+from tokcli.render.common.token_text import abridged, colored_text, token_chip, token_chips
+from tokcli.render.common.tokens import cells, hex_bytes, name_text, shown
+from tokcli.tools.inspect.inspection import Inspection
 
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
 _MOST_BYTES = 13

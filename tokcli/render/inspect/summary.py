@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from tokcli.engine.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection, WordCost
-from tokcli.render.figures import percent
-from tokcli.render.tables import GAP, Cell, Screen, bar, column_widths, heading, table
-from tokcli.render.tokens import chip, clip, shown
+from tokcli.render.common.layout import GAP, Cell, Screen, bar, column_widths, heading, table
+from tokcli.render.common.numbers import percent
+from tokcli.render.common.tokens import chip, clip, shown
+from tokcli.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection, WordCost
 
 TOP = 10  # rows in each list
 _WIDEST_LABEL = 28

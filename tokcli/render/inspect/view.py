@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from tokcli.engine.tools.inspect.explain import Explainer, Explanation
-from tokcli.engine.tools.inspect.inspection import Inspection
+from tokcli.render.common.layout import Screen
 from tokcli.render.inspect import records, sections
 from tokcli.render.inspect.explain import explanation_view
 from tokcli.render.inspect.summary import summary_view
-from tokcli.render.tables import Screen
+from tokcli.tools.inspect.explain import Explainer, Explanation
+from tokcli.tools.inspect.inspection import Inspection
 
 
 @dataclass(frozen=True)

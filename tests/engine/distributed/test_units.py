@@ -1,0 +1,92 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests import data_sets, real
+from tokcli.engine.distributed.units import Part, plan_units
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.sources import Source, find_sources
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.ids.encode import encode_blocks
+from tokcli.engine.observer import SILENT
+
+
+def units_of(path, size, cut_documents=True, **flags):
+    inputs = Inputs([path], **flags).as_data_set()
+    return inputs, plan_units(find_sources(inputs), inputs, size, cut_documents=cut_documents)
+
+
+def read(path, size, **flags):
+    inputs, units = units_of(path, size, cut_documents=False, **flags)
+    return [[text.decode() for _, text in u.documents(inputs, len, 1, SILENT)] for u in units]
+
+
+def test_small_files_are_grouped_and_large_ones_divided_evenly():
+    sizes = {"a.jsonl": 40, "b.jsonl": 60, "c.jsonl": 1, "d.jsonl": 250, "e.jsonl.gz": 999}
+    sources = [Source(name, name, size, field="text") for name, size in sizes.items()]
+    units = plan_units(sources, Inputs(), 100, cut_documents=False)
+    assert [([source.name[0] for source in unit.sources], unit.span) for unit in units] == [
+        (["a", "b"], None),
+        (["c"], None),
+        (["d"], (0, 83)),
+        (["d"], (83, 166)),
+        (["d"], (166, 250)),
+        (["e"], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "flags", [{"charset": "utf-16"}, {"separator": "--"}, {"skip_bad": True}, {"newlines": "lf"}]
+)
+def test_a_file_that_can_only_be_read_from_its_start_is_one_unit(flags):
+    source = Source("a.txt", "a.txt", 1000)
+    assert len(plan_units([source], Inputs(**flags), 10, cut_documents=True)) == 1
+
+
+@pytest.mark.parametrize("size", [997, 20_000, 10**9])
+def test_units_hold_every_document_once(tmp_path, size):
+    documents = data_sets.mixed_folder(tmp_path / "data")
+    assert [text for unit in read(tmp_path / "data", size) for text in unit] == documents
+
+
+def test_a_large_parquet_file_is_divided_by_row_groups(tmp_path):
+    rows = data_sets.texts(400)
+    pq.write_table(pa.table({"text": rows}), tmp_path / "a.parquet", 100)
+    quarter = (tmp_path / "a.parquet").stat().st_size // 4 + 1
+    assert read(tmp_path / "a.parquet", quarter) == [rows[i : i + 100] for i in (0, 100, 200, 300)]
+
+
+def test_a_fault_is_placed_within_the_whole_file(tmp_path):
+    rows = data_sets.texts(400)
+    rows[332] = None
+    pq.write_table(pa.table({"text": rows}), tmp_path / "a.parquet", 50)
+    (tmp_path / "a.jsonl").write_bytes(data_sets.json_lines(rows))
+    for name, place in (("a.parquet", "row 333"), ("a.jsonl", "line 333")):
+        with pytest.raises(TokcliError, match=f"{name}, {place}: .*null"):
+            read(tmp_path / name, 5000)
+
+
+@pytest.mark.parametrize("name", ["r50k_base", "o200k_base", "mistral-v1", "t5", "bert"])
+def test_one_long_document_gives_the_same_ids_in_ranges(tmp_path, name):
+    tokenizer = real.tokenizer(name)
+    parts = [*data_sets.texts(1500), "a" * 140_000, *data_sets.texts(1500, 1)]
+    text = "".join(parts)
+    (tmp_path / "a.txt").write_bytes(b"\xef\xbb\xbf" + text.encode())
+    inputs, units = units_of(tmp_path / "a.txt", 30_000)
+    ids, busy, count = [], 0, 0
+    for unit in units:
+        documents = unit.documents(inputs, lambda d: tokenizer.engine.last_cut(d, False), 1, SILENT)
+        for data in encode_blocks(
+            tokenizer.engine, documents, lambda block: block.ids, prefix=[1], suffix=[2]
+        ):
+            ids += memoryview(data).cast("I")
+        busy, count = busy + bool(documents.sources), count + documents.count
+    assert ids == [1, *tokenizer.encode(text), 2]
+    assert busy > 5 and count == 1
+
+
+def test_parts_tile_the_units():
+    parts = [Part(index, 3).of(range(8), SILENT) for index in range(3)]
+    assert sorted(unit for part in parts for unit in part) == list(range(8))
+    with pytest.raises(TokcliError, match="counts from 0"):
+        Part(3, 3)

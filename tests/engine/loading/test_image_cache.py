@@ -1,0 +1,62 @@
+import os
+
+import pytest
+
+import tokcli
+from tokcli.engine import formats
+from tokcli.engine import spec as steps
+from tokcli.engine.loading import image_cache as cache
+
+
+def words(*tokens):
+    model = steps.WordLevel(("?", *tokens), 0)
+    return steps.Spec(splitters=(steps.WhitespaceSplit(),), model=model)
+
+
+@pytest.fixture
+def path(tmp_path, empty_cache):
+    formats.save(words("a", "b"), tmp_path / "words.json")
+    return tmp_path / "words.json"
+
+
+def test_a_warm_start_reads_no_spec(empty_cache):
+    cache.engine_for([b"source"], lambda: words("a"))
+    assert cache.engine_for([b"source"], pytest.fail).encode("a c", False) == [1, 0]
+
+
+def test_a_changed_file_is_compiled_again(path):
+    assert tokcli.load(path).encode("a b") == [1, 2]
+    stamps = path.stat()
+    formats.save(words("b", "a"), path)
+    os.utime(path, ns=(stamps.st_atime_ns, stamps.st_mtime_ns))
+    assert tokcli.load(path).encode("a b") == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda image: b"",
+        lambda image: image[:9],
+        lambda image: image[: len(image) // 2],
+        lambda image: image.replace(b"?ab", b"?ba"),
+    ],
+)
+def test_a_damaged_image_is_rebuilt(path, empty_cache, damage):
+    tokcli.load(path)
+    [image] = (empty_cache / "images").iterdir()
+    damaged = damage(image.read_bytes())
+    image.write_bytes(damaged)
+    assert tokcli.load(path).encode("a b") == [1, 2]
+    assert image.read_bytes() != damaged
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(path, empty_cache):
+    empty_cache.write_text("a file where the folder should be")
+    assert tokcli.load(path).encode("a b") == [1, 2]
+
+
+def test_old_images_make_room(empty_cache, monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_BYTES", 1)
+    for token in "abc":
+        cache.engine_for([token.encode()], lambda token=token: words(token))
+    assert len(list((empty_cache / "images").iterdir())) == 1

@@ -1,0 +1,118 @@
+import random
+from collections import Counter
+from itertools import islice
+
+import pytest
+
+from tests import real
+from tests.oracles import texts
+from tokcli import _native
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.metrics.aligned import Passage
+from tokcli.engine.metrics.measure import Encoder, shared_cut
+from tokcli.tools.compare.comparison import Comparison
+from tokcli.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection
+
+FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
+
+
+def words(text):
+    data = text.encode()
+    bounds = memoryview(_native.find_words(data)[0]).cast("I")
+    return [data[start:end].decode() for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    path = tmp_path_factory.mktemp("measure") / "mixed.txt"
+    parts = [*islice(texts.news(), 0, None, 7), *islice(texts.awkward(), 400), *texts.code()]
+    path.write_bytes("\n".join(parts).encode())
+    return path
+
+
+def test_words_follow_unicode_boundaries():
+    text = "Don't pay 3.50, e.g. for snake_case __ well-known a:b 1,000; ... naïve नमस्ते 世界"
+    assert " ".join(words(text)) == (
+        "Don't pay 3.50 e.g for snake_case well known a:b 1,000 naïve नमस्ते 世 界"
+    )
+
+
+def test_the_ascii_rules_are_the_full_rules():
+    """One dash that is not ASCII sends a whole run through the full rules."""
+    draw = random.Random(1)
+    for _ in range(20_000):
+        text = "".join(draw.choices("aaZ11_.':,;\"-/\x0b", k=draw.randint(1, 9)))
+        assert words(text) == words(text + "—")
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_summary_is_that_of_the_words_shown(name, mixed):
+    encoder = Encoder(real.tokenizer(name))
+    inspection = Inspection(encoder, Documents(Inputs([mixed])))
+    (passage,) = inspection.passages
+    found = list(passage.words())
+    costs = Counter(min(len(word.tokens), MOST_IN_HISTOGRAM) for word in found)
+    assert +Counter(inspection.histogram) == costs
+    whole = [word for word in found if [t.kind != "unknown" for t in word.tokens] == [True]]
+    assert inspection.whole_words == len(whole)
+    assert inspection.costliest(1)[0].tokens == max(len(word.tokens) for word in found)
+    assert inspection.used == Counter(encoder.tokenizer.encode(passage.text))
+    assert inspection.stats.chars == len(passage.text)
+    assert "".join(cluster.text for cluster in passage.clusters()) == passage.text
+
+
+@pytest.mark.parametrize("lines", [False, True])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
+    encoder = Encoder(real.tokenizer(name), add_special=True)
+
+    def findings(**settings):
+        documents = Documents(Inputs([mixed], lines=lines), **settings)
+        found = Inspection(encoder, documents, range(3000, 5000))
+        tokens = [(passage.text, passage.tokens) for passage in found.passages]
+        return found.stats, found.histogram, found.used, found.most_split(20), tokens
+
+    assert findings(block_size=700, threads=2) == findings(threads=1)
+
+
+def test_tokenizers_share_one_pass(mixed):
+    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
+    comparison = Comparison(encoders, Documents(Inputs([mixed]), block_size=900))
+    text = mixed.read_bytes().decode()
+    for result in comparison.totals:
+        ids = result.tokenizer.encode(text)
+        assert (result.stats.tokens, result.stats.words) == (len(ids), len(words(text)))
+        assert result.stats.lossless == (result.tokenizer.decode(ids) == text)
+
+
+@pytest.mark.parametrize("language", ["eng", "cmn", "tha", "hin"])
+def test_a_shared_cut_is_found_so_memory_stays_flat(language):
+    data = real.ntrex()[language].read_bytes()[:20_000] + b" " + b"a" * 9_000
+    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
+    assert shared_cut(encoders, memoryview(data)) > 19_000
+
+
+def test_a_late_difference_is_found_across_blocks(tmp_path):
+    text = "one two three. " * 500 + "a    b"
+    (tmp_path / "a").write_text(text)
+    encoders = [Encoder(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
+    documents = Documents(Inputs([tmp_path / "a"]), block_size=500)
+    difference = Comparison(encoders, documents).difference
+    assert (difference.token, difference.ids) == (2001, [220, 50258])
+
+
+def test_the_tally_is_bounded_but_keeps_the_costliest_word():
+    count = 300_000
+    data = b"".join(b"%06d" % number for number in range(count))
+    spans = b"".join((6 * n).to_bytes(4, "little") for at in range(count) for n in (at, at + 1))
+    tally = _native.WordCounts()
+    tally.add(data, spans, (2).to_bytes(4, "little") * (count - 1) + (6).to_bytes(4, "little"))
+    listed = tally.costliest(count)
+    assert len(listed) < count and listed[0] == (b"299999", 6, 1)
+
+
+def test_a_passage_gives_the_text_of_some_tokens():
+    passage = Passage.of(Encoder(real.tokenizer("gpt2")), "é one two three".encode())
+    part = passage.within(range(1, 3))
+    assert (part.text, part.start, part.byte_start, part.open_end) == (" one two", 1, 2, True)

@@ -1,0 +1,82 @@
+import socket
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+from genai_prices import Usage, calc_price
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.pricing import find_pricing, is_stand_in, own_tokenizer
+
+
+def test_a_tiered_price_is_genai_prices_own():
+    pricing = find_pricing("claude-sonnet-4-5", output_tokens=100)
+    for tokens in (1000, 300_000):
+        usage = Usage(input_tokens=tokens, output_tokens=100)
+        assert pricing.cost(tokens) == calc_price(usage, "claude-sonnet-4-5").total_price
+    assert pricing.cost(300_000) > 3 * pricing.cost(100_000)
+
+
+def test_an_override_replaces_one_price_and_keeps_the_other():
+    reply = calc_price(Usage(output_tokens=1000), "gpt-4o").total_price
+    pricing = find_pricing("gpt-4o", price_in=10, output_tokens=1000, context=100_000)
+    assert pricing.cost(65_000) == Decimal("0.65") + reply
+    assert pricing.context_share(65_000) == 0.66
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["gpt-4o", "openai/gpt-4o", "openai:gpt-4o", "GPT-4o-2024-08-06", "openrouter/openai/gpt-4o"],
+)
+def test_a_model_may_name_its_provider(name):
+    pricing = find_pricing(name)
+    assert pricing.context == 128_000
+    assert "/" not in own_tokenizer(pricing)
+    assert not is_stand_in(pricing, own_tokenizer(pricing))
+    assert not is_stand_in(pricing, "o200k_base") and is_stand_in(pricing, "gpt2")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"price_in": -1.0}, "from 0 up"),
+        ({"price_in": float("nan")}, "from 0 up"),
+        ({"price_out": 1.0}, "needs --price-in"),
+        ({"price_in": 1.0, "output_tokens": 5}, "Add --price-out"),
+        ({"output_tokens": 5}, "needs --model"),
+        ({"price_in": 1.0, "price_out": 1.0, "output_tokens": 10**400}, "at most"),
+        ({"context": 4, "output_tokens": 5}, "alone overruns"),
+    ],
+)
+def test_flags_that_make_no_price(flags, message):
+    with pytest.raises(TokcliError, match=message):
+        find_pricing(None, **flags)
+
+
+def test_a_price_that_follows_the_clock_is_the_days_dearest():
+    usage, now = Usage(input_tokens=1000, output_tokens=10), datetime.now(UTC)
+    hourly = {
+        calc_price(usage, "deepseek-chat", genai_request_timestamp=now.replace(hour=h)).total_price
+        for h in range(24)
+    }
+    pricing = find_pricing("deepseek-chat", output_tokens=10)
+    assert pricing.cost(1000) == max(hourly) > min(hourly)
+    assert "dearest hours" in pricing.source
+
+
+def test_a_dated_price_is_todays_and_needs_no_network(monkeypatch):
+    monkeypatch.delattr(socket, "socket")
+    usage, launch = Usage(input_tokens=1000), datetime(2025, 5, 1, tzinfo=UTC)
+    earlier = calc_price(usage, "o3", genai_request_timestamp=launch).total_price
+    assert find_pricing("o3").cost(1000) == calc_price(usage, "o3").total_price != earlier
+
+
+def test_what_is_not_sold_by_the_token_does_not_pass_for_free():
+    assert not find_pricing("openai/tts-1").has_price
+    assert find_pricing("google/gemma-3").cost(1000) == 0
+    with pytest.raises(TokcliError, match="Add --price-out"):
+        find_pricing("text-embedding-3-small", output_tokens=5)
+
+
+def test_a_hub_id_is_its_own_models_tokenizer():
+    assert not is_stand_in(find_pricing("google/gemma-3-4b-it"), "gemma3")

@@ -1,0 +1,48 @@
+import re
+
+import pytest
+
+from tests import real
+from tests.tools.chat.conversations import TURNS, WEATHER, say
+from tokcli.tools.chat import openai_estimate as openai
+from tokcli.tools.chat.input.conversation import BadConversation, read_conversation
+
+
+@pytest.mark.parametrize(
+    ("message", "fault"),
+    [
+        ("Hi", "must be an object"),
+        ({"content": "Hi"}, 'has no "role"'),
+        ({"role": "usr", "content": "Hi"}, "has the role 'usr'"),
+        ({"role": ["user"], "content": "Hi"}, "has the role ['user']"),
+        ({"role": "user", "content": None}, 'has no "content"'),
+        ({"from": "gpt"}, 'has no "content"'),
+        ({"role": "user", "content": 5}, "must have a string"),
+        ({"role": "user", "content": "\ud83d"}, "holds \\ud83d"),
+        ({"role": "user", "content": [{"type": "image_url"}]}, "has a part of type 'image_url'"),
+        ({"role": "user", "content": [{"type": "text"}]}, "has a part that is not"),
+        ({"role": "assistant", "tool_calls": [{}]}, "has a tool call with no"),
+        ({"role": "user", "content": "", "weight": float("nan")}, "holds the number nan"),
+        ({"role": "assistant", "tool_calls": "f"}, "must have a list"),
+    ],
+)
+def test_a_malformed_conversation_names_the_message(message, fault):
+    with pytest.raises(BadConversation, match=re.escape(f"message 2 {fault}")):
+        read_conversation({"system": "Be brief.", "messages": [TURNS[0], message]})
+
+
+def test_the_responses_api_gives_the_same_messages():
+    request = {"model": "gpt-4o", "instructions": "Be brief.", "input": "Hi"}
+    assert read_conversation(request).messages == say("system", "Be brief.", "user", "Hi")
+
+
+@pytest.mark.parametrize(("name", "per_function"), [("cl100k_base", 10), ("o200k_base", 7)])
+def test_openais_overhead(name, per_function):
+    tokenizer = real.tokenizer(name)
+    messages = [{"role": "user", "name": "ada", "content": "Hello there"}]
+    found = openai.estimate(
+        tokenizer, read_conversation({"messages": messages, "tools": [WEATHER]})
+    )
+    [message], [tools, reply] = found.messages, found.extras
+    assert (message.content, message.overhead, reply.overhead) == (3, 3 + 1 + 1, 3)
+    assert tools.overhead == 12 + per_function + 3 + 2 * 3 - 3 + 2 * 3

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from tests.caps import capped
+from tests.tools.chat.conversations import TURNS, WEATHER
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT
+from tokcli.tools.chat.input import json_stream as json_values
+from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
+
+REQUEST = {"messages": TURNS, "note": ["😀", -1.5e-9, None, True]}
+LINE, PAGE = json.dumps(REQUEST), json.dumps(REQUEST, indent=0)
+
+
+def read(text, prompt_format=None, **flags):
+    inputs = Inputs(text=text, **flags)
+    reader = Reader(inputs, SILENT, prompt_format)
+    found = reader.map(conversation_sources(inputs, SILENT), lambda one: one.messages)
+    return {str(place).removeprefix("<text>"): messages for place, messages in found}
+
+
+@pytest.mark.parametrize("step", [1, 7, 1 << 14])
+def test_values_are_the_same_in_pieces_of_any_size(monkeypatch, step):
+    monkeypatch.setattr(json_values, "_STEP", step)
+    assert read(f"\n {PAGE}\n") == read(json.dumps(TURNS)) == {"": TURNS}
+    assert read(f"{LINE}\r\n\n\ufeff{PAGE}") == {", line 1": TURNS, ", line 3": TURNS}
+    assert read(f"[\n\n{PAGE} ,{LINE}]") == {", conversation 1": TURNS, ", conversation 2": TURNS}
+    assert read(f'{LINE[:40]}\n{{"a\n{LINE}', skip_bad=True) == {", line 3": TURNS}
+    with pytest.raises(TokcliError, match=f"line 2: .* at line 2, column {len(LINE) + 1}"):
+        read(f"{LINE}\n{LINE[:-1]},}}")
+
+
+@pytest.mark.parametrize("rest", ["", ",", ",]", f" {LINE}]", ",{"])
+def test_a_broken_array_is_not_skipped_as_one_conversation(rest):
+    with pytest.raises(TokcliError, match="Mend the array"):
+        read(f"[{LINE}{rest}", skip_bad=True)
+
+
+def test_each_line_may_be_a_prompt():
+    assert len(read("[INST] a [/INST] b</s>\n[INST] c [/INST]\n", "mistral", lines=True)) == 2
+
+
+def test_a_tools_file_holds_a_list_or_a_request(tmp_path):
+    path = tmp_path / "tools.json"
+    for value in ([WEATHER], {"tools": [WEATHER]}):
+        path.write_text(json.dumps(value), encoding="utf-8-sig")
+        assert read_tools_file(path) == [WEATHER]
+    for text, message in [("null", "list of tools"), ("{}", "list of"), (" " * (9 << 20), "8 MiB")]:
+        path.write_text(text)
+        with pytest.raises(TokcliError, match=message):
+            read_tools_file(path)
+
+
+@pytest.mark.parametrize(
+    ("start", "unit", "times", "flags", "message"),
+    [
+        ('{"messages": "', "a", 33 << 20, (), "over 32 MiB"),
+        ('{"messages": "', "a", 33 << 20, ("--lines",), "over 32 MiB"),
+        ("", "[", 1 << 20, (), "nested too deeply"),
+        ("", "[INST]a[/INST] ", 60_000, ("--from", "mistral"), "over 50,000 messages"),
+        ("", "[AVAILABLE_TOOLS][/AVAILABLE_TOOLS][INST]", 50_000, ("--from", "mistral"), "not a"),
+    ],
+    ids=["value", "line", "depth", "messages", "markers"],
+)
+def test_a_limit_is_met_quickly(cli, start, unit, times, flags, message):
+    result = cli(
+        "chat", "-f", "messages", *flags, input=start + unit * times, **capped(megabytes=400)
+    )
+    assert message in result.error()

@@ -1,0 +1,163 @@
+"""Every template that trl collects, against transformers and against its marked twin."""
+
+import re
+from contextlib import suppress
+
+import pytest
+from transformers.utils.chat_template_utils import render_jinja_template
+
+from tests import real
+from tests.tools.chat.conversations import (
+    ROLE_TOKENS,
+    SYSTEM,
+    TURNS,
+    WEATHER,
+    prompter_for,
+    say,
+    tool_use,
+)
+from tokcli.tools.chat.assistant_mask import Replies
+from tokcli.tools.chat.breakdown import break_down
+from tokcli.tools.chat.input.conversation import BadConversation, Conversation
+
+THINKING = say(
+    *("user", " Why?\n", "assistant", "<think>\nHm.\n</think>\n\nBecause."),
+    *("user", "So?", "assistant", "<think>\nWell.\n</think>\n\nYes. "),
+)
+PARTS = [turn | {"content": [{"type": "text", "text": turn["content"]}]} for turn in TURNS]
+TOOL_USE = Conversation(SYSTEM + tool_use({"city": "Oslo"}), [WEATHER])
+
+# These twins draw the line between header and reply elsewhere. docs/chat.md says how.
+NEMOTRON = {f"nemotron_3_{size}" for size in ("5_lightning", "nano", "super", "ultra")}
+MARKED_OTHERWISE = NEMOTRON | {"qwen3_8"}
+MARKED_OTHERWISE_WITH_TOOLS = NEMOTRON | {"qwen3_8", "qwen3_6", "qwen3_5_think"}
+
+
+@pytest.fixture(scope="module")
+def templates():
+    return {name: path.read_text() for name, path in real.chat_templates().items()}
+
+
+@pytest.fixture(scope="module")
+def prompters(templates):
+    originals = {name: source for name, source in templates.items() if "_training" not in name}
+    assert len(originals) == 108
+    return {name: prompter_for(source) for name, source in originals.items()}
+
+
+def stock(source, conversation, **settings):
+    """transformers' text and marked spans, or None where the template refuses the messages."""
+    try:
+        texts, spans = render_jinja_template(
+            [conversation.messages],
+            tools=conversation.tools or None,
+            chat_template=source,
+            **ROLE_TOKENS,
+            **settings,
+        )
+    except Exception:
+        return None, None
+    return texts[0], spans and spans[0]
+
+
+def covered(spans):
+    return {at for start, end in spans for at in range(start, end)}
+
+
+@pytest.mark.parametrize("generation_prompt", [False, True])
+@pytest.mark.parametrize(
+    ("conversation", "least"),
+    [
+        (Conversation(TURNS), 107),  # one takes only lists of parts
+        (Conversation(SYSTEM + TURNS[:3]), 100),
+        (Conversation(THINKING), 107),
+        (TOOL_USE, 85),
+    ],
+)
+def test_text_equals_transformers(templates, prompters, conversation, least, generation_prompt):
+    compared = 0
+    for name, prompter in prompters.items():
+        expected, _ = stock(templates[name], conversation, add_generation_prompt=generation_prompt)
+        if expected is not None:
+            prompter.generation_prompt = generation_prompt
+            assert prompter.prompt(conversation).rendering.text == expected, name
+            prompter.generation_prompt = False
+            compared += 1
+    assert compared >= least
+
+
+def test_parts_go_as_they_are_or_as_one_string(templates, prompters):
+    for name, prompter in prompters.items():
+        expected, _ = stock(templates[name], Conversation(PARTS))
+        if expected is None or "Paris." not in expected or re.search("text['\"]:", expected):
+            expected, _ = stock(templates[name], Conversation(TURNS))
+        assert prompter.prompt(Conversation(PARTS)).rendering.text == expected, name
+
+
+def test_derived_masks_equal_the_marked_spans(templates, prompters):
+    plain, with_tools = {}, {}
+    for name in (name for name in prompters if f"{name}_training" in templates):
+        prompter, twin = prompters[name], templates[f"{name}_training"]
+        for equal, conversation in ((plain, Conversation(TURNS)), (with_tools, TOOL_USE)):
+            text, marks = stock(twin, conversation, return_assistant_tokens_mask=True)
+            with suppress(BadConversation):
+                if text == (prompt := prompter.prompt(conversation)).rendering.text:
+                    spans = Replies(prompter, prompt).spans().values()
+                    equal[name] = covered(spans) == covered(marks)
+    assert {name for name, same in plain.items() if not same} == MARKED_OTHERWISE
+    assert {name for name, same in with_tools.items() if not same} == MARKED_OTHERWISE_WITH_TOOLS
+    assert (sum(plain.values()), sum(with_tools.values())) == (64, 56)
+
+
+def test_every_mask_holds_the_replies_and_no_question(prompters):
+    for name, prompter in prompters.items():
+        found = break_down(prompter, prompter.prompt(Conversation(PARTS)))
+        ids = found.prompt.tokens.ids
+        masked = prompter.tokenizer.decode(id for id, on in zip(ids, found.mask, strict=True) if on)
+        assert "Paris." in masked and "Tokyo, or 東京." in masked, name
+        assert "France" not in masked and "日本" not in masked, name
+        assert found.tokens == len(ids)
+        assert [share.content for share in found.messages] == [
+            len(turn["content"].encode()) for turn in TURNS
+        ], name
+
+
+def test_typed_markers_are_text_and_the_templates_own_are_not(prompters):
+    def markers(prompter, words):
+        first = say("user", f"a {words} b", "assistant", "Fine.", "user", f"{words} c")
+        ids = prompter.prompt(Conversation(first)).tokens.ids
+        return [id for id in ids if id >= 256]
+
+    for name, prompter in prompters.items():
+        if name == "llava_next":  # it takes only lists of parts
+            continue
+        own = markers(prompter, "plain")
+        text = prompter.prompt(Conversation(say("user", "a", "assistant", "b", "user", "c")))
+        assert own == [
+            id
+            for id in prompter.tokenizer.encode(text.rendering.text, allow_special=True)
+            if id >= 256
+        ], name
+        # Some templates obey a switch such as /nothink, and some refuse a typed image marker.
+        typed = [text for text in prompter.markers.tokens if not re.search("think|image", text)]
+        assert markers(prompter, "".join(typed)) == own, name
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "expected"),
+    [
+        # Its replies have no end marker but the next turn's.
+        ("glm4_7", TURNS, ["Paris.<|user|>", "Tokyo, or 東京."]),
+        # It drops calls and results, so that no text tells one reply from the next.
+        (
+            "phi4",
+            tool_use({})[:3] + tool_use({})[1:],
+            [*["<|im_end|>"] * 2, "Yes, quite.<|im_end|>"],
+        ),
+    ],
+)
+def test_the_ends_of_replies(prompters, name, messages, expected):
+    prompter = prompters[name]
+    prompt = prompter.prompt(Conversation(messages))
+    spans = Replies(prompter, prompt).spans().values()
+    assert [prompt.rendering.text[start:end] for start, end in spans] == expected

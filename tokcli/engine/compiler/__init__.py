@@ -1,0 +1,1 @@
+"""Compiles a `Spec` into the image that the native engine maps."""

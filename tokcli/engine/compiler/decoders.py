@@ -1,0 +1,146 @@
+"""What each decoder does to a document's tokens.
+
+Bytes that are no UTF-8 travel through here as Python's surrogate escapes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, assert_never
+
+from tokcli import _native
+from tokcli.engine import spec as steps
+from tokcli.engine.compiler.pipeline import matched_texts, pipeline
+from tokcli.engine.spec import Decoder, Spec
+from tokcli.engine.spec.bytelevel import spell, unspell
+
+BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+_TIDIED = [(f" {mark}", mark) for mark in ".?!,"] + [
+    (" ' ", "'"),
+    (" n't", "n't"),
+    (" 'm", "'m"),
+    (" do not", " don't"),
+    *[(f" '{ending}", f"'{ending}") for ending in ("s", "ve", "re")],
+]
+SPACED = steps.WordPieceDecoder(prefix="\ud800", cleanup=False)  # no token has this prefix
+
+TokenStep = (
+    steps.MetaspaceDecoder
+    | steps.WordPieceDecoder
+    | steps.EndOfWordDecoder
+    | steps.StripDecoder
+    | steps.Replace
+)
+
+
+def run(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
+    """Decodes a whole document. `lossy` marks broken characters as `tokenizers` does."""
+    for step in chain or [SPACED]:
+        match step:
+            case steps.Fuse() | steps.SentencePieceDecoder():
+                tokens = ["".join(tokens)]
+            case steps.ByteLevelDecoder():
+                data = b"".join(map(unspelt, tokens))
+                tokens = [data.decode(errors="replace" if lossy else "surrogateescape")]
+            case steps.ByteFallback():
+                tokens = list(_join_bytes(tokens, lossy))
+            case steps.CtcDecoder(pad, delimiter, cleanup):
+                tokens = [token.replace(pad, "") for token, _ in groupby(tokens)]
+                if cleanup:
+                    tokens = [_tidy(token).replace(delimiter, " ") for token in tokens]
+                tokens = [token for token in tokens if token]
+            case _:
+                last = len(tokens) - 1
+                tokens = [
+                    apply(step, token, at == 0, at == last) for at, token in enumerate(tokens)
+                ]
+    return "".join(tokens)
+
+
+def apply(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
+    match step:
+        case steps.MetaspaceDecoder(mark, prepend):
+            return token.replace(mark, "" if is_first and prepend != "never" else " ")
+        case steps.WordPieceDecoder(prefix, cleanup):
+            if not is_first:
+                token = token[len(prefix) :] if token.startswith(prefix) else " " + token
+            return _tidy(token) if cleanup else token
+        case steps.EndOfWordDecoder(suffix):
+            return token.replace(suffix, "" if is_last else " ")
+        case steps.StripDecoder(character, start, stop):
+            head = min(start, len(token) - len(token.lstrip(character)))
+            return token[head : max(len(token) - stop, len(token.rstrip(character)))]
+        case steps.Replace(pattern, content):
+            if pattern.dialect == "literal":
+                return token.replace(pattern.text, content)
+            return _replacer(step).normalize(encoded(token)).decode(errors="surrogateescape")
+        case _:
+            assert_never(step)
+
+
+@lru_cache(maxsize=16)
+def _replacer(step: steps.Replace) -> _native.Pipeline:
+    return pipeline(normalizers=[step])
+
+
+def _tidy(token: str) -> str:
+    if token.lstrip(" ").isalnum():
+        return token
+    for loose, tidy in _TIDIED:
+        token = token.replace(loose, tidy)
+    return token
+
+
+def encoded(token: str) -> bytes:
+    return token.encode(errors="surrogateescape")
+
+
+def unspelt(token: str) -> bytes:
+    return unspell(token) or encoded(token)
+
+
+def _join_bytes(tokens: list[str], lossy: bool) -> Iterator[str]:
+    for is_byte, group in groupby(tokens, lambda token: bool(BYTE_TOKEN.fullmatch(token))):
+        if not is_byte:
+            yield from group
+            continue
+        data = bytes.fromhex("".join(token[3:5] for token in group))
+        text = data.decode(errors="surrogateescape")
+        if lossy and text != data.decode(errors="replace"):
+            yield from "\ufffd" * len(data)
+        else:
+            yield text
+
+
+def spellings(spec: Spec) -> list[str | None]:
+    """What the decoders are given for each ID."""
+    model = spec.model
+    if isinstance(model, steps.RankBpe):
+        tokens = [None if token is None else spell(token) for token in model.tokens]
+    else:
+        tokens = list(model.tokens)
+    texts = matched_texts(spec.added, spec.normalizers)
+    is_byte_level = steps.ByteLevelDecoder() in spec.decoders or isinstance(model, steps.RankBpe)
+    if is_byte_level and steps.ByteLevelNormalizer() not in spec.normalizers:
+        # An added token is text and not a spelling of bytes, unless the model gives it too.
+        unclear = {id: text for id, text in texts.items() if unspelt(text) != text.encode()}
+        given = _given_by_model(model) if unclear else set()
+        texts |= {id: spell(text.encode()) for id, text in unclear.items() if text not in given}
+    return overlaid(tokens, texts)
+
+
+def _given_by_model(model: steps.Model) -> set[Any]:
+    if not isinstance(model, steps.MergeBpe):
+        return set(model.tokens)
+    joined = {f"{model.tokens[left]}{model.tokens[right]}" for left, right in model.merges}
+    return joined | {token for token in model.tokens if token and len(token) == 1}
+
+
+def overlaid(tokens: list[Any], others: dict[int, Any]) -> list[Any]:
+    tokens += [None] * (max(others, default=0) + 1 - len(tokens))
+    for id, token in others.items():
+        tokens[id] = token
+    return tokens

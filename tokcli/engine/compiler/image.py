@@ -1,0 +1,189 @@
+"""Compiles a `Spec` into the image that the native engine maps."""
+
+from __future__ import annotations
+
+import json
+import marshal
+from collections.abc import Sequence
+from typing import Any, assert_never
+
+from tokcli import _native
+from tokcli.engine import spec as models
+from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.chat_metadata import packed_outline
+from tokcli.engine.compiler.decoder_tables import tabulate
+from tokcli.engine.spec import AddedToken, Kind, Spec
+from tokcli.engine.spec.bytelevel import unspell
+from tokcli.engine.spec.fingerprint import fingerprint
+from tokcli.engine.spec.value import Value
+
+# Both libraries score an unknown character this far below their worst piece.
+_UNKNOWN_PENALTY = 10.0
+
+_FAMILIES: dict[type[models.Model], str] = {
+    models.MergeBpe: "bpe",
+    models.RankBpe: "bpe",
+    models.ScoreBpe: "bpe",
+    models.Unigram: "unigram",
+    models.PieceUnigram: "unigram",
+    models.WordPiece: "wordpiece",
+    models.WordLevel: "word",
+}
+
+
+class NativeModel(Value):
+    """Any model in the native engine's terms. A token that it cannot match is empty."""
+
+    settings: str
+    tokens: Sequence[bytes]
+    merges: Sequence[tuple[int, int]] = ()
+    priorities: Sequence[int] | None = None  # for BPE with no list of merges; the lowest is first
+    scores: Sequence[float] = ()
+
+
+def compile_image(spec: Spec) -> bytes:
+    raw = _works_on_bytes(spec)
+    user_defined = _pieces(spec.model, Kind.USER_DEFINED)
+    frozen = user_defined if isinstance(spec.model, models.ScoreBpe) else {}
+    pipeline = plan.plan(
+        spec.added,
+        spec.normalizers,
+        spec.splitters,
+        raw=raw,
+        protected=list(user_defined.values()),
+        frozen=[AddedToken(id, text, special=False) for id, text in frozen.items()],
+    )
+    decoding = tabulate(spec)
+    facts = {
+        "fingerprint": fingerprint(spec),
+        "model": _FAMILIES[type(spec.model)],
+        "vocab_size": len(decoding.surfaces) - decoding.surfaces.count(None),
+        "max_id": len(decoding.surfaces) - 1,
+        "special_tokens": {token.text: token.id for token in spec.added if token.special},
+        "roles": dict(spec.roles),
+        "unk_id": unk_id(spec.model),
+        "prefix_ids": spec.post.prefix,
+        "suffix_ids": spec.post.suffix,
+        "decoding": marshal.dumps(decoding.edges),  # apart, so that encoding never parses it
+        "outline": packed_outline(spec),  # apart too: only chat reads it
+    }
+    model = _native_model(spec, raw)
+    return _native.compile_image(
+        pipeline, model, decoding.surfaces, decoding.skipped, marshal.dumps(facts)
+    )
+
+
+def unk_id(model: models.Model) -> int | None:
+    if isinstance(model, models.ScoreBpe | models.PieceUnigram):
+        return next(iter(_pieces(model, Kind.UNKNOWN)), None)
+    return None if isinstance(model, models.RankBpe) else model.unk
+
+
+def _works_on_bytes(spec: Spec) -> bool:
+    """Whether a byte-level model can do without the spelling of bytes as characters."""
+    model = spec.model
+    if not isinstance(model, models.MergeBpe) or not plan.ends_in_bytes(spec.splitters):
+        return False
+    if model.continuing_prefix or model.end_of_word:
+        return False
+    if model.unk is None and not model.byte_fallback:
+        return True
+    return (
+        len({unspell(token) for token in model.tokens if token and len(token) == 1} - {None}) == 256
+    )
+
+
+def _pieces(model: models.Model, kind: Kind) -> dict[int, str]:
+    if not isinstance(model, models.ScoreBpe | models.PieceUnigram) or kind not in model.kinds:
+        return {}
+    return {id: model.tokens[id] for id, other in enumerate(model.kinds) if other == kind}
+
+
+def _native_model(spec: Spec, raw: bool) -> NativeModel:
+    model, unk = spec.model, unk_id(spec.model)
+    control = [token.id for token in spec.added if token.special and token.id < len(model.tokens)]
+
+    def settings(kind: str, **options: Any) -> str:
+        return json.dumps({"kind": kind, "unk": unk, "control": control} | options)
+
+    match model:
+        case models.RankBpe():
+            tokens = _distinct([token or b"" for token in model.tokens])
+            options = settings("byte_bpe", ignore_merges=True)
+            return NativeModel(options, tokens, priorities=range(len(tokens)))
+        case models.MergeBpe() if raw:
+            tokens = _distinct([unspell(token or "") or b"" for token in model.tokens])
+            options = settings("byte_bpe", ignore_merges=model.ignore_merges)
+            return NativeModel(options, tokens, model.merges)
+        case models.MergeBpe():
+            options = settings(
+                "char_bpe",
+                fuse_unk=model.fuse_unk,
+                byte_ids=_byte_ids(model.tokens) if model.byte_fallback else [],
+                ignore_merges=model.ignore_merges,
+                prefix=model.continuing_prefix,
+                suffix=model.end_of_word,
+            )
+            return NativeModel(options, _encoded(model.tokens), model.merges)
+        case models.ScoreBpe():
+            pieces = _only(model, Kind.NORMAL, Kind.UNUSED)
+            # A character may merge though it is no piece. It gets a hidden ID for that.
+            strays = sorted(set("".join(pieces)).difference(pieces))
+            hidden = [*_pieces(model, Kind.UNUSED), *range(len(pieces), len(pieces) + len(strays))]
+            places = {score: at for at, score in enumerate(sorted(set(model.scores), reverse=True))}
+            byte_ids = _byte_ids(_only(model, Kind.BYTE))
+            options = settings("char_bpe", fuse_unk=True, byte_ids=byte_ids, hidden=hidden)
+            priorities = [places[score] for score in model.scores]
+            return NativeModel(options, _encoded(pieces + strays), priorities=priorities)
+        case models.Unigram():
+            options = settings(
+                "unigram",
+                byte_ids=_byte_ids(model.tokens) if model.byte_fallback else [],
+                unk_score=min(model.scores, default=0.0) - _UNKNOWN_PENALTY,
+            )
+            return NativeModel(options, _encoded(model.tokens), scores=model.scores)
+        case models.PieceUnigram():
+            worst = min((model.scores[id] for id in _pieces(model, Kind.NORMAL)), default=0.0)
+            options = settings(
+                "unigram",
+                byte_ids=_byte_ids(_only(model, Kind.BYTE)),
+                unk_score=worst - _UNKNOWN_PENALTY,
+                like_sentencepiece=True,
+            )
+            scores = list(model.scores)
+            for id, text in _pieces(model, Kind.USER_DEFINED).items():
+                scores[id] = 0.1 * (len(text.encode()) - 1)  # above any log probability
+            pieces = _only(model, Kind.NORMAL, Kind.USER_DEFINED)
+            return NativeModel(options, _encoded(pieces), scores=scores)
+        case models.WordPiece():
+            options = settings(
+                "wordpiece", prefix=model.continuing_prefix, max_word_chars=model.max_word_chars
+            )
+            return NativeModel(options, _encoded(model.tokens))
+        case models.WordLevel():
+            return NativeModel(settings("word"), _encoded(model.tokens))
+        case _:
+            assert_never(model)
+
+
+def _only(model: models.ScoreBpe | models.PieceUnigram, *kinds: Kind) -> list[str]:
+    pieces = zip(model.tokens, model.kinds, strict=True)
+    return [token if kind in kinds else "" for token, kind in pieces]
+
+
+def _byte_ids(tokens: Sequence[str | None]) -> list[int | None]:
+    ids = {token: id for id, token in enumerate(tokens) if token and token.startswith("<0x")}
+    return [ids.get(f"<0x{byte:02X}>") for byte in range(256)] if ids else []
+
+
+def _encoded(tokens: Sequence[str | None]) -> list[bytes]:
+    return _distinct([token.encode() if token else b"" for token in tokens])
+
+
+def _distinct(tokens: list[bytes]) -> list[bytes]:
+    """Of tokens that are spelt alike, the last one counts."""
+    different = set(tokens)
+    if len(different) == len(tokens) - (tokens.count(b"") - 1 if b"" in different else 0):
+        return tokens
+    last = {token: id for id, token in enumerate(tokens)}
+    return [token if last[token] == id else b"" for id, token in enumerate(tokens)]

@@ -1,0 +1,49 @@
+"""A tokenizer on its way into another format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tokcli.engine import spec as s
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.tokenizer.batch import pack_ids
+from tokcli.engine.training.trainers.unigram import rounded
+
+
+@dataclass
+class Caveats:
+    """What a format cannot hold, in whole sentences, with the weightiest first."""
+
+    limits: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
+    doubts: list[str] = field(default_factory=list)  # these explain it, if the proof finds a fault
+    text_doubts: list[str] = field(default_factory=list)  # and these, if it is in the text itself
+    notes: list[str] = field(default_factory=list)  # these are worth knowing even so
+
+
+def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
+    """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
+    added = {token.id for token in tokenizer.spec.added}
+    if isinstance(model := tokenizer.spec.model, s.RankBpe):
+        return {id: token for id, token in enumerate(model.tokens) if token}
+    own = (id for id in tokenizer.vocabulary if id not in added)
+    if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
+        return {id: tokenizer.vocabulary.bytes(id) for id in own}
+    return {id: tokenizer.engine.gather(pack_ids([id])) for id in own}
+
+
+def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
+    cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
+    caveats.doubts.append(f"Two cuts score almost alike, and {cause}.")
+    if any(rounded(score) != score for score in scores):
+        caveats.notes.append(f"A rare word whose cuts tie may still differ, since {cause}.")
+
+
+def doubt_added(spec: s.Spec, library: str, caveats: Caveats) -> None:
+    for token in spec.added:
+        if token.single_word or token.lstrip or token.rstrip:
+            caveats.limits.append(
+                f"The added token {token.text!r} depends on the text around it, "
+                f"and {library} has no such rule."
+            )
+            return

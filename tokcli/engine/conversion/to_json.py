@@ -1,0 +1,135 @@
+"""The nearest Spec that tokenizer.json can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tokcli.engine import spec as s
+from tokcli.engine.conversion.caveats import Caveats, doubt_ties
+from tokcli.engine.conversion.dialects import literal, respell
+from tokcli.engine.spec import SPACE_MARK, Kind
+from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.patterns import pattern_name
+from tokcli.engine.tokenizer import Tokenizer
+
+# `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
+NEVER = -1000.0
+
+Pieces = s.ScoreBpe | s.PieceUnigram
+
+
+def to_json(source: Tokenizer, caveats: Caveats) -> s.Spec:
+    spec = source.spec
+    if untyped := next((token for token in spec.added if not token.typeable), None):
+        caveats.notes.append(
+            f"`tokenizers` reads text such as {untyped.text} as a control token, "
+            "which the source's library never does."
+        )
+    # Of two spellings for one ID, tokenizer.json can keep one.
+    added = {token.id: replace(token, typeable=True) for token in spec.added}
+    spec = replace(spec, added=tuple(added.values()))
+    if isinstance(spec.model, s.RankBpe):
+        return _from_ranks(spec, spec.model, source)
+    if isinstance(spec.model, Pieces):
+        return _from_pieces(spec, spec.model, source, caveats)
+    return spec
+
+
+def _from_ranks(spec: s.Spec, model: s.RankBpe, source: Tokenizer) -> s.Spec:
+    tokens = tuple(spell(token) if token else None for token in model.tokens)
+    merges = tuple((left, right) for left, right, _ in source.engine.merges())
+    splits = (_respelt(step) if isinstance(step, s.Split) else step for step in spec.splitters)
+    return replace(
+        spec,
+        splitters=(*splits, s.ByteLevel(use_regex=False)),
+        model=s.MergeBpe(tokens, merges, ignore_merges=True),
+        decoders=(s.ByteLevelDecoder(),),
+    )
+
+
+def _respelt(split: s.Split) -> s.Split:
+    pattern = s.Pattern(respell(split.pattern, "tokenizers"), "tokenizers")
+    leaves_no_gaps = pattern_name(split.pattern) is not None
+    return s.Split(pattern) if leaves_no_gaps else replace(split, pattern=pattern)
+
+
+def _from_pieces(spec: s.Spec, model: Pieces, source: Tokenizer, caveats: Caveats) -> s.Spec:
+    rules = next(step for step in spec.normalizers if isinstance(step, s.SentencePieceNormalizer))
+    if rules.whitespace_as_suffix:
+        caveats.limits.append("tokenizer.json cannot put the space mark at the end of a text.")
+    if rules.charmap:
+        caveats.text_doubts.append(
+            "`tokenizers` applies SentencePiece's character map one grapheme at a time, "
+            "and drops what follows the first match in it."
+        )
+    falls_back = Kind.BYTE in model.kinds
+    decoders: list[s.Decoder] = [s.Replace(s.Pattern(SPACE_MARK, "literal"), " ")]
+    decoders += [s.ByteFallback(), s.Fuse()] if falls_back else [s.Fuse()]
+    if rules.add_dummy_prefix:
+        decoders.append(s.StripDecoder(" ", start=1))
+    spec = replace(spec, normalizers=tuple(_normalizers(rules)), decoders=tuple(decoders))
+    if isinstance(model, s.ScoreBpe):
+        return _with_merges(spec, model, source, caveats)
+
+    doubt_ties(model.scores, caveats)
+    scores = tuple(map(_unigram_score, model.tokens, model.scores, model.kinds))
+    by_word = not any(SPACE_MARK in token[1:] for token in model.tokens)
+    return replace(
+        spec,
+        splitters=(s.Metaspace(prepend="never"),) if by_word and rules.escape_whitespaces else (),
+        model=s.Unigram(model.tokens, scores, source.unk_id, falls_back),
+    )
+
+
+def _unigram_score(token: str, score: float, kind: Kind) -> float:
+    if kind is Kind.USER_DEFINED:
+        return 0.1 * (len(token.encode()) - 1)
+    return NEVER if kind in (Kind.BYTE, Kind.UNUSED) else score
+
+
+def _normalizers(rules: s.SentencePieceNormalizer) -> Iterator[s.Normalizer]:
+    space = SPACE_MARK if rules.escape_whitespaces else " "
+    if rules.charmap:
+        yield s.Precompiled(rules.charmap)
+    if rules.remove_extra_whitespaces:
+        yield s.Replace(s.Pattern(r"\A +", "tokenizers"), "")
+        yield s.Replace(s.Pattern(" {2,}", "tokenizers"), " ")
+    if rules.add_dummy_prefix:
+        yield s.Prepend(space)
+    if rules.escape_whitespaces:
+        yield s.Replace(s.Pattern(" ", "literal"), space)
+    if rules.remove_extra_whitespaces:
+        yield s.Replace(s.Pattern(rf"{space}+\z", "tokenizers"), "")
+
+
+def _with_merges(spec: s.Spec, model: s.ScoreBpe, source: Tokenizer, caveats: Caveats) -> s.Spec:
+    tokens = model.tokens
+    merges = source.engine.merges()
+    listed = [merge for merge in merges if max(merge) < len(tokens)]
+    if len(listed) < len(merges):
+        caveats.limits.append(
+            "A piece is made of a character that is no piece, as no merge can be."
+        )
+    # Among equal scores the leftmost pair joins first, so a growing left piece goes on growing.
+    listed.sort(key=lambda merge: (-model.scores[merge[2]], -len(tokens[merge[0]])))
+    caveats.doubts.append("Pieces of equal score join from the left, and merges in a fixed order.")
+
+    # Added tokens would each get a space mark after them. So a split sets the user's pieces
+    # apart and `ignore_merges` looks them up, while a second split keeps it from finding bytes.
+    own = [t for t, kind in zip(tokens, model.kinds, strict=True) if kind is Kind.USER_DEFINED]
+    patterns = ["|".join(map(literal, sorted(own, key=len, reverse=True)))] if own else []
+    if own and Kind.BYTE in model.kinds:
+        patterns.append(r"\A<(?=0x[0-9A-F]{2}>\z)")
+    return replace(
+        spec,
+        splitters=tuple(s.Split(s.Pattern(text, "tokenizers")) for text in patterns),
+        model=s.MergeBpe(
+            tokens,
+            tuple((left, right) for left, right, _ in listed),
+            source.unk_id,
+            fuse_unk=True,
+            byte_fallback=Kind.BYTE in model.kinds,
+            ignore_merges=bool(own),
+        ),
+    )

@@ -1,0 +1,174 @@
+"""The nearest Spec that a SentencePiece model can hold."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tokcli.engine import spec as s
+from tokcli.engine.conversion.caveats import Caveats, doubt_added, doubt_ties, surfaces
+from tokcli.engine.spec import SPACE_MARK, Kind
+from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.spec.describe import step_names
+from tokcli.engine.tokenizer import Tokenizer
+
+Entry = tuple[str, float, Kind]
+
+# Far below any cut into real pieces, and yet small enough for sums of 32 bits to stay exact.
+_DEAR = -64.0
+
+
+def to_pieces(source: Tokenizer, caveats: Caveats) -> s.Spec:
+    spec = source.spec
+    respelt = source.vocabulary.is_byte_level or source.model not in ("bpe", "unigram")
+    if source.vocabulary.is_byte_level:
+        caveats.limits.append("SentencePiece joins whole characters, and this model joins bytes.")
+    elif respelt:
+        caveats.limits.append(f"SentencePiece runs BPE and Unigram, not a {source.model} model.")
+    rules = _rules(spec, caveats)
+    if respelt:
+        rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=source.model != "bpe")
+    doubt_added(spec, "SentencePiece", caveats)
+    _doubt_model(spec.model, caveats)
+    if typed := next((token for token in spec.added if token.special and token.typeable), None):
+        caveats.notes.append(f"`sentencepiece` never reads {typed.text} in a text as a token.")
+
+    entries = _respelt_entries(source) if respelt else _own_entries(source)
+    for token in spec.added:
+        kind = Kind.CONTROL if token.special else Kind.USER_DEFINED
+        text = token.text.replace(" ", SPACE_MARK) if rules.escape_whitespaces else token.text
+        entries[token.id] = text, 0.0, Kind.UNKNOWN if token.id == source.unk_id else kind
+    if isinstance(spec.model, s.Unigram):
+        _price_unknowns(entries, min(spec.model.scores), caveats)
+    tokens, scores, kinds = zip(*_completed(entries, caveats), strict=True)
+    controls = {role: id for role, id in spec.roles.items() if kinds[id] is Kind.CONTROL}
+    decoder = s.SentencePieceDecoder(rules.add_dummy_prefix, rules.remove_extra_whitespaces)
+    return s.Spec(
+        normalizers=(rules,),
+        model=(s.ScoreBpe if source.model == "bpe" else s.PieceUnigram)(tokens, scores, kinds),
+        decoders=spec.decoders if rules in spec.normalizers else (decoder,),
+        roles=controls | {"unk": kinds.index(Kind.UNKNOWN)},
+    )
+
+
+def _rules(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
+    rules = s.SentencePieceNormalizer(b"", False, False, False)
+    changes: list[s.Normalizer] = []
+    cuts: list[s.Splitter] = []
+    for step in (*spec.normalizers, *spec.splitters):
+        match step:
+            case s.SentencePieceNormalizer():
+                rules = step
+            case s.Precompiled(charmap):
+                rules = replace(rules, charmap=charmap)
+                caveats.text_doubts.append("The two libraries apply the character map differently.")
+            case s.Prepend(" " | "▁"):
+                rules = replace(rules, add_dummy_prefix=True)
+            case s.Replace(s.Pattern(" "), "▁") | s.Metaspace("▁", "never"):
+                rules = replace(rules, escape_whitespaces=True)
+            case s.Metaspace("▁"):
+                rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=True)
+                caveats.text_doubts.append("SentencePiece adds its space mark even before a space.")
+            case s.WhitespaceSplit() | s.Replace(s.Pattern(" {2,}" | r"\A +" | r"▁+\z")):
+                rules = replace(rules, remove_extra_whitespaces=True)
+                caveats.text_doubts.append("SentencePiece drops only spaces, and by its own rules.")
+            case _ if isinstance(step, s.Splitter):
+                cuts.append(step)
+            case _:
+                changes.append(step)
+    if changes:
+        caveats.limits.append(f"A SentencePiece model cannot hold {step_names(tuple(changes))}.")
+    if cuts:
+        caveats.doubts.append(
+            f"SentencePiece does not split text, and this tokenizer has {step_names(tuple(cuts))}. "
+            "Train with --split sentencepiece."
+        )
+    return rules
+
+
+def _doubt_model(model: s.Model, caveats: Caveats) -> None:
+    if isinstance(model, s.MergeBpe):
+        if model.continuing_prefix or model.end_of_word:
+            caveats.limits.append("SentencePiece marks neither the end nor the rest of a word.")
+        if not model.fuse_unk and not model.byte_fallback:
+            caveats.text_doubts.append(
+                "SentencePiece gives one unknown token for a whole run of them."
+            )
+        caveats.doubts.append("SentencePiece joins any two pieces that make a third.")
+    elif isinstance(model, s.Unigram):
+        doubt_ties(model.scores, caveats)
+
+
+def _scores(source: Tokenizer) -> dict[int, float]:
+    model = source.spec.model
+    if isinstance(model, s.Unigram | s.ScoreBpe | s.PieceUnigram):
+        return dict(enumerate(model.scores))
+    merges = source.engine.merges()
+    last = dict.fromkeys(range(len(model.tokens)), -1.0 - len(merges))
+    return last | {id: -float(place) for place, (_, _, id) in reversed(list(enumerate(merges)))}
+
+
+def _own_entries(source: Tokenizer) -> dict[int, Entry]:
+    model, scores = source.spec.model, _scores(source)
+    if isinstance(model, s.ScoreBpe | s.PieceUnigram):
+        return dict(enumerate(zip(model.tokens, model.scores, model.kinds, strict=True)))
+    fallback = set(BYTE_TOKENS) if getattr(model, "byte_fallback", False) else ()
+    entries: dict[int, Entry] = {}
+    for id, token in enumerate(model.tokens):
+        if isinstance(token, str):
+            kind = Kind.BYTE if token in fallback else Kind.NORMAL
+            kind = Kind.UNKNOWN if id == source.unk_id else kind
+            entries[id] = token, scores[id] if kind is Kind.NORMAL else 0.0, kind
+    return entries
+
+
+def _respelt_entries(source: Tokenizer) -> dict[int, Entry]:
+    """For `--lossy`: every token that is text keeps its ID."""
+    scores = _scores(source)
+    entries: dict[int, Entry] = {}
+    for id, data in surfaces(source).items():
+        text = data.decode(errors="ignore")
+        if text.encode() == data:
+            entries[id] = text.replace(" ", SPACE_MARK), scores[id], Kind.NORMAL
+        elif len(data) == 1:
+            entries[id] = BYTE_TOKENS[data[0]], 0.0, Kind.BYTE
+    return entries
+
+
+def _price_unknowns(entries: dict[int, Entry], lowest: float, caveats: Caveats) -> None:
+    """An unknown character costs more than the worst piece, and to `sentencepiece` bytes are none.
+
+    That decides cuts if a character is known only within longer pieces. A character that is in no
+    longer piece is taken whatever its score, so one of those can set the price.
+    """
+    normal = {text: id for id, (text, _, kind) in entries.items() if kind is Kind.NORMAL}
+    inner = set("".join(text for text in normal if len(text) > 1))
+    price = max(lowest, _DEAR)
+    if inner <= normal.keys() or any(entries[id][1] <= price for id in normal.values()):
+        return
+    if lone := [text for text in normal if len(text) == 1 and text not in inner]:
+        entries[normal[lone[-1]]] = lone[-1], price, Kind.NORMAL
+    else:
+        caveats.limits.append("SentencePiece would fall back to bytes where this model does not.")
+
+
+def _completed(entries: dict[int, Entry], caveats: Caveats) -> list[Entry]:
+    """SentencePiece wants no gap, no repeat, one unknown piece, and all bytes or none."""
+    last = {text: id for id, (text, _, _) in sorted(entries.items()) if text and "\0" not in text}
+    if len(last) < len(entries):
+        caveats.text_doubts.append("SentencePiece takes no piece that is repeated or holds a NUL.")
+    kept = {id: entries[id] for id in last.values()}
+
+    def unused(name: str, kind: Kind) -> Entry:
+        return unused(f"<{name}>", kind) if name in last else (name, 0.0, kind)
+
+    listed = [kept.get(id) or unused(f"<gap {id}>", Kind.UNUSED) for id in range(max(entries) + 1)]
+    kinds = {kind for _, _, kind in listed}
+    if Kind.BYTE in kinds:
+        listed += [(token, 0.0, Kind.BYTE) for token in BYTE_TOKENS if token not in last]
+    if Kind.UNKNOWN not in kinds:
+        listed.append(unused("<unk>", Kind.UNKNOWN))
+    if more := len(listed) - max(entries) - 1:
+        caveats.notes.append(
+            f"SentencePiece needs {more} more pieces, which come after the others."
+        )
+    return listed

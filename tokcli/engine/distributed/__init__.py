@@ -1,0 +1,1 @@
+"""Divides a data set into work units, and runs them on Ray."""

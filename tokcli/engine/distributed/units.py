@@ -1,0 +1,170 @@
+"""Work units: a data set divided by its files' names and sizes alone, so all machines agree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import Observer
+
+Item = TypeVar("Item")
+LastCut = Callable[[memoryview], int]
+
+UNIT_SIZE = 10**9
+MOST_UNITS = 1_000_000
+_WINDOW = 1 << 16  # of a long document, in which a cut is looked for
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Neighbouring whole files, or one range of a large file."""
+
+    number: int
+    sources: tuple[Source, ...]
+    span: tuple[int, int] | None = None  # its ends move to the nearest places that may be cut
+
+    @property
+    def size(self) -> int:
+        """In stored bytes. A pipe counts as none."""
+        if self.span:
+            return self.span[1] - self.span[0]
+        return sum(source.size or 0 for source in self.sources)
+
+    def documents(
+        self, inputs: Inputs, last_cut: LastCut, threads: int | None, observer: Observer
+    ) -> Documents:
+        sources, edges = list(self.sources), (False, False)
+        if self.span:
+            stretch, edges = _stretch(sources[0], *self.span, inputs, last_cut)
+            sources = [stretch] if stretch.size else []
+        return Documents(inputs, sources=sources, threads=threads, observer=observer, edges=edges)
+
+
+@dataclass(frozen=True)
+class Part:
+    """`--part I/N`."""
+
+    index: int = 0
+    count: int = 1
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.index < self.count:
+            raise TokcliError(f"There is no part {self}: I counts from 0, and is less than N.")
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+    def of(self, units: Sequence[Item], observer: Observer) -> Sequence[Item]:
+        chosen = units[self.index :: self.count]
+        if not chosen:
+            observer.notice(
+                f"Part {self} has nothing to do: the work is {len(units):,} "
+                f"unit{'s' * (len(units) != 1)}. A smaller --unit-size would spread it."
+            )
+        return chosen
+
+
+class WithinUnit(Observer):
+    """Passes a unit's progress on to the bar of the whole job, which also sums up its warnings."""
+
+    def __init__(self, whole: Observer) -> None:
+        self._whole = whole
+
+    def notice(self, message: str) -> None:
+        self._whole.notice(message)
+
+    def advance(self, amount: int) -> None:
+        self._whole.advance(amount)
+
+
+def plan_units(
+    sources: Sequence[Source], inputs: Inputs, size: int, *, cut_documents: bool
+) -> list[Unit]:
+    """Units of at most about `size` bytes. `cut_documents` lets one long text span several."""
+    if sum(source.size or 0 for source in sources) > size * MOST_UNITS:
+        raise TokcliError(f"This would be over {MOST_UNITS:,} work units. Raise --unit-size.")
+    # A file that --skip-bad may drop has to be judged as a whole.
+    groups = _groups(sources, inputs, size, cut_documents and not inputs.skip_bad)
+    return [Unit(number, tuple(group), span) for number, (group, span) in enumerate(groups)]
+
+
+def require_files(sources: Sequence[Source]) -> None:
+    """Makes `sources` readable from any folder. Other processes cannot share a pipe."""
+    for source in sources:
+        if source.path is None or source.size is None:
+            raise TokcliError(
+                f"--part and --ray need files that every machine can read, and {source.name} "
+                "is not one. Save it as a file."
+            )
+        source.path = os.path.abspath(source.path)
+
+
+def list_numbers(numbers: Sequence[int], count: int) -> str:
+    """The first few of `count`, for a message about parts or units."""
+    more = f" and {count - 8:,} more" if count > 8 else ""
+    return ", ".join(map(str, numbers[:8])) + more
+
+
+def _groups(
+    sources: Sequence[Source], inputs: Inputs, size: int, cut_documents: bool
+) -> Iterator[tuple[list[Source], tuple[int, int] | None]]:
+    group: list[Source] = []
+    filled = 0
+    for source in sources:
+        length = source.size or 0
+        if group and filled + length > size:
+            yield group, None
+            group, filled = [], 0
+        if length > size and _divisible(source, inputs, cut_documents):
+            count = -(-length // size)
+            for index in range(count):
+                yield [source], (length * index // count, length * (index + 1) // count)
+        else:
+            group.append(source)
+            filled += length
+    if group:
+        yield group, None
+
+
+def _divisible(source: Source, inputs: Inputs, cut_documents: bool) -> bool:
+    if source.path is None or source.compressed:
+        return False
+    if source.extension == PARQUET:
+        return True
+    if inputs.charset or inputs.separator:
+        return False
+    return bool(source.field or inputs.lines) or (cut_documents and inputs.newlines == "keep")
+
+
+def _stretch(
+    source: Source, start: int, stop: int, inputs: Inputs, last_cut: LastCut
+) -> tuple[Source, tuple[bool, bool]]:
+    """A range of `source`, and whether it starts and ends within a document."""
+    edges = False, False
+    if source.extension != PARQUET:
+        if source.field or inputs.lines:
+            return source.lines_between(start, stop), edges
+        start, stop = (_cut_near(source, offset, last_cut) for offset in (start, stop))
+        edges = start > 0, stop != source.size
+    return Source(source.name, source.path, stop - start, start=start, field=source.field), edges
+
+
+def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:
+    """A safe cut. Windows lie on a fixed grid, so a later offset never gives an earlier cut."""
+    size = source.size or 0
+    if offset in (0, size):
+        return offset
+    with open(source.path or "", "rb") as file:
+        for start in range(offset - offset % _WINDOW, size, _WINDOW):
+            first = file.seek(max(0, start - CUT_CONTEXT))
+            cut = last_cut(memoryview(file.read(min(start + _WINDOW, size) - first)))
+            if cut > CUT_CONTEXT:
+                return first + cut
+    return size

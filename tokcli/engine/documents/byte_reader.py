@@ -1,0 +1,153 @@
+"""Reads a source in chunks: decompressed, in UTF-8, and without a byte-order mark."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+from tokcli.engine.errors import TokcliError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from io import FileIO
+
+    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.sources import Source
+
+_PIPE_SIZE = 1 << 20
+_buffers_are_reused = False
+
+
+class BadInput(TokcliError):
+    """A file or record that cannot be read, which `--skip-bad` would pass over."""
+
+
+def reuse_buffers() -> None:
+    """Has glibc keep freed blocks, which it would hand back to the system and fault in again.
+
+    It keeps twice the largest mapping that it has seen freed. This one is never touched, but a
+    second would come from the heap, and take a millisecond to clear.
+    """
+    global _buffers_are_reused
+    if not _buffers_are_reused:
+        _buffers_are_reused = True
+        bytes(8 << 20)
+
+
+class Chunks:
+    """The bytes of one source. A pipe's chunks come as soon as they are there."""
+
+    def __init__(self, source: Source, size: int) -> None:
+        self._source = source
+        self._size = size
+        self.consumed = 0  # bytes of the source as it is stored, for progress
+        self.mark_length = 0  # of the byte-order mark that was dropped
+
+    def text(self, inputs: Inputs) -> Iterator[bytes]:
+        """The source as `inputs` says to read it. Checking UTF-8 is left to the workers."""
+        chunks = self.exact()
+        if inputs.charset and self._source.data is None:
+            chunks = self._transcoded(chunks, inputs.charset)
+        if self._source.start == 0 and (self._source.field or not inputs.raw):
+            chunks = self._without_mark(chunks)
+        return _with_line_feeds(chunks) if inputs.newlines == "lf" else chunks
+
+    def exact(self) -> Iterator[bytes]:
+        source = self._source
+        if source.data is not None:
+            self.consumed = len(source.data)
+            for start in range(0, len(source.data), self._size):
+                yield source.data[start : start + self._size]
+            return
+        try:
+            with open(source.path or 0, "rb", buffering=0, closefd=bool(source.path)) as file:
+                if source.compressed:
+                    yield from self._decompressed(file)
+                elif source.size is None:
+                    yield from self._piped(file)
+                else:
+                    yield from self._stored(file, source.size)
+        except OSError as error:
+            raise BadInput(f"{source.name} cannot be read: {error.strerror}.") from error
+
+    def _stored(self, file: FileIO, size: int) -> Iterator[bytes]:
+        # Stopping at the listed size keeps a job from reading its own output for ever.
+        if self._source.start:
+            file.seek(self._source.start)
+        while self.consumed < size:
+            chunk = file.read(min(self._size, size - self.consumed))
+            if not chunk:
+                raise BadInput(f"{self._source.name} shrank while it was being read. Run again.")
+            self.consumed += len(chunk)
+            yield chunk
+
+    def _piped(self, file: FileIO) -> Iterator[bytes]:
+        widened = False
+        while chunk := os.read(file.fileno(), self._size):
+            self.consumed += len(chunk)
+            if not widened and self.consumed >= _PIPE_SIZE:
+                widened = True
+                _widen_pipe(file.fileno())
+            yield chunk
+
+    def _decompressed(self, file: FileIO) -> Iterator[bytes]:
+        from xopen import xopen
+
+        name = self._source.name
+        try:
+            if self._source.size == 0:  # gzip alone would take that for an empty text
+                raise EOFError("the file is empty")
+            with xopen(file, "rb", threads=0, format=name.rpartition(".")[2].lower()) as archive:
+                while chunk := archive.read(self._size):
+                    self.consumed = file.tell() if file.seekable() else 0
+                    yield chunk
+        except MemoryError:
+            raise
+        except Exception as error:  # each decompressor has error types of its own
+            raise BadInput(f"{name} is damaged or cut short ({error}). Get it again.") from error
+
+    def _transcoded(self, chunks: Iterator[bytes], charset: str) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(charset)()
+        offset = self._source.start
+        try:
+            for chunk in chunks:
+                offset += len(chunk)
+                yield decoder.decode(chunk).encode()
+            yield decoder.decode(b"", final=True).encode()
+        except UnicodeError as error:
+            where = str(error)
+            if isinstance(error, UnicodeDecodeError):
+                where = f"offset {offset - len(error.object) + error.start}"
+            raise BadInput(
+                f"{self._source.name} is not {charset} ({where}). Try another --charset, or --raw."
+            ) from error
+
+    def _without_mark(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        start = b""
+        for chunk in chunks:
+            start += chunk
+            if not codecs.BOM_UTF8.startswith(start):
+                break
+        if start.startswith(codecs.BOM_UTF8):
+            self.mark_length = len(codecs.BOM_UTF8)
+        yield start[self.mark_length :]
+        yield from chunks
+
+
+def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    after_return = False
+    for chunk in filter(None, chunks):
+        rest = chunk.removeprefix(b"\n") if after_return else chunk
+        after_return = chunk.endswith(b"\r")
+        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
+
+
+def _widen_pipe(descriptor: int) -> None:
+    """Lets the writer run a block ahead, where the system allows it: the usual pipe is 64 KB."""
+    try:
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+    except (ImportError, AttributeError, OSError):
+        pass

@@ -1,0 +1,92 @@
+"""What the makers of the well-known rank files keep in code: patterns and special tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import field
+
+from tokcli.engine.loading.registry import RANK_FILES
+from tokcli.engine.spec import Normalizer, UnicodeForm
+from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.value import Value
+
+_NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
+    "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": "llama3",
+    "d0bdbaf59b0762c8c807617e2d8ea51420eb1b1de266df2495be755c8e0ed6ed": "llama4",
+    "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186": "qwen",
+}
+_END = "<|endoftext|>"
+
+
+class Encoding(Value):
+    pattern: str
+    special: Mapping[str, int]
+    roles: Mapping[str, str] = field(default_factory=dict)
+    normalizers: tuple[Normalizer, ...] = ()
+    adds_bos: bool = False
+
+
+def encoding_name(sha256: str) -> str | None:
+    return _NAMES.get(sha256)
+
+
+def make_encoding(name: str) -> Encoding:
+    if name == "llama3":
+        return _llama("llama3", _run(128000, _llama3_names()), "<|finetune_right_pad_id|>")
+    if name == "llama4":
+        return _llama("o200k", _run(200000, _llama4_names()), "<|finetune_right_pad|>")
+    if name == "qwen":
+        names = ["endoftext", "im_start", "im_end", *(f"extra_{i}" for i in range(205))]
+        return Encoding(PATTERNS["qwen"], _run(151643, names), {"eos": _END}, (UnicodeForm("nfc"),))
+    fim = ["fim_prefix", "fim_middle", "fim_suffix"]
+    pattern, special = {
+        "r50k_base": ("gpt2", {_END: 50256}),
+        "p50k_base": ("gpt2", {_END: 50256}),
+        "p50k_edit": ("gpt2", {_END: 50256, **_run(50281, fim)}),
+        "cl100k_base": ("cl100k", {_END: 100257, **_run(100258, fim), "<|endofprompt|>": 100276}),
+        "o200k_base": ("o200k", {_END: 199999, "<|endofprompt|>": 200018}),
+        "o200k_harmony": ("o200k", _harmony()),
+    }[name]
+    return Encoding(PATTERNS[pattern], special, {"eos": _END})
+
+
+def _run(first: int, names: Iterable[str]) -> dict[str, int]:
+    return {f"<|{name}|>": id for id, name in enumerate(names, first)}
+
+
+def _harmony() -> dict[str, int]:
+    named = {199998: "startoftext", 199999: "endoftext", 200002: "return", 200003: "constrain"}
+    named |= {200005: "channel", 200006: "start", 200007: "end", 200008: "message", 200012: "call"}
+    names = (named.get(id, f"reserved_{id}") for id in range(199998, 201088))
+    return _run(199998, names) | {"<|endofprompt|>": 200018}  # this ID has two spellings
+
+
+def _llama(pattern: str, special: dict[str, int], pad: str) -> Encoding:
+    roles = {"bos": "<|begin_of_text|>", "eos": "<|end_of_text|>", "pad": pad}
+    return Encoding(PATTERNS[pattern], special, roles, adds_bos=True)
+
+
+def _reserved(start: int, stop: int, group: str = "") -> list[str]:
+    return [f"{group}reserved_special_token_{index}" for index in range(start, stop)]
+
+
+def _llama3_names() -> list[str]:
+    return [
+        *("begin_of_text", "end_of_text", *_reserved(0, 2), "finetune_right_pad_id", "step_id"),
+        *("start_header_id", "end_header_id", "eom_id", "eot_id", "python_tag", "image"),
+        *_reserved(2, 246),
+    ]
+
+
+def _llama4_names() -> list[str]:
+    text, vision = "text_post_train_", "vision_"
+    names = [
+        *("begin_of_text", "end_of_text", "fim_prefix", "fim_middle", "fim_suffix"),
+        *("header_start", "header_end", "eom", "eot", "step", *_reserved(0, 6, text)),
+        *("python_start", "python_end", "finetune_right_pad", *_reserved(8, 69, text)),
+        *("image_start", "image_end", *_reserved(0, 2, vision)),
+        *("tile_x_separator", "tile_y_separator", *_reserved(2, 6, vision)),
+        *("image", *_reserved(6, 7, vision), "patch", *_reserved(7, 1048, vision)),
+        *(*_reserved(0, 8, "reasoning_"), "reasoning_thinking_start", "reasoning_thinking_end"),
+    ]
+    return names + _reserved(0, 2048 - len(names))

@@ -1,0 +1,171 @@
+"""Reads tiktoken's rank files: on each line a token in base64, and its ID.
+
+Such a file holds no split pattern and no special tokens. The well-known ones are recognised by
+their hash, and those that tokcli writes have a companion file. For any other, the user must say
+how to split.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from binascii import a2b_base64
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.json_fields import Fields, brief, check_strings, parse_json
+from tokcli.engine.formats.limits import Malformed, check_id, check_lines
+from tokcli.engine.formats.tiktoken.known import Encoding, encoding_name, make_encoding
+from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
+from tokcli.engine.spec.patterns import PATTERNS
+
+COMPANION_FORMAT = "tokcli-ranks"
+COMPANION_VERSION = 1
+WHOLE_TEXT = r"[\s\S]+"
+
+
+def rank_split(pattern: str) -> Split:
+    return Split(Pattern(pattern, "tiktoken"), "removed", invert=True)
+
+
+def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
+    """The pattern that `--split` or `--pattern` asks for."""
+    if split is None:
+        return pattern
+    if pattern is not None:
+        raise TokcliError("--split and --pattern both say how to split. Give one of them.")
+    if split == "none":
+        return WHOLE_TEXT
+    if split not in PATTERNS:
+        raise TokcliError(
+            f"--split {split} is no pattern to load a tokenizer with. "
+            f"Choose from {', '.join(PATTERNS)} and none, or give --pattern."
+        )
+    return PATTERNS[split]
+
+
+def read(
+    data: bytes,
+    pattern: str | None = None,
+    encoding_called: str | None = None,
+    companion: tuple[str, bytes] | None = None,
+) -> Spec:
+    """`encoding_called` chooses among those that share a file. A companion comes with its name."""
+    sha256 = hashlib.sha256(data).hexdigest()
+    if encoding_name(sha256):
+        tokens = _trusted_tokens(data)
+    else:
+        check_lines(data)
+        lines = data.removeprefix(BOM_UTF8).splitlines()
+        tokens = _checked_tokens(map(bytes.split, lines))
+        tidy = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
+        sha256 = hashlib.sha256(tidy).hexdigest()
+    if companion is not None:
+        try:
+            return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
+        except Malformed as fault:
+            raise Malformed(f"in {companion[0]}, {fault}") from None
+    if known := encoding_name(sha256):
+        encoding = make_encoding(encoding_called or known)
+        if pattern is not None:
+            encoding = replace(encoding, pattern=pattern)
+    elif pattern is not None:
+        encoding = Encoding(pattern, {})
+    else:
+        raise Malformed(
+            f"this rank file of {len(tokens):,} tokens is cut, or none that tokcli knows, and it "
+            f"holds no split pattern. Give --split {'|'.join(PATTERNS)} or --pattern REGEX."
+        )
+
+    special = encoding.special
+    normalized = bool(encoding.normalizers)  # Qwen normalizes before it looks for them
+    added = [AddedToken(id, text, normalized=normalized) for text, id in special.items()]
+    roles = {role: special[text] for role, text in encoding.roles.items()}
+    return Spec(
+        added=tuple(sorted(added, key=lambda token: token.id)),
+        normalizers=encoding.normalizers,
+        splitters=(rank_split(encoding.pattern),),
+        model=RankBpe(tokens),
+        post=PostProcessor((roles["bos"],) if encoding.adds_bos else ()),
+        roles=roles,
+        format="tiktoken rank file",
+    )
+
+
+def _with_companion(
+    tokens: tuple[bytes | None, ...], sha256: str, file: Fields, pattern: str | None
+) -> Spec:
+    file.choice("format", [COMPANION_FORMAT], COMPANION_FORMAT)
+    if (version := file.count("version", least=1)) > COMPANION_VERSION:
+        raise Malformed(
+            f"the format is of version {version}, and this tokcli reads up to version "
+            f"{COMPANION_VERSION}. Upgrade tokcli."
+        )
+    if file.get("sha256", str, sha256) != sha256:
+        raise Malformed(
+            "sha256 is that of other ranks. The file is cut or changed: convert it again."
+        )
+    special, stated = file.child("special_tokens"), file.child("roles", {})
+    check_strings(special.values, special.where)
+    added = [AddedToken(special.token_id(text), text) for text in special.values]
+    for token in added:
+        if not token.text or (token.id < len(tokens) and tokens[token.id]):
+            raise special.wrong(token.text, "a token with an ID of its own")
+    roles = {role: stated.token_id(role) for role in ROLES if role in stated}
+    prefix, suffix = (
+        tuple(check_id(id, key) for id in file.get(key, list, [])) for key in ("prefix", "suffix")
+    )
+    return Spec(
+        added=tuple(sorted(added, key=lambda token: token.id)),
+        splitters=(rank_split(file.get("pat_str", str) if pattern is None else pattern),),
+        model=RankBpe(tokens),
+        post=PostProcessor(prefix, suffix),
+        roles=roles,
+        format="tiktoken rank file",
+    )
+
+
+def _trusted_tokens(data: bytes) -> tuple[bytes | None, ...]:
+    """The known files are sound and in order, which spares a loop over their lines."""
+    fields = data.split()
+    tokens = tuple(map(a2b_base64, fields[::2]))
+    if int(fields[-1]) == len(tokens) - 1:
+        return tokens
+    return _by_rank(dict(zip(map(int, fields[1::2]), tokens, strict=True)))
+
+
+def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
+    tokens: dict[int, bytes] = {}
+    seen: set[bytes] = set()
+    for number, line in enumerate(lines, 1):
+        if not line or line[0] == b"=":  # Whisper's file ends with an empty token
+            continue
+        try:
+            spelling, digits = line
+            token, rank = a2b_base64(spelling, strict_mode=True), int(digits)
+        except ValueError:
+            raise Malformed(
+                f"line {number:,} is not a base64 token and its rank. The file is cut or damaged."
+            ) from None
+        if check_id(rank, f"the rank on line {number:,}") in tokens or token in seen:
+            raise Malformed(f"line {number:,} repeats a rank or token. The file is cut or damaged.")
+        tokens[rank] = token
+        seen.add(token)
+    if not tokens:
+        raise Malformed("it holds no token.")
+    check_bytes(seen)
+    return _by_rank(tokens)
+
+
+def check_bytes(tokens: Collection[bytes]) -> None:
+    """A byte may lack a token, unless it is part of one: tiktoken would still merge it."""
+    singles = b"".join(token for token in tokens if len(token) == 1)
+    if strays := b"".join(tokens).translate(None, singles):
+        raise Malformed(
+            f"the byte {brief(strays[:1])} is part of a token but has no rank. The file is damaged."
+        )
+
+
+def _by_rank(tokens: dict[int, bytes]) -> tuple[bytes | None, ...]:
+    return tuple(map(tokens.get, range(max(tokens) + 1)))

@@ -1,0 +1,103 @@
+"""The post-processors of tokenizer.json, which all come down to a template."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tokcli.engine.formats.json_fields import Fields
+from tokcli.engine.formats.limits import STEP_LIMIT, Malformed, check_count, check_id
+from tokcli.engine.formats.tokenizer_json.components import read_steps
+from tokcli.engine.spec import PostProcessor
+
+Template = tuple[tuple[int | str, int], ...]
+
+
+def bert_post(cls: int, sep: int) -> PostProcessor:
+    return PostProcessor((cls,), (sep,), ((cls, 0), ("A", 0), (sep, 0), ("B", 1), (sep, 1)))
+
+
+def roberta_post(cls: int, sep: int) -> PostProcessor:
+    parts: tuple[int | str, ...] = (cls, "A", sep, sep, "B", sep)
+    return PostProcessor((cls,), (sep,), tuple((part, 0) for part in parts))
+
+
+def _marker(step: Fields, key: str) -> int:
+    pair = step.get(key, list)
+    if len(pair) != 2:
+        raise step.wrong(key, "a token and its ID")
+    return check_id(pair[1], step.place(key))
+
+
+def _template(step: Fields, key: str) -> Template:
+    parts: list[tuple[int | str, int]] = []
+    for piece in step.children(key):
+        if "Sequence" in piece:
+            text = piece.child("Sequence")
+            parts.append((text.choice("id", ("A", "B")), text.count("type_id")))
+        else:
+            token = piece.child("SpecialToken")
+            entry = step.child("special_tokens").child(token.get("id", str))
+            ids = [check_id(id, entry.place("ids")) for id in entry.get("ids", list)]
+            parts += [(id, token.count("type_id")) for id in ids]
+        check_count(len(parts), STEP_LIMIT, f"IDs in {step.place(key)}")
+    return tuple(parts)
+
+
+def _templates(step: Fields) -> PostProcessor:
+    single = [part for part, _ in _template(step, "single")]
+    if [part for part in single if isinstance(part, str)] != ["A"]:
+        raise Malformed(f"{step.place('single')} must hold sequence A once, and no other.")
+    ids = tuple(part for part in single if isinstance(part, int))
+    place = single.index("A")
+    post = PostProcessor(ids[:place], ids[place:])
+    pair = _template(step, "pair")
+    return post if pair == _plain_pair(post) else PostProcessor(post.prefix, post.suffix, pair)
+
+
+_READERS: dict[str, Callable[[Fields], PostProcessor]] = {
+    "ByteLevel": lambda _: PostProcessor(),  # it only trims the library's offsets
+    "BertProcessing": lambda f: bert_post(_marker(f, "cls"), _marker(f, "sep")),
+    "RobertaProcessing": lambda f: roberta_post(_marker(f, "cls"), _marker(f, "sep")),
+    "TemplateProcessing": _templates,
+}
+
+
+def read_post(file: Fields) -> PostProcessor:
+    steps = [p for p in read_steps(file, "post_processor", _READERS) if p != PostProcessor()]
+    if len(steps) > 1:
+        raise Malformed("post_processor adds tokens in several steps. Join them in one template.")
+    return steps[0] if steps else PostProcessor()
+
+
+def _around(post: PostProcessor, text: str, type_id: int) -> Template:
+    parts: tuple[int | str, ...] = (*post.prefix, text, *post.suffix)
+    return tuple((part, type_id) for part in parts)
+
+
+def _plain_pair(post: PostProcessor) -> Template:
+    return _around(post, "A", 0) + _around(post, "B", 1)
+
+
+def write_post(post: PostProcessor, texts: Mapping[int, str]) -> dict[str, Any] | None:
+    if post == PostProcessor():
+        return None
+    single, pair = _around(post, "A", 0), post.pair or _plain_pair(post)
+    names = {id: texts.get(id, f"<{id}>") for id, _ in single + pair if isinstance(id, int)}
+
+    def spell(template: Template) -> list[dict[str, Any]]:
+        return [
+            {"Sequence": {"id": part, "type_id": type_id}}
+            if isinstance(part, str)
+            else {"SpecialToken": {"id": names[part], "type_id": type_id}}
+            for part, type_id in template
+        ]
+
+    return {
+        "type": "TemplateProcessing",
+        "single": spell(single),
+        "pair": spell(pair),
+        "special_tokens": {
+            name: {"id": name, "ids": [id], "tokens": [name]} for id, name in names.items()
+        },
+    }

@@ -1,0 +1,102 @@
+"""Reads the `"ids"` of JSON objects and printed dicts. One can be gigabytes, so none is held."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from tokcli import _native
+from tokcli.engine.errors import TokcliError
+
+if TYPE_CHECKING:
+    from tokcli.engine.ids.readers import Stretch
+
+_ID_KEYS = (b"ids", b"input_ids")
+_LONGEST_KEPT = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
+# A string, even one that the chunk's end cuts, or a mark that tells where in an object we are.
+_MARK = re.compile(
+    rb"""(?:"(?:[^"\\]++|\\.)*+|'(?:[^'\\]++|\\.)*+)(?:["']|(?P<cut>\\?\Z))|[{}:\[]""", re.DOTALL
+)
+
+
+class JsonIdReader:
+    def __init__(self, fingerprint: str) -> None:
+        self._fingerprint = fingerprint
+        self._list: _native.IdParser | None = None  # while inside a list of IDs
+        self._depth = self._brackets = self._records = 0
+        self._key = self._previous = b""
+        self._has_ids = False
+
+    def read(self, start: bytes, chunks: Iterator[bytes]) -> Iterator[Stretch]:
+        rest = b""
+        for chunk in chain([start], chunks):
+            data, at = rest + chunk, 0
+            rest = b""
+            while at < len(data):
+                if self._list:
+                    stop = data.find(b"]", at) + 1 or len(data)
+                    yield self._ids(self._list, data[at:stop])
+                    at = stop
+                    continue
+                mark = _MARK.search(data, at)
+                if not self._depth and data[at : mark.start() if mark else None].strip():
+                    raise self._fault("is followed by something that is not a JSON object")
+                if mark is None or mark["cut"] is not None:
+                    rest = _shortened(mark) if mark else b""
+                    break
+                self._see(mark[0])
+                at = mark.end()
+        if self._depth or rest:
+            raise self._fault("is never closed, so the input may be cut short")
+
+    def _ids(self, parser: _native.IdParser, text: bytes) -> Stretch:
+        self._brackets += text.count(b"[") - text.endswith(b"]")
+        if not self._brackets:
+            self._list = None
+        try:
+            ids, ends = parser.feed(text)
+        except TokcliError as error:
+            raise TokcliError(f"record {self._records}:{str(error).partition(':')[2]}") from None
+        return ids, memoryview(ends).cast("I")
+
+    def _see(self, mark: bytes) -> None:
+        if mark == b"{":
+            if not self._depth:
+                self._records, self._has_ids = self._records + 1, False
+            self._depth += 1
+        elif not self._depth:
+            raise self._fault("is followed by something that is not a JSON object")
+        elif mark == b"}":
+            self._depth -= 1
+            if not self._depth and not self._has_ids:
+                raise self._fault('has no list of "ids"')
+        elif self._depth == 1 and mark == b":":
+            self._key = self._previous[1:-1]
+        elif self._depth == 1 and self._previous == b":":
+            self._see_value(mark)
+        self._previous = mark
+
+    def _see_value(self, mark: bytes) -> None:
+        if self._key in _ID_KEYS and mark == b"[" and not self._has_ids:
+            self._list, self._brackets, self._has_ids = _native.IdParser(), 1, True
+            self._list.feed(mark)
+        elif self._key == b"tokenizer" and mark.startswith(b"tk", 1):
+            maker = mark[1:-1].decode(errors="replace")[:64].replace("\n", " ")
+            if maker != self._fingerprint:
+                raise TokcliError(
+                    f"record {self._records} was made by the tokenizer {maker}, "
+                    f"and this one is {self._fingerprint}.\nName the right one with -t."
+                )
+
+    def _fault(self, reason: str) -> TokcliError:
+        return TokcliError(f"record {self._records} {reason}.")
+
+
+def _shortened(string: re.Match[bytes]) -> bytes:
+    """A cut string, less what cannot matter, so that a long one is not searched over and over."""
+    text = string[0]
+    if len(text) <= _LONGEST_KEPT:
+        return text
+    return text[: 3 if text.startswith(b"tk", 1) else 1] + b"..." + string["cut"]

@@ -1,0 +1,67 @@
+"""A file's IDs as one NumPy array."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli._native import Engine
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import total_size
+from tokcli.engine.ids.encode import encode_blocks
+from tokcli.engine.util.threads import ordered_map
+
+Ids = NDArray[np.uint32]
+
+_LARGEST_GUESS = 1 << 28
+_SHORT_COPY = 1 << 14
+_FEW_THREADS = 2  # that the calling thread can copy for
+
+
+def encode_to_array(
+    engine: Engine,
+    path: str | os.PathLike[str],
+    *,
+    threads: int | None = None,
+    allow_special: bool = False,
+    prefix: Sequence[int] = (),
+    suffix: Sequence[int] = (),
+) -> Ids:
+    documents = Documents(Inputs([path]), threads=threads)
+    blocks = encode_blocks(
+        engine,
+        documents,
+        lambda encoded: np.frombuffer(encoded.ids, np.uint32),
+        allow_special=allow_special,
+        prefix=prefix,
+        suffix=suffix,
+    )
+    # Pages that are never written cost nothing, so guess high: one ID for each byte.
+    array = np.empty(min(total_size(documents.sources) or 0, _LARGEST_GUESS), np.uint32)
+    length, ids = 0, next(blocks, None)
+
+    def while_they_fit() -> Iterator[tuple[int, Ids]]:
+        nonlocal length, ids
+        while ids is not None and length + len(ids) <= len(array):
+            yield length, ids
+            length, ids = length + len(ids), next(blocks, None)
+
+    def copy(placed: tuple[int, Ids]) -> None:
+        start, block = placed
+        array[start : start + len(block)] = block
+
+    def inline(placed: tuple[int, Ids]) -> bool:
+        return documents.threads <= _FEW_THREADS or len(placed[1]) < _SHORT_COPY
+
+    # Filling fresh memory is a fifth of the work, so it must not be left to one thread.
+    while ids is not None:
+        if length + len(ids) > len(array):
+            array.resize((length + len(ids)) * 3 // 2, refcheck=False)
+        for _ in ordered_map(copy, while_they_fit(), documents.threads, inline):
+            pass
+    array.resize(length, refcheck=False)
+    return array

@@ -1,0 +1,66 @@
+"""Keeps compiled images on disk, so that a warm start parses nothing."""
+
+from __future__ import annotations
+
+import os
+
+from tokcli import _native
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path, write_whole
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from tokcli.engine.spec import Spec
+
+# The packages whose code decides what an image holds.
+STAMPED_PACKAGES = ("spec", "compiler", "formats", "loading")
+# Past this, the images that were used longest ago make room.
+_MOST_BYTES = 1 << 30
+
+
+def engine_for(identity: Sequence[bytes], read: Callable[[], Spec]) -> _native.Engine:
+    """The engine of the tokenizer that `identity` stands for, compiled from `read()` if need be."""
+    path = cache_path("images", _native.digest([_code_stamp(), *identity]))
+    try:
+        return _native.Engine(path)
+    except TokcliError:  # missing or damaged
+        from tokcli.engine.compiler.image import compile_image
+
+    image = compile_image(read())
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        _make_room(os.path.dirname(path))
+        write_whole(path, image)
+        return _native.Engine(path)
+    except (OSError, TokcliError):  # a read-only or full cache costs time, and nothing else
+        return _native.Engine(image)
+
+
+def _code_stamp() -> bytes:
+    """Changes with the code that reads and compiles tokenizers, released or not."""
+    paths = [_native.__file__]
+    for package in STAMPED_PACKAGES:
+        paths += _python_files(os.path.join(PACKAGE_FOLDER, "engine", package))
+    stamps = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
+    return repr((_native.__version__, stamps)).encode()
+
+
+def _python_files(folder: str) -> list[str]:
+    paths = []
+    for name in sorted(os.listdir(folder)):
+        if name.endswith(".py"):
+            paths.append(os.path.join(folder, name))
+        elif name != "__pycache__" and os.path.isdir(os.path.join(folder, name)):
+            paths += _python_files(os.path.join(folder, name))
+    return paths
+
+
+def _make_room(folder: str) -> None:
+    images = [(entry.stat(), entry.path) for entry in os.scandir(folder)]
+    total = 0
+    for status, path in sorted(images, key=lambda image: image[0].st_atime, reverse=True):
+        total += status.st_size
+        if total > _MOST_BYTES:
+            os.unlink(path)

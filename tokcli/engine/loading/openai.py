@@ -1,0 +1,80 @@
+"""Gets OpenAI's rank files: from our cache, from tiktoken's, or from their published address."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import suppress
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading.registry import RANK_FILES
+from tokcli.engine.observer import Observer
+from tokcli.engine.util.files import write_whole
+
+PUBLISHED = "https://openaipublic.blob.core.windows.net/encodings"
+_LARGEST = 8 << 20  # twice the largest of them
+_TIMEOUT = 30
+
+
+def rank_file(name: str, kept: str, offline: bool, observer: Observer) -> bytes:
+    """The file's bytes, checked against its pinned hash. A good copy is left at `kept`."""
+    if data := _verified(name, kept):
+        return data
+    data = _verified(name, tiktoken_path(name)) or _download(name, offline, observer)
+    with suppress(OSError):  # a read-only cache costs only time
+        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        write_whole(kept, data)
+    return data
+
+
+def tiktoken_path(name: str) -> str:
+    """Where tiktoken keeps its copy."""
+    folder = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
+    if not folder:
+        import tempfile
+
+        folder = os.path.join(tempfile.gettempdir(), "data-gym-cache")
+    address = f"{PUBLISHED}/{name}.tiktoken".encode()
+    return os.path.join(folder, hashlib.sha1(address, usedforsecurity=False).hexdigest())
+
+
+def _verified(name: str, path: str) -> bytes | None:
+    with suppress(OSError), open(path, "rb") as file:
+        data = file.read(_LARGEST)
+        if hashlib.sha256(data).hexdigest() == RANK_FILES[name]:
+            return data
+    return None
+
+
+def _download(name: str, offline: bool, observer: Observer) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    address = f"{(os.environ.get('TOKCLI_ENCODINGS_URL') or PUBLISHED).rstrip('/')}/{name}.tiktoken"
+    if offline:
+        raise TokcliError(
+            f"{name} is not cached, and the network is forbidden. "
+            f"Run once online, or give -t a copy of {address}"
+        )
+    data = bytearray()
+    try:
+        with urlopen(address, timeout=_TIMEOUT) as response:
+            observer.begin(f"Fetching {name}", getattr(response, "length", None), "B")
+            try:
+                while len(data) < _LARGEST and (block := response.read(1 << 16)):
+                    data += block
+                    observer.advance(len(block))
+            finally:
+                observer.end()
+    except (OSError, HTTPException, ValueError) as error:
+        raise TokcliError(
+            f"Cannot fetch {address}: {getattr(error, 'reason', error)}. "
+            "Check the connection, or give -t a copy of that file."
+        ) from None
+    found = hashlib.sha256(data).hexdigest()
+    if found != RANK_FILES[name]:
+        raise TokcliError(
+            f"{address} is cut or altered: its SHA-256 is {found[:12]}…, not "
+            f"{RANK_FILES[name][:12]}…. Nothing was kept; try again, and check any proxy."
+        )
+    return bytes(data)

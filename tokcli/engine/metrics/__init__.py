@@ -1,0 +1,10 @@
+"""What `inspect`, `compare` and `train --eval` know of a text under a tokenizer.
+
+`stretches` goes through input of any size, `stats` holds its figures, and a `passage` is a part
+that is short enough to show.
+"""
+
+from tokcli.engine.metrics.measure import Encoder, measure
+from tokcli.engine.metrics.stats import Stats
+
+__all__ = ["Encoder", "Stats", "measure"]

@@ -1,0 +1,1 @@
+"""Runs a compiled image: text to an `Encoding`, IDs back to text, and tokens by ID."""

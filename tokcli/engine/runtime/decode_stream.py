@@ -1,0 +1,155 @@
+"""Turns IDs back into text, a stretch at a time.
+
+The native engine joins what tokens read as in the middle of a text. Here the ends are put right.
+"""
+
+from __future__ import annotations
+
+from tokcli import _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Literal
+
+    from typing_extensions import Buffer
+
+    from tokcli.engine.spec import Spec
+
+_MARK_EACH_BYTE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
+
+
+class Decoding:
+    """How one tokenizer decodes. `decoder_tables.tabulate` gives the keyword arguments.
+
+    With `first` or `last`, the token at that end loses a space on its outer side, unless the
+    table says what else it reads as. A chain that no table can express does not stream.
+    """
+
+    def __init__(
+        self,
+        engine: _native.Engine,
+        spec: Callable[[], Spec],
+        *,
+        streams: bool = True,
+        first: dict[int, bytes] | None = None,
+        first_repeats: bool = False,
+        last: dict[int, bytes] | None = None,
+        strip: tuple[bytes, int] = (b"", 0),
+        broken: Literal["characters", "bytes", "runs"] = "characters",
+    ) -> None:
+        self.engine, self.streams, self.strip = engine, streams, strip
+        self.first, self.first_repeats, self.last = first, first_repeats, last
+        self._spec, self._broken = spec, broken
+        self._spellings: list[str | None] = []
+
+    def to_bytes(self, ids: Buffer, skip_special: bool) -> bytes:
+        stream = StreamDecoder(self, skip_special)
+        return stream.feed(ids) + stream.finish()
+
+    def to_text(self, ids: Buffer, skip_special: bool) -> str:
+        """Marks broken characters with as many U+FFFD as the model's own library does."""
+        data = self.to_bytes(ids, skip_special)
+        try:
+            if self.streams:
+                return data.decode()
+        except UnicodeDecodeError:
+            if self._broken == "characters":
+                return data.decode(errors="replace")
+            if self._broken == "bytes":
+                return data.decode(errors="surrogateescape").translate(_MARK_EACH_BYTE)
+        return self.run_chain(_as_ids(ids), skip_special, lossy=True)
+
+    def run_chain(self, ids: Sequence[int], skip_special: bool, *, lossy: bool) -> str:
+        from tokcli.engine.compiler import decoders
+
+        spec = self._spec()
+        self._spellings = self._spellings or decoders.spellings(spec)
+        skipped = {token.id for token in spec.added if token.special and skip_special}
+        tokens = [self._spellings[id] or "" for id in ids if id not in skipped]
+        return decoders.run(spec.decoders, tokens, lossy=lossy)
+
+
+class StreamDecoder:
+    """Gives the same bytes however a document's IDs are divided among calls of `feed`."""
+
+    def __init__(self, decoding: Decoding, skip_special: bool) -> None:
+        self._decoding, self._skip_special = decoding, skip_special
+        self._start_document()
+
+    @property
+    def only_joins(self) -> bool:
+        """Whether a document's ends read like its middle, so that `Engine.gather` decodes it."""
+        decoding = self._decoding
+        plain_ends = decoding.first is None and decoding.last is None and not decoding.strip[1]
+        return decoding.streams and plain_ends
+
+    def _start_document(self) -> None:
+        self._position = 1
+        self._at_start = self._decoding.first is not None
+        self._to_strip = self._decoding.strip[1]
+        self._held: list[int] = []
+
+    def feed(self, stretch: Buffer) -> bytes:
+        ids, decoding = _as_ids(stretch), self._decoding
+        position = self._position
+        self._position += len(ids)
+        if not decoding.streams:
+            self._gather(ids, position)  # to report an unknown ID
+            self._held += ids
+            return b""
+        head, start, end = b"", 0, len(ids)
+        while self._at_start and start < end:
+            text = self._gather(ids[start : start + 1], position + start)
+            if not self._is_skipped(ids[start]):
+                head = (decoding.first or {}).get(ids[start], text.removeprefix(b" "))
+                self._at_start = decoding.first_repeats and not head
+            start += 1
+        if decoding.last is not None:
+            while end and self._is_skipped(ids[end - 1]):
+                end -= 1
+            if end:  # this token may be the last, and the one held so far is not
+                end -= 1
+                self._gather(ids[end : end + 1], position + end)
+                head, self._held = b"".join(map(self._text, self._held)), [ids[end]]
+        return self._stripped(head + self._gather(ids[start:end], position + start))
+
+    def finish(self) -> bytes:
+        """Ends the document. The next call of `feed` starts another."""
+        decoding, text = self._decoding, b""
+        if not decoding.streams:
+            whole = decoding.run_chain(self._held, self._skip_special, lossy=False)
+            text = whole.encode(errors="surrogateescape")
+        elif self._held and decoding.last is not None:
+            usual = self._text(self._held[0]).removesuffix(b" ")
+            text = self._stripped(decoding.last.get(self._held[0], usual))
+        self._start_document()
+        return text
+
+    def _gather(self, ids: Buffer, position: int) -> bytes:
+        return self._decoding.engine.gather(ids, position, self._skip_special)
+
+    def _text(self, id: int) -> bytes:
+        return self._gather(_pack(id), 0)
+
+    def _is_skipped(self, id: int) -> bool:
+        return self._skip_special and self._decoding.engine.is_skipped(id)
+
+    def _stripped(self, text: bytes) -> bytes:
+        while self._to_strip and text:
+            if text.startswith(self._decoding.strip[0]):
+                text, self._to_strip = text[1:], self._to_strip - 1
+            else:
+                self._to_strip = 0
+        return text
+
+
+def _as_ids(buffer: Buffer) -> memoryview:
+    view = memoryview(buffer)
+    return view.cast("B").cast("I") if view.nbytes else memoryview(b"").cast("I")
+
+
+def _pack(id: int) -> memoryview:
+    view = memoryview(bytearray(4)).cast("I")
+    view[0] = id
+    return view

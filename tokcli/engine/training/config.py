@@ -1,0 +1,134 @@
+"""The settings of a training run, and the defaults that follow from them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from tokcli.engine.spec import WordPiece
+from tokcli.engine.training.special_tokens import Specials, choose_specials
+from tokcli.engine.training.splitting import SplitName, Splitting
+from tokcli.engine.training.validation import LONGEST_UNIGRAM_TOKEN, refuse_nonsense
+
+Algorithm = Literal["bpe", "wordpiece", "unigram", "word", "char"]
+Score = Literal["gain", "ratio", "frequency"]
+AlphabetName = Literal["bytes", "chars"]
+Form = Literal["nfc", "nfkc"]
+Path = str | os.PathLike[str]
+
+DEFAULT_VOCAB = 32_000
+# Without a limit, a long run of one letter would make tokens of many megabytes.
+LONGEST_TOKEN = 65_536
+# With byte fallback a rare character is not lost, so its place is better spent on a merge.
+FALLBACK_COVERAGE = 0.9995
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Each field is the flag of that name. None leaves the choice to the algorithm."""
+
+    vocab: int = DEFAULT_VOCAB
+    algo: Algorithm = "bpe"
+    score: Score | None = None
+    split: SplitName | None = None
+    pattern: str | None = None
+    alphabet: AlphabetName | None = None
+    byte_fallback: bool | None = None
+    coverage: float | None = None
+    end_of_word: str | None = None
+    normalize: Form | None = None
+    lowercase: bool = False
+    special: Sequence[str] = ()
+    default_special: bool = True
+    max_merges: int | None = None
+    min_count: int = 1
+    max_token_length: int | None = None
+    memory: int | None = None  # in bytes
+    mix: Mapping[Path, float] = field(default_factory=dict)
+    balance: float | None = None
+    fair: bool = False
+    eval: Sequence[Path] = ()
+    superwords: bool = False
+    trace: bool = False
+    sweep: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        refuse_nonsense(self)
+
+    @property
+    def uses_bytes(self) -> bool:
+        if self.alphabet is not None:
+            return self.alphabet == "bytes"
+        asks_for_chars = self.byte_fallback or self.end_of_word or self.coverage is not None
+        return self.algo == "bpe" and not asks_for_chars and self.split != "sentencepiece"
+
+    @property
+    def falls_back(self) -> bool:
+        return self.algo == "unigram" if self.byte_fallback is None else self.byte_fallback
+
+    @property
+    def covered_share(self) -> float:
+        if self.coverage is not None:
+            return self.coverage
+        return FALLBACK_COVERAGE if self.falls_back and self.algo == "bpe" else 1.0
+
+    @property
+    def merge_score(self) -> Score:
+        return self.score or ("gain" if self.algo == "wordpiece" else "frequency")
+
+    @property
+    def continuing_prefix(self) -> str:
+        return WordPiece.continuing_prefix if self.algo == "wordpiece" else ""
+
+    @property
+    def longest_token(self) -> int:
+        # WordPiece takes a longer word for unknown, so a longer token could never be used.
+        longest = {"unigram": LONGEST_UNIGRAM_TOKEN, "wordpiece": WordPiece.max_word_chars}
+        return self.max_token_length or longest.get(self.algo, LONGEST_TOKEN)
+
+    @property
+    def largest_size(self) -> int:
+        return max([self.vocab, *self.sweep])
+
+    @property
+    def keeps_sources_apart(self) -> bool:
+        return bool(self.mix) or self.balance is not None or self.fair
+
+    @cached_property
+    def specials(self) -> Specials:
+        return choose_specials(
+            self.special,
+            like_bert=self.algo == "wordpiece",
+            defaults=self.default_special,
+            needs_unknown=not self.uses_bytes,
+        )
+
+    @cached_property
+    def splitting(self) -> Splitting:
+        by_word = self.algo in ("wordpiece", "word")
+        usual: SplitName = "bert" if by_word else "whitespace" if self.end_of_word else "o200k"
+        return Splitting(
+            split=None if self.pattern is not None else self.split or usual,
+            pattern=self.pattern,
+            normalize=self.normalize,
+            lowercase=self.lowercase,
+            superwords=self.superwords,
+            special_tokens=self.specials.tokens,
+        )
+
+    @property
+    def losses(self) -> list[str]:
+        """Why decoding may not give the text back. With none, the tokenizer is lossless."""
+        causes = {
+            "text is normalized": self.normalize is not None,
+            "case is folded": self.lowercase,
+            "whitespace is dropped": self.splitting.drops_whitespace,
+            "▁ is read as a space": self.splitting.split == "sentencepiece",
+            f"unseen {'words' if self.algo == 'word' else 'characters'} are unknown": not (
+                self.uses_bytes or self.falls_back
+            ),
+        }
+        return [cause for cause, applies in causes.items() if applies]

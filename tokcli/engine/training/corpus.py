@@ -1,0 +1,180 @@
+"""The sources of a corpus: which they are, what each weighs, and what it is judged by."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tokcli._native import Pretokens
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import Source, find_sources, total_size
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.counting.counter import count_source
+from tokcli.engine.training.counting.counts import Counts, weighted_sum
+
+# Reweighed counts are whole numbers of this fraction of an occurrence.
+_RESOLUTION = 1024
+_SMALL_BLOCK = 1 << 17
+
+
+def open_corpus(
+    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+) -> dict[str, Documents]:
+    """Each argument is a source; but if one folder is all there is, each thing in it is."""
+    recipe.splitting.pipeline()  # a bad pattern is reported before anything is read
+    inputs = inputs.as_data_set()
+    if not recipe.keeps_sources_apart:
+        return {"": Documents(inputs, threads=threads, observer=observer)}
+    inputs = inputs.replace(paths=_arguments(inputs, recipe))
+    files = find_sources(inputs, observer)
+    # A file belongs to the nearest argument, so a folder's file can have a weight of its own.
+    owners = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
+    groups: dict[str, dict[str, Source]] = {}
+    for file in files:
+        path = place = os.path.abspath(file.path or "-")
+        while place not in owners and (parent := os.path.dirname(place)) != place:
+            place = parent
+        name = owners.get(place, file.name)
+        if len(owners) == 1 and place != path:
+            name = os.path.normpath(
+                os.path.join(name, os.path.relpath(path, place).split(os.sep)[0])
+            )
+        groups.setdefault(name, {})[path] = file
+    if len(groups) < 2 or (recipe.mix and len(owners) < 2):
+        raise TokcliError(
+            "--mix, --balance and --fair weigh sources against each other, and there is one. "
+            "Give a file or a folder for each."
+        )
+    return {
+        name: Documents(inputs, sources=list(group.values()), threads=threads, observer=observer)
+        for name, group in groups.items()
+    }
+
+
+def _arguments(inputs: Inputs, recipe: Recipe) -> list[str]:
+    """The corpus's paths and those of `--mix`, each once."""
+    paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *recipe.mix)}
+    return list(paths.values())
+
+
+def shares(counts: Counts, recipe: Recipe) -> list[float]:
+    """Each source's part of the mix, by bytes."""
+    mix = {os.path.normpath(path): weight for path, weight in recipe.mix.items()}
+    power = 1 if recipe.balance is None else recipe.balance
+    weights = [mix.get(s.name, 1.0) if mix else s.bytes**power for s in counts.sources]
+    return [weight / sum(weights) for weight in weights]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What an algorithm learns from."""
+
+    pieces: Pretokens  # of all sources
+    unit: int = 1  # the count that stands for one occurrence
+    # For `--fair`: each source's name and pieces, and its judge's pieces and amount of content.
+    rivals: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
+
+    def least(self, recipe: Recipe) -> int:
+        """`--min-count` in these counts. At 1 it keeps all, even what weighs less than once."""
+        return 1 if recipe.min_count == 1 else recipe.min_count * self.unit
+
+
+def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pretokens, float]]) -> Corpus:
+    sources = counts.sources
+    for source in sources:
+        if not source.pieces:
+            what = "only pieces that --memory drops" if counts.threshold > 1 else "no text"
+            raise TokcliError(f"{source.name or 'The corpus'} holds {what} to learn from.")
+    if len(sources) == 1:
+        return Corpus(sources[0].pieces)
+    if recipe.mix or recipe.balance is not None:
+        factors = [
+            max(1, round(_RESOLUTION * share * counts.bytes / source.bytes))
+            for source, share in zip(sources, shares(counts, recipe), strict=True)
+        ]
+        terms = zip((source.pieces for source in sources), factors, strict=True)
+        return Corpus(weighted_sum(terms), _RESOLUTION)
+    rivals = [(s.name, s.pieces, judges[s.name]) for s in sources] if recipe.fair else []
+    return Corpus(weighted_sum((source.pieces, 1) for source in sources), rivals=rivals)
+
+
+def _open_eval(
+    inputs: Inputs, recipe: Recipe, threads: int | None = None, observer: Observer = SILENT
+) -> Documents:
+    """The `--eval` files, read as the corpus is, except that only record files have a field."""
+    inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, globs=None)
+    inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
+    documents = Documents(inputs, threads=threads, observer=observer)
+    if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:
+        raise TokcliError(f"--eval {inputs.paths[0]} is empty or a pipe. Give a file of text.")
+    return documents
+
+
+def open_judging(
+    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+) -> Documents | None:
+    """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
+    if recipe.eval:
+        documents = _open_eval(inputs, recipe, threads, observer)
+    elif recipe.sweep:
+        corpus = inputs.as_data_set().replace(paths=_arguments(inputs, recipe))
+        documents = Documents(corpus, threads=threads)
+        if total_size(documents.sources) is None:
+            raise TokcliError(
+                "--sweep cannot read a pipe twice. Name a text to judge by in --eval."
+            )
+        observer.warning(
+            "Without --eval the sweep is judged on the corpus itself, which flatters large sizes."
+        )
+    else:
+        return None
+    if recipe.memory is not None:
+        documents.threads, documents.block_size = 1, _SMALL_BLOCK
+    return documents
+
+
+def count_judges(
+    names: Sequence[str], inputs: Inputs, recipe: Recipe, observer: Observer
+) -> dict[str, tuple[Pretokens, float]]:
+    """Under `--fair`, each source's `--eval` text and how much that says."""
+    if not recipe.fair:
+        return {}
+    judging = _open_eval(inputs, recipe)
+    paired = _pair_up(names, judging.sources)
+    texts = {name: Documents(judging.inputs, sources=[file]) for name, file in paired.items()}
+    counted = {name: count_source(name, text, recipe.splitting) for name, text in texts.items()}
+    lines = {
+        sum(1 for _, data in text for line in data.splitlines() if line.strip())
+        for text in texts.values()
+    }
+    if len(lines) == 1:
+        return {name: (source.pieces, 1.0) for name, source in counted.items()}
+    observer.warning(
+        "The --eval texts differ in their number of lines, so they are not taken as translations "
+        "of each other. They are compared by tokens per byte, which depends on the script."
+    )
+    return {name: (source.pieces, max(1, source.bytes)) for name, source in counted.items()}
+
+
+def _pair_up(names: Sequence[str], files: Sequence[Source]) -> dict[str, Source]:
+    """Pairs `train/de.txt` with `dev/de.txt`, or with `de.dev.txt`, or with `dev.de`."""
+
+    def parts(path: str) -> set[str]:
+        return set(os.path.basename(path).replace("_", ".").replace("-", ".").split("."))
+
+    paired = {}
+    for name in names:
+        own = parts(name).difference(*(parts(other) for other in names if other != name))
+        found = [file for file in files if own & parts(file.name)]
+        exact = [file for file in found if parts(file.name) == parts(name)]
+        if len(exact or found) != 1:
+            raise TokcliError(
+                f"--fair needs one --eval text for {name}, and finds {len(found)}. "
+                "Name each like its source, as in train/de.txt and dev/de.txt."
+            )
+        paired[name] = (exact or found)[0]
+    return paired

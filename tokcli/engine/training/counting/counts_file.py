@@ -1,0 +1,118 @@
+"""The counts file: a line of JSON, each source's pieces, and a checksum of all that.
+
+Pieces are as `Pretokens.to_bytes` gives them. The checksum is the 16 bytes of XXH3-128.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from dataclasses import asdict, dataclass
+
+import xxhash
+
+from tokcli._native import Pretokens
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.training.counting.counts import Counts, SourceCounts
+from tokcli.engine.training.splitting import Splitting
+from tokcli.engine.util.versioned_json import Count, read_stored
+
+FORMAT = "tokcli-counts"
+VERSION = 1
+LONGEST_HEADER = 64 << 20
+_CHECKSUM_SIZE = 16
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which part of which job a file holds."""
+
+    corpus: str  # a digest of the files' names and sizes
+    division: str  # a digest of how they were read, and divided into work units
+    part: Count
+    parts: Count
+
+    def __post_init__(self) -> None:
+        if self.part >= self.parts:
+            raise ValueError(f"there is no part {self.part}/{self.parts}")
+
+
+@dataclass(frozen=True)
+class Section:
+    path: str  # of a source, or empty if the sources were not kept apart
+    bytes: Count  # of the text that was counted
+    documents: Count
+    length: Count  # of its pieces in this file
+
+    def __post_init__(self) -> None:
+        if self.length and not self.bytes:
+            raise ValueError("pieces cannot come from no text")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    format: str = FORMAT
+    version: int = VERSION
+    splitting: Splitting
+    origin: Origin
+    sources: list[Section]
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            raise ValueError("it lists no source")
+
+
+def counts_bytes(counts: Counts, origin: Origin) -> list[bytes]:
+    """The file, in stretches that need not be joined."""
+    bodies = [source.pieces.to_bytes() for source in counts.sources]
+    sections = [
+        Section(source.name.replace(os.sep, "/"), source.bytes, source.documents, len(body))
+        for source, body in zip(counts.sources, bodies, strict=True)
+    ]
+    header = Header(splitting=counts.splitting, origin=origin, sources=sections)
+    stretches, hasher = [json.dumps(asdict(header)).encode() + b"\n", *bodies], xxhash.xxh3_128()
+    for stretch in stretches:
+        hasher.update(stretch)
+    return [*stretches, hasher.digest()]
+
+
+def is_replaceable(path: str) -> bool:
+    """Whether it is empty or starts as a counts file does, and so is not, say, a corpus."""
+    start = json.dumps({"format": FORMAT}).encode()[:-1]
+    with open(path, "rb") as file:
+        return start.startswith(file.read(len(start)))
+
+
+def read_header(path: str) -> Header:
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise TokcliError(f"{path} is a folder or a pipe. --counts needs the file itself.")
+    with open(path, "rb") as file:
+        line = file.readline(LONGEST_HEADER)
+    what = "a counts file"
+    header = read_stored(line, Header, path=path, format=FORMAT, version=VERSION, what=what)
+    if os.path.getsize(path) != len(line) + sum(s.length for s in header.sources) + _CHECKSUM_SIZE:
+        raise _damaged(path)
+    return header
+
+
+def read_counts(path: str, header: Header) -> Counts:
+    sources = []
+    with open(path, "rb") as file:
+        hasher = xxhash.xxh3_128(file.readline(LONGEST_HEADER))
+        for section in header.sources:
+            body = file.read(section.length)
+            hasher.update(body)
+            try:
+                pieces = Pretokens([body])
+            except TokcliError:
+                raise _damaged(path) from None
+            name = section.path.replace("/", os.sep)
+            sources.append(SourceCounts(name, pieces, section.bytes, section.documents))
+        if file.read(_CHECKSUM_SIZE) != hasher.digest():
+            raise _damaged(path)
+    return Counts(header.splitting, tuple(sources))
+
+
+def _damaged(path: str) -> TokcliError:
+    return TokcliError(f"{path} is damaged or cut short. Copy it again as binary, or count again.")

@@ -1,0 +1,130 @@
+"""Counts a corpus by work units: all of them or one part, here or on Ray."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import xxhash
+
+from tokcli import _native
+from tokcli.engine.distributed.units import Part, Unit, WithinUnit, plan_units, require_files
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents, warn_of_skipped
+from tokcli.engine.documents.sources import Source, total_size
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.training.counting.counter import count_source
+from tokcli.engine.training.counting.counts import Counts, Sum
+from tokcli.engine.training.counting.counts_file import Origin
+from tokcli.engine.training.splitting import Splitting
+from tokcli.engine.util.versioned_json import digest
+
+Work = tuple[str, Unit]  # a source's name, and one of its units
+
+
+@dataclass(frozen=True)
+class Counted:
+    counts: Counts
+    skipped: int = 0
+    first_skipped: str | None = None
+
+
+@dataclass(frozen=True)
+class UnitCounter:
+    """Counts one unit. This is all that a Ray task does."""
+
+    splitting: Splitting
+    inputs: Inputs
+    threads: int | None
+
+    def count(self, work: Work, observer: Observer = SILENT) -> Counted:
+        name, unit = work
+        pipeline = self.splitting.pipeline()
+        documents = unit.documents(
+            self.inputs, lambda data: pipeline.last_cut(data, True), self.threads, observer
+        )
+        counts = Counts(self.splitting, (count_source(name, documents, pipeline),))
+        return Counted(counts, documents.skipped, documents.first_skipped)
+
+
+def count_units(
+    corpus: Mapping[str, Documents],
+    splitting: Splitting,
+    unit_size: int,
+    part: Part | None,
+    ray: str | None,
+    threads: int | None,
+    observer: Observer,
+) -> tuple[Counts, Origin]:
+    sources = [source for documents in corpus.values() for source in documents.sources]
+    inputs = next(iter(corpus.values())).inputs
+    if part or ray:
+        require_files(sources)
+    # In the order of their names, so that parts agree however the arguments were ordered.
+    files = {name: sorted(corpus[name].sources, key=lambda s: s.name) for name in sorted(corpus)}
+    plan = [
+        (name, unit)
+        for name, own in files.items()
+        for unit in plan_units(own, inputs, unit_size, cut_documents=True)
+    ]
+    works = part.of(plan, observer) if part else plan
+    size = None if total_size(sources) is None else sum(unit.size for _, unit in works)
+    counter, total = UnitCounter(splitting, inputs, threads), Sum(splitting, corpus)
+    try:
+        if ray and works:
+            counted = _on_ray(ray, counter, works, size, observer)
+            total.add(counted.counts)
+            counted = replace(counted, counts=total.take())
+        else:
+            observer.begin("Counting", size, "B")
+            counted = _add_up(total, (counter.count(work, WithinUnit(observer)) for work in works))
+    finally:
+        observer.end()
+    warn_of_skipped(observer, counted.skipped, counted.first_skipped)
+    return counted.counts, _origin(counted.counts, sources, inputs, unit_size, part or Part())
+
+
+def _origin(
+    counts: Counts, sources: Sequence[Source], inputs: Inputs, unit_size: int, part: Part
+) -> Origin:
+    listing: list[object] = [*sorted((s.name.replace(os.sep, "/"), s.size or 0) for s in sources)]
+    if any(source.path is None or source.size is None for source in sources):
+        # Pipes share their name, so they are told apart by what they hold.
+        listing += [xxhash.xxh3_128_hexdigest(s.pieces.to_bytes()) for s in counts.sources]
+    names = [source.name.replace(os.sep, "/") for source in counts.sources]
+    reading = [inputs.field, inputs.lines, inputs.separator, inputs.charset, inputs.raw]
+    # Another version may end a unit elsewhere, and its parts would then overlap or leave a gap.
+    version = _native.__version__ if part.count > 1 else None
+    division = [names, unit_size, *reading, inputs.newlines, inputs.skip_bad, version]
+    return Origin(digest(listing), digest(division), part.index, part.count)
+
+
+def _on_ray(
+    address: str, counter: UnitCounter, works: Sequence[Work], size: int | None, observer: Observer
+) -> Counted:
+    from tokcli.engine.distributed.ray_backend import connect
+
+    threads = counter.threads or 1
+    with connect(address, threads) as cluster:
+        observer.begin("Counting", size, "B")
+        return cluster.reduce(
+            UnitCounter.count,
+            replace(counter, threads=threads),
+            works,
+            _join,
+            lambda work: observer.advance(work[1].size),
+        )
+
+
+def _join(*terms: Counted) -> Counted:
+    return _add_up(Sum(terms[0].counts.splitting), terms)
+
+
+def _add_up(total: Sum, terms: Iterable[Counted]) -> Counted:
+    skipped, firsts = 0, []
+    for term in terms:
+        total.add(term.counts)
+        skipped += term.skipped
+        firsts += [term.first_skipped] if term.first_skipped else []
+    return Counted(total.take(), skipped, min(firsts, default=None))

@@ -1,0 +1,93 @@
+"""Keeps counts on disk as sorted runs, so that a piece is dropped only by its final count."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+
+from tokcli._native import PretokenCounts, Pretokens, SortedRuns
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import Observer
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.counting.counts import Counts, SourceCounts
+from tokcli.engine.training.counting.memory import threshold
+
+_MOST_OPEN = 64
+
+
+class Spill:
+    """A context that holds each source's runs in a temporary folder."""
+
+    def __enter__(self) -> Spill:
+        self._folder = TemporaryDirectory(prefix="tokcli-counts-")
+        self._runs: defaultdict[str, list[str]] = defaultdict(list)
+        self._written = 0
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._folder.cleanup()
+
+    def when_above(self, limit: int, source: str) -> Callable[[PretokenCounts], None]:
+        def check(tally: PretokenCounts) -> None:
+            if tally.size > limit:
+                self._write(source, tally.take())
+
+        return check
+
+    def take(self, source: SourceCounts) -> SourceCounts:
+        """Moves a source's pieces to disk, and gives back its totals."""
+        self._write(source.name, source.pieces)
+        return replace(source, pieces=Pretokens([]))
+
+    def _write(self, source: str, pieces: Pretokens) -> None:
+        runs = self._runs[source]
+        if len(runs) == _MOST_OPEN:
+            # The smaller half, so that a large run is not copied again and again.
+            small = sorted(runs, key=os.path.getsize)[: _MOST_OPEN // 2]
+            with self._new_run(source) as path, open(path, "wb") as file:
+                file.writelines(SortedRuns(small, 1))
+            for path in small:
+                runs.remove(path)
+                os.remove(path)
+        with self._new_run(source) as path:
+            pieces.write(path)
+
+    def load(self, counts: Counts, recipe: Recipe, memory: int, observer: Observer) -> Counts:
+        """Gives `counts` the pieces that are common enough to fit in memory."""
+        histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        observer.begin("Joining counts", None, "B")
+        for runs in self._runs.values():
+            for chunk in SortedRuns(runs, 1):
+                for count, (pieces, length) in Pretokens([chunk]).histogram().items():
+                    histogram[count] = histogram[count][0] + pieces, histogram[count][1] + length
+                observer.advance(len(chunk))
+        observer.end()
+        least = threshold(recipe, memory, histogram)
+        if least > 1:
+            dropped = sum(pieces for count, (pieces, _) in histogram.items() if count < least)
+            observer.notice(
+                f"To stay within --memory, the threshold is {least}: "
+                f"{dropped:,} pieces that occur less often are not learned from."
+            )
+        sources = tuple(
+            replace(source, pieces=Pretokens(list(SortedRuns(self._runs[source.name], least))))
+            for source in counts.sources
+        )
+        return Counts(counts.splitting, sources, least)
+
+    @contextmanager
+    def _new_run(self, source: str) -> Iterator[str]:
+        self._written += 1
+        path = os.path.join(self._folder.name, str(self._written))
+        try:
+            yield path
+        except OSError as error:
+            raise TokcliError(
+                f"Cannot keep counts in {self._folder.name}: {error.strerror or error}.\n"
+                "Make room there, or name another folder in TMPDIR."
+            ) from None
+        self._runs[source].append(path)

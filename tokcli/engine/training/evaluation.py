@@ -1,0 +1,37 @@
+"""Judges what training made on text: one tokenizer on each file, or each size of a sweep on all."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.metrics import Encoder, Stats, measure
+from tokcli.engine.spec import Spec
+from tokcli.engine.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class SweepRow:
+    vocab_size: int
+    embedding_parameters: int
+    stats: Stats
+
+
+def judge(spec: Spec, documents: Documents) -> dict[str, Stats]:
+    """Each file's statistics. Special-token text is one token, as it was a boundary in training."""
+    encoder = Encoder(Tokenizer.from_spec(spec), allow_special=True)
+    totals: defaultdict[str, Stats] = defaultdict(Stats)
+    for stretch, _ in measure([encoder], documents, lambda stretch: None):
+        totals[stretch.source.name] += stretch.stats[0]
+    return dict(totals)
+
+
+def sweep(specs: Iterable[Spec], documents: Documents, dimension: int) -> list[SweepRow]:
+    """A row for each distinct size. A small corpus may give the same one more than once."""
+    by_size = {len(spec.model.tokens): spec for spec in specs}
+    return [
+        SweepRow(size, size * dimension, sum(judge(spec, documents).values(), Stats()))
+        for size, spec in sorted(by_size.items())
+    ]

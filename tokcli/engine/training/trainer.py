@@ -1,0 +1,114 @@
+"""From counts to a tokenizer, by the recipe's algorithm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tokcli._native import Pretokens, return_memory
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.spec import Model, Spec
+from tokcli.engine.training.assembly import assemble
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import Corpus, mixed
+from tokcli.engine.training.counting.counts import Counts
+from tokcli.engine.training.trainers.alphabet import (
+    BYTES,
+    character_alphabet,
+    covered_characters,
+    room,
+)
+from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.superbpe import learn_superwords
+from tokcli.engine.training.trainers.word_char import learn_characters, learn_words
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
+
+
+@dataclass(frozen=True)
+class Learned:
+    recipe: Recipe
+    counts: Counts
+    specs: Mapping[int, Spec]  # for `recipe.vocab` and each size of the sweep
+    merges: MergeList | None  # it may go on past `recipe.vocab`, to the sweep's largest size
+    trace: Trace | None
+
+    @property
+    def spec(self) -> Spec:
+        return self.specs[self.recipe.vocab]
+
+
+def learn(
+    counts: Counts,
+    recipe: Recipe,
+    observer: Observer = SILENT,
+    judges: Mapping[str, tuple[Pretokens, float]] | None = None,
+) -> Learned:
+    """`judges` is what `sources.count_judges` gives, for `--fair`."""
+    if counts.splitting != recipe.splitting:
+        raise TokcliError("The counts were split in another way than these settings ask for.")
+    corpus = mixed(counts, recipe, judges or {})
+    return_memory()
+    trace = None
+    if recipe.trace:
+        from tokcli.engine.training.trace import Trace
+
+        trace = Trace()
+    sizes = sorted({recipe.vocab, *recipe.sweep})
+    models: dict[int, Model] = {}
+    merges = None
+    if recipe.algo in ("bpe", "wordpiece") and not recipe.superwords:
+        merges, models = _merge_once(corpus, recipe, sizes, observer, trace)
+    for size in (size for size in sizes if size not in models):
+        own_trace = trace if size == recipe.vocab else None
+        if recipe.superwords:
+            wanted = _merges_for(recipe, size, len(BYTES.symbols))
+            grown = learn_superwords(corpus, recipe, wanted, observer, own_trace)
+            models[size], merges = grown.model(wanted), grown if size == recipe.vocab else merges
+        elif recipe.algo == "unigram":
+            from tokcli.engine.training.trainers.unigram import (
+                learn_unigram,  # NumPy is slow to import
+            )
+
+            models[size] = learn_unigram(corpus, recipe, size, observer, own_trace)
+        else:
+            baseline = learn_words if recipe.algo == "word" else learn_characters
+            models[size] = baseline(corpus, recipe, size)
+    return_memory()
+    _warn_if_unfilled(len(models[sizes[-1]].tokens), recipe, merges, observer)
+    specs = {size: assemble(model, recipe) for size, model in models.items()}
+    return Learned(recipe, counts, specs, merges, trace)
+
+
+def _merges_for(recipe: Recipe, size: int, symbols: int) -> int:
+    fitting = room(recipe, size, symbols)
+    return fitting if recipe.max_merges is None else min(fitting, recipe.max_merges)
+
+
+def _merge_once(
+    corpus: Corpus, recipe: Recipe, sizes: list[int], observer: Observer, trace: Trace | None
+) -> tuple[MergeList, dict[int, Model]]:
+    alphabet = BYTES
+    if not recipe.uses_bytes:
+        alphabet = character_alphabet(covered_characters(corpus.pieces, recipe), recipe)
+    wanted = {size: _merges_for(recipe, size, len(alphabet.symbols)) for size in sizes}
+    merges = MergeList(alphabet, recipe)
+    merges.grow(corpus, max(wanted.values()), observer, trace=trace)
+    return merges, {size: merges.model(count) for size, count in wanted.items()}
+
+
+def _warn_if_unfilled(
+    size: int, recipe: Recipe, merges: MergeList | None, observer: Observer
+) -> None:
+    stopped_as_asked = merges is not None and len(merges.pairs) == recipe.max_merges
+    if size >= recipe.largest_size or stopped_as_asked or recipe.algo == "char":
+        return
+    limits = {"--min-count": recipe.min_count > 1, "--max-token-length": recipe.max_token_length}
+    loosen = "".join(f", loosen {flag}" for flag, is_set in limits.items() if is_set)
+    observer.warning(
+        f"The corpus is too small to fill the vocabulary: it gave {size:,} of "
+        f"{recipe.largest_size:,} tokens. Add text{loosen} or lower --vocab."
+    )

@@ -1,0 +1,122 @@
+"""BPE and WordPiece: drives the native merge loop, and makes a model of its merges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING
+
+from tokcli import _native
+from tokcli.engine import spec
+from tokcli.engine.observer import Observer
+from tokcli.engine.spec.bytelevel import spell, unspell
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.trainers.alphabet import Alphabet, fixed_tokens
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
+
+_STEP = 2048  # merges between reports of progress
+_HEX_DIGITS = "0123456789abcdefABCDEF"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What `_native.Merges` keeps to."""
+
+    score: str
+    merges: int
+    min_count: int
+    max_length: int
+    prefix: str
+    reserved: Sequence[bytes]
+    exhaustive: bool
+
+
+class MergeList:
+    """A vocabulary that grows by merges. Any beginning of it is a smaller vocabulary."""
+
+    def __init__(self, alphabet: Alphabet, recipe: Recipe) -> None:
+        self.alphabet = alphabet
+        self.recipe = recipe
+        self.tokens = [b"", *alphabet.symbols]  # numbered as the alphabet is
+        self.pairs: list[tuple[int, int]] = []
+        self.counts: list[int] = []
+        self.choosers: list[int] = []  # for each merge, the rival that chose it
+        self.corpus_tokens = 0  # after the last merge
+
+    def grow(
+        self,
+        corpus: Corpus,
+        merges: int,
+        observer: Observer,
+        *,
+        trace: Trace | None = None,
+        stage: str = "Merging",
+    ) -> None:
+        """Adds up to `merges`. If there are some already, the pieces must be given as numbers."""
+        recipe = self.recipe
+        observer.begin(stage, merges, "merges")
+        rules = Rules(
+            score=recipe.merge_score,
+            merges=merges,
+            min_count=corpus.least(recipe),
+            max_length=recipe.longest_token,
+            prefix=recipe.continuing_prefix,
+            reserved=_reserved(recipe),
+            exhaustive=trace is not None,
+        )
+        loop = _native.Merges(
+            [pieces for _, pieces, _ in corpus.rivals] or [corpus.pieces],
+            [judge for _, _, judge in corpus.rivals],
+            None if self.pairs else self.alphabet.speller,
+            [(token, len(token) if recipe.uses_bytes else 1) for token in self.tokens],
+            rules,
+        )
+        if trace is not None:
+            trace.follow(self, loop, corpus)
+        while made := self.step(loop, _STEP):
+            observer.advance(made)
+        self.corpus_tokens = loop.tokens
+        observer.end()
+
+    def model(self, merges: int, fixed: Sequence[str] | None = None) -> spec.Model:
+        """The model of the first `merges`, with the `fixed` tokens in front."""
+        recipe = self.recipe
+        fixed = fixed_tokens(recipe) if fixed is None else fixed
+        learned = self.tokens[1 : 1 + len(self.alphabet.symbols) + merges]
+        tokens = (*fixed, *map(spell if recipe.uses_bytes else bytes.decode, learned))
+        unk = None if recipe.uses_bytes else recipe.specials.roles["unk"]
+        if recipe.algo == "wordpiece":
+            return spec.WordPiece(tokens, unk)
+        shift = len(fixed) - 1
+        return spec.MergeBpe(
+            tokens,
+            tuple([(left + shift, right + shift) for left, right in self.pairs[:merges]]),
+            unk=unk,
+            fuse_unk=unk is not None and recipe.split == "sentencepiece",  # as that library does
+            byte_fallback=recipe.falls_back,
+            end_of_word=recipe.end_of_word or "",
+        )
+
+    def step(self, loop: _native.Merges, limit: int) -> int:
+        """Makes up to `limit` merges, and tells how many."""
+        made, tokens, skip = loop.step(limit), self.tokens, len(self.recipe.continuing_prefix)
+        for left, right, count, _, chooser in made:
+            tokens.append(tokens[left] + tokens[right][skip:])
+            self.pairs.append((left, right))
+            self.counts.append(count)
+            self.choosers.append(chooser)
+        return len(made)
+
+
+def _reserved(recipe: Recipe) -> list[bytes]:
+    """The spellings that mean something else, so that no merge may make them."""
+    if recipe.uses_bytes:
+        return [data for data in map(unspell, recipe.specials.tokens) if data]
+    # The ByteFallback decoder reads all of these as bytes.
+    digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if recipe.falls_back else ()
+    tokens = (*recipe.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))
+    return [token.encode() for token in tokens]

@@ -1,0 +1,40 @@
+"""Superwords: the last merges may join words that single spaces part (arXiv 2503.13423).
+
+The counts hold whole runs of words. Those are cut into words for the first merges, and the last
+merges go on from the runs as the first ones encode them.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tokcli._native import PretokenCounts
+from tokcli.engine.observer import Observer
+from tokcli.engine.training.assembly import piece_encoder
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.splitting import Splitting
+from tokcli.engine.training.trainers.alphabet import BYTES
+from tokcli.engine.training.trainers.bpe import MergeList
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.trace import Trace
+
+_SHARE = 0.2  # of the merges
+
+
+def learn_superwords(
+    corpus: Corpus, recipe: Recipe, merges: int, observer: Observer, trace: Trace | None
+) -> MergeList:
+    words = PretokenCounts()
+    words.split(Splitting(split="o200k").pipeline(), corpus.pieces)
+    learned = MergeList(BYTES, recipe)
+    within_words = merges - int(merges * _SHARE)
+    learned.grow(Corpus(words.take(), corpus.unit), within_words, observer, trace=trace)
+
+    runs, made = corpus.pieces, len(learned.pairs)
+    if made:
+        # One token in front makes the model's IDs the merge list's numbers.
+        runs = piece_encoder(learned.model(made, fixed=["no token"]), recipe)(runs)
+    learned.grow(Corpus(runs, corpus.unit), merges - made, observer, stage="Joining words")
+    return learned

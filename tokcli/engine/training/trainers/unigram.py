@@ -1,0 +1,132 @@
+"""Unigram: a large seed vocabulary, then rounds of EM and of pruning by loss of likelihood.
+
+The seed is a BPE vocabulary of twice the size. `reference/unigram.py` is this in plain Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from math import ceil, log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli._native import Lattice
+from tokcli.engine import spec
+from tokcli.engine.observer import Observer
+from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.trace import Round, Trace
+from tokcli.engine.training.trainers.alphabet import (
+    character_alphabet,
+    covered_characters,
+    fixed_tokens,
+    required_characters,
+    room,
+)
+from tokcli.engine.training.trainers.bpe import MergeList
+
+SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% worse
+KEEP = 0.8  # of the tokens, in each round
+LEAST_COUNT = 0.01  # so that no token's probability becomes 0
+LOWEST_SCORE = -20.0  # the native sums rely on it
+# Special and byte tokens are in the vocabulary, and must lose to any cut of their own text.
+_NEVER = -1000.0
+_SCORE_PER_BYTE = -10.0  # what a character is taken to cost once it is spelt in bytes
+_EXAMPLES = 6
+
+Floats = NDArray[np.float64]
+
+
+def learn_unigram(
+    corpus: Corpus, recipe: Recipe, size: int, observer: Observer, trace: Trace | None
+) -> spec.Unigram:
+    characters = covered_characters(corpus.pieces, recipe)
+    # With byte fallback, a rare character can be pruned like any other token.
+    required = set(required_characters(recipe) if recipe.falls_back else characters)
+    room(recipe, size, len(required))
+    fixed = fixed_tokens(recipe)
+
+    merged = MergeList(character_alphabet(characters, recipe), recipe)
+    merged.grow(corpus, SEED_FACTOR * size, observer, stage="Seeding")
+    counts = [*(characters[one.decode()][0] for one in merged.alphabet.symbols), *merged.counts]
+    seed = {t.decode(): n / corpus.unit for t, n in zip(merged.tokens[1:], counts, strict=True)}
+    del merged
+
+    target = size - len(fixed)
+    shrinking = max(1, len(seed)) / max(1, target)
+    observer.begin("Pruning", 1 + max(0, ceil(log(shrinking) / -log(KEEP))), "rounds")
+    model = Pruner(corpus, seed, required)
+    for one_round in model.rounds(target):
+        observer.advance(1)
+        if trace is not None:
+            trace.rounds.append(one_round)
+    observer.end()
+
+    ranked = sorted((-rounded(score), token) for token, score in model.kept().items())
+    return spec.Unigram(
+        (*fixed, *(token for _, token in ranked)),
+        (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
+        unk=recipe.specials.roles["unk"],
+        byte_fallback=recipe.falls_back,
+    )
+
+
+def rounded(score: float) -> float:
+    """The last bits of a logarithm differ between processors. And sums of such fractions are
+    exact in 32 bits too, so that `sentencepiece` and `tokenizers` settle a tie alike."""
+    return round(score * 4096) / 4096
+
+
+class Pruner:
+    """A seed vocabulary on its way down. A pruned character stays in the lattice, as its bytes."""
+
+    def __init__(self, corpus: Corpus, seed: Mapping[str, float], required: set[str]) -> None:
+        self._tokens = list(seed)
+        self._unit = corpus.unit
+        self._lattice = Lattice(corpus.pieces, self._tokens)
+        self._alive = np.ones(len(seed), bool)
+        self._required = np.array([token in required for token in seed], bool)
+        self._is_character = np.array([len(token) == 1 for token in seed], bool)
+        lengths = np.array([len(token.encode()) for token in seed])
+        self._as_bytes = np.minimum(lengths * _SCORE_PER_BYTE, LOWEST_SCORE)
+        self._scores = self._maximize(np.array(list(seed.values()), np.float64))
+
+    def kept(self) -> dict[str, float]:
+        scores = self._scores.tolist()
+        return {self._tokens[index]: scores[index] for index in np.flatnonzero(self._alive)}
+
+    def rounds(self, target: int) -> Iterator[Round]:
+        while True:
+            for _ in range(2):
+                buffer, likelihood = self._lattice.expect(self._scores.tobytes())
+                expected = np.frombuffer(buffer) / self._unit
+                self._scores = self._maximize(expected)
+            size = int(self._alive.sum())
+            if size <= target:
+                yield Round(size, likelihood / self._unit, 0, [], 0)
+                return
+            kept = max(target, int(size * KEEP))
+            yield Round(size, likelihood / self._unit, size - kept, *self._prune(expected, kept))
+
+    def _maximize(self, expected: Floats) -> Floats:
+        counts = np.maximum(expected, LEAST_COUNT)
+        scores = np.maximum(
+            np.log(counts / max(counts[self._alive].sum(), LEAST_COUNT)), LOWEST_SCORE
+        )
+        return np.where(self._alive, scores, LOWEST_SCORE)
+
+    def _prune(self, expected: Floats, kept: int) -> tuple[list[tuple[bytes, float]], int]:
+        """Keeps the tokens that would be missed most. Returns a `Round`'s examples and ties."""
+        alternatives = np.frombuffer(self._lattice.alternatives(self._scores.tobytes()))
+        alternatives = np.where(self._is_character, self._as_bytes, alternatives)
+        losses = np.where(self._required, np.inf, expected * (self._scores - alternatives))
+        living = np.flatnonzero(self._alive)
+        ranked = living[np.argsort(-losses[living], kind="stable")]
+        self._alive[ranked[kept:]] = False
+        self._scores = np.where(self._alive, self._scores, LOWEST_SCORE)
+        self._lattice.retain((self._alive | self._is_character).tobytes())
+
+        examples = [(self._tokens[i].encode(), float(losses[i])) for i in ranked[kept:][:_EXAMPLES]]
+        at_cut = losses[ranked] == losses[ranked[kept]]
+        return examples, int(at_cut.sum()) if at_cut[:kept].any() else 0

@@ -1,0 +1,149 @@
+"""Settings that make no sense, which are refused before anything is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import inf
+from typing import TYPE_CHECKING, get_args
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.limits import ID_LIMIT
+from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.spec.bytelevel import BYTE_OF
+from tokcli.engine.training.counting.memory import least_memory, megabytes
+from tokcli.engine.training.splitting import SplitName
+
+if TYPE_CHECKING:
+    from tokcli.engine.training.config import Recipe
+
+LONGEST_UNIGRAM_TOKEN = 64  # a window of the native lattice
+_MERGING = ("bpe", "wordpiece")
+_CHOICES = {
+    "algo": (*_MERGING, "unigram", "word", "char"),
+    "score": ("gain", "ratio", "frequency"),
+    "split": get_args(SplitName),
+    "alphabet": ("bytes", "chars"),
+    "normalize": ("nfc", "nfkc"),
+}
+_RANGES = {
+    "vocab": (1, ID_LIMIT),
+    "max_merges": (0, ID_LIMIT),
+    "min_count": (1, 1 << 50),
+    "max_token_length": (1, ID_LIMIT),
+    "balance": (0, 1),
+}
+# The algorithms that each setting means something to.
+_TAKERS = {
+    "score": ("wordpiece",),
+    "alphabet": (*_MERGING, "unigram", "char"),
+    "byte_fallback": ("bpe", "unigram", "char"),
+    "coverage": (*_MERGING, "unigram", "char"),
+    "end_of_word": ("bpe",),
+    "max_merges": _MERGING,
+    "max_token_length": (*_MERGING, "unigram", "word"),
+    "fair": _MERGING,
+    "superwords": ("bpe",),
+    "trace": (*_MERGING, "unigram"),
+}
+_EXCLUSIVE = {
+    ("split", "pattern"): "each says how text is split",
+    ("mix", "balance"): "each sets the sources' shares",
+    ("mix", "fair"): "--fair goes by compression, not by shares",
+    ("balance", "fair"): "--fair goes by compression, not by shares",
+    ("superwords", "fair"): "superwords are learned from one corpus",
+    ("superwords", "pattern"): "superwords have a pattern of their own",
+    ("end_of_word", "byte_fallback"): "the marker would be spelt in bytes too",
+    ("sweep", "max_merges"): "each says when to stop",
+}
+
+
+def refuse_nonsense(recipe: Recipe) -> None:
+    for faults in (_bad_values, _bad_companions, _bad_symbols, _bad_sizes):
+        for fault in faults(recipe):
+            raise TokcliError(fault)
+
+
+def too_small(size: int, least: int, parts: str) -> str:
+    return f"A vocabulary of {size:,} is too small: the minimum is {least}, for {parts}."
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _given(recipe: Recipe, name: str) -> bool:
+    value = getattr(recipe, name)
+    return value is not None and value is not False and value not in ((), [], {})
+
+
+def _bad_values(recipe: Recipe) -> Iterator[str]:
+    for name, choices in _CHOICES.items():
+        if (value := getattr(recipe, name)) not in (None, *choices):
+            yield f"{_flag(name)} is one of {', '.join(choices)}; not {value}."
+    for name, (least, most) in _RANGES.items():
+        if (value := getattr(recipe, name)) is not None and not least <= value <= most:
+            yield f"{_flag(name)} is from {least:,} to {most:,}; not {value}."
+    if recipe.coverage is not None and not 0 < recipe.coverage <= 1:
+        yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {recipe.coverage}."
+    if not all(1 <= size <= ID_LIMIT for size in recipe.sweep):
+        yield f"--sweep takes sizes from 1 to {ID_LIMIT:,}, as in --sweep 4000,8000,16000."
+    for path, weight in recipe.mix.items():
+        if not 0 < weight < inf:
+            yield f"--mix {path}={weight}: a weight is a number above 0."
+    for name in ("special", "eval"):
+        if isinstance(getattr(recipe, name), str):
+            yield f"{name} takes a list, not one string."
+    for name in ("pattern", "end_of_word"):
+        if getattr(recipe, name) == "":
+            yield f"{_flag(name)} is empty. Give it a value, or drop it."
+    for text in (*recipe.special, recipe.pattern or "", recipe.end_of_word or ""):
+        if text.encode(errors="replace").decode() != text:
+            yield f"{text!r} is not UTF-8, so a tokenizer file cannot hold it."
+
+
+def _bad_companions(recipe: Recipe) -> Iterator[str]:
+    for name, takers in _TAKERS.items():
+        if _given(recipe, name) and recipe.algo not in takers:
+            yield (
+                f"{_flag(name)} means nothing to --algo {recipe.algo}. "
+                f"Drop it, or use --algo {' or '.join(takers)}."
+            )
+    for (one, other), reason in _EXCLUSIVE.items():
+        if _given(recipe, one) and _given(recipe, other):
+            yield f"{_flag(one)} and {_flag(other)} do not go together: {reason}. Give one."
+    if recipe.fair and not recipe.eval:
+        yield "--fair needs --eval: the same text in each source's language, to judge by."
+    if recipe.superwords and not (recipe.uses_bytes and recipe.splitting.split == "o200k"):
+        yield "--superwords builds on --split o200k and --alphabet bytes. Drop what changes those."
+    if (recipe.algo == "wordpiece" or recipe.end_of_word) and not recipe.splitting.drops_whitespace:
+        marker = "--end-of-word" if recipe.end_of_word else "WordPiece's ##"
+        yield f"{marker} stands in for spaces, so it needs --split whitespace or --split bert."
+
+
+def _bad_symbols(recipe: Recipe) -> Iterator[str]:
+    if recipe.uses_bytes:
+        if recipe.algo in ("wordpiece", "unigram"):
+            hint = ", and spells the rest in bytes anyway" * (recipe.algo == "unigram")
+            yield f"--algo {recipe.algo} is built on characters{hint}. Drop --alphabet bytes."
+        for name in ("byte_fallback", "coverage", "end_of_word"):
+            if _given(recipe, name):
+                yield f"{_flag(name)} is for an alphabet of characters. Drop --alphabet bytes."
+        if recipe.algo == "char" and recipe.min_count > 1:
+            yield "--alphabet bytes always keeps all 256 bytes. Drop it, or --min-count."
+    if recipe.algo == "unigram" and recipe.longest_token > LONGEST_UNIGRAM_TOKEN:
+        yield f"--max-token-length is at most {LONGEST_UNIGRAM_TOKEN} characters for Unigram."
+    for token in recipe.specials.tokens:
+        is_byte = token in (BYTE_OF if recipe.uses_bytes else BYTE_TOKENS * recipe.falls_back)
+        is_marked = recipe.continuing_prefix and token.startswith(recipe.continuing_prefix)
+        if is_byte or is_marked or token[1:] == recipe.end_of_word:
+            yield f"--special {token} is spelt like a token of the alphabet. Choose another."
+
+
+def _bad_sizes(recipe: Recipe) -> Iterator[str]:
+    smallest, specials = min([recipe.vocab, *recipe.sweep]), len(recipe.specials.tokens)
+    # An alphabet of characters has a higher minimum, which only the corpus can tell.
+    if recipe.uses_bytes and smallest < 256 + specials:
+        parts = f"256 bytes and {specials} special token{'s' * (specials != 1)}"
+        yield too_small(smallest, 256 + specials, parts) + " Raise it, or use --alphabet chars."
+    if recipe.memory is not None and recipe.memory < (least := least_memory(recipe)):
+        yield f"--memory is too low for this vocabulary. Give at least {megabytes(least)}."

@@ -1,0 +1,87 @@
+"""From `--weights`, or from what `-t` names, to a model's files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from glob import escape, glob
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading import registry as names
+from tokcli.engine.loading.resolve import is_offline
+from tokcli.engine.observer import Observer
+from tokcli.engine.weights.model import INDEX, SINGLE, Model
+from tokcli.engine.weights.tensors import require_extra
+
+_HOW = "Name a safetensors file, a model folder or a hub ID, as in --weights distilbert/distilgpt2."
+_SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
+_FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf", "/")
+
+
+def open_model(ref: str, tensor: str | None, offline: bool, observer: Observer) -> Model:
+    require_extra()
+    path = os.path.expanduser(ref)
+    if os.path.isdir(path):
+        return Model(ref, _in_folder(path), _main_file(path), tensor, path)
+    if os.path.exists(path):
+        folder, main = os.path.split(path)
+        files = _in_folder(folder)
+        is_shard = bool(_SHARD.fullmatch(main))
+        is_usual = is_shard or main in (SINGLE, INDEX)
+        if is_shard and files(INDEX):
+            main = INDEX  # one shard stands for them all
+        return Model(ref, files, main, tensor, (folder or ".") if is_usual else None)
+    if ref[:1] in "./~" or ref.endswith(_FILE_ENDINGS) or ref.count("/") > 1:
+        raise TokcliError(f"There are no weights at {ref!r}. {_HOW}")
+    return _from_hub(ref, tensor, offline, observer)
+
+
+def weights_of(tokenizer: str) -> str:
+    """The model that a tokenizer's name or path stands for."""
+    path = os.path.expanduser(tokenizer)
+    if os.path.exists(path):
+        folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
+        if glob(os.path.join(escape(folder), "*.safetensors")):
+            return folder
+    elif tokenizer != "builtin" and not names.encoding_for(tokenizer):
+        return tokenizer
+    raise TokcliError(f"{tokenizer} is a tokenizer alone, and vectors belong to a model.\n{_HOW}")
+
+
+def _in_folder(folder: str) -> Callable[[str], str | None]:
+    return lambda name: path if os.path.isfile(path := os.path.join(folder, name)) else None
+
+
+def _main_file(folder: str) -> str:
+    entries = os.listdir(folder)
+    files = [name for name in entries if name.endswith(".safetensors")]
+    if main := next((name for name in (SINGLE, INDEX) if name in entries), None):
+        return main
+    if len(files) == 1:
+        return files[0]
+    if files:
+        raise TokcliError(f"{folder} holds several safetensors files and no {INDEX}. Name one.")
+    raise TokcliError(f"{folder} holds no safetensors file, the one format that is read.\n{_HOW}")
+
+
+def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -> Model:
+    from tokcli.engine.loading.hub import Repository
+
+    short, at, revision = ref.removeprefix("hf:").partition("@")
+    repository = short if ref.startswith("hf:") else names.REPOSITORIES.get(short.lower(), short)
+    repository += at + revision
+    remote = Repository(ref, repository, is_offline(offline))
+
+    def fetch(name: str) -> str | None:
+        observer.begin(f"Fetching {name} of {repository}", None, "files")
+        try:
+            return remote.get(name)
+        finally:
+            observer.end()
+
+    main = next((name for name in (SINGLE, INDEX) if fetch(name)), None)
+    if main is None:
+        fault = "are not cached, and the hub is out of reach" if remote.offline else "do not exist"
+        raise TokcliError(f"The safetensors weights of {repository} {fault}.\n{_HOW}")
+    return Model(ref, fetch, main, tensor, f"hf:{repository}")

@@ -1,0 +1,186 @@
+"""Finds the tensors of a model that have a row for each token or position."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.json_fields import Fields, brief, parse_json
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.weights.tensors import Shard, Tensor, read_shard
+
+SINGLE = "model.safetensors"
+INDEX = "model.safetensors.index.json"
+MODEL_CONFIG = "config.json"
+LARGEST_JSON = 64 << 20
+_DEEPEST_JSON = 100  # so that a copy of it can be written
+
+_INPUTS = (
+    "shared|wte|embed_tokens|word_embeddings|embed_in|tok_embeddings|token_embedding|embeddings?"
+)
+_TOKENS = re.compile(rf"(^|\.)({_INPUTS})(\.weight)?$")
+_OUTPUTS = re.compile(r"(^|\.)(lm_head|embed_out|output|decoder|vocab_projector)\.(weight|bias)$")
+_HEAD = re.compile(r"(^|\.)(lm_head|embed_out)\.weight$")
+_POSITIONS = re.compile(r"(^|\.)(wpe|position_embeddings?|embed_positions)(\.weight)?$")
+_IN_A_LAYER = re.compile(r"\.\d+\.")
+# These models keep two rows before that of the first position.
+_TWO_SPARE_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet", "bart", "mbart", "opt")
+# Matrices are padded to a round size, but not by more than this.
+_SPARE_SHARE, _SPARE_ROWS = 0.05, 128
+_COMPARED_TOKENS = 200
+
+
+class Model:
+    """`file(name)` gives the path of one of its files, or None. `home` may hold its tokenizer."""
+
+    def __init__(
+        self,
+        name: str,
+        file: Callable[[str], str | None],
+        main: str,
+        chosen: str | None,
+        home: str | None,
+    ) -> None:
+        self.name, self.file, self._home = name, file, home
+        self._shard = cache(self._read_shard)
+        self.index = self._json(main).values if main.endswith(".json") else {}
+        self._places: dict[str, str]
+        if main.endswith(".json"):
+            self._places = self.index.get("weight_map", {})
+            if not self._places or not isinstance(self._places, dict):
+                raise TokcliError(f"{name}: {main} has no weight_map. Name the weights themselves.")
+            for place in self._places.values():
+                if not isinstance(place, str) or os.path.basename(place) != place:
+                    raise TokcliError(
+                        f"{name}: {main} names {brief(place)}, which is no file name."
+                    )
+        else:
+            self._places = dict.fromkeys(self._shard(main).tensors, main)
+        self.embeddings = self._embeddings(chosen)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self.settings(MODEL_CONFIG)
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """One of its JSON files, which is empty if it is absent."""
+        return self._json(name).values if self.file(name) else {}
+
+    def shards(self) -> list[Shard]:
+        for name in self._places:
+            self._tensor(name)
+        return [self._shard(name) for name in sorted(set(self._places.values()))]
+
+    def positions(self) -> tuple[Tensor, int] | None:
+        """The learned positions, and the row of the first."""
+        for tensor in map(self._tensor, self._named(_POSITIONS)):
+            if tensor.shape[1:] == self.embeddings.shape[1:]:
+                return tensor, 2 * (self.config.get("model_type") in _TWO_SPARE_POSITIONS)
+        return None
+
+    def is_per_token(self, tensor: Tensor) -> bool:
+        """Input and output matrices and their biases. Another size may happen to be the same."""
+        rows, width = self.embeddings.shape
+        if rows not in tensor.shape or _POSITIONS.search(tensor.name):
+            return False
+        if tensor == self.embeddings or _TOKENS.search(tensor.name):
+            return True
+        in_a_layer = _IN_A_LAYER.search(tensor.name)
+        return not in_a_layer and (rows != width or bool(_OUTPUTS.search(tensor.name)))
+
+    def check_fit(self, tokenizer: Tokenizer, offline: bool) -> None:
+        """A wrong tokenizer gives real rows for the wrong tokens, which nothing else would show."""
+        rows, needed = self.embeddings.shape[0], tokenizer.max_id + 1
+        misfit = f"{tokenizer.name} does not fit {self.name}"
+        advice = "Give the model's own tokenizer with -t."
+        if needed > rows or rows - needed > max(_SPARE_ROWS, _SPARE_SHARE * rows):
+            raise TokcliError(
+                f"{misfit}: it has {needed:,} IDs, and the matrix {rows:,} rows. {advice}"
+            )
+        if (own := self._own_tokenizer(offline)) and own.fingerprint != tokenizer.fingerprint:
+            shared = min(needed, own.max_id + 1)
+            ours, theirs = tokenizer.vocabulary, own.vocabulary
+            for id in range(0, shared, max(1, shared // _COMPARED_TOKENS)):
+                ordinary = id in ours and id in theirs and ours.kind(id) == "normal"
+                if ordinary and ours.bytes(id) != theirs.bytes(id):
+                    raise TokcliError(
+                        f"{misfit}: ID {id} is {ours.text(id)!r} to it, and "
+                        f"{theirs.text(id)!r} to the model. {advice}"
+                    )
+
+    def check_resizable(self) -> None:
+        """Every shard is sound, and all that states the vocabulary's size agrees on it."""
+        rows = self.embeddings.shape[0]
+        sizes = {f"vocab_size in {MODEL_CONFIG}": self.config.get("vocab_size") or rows}
+        for shard in self.shards():
+            heads = (tensor for name, tensor in shard.tensors.items() if _HEAD.search(name))
+            sizes |= {head.name: head.shape for head in heads if rows not in head.shape}
+        for name, size in sizes.items():
+            if size != rows:
+                raise TokcliError(
+                    f"{self.name} does not hold together: {self.embeddings.name} has {rows:,} "
+                    f"rows, and {name} is {size!r:.40}. Check that its files are of one model."
+                )
+
+    def _own_tokenizer(self, offline: bool) -> Tokenizer | None:
+        try:
+            return load(self._home, offline=offline) if self._home else None
+        except TokcliError:
+            return None  # weights often come without one
+
+    def _embeddings(self, chosen: str | None) -> Tensor:
+        names = [chosen] if chosen in self._places else [] if chosen else self._named(_TOKENS)
+        if not names and not chosen and len(self._places) == 1:
+            names = list(self._places)
+        for tensor in map(self._tensor, names):
+            if len(tensor.shape) == 2 and tensor.nbytes:
+                tensor.rows([0])  # refuses one that is quantized
+                return tensor
+        outer = [name for name in self._places if not _IN_A_LAYER.search(name)]
+        raise TokcliError(
+            f"{self.name} has no matrix {chosen or 'that is named like token embeddings'}.\n"
+            f"Choose one with --tensor: {', '.join(outer[:6])}"
+        )
+
+    def _named(self, pattern: re.Pattern[str]) -> list[str]:
+        """The text model's before another's, and an encoder's before a decoder's."""
+        found = filter(pattern.search, self._places)
+        return sorted(found, key=lambda name: ("vision" in name, "decoder" in name, len(name)))
+
+    def _tensor(self, name: str) -> Tensor:
+        shard = self._shard(self._places[name])
+        if name not in shard.tensors:
+            raise TokcliError(f"{self.name}: {shard.name} lacks {name}, which the index lists.")
+        return shard.tensors[name]
+
+    def _path(self, name: str) -> str:
+        if (path := self.file(name)) is None:
+            raise TokcliError(
+                f"{self.name} lacks {name}, or that is no plain file. Fetch it again."
+            )
+        return path
+
+    def _read_shard(self, name: str) -> Shard:
+        return read_shard(self._path(name))
+
+    def _json(self, name: str) -> Fields:
+        path = Path(self._path(name))
+        try:
+            if path.stat().st_size > LARGEST_JSON:
+                raise Malformed(f"it is over {LARGEST_JSON >> 20} MiB, the limit for such a file.")
+            found = parse_json(path.read_bytes())
+            level: list[Any] = [found.values]
+            for _ in range(_DEEPEST_JSON):
+                inner = (one.values() if isinstance(one, dict) else one for one in level)
+                level = [one for values in inner for one in values if isinstance(one, dict | list)]
+            if level:
+                raise Malformed(f"it is nested over {_DEEPEST_JSON} levels deep, past the limit.")
+            return found
+        except Malformed as fault:
+            raise TokcliError(f"{self.name}: {name}: {fault}") from None

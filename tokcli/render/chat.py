@@ -1,0 +1,108 @@
+"""A prompt as the model sees it, with content told from protocol."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.text import Text
+
+from tokcli.engine.documents.blocks import Place
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.layout import Cell, Drawing, Screen, bar, heading, pad, remark, table
+from tokcli.render.common.numbers import counted, percent
+from tokcli.render.common.tokens import shown
+from tokcli.render.common.wrapping import wrapped
+from tokcli.tools.chat.breakdown import Breakdown, Share, Stretch
+from tokcli.tools.chat.formatter import Prompt
+from tokcli.tools.chat.model import ChatModel
+from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
+
+_COLORS = {"user": 0, "assistant": 2, "system": 1, "developer": 1}
+_OTHER_COLOR = 3
+_GUTTER = len("assistant")
+_OPEN, _CLOSE = "⟦", "⟧"  # around content, where no colour tells it apart
+
+
+def chat_view(place: Place, models: Sequence[ChatModel], found: Sequence[Breakdown]) -> Drawing:
+    def view(screen: Screen) -> Iterator[Text]:
+        for model, one in zip(models, found, strict=True):
+            template = f"{model.template_name} template" if model.template_name else "estimate"
+            notes = [template, *([str(place)] if place.source.path or place.unit else [])]
+            yield from heading(shown(model.tokenizer.name), screen, visible(", ".join(notes)))
+            yield Text()
+            if one.prompt:
+                for stretch in one.stretches:
+                    yield from _stretch(one.prompt, stretch, screen)
+                yield Text()
+            yield from _shares(one, screen)
+            if model.estimate:
+                yield from remark(f"Every figure is an estimate: {model.estimate}.", screen)
+        if len(models) > 1:
+            yield from _comparison(models, found, screen)
+
+    return Drawing(view)
+
+
+def _color(share: Share) -> int:
+    return _COLORS.get(share.role, _OTHER_COLOR)
+
+
+def _stretch(prompt: Prompt, stretch: Stretch, screen: Screen) -> Iterator[Text]:
+    text, origins, color = prompt.rendering.text, prompt.rendering.origins, _color(stretch.share)
+    styles = [
+        "muted" if o == TEMPLATE else f"token.{color}" for o in origins[stretch.start : stretch.end]
+    ]
+    first, stop = (bisect_left(prompt.markers, (at,)) for at in (stretch.start, stretch.end))
+    for start, end in prompt.markers[first:stop]:
+        if end <= stretch.end:
+            styles[start - stretch.start : end - stretch.start] = ["token.special"] * (end - start)
+    parts, at = [], stretch.start
+    for style, run in groupby(styles):
+        part = text[at : (at := at + len(list(run)))]
+        is_quoted = style == f"token.{color}" and not screen.color
+        parts.append((_OPEN + part + _CLOSE if is_quoted else part, style))
+    label = stretch.share.role.split()[-1]
+    for line in wrapped(parts, screen.width - _GUTTER - 3):
+        yield Text.assemble(
+            pad(Text(label, "title"), _GUTTER, ">"), (" │ ", f"series.{color}"), line
+        )
+        label = ""
+
+
+def _shares(found: Breakdown, screen: Screen) -> Iterator[Text]:
+    about = "" if found.prompt else "~"
+    numbered = [(str(number), share) for number, share in enumerate(found.messages, 1)]
+    rows: list[list[Cell]] = [
+        [
+            Text(number, "muted"),
+            Text(share.role, f"series.{_color(share)}"),
+            *(
+                f"{about}{n:,}"
+                for n in (share.content, share.overhead, share.content + share.overhead)
+            ),
+        ]
+        for number, share in (*numbered, *(("", share) for share in found.extras))
+    ]
+    totals = (f"{about}{n:,}" for n in (found.content, found.overhead, found.tokens))
+    rows.append(["", *(Text(cell, "title") for cell in ("total", *totals))])
+    yield from table(rows, "><>>>", screen, ("", "Message", "Content", "Overhead", "Tokens"))
+    yield Text()
+    summary = f"{percent(found.overhead / (found.tokens or 1))} of the tokens are overhead."
+    if found.mask and any(found.mask):
+        summary += f" The assistant mask covers {counted(sum(found.mask), 'token')}."
+    yield from remark(summary, screen)
+
+
+def _comparison(
+    models: Sequence[ChatModel], found: Sequence[Breakdown], screen: Screen
+) -> Iterator[Text]:
+    largest = max(one.tokens for one in found) or 1
+    rows: list[list[Cell]] = []
+    for model, one in zip(models, found, strict=True):
+        about = "~" if model.estimate else ""
+        figures = (f"{about}{n:,}" for n in (one.content, one.overhead, one.tokens))
+        bars = bar(one.content / largest, 24) + bar(one.overhead / largest, 24, "muted")
+        rows.append([shown(model.tokenizer.name), *figures, bars])
+    yield from heading("Side by side", screen)
+    yield Text()
+    yield from table(rows, "<>>><", screen, ("Tokenizer", "Content", "Overhead", "Tokens", ""))

@@ -1,0 +1,148 @@
+"""What every report is laid out with, as lines that stay straight in any script.
+
+A report is a `heading`, then `fact` lines or a `table`, with `remark` for prose. Titles, labels
+and column headers start with a capital.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.text import Text
+
+from tokcli.render.common.escapes import visible
+from tokcli.render.common.tokens import cells, clip
+
+Cell = str | Text
+
+GAP = 2
+LABEL_WIDTH = 15
+_WIDEST = 140
+_NARROWEST_COLUMN = 8
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The room that a view has."""
+
+    width: int
+    color: bool
+
+    def indented(self, columns: int = LABEL_WIDTH) -> "Screen":
+        """The room that is left beside a margin, by default that of a `fact`'s label."""
+        return Screen(max(self.width - columns, _NARROWEST_COLUMN), self.color)
+
+
+class Drawing:
+    """Lets a console print a view: a function from a `Screen` to lines that fit in it."""
+
+    def __init__(self, view: Callable[[Screen], Iterable[Text]], margin: int = 1) -> None:
+        self._view, self._margin = view, margin
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = max(min(options.max_width, _WIDEST) - 2 * self._margin, 2 * _NARROWEST_COLUMN)
+        for line in self._view(Screen(width, color=bool(console.color_system))):
+            yield Segment(" " * self._margin * bool(line))
+            if console.color_system:
+                yield from Text.assemble(line).render(console)  # alone, its own style is lost
+            else:
+                yield Segment(line.plain)
+            yield Segment.line()
+
+
+def heading(title: Cell, screen: Screen, note: str = "") -> Iterator[Text]:
+    """An empty line, then a title on a rule."""
+    line = Text.assemble(Text(title, "title") if isinstance(title, str) else title)
+    line.append(f"  {note}" if note else "", "muted")
+    line = clip(line, screen.width)
+    rest = screen.width - cells(line) - 1
+    yield Text()
+    yield line.append(" " + "─" * rest if rest > 0 else "", "muted")
+
+
+def remark(sentence: Cell, screen: Screen, style: str = "muted") -> Iterator[Text]:
+    """Prose, wrapped at its spaces."""
+    text = Text(sentence, style) if isinstance(sentence, str) else sentence
+    line = Text()
+    for word in text.split(" "):
+        if line and cells(line) + 1 + cells(word) > screen.width:
+            yield line
+            line = Text()
+        line.append(" " if line else "").append(clip(word, screen.width))
+    yield line
+
+
+def fact(label: str, value: Cell | Iterable[Text], screen: Screen) -> Iterator[Text]:
+    """A value beside its label. Prose is wrapped, and lines stay as they are."""
+    if isinstance(value, Cell):
+        value = remark(value, screen.indented(), "") if value else ()
+    for index, line in enumerate(value):
+        yield Text.assemble(pad(Text("" if index else label, "muted"), LABEL_WIDTH), line)
+
+
+def saved_to(paths: Iterable[str], screen: Screen) -> Iterator[Text]:
+    """How a report that wrote files ends. They are never clipped, since they may be copied."""
+    return fact("Saved to", [Text(visible(path), "accent") for path in paths], screen)
+
+
+def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
+    """As many items as fit on one line."""
+    line = Text()
+    for item in items:
+        if line and cells(line) + len(gap) + cells(item) > width:
+            break
+        line.append(gap * bool(line)).append(item)
+    return clip(line, width)
+
+
+def pad(cell: Cell, width: int, align: str = "<") -> Text:
+    text = clip(Text(cell) if isinstance(cell, str) else cell, width)
+    room = " " * (width - cells(text))
+    return Text.assemble(room, text) if align == ">" else Text.assemble(text, room)
+
+
+def column_widths(rows: Iterable[Sequence[Cell]]) -> list[int]:
+    return [max(map(cells, column)) for column in zip(*rows, strict=True)]
+
+
+def table(
+    rows: Sequence[Sequence[Cell]],
+    align: str,
+    screen: Screen,
+    header: Sequence[str] = (),
+    gap: int = GAP,
+) -> Iterator[Text]:
+    """`align` has `<` or `>` for each column. Empty columns vanish, and only `<` ones are cut."""
+    used = [any(column) for column in zip(*rows, strict=True)]
+    if not used:
+        return
+    rows = [[Text(title, "muted") for title in header], *rows] if header else rows
+    widths = [width * use for width, use in zip(column_widths(rows), used, strict=True)]
+    texts = [index for index, side in enumerate(align) if side == "<"]
+    excess = sum(widths) + gap * (sum(used) - 1) - screen.width
+    for _ in range(excess if texts else 0):
+        widest = max(texts, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > _NARROWEST_COLUMN
+    for row in rows:
+        yield clip(_row(row, widths, align, gap), screen.width)
+
+
+def _row(row: Sequence[Cell], widths: list[int], align: str, gap: int) -> Text:
+    """One `Text` and no more, since making them is most of what a long table costs."""
+    line, owed = Text(), 0  # the spaces before the next cell
+    for cell, width, side in zip(row, widths, align, strict=True):
+        if width:
+            if cells(cell) > width:
+                cell = pad(cell, width)
+            room = width - cells(cell)
+            line.append(" " * (owed + room * (side == ">"))).append(cell)
+            owed = gap + room * (side == "<")
+    line.rstrip()
+    return line
+
+
+def bar(fraction: float, width: int, style: str = "series.0") -> Text:
+    """Anything above zero is seen."""
+    halves = max(round(2 * width * fraction), int(fraction > 0))
+    return Text("━" * (halves // 2) + "╸" * (halves % 2), style)

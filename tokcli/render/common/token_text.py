@@ -1,0 +1,128 @@
+"""A text with each token on its colour."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from tokcli.engine.metrics.aligned import Cluster, Passage, Token
+from tokcli.render.common.layout import Screen
+from tokcli.render.common.tokens import DIVIDER, cells, chip, shown, side_by_side
+
+ELLIPSIS = Text("…", "muted")
+_LONGEST_LABEL = 1_000  # characters
+
+
+def kind_of(cluster: Cluster) -> str:
+    kinds = {token.kind for token in cluster.tokens}
+    return next((kind for kind in ("unknown", "special", "byte") if kind in kinds), "normal")
+
+
+def label_of(cluster: Cluster) -> str:
+    """The text as it was read. A token that has none, such as BOS, shows its own."""
+    own = b"".join(token.data for token in cluster.tokens)
+    return abridged(cluster.text) or own.decode(errors="surrogateescape")
+
+
+def abridged(text: str) -> str:
+    """One unknown token, or a gap between two, can cover any amount of text."""
+    half = _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
+
+
+def marked(text: Text, kind: str, color: bool) -> Text:
+    """Without colour, brackets tell special and unknown tokens from text."""
+    if color or kind not in ("special", "unknown"):
+        return text
+    return Text.assemble("«", text, "»") if kind == "special" else Text.assemble("‹", text, "?›")
+
+
+def token_chip(token: Token, color: bool) -> Text:
+    """The vocabulary's token, such as `##able`."""
+    text = chip(token.data, token.number, token.kind)
+    return marked(text, token.kind, color) if token.kind == "special" else text
+
+
+def token_chips(tokens: Iterable[Token], color: bool) -> Text:
+    return side_by_side((token_chip(token, color) for token in tokens), color)
+
+
+def cluster_chips(cluster: Cluster, color: bool, index: int) -> list[Text]:
+    """One chip for each line. Text that several tokens share is shown once, with their number."""
+    label, kind, count = label_of(cluster), kind_of(cluster), len(cluster.tokens)
+    *ended, last = label.split("\n")
+    lines = [line + "\n" for line in ended] + [last] * (bool(last) or not ended)
+    if not count:
+        return [Text(shown(line), "muted") for line in lines]
+    chips = [marked(chip(line, index, kind), kind, color) for line in lines]
+    if count > 1:
+        chips[-1].append(f"×{count}", "token.mark" if kind != "unknown" else "")
+    return chips
+
+
+def flow(chips: Iterable[Text | None], screen: Screen, between: str = "") -> Iterator[Text]:
+    """Fills lines, and breaks inside a chip only if it is wider than one. None ends a line."""
+    line, used = Text(), 0
+    divider = Text(between if screen.color else DIVIDER)
+    for text in chips:
+        if text is None:
+            yield line
+            line, used = Text(), 0
+            continue
+        # A line that is broken for room ends in a divider, if that is between tokens.
+        if used:
+            fits = used + 2 * len(divider) + cells(text) <= screen.width
+            line.append(divider if fits or not screen.color else "")
+            used += len(divider)
+            if not fits:
+                yield line
+                line, used = Text(), 0
+        if cells(text) + len(divider) > screen.width:
+            *full, text = _folded(text, screen.width - len(divider))
+            yield from full
+        line.append(text)
+        used += cells(text)
+    if line:
+        yield line
+
+
+def _folded(text: Text, width: int) -> Iterable[Text]:
+    breaks, used = [], 0
+    for at, size in enumerate(map(cells, text.plain)):
+        if used and used + size > width:
+            breaks.append(at)
+            used = 0
+        used += size
+    return text.divide(breaks)
+
+
+def with_colors(passage: Passage) -> Iterator[tuple[Cluster, int]]:
+    """A cluster has the colour of its first token's number. Bytes have only two, and take turns."""
+    turn = 0
+    for cluster in passage.clusters():
+        if kind_of(cluster) == "byte":
+            yield cluster, turn
+            turn += 1
+        else:
+            yield cluster, cluster.tokens[0].number if cluster.tokens else 0
+
+
+def colored_text(passage: Passage, screen: Screen, selected: int | None = None) -> Iterator[Text]:
+    return flow(_chips(passage, screen.color, selected), screen)
+
+
+def _chips(passage: Passage, color: bool, selected: int | None) -> Iterator[Text | None]:
+    if passage.open_start:
+        yield ELLIPSIS
+    for cluster, index in with_colors(passage):
+        breaks = abridged(cluster.text).count("\n")
+        for line, text in enumerate(cluster_chips(cluster, color, index)):
+            if cluster.tokens and selected is not None:
+                text.apply_meta({"token": cluster.tokens[0].number})
+                if any(token.number == selected for token in cluster.tokens):
+                    text = text if color else Text.assemble("[", text, "]")
+                    text.stylize("token.selected")
+            yield text
+            if line < breaks:
+                yield None
+    if passage.open_end:
+        yield ELLIPSIS

@@ -1,0 +1,1 @@
+"""The reports of `count`: a `table` for terminals, and `reports` for CI."""

@@ -1,0 +1,1 @@
+"""The reports of `train`: its `summary`, its `trace`, and the table of a `sweep`."""

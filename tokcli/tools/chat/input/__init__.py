@@ -1,0 +1,1 @@
+"""Reads conversations: from JSON in several shapes, or from a rendered prompt."""

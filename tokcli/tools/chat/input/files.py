@@ -1,0 +1,177 @@
+"""Finds the conversations in files: one JSON value, an array of them, or JSON Lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any, TypeVar
+
+from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.byte_reader import BadInput
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import Observer
+from tokcli.tools.chat.input.conversation import (
+    LONGEST,
+    BadConversation,
+    Conversation,
+    is_conversation,
+    read_conversation,
+    read_tools,
+    too_long,
+)
+from tokcli.tools.chat.input.json_stream import JsonValues, not_json
+from tokcli.tools.chat.input.parse_prompt import read_prompt
+from tokcli.tools.chunk.chunker import document_pieces
+
+Result = TypeVar("Result")
+Entry = tuple[Place, Callable[[], Conversation]]
+
+LONGEST_TOOLS = 8 << 20
+
+
+def conversation_sources(inputs: Inputs, observer: Observer) -> list[Source]:
+    """Without the advice to add --field: here a whole record is what is wanted."""
+    sources = find_sources(inputs.replace(lines=False, field="messages"), observer)
+    for source in sources:
+        source.field = None
+    return sources
+
+
+@dataclass
+class Reader:
+    """Faults are raised, skipped or told to `on_fault`, just as `Documents` does."""
+
+    inputs: Inputs
+    observer: Observer
+    prompt_format: str | None = None  # the built-in format, if the input is rendered text
+    tools: list[dict[str, Any]] = field(default_factory=list)  # for those that have none
+    on_fault: Callable[[Source, BadInput], None] | None = None
+    _skipped: int = 0
+    _first_skipped: str = ""
+
+    def map(
+        self, sources: list[Source], work: Callable[[Conversation], Result]
+    ) -> Iterator[tuple[Place, Result]]:
+        self.observer.begin("Rendering", total_size(sources), "B")
+        for source in sources:
+            try:
+                yield from self._of_source(source, work)
+            except BadInput as fault:
+                if self.on_fault is None:
+                    raise
+                self.on_fault(source, fault)
+        self.observer.end()
+        if self._skipped:
+            what = f"{self._skipped:,} bad conversation{'s' * (self._skipped > 1)}"
+            self.observer.warning(f"Skipped {what}. The first: {self._first_skipped}")
+
+    def _of_source(
+        self, source: Source, work: Callable[[Conversation], Result]
+    ) -> Iterator[tuple[Place, Result]]:
+        for place, read in self._entries(source):
+            try:
+                conversation = read()
+                result = work(replace(conversation, tools=conversation.tools or self.tools))
+            except BadConversation as fault:
+                if not self.inputs.skip_bad:
+                    raise BadInput(f"{place}: {fault}") from None
+                self._skipped += 1
+                self._first_skipped = self._first_skipped or f"{place}: {fault}".partition("\n")[0]
+            else:
+                yield place, result
+
+    def _entries(self, source: Source) -> Iterator[Entry]:
+        by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
+        inputs = self.inputs.replace(lines=by_line)
+        documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)
+        for place, pieces in document_pieces(documents):
+            if not (by_line or self.prompt_format):
+                yield from _values(place, JsonValues(pieces))
+            elif (text := _whole(pieces)) is None:
+                yield place, partial(_refuse, too_long())
+            elif text.strip() and self.prompt_format:
+                yield place, partial(read_prompt, text, self.prompt_format)
+            elif text.strip():
+                yield place, partial(_read_line, text)
+
+
+def _whole(pieces: Iterator[str]) -> str | None:
+    read, length = [], 0
+    for piece in pieces:
+        if (length := length + len(piece)) > LONGEST:
+            return None
+        read.append(piece)
+    return "".join(read)
+
+
+def _read_line(line: str) -> Conversation:
+    try:
+        value = json.loads(line.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise _with_an_example(not_json(error), "Each line must be a whole conversation,") from None
+    return read_conversation(value)
+
+
+def _values(place: Place, values: JsonValues) -> Iterator[Entry]:
+    """The conversations of a file, which may hold one JSON value after another."""
+    is_first = True
+    while opening := values.peek():
+        here = Place(place.source, "line", values.line, 0)
+        try:
+            if opening == "[" and is_conversation(values.first_item()):
+                yield from _items(place.source, values)
+            else:
+                read = partial(read_conversation, values.value())
+                yield place if is_first and not values.peek() else here, read
+        except BadConversation as fault:
+            yield (
+                place if is_first else here,
+                partial(_refuse, _with_an_example(fault, "A conversation is")),
+            )
+            values.skip_bad_value()
+        is_first = False
+
+
+def _items(source: Source, values: JsonValues) -> Iterator[Entry]:
+    """Past a break in an array nothing says where the next item starts, so none can be skipped."""
+    values.take("[")
+    for number in count(1):
+        place = Place(source, "conversation", number, 0)
+        try:
+            yield place, partial(read_conversation, values.value())
+            if values.take(",", "]") == "]":
+                return
+        except BadConversation as fault:
+            raise BadInput(f"{place}: {fault} Mend the array, or use JSON Lines.") from None
+
+
+def _refuse(fault: BadConversation) -> Conversation:
+    raise fault
+
+
+def _with_an_example(fault: BadConversation, lead: str) -> BadConversation:
+    example = '{"messages": [{"role": "user", "content": "Hi"}]}'
+    return BadConversation(f"{fault}\n{lead} like {example}.")
+
+
+def read_tools_file(path: str) -> list[dict[str, Any]]:
+    """A list of tools, or a request that has one."""
+    with open(path, "rb") as file:
+        data = file.read(LONGEST_TOOLS + 1)
+    if len(data) > LONGEST_TOOLS:
+        raise TokcliError(f"{path} is over {LONGEST_TOOLS >> 20} MiB, the limit for --tools.")
+    try:
+        match json.loads(data):
+            case list(tools) | {"tools": list(tools)}:
+                return read_tools(tools)
+    except (ValueError, RecursionError) as error:
+        raise TokcliError(f"{path} is not JSON in UTF-8: {error}.") from None
+    except BadConversation as fault:
+        raise TokcliError(f"{path}: {fault}") from None
+    raise TokcliError(f'{path} must hold a list of tools, such as [{{"name": "weather"}}].')

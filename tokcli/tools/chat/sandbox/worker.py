@@ -1,0 +1,117 @@
+"""The sandbox's process. It compiles and renders templates until its input ends."""
+
+from __future__ import annotations
+
+import faulthandler
+import pickle
+import signal
+import sys
+import time
+from typing import Any
+
+from jinja2 import Template, TemplateSyntaxError
+from jinja2.exceptions import SecurityError
+
+from tokcli.tools.chat.sandbox import taint as tracing
+from tokcli.tools.chat.sandbox.environment import Environment
+from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message
+
+MOST_MEMORY = 1 << 30
+LONGEST_PROMPT = 16 << 20
+
+
+def serve() -> None:
+    """A request is a template's number, its source if it is new, a job or None, and a time limit.
+
+    An answer is the fault of the template or None, the job's result, and the seconds that it took.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
+    _limit_memory()
+    environment = Environment()
+    templates: dict[int, Template] = {}
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        started, fault, result = time.process_time(), None, None
+        number, source, job, seconds = pickle.load(sys.stdin.buffer)
+        _end_after(seconds)
+        try:
+            if source is not None:
+                templates[number] = environment.from_string(source)
+            result = job and _render_some(templates[number], *job)
+        except TemplateSyntaxError as error:
+            fault = f"has an error at line {error.lineno}: {_in_a_line(error.message)}"
+        except SecurityError as error:
+            fault = f"is stopped by the sandbox: {_in_a_line(error)}"
+        except MemoryError:
+            fault = f"needs over {MOST_MEMORY >> 30} GiB of memory"
+        except RecursionError:
+            fault = "is nested too deeply, or calls itself without end"
+        except Exception as error:  # Python limits nested blocks, and the digits of a number
+            fault = f"cannot be compiled: {_in_a_line(error)}"
+        pickle.dump((fault, result, time.process_time() - started), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        _end_after(0)
+
+
+def _render_some(
+    template: Template,
+    messages: dict[int, Any],
+    tools: list[Any],
+    variables: dict[str, Any],
+    parts: list[tuple[list[int], bool]],
+) -> list[tuple[str, str] | str]:
+    """The first parts, and at least one: an answer stays short and comes soon."""
+    enough = time.process_time() + 0.05
+    traced = {
+        index: {**tracing.traced(message, of_message(index)), "role": message["role"]}
+        for index, message in messages.items()
+    }
+    given = {"documents": None, **variables, "tools": tracing.traced(tools, TOOLS) or None}
+    results = []
+    for indexes, generation_prompt in parts:
+        given["messages"] = [traced[index] for index in indexes]
+        results.append(_render(template, given | {"add_generation_prompt": generation_prompt}))
+        if time.process_time() > enough:
+            break
+    return results
+
+
+def _render(template: Template, variables: dict[str, Any]) -> tuple[str, str] | str:
+    """The text and its origins, or why the template does not take these messages."""
+    try:
+        text = template.render(variables)
+        if len(text.encode()) > LONGEST_PROMPT:
+            return f"the prompt is over {LONGEST_PROMPT >> 20} MiB, which is the limit."
+    except (SecurityError, MemoryError, RecursionError):
+        raise
+    except Exception as error:  # a template can raise whatever Python's operators do
+        return _in_a_line(error) + "."
+    return str.__str__(text), tracing.origins_of(text)
+
+
+def _in_a_line(reason: object) -> str:
+    text = str(reason)[:300].replace(f"{tracing.__name__}.", "").replace("Traced", "str")
+    return " ".join(text.split()).removesuffix(".")
+
+
+def _limit_memory() -> None:
+    if sys.platform == "linux":  # no other system counts mapped memory
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY or soft > MOST_MEMORY:
+            resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, hard))
+
+
+def _end_after(seconds: float) -> None:
+    """Has this process killed after so long, with no help from the interpreter. 0 calls it off."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+    elif seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        faulthandler.cancel_dump_traceback_later()
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,153 @@
+"""The built-in templates, and which template a tokenizer gets."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tokcli.engine import formats
+from tokcli.engine.compiler.chat_metadata import Outline
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.saving import is_folder
+from tokcli.engine.loading.local import CONFIG, TEMPLATE
+from tokcli.engine.observer import Observer
+from tokcli.engine.spec import Spec
+from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.util.files import PACKAGE_FOLDER, write_whole
+from tokcli.tools.chat.sandbox.client import LONGEST_TEMPLATE
+
+_FOLDER = Path(PACKAGE_FOLDER, "data", "chat_templates")
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    name: str
+    markers: tuple[str, ...]  # as `train --special` takes them
+
+    @property
+    def source(self) -> str:
+        return (_FOLDER / f"{self.name}.jinja").read_text(encoding="utf-8")
+
+    @property
+    def texts(self) -> list[str]:
+        return [marker.rpartition("=")[2] for marker in self.markers]
+
+    def after(self, special: Sequence[str]) -> list[str]:
+        """The user's special tokens, then the markers, which take only roles that are free."""
+        taken = {token.partition("=")[0].lower() for token in special}
+        pairs = zip(self.markers, self.texts, strict=True)
+        return [
+            *special,
+            *(text if full.partition("=")[0] in taken else full for full, text in pairs),
+        ]
+
+
+_MISTRAL_TOOLS = ("[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]", "[TOOL_CALLS]", "[TOOL_RESULTS]")
+_LLAMA3_HEADER = ("<|start_header_id|>", "<|end_header_id|>")
+BUILT_IN = {
+    template.name: template
+    for template in (
+        BuiltIn("chatml", ("eos=<|im_end|>", "<|im_start|>")),
+        BuiltIn("llama2", ("bos=<s>", "eos=</s>")),
+        BuiltIn("llama3", ("bos=<|begin_of_text|>", "eos=<|eot_id|>", *_LLAMA3_HEADER)),
+        BuiltIn(
+            "mistral",
+            ("bos=<s>", "eos=</s>", *_MISTRAL_TOOLS, "[/TOOL_RESULTS]", "[/INST]", "[INST]"),
+        ),
+        BuiltIn("gemma", ("bos=<bos>", "eos=<end_of_turn>", "<start_of_turn>")),
+    )
+}
+NAMES = ", ".join(BUILT_IN)
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str  # for people
+    sources: Mapping[str, str]  # "default", and perhaps "tool_use"
+    built_in: BuiltIn | None = None
+
+
+def built_in(name: str, flag: str) -> BuiltIn:
+    if name not in BUILT_IN:
+        raise TokcliError(f"{flag} {name} is no built-in format. There are {NAMES}.")
+    return BUILT_IN[name]
+
+
+def template_beside(path: str) -> str:
+    """Where the template of a tokenizer that is one file is kept: the file has no place for it."""
+    return f"{os.path.splitext(path)[0]}.{TEMPLATE}"
+
+
+def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer: Observer) -> None:
+    if template and is_folder(path):
+        spec = replace(spec, chat_templates={"default": template.source})
+    formats.save(spec, path, observer)
+    if template and os.path.isfile(path):
+        write_whole(template_beside(path), template.source.encode())
+        observer.notice(f"The chat template is in {template_beside(path)}. Keep the two together.")
+    elif os.path.isfile(path) and os.path.isfile(template_beside(path)):
+        observer.warning(f"{template_beside(path)} is from before, and chat will go on using it.")
+
+
+def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
+    """A model's tokenizer.json was named, and its template and roles lie beside it."""
+    folder, file = os.path.split(tokenizer.name)
+    beside = (os.path.join(folder, name) for name in (CONFIG, TEMPLATE))
+    if file != "tokenizer.json" or not any(map(os.path.exists, beside)):
+        return tokenizer
+    whole = load(folder or os.curdir)
+    return whole if whole.fingerprint == tokenizer.fingerprint else tokenizer
+
+
+def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> Choice:
+    outline = Outline.of(tokenizer.engine)
+    own = outline.templates
+    if asked is not None:
+        if asked in own:
+            return Choice(asked, {"default": own[asked]})
+        if asked in BUILT_IN and not os.path.isfile(asked):
+            return _choice(BUILT_IN[asked])
+        if not os.path.exists(asked):
+            names = ", ".join([*own, NAMES])
+            raise TokcliError(f"--template {asked} is no file, and none of {names}.")
+        return _from_file(asked)
+    if os.path.isfile(tokenizer.name) and os.path.isfile(path := template_beside(tokenizer.name)):
+        return _from_file(path)
+    if "default" in own:
+        return Choice("its own", own)
+    if own:
+        raise TokcliError(f"{tokenizer.name} has no default template. Add --template {min(own)}.")
+    added = {token.text for token in outline.added}
+    # Many models have Llama 2's <s> and </s>, so those tell nothing.
+    fitting = [one for one in BUILT_IN.values() if one.name != "llama2" and added >= {*one.texts}]
+    if len(fitting) != 1 and tokenizer.name != "builtin":
+        raise TokcliError(
+            f"{tokenizer.name} has no chat template. Give --template FILE, or one of {NAMES}."
+        )
+    chosen = fitting[0] if fitting else BUILT_IN["chatml"]
+    observer.notice(
+        f"{tokenizer.name} has no chat template, so the built-in {chosen.name} is used."
+    )
+    return _choice(chosen)
+
+
+def _choice(template: BuiltIn) -> Choice:
+    return Choice(template.name, {"default": template.source}, template)
+
+
+def _from_file(path: str) -> Choice:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            source = file.read(LONGEST_TEMPLATE + 1)
+    except UnicodeDecodeError:
+        raise TokcliError(f"The template {path} is not UTF-8. Save it as that.") from None
+    if re.match(r'\s*(\[\s*)?\{\s*"[\w-]+"\s*:', source):
+        raise TokcliError(
+            f"{path} is JSON, not a Jinja template. For a model's own, give its folder with -t."
+        )
+    if "messages" not in source:
+        raise TokcliError(f"{path} is not a chat template: it never reads `messages`.")
+    return Choice(path, {"default": source})

@@ -1,0 +1,230 @@
+"""Several tokenizers over several inputs: who needs the fewest tokens, and where they part."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import zip_longest
+
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.sources import Source
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading import registry as names
+from tokcli.engine.metrics.aligned import Passage
+from tokcli.engine.metrics.measure import Encoder, Stretch, measure
+from tokcli.engine.metrics.stats import Stats, divide
+from tokcli.engine.pricing import Pricing, is_stand_in
+from tokcli.engine.tokenizer import Tokenizer, load
+
+SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
+MOST_SHORT_DOCUMENTS = 8
+_FOLDER_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json")
+_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
+_AROUND_DIFFERENCE = (4, 6)  # tokens before and after
+
+
+@dataclass(frozen=True)
+class Result:
+    """One tokenizer on one input."""
+
+    tokenizer: Tokenizer
+    input: str
+    stats: Stats
+    drift: float | None  # from the first tokenizer, as a share of its tokens
+    best: bool  # no lossless tokenizer needs fewer
+    premium: float | None  # tokens for each one that the reference input takes
+    pricing: Pricing | None
+    sizes: Counter[int]  # how many documents have each number of tokens, if there is a pricing
+
+    @cached_property
+    def cost(self) -> Decimal | None:
+        """Each document is one request."""
+        if not (self.pricing and self.pricing.has_price):
+            return None
+        return sum((self.pricing.cost(size) * n for size, n in self.sizes.items()), Decimal(0))
+
+    @property
+    def context_share(self) -> float | None:
+        """Of the largest document."""
+        return self.pricing.context_share(max(self.sizes, default=0)) if self.pricing else None
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.pricing is not None and is_stand_in(self.pricing, self.tokenizer.name)
+
+    @property
+    def fits(self) -> float | None:
+        """The share of the reference's content that the same number of tokens holds."""
+        return divide(1, self.premium or 0)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first place where the tokenizers give different IDs."""
+
+    place: str
+    token: int  # within its document
+    at: int  # its number in the passages
+    ids: list[int | None]  # None where a tokenizer's IDs have ended
+    passages: list[Passage]
+
+
+@dataclass
+class _Count:
+    """One tokenizer's count of one input."""
+
+    stats: Stats = field(default_factory=Stats)
+    sizes: Counter[int] = field(default_factory=Counter)
+    carried: int = 0  # tokens of a document that goes on
+
+    def __add__(self, other: _Count) -> _Count:
+        return _Count(self.stats + other.stats, self.sizes + other.sizes)
+
+
+class Comparison:
+    def __init__(
+        self,
+        encoders: Sequence[Encoder],
+        documents: Documents,
+        relative_to: str | None = None,
+        pricing: Pricing | None = None,
+    ) -> None:
+        self.encoders, self.pricing = encoders, pricing
+        self.reference = None if relative_to is None else _find(relative_to, documents.sources)
+        self.difference: Difference | None = None
+        self._short: list[tuple[str, bytes]] | None = []
+        self._into_document = 0  # tokens that agreed, of a document that goes on
+        counts = {source: [_Count() for _ in encoders] for source in documents.sources}
+        for stretch, _ in measure(encoders, documents, lambda _: None):
+            for which, count in enumerate(counts[stretch.source]):
+                self._add(count, stretch, which)
+            self._keep_if_short(stretch)
+            self.difference = self.difference or self._first_difference(stretch)
+        reference = counts[self.reference] if self.reference else None
+        if reference and not all(count.stats.tokens for count in reference):
+            raise TokcliError(f"--relative-to {relative_to} has no tokens. Name another input.")
+        # For each input, each tokenizer's result. What --skip-bad left out has none.
+        self.results = [
+            self._judge(source.name, row, reference)
+            for source, row in counts.items()
+            if row[0].stats.documents or not documents.skipped
+        ]
+        if not self.results:
+            raise TokcliError("Nothing is left to compare after --skip-bad.")
+        sums = [sum(column, _Count()) for column in zip(*counts.values(), strict=True)]
+        self.totals = self._judge("total", sums, None)
+
+    @cached_property
+    def cuts(self) -> list[tuple[str, list[Passage]]]:
+        """Each document's place and each tokenizer's cut of it, if the input is short."""
+        return [
+            (place, [Passage.of(encoder, text) for encoder in self.encoders])
+            for place, text in self._short or ()
+            if text
+        ]
+
+    def _add(self, count: _Count, stretch: Stretch, which: int) -> None:
+        count.stats += stretch.stats[which]
+        for _, ids, open_start, open_end in stretch.each(which) if self.pricing else ():
+            frame = self.encoders[which].frame(open_start, open_end)
+            count.carried += len(ids) + sum(map(len, frame))
+            if not open_end:
+                count.sizes[count.carried] += 1
+                count.carried = 0
+
+    def _judge(self, name: str, row: list[_Count], reference: list[_Count] | None) -> list[Result]:
+        fewest = min((count.stats.tokens for count in row if count.stats.lossless), default=None)
+        first = row[0].stats.tokens
+        return [
+            Result(
+                encoder.tokenizer,
+                name,
+                count.stats,
+                drift=divide(count.stats.tokens - first, first),
+                best=count.stats.lossless and count.stats.tokens == fewest,
+                premium=count.stats.tokens / reference[which].stats.tokens if reference else None,
+                pricing=self.pricing,
+                sizes=count.sizes,
+            )
+            for which, (encoder, count) in enumerate(zip(self.encoders, row, strict=True))
+        ]
+
+    def _keep_if_short(self, stretch: Stretch) -> None:
+        if self._short is None:
+            return
+        size = sum(len(text) for _, text in self._short) + stretch.stats[0].bytes
+        if size > SHORT_TEXT or len(self._short) + len(stretch.indexes) > MOST_SHORT_DOCUMENTS:
+            self._short = None
+        else:
+            block = stretch.block
+            self._short += [(str(block.place(n)), block.text(n)) for n in stretch.indexes]
+
+    def _first_difference(self, stretch: Stretch) -> Difference | None:
+        streams = [stretch.each(which) for which in range(len(self.encoders))]
+        outputs = {
+            (encoded.ids, encoded.ends, encoder.frame(False, False))
+            for encoded, encoder in zip(stretch.encoded, self.encoders, strict=True)
+        }
+        if len(outputs) == 1 and not stretch.open_end:
+            return None
+        for versions in zip(*streams, strict=True):
+            index, own, open_start, open_end = versions[0]
+            frames = [encoder.frame(open_start, open_end) for encoder in self.encoders]
+            before = self._into_document if open_start else 0
+            self._into_document = before + len(frames[0][0]) + len(own)
+            if len(outputs) == 1:
+                continue
+            framed = (
+                [*pre, *one[1], *post] for one, (pre, post) in zip(versions, frames, strict=True)
+            )
+            for at, ids in enumerate(zip_longest(*framed)):
+                if len(set(ids)) > 1:
+                    wanted = range(at - _AROUND_DIFFERENCE[0], at + _AROUND_DIFFERENCE[1])
+                    text = stretch.block.text(index)
+                    passages = [
+                        Passage.of(
+                            each, text, wanted=wanted, open_start=open_start, open_end=open_end
+                        )
+                        for each in self.encoders
+                    ]
+                    place = stretch.block.place(index)
+                    return Difference(str(place), before + at, at, list(ids), passages)
+        return None
+
+
+def names_tokenizer(argument: str) -> bool:
+    """Whether an argument was surely meant for `-t`. It asks nothing of the network."""
+    if os.path.isdir(argument):
+        return any(os.path.exists(os.path.join(argument, name)) for name in _FOLDER_FILES)
+    if os.path.isfile(argument):
+        try:
+            return argument.endswith(_FILE_ENDINGS) and bool(load(argument))
+        except TokcliError:
+            return False
+    short = argument.partition("@")[0]
+    known = short.lower() in ("builtin", *names.REPOSITORIES) or names.encoding_for(short)
+    return bool(known) or short in names.REPOSITORIES.values() or short.startswith("hf:")
+
+
+def _find(name: str, sources: list[Source]) -> Source:
+    """By its name, or else its file, or else its file's name with or without the extension."""
+
+    def is_file(source: Source) -> bool:
+        paths = (name, source.path or "")
+        return all(map(os.path.exists, paths)) and os.path.samefile(*paths)
+
+    def has_stem(source: Source) -> bool:
+        base = os.path.basename(source.path or "")
+        return name in (base, base.partition(".")[0])
+
+    exact = [source for source in sources if source.name == name or is_file(source)]
+    found = exact[:1] or list(filter(has_stem, sources))
+    if len(found) == 1:
+        return found[0]
+    listed = ", ".join(source.name for source in (found or sources)[:4])
+    fault = "matches several inputs" if found else "is not among the inputs"
+    raise TokcliError(f"--relative-to {name} {fault}.\nName one of them, such as {listed}.")

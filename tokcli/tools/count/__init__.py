@@ -1,0 +1,1 @@
+"""Counts tokens, prices them, and checks them against a budget or a baseline."""

@@ -1,0 +1,116 @@
+"""A model's embedding matrix, with the tokenizer whose IDs number its rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.weights.model import Model
+from tokcli.engine.weights.size import MatrixSize
+from tokcli.tools.embed.positions import Vectors, as_vectors
+
+Metric = Literal["cosine", "dot", "euclidean"]
+
+_BLOCK_ROWS = 4096
+_SIGN = re.compile(r"(?:^|\s)([-+−])(?:\s|$)")
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    id: int
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Term:
+    word: str
+    sign: int
+    ids: list[int]  # of several, the mean stands for the word
+
+
+@dataclass(frozen=True)
+class Analogy:
+    expression: str
+    terms: list[Term]
+    results: list[Neighbor]
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.where(lengths == 0, 1, lengths)).astype(np.float32, copy=False)
+
+
+def compared(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
+    """Each of `left` against each of `right`. For a distance, less is nearer."""
+    if metric == "cosine":
+        return unit(left) @ unit(right).T
+    if metric == "dot":
+        return left @ right.T
+    a, b = left.astype(np.float64), right.astype(np.float64)  # the terms nearly cancel
+    squares = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+    distances: Vectors = np.sqrt(np.maximum(squares, 0)).astype(np.float32)
+    return distances
+
+
+class Space:
+    def __init__(self, tokenizer: Tokenizer, model: Model) -> None:
+        self.tokenizer, self.model = tokenizer, model
+        rows, dim = model.embeddings.shape
+        self.size = MatrixSize.of(rows, dim, model.embeddings.float_type)
+
+    def rows(self, ids: Sequence[int]) -> Vectors:
+        return as_vectors(self.model.embeddings.rows(ids), self.model)
+
+    def nearest(
+        self, queries: Vectors, skipped: Sequence[Collection[int]], count: int, metric: Metric
+    ) -> list[list[Neighbor]]:
+        """The matrix is read a block at a time. Rows that no token has are left out."""
+        vocabulary, sign = self.tokenizer.vocabulary, 1 if metric == "euclidean" else -1
+        known, kept = np.array(list(vocabulary)), count + max(map(len, skipped), default=0)
+        ids = np.empty((len(queries), 0), np.int64)
+        costs = np.empty((len(queries), 0), np.float32)
+        for start in range(0, len(known), _BLOCK_ROWS):
+            block = known[start : start + _BLOCK_ROWS]
+            costs = np.hstack([costs, sign * compared(queries, self.rows(block.tolist()), metric)])
+            ids = np.hstack([ids, np.tile(block, (len(queries), 1))])
+            best = np.argsort(costs, kind="stable")[:, :kept]
+            ids, costs = np.take_along_axis(ids, best, 1), np.take_along_axis(costs, best, 1)
+        return [
+            [
+                Neighbor(id, vocabulary.text(id), sign * cost)
+                for id, cost in zip(own_ids, own_costs, strict=True)
+                if id not in skip
+            ][:count]
+            for own_ids, own_costs, skip in zip(ids.tolist(), costs.tolist(), skipped, strict=True)
+        ]
+
+    def analogy(self, expression: str, count: int, metric: Metric) -> Analogy:
+        """As is usual, the words themselves are left out, and count alike under the cosine."""
+        parts = [part.strip() for part in _SIGN.split(f"+ {expression}")[1:]]
+        if len(parts) < 4 or not all(parts):
+            raise TokcliError(
+                f"--analogy {expression!r} is no sum of words. "
+                'Put spaces around each sign, as in "king - man + woman".'
+            )
+        terms = [
+            Term(word, 1 if sign == "+" else -1, self._word(word))
+            for sign, word in zip(parts[::2], parts[1::2], strict=True)
+        ]
+        vectors = np.stack([term.sign * self.rows(term.ids).mean(0) for term in terms])
+        query = (unit(vectors) if metric == "cosine" else vectors).sum(0, keepdims=True)
+        used = {id for term in terms for id in term.ids}
+        return Analogy(expression, terms, self.nearest(query, [used], count, metric)[0])
+
+    def _word(self, word: str) -> list[int]:
+        """A word as it stands in mid-text, unless it takes fewer tokens without its space."""
+        ids = min(map(self.tokenizer.encode, (f" {word}", word)), key=len)
+        if not ids or self.tokenizer.unk_id in ids:
+            raise TokcliError(f"{self.tokenizer.name} does not know {word!r}. Try another word.")
+        return ids

@@ -1,0 +1,96 @@
+"""A vocabulary that grows at its end, whatever its model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tokcli import _native
+from tokcli.engine import spec as s
+from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.conversion.to_json import NEVER
+from tokcli.engine.spec.bytelevel import spell, unspell
+from tokcli.engine.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class NewToken:
+    spelling: bytes  # the model's own, but in bytes where that spells bytes
+    parts: tuple[int, ...]  # the old tokens that its text was cut into
+    pair: tuple[int, int] | None = None  # what a merge makes it from
+    score: float = 0.0  # for Unigram
+
+
+class Growth:
+    def __init__(self, base: Tokenizer) -> None:
+        self.base = base
+        self.first_id = base.max_id + 1
+        self.tokens: list[NewToken] = []
+        model = base.spec.model
+        self.in_bytes = isinstance(model, s.RankBpe) or plan.ends_in_bytes(base.spec.splitters)
+        self.prefix: bytes = getattr(model, "continuing_prefix", "").encode()
+        self.suffix: bytes = getattr(model, "end_of_word", "").encode()
+        self._old = [self._spelling(token) for token in model.tokens]
+        self._old += [b""] * (self.first_id - len(self._old))
+
+    @property
+    def next_id(self) -> int:
+        return self.first_id + len(self.tokens)
+
+    def spellings(self) -> list[bytes]:
+        """By ID. Where the model has no token, it is empty."""
+        return [*self._old, *(token.spelling for token in self.tokens)]
+
+    def parts(self, id: int) -> tuple[int, ...]:
+        return (id,) if id < self.first_id else self.tokens[id - self.first_id].parts
+
+    def engine(self) -> _native.Engine:
+        """The model as it is now, for pieces that are already normalized and split."""
+        model = self.model()
+        spelt = self.in_bytes and not isinstance(model, s.RankBpe)
+        bare = s.Spec(model=model, splitters=(s.ByteLevel(use_regex=False),) * spelt)
+        return Tokenizer.from_spec(bare).engine
+
+    def model(self) -> s.Model:
+        model = self.base.spec.model
+        if not self.tokens:
+            return model
+        spellings = [token.spelling for token in self.tokens]
+        between = range(len(model.tokens), self.first_id)  # the IDs of added tokens, and gaps
+        if isinstance(model, s.RankBpe):
+            return s.RankBpe((*model.tokens, *[None] * len(between), *spellings))
+        texts = list(map(spell if self.in_bytes else bytes.decode, spellings))
+        if isinstance(model, s.MergeBpe):
+            pairs = (token.pair for token in self.tokens if token.pair)
+            model = replace(model, merges=(*model.merges, *pairs))
+        if isinstance(model, s.MergeBpe | s.WordPiece | s.WordLevel):
+            return replace(model, tokens=(*model.tokens, *[None] * len(between), *texts))
+
+        # These models number their tokens by position, so they must list those between.
+        added = {token.id: token.text for token in self.base.spec.added}
+        scores = [token.score for token in self.tokens]
+        if isinstance(model, s.ScoreBpe):
+            lowest = min(model.scores)
+            step = max(1.0, 2 * float(np.spacing(np.float32(abs(lowest)))))
+            scores = [lowest - step * place for place in range(1, len(texts) + 1)]
+        fields: dict[str, Any] = {
+            "tokens": (*model.tokens, *(added.get(id, f"<gap {id}>") for id in between), *texts),
+            "scores": (*model.scores, *[self.lowest_score] * len(between), *scores),
+        }
+        if not isinstance(model, s.Unigram):
+            kinds = [s.Kind.CONTROL] * len(between) + [s.Kind.NORMAL] * len(texts)
+            fields["kinds"] = (*model.kinds, *kinds)
+        return replace(model, **fields)
+
+    @property
+    def lowest_score(self) -> float:
+        """That of the rarest real piece. A lower one would change what an unknown costs."""
+        scores: tuple[float, ...] = getattr(self.base.spec.model, "scores", ())
+        return min((score for score in scores if score > NEVER), default=0.0)
+
+    def _spelling(self, token: str | bytes | None) -> bytes:
+        if not isinstance(token, str):
+            return token or b""
+        return (unspell(token) or b"") if self.in_bytes else token.encode()

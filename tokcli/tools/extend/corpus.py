@@ -1,0 +1,78 @@
+"""A corpus as an existing tokenizer cuts it, and what it costs in that tokenizer's tokens."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli import _native
+from tokcli.engine import spec as s
+from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.documents.blocks import Block
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.metrics import Stats
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.counting.counter import count_source
+
+Ids = NDArray[np.uint32]
+
+_BEFORE_WORDS = s.Split(s.Pattern("▁+[^▁]*", "tokenizers"))
+
+
+@dataclass(frozen=True)
+class Cost:
+    tokens: int
+    unknown: int
+
+
+class Counted:
+    """Each distinct piece once, so that the corpus is read once and encoded in a moment."""
+
+    def __init__(self, documents: Documents, tokenizer: Tokenizer, flag: str) -> None:
+        spec = tokenizer.spec
+        mark = tokenizer.vocabulary.id_of(s.SPACE_MARK)
+        by_word = any(isinstance(step, s.Metaspace) and step.split for step in spec.splitters)
+        # A raw stream has no pieces of its own, but its tokens do not run on into the next word.
+        is_stream = mark is not None and tokenizer.vocabulary.bytes(mark) == b" " and not by_word
+        splitters = (*spec.splitters, _BEFORE_WORDS) if is_stream else spec.splitters
+        self._text = Stats()
+        pipeline = plan.pipeline(spec.added, spec.normalizers, splitters)
+        self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pieces
+        if not self.pieces:
+            raise TokcliError(f"{flag} holds no text.")
+
+        pieces, counts = zip(*self.pieces.most_common(len(self.pieces)), strict=True)
+        ends = np.cumsum([0, *map(len, pieces)], dtype=np.uint32)
+        self._data, self._spans = b"".join(pieces), np.stack([ends[:-1], ends[1:]], 1).tobytes()
+        self._counts = np.array(counts)
+        self._unk = tokenizer.unk_id
+        self.floor = int(self._counts.sum())  # no token spans two pieces
+
+    @property
+    def words(self) -> int | None:
+        return self._text.words if self._text.has_words and self._text.words else None
+
+    def characters(self) -> Counter[str]:
+        return Counter({character: count for character, count, _ in self.pieces.characters()})
+
+    def ids(self, engine: _native.Engine) -> tuple[Ids, Ids]:
+        """The IDs of all distinct pieces, and where those of each piece end."""
+        encoded = engine.encode_block(self._data, self._spans)
+        return np.frombuffer(encoded.ids, np.uint32), np.frombuffer(encoded.ends, np.uint32)
+
+    def usage(self, engine: _native.Engine) -> Counter[int]:
+        ids, ends = self.ids(engine)
+        totals = np.bincount(ids, np.repeat(self._counts, np.diff(ends, prepend=0)))
+        return Counter({id: int(totals[id]) for id in np.flatnonzero(totals).tolist()})
+
+    def cost(self, engine: _native.Engine) -> Cost:
+        usage = self.usage(engine)
+        return Cost(usage.total(), 0 if self._unk is None else usage[self._unk])
+
+    def _count_words(self, block: Block) -> None:
+        words, _, letters, unspaced = _native.find_words(block.data, block.documents)
+        self._text += Stats(words=len(words) // 8, letters=letters, unspaced_letters=unspaced)

@@ -1,0 +1,181 @@
+"""Writes a copy of a model with a row for each new token. It needs no PyTorch."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading.local import CONFIG
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.weights.model import INDEX, MODEL_CONFIG, Model
+from tokcli.engine.weights.tensors import Shard, Tensor
+from tokcli.tools.extend.api import Extension
+
+Init = Literal["mean", "random"]
+
+_BLOCK = 16 << 20
+_SAMPLED_ROWS = 4096
+_GENERATION = "generation_config.json"
+_CARRIED = ("preprocessor_config.json", CONFIG)
+
+
+@dataclass(frozen=True)
+class Resized:
+    tensors: list[str]
+    rows_before: int
+    rows_after: int
+    init: Init
+
+
+@dataclass
+class _Renaming(Observer):
+    """Passes on warnings about a draft under the name that it will have."""
+
+    observer: Observer
+    draft: Path
+    folder: Path
+
+    def warning(self, message: str) -> None:
+        self.observer.warning(message.replace(str(self.draft), str(self.folder)))
+
+
+def check_folder(path: str) -> None:
+    """The copy gets a folder of its own, so that no original and no stale shard is in it."""
+    if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
+        raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
+    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken"):
+        raise TokcliError(f"With --weights, -o names a folder, not a file such as {path}.")
+
+
+def write_model(
+    model: Model, extension: Extension, init: Init, seed: int, observer: Observer = SILENT
+) -> Resized:
+    folder = Path(extension.conversion.path).resolve()
+    shards, old_rows = model.shards(), model.embeddings.shape[0]
+    rows = max(old_rows, extension.tokenizer.max_id + 1)
+    growing = {
+        name: t for shard in shards for name, t in shard.tensors.items() if model.is_per_token(t)
+    }
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        observer.begin("Copying", sum(t.nbytes for s in shards for t in s.tensors.values()), "B")
+        for shard in shards:
+            grown = {
+                name: _grown(tensor, old_rows, rows, extension.parts, init, seed)
+                for name, tensor in shard.tensors.items()
+                if name in growing
+            }
+            with open(draft / shard.name, "wb") as file:
+                _write_shard(file, shard, grown, observer)
+        observer.end()
+        _write_settings(model, draft, extension, list(growing.values()), rows)
+        replace(extension.conversion, path=str(draft)).write(_Renaming(observer, draft, folder))
+        with suppress(FileNotFoundError):
+            folder.rmdir()  # it is empty, and Windows would not rename onto it
+        draft.rename(folder)
+    return Resized(list(growing), old_rows, rows, init)
+
+
+@np.errstate(all="ignore")  # a bias may be -inf, and its mean then is too
+def _grown(
+    tensor: Tensor,
+    old_rows: int,
+    rows: int,
+    parts: Mapping[int, tuple[int, ...]],
+    init: Init,
+    seed: int,
+) -> NDArray[Any]:
+    """Tied tensors stay equal, as each draws the same numbers."""
+    axis = tensor.shape.index(old_rows)
+    old = np.moveaxis(tensor.array(), axis, 0)
+    grown = np.zeros((rows, *old.shape[1:]), old.dtype)
+    grown[:old_rows] = old
+    sample = old[:: max(1, old_rows // _SAMPLED_ROWS)].astype(np.float64)
+    mean, spread, draw = sample.mean(0), sample.std(0), np.random.default_rng(seed)
+    for id, pieces in parts.items():
+        if init == "random":
+            row = draw.normal(mean, spread)
+        else:
+            row = old[list(pieces)].astype(np.float64).mean(0) if pieces else mean
+        grown[id] = np.asarray(row, np.float32).astype(old.dtype)
+    return np.ascontiguousarray(np.moveaxis(grown, 0, axis))
+
+
+def _write_shard(
+    file: BinaryIO, shard: Shard, grown: Mapping[str, NDArray[Any]], observer: Observer
+) -> None:
+    """Other tensors are copied as bytes, so any type will do and no shard is held in memory."""
+    header: dict[str, Any] = {"__metadata__": shard.metadata} if shard.metadata else {}
+    end = 0
+    for name, tensor in shard.tensors.items():
+        array = grown.get(name)
+        shape, size = (
+            (tensor.shape, tensor.nbytes) if array is None else (array.shape, array.nbytes)
+        )
+        header[name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
+        end += size
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name, tensor in shard.tensors.items():
+        if name in grown:
+            file.write(grown[name].reshape(-1).view(np.uint8).data)
+            observer.advance(tensor.nbytes)
+            continue
+        for start in range(0, tensor.nbytes, _BLOCK):
+            observer.advance(
+                file.write(tensor.read(start, min(_BLOCK, tensor.nbytes - start)).data)
+            )
+
+
+def _write_settings(
+    model: Model, draft: Path, extension: Extension, growing: list[Tensor], rows: int
+) -> None:
+    old_rows = model.embeddings.shape[0]
+    for name in _CARRIED:
+        if path := model.file(name):
+            shutil.copyfile(path, draft / name)
+    old, new = extension.source.roles, extension.tokenizer.roles
+    changed = [role for role in ("bos", "eos", "pad") if new.get(role) != old.get(role)]
+    roles = {f"{role}_token_id": new.get(role) for role in changed}
+    files = {
+        name: _with_size(settings, old_rows, rows) | roles
+        for name in (MODEL_CONFIG, _GENERATION)
+        if (settings := model.settings(name))
+    }
+    if model.index:
+        stated = model.index.get("metadata")
+        totals = dict(stated) if isinstance(stated, dict) else {}
+        more = {
+            "total_size": sum(tensor.nbytes for tensor in growing),
+            "total_parameters": sum(int(np.prod(tensor.shape)) for tensor in growing),
+        }
+        for key, amount in more.items():
+            if isinstance(totals.get(key), int):
+                totals[key] += amount // old_rows * (rows - old_rows)
+        files[INDEX] = model.index | {"metadata": totals}
+    for name, values in files.items():
+        (draft / name).write_text(json.dumps(values, indent=2) + "\n")
+
+
+def _with_size(config: Mapping[str, Any], old_rows: int, rows: int) -> dict[str, Any]:
+    """A multimodal model keeps its size in a nested configuration."""
+    updated = {}
+    for key, value in config.items():
+        is_size = "vocab_size" in key and value == old_rows
+        nested = isinstance(value, dict)
+        updated[key] = _with_size(value, old_rows, rows) if nested else rows if is_size else value
+    return updated

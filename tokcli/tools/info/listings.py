@@ -1,0 +1,95 @@
+"""A tokenizer's entries and merges one by one, and the names that `-t` knows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tokcli.engine import spec as s
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.loading import registry as names
+from tokcli.engine.loading.resolve import encoding_path, repository_path
+from tokcli.engine.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    text: str
+    piece: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    rank: int
+    left: str
+    right: str
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+    source: str
+    cached: bool
+
+
+def entries(tokenizer: Tokenizer, ids: Iterable[int] | None = None) -> list[Entry]:
+    """The whole vocabulary, or the given IDs."""
+    vocabulary = tokenizer.vocabulary
+    known = list(vocabulary)
+    wanted = known if ids is None else list(ids)
+    if unknown := sorted(set(wanted).difference(known)):
+        raise TokcliError(
+            f"{unknown[0]} is not an ID of {tokenizer.name}, which has {len(known):,} "
+            f"from {known[0]} to {known[-1]}."
+        )
+    return [
+        Entry(id, vocabulary.text(id), vocabulary.piece(id), vocabulary.kind(id)) for id in wanted
+    ]
+
+
+def search(tokenizer: Tokenizer, text: str) -> list[Entry]:
+    """The entries whose text holds `text`, in any case unless it has a capital.
+
+    A spelling such as `Ġfox` finds the entries that start so.
+    """
+    vocabulary = tokenizer.vocabulary
+    fold = str.lower if text == text.lower() else str
+    found = {id for id in vocabulary if text in fold(vocabulary.text(id))}
+    if text.startswith(("Ġ", "Ċ", s.SPACE_MARK, "<0x")):
+        found.update(id for id in vocabulary if vocabulary.piece(id).startswith(text))
+    return entries(tokenizer, sorted(found))
+
+
+def merges(tokenizer: Tokenizer) -> list[Merge]:
+    if tokenizer.model != "bpe":
+        raise TokcliError(
+            f"{tokenizer.name} is a {tokenizer.model} model, which has no merges. Try --list vocab."
+        )
+    text = tokenizer.vocabulary.text
+    return [
+        Merge(rank, text(left), text(right), id, text(id))
+        for rank, (left, right, id) in enumerate(tokenizer.engine.merges())
+    ]
+
+
+def known_names() -> list[Name]:
+    from tokcli.engine.loading.openai import tiktoken_path
+
+    def has(encoding: str) -> bool:
+        paths = encoding_path(encoding), tiktoken_path(names.ENCODINGS[encoding])
+        return any(map(os.path.exists, paths))
+
+    return [
+        Name("builtin", "tokcli", True),
+        *(Name(name, name, has(name)) for name in names.ENCODINGS),
+        *(Name(name, encoding, has(encoding)) for name, encoding in names.MODELS.items()),
+        *(
+            Name(name, f"hf:{repository}", os.path.isdir(repository_path(repository)))
+            for name, repository in names.REPOSITORIES.items()
+        ),
+    ]

@@ -1,0 +1,74 @@
+"""Packs one unit. This is all that a Ray task does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tokcli import _native
+from tokcli.engine.distributed.units import Unit, WithinUnit
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.ids.encode import EncodedBlock, encode_blocks
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.pack.checkpoint import Ledger, Receipt, stamp
+from tokcli.tools.pack.manifest import Options
+from tokcli.tools.pack.shards import ShardWriter
+
+
+@dataclass(frozen=True)
+class Packer:
+    tokenizer: Tokenizer
+    inputs: Inputs
+    options: Options
+    prefix: str
+    threads: int | None
+
+    def pack(self, unit: Unit, observer: Observer = SILENT) -> Receipt:
+        options, engine, ledger = self.options, self.tokenizer.engine, Ledger(self.prefix)
+        stamped = stamp(unit)  # before reading, so that a change on the way is noticed
+
+        def last_cut(data: memoryview) -> int:
+            return engine.last_cut(data, options.allow_special)
+
+        def narrowed(encoded: EncodedBlock) -> tuple[EncodedBlock, bytes]:
+            return encoded, _native.narrow_ids(encoded.ids) if options.width == 2 else encoded.ids
+
+        documents = unit.documents(self.inputs, last_cut, self.threads, WithinUnit(observer))
+        blocks = encode_blocks(
+            engine,
+            documents,
+            narrowed,
+            allow_special=options.allow_special,
+            prefix=() if options.bos_id is None else (options.bos_id,),
+            suffix=() if options.eos_id is None else (options.eos_id,),
+        )
+        unknown = dropped = 0
+        with (
+            ShardWriter(self.prefix, ledger, options, "train", unit.number) as train,
+            ShardWriter(self.prefix, ledger, options, "val", unit.number) as val,
+        ):
+            for encoded, ids in blocks:
+                unknown, dropped = unknown + encoded.unknown, dropped + encoded.dropped
+                if not encoded.ends:
+                    continue
+                if options.val_fraction:
+                    from tokcli.tools.pack.val_split import divide
+
+                    shares = divide(ids, encoded, options, unit.number)
+                    train.add(*shares["train"])
+                    val.add(*shares["val"])
+                else:
+                    ends = memoryview(encoded.ends).cast("I")
+                    train.add(ids, ends[:-1] if encoded.block.open_end else ends)
+        receipt = Receipt(
+            fingerprint=self.tokenizer.fingerprint,
+            options=options,
+            stamp=stamped,
+            shards=train.shards + val.shards,
+            skipped=documents.skipped,
+            first_skipped=documents.first_skipped,
+            unknown=unknown,
+            dropped=dropped,
+        )
+        ledger.write(unit.number, receipt)
+        return receipt

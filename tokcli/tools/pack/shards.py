@@ -1,0 +1,137 @@
+"""Writes one unit's shards of one split. Each is a draft until it is complete."""
+
+from __future__ import annotations
+
+import os
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+import xxhash
+
+from tokcli.engine.errors import TokcliError
+from tokcli.tools.pack import shard_formats as layouts
+from tokcli.tools.pack.checkpoint import Ledger
+from tokcli.tools.pack.manifest import File, Options, Shard, Split, checksum
+
+_MOST_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
+
+
+class ShardWriter:
+    """A context. A shard ends at `shard_size` tokens; for Megatron, with the document there."""
+
+    def __init__(
+        self, prefix: str, ledger: Ledger, options: Options, split: Split, unit: int
+    ) -> None:
+        self.shards: list[Shard] = []
+        self._stem = f"{prefix}_{split}_{unit:06}"
+        self._ledger = ledger
+        self._options = options
+        self._split: Split = split
+        self._drafts: list[BinaryIO] = []  # of the open shard: its IDs, then their ends
+        self._hasher = xxhash.xxh3_128()  # of its IDs
+        self._tokens = self._documents = 0
+
+    def __enter__(self) -> ShardWriter:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None and self._drafts:
+                with self._named_failures():
+                    self._finish()
+        finally:
+            self._discard_drafts()
+
+    def add(self, ids: bytes, ends: Sequence[int]) -> None:
+        """`ends` counts the IDs up to each document's end. IDs past the last go on next time."""
+        width, data = self._options.width, memoryview(ids)
+        total, start, first = len(ids) // width, 0, 0
+        with self._named_failures():
+            while start < total or first < len(ends):
+                stop, last, is_full = self._fitting(total, ends, start, first)
+                self._write(data[start * width : stop * width], ends[first:last], start)
+                if is_full:
+                    self._finish()
+                start, first = stop, last
+
+    def _fitting(
+        self, total: int, ends: Sequence[int], start: int, first: int
+    ) -> tuple[int, int, bool]:
+        """Up to which ID and which end the open shard goes, and whether it is then complete."""
+        limit = start + self._options.shard_size - self._tokens
+        if self._options.format == "megatron":
+            last = bisect_left(ends, limit, first)
+            return (ends[last], last + 1, True) if last < len(ends) else (total, last, False)
+        return min(limit, total), bisect_right(ends, limit, first), limit < total
+
+    def _write(self, ids: memoryview, ends: Sequence[int], start: int) -> None:
+        if not self._drafts:
+            if len(self.shards) == _MOST_SHARDS:
+                raise TokcliError(
+                    f"A work unit has over {_MOST_SHARDS:,} shards. Raise --shard-size."
+                )
+            self._new_draft().write(layouts.header(self._options, 0))
+            self._new_draft()
+            self._hasher.reset()
+        shift = self._tokens - start
+        self._drafts[0].write(ids)
+        self._hasher.update(ids)
+        self._drafts[1].write(array("q", [end + shift for end in ends]))
+        self._tokens += len(ids) // self._options.width
+        self._documents += len(ends)
+
+    def _finish(self) -> None:
+        options, (ids, index) = self._options, self._drafts
+        ids.seek(0)
+        # A header is written last, so only a shard without one was hashed as it grew.
+        has_header = ids.write(layouts.header(options, self._tokens)) > 0
+        if options.format == "megatron":
+            ends, index = index, self._new_draft()
+            layouts.write_megatron_index(index, ends, self._documents, options)
+        path, index_path = self._paths()
+        # The index comes first, so that a shard is never seen without one.
+        listed = _publish(index, index_path)
+        self.shards.append(
+            Shard(
+                **vars(_publish(ids, path, None if has_header else self._hasher.hexdigest())),
+                split=self._split,
+                tokens=self._tokens,
+                documents=self._documents,
+                index=listed,
+            )
+        )
+        self._discard_drafts()
+        self._tokens = self._documents = 0
+
+    def _paths(self) -> list[str]:
+        endings = layouts.extensions(self._options.format)
+        return [f"{self._stem}_{len(self.shards):05}{ending}" for ending in endings]
+
+    def _new_draft(self) -> BinaryIO:
+        self._drafts.append(open(self._ledger.draft_path(), "x+b"))  # noqa: SIM115
+        return self._drafts[-1]
+
+    def _discard_drafts(self) -> None:
+        while self._drafts:
+            draft = self._drafts.pop()
+            with suppress(OSError):
+                draft.close()
+            with suppress(OSError):
+                os.unlink(draft.name)
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._paths()[0]) from error
+
+
+def _publish(draft: BinaryIO, path: str, digest: str | None = None) -> File:
+    draft.close()
+    file = File(os.path.basename(path), os.path.getsize(draft.name), digest or checksum(draft.name))
+    os.replace(draft.name, path)
+    return file

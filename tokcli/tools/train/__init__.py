@@ -1,0 +1,1 @@
+"""Trains a tokenizer, saves it, and reports on it."""

@@ -1,0 +1,87 @@
+"""Training from start to end."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TypedDict, Unpack
+
+from tokcli.engine.documents.options import Inputs
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.config import (
+    DEFAULT_VOCAB,
+    Algorithm,
+    AlphabetName,
+    Form,
+    Path,
+    Recipe,
+    Score,
+)
+from tokcli.engine.training.corpus import count_judges, open_corpus
+from tokcli.engine.training.counting.counter import count
+from tokcli.engine.training.splitting import SplitName
+from tokcli.engine.training.trainer import Learned, learn
+
+
+class Settings(TypedDict, total=False):
+    """The flags of `tokcli train` that shape the tokenizer. `memory` is in bytes."""
+
+    algo: Algorithm
+    score: Score
+    split: SplitName
+    pattern: str
+    alphabet: AlphabetName
+    byte_fallback: bool
+    coverage: float
+    end_of_word: str
+    normalize: Form
+    lowercase: bool
+    special: Sequence[str]
+    default_special: bool
+    max_merges: int
+    min_count: int
+    max_token_length: int
+    memory: int
+    mix: Mapping[Path, float]
+    balance: float
+    fair: bool
+    eval: Sequence[Path]
+    superwords: bool
+
+
+def train(
+    paths: Path | Iterable[Path],
+    vocab: int = DEFAULT_VOCAB,
+    *,
+    lines: bool = False,
+    field: str | None = None,
+    threads: int | None = None,
+    observer: Observer = SILENT,
+    **settings: Unpack[Settings],
+) -> Tokenizer:
+    """Learns a tokenizer from files and folders, as `tokcli train` does. It writes nothing."""
+    recipe = Recipe(vocab=vocab, **settings)
+    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not paths and not recipe.mix:
+        raise TokcliError("There is nothing to train on. Give a list of files or folders.")
+    if recipe.eval and not recipe.fair:
+        raise TokcliError("eval is what fair=True judges by. Add that, or drop it.")
+    learned = read(Inputs(paths, lines=lines, field=field), recipe, threads, observer)()
+    return Tokenizer.from_spec(learned.spec)
+
+
+def read(
+    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+) -> Callable[[], Learned]:
+    """Counts the corpus, and returns the call that learns from it."""
+    corpus = open_corpus(inputs, recipe, threads, observer)
+    if recipe.score == "ratio":
+        observer.notice(
+            "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
+        )
+    judges = count_judges(list(corpus), inputs, recipe, observer)
+    counts = count(corpus, recipe, observer)
+    return partial(learn, counts, recipe, observer, judges)
