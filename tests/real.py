@@ -121,14 +121,14 @@ def hub_file(name, file):
     if not path.exists():
         from huggingface_hub import hf_hub_download
 
-        from tokcli.engine.util.files import write_whole
+        from tokcli.engine.util.files import write_atomic
 
         try:
             fetched = Path(hf_hub_download(repository, file))
         except Exception as error:
             absent(f"cannot fetch {file} of {repository}: {error}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, fetched.read_bytes())
+        write_atomic(path, fetched.read_bytes())
     return path
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import tokenizers
 
 from tokcli._native import Pretokens
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.formats.tokenizer_json.writer import dumps
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.trainer import learn
 from tokcli.tools.train import api
@@ -53,11 +53,11 @@ class Messages(Observer):
 
 
 def on_files(paths, threads=None, observer=SILENT, **settings):
-    return api.read(Inputs(paths), Recipe(**settings), threads, observer)()
+    return api.read(InputOptions(paths), TrainConfig(**settings), threads, observer)()
 
 
 def on_text(text, observer=SILENT, **settings):
-    return api.read(Inputs(text=text), Recipe(**settings), None, observer)()
+    return api.read(InputOptions(text=text), TrainConfig(**settings), None, observer)()
 
 
 def pieces_of(words):
@@ -67,7 +67,7 @@ def pieces_of(words):
 
 def on_words(words, **settings):
     """Learns from counts that are given outright."""
-    recipe = Recipe(**settings)
+    recipe = TrainConfig(**settings)
     return learn(Counts(recipe.splitting, (SourceCounts("", pieces_of(words), 1, 1),)), recipe)
 
 

@@ -9,7 +9,7 @@ import tokcli
 from tokcli.cli.app import COMMANDS, load_command
 from tokcli.cli.options import command
 from tokcli.cli.settings import Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 
 
 def test_version(cli):
@@ -61,7 +61,7 @@ def test_groups_expand_into_flags_and_arrive_as_values():
 
     @command(formats=("table", "json"), without={"add_special"})
     def example(
-        inputs: Inputs,
+        inputs: InputOptions,
         tokenizers: TokenizerChoices,
         specials: Specials,
         output: Output,

@@ -6,7 +6,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import find_pricing, is_stand_in, own_tokenizer
+from tokcli.engine.pricing import find_pricing, is_proxy_tokenizer, own_tokenizer
 
 
 def test_a_tiered_price_is_genai_prices_own():
@@ -32,8 +32,8 @@ def test_a_model_may_name_its_provider(name):
     pricing = find_pricing(name)
     assert pricing.context == 128_000
     assert "/" not in own_tokenizer(pricing)
-    assert not is_stand_in(pricing, own_tokenizer(pricing))
-    assert not is_stand_in(pricing, "o200k_base") and is_stand_in(pricing, "gpt2")
+    assert not is_proxy_tokenizer(pricing, own_tokenizer(pricing))
+    assert not is_proxy_tokenizer(pricing, "o200k_base") and is_proxy_tokenizer(pricing, "gpt2")
 
 
 @pytest.mark.parametrize(
@@ -79,4 +79,4 @@ def test_what_is_not_sold_by_the_token_does_not_pass_for_free():
 
 
 def test_a_hub_id_is_its_own_models_tokenizer():
-    assert not is_stand_in(find_pricing("google/gemma-3-4b-it"), "gemma3")
+    assert not is_proxy_tokenizer(find_pricing("google/gemma-3-4b-it"), "gemma3")

@@ -10,15 +10,15 @@ from tokcli.engine.tokenizer import load
 from tokcli.render.count import reports as count_reports
 from tokcli.tools.count.baseline import compare, read_baseline, save_baseline
 from tokcli.tools.count.budget import Budget, Growth
-from tokcli.tools.count.counter import Report, Tally
+from tokcli.tools.count.counter import CountResult, FileCounts
 
 
 def test_baselines(tmp_path):
     path, flags = tmp_path / "base.json", {"--lines": True, "--set": {"a": 1}}
-    tally = Tally([Source(name, name) for name in ("a.txt", "caf\udce9.txt")])
+    tally = FileCounts([Source(name, name) for name in ("a.txt", "caf\udce9.txt")])
     for source in tally.files:
         tally.add(source, [5], None)
-    report = Report(tally, load("builtin"))
+    report = CountResult(tally, load("builtin"))
     save_baseline(path, report, flags)
     assert compare(report, read_baseline(path, report.tokenizer, flags))
     assert [row.before for row in report.files] == [5, 5]

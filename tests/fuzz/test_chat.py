@@ -7,15 +7,15 @@ import pytest
 
 from tests.mutations import damaged_bytes, damaged_json
 from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
-from tokcli.engine.documents.blocks import Place
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.blocks import Location
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
 from tokcli.engine.tokenizer import load
 from tokcli.render import chat_reports
 from tokcli.render.common.export import to_json
-from tokcli.tools.chat import openai_estimate as openai
+from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.input.conversation import Conversation, Templating
 from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
 from tokcli.tools.chat.model import ChatModel
@@ -45,7 +45,7 @@ SHAPES = {
         TURNS,
     ],
 }
-PLACE = Place(Source("sample", None), None, 1, 0)
+PLACE = Location(Source("sample", None), None, 1, 0)
 
 
 def model_for(template):
@@ -70,12 +70,12 @@ def read(tmp_path, models, monkeypatch):
     monkeypatch.setattr(type(models[0].tokenizer), "special_tokens", {"<|endofprompt|>": 200018})
 
     def work(conversation):
-        openai.estimate(models[0].tokenizer, conversation)
+        openai_estimate.estimate(models[0].tokenizer, conversation)
         report(conversation, models)
 
     def run(data, prompt_format=None):
         (tmp_path / "given").write_bytes(data)
-        inputs = Inputs([str(tmp_path / "given")], skip_bad=len(data) % 2 == 0)
+        inputs = InputOptions([str(tmp_path / "given")], skip_bad=len(data) % 2 == 0)
         reader = Reader(inputs, SILENT, prompt_format)
         return list(reader.map(conversation_sources(inputs, SILENT), work))
 

@@ -9,7 +9,7 @@ import xxhash
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli.cli.jobs.train import train
 from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 
 RECIPES = [
@@ -27,7 +27,13 @@ def valid(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text("low lower lowest, 日本 low")
     (tmp_path / "b.txt").write_text("new newer 12")
-    train(Inputs(["a.txt", "b.txt"]), Output(format="json"), balance=1, save_counts="c", **SPECIALS)
+    train(
+        InputOptions(["a.txt", "b.txt"]),
+        Output(format="json"),
+        balance=1,
+        save_counts="c",
+        **SPECIALS,
+    )
     return (tmp_path / "c").read_bytes()
 
 
@@ -35,7 +41,14 @@ def learn(data, number=0):
     with open("c", "wb") as file:
         file.write(data)
     flags = RECIPES[number % len(RECIPES)] | SPECIALS
-    train(Inputs(), Output(format="json", quiet=True), counts=["c"], vocab=320, force=True, **flags)
+    train(
+        InputOptions(),
+        Output(format="json", quiet=True),
+        counts=["c"],
+        vocab=320,
+        force=True,
+        **flags,
+    )
 
 
 def signed(header, body):

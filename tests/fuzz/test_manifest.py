@@ -10,7 +10,7 @@ import tokcli
 from tests.data_sets import contents
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli.engine.distributed.units import Part
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.pack.job import Job
 from tokcli.tools.pack.options import choose_options
@@ -24,7 +24,7 @@ TEXT = b"The quick brown fox\njumps\n\nover the lazy dog\nagain and again\n"
 def packer(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.txt").write_bytes(TEXT)
-    tokenizer, inputs = tokcli.load("builtin"), Inputs(["a.txt"], lines=True)
+    tokenizer, inputs = tokcli.load("builtin"), InputOptions(["a.txt"], lines=True)
     options = choose_options(tokenizer, inputs, request.param, shard_size=7, unit_size=40)
     return Packer(tokenizer, inputs, options, "out/x", 1)
 

@@ -24,7 +24,7 @@ TEXTS = [
 
 
 def check(pattern):
-    ours = plan.pipeline(splitters=[Split(Pattern(pattern, "tokenizers"))])
+    ours = plan.pipeline(pre_tokenizers=[Split(Pattern(pattern, "tokenizers"))])
 
     def pieces(data):
         return [piece for piece, *_ in ours.pre_tokenize(data, False)]

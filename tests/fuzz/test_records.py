@@ -10,7 +10,7 @@ from xopen import xopen
 
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli import TokcliError
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 
@@ -54,7 +54,7 @@ def test_a_field_is_what_python_finds(field, score):
         *damaged_bytes(json.dumps(record, ensure_ascii=False).encode(), 300),
     ]
     for line in (line for line in lines if b"\n" not in line):
-        found = read(Inputs(field=field), [Source("in", data=line, field=field)])
+        found = read(InputOptions(field=field), [Source("in", data=line, field=field)])
         assert found == expected(line, field), line
 
 
@@ -65,7 +65,7 @@ def test_a_damaged_archive_gives_its_text_or_an_error(tmp_path, extension):
         file.write(text)
     for data in damaged_bytes(path.read_bytes(), 150):
         path.write_bytes(data)
-        assert read(Inputs([path])) in (None, [text]), data
+        assert read(InputOptions([path])) in (None, [text]), data
 
 
 def test_a_damaged_table_gives_rows_or_an_error(tmp_path):
@@ -74,5 +74,5 @@ def test_a_damaged_table_gives_rows_or_an_error(tmp_path):
     outcomes = set()
     for data in damaged_bytes(file.getvalue(), 200):
         path.write_bytes(data)
-        outcomes.add(read(Inputs([path], field="text")) is None)
+        outcomes.add(read(InputOptions([path], field="text")) is None)
     assert outcomes == {True, False}

@@ -105,7 +105,7 @@ def check_ranks(path, files):
     ours = read(path, files)
     lines = map(bytes.split, files["m.tiktoken"].splitlines())
     ranks = {base64.b64decode(line[0]): int(line[1]) for line in lines if line}
-    pattern = ours.spec.splitters[0].pattern.text
+    pattern = ours.spec.pre_tokenizers[0].pattern.text
     stock = tiktoken.Encoding("m", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     results = {text: ours.encode(text) for text in use(ours)}
     assert_same(results, unless_it_fails(stock.encode))
@@ -155,7 +155,7 @@ def precompiled(path, cases):
 def rank_files():
     spec = steps.Spec(
         added=(steps.AddedToken(258, "<s>"),),
-        splitters=(steps.Split(steps.Pattern(r"\S+|\s+", "tiktoken")),),
+        pre_tokenizers=(steps.Split(steps.Pattern(r"\S+|\s+", "tiktoken")),),
         model=steps.RankBpe(tuple(samples.RANKS)),
         post=steps.PostProcessor((258,)),
         roles={"bos": 258},

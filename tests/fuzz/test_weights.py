@@ -21,7 +21,7 @@ from tokcli.render.common.layout import Screen
 from tokcli.render.embed import Report
 from tokcli.tools.embed.embedding import embed
 from tokcli.tools.embed.space import Space
-from tokcli.tools.extend.api import Wishes, extend
+from tokcli.tools.extend.api import ExtendOptions, extend
 from tokcli.tools.extend.resize import write_model
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,7 +37,7 @@ def use(tmp_path, monkeypatch):
     nested = {"text_config": {"vocab_size": SIZE}, "model_type": "bart"}
     make_model(Path("model"), SIZE, tied=False, sharded=True, **nested)
     tokenizer = tokcli.train([ROOT / "sample_corpora" / "toy.txt"], SIZE)
-    extension = extend(tokenizer, "out/", Wishes(add=["zebra"]))
+    extension = extend(tokenizer, "out/", ExtendOptions(add=["zebra"]))
 
     def opened():
         model = open_model("model", None, True, SILENT)

@@ -9,7 +9,7 @@ from tokcli.engine.observer import SILENT, Observer
 
 LOCAL_FILE = "tokenizer.json"
 _KEYS = ("tokenizer", "expect")
-_LARGEST = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 
 
 def choose_tokenizer(
@@ -72,9 +72,11 @@ def project_setting() -> tuple[str, dict[str, str]]:
 def _read(path: str) -> dict[str, str] | None:
     shared = path.endswith("pyproject.toml")
     with open(path, "rb") as file:
-        data = file.read(_LARGEST + 1)
-    if len(data) > _LARGEST:
-        raise TokcliError(f"{path} is over {_LARGEST >> 20} MiB, the limit for settings. Give -t.")
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise TokcliError(
+            f"{path} is over {_MAX_FILE_BYTES >> 20} MiB, the limit for settings. Give -t."
+        )
     if shared and b"tokcli" not in data:
         return None
     import tomllib

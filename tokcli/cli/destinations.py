@@ -6,24 +6,26 @@ from typing import Annotated
 
 from tokcli.cli.options import output_flag
 from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import Inputs
-from tokcli.engine.documents.sources import spare_inputs
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.sources import check_not_input
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.local import MAIN_FILES, RANK_COMPANION
-from tokcli.engine.util.files import write_whole
+from tokcli.engine.util.files import write_atomic
 
 PagePath = Annotated[
     str | None, output_flag("--html", "Also write a page that needs nothing else.", "FILE")
 ]
 
 
-def check_destination(flag: str, path: str, read: Iterable[str | None], inputs: Inputs) -> None:
+def check_destination(
+    flag: str, path: str, read: Iterable[str | None], inputs: InputOptions
+) -> None:
     if path in ("", "-"):
         raise TokcliError(f"{flag} needs a name to write to, and cannot use stdout.")
-    spare_inputs(path, filter(None, read), inputs)
+    check_not_input(path, filter(None, read), inputs)
 
 
-def spare_tokenizer(name: str, written: Iterable[str]) -> None:
+def check_not_tokenizer(name: str, written: Iterable[str]) -> None:
     """For a command that writes a tokenizer: `name` is the one that it starts from."""
     source = os.path.realpath(os.path.expanduser(name))
     for path in written:
@@ -35,7 +37,7 @@ def spare_tokenizer(name: str, written: Iterable[str]) -> None:
 
 
 def check_page(
-    path: str | None, refs: Iterable[str | None], inputs: Inputs, output: Output
+    path: str | None, refs: Iterable[str | None], inputs: InputOptions, output: Output
 ) -> None:
     if path is not None:
         check_destination("--html", path, [*refs, *inputs.arguments], inputs)
@@ -44,5 +46,5 @@ def check_page(
 
 
 def write_page(path: str, output: Output, page: str) -> None:
-    write_whole(path, page.encode(errors="backslashreplace"))
+    write_atomic(path, page.encode(errors="backslashreplace"))
     output.observer.notice(f"Saved to {path}.")

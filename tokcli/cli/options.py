@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 from typer import Argument, Option
 
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice, TokenizerChoices
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 
 Function = Callable[..., Any]
@@ -105,8 +105,8 @@ def _inputs(
     ] = None,
     hidden: Annotated[bool, input_flag("--hidden", "In folders, hidden files too.")] = False,
     no_ignore: Annotated[bool, input_flag("--no-ignore", "In folders, ignored files too.")] = False,
-) -> Inputs:
-    return Inputs(**locals())
+) -> InputOptions:
+    return InputOptions(**locals())
 
 
 def _specials(
@@ -162,7 +162,7 @@ def _output(
 GROUPS: dict[type, Function] = {
     TokenizerChoice: _tokenizer,
     TokenizerChoices: _tokenizers,
-    Inputs: _inputs,
+    InputOptions: _inputs,
     Specials: _specials,
     Costs: _costs,
     Output: _output,
@@ -224,7 +224,7 @@ def command(
             given = {groups[name]: setting for name, setting in settings.items()}
             if output := given.get(Output):
                 output.format = output.format or next(iter(formats), "")
-                inputs = given.get(Inputs) or Inputs(values.get("paths"))
+                inputs = given.get(InputOptions) or InputOptions(values.get("paths"))
                 refs = values["ref"] or () if TokenizerChoices in given else [values.get("ref")]
                 output.spare([*inputs.arguments, *refs], inputs)
             return function(**{name: values[name] for name in own}, **settings)

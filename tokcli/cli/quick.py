@@ -84,9 +84,9 @@ def recognise(arguments: list[str]) -> Callable[[], None] | None:
 
     def run() -> None:
         from tokcli.cli.settings import Output, Specials, TokenizerChoice
-        from tokcli.engine.documents.options import Inputs
+        from tokcli.engine.documents.options import InputOptions
 
-        inputs = Inputs(**groups["inputs"])
+        inputs = InputOptions(**groups["inputs"])
         settings: list[object] = [inputs]
         if "-t" in flags:
             settings.append(TokenizerChoice(**groups["tokenizer"]))

@@ -1,11 +1,11 @@
-"""What a command receives for each group of shared flags. The input group gives `Inputs`."""
+"""What a command receives for each group of shared flags. The input group gives `InputOptions`."""
 
 from __future__ import annotations
 
 import sys
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.util.files import WholeFile
+from tokcli.engine.util.files import AtomicFile
 from tokcli.render.common.progress import TerminalObserver
 
 TYPE_CHECKING = False
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from rich.console import Console
 
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.observer import Observer
     from tokcli.engine.pricing import Pricing
     from tokcli.engine.tokenizer import Tokenizer
@@ -154,18 +154,18 @@ class Output:
     def is_terminal(self) -> bool:
         return self.path is None and sys.stdout.isatty()
 
-    def spare(self, paths: Iterable[str | None], inputs: Inputs | None = None) -> None:
+    def spare(self, paths: Iterable[str | None], inputs: InputOptions | None = None) -> None:
         """Refuses an `-o` that would replace what is read. Folders are walked as `inputs` says."""
         if self.path:
-            from tokcli.engine.documents.sources import spare_inputs
+            from tokcli.engine.documents.sources import check_not_input
 
-            spare_inputs(self.path, filter(None, paths), inputs)
+            check_not_input(self.path, filter(None, paths), inputs)
 
-    def open(self) -> WholeFile | _Stdout:
+    def open(self) -> AtomicFile | _Stdout:
         """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""
         if self.is_terminal:
             self.observer.hide_bars()  # they would tear the data
-        return _Stdout() if self.path is None else WholeFile(self.path)
+        return _Stdout() if self.path is None else AtomicFile(self.path)
 
     def console(self) -> Console:
         """A console on stdout. `show` also serves `-o`."""

@@ -9,14 +9,14 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.observer import SILENT, Observer
 
 if TYPE_CHECKING:
     from genai_prices.types import CalcPrice, ModelPrice, PriceCalculation
 
 MILLION = 1_000_000
-_LARGEST = 10**9  # of a price, or of a reply
+_MAX_AMOUNT = 10**9  # of a price, or of a reply
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,8 @@ def find_pricing(
         raise TokcliError("--output-tokens have no price. Add --price-out USD, per million.")
     if model is None and price_in is None and context is None:
         raise TokcliError("--output-tokens needs --model, --price-in or --context.")
-    if output_tokens > _LARGEST:
-        raise TokcliError(f"--output-tokens is at most {_LARGEST:,}.")
+    if output_tokens > _MAX_AMOUNT:
+        raise TokcliError(f"--output-tokens is at most {_MAX_AMOUNT:,}.")
     if pricing.context and output_tokens > pricing.context:
         raise TokcliError(
             f"--output-tokens {output_tokens} alone overruns the context window of "
@@ -141,7 +141,7 @@ def find_pricing(
 
 def amount(dollars: float, flag: str) -> Decimal:
     """The decimal that the user typed, so that sums of cents are exact."""
-    if not 0 <= dollars <= _LARGEST:
+    if not 0 <= dollars <= _MAX_AMOUNT:
         raise TokcliError(
             f"{flag} is a sum in US dollars, from 0 up to a billion, and not {dollars}."
         )
@@ -154,7 +154,7 @@ def find_listing(model: str) -> Listing | None:
 
     guesses: list[tuple[str | None, str]] = [(None, model)]
     guesses += [model.partition(mark)[::2] for mark in ":/" if mark in model]
-    if names.encoding_for(model):
+    if registry.encoding_for(model):
         guesses.append(("openai", model))
     for provider, name in guesses:
         try:
@@ -180,8 +180,8 @@ def own_tokenizer(pricing: Pricing) -> str | None:
     if listing is None:
         return pricing.model
     name = _without_maker(listing.model)
-    is_known = names.encoding_for(name) or names.private_maker(name)
-    if is_known or "/" in name or name.lower() in names.REPOSITORIES:
+    is_known = registry.encoding_for(name) or registry.private_maker(name)
+    if is_known or "/" in name or name.lower() in registry.REPOSITORIES:
         return name
     raise TokcliError(
         f"tokcli knows the price of {pricing.model}, but not its tokenizer. "
@@ -189,14 +189,14 @@ def own_tokenizer(pricing: Pricing) -> str | None:
     )
 
 
-def is_stand_in(pricing: Pricing, ref: str) -> bool:
+def is_proxy_tokenizer(pricing: Pricing, ref: str) -> bool:
     """Whether counts by the tokenizer `ref` are only an estimate for the priced model."""
     if pricing.model is None:
         return ref == "builtin"
 
     def identity(name: str) -> str:
         name = _without_maker(name)
-        return names.encoding_for(name) or names.REPOSITORIES.get(name.lower(), name).lower()
+        return registry.encoding_for(name) or registry.REPOSITORIES.get(name.lower(), name).lower()
 
     own = {pricing.model, pricing.listing.model if pricing.listing else pricing.model}
     return identity(ref) not in map(identity, own)
@@ -205,4 +205,4 @@ def is_stand_in(pricing: Pricing, ref: str) -> bool:
 def _without_maker(name: str) -> str:
     """Resellers list `openai/gpt-4o`, which is no hub ID."""
     bare = name.removeprefix("openai/")
-    return bare if names.encoding_for(bare) else name
+    return bare if registry.encoding_for(bare) else name

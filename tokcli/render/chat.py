@@ -6,13 +6,13 @@ from itertools import groupby
 
 from rich.text import Text
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Drawing, Screen, bar, heading, pad, remark, table
 from tokcli.render.common.numbers import counted, percent
 from tokcli.render.common.tokens import shown
 from tokcli.render.common.wrapping import wrapped
-from tokcli.tools.chat.breakdown import Breakdown, Share, Stretch
+from tokcli.tools.chat.breakdown import Breakdown, MessageSpan, MessageTokens
 from tokcli.tools.chat.formatter import Prompt
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
@@ -23,7 +23,7 @@ _GUTTER = len("assistant")
 _OPEN, _CLOSE = "⟦", "⟧"  # around content, where no colour tells it apart
 
 
-def chat_view(place: Place, models: Sequence[ChatModel], found: Sequence[Breakdown]) -> Drawing:
+def chat_view(place: Location, models: Sequence[ChatModel], found: Sequence[Breakdown]) -> Drawing:
     def view(screen: Screen) -> Iterator[Text]:
         for model, one in zip(models, found, strict=True):
             template = f"{model.template_name} template" if model.template_name else "estimate"
@@ -43,11 +43,11 @@ def chat_view(place: Place, models: Sequence[ChatModel], found: Sequence[Breakdo
     return Drawing(view)
 
 
-def _color(share: Share) -> int:
+def _color(share: MessageTokens) -> int:
     return _COLORS.get(share.role, _OTHER_COLOR)
 
 
-def _stretch(prompt: Prompt, stretch: Stretch, screen: Screen) -> Iterator[Text]:
+def _stretch(prompt: Prompt, stretch: MessageSpan, screen: Screen) -> Iterator[Text]:
     text, origins, color = prompt.rendering.text, prompt.rendering.origins, _color(stretch.share)
     styles = [
         "muted" if o == TEMPLATE else f"token.{color}" for o in origins[stretch.start : stretch.end]

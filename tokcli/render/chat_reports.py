@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.render.common.export import where
 from tokcli.tools.chat.breakdown import Breakdown
 from tokcli.tools.chat.input.conversation import Conversation, text_of, with_arguments
@@ -17,7 +17,7 @@ def request(conversation: Conversation) -> dict[str, Any]:
 
 
 def as_json(
-    place: Place,
+    place: Location,
     conversation: Conversation,
     models: Sequence[ChatModel],
     found: Sequence[Breakdown],

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Drawing, Screen, heading
 from tokcli.render.common.theme import SERIES_COLORS
@@ -12,7 +12,7 @@ from tokcli.render.common.wrapping import wrapped
 from tokcli.tools.chunk.chunker import Chunk
 
 
-def chunk_view(place: Place, index: int, chunk: Chunk, repeated: int, most: int) -> Drawing:
+def chunk_view(place: Location, index: int, chunk: Chunk, repeated: int, most: int) -> Drawing:
     """The first `repeated` characters, which the chunk before also holds, are pale."""
 
     def view(screen: Screen) -> Iterator[Text]:

@@ -37,7 +37,7 @@ _HEAT = (*_COLD, "#e4e4e4", "#ffd7af", "#ffaf87", "#ff875f", "#d75f00")
 _BARS = "_▁▂▃▄▅▆▇█"
 _SHOWN_TOKENS = 64
 _SHOWN_PAIRS = 6
-_WIDEST_TOKEN = 18
+_MAX_TOKEN_WIDTH = 18
 _SCHEMES = {
     "learned": "The model adds a learned row for each position to the token's own.",
     "sinusoidal": "A fixed wave for each position is added to the token's row, as in the first "
@@ -108,7 +108,7 @@ class Report:
 
     def _chip(self, id: int, index: int = 0) -> Text:
         vocabulary = self.space.tokenizer.vocabulary
-        return clip(chip(vocabulary.bytes(id), index, vocabulary.kind(id)), _WIDEST_TOKEN)
+        return clip(chip(vocabulary.bytes(id), index, vocabulary.kind(id)), _MAX_TOKEN_WIDTH)
 
     def _vectors(self, found: Embedding, screen: Screen) -> Iterator[Text]:
         ids = found.ids[:_SHOWN_TOKENS]

@@ -25,7 +25,7 @@ _SHOWN_SCRIPTS = 6
 _EXAMPLE_LINES = 2
 _SHOWN_EXAMPLES = 24
 _BAR = 40
-_WIDEST_COLUMN = 32
+_MAX_COLUMN_WIDTH = 32
 
 
 def report(
@@ -145,7 +145,7 @@ def _listing(styles: dict[str, str], rows: Sequence[tuple[str, ...]], colored: b
             columns.append([cell.rjust(width) for cell in column])
         elif len(columns) < len(styles) - 1:
             typical = sorted(lengths)[len(lengths) * 99 // 100]
-            width = max(lengths[0], min(typical, _WIDEST_COLUMN))
+            width = max(lengths[0], min(typical, _MAX_COLUMN_WIDTH))
             columns.append([c + " " * (width - n) for c, n in zip(column, lengths, strict=True)])
         else:
             columns.append(list(column))

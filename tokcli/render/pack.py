@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Fact = tuple[str, str, str]  # a label, a value and its style
 
 _LABEL_WIDTH = 15
-_USUAL_WIDTH, _WIDEST = 80, 140
+_USUAL_WIDTH, _MAX_WIDTH = 80, 140
 _STYLES = {"title": 1, "muted": 2, "good": 32, "accent": 36}
 _SPLITS = {"train": "Training", "val": "Validation"}
 
@@ -77,7 +77,7 @@ def _drawn(title: str, note: str, facts: Sequence[Fact], color: bool) -> str:
 
     columns = os.isatty(1) and os.get_terminal_size(1).columns
     rest = f"  {note} " if note else " "
-    rest = rest.ljust(min(columns or _USUAL_WIDTH, _WIDEST) - 2 - len(title), "─").rstrip()
+    rest = rest.ljust(min(columns or _USUAL_WIDTH, _MAX_WIDTH) - 2 - len(title), "─").rstrip()
     lines = [styled(title, "title") + styled(rest, "muted")]
     for label, value, style in facts:
         lines.append(styled(label.ljust(_LABEL_WIDTH), "muted") + styled(visible(value), style))

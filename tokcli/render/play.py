@@ -13,11 +13,11 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static, TextArea
 
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics import Encoder
-from tokcli.engine.metrics.aligned import Passage, Token, as_bytes
+from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.metrics.aligned import AlignedText, Token, as_bytes
 from tokcli.render.common.escapes import OBEYED, visible
 from tokcli.render.common.layout import Drawing, Screen, remark
 from tokcli.render.common.theme import THEME
@@ -25,10 +25,10 @@ from tokcli.render.common.token_text import colored_text, flow
 from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
-from tokcli.tools.inspect.explain import LONGEST_PIECE, Explainer, Piece
+from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer, Piece
 from tokcli.tools.inspect.inspection import Inspection
 
-MOST_SHOWN = 500  # tokens in a pane; the statistics cover all of the text
+MAX_SHOWN_TOKENS = 500  # tokens in a pane; the statistics cover all of the text
 _INTERRUPTED = 130
 _N_BEST = 5
 _FIGURES = ("tokens per word", "tokens per character", "bytes per token", "lossy")
@@ -52,9 +52,9 @@ class Reading:
 
     def __init__(self, explainer: Explainer, text: str) -> None:
         self._explainer, self._text = explainer, text
-        documents = Documents(Inputs(text=text))
-        self.inspection = Inspection(explainer.encoder, documents, range(MOST_SHOWN))
-        self.passage = next(iter(self.inspection.passages), Passage("", ()))
+        documents = Documents(InputOptions(text=text))
+        self.inspection = Inspection(explainer.encoder, documents, range(MAX_SHOWN_TOKENS))
+        self.passage = next(iter(self.inspection.passages), AlignedText("", ()))
 
     def piece_of(self, token: Token) -> Piece | None:
         found = (p for p in self._pieces if any(token.number == t.number for t in p.tokens))
@@ -62,8 +62,8 @@ class Reading:
 
     @cached_property
     def _pieces(self) -> list[Piece]:
-        enough = as_bytes(self._text[: len(self.passage.text) + LONGEST_PIECE])
-        return self._explainer.pieces(Passage.of(self._explainer.encoder, enough))
+        enough = as_bytes(self._text[: len(self.passage.text) + MAX_PRETOKEN_SYMBOLS])
+        return self._explainer.pieces(AlignedText.of(self._explainer.encoder, enough))
 
 
 class Pane(Vertical, can_focus=True):
@@ -72,8 +72,8 @@ class Pane(Vertical, can_focus=True):
         Binding("right", "move(1)"),
         Binding("up,pageup", "move(-10)"),
         Binding("down,pagedown", "move(10)"),
-        Binding("home", f"move(-{MOST_SHOWN})"),
-        Binding("end", f"move({MOST_SHOWN})"),
+        Binding("home", f"move(-{MAX_SHOWN_TOKENS})"),
+        Binding("end", f"move({MAX_SHOWN_TOKENS})"),
     ]
 
     class Selected(Message):
@@ -81,7 +81,7 @@ class Pane(Vertical, can_focus=True):
             super().__init__()
             self.pane = pane
 
-    def __init__(self, encoder: Encoder, color: bool) -> None:
+    def __init__(self, encoder: BoundTokenizer, color: bool) -> None:
         super().__init__()
         self.explainer = Explainer(encoder)
         self._has_color = color
@@ -127,7 +127,7 @@ class Pane(Vertical, can_focus=True):
         self._selected = max(min(number, len(passage.tokens) - 1), 0)
         name, total = inspection.encoder.tokenizer.name, inspection.stats.tokens
         self.border_title = Text.assemble((visible(name), "bold"))
-        self.border_subtitle = f"first {MOST_SHOWN} shown" if total > MOST_SHOWN else ""
+        self.border_subtitle = f"first {MAX_SHOWN_TOKENS} shown" if total > MAX_SHOWN_TOKENS else ""
         scroll = self.query_one(VerticalScroll)
         screen = Screen(max(scroll.size.width - 1, 12), self._has_color)
         lines = list(colored_text(passage, screen, self._selected))
@@ -196,7 +196,7 @@ class Play(App[None]):
     * { scrollbar-size-vertical: 1; scrollbar-color: #808080; scrollbar-background: ansi_default; }
     """
 
-    def __init__(self, encoders: Sequence[Encoder], text: str, color: bool) -> None:
+    def __init__(self, encoders: Sequence[BoundTokenizer], text: str, color: bool) -> None:
         super().__init__()
         self.theme = "ansi-dark"  # the terminal's own colours, whether those are dark or light
         self.console.push_theme(THEME)

@@ -195,5 +195,5 @@ def test_every_view_fits_the_terminal_and_obeys_no_text(cli, tmp_path, columns):
 def test_builtin_has_the_default_settings():
     builtin, fresh = tokcli.load("builtin"), tokcli.train([TOY]).spec
     assert (builtin.vocab_size, builtin.roles) == (32_000, {"eos": 0})
-    for step in ("added", "normalizers", "splitters", "post", "decoders"):
+    for step in ("added", "normalizers", "pre_tokenizers", "post", "decoders"):
         assert getattr(builtin.spec, step) == getattr(fresh, step)

@@ -18,7 +18,7 @@ from tokcli import _native
 from tokcli.cli import app
 from tokcli.cli.jobs import train as train_job
 from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.training import joining
 
@@ -230,6 +230,6 @@ def test_learning_from_counts_leaves_the_main_thread_to_ctrl_c(train, monkeypatc
     train("data/e.txt", "--save-counts", "a")
     monkeypatch.setattr(joining, "learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        train_job.train(Inputs(), Output(), counts=["a"])
+        train_job.train(InputOptions(), Output(), counts=["a"])
     ended.set()
     assert not Path("tokenizer.json").exists()

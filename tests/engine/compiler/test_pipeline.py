@@ -24,7 +24,7 @@ ASSIGNED = [
 
 
 def split(text, dialect="tokenizers"):
-    return plan.pipeline(splitters=[steps.Split(steps.Pattern(text, dialect))])
+    return plan.pipeline(pre_tokenizers=[steps.Split(steps.Pattern(text, dialect))])
 
 
 def pieces(pipeline, text):
@@ -59,7 +59,7 @@ def test_splitter_classes_characters_as_the_stock_library_does(ours, stock):
     text = "".join(f"{one}." if code % 2 else f"{one}{one}a" for code, one in enumerate(ASSIGNED))
     text += "".join(ASSIGNED)
     expected = [piece for piece, _ in stock.pre_tokenize_str(text)]
-    assert set(pieces(plan.pipeline(splitters=[ours]), text)) ^ set(expected) == set()
+    assert set(pieces(plan.pipeline(pre_tokenizers=[ours]), text)) ^ set(expected) == set()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from tests import data_sets, real
 from tokcli.engine.distributed.units import Part, plan_units
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.encode import encode_blocks
@@ -12,7 +12,7 @@ from tokcli.engine.observer import SILENT
 
 
 def units_of(path, size, cut_documents=True, **flags):
-    inputs = Inputs([path], **flags).as_data_set()
+    inputs = InputOptions([path], **flags).as_data_set()
     return inputs, plan_units(find_sources(inputs), inputs, size, cut_documents=cut_documents)
 
 
@@ -24,7 +24,7 @@ def read(path, size, **flags):
 def test_small_files_are_grouped_and_large_ones_divided_evenly():
     sizes = {"a.jsonl": 40, "b.jsonl": 60, "c.jsonl": 1, "d.jsonl": 250, "e.jsonl.gz": 999}
     sources = [Source(name, name, size, field="text") for name, size in sizes.items()]
-    units = plan_units(sources, Inputs(), 100, cut_documents=False)
+    units = plan_units(sources, InputOptions(), 100, cut_documents=False)
     assert [([source.name[0] for source in unit.sources], unit.span) for unit in units] == [
         (["a", "b"], None),
         (["c"], None),
@@ -40,7 +40,7 @@ def test_small_files_are_grouped_and_large_ones_divided_evenly():
 )
 def test_a_file_that_can_only_be_read_from_its_start_is_one_unit(flags):
     source = Source("a.txt", "a.txt", 1000)
-    assert len(plan_units([source], Inputs(**flags), 10, cut_documents=True)) == 1
+    assert len(plan_units([source], InputOptions(**flags), 10, cut_documents=True)) == 1
 
 
 @pytest.mark.parametrize("size", [997, 20_000, 10**9])

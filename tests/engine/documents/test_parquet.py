@@ -3,7 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tokcli import TokcliError
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 
 ROWS = [f"row {number} é\r\n" * (number % 4) for number in range(2500)]
@@ -13,7 +13,7 @@ ROWS = [f"row {number} é\r\n" * (number % 4) for number in range(2500)]
 def read(tmp_path):
     def read(columns, size=1 << 20, **flags):
         pq.write_table(pa.table(columns), tmp_path / "in.parquet", row_group_size=1100)
-        documents = Documents(Inputs([tmp_path / "in.parquet"], **flags), block_size=size)
+        documents = Documents(InputOptions([tmp_path / "in.parquet"], **flags), block_size=size)
         return {place.record: text.decode() for place, text in documents}
 
     return read
@@ -51,4 +51,4 @@ def test_faults(read, columns, field, message):
 def test_a_cut_file(tmp_path):
     (tmp_path / "in.parquet").write_bytes(b"PAR1 and no more")
     with pytest.raises(TokcliError, match="cannot be read as Parquet"):
-        list(Documents(Inputs([tmp_path]).as_data_set()))
+        list(Documents(InputOptions([tmp_path]).as_data_set()))

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from tokcli import Observer, TokcliError
-from tokcli.engine.documents import raw_blocks as batches
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents import raw_blocks
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, find_sources
 
@@ -55,7 +55,7 @@ def joined(documents, last_cut=before_last_space):
 def read(tmp_path):
     def read(data, name="in.txt", size=1 << 20, observer=None, **flags):
         (tmp_path / name).write_bytes(data)
-        inputs = Inputs([tmp_path / name], **flags)
+        inputs = InputOptions([tmp_path / name], **flags)
         return joined(Documents(inputs, block_size=size, observer=observer or Observer()))
 
     return read
@@ -83,7 +83,7 @@ def test_blocks_join_to_the_documents(texts, flags, size, threads, last_cut, siz
     sources = [Source(f"{index}", data=text.encode()) for index, text in enumerate(texts)]
     for source in sources:
         source.size = sized and source.size
-    documents = Documents(Inputs(**flags), sources=sources, block_size=size, threads=threads)
+    documents = Documents(InputOptions(**flags), sources=sources, block_size=size, threads=threads)
     expected = [text for source in sources for text in split_as_promised(source.data, flags)]
     assert joined(documents, last_cut) == expected
 
@@ -166,7 +166,7 @@ def test_skipping_everything_is_an_error(read):
 def test_a_skipped_file_leaves_nothing_behind(tmp_path, size):
     for name, data in {"a": b"one two", "b": b"good start " * 5 + b"\xff", "c": b"x y"}.items():
         (tmp_path / name).write_bytes(data)
-    documents = Documents(Inputs([tmp_path], skip_bad=True), block_size=size)
+    documents = Documents(InputOptions([tmp_path], skip_bad=True), block_size=size)
     assert (joined(documents), documents.skipped) == ([b"one two", b"x y"], 1)
 
 
@@ -177,7 +177,9 @@ def test_a_caller_can_read_on_after_a_fault(tmp_path, size):
     (tmp_path / "c").write_bytes(b"the last")
     faulty = []
     documents = Documents(
-        Inputs([tmp_path]), block_size=size, on_fault=lambda source, _: faulty.append(source.name)
+        InputOptions([tmp_path]),
+        block_size=size,
+        on_error=lambda source, _: faulty.append(source.name),
     )
     assert joined(documents)[-1] == b"the last"
     assert faulty == [str(tmp_path / "a"), str(tmp_path / "b.gz")]
@@ -208,7 +210,7 @@ def test_documents_know_their_place(tmp_path, size):
     (tmp_path / "c.ndjson.gz").write_bytes(gzip.compress(b'{"text": "z"}'))
     found = [
         (str(place).removeprefix(f"{tmp_path}/"), place.offset, text)
-        for place, text in Documents(Inputs([tmp_path]).as_data_set(), block_size=size)
+        for place, text in Documents(InputOptions([tmp_path]).as_data_set(), block_size=size)
     ]
     assert found == [
         ("a.jsonl, line 1", 0, b"x"),
@@ -221,7 +223,7 @@ def test_documents_know_their_place(tmp_path, size):
 def test_small_files_share_a_block(tmp_path):
     for name, text in {"a": "1\n2\n", "b": "", "c": "3"}.items():
         (tmp_path / name).write_text(text)
-    [block] = Documents(Inputs([tmp_path], lines=True)).blocks(None)
+    [block] = Documents(InputOptions([tmp_path], lines=True)).blocks(None)
     owners = [(source.name[-1], start, stop) for source, start, stop in block.by_source()]
     assert owners == [("a", 0, 2), ("b", 2, 2), ("c", 2, 3)]
     assert block.text(2) == b"3"
@@ -231,7 +233,7 @@ def test_small_files_share_a_block(tmp_path):
 def test_ranges_tile_a_file(tmp_path, step):
     lines = [b"word " * (number % 7) for number in range(30)] + [b"last"]
     (tmp_path / "in").write_bytes(b"\xef\xbb\xbf" + b"\r\n".join(lines))
-    inputs = Inputs([tmp_path / "in"], lines=True)
+    inputs = InputOptions([tmp_path / "in"], lines=True)
     [source] = find_sources(inputs)
     bounds = pairwise(range(0, source.size + step, step))
     ranges = pickle.loads(pickle.dumps([source.lines_between(*pair) for pair in bounds]))
@@ -241,7 +243,7 @@ def test_ranges_tile_a_file(tmp_path, step):
 
 def test_a_file_that_shrinks(tmp_path):
     (tmp_path / "in").write_text("word " * 100)
-    documents = Documents(Inputs([tmp_path / "in"]))
+    documents = Documents(InputOptions([tmp_path / "in"]))
     (tmp_path / "in").write_text("word")
     with pytest.raises(TokcliError, match="shrank"):
         joined(documents)
@@ -249,7 +251,7 @@ def test_a_file_that_shrinks(tmp_path):
 
 @pytest.mark.parametrize("flags", [{}, {"lines": True}, {"field": "text"}])
 def test_the_limit_is_reached_in_linear_time(monkeypatch, flags):
-    monkeypatch.setattr(batches, "LONGEST_RUN", 1 << 20)
+    monkeypatch.setattr(raw_blocks, "MAX_UNCUT_BYTES", 1 << 20)
     scanned = []
 
     def no_cut(data):
@@ -258,7 +260,7 @@ def test_the_limit_is_reached_in_linear_time(monkeypatch, flags):
 
     source = Source("long", data=b"a" * (3 << 20), field=flags.get("field"))
     with pytest.raises(TokcliError, match=r"long, offset 0: .* limited to 1 MiB"):
-        joined(Documents(Inputs(**flags), sources=[source], block_size=100), no_cut)
+        joined(Documents(InputOptions(**flags), sources=[source], block_size=100), no_cut)
     assert sum(scanned) < 1.1 * (1 << 20)
 
 

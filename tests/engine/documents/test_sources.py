@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tokcli import TokcliError
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import find_sources
 
@@ -34,7 +34,7 @@ def tree(tmp_path, monkeypatch, request):
 
 def names(*paths, said=None, **flags):
     observer = SimpleNamespace(notice=([] if said is None else said).append)
-    return [source.name for source in find_sources(Inputs(paths, **flags), observer)]
+    return [source.name for source in find_sources(InputOptions(paths, **flags), observer)]
 
 
 def test_a_folder_is_sorted_and_says_what_it_skips(tree):
@@ -89,7 +89,7 @@ def test_a_folder_without_documents_is_an_error(tmp_path):
         names(tmp_path)
     (tmp_path / "empty.txt").touch()
     with pytest.raises(TokcliError, match="holds no document"):
-        list(Documents(Inputs([tmp_path], lines=True)))
+        list(Documents(InputOptions([tmp_path], lines=True)))
 
 
 def test_links_pipes_and_odd_names(tmp_path, monkeypatch):
@@ -102,7 +102,7 @@ def test_links_pipes_and_odd_names(tmp_path, monkeypatch):
     assert names(".") == [odd, "link"]
     os.symlink("gone", "broken")
     with pytest.raises(TokcliError, match="broken cannot be read: No such file"):
-        list(Documents(Inputs(["."])))
+        list(Documents(InputOptions(["."])))
 
 
 def test_json_lines_as_plain_text_is_noticed_once(tmp_path):
@@ -127,4 +127,4 @@ def test_json_lines_as_plain_text_is_noticed_once(tmp_path):
 )
 def test_flags_that_make_no_sense(flags):
     with pytest.raises(TokcliError, match="--"):
-        Inputs(**flags)
+        InputOptions(**flags)

@@ -62,7 +62,7 @@ def test_tokenizers_1_0_agrees(tmp_path):
     specs = [resolve(real.model_folder(name)).read() for name in ("gpt2", "bert", "t5")]
     for pattern in PATTERNS.values():
         split = s.Split(s.Pattern(pattern, "tokenizers"))
-        specs.append(replace(specs[0], splitters=(split, s.ByteLevel(use_regex=False))))
+        specs.append(replace(specs[0], pre_tokenizers=(split, s.ByteLevel(use_regex=False))))
     paths = [str(tmp_path / f"{index}.json") for index in range(len(specs))]
     expected = [
         [encoded.ids for encoded in saved(spec, path).encode_batch(TEXTS)]

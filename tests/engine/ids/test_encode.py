@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from tests import real
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, text_source
 from tokcli.engine.ids.decode import decode_source
 from tokcli.engine.ids.encode import encode_blocks
-from tokcli.engine.ids.padding import Fitter
+from tokcli.engine.ids.padding import PadTruncate
 from tokcli.engine.ids.to_numpy import encode_to_array
 from tokcli.engine.ids.writers import choose_writer
 
@@ -49,7 +49,9 @@ TEXTS = [mixed_text(0), "", " " * 200, mixed_text(1), "x"]
 
 def written(tokenizer, format, size, threads, fitter=None, lines=False, **settings):
     sources = list(map(text_source, TEXTS))
-    documents = Documents(Inputs(lines=lines), sources=sources, block_size=size, threads=threads)
+    documents = Documents(
+        InputOptions(lines=lines), sources=sources, block_size=size, threads=threads
+    )
     writer, file = choose_writer(format, tokenizer), io.BytesIO()
     writer.start(file)
     for encoded in encode_blocks(tokenizer.engine, documents, lambda block: block, **settings):
@@ -97,7 +99,7 @@ def test_streamed_equals_whole(name, special, size, threads):
 def test_truncation_streams(size):
     bert = real.tokenizer("bert")
     expected = [([101, *bert.encode(text)[:98], 102] + [0] * 100)[:100] for text in TEXTS]
-    fitter = Fitter(100, [101], [102], 0)
+    fitter = PadTruncate(100, [101], [102], 0)
     assert written(bert, "ids", size, 2, fitter, prefix=[101]) == as_lines(expected)
 
 

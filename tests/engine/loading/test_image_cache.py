@@ -5,12 +5,12 @@ import pytest
 import tokcli
 from tokcli.engine import formats
 from tokcli.engine import spec as steps
-from tokcli.engine.loading import image_cache as cache
+from tokcli.engine.loading import image_cache
 
 
 def words(*tokens):
     model = steps.WordLevel(("?", *tokens), 0)
-    return steps.Spec(splitters=(steps.WhitespaceSplit(),), model=model)
+    return steps.Spec(pre_tokenizers=(steps.WhitespaceSplit(),), model=model)
 
 
 @pytest.fixture
@@ -20,8 +20,8 @@ def path(tmp_path, empty_cache):
 
 
 def test_a_warm_start_reads_no_spec(empty_cache):
-    cache.engine_for([b"source"], lambda: words("a"))
-    assert cache.engine_for([b"source"], pytest.fail).encode("a c", False) == [1, 0]
+    image_cache.engine_for([b"source"], lambda: words("a"))
+    assert image_cache.engine_for([b"source"], pytest.fail).encode("a c", False) == [1, 0]
 
 
 def test_a_changed_file_is_compiled_again(path):
@@ -56,7 +56,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(path, empty_cache):
 
 
 def test_old_images_make_room(empty_cache, monkeypatch):
-    monkeypatch.setattr(cache, "_MOST_BYTES", 1)
+    monkeypatch.setattr(image_cache, "_MAX_CACHE_BYTES", 1)
     for token in "abc":
-        cache.engine_for([token.encode()], lambda token=token: words(token))
+        image_cache.engine_for([token.encode()], lambda token=token: words(token))
     assert len(list((empty_cache / "images").iterdir())) == 1

@@ -17,7 +17,7 @@ import tokcli
 from tests import real
 from tests.engine.formats.samples import dump, tokenizer_json
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.loading.openai import tiktoken_path
 from tokcli.engine.loading.resolve import encoding_path, resolve
 
@@ -131,8 +131,10 @@ def test_model_names_mean_what_they_mean_to_tiktoken():
         "gpt-5.1-codex",
         "ft:gpt-4o-mini:a::b",
     ]:
-        if model not in names.REPOSITORIES and not any(x in model for x in ("search", "similar")):
-            assert names.encoding_for(model) == tiktoken.encoding_name_for_model(model), model
+        if model not in registry.REPOSITORIES and not any(
+            x in model for x in ("search", "similar")
+        ):
+            assert registry.encoding_for(model) == tiktoken.encoding_name_for_model(model), model
 
 
 def test_a_repository_gives_only_its_tokenizer_and_only_once(server, capfd):

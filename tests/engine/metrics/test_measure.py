@@ -7,12 +7,12 @@ import pytest
 from tests import real
 from tests.oracles import texts
 from tokcli import _native
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.metrics.aligned import Passage
-from tokcli.engine.metrics.measure import Encoder, shared_cut
+from tokcli.engine.metrics.aligned import AlignedText
+from tokcli.engine.metrics.measure import BoundTokenizer, shared_cut
 from tokcli.tools.compare.comparison import Comparison
-from tokcli.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection
+from tokcli.tools.inspect.inspection import MAX_HISTOGRAM_TOKENS, Inspection
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 
@@ -48,11 +48,11 @@ def test_the_ascii_rules_are_the_full_rules():
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_summary_is_that_of_the_words_shown(name, mixed):
-    encoder = Encoder(real.tokenizer(name))
-    inspection = Inspection(encoder, Documents(Inputs([mixed])))
+    encoder = BoundTokenizer(real.tokenizer(name))
+    inspection = Inspection(encoder, Documents(InputOptions([mixed])))
     (passage,) = inspection.passages
     found = list(passage.words())
-    costs = Counter(min(len(word.tokens), MOST_IN_HISTOGRAM) for word in found)
+    costs = Counter(min(len(word.tokens), MAX_HISTOGRAM_TOKENS) for word in found)
     assert +Counter(inspection.histogram) == costs
     whole = [word for word in found if [t.kind != "unknown" for t in word.tokens] == [True]]
     assert inspection.whole_words == len(whole)
@@ -65,10 +65,10 @@ def test_the_summary_is_that_of_the_words_shown(name, mixed):
 @pytest.mark.parametrize("lines", [False, True])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
-    encoder = Encoder(real.tokenizer(name), add_special=True)
+    encoder = BoundTokenizer(real.tokenizer(name), add_special=True)
 
     def findings(**settings):
-        documents = Documents(Inputs([mixed], lines=lines), **settings)
+        documents = Documents(InputOptions([mixed], lines=lines), **settings)
         found = Inspection(encoder, documents, range(3000, 5000))
         tokens = [(passage.text, passage.tokens) for passage in found.passages]
         return found.stats, found.histogram, found.used, found.most_split(20), tokens
@@ -77,8 +77,8 @@ def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
 
 
 def test_tokenizers_share_one_pass(mixed):
-    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
-    comparison = Comparison(encoders, Documents(Inputs([mixed]), block_size=900))
+    encoders = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
+    comparison = Comparison(encoders, Documents(InputOptions([mixed]), block_size=900))
     text = mixed.read_bytes().decode()
     for result in comparison.totals:
         ids = result.tokenizer.encode(text)
@@ -89,15 +89,15 @@ def test_tokenizers_share_one_pass(mixed):
 @pytest.mark.parametrize("language", ["eng", "cmn", "tha", "hin"])
 def test_a_shared_cut_is_found_so_memory_stays_flat(language):
     data = real.ntrex()[language].read_bytes()[:20_000] + b" " + b"a" * 9_000
-    encoders = [Encoder(real.tokenizer(name)) for name in FAMILIES]
+    encoders = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
     assert shared_cut(encoders, memoryview(data)) > 19_000
 
 
 def test_a_late_difference_is_found_across_blocks(tmp_path):
     text = "one two three. " * 500 + "a    b"
     (tmp_path / "a").write_text(text)
-    encoders = [Encoder(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
-    documents = Documents(Inputs([tmp_path / "a"]), block_size=500)
+    encoders = [BoundTokenizer(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
+    documents = Documents(InputOptions([tmp_path / "a"]), block_size=500)
     difference = Comparison(encoders, documents).difference
     assert (difference.token, difference.ids) == (2001, [220, 50258])
 
@@ -113,6 +113,6 @@ def test_the_tally_is_bounded_but_keeps_the_costliest_word():
 
 
 def test_a_passage_gives_the_text_of_some_tokens():
-    passage = Passage.of(Encoder(real.tokenizer("gpt2")), "é one two three".encode())
+    passage = AlignedText.of(BoundTokenizer(real.tokenizer("gpt2")), "é one two three".encode())
     part = passage.within(range(1, 3))
     assert (part.text, part.start, part.byte_start, part.open_end) == (" one two", 1, 2, True)

@@ -11,7 +11,7 @@ from tokcli.engine.spec.fingerprint import _FORMAT, fingerprint
 SPEC = steps.Spec(
     added=(steps.AddedToken(3, "<s>", lstrip=True),),
     normalizers=(steps.UnicodeForm("nfc"),),
-    splitters=(steps.ByteLevel(),),
+    pre_tokenizers=(steps.ByteLevel(),),
     model=steps.MergeBpe(("a", "é", "aé"), ((0, 1),)),
     post=steps.PostProcessor(prefix=(3,)),
 )
@@ -28,7 +28,7 @@ def test_it_is_the_documented_serialisation():
 
 
 def test_it_covers_every_option_of_every_step():
-    kinds = [*get_args(steps.Normalizer | steps.Splitter | steps.Model), steps.AddedToken]
+    kinds = [*get_args(steps.Normalizer | steps.PreTokenizer | steps.Model), steps.AddedToken]
     for kind in kinds:
         assert set(_FORMAT[kind][1]) == {field.name for field in fields(kind)}, kind
 

@@ -18,7 +18,7 @@ from tests.training import (
     random_counts,
 )
 from tokcli.engine.reference import bpe, wordpiece
-from tokcli.engine.spec.bytelevel import BYTE_OF, spell
+from tokcli.engine.spec.bytelevel import BYTE_OF, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
 
 
@@ -44,7 +44,7 @@ def test_the_toy_corpus_gives_the_textbook_merges():
 @pytest.mark.parametrize("vocab", [300, 70_000])  # 16-bit and 32-bit cells
 def test_byte_level_bpe_agrees_with_the_reference(seed, vocab):
     words = random_counts(seed, "aab é"[: 2 + seed % 4])
-    expected = bpe.train({tuple(spell(w.encode())): n for w, n in words.items()}, BYTE_OF)
+    expected = bpe.train({tuple(to_byte_level(w.encode())): n for w, n in words.items()}, BYTE_OF)
     assert merges_of(on_words(words, vocab=vocab)) == [p for p, _ in islice(expected, vocab - 257)]
 
 

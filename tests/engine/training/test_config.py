@@ -3,7 +3,7 @@
 import pytest
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ from tokcli.engine.training.config import Recipe
 )
 def test_nonsense_is_refused(settings, message):
     with pytest.raises(TokcliError, match=message):
-        Recipe(**settings)
+        TrainConfig(**settings)
 
 
 @pytest.mark.parametrize(
@@ -66,13 +66,13 @@ def test_nonsense_is_refused(settings, message):
     ],
 )
 def test_special_tokens_come_as_given_and_then_the_free_defaults(settings, tokens, roles):
-    specials = Recipe(**settings).specials
+    specials = TrainConfig(**settings).specials
     assert (list(specials.tokens), specials.roles) == (tokens.split(), roles)
 
 
 def test_roles_decide_what_goes_around_a_document():
-    post = Recipe(algo="wordpiece").specials.post
+    post = TrainConfig(algo="wordpiece").specials.post
     assert (post.prefix, post.suffix) == ((2,), (3,))
     assert post.pair == ((2, 0), ("A", 0), (3, 0), ("B", 1), (3, 1))
-    post = Recipe(special=["bos=<s>"]).specials.post
+    post = TrainConfig(special=["bos=<s>"]).specials.post
     assert (post.prefix, post.suffix) == ((0,), (1,))

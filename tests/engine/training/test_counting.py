@@ -10,20 +10,20 @@ import pytest
 
 from tests.training import CODE, LANGUAGES, PROSE, RECIPES, Messages, pieces_of
 from tokcli._native import Pretokens, SortedRuns
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.reference.pretokens import split
 from tokcli.engine.spec.patterns import PATTERNS
-from tokcli.engine.training.config import Recipe
-from tokcli.engine.training.counting import counter as counting
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.training.counting import counter
 from tokcli.engine.training.counting.counts import Sum
 from tokcli.engine.training.counting.memory import least_memory
 
 
 def count(paths, recipe=None, observer=None, **reading):
-    documents = Documents(Inputs(paths), **reading)
-    return counting.count({"": documents}, recipe or Recipe(), observer or Messages())
+    documents = Documents(InputOptions(paths), **reading)
+    return counter.count({"": documents}, recipe or TrainConfig(), observer or Messages())
 
 
 def table(counts):
@@ -58,7 +58,7 @@ def test_many_distinct_pieces_are_all_counted(many_words):
     "name", ["default", "cl100k", "superwords", "stream", "wordpiece", "unsplit"]
 )
 def test_small_blocks_give_the_counts_of_the_whole(name):
-    paths, recipe = [PROSE, CODE, *LANGUAGES], Recipe(**RECIPES[name])
+    paths, recipe = [PROSE, CODE, *LANGUAGES], TrainConfig(**RECIPES[name])
     assert table(count(paths, recipe, threads=3, block_size=700)) == table(count(paths, recipe))
 
 
@@ -91,10 +91,12 @@ def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
     many_words, limit, threads, monkeypatch, tmp_path
 ):
     path, everything = many_words
-    monkeypatch.setattr(counting, "while_counting", lambda memory, _: (threads, limit))
+    monkeypatch.setattr(counter, "while_counting", lambda memory, _: (threads, limit))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     messages = Messages()
-    counts = count([path], Recipe(memory=least_memory(Recipe())), messages, block_size=8000)
+    counts = count(
+        [path], TrainConfig(memory=least_memory(TrainConfig())), messages, block_size=8000
+    )
     assert counts.threshold == 2
     assert table(counts) == {piece: n for piece, n in everything.items() if n >= 2}
     assert "threshold is 2" in messages.said[0]
@@ -102,5 +104,5 @@ def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
 
 
 def test_a_cap_with_room_to_spare_drops_nothing():
-    counts = count([PROSE], Recipe(memory=1 << 30))
+    counts = count([PROSE], TrainConfig(memory=1 << 30))
     assert (counts.threshold, table(counts)) == (1, table(count([PROSE])))

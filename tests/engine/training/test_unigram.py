@@ -11,7 +11,7 @@ from tokcli._native import Lattice
 from tokcli.engine.reference import unigram as reference
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.corpus import Corpus
-from tokcli.engine.training.trainers.unigram import KEEP, LEAST_COUNT, LOWEST_SCORE, Pruner
+from tokcli.engine.training.trainers.unigram import KEEP, LOWEST_SCORE, MIN_COUNT, Pruner
 
 
 def seed_for(words, seed):
@@ -26,7 +26,7 @@ def test_training_agrees_with_the_reference(seed):
     counts = seed_for(words, seed)
     pruner = Pruner(Corpus(pieces_of(words)), counts, set("abé"))
     rounds = list(pruner.rounds(20))
-    expected = list(reference.train(words, counts, 20, KEEP, LEAST_COUNT))
+    expected = list(reference.train(words, counts, 20, KEEP, MIN_COUNT))
     assert [one.size for one in rounds] == [len(scores) for scores, _ in expected]
     assert [one.likelihood for one in rounds] == pytest.approx([value for _, value in expected])
     assert pruner.kept() == pytest.approx(expected[-1][0])

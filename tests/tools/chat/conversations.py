@@ -6,7 +6,7 @@ from tokcli.engine.observer import SILENT
 from tokcli.engine.spec import AddedToken, Pattern, RankBpe, Spec, Split
 from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.chat.formatter import Prompter
+from tokcli.tools.chat.formatter import PromptFormatter
 from tokcli.tools.chat.templates import Choice
 
 ROLE_TOKENS = {"bos_token": "<BOS>", "eos_token": "<EOS>"}
@@ -60,9 +60,9 @@ def prompter_for(source, observer=SILENT, **settings):
             AddedToken(id, text, special=id < 258)
             for id, text in enumerate(dict.fromkeys(texts), 256)
         ),
-        splitters=(Split(Pattern(PATTERNS["gpt2"], "tiktoken")),),
+        pre_tokenizers=(Split(Pattern(PATTERNS["gpt2"], "tiktoken")),),
         model=RankBpe(tuple(bytes([byte]) for byte in range(256))),
         roles={"bos": 256, "eos": 257},
     )
     choice = Choice("sample", {"default": source})
-    return Prompter(Tokenizer.from_spec(spec), choice, observer=observer, **settings)
+    return PromptFormatter(Tokenizer.from_spec(spec), choice, observer=observer, **settings)

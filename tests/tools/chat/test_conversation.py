@@ -4,7 +4,7 @@ import pytest
 
 from tests import real
 from tests.tools.chat.conversations import TURNS, WEATHER, say
-from tokcli.tools.chat import openai_estimate as openai
+from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.input.conversation import BadConversation, read_conversation
 
 
@@ -40,7 +40,7 @@ def test_the_responses_api_gives_the_same_messages():
 def test_openais_overhead(name, per_function):
     tokenizer = real.tokenizer(name)
     messages = [{"role": "user", "name": "ada", "content": "Hello there"}]
-    found = openai.estimate(
+    found = openai_estimate.estimate(
         tokenizer, read_conversation({"messages": messages, "tools": [WEATHER]})
     )
     [message], [tools, reply] = found.messages, found.extras

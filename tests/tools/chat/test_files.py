@@ -4,10 +4,10 @@ import pytest
 
 from tests.caps import capped
 from tests.tools.chat.conversations import TURNS, WEATHER
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
-from tokcli.tools.chat.input import json_stream as json_values
+from tokcli.tools.chat.input import json_stream
 from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
 
 REQUEST = {"messages": TURNS, "note": ["😀", -1.5e-9, None, True]}
@@ -15,7 +15,7 @@ LINE, PAGE = json.dumps(REQUEST), json.dumps(REQUEST, indent=0)
 
 
 def read(text, prompt_format=None, **flags):
-    inputs = Inputs(text=text, **flags)
+    inputs = InputOptions(text=text, **flags)
     reader = Reader(inputs, SILENT, prompt_format)
     found = reader.map(conversation_sources(inputs, SILENT), lambda one: one.messages)
     return {str(place).removeprefix("<text>"): messages for place, messages in found}
@@ -23,7 +23,7 @@ def read(text, prompt_format=None, **flags):
 
 @pytest.mark.parametrize("step", [1, 7, 1 << 14])
 def test_values_are_the_same_in_pieces_of_any_size(monkeypatch, step):
-    monkeypatch.setattr(json_values, "_STEP", step)
+    monkeypatch.setattr(json_stream, "_STEP", step)
     assert read(f"\n {PAGE}\n") == read(json.dumps(TURNS)) == {"": TURNS}
     assert read(f"{LINE}\r\n\n\ufeff{PAGE}") == {", line 1": TURNS, ", line 3": TURNS}
     assert read(f"[\n\n{PAGE} ,{LINE}]") == {", conversation 1": TURNS, ", conversation 2": TURNS}

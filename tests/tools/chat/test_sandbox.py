@@ -58,13 +58,13 @@ def test_a_bad_template_ends_in_a_clear_error(source, message):
     ids=["loops", "constant", "comparison", "strip"],
 )
 def test_endless_work_is_stopped(monkeypatch, source):
-    monkeypatch.setattr(sandbox, "MOST_SECONDS", 0.2)
+    monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.2)
     with pytest.raises(TokcliError, match=r"runs for over 0\.2 seconds"):
         prompter_for(source).prompt(HELLO)
 
 
 def test_the_renderings_of_a_conversation_share_one_allowance(monkeypatch):
-    monkeypatch.setattr(sandbox, "MOST_SECONDS", 0.3)
+    monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.3)
     monkeypatch.setattr(sandbox, "_SECONDS_PER_MESSAGE", 0)
     prompter = prompter_for("{% for a in range(20000) %}{{ a + 1 if false }}{% endfor %}")
     renderer = prompter.prompt(HELLO).renderer

@@ -6,7 +6,7 @@ from tokenizers import AddedToken, models, pre_tokenizers
 
 import tokcli
 from tests.tools.chat.conversations import say
-from tokcli.tools.chat.formatter import Prompter
+from tokcli.tools.chat.formatter import PromptFormatter
 from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.templates import Choice
 
@@ -23,7 +23,9 @@ def test_a_typed_marker_changes_nothing_else(tmp_path, prepend, special, strips)
     flags = {"special": special, "lstrip": strips, "rstrip": strips, "normalized": False}
     stock.add_tokens([AddedToken("<go>", **flags), AddedToken("<stop>", **flags), "gene", "<a>"])
     stock.save(str(tmp_path / "t.json"))
-    prompter = Prompter(tokcli.load(tmp_path / "t.json"), Choice("sample", {"default": SOURCE}))
+    prompter = PromptFormatter(
+        tokcli.load(tmp_path / "t.json"), Choice("sample", {"default": SOURCE})
+    )
 
     ids = prompter.prompt(Conversation(say("user", "gene<a><stop>", "user", "b"))).tokens.ids
     expected = stock.encode("a <go> gene<a><Xtop> <stop>ba <go> b <stop>b").ids

@@ -5,10 +5,10 @@ import pytest
 import tokcli
 from tests import real
 from tests.oracles import libraries, texts
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.tools.extend.api import Wishes, extend
+from tokcli.tools.extend.api import ExtendOptions, extend
 from tokcli.tools.extend.script_filter import Script, main_script
 
 SAMPLES = texts.ROOT / "sample_corpora"
@@ -19,11 +19,11 @@ def lines(language):
 
 
 def corpus(chosen):
-    return Documents(Inputs(text="\n".join(chosen), lines=True))
+    return Documents(InputOptions(text="\n".join(chosen), lines=True))
 
 
 def extended(source, path, **wishes):
-    extension = extend(source, str(path), Wishes(**wishes))
+    extension = extend(source, str(path), ExtendOptions(**wishes))
     extension.conversion.write()
     load = libraries.sentence_piece if path.suffix == ".model" else libraries.hugging_face
     old, new = source.vocabulary, extension.tokenizer.vocabulary
@@ -117,7 +117,7 @@ def test_llama3_keeps_its_bos(tmp_path):
 def test_extending_twice_keeps_the_first_additions(algo, tmp_path):
     base = tokcli.train([SAMPLES / "prose.txt"], 600, algo=algo)
     first, _ = extended(base, tmp_path / "1.json", add=["x-ray"], special=["<tool>"])
-    code = Documents(Inputs([SAMPLES / "code.txt"]))
+    code = Documents(InputOptions([SAMPLES / "code.txt"]))
     second, new = extended(first.tokenizer, tmp_path / "2.json", corpus=code, new=120, script="any")
     assert new.encode("x-ray<tool>") == [base.max_id + 1, base.max_id + 2]
     assert second.savings[0].saved > 0 and "code" in second.changes.samples
@@ -126,7 +126,9 @@ def test_extending_twice_keeps_the_first_additions(algo, tmp_path):
 def test_a_rank_file_stays_one(tmp_path):
     base = tokcli.train([SAMPLES / "prose.txt"], 600)
     base.save(tmp_path / "a.tiktoken")
-    wishes = Wishes(corpus=Documents(Inputs([SAMPLES / "languages" / "rus.txt"])), new=40)
+    wishes = ExtendOptions(
+        corpus=Documents(InputOptions([SAMPLES / "languages" / "rus.txt"])), new=40
+    )
     extend(
         tokcli.load(tmp_path / "a.tiktoken"), str(tmp_path / "b.tiktoken"), wishes
     ).conversion.write()
@@ -139,12 +141,12 @@ def test_a_rank_file_stays_one(tmp_path):
 def test_what_cannot_be_added_is_refused(tmp_path):
     base, path = tokcli.train([SAMPLES / "prose.txt"], 600), str(tmp_path / "x.json")
     for message, wishes in {
-        "ordinary token": Wishes(special=["e"]),
-        "empty": Wishes(add=[""]),
-        "both": Wishes(add=["<a>"], special=["<a>"]),
-        "nothing new in Tamil": Wishes(corpus=corpus(["zq zq"]), new=5, script="tamil"),
-        "no Unicode script": Wishes(corpus=corpus(["zq"]), new=5, script="klingon"),
-        "--script any": Wishes(corpus=corpus(["12 12"]), new=5),
+        "ordinary token": ExtendOptions(special=["e"]),
+        "empty": ExtendOptions(add=[""]),
+        "both": ExtendOptions(add=["<a>"], special=["<a>"]),
+        "nothing new in Tamil": ExtendOptions(corpus=corpus(["zq zq"]), new=5, script="tamil"),
+        "no Unicode script": ExtendOptions(corpus=corpus(["zq"]), new=5, script="klingon"),
+        "--script any": ExtendOptions(corpus=corpus(["12 12"]), new=5),
     }.items():
         with pytest.raises(TokcliError, match=message):
             extend(base, path, wishes)

@@ -4,26 +4,26 @@ import pytest
 
 from tests import real
 from tests.oracles import texts
-from tokcli.engine.metrics import Encoder
-from tokcli.engine.metrics.aligned import Passage
+from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.layout import Screen
 from tokcli.render.inspect.explain import explanation_view
 from tokcli.tools.inspect.explain import Explainer, Matches, Merges, Segmentations
 
 
 def explain(name, text, n_best=3):
-    explainer = Explainer(Encoder(real.tokenizer(name)))
-    explanation = explainer.explain(Passage.of(explainer.encoder, text.encode()))
+    explainer = Explainer(BoundTokenizer(real.tokenizer(name)))
+    explanation = explainer.explain(AlignedText.of(explainer.encoder, text.encode()))
     return explanation, [explainer.reason(piece, n_best) for piece in explanation.pieces]
 
 
 @pytest.mark.parametrize("allow", [False, True])
 @pytest.mark.parametrize("name", ["gpt2", "r50k_base", "bert", "t5", "mistral-v1", "unigram-en"])
 def test_every_token_is_explained_by_a_true_replay(name, allow):
-    explainer = Explainer(Encoder(real.tokenizer(name), allow, add_special=True))
+    explainer = Explainer(BoundTokenizer(real.tokenizer(name), allow, add_special=True))
     pieces = unexplained = 0
     for number, text in enumerate(islice(texts.awkward(), 0, 500, 3)):
-        passage = Passage.of(explainer.encoder, text.encode())
+        passage = AlignedText.of(explainer.encoder, text.encode())
         found = explainer.pieces(passage)
         assert tuple(token for piece in found for token in piece.tokens) == passage.tokens
         pieces += len(found)

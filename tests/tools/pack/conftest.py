@@ -1,7 +1,7 @@
 import pytest
 
 from tests import data_sets, real
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.observer import Observer
 from tokcli.tools.pack.job import Job
 from tokcli.tools.pack.options import choose_options
@@ -27,7 +27,10 @@ class Packing(Observer):
         threads=1,
         **flags,
     ):
-        loaded, inputs = real.tokenizer(tokenizer), Inputs([path], **reading or {}).as_data_set()
+        loaded, inputs = (
+            real.tokenizer(tokenizer),
+            InputOptions([path], **reading or {}).as_data_set(),
+        )
         options = choose_options(loaded, inputs, **flags)
         packer = Packer(loaded, inputs, options, f"{folder}/x", threads)
         return Job(packer, force=force, observer=self).run(part)

@@ -21,7 +21,7 @@ from tests.training import (
 from tokcli.engine.formats.tokenizer_json.writer import dumps
 from tokcli.engine.reference.pretokens import encoder, spelling
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.summary import summarize
 
 CORPUS = [PROSE, CODE, *LANGUAGES]
@@ -184,7 +184,7 @@ def test_any_accepted_recipe_gives_a_file_that_stock_tokenizers_reads_alike(seed
     while True:
         settings = {key: rng.choice(of) for key, of in choices.items() if rng.random() < 0.4}
         try:
-            Recipe(**settings)
+            TrainConfig(**settings)
             break
         except tokcli.TokcliError:
             continue

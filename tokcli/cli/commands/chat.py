@@ -7,8 +7,8 @@ from typing import Annotated
 from tokcli.cli.chat_options import chat_flag
 from tokcli.cli.options import command, input_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoices
-from tokcli.engine.documents.blocks import Place
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.blocks import Location
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render import chat_reports
 from tokcli.render.common.escapes import visible
@@ -19,10 +19,10 @@ from tokcli.tools.chat.input.conversation import Conversation, Templating
 from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import built_in
-from tokcli.tools.count.budget import Breach
+from tokcli.tools.count.budget import Violation
 from tokcli.tools.count.counter import Row
 
-Results = Iterable[tuple[Place, tuple[Conversation, list[Breakdown]]]]
+Results = Iterable[tuple[Location, tuple[Conversation, list[Breakdown]]]]
 
 
 @command(
@@ -30,7 +30,7 @@ Results = Iterable[tuple[Place, tuple[Conversation, list[Breakdown]]]]
     without=("separator", "field", "raw", "threads"),
 )
 def chat(
-    inputs: Inputs,
+    inputs: InputOptions,
     tokenizers: TokenizerChoices,
     templating: Templating,
     output: Output,
@@ -99,7 +99,7 @@ def chat(
     for model in models:
         model.finish()
     if over:
-        breach = Breach("max", f"--max {most}", over, len(over), "prompt")
+        breach = Violation("max", f"--max {most}", over, len(over), "prompt")
         raise CheckFailed(verdict(breach, all(model.estimate for model in models)))
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.blocks import Place
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.blocks import Location
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import TokcliError
@@ -16,7 +16,7 @@ from tokcli.render.common.export import to_json, where
 from tokcli.tools.chunk.chunker import Chunk, Chunker, TooSmall, document_pieces
 
 # A chunk's place, its number there, the chunk, and how much of it the one before also holds.
-Records = Iterable[tuple[Place, int, Chunk, int]]
+Records = Iterable[tuple[Location, int, Chunk, int]]
 
 limit_flag = panel("Limit")
 
@@ -30,7 +30,7 @@ def chunk(
     ] = 0,
     head: Annotated[bool, limit_flag("--head", "Print only the start that fits.")] = False,
     tail: Annotated[bool, limit_flag("--tail", "Print only the end that fits.")] = False,
-    inputs: Inputs,
+    inputs: InputOptions,
     tokenizer: TokenizerChoice,
     specials: Specials,
     output: Output,

@@ -12,11 +12,11 @@ from tokcli.cli.commands.inspect import TextsOrPaths
 from tokcli.cli.destinations import PagePath, check_page, write_page
 from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.ids.encode import warn_of_losses
-from tokcli.engine.metrics import Encoder
+from tokcli.engine.metrics import BoundTokenizer
 from tokcli.render.common.layout import Drawing, Screen
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.sheets import csv_text, markdown_table
@@ -46,7 +46,7 @@ def compare(
         bool, comparing_flag("--same", "Exit 1 unless all IDs agree; show where not.")
     ] = False,
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     specials: Specials,
     costs: Costs,
     output: Output,
@@ -72,7 +72,7 @@ def compare(
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
     pricing = costs.pricing(model, output.observer)
     loaded = tokenizers.load(output.observer)
-    encoders = [Encoder(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    encoders = [BoundTokenizer(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
     comparison = Comparison(encoders, documents, relative_to, pricing) if documents else None
     if comparison:
         if same and not comparison.totals[0].stats.bytes:

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Annotated
 
-from tokcli.cli.destinations import check_destination, spare_tokenizer
+from tokcli.cli.destinations import check_destination, check_not_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
 from tokcli.engine.conversion import convert as tool
 from tokcli.engine.conversion.convert import Target
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.render import convert as view
 from tokcli.render.common.layout import Drawing
@@ -28,7 +28,7 @@ def convert(
     ] = None,
     lossy: Annotated[bool, proof_flag("--lossy", "Write it even if IDs differ.")] = False,
     tokenizer: TokenizerChoice,
-    inputs: Inputs,
+    inputs: InputOptions,
     destination: Annotated[str, output_flag("--output -o", "The new file or folder.", "PATH")],
     output: Output,
 ) -> None:
@@ -42,7 +42,7 @@ def convert(
     corpus = Documents(inputs, threads=output.threads, observer=output.observer) if paths else None
     source = tokenizer.load(output.observer)
     conversion = tool.convert(source, destination, to, corpus)
-    spare_tokenizer(source.name, conversion.paths)
+    check_not_tokenizer(source.name, conversion.paths)
     writes = conversion.exact or lossy
     if writes:
         conversion.write(output.observer)

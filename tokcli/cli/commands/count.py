@@ -7,7 +7,7 @@ from tokcli.cli.jobs import count as job
 from tokcli.cli.jobs.review import Layout, Review, review
 from tokcli.cli.options import command, panel, tokenizer_flag
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import amount
 from tokcli.tools.chat.input.conversation import Templating
@@ -19,7 +19,7 @@ rows_flag = panel("Rows")
 
 @command(formats=job.FORMATS)
 def count(
-    inputs: Inputs,
+    inputs: InputOptions,
     tokenizer: TokenizerChoice,
     costs: Costs,
     templating: Templating,

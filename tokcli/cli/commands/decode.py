@@ -7,7 +7,7 @@ from typer import Argument
 from tokcli.cli.jobs import decode as job
 from tokcli.cli.options import command, input_flag, output_flag, special_flag
 from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.ids.readers import FORMATS
 
 
@@ -38,5 +38,5 @@ def decode(
     $ tokcli decode --format npy ids.npy -o corpus.txt
     $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
-    inputs = Inputs(paths, text=text, charset=charset)
+    inputs = InputOptions(paths, text=text, charset=charset)
     job.decode(inputs, tokenizer, output, lines=lines, skip_special=skip_special)

@@ -8,11 +8,11 @@ from typer import Argument
 from tokcli.cli.destinations import check_destination
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.encode import warn_of_losses
-from tokcli.engine.util.files import WholeFile
+from tokcli.engine.util.files import AtomicFile
 from tokcli.engine.weights.locate import open_model, weights_of
 from tokcli.render.common.layout import Drawing
 from tokcli.render.embed import Report
@@ -24,13 +24,13 @@ model_flag = panel("Model")
 explore_flag = panel("Explore")
 
 _ANALOGY_RESULTS = 5
-_LONGEST_TEXT = 4_000_000  # bytes
-_MOST_IN_JSON = 1 << 22  # values
+_MAX_TEXT_BYTES = 4_000_000  # bytes
+_MAX_JSON_VALUES = 1 << 22  # values
 
 
 @command(formats=("table", "json"), without=("path", "threads", "lines", "separator"))
 def embed(
-    inputs: Inputs,
+    inputs: InputOptions,
     weights: Annotated[
         str | None,
         model_flag(
@@ -87,7 +87,7 @@ def embed(
             raise TokcliError("-o names a NumPy file, such as vectors.npy. For JSON, use --json.")
     observer = output.observer
     chosen = tokenizer.load(observer)
-    text = one_text(shown_documents(inputs, 1, observer), _LONGEST_TEXT) if has_text else None
+    text = one_text(shown_documents(inputs, 1, observer), _MAX_TEXT_BYTES) if has_text else None
     ref = weights_of(chosen.name) if weights is None else weights
     model = open_model(ref, tensor, tokenizer.offline, observer)
     model.check_fit(chosen, tokenizer.offline)
@@ -102,7 +102,7 @@ def embed(
             raise TokcliError('The text has no tokens. Give one, as in "The quick brown fox".')
         if output.format == "json" and not destination:
             tool.check_length(
-                ids, _MOST_IN_JSON // space.size.dim, "fit in JSON. Save them with -o"
+                ids, _MAX_JSON_VALUES // space.size.dim, "fit in JSON. Save them with -o"
             )
         found = tool.embed(
             space,
@@ -115,7 +115,7 @@ def embed(
     if analogy is not None:
         solved = space.analogy(analogy, neighbors or _ANALOGY_RESULTS, metric)
     if found and destination:
-        with WholeFile(destination) as file:
+        with AtomicFile(destination) as file:
             np.save(file, found.vectors)
     report = Report(space, metric, positions, found, solved, destination)
     if output.format == "json":

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from tokcli.cli.jobs import encode as job
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.writers import FORMATS
 
@@ -15,7 +15,7 @@ sampling_flag = panel("Sampling")
 
 @command(formats=FORMATS)
 def encode(
-    inputs: Inputs,
+    inputs: InputOptions,
     tokenizer: TokenizerChoice,
     specials: Specials,
     output: Output,
@@ -60,8 +60,8 @@ def encode(
         output.format = "json"
     if pad_id is not None and not pad:
         raise TokcliError("--pad-id needs --pad.")
-    if pad and not (max_length and max_length <= job.MOST_PADDED):
-        raise TokcliError(f"--pad needs a --max-length, of at most {job.MOST_PADDED:,}.")
+    if pad and not (max_length and max_length <= job.MAX_PADDED_IDS):
+        raise TokcliError(f"--pad needs a --max-length, of at most {job.MAX_PADDED_IDS:,}.")
     if not sample and (seed, dropout, alpha) != (None, None, None):
         raise TokcliError("--seed, --dropout and --alpha need --sample.")
     if dropout is not None and not 0 <= dropout <= 1:

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Annotated
 
-from tokcli.cli.destinations import check_destination, spare_tokenizer
+from tokcli.cli.destinations import check_destination, check_not_tokenizer
 from tokcli.cli.options import command, output_flag, panel
 from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
@@ -21,8 +21,8 @@ corpus_flag = panel("Tokens from a corpus")
 model_flag = panel("Model")
 
 Texts = list[str] | None
-_MOST_NEW = 1_000_000
-_LONGEST_LIST = 16_000_000  # bytes
+_MAX_NEW_TOKENS = 1_000_000
+_MAX_LIST_BYTES = 16_000_000  # bytes
 
 
 @command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
@@ -40,7 +40,7 @@ def extend(
         Texts, corpus_flag("--corpus", "Text to learn from. Repeatable.", "PATH")
     ] = None,
     new: Annotated[
-        int | None, corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=_MOST_NEW)
+        int | None, corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=_MAX_NEW_TOKENS)
     ] = None,
     script: Annotated[
         str | None,
@@ -65,7 +65,7 @@ def extend(
         str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
     ] = None,
     tokenizer: TokenizerChoice,
-    inputs: Inputs,
+    inputs: InputOptions,
     destination: Annotated[
         str, output_flag("--output -o", "A folder, or a .json, .model or .tiktoken file.", "PATH")
     ],
@@ -96,18 +96,18 @@ def extend(
         chosen = inputs.as_data_set().replace(paths=paths)
         return Documents(chosen, threads=output.threads, observer=observer) if paths else None
 
-    wishes = tool.Wishes(
+    wishes = tool.ExtendOptions(
         add=[*(add or ()), *_listed(add_file, inputs.charset)],
         special=[*(special or ()), *_listed(special_file, inputs.charset)],
         corpus=documents(paths),
         new=new or 0,
         script=script,
-        min_count=min_count or tool.Wishes.min_count,
+        min_count=min_count or tool.ExtendOptions.min_count,
         eval=documents(eval),
         lossy=lossy,
     )
     source, model, resized = tokenizer.load(observer), None, None
-    spare_tokenizer(source.name, [destination])
+    check_not_tokenizer(source.name, [destination])
     if weights is not None:
         check_folder(destination)
         destination = destination.rstrip("/") + "/"
@@ -129,7 +129,9 @@ def _listed(paths: Texts, charset: str | None) -> list[str]:
     """A token on each line. Spaces around it and empty lines do not count."""
     tokens = []
     for path in paths or ():
-        data = one_text(Documents(Inputs([path], charset=charset), threads=1), _LONGEST_LIST)
+        data = one_text(
+            Documents(InputOptions([path], charset=charset), threads=1), _MAX_LIST_BYTES
+        )
         if b"\0" in data:
             raise TokcliError(f"{path} is UTF-16 or binary. Save it as UTF-8, or give --charset.")
         if not (found := [token for line in data.splitlines() if (token := line.decode().strip())]):

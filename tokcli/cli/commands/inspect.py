@@ -7,11 +7,11 @@ from typer import Argument
 from tokcli.cli.destinations import PagePath, check_page, write_page
 from tokcli.cli.options import command, panel
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.encode import warn_of_losses
-from tokcli.engine.metrics import Encoder
+from tokcli.engine.metrics import BoundTokenizer
 from tokcli.render.common.layout import Drawing
 from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
@@ -52,7 +52,7 @@ def inspect(
     everything: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
     tokenizer: TokenizerChoice,
-    inputs: Inputs,
+    inputs: InputOptions,
     specials: Specials,
     output: Output,
     html: PagePath = None,
@@ -70,7 +70,7 @@ def inspect(
     check_page(html, [tokenizer.ref], inputs, output)
     explain, as_json = explain or n_best is not None, output.format == "json"
     documents = shown_documents(inputs, output.threads, output.observer)
-    encoder = Encoder(tokenizer.load(output.observer), specials.allow, specials.add)
+    encoder = BoundTokenizer(tokenizer.load(output.observer), specials.allow, specials.add)
     if n_best and (model := encoder.tokenizer.model) != "unigram":
         name = encoder.tokenizer.name
         raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")

@@ -13,7 +13,7 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 
 shard_flag = panel("Shards")
@@ -51,7 +51,7 @@ def pack(
     ray: RayFlag = None,
     unit_size: UnitSizeFlag = None,
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     tokenizer: TokenizerChoice,
     specials: Specials,
     output: Output,

@@ -7,13 +7,13 @@ from typer import Argument, Exit
 
 from tokcli.cli.options import command
 from tokcli.cli.settings import Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics import Encoder
+from tokcli.engine.metrics import BoundTokenizer
 from tokcli.render.common.progress import wants_color
 
-LONGEST = 100_000  # bytes to start with; the editor is slow on more
+MAX_TEXT_BYTES = 100_000  # bytes to start with; the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
 _NOT_FOR_ONE_FILE = ("globs", "hidden", "no_ignore")
 
@@ -21,7 +21,7 @@ _NOT_FOR_ONE_FILE = ("globs", "hidden", "no_ignore")
 @command(without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"))
 def play(
     tokenizers: TokenizerChoices,
-    inputs: Inputs,
+    inputs: InputOptions,
     specials: Specials,
     output: Output,
     paths: Annotated[
@@ -41,11 +41,11 @@ def play(
         )
     text = ""
     if inputs.paths or inputs.text:
-        text = one_text(shown_documents(inputs, 1, output.observer), LONGEST).decode()
+        text = one_text(shown_documents(inputs, 1, output.observer), MAX_TEXT_BYTES).decode()
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
-    encoders = [Encoder(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    encoders = [BoundTokenizer(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
     app = Play(encoders, text, wants_color(output.color, sys.stdout))
     app.run()
     raise Exit(app.return_code or 0)

@@ -14,7 +14,7 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
 from tokcli.engine.training.splitting import SplitName
 
@@ -116,7 +116,7 @@ def train(
     ray: RayFlag = None,
     unit_size: UnitSizeFlag = None,
     *,
-    inputs: Inputs,
+    inputs: InputOptions,
     output: Output,
     target: Annotated[
         str | None, output_flag("--output -o", "The file, or a folder for transformers.", "PATH")

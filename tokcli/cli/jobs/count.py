@@ -8,27 +8,33 @@ from tokcli.engine.documents.sources import find_sources
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render.common.progress import say, wants_color
 from tokcli.render.count import table as count_table
-from tokcli.tools.count.counter import Report, Tally, count_texts
+from tokcli.tools.count.counter import CountResult, FileCounts, count_texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.cli.settings import Output, Specials, TokenizerChoice
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.tokenizer import Tokenizer
 
 FORMATS = ("table", "json", "markdown", "github")
 
 
-def count(inputs: Inputs, choice: TokenizerChoice, specials: Specials, output: Output) -> None:
+def count(
+    inputs: InputOptions, choice: TokenizerChoice, specials: Specials, output: Output
+) -> None:
     """The plain form, which has no prices, budgets or layout."""
-    tally = Tally(find_sources(inputs, output.observer))
+    tally = FileCounts(find_sources(inputs, output.observer))
     tokenizer = choice.load(output.observer)
     count_documents(tally, tokenizer, inputs, specials, output)
-    conclude(Report(tally, tokenizer), tally, output)
+    conclude(CountResult(tally, tokenizer), tally, output)
 
 
 def count_documents(
-    tally: Tally, tokenizer: Tokenizer, inputs: Inputs, specials: Specials, output: Output
+    tally: FileCounts,
+    tokenizer: Tokenizer,
+    inputs: InputOptions,
+    specials: Specials,
+    output: Output,
 ) -> None:
     observer = output.observer
     count_texts(
@@ -53,7 +59,7 @@ def count_documents(
         observer.notice("The newline at the end was counted. To leave it out, add --lines.")
 
 
-def conclude(report: Report, tally: Tally, output: Output) -> None:
+def conclude(report: CountResult, tally: FileCounts, output: Output) -> None:
     """Writes the report, and then fails for each file that was not read and each broken limit."""
     if report.files:
         _write(report, tally, output)
@@ -69,7 +75,7 @@ def conclude(report: Report, tally: Tally, output: Output) -> None:
         raise (TokcliError if tally.faults else CheckFailed)(problems[-1][1])
 
 
-def _write(report: Report, tally: Tally, output: Output) -> None:
+def _write(report: CountResult, tally: FileCounts, output: Output) -> None:
     if output.format != "table":
         from tokcli.render.count import reports as count_reports
 

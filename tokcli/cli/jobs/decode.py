@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from tokcli.cli.settings import Output, TokenizerChoice
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
 
 _PACKED = (".manifest.json", ".bin", ".npy")  # names that `pack` may have given
 
 
 def decode(
-    inputs: Inputs,
+    inputs: InputOptions,
     choice: TokenizerChoice,
     output: Output,
     *,
@@ -74,7 +74,7 @@ def decode(
         observer.end()
 
 
-def _sources(inputs: Inputs, format: str) -> list[Source]:
+def _sources(inputs: InputOptions, format: str) -> list[Source]:
     """Arguments are files if one of them exists or none looks like IDs."""
     arguments, text = inputs.paths, inputs.text
     for argument in arguments:

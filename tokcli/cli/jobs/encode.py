@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from tokcli.cli.settings import Output, Specials, TokenizerChoice
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.ids.encode import EncodedBlock
     from tokcli.engine.tokenizer import Tokenizer
 
-MOST_PADDED = 1 << 23  # IDs in a block, even if each of its bytes is an empty line
+MAX_PADDED_IDS = 1 << 23  # IDs in a block, even if each of its bytes is an empty line
 
 
 def encode(
-    inputs: Inputs,
+    inputs: InputOptions,
     choice: TokenizerChoice,
     specials: Specials,
     output: Output,
@@ -39,7 +39,7 @@ def encode(
     if output.format in BINARY_FORMATS and output.is_terminal:
         raise TokcliError(f"--format {output.format} is binary. Add -o FILE, or pipe it.")
     padded_to = max_length if pad else None
-    block_size = min(BLOCK_SIZE, max(MOST_PADDED // (padded_to or 1), 1))
+    block_size = min(BLOCK_SIZE, max(MAX_PADDED_IDS // (padded_to or 1), 1))
     observer = output.observer
     documents = Documents(inputs, threads=output.threads, observer=observer, block_size=block_size)
     tokenizer = choice.load(observer)
@@ -47,9 +47,11 @@ def encode(
     prefix, suffix = specials.prefix(tokenizer), specials.suffix(tokenizer)
     fitter = None
     if max_length is not None:
-        from tokcli.engine.ids.padding import Fitter
+        from tokcli.engine.ids.padding import PadTruncate
 
-        fitter = Fitter(max_length, prefix, suffix, _padding(tokenizer, pad_id) if pad else None)
+        fitter = PadTruncate(
+            max_length, prefix, suffix, _padding(tokenizer, pad_id) if pad else None
+        )
 
     def render(encoded: EncodedBlock) -> tuple[EncodedBlock, Iterable[bytes]]:
         return encoded, () if fitter else writer.render(encoded)

@@ -9,7 +9,7 @@ from typing import cast
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output, TokenizerChoice
 from tokcli.engine.distributed.units import UNIT_SIZE
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.render.common.progress import wants_color
 from tokcli.render.pack import packed_view, verified_view
@@ -20,7 +20,7 @@ from tokcli.tools.pack.packer import Packer
 
 
 def pack(
-    inputs: Inputs,
+    inputs: InputOptions,
     choice: TokenizerChoice,
     output: Output,
     *,

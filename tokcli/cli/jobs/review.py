@@ -7,16 +7,16 @@ from typing import Any
 
 from tokcli.cli.jobs.count import conclude, count_documents
 from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import is_stand_in, own_tokenizer
+from tokcli.engine.pricing import is_proxy_tokenizer, own_tokenizer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.conversation import Templating
 from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.count.baseline import check_replaceable, compare, read_baseline, save_baseline
 from tokcli.tools.count.budget import Budget, set_costs
-from tokcli.tools.count.counter import Report, Tally, largest_first, roll_up
+from tokcli.tools.count.counter import CountResult, FileCounts, largest_first, roll_up
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Review:
 
 
 def review(
-    inputs: Inputs,
+    inputs: InputOptions,
     choice: TokenizerChoice,
     specials: Specials,
     costs: Costs,
@@ -62,7 +62,7 @@ def review(
     if asked.save_baseline:
         check_replaceable(asked.save_baseline)
 
-    tally = Tally(
+    tally = FileCounts(
         sources,
         sizes=bool(pricing or limits),
         name_above=min(limits, default=None),
@@ -73,7 +73,7 @@ def review(
         count_documents(tally, tokenizer, inputs, specials, output)
     elif reason := _count_conversations(tally, tokenizer, inputs, asked.chat, output):
         estimates.append(reason)
-    if pricing and is_stand_in(pricing, tokenizer.name):
+    if pricing and is_proxy_tokenizer(pricing, tokenizer.name):
         estimates.append(
             f"{tokenizer.name} stands in for the tokenizer of {pricing.model or 'the model'}"
         )
@@ -82,7 +82,7 @@ def review(
 
     if pricing and pricing.has_price:
         set_costs([*tally.files.values(), *tally.named, *tally.listed()], pricing)
-    report = Report(tally, tokenizer)
+    report = CountResult(tally, tokenizer)
     report.pricing, report.estimate = pricing, ", and ".join(estimates) or None
     if baseline and not compare(report, baseline):
         observer.warning(f"{asked.baseline} lists none of these files. Run where it was saved.")
@@ -95,13 +95,17 @@ def review(
 
 
 def _count_conversations(
-    tally: Tally, tokenizer: Tokenizer, inputs: Inputs, templating: Templating, output: Output
+    tally: FileCounts,
+    tokenizer: Tokenizer,
+    inputs: InputOptions,
+    templating: Templating,
+    output: Output,
 ) -> str | None:
     """Gives the reason why the counts are estimates, if they are."""
     from tokcli.tools.chat.model import ChatModel
 
     model = ChatModel(tokenizer, templating, output.observer)
-    reader = Reader(inputs, output.observer, tools=templating.tools, on_fault=tally.discard)
+    reader = Reader(inputs, output.observer, tools=templating.tools, on_error=tally.discard)
     for place, tokens in reader.map(list(tally.files), model.count):
         tally.add(place.source, [tokens], [place].__getitem__)
     model.finish()
@@ -121,7 +125,9 @@ def _without_baselines(sources: list[Source], asked: Review) -> list[Source]:
     return others
 
 
-def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None) -> dict[str, Any]:
+def _counting_flags(
+    inputs: InputOptions, specials: Specials, chat: Templating | None
+) -> dict[str, Any]:
     given = {
         "--add-generation-prompt": chat and chat.generation_prompt,
         "--add-special": specials.add,
@@ -136,7 +142,7 @@ def _counting_flags(inputs: Inputs, specials: Specials, chat: Templating | None)
     return {flag: value for flag, value in given.items() if value not in (None, False)}
 
 
-def _arrange(report: Report, tally: Tally, layout: Layout) -> None:
+def _arrange(report: CountResult, tally: FileCounts, layout: Layout) -> None:
     report.unit = layout.by
     if layout.by == "document":
         report.rows = tally.listed()

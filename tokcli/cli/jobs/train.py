@@ -12,12 +12,12 @@ from typing import Any, cast
 
 from tokcli.cli.config import LOCAL_FILE
 from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import Inputs
-from tokcli.engine.documents.sources import spare_inputs
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.sources import check_not_input
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.training.config import DEFAULT_VOCAB, Recipe
-from tokcli.engine.training.corpus import open_judging
-from tokcli.engine.training.trainer import Learned
+from tokcli.engine.training.config import DEFAULT_VOCAB, TrainConfig
+from tokcli.engine.training.corpus import open_eval
+from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.train import api
 
@@ -26,7 +26,7 @@ _SPREADING = ("part", "ray", "unit_size", "save_counts", "counts")
 
 
 def train(
-    inputs: Inputs,
+    inputs: InputOptions,
     output: Output,
     *,
     target: str | None = None,
@@ -35,7 +35,7 @@ def train(
     chat_template: str | None = None,
     **flags: Any,
 ) -> None:
-    """`flags` are those that were given, by the names of a `Recipe`'s fields."""
+    """`flags` are those that were given, by the names of a `TrainConfig`'s fields."""
     started = time.perf_counter()
     template = None
     if chat_template is not None:
@@ -50,17 +50,17 @@ def train(
             "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
         )
     if spreading:
-        from tokcli.cli.jobs.train_parts import Spread
+        from tokcli.cli.jobs.train_parts import DistributedOptions
 
-        spread = Spread(inputs, recipe, **spreading)
+        spread = DistributedOptions(inputs, recipe, **spreading)
         if spread.save_counts is not None:
             spread.save(output, target, force)
             return
     path = _destination(target, force)
     read = spread.files if spread and spread.counts else inputs.arguments
-    spare_inputs(path, map(str, (*read, *recipe.mix, *recipe.eval)), inputs.as_data_set())
+    check_not_input(path, map(str, (*read, *recipe.mix, *recipe.eval)), inputs.as_data_set())
     threads, observer = output.threads, output.observer
-    judging = open_judging(inputs, recipe, threads, observer)
+    judging = open_eval(inputs, recipe, threads, observer)
     learn = spread.read(output) if spread else api.read(inputs, recipe, threads, observer)
     learned = _on_another_thread(learn, output)
 
@@ -76,7 +76,7 @@ def train(
         output.show(*report.drawings())
 
 
-def _on_another_thread(learn: Callable[[], Learned], output: Output) -> Learned:
+def _on_another_thread(learn: Callable[[], TrainResult], output: Output) -> TrainResult:
     """There, Ctrl-C need not wait for a long native call. A spare core imports what follows."""
     modules = ["tokcli.cli.jobs.train_ending"]
     modules += ["tokcli.render.train.summary"] * (output.format != "json")
@@ -86,7 +86,7 @@ def _on_another_thread(learn: Callable[[], Learned], output: Output) -> Learned:
     except BaseException:
         output.observer.hide_bars()
         raise
-    return cast(Learned, learned)
+    return cast(TrainResult, learned)
 
 
 def _recipe(
@@ -97,13 +97,13 @@ def _recipe(
     mix: Sequence[str] = (),
     no_default_special: bool = False,
     **flags: Any,
-) -> Recipe:
+) -> TrainConfig:
     sizes = _sizes(sweep)
     if memory is not None:
         from tokcli.cli.amounts import parse_amount
 
         flags["memory"] = parse_amount("--memory", memory, 0)
-    return Recipe(
+    return TrainConfig(
         vocab=max(sizes, default=DEFAULT_VOCAB) if vocab is None else vocab,
         sweep=sizes,
         mix=_weights(mix),

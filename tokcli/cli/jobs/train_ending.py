@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from tokcli.engine.metrics import Stats
     from tokcli.engine.observer import Observer
     from tokcli.engine.training.evaluation import SweepRow
-    from tokcli.engine.training.trainer import Learned
+    from tokcli.engine.training.trainer import TrainResult
 
 
 def save(
-    learned: Learned, template: BuiltIn | None, target: str | None, observer: Observer
+    learned: TrainResult, template: BuiltIn | None, target: str | None, observer: Observer
 ) -> None:
     save_with_template(learned.spec, template, target or LOCAL_FILE, observer)
     if target is None and (setting := overriding_setting()):
@@ -30,19 +30,19 @@ def save(
 
 
 class Report:
-    def __init__(self, learned: Learned, path: str, seconds: float) -> None:
+    def __init__(self, learned: TrainResult, path: str, seconds: float) -> None:
         self._learned, self._path, self._seconds = learned, path, seconds
         self._summary = summarize(learned)
         self._texts: dict[str, Stats] = {}
         self._sizes: list[SweepRow] = []
 
     def judge(self, documents: Documents, dimension: int) -> None:
-        from tokcli.engine.training import evaluation as heldout
+        from tokcli.engine.training import evaluation
 
         if self._learned.recipe.eval:
-            self._texts = heldout.judge(self._learned.spec, documents)
+            self._texts = evaluation.evaluate(self._learned.spec, documents)
         if self._learned.recipe.sweep:
-            self._sizes = heldout.sweep(self._learned.specs.values(), documents, dimension)
+            self._sizes = evaluation.sweep(self._learned.specs.values(), documents, dimension)
 
     def as_json(self) -> dict[str, object]:
         from tokcli.engine.spec.fingerprint import fingerprint

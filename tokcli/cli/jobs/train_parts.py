@@ -8,26 +8,26 @@ from functools import partial
 from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.settings import Output
 from tokcli.engine.distributed.units import UNIT_SIZE
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import open_corpus
 from tokcli.engine.training.counting import parts
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.counting.counts_file import Origin, counts_bytes, is_replaceable
 from tokcli.engine.training.counting.distributed import count_units
 from tokcli.engine.training.joining import learn_from
-from tokcli.engine.training.trainer import Learned
-from tokcli.engine.util.files import WholeFile
+from tokcli.engine.training.trainer import TrainResult
+from tokcli.engine.util.files import AtomicFile
 from tokcli.engine.util.threads import ordered_map
 
 
 @dataclass(frozen=True)
-class Spread:
+class DistributedOptions:
     """A training run, with its flags for many machines."""
 
-    inputs: Inputs
-    recipe: Recipe
+    inputs: InputOptions
+    recipe: TrainConfig
     part: str | None = None
     ray: str | None = None
     unit_size: str | None = None
@@ -66,7 +66,7 @@ class Spread:
         counts, origin = self._count(output)
         # Sorting is a long native call, and on another thread Ctrl-C need not wait for it.
         (stretches,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
-        with WholeFile(path) as file:
+        with AtomicFile(path) as file:
             file.writelines(stretches)
         if output.format == "json":
             pieces = sum(len(source.pieces) for source in counts.sources)
@@ -78,7 +78,7 @@ class Spread:
 
             output.show(Drawing(partial(counted_view, counts, origin, path)))
 
-    def read(self, output: Output) -> Callable[[], Learned]:
+    def read(self, output: Output) -> Callable[[], TrainResult]:
         """Counts the corpus or checks the files, and returns the call that learns."""
         recipe, observer = self.recipe, output.observer
         if not self.counts:

@@ -9,11 +9,11 @@ from typing import Literal
 from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.spec import AddedToken, Kind, Spec
-from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.bytelevel import to_byte_level
 
 
 @dataclass(frozen=True)
-class Outline:
+class ChatMetadata:
     templates: dict[str, str]
     added: list[AddedToken]  # with SentencePiece's user-defined pieces
     role_texts: dict[str, str]  # such as {"eos": "</s>"}
@@ -22,21 +22,21 @@ class Outline:
     leading_space: Literal["sentencepiece", "metaspace"] | None
 
     @classmethod
-    def of(cls, engine: _native.Engine) -> Outline:
+    def of(cls, engine: _native.Engine) -> ChatMetadata:
         templates, added, *rest = marshal.loads(marshal.loads(engine.metadata)["outline"])
         return cls(templates, [AddedToken(**token) for token in added], *rest)
 
 
-def packed_outline(spec: Spec) -> bytes:
+def pack_chat_metadata(spec: Spec) -> bytes:
     tokens, texts = spec.model.tokens, {token.id: token.text for token in spec.added}
 
     def text(id: int) -> str:
         token = texts.get(id) or (id < len(tokens) and tokens[id]) or ""
-        return token if isinstance(token, str) else spell(token)
+        return token if isinstance(token, str) else to_byte_level(token)
 
     kinds = enumerate(getattr(spec.model, "kinds", ()))
     pieces = [AddedToken(id, text(id), False) for id, kind in kinds if kind is Kind.USER_DEFINED]
-    pipeline = (spec.model, *spec.normalizers, *spec.splitters)
+    pipeline = (spec.model, *spec.normalizers, *spec.pre_tokenizers)
     on_bytes = (steps.RankBpe, steps.ByteLevel, steps.ByteLevelNormalizer)
     return marshal.dumps(
         (

@@ -15,7 +15,7 @@ from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.pipeline import matched_texts, pipeline
 from tokcli.engine.spec import Decoder, Spec
-from tokcli.engine.spec.bytelevel import spell, unspell
+from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 
 BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _TIDIED = [(f" {mark}", mark) for mark in ".?!,"] + [
@@ -99,7 +99,7 @@ def encoded(token: str) -> bytes:
 
 
 def unspelt(token: str) -> bytes:
-    return unspell(token) or encoded(token)
+    return from_byte_level(token) or encoded(token)
 
 
 def _join_bytes(tokens: list[str], lossy: bool) -> Iterator[str]:
@@ -119,7 +119,7 @@ def spellings(spec: Spec) -> list[str | None]:
     """What the decoders are given for each ID."""
     model = spec.model
     if isinstance(model, steps.RankBpe):
-        tokens = [None if token is None else spell(token) for token in model.tokens]
+        tokens = [None if token is None else to_byte_level(token) for token in model.tokens]
     else:
         tokens = list(model.tokens)
     texts = matched_texts(spec.added, spec.normalizers)
@@ -128,7 +128,9 @@ def spellings(spec: Spec) -> list[str | None]:
         # An added token is text and not a spelling of bytes, unless the model gives it too.
         unclear = {id: text for id, text in texts.items() if unspelt(text) != text.encode()}
         given = _given_by_model(model) if unclear else set()
-        texts |= {id: spell(text.encode()) for id, text in unclear.items() if text not in given}
+        texts |= {
+            id: to_byte_level(text.encode()) for id, text in unclear.items() if text not in given
+        }
     return overlaid(tokens, texts)
 
 

@@ -10,10 +10,10 @@ from typing import Any, assert_never
 from tokcli import _native
 from tokcli.engine import spec as models
 from tokcli.engine.compiler import pipeline as plan
-from tokcli.engine.compiler.chat_metadata import packed_outline
+from tokcli.engine.compiler.chat_metadata import pack_chat_metadata
 from tokcli.engine.compiler.decoder_tables import tabulate
 from tokcli.engine.spec import AddedToken, Kind, Spec
-from tokcli.engine.spec.bytelevel import unspell
+from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.spec.fingerprint import fingerprint
 from tokcli.engine.spec.value import Value
 
@@ -48,7 +48,7 @@ def compile_image(spec: Spec) -> bytes:
     pipeline = plan.plan(
         spec.added,
         spec.normalizers,
-        spec.splitters,
+        spec.pre_tokenizers,
         raw=raw,
         protected=list(user_defined.values()),
         frozen=[AddedToken(id, text, special=False) for id, text in frozen.items()],
@@ -65,7 +65,7 @@ def compile_image(spec: Spec) -> bytes:
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
         "decoding": marshal.dumps(decoding.edges),  # apart, so that encoding never parses it
-        "outline": packed_outline(spec),  # apart too: only chat reads it
+        "outline": pack_chat_metadata(spec),  # apart too: only chat reads it
     }
     model = _native_model(spec, raw)
     return _native.compile_image(
@@ -82,14 +82,17 @@ def unk_id(model: models.Model) -> int | None:
 def _works_on_bytes(spec: Spec) -> bool:
     """Whether a byte-level model can do without the spelling of bytes as characters."""
     model = spec.model
-    if not isinstance(model, models.MergeBpe) or not plan.ends_in_bytes(spec.splitters):
+    if not isinstance(model, models.MergeBpe) or not plan.ends_in_bytes(spec.pre_tokenizers):
         return False
     if model.continuing_prefix or model.end_of_word:
         return False
     if model.unk is None and not model.byte_fallback:
         return True
     return (
-        len({unspell(token) for token in model.tokens if token and len(token) == 1} - {None}) == 256
+        len(
+            {from_byte_level(token) for token in model.tokens if token and len(token) == 1} - {None}
+        )
+        == 256
     )
 
 
@@ -112,7 +115,7 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
             options = settings("byte_bpe", ignore_merges=True)
             return NativeModel(options, tokens, priorities=range(len(tokens)))
         case models.MergeBpe() if raw:
-            tokens = _distinct([unspell(token or "") or b"" for token in model.tokens])
+            tokens = _distinct([from_byte_level(token or "") or b"" for token in model.tokens])
             options = settings("byte_bpe", ignore_merges=model.ignore_merges)
             return NativeModel(options, tokens, model.merges)
         case models.MergeBpe():

@@ -11,31 +11,33 @@ from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler import oniguruma
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.spec import SPACE_MARK, AddedToken, Normalizer, Pattern, Splitter
+from tokcli.engine.spec import SPACE_MARK, AddedToken, Normalizer, Pattern, PreTokenizer
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
 Step = str | dict[str, Any]
 
-PATTERN_LIMIT = 100_000  # characters
+MAX_PATTERN_CHARS = 100_000  # characters
 
 
 def pipeline(
     added: Sequence[AddedToken] = (),
     normalizers: Sequence[Normalizer] = (),
-    splitters: Sequence[Splitter] = (),
+    pre_tokenizers: Sequence[PreTokenizer] = (),
 ) -> _native.Pipeline:
     """A pipeline with no model. If ByteLevel comes last, its pieces are bytes, not spellings."""
-    return _native.Pipeline(plan(added, normalizers, splitters, raw=ends_in_bytes(splitters)))
+    return _native.Pipeline(
+        plan(added, normalizers, pre_tokenizers, raw=ends_in_bytes(pre_tokenizers))
+    )
 
 
-def ends_in_bytes(splitters: Sequence[Splitter]) -> bool:
-    return bool(splitters) and isinstance(splitters[-1], steps.ByteLevel)
+def ends_in_bytes(pre_tokenizers: Sequence[PreTokenizer]) -> bool:
+    return bool(pre_tokenizers) and isinstance(pre_tokenizers[-1], steps.ByteLevel)
 
 
 def plan(
     added: Sequence[AddedToken],
     normalizers: Sequence[Normalizer],
-    splitters: Sequence[Splitter],
+    pre_tokenizers: Sequence[PreTokenizer],
     *,
     raw: bool,
     protected: Sequence[str] = (),
@@ -51,7 +53,7 @@ def plan(
     normalized = [token for token in typeable if token.normalized]
     texts = matched_texts(normalized, normalizers)
     _check_distinct(normalized, texts)
-    splitting = [step for splitter in splitters for step in _splitter(splitter)]
+    splitting = [step for splitter in pre_tokenizers for step in _pre_tokenizer(splitter)]
     return json.dumps(
         {
             "added_before": [vars(token) for token in typeable if not token.normalized],
@@ -91,9 +93,9 @@ def _pattern(pattern: Pattern) -> Step:
     if pattern.dialect == "literal" and pattern.text:
         return {"literal": pattern.text}
     text, is_oniguruma = pattern.text, pattern.dialect != "tiktoken"
-    if len(text) > PATTERN_LIMIT:
+    if len(text) > MAX_PATTERN_CHARS:
         raise TokcliError(
-            f"a pattern has {len(text):,} characters, and the limit is {PATTERN_LIMIT:,}."
+            f"a pattern has {len(text):,} characters, and the limit is {MAX_PATTERN_CHARS:,}."
         )
     shown = "".join(one if one.isprintable() else repr(one)[1:-1] for one in text[:80])
     return {
@@ -145,7 +147,7 @@ def _split(pattern: Step, behavior: steps.Behavior, invert: bool = False) -> Ste
     return {"split": {"pattern": pattern, "behavior": behavior, "invert": invert}}
 
 
-def _splitter(step: Splitter) -> Iterator[Step]:
+def _pre_tokenizer(step: PreTokenizer) -> Iterator[Step]:
     match step:
         case steps.Split(pattern, behavior, invert):
             # The well-known patterns leave no gaps, so these keep just their matches.

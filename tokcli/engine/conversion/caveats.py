@@ -16,8 +16,12 @@ class Caveats:
     """What a format cannot hold, in whole sentences, with the weightiest first."""
 
     limits: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
-    doubts: list[str] = field(default_factory=list)  # these explain it, if the proof finds a fault
-    text_doubts: list[str] = field(default_factory=list)  # and these, if it is in the text itself
+    likely_causes: list[str] = field(
+        default_factory=list
+    )  # these explain it, if the proof finds a fault
+    likely_text_causes: list[str] = field(
+        default_factory=list
+    )  # and these, if it is in the text itself
     notes: list[str] = field(default_factory=list)  # these are worth knowing even so
 
 
@@ -34,7 +38,7 @@ def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
 
 def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
     cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
-    caveats.doubts.append(f"Two cuts score almost alike, and {cause}.")
+    caveats.likely_causes.append(f"Two cuts score almost alike, and {cause}.")
     if any(rounded(score) != score for score in scores):
         caveats.notes.append(f"A rare word whose cuts tie may still differ, since {cause}.")
 

@@ -13,7 +13,7 @@ from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_pieces
 from tokcli.engine.conversion.to_tiktoken import to_ranks
-from tokcli.engine.conversion.verify import Check, Difference, Proof
+from tokcli.engine.conversion.verify import Check, Difference, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
@@ -24,7 +24,7 @@ from tokcli.engine.loading.local import RANK_COMPANION
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.util.files import WholeFile
+from tokcli.engine.util.files import AtomicFile
 
 Target = Literal["hf", "tiktoken", "sentencepiece"]
 
@@ -77,7 +77,7 @@ class Conversion:
             os.makedirs(self.path, exist_ok=True)
         with ExitStack() as drafts:  # no file is put in place before all are written
             for path, data in self._files.items():
-                file = drafts.enter_context(WholeFile(path))
+                file = drafts.enter_context(AtomicFile(path))
                 file.write(data)
                 file.flush()
 
@@ -95,15 +95,19 @@ def convert(
     beside = {RANK_COMPANION: companion[0]} if companion else {}
     converted = Tokenizer.from_spec(formats.read(data, path, companions=beside), path)
 
-    proof = Proof(source, converted)
+    proof = Verification(source, converted)
     proof.run(corpus)
     reasons = list(caveats.limits)
-    if not reasons and (unheard := proof.unheard_merges()):
+    if not reasons and (unheard := proof.extra_merges()):
         left, right, _ = map(converted.vocabulary.text, unheard[0])
         reasons.append(f"That format would join {left!r} and {right!r}, as no merge here does.")
     if (difference := proof.difference) and not reasons:
         same_text = "".join(difference.before.tokens) == "".join(difference.after.tokens)
-        likely = caveats.doubts if same_text else caveats.text_doubts + caveats.doubts
+        likely = (
+            caveats.likely_causes
+            if same_text
+            else caveats.likely_text_causes + caveats.likely_causes
+        )
         reasons = likely[:1] or ["The two formats cut this text differently."]
     if converted.frame(True) != source.frame(True):
         caveats.notes.append("The file does not say which tokens --add-special puts around a text.")

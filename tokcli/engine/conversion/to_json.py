@@ -9,7 +9,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, doubt_ties
 from tokcli.engine.conversion.dialects import literal, respell
 from tokcli.engine.spec import SPACE_MARK, Kind
-from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.spec.patterns import pattern_name
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -37,12 +37,12 @@ def to_json(source: Tokenizer, caveats: Caveats) -> s.Spec:
 
 
 def _from_ranks(spec: s.Spec, model: s.RankBpe, source: Tokenizer) -> s.Spec:
-    tokens = tuple(spell(token) if token else None for token in model.tokens)
+    tokens = tuple(to_byte_level(token) if token else None for token in model.tokens)
     merges = tuple((left, right) for left, right, _ in source.engine.merges())
-    splits = (_respelt(step) if isinstance(step, s.Split) else step for step in spec.splitters)
+    splits = (_respelt(step) if isinstance(step, s.Split) else step for step in spec.pre_tokenizers)
     return replace(
         spec,
-        splitters=(*splits, s.ByteLevel(use_regex=False)),
+        pre_tokenizers=(*splits, s.ByteLevel(use_regex=False)),
         model=s.MergeBpe(tokens, merges, ignore_merges=True),
         decoders=(s.ByteLevelDecoder(),),
     )
@@ -59,7 +59,7 @@ def _from_pieces(spec: s.Spec, model: Pieces, source: Tokenizer, caveats: Caveat
     if rules.whitespace_as_suffix:
         caveats.limits.append("tokenizer.json cannot put the space mark at the end of a text.")
     if rules.charmap:
-        caveats.text_doubts.append(
+        caveats.likely_text_causes.append(
             "`tokenizers` applies SentencePiece's character map one grapheme at a time, "
             "and drops what follows the first match in it."
         )
@@ -77,7 +77,9 @@ def _from_pieces(spec: s.Spec, model: Pieces, source: Tokenizer, caveats: Caveat
     by_word = not any(SPACE_MARK in token[1:] for token in model.tokens)
     return replace(
         spec,
-        splitters=(s.Metaspace(prepend="never"),) if by_word and rules.escape_whitespaces else (),
+        pre_tokenizers=(s.Metaspace(prepend="never"),)
+        if by_word and rules.escape_whitespaces
+        else (),
         model=s.Unigram(model.tokens, scores, source.unk_id, falls_back),
     )
 
@@ -113,7 +115,9 @@ def _with_merges(spec: s.Spec, model: s.ScoreBpe, source: Tokenizer, caveats: Ca
         )
     # Among equal scores the leftmost pair joins first, so a growing left piece goes on growing.
     listed.sort(key=lambda merge: (-model.scores[merge[2]], -len(tokens[merge[0]])))
-    caveats.doubts.append("Pieces of equal score join from the left, and merges in a fixed order.")
+    caveats.likely_causes.append(
+        "Pieces of equal score join from the left, and merges in a fixed order."
+    )
 
     # Added tokens would each get a space mark after them. So a split sets the user's pieces
     # apart and `ignore_merges` looks them up, while a second split keeps it from finding bytes.
@@ -123,7 +127,7 @@ def _with_merges(spec: s.Spec, model: s.ScoreBpe, source: Tokenizer, caveats: Ca
         patterns.append(r"\A<(?=0x[0-9A-F]{2}>\z)")
     return replace(
         spec,
-        splitters=tuple(s.Split(s.Pattern(text, "tokenizers")) for text in patterns),
+        pre_tokenizers=tuple(s.Split(s.Pattern(text, "tokenizers")) for text in patterns),
         model=s.MergeBpe(
             tokens,
             tuple((left, right) for left, right, _ in listed),

@@ -53,32 +53,38 @@ def to_pieces(source: Tokenizer, caveats: Caveats) -> s.Spec:
 def _rules(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
     rules = s.SentencePieceNormalizer(b"", False, False, False)
     changes: list[s.Normalizer] = []
-    cuts: list[s.Splitter] = []
-    for step in (*spec.normalizers, *spec.splitters):
+    cuts: list[s.PreTokenizer] = []
+    for step in (*spec.normalizers, *spec.pre_tokenizers):
         match step:
             case s.SentencePieceNormalizer():
                 rules = step
             case s.Precompiled(charmap):
                 rules = replace(rules, charmap=charmap)
-                caveats.text_doubts.append("The two libraries apply the character map differently.")
+                caveats.likely_text_causes.append(
+                    "The two libraries apply the character map differently."
+                )
             case s.Prepend(" " | "▁"):
                 rules = replace(rules, add_dummy_prefix=True)
             case s.Replace(s.Pattern(" "), "▁") | s.Metaspace("▁", "never"):
                 rules = replace(rules, escape_whitespaces=True)
             case s.Metaspace("▁"):
                 rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=True)
-                caveats.text_doubts.append("SentencePiece adds its space mark even before a space.")
+                caveats.likely_text_causes.append(
+                    "SentencePiece adds its space mark even before a space."
+                )
             case s.WhitespaceSplit() | s.Replace(s.Pattern(" {2,}" | r"\A +" | r"▁+\z")):
                 rules = replace(rules, remove_extra_whitespaces=True)
-                caveats.text_doubts.append("SentencePiece drops only spaces, and by its own rules.")
-            case _ if isinstance(step, s.Splitter):
+                caveats.likely_text_causes.append(
+                    "SentencePiece drops only spaces, and by its own rules."
+                )
+            case _ if isinstance(step, s.PreTokenizer):
                 cuts.append(step)
             case _:
                 changes.append(step)
     if changes:
         caveats.limits.append(f"A SentencePiece model cannot hold {step_names(tuple(changes))}.")
     if cuts:
-        caveats.doubts.append(
+        caveats.likely_causes.append(
             f"SentencePiece does not split text, and this tokenizer has {step_names(tuple(cuts))}. "
             "Train with --split sentencepiece."
         )
@@ -90,10 +96,10 @@ def _doubt_model(model: s.Model, caveats: Caveats) -> None:
         if model.continuing_prefix or model.end_of_word:
             caveats.limits.append("SentencePiece marks neither the end nor the rest of a word.")
         if not model.fuse_unk and not model.byte_fallback:
-            caveats.text_doubts.append(
+            caveats.likely_text_causes.append(
                 "SentencePiece gives one unknown token for a whole run of them."
             )
-        caveats.doubts.append("SentencePiece joins any two pieces that make a third.")
+        caveats.likely_causes.append("SentencePiece joins any two pieces that make a third.")
     elif isinstance(model, s.Unigram):
         doubt_ties(model.scores, caveats)
 
@@ -155,7 +161,9 @@ def _completed(entries: dict[int, Entry], caveats: Caveats) -> list[Entry]:
     """SentencePiece wants no gap, no repeat, one unknown piece, and all bytes or none."""
     last = {text: id for id, (text, _, _) in sorted(entries.items()) if text and "\0" not in text}
     if len(last) < len(entries):
-        caveats.text_doubts.append("SentencePiece takes no piece that is repeated or holds a NUL.")
+        caveats.likely_text_causes.append(
+            "SentencePiece takes no piece that is repeated or holds a NUL."
+        )
     kept = {id: entries[id] for id in last.values()}
 
     def unused(name: str, kind: Kind) -> Entry:

@@ -27,10 +27,10 @@ def to_ranks(source: Tokenizer, caveats: Caveats) -> s.Spec:
         caveats.limits.append(
             f"tiktoken changes no text, and this tokenizer applies {step_names(spec.normalizers)}."
         )
-    pattern = _pattern(spec.splitters, caveats)
+    pattern = _pattern(spec.pre_tokenizers, caveats)
     doubt_added(spec, "tiktoken", caveats)
     if plain := next((token for token in spec.added if not token.special), None):
-        caveats.doubts.append(
+        caveats.likely_causes.append(
             f"Added tokens such as {plain.text!r} always match, and tiktoken's only when allowed."
         )
     if untyped := next((token for token in spec.added if not token.typeable), None):
@@ -38,12 +38,14 @@ def to_ranks(source: Tokenizer, caveats: Caveats) -> s.Spec:
             f"Where special tokens are allowed, tiktoken reads {untyped.text} in a text as one, "
             "which the source's library never does."
         )
-    caveats.doubts.append("tiktoken takes any piece that is a token whole, whatever the merges.")
+    caveats.likely_causes.append(
+        "tiktoken takes any piece that is a token whole, whatever the merges."
+    )
     return replace(
         spec,
         added=tuple(s.AddedToken(token.id, token.text) for token in spec.added),
         normalizers=(),
-        splitters=(rank_split(pattern),),
+        pre_tokenizers=(rank_split(pattern),),
         model=s.RankBpe(_ranks(source, caveats)),
         decoders=(),
     )
@@ -62,8 +64,8 @@ def _ranks(source: Tokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
     return tuple(map(tokens.get, range(max(tokens) + 1)))
 
 
-def _pattern(splitters: tuple[s.Splitter, ...], caveats: Caveats) -> str:
-    cutting = tuple(step for step in splitters if step != s.ByteLevel(use_regex=False))
+def _pattern(pre_tokenizers: tuple[s.PreTokenizer, ...], caveats: Caveats) -> str:
+    cutting = tuple(step for step in pre_tokenizers if step != s.ByteLevel(use_regex=False))
     patterns = [_as_pattern(step) for step in cutting]
     if None in patterns or len(patterns) > 1:
         spaced = any(isinstance(step, s.ByteLevel) and step.add_prefix_space for step in cutting)
@@ -76,7 +78,7 @@ def _pattern(splitters: tuple[s.Splitter, ...], caveats: Caveats) -> str:
     return next(filter(None, reversed(patterns)), usual)
 
 
-def _as_pattern(step: s.Splitter) -> str | None:
+def _as_pattern(step: s.PreTokenizer) -> str | None:
     match step:
         case s.ByteLevel(add_prefix_space=False):
             return PATTERNS["gpt2"]

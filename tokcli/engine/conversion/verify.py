@@ -53,7 +53,7 @@ class Check:
 
 
 @dataclass
-class Proof:
+class Verification:
     source: Tokenizer
     converted: Tokenizer
     checks: list[Check] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Proof:
         if corpus is not None and not self._check("corpus", _passages(corpus)).texts:
             raise TokcliError("The --check corpus is empty, so it would prove nothing.")
 
-    def unheard_merges(self) -> list[tuple[int, int, int]]:
+    def extra_merges(self) -> list[tuple[int, int, int]]:
         """The merges of the converted tokenizer that the source does not make."""
         own = set(self.source.engine.merges())
         return [merge for merge in self.converted.engine.merges() if own and merge not in own]
@@ -85,7 +85,7 @@ class Proof:
                 for id, data in entries.items()
             }
         yield from entries.values()
-        odd = {*self.source.engine.unreachable(), *(id for _, _, id in self.unheard_merges())}
+        odd = {*self.source.engine.unreachable(), *(id for _, _, id in self.extra_merges())}
         for id in sorted(odd & entries.keys()):
             yield from in_context(entries[id])
         for token in spec.added:

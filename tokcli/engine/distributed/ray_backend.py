@@ -22,11 +22,11 @@ LOCAL = "local"
 PLAIN_NODE = {"include_dashboard": False, "num_gpus": 0, "resources": {"TPU": 0}}
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _RETRIES = 10  # of a task whose process or machine was lost; a fault in the data is not retried
-_PATIENCE = 10  # seconds, for a head to accept a connection
+_CONNECT_TIMEOUT = 10  # seconds, for a head to accept a connection
 _LAST_PORT = 65_535
 _FAN_IN = 8
 _TASKS_PER_CORE = 4
-_LEAST_TASKS = 256  # in flight, so that an autoscaler sees a demand
+_MIN_TASKS = 256  # in flight, so that an autoscaler sees a demand
 
 
 class Cluster:
@@ -36,7 +36,7 @@ class Cluster:
         self._ray = ray
         self._threads = threads
         cores = int(ray.cluster_resources().get("CPU", 0))
-        self._most = max(_LEAST_TASKS, _TASKS_PER_CORE * cores)  # in flight
+        self._most = max(_MIN_TASKS, _TASKS_PER_CORE * cores)  # in flight
 
     def map(
         self, work: Callable[[Any, Item], Result], shared: object, items: Iterable[Item]
@@ -181,7 +181,7 @@ def _require_answer(address: str) -> None:
     try:
         if int(port) > _LAST_PORT:
             raise ValueError("there is no such port")
-        socket.create_connection((host.strip("[]"), int(port)), _PATIENCE).close()
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_TIMEOUT).close()
     except (OSError, ValueError) as error:
         raise TokcliError(
             f"Nothing answers at {address}: {getattr(error, 'strerror', None) or error}.\n"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import PARQUET, Source
@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 LastCut = Callable[[memoryview], int]
 
 UNIT_SIZE = 10**9
-MOST_UNITS = 1_000_000
+MAX_UNITS = 1_000_000
 _WINDOW = 1 << 16  # of a long document, in which a cut is looked for
 
 
@@ -38,7 +38,7 @@ class Unit:
         return sum(source.size or 0 for source in self.sources)
 
     def documents(
-        self, inputs: Inputs, last_cut: LastCut, threads: int | None, observer: Observer
+        self, inputs: InputOptions, last_cut: LastCut, threads: int | None, observer: Observer
     ) -> Documents:
         sources, edges = list(self.sources), (False, False)
         if self.span:
@@ -85,11 +85,11 @@ class WithinUnit(Observer):
 
 
 def plan_units(
-    sources: Sequence[Source], inputs: Inputs, size: int, *, cut_documents: bool
+    sources: Sequence[Source], inputs: InputOptions, size: int, *, cut_documents: bool
 ) -> list[Unit]:
     """Units of at most about `size` bytes. `cut_documents` lets one long text span several."""
-    if sum(source.size or 0 for source in sources) > size * MOST_UNITS:
-        raise TokcliError(f"This would be over {MOST_UNITS:,} work units. Raise --unit-size.")
+    if sum(source.size or 0 for source in sources) > size * MAX_UNITS:
+        raise TokcliError(f"This would be over {MAX_UNITS:,} work units. Raise --unit-size.")
     # A file that --skip-bad may drop has to be judged as a whole.
     groups = _groups(sources, inputs, size, cut_documents and not inputs.skip_bad)
     return [Unit(number, tuple(group), span) for number, (group, span) in enumerate(groups)]
@@ -113,7 +113,7 @@ def list_numbers(numbers: Sequence[int], count: int) -> str:
 
 
 def _groups(
-    sources: Sequence[Source], inputs: Inputs, size: int, cut_documents: bool
+    sources: Sequence[Source], inputs: InputOptions, size: int, cut_documents: bool
 ) -> Iterator[tuple[list[Source], tuple[int, int] | None]]:
     group: list[Source] = []
     filled = 0
@@ -133,7 +133,7 @@ def _groups(
         yield group, None
 
 
-def _divisible(source: Source, inputs: Inputs, cut_documents: bool) -> bool:
+def _divisible(source: Source, inputs: InputOptions, cut_documents: bool) -> bool:
     if source.path is None or source.compressed:
         return False
     if source.extension == PARQUET:
@@ -144,7 +144,7 @@ def _divisible(source: Source, inputs: Inputs, cut_documents: bool) -> bool:
 
 
 def _stretch(
-    source: Source, start: int, stop: int, inputs: Inputs, last_cut: LastCut
+    source: Source, start: int, stop: int, inputs: InputOptions, last_cut: LastCut
 ) -> tuple[Source, tuple[bool, bool]]:
     """A range of `source`, and whether it starts and ends within a document."""
     edges = False, False

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from tokcli import _native
-from tokcli.engine.documents.byte_reader import BadInput, Chunks
+from tokcli.engine.documents.byte_reader import BadInput, ByteReader
 from tokcli.engine.documents.sources import PARQUET, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tokcli.engine.documents.options import Inputs
-    from tokcli.engine.documents.raw_blocks import Batch, Extent
+    from tokcli.engine.documents.options import InputOptions
+    from tokcli.engine.documents.raw_blocks import RawBlock, SourceRange
 
 
-class Place:
+class Location:
     """Where a document, or a block's piece of one, starts. It prints as `a.txt, line 3`."""
 
     __slots__ = ("offset", "record", "source", "unit")
@@ -29,7 +29,7 @@ class Place:
         source = self.source
         if self.unit is None:
             return source.name
-        before = Chunks(Source(source.name, source.path, source.start), 1 << 20)
+        before = ByteReader(Source(source.name, source.path, source.start), 1 << 20)
         by_line = source.start and self.unit == "line"  # rows are numbered within the whole file
         skipped = sum(chunk.count(b"\n") for chunk in before.exact()) if by_line else 0
         return f"{source.name}, {self.unit} {skipped + self.record}"
@@ -42,7 +42,7 @@ class Block:
     last goes on in the next. A block may hold no document at all.
     """
 
-    def __init__(self, batch: Batch, inputs: Inputs) -> None:
+    def __init__(self, batch: RawBlock, inputs: InputOptions) -> None:
         self.open_start = batch.open_start
         self.open_end = batch.open_end
         self.progress = batch.progress
@@ -87,7 +87,7 @@ class Block:
         spans, data = memoryview(self.documents).cast("I"), self.data
         return [data[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
 
-    def place(self, index: int) -> Place:
+    def place(self, index: int) -> Location:
         return self._place(*memoryview(self._origins).cast("I")[3 * index : 3 * index + 3])
 
     def by_source(self) -> Iterator[tuple[Source, int, int]]:
@@ -112,7 +112,7 @@ class Block:
         if self._fault:
             yield self._fault
 
-    def _explain(self, place: Place, extent: Extent, reason: str | None) -> str:
+    def _explain(self, place: Location, extent: SourceRange, reason: str | None) -> str:
         if reason is not None:
             return f"{place}: {reason}.\nCheck the record and --field, or add --skip-bad."
         if self._is_table:
@@ -123,17 +123,17 @@ class Block:
             "Name its encoding, as in --charset cp1252 or utf-16, or take any bytes with --raw."
         )
 
-    def _extent(self, index: int) -> Extent:
+    def _extent(self, index: int) -> SourceRange:
         return self._extents[0 if self._is_table else index]
 
-    def _place(self, index: int, record: int, offset: int) -> Place:
+    def _place(self, index: int, record: int, offset: int) -> Location:
         extent = self._extent(index)
         source = extent.source
         if source.extension == PARQUET:
-            return Place(source, "row", extent.record + index + 1, 0)
+            return Location(source, "row", extent.record + index + 1, 0)
         by_line = source.field or self._inputs.lines
         unit = "line" if by_line else "document" if self._inputs.separator else None
-        return Place(source, unit, extent.record + record + 1, extent.offset + offset)
+        return Location(source, unit, extent.record + record + 1, extent.offset + offset)
 
     def _drop_rows(self, rows: set[int]) -> None:
         owners = memoryview(self._origins).cast("I")[::3]

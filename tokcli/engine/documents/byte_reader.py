@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from io import FileIO
 
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
 
 _PIPE_SIZE = 1 << 20
@@ -35,7 +35,7 @@ def reuse_buffers() -> None:
         bytes(8 << 20)
 
 
-class Chunks:
+class ByteReader:
     """The bytes of one source. A pipe's chunks come as soon as they are there."""
 
     def __init__(self, source: Source, size: int) -> None:
@@ -44,7 +44,7 @@ class Chunks:
         self.consumed = 0  # bytes of the source as it is stored, for progress
         self.mark_length = 0  # of the byte-order mark that was dropped
 
-    def text(self, inputs: Inputs) -> Iterator[bytes]:
+    def text(self, inputs: InputOptions) -> Iterator[bytes]:
         """The source as `inputs` says to read it. Checking UTF-8 is left to the workers."""
         chunks = self.exact()
         if inputs.charset and self._source.data is None:

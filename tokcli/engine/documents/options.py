@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 
-class Inputs:
+class InputOptions:
     """The input flags of the command line, as one value. No paths and no text means stdin."""
 
     def __init__(
@@ -46,10 +46,10 @@ class Inputs:
         self.default_field = default_field  # for files named as JSON Lines or Parquet
         self._check()
 
-    def replace(self, **changes: object) -> Inputs:
-        return Inputs(**{**vars(self), **changes})
+    def replace(self, **changes: object) -> InputOptions:
+        return InputOptions(**{**vars(self), **changes})
 
-    def as_data_set(self) -> Inputs:
+    def as_data_set(self) -> InputOptions:
         """As `train` and `pack` read: ignore files do not count, and records hold `text`."""
         return self.replace(no_ignore=True, default_field="text")
 

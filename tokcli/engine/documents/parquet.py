@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from tokcli.engine.documents.byte_reader import BadInput
-from tokcli.engine.documents.options import Inputs
-from tokcli.engine.documents.raw_blocks import LONGEST_RUN, Batch, Extent
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
 
@@ -25,7 +25,7 @@ except ImportError:
 _ROWS_AT_ONCE = 1024
 
 
-def read_rows(source: Source, inputs: Inputs, size: int) -> Iterator[Batch]:
+def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBlock]:
     """Batches of about `size` bytes."""
     if source.compressed:
         raise BadInput(f"{source.name}: Parquet compresses itself. Decompress the file first.")
@@ -87,7 +87,7 @@ def _holds_text(kind: Any) -> bool:
     return str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary")
 
 
-def _column(rows: Any, steps: list[str], inputs: Inputs) -> Any:
+def _column(rows: Any, steps: list[str], inputs: InputOptions) -> Any:
     column = rows.column(steps[0])
     for step in steps[1:]:
         column = column.flatten()[column.type.get_field_index(step)]
@@ -102,7 +102,7 @@ def _column(rows: Any, steps: list[str], inputs: Inputs) -> Any:
     return column
 
 
-def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[Batch]:
+def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlock]:
     _, offsets, text = column.buffers()
     width = np.int64 if column.type == pa.large_binary() else np.int32
     bounds = np.frombuffer(offsets, width)[column.offset :][: len(column) + 1].astype(np.int64)
@@ -111,14 +111,14 @@ def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[Batch
         start = int(bounds[first])
         last = max(first + 1, int(np.searchsorted(bounds, start + size, "right")) - 1)
         length = int(bounds[last]) - start
-        if length > LONGEST_RUN:
+        if length > MAX_UNCUT_BYTES:
             raise BadInput(
                 f"{source.name}, row {row + first + 1}: "
-                f"a record is limited to {LONGEST_RUN >> 20} MiB. Split it."
+                f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB. Split it."
             )
-        batch = Batch()
+        batch = RawBlock()
         data = text.slice(start, length).to_pybytes() if length else b""
-        batch.add(Extent(source, length, 0, row + first, 0), data)
+        batch.add(SourceRange(source, length, 0, row + first, 0), data)
         batch.row_ends = (bounds[first + 1 : last + 1] - start).tolist()
         if column.null_count:
             nulls = column[first:last].is_null().to_numpy(zero_copy_only=False)

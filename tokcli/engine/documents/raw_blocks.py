@@ -6,26 +6,26 @@ import codecs
 import os
 
 from tokcli import _native
-from tokcli.engine.documents.byte_reader import BadInput, Chunks
+from tokcli.engine.documents.byte_reader import BadInput, ByteReader
 from tokcli.engine.documents.sources import PARQUET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
 
     LastCut = Callable[[memoryview], int]
 
 BLOCK_SIZE = 1 << 20
-LONGEST_RUN = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
+MAX_UNCUT_BYTES = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
 CUT_CONTEXT = 256  # bytes; more than the proof of a cut looks at on either side
-_MOST_EXTENTS = 2048
+_MAX_RANGES = 2048
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-class Extent:
+class SourceRange:
     """A stretch of one source: whole records, or a piece of one document."""
 
     __slots__ = ("length", "mark_length", "offset", "record", "source")
@@ -38,11 +38,11 @@ class Extent:
         self.mark_length = mark  # of the source's byte-order mark, which `offset` leaves out
 
 
-class Batch:
+class RawBlock:
     """Extents whose bytes follow each other, not yet checked or cut into documents."""
 
     def __init__(self) -> None:
-        self.extents: list[Extent] = []
+        self.extents: list[SourceRange] = []
         self.buffers: list[bytes] = []  # for each extent, bytes that start with its own
         self.size = 0
         self.progress = 0  # stored bytes that were read for it
@@ -53,7 +53,7 @@ class Batch:
         self.fault: tuple[Source, BadInput] | None = None  # what ended the reading of a source
         self.early = False  # less than a block of all the input has been read
 
-    def add(self, extent: Extent, data: bytes) -> None:
+    def add(self, extent: SourceRange, data: bytes) -> None:
         self.extents.append(extent)
         self.buffers.append(data)
         self.size += extent.length
@@ -66,13 +66,13 @@ class Batch:
         return b"".join([buffer[: extent.length] for extent, buffer in pairs])
 
 
-class BatchReader:
+class RawBlockReader:
     """Iterates over the batches of `sources`. Without `last_cut`, documents stay whole."""
 
     def __init__(
         self,
         sources: Iterable[Source],
-        inputs: Inputs,
+        inputs: InputOptions,
         last_cut: LastCut | None,
         size: int,
         edges: tuple[bool, bool] = (False, False),
@@ -81,11 +81,11 @@ class BatchReader:
         self._inputs = inputs
         self._last_cut = last_cut
         self._size = size
-        self._batch = Batch()
+        self._batch = RawBlock()
         self._batch.open_start, self._open_end = edges
         self._total = 0
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[RawBlock]:
         for source in self._sources:
             extents = self._batch.extents
             if extents and extents[-1].source.field != source.field:
@@ -97,16 +97,16 @@ class BatchReader:
                     yield from self._text(source)
             except BadInput as fault:
                 if self._batch.open_start and not self._batch.extents:
-                    self._batch.add(Extent(source, 0, 0, 0, 0), b"")  # ends the open document
+                    self._batch.add(SourceRange(source, 0, 0, 0, 0), b"")  # ends the open document
                 self._batch.fault = source, fault
             batch = self._batch
-            if batch.fault or batch.size >= self._size or len(batch.extents) >= _MOST_EXTENTS:
+            if batch.fault or batch.size >= self._size or len(batch.extents) >= _MAX_RANGES:
                 yield self._take(self._open_end)
         if self._batch.extents:
             yield self._take(self._open_end)
 
-    def _take(self, open_end: bool = False) -> Batch:
-        batch, self._batch = self._batch, Batch()
+    def _take(self, open_end: bool = False) -> RawBlock:
+        batch, self._batch = self._batch, RawBlock()
         batch.open_end = self._batch.open_start = open_end
         batch.early = self._total < self._size
         return batch
@@ -128,12 +128,12 @@ class BatchReader:
             return False  # `_text` says what is wrong, as it does for whatever else is unusual
         if len(data) < size or data.startswith(codecs.BOM_UTF8):
             return False
-        self._batch.add(Extent(source, size, 0, 0, 0), data)
+        self._batch.add(SourceRange(source, size, 0, 0, 0), data)
         self._batch.progress += size
         self._total += size
         return True
 
-    def _rows(self, source: Source) -> Iterator[Batch]:
+    def _rows(self, source: Source) -> Iterator[RawBlock]:
         from tokcli.engine.documents.parquet import read_rows
 
         if self._batch.extents:
@@ -143,19 +143,19 @@ class BatchReader:
             batch.early = self._total < self._size
             yield batch
 
-    def _text(self, source: Source) -> Iterator[Batch]:
+    def _text(self, source: Source) -> Iterator[RawBlock]:
         delimiter = b"\n" if source.field else self._inputs.delimiter
         last_cut = self._cutter(source, delimiter)
         # Records from a pipe are answered as they arrive.
         awaited = delimiter if source.size is None else None
-        chunks = Chunks(source, self._size)
+        chunks = ByteReader(source, self._size)
         held: list[bytes] = []
         length = record = reported = searched = 0
         offset, wanted, recent = source.start, self._size, b""
 
         def add(data: bytes, cut: int) -> None:
             nonlocal reported
-            self._batch.add(Extent(source, cut, offset, record, chunks.mark_length), data)
+            self._batch.add(SourceRange(source, cut, offset, record, chunks.mark_length), data)
             self._batch.progress += chunks.consumed - reported
             reported = chunks.consumed
 
@@ -178,11 +178,11 @@ class BatchReader:
                 yield self._take(open_end=not records)
                 offset, record, length = offset + cut, record + records, length - cut
                 searched = 0
-            elif length >= LONGEST_RUN:
+            elif length >= MAX_UNCUT_BYTES:
                 raise _too_long(source, offset, cuttable=last_cut is not None)
             held = [data[cut:]]
             # Doubling keeps the time linear while no cut is found.
-            wanted = min(max(self._size, 2 * length), LONGEST_RUN)
+            wanted = min(max(self._size, 2 * length), MAX_UNCUT_BYTES)
         add(b"".join(held), length)
 
     def _cutter(self, source: Source, delimiter: bytes | None) -> LastCut | None:
@@ -205,10 +205,10 @@ def _cut_after(searched: int, data: memoryview, last_cut: LastCut) -> int:
     return start + cut if not start or cut > CUT_CONTEXT else 0
 
 
-def _check_through(source: Source, inputs: Inputs, size: int) -> None:
+def _check_through(source: Source, inputs: InputOptions, size: int) -> None:
     decoder = codecs.getincrementaldecoder("latin-1" if inputs.raw else "utf-8")()
     try:
-        for chunk in Chunks(source, size).text(inputs):
+        for chunk in ByteReader(source, size).text(inputs):
             decoder.decode(chunk)
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
@@ -220,5 +220,5 @@ def _too_long(source: Source, offset: int, *, cuttable: bool) -> BadInput:
     remedy = "Make the documents shorter, as with --lines or --separator"
     if source.field:
         what, remedy = "a record", "Check that the file has one record on each line"
-    limit = LONGEST_RUN >> 20
+    limit = MAX_UNCUT_BYTES >> 20
     return BadInput(f"{source.name}, offset {offset}: {what} is limited to {limit} MiB.\n{remedy}.")

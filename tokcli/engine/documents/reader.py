@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.byte_reader import reuse_buffers
-from tokcli.engine.documents.raw_blocks import BLOCK_SIZE, BatchReader
+from tokcli.engine.documents.raw_blocks import BLOCK_SIZE, RawBlockReader
 from tokcli.engine.documents.sources import find_sources, total_size
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
@@ -15,22 +15,22 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import TypeVar
 
-    from tokcli.engine.documents.blocks import Place
+    from tokcli.engine.documents.blocks import Location
     from tokcli.engine.documents.byte_reader import BadInput
-    from tokcli.engine.documents.options import Inputs
-    from tokcli.engine.documents.raw_blocks import Batch, LastCut
+    from tokcli.engine.documents.options import InputOptions
+    from tokcli.engine.documents.raw_blocks import LastCut, RawBlock
     from tokcli.engine.documents.sources import Source
 
     Result = TypeVar("Result")
 
 # A native call cannot be interrupted, so the main thread never takes more than this.
-_LONGEST_INLINE = 3 * BLOCK_SIZE
+_MAX_INLINE_BYTES = 3 * BLOCK_SIZE
 
 
 class Documents:
     """The documents of `inputs`, or of the given `sources` read as `inputs` says.
 
-    A bad file or record raises `BadInput`, unless `inputs.skip_bad` is set or `on_fault` is given.
+    A bad file or record raises `BadInput`, unless `inputs.skip_bad` is set or `on_error` is given.
     That hears of each source's first fault while reading goes on, and must then disregard the
     source, of which some text may have come through.
 
@@ -39,12 +39,12 @@ class Documents:
 
     def __init__(
         self,
-        inputs: Inputs,
+        inputs: InputOptions,
         *,
         sources: list[Source] | None = None,
         threads: int | None = None,
         observer: Observer = SILENT,
-        on_fault: Callable[[Source, BadInput], None] | None = None,
+        on_error: Callable[[Source, BadInput], None] | None = None,
         block_size: int = BLOCK_SIZE,
         edges: tuple[bool, bool] = (False, False),
     ) -> None:
@@ -57,7 +57,7 @@ class Documents:
         self.skipped = 0  # bad records and files so far
         self.first_skipped: str | None = None  # its fault, in one line
         self._edges = edges
-        self._on_fault = on_fault
+        self._on_error = on_error
         self._listed_here = sources is None
         self._faulty: set[Source] = set()
 
@@ -70,17 +70,17 @@ class Documents:
         it, documents stay whole. `stage` names the progress bar, if one is wanted.
         """
 
-        def run(batch: Batch) -> tuple[Block, Result]:
+        def run(batch: RawBlock) -> tuple[Block, Result]:
             block = Block(batch, self.inputs)
             return block, work(block)
 
-        def inline(batch: Batch) -> bool:
-            return batch.early or (self.threads == 1 and batch.size <= _LONGEST_INLINE)
+        def inline(batch: RawBlock) -> bool:
+            return batch.early or (self.threads == 1 and batch.size <= _MAX_INLINE_BYTES)
 
         reuse_buffers()
         self.count = self.skipped = 0
         may_lack_lines = self.inputs.lines and not self.inputs.raw
-        batches = BatchReader(self.sources, self.inputs, last_cut, self.block_size, self._edges)
+        batches = RawBlockReader(self.sources, self.inputs, last_cut, self.block_size, self._edges)
         if stage:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
@@ -102,7 +102,7 @@ class Documents:
     def blocks(self, last_cut: LastCut | None, stage: str | None = None) -> Iterator[Block]:
         return (block for block, _ in self.map(len, last_cut, stage))
 
-    def __iter__(self) -> Iterator[tuple[Place, bytes]]:
+    def __iter__(self) -> Iterator[tuple[Location, bytes]]:
         """Each document whole, for commands that show what they read."""
         for block in self.blocks(None):
             for index, text in enumerate(block.texts()):
@@ -117,11 +117,11 @@ class Documents:
                 self.first_skipped = str(next(block.faults())[1]).partition("\n")[0]
             return
         for source, fault in block.faults():
-            if self._on_fault is None:
+            if self._on_error is None:
                 raise fault
             if source not in self._faulty:
                 self._faulty.add(source)
-                self._on_fault(source, fault)
+                self._on_error(source, fault)
 
     def _conclude(self) -> None:
         inputs = self.inputs

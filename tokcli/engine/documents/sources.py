@@ -6,7 +6,7 @@ import os
 import stat
 
 from tokcli import _native
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 
@@ -96,7 +96,7 @@ def total_size(sources: list[Source]) -> int | None:
     return sum(sizes) if len(sizes) == len(sources) else None
 
 
-def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
+def find_sources(inputs: InputOptions, observer: Observer = SILENT) -> list[Source]:
     """Lists everything before anything is read, so that a wrong name stops a job at once."""
     sources = [] if inputs.text is None else [text_source(inputs.text)]
     paths = inputs.arguments
@@ -116,7 +116,7 @@ def find_sources(inputs: Inputs, observer: Observer = SILENT) -> list[Source]:
     return sources
 
 
-def spare_inputs(target: str, paths: Iterable[str], inputs: Inputs | None = None) -> None:
+def check_not_input(target: str, paths: Iterable[str], inputs: InputOptions | None = None) -> None:
     """Refuses to replace a file that `paths` name or hold. Folders are walked as `inputs` says."""
     if not os.path.isfile(target):
         return
@@ -129,7 +129,7 @@ def spare_inputs(target: str, paths: Iterable[str], inputs: Inputs | None = None
                     f"{target} is also an input, and would be replaced. Write elsewhere."
                 )
         elif real.startswith(os.path.join(os.path.realpath(path), "")):
-            files, _ = _files(path, inputs or Inputs())
+            files, _ = _files(path, inputs or InputOptions())
             if any(os.path.realpath(file.path or "") == real for file in files):
                 raise TokcliError(
                     f"{target} is also an input, as part of {path}, and would be replaced.\n"
@@ -151,7 +151,7 @@ def named_source(path: str) -> Source:
     return Source(path, path, status.st_size if sized else None)
 
 
-def _files(folder: str, inputs: Inputs) -> tuple[list[Source], dict[str, int]]:
+def _files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, int]]:
     """The files to read, and how many were left out for each reason."""
     files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.globs)
     # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
@@ -166,7 +166,7 @@ def _files(folder: str, inputs: Inputs) -> tuple[list[Source], dict[str, int]]:
     return sources, dict(zip(_SKIPPED, (*counts, len(files) - len(sources)), strict=True))
 
 
-def _folder(folder: str, inputs: Inputs, skipped: dict[str, int]) -> list[Source]:
+def _folder(folder: str, inputs: InputOptions, skipped: dict[str, int]) -> list[Source]:
     sources, left_out = _files(folder, inputs)
     if not sources:
         reason = f"Skipped {_describe(left_out)}" if any(left_out.values()) else "It is empty"
@@ -185,7 +185,7 @@ def _describe(skipped: dict[str, int]) -> str:
     )
 
 
-def _choose_fields(sources: list[Source], inputs: Inputs, observer: Observer) -> None:
+def _choose_fields(sources: list[Source], inputs: InputOptions, observer: Observer) -> None:
     plain = None
     for source in sources:
         source.field = inputs.field

@@ -6,7 +6,7 @@ import os
 
 import regex
 
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
@@ -22,7 +22,7 @@ def is_text(argument: str) -> bool:
 
 
 def shown_documents(
-    inputs: Inputs, threads: int | None = None, observer: Observer = SILENT
+    inputs: InputOptions, threads: int | None = None, observer: Observer = SILENT
 ) -> Documents:
     """A text among the arguments is named by itself."""
     if not any(map(is_text, inputs.paths)):

@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats import validation as soundness
+from tokcli.engine.formats import validation
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.tiktoken import reader as ranks
 from tokcli.engine.loading.local import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
@@ -58,7 +58,7 @@ def read(
             from tokcli.engine.formats.hf_folder import complete
 
             spec = complete(spec, files)
-        soundness.check(spec)
+        validation.check(spec)
     except Malformed as fault:
         raise TokcliError(f"{name}: {fault}") from None
     return spec
@@ -93,28 +93,29 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if b"[UNK]" in data and re.search(
         rb"(?:\A|\A\xef\xbb\xbf|[\r\n])\[UNK\][ \t]*(?:[\r\n]|\Z)", data
     ):
-        from tokcli.engine.formats import hf_folder as folder
-        from tokcli.engine.formats import vocab_files
+        from tokcli.engine.formats import hf_folder, vocab_files
 
-        return _unsplit(vocab_files.read_wordpiece(data, folder.companion(files, CONFIG)), pattern)
+        return _unsplit(
+            vocab_files.read_wordpiece(data, hf_folder.companion(files, CONFIG)), pattern
+        )
     raise Malformed(f"it is not a tokenizer. Give {_FORMATS}.")
 
 
 def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> Spec:
-    from tokcli.engine.formats import hf_folder as folder
-    from tokcli.engine.formats import json_fields as fields
-    from tokcli.engine.formats import tekken, vocab_files
+    from tokcli.engine.formats import hf_folder, json_fields, tekken, vocab_files
     from tokcli.engine.formats.tokenizer_json import reader as tokenizer_json
     from tokcli.engine.formats.tokenizer_json.scores import parse_score
 
-    file = fields.parse_json(data, parse_score)
+    file = json_fields.parse_json(data, parse_score)
     # A vocab.json may well have a token named "model", but then its value is an ID.
     if isinstance(file.values.get("model"), dict):
         return _unsplit(tokenizer_json.read(file), pattern)
     if isinstance(file.values.get("config"), dict) and "vocab" in file:
         return _unsplit(tekken.read(file), pattern)
     if MERGES in files:
-        return vocab_files.read_bpe(file, files[MERGES], folder.companion(files, CONFIG), pattern)
+        return vocab_files.read_bpe(
+            file, files[MERGES], hf_folder.companion(files, CONFIG), pattern
+        )
     if file.values and all(type(id) is int for id in file.values.values()):
         raise vocab_files.lone_vocabulary(file.values)
     raise Malformed(

@@ -15,7 +15,7 @@ from tokcli.engine.formats.tokenizer_json.writer import dumps, token_texts
 from tokcli.engine.loading.local import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import ROLES, Spec
-from tokcli.engine.util.files import WholeFile, write_whole
+from tokcli.engine.util.files import AtomicFile, write_atomic
 
 # Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
 _KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
@@ -33,7 +33,7 @@ def save(spec: Spec, path: str | os.PathLike[str], observer: Observer) -> None:
     if is_folder(path):
         _save_folder(spec, Path(path), observer)
     else:
-        write_whole(path, dumps(spec))
+        write_atomic(path, dumps(spec))
 
 
 def _save_folder(spec: Spec, folder: Path, observer: Observer) -> None:
@@ -47,7 +47,7 @@ def _save_folder(spec: Spec, folder: Path, observer: Observer) -> None:
     with ExitStack() as drafts:
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            drafts.enter_context(WholeFile(folder / name)).write(data)
+            drafts.enter_context(AtomicFile(folder / name)).write(data)
 
     stale = [name for name in COMPANIONS if name not in files and (folder / name).exists()]
     if stale:

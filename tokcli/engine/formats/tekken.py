@@ -5,7 +5,7 @@ from __future__ import annotations
 from binascii import a2b_base64
 
 from tokcli.engine.formats.json_fields import Fields
-from tokcli.engine.formats.limits import ADDED_LIMIT, Malformed, check_count, check_size
+from tokcli.engine.formats.limits import MAX_ADDED_TOKENS, Malformed, check_count, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tiktoken.reader import check_bytes, rank_split
 from tokcli.engine.spec import AddedToken, PostProcessor, RankBpe, Spec
@@ -24,7 +24,7 @@ def read(file: Fields) -> Spec:
     reserved = config.count("default_num_special_tokens")
     size = config.count("default_vocab_size", least=reserved + 1)
     check_size(size)
-    check_count(reserved, ADDED_LIMIT, "special tokens")
+    check_count(reserved, MAX_ADDED_TOKENS, "special tokens")
 
     if "special_tokens" not in file and config.get("version", str) in _EARLY_VERSIONS:
         names = _EARLY_SPECIALS.split()
@@ -38,7 +38,7 @@ def read(file: Fields) -> Spec:
     roles = infer_roles(added, PostProcessor(), {})
     return Spec(
         added=added,
-        splitters=(rank_split(config.get("pattern", str)),),
+        pre_tokenizers=(rank_split(config.get("pattern", str)),),
         model=RankBpe((None,) * reserved + _ranks(file, size - reserved)),
         post=PostProcessor((roles["bos"],) if "bos" in roles else ()),
         roles=roles,

@@ -15,18 +15,20 @@ def check(spec: s.Spec) -> None:
     _check_steps(spec)
     _check_tokens(spec)
     try:
-        plan.pipeline([t for t in spec.added if t.normalized], spec.normalizers, spec.splitters)
+        plan.pipeline(
+            [t for t in spec.added if t.normalized], spec.normalizers, spec.pre_tokenizers
+        )
     except TokcliError as fault:
         raise Malformed(str(fault)) from None
 
 
 def _check_steps(spec: s.Spec) -> None:
-    check_count(len(spec.splitters), limits.SPLITTER_LIMIT, "pre-tokenizers")
-    steps = (*spec.normalizers, *spec.splitters, *spec.decoders)
+    check_count(len(spec.pre_tokenizers), limits.MAX_PRE_TOKENIZERS, "pre-tokenizers")
+    steps = (*spec.normalizers, *spec.pre_tokenizers, *spec.decoders)
     marking = sum(
         isinstance(one, s.ByteLevel | s.ByteLevelNormalizer | s.Metaspace) for one in steps
     )
-    check_count(marking, limits.MARKER_LIMIT, "ByteLevel and Metaspace steps")
+    check_count(marking, limits.MAX_MARKER_STEPS, "ByteLevel and Metaspace steps")
     for step in steps:
         match step:
             case (
@@ -38,7 +40,7 @@ def _check_steps(spec: s.Spec) -> None:
 
 
 def _check_inserts(texts: Iterable[str]) -> None:
-    check_count(max(map(len, texts)), limits.INSERT_LIMIT, "characters in one replacement")
+    check_count(max(map(len, texts)), limits.MAX_INSERT_CHARS, "characters in one replacement")
 
 
 def _replacements(charmap: bytes) -> list[str]:
@@ -51,14 +53,14 @@ def _replacements(charmap: bytes) -> list[str]:
 
 def _check_tokens(spec: s.Spec) -> None:
     model = spec.model
-    check_count(len(spec.added), limits.ADDED_LIMIT, "added tokens")
+    check_count(len(spec.added), limits.MAX_ADDED_TOKENS, "added tokens")
     tried = [token.text for token in spec.added]
     if isinstance(model, s.Unigram | s.PieceUnigram | s.ScoreBpe | s.WordPiece):
         tried += filter(None, model.tokens)
-    check_count(max(map(len, tried), default=0), limits.TOKEN_LIMIT, "characters in one token")
+    check_count(max(map(len, tried), default=0), limits.MAX_TOKEN_CHARS, "characters in one token")
     scores = model.scores if isinstance(model, s.Unigram | s.PieceUnigram) else ()
-    if max(map(abs, scores), default=0) > limits.SCORE_LIMIT:
-        raise Malformed(f"a score is beyond ±{limits.SCORE_LIMIT:g}, which is no log probability.")
+    if max(map(abs, scores), default=0) > limits.MAX_SCORE:
+        raise Malformed(f"a score is beyond ±{limits.MAX_SCORE:g}, which is no log probability.")
 
     named = {*spec.post.prefix, *spec.post.suffix, *spec.roles.values()}
     for id in sorted(named.difference(token.id for token in spec.added)):

@@ -13,7 +13,7 @@ from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.post_processors import bert_post, roberta_post
 from tokcli.engine.formats.vocab_tables import merge_ids, tokens_by_id
-from tokcli.engine.spec.bytelevel import BYTE_OF, unspell
+from tokcli.engine.spec.bytelevel import BYTE_OF, from_byte_level
 from tokcli.engine.spec.patterns import PATTERNS
 
 _LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
@@ -69,7 +69,7 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     # Makers' markers are what no merge builds. Many such tokens mean that merges are missing.
     built = {f"{tokens[left]}{tokens[right]}" for left, right in pairs}
     loose = {text: id for text, id in vocab.items() if text not in built and text not in BYTE_OF}
-    words = [text for text in loose if text[:1] == "Ġ" and (unspell(text) or b"").strip()]
+    words = [text for text in loose if text[:1] == "Ġ" and (from_byte_level(text) or b"").strip()]
     if words:
         raise Malformed(f"no merge builds {brief(words[0])}, so merges.txt is cut. Fetch it again.")
 
@@ -87,7 +87,7 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     return s.Spec(
         added=added,
         normalizers=normalizers,
-        splitters=(*split, byte_level),
+        pre_tokenizers=(*split, byte_level),
         model=s.MergeBpe(tokens, pairs),
         post=post,
         decoders=(s.ByteLevelDecoder(),),
@@ -118,7 +118,7 @@ def read_wordpiece(data: bytes, config: Fields) -> s.Spec:
     return s.Spec(
         added=added,
         normalizers=(normalizer,),
-        splitters=(s.BertSplit(),),
+        pre_tokenizers=(s.BertSplit(),),
         model=s.WordPiece(tokens_by_id(vocab, "the vocabulary"), roles["unk"]),
         post=bert_post(roles["cls"], roles["sep"]) if wraps else s.PostProcessor(),
         decoders=(s.WordPieceDecoder(),),

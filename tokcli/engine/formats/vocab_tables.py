@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tokcli.engine.formats.json_fields import brief, check_strings
-from tokcli.engine.formats.limits import ID_LIMIT, Malformed, check_id
+from tokcli.engine.formats.limits import MAX_TOKENS, Malformed, check_id
 from tokcli.engine.spec import Model, RankBpe
 
 
 def tokens_by_id(vocab: Mapping[str, Any], where: str) -> tuple[str | None, ...]:
     check_strings(vocab, where)
     for token, id in vocab.items():
-        if type(id) is not int or not 0 <= id < ID_LIMIT:
+        if type(id) is not int or not 0 <= id < MAX_TOKENS:
             check_id(id, f"{brief(token)} in {where}")
     tokens: list[str | None] = [None] * (max(vocab.values(), default=-1) + 1)
     for token, id in vocab.items():

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tokcli.engine.documents.byte_reader import BadInput, Chunks, reuse_buffers
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.byte_reader import BadInput, ByteReader, reuse_buffers
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.readers import read_ids
@@ -30,9 +30,9 @@ def decode_source(
 ) -> Iterator[bytes]:
     """The text, a stretch at a time, with `ending` after each document."""
     reuse_buffers()
-    chunks = Chunks(source, block_size)
+    chunks = ByteReader(source, block_size)
     is_text = format in ("ids", "json")
-    data = chunks.text(Inputs(charset=charset, newlines="lf")) if is_text else chunks.exact()
+    data = chunks.text(InputOptions(charset=charset, newlines="lf")) if is_text else chunks.exact()
     decoder = tokenizer.stream_decoder(skip_special=skip_special)
     engine, at_once = tokenizer.engine, decoder.only_joins
     document, reported, decoding = 1, 0, False

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 
-class Fitter:
+class PadTruncate:
     """Takes blocks in order, encoded with the prefix but not the suffix, which it adds.
 
     So text is cut, and never the special tokens around it.

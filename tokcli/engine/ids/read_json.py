@@ -11,10 +11,10 @@ from tokcli import _native
 from tokcli.engine.errors import TokcliError
 
 if TYPE_CHECKING:
-    from tokcli.engine.ids.readers import Stretch
+    from tokcli.engine.ids.readers import IdBlock
 
 _ID_KEYS = (b"ids", b"input_ids")
-_LONGEST_KEPT = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
+_MAX_STRING_BYTES = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
 # A string, even one that the chunk's end cuts, or a mark that tells where in an object we are.
 _MARK = re.compile(
     rb"""(?:"(?:[^"\\]++|\\.)*+|'(?:[^'\\]++|\\.)*+)(?:["']|(?P<cut>\\?\Z))|[{}:\[]""", re.DOTALL
@@ -29,7 +29,7 @@ class JsonIdReader:
         self._key = self._previous = b""
         self._has_ids = False
 
-    def read(self, start: bytes, chunks: Iterator[bytes]) -> Iterator[Stretch]:
+    def read(self, start: bytes, chunks: Iterator[bytes]) -> Iterator[IdBlock]:
         rest = b""
         for chunk in chain([start], chunks):
             data, at = rest + chunk, 0
@@ -51,7 +51,7 @@ class JsonIdReader:
         if self._depth or rest:
             raise self._fault("is never closed, so the input may be cut short")
 
-    def _ids(self, parser: _native.IdParser, text: bytes) -> Stretch:
+    def _ids(self, parser: _native.IdParser, text: bytes) -> IdBlock:
         self._brackets += text.count(b"[") - text.endswith(b"]")
         if not self._brackets:
             self._list = None
@@ -97,6 +97,6 @@ class JsonIdReader:
 def _shortened(string: re.Match[bytes]) -> bytes:
     """A cut string, less what cannot matter, so that a long one is not searched over and over."""
     text = string[0]
-    if len(text) <= _LONGEST_KEPT:
+    if len(text) <= _MAX_STRING_BYTES:
         return text
     return text[: 3 if text.startswith(b"tk", 1) else 1] + b"..." + string["cut"]

@@ -16,14 +16,14 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.readers import whole_numbers
 
 if TYPE_CHECKING:
-    from tokcli.engine.ids.readers import Stretch
+    from tokcli.engine.ids.readers import IdBlock
 
-_LONGEST_HEADER = 1 << 14
+_MAX_HEADER_BYTES = 1 << 14
 
 
-def read_npy(chunks: Iterator[bytes]) -> Iterator[Stretch]:
+def read_npy(chunks: Iterator[bytes]) -> Iterator[IdBlock]:
     start = b""
-    while len(start) < _LONGEST_HEADER and (chunk := next(chunks, None)) is not None:
+    while len(start) < _MAX_HEADER_BYTES and (chunk := next(chunks, None)) is not None:
         start += chunk
     file = io.BytesIO(start)
     try:

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     # u32 IDs, and how many of them come before each end of a document. The rest go on.
-    Stretch = tuple[bytes, Iterable[int]]
+    IdBlock = tuple[bytes, Iterable[int]]
 
 FORMATS = ("ids", "json", "u16", "u32", "npy")
 
 
-def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator[Stretch]:
+def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator[IdBlock]:
     """Errors do not name the source, which the caller knows. Text may be IDs or JSON."""
     if format == "npy":
         from tokcli.engine.ids.read_npy import read_npy
@@ -26,7 +26,7 @@ def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator
     return _read_text(chunks, fingerprint)
 
 
-def read_binary(chunks: Iterable[bytes], width: int) -> Iterator[Stretch]:
+def read_binary(chunks: Iterable[bytes], width: int) -> Iterator[IdBlock]:
     for index, data in enumerate(whole_numbers(chunks, width)):
         if index == 0 and data.startswith(b"\x93NUMPY"):
             raise TokcliError("this is a NumPy file. Use --format npy.")
@@ -49,7 +49,7 @@ def whole_numbers(chunks: Iterable[bytes], width: int) -> Iterator[bytes]:
         )
 
 
-def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[Stretch]:
+def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[IdBlock]:
     parser = _native.IdParser()
     started = False
     for chunk in chunks:
@@ -60,9 +60,9 @@ def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[Stretch]:
 
                 yield from JsonIdReader(fingerprint).read(start, chunks)
                 return
-        yield _stretch(parser.feed(chunk))
-    yield _stretch(parser.finish())
+        yield _id_block(parser.feed(chunk))
+    yield _id_block(parser.finish())
 
 
-def _stretch(parsed: tuple[bytes, bytes]) -> Stretch:
+def _id_block(parsed: tuple[bytes, bytes]) -> IdBlock:
     return parsed[0], memoryview(parsed[1]).cast("I")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcli._native import Engine
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.ids.encode import encode_blocks
@@ -17,7 +17,7 @@ from tokcli.engine.util.threads import ordered_map
 
 Ids = NDArray[np.uint32]
 
-_LARGEST_GUESS = 1 << 28
+_MAX_PREALLOCATED_IDS = 1 << 28
 _SHORT_COPY = 1 << 14
 _FEW_THREADS = 2  # that the calling thread can copy for
 
@@ -31,7 +31,7 @@ def encode_to_array(
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
 ) -> Ids:
-    documents = Documents(Inputs([path]), threads=threads)
+    documents = Documents(InputOptions([path]), threads=threads)
     blocks = encode_blocks(
         engine,
         documents,
@@ -41,7 +41,7 @@ def encode_to_array(
         suffix=suffix,
     )
     # Pages that are never written cost nothing, so guess high: one ID for each byte.
-    array = np.empty(min(total_size(documents.sources) or 0, _LARGEST_GUESS), np.uint32)
+    array = np.empty(min(total_size(documents.sources) or 0, _MAX_PREALLOCATED_IDS), np.uint32)
     length, ids = 0, next(blocks, None)
 
     def while_they_fit() -> Iterator[tuple[int, Ids]]:

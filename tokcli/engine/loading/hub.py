@@ -18,7 +18,7 @@ from huggingface_hub import (
 from tqdm import tqdm
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import (
     COMPANIONS,
     CONFIG,
@@ -108,13 +108,15 @@ class Repository:
             if path := self.get(file):
                 return file, path
         if self.offline:
-            advice = "" if self.id in names.REPOSITORIES.values() else names.suggestion(self.name)
+            advice = (
+                "" if self.id in registry.REPOSITORIES.values() else registry.suggestion(self.name)
+            )
             raise TokcliError(
                 f"{self.name} is no file and is not cached, and {self._obstacle}. {advice}".strip()
             )
         raise TokcliError(
             f"{self.name} is no file, and the hub has no tokenizer files under {self.id} "
-            f"(GGUF is not fetched). {names.suggestion(self.name)}"
+            f"(GGUF is not fetched). {registry.suggestion(self.name)}"
         )
 
     def may_have(self, file: str) -> bool:
@@ -162,12 +164,12 @@ class Repository:
             )
         if isinstance(error, errors.HFValidationError):
             return TokcliError(
-                f"{self.name!r} is no file, known name or hub ID. {names.suggestion(self.name)}"
+                f"{self.name!r} is no file, known name or hub ID. {registry.suggestion(self.name)}"
             )
         if status in (401, 403, 404):
             return TokcliError(
                 f"{self.name} is no file, and the hub has no {self.id} open to you (HTTP {status}; "
-                f"a private one needs HF_TOKEN). {names.suggestion(self.name)}"
+                f"a private one needs HF_TOKEN). {registry.suggestion(self.name)}"
             )
         if isinstance(error, OSError) and error.filename:
             return TokcliError(

@@ -6,7 +6,7 @@ import os
 
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path, write_whole
+from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path, write_atomic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # The packages whose code decides what an image holds.
 STAMPED_PACKAGES = ("spec", "compiler", "formats", "loading")
 # Past this, the images that were used longest ago make room.
-_MOST_BYTES = 1 << 30
+_MAX_CACHE_BYTES = 1 << 30
 
 
 def engine_for(identity: Sequence[bytes], read: Callable[[], Spec]) -> _native.Engine:
@@ -32,7 +32,7 @@ def engine_for(identity: Sequence[bytes], read: Callable[[], Spec]) -> _native.E
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         _make_room(os.path.dirname(path))
-        write_whole(path, image)
+        write_atomic(path, image)
         return _native.Engine(path)
     except (OSError, TokcliError):  # a read-only or full cache costs time, and nothing else
         return _native.Engine(image)
@@ -62,5 +62,5 @@ def _make_room(folder: str) -> None:
     total = 0
     for status, path in sorted(images, key=lambda image: image[0].st_atime, reverse=True):
         total += status.st_size
-        if total > _MOST_BYTES:
+        if total > _MAX_CACHE_BYTES:
             os.unlink(path)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tokcli.engine.spec import Spec
 
-SIZE_LIMIT = 256 << 20
+MAX_FILE_BYTES = 256 << 20
 GGUF_MAGIC = b"GGUF"
 
 CONFIG = "tokenizer_config.json"
@@ -137,13 +137,13 @@ def _content(path: str) -> bytes:
                     raise TokcliError(f"{path}: GGUF cannot come through a pipe. Give its file.")
                 stamps = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
                 return file.read(4096) + repr(stamps).encode()
-            if status.st_size <= SIZE_LIMIT:
-                data = file.read(status.st_size or SIZE_LIMIT + 1)  # a pipe has no size
-                if len(data) <= SIZE_LIMIT:
+            if status.st_size <= MAX_FILE_BYTES:
+                data = file.read(status.st_size or MAX_FILE_BYTES + 1)  # a pipe has no size
+                if len(data) <= MAX_FILE_BYTES:
                     return data
     except OSError as error:
         raise TokcliError(f"Cannot read the tokenizer {path}: {error.strerror}.") from None
     raise TokcliError(
-        f"{path} is over {SIZE_LIMIT >> 20} MiB, the limit for a tokenizer file. "
+        f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a tokenizer file. "
         "Give the tokenizer, not the weights or a corpus."
     )

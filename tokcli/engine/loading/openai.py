@@ -9,10 +9,10 @@ from contextlib import suppress
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.registry import RANK_FILES
 from tokcli.engine.observer import Observer
-from tokcli.engine.util.files import write_whole
+from tokcli.engine.util.files import write_atomic
 
 PUBLISHED = "https://openaipublic.blob.core.windows.net/encodings"
-_LARGEST = 8 << 20  # twice the largest of them
+_MAX_FILE_BYTES = 8 << 20  # twice the largest of them
 _TIMEOUT = 30
 
 
@@ -23,7 +23,7 @@ def rank_file(name: str, kept: str, offline: bool, observer: Observer) -> bytes:
     data = _verified(name, tiktoken_path(name)) or _download(name, offline, observer)
     with suppress(OSError):  # a read-only cache costs only time
         os.makedirs(os.path.dirname(kept), exist_ok=True)
-        write_whole(kept, data)
+        write_atomic(kept, data)
     return data
 
 
@@ -40,7 +40,7 @@ def tiktoken_path(name: str) -> str:
 
 def _verified(name: str, path: str) -> bytes | None:
     with suppress(OSError), open(path, "rb") as file:
-        data = file.read(_LARGEST)
+        data = file.read(_MAX_FILE_BYTES)
         if hashlib.sha256(data).hexdigest() == RANK_FILES[name]:
             return data
     return None
@@ -61,7 +61,7 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
         with urlopen(address, timeout=_TIMEOUT) as response:
             observer.begin(f"Fetching {name}", getattr(response, "length", None), "B")
             try:
-                while len(data) < _LARGEST and (block := response.read(1 << 16)):
+                while len(data) < _MAX_FILE_BYTES and (block := response.read(1 << 16)):
                     data += block
                     observer.advance(len(block))
             finally:

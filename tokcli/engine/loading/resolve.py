@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import TokenizerFiles, from_path
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path
@@ -39,15 +39,15 @@ def resolve(
         raise TokcliError(f"There is no tokenizer file or folder {name!r}. Check the path.")
     if name == "builtin":
         return _builtin(split, pattern)
-    if encoding := names.encoding_for(name):
+    if encoding := registry.encoding_for(name):
         return _from_openai(name, encoding, split, pattern, offline, observer)
-    if maker := names.private_maker(name):
+    if maker := registry.private_maker(name):
         raise TokcliError(
             f"{maker} does not publish the tokenizer of {name}, so its IDs cannot be known. "
             "Count with the maker's API, or estimate with another, such as -t o200k_base."
         )
     short, at, revision = name.partition("@")
-    repository = names.REPOSITORIES.get(short.lower(), short)
+    repository = registry.REPOSITORIES.get(short.lower(), short)
     return _from_hub(name, repository + at + revision, split, pattern, offline, observer)
 
 
@@ -61,7 +61,7 @@ def repository_path(repository: str) -> str:
 
 
 def encoding_path(encoding: str) -> str:
-    return cache_path("encodings", f"{names.ENCODINGS[encoding]}.tiktoken")
+    return cache_path("encodings", f"{registry.ENCODINGS[encoding]}.tiktoken")
 
 
 def _is_path(name: str) -> bool:
@@ -96,11 +96,11 @@ def _from_openai(
         from tokcli.engine.loading.openai import rank_file
 
         chosen = ranks.chosen_pattern(split, pattern)
-        data = rank_file(names.ENCODINGS[encoding], encoding_path(encoding), offline, observer)
+        data = rank_file(registry.ENCODINGS[encoding], encoding_path(encoding), offline, observer)
         return ranks.read(data, chosen, encoding)
 
     # The pinned hash stands for the file, so a warm start does not even read it.
-    sha256 = names.RANK_FILES[names.ENCODINGS[encoding]]
+    sha256 = registry.RANK_FILES[registry.ENCODINGS[encoding]]
     return TokenizerFiles(name, [repr((sha256, encoding, split, pattern)).encode()], read)
 
 

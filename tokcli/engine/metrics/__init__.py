@@ -4,7 +4,7 @@
 that is short enough to show.
 """
 
-from tokcli.engine.metrics.measure import Encoder, measure
+from tokcli.engine.metrics.measure import BoundTokenizer, measure
 from tokcli.engine.metrics.stats import Stats
 
-__all__ = ["Encoder", "Stats", "measure"]
+__all__ = ["BoundTokenizer", "Stats", "measure"]

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tokcli import _native
-from tokcli.engine.metrics.measure import Encoder
+from tokcli.engine.metrics.measure import BoundTokenizer
 from tokcli.engine.runtime.vocabulary import TokenKind
 
 
@@ -26,7 +26,7 @@ class Token(NamedTuple):
     byte_end: int
 
 
-class Cluster(NamedTuple):
+class TokenGroup(NamedTuple):
     """The least text that whole tokens cover. It has none if the tokenizer skips it."""
 
     text: str
@@ -35,7 +35,7 @@ class Cluster(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Passage:
+class AlignedText:
     """A document or a part of one. Spans count from the start of the document."""
 
     text: str
@@ -50,14 +50,14 @@ class Passage:
     @classmethod
     def of(
         cls,
-        encoder: Encoder,
+        encoder: BoundTokenizer,
         data: bytes,
         *,
         origin: tuple[int, int, int] = (0, 0, 0),
         wanted: range | None = None,
         open_start: bool = False,
         open_end: bool = False,
-    ) -> Passage:
+    ) -> AlignedText:
         """`origin` counts the tokens, characters and bytes before `data`. `wanted` picks tokens."""
         engine, vocabulary = encoder.tokenizer.engine, encoder.tokenizer.vocabulary
         text = data.decode(errors="surrogateescape")
@@ -100,7 +100,7 @@ class Passage:
             open_end=open_end or kept.stop < len(ids),
         )
 
-    def within(self, window: range) -> Passage | None:
+    def within(self, window: range) -> AlignedText | None:
         """The part whose tokens have these numbers."""
         tokens = tuple(token for token in self.tokens if token.number in window)
         if not tokens:
@@ -117,7 +117,7 @@ class Passage:
             open_end=self.open_end or cut_end,
         )
 
-    def followed_by(self, rest: Passage) -> Passage:
+    def followed_by(self, rest: AlignedText) -> AlignedText:
         text, tokens = self.text + rest.text, self.tokens + rest.tokens
         return replace(self, text=text, tokens=tokens, open_end=rest.open_end)
 
@@ -134,7 +134,7 @@ class Passage:
     def source(self, start: int, end: int) -> str:
         return self.text[start - self.start : end - self.start]
 
-    def clusters(self) -> Iterator[Cluster]:
+    def clusters(self) -> Iterator[TokenGroup]:
         """They tile the text."""
         at, index, tokens = self.start, 0, self.tokens
         while index < len(tokens):
@@ -147,27 +147,27 @@ class Passage:
             if restored and at < start and self.source(start - 1, start) == " ":
                 start -= 1
             if at < start:
-                yield Cluster(self.source(at, start), at, ())
+                yield TokenGroup(self.source(at, start), at, ())
             at = max(end, start)
-            yield Cluster(self.source(start, at), start, tokens[first:index])
+            yield TokenGroup(self.source(start, at), start, tokens[first:index])
         if rest := self.text[at - self.start :]:
-            yield Cluster(rest, at, ())
+            yield TokenGroup(rest, at, ())
 
-    def words(self) -> Iterator[Cluster]:
+    def words(self) -> Iterator[TokenGroup]:
         """Each word with the tokens that lie in it."""
         offsets = self._byte_offsets()
         bounds = memoryview(_native.find_words(self._data)[0]).cast("I")
         for left, right in zip(bounds[::2], bounds[1::2], strict=True):
             start, end = (bisect_left(offsets, self.byte_start + at) for at in (left, right))
             tokens = self._within(offsets[start], offsets[end])
-            yield Cluster(self.text[start:end], self.start + start, tokens)
+            yield TokenGroup(self.text[start:end], self.start + start, tokens)
 
-    def characters(self) -> Iterator[Cluster]:
+    def characters(self) -> Iterator[TokenGroup]:
         """Each character with the tokens that its bytes fall in."""
         offsets = self._byte_offsets()
         for index, character in enumerate(self.text):
             tokens = self._within(offsets[index], offsets[index + 1])
-            yield Cluster(character, self.start + index, tokens)
+            yield TokenGroup(character, self.start + index, tokens)
 
     def _byte_offsets(self) -> list[int]:
         return list(accumulate((len(as_bytes(c)) for c in self.text), initial=self.byte_start))

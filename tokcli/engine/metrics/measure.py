@@ -19,13 +19,13 @@ from tokcli.engine.tokenizer import Tokenizer
 Result = TypeVar("Result")
 
 _CONTEXT = 64  # bytes that the engine looks at on each side of a cut, and some more
-_MOST_SEARCHES = 16  # before more text is read
+_MAX_SEARCHES = 16  # before more text is read
 # A word ends before each of these, unless a joiner glues an emoji on.
 _WORD_BREAK = regex.compile(r"[ \n]|(?!\p{Extended_Pictographic})\p{Word_Break=Other}")
 
 
 @dataclass(frozen=True)
-class Encoder:
+class BoundTokenizer:
     """A tokenizer, with what to do about special tokens."""
 
     tokenizer: Tokenizer
@@ -37,11 +37,11 @@ class Encoder:
         return () if open_start else prefix, () if open_end else suffix
 
 
-class Stretch:
+class EncodedSegment:
     """One source's share of a block, with its words and each tokenizer's unframed IDs."""
 
     def __init__(
-        self, block: Block, source: Source, indexes: range, encoders: Sequence[Encoder]
+        self, block: Block, source: Source, indexes: range, encoders: Sequence[BoundTokenizer]
     ) -> None:
         self.block, self.source, self.indexes = block, source, indexes
         self.documents = block.documents[8 * indexes.start : 8 * indexes.stop]
@@ -80,13 +80,15 @@ class Stretch:
 
 
 def measure(
-    encoders: Sequence[Encoder], documents: Documents, work: Callable[[Stretch], Result]
-) -> Iterator[tuple[Stretch, Result]]:
+    encoders: Sequence[BoundTokenizer],
+    documents: Documents,
+    work: Callable[[EncodedSegment], Result],
+) -> Iterator[tuple[EncodedSegment, Result]]:
     """Calls `work` on each stretch in the pool, and gives the results in order."""
 
-    def run(block: Block) -> list[tuple[Stretch, Result]]:
+    def run(block: Block) -> list[tuple[EncodedSegment, Result]]:
         stretches = [
-            Stretch(block, source, range(start, stop), encoders)
+            EncodedSegment(block, source, range(start, stop), encoders)
             for source, start, stop in block.by_source()
             if start < stop
         ]
@@ -102,7 +104,7 @@ def measure(
             yield stretch, result
 
 
-def shared_cut(encoders: Sequence[Encoder], data: memoryview) -> int:
+def shared_cut(encoders: Sequence[BoundTokenizer], data: memoryview) -> int:
     """A late offset where a cut changes no tokenizer's IDs and no word, or 0."""
 
     def last_cuts(start: int, end: int) -> list[int]:
@@ -110,7 +112,7 @@ def shared_cut(encoders: Sequence[Encoder], data: memoryview) -> int:
         return [start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in encoders]
 
     end = len(data)
-    for _ in range(_MOST_SEARCHES):
+    for _ in range(_MAX_SEARCHES):
         if end <= 0 or not (latest := min(last_cuts(0, end))):
             return 0
         # An engine names only its last cut, so the others are found by showing it less and less.
@@ -137,13 +139,13 @@ class _RoundTrip:
         self._text = self._decoded = b""  # what each side has that the other has yet to match
         self._failed = False
 
-    def first_fails(self, stretch: Stretch, which: int) -> bool:
+    def first_fails(self, stretch: EncodedSegment, which: int) -> bool:
         if self._failed:
             return False
         self._failed = not self._holds(stretch, which)
         return self._failed
 
-    def _holds(self, stretch: Stretch, which: int) -> bool:
+    def _holds(self, stretch: EncodedSegment, which: int) -> bool:
         if self._decoder.only_joins and not self._text and not self._decoded:
             data, spans = stretch.block.data, memoryview(stretch.documents).cast("I")
             text = b"".join(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))

@@ -15,7 +15,7 @@ from typing import AnyStr
 
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe
 from tokcli.engine.spec.byte_fallback import byte_tokens, fuse
-from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.bytelevel import to_byte_level
 
 Word = tuple[str, ...]
 Pair = tuple[str, str]
@@ -87,7 +87,7 @@ class Encoder:
 
     def __init__(self, model: MergeBpe | RankBpe | ScoreBpe) -> None:
         self.model = model
-        self.tokens = [spell(t) if isinstance(t, bytes) else t for t in model.tokens]
+        self.tokens = [to_byte_level(t) if isinstance(t, bytes) else t for t in model.tokens]
         self.ids = {token: id for id, token in enumerate(self.tokens) if token is not None}
         self.prefix = model.continuing_prefix if isinstance(model, MergeBpe) else ""
         merges = model.merges if isinstance(model, MergeBpe) else ()

@@ -17,7 +17,7 @@ from tokcli.engine.spec import (
     WordLevel,
     WordPiece,
 )
-from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.bytelevel import to_byte_level
 
 
 class WordEncoder:
@@ -47,7 +47,7 @@ def split(text: str, pattern: str) -> list[str]:
 
 def spelling(spec: Spec, piece: bytes) -> str:
     """A piece from the engine's pipeline, as the model spells it."""
-    byte_level = bool(spec.splitters) and isinstance(spec.splitters[-1], ByteLevel)
+    byte_level = bool(spec.pre_tokenizers) and isinstance(spec.pre_tokenizers[-1], ByteLevel)
     if byte_level or isinstance(spec.model, RankBpe):
-        return spell(piece)
+        return to_byte_level(piece)
     return piece.decode(errors="surrogateescape")

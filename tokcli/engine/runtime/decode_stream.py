@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MARK_EACH_BYTE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 
 
-class Decoding:
+class DecoderConfig:
     """How one tokenizer decodes. `decoder_tables.tabulate` gives the keyword arguments.
 
     With `first` or `last`, the token at that end loses a space on its outer side, unless the
@@ -44,7 +44,7 @@ class Decoding:
         self._spellings: list[str | None] = []
 
     def to_bytes(self, ids: Buffer, skip_special: bool) -> bytes:
-        stream = StreamDecoder(self, skip_special)
+        stream = DecodeStream(self, skip_special)
         return stream.feed(ids) + stream.finish()
 
     def to_text(self, ids: Buffer, skip_special: bool) -> str:
@@ -70,10 +70,10 @@ class Decoding:
         return decoders.run(spec.decoders, tokens, lossy=lossy)
 
 
-class StreamDecoder:
+class DecodeStream:
     """Gives the same bytes however a document's IDs are divided among calls of `feed`."""
 
-    def __init__(self, decoding: Decoding, skip_special: bool) -> None:
+    def __init__(self, decoding: DecoderConfig, skip_special: bool) -> None:
         self._decoding, self._skip_special = decoding, skip_special
         self._start_document()
 

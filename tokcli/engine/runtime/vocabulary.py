@@ -11,7 +11,7 @@ from tokcli.engine import spec as steps
 from tokcli.engine.compiler.decoders import BYTE_TOKEN
 from tokcli.engine.compiler.image import unk_id
 from tokcli.engine.spec import SPACE_MARK, Spec
-from tokcli.engine.spec.bytelevel import spell, unspell
+from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 
 TokenKind = Literal["normal", "special", "added", "unknown", "byte"]
 
@@ -23,7 +23,7 @@ class Vocabulary:
         self._tokens = spec.model.tokens
         self._added = {token.id: token for token in spec.added}
         self._unk = unk_id(spec.model)
-        pipeline = (*spec.normalizers, *spec.splitters)
+        pipeline = (*spec.normalizers, *spec.pre_tokenizers)
         spellers = (steps.ByteLevel, steps.ByteLevelNormalizer)
         self.is_byte_level = isinstance(spec.model, steps.RankBpe) or any(
             isinstance(step, spellers) for step in pipeline
@@ -47,7 +47,7 @@ class Vocabulary:
         token = self._tokens[id] if 0 <= id < len(self._tokens) else None
         if token is None:
             raise KeyError(id)
-        return token if isinstance(token, str) else spell(token)
+        return token if isinstance(token, str) else to_byte_level(token)
 
     def bytes(self, id: int) -> builtins.bytes:
         """The bytes that a token stands for. Markers such as `##` stay, and `▁` is a space."""
@@ -56,7 +56,7 @@ class Vocabulary:
             return piece.encode()
         if self.has_byte_tokens and (byte := BYTE_TOKEN.fullmatch(piece)):
             return bytes.fromhex(byte[1])
-        data = (self.is_byte_level and unspell(piece)) or piece.encode()
+        data = (self.is_byte_level and from_byte_level(piece)) or piece.encode()
         return data.replace(self._space_mark.encode(), b" ")
 
     def text(self, id: int) -> str:

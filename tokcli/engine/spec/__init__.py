@@ -162,7 +162,7 @@ class UnicodeScripts(Value):
     pass
 
 
-Splitter = (
+PreTokenizer = (
     Split
     | ByteLevel
     | Metaspace
@@ -342,7 +342,7 @@ Decoder = (
 class Spec(Value, kw_only=True):
     added: tuple[AddedToken, ...] = ()
     normalizers: tuple[Normalizer, ...] = ()
-    splitters: tuple[Splitter, ...] = ()
+    pre_tokenizers: tuple[PreTokenizer, ...] = ()
     model: Model
     post: PostProcessor = PostProcessor()
     decoders: tuple[Decoder, ...] = ()

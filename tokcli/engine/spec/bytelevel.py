@@ -9,17 +9,19 @@ _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 BYTE_OF = {chr(byte): byte for byte in _PRINTABLE} | {
     chr(0x100 + index): byte for index, byte in enumerate(_SHIFTED)
 }
-_SPELL = "".join(sorted(BYTE_OF, key=BYTE_OF.__getitem__))
-_UNSPELL = dict.fromkeys(_SHIFTED, 0xFFFD) | {ord(char): byte for char, byte in BYTE_OF.items()}
+_TO_BYTE_LEVEL = "".join(sorted(BYTE_OF, key=BYTE_OF.__getitem__))
+_FROM_BYTE_LEVEL = dict.fromkeys(_SHIFTED, 0xFFFD) | {
+    ord(char): byte for char, byte in BYTE_OF.items()
+}
 
 
-def spell(data: bytes) -> str:
-    return charmap_decode(data, "strict", _SPELL)[0]
+def to_byte_level(data: bytes) -> str:
+    return charmap_decode(data, "strict", _TO_BYTE_LEVEL)[0]
 
 
-def unspell(token: str) -> bytes | None:
+def from_byte_level(token: str) -> bytes | None:
     """The bytes that a token spells, or None if it holds a character that spells no byte."""
     try:
-        return token.translate(_UNSPELL).encode("latin-1")
+        return token.translate(_FROM_BYTE_LEVEL).encode("latin-1")
     except UnicodeEncodeError:
         return None

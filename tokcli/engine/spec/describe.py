@@ -34,7 +34,7 @@ def _pattern(pattern: s.Pattern) -> str:
     return f"{name} pattern" if name else f"/{pattern.text}/"
 
 
-def step_names(steps: tuple[s.Normalizer | s.Splitter, ...]) -> str:
+def step_names(steps: tuple[s.Normalizer | s.PreTokenizer, ...]) -> str:
     return ", ".join(
         step.form.upper() if isinstance(step, s.UnicodeForm) else type(step).__name__
         for step in steps
@@ -63,7 +63,7 @@ def describe_model(model: s.Model) -> str:
     return "Whole words"
 
 
-def describe_step(step: s.Normalizer | s.Splitter | s.Decoder) -> str:
+def describe_step(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> str:
     match step:
         case s.UnicodeForm(form):
             return form.upper()

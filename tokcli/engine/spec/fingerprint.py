@@ -82,7 +82,7 @@ def serialise(spec: Spec) -> bytes:
     parts = {
         "added": sorted(spec.added, key=lambda token: token.id),
         "normalizers": spec.normalizers,
-        "splitters": spec.splitters,
+        "splitters": spec.pre_tokenizers,
         "model": spec.model,
         "prefix": spec.post.prefix,
         "suffix": spec.post.suffix,

@@ -6,7 +6,7 @@ import marshal
 
 from tokcli import _native
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.loading import image_cache as cache
+from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import SILENT, Observer
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from tokcli.engine.runtime.decode_stream import Decoding, StreamDecoder
+    from tokcli.engine.runtime.decode_stream import DecoderConfig, DecodeStream
     from tokcli.engine.runtime.span import Span
     from tokcli.engine.runtime.vocabulary import Vocabulary
     from tokcli.engine.spec import Spec
@@ -163,10 +163,10 @@ class Tokenizer:
 
         return self._decoding().to_bytes(pack_ids(ids), skip_special)
 
-    def stream_decoder(self, *, skip_special: bool = False) -> StreamDecoder:
-        from tokcli.engine.runtime.decode_stream import StreamDecoder
+    def stream_decoder(self, *, skip_special: bool = False) -> DecodeStream:
+        from tokcli.engine.runtime.decode_stream import DecodeStream
 
-        return StreamDecoder(self._decoding(), skip_special)
+        return DecodeStream(self._decoding(), skip_special)
 
     def frame(self, add_special: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The IDs that go before and after a document."""
@@ -182,15 +182,15 @@ class Tokenizer:
 
         save(self, path)
 
-    def _decoding(self) -> Decoding:
-        def make() -> Decoding:
-            from tokcli.engine.runtime.decode_stream import Decoding
+    def _decoding(self) -> DecoderConfig:
+        def make() -> DecoderConfig:
+            from tokcli.engine.runtime.decode_stream import DecoderConfig
 
-            return Decoding(
+            return DecoderConfig(
                 self.engine, lambda: self.spec, **marshal.loads(self._facts["decoding"])
             )
 
-        decoding: Decoding = self._once("_decoding_made", make)
+        decoding: DecoderConfig = self._once("_decoding_made", make)
         return decoding
 
     def _once(self, key: str, make: Callable[[], Any]) -> Any:
@@ -221,7 +221,7 @@ def _unpickle(name: str, pickled: bytes) -> Tokenizer:
         spec: Spec = pickle.loads(pickled)
         return spec
 
-    return Tokenizer(name, cache.engine_for([pickled], read), read)
+    return Tokenizer(name, image_cache.engine_for([pickled], read), read)
 
 
 def load(
@@ -239,7 +239,9 @@ def load(
     other fingerprint is an error.
     """
     files = resolve(ref, split=split, pattern=pattern, offline=offline, observer=observer)
-    tokenizer = Tokenizer(files.name, cache.engine_for(files.identity, files.read), files.read)
+    tokenizer = Tokenizer(
+        files.name, image_cache.engine_for(files.identity, files.read), files.read
+    )
     if expect is not None and expect != tokenizer.fingerprint:
         raise CheckFailed(
             f"{files.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"

@@ -7,20 +7,22 @@ from collections.abc import Callable
 from tokcli._native import Pretokens
 from tokcli.engine import spec
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 
 _BYTE_LEVEL = spec.ByteLevel(use_regex=False)
 
 
-def assemble(model: spec.Model, recipe: Recipe) -> spec.Spec:
+def assemble(model: spec.Model, recipe: TrainConfig) -> spec.Spec:
     splitting = recipe.splitting
-    splitters = splitting.splitters
+    pre_tokenizers = splitting.pre_tokenizers
     if recipe.uses_bytes:
-        splitters = (spec.ByteLevel(),) if splitting.split == "gpt2" else (*splitters, _BYTE_LEVEL)
+        pre_tokenizers = (
+            (spec.ByteLevel(),) if splitting.split == "gpt2" else (*pre_tokenizers, _BYTE_LEVEL)
+        )
     return spec.Spec(
         added=splitting.added,
         normalizers=splitting.normalizers,
-        splitters=splitters,
+        pre_tokenizers=pre_tokenizers,
         model=model,
         post=recipe.specials.post,
         decoders=_decoders(recipe),
@@ -28,7 +30,7 @@ def assemble(model: spec.Model, recipe: Recipe) -> spec.Spec:
     )
 
 
-def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
+def _decoders(recipe: TrainConfig) -> tuple[spec.Decoder, ...]:
     if recipe.algo == "wordpiece":
         return (spec.WordPieceDecoder(),)
     if recipe.end_of_word:
@@ -47,9 +49,9 @@ def _decoders(recipe: Recipe) -> tuple[spec.Decoder, ...]:
     return (*steps, spec.StripDecoder(" ", start=1))
 
 
-def piece_encoder(model: spec.Model, recipe: Recipe) -> Callable[[Pretokens], Pretokens]:
+def piece_encoder(model: spec.Model, recipe: TrainConfig) -> Callable[[Pretokens], Pretokens]:
     """Turns counted pieces into their IDs, without splitting or normalizing them again."""
-    bare = spec.Spec(model=model, splitters=(_BYTE_LEVEL,) * recipe.uses_bytes)
+    bare = spec.Spec(model=model, pre_tokenizers=(_BYTE_LEVEL,) * recipe.uses_bytes)
     engine = Tokenizer.from_spec(bare).engine
 
     def encode(data: bytes, documents: bytes) -> tuple[bytes, bytes]:

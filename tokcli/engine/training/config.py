@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Literal
 
 from tokcli.engine.spec import WordPiece
-from tokcli.engine.training.special_tokens import Specials, choose_specials
+from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
 from tokcli.engine.training.splitting import SplitName, Splitting
-from tokcli.engine.training.validation import LONGEST_UNIGRAM_TOKEN, refuse_nonsense
+from tokcli.engine.training.validation import MAX_UNIGRAM_TOKEN_LENGTH, validate
 
 Algorithm = Literal["bpe", "wordpiece", "unigram", "word", "char"]
 Score = Literal["gain", "ratio", "frequency"]
@@ -21,13 +21,13 @@ Path = str | os.PathLike[str]
 
 DEFAULT_VOCAB = 32_000
 # Without a limit, a long run of one letter would make tokens of many megabytes.
-LONGEST_TOKEN = 65_536
+MAX_TOKEN_LENGTH = 65_536
 # With byte fallback a rare character is not lost, so its place is better spent on a merge.
 FALLBACK_COVERAGE = 0.9995
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class TrainConfig:
     """Each field is the flag of that name. None leaves the choice to the algorithm."""
 
     vocab: int = DEFAULT_VOCAB
@@ -56,7 +56,7 @@ class Recipe:
     sweep: Sequence[int] = ()
 
     def __post_init__(self) -> None:
-        refuse_nonsense(self)
+        validate(self)
 
     @property
     def uses_bytes(self) -> bool:
@@ -86,8 +86,8 @@ class Recipe:
     @property
     def longest_token(self) -> int:
         # WordPiece takes a longer word for unknown, so a longer token could never be used.
-        longest = {"unigram": LONGEST_UNIGRAM_TOKEN, "wordpiece": WordPiece.max_word_chars}
-        return self.max_token_length or longest.get(self.algo, LONGEST_TOKEN)
+        longest = {"unigram": MAX_UNIGRAM_TOKEN_LENGTH, "wordpiece": WordPiece.max_word_chars}
+        return self.max_token_length or longest.get(self.algo, MAX_TOKEN_LENGTH)
 
     @property
     def largest_size(self) -> int:
@@ -98,7 +98,7 @@ class Recipe:
         return bool(self.mix) or self.balance is not None or self.fair
 
     @cached_property
-    def specials(self) -> Specials:
+    def specials(self) -> SpecialTokens:
         return choose_specials(
             self.special,
             like_bert=self.algo == "wordpiece",

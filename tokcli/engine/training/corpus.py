@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tokcli._native import Pretokens
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, find_sources, total_size
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counter import count_source
 from tokcli.engine.training.counting.counts import Counts, weighted_sum
 
@@ -22,7 +22,7 @@ _SMALL_BLOCK = 1 << 17
 
 
 def open_corpus(
-    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
 ) -> dict[str, Documents]:
     """Each argument is a source; but if one folder is all there is, each thing in it is."""
     recipe.splitting.pipeline()  # a bad pattern is reported before anything is read
@@ -55,13 +55,13 @@ def open_corpus(
     }
 
 
-def _arguments(inputs: Inputs, recipe: Recipe) -> list[str]:
+def _arguments(inputs: InputOptions, recipe: TrainConfig) -> list[str]:
     """The corpus's paths and those of `--mix`, each once."""
     paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *recipe.mix)}
     return list(paths.values())
 
 
-def shares(counts: Counts, recipe: Recipe) -> list[float]:
+def shares(counts: Counts, recipe: TrainConfig) -> list[float]:
     """Each source's part of the mix, by bytes."""
     mix = {os.path.normpath(path): weight for path, weight in recipe.mix.items()}
     power = 1 if recipe.balance is None else recipe.balance
@@ -78,12 +78,14 @@ class Corpus:
     # For `--fair`: each source's name and pieces, and its judge's pieces and amount of content.
     rivals: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
 
-    def least(self, recipe: Recipe) -> int:
+    def least(self, recipe: TrainConfig) -> int:
         """`--min-count` in these counts. At 1 it keeps all, even what weighs less than once."""
         return 1 if recipe.min_count == 1 else recipe.min_count * self.unit
 
 
-def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pretokens, float]]) -> Corpus:
+def mixed(
+    counts: Counts, recipe: TrainConfig, judges: Mapping[str, tuple[Pretokens, float]]
+) -> Corpus:
     sources = counts.sources
     for source in sources:
         if not source.pieces:
@@ -103,7 +105,10 @@ def mixed(counts: Counts, recipe: Recipe, judges: Mapping[str, tuple[Pretokens, 
 
 
 def _open_eval(
-    inputs: Inputs, recipe: Recipe, threads: int | None = None, observer: Observer = SILENT
+    inputs: InputOptions,
+    recipe: TrainConfig,
+    threads: int | None = None,
+    observer: Observer = SILENT,
 ) -> Documents:
     """The `--eval` files, read as the corpus is, except that only record files have a field."""
     inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, globs=None)
@@ -114,8 +119,8 @@ def _open_eval(
     return documents
 
 
-def open_judging(
-    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
+def open_eval(
+    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
 ) -> Documents | None:
     """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
     if recipe.eval:
@@ -137,8 +142,8 @@ def open_judging(
     return documents
 
 
-def count_judges(
-    names: Sequence[str], inputs: Inputs, recipe: Recipe, observer: Observer
+def count_dev_sets(
+    names: Sequence[str], inputs: InputOptions, recipe: TrainConfig, observer: Observer
 ) -> dict[str, tuple[Pretokens, float]]:
     """Under `--fair`, each source's `--eval` text and how much that says."""
     if not recipe.fair:

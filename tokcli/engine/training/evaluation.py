@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.metrics import Encoder, Stats, measure
+from tokcli.engine.metrics import BoundTokenizer, Stats, measure
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -19,9 +19,9 @@ class SweepRow:
     stats: Stats
 
 
-def judge(spec: Spec, documents: Documents) -> dict[str, Stats]:
+def evaluate(spec: Spec, documents: Documents) -> dict[str, Stats]:
     """Each file's statistics. Special-token text is one token, as it was a boundary in training."""
-    encoder = Encoder(Tokenizer.from_spec(spec), allow_special=True)
+    encoder = BoundTokenizer(Tokenizer.from_spec(spec), allow_special=True)
     totals: defaultdict[str, Stats] = defaultdict(Stats)
     for stretch, _ in measure([encoder], documents, lambda stretch: None):
         totals[stretch.source.name] += stretch.stats[0]
@@ -32,6 +32,6 @@ def sweep(specs: Iterable[Spec], documents: Documents, dimension: int) -> list[S
     """A row for each distinct size. A small corpus may give the same one more than once."""
     by_size = {len(spec.model.tokens): spec for spec in specs}
     return [
-        SweepRow(size, size * dimension, sum(judge(spec, documents).values(), Stats()))
+        SweepRow(size, size * dimension, sum(evaluate(spec, documents).values(), Stats()))
         for size, spec in sorted(by_size.items())
     ]

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.config import Recipe
-from tokcli.engine.training.corpus import count_judges
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.training.corpus import count_dev_sets
 from tokcli.engine.training.counting.counts import Counts, Sum
-from tokcli.engine.training.trainer import Learned, learn
+from tokcli.engine.training.trainer import TrainResult, learn
 
 
 def learn_from(
-    terms: Iterable[Counts], inputs: Inputs, recipe: Recipe, observer: Observer
-) -> Learned:
+    terms: Iterable[Counts], inputs: InputOptions, recipe: TrainConfig, observer: Observer
+) -> TrainResult:
     """Gives what one pass over the whole corpus would. `inputs` says how to read `recipe.eval`."""
     counts = _joined(terms, recipe, observer)
-    judges = count_judges([source.name for source in counts.sources], inputs, recipe, observer)
+    judges = count_dev_sets([source.name for source in counts.sources], inputs, recipe, observer)
     return learn(counts, recipe, observer, judges)
 
 
-def _joined(terms: Iterable[Counts], recipe: Recipe, observer: Observer) -> Counts:
+def _joined(terms: Iterable[Counts], recipe: TrainConfig, observer: Observer) -> Counts:
     total = Sum(recipe.splitting)
     if not recipe.keeps_sources_apart:
         terms = (replace(t, sources=tuple(replace(s, name="") for s in t.sources)) for t in terms)

@@ -13,7 +13,7 @@ _BERT = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask":
 
 
 @dataclass(frozen=True)
-class Specials:
+class SpecialTokens:
     tokens: tuple[str, ...]  # in the order of their IDs, from 0
     roles: Mapping[str, int]
 
@@ -33,7 +33,7 @@ class Specials:
 
 def choose_specials(
     given: Sequence[str], *, like_bert: bool, defaults: bool, needs_unknown: bool
-) -> Specials:
+) -> SpecialTokens:
     """Those given as TOKEN or ROLE=TOKEN, and then the defaults whose role is still free."""
     ids: dict[str, int] = {}
     roles: dict[str, int] = {}
@@ -44,7 +44,7 @@ def choose_specials(
     for role, token in (_BERT if like_bert else _USUAL).items():
         if role not in roles and (needs_unknown if role == "unk" else defaults):
             roles[role] = ids.setdefault(token, len(ids))
-    return Specials(tuple(ids), roles)
+    return SpecialTokens(tuple(ids), roles)
 
 
 def _parse(argument: str) -> tuple[str | None, str]:

@@ -48,7 +48,7 @@ class Splitting:
         return tuple(steps)
 
     @property
-    def splitters(self) -> tuple[spec.Splitter, ...]:
+    def pre_tokenizers(self) -> tuple[spec.PreTokenizer, ...]:
         match self.split:
             case "none":
                 return ()
@@ -65,4 +65,4 @@ class Splitting:
         return (spec.Split(spec.Pattern(pattern, "tokenizers")),)
 
     def pipeline(self) -> _native.Pipeline:
-        return plan.pipeline(self.added, self.normalizers, self.splitters)
+        return plan.pipeline(self.added, self.normalizers, self.pre_tokenizers)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tokcli.engine.spec.bytelevel import unspell
+from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.training.assembly import piece_encoder
 from tokcli.engine.training.corpus import shares
 from tokcli.engine.training.counting.counts import total_length
-from tokcli.engine.training.trainer import Learned
+from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.training.trainers.alphabet import fixed_tokens
 
 _ID_BYTES = 4
@@ -43,7 +43,7 @@ class Summary:
     sources: list[SourceSummary]
 
 
-def summarize(learned: Learned) -> Summary:
+def summarize(learned: TrainResult) -> Summary:
     recipe, counts = learned.recipe, learned.counts
     tokens = _corpus_tokens(learned)
     sources = zip(counts.sources, _shares(learned), tokens, strict=True)
@@ -70,7 +70,7 @@ def summarize(learned: Learned) -> Summary:
     )
 
 
-def examples(learned: Learned) -> tuple[list[bytes], list[bytes]]:
+def examples(learned: TrainResult) -> tuple[list[bytes], list[bytes]]:
     """The first and the last tokens that were learned."""
     parts = _composition(learned)
     count = parts.get("merges", 0) + parts.get("learned", 0) + parts.get("words", 0)
@@ -78,13 +78,17 @@ def examples(learned: Learned) -> tuple[list[bytes], list[bytes]]:
     own = tokens[len(tokens) - count :]
 
     def as_bytes(token: object) -> bytes:
-        return (unspell(str(token)) or b"") if learned.recipe.uses_bytes else str(token).encode()
+        return (
+            (from_byte_level(str(token)) or b"")
+            if learned.recipe.uses_bytes
+            else str(token).encode()
+        )
 
     last = own[_EXAMPLES:][-_EXAMPLES:]
     return list(map(as_bytes, own[:_EXAMPLES])), list(map(as_bytes, last))
 
 
-def _composition(learned: Learned) -> dict[str, int]:
+def _composition(learned: TrainResult) -> dict[str, int]:
     recipe = learned.recipe
     rest = len(learned.spec.model.tokens) - len(fixed_tokens(recipe))
     symbols = len(learned.merges.alphabet.symbols) if learned.merges else rest
@@ -94,14 +98,14 @@ def _composition(learned: Learned) -> dict[str, int]:
     return {part: count for part, count in parts.items() if count}
 
 
-def _shares(learned: Learned) -> list[float]:
+def _shares(learned: TrainResult) -> list[float]:
     if not (learned.recipe.fair and learned.merges):
         return shares(learned.counts, learned.recipe)
     chosen = learned.merges.choosers[: _composition(learned).get("merges", 0)]
     return [chosen.count(i) / max(1, len(chosen)) for i in range(len(learned.counts.sources))]
 
 
-def _corpus_tokens(learned: Learned) -> list[int]:
+def _corpus_tokens(learned: TrainResult) -> list[int]:
     """Each source's length in tokens, or 0 where that is unknown."""
     recipe, sources = learned.recipe, learned.counts.sources
     if learned.counts.threshold > 1:

@@ -13,11 +13,11 @@ from tokcli.engine.training.trainers.bpe import MergeList
 
 _CANDIDATES = 5
 _STEPS = 20
-_MOST_STEPS = 200  # when --max-merges asks for them, or the corpus is tiny
+_MAX_STEPS = 200  # when --max-merges asks for them, or the corpus is tiny
 _TINY_CORPUS = 12  # distinct pieces
 _WORDS_SHOWN = 6
 _WORDS_FOLLOWED = 2000
-_LONGEST_WORD = 200
+_MAX_WORD_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Trace:
         in_full = recipe.max_merges is not None or len(corpus.pieces) <= _TINY_CORPUS
         # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
         scale = corpus.unit if recipe.merge_score == "ratio" else 1 / corpus.unit
-        for _ in range(_MOST_STEPS if in_full else _STEPS):
+        for _ in range(_MAX_STEPS if in_full else _STEPS):
             leaders, tied = loop.top_candidates(_CANDIDATES)
             if not merges.step(loop, 1):
                 return
@@ -94,7 +94,7 @@ class _WordFollower:
         self._words = [
             (alphabet.spell(piece), count / unit)
             for piece, count in pieces.most_common(_WORDS_FOLLOWED)
-            if len(piece) <= _LONGEST_WORD
+            if len(piece) <= _MAX_WORD_LENGTH
         ]
 
     def merge(

@@ -11,7 +11,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec
 from tokcli.engine.training.assembly import assemble
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus, mixed
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.trainers.alphabet import (
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Learned:
-    recipe: Recipe
+class TrainResult:
+    recipe: TrainConfig
     counts: Counts
     specs: Mapping[int, Spec]  # for `recipe.vocab` and each size of the sweep
     merges: MergeList | None  # it may go on past `recipe.vocab`, to the sweep's largest size
@@ -43,10 +43,10 @@ class Learned:
 
 def learn(
     counts: Counts,
-    recipe: Recipe,
+    recipe: TrainConfig,
     observer: Observer = SILENT,
     judges: Mapping[str, tuple[Pretokens, float]] | None = None,
-) -> Learned:
+) -> TrainResult:
     """`judges` is what `sources.count_judges` gives, for `--fair`."""
     if counts.splitting != recipe.splitting:
         raise TokcliError("The counts were split in another way than these settings ask for.")
@@ -80,16 +80,16 @@ def learn(
     return_memory()
     _warn_if_unfilled(len(models[sizes[-1]].tokens), recipe, merges, observer)
     specs = {size: assemble(model, recipe) for size, model in models.items()}
-    return Learned(recipe, counts, specs, merges, trace)
+    return TrainResult(recipe, counts, specs, merges, trace)
 
 
-def _merges_for(recipe: Recipe, size: int, symbols: int) -> int:
+def _merges_for(recipe: TrainConfig, size: int, symbols: int) -> int:
     fitting = room(recipe, size, symbols)
     return fitting if recipe.max_merges is None else min(fitting, recipe.max_merges)
 
 
 def _merge_once(
-    corpus: Corpus, recipe: Recipe, sizes: list[int], observer: Observer, trace: Trace | None
+    corpus: Corpus, recipe: TrainConfig, sizes: list[int], observer: Observer, trace: Trace | None
 ) -> tuple[MergeList, dict[int, Model]]:
     alphabet = BYTES
     if not recipe.uses_bytes:
@@ -101,7 +101,7 @@ def _merge_once(
 
 
 def _warn_if_unfilled(
-    size: int, recipe: Recipe, merges: MergeList | None, observer: Observer
+    size: int, recipe: TrainConfig, merges: MergeList | None, observer: Observer
 ) -> None:
     stopped_as_asked = merges is not None and len(merges.pairs) == recipe.max_merges
     if size >= recipe.largest_size or stopped_as_asked or recipe.algo == "char":

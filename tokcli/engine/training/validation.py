@@ -7,16 +7,16 @@ from math import inf
 from typing import TYPE_CHECKING, get_args
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.limits import ID_LIMIT
+from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.bytelevel import BYTE_OF
 from tokcli.engine.training.counting.memory import least_memory, megabytes
 from tokcli.engine.training.splitting import SplitName
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.config import Recipe
+    from tokcli.engine.training.config import TrainConfig
 
-LONGEST_UNIGRAM_TOKEN = 64  # a window of the native lattice
+MAX_UNIGRAM_TOKEN_LENGTH = 64  # a window of the native lattice
 _MERGING = ("bpe", "wordpiece")
 _CHOICES = {
     "algo": (*_MERGING, "unigram", "word", "char"),
@@ -26,10 +26,10 @@ _CHOICES = {
     "normalize": ("nfc", "nfkc"),
 }
 _RANGES = {
-    "vocab": (1, ID_LIMIT),
-    "max_merges": (0, ID_LIMIT),
+    "vocab": (1, MAX_TOKENS),
+    "max_merges": (0, MAX_TOKENS),
     "min_count": (1, 1 << 50),
-    "max_token_length": (1, ID_LIMIT),
+    "max_token_length": (1, MAX_TOKENS),
     "balance": (0, 1),
 }
 # The algorithms that each setting means something to.
@@ -57,7 +57,7 @@ _EXCLUSIVE = {
 }
 
 
-def refuse_nonsense(recipe: Recipe) -> None:
+def validate(recipe: TrainConfig) -> None:
     for faults in (_bad_values, _bad_companions, _bad_symbols, _bad_sizes):
         for fault in faults(recipe):
             raise TokcliError(fault)
@@ -71,12 +71,12 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _given(recipe: Recipe, name: str) -> bool:
+def _given(recipe: TrainConfig, name: str) -> bool:
     value = getattr(recipe, name)
     return value is not None and value is not False and value not in ((), [], {})
 
 
-def _bad_values(recipe: Recipe) -> Iterator[str]:
+def _bad_values(recipe: TrainConfig) -> Iterator[str]:
     for name, choices in _CHOICES.items():
         if (value := getattr(recipe, name)) not in (None, *choices):
             yield f"{_flag(name)} is one of {', '.join(choices)}; not {value}."
@@ -85,8 +85,8 @@ def _bad_values(recipe: Recipe) -> Iterator[str]:
             yield f"{_flag(name)} is from {least:,} to {most:,}; not {value}."
     if recipe.coverage is not None and not 0 < recipe.coverage <= 1:
         yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {recipe.coverage}."
-    if not all(1 <= size <= ID_LIMIT for size in recipe.sweep):
-        yield f"--sweep takes sizes from 1 to {ID_LIMIT:,}, as in --sweep 4000,8000,16000."
+    if not all(1 <= size <= MAX_TOKENS for size in recipe.sweep):
+        yield f"--sweep takes sizes from 1 to {MAX_TOKENS:,}, as in --sweep 4000,8000,16000."
     for path, weight in recipe.mix.items():
         if not 0 < weight < inf:
             yield f"--mix {path}={weight}: a weight is a number above 0."
@@ -101,7 +101,7 @@ def _bad_values(recipe: Recipe) -> Iterator[str]:
             yield f"{text!r} is not UTF-8, so a tokenizer file cannot hold it."
 
 
-def _bad_companions(recipe: Recipe) -> Iterator[str]:
+def _bad_companions(recipe: TrainConfig) -> Iterator[str]:
     for name, takers in _TAKERS.items():
         if _given(recipe, name) and recipe.algo not in takers:
             yield (
@@ -120,7 +120,7 @@ def _bad_companions(recipe: Recipe) -> Iterator[str]:
         yield f"{marker} stands in for spaces, so it needs --split whitespace or --split bert."
 
 
-def _bad_symbols(recipe: Recipe) -> Iterator[str]:
+def _bad_symbols(recipe: TrainConfig) -> Iterator[str]:
     if recipe.uses_bytes:
         if recipe.algo in ("wordpiece", "unigram"):
             hint = ", and spells the rest in bytes anyway" * (recipe.algo == "unigram")
@@ -130,8 +130,8 @@ def _bad_symbols(recipe: Recipe) -> Iterator[str]:
                 yield f"{_flag(name)} is for an alphabet of characters. Drop --alphabet bytes."
         if recipe.algo == "char" and recipe.min_count > 1:
             yield "--alphabet bytes always keeps all 256 bytes. Drop it, or --min-count."
-    if recipe.algo == "unigram" and recipe.longest_token > LONGEST_UNIGRAM_TOKEN:
-        yield f"--max-token-length is at most {LONGEST_UNIGRAM_TOKEN} characters for Unigram."
+    if recipe.algo == "unigram" and recipe.longest_token > MAX_UNIGRAM_TOKEN_LENGTH:
+        yield f"--max-token-length is at most {MAX_UNIGRAM_TOKEN_LENGTH} characters for Unigram."
     for token in recipe.specials.tokens:
         is_byte = token in (BYTE_OF if recipe.uses_bytes else BYTE_TOKENS * recipe.falls_back)
         is_marked = recipe.continuing_prefix and token.startswith(recipe.continuing_prefix)
@@ -139,7 +139,7 @@ def _bad_symbols(recipe: Recipe) -> Iterator[str]:
             yield f"--special {token} is spelt like a token of the alphabet. Choose another."
 
 
-def _bad_sizes(recipe: Recipe) -> Iterator[str]:
+def _bad_sizes(recipe: TrainConfig) -> Iterator[str]:
     smallest, specials = min([recipe.vocab, *recipe.sweep]), len(recipe.specials.tokens)
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
     if recipe.uses_bytes and smallest < 256 + specials:

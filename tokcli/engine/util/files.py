@@ -19,7 +19,7 @@ def cache_path(*parts: str) -> str:
     return os.path.join(os.environ.get("TOKCLI_CACHE") or os.path.join(base, "tokcli"), *parts)
 
 
-class WholeFile:
+class AtomicFile:
     """A context that writes a draft, and renames it on success. Devices are written directly.
 
     On Linux the draft has no name until it is complete, so even `kill -9` leaves nothing behind.
@@ -79,6 +79,6 @@ def _open_nameless(folder: str) -> int | None:
     return None
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
-    with WholeFile(path) as file:
+def write_atomic(path: str | os.PathLike[str], data: bytes) -> None:
+    with AtomicFile(path) as file:
         file.write(data)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     Item = TypeVar("Item")
     Result = TypeVar("Result")
 
-MOST_THREADS = 256
+MAX_THREADS = 256
 
 
 def thread_count(threads: int | None) -> int:
@@ -20,7 +20,7 @@ def thread_count(threads: int | None) -> int:
     if threads is None:
         limited = hasattr(os, "sched_getaffinity")
         threads = len(os.sched_getaffinity(0)) if limited else os.cpu_count()
-    return min(max(threads or 1, 1), MOST_THREADS)
+    return min(max(threads or 1, 1), MAX_THREADS)
 
 
 def ordered_map(

@@ -26,7 +26,7 @@ class _CountSchema:
 Count = Annotated[int, _CountSchema()]
 
 
-def read_stored(
+def read_versioned(
     data: bytes, shape: type[Value], *, path: str, format: str, version: int, what: str
 ) -> Value:
     """`data` as the dataclass `shape`. `what` names the kind of file, as in "a counts file".

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from glob import escape, glob
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.loading.resolve import is_offline
 from tokcli.engine.observer import Observer
 from tokcli.engine.weights.model import INDEX, SINGLE, Model
@@ -44,7 +44,7 @@ def weights_of(tokenizer: str) -> str:
         folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
         if glob(os.path.join(escape(folder), "*.safetensors")):
             return folder
-    elif tokenizer != "builtin" and not names.encoding_for(tokenizer):
+    elif tokenizer != "builtin" and not registry.encoding_for(tokenizer):
         return tokenizer
     raise TokcliError(f"{tokenizer} is a tokenizer alone, and vectors belong to a model.\n{_HOW}")
 
@@ -69,7 +69,7 @@ def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -
     from tokcli.engine.loading.hub import Repository
 
     short, at, revision = ref.removeprefix("hf:").partition("@")
-    repository = short if ref.startswith("hf:") else names.REPOSITORIES.get(short.lower(), short)
+    repository = short if ref.startswith("hf:") else registry.REPOSITORIES.get(short.lower(), short)
     repository += at + revision
     remote = Repository(ref, repository, is_offline(offline))
 

@@ -18,8 +18,8 @@ from tokcli.engine.weights.tensors import Shard, Tensor, read_shard
 SINGLE = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 MODEL_CONFIG = "config.json"
-LARGEST_JSON = 64 << 20
-_DEEPEST_JSON = 100  # so that a copy of it can be written
+MAX_JSON_BYTES = 64 << 20
+_MAX_JSON_DEPTH = 100  # so that a copy of it can be written
 
 _INPUTS = (
     "shared|wte|embed_tokens|word_embeddings|embed_in|tok_embeddings|token_embedding|embeddings?"
@@ -172,15 +172,17 @@ class Model:
     def _json(self, name: str) -> Fields:
         path = Path(self._path(name))
         try:
-            if path.stat().st_size > LARGEST_JSON:
-                raise Malformed(f"it is over {LARGEST_JSON >> 20} MiB, the limit for such a file.")
+            if path.stat().st_size > MAX_JSON_BYTES:
+                raise Malformed(
+                    f"it is over {MAX_JSON_BYTES >> 20} MiB, the limit for such a file."
+                )
             found = parse_json(path.read_bytes())
             level: list[Any] = [found.values]
-            for _ in range(_DEEPEST_JSON):
+            for _ in range(_MAX_JSON_DEPTH):
                 inner = (one.values() if isinstance(one, dict) else one for one in level)
                 level = [one for values in inner for one in values if isinstance(one, dict | list)]
             if level:
-                raise Malformed(f"it is nested over {_DEEPEST_JSON} levels deep, past the limit.")
+                raise Malformed(f"it is nested over {_MAX_JSON_DEPTH} levels deep, past the limit.")
             return found
         except Malformed as fault:
             raise TokcliError(f"{self.name}: {name}: {fault}") from None

@@ -2,7 +2,7 @@
 
 import json
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.render.common.escapes import OBEYED
 
@@ -20,6 +20,6 @@ def identity(tokenizer: Tokenizer) -> dict[str, object]:
     return {"tokenizer": tokenizer.name, "fingerprint": tokenizer.fingerprint}
 
 
-def where(place: Place, key: str) -> dict[str, str | int]:
+def where(place: Location, key: str) -> dict[str, str | int]:
     """A document's place, such as `{key: "a.jsonl", "line": 3}`."""
     return {key: place.source.name, **({place.unit: place.record} if place.unit else {})}

@@ -10,17 +10,17 @@ from rich.text import Text
 
 Row = tuple[str, str, str]  # a name, the value that it takes, and what it does
 
-_WIDEST = 100
-_WIDEST_NAMES = 28
+_MAX_WIDTH = 100
+_MAX_NAMES_WIDTH = 28
 
 
 def print_help(
     console: Console, usage: str, description: str, panels: Mapping[str, Sequence[Row]]
 ) -> None:
     """In `description`, a line that starts with `$ ` is an example, and `  # ` starts its note."""
-    width = min(console.width, _WIDEST)
+    width = min(console.width, _MAX_WIDTH)
     names = [_name(row) for rows in panels.values() for row in rows]
-    column = min(max(map(len, names)), _WIDEST_NAMES)
+    column = min(max(map(len, names)), _MAX_NAMES_WIDTH)
     console.print(Text.assemble((" Usage: ", "muted"), (usage, "title"), "\n"))
     for paragraph in _paragraphs(description):
         console.print(Padding(paragraph, (0, 1), expand=False), width=width)

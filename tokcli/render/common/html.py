@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import Cluster, Passage
+from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
 from tokcli.render.common import theme
 from tokcli.render.common.layout import Cell, Screen
 from tokcli.render.common.token_text import kind_of
 from tokcli.render.common.tokens import glyphs, hex_bytes, shown, token_style
 
 PAGE_SCREEN = Screen(100, color=True)
-_MOST_BYTES = 32
+_MAX_HEX_BYTES = 32
 
 
 class Chip(NamedTuple):
@@ -25,11 +25,11 @@ class Chip(NamedTuple):
     tip: str
 
 
-def page_chip(text: str | bytes, cluster: Cluster, index: int, passage: Passage) -> Chip:
+def page_chip(text: str | bytes, cluster: TokenGroup, index: int, passage: AlignedText) -> Chip:
     runs = groupby(glyphs(text), key=lambda glyph: glyph[1])
     tips = (
         f"{shown(token.data)}\nID {token.id}   span {token.start}:{token.end}\n"
-        f"bytes {hex_bytes(passage.bytes_of(token), _MOST_BYTES) or 'none'}"
+        f"bytes {hex_bytes(passage.bytes_of(token), _MAX_HEX_BYTES) or 'none'}"
         for token in cluster.tokens
     )
     return Chip(

@@ -18,7 +18,7 @@ Cell = str | Text
 
 GAP = 2
 LABEL_WIDTH = 15
-_WIDEST = 140
+_MAX_WIDTH = 140
 _NARROWEST_COLUMN = 8
 
 
@@ -41,7 +41,7 @@ class Drawing:
         self._view, self._margin = view, margin
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        width = max(min(options.max_width, _WIDEST) - 2 * self._margin, 2 * _NARROWEST_COLUMN)
+        width = max(min(options.max_width, _MAX_WIDTH) - 2 * self._margin, 2 * _NARROWEST_COLUMN)
         for line in self._view(Screen(width, color=bool(console.color_system))):
             yield Segment(" " * self._margin * bool(line))
             if console.color_system:

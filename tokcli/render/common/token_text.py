@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import Cluster, Passage, Token
+from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
 from tokcli.render.common.layout import Screen
 from tokcli.render.common.tokens import DIVIDER, cells, chip, shown, side_by_side
 
 ELLIPSIS = Text("…", "muted")
-_LONGEST_LABEL = 1_000  # characters
+_MAX_LABEL_CHARS = 1_000  # characters
 
 
-def kind_of(cluster: Cluster) -> str:
+def kind_of(cluster: TokenGroup) -> str:
     kinds = {token.kind for token in cluster.tokens}
     return next((kind for kind in ("unknown", "special", "byte") if kind in kinds), "normal")
 
 
-def label_of(cluster: Cluster) -> str:
+def label_of(cluster: TokenGroup) -> str:
     """The text as it was read. A token that has none, such as BOS, shows its own."""
     own = b"".join(token.data for token in cluster.tokens)
     return abridged(cluster.text) or own.decode(errors="surrogateescape")
@@ -25,8 +25,8 @@ def label_of(cluster: Cluster) -> str:
 
 def abridged(text: str) -> str:
     """One unknown token, or a gap between two, can cover any amount of text."""
-    half = _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
+    half = _MAX_LABEL_CHARS // 2
+    return text if len(text) <= _MAX_LABEL_CHARS else f"{text[:half]}…{text[-half:]}"
 
 
 def marked(text: Text, kind: str, color: bool) -> Text:
@@ -46,7 +46,7 @@ def token_chips(tokens: Iterable[Token], color: bool) -> Text:
     return side_by_side((token_chip(token, color) for token in tokens), color)
 
 
-def cluster_chips(cluster: Cluster, color: bool, index: int) -> list[Text]:
+def cluster_chips(cluster: TokenGroup, color: bool, index: int) -> list[Text]:
     """One chip for each line. Text that several tokens share is shown once, with their number."""
     label, kind, count = label_of(cluster), kind_of(cluster), len(cluster.tokens)
     *ended, last = label.split("\n")
@@ -95,7 +95,7 @@ def _folded(text: Text, width: int) -> Iterable[Text]:
     return text.divide(breaks)
 
 
-def with_colors(passage: Passage) -> Iterator[tuple[Cluster, int]]:
+def with_colors(passage: AlignedText) -> Iterator[tuple[TokenGroup, int]]:
     """A cluster has the colour of its first token's number. Bytes have only two, and take turns."""
     turn = 0
     for cluster in passage.clusters():
@@ -106,11 +106,13 @@ def with_colors(passage: Passage) -> Iterator[tuple[Cluster, int]]:
             yield cluster, cluster.tokens[0].number if cluster.tokens else 0
 
 
-def colored_text(passage: Passage, screen: Screen, selected: int | None = None) -> Iterator[Text]:
+def colored_text(
+    passage: AlignedText, screen: Screen, selected: int | None = None
+) -> Iterator[Text]:
     return flow(_chips(passage, screen.color, selected), screen)
 
 
-def _chips(passage: Passage, color: bool, selected: int | None) -> Iterator[Text | None]:
+def _chips(passage: AlignedText, color: bool, selected: int | None) -> Iterator[Text | None]:
     if passage.open_start:
         yield ELLIPSIS
     for cluster, index in with_colors(passage):

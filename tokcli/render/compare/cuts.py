@@ -5,7 +5,7 @@ from itertools import count, zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import Cluster, Passage
+from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
 from tokcli.render.common.layout import GAP, Screen, heading, pad
 from tokcli.render.common.theme import TOKEN_COLORS
 from tokcli.render.common.token_text import cluster_chips, flow
@@ -14,11 +14,11 @@ from tokcli.render.compare.sections import tokenizer_names
 from tokcli.tools.compare.comparison import Comparison
 
 
-def segments(passages: Sequence[Passage]) -> Iterator[tuple[list[list[Cluster]], bool]]:
+def segments(passages: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:
     """The text between the places where all cut it: each one's clusters, and if they differ."""
     rows = [list(passage.clusters()) for passage in passages]
     shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
-    grouped: dict[tuple[int, bool], list[list[Cluster]]] = {}
+    grouped: dict[tuple[int, bool], list[list[TokenGroup]]] = {}
     for which, row in enumerate(rows):
         start = 0
         for cluster in row:
@@ -37,8 +37,8 @@ def segments(passages: Sequence[Passage]) -> Iterator[tuple[list[list[Cluster]],
 
 
 def colored_segments(
-    passages: Sequence[Passage],
-) -> Iterator[tuple[list[list[tuple[Cluster, int]]], bool]]:
+    passages: Sequence[AlignedText],
+) -> Iterator[tuple[list[list[tuple[TokenGroup, int]]], bool]]:
     """Each segment starts on one colour in all rows, so that what agrees looks alike."""
     last = [-1] * len(passages)
     for versions, differs in segments(passages):
@@ -72,7 +72,7 @@ def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
                 yield from [line] * bool(line)
 
 
-def _stacks(passages: Sequence[Passage], screen: Screen) -> Iterator[list[Text]]:
+def _stacks(passages: Sequence[AlignedText], screen: Screen) -> Iterator[list[Text]]:
     """Each stack is a line for each tokenizer, and one of marks."""
     divider = "" if screen.color else DIVIDER
     stack, used = [Text() for _ in range(len(passages) + 1)], 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tokcli.engine.metrics.aligned import Passage
+from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
 from tokcli.render.common.token_text import label_of
@@ -49,7 +49,7 @@ def comparison_page(comparison: Comparison | None, overlaps: Sequence[Overlap]) 
     )
 
 
-def _stacks(passages: Sequence[Passage]) -> Iterator[list[tuple[list[list[Chip]], bool]]]:
+def _stacks(passages: Sequence[AlignedText]) -> Iterator[list[tuple[list[list[Chip]], bool]]]:
     """Runs of segments that fit across the page."""
     stack: list[tuple[list[list[Chip]], bool]] = []
     used = 0

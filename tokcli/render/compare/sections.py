@@ -24,12 +24,12 @@ from tokcli.render.common.tokens import cells, chip, clip, contained, name_text,
 from tokcli.tools.compare.comparison import Comparison, Difference, Result
 from tokcli.tools.compare.vocabularies import Overlap
 
-_WIDEST_NAME = 22
-_NARROWEST_BAR, _WIDEST_BAR = 10, 50
+_MAX_NAME_WIDTH = 22
+_MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 10, 50
 
 
 def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
-    width = _WIDEST_NAME * screen.width // 78
+    width = _MAX_NAME_WIDTH * screen.width // 78
     return [name_text(each.tokenizer.name, width) for each in comparison.encoders]
 
 
@@ -126,8 +126,8 @@ def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
     room = screen.width - sum(width + GAP for width, column in widths if any(column))
     # Names stand beside their rows if that leaves room for bars, and otherwise above them.
     widest = max(len("Input"), *(cells(input_name(label, screen.width)) for label in labels)) + GAP
-    beside = len(found) > 1 and widest + _NARROWEST_BAR <= room
-    room = max(min(room - widest * beside, _WIDEST_BAR), 0)
+    beside = len(found) > 1 and widest + _MIN_BAR_WIDTH <= room
+    room = max(min(room - widest * beside, _MAX_BAR_WIDTH), 0)
     for block, group, label, bars in zip(blocks, found, labels, lengths(comparison), strict=True):
         block[0][0] = input_name(label, screen.width) if beside else ""
         for n, (row, length) in enumerate(zip(block, bars, strict=True)):

@@ -13,13 +13,13 @@ from tokcli.render.common.sheets import markdown_text
 from tokcli.render.count import table as count_table
 
 if TYPE_CHECKING:
-    from tokcli.tools.count.counter import Report, Row
+    from tokcli.tools.count.counter import CountResult, Row
 
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def as_json(report: Report) -> dict[str, Any]:
+def as_json(report: CountResult) -> dict[str, Any]:
     pricing, total = report.pricing, report.total
 
     def figures(row: Row) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def as_json(report: Report) -> dict[str, Any]:
     return document
 
 
-def markdown(report: Report) -> str:
+def markdown(report: CountResult) -> str:
     figures = count_table.columns(report)
     over = count_table.names_over_budget(report)
 
@@ -89,12 +89,12 @@ def _code(name: str) -> str:
     return fence + padding + visible(name) + padding + fence
 
 
-def github(report: Report) -> str:
+def github(report: CountResult) -> str:
     """Workflow commands: an error at each document over budget, and a notice of the total."""
     return "".join(_commands(report))
 
 
-def _commands(report: Report) -> Iterator[str]:
+def _commands(report: CountResult) -> Iterator[str]:
     estimated = report.estimate is not None
     for breach in report.breaches:
         for row in breach.rows:

@@ -10,15 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tokcli.tools.count.budget import Breach
-    from tokcli.tools.count.counter import Report, Row
+    from tokcli.tools.count.budget import Violation
+    from tokcli.tools.count.counter import CountResult, Row
 
 _BAR_WIDTH = 12
-_MOST_LISTED = 20
+_MAX_LISTED_ROWS = 20
 _BOLD, _MUTED, _ACCENT, _BAD = "1", "2", "36", "1;31"
 
 
-def columns(report: Report, grouping: str = ",") -> dict[str, Callable[[Row], str]]:
+def columns(report: CountResult, grouping: str = ",") -> dict[str, Callable[[Row], str]]:
     """The figures that this report has, by heading. `grouping` parts the thousands."""
     total, pricing, about = report.total, report.pricing, "~" if report.estimate else ""
     shown: dict[str, Callable[[Row], str]] = {"Tokens": lambda r: f"{about}{r.tokens:{grouping}}"}
@@ -44,17 +44,17 @@ def _change(row: Row) -> str:
     return f"{gained:+,}{share}" if gained else "0"
 
 
-def total_label(report: Report) -> str:
+def total_label(report: CountResult) -> str:
     hidden = f", with {counted(report.left_out, report.unit)} not shown" if report.left_out else ""
     return f"total{hidden}"
 
 
-def names_over_budget(report: Report) -> set[str]:
+def names_over_budget(report: CountResult) -> set[str]:
     rows = [row for breach in report.breaches if breach.count for row in breach.rows]
     return {row.name for row in rows} | {row.place.source.name for row in rows if row.place}
 
 
-def table(report: Report, *, terminal: bool, colored: bool) -> str:
+def table(report: CountResult, *, terminal: bool, colored: bool) -> str:
     """Away from a terminal there are no bars, and numbers have no commas, as scripts want."""
 
     def paint(text: str, style: str) -> str:
@@ -90,7 +90,7 @@ def _bar(share: float) -> str:
     return ("━" * (halves // 2) + "╸" * (halves % 2)).ljust(_BAR_WIDTH)
 
 
-def footnotes(report: Report) -> list[str]:
+def footnotes(report: CountResult) -> list[str]:
     """What the figures rest on."""
     notes = [f"Every figure is an estimate: {report.estimate}."] if report.estimate else []
     pricing, total, about = report.pricing, report.total, "~" if report.estimate else ""
@@ -112,7 +112,7 @@ def footnotes(report: Report) -> list[str]:
     return notes
 
 
-def measure(row: Row, breach: Breach, estimated: bool) -> str:
+def measure(row: Row, breach: Violation, estimated: bool) -> str:
     """The figure by which `row` breaks a limit."""
     about = "an estimated " if estimated else ""
     if breach.check == "max_cost" and row.cost is not None:
@@ -121,11 +121,11 @@ def measure(row: Row, breach: Breach, estimated: bool) -> str:
     return f"{about}{counted(row.tokens, 'token')}{earlier}"
 
 
-def verdict(breach: Breach, estimated: bool, shown: Callable[[str], str] = visible) -> str:
+def verdict(breach: Violation, estimated: bool, shown: Callable[[str], str] = visible) -> str:
     """One sentence that names what is over a limit, the largest first."""
     if not breach.count:
         return f"The total is over {breach.limit}: {measure(breach.rows[0], breach, estimated)}."
-    listed = largest_first(breach.rows)[:_MOST_LISTED]
+    listed = largest_first(breach.rows)[:_MAX_LISTED_ROWS]
     names = [f"{shown(row.name)} ({measure(row, breach, estimated)})" for row in listed]
     if breach.count > len(names):
         names.append(f"{breach.count - len(names):,} more")

@@ -1,6 +1,6 @@
 """An inspection as a web page."""
 
-from tokcli.engine.metrics.aligned import Passage
+from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
 from tokcli.render.common.lines import subtitle
@@ -38,7 +38,7 @@ def inspection_page(view: View) -> str:
     )
 
 
-def _lines(passage: Passage) -> list[list[Chip]]:
+def _lines(passage: AlignedText) -> list[list[Chip]]:
     lines: list[list[Chip]] = [[]]
     for cluster, index in with_colors(passage):
         *ended, rest = abridged(cluster.text).split("\n")

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from tokcli.engine.metrics.aligned import Cluster, Passage, Token, as_bytes
+from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, as_bytes
 from tokcli.render.common.export import identity
 from tokcli.render.inspect.sections import code_point, whole_words
 from tokcli.render.inspect.summary import TOP, histogram_label
@@ -16,7 +16,7 @@ def readable(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def token_record(token: Token, passage: Passage) -> Record:
+def token_record(token: Token, passage: AlignedText) -> Record:
     return {
         "index": token.number,
         "id": token.id,
@@ -29,7 +29,7 @@ def token_record(token: Token, passage: Passage) -> Record:
     }
 
 
-def _cluster_record(key: str, cluster: Cluster, passage: Passage) -> Record:
+def _cluster_record(key: str, cluster: TokenGroup, passage: AlignedText) -> Record:
     return {
         key: readable(as_bytes(cluster.text)),
         "start": cluster.start,

@@ -6,7 +6,7 @@ from unicodedata import name as unicode_name
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import Cluster, Passage, Token, as_bytes
+from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, as_bytes
 from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table
 from tokcli.render.common.lines import title
 from tokcli.render.common.numbers import percent, ratio
@@ -15,11 +15,11 @@ from tokcli.render.common.tokens import cells, hex_bytes, name_text, shown
 from tokcli.tools.inspect.inspection import Inspection
 
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
-_MOST_BYTES = 13
+_MAX_HEX_BYTES = 13
 
 
 def text_section(
-    inspection: Inspection, passages: Sequence[Passage], screen: Screen
+    inspection: Inspection, passages: Sequence[AlignedText], screen: Screen
 ) -> Iterator[Text]:
     yield from title(inspection.encoder.tokenizer, screen)
     yield Text()
@@ -31,8 +31,8 @@ def text_section(
         yield from colored_text(passage, screen)
 
 
-def token_table(passages: Sequence[Passage], window: range, screen: Screen) -> Iterator[Text]:
-    most = _MOST_BYTES * screen.width // 78
+def token_table(passages: Sequence[AlignedText], window: range, screen: Screen) -> Iterator[Text]:
+    most = _MAX_HEX_BYTES * screen.width // 78
     rows: list[list[Cell]] = []
     for passage in passages:
         for cluster in passage.clusters():
@@ -54,7 +54,7 @@ def token_table(passages: Sequence[Passage], window: range, screen: Screen) -> I
         yield from table(rows, "><>><<", screen, ("#", "Token", "ID", "Span", "Bytes", ""))
 
 
-def _bracketed(spelt: list[Text], cluster: Cluster) -> list[Text]:
+def _bracketed(spelt: list[Text], cluster: TokenGroup) -> list[Text]:
     """Ties together the tokens that share some text, and shows that text once."""
     if len(spelt) < 2:
         return spelt
@@ -64,7 +64,7 @@ def _bracketed(spelt: list[Text], cluster: Cluster) -> list[Text]:
     return tied
 
 
-def _note(token: Token, cluster: Cluster) -> Text:
+def _note(token: Token, cluster: TokenGroup) -> Text:
     is_alone = len(cluster.tokens) == 1
     note = Text()
     if token.kind != "normal" and (token.kind != "byte" or is_alone):
@@ -76,11 +76,11 @@ def _note(token: Token, cluster: Cluster) -> Text:
     return note
 
 
-def _in_window(cluster: Cluster, window: range, whole: bool) -> bool:
+def _in_window(cluster: TokenGroup, window: range, whole: bool) -> bool:
     return cluster.tokens[0].number in window if cluster.tokens else whole
 
 
-def whole_words(passage: Passage) -> Iterator[Cluster]:
+def whole_words(passage: AlignedText) -> Iterator[TokenGroup]:
     """A word at an open end may go on beyond it."""
     end = passage.start + len(passage.text)
     for word in passage.words():

@@ -8,11 +8,11 @@ from rich.text import Text
 from tokcli.render.common.layout import GAP, Cell, Screen, bar, column_widths, heading, table
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.tokens import chip, clip, shown
-from tokcli.tools.inspect.inspection import MOST_IN_HISTOGRAM, Inspection, WordCost
+from tokcli.tools.inspect.inspection import MAX_HISTOGRAM_TOKENS, Inspection, WordCost
 
 TOP = 10  # rows in each list
-_WIDEST_LABEL = 28
-_WIDEST_BAR = 60
+_MAX_LABEL_WIDTH = 28
+_MAX_BAR_WIDTH = 60
 
 
 class Chart(NamedTuple):
@@ -23,7 +23,7 @@ class Chart(NamedTuple):
 
 
 def histogram_label(tokens: int) -> str:
-    return f"{tokens}+" if tokens == MOST_IN_HISTOGRAM else str(tokens)
+    return f"{tokens}+" if tokens == MAX_HISTOGRAM_TOKENS else str(tokens)
 
 
 def charts(inspection: Inspection) -> list[Chart]:
@@ -38,7 +38,7 @@ def charts(inspection: Inspection) -> list[Chart]:
     used = f"{len(inspection.used):,} distinct, {share} of the vocabulary"
     commonest = Chart("Commonest tokens", used, ("Token", "ID", "Count", "Share"), [])
     for place, (id, count) in enumerate(inspection.used.most_common(TOP)):
-        token = clip(chip(vocabulary.bytes(id), place, vocabulary.kind(id)), _WIDEST_LABEL)
+        token = clip(chip(vocabulary.bytes(id), place, vocabulary.kind(id)), _MAX_LABEL_WIDTH)
         cells = [token, Text(str(id), "accent"), f"{count:,}", percent(count / stats.tokens)]
         commonest.rows.append((cells, count))
     if not stats.has_words:
@@ -66,7 +66,7 @@ def charts(inspection: Inspection) -> list[Chart]:
 
 def _word_cells(word: WordCost) -> list[Cell]:
     return [
-        clip(Text(shown(word.word)), _WIDEST_LABEL),
+        clip(Text(shown(word.word)), _MAX_LABEL_WIDTH),
         f"{word.tokens:,}",
         f"{word.occurrences:,}",
     ]
@@ -75,7 +75,7 @@ def _word_cells(word: WordCost) -> list[Cell]:
 def summary_view(inspection: Inspection, screen: Screen) -> Iterator[Text]:
     for number, (title, note, header, rows) in enumerate(charts(inspection)):
         taken = sum(width + GAP for width in column_widths([header, *(cells for cells, _ in rows)]))
-        room, most = max(min(screen.width - taken, _WIDEST_BAR), 1), max(n for _, n in rows)
+        room, most = max(min(screen.width - taken, _MAX_BAR_WIDTH), 1), max(n for _, n in rows)
         drawn = [[*cells, bar(length / most, room, f"series.{number}")] for cells, length in rows]
         yield from heading(title, screen, note)
         yield from table(drawn, "<" + ">" * (len(header) - 1) + "<", screen, (*header, ""))

@@ -23,7 +23,7 @@ from tokcli.render.common.numbers import counted, percent, ratio, size_text
 from tokcli.render.common.tokens import chip, clip
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.config import Recipe
+    from tokcli.engine.training.config import TrainConfig
     from tokcli.engine.training.counting.counts import Counts
     from tokcli.engine.training.counting.counts_file import Origin
     from tokcli.engine.training.summary import Summary
@@ -35,7 +35,7 @@ _NAMES = {
     "char": "a character tokenizer",
 }
 _SINGULAR = {"merges": "merge", "words": "word", "characters": "character"}
-_WIDEST_TOKEN = 24
+_MAX_TOKEN_WIDTH = 24
 _SPECIALS_SHOWN = 8
 _BAR_WIDTH = 12
 
@@ -50,7 +50,7 @@ def short_names(paths: Sequence[str]) -> list[str]:
 def summary_view(
     summary: Summary,
     examples: tuple[list[bytes], list[bytes]],
-    recipe: Recipe,
+    recipe: TrainConfig,
     path: str,
     seconds: float,
     screen: Screen,
@@ -63,7 +63,7 @@ def summary_view(
     labels = ("First learned", "Last learned")
     labels = labels if "merges" in summary.composition else ("Commonest", "Rarest")
     for label, tokens in zip(labels, examples, strict=True):
-        chips = (clip(chip(token, index), _WIDEST_TOKEN) for index, token in enumerate(tokens))
+        chips = (clip(chip(token, index), _MAX_TOKEN_WIDTH) for index, token in enumerate(tokens))
         facts[label] = fitting_row(chips, screen.indented().width)
     for label, value in facts.items():
         yield from fact(label, value, screen)
@@ -90,7 +90,7 @@ def _corpus(read: Summary | Counts) -> str:
     return f"{size_text(read.bytes)} in {counted(read.documents, 'document')}"
 
 
-def _facts(summary: Summary, recipe: Recipe) -> dict[str, Cell]:
+def _facts(summary: Summary, recipe: TrainConfig) -> dict[str, Cell]:
     parts = " + ".join(
         f"{count:,} {_SINGULAR.get(part, part) if count == 1 else part}"
         for part, count in summary.composition.items()
@@ -124,7 +124,7 @@ def _specials(summary: Summary) -> Text:
     return Text(", ").join(entries)
 
 
-def _sources(summary: Summary, recipe: Recipe, screen: Screen) -> Iterator[Text]:
+def _sources(summary: Summary, recipe: TrainConfig, screen: Screen) -> Iterator[Text]:
     names = short_names([source.path for source in summary.sources])
     largest = max(source.share for source in summary.sources) or 1
     rows: list[list[Cell]] = [

@@ -14,7 +14,7 @@ from tokcli.render.common.numbers import percent, ratio
 from tokcli.render.train.summary import short_names
 
 _BAR_WIDTH = 12
-_WIDEST_PLOT, _PLOT_HEIGHT = 64, 10
+_MAX_PLOT_WIDTH, _PLOT_HEIGHT = 64, 10
 _MARGIN = 9  # for the labels of the upright axis
 # A braille cell is two dots wide and four high. These are their bits, by column and row.
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))
@@ -65,7 +65,7 @@ def sweep_view(sizes: Sequence[SweepRow], held_out: bool, screen: Screen) -> Ite
     if len(sizes) > 1:
         points = [(size.vocab_size, cost) for size, cost in zip(sizes, costs, strict=True)]
         yield Text()
-        yield from _plot(points, min(_WIDEST_PLOT, screen.width - _MARGIN - 4))
+        yield from _plot(points, min(_MAX_PLOT_WIDTH, screen.width - _MARGIN - 4))
 
 
 def _plot(points: Sequence[tuple[int, float]], width: int) -> Iterator[Text]:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Screen, bar, fitting_row, heading, pad, remark, table
@@ -25,7 +25,7 @@ _ROUND_FIGURES = 42  # the columns that a round's numbers take
 _WORD_CONTEXT = 6  # tokens before the merged one
 
 
-def trace_view(trace: Trace, recipe: Recipe, merges: int, screen: Screen) -> Iterator[Text]:
+def trace_view(trace: Trace, recipe: TrainConfig, merges: int, screen: Screen) -> Iterator[Text]:
     """`merges` is how many the tokenizer has in all."""
     if recipe.algo == "unigram":
         yield from _rounds(trace.rounds, screen)

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
-from tokcli.tools.chat.formatter import Prompt, Prompter
+from tokcli.tools.chat.formatter import Prompt, PromptFormatter
 from tokcli.tools.chat.sandbox.client import Part, Rendering, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, of_message, runs
 
@@ -24,7 +24,7 @@ class NoMask(Exception):
 
 
 class Replies:
-    def __init__(self, prompter: Prompter, prompt: Prompt) -> None:
+    def __init__(self, prompter: PromptFormatter, prompt: Prompt) -> None:
         self._prompter, self._prompt = prompter, prompt
         self._text, self._origins = prompt.rendering.text, prompt.rendering.origins
         self._roles = [message["role"] for message in prompt.conversation.messages]

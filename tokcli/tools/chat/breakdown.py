@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tokcli.tools.chat.assistant_mask import NoMask, Replies
-from tokcli.tools.chat.formatter import Prompt, Prompter
+from tokcli.tools.chat.formatter import Prompt, PromptFormatter
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, TOOLS, of_message, runs
 from tokcli.tools.chat.special_tokens import Tokens
 
@@ -16,7 +16,7 @@ GENERATION_PROMPT = "generation prompt"
 
 
 @dataclass
-class Share:
+class MessageTokens:
     """The tokens of one message, of the tools, or of the generation prompt."""
 
     role: str
@@ -25,20 +25,20 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class MessageSpan:
     start: int
     end: int
-    share: Share
+    share: MessageTokens
 
 
 @dataclass(frozen=True)
 class Breakdown:
     """Without a `prompt`, it is an estimate for a model whose format is not public."""
 
-    messages: list[Share]
-    extras: list[Share]
+    messages: list[MessageTokens]
+    extras: list[MessageTokens]
     prompt: Prompt | None = None
-    stretches: tuple[Stretch, ...] = ()  # they tile the text
+    stretches: tuple[MessageSpan, ...] = ()  # they tile the text
     mask: list[int] | None = None
 
     @property
@@ -54,15 +54,15 @@ class Breakdown:
         return self.content + self.overhead
 
 
-def break_down(prompter: Prompter, prompt: Prompt, *, masked: bool = True) -> Breakdown:
+def break_down(prompter: PromptFormatter, prompt: Prompt, *, masked: bool = True) -> Breakdown:
     try:
         replies = Replies(prompter, prompt).spans() if masked else None
     except NoMask as reason:
         prompter.warn_once("mask", f"no mask can be derived from {prompter.name}: {reason}.")
         replies = None
-    messages = [Share(message["role"]) for message in prompt.conversation.messages]
+    messages = [MessageTokens(message["role"]) for message in prompt.conversation.messages]
     shares = {of_message(index): share for index, share in enumerate(messages)}
-    shares |= {TOOLS: Share("tools"), TEMPLATE: Share(GENERATION_PROMPT)}
+    shares |= {TOOLS: MessageTokens("tools"), TEMPLATE: MessageTokens(GENERATION_PROMPT)}
     ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}
     found = runs(prompt.rendering.origins)
     stretches = _stretches(prompter, prompt, found, shares, ends)
@@ -98,12 +98,12 @@ def _mask(tokens: Tokens, replies: Iterable[tuple[int, int]]) -> list[int]:
 
 
 def _stretches(
-    prompter: Prompter,
+    prompter: PromptFormatter,
     prompt: Prompt,
     found: list[tuple[str, int, int]],
-    shares: dict[str, Share],
+    shares: dict[str, MessageTokens],
     reply_ends: dict[str, int],
-) -> list[Stretch]:
+) -> list[MessageSpan]:
     """Protocol between two messages is the first one's, up to its end marker."""
     text = prompt.rendering.text
     found = found or [(of_message(0), 0, 0)]
@@ -117,10 +117,10 @@ def _stretches(
             end = reply_ends[origin]
         else:
             end = _after_end_marker(prompt, end, stop)
-        stretches.append(Stretch(start, end, shares[origin]))
+        stretches.append(MessageSpan(start, end, shares[origin]))
         start = end
     if start < len(text):
-        stretches.append(Stretch(start, len(text), shares[TEMPLATE]))
+        stretches.append(MessageSpan(start, len(text), shares[TEMPLATE]))
     return stretches
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from tokcli.engine.compiler.chat_metadata import Outline
+from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.conversation import (
@@ -20,11 +20,11 @@ from tokcli.tools.chat.input.conversation import (
 )
 from tokcli.tools.chat.sandbox.client import Renderer, Rendering, Template, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message, runs
-from tokcli.tools.chat.special_tokens import Markers, Tokens
+from tokcli.tools.chat.special_tokens import TemplateTokens, Tokens
 from tokcli.tools.chat.templates import Choice
 
 _MESSAGE_START = re.compile(r"(?<=\0)[^\0]")
-_MOST_PROBED = 200  # messages, in looking for the one that a template refuses
+_MAX_PROBED_MESSAGES = 200  # messages, in looking for the one that a template refuses
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def _damage(rendering: Rendering) -> tuple[int, int]:
     return len(re.findall("['\"]text['\"]:", rendering.text)), -len(set(rendering.origins))
 
 
-class Prompter:
+class PromptFormatter:
     def __init__(
         self,
         tokenizer: Tokenizer,
@@ -59,9 +59,9 @@ class Prompter:
             for use, source in choice.sources.items()
             if use in ("default", "tool_use")
         }
-        outline = Outline.of(tokenizer.engine)
+        outline = ChatMetadata.of(tokenizer.engine)
         sources = "".join(template.source for template in self._templates.values())
-        self.markers = Markers(tokenizer, outline, sources)
+        self.markers = TemplateTokens(tokenizer, outline, sources)
         self._observer = observer
         self._warned: set[str] = set()
         self._variables = {f"{role}_token": text for role, text in outline.role_texts.items()}
@@ -125,7 +125,7 @@ class Prompter:
         self, renderer: Renderer, conversation: Conversation, failure: TemplateFailed
     ) -> BadConversation:
         """Names the first message with which the template fails in the same way."""
-        probed = range(min(len(conversation.messages), _MOST_PROBED))
+        probed = range(min(len(conversation.messages), _MAX_PROBED_MESSAGES))
         starts = [(range(last + 1), self.generation_prompt) for last in probed]
         alike = (
             conversation.describe(last)
@@ -150,7 +150,7 @@ class Prompter:
             elif not own and (calls or text_of(message).strip()):
                 self.warn_once("message", f"{self.name} leaves out {named}.")
 
-    def _built_in_variables(self, outline: Outline) -> dict[str, Any]:
+    def _built_in_variables(self, outline: ChatMetadata) -> dict[str, Any]:
         template = self.choice.built_in
         if template is None:
             return {}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from tokcli.engine.compiler.chat_metadata import Outline
+from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.ids.encode import warn_of_losses
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.chat import openai_estimate as openai
+from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.breakdown import Breakdown, break_down
-from tokcli.tools.chat.formatter import Prompt, Prompter
+from tokcli.tools.chat.formatter import Prompt, PromptFormatter
 from tokcli.tools.chat.input.conversation import Conversation, Templating
 from tokcli.tools.chat.templates import choose_template, with_its_folder
 
@@ -16,13 +16,13 @@ from tokcli.tools.chat.templates import choose_template, with_its_folder
 class ChatModel:
     def __init__(self, tokenizer: Tokenizer, settings: Templating, observer: Observer) -> None:
         self.tokenizer = tokenizer
-        self.prompter: Prompter | None = None
+        self.prompter: PromptFormatter | None = None
         self._observer = observer
         self._unknown = self._dropped = 0
-        is_estimated = settings.template is None and openai.is_openai(tokenizer)
-        if not is_estimated or Outline.of(tokenizer.engine).templates:
+        is_estimated = settings.template is None and openai_estimate.is_openai(tokenizer)
+        if not is_estimated or ChatMetadata.of(tokenizer.engine).templates:
             whole = with_its_folder(tokenizer)
-            self.prompter = Prompter(
+            self.prompter = PromptFormatter(
                 whole,
                 choose_template(whole, settings.template, observer),
                 generation_prompt=settings.generation_prompt,
@@ -33,7 +33,7 @@ class ChatModel:
     @property
     def estimate(self) -> str | None:
         """Why the counts are not exact."""
-        return None if self.prompter else openai.REASON
+        return None if self.prompter else openai_estimate.REASON
 
     @property
     def template_name(self) -> str | None:
@@ -41,18 +41,18 @@ class ChatModel:
 
     def count(self, conversation: Conversation) -> int:
         if self.prompter is None:
-            return openai.estimate(self.tokenizer, conversation).tokens
+            return openai_estimate.estimate(self.tokenizer, conversation).tokens
         return len(self._prompt(self.prompter, conversation).tokens.ids)
 
     def break_down(self, conversation: Conversation, *, masked: bool = True) -> Breakdown:
         if self.prompter is None:
-            return openai.estimate(self.tokenizer, conversation)
+            return openai_estimate.estimate(self.tokenizer, conversation)
         return break_down(self.prompter, self._prompt(self.prompter, conversation), masked=masked)
 
     def finish(self) -> None:
         warn_of_losses(self._observer, self._unknown, self._dropped)
 
-    def _prompt(self, prompter: Prompter, conversation: Conversation) -> Prompt:
+    def _prompt(self, prompter: PromptFormatter, conversation: Conversation) -> Prompt:
         prompt = prompter.prompt(conversation)
         self._unknown += prompt.tokens.unknown
         self._dropped += prompt.tokens.dropped

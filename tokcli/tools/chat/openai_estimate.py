@@ -9,7 +9,7 @@ import json
 from typing import Any
 
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.chat.breakdown import GENERATION_PROMPT, Breakdown, Share
+from tokcli.tools.chat.breakdown import GENERATION_PROMPT, Breakdown, MessageTokens
 from tokcli.tools.chat.input.conversation import Conversation, Message, text_of, with_arguments
 
 REASON = "OpenAI publishes an overhead for each message, not its prompt format"
@@ -29,13 +29,15 @@ def is_openai(tokenizer: Tokenizer) -> bool:
 def estimate(tokenizer: Tokenizer, conversation: Conversation) -> Breakdown:
     messages = with_arguments(conversation.messages, as_text=True)
     extras = [_tools(tokenizer, conversation.tools)] if conversation.tools else []
-    extras.append(Share(GENERATION_PROMPT, overhead=_PER_REPLY))
+    extras.append(MessageTokens(GENERATION_PROMPT, overhead=_PER_REPLY))
     return Breakdown([_message(tokenizer, message) for message in messages], extras)
 
 
-def _message(tokenizer: Tokenizer, message: Message) -> Share:
+def _message(tokenizer: Tokenizer, message: Message) -> MessageTokens:
     role = message["role"]
-    share = Share(role, tokenizer.count(text_of(message)), _PER_MESSAGE + tokenizer.count(role))
+    share = MessageTokens(
+        role, tokenizer.count(text_of(message)), _PER_MESSAGE + tokenizer.count(role)
+    )
     if "name" in message:
         share.content += tokenizer.count(str(message["name"]))
         share.overhead += _PER_NAME
@@ -47,8 +49,8 @@ def _message(tokenizer: Tokenizer, message: Message) -> Share:
     return share
 
 
-def _tools(tokenizer: Tokenizer, tools: list[dict[str, Any]]) -> Share:
-    share = Share("tools", overhead=_PER_TOOL_LIST)
+def _tools(tokenizer: Tokenizer, tools: list[dict[str, Any]]) -> MessageTokens:
+    share = MessageTokens("tools", overhead=_PER_TOOL_LIST)
 
     def add(overhead: int, *fields: object) -> None:
         share.overhead += overhead

@@ -10,8 +10,8 @@ from functools import cached_property
 
 from tokcli import _native
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler.chat_metadata import Outline
-from tokcli.engine.loading import image_cache as cache
+from tokcli.engine.compiler.chat_metadata import ChatMetadata
+from tokcli.engine.loading import image_cache
 from tokcli.engine.spec import Kind
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.conversation import ROLES
@@ -29,10 +29,10 @@ class Tokens:
     dropped: int = 0
 
     def add_text(
-        self, engine: _native.Engine, text: str, at: int, *, special: bool, goes_on: bool = False
+        self, engine: _native.Engine, text: str, at: int, *, special: bool, open_start: bool = False
     ) -> None:
         encoded, packed = engine.spans(
-            text.encode(), "chars", allow_special=special, open_start=goes_on
+            text.encode(), "chars", allow_special=special, open_start=open_start
         )
         bounds = array("I", packed)
         if at:
@@ -44,10 +44,10 @@ class Tokens:
         self.dropped += encoded.dropped
 
 
-class Markers:
+class TemplateTokens:
     """The special tokens, and the other added tokens that a template writes."""
 
-    def __init__(self, tokenizer: Tokenizer, outline: Outline, source: str) -> None:
+    def __init__(self, tokenizer: Tokenizer, outline: ChatMetadata, source: str) -> None:
         self._tokenizer, self._leading_space = tokenizer, outline.leading_space
         self.tokens = {
             token.text: token
@@ -92,8 +92,8 @@ class Markers:
                 part = part.lstrip()
             at = start - len(part)
             if part := part.rstrip() if marker and marker.lstrip else part:
-                goes_on = done > 0 and (before is None or self._goes_on(part))
-                tokens.add_text(self._plain, part, at, special=False, goes_on=goes_on)
+                open_start = done > 0 and (before is None or self._goes_on(part))
+                tokens.add_text(self._plain, part, at, special=False, open_start=open_start)
             if marker:
                 tokens.ids.append(marker.id)
                 tokens.starts.append(start)
@@ -125,7 +125,7 @@ class Markers:
             return replace(spec, added=tuple(added.values()), model=model)
 
         identity = f"chat {self._tokenizer.fingerprint} {sorted(demoted)}"
-        return cache.engine_for([identity.encode()], read)
+        return image_cache.engine_for([identity.encode()], read)
 
 
 def _is_written_by(source: str, token: str) -> bool:

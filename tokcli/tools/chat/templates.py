@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tokcli.engine import formats
-from tokcli.engine.compiler.chat_metadata import Outline
+from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.loading.local import CONFIG, TEMPLATE
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer, load
-from tokcli.engine.util.files import PACKAGE_FOLDER, write_whole
-from tokcli.tools.chat.sandbox.client import LONGEST_TEMPLATE
+from tokcli.engine.util.files import PACKAGE_FOLDER, write_atomic
+from tokcli.tools.chat.sandbox.client import MAX_TEMPLATE_LENGTH
 
 _FOLDER = Path(PACKAGE_FOLDER, "data", "chat_templates")
 
@@ -86,7 +86,7 @@ def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer
         spec = replace(spec, chat_templates={"default": template.source})
     formats.save(spec, path, observer)
     if template and os.path.isfile(path):
-        write_whole(template_beside(path), template.source.encode())
+        write_atomic(template_beside(path), template.source.encode())
         observer.notice(f"The chat template is in {template_beside(path)}. Keep the two together.")
     elif os.path.isfile(path) and os.path.isfile(template_beside(path)):
         observer.warning(f"{template_beside(path)} is from before, and chat will go on using it.")
@@ -103,7 +103,7 @@ def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
 
 
 def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> Choice:
-    outline = Outline.of(tokenizer.engine)
+    outline = ChatMetadata.of(tokenizer.engine)
     own = outline.templates
     if asked is not None:
         if asked in own:
@@ -141,7 +141,7 @@ def _choice(template: BuiltIn) -> Choice:
 def _from_file(path: str) -> Choice:
     try:
         with open(path, encoding="utf-8-sig") as file:
-            source = file.read(LONGEST_TEMPLATE + 1)
+            source = file.read(MAX_TEMPLATE_LENGTH + 1)
     except UnicodeDecodeError:
         raise TokcliError(f"The template {path} is not UTF-8. Save it as that.") from None
     if re.match(r'\s*(\[\s*)?\{\s*"[\w-]+"\s*:', source):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
@@ -181,10 +181,10 @@ class Chunker:
         )
 
 
-def document_pieces(documents: Documents) -> Iterator[tuple[Place, Iterator[str]]]:
+def document_pieces(documents: Documents) -> Iterator[tuple[Location, Iterator[str]]]:
     """Each document as a stream of text, however long it is. The current progress bar advances."""
 
-    def pieces() -> Iterator[tuple[Place, str]]:
+    def pieces() -> Iterator[tuple[Location, str]]:
         place = None
         for block in documents.blocks(_last_character_start):
             for index, data in enumerate(block.texts()):

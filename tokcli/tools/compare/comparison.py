@@ -13,15 +13,15 @@ from itertools import zip_longest
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
-from tokcli.engine.metrics.aligned import Passage
-from tokcli.engine.metrics.measure import Encoder, Stretch, measure
+from tokcli.engine.loading import registry
+from tokcli.engine.metrics.aligned import AlignedText
+from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, measure
 from tokcli.engine.metrics.stats import Stats, divide
-from tokcli.engine.pricing import Pricing, is_stand_in
+from tokcli.engine.pricing import Pricing, is_proxy_tokenizer
 from tokcli.engine.tokenizer import Tokenizer, load
 
 SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
-MOST_SHORT_DOCUMENTS = 8
+MAX_SHORT_DOCUMENTS = 8
 _FOLDER_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json")
 _FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
 _AROUND_DIFFERENCE = (4, 6)  # tokens before and after
@@ -54,7 +54,7 @@ class Result:
 
     @property
     def is_estimate(self) -> bool:
-        return self.pricing is not None and is_stand_in(self.pricing, self.tokenizer.name)
+        return self.pricing is not None and is_proxy_tokenizer(self.pricing, self.tokenizer.name)
 
     @property
     def fits(self) -> float | None:
@@ -70,7 +70,7 @@ class Difference:
     token: int  # within its document
     at: int  # its number in the passages
     ids: list[int | None]  # None where a tokenizer's IDs have ended
-    passages: list[Passage]
+    passages: list[AlignedText]
 
 
 @dataclass
@@ -88,7 +88,7 @@ class _Count:
 class Comparison:
     def __init__(
         self,
-        encoders: Sequence[Encoder],
+        encoders: Sequence[BoundTokenizer],
         documents: Documents,
         relative_to: str | None = None,
         pricing: Pricing | None = None,
@@ -119,15 +119,15 @@ class Comparison:
         self.totals = self._judge("total", sums, None)
 
     @cached_property
-    def cuts(self) -> list[tuple[str, list[Passage]]]:
+    def cuts(self) -> list[tuple[str, list[AlignedText]]]:
         """Each document's place and each tokenizer's cut of it, if the input is short."""
         return [
-            (place, [Passage.of(encoder, text) for encoder in self.encoders])
+            (place, [AlignedText.of(encoder, text) for encoder in self.encoders])
             for place, text in self._short or ()
             if text
         ]
 
-    def _add(self, count: _Count, stretch: Stretch, which: int) -> None:
+    def _add(self, count: _Count, stretch: EncodedSegment, which: int) -> None:
         count.stats += stretch.stats[which]
         for _, ids, open_start, open_end in stretch.each(which) if self.pricing else ():
             frame = self.encoders[which].frame(open_start, open_end)
@@ -153,17 +153,17 @@ class Comparison:
             for which, (encoder, count) in enumerate(zip(self.encoders, row, strict=True))
         ]
 
-    def _keep_if_short(self, stretch: Stretch) -> None:
+    def _keep_if_short(self, stretch: EncodedSegment) -> None:
         if self._short is None:
             return
         size = sum(len(text) for _, text in self._short) + stretch.stats[0].bytes
-        if size > SHORT_TEXT or len(self._short) + len(stretch.indexes) > MOST_SHORT_DOCUMENTS:
+        if size > SHORT_TEXT or len(self._short) + len(stretch.indexes) > MAX_SHORT_DOCUMENTS:
             self._short = None
         else:
             block = stretch.block
             self._short += [(str(block.place(n)), block.text(n)) for n in stretch.indexes]
 
-    def _first_difference(self, stretch: Stretch) -> Difference | None:
+    def _first_difference(self, stretch: EncodedSegment) -> Difference | None:
         streams = [stretch.each(which) for which in range(len(self.encoders))]
         outputs = {
             (encoded.ids, encoded.ends, encoder.frame(False, False))
@@ -186,7 +186,7 @@ class Comparison:
                     wanted = range(at - _AROUND_DIFFERENCE[0], at + _AROUND_DIFFERENCE[1])
                     text = stretch.block.text(index)
                     passages = [
-                        Passage.of(
+                        AlignedText.of(
                             each, text, wanted=wanted, open_start=open_start, open_end=open_end
                         )
                         for each in self.encoders
@@ -206,8 +206,8 @@ def names_tokenizer(argument: str) -> bool:
         except TokcliError:
             return False
     short = argument.partition("@")[0]
-    known = short.lower() in ("builtin", *names.REPOSITORIES) or names.encoding_for(short)
-    return bool(known) or short in names.REPOSITORIES.values() or short.startswith("hf:")
+    known = short.lower() in ("builtin", *registry.REPOSITORIES) or registry.encoding_for(short)
+    return bool(known) or short in registry.REPOSITORIES.values() or short.startswith("hf:")
 
 
 def _find(name: str, sources: list[Source]) -> Source:

@@ -9,13 +9,13 @@ from typing import Any, Final, Literal
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.util.files import write_whole
-from tokcli.engine.util.versioned_json import read_stored
-from tokcli.tools.count.counter import Report
+from tokcli.engine.util.files import write_atomic
+from tokcli.engine.util.versioned_json import read_versioned
+from tokcli.tools.count.counter import CountResult
 
 FORMAT = "tokcli-baseline"
 VERSION: Final = 1
-LARGEST = 64 << 20
+MAX_FILE_BYTES = 64 << 20
 
 Flags = dict[str, Any]  # those that change what a count means, such as {"--field": "text"}
 
@@ -42,13 +42,15 @@ def file_key(name: str) -> str:
     return name.replace(os.sep, "/")
 
 
-def save_baseline(path: str, report: Report, flags: Flags) -> None:
+def save_baseline(path: str, report: CountResult, flags: Flags) -> None:
     counts = dict(sorted((file_key(row.name), row.tokens) for row in report.files))
     baseline = Baseline(VERSION, report.tokenizer.name, report.tokenizer.fingerprint, flags, counts)
     data = json.dumps({"format": FORMAT, **vars(baseline)}, indent=2).encode() + b"\n"
-    if len(data) > LARGEST:
-        raise TokcliError(f"{path} would be over {LARGEST >> 20} MiB. Save one for each folder.")
-    write_whole(path, data)
+    if len(data) > MAX_FILE_BYTES:
+        raise TokcliError(
+            f"{path} would be over {MAX_FILE_BYTES >> 20} MiB. Save one for each folder."
+        )
+    write_atomic(path, data)
 
 
 def check_replaceable(path: str) -> None:
@@ -61,7 +63,7 @@ def read_baseline(path: str, tokenizer: Tokenizer, flags: Flags) -> Baseline:
     """The baseline in `path`, if it was counted as this run counts."""
     if not os.path.exists(path):
         raise TokcliError(f"There is no baseline {path}. Make it with --save-baseline.")
-    baseline = read_stored(
+    baseline = read_versioned(
         _content(path), Baseline, path=path, format=FORMAT, version=VERSION, what="a baseline"
     )
     if baseline.fingerprint != tokenizer.fingerprint:
@@ -78,7 +80,7 @@ def read_baseline(path: str, tokenizer: Tokenizer, flags: Flags) -> Baseline:
     return baseline
 
 
-def compare(report: Report, baseline: Baseline) -> bool:
+def compare(report: CountResult, baseline: Baseline) -> bool:
     """Gives the rows their earlier counts, and says whether any file had one."""
     uncounted = dict(baseline.files)
     for row in report.files:
@@ -92,9 +94,9 @@ def compare(report: Report, baseline: Baseline) -> bool:
 
 def _content(path: str) -> bytes:
     with open(path, "rb") as file:
-        data = file.read(LARGEST + 1)
-    if len(data) > LARGEST:
-        raise TokcliError(f"{path} is over {LARGEST >> 20} MiB, the limit for a baseline.")
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise TokcliError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a baseline.")
     return data
 
 

@@ -10,7 +10,7 @@ from functools import cache
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import Pricing
-from tokcli.tools.count.counter import Report, Row
+from tokcli.tools.count.counter import CountResult, Row
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Growth:
 
 
 @dataclass(frozen=True)
-class Breach:
+class Violation:
     """A limit that was passed: by `count` documents or files, or else by the total."""
 
     check: str  # "max", "context", "max_total", "max_cost" or "max_growth"
@@ -59,23 +59,23 @@ class Budget:
             limits["context"] = pricing.context - reply, window + reserved
         return limits
 
-    def breaches(self, report: Report, named: Sequence[Row]) -> Iterator[Breach]:
+    def breaches(self, report: CountResult, named: Sequence[Row]) -> Iterator[Violation]:
         total = report.total
         for check, (most, limit) in self.document_limits(report.pricing).items():
             sizes = (pair for file in report.files for pair in file.sizes.items())
             if count := sum(number for size, number in sizes if size > most):
                 rows = [row for row in named if row.tokens > most]
-                yield Breach(check, limit, rows, count, "document")
+                yield Violation(check, limit, rows, count, "document")
         if self.most_total is not None and total.tokens > self.most_total:
-            yield Breach("max_total", f"--max-total {self.most_total}", [total])
+            yield Violation("max_total", f"--max-total {self.most_total}", [total])
         if self.most_cost is not None and total.cost is not None and total.cost > self.most_cost:
-            yield Breach("max_cost", f"--max-cost {self.most_cost:f}", [total])
+            yield Violation("max_cost", f"--max-cost {self.most_cost:f}", [total])
         if growth := self.growth:
             limit = f"--max-growth {growth.text}"
             if grown := [row for row in report.files if _has_outgrown(row, growth)]:
-                yield Breach("max_growth", limit, grown, len(grown), "file")
+                yield Violation("max_growth", limit, grown, len(grown), "file")
             if _has_outgrown(total, growth) and not (grown and len(report.files) == 1):
-                yield Breach("max_growth", limit, [total])
+                yield Violation("max_growth", limit, [total])
 
 
 def _has_outgrown(row: Row, growth: Growth) -> bool:

@@ -12,16 +12,16 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from decimal import Decimal
 
-    from tokcli.engine.documents.blocks import Block, Place
+    from tokcli.engine.documents.blocks import Block, Location
     from tokcli.engine.documents.byte_reader import BadInput
-    from tokcli.engine.documents.options import Inputs
+    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
     from tokcli.engine.observer import Observer
     from tokcli.engine.pricing import Pricing
     from tokcli.engine.tokenizer import Tokenizer
-    from tokcli.tools.count.budget import Breach
+    from tokcli.tools.count.budget import Violation
 
-_MOST_NAMED = 10_000
+_MAX_NAMED_DOCUMENTS = 10_000
 _GLANCE = 4096  # bytes of a document that are looked at for a hint
 
 
@@ -30,7 +30,7 @@ class Row:
 
     __slots__ = ("before", "cost", "documents", "largest", "name", "place", "sizes", "tokens")
 
-    def __init__(self, name: str, tokens: int = 0, place: Place | None = None) -> None:
+    def __init__(self, name: str, tokens: int = 0, place: Location | None = None) -> None:
         self.name = name
         self.place = place  # of a single document
         self.tokens = self.largest = tokens
@@ -49,7 +49,7 @@ class Row:
             self.before = other.before + (self.before or 0)
 
 
-class Tally:
+class FileCounts:
     """Counts so far. It names the documents above `name_above` tokens.
 
     With `listed`, it also lists that many of each file's documents, the largest.
@@ -73,7 +73,7 @@ class Tally:
         self._most_listed = listed
         self._listed: dict[Source, list[Row]] = {}
 
-    def add(self, source: Source, sizes: list[int], place: Callable[[int], Place]) -> None:
+    def add(self, source: Source, sizes: list[int], place: Callable[[int], Location]) -> None:
         """Takes the counts of whole documents. `place(i)` says where the one of `sizes[i]` is."""
         row = self.files.get(source)
         if row is None or not sizes:
@@ -86,7 +86,7 @@ class Tally:
             for size in sizes:
                 row.sizes[size] = row.sizes.get(size, 0) + 1
         limit = self._name_above
-        if limit is not None and largest > limit and len(self.named) < _MOST_NAMED:
+        if limit is not None and largest > limit and len(self.named) < _MAX_NAMED_DOCUMENTS:
             places = ((size, place(index)) for index, size in enumerate(sizes) if size > limit)
             self.named += (Row(str(where), size, where) for size, where in places)
         if most := self._most_listed:
@@ -117,9 +117,9 @@ class Tally:
 
 
 def count_texts(
-    tally: Tally,
+    tally: FileCounts,
     tokenizer: Tokenizer,
-    inputs: Inputs,
+    inputs: InputOptions,
     observer: Observer,
     *,
     threads: int | None = None,
@@ -132,7 +132,7 @@ def count_texts(
         sources=list(tally.files),
         threads=threads,
         observer=observer,
-        on_fault=tally.discard,
+        on_error=tally.discard,
     )
     prefix, suffix = tokenizer.frame(add_special)
     blocks = encode_blocks(
@@ -155,10 +155,10 @@ def count_texts(
         tally.drop_empty()
 
 
-def _add_block(tally: Tally, block: Block, sizes: list[int]) -> None:
+def _add_block(tally: FileCounts, block: Block, sizes: list[int]) -> None:
     start = 0
 
-    def place(index: int) -> Place:
+    def place(index: int) -> Location:
         return block.place(start + index)
 
     for source, start, stop in block.by_source():
@@ -203,10 +203,10 @@ def roll_up(files: Sequence[Row], by: str, depth: int | None = None) -> list[Row
     return [groups[name] for name in sorted(groups)]
 
 
-class Report:
+class CountResult:
     """What `count` found. `rows` are those to show; `unit` says what each one is."""
 
-    def __init__(self, tally: Tally, tokenizer: Tokenizer) -> None:
+    def __init__(self, tally: FileCounts, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
         self.files = self.rows = list(tally.files.values())
         self.total = tally.total()
@@ -214,4 +214,4 @@ class Report:
         self.left_out = 0  # rows that --top hides
         self.estimate: str | None = None  # why the figures are not exact
         self.pricing: Pricing | None = None
-        self.breaches: list[Breach] = []
+        self.breaches: list[Violation] = []

@@ -10,8 +10,8 @@ from tokcli.engine.errors import TokcliError
 from tokcli.tools.embed.positions import Scheme, Vectors, with_positions
 from tokcli.tools.embed.space import Metric, Neighbor, Space, compared, unit
 
-MOST_VALUES = 1 << 26  # tokens × dimension
-MOST_COMPARED = 1024
+MAX_VALUES = 1 << 26  # tokens × dimension
+MAX_COMPARED_TOKENS = 1024
 _BLOCK = 256  # tokens at a time, since positions are worked out in wider numbers
 
 
@@ -42,9 +42,9 @@ def embed(
     metric: Metric = "cosine",
 ) -> Embedding:
     """Neighbours are those of the plain rows, and the similarity is that of the final vectors."""
-    check_length(ids, MOST_VALUES // space.size.dim, "are embedded. Give a shorter one")
+    check_length(ids, MAX_VALUES // space.size.dim, "are embedded. Give a shorter one")
     if neighbors or similarity:
-        check_length(ids, MOST_COMPARED, "are compared. Give a shorter one")
+        check_length(ids, MAX_COMPARED_TOKENS, "are compared. Give a shorter one")
     vectors = np.empty((len(ids), space.size.dim), np.float32)
     mirrored, cosines = None, list[float]()
     for start in range(0, len(ids), _BLOCK):

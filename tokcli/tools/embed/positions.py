@@ -15,13 +15,13 @@ Vectors = NDArray[np.float32]
 Places = NDArray[np.intp]  # of tokens in a text, from 0
 
 BASE = 10_000.0
-_LARGEST = 1e12  # far above any weight, and sums of squares still fit in 32 bits
+_MAX_MAGNITUDE = 1e12  # far above any weight, and sums of squares still fit in 32 bits
 
 
 def as_vectors(rows: NDArray[Any], model: Model) -> Vectors:
     with np.errstate(all="ignore"):
         vectors = rows.astype(np.float32)
-    if not -_LARGEST < vectors.min() <= vectors.max() < _LARGEST:
+    if not -_MAX_MAGNITUDE < vectors.min() <= vectors.max() < _MAX_MAGNITUDE:
         raise TokcliError(f"{model.name} is damaged: it holds NaN or huge values. Fetch it again.")
     return vectors
 

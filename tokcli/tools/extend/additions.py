@@ -14,10 +14,10 @@ from tokcli.engine.conversion.verify import ids_of
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.special_tokens import choose_specials
-from tokcli.tools.extend.builder import Growth, NewToken
+from tokcli.tools.extend.builder import NewToken, VocabBuilder
 
-MOST_NAMED = 100_000
-LONGEST_NAMED = 1_000  # bytes
+MAX_NAMED_TOKENS = 100_000
+MAX_NAMED_BYTES = 1_000  # bytes
 _WORD_EDGE = regex.compile(r"\A\w|\w\Z")
 
 
@@ -29,25 +29,25 @@ class Grown:
 
 
 def check_named(texts: Sequence[str]) -> None:
-    if len(texts) > MOST_NAMED:
+    if len(texts) > MAX_NAMED_TOKENS:
         raise TokcliError(
-            f"{len(texts):,} tokens are named, and the limit is {MOST_NAMED:,}. "
+            f"{len(texts):,} tokens are named, and the limit is {MAX_NAMED_TOKENS:,}. "
             "To learn tokens from a text, use --corpus."
         )
     for text in texts:
         if not text or text.encode(errors="ignore").decode() != text:
             raise TokcliError(f"{text!r:.60} cannot be a token: it is empty or not UTF-8.")
-        if len(text.encode()) > LONGEST_NAMED:
+        if len(text.encode()) > MAX_NAMED_BYTES:
             raise TokcliError(
-                f"{text[:40]!r}… is over {LONGEST_NAMED:,} bytes, the limit for a token. "
+                f"{text[:40]!r}… is over {MAX_NAMED_BYTES:,} bytes, the limit for a token. "
                 "Put one on each line, or learn tokens from a text with --corpus."
             )
 
 
-def add_tokens(growth: Growth, words: Sequence[str], specials: Sequence[str]) -> Grown:
+def add_tokens(growth: VocabBuilder, words: Sequence[str], specials: Sequence[str]) -> Grown:
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
     base, spec = growth.base, growth.base.spec
-    pipeline = plan.pipeline(spec.added, spec.normalizers, spec.splitters)
+    pipeline = plan.pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
     chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
     if both := set(words) & set(chosen.tokens):
         raise TokcliError(f"{min(both)!r} is given to both --add and --special. Choose one.")
@@ -100,7 +100,7 @@ def _parts(base: Tokenizer, text: bytes) -> tuple[int, ...]:
     return tuple(ids_of(base, text) or ())
 
 
-def _entries(growth: Growth, pipeline: _native.Pipeline, word: str) -> list[bytes]:
+def _entries(growth: VocabBuilder, pipeline: _native.Pipeline, word: str) -> list[bytes]:
     """For byte-level BPE: the word with and without a space, where the split leaves it whole.
 
     Such an entry matches a whole piece or nothing, so `gene` never cuts ` general`.
@@ -108,7 +108,7 @@ def _entries(growth: Growth, pipeline: _native.Pipeline, word: str) -> list[byte
     spec = growth.base.spec
     if growth.base.model != "bpe" or not growth.in_bytes or growth.prefix or growth.suffix:
         return []
-    if _is_unspaced(word) or not spec.splitters:
+    if _is_unspaced(word) or not spec.pre_tokenizers:
         return []
     forms = [word] if word[0].isspace() else [word, f" {word}"]
     cuts = [pipeline.pre_tokenize(form.encode(), False) for form in forms]

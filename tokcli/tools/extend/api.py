@@ -15,7 +15,7 @@ from tokcli.engine.formats.tokenizer_json.reader import JsonModel
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.extend.additions import add_tokens, check_named
-from tokcli.tools.extend.builder import Growth
+from tokcli.tools.extend.builder import VocabBuilder
 from tokcli.tools.extend.corpus import Cost, Counted
 from tokcli.tools.extend.script_filter import ANY, Script, main_script
 from tokcli.tools.extend.trainer import Learner
@@ -27,7 +27,7 @@ _HIGH_FLOOR = 1.8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class ExtendOptions:
     """Each field is the flag of that name."""
 
     add: Sequence[str] = ()
@@ -86,7 +86,9 @@ class Extension:
         return self.conversion.converted
 
 
-def extend(source: Tokenizer, path: str, wishes: Wishes, observer: Observer = SILENT) -> Extension:
+def extend(
+    source: Tokenizer, path: str, wishes: ExtendOptions, observer: Observer = SILENT
+) -> Extension:
     check_named([*wishes.add, *wishes.special])
     script = None if wishes.script in (None, ANY) else Script(wishes.script)
     base = source
@@ -94,7 +96,7 @@ def extend(source: Tokenizer, path: str, wishes: Wishes, observer: Observer = SI
         lowered = _proven(source, path, wishes, observer, "name a .model for -o, or add --lossy")
         base = Tokenizer.from_spec(lowered.spec, source.name)
 
-    growth, savings = Growth(base), []
+    growth, savings = VocabBuilder(base), []
     if wishes.corpus is not None:
         texts = {"corpus": Counted(wishes.corpus, base, "--corpus")}
         if wishes.eval is not None:
@@ -131,7 +133,7 @@ def extend(source: Tokenizer, path: str, wishes: Wishes, observer: Observer = SI
 
 
 def _proven(
-    tokenizer: Tokenizer, path: str, wishes: Wishes, observer: Observer, remedy: str
+    tokenizer: Tokenizer, path: str, wishes: ExtendOptions, observer: Observer, remedy: str
 ) -> Conversion:
     conversion = convert(tokenizer, path)
     if not conversion.exact:

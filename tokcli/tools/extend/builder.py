@@ -11,7 +11,7 @@ from tokcli import _native
 from tokcli.engine import spec as s
 from tokcli.engine.compiler import pipeline as plan
 from tokcli.engine.conversion.to_json import NEVER
-from tokcli.engine.spec.bytelevel import spell, unspell
+from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
 
 
@@ -23,13 +23,13 @@ class NewToken:
     score: float = 0.0  # for Unigram
 
 
-class Growth:
+class VocabBuilder:
     def __init__(self, base: Tokenizer) -> None:
         self.base = base
         self.first_id = base.max_id + 1
         self.tokens: list[NewToken] = []
         model = base.spec.model
-        self.in_bytes = isinstance(model, s.RankBpe) or plan.ends_in_bytes(base.spec.splitters)
+        self.in_bytes = isinstance(model, s.RankBpe) or plan.ends_in_bytes(base.spec.pre_tokenizers)
         self.prefix: bytes = getattr(model, "continuing_prefix", "").encode()
         self.suffix: bytes = getattr(model, "end_of_word", "").encode()
         self._old = [self._spelling(token) for token in model.tokens]
@@ -50,7 +50,7 @@ class Growth:
         """The model as it is now, for pieces that are already normalized and split."""
         model = self.model()
         spelt = self.in_bytes and not isinstance(model, s.RankBpe)
-        bare = s.Spec(model=model, splitters=(s.ByteLevel(use_regex=False),) * spelt)
+        bare = s.Spec(model=model, pre_tokenizers=(s.ByteLevel(use_regex=False),) * spelt)
         return Tokenizer.from_spec(bare).engine
 
     def model(self) -> s.Model:
@@ -61,7 +61,7 @@ class Growth:
         between = range(len(model.tokens), self.first_id)  # the IDs of added tokens, and gaps
         if isinstance(model, s.RankBpe):
             return s.RankBpe((*model.tokens, *[None] * len(between), *spellings))
-        texts = list(map(spell if self.in_bytes else bytes.decode, spellings))
+        texts = list(map(to_byte_level if self.in_bytes else bytes.decode, spellings))
         if isinstance(model, s.MergeBpe):
             pairs = (token.pair for token in self.tokens if token.pair)
             model = replace(model, merges=(*model.merges, *pairs))
@@ -93,4 +93,4 @@ class Growth:
     def _spelling(self, token: str | bytes | None) -> bytes:
         if not isinstance(token, str):
             return token or b""
-        return (unspell(token) or b"") if self.in_bytes else token.encode()
+        return (from_byte_level(token) or b"") if self.in_bytes else token.encode()

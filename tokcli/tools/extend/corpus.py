@@ -35,12 +35,12 @@ class Counted:
     def __init__(self, documents: Documents, tokenizer: Tokenizer, flag: str) -> None:
         spec = tokenizer.spec
         mark = tokenizer.vocabulary.id_of(s.SPACE_MARK)
-        by_word = any(isinstance(step, s.Metaspace) and step.split for step in spec.splitters)
+        by_word = any(isinstance(step, s.Metaspace) and step.split for step in spec.pre_tokenizers)
         # A raw stream has no pieces of its own, but its tokens do not run on into the next word.
         is_stream = mark is not None and tokenizer.vocabulary.bytes(mark) == b" " and not by_word
-        splitters = (*spec.splitters, _BEFORE_WORDS) if is_stream else spec.splitters
+        pre_tokenizers = (*spec.pre_tokenizers, _BEFORE_WORDS) if is_stream else spec.pre_tokenizers
         self._text = Stats()
-        pipeline = plan.pipeline(spec.added, spec.normalizers, splitters)
+        pipeline = plan.pipeline(spec.added, spec.normalizers, pre_tokenizers)
         self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pieces
         if not self.pieces:
             raise TokcliError(f"{flag} holds no text.")

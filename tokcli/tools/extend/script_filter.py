@@ -20,7 +20,7 @@ from tokcli.engine.metrics.scripts import script_of
 
 ANY = "any"
 _JAPANESE = ("Han", "Hiragana", "Katakana")
-_LEAST_KANA = 0.1  # of the letters, in Japanese
+_MIN_KANA_SHARE = 0.1  # of the letters, in Japanese
 _CONTINUATIONS = range(0x80, 0xC0)
 
 
@@ -68,7 +68,7 @@ def main_script(characters: Mapping[str, int]) -> Script:
     for character, count in characters.items():
         if character.isalpha():
             letters[script_of(character)] += count
-    if letters["Hiragana"] + letters["Katakana"] > _LEAST_KANA * letters.total():
+    if letters["Hiragana"] + letters["Katakana"] > _MIN_KANA_SHARE * letters.total():
         letters["Japanese"] = sum(letters.pop(name, 0) for name in _JAPANESE)
     name = max(sorted(letters), key=letters.__getitem__, default="other")
     if name == "other":

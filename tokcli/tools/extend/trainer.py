@@ -15,17 +15,17 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.training.trainers.bpe import Rules
 from tokcli.engine.training.trainers.unigram import KEEP, SEED_FACTOR, rounded
-from tokcli.tools.extend.builder import Growth, NewToken
+from tokcli.tools.extend.builder import NewToken, VocabBuilder
 from tokcli.tools.extend.corpus import Counted, Ids
 from tokcli.tools.extend.script_filter import Script
 
-_LONGEST_TOKEN = 256  # bytes
+_MAX_TOKEN_BYTES = 256  # bytes
 _STEP = 1024  # merges between reports of progress
 
 
 @dataclass
 class Learner:
-    growth: Growth
+    growth: VocabBuilder
     corpus: Counted
     script: Script | None
     min_count: int
@@ -81,7 +81,7 @@ class Learner:
             score="frequency",
             merges=wanted,
             min_count=self.min_count,
-            max_length=_LONGEST_TOKEN,
+            max_length=_MAX_TOKEN_BYTES,
             prefix=growth.prefix.decode(),
             reserved=[*spellings, *map(str.encode, taken), *self._foreign(alphabet, numbers[ids])],
             exhaustive=False,

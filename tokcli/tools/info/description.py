@@ -11,7 +11,7 @@ from tokcli.engine.metrics.scripts import script_of
 from tokcli.engine.spec.describe import describe_model, describe_step
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.info.diagnostics import Fault, find_faults
+from tokcli.tools.info.diagnostics import Diagnostic, diagnose
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Description:
     roles: dict[str, int]
     chat_templates: list[str]
     scripts: dict[str, int]  # how many tokens have their first letter in each
-    faults: list[Fault]
+    faults: list[Diagnostic]
 
 
 def describe(tokenizer: Tokenizer) -> Description:
@@ -55,7 +55,7 @@ def describe(tokenizer: Tokenizer) -> Description:
         max_id=tokenizer.max_id,
         pipeline={
             "normalize": list(map(describe_step, spec.normalizers)),
-            "split": list(map(describe_step, spec.splitters)),
+            "split": list(map(describe_step, spec.pre_tokenizers)),
             "add_special": [" ".join(around)] if len(around) > 1 else [],
             "decode": list(map(describe_step, spec.decoders))
             or ["join the bytes" if ranks else "join with spaces"],
@@ -65,12 +65,12 @@ def describe(tokenizer: Tokenizer) -> Description:
         roles=dict(tokenizer.roles),
         chat_templates=list(spec.chat_templates),
         scripts=_scripts(tokenizer),
-        faults=find_faults(tokenizer),
+        faults=diagnose(tokenizer),
     )
 
 
 def _patterns(spec: s.Spec) -> Iterator[str]:
-    for step in spec.splitters:
+    for step in spec.pre_tokenizers:
         if isinstance(step, s.ByteLevel) and step.use_regex:
             yield PATTERNS["gpt2"]
         elif isinstance(step, s.Split) and step.pattern.dialect != "literal":

@@ -8,7 +8,7 @@ from typing import Literal
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.spec.bytelevel import spell
+from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
 
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
@@ -29,14 +29,14 @@ _PROBES = {
 
 
 @dataclass(frozen=True)
-class Fault:
+class Diagnostic:
     kind: Literal["missing_bytes", "unknown_text", "unreachable_tokens", "lossy_normalization"]
     message: str
     count: int | None = None
     examples: list[str] = field(default_factory=list)
 
 
-def find_faults(tokenizer: Tokenizer) -> list[Fault]:
+def diagnose(tokenizer: Tokenizer) -> list[Diagnostic]:
     return [*_coverage(tokenizer), *_unreachable(tokenizer), *_normalization(tokenizer)]
 
 
@@ -51,7 +51,7 @@ def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
     if isinstance(model, s.WordPiece | s.WordLevel):
         return None
     if tokenizer.vocabulary.is_byte_level:
-        return [byte for byte in range(256) if spell(bytes([byte])) not in tokens]
+        return [byte for byte in range(256) if to_byte_level(bytes([byte])) not in tokens]
     if not model.byte_fallback:
         return None
     return [
@@ -61,18 +61,18 @@ def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
     ]
 
 
-def _coverage(tokenizer: Tokenizer) -> Iterator[Fault]:
+def _coverage(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
     if tokenizer.unk_id is not None:
         fate = f"becomes {tokenizer.vocabulary.piece(tokenizer.unk_id)}"
     else:
         fate = "is dropped" if tokenizer.model == "bpe" else "is an error"
     missing = _missing_bytes(tokenizer)
     if missing is None:
-        yield Fault("unknown_text", f"No byte tokens: text outside the vocabulary {fate}.")
+        yield Diagnostic("unknown_text", f"No byte tokens: text outside the vocabulary {fate}.")
     elif missing:
         in_text = len(set(missing) - _NEVER_IN_UTF8)
         effect = f"{in_text} can occur in UTF-8, and such input {fate}"
-        yield Fault(
+        yield Diagnostic(
             "missing_bytes",
             f"No token for {len(missing)} of the 256 bytes: "
             f"{effect if in_text else 'none occurs in UTF-8'}.",
@@ -81,10 +81,10 @@ def _coverage(tokenizer: Tokenizer) -> Iterator[Fault]:
         )
 
 
-def _unreachable(tokenizer: Tokenizer) -> Iterator[Fault]:
+def _unreachable(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
     added = {token.id for token in tokenizer.spec.added}
     if ids := [id for id in tokenizer.engine.unreachable() if id not in added]:
-        yield Fault(
+        yield Diagnostic(
             "unreachable_tokens",
             f"Unreachable: the model never gives {len(ids):,} of its tokens for their own text.",
             len(ids),
@@ -92,7 +92,7 @@ def _unreachable(tokenizer: Tokenizer) -> Iterator[Fault]:
         )
 
 
-def _normalization(tokenizer: Tokenizer) -> Iterator[Fault]:
+def _normalization(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
     """Sends each probe through. One that the vocabulary cannot spell is that fault, not this."""
     lost = {}
     for what, text in _PROBES.items():
@@ -106,7 +106,7 @@ def _normalization(tokenizer: Tokenizer) -> Iterator[Fault]:
                 lost[what] = f"{_quoted(text)} → {_quoted(back)}"
     if lost:
         message = f"Lossy: decoding does not restore {', '.join(lost)}."
-        yield Fault("lossy_normalization", message, len(lost), list(lost.values()))
+        yield Diagnostic("lossy_normalization", message, len(lost), list(lost.values()))
 
 
 def _quoted(text: str) -> str:

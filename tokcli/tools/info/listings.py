@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry as names
+from tokcli.engine.loading import registry
 from tokcli.engine.loading.resolve import encoding_path, repository_path
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -81,15 +81,15 @@ def known_names() -> list[Name]:
     from tokcli.engine.loading.openai import tiktoken_path
 
     def has(encoding: str) -> bool:
-        paths = encoding_path(encoding), tiktoken_path(names.ENCODINGS[encoding])
+        paths = encoding_path(encoding), tiktoken_path(registry.ENCODINGS[encoding])
         return any(map(os.path.exists, paths))
 
     return [
         Name("builtin", "tokcli", True),
-        *(Name(name, name, has(name)) for name in names.ENCODINGS),
-        *(Name(name, encoding, has(encoding)) for name, encoding in names.MODELS.items()),
+        *(Name(name, name, has(name)) for name in registry.ENCODINGS),
+        *(Name(name, encoding, has(encoding)) for name, encoding in registry.MODELS.items()),
         *(
             Name(name, f"hf:{repository}", os.path.isdir(repository_path(repository)))
-            for name, repository in names.REPOSITORIES.items()
+            for name, repository in registry.REPOSITORIES.items()
         ),
     ]

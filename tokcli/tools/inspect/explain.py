@@ -15,14 +15,14 @@ import regex
 
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler import pipeline as plan
-from tokcli.engine.metrics import Encoder
-from tokcli.engine.metrics.aligned import Passage, Token, as_bytes
+from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.metrics.aligned import AlignedText, Token, as_bytes
 from tokcli.engine.reference import bpe, unigram, wordpiece
 from tokcli.engine.reference import pretokens as pieces
-from tokcli.engine.spec.bytelevel import unspell
+from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.spec.describe import describe_step
 
-LONGEST_PIECE = 400  # symbols; the reference takes quadratic time
+MAX_PRETOKEN_SYMBOLS = 400  # symbols; the reference takes quadratic time
 _WORDS = regex.compile(f"{steps.SPACE_MARK}*[^{steps.SPACE_MARK}]+|{steps.SPACE_MARK}+")
 
 
@@ -87,7 +87,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Explanation:
-    passage: Passage
+    passage: AlignedText
     normalized: list[tuple[str, bytes]]  # each normalizer in words, and the text after it
     pre_tokens: list[Piece]  # as the splitters gave them, without tokens
     pieces: list[Piece]
@@ -101,7 +101,7 @@ class _AlwaysMerging(bpe.Encoder):
 
 
 class Explainer:
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: BoundTokenizer) -> None:
         self.encoder = encoder
         self._spec = spec = encoder.tokenizer.spec
         self._reference = pieces.encoder(spec.model)
@@ -110,7 +110,7 @@ class Explainer:
             for token in (token for token in spec.added if token.special):
                 self._reference.scores.pop(token.text, None)
 
-    def explain(self, passage: Passage) -> Explanation:
+    def explain(self, passage: AlignedText) -> Explanation:
         """`passage` is a whole document."""
         data, normalizers = as_bytes(passage.text), self._spec.normalizers
         normalized = [
@@ -123,7 +123,7 @@ class Explainer:
         pre_tokens = [Piece(text, (), id is not None) for text, id, _, _ in self._split(passage)]
         return Explanation(passage, normalized, pre_tokens, self.pieces(passage))
 
-    def pieces(self, passage: Passage) -> list[Piece]:
+    def pieces(self, passage: AlignedText) -> list[Piece]:
         prefix, suffix = self.encoder.frame(False, False)
         tokens, end = passage.tokens, len(passage.tokens) - len(suffix)
         before, after = (
@@ -154,7 +154,7 @@ class Explainer:
             return "The whole word is in the vocabulary."
         return "The vocabulary lacks this word, and this model never cuts one."
 
-    def _split(self, passage: Passage) -> _Found:
+    def _split(self, passage: AlignedText) -> _Found:
         pipeline = self.encoder.tokenizer.engine.pipeline
         return pipeline.pre_tokenize(as_bytes(passage.text), self.encoder.allow_special)
 
@@ -177,7 +177,7 @@ class Explainer:
         """SentencePiece gives its model whole texts, which are taken a word at a time if alike."""
         whole = pieces.spelling(self._spec, text)
         for parts in (_WORDS.findall(whole), [whole]):
-            if max(map(len, parts)) > LONGEST_PIECE:
+            if max(map(len, parts)) > MAX_PRETOKEN_SYMBOLS:
                 continue
             ids = [self._reference.encode(part) for part in parts]
             ends = accumulate(map(len, ids), initial=at)
@@ -217,4 +217,4 @@ class Explainer:
         id = self._reference.ids.get(spelling)
         if id is not None:
             return vocabulary.bytes(id)
-        return (vocabulary.is_byte_level and unspell(spelling)) or as_bytes(spelling)
+        return (vocabulary.is_byte_level and from_byte_level(spelling)) or as_bytes(spelling)

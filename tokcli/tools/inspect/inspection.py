@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from tokcli import _native
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics.aligned import Passage
-from tokcli.engine.metrics.measure import Encoder, Stretch, measure
+from tokcli.engine.metrics.aligned import AlignedText
+from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, measure
 from tokcli.engine.metrics.stats import Stats, divide
 
 EVERYTHING = range(1 << 62)
-MOST_LISTED = 2_000_000  # tokens, each of which takes memory
-MOST_IN_HISTOGRAM = 8  # its last bar is for this many tokens or more
-_MOST_WITHOUT_TOKENS = 1_000
+MAX_LISTED_TOKENS = 2_000_000  # tokens, each of which takes memory
+MAX_HISTOGRAM_TOKENS = 8  # its last bar is for this many tokens or more
+_MAX_EMPTY_DOCUMENTS = 1_000
 
 
 class WordCost(NamedTuple):
@@ -41,7 +41,7 @@ class Inspection:
 
     def __init__(
         self,
-        encoder: Encoder,
+        encoder: BoundTokenizer,
         documents: Documents,
         wanted: range = EVERYTHING,
         small: int = 0,
@@ -52,7 +52,7 @@ class Inspection:
         self.stats = Stats()
         self.whole_words = 0
         self._uses = np.zeros(encoder.tokenizer.max_id + 1, np.int64)
-        self._histogram = np.zeros(MOST_IN_HISTOGRAM + 1, np.int64)
+        self._histogram = np.zeros(MAX_HISTOGRAM_TOKENS + 1, np.int64)
         self._tally = _native.WordCounts()
         excerpt = _Excerpt(encoder, wanted, small)
         for stretch, counts in measure([encoder], documents, self._count):
@@ -107,7 +107,7 @@ class Inspection:
         """By the tokens that would be saved if the word were one."""
         return _word_costs(self._tally.most_split(limit))
 
-    def _count(self, stretch: Stretch) -> _Counts:
+    def _count(self, stretch: EncodedSegment) -> _Counts:
         encoded = stretch.encoded[0]
         ids = encoded.ids
         costs, whole = _native.word_costs(
@@ -121,8 +121,8 @@ class Inspection:
             open_end=stretch.open_end,
             allow_special=self.encoder.allow_special,
         )
-        capped = np.minimum(np.frombuffer(costs, np.uint32), MOST_IN_HISTOGRAM)
-        histogram = np.bincount(capped, minlength=MOST_IN_HISTOGRAM + 1)
+        capped = np.minimum(np.frombuffer(costs, np.uint32), MAX_HISTOGRAM_TOKENS)
+        histogram = np.bincount(capped, minlength=MAX_HISTOGRAM_TOKENS + 1)
         uses = np.bincount(np.frombuffer(ids, np.uint32))
         used = np.flatnonzero(uses)
         return _Counts(used, uses[used], costs, histogram, whole)
@@ -131,25 +131,26 @@ class Inspection:
 class _Excerpt:
     """Collects passages. Until the input proves large, it only holds on to the stretches."""
 
-    def __init__(self, encoder: Encoder, wanted: range, small: int) -> None:
+    def __init__(self, encoder: BoundTokenizer, wanted: range, small: int) -> None:
         self.wanted = wanted
-        self.passages: list[Passage] = []
+        self.passages: list[AlignedText] = []
         self.is_large = False
         self._encoder, self._room = encoder, small
-        self._held: list[Stretch] = []
+        self._held: list[EncodedSegment] = []
         self._seen = self._tokens = 0  # tokens of all stretches, and of those before the held ones
         self._into_document = (0, 0)  # the characters and bytes of a document that goes on
 
-    def add(self, stretch: Stretch) -> None:
+    def add(self, stretch: EncodedSegment) -> None:
         self._held.append(stretch)
         self._room -= stretch.stats[0].bytes + stretch.stats[0].documents
         self.is_large = self._room < 0
         self._seen += stretch.stats[0].tokens
-        if len(self.wanted) > MOST_LISTED and self._seen > self.wanted.start:
+        if len(self.wanted) > MAX_LISTED_TOKENS and self._seen > self.wanted.start:
             # It may yet be too much, and then no time has gone into passages.
-            if self._seen - self.wanted.start > MOST_LISTED:
+            if self._seen - self.wanted.start > MAX_LISTED_TOKENS:
                 raise TokcliError(
-                    f"At most {MOST_LISTED:,} tokens are listed at once, and the input has more.\n"
+                    f"At most {MAX_LISTED_TOKENS:,} tokens are listed at once, "
+                    "and the input has more.\n"
                     "Choose some with --start and --rows, or use tokcli encode --offsets chars."
                 )
             if stretch.stats[0].tokens:
@@ -166,7 +167,7 @@ class _Excerpt:
                 self._pass(stretch)
         self._held = []
 
-    def _keep(self, stretch: Stretch, wanted: range) -> None:
+    def _keep(self, stretch: EncodedSegment, wanted: range) -> None:
         first, block = self._tokens, stretch.block
         for index, ids, open_start, open_end in stretch.each(0):
             count = len(ids) + sum(map(len, self._encoder.frame(open_start, open_end)))
@@ -175,10 +176,10 @@ class _Excerpt:
             if count:
                 is_wanted = first + count > wanted.start
             else:  # blank lines may go on for ever
-                has_room = len(self.passages) < _MOST_WITHOUT_TOKENS
+                has_room = len(self.passages) < _MAX_EMPTY_DOCUMENTS
                 is_wanted = has_room and first in wanted and bool(block.text(index))
             if is_wanted:
-                passage = Passage.of(
+                passage = AlignedText.of(
                     self._encoder,
                     block.text(index),
                     origin=(first, *(self._into_document if open_start else (0, 0))),
@@ -194,7 +195,7 @@ class _Excerpt:
                     self.passages.append(replace(passage, label=label, document=document))
             first += count
 
-    def _pass(self, stretch: Stretch) -> None:
+    def _pass(self, stretch: EncodedSegment) -> None:
         stats = stretch.stats[0]
         self._tokens += stats.tokens
         if len(stretch.indexes) == 1:

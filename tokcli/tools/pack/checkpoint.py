@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.util.versioned_json import Count, NewerFormat, digest, read_stored
-from tokcli.tools.pack.manifest import LARGEST, File, Options, Shard
+from tokcli.engine.util.versioned_json import Count, NewerFormat, digest, read_versioned
+from tokcli.tools.pack.manifest import MAX_MANIFEST_BYTES, File, Options, Shard
 
 FORMAT = "tokcli-pack-receipt"
 VERSION = 1
@@ -22,7 +22,7 @@ _RECEIPT = re.compile(r"([0-9]{6})\.receipt")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Receipt:
+class UnitRecord:
     format: str = FORMAT
     version: int = VERSION
     fingerprint: str
@@ -51,7 +51,7 @@ def is_present(file: File, folder: str) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) == file.bytes
 
 
-class Ledger:
+class Checkpoint:
     """Any number of processes may use it at once, each for units of its own."""
 
     def __init__(self, prefix: str) -> None:
@@ -61,14 +61,14 @@ class Ledger:
         """The units that have a receipt."""
         return {int(match[1]) for match in map(_RECEIPT.fullmatch, self._names()) if match}
 
-    def read(self, number: int) -> Receipt | None:
+    def read(self, number: int) -> UnitRecord | None:
         """None also for a damaged receipt, whose unit is then packed again."""
         path, what = self._path(number), "a receipt of tokcli pack"
         try:
             with open(path, "rb") as file:
-                data = file.read(min(os.path.getsize(path), LARGEST))
-            receipt = read_stored(
-                data, Receipt, path=path, format=FORMAT, version=VERSION, what=what
+                data = file.read(min(os.path.getsize(path), MAX_MANIFEST_BYTES))
+            receipt = read_versioned(
+                data, UnitRecord, path=path, format=FORMAT, version=VERSION, what=what
             )
         except NewerFormat:
             raise
@@ -77,7 +77,7 @@ class Ledger:
         fields = json.loads(data)
         return receipt if fields.pop("xxh128", None) == digest(fields) else None
 
-    def write(self, number: int, receipt: Receipt) -> None:
+    def write(self, number: int, receipt: UnitRecord) -> None:
         fields = asdict(receipt)
         self.publish(self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode())
 

@@ -15,7 +15,7 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.versioned_json import NewerFormat
 from tokcli.tools.pack import checkpoint as ledger
 from tokcli.tools.pack import manifest
-from tokcli.tools.pack.checkpoint import Ledger, Receipt, is_present, remove, stamp
+from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, is_present, remove, stamp
 from tokcli.tools.pack.manifest import SHARD_ENDING, Input, Manifest, Options, Shard, read_manifest
 from tokcli.tools.pack.options import difference
 from tokcli.tools.pack.packer import Packer
@@ -40,7 +40,7 @@ class Job:
         self._force = force
         self._observer = observer
         self._folder, self._name = os.path.split(os.path.abspath(packer.prefix))
-        self._ledger = Ledger(packer.prefix)
+        self._ledger = Checkpoint(packer.prefix)
         self.manifest_path = packer.prefix + manifest.SUFFIX
         self._sources = [s for s in find_sources(packer.inputs, observer) if not self._is_own(s)]
         self._inputs = [Input(s.name.replace(os.sep, "/"), s.size) for s in self._sources]
@@ -113,7 +113,7 @@ class Job:
         if not self._force:
             raise TokcliError(f"{reason}\nReplace it with --force, or use another -o.")
 
-    def _kept(self, units: Sequence[Unit]) -> dict[int, Receipt]:
+    def _kept(self, units: Sequence[Unit]) -> dict[int, UnitRecord]:
         """The receipts of those `units` that need not be packed again."""
         kept, stale, done = {}, 0, self._ledger.numbers()
         own = {unit.number: unit for unit in units}
@@ -143,7 +143,7 @@ class Job:
             self._observer.notice(f"Resuming: {len(kept):,} of {len(units):,} work units are done.")
         return kept
 
-    def _holds(self, receipt: Receipt, unit: Unit) -> bool:
+    def _holds(self, receipt: UnitRecord, unit: Unit) -> bool:
         # A unit that had nothing to skip is the same with and without --skip-bad.
         options = receipt.options
         if not receipt.skipped:
@@ -162,7 +162,7 @@ class Job:
         for unit in units:
             self._ledger.withdraw(unit.number)
 
-    def _pack(self, units: Sequence[Unit], ray: str | None) -> dict[int, Receipt]:
+    def _pack(self, units: Sequence[Unit], ray: str | None) -> dict[int, UnitRecord]:
         observer, packer = self._observer, self._packer
         size = None if total_size(self._sources) is None else sum(unit.size for unit in units)
         try:
@@ -185,13 +185,13 @@ class Job:
         finally:
             observer.end()
 
-    def _warn(self, receipts: Sequence[Receipt]) -> None:
+    def _warn(self, receipts: Sequence[UnitRecord]) -> None:
         first = next((r.first_skipped for r in receipts if r.first_skipped), None)
         warn_of_skipped(self._observer, sum(r.skipped for r in receipts), first)
         unknown, dropped = sum(r.unknown for r in receipts), sum(r.dropped for r in receipts)
         warn_of_losses(self._observer, unknown, dropped)
 
-    def _join(self, own: dict[int, Receipt], *, alone: bool) -> Outcome:
+    def _join(self, own: dict[int, UnitRecord], *, alone: bool) -> Outcome:
         """Whichever part ends last writes the manifest. If several do, they write the same."""
         done = self._ledger.numbers()
         waiting = [unit.number for unit in self._units if unit.number not in done]
@@ -222,7 +222,7 @@ class Job:
         shards = [shard for receipt in own.values() for shard in receipt.shards]
         return Outcome(None, shards, len(self._units), waiting=len(waiting))
 
-    def _write_manifest(self, receipts: Sequence[Receipt]) -> Manifest:
+    def _write_manifest(self, receipts: Sequence[UnitRecord]) -> Manifest:
         shards = sorted((s for receipt in receipts for s in receipt.shards), key=lambda s: s.path)
         if not shards:
             self._ledger.remove()

@@ -12,12 +12,12 @@ from typing import Literal
 import xxhash
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.util.versioned_json import Count, read_stored
+from tokcli.engine.util.versioned_json import Count, read_versioned
 
 FORMAT = "tokcli-pack"
 VERSION = 1
 SUFFIX = ".manifest.json"
-LARGEST = 1 << 30  # of a manifest; it would list over ten million inputs
+MAX_MANIFEST_BYTES = 1 << 30  # of a manifest; it would list over ten million inputs
 
 Layout = Literal["bin", "npy", "llmc", "megatron"]
 IdType = Literal["uint16", "uint32", "int32"]
@@ -117,13 +117,15 @@ class Manifest:
 
 def read_manifest(path: str) -> Manifest:
     what = "a manifest of tokcli pack"
-    if os.path.getsize(path) > LARGEST:
-        raise TokcliError(f"{path} is too large to be {what}: the limit is {LARGEST >> 30} GiB.")
+    if os.path.getsize(path) > MAX_MANIFEST_BYTES:
+        raise TokcliError(
+            f"{path} is too large to be {what}: the limit is {MAX_MANIFEST_BYTES >> 30} GiB."
+        )
     with open(path, "rb") as file:
         start = file.read(1 << 12)
         # Neither a shard nor a data set that is given by mistake is read to its end.
         data = start + file.read() if FORMAT.encode() in start.replace(b"\0", b"") else b""
-    return read_stored(data, Manifest, path=path, format=FORMAT, version=VERSION, what=what)
+    return read_versioned(data, Manifest, path=path, format=FORMAT, version=VERSION, what=what)
 
 
 def checksum(path: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokcli.engine.distributed.units import UNIT_SIZE
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.manifest import Layout, Options
@@ -14,7 +14,7 @@ SHARD_SIZE = 100_000_000
 
 def choose_options(
     tokenizer: Tokenizer,
-    inputs: Inputs,
+    inputs: InputOptions,
     format: Layout = "bin",
     *,
     bos: bool | int = False,

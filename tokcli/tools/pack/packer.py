@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit, WithinUnit
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.ids.encode import EncodedBlock, encode_blocks
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.pack.checkpoint import Ledger, Receipt, stamp
+from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, stamp
 from tokcli.tools.pack.manifest import Options
 from tokcli.tools.pack.shards import ShardWriter
 
@@ -18,13 +18,13 @@ from tokcli.tools.pack.shards import ShardWriter
 @dataclass(frozen=True)
 class Packer:
     tokenizer: Tokenizer
-    inputs: Inputs
+    inputs: InputOptions
     options: Options
     prefix: str
     threads: int | None
 
-    def pack(self, unit: Unit, observer: Observer = SILENT) -> Receipt:
-        options, engine, ledger = self.options, self.tokenizer.engine, Ledger(self.prefix)
+    def pack(self, unit: Unit, observer: Observer = SILENT) -> UnitRecord:
+        options, engine, ledger = self.options, self.tokenizer.engine, Checkpoint(self.prefix)
         stamped = stamp(unit)  # before reading, so that a change on the way is noticed
 
         def last_cut(data: memoryview) -> int:
@@ -60,7 +60,7 @@ class Packer:
                 else:
                     ends = memoryview(encoded.ends).cast("I")
                     train.add(ids, ends[:-1] if encoded.block.open_end else ends)
-        receipt = Receipt(
+        receipt = UnitRecord(
             fingerprint=self.tokenizer.fingerprint,
             options=options,
             stamp=stamped,

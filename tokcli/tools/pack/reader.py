@@ -10,7 +10,7 @@ from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.pack import shard_formats as layouts
+from tokcli.tools.pack import shard_formats
 from tokcli.tools.pack.manifest import (
     SHARD_ENDING,
     SUFFIX,
@@ -111,9 +111,9 @@ def _stretches(shard: Shard, folder: str, options: Options) -> Iterator[tuple[by
                 ids = _native.widen_ids(data) if options.width == 2 else data
                 yield ids, is_end and left <= BLOCK_SIZE
 
-        file.seek(len(layouts.header(options, 0)))
+        file.seek(len(shard_formats.header(options, 0)))
         start = 0
-        for end in layouts.read_ends(index, shard.documents, options.format):
+        for end in shard_formats.read_ends(index, shard.documents, options.format):
             if not start <= end <= shard.tokens:
                 raise TokcliError(f"{index.name} does not fit its shard. Pack again with --force.")
             yield from read(end - start, True)
@@ -133,9 +133,9 @@ def _fault(shard: Shard, folder: str, options: Options) -> str | None:
     if fault := _file_fault(shard, folder) or _file_fault(shard.index, folder):
         return fault
     path = os.path.join(folder, shard.path)
-    if shard.bytes != len(layouts.header(options, 0)) + shard.tokens * options.width:
+    if shard.bytes != len(shard_formats.header(options, 0)) + shard.tokens * options.width:
         return f"{path} does not hold the {shard.tokens:,} tokens that the manifest states"
-    if shard.index.bytes != layouts.index_size(options.format, shard.documents):
+    if shard.index.bytes != shard_formats.index_size(options.format, shard.documents):
         return f"{path} does not hold the {shard.documents:,} documents that the manifest states"
     return None
 

@@ -12,18 +12,18 @@ from typing import BinaryIO
 import xxhash
 
 from tokcli.engine.errors import TokcliError
-from tokcli.tools.pack import shard_formats as layouts
-from tokcli.tools.pack.checkpoint import Ledger
+from tokcli.tools.pack import shard_formats
+from tokcli.tools.pack.checkpoint import Checkpoint
 from tokcli.tools.pack.manifest import File, Options, Shard, Split, checksum
 
-_MOST_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
+_MAX_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
 
 
 class ShardWriter:
     """A context. A shard ends at `shard_size` tokens; for Megatron, with the document there."""
 
     def __init__(
-        self, prefix: str, ledger: Ledger, options: Options, split: Split, unit: int
+        self, prefix: str, ledger: Checkpoint, options: Options, split: Split, unit: int
     ) -> None:
         self.shards: list[Shard] = []
         self._stem = f"{prefix}_{split}_{unit:06}"
@@ -69,11 +69,11 @@ class ShardWriter:
 
     def _write(self, ids: memoryview, ends: Sequence[int], start: int) -> None:
         if not self._drafts:
-            if len(self.shards) == _MOST_SHARDS:
+            if len(self.shards) == _MAX_SHARDS:
                 raise TokcliError(
-                    f"A work unit has over {_MOST_SHARDS:,} shards. Raise --shard-size."
+                    f"A work unit has over {_MAX_SHARDS:,} shards. Raise --shard-size."
                 )
-            self._new_draft().write(layouts.header(self._options, 0))
+            self._new_draft().write(shard_formats.header(self._options, 0))
             self._new_draft()
             self._hasher.reset()
         shift = self._tokens - start
@@ -87,10 +87,10 @@ class ShardWriter:
         options, (ids, index) = self._options, self._drafts
         ids.seek(0)
         # A header is written last, so only a shard without one was hashed as it grew.
-        has_header = ids.write(layouts.header(options, self._tokens)) > 0
+        has_header = ids.write(shard_formats.header(options, self._tokens)) > 0
         if options.format == "megatron":
             ends, index = index, self._new_draft()
-            layouts.write_megatron_index(index, ends, self._documents, options)
+            shard_formats.write_megatron_index(index, ends, self._documents, options)
         path, index_path = self._paths()
         # The index comes first, so that a shard is never seen without one.
         listed = _publish(index, index_path)
@@ -107,7 +107,7 @@ class ShardWriter:
         self._tokens = self._documents = 0
 
     def _paths(self) -> list[str]:
-        endings = layouts.extensions(self._options.format)
+        endings = shard_formats.extensions(self._options.format)
         return [f"{self._stem}_{len(self.shards):05}{ending}" for ending in endings]
 
     def _new_draft(self) -> BinaryIO:

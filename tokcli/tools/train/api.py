@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TypedDict, Unpack
 
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
@@ -17,13 +17,13 @@ from tokcli.engine.training.config import (
     AlphabetName,
     Form,
     Path,
-    Recipe,
     Score,
+    TrainConfig,
 )
-from tokcli.engine.training.corpus import count_judges, open_corpus
+from tokcli.engine.training.corpus import count_dev_sets, open_corpus
 from tokcli.engine.training.counting.counter import count
 from tokcli.engine.training.splitting import SplitName
-from tokcli.engine.training.trainer import Learned, learn
+from tokcli.engine.training.trainer import TrainResult, learn
 
 
 class Settings(TypedDict, total=False):
@@ -63,25 +63,25 @@ def train(
     **settings: Unpack[Settings],
 ) -> Tokenizer:
     """Learns a tokenizer from files and folders, as `tokcli train` does. It writes nothing."""
-    recipe = Recipe(vocab=vocab, **settings)
+    recipe = TrainConfig(vocab=vocab, **settings)
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not paths and not recipe.mix:
         raise TokcliError("There is nothing to train on. Give a list of files or folders.")
     if recipe.eval and not recipe.fair:
         raise TokcliError("eval is what fair=True judges by. Add that, or drop it.")
-    learned = read(Inputs(paths, lines=lines, field=field), recipe, threads, observer)()
+    learned = read(InputOptions(paths, lines=lines, field=field), recipe, threads, observer)()
     return Tokenizer.from_spec(learned.spec)
 
 
 def read(
-    inputs: Inputs, recipe: Recipe, threads: int | None, observer: Observer
-) -> Callable[[], Learned]:
+    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
+) -> Callable[[], TrainResult]:
     """Counts the corpus, and returns the call that learns from it."""
     corpus = open_corpus(inputs, recipe, threads, observer)
     if recipe.score == "ratio":
         observer.notice(
             "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
         )
-    judges = count_judges(list(corpus), inputs, recipe, observer)
+    judges = count_dev_sets(list(corpus), inputs, recipe, observer)
     counts = count(corpus, recipe, observer)
     return partial(learn, counts, recipe, observer, judges)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import struct
 from typing import Any, BinaryIO
 
-from tokcli.engine.formats.limits import ID_LIMIT, LINE_LIMIT, Malformed
-from tokcli.engine.loading.local import SIZE_LIMIT
+from tokcli.engine.formats.limits import MAX_LINES, MAX_TOKENS, Malformed
+from tokcli.engine.loading.local import MAX_FILE_BYTES
 
 _STRING, _ARRAY = 8, 9
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?"}
 _NUMBERS |= {10: "Q", 11: "q", 12: "d"}
-_MOST_ENTRIES = 100_000  # keys, and arrays inside arrays
-_MOST_ITEMS = 3 * ID_LIMIT + LINE_LIMIT  # each token's text, type and score, and the merges
+_MAX_ENTRIES = 100_000  # keys, and arrays inside arrays
+_MAX_ITEMS = 3 * MAX_TOKENS + MAX_LINES  # each token's text, type and score, and the merges
 
 
 def read_metadata(path: str) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def read_metadata(path: str) -> dict[str, Any]:
         raise Malformed(f"it cannot be read: {error.strerror}.") from None
     except (EOFError, KeyError, UnicodeDecodeError, RecursionError):
         raise Malformed(
-            f"its GGUF metadata is cut, damaged or over {SIZE_LIMIT >> 20} MiB. "
+            f"its GGUF metadata is cut, damaged or over {MAX_FILE_BYTES >> 20} MiB. "
             "Fetch the file again."
         ) from None
 
@@ -31,8 +31,8 @@ def read_metadata(path: str) -> dict[str, Any]:
 class _Header:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._bytes_left = min(file.seek(0, 2), SIZE_LIMIT)
-        self._entries_left, self._items_left = _MOST_ENTRIES, _MOST_ITEMS
+        self._bytes_left = min(file.seek(0, 2), MAX_FILE_BYTES)
+        self._entries_left, self._items_left = _MAX_ENTRIES, _MAX_ITEMS
         file.seek(0)
 
     def entries(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class _Header:
     def _value(self, kind: int) -> Any:
         self._entries_left -= 1
         if self._entries_left < 0:
-            raise Malformed(f"its GGUF metadata is damaged, or has over {_MOST_ENTRIES:,} entries.")
+            raise Malformed(f"its GGUF metadata is damaged, or has over {_MAX_ENTRIES:,} entries.")
         if kind == _STRING:
             return self._string()
         if kind != _ARRAY:
@@ -64,7 +64,7 @@ class _Header:
         kind, count = self._numbers("IQ")
         self._items_left -= count
         if self._items_left < 0:
-            raise Malformed(f"its GGUF metadata is damaged, or lists over {_MOST_ITEMS:,} items.")
+            raise Malformed(f"its GGUF metadata is damaged, or lists over {_MAX_ITEMS:,} items.")
         if kind == _STRING:
             return [self._string() for _ in range(count)]
         if kind == _ARRAY:

@@ -115,7 +115,7 @@ class _Vocabulary:
         patterns = SPLITS[name] if pattern is None else (pattern,)
         splits = [s.Split(s.Pattern(text, "tokenizers")) for text in patterns]
         return s.Spec(
-            splitters=(*splits, s.ByteLevel(use_regex=False)),
+            pre_tokenizers=(*splits, s.ByteLevel(use_regex=False)),
             model=replace(self._merge_model(), ignore_merges=name in IGNORES_MERGES),
             post=self._post(bos=name in ADDS_BOS | WRAPS, eos=name in WRAPS),
             decoders=(s.ByteLevelDecoder(),),
@@ -124,7 +124,7 @@ class _Vocabulary:
     def gemma(self) -> s.Spec:
         return s.Spec(
             normalizers=(s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK),),
-            splitters=(s.Split(s.Pattern(r"\n+", "tokenizers")),),
+            pre_tokenizers=(s.Split(s.Pattern(r"\n+", "tokenizers")),),
             model=replace(self._merge_model(), unk=self.roles.get("unk"), byte_fallback=True),
             post=self._post(bos=True),
             decoders=(
@@ -148,7 +148,7 @@ class _Vocabulary:
         ends = [() if id is None else (id,) for id in (first, self.roles.get("sep"))]
         return s.Spec(
             normalizers=(s.BertNormalizer(strip_accents=strip_accents, lowercase=lowercase),),
-            splitters=(s.BertSplit(),),
+            pre_tokenizers=(s.BertSplit(),),
             model=s.WordPiece(tokens, self.roles.get("unk")),
             post=s.PostProcessor(ends[0], ends[1]),
             decoders=(s.WordPieceDecoder(),),

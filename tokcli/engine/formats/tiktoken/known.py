@@ -18,7 +18,7 @@ _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
 _END = "<|endoftext|>"
 
 
-class Encoding(Value):
+class KnownEncoding(Value):
     pattern: str
     special: Mapping[str, int]
     roles: Mapping[str, str] = field(default_factory=dict)
@@ -30,14 +30,16 @@ def encoding_name(sha256: str) -> str | None:
     return _NAMES.get(sha256)
 
 
-def make_encoding(name: str) -> Encoding:
+def make_encoding(name: str) -> KnownEncoding:
     if name == "llama3":
         return _llama("llama3", _run(128000, _llama3_names()), "<|finetune_right_pad_id|>")
     if name == "llama4":
         return _llama("o200k", _run(200000, _llama4_names()), "<|finetune_right_pad|>")
     if name == "qwen":
         names = ["endoftext", "im_start", "im_end", *(f"extra_{i}" for i in range(205))]
-        return Encoding(PATTERNS["qwen"], _run(151643, names), {"eos": _END}, (UnicodeForm("nfc"),))
+        return KnownEncoding(
+            PATTERNS["qwen"], _run(151643, names), {"eos": _END}, (UnicodeForm("nfc"),)
+        )
     fim = ["fim_prefix", "fim_middle", "fim_suffix"]
     pattern, special = {
         "r50k_base": ("gpt2", {_END: 50256}),
@@ -47,7 +49,7 @@ def make_encoding(name: str) -> Encoding:
         "o200k_base": ("o200k", {_END: 199999, "<|endofprompt|>": 200018}),
         "o200k_harmony": ("o200k", _harmony()),
     }[name]
-    return Encoding(PATTERNS[pattern], special, {"eos": _END})
+    return KnownEncoding(PATTERNS[pattern], special, {"eos": _END})
 
 
 def _run(first: int, names: Iterable[str]) -> dict[str, int]:
@@ -61,9 +63,9 @@ def _harmony() -> dict[str, int]:
     return _run(199998, names) | {"<|endofprompt|>": 200018}  # this ID has two spellings
 
 
-def _llama(pattern: str, special: dict[str, int], pad: str) -> Encoding:
+def _llama(pattern: str, special: dict[str, int], pad: str) -> KnownEncoding:
     roles = {"bos": "<|begin_of_text|>", "eos": "<|end_of_text|>", "pad": pad}
-    return Encoding(PATTERNS[pattern], special, roles, adds_bos=True)
+    return KnownEncoding(PATTERNS[pattern], special, roles, adds_bos=True)
 
 
 def _reserved(start: int, stop: int, group: str = "") -> list[str]:

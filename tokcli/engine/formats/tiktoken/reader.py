@@ -16,7 +16,7 @@ from dataclasses import replace
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.json_fields import Fields, brief, check_strings, parse_json
 from tokcli.engine.formats.limits import Malformed, check_id, check_lines
-from tokcli.engine.formats.tiktoken.known import Encoding, encoding_name, make_encoding
+from tokcli.engine.formats.tiktoken.known import KnownEncoding, encoding_name, make_encoding
 from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
 from tokcli.engine.spec.patterns import PATTERNS
 
@@ -71,7 +71,7 @@ def read(
         if pattern is not None:
             encoding = replace(encoding, pattern=pattern)
     elif pattern is not None:
-        encoding = Encoding(pattern, {})
+        encoding = KnownEncoding(pattern, {})
     else:
         raise Malformed(
             f"this rank file of {len(tokens):,} tokens is cut, or none that tokcli knows, and it "
@@ -85,7 +85,7 @@ def read(
     return Spec(
         added=tuple(sorted(added, key=lambda token: token.id)),
         normalizers=encoding.normalizers,
-        splitters=(rank_split(encoding.pattern),),
+        pre_tokenizers=(rank_split(encoding.pattern),),
         model=RankBpe(tokens),
         post=PostProcessor((roles["bos"],) if encoding.adds_bos else ()),
         roles=roles,
@@ -118,7 +118,7 @@ def _with_companion(
     )
     return Spec(
         added=tuple(sorted(added, key=lambda token: token.id)),
-        splitters=(rank_split(file.get("pat_str", str) if pattern is None else pattern),),
+        pre_tokenizers=(rank_split(file.get("pat_str", str) if pattern is None else pattern),),
         model=RankBpe(tokens),
         post=PostProcessor(prefix, suffix),
         roles=roles,

@@ -13,7 +13,7 @@ from tokcli.engine.spec import RankBpe, Spec, Split
 def dumps(spec: Spec, name: str) -> tuple[bytes, bytes]:
     """The rank file and its companion, which names its parts as `tiktoken.Encoding` does."""
     match spec:
-        case Spec(model=RankBpe(tokens), normalizers=(), splitters=(Split(pattern),)):
+        case Spec(model=RankBpe(tokens), normalizers=(), pre_tokenizers=(Split(pattern),)):
             pass
         case _:
             raise ValueError("only rank BPE with one pattern makes a rank file")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.json_fields import REQUIRED, Fields, brief
-from tokcli.engine.formats.limits import STEP_LIMIT, Malformed
+from tokcli.engine.formats.limits import MAX_STEPS, Malformed
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
 Step = TypeVar("Step")
@@ -80,7 +80,7 @@ NORMALIZERS: dict[str, Callable[[Fields], s.Normalizer]] = {
     "ByteLevel": lambda _: s.ByteLevelNormalizer(),
 }
 
-SPLITTERS: dict[str, Callable[[Fields], s.Splitter]] = {
+PRE_TOKENIZERS: dict[str, Callable[[Fields], s.PreTokenizer]] = {
     "Split": lambda f: s.Split(_pattern(f), _behavior(f), f.get("invert", bool)),
     "ByteLevel": lambda f: s.ByteLevel(
         f.get("add_prefix_space", bool), f.get("use_regex", bool, True)
@@ -134,8 +134,8 @@ def read_steps(
             waiting += reversed(step.children(_LISTS[stage]))
         elif kind in readers:
             steps.append(readers[kind](step))
-            if len(steps) > STEP_LIMIT:
-                raise Malformed(f"{stage} has over {STEP_LIMIT:,} steps, which is the limit.")
+            if len(steps) > MAX_STEPS:
+                raise Malformed(f"{stage} has over {MAX_STEPS:,} steps, which is the limit.")
         else:
             raise Malformed(
                 f"{step.where} has the unknown type {brief(kind)}. "
@@ -145,7 +145,7 @@ def read_steps(
 
 
 def write_steps(
-    stage: str, steps: Sequence[s.Normalizer | s.Splitter | s.Decoder]
+    stage: str, steps: Sequence[s.Normalizer | s.PreTokenizer | s.Decoder]
 ) -> dict[str, Any] | None:
     written = [_write(step) for step in steps]
     if len(written) > 1:
@@ -189,7 +189,7 @@ _BARE = {
 }
 
 
-def _write(step: s.Normalizer | s.Splitter | s.Decoder) -> dict[str, Any]:
+def _write(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> dict[str, Any]:
     match step:
         case s.UnicodeForm(form):
             return _typed(form.upper())

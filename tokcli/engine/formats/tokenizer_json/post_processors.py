@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tokcli.engine.formats.json_fields import Fields
-from tokcli.engine.formats.limits import STEP_LIMIT, Malformed, check_count, check_id
+from tokcli.engine.formats.limits import MAX_STEPS, Malformed, check_count, check_id
 from tokcli.engine.formats.tokenizer_json.components import read_steps
 from tokcli.engine.spec import PostProcessor
 
@@ -40,7 +40,7 @@ def _template(step: Fields, key: str) -> Template:
             entry = step.child("special_tokens").child(token.get("id", str))
             ids = [check_id(id, entry.place("ids")) for id in entry.get("ids", list)]
             parts += [(id, token.count("type_id")) for id in ids]
-        check_count(len(parts), STEP_LIMIT, f"IDs in {step.place(key)}")
+        check_count(len(parts), MAX_STEPS, f"IDs in {step.place(key)}")
     return tuple(parts)
 
 

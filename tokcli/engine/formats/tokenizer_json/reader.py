@@ -13,7 +13,7 @@ from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.components import (
     DECODERS,
     NORMALIZERS,
-    SPLITTERS,
+    PRE_TOKENIZERS,
     read_steps,
 )
 from tokcli.engine.formats.tokenizer_json.post_processors import read_post
@@ -47,7 +47,7 @@ def read(file: Fields) -> s.Spec:
     return s.Spec(
         added=added,
         normalizers=read_steps(file, "normalizer", NORMALIZERS),
-        splitters=read_steps(file, "pre_tokenizer", SPLITTERS),
+        pre_tokenizers=read_steps(file, "pre_tokenizer", PRE_TOKENIZERS),
         model=model,
         post=post,
         decoders=decoders,

@@ -53,7 +53,7 @@ def dumps(spec: s.Spec) -> bytes:
         "padding": None,
         "added_tokens": [{"id": token.id, **added_fields(token)} for token in added],
         "normalizer": write_steps("normalizer", spec.normalizers),
-        "pre_tokenizer": write_steps("pre_tokenizer", spec.splitters),
+        "pre_tokenizer": write_steps("pre_tokenizer", spec.pre_tokenizers),
         "post_processor": write_post(spec.post, texts),
         "decoder": write_steps("decoder", spec.decoders),
         "model": dict([kind, (ROLES_KEY, roles), *fields]),

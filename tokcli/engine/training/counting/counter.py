@@ -8,7 +8,7 @@ from tokcli._native import Pipeline, PretokenCounts
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.counting.memory import while_counting
 from tokcli.engine.training.splitting import Splitting
@@ -37,7 +37,9 @@ def count_source(
     return SourceCounts(name, tally.take(), size, documents.count)
 
 
-def count(corpus: Mapping[str, Documents], recipe: Recipe, observer: Observer = SILENT) -> Counts:
+def count(
+    corpus: Mapping[str, Documents], recipe: TrainConfig, observer: Observer = SILENT
+) -> Counts:
     """Counts each named source. Under `recipe.memory`, the rarest pieces may be dropped."""
     splitting, names = recipe.splitting, sorted(corpus)
     if recipe.memory is None:

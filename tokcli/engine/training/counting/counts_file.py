@@ -16,11 +16,11 @@ from tokcli._native import Pretokens
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.splitting import Splitting
-from tokcli.engine.util.versioned_json import Count, read_stored
+from tokcli.engine.util.versioned_json import Count, read_versioned
 
 FORMAT = "tokcli-counts"
 VERSION = 1
-LONGEST_HEADER = 64 << 20
+MAX_HEADER_BYTES = 64 << 20
 _CHECKSUM_SIZE = 16
 
 
@@ -88,9 +88,9 @@ def read_header(path: str) -> Header:
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise TokcliError(f"{path} is a folder or a pipe. --counts needs the file itself.")
     with open(path, "rb") as file:
-        line = file.readline(LONGEST_HEADER)
+        line = file.readline(MAX_HEADER_BYTES)
     what = "a counts file"
-    header = read_stored(line, Header, path=path, format=FORMAT, version=VERSION, what=what)
+    header = read_versioned(line, Header, path=path, format=FORMAT, version=VERSION, what=what)
     if os.path.getsize(path) != len(line) + sum(s.length for s in header.sources) + _CHECKSUM_SIZE:
         raise _damaged(path)
     return header
@@ -99,7 +99,7 @@ def read_header(path: str) -> Header:
 def read_counts(path: str, header: Header) -> Counts:
     sources = []
     with open(path, "rb") as file:
-        hasher = xxhash.xxh3_128(file.readline(LONGEST_HEADER))
+        hasher = xxhash.xxh3_128(file.readline(MAX_HEADER_BYTES))
         for section in header.sources:
             body = file.read(section.length)
             hasher.update(body)

@@ -10,7 +10,7 @@ import xxhash
 
 from tokcli import _native
 from tokcli.engine.distributed.units import Part, Unit, WithinUnit, plan_units, require_files
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents, warn_of_skipped
 from tokcli.engine.documents.sources import Source, total_size
 from tokcli.engine.observer import SILENT, Observer
@@ -24,7 +24,7 @@ Work = tuple[str, Unit]  # a source's name, and one of its units
 
 
 @dataclass(frozen=True)
-class Counted:
+class PartialCounts:
     counts: Counts
     skipped: int = 0
     first_skipped: str | None = None
@@ -35,17 +35,17 @@ class UnitCounter:
     """Counts one unit. This is all that a Ray task does."""
 
     splitting: Splitting
-    inputs: Inputs
+    inputs: InputOptions
     threads: int | None
 
-    def count(self, work: Work, observer: Observer = SILENT) -> Counted:
+    def count(self, work: Work, observer: Observer = SILENT) -> PartialCounts:
         name, unit = work
         pipeline = self.splitting.pipeline()
         documents = unit.documents(
             self.inputs, lambda data: pipeline.last_cut(data, True), self.threads, observer
         )
         counts = Counts(self.splitting, (count_source(name, documents, pipeline),))
-        return Counted(counts, documents.skipped, documents.first_skipped)
+        return PartialCounts(counts, documents.skipped, documents.first_skipped)
 
 
 def count_units(
@@ -86,7 +86,7 @@ def count_units(
 
 
 def _origin(
-    counts: Counts, sources: Sequence[Source], inputs: Inputs, unit_size: int, part: Part
+    counts: Counts, sources: Sequence[Source], inputs: InputOptions, unit_size: int, part: Part
 ) -> Origin:
     listing: list[object] = [*sorted((s.name.replace(os.sep, "/"), s.size or 0) for s in sources)]
     if any(source.path is None or source.size is None for source in sources):
@@ -102,7 +102,7 @@ def _origin(
 
 def _on_ray(
     address: str, counter: UnitCounter, works: Sequence[Work], size: int | None, observer: Observer
-) -> Counted:
+) -> PartialCounts:
     from tokcli.engine.distributed.ray_backend import connect
 
     threads = counter.threads or 1
@@ -117,14 +117,14 @@ def _on_ray(
         )
 
 
-def _join(*terms: Counted) -> Counted:
+def _join(*terms: PartialCounts) -> PartialCounts:
     return _add_up(Sum(terms[0].counts.splitting), terms)
 
 
-def _add_up(total: Sum, terms: Iterable[Counted]) -> Counted:
+def _add_up(total: Sum, terms: Iterable[PartialCounts]) -> PartialCounts:
     skipped, firsts = 0, []
     for term in terms:
         total.add(term.counts)
         skipped += term.skipped
         firsts += [term.first_skipped] if term.first_skipped else []
-    return Counted(total.take(), skipped, min(firsts, default=None))
+    return PartialCounts(total.take(), skipped, min(firsts, default=None))

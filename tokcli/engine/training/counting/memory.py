@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tokcli.engine.errors import TokcliError
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.config import Recipe
+    from tokcli.engine.training.config import TrainConfig
 
 _MB = 1 << 20
 _INTERPRETER = 52 * _MB
@@ -16,7 +16,7 @@ _PER_THREAD = 12 * _MB  # its blocks, and its own small table
 _PER_PIECE = 24
 
 
-def _overhead(recipe: Recipe) -> int:
+def _overhead(recipe: TrainConfig) -> int:
     """What learning takes whatever the corpus."""
     size = recipe.largest_size
     learning = 24 * _MB + 2000 * size if recipe.algo == "unigram" else 1000 * size
@@ -24,7 +24,7 @@ def _overhead(recipe: Recipe) -> int:
     return _INTERPRETER + learning + judging + 24 * _MB * recipe.superwords
 
 
-def _per_byte(recipe: Recipe) -> int:
+def _per_byte(recipe: TrainConfig) -> int:
     """What learning takes for each byte of the distinct pieces."""
     if recipe.fair or recipe.trace or recipe.merge_score == "ratio":
         return 72  # these store even the rarest pairs
@@ -36,7 +36,7 @@ def megabytes(size: int) -> str:
     return f"{-(-size // 10**6)}M"
 
 
-def least_memory(recipe: Recipe) -> int:
+def least_memory(recipe: TrainConfig) -> int:
     return max(_overhead(recipe), _INTERPRETER + _PER_THREAD) + 8 * _MB
 
 
@@ -48,7 +48,7 @@ def while_counting(memory: int, threads: int) -> tuple[int, int]:
     return threads, (free - threads * _PER_THREAD) // 3
 
 
-def threshold(recipe: Recipe, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
+def threshold(recipe: TrainConfig, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
     """The lowest count at which the pieces that have it or more can be learned from."""
     free = memory - _overhead(recipe)
     for count, (pieces, length) in sorted(histogram.items(), reverse=True):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from tokcli.engine.distributed.units import list_numbers
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.counting.counts_file import Header, Origin, read_counts, read_header
 from tokcli.engine.training.splitting import Splitting
@@ -43,7 +43,7 @@ def read_headers(paths: Sequence[str]) -> dict[str, Header]:
     return dict(files)
 
 
-def fitted(recipe: Recipe, files: Mapping[str, Header], observer: Observer) -> Recipe:
+def fitted(recipe: TrainConfig, files: Mapping[str, Header], observer: Observer) -> TrainConfig:
     """`recipe` for these files. A splitting flag that was not given is taken from them."""
     path, header = next(iter(files.items()))
     counted, asked = header.splitting, recipe.splitting

@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from tokcli._native import PretokenCounts, Pretokens, SortedRuns
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.counting.memory import threshold
 
-_MOST_OPEN = 64
+_MAX_OPEN_FILES = 64
 
 
 class Spill:
@@ -45,9 +45,9 @@ class Spill:
 
     def _write(self, source: str, pieces: Pretokens) -> None:
         runs = self._runs[source]
-        if len(runs) == _MOST_OPEN:
+        if len(runs) == _MAX_OPEN_FILES:
             # The smaller half, so that a large run is not copied again and again.
-            small = sorted(runs, key=os.path.getsize)[: _MOST_OPEN // 2]
+            small = sorted(runs, key=os.path.getsize)[: _MAX_OPEN_FILES // 2]
             with self._new_run(source) as path, open(path, "wb") as file:
                 file.writelines(SortedRuns(small, 1))
             for path in small:
@@ -56,7 +56,7 @@ class Spill:
         with self._new_run(source) as path:
             pieces.write(path)
 
-    def load(self, counts: Counts, recipe: Recipe, memory: int, observer: Observer) -> Counts:
+    def load(self, counts: Counts, recipe: TrainConfig, memory: int, observer: Observer) -> Counts:
         """Gives `counts` the pieces that are common enough to fit in memory."""
         histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
         observer.begin("Joining counts", None, "B")

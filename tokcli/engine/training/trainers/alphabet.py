@@ -9,7 +9,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.spec import SPACE_MARK
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.bytelevel import BYTE_OF
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.validation import too_small
 
 
@@ -42,12 +42,12 @@ BYTES = Alphabet(
 )
 
 
-def fixed_tokens(recipe: Recipe) -> tuple[str, ...]:
+def fixed_tokens(recipe: TrainConfig) -> tuple[str, ...]:
     """The tokens that come before the alphabet, and are not learned."""
     return (*recipe.specials.tokens, *(BYTE_TOKENS if recipe.falls_back else ()))
 
 
-def required_characters(recipe: Recipe) -> str:
+def required_characters(recipe: TrainConfig) -> str:
     """Characters that must be tokens for decoding to be right, even if the corpus lacks them."""
     required = SPACE_MARK if recipe.splitting.split == "sentencepiece" else ""
     keeps_brackets = recipe.splitting.split in (None, "none", "whitespace", "sentencepiece")
@@ -56,7 +56,7 @@ def required_characters(recipe: Recipe) -> str:
     return required
 
 
-def covered_characters(pieces: Pretokens, recipe: Recipe) -> dict[str, tuple[int, bool]]:
+def covered_characters(pieces: Pretokens, recipe: TrainConfig) -> dict[str, tuple[int, bool]]:
     """The commonest characters, each with its count and whether it ever has a neighbour."""
     ranked = sorted(pieces.characters(), key=lambda usage: (-usage[1], usage[0]))
     total = sum(count for _, count, _ in ranked)
@@ -68,7 +68,7 @@ def covered_characters(pieces: Pretokens, recipe: Recipe) -> dict[str, tuple[int
     return {one: usage for one, usage in covered.items() if one not in recipe.specials.tokens}
 
 
-def character_alphabet(characters: dict[str, tuple[int, bool]], recipe: Recipe) -> Alphabet:
+def character_alphabet(characters: dict[str, tuple[int, bool]], recipe: TrainConfig) -> Alphabet:
     """Plain characters in code point order, and then those with `##` or an end-of-word marker."""
     prefix, suffix = recipe.continuing_prefix, recipe.end_of_word or ""
     forms = {
@@ -86,7 +86,7 @@ def character_alphabet(characters: dict[str, tuple[int, bool]], recipe: Recipe) 
     return Alphabet(tuple(symbol.encode() for symbol in symbols), speller)
 
 
-def room(recipe: Recipe, size: int, symbols: int) -> int:
+def room(recipe: TrainConfig, size: int, symbols: int) -> int:
     """How many tokens a vocabulary of `size` can learn beyond its alphabet of `symbols`."""
     specials = len(recipe.specials.tokens)
     least = len(fixed_tokens(recipe)) + symbols

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from tokcli import _native
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
-from tokcli.engine.spec.bytelevel import spell, unspell
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet, fixed_tokens
 
@@ -38,7 +38,7 @@ class Rules:
 class MergeList:
     """A vocabulary that grows by merges. Any beginning of it is a smaller vocabulary."""
 
-    def __init__(self, alphabet: Alphabet, recipe: Recipe) -> None:
+    def __init__(self, alphabet: Alphabet, recipe: TrainConfig) -> None:
         self.alphabet = alphabet
         self.recipe = recipe
         self.tokens = [b"", *alphabet.symbols]  # numbered as the alphabet is
@@ -87,7 +87,7 @@ class MergeList:
         recipe = self.recipe
         fixed = fixed_tokens(recipe) if fixed is None else fixed
         learned = self.tokens[1 : 1 + len(self.alphabet.symbols) + merges]
-        tokens = (*fixed, *map(spell if recipe.uses_bytes else bytes.decode, learned))
+        tokens = (*fixed, *map(to_byte_level if recipe.uses_bytes else bytes.decode, learned))
         unk = None if recipe.uses_bytes else recipe.specials.roles["unk"]
         if recipe.algo == "wordpiece":
             return spec.WordPiece(tokens, unk)
@@ -112,10 +112,10 @@ class MergeList:
         return len(made)
 
 
-def _reserved(recipe: Recipe) -> list[bytes]:
+def _reserved(recipe: TrainConfig) -> list[bytes]:
     """The spellings that mean something else, so that no merge may make them."""
     if recipe.uses_bytes:
-        return [data for data in map(unspell, recipe.specials.tokens) if data]
+        return [data for data in map(from_byte_level, recipe.specials.tokens) if data]
     # The ByteFallback decoder reads all of these as bytes.
     digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if recipe.falls_back else ()
     tokens = (*recipe.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tokcli._native import PretokenCounts
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.assembly import piece_encoder
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.splitting import Splitting
 from tokcli.engine.training.trainers.alphabet import BYTES
@@ -24,7 +24,7 @@ _SHARE = 0.2  # of the merges
 
 
 def learn_superwords(
-    corpus: Corpus, recipe: Recipe, merges: int, observer: Observer, trace: Trace | None
+    corpus: Corpus, recipe: TrainConfig, merges: int, observer: Observer, trace: Trace | None
 ) -> MergeList:
     words = PretokenCounts()
     words.split(Splitting(split="o200k").pipeline(), corpus.pieces)

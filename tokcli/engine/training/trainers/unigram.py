@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tokcli._native import Lattice
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.trace import Round, Trace
 from tokcli.engine.training.trainers.alphabet import (
@@ -28,7 +28,7 @@ from tokcli.engine.training.trainers.bpe import MergeList
 
 SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% worse
 KEEP = 0.8  # of the tokens, in each round
-LEAST_COUNT = 0.01  # so that no token's probability becomes 0
+MIN_COUNT = 0.01  # so that no token's probability becomes 0
 LOWEST_SCORE = -20.0  # the native sums rely on it
 # Special and byte tokens are in the vocabulary, and must lose to any cut of their own text.
 _NEVER = -1000.0
@@ -39,7 +39,7 @@ Floats = NDArray[np.float64]
 
 
 def learn_unigram(
-    corpus: Corpus, recipe: Recipe, size: int, observer: Observer, trace: Trace | None
+    corpus: Corpus, recipe: TrainConfig, size: int, observer: Observer, trace: Trace | None
 ) -> spec.Unigram:
     characters = covered_characters(corpus.pieces, recipe)
     # With byte fallback, a rare character can be pruned like any other token.
@@ -110,9 +110,9 @@ class Pruner:
             yield Round(size, likelihood / self._unit, size - kept, *self._prune(expected, kept))
 
     def _maximize(self, expected: Floats) -> Floats:
-        counts = np.maximum(expected, LEAST_COUNT)
+        counts = np.maximum(expected, MIN_COUNT)
         scores = np.maximum(
-            np.log(counts / max(counts[self._alive].sum(), LEAST_COUNT)), LOWEST_SCORE
+            np.log(counts / max(counts[self._alive].sum(), MIN_COUNT)), LOWEST_SCORE
         )
         return np.where(self._alive, scores, LOWEST_SCORE)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tokcli.engine import spec
 from tokcli.engine.spec.bytelevel import BYTE_OF
-from tokcli.engine.training.config import Recipe
+from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.trainers.alphabet import (
     covered_characters,
@@ -16,7 +16,7 @@ from tokcli.engine.training.trainers.alphabet import (
 )
 
 
-def learn_words(corpus: Corpus, recipe: Recipe, size: int) -> spec.WordLevel:
+def learn_words(corpus: Corpus, recipe: TrainConfig, size: int) -> spec.WordLevel:
     """The commonest pieces. Any other is the unknown token."""
     wanted, fixed, least = room(recipe, size, 0), fixed_tokens(recipe), corpus.least(recipe)
     asked = wanted + 1
@@ -32,7 +32,7 @@ def learn_words(corpus: Corpus, recipe: Recipe, size: int) -> spec.WordLevel:
         asked *= 2
 
 
-def learn_characters(corpus: Corpus, recipe: Recipe, size: int) -> spec.MergeBpe:
+def learn_characters(corpus: Corpus, recipe: TrainConfig, size: int) -> spec.MergeBpe:
     """The alphabet alone, which is BPE without merges."""
     fixed = fixed_tokens(recipe)
     if recipe.uses_bytes:

@@ -21,9 +21,9 @@ _LISTS = ("messages", "conversations", "conversation", "input")
 _ENVELOPES = ("body", "params")  # of the two batch APIs
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _REASONING = ("reasoning_content", "thinking", "reasoning")
-_DEEPEST = 100
-MOST_MESSAGES = 50_000
-LONGEST = 32 << 20  # characters of one conversation, as it is written
+_MAX_DEPTH = 100
+MAX_MESSAGES = 50_000
+MAX_CONVERSATION_CHARS = 32 << 20  # characters of one conversation, as it is written
 
 
 class BadConversation(TokcliError):
@@ -31,7 +31,9 @@ class BadConversation(TokcliError):
 
 
 def too_long() -> BadConversation:
-    return BadConversation(f"this is over {LONGEST >> 20} MiB, the limit for one conversation.")
+    return BadConversation(
+        f"this is over {MAX_CONVERSATION_CHARS >> 20} MiB, the limit for one conversation."
+    )
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,8 @@ def read_conversation(value: Any) -> Conversation:
             messages += _messages(message)
         except BadConversation as fault:
             raise BadConversation(f"{name} {fault}") from None
-        if len(messages) > MOST_MESSAGES:
-            raise BadConversation(f"there are over {MOST_MESSAGES:,} messages, which is the limit.")
+        if len(messages) > MAX_MESSAGES:
+            raise BadConversation(f"there are over {MAX_MESSAGES:,} messages, which is the limit.")
         names += [name] * (len(messages) - len(names))
     tools = read_tools(request.get("tools") or request.get("functions"))
     return Conversation(messages, tools, names)
@@ -231,8 +233,8 @@ def check_values(value: Any, depth: int = 0) -> None:
     elif isinstance(value, float) and not math.isfinite(value):
         raise BadConversation(f"holds the number {value}, which JSON does not allow.")
     elif isinstance(value, dict | list):
-        if depth > _DEEPEST:
-            raise BadConversation(f"is nested more than {_DEEPEST} levels deep.")
+        if depth > _MAX_DEPTH:
+            raise BadConversation(f"is nested more than {_MAX_DEPTH} levels deep.")
         for item in (*value, *value.values()) if isinstance(value, dict) else value:
             check_values(item, depth + 1)
 

@@ -9,15 +9,15 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
-from tokcli.engine.documents.blocks import Place
+from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.byte_reader import BadInput
-from tokcli.engine.documents.options import Inputs
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.tools.chat.input.conversation import (
-    LONGEST,
+    MAX_CONVERSATION_CHARS,
     BadConversation,
     Conversation,
     is_conversation,
@@ -30,12 +30,12 @@ from tokcli.tools.chat.input.parse_prompt import read_prompt
 from tokcli.tools.chunk.chunker import document_pieces
 
 Result = TypeVar("Result")
-Entry = tuple[Place, Callable[[], Conversation]]
+Entry = tuple[Location, Callable[[], Conversation]]
 
-LONGEST_TOOLS = 8 << 20
+MAX_TOOLS_BYTES = 8 << 20
 
 
-def conversation_sources(inputs: Inputs, observer: Observer) -> list[Source]:
+def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
     """Without the advice to add --field: here a whole record is what is wanted."""
     sources = find_sources(inputs.replace(lines=False, field="messages"), observer)
     for source in sources:
@@ -45,27 +45,27 @@ def conversation_sources(inputs: Inputs, observer: Observer) -> list[Source]:
 
 @dataclass
 class Reader:
-    """Faults are raised, skipped or told to `on_fault`, just as `Documents` does."""
+    """Faults are raised, skipped or told to `on_error`, just as `Documents` does."""
 
-    inputs: Inputs
+    inputs: InputOptions
     observer: Observer
     prompt_format: str | None = None  # the built-in format, if the input is rendered text
     tools: list[dict[str, Any]] = field(default_factory=list)  # for those that have none
-    on_fault: Callable[[Source, BadInput], None] | None = None
+    on_error: Callable[[Source, BadInput], None] | None = None
     _skipped: int = 0
     _first_skipped: str = ""
 
     def map(
         self, sources: list[Source], work: Callable[[Conversation], Result]
-    ) -> Iterator[tuple[Place, Result]]:
+    ) -> Iterator[tuple[Location, Result]]:
         self.observer.begin("Rendering", total_size(sources), "B")
         for source in sources:
             try:
                 yield from self._of_source(source, work)
             except BadInput as fault:
-                if self.on_fault is None:
+                if self.on_error is None:
                     raise
-                self.on_fault(source, fault)
+                self.on_error(source, fault)
         self.observer.end()
         if self._skipped:
             what = f"{self._skipped:,} bad conversation{'s' * (self._skipped > 1)}"
@@ -73,7 +73,7 @@ class Reader:
 
     def _of_source(
         self, source: Source, work: Callable[[Conversation], Result]
-    ) -> Iterator[tuple[Place, Result]]:
+    ) -> Iterator[tuple[Location, Result]]:
         for place, read in self._entries(source):
             try:
                 conversation = read()
@@ -104,7 +104,7 @@ class Reader:
 def _whole(pieces: Iterator[str]) -> str | None:
     read, length = [], 0
     for piece in pieces:
-        if (length := length + len(piece)) > LONGEST:
+        if (length := length + len(piece)) > MAX_CONVERSATION_CHARS:
             return None
         read.append(piece)
     return "".join(read)
@@ -118,11 +118,11 @@ def _read_line(line: str) -> Conversation:
     return read_conversation(value)
 
 
-def _values(place: Place, values: JsonValues) -> Iterator[Entry]:
+def _values(place: Location, values: JsonValues) -> Iterator[Entry]:
     """The conversations of a file, which may hold one JSON value after another."""
     is_first = True
     while opening := values.peek():
-        here = Place(place.source, "line", values.line, 0)
+        here = Location(place.source, "line", values.line, 0)
         try:
             if opening == "[" and is_conversation(values.first_item()):
                 yield from _items(place.source, values)
@@ -142,7 +142,7 @@ def _items(source: Source, values: JsonValues) -> Iterator[Entry]:
     """Past a break in an array nothing says where the next item starts, so none can be skipped."""
     values.take("[")
     for number in count(1):
-        place = Place(source, "conversation", number, 0)
+        place = Location(source, "conversation", number, 0)
         try:
             yield place, partial(read_conversation, values.value())
             if values.take(",", "]") == "]":
@@ -163,9 +163,9 @@ def _with_an_example(fault: BadConversation, lead: str) -> BadConversation:
 def read_tools_file(path: str) -> list[dict[str, Any]]:
     """A list of tools, or a request that has one."""
     with open(path, "rb") as file:
-        data = file.read(LONGEST_TOOLS + 1)
-    if len(data) > LONGEST_TOOLS:
-        raise TokcliError(f"{path} is over {LONGEST_TOOLS >> 20} MiB, the limit for --tools.")
+        data = file.read(MAX_TOOLS_BYTES + 1)
+    if len(data) > MAX_TOOLS_BYTES:
+        raise TokcliError(f"{path} is over {MAX_TOOLS_BYTES >> 20} MiB, the limit for --tools.")
     try:
         match json.loads(data):
             case list(tools) | {"tools": list(tools)}:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from tokcli.tools.chat.input.conversation import LONGEST, BadConversation, too_long
+from tokcli.tools.chat.input.conversation import MAX_CONVERSATION_CHARS, BadConversation, too_long
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")  # joined files bring their byte-order marks along
 _LINE_THAT_OPENS = re.compile(r"(?<=\n)[\[{]")
 _DECODER = json.JSONDecoder()
 _STEP = 1 << 14  # an error counts the lines of all that is held, so that is kept short
-_LONGEST_WORD = len(r"\ud83d\ude00")  # that may be cut off, and be sound with what follows
+_MAX_LITERAL_CHARS = len(r"\ud83d\ude00")  # that may be cut off, and be sound with what follows
 
 
 class JsonValues:
@@ -59,7 +59,9 @@ class JsonValues:
                 return value, end - self._at
             except json.JSONDecodeError as error:
                 is_open = error.msg.startswith("Unterminated")
-                if (is_open or len(self._text) - error.pos < _LONGEST_WORD) and self._read_on():
+                if (
+                    is_open or len(self._text) - error.pos < _MAX_LITERAL_CHARS
+                ) and self._read_on():
                     continue
                 line, column = self._place_of(error.pos)
                 raise not_json(error, f"line {line}, column {column}") from None
@@ -77,9 +79,9 @@ class JsonValues:
     def _read_on(self) -> bool:
         """Doubles what is unread, so that trying a value again stays linear."""
         unread = len(self._text) - self._at
-        if unread >= LONGEST:
+        if unread >= MAX_CONVERSATION_CHARS:
             raise too_long()
-        read, lacking = [], max(min(unread, LONGEST - unread), 1)
+        read, lacking = [], max(min(unread, MAX_CONVERSATION_CHARS - unread), 1)
         while lacking > 0 and (piece := next(self._pieces, "")):
             read.append(piece)
             lacking -= len(piece)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from tokcli.tools.chat.input.conversation import (
-    MOST_MESSAGES,
+    MAX_MESSAGES,
     BadConversation,
     Conversation,
     Message,
@@ -47,7 +47,7 @@ def read_prompt(text: str, format: str) -> Conversation:
     tools: list[Any] = []
     read = _headed if format in _HEADED else _instructions
     try:
-        messages = list(islice(read(text, format, tools), MOST_MESSAGES + 1))
+        messages = list(islice(read(text, format, tools), MAX_MESSAGES + 1))
     except (ValueError, RecursionError, TypeError, LookupError):
         raise BadConversation(
             f"a tool or a tool call in this {format} prompt is not sound."

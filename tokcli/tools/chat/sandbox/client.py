@@ -22,9 +22,9 @@ from tokcli.engine.errors import TokcliError
 from tokcli.tools.chat.input.conversation import Conversation
 
 # Of processor time, so that a busy machine changes nothing.
-MOST_SECONDS = 5.0  # for one rendering
+MAX_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
-LONGEST_TEMPLATE = 1 << 20
+MAX_TEMPLATE_LENGTH = 1 << 20
 _BATCH = 64
 
 Part = tuple[Sequence[int], bool]  # the indexes of some messages, and whether a reply is opened
@@ -43,8 +43,8 @@ class Rendering:
 class Template:
     def __init__(self, source: str, name: str) -> None:
         self.source, self.name = source, name
-        if len(source) > LONGEST_TEMPLATE:
-            raise TokcliError(f"{name} is over {LONGEST_TEMPLATE >> 20} MiB. Is it a template?")
+        if len(source) > MAX_TEMPLATE_LENGTH:
+            raise TokcliError(f"{name} is over {MAX_TEMPLATE_LENGTH >> 20} MiB. Is it a template?")
         _worker().run(self, None)
 
 
@@ -53,7 +53,7 @@ class Renderer:
 
     def __init__(self, template: Template, variables: Mapping[str, Any], messages: int) -> None:
         self._template, self._variables = template, variables
-        self._seconds = MOST_SECONDS + _SECONDS_PER_MESSAGE * messages
+        self._seconds = MAX_SECONDS + _SECONDS_PER_MESSAGE * messages
 
     def render(self, conversation: Conversation, part: Part) -> Rendering:
         result = next(self.render_each(conversation, [part]))
@@ -97,7 +97,7 @@ class _Worker:
         number = self._compiled.get(template.source, len(self._compiled))
         source = None if template.source in self._compiled else template.source
         try:
-            pickle.dump((number, source, job, MOST_SECONDS), self._requests)
+            pickle.dump((number, source, job, MAX_SECONDS), self._requests)
             self._requests.flush()
             fault, result, spent = pickle.load(self._answers)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -105,7 +105,7 @@ class _Worker:
             # Where there is no such signal, the watchdog exits with 1.
             timed_out = self._process.returncode == -getattr(signal, "SIGPROF", -1)
             reason = (
-                f"runs for over {MOST_SECONDS:g} seconds" if timed_out else "crashed the sandbox"
+                f"runs for over {MAX_SECONDS:g} seconds" if timed_out else "crashed the sandbox"
             )
             raise _stopped(template, reason) from None
         except BaseException:  # an answer may be under way

@@ -17,7 +17,7 @@ from jinja2.runtime import Context, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
 
-from tokcli.tools.chat.sandbox import taint as tracing
+from tokcli.tools.chat.sandbox import taint
 from tokcli.tools.chat.sandbox.taint import follow
 
 
@@ -52,14 +52,14 @@ class _Namespace(Namespace):
 
 class Environment(ImmutableSandboxedEnvironment):
     code_generator_class = _Generator
-    concat = staticmethod(tracing.concat)
+    concat = staticmethod(taint.concat)
     intercepted_binops = frozenset(("+", "*", "%"))
 
     def __init__(self) -> None:
         super().__init__(
             trim_blocks=True,
             lstrip_blocks=True,
-            finalize=tracing.printed,
+            finalize=taint.printed,
             extensions=[_GenerationMarks, loopcontrols],
         )
         self.filters["tojson"] = _to_json
@@ -82,7 +82,7 @@ class Environment(ImmutableSandboxedEnvironment):
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "+":
-            return tracing.add(left, right)
+            return taint.add(left, right)
         if operator == "%" and isinstance(left, str) and isinstance(right, tuple):
             return follow("format", lambda form, *values: form % values, left, *right)
         name = "format" if operator == "%" else operator

@@ -12,12 +12,12 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError
 from jinja2.exceptions import SecurityError
 
-from tokcli.tools.chat.sandbox import taint as tracing
+from tokcli.tools.chat.sandbox import taint
 from tokcli.tools.chat.sandbox.environment import Environment
 from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message
 
-MOST_MEMORY = 1 << 30
-LONGEST_PROMPT = 16 << 20
+MAX_MEMORY_BYTES = 1 << 30
+MAX_PROMPT_CHARS = 16 << 20
 
 
 def serve() -> None:
@@ -42,7 +42,7 @@ def serve() -> None:
         except SecurityError as error:
             fault = f"is stopped by the sandbox: {_in_a_line(error)}"
         except MemoryError:
-            fault = f"needs over {MOST_MEMORY >> 30} GiB of memory"
+            fault = f"needs over {MAX_MEMORY_BYTES >> 30} GiB of memory"
         except RecursionError:
             fault = "is nested too deeply, or calls itself without end"
         except Exception as error:  # Python limits nested blocks, and the digits of a number
@@ -62,10 +62,10 @@ def _render_some(
     """The first parts, and at least one: an answer stays short and comes soon."""
     enough = time.process_time() + 0.05
     traced = {
-        index: {**tracing.traced(message, of_message(index)), "role": message["role"]}
+        index: {**taint.traced(message, of_message(index)), "role": message["role"]}
         for index, message in messages.items()
     }
-    given = {"documents": None, **variables, "tools": tracing.traced(tools, TOOLS) or None}
+    given = {"documents": None, **variables, "tools": taint.traced(tools, TOOLS) or None}
     results = []
     for indexes, generation_prompt in parts:
         given["messages"] = [traced[index] for index in indexes]
@@ -79,17 +79,17 @@ def _render(template: Template, variables: dict[str, Any]) -> tuple[str, str] | 
     """The text and its origins, or why the template does not take these messages."""
     try:
         text = template.render(variables)
-        if len(text.encode()) > LONGEST_PROMPT:
-            return f"the prompt is over {LONGEST_PROMPT >> 20} MiB, which is the limit."
+        if len(text.encode()) > MAX_PROMPT_CHARS:
+            return f"the prompt is over {MAX_PROMPT_CHARS >> 20} MiB, which is the limit."
     except (SecurityError, MemoryError, RecursionError):
         raise
     except Exception as error:  # a template can raise whatever Python's operators do
         return _in_a_line(error) + "."
-    return str.__str__(text), tracing.origins_of(text)
+    return str.__str__(text), taint.origins_of(text)
 
 
 def _in_a_line(reason: object) -> str:
-    text = str(reason)[:300].replace(f"{tracing.__name__}.", "").replace("Traced", "str")
+    text = str(reason)[:300].replace(f"{taint.__name__}.", "").replace("Traced", "str")
     return " ".join(text.split()).removesuffix(".")
 
 
@@ -98,8 +98,8 @@ def _limit_memory() -> None:
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        if soft == resource.RLIM_INFINITY or soft > MOST_MEMORY:
-            resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, hard))
+        if soft == resource.RLIM_INFINITY or soft > MAX_MEMORY_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
 
 
 def _end_after(seconds: float) -> None:
