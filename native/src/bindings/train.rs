@@ -16,10 +16,10 @@ use crate::error::Result;
 use crate::pipeline::Mode;
 use crate::text::Span;
 use crate::train::counter::{Counter, Recent};
-use crate::train::learner::{self, Candidate, Learn, Rules};
-use crate::train::ranking::Score;
-use crate::train::words::Speller;
-use crate::train::{lattice, pieces, runs, tally};
+use crate::train::queue::Score;
+use crate::train::sequences::Speller;
+use crate::train::trainer::{self, Candidate, Learn, Rules};
+use crate::train::{counts, lattice, pretokens, runs};
 
 /// How much text `Pretokens.encoded` hands over at a time.
 const BLOCK_BYTES: usize = 1 << 20;
@@ -47,13 +47,13 @@ fn return_memory() {
 }
 
 #[pyclass(frozen, name = "Pretokens", module = "tokcli._native")]
-struct PyPretokens(pieces::Pieces);
+struct PyPretokens(pretokens::Pieces);
 
 #[pymethods]
 impl PyPretokens {
     #[new]
     fn new(chunks: Vec<Vec<u8>>) -> Result<Self> {
-        pieces::Pieces::from_records(chunks).map(Self)
+        pretokens::Pieces::from_records(chunks).map(Self)
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<Vec<u8>>,)> {
@@ -100,19 +100,19 @@ impl PyPretokens {
             let (ids, ends): (Bytes, Bytes) = encode.call1((text, spans))?.extract()?;
             let (mut records, mut start) = (Vec::new(), 0);
             for (&end, count) in ends.items::<u32>()?.iter().zip(counts) {
-                pieces::push_record(&mut records, &ids[start..end as usize * 4], count);
+                pretokens::push_record(&mut records, &ids[start..end as usize * 4], count);
                 start = end as usize * 4;
             }
             chunks.push(records);
         }
-        Ok(Self(pieces::Pieces { chunks, len: self.0.len }))
+        Ok(Self(pretokens::Pieces { chunks, len: self.0.len }))
     }
 }
 
 #[pyclass(frozen, name = "PretokenCounts", module = "tokcli._native")]
 #[derive(Default)]
 struct PyPretokenCounts {
-    table: tally::Tally,
+    table: counts::Tally,
     idle: Mutex<Vec<Recent>>,
 }
 
@@ -244,7 +244,7 @@ impl Merges {
         let corpora = Vec::from_iter(corpora.iter().map(|pretokens| &pretokens.get().0));
         let dev_sets =
             Vec::from_iter(dev_sets.iter().map(|(pretokens, size)| (&pretokens.get().0, *size)));
-        Ok(Self(py.detach(|| learner::learner(&corpora, &dev_sets, &base_ids, alphabet, rules))?))
+        Ok(Self(py.detach(|| trainer::learner(&corpora, &dev_sets, &base_ids, alphabet, rules))?))
     }
 
     fn step(&mut self, py: Python<'_>, limit: usize) -> Vec<Candidate> {

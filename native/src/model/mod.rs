@@ -1,11 +1,11 @@
 //! Models: each turns one piece into tokens. They run only when the cache misses.
 
+mod boundaries;
 pub mod bpe;
-mod joints;
-mod perfect;
+mod perfect_hash;
+mod token_table;
 mod trie;
 mod unigram;
-mod vocabulary;
 mod wordpiece;
 
 use serde::Deserialize;
@@ -13,10 +13,10 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::image::{Image, Table, Writer, damaged};
 use crate::text::Span;
+pub use boundaries::Joints;
 use bpe::Bpe;
-pub use joints::Joints;
+use token_table::{Vocabulary, listed};
 use unigram::Unigram;
-use vocabulary::{Vocabulary, listed};
 use wordpiece::WordPiece;
 
 /// IDs have 21 bits, so that two of them and a priority fit in one word.
@@ -193,7 +193,7 @@ impl Model {
     pub fn write(image: &mut Writer, source: &Source) -> Result<()> {
         let settings: Settings = serde_json::from_str(source.settings)
             .map_err(|error| Error(format!("the tokenizer's model is not valid: {error}")))?;
-        if source.tokens.len() > MOST_TOKENS || source.merges.len() >= perfect::NONE as usize {
+        if source.tokens.len() > MOST_TOKENS || source.merges.len() >= perfect_hash::NONE as usize {
             return Err(Error("the limit is 2,097,151 tokens and 4,194,302 merges".into()));
         }
         image.add("settings", source.settings.as_bytes());

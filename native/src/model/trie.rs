@@ -1,7 +1,7 @@
 //! A double-array trie, which lists the tokens that start a text at one load for each byte.
 
-use super::perfect::{NONE, VALUE_BITS};
-use super::vocabulary::listed;
+use super::perfect_hash::{NONE, VALUE_BITS};
+use super::token_table::listed;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 

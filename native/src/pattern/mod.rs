@@ -1,9 +1,9 @@
 //! Finds literal text, a class of characters, or a regular expression.
 
 mod budget;
-mod reach;
+mod cut_analysis;
 mod regex;
-mod vetting;
+mod validate;
 
 use std::borrow::Cow;
 

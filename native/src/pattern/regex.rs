@@ -6,8 +6,8 @@ use regex_automata::{Anchored, Input, meta};
 use serde::Deserialize;
 
 use super::budget::Metered;
-use super::reach::Shape;
-use super::vetting;
+use super::cut_analysis::Shape;
+use super::validate;
 use crate::error::{Error, Result};
 use crate::text::unicode;
 
@@ -38,7 +38,7 @@ enum Searcher {
 
 impl Regex {
     pub fn check(&self) -> Result<()> {
-        match self.parse(&self.text).and_then(|expr| vetting::fault(&expr, self.oniguruma)) {
+        match self.parse(&self.text).and_then(|expr| validate::fault(&expr, self.oniguruma)) {
             Some(fault) => Err(self.fault(&format!("{fault}. Write it another way"))),
             None => self.searcher().map(drop),
         }

@@ -1,10 +1,10 @@
 //! Splitters, also known as pre-tokenizers: each cuts the pieces of the one before.
 
 pub mod batch;
-mod behavior;
 mod prefix;
 mod scanner;
 mod scripts;
+mod split;
 pub mod words;
 
 use serde::Deserialize;
@@ -15,8 +15,8 @@ use crate::pattern::Pattern;
 use crate::text::unicode;
 use crate::text::{Rewrite, Span, Text};
 use batch::Batch;
-pub use behavior::Split;
 pub use prefix::Prefix;
+pub use split::Split;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 //! Nearly all pieces repeat a recent one, so few reach the shared `Tally`. Entries lie in order
 //! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
 
-use super::tally::{Batch, Tally};
+use super::counts::{Batch, Tally};
 use crate::cache::key::{Key, LONGEST_INLINE};
 use crate::pipeline::Sink;
 use crate::pre_tokenize::batch::CAPACITY;

@@ -2,7 +2,7 @@
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::pieces::Pieces;
+use super::pretokens::Pieces;
 use crate::error::{Error, Result};
 
 /// Longer pieces are cut into windows of this many characters, which keeps sums within range.

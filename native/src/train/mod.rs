@@ -1,11 +1,11 @@
 //! Training: counting a corpus's pieces, and learning a vocabulary from the counts.
 
 pub mod counter;
+pub mod counts;
 pub mod lattice;
-pub mod learner;
 mod pairs;
-pub mod pieces;
-pub mod ranking;
+pub mod pretokens;
+pub mod queue;
 pub mod runs;
-pub mod tally;
-pub mod words;
+pub mod sequences;
+pub mod trainer;

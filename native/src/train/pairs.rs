@@ -6,7 +6,7 @@
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
-use super::words::{Cell, GAP, Weights, Words};
+use super::sequences::{Cell, GAP, Weights, Words};
 use crate::sys::pages::prefetch;
 
 /// The left and the right ID.

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
-use super::pieces::{HEADER, parse_header, push_record};
+use super::pretokens::{HEADER, parse_header, push_record};
 use crate::error::{Error, Result};
 
 /// How much is read in one step, so that the caller can be interrupted.

@@ -2,14 +2,14 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::char_tokens::Wholes;
 use super::merge::{Merge, Merger, NO_MERGE, Pairs};
-use super::wholes::Wholes;
 use super::{Bpe, GRID, grid_place, pair_ids, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
-use crate::model::joints::{Joints, SPACE_MARK};
-use crate::model::perfect::{NONE, PerfectMap};
-use crate::model::vocabulary::listed;
+use crate::model::boundaries::{Joints, SPACE_MARK};
+use crate::model::perfect_hash::{NONE, PerfectMap};
+use crate::model::token_table::listed;
 use crate::model::{Kind, Settings, Source, Token};
 use crate::text::Span;
 use crate::text::unicode;

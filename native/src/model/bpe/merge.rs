@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
 use super::{ID_BITS, pair_key};
-use crate::model::perfect::NONE;
+use crate::model::perfect_hash::NONE;
 use crate::model::{Sampler, Token};
 use crate::sys::simd::{bits, first, with_vectors};
 use crate::text::Span;

@@ -1,18 +1,18 @@
 //! Byte-pair encoding, whether its merges come as a list, as ranks or as scores.
 
+mod char_tokens;
 mod compile;
 mod merge;
-mod wholes;
 
-use super::perfect::{NONE, PerfectMap, View};
+use super::perfect_hash::{NONE, PerfectMap, View};
 use super::{ID_BITS, Kind, Lexicon, Settings, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table};
 use crate::text::Span;
 use crate::text::unicode;
+use char_tokens::Wholes;
 pub use merge::Merger;
 use merge::{Merge, Pairs};
-use wholes::Wholes;
 
 const GRID: u32 = 256;
 

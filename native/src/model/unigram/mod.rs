@@ -4,8 +4,8 @@ mod memo;
 
 use std::hint::select_unpredictable;
 
-use super::joints::{Joints, SPACE_MARK};
-use super::perfect::NONE;
+use super::boundaries::{Joints, SPACE_MARK};
+use super::perfect_hash::NONE;
 use super::trie::Trie;
 use super::{Lexicon, Sampler, Settings, Source, Token, Workspace};
 use crate::error::Result;

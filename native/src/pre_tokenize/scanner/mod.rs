@@ -4,8 +4,8 @@
 //! `crate::sys::simd`. A window always starts where a piece does, so nothing is carried from one
 //! to the next, and `scalar` settles whatever a window leaves unclear.
 
+mod ascii_classes;
 mod scalar;
-mod stand_ins;
 mod window;
 
 use serde::Deserialize;
@@ -57,9 +57,9 @@ impl Scanner {
         if wide == 0 {
             return window::piece_ends(self, chunk, window, 0, 0);
         }
-        let respelt = stand_ins::respell(self, chunk, window);
+        let respelt = ascii_classes::respell(self, chunk, window);
         let respelt = vectors.load(&respelt);
-        let doubts = if self.is_cased() { stand_ins::doubts(respelt, wide) } else { 0 };
+        let doubts = if self.is_cased() { ascii_classes::doubts(respelt, wide) } else { 0 };
         let tails = window.between(0x80, 0xBF);
         window::piece_ends(self, chunk, respelt, tails, doubts | respelt.high())
     }

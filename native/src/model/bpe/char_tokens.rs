@@ -10,8 +10,8 @@ use hashbrown::HashMap;
 use super::compile::Merges;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
-use crate::model::perfect::NONE;
-use crate::model::vocabulary::listed;
+use crate::model::perfect_hash::NONE;
+use crate::model::token_table::listed;
 use crate::text::unicode::{self, is_continuation};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

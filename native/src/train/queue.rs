@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::pairs::{Pair, Pairs};
-use super::words::Cell;
+use super::sequences::Cell;
 
 /// A token's mark is this share below its frequency.
 const SLACK: u64 = 48;

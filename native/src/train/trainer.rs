@@ -3,9 +3,9 @@
 use hashbrown::HashSet;
 
 use super::pairs::{Pair, Pairs};
-use super::pieces::Pieces;
-use super::ranking::{Ranking, Score};
-use super::words::{Cell, Speller, Words};
+use super::pretokens::Pieces;
+use super::queue::{Ranking, Score};
+use super::sequences::{Cell, Speller, Words};
 use crate::error::Result;
 
 /// A step ends after about this many positions, so that its caller can be interrupted.

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::perfect::{NONE, PerfectMap, VALUE_BITS};
+use super::perfect_hash::{NONE, PerfectMap, VALUE_BITS};
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 

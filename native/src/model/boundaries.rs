@@ -2,7 +2,7 @@
 //!
 //! The parts are short enough to repeat, so the cache finds them.
 
-use super::vocabulary::listed;
+use super::token_table::listed;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::pre_tokenize::batch::Batch;

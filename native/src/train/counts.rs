@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
 
-use super::pieces::{Pieces, next_record, push_record};
+use super::pretokens::{Pieces, next_record, push_record};
 use crate::sys::pages::prefetch;
 
 const SHARDS: usize = 64;

@@ -7,7 +7,7 @@
 use bytemuck::Pod;
 use hashbrown::HashMap;
 
-use super::pieces::Pieces;
+use super::pretokens::Pieces;
 use crate::error::{Error, Result};
 use crate::sys::pages::Pages;
 
