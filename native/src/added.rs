@@ -92,36 +92,37 @@ impl AddedTokens {
         })
     }
 
-    pub fn outline(&self, allow_special: bool) -> Outline {
-        let mut outline = Outline::default();
+    pub fn filter(&self, allow_special: bool) -> AddedTokenFilter {
+        let mut filter = AddedTokenFilter::default();
         for token in self.active(allow_special) {
-            outline.firsts.extend(token.text.chars().next());
-            outline.lasts.extend(token.text.chars().next_back());
-            outline.pairs.extend(token.text.chars().zip(token.text.chars().skip(1)));
-            outline.strips |= token.lstrip || token.rstrip;
+            filter.first_chars.extend(token.text.chars().next());
+            filter.last_chars.extend(token.text.chars().next_back());
+            filter.pairs.extend(token.text.chars().zip(token.text.chars().skip(1)));
+            filter.strips |= token.lstrip || token.rstrip;
         }
-        outline
+        filter
     }
 }
 
 /// Enough about the tokens to keep a cut clear of them.
 #[derive(Default)]
-pub struct Outline {
-    firsts: HashSet<char>,
-    lasts: HashSet<char>,
+pub struct AddedTokenFilter {
+    first_chars: HashSet<char>,
+    last_chars: HashSet<char>,
     pairs: HashSet<(char, char)>,
     strips: bool,
 }
 
-impl Outline {
+impl AddedTokenFilter {
     /// The text on each side of a cut that surely belongs to no token. Either may be empty.
-    pub fn plain<'a>(&self, left: &'a str, right: &'a str) -> (&'a str, &'a str) {
+    pub fn unmatched_context<'a>(&self, left: &'a str, right: &'a str) -> (&'a str, &'a str) {
         let pair = left.chars().next_back().zip(right.chars().next());
         if pair.is_some_and(|pair| self.pairs.contains(&pair)) {
             return ("", "");
         }
-        let may_end = |one: char| self.lasts.contains(&one) || self.strips && one.is_whitespace();
+        let may_end =
+            |one: char| self.last_chars.contains(&one) || self.strips && one.is_whitespace();
         let left = left.rsplit(may_end).next().unwrap_or_default();
-        (left, right.split(|one| self.firsts.contains(&one)).next().unwrap_or_default())
+        (left, right.split(|one| self.first_chars.contains(&one)).next().unwrap_or_default())
     }
 }

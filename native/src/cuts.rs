@@ -6,45 +6,45 @@
 
 use hashbrown::HashMap;
 
-use crate::added::Outline;
+use crate::added::AddedTokenFilter;
 use crate::normalize::Normalizer;
 use crate::pipeline::Pipeline;
 use crate::pre_tokenize::Cut;
 use crate::text::unicode;
-use crate::text::{Edges, Text};
+use crate::text::{OpenEnds, Text};
 
 /// Bytes on each side that the normalizers are shown.
-const CONTEXT: usize = 48;
+const CONTEXT_BYTES: usize = 48;
 /// Further back than this, only changes of character class are tried.
-const TRIED_IN_FULL: usize = 512;
+const EXHAUSTIVE_BYTES: usize = 512;
 /// A pair of characters that failed this often is not tried again, which bounds the search.
-const TRIES: u8 = 8;
+const MAX_TRIES: u8 = 8;
 
 /// The last safe cut in `data`, or 0. `model_parts` tells if the model never joins a pair.
 pub fn last_cut(
     pipeline: &Pipeline,
     data: &[u8],
     allow_special: bool,
-    model_parts: impl Fn(char, char) -> bool,
+    is_token_boundary: impl Fn(char, char) -> bool,
 ) -> usize {
     let added = [&pipeline.added_before, &pipeline.added_after];
-    let outlines = added.map(|tokens| tokens.outline(allow_special));
+    let filters = added.map(|tokens| tokens.filter(allow_special));
     let mut failures = HashMap::<(u32, u32), u8>::new();
     let (mut at, mut right) = (data.len(), unicode::INVALID);
     while at > 0 {
         let (left, length) = unicode::decode_last(&data[..at]);
-        if data.len() - at < TRIED_IN_FULL || unicode::class(left) != unicode::class(right) {
+        if data.len() - at < EXHAUSTIVE_BYTES || unicode::class(left) != unicode::class(right) {
             let failed = failures.entry((left, right)).or_default();
-            if *failed < TRIES {
+            if *failed < MAX_TRIES {
                 let (before, after) = context(data, at);
-                if is_safe(pipeline, &outlines, before, after, &model_parts) == Some(true) {
+                if is_safe(pipeline, &filters, before, after, &is_token_boundary) == Some(true) {
                     return at;
                 }
                 *failed += 1;
             }
         }
         (at, right) = (at - length, left);
-        if data.len() - at >= TRIED_IN_FULL && right < 0x80 {
+        if data.len() - at >= EXHAUSTIVE_BYTES && right < 0x80 {
             // A run of ASCII in one class holds nothing to try, and needs no decoding.
             let class = unicode::class(right);
             let ends_run = |&byte: &u8| byte >= 0x80 || unicode::class(byte.into()) != class;
@@ -57,8 +57,8 @@ pub fn last_cut(
 
 /// The valid text that touches `at` on each side.
 fn context(data: &[u8], at: usize) -> (&str, &str) {
-    let before = data[at.saturating_sub(CONTEXT)..at].utf8_chunks().last();
-    let after = data[at..data.len().min(at + CONTEXT)].utf8_chunks().next();
+    let before = data[at.saturating_sub(CONTEXT_BYTES)..at].utf8_chunks().last();
+    let after = data[at..data.len().min(at + CONTEXT_BYTES)].utf8_chunks().next();
     (
         before.filter(|chunk| chunk.invalid().is_empty()).map_or("", |chunk| chunk.valid()),
         after.map_or("", |chunk| chunk.valid()),
@@ -67,46 +67,46 @@ fn context(data: &[u8], at: usize) -> (&str, &str) {
 
 fn is_safe(
     pipeline: &Pipeline,
-    [added_before, added_after]: &[Outline; 2],
+    [added_before, added_after]: &[AddedTokenFilter; 2],
     left: &str,
     right: &str,
-    model_parts: impl Fn(char, char) -> bool,
+    is_token_boundary: impl Fn(char, char) -> bool,
 ) -> Option<bool> {
-    let (left, right) = added_before.plain(left, right);
+    let (left, right) = added_before.unmatched_context(left, right);
     let (mut left, mut right) = (left.to_owned(), right.to_owned());
     for normalizer in &pipeline.normalizers {
-        (left, right) = normalize_apart(normalizer, &left, &right)?;
+        (left, right) = normalize_sides(normalizer, &left, &right)?;
     }
-    let (left, right) = added_after.plain(&left, &right);
+    let (left, right) = added_after.unmatched_context(&left, &right);
     let (mut left, mut right) = (left.chars().next_back()?, right.chars().next()?);
-    for (index, splitter) in pipeline.pre_tokenizers.iter().enumerate() {
-        match splitter.cut(left, right, index == 0) {
+    for (index, pre_tokenizer) in pipeline.pre_tokenizers.iter().enumerate() {
+        match pre_tokenizer.cut(left, right, index == 0) {
             Cut::Boundary => return Some(true),
             Cut::Unsafe => return Some(false),
             Cut::Inside(new_left, new_right) => (left, right) = (new_left, new_right),
         }
     }
-    Some(model_parts(left, right))
+    Some(is_token_boundary(left, right))
 }
 
 /// What each side becomes, as far as text beyond the context cannot change it.
-fn normalize_apart(normalizer: &Normalizer, left: &str, right: &str) -> Option<(String, String)> {
-    if !normalizer.separable(left.chars().next_back()?, right.chars().next()?) {
+fn normalize_sides(normalizer: &Normalizer, left: &str, right: &str) -> Option<(String, String)> {
+    if !normalizer.can_cut_between(left.chars().next_back()?, right.chars().next()?) {
         return None;
     }
     let apply = |side: &str| {
         let (text, edges) =
-            (Text::input(side.as_bytes()), Edges { open_start: true, open_end: true });
+            (Text::input(side.as_bytes()), OpenEnds { open_start: true, open_end: true });
         String::from_utf8(normalizer.apply(text, text.whole(), edges, false).ok()?.bytes().to_vec())
             .ok()
     };
-    let seams = |side: &str| {
+    let char_pairs = |side: &str| {
         let neighbours = side.chars().zip(side.char_indices().skip(1));
         Vec::from_iter(neighbours.map(|(before, (at, after))| (at, before, after)))
     };
-    let is_separable =
-        |&(_, before, after): &(usize, char, char)| normalizer.separable(before, after);
-    let left = apply(&left[seams(left).into_iter().find(is_separable)?.0..])?;
-    let right = apply(&right[..seams(right).into_iter().rfind(is_separable)?.0])?;
+    let can_cut =
+        |&(_, before, after): &(usize, char, char)| normalizer.can_cut_between(before, after);
+    let left = apply(&left[char_pairs(left).into_iter().find(can_cut)?.0..])?;
+    let right = apply(&right[..char_pairs(right).into_iter().rfind(can_cut)?.0])?;
     (!normalizer.may_trim(left.chars().next_back()?)).then_some((left, right))
 }

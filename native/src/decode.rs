@@ -9,18 +9,18 @@ use crate::sys::pages::prefetch;
 const WINDOW: usize = 16;
 const SPECIAL: u32 = 1 << 31;
 const GAP: u32 = u32::MAX;
-const LONGEST: u8 = WINDOW as u8;
-const UNUSUAL: u8 = u8::MAX;
+const MAX_WINDOW_BYTES: u8 = WINDOW as u8;
+const SLOW_PATH: u8 = u8::MAX;
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-struct Surface {
+struct Entry {
     start: u32,
     /// With `SPECIAL` set for a special token, or `GAP` for an ID that names no token.
     length: u32,
 }
 
-impl Surface {
+impl Entry {
     #[inline(always)]
     fn length(self, skip_special: bool) -> usize {
         if skip_special && self.length & SPECIAL != 0 {
@@ -31,65 +31,66 @@ impl Surface {
     }
 }
 
-pub struct Surfaces {
-    surfaces: Table<Surface>,
+pub struct DecodeTable {
+    entries: Table<Entry>,
     bytes: Table<u8>,
     /// The short text of each plain token, whole in one load, and apart its length or `UNUSUAL`.
     windows: Table<[u8; WINDOW]>,
     lengths: Table<u8>,
 }
 
-impl Surfaces {
+impl DecodeTable {
     pub fn write(image: &mut Writer, texts: &[Option<&[u8]>], special: &[u32]) {
         let mut bytes = Vec::new();
-        let mut surfaces = Vec::from_iter(texts.iter().map(|text| {
+        let mut entries = Vec::from_iter(texts.iter().map(|text| {
             let start = bytes.len() as u32;
             bytes.extend_from_slice(text.unwrap_or_default());
-            Surface { start, length: text.map_or(GAP, |text| text.len() as u32) }
+            Entry { start, length: text.map_or(GAP, |text| text.len() as u32) }
         }));
-        special.iter().for_each(|&id| surfaces[id as usize].length |= SPECIAL);
+        special.iter().for_each(|&id| entries[id as usize].length |= SPECIAL);
         bytes.extend([0; WINDOW]);
         let windows =
-            surfaces.iter().flat_map(|one| bytes[one.start as usize..].first_chunk::<WINDOW>());
-        let length =
-            |one: &Surface| if one.length as usize <= WINDOW { one.length as u8 } else { UNUSUAL };
-        image.add("surfaces.windows", &Vec::from_iter(windows.copied()));
-        image.add("surfaces.lengths", &Vec::from_iter(surfaces.iter().map(length)));
-        image.add("surfaces", &surfaces);
-        image.add("surfaces.bytes", &bytes);
+            entries.iter().flat_map(|entry| bytes[entry.start as usize..].first_chunk::<WINDOW>());
+        let length = |entry: &Entry| {
+            if entry.length as usize <= WINDOW { entry.length as u8 } else { SLOW_PATH }
+        };
+        image.add("decode_table.windows", &Vec::from_iter(windows.copied()));
+        image.add("decode_table.lengths", &Vec::from_iter(entries.iter().map(length)));
+        image.add("decode_table", &entries);
+        image.add("decode_table.bytes", &bytes);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
         Ok(Self {
-            surfaces: image.table("surfaces")?,
-            bytes: image.table("surfaces.bytes")?,
-            windows: image.table("surfaces.windows")?,
-            lengths: image.table("surfaces.lengths")?,
+            entries: image.table("decode_table")?,
+            bytes: image.table("decode_table.bytes")?,
+            windows: image.table("decode_table.windows")?,
+            lengths: image.table("decode_table.lengths")?,
         })
     }
 
     pub fn is_special(&self, id: u32) -> bool {
-        self.surfaces
+        self.entries
             .get(id as usize)
-            .is_some_and(|one| one.length != GAP && one.length & SPECIAL != 0)
+            .is_some_and(|entry| entry.length != GAP && entry.length & SPECIAL != 0)
     }
 
     /// The text of an ID that the engine gave.
     #[inline]
     pub fn text(&self, id: u32) -> &[u8] {
-        let surface = self.surfaces[id as usize];
-        &self.bytes[surface.start as usize..][..surface.length(false)]
+        let entry = self.entries[id as usize];
+        &self.bytes[entry.start as usize..][..entry.length(false)]
     }
 
     /// The length of the text of `ids`, the first of which is at `position` in its input.
-    pub fn measure(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
-        let (surfaces, lengths) = (&*self.surfaces, &*self.lengths);
+    pub fn decoded_len(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
+        let (entries, lengths) = (&*self.entries, &*self.lengths);
         ids.iter().zip(position..).try_fold(0, |total, (&id, position)| {
-            if let Some(&length @ ..=LONGEST) = lengths.get(id as usize) {
+            if let Some(&length @ ..=MAX_WINDOW_BYTES) = lengths.get(id as usize) {
                 return Ok(total + usize::from(length));
             }
-            match surfaces.get(id as usize).filter(|surface| surface.length != GAP) {
-                Some(surface) => Ok(total + surface.length(skip_special)),
+            match entries.get(id as usize).filter(|entry| entry.length != GAP) {
+                Some(entry) => Ok(total + entry.length(skip_special)),
                 None => Err(Error(format!(
                     "ID {id} at position {position} is not in this tokenizer; \
                      decode with the tokenizer that made the IDs"
@@ -109,7 +110,7 @@ impl Surfaces {
         let mut text = Vec::new();
         for pair in bounds.windows(2) {
             let ids = &ids[pair[0] as usize..pair[1] as usize];
-            let length = self.measure(ids, 1, skip_special)?;
+            let length = self.decoded_len(ids, 1, skip_special)?;
             text.reserve(length);
             self.gather(ids, skip_special, &mut text.spare_capacity_mut()[..length]);
             // SAFETY: `gather` filled that many bytes past the end.
@@ -133,7 +134,7 @@ impl Surfaces {
             for &id in group {
                 done += match (packed as u8, out.get_mut(done..done + WINDOW)) {
                     // A copy of fixed size is two instructions. The next token overwrites the excess.
-                    (length @ ..=LONGEST, Some(window)) => {
+                    (length @ ..=MAX_WINDOW_BYTES, Some(window)) => {
                         window.copy_from_slice(&windows[id as usize].map(MaybeUninit::new));
                         length.into()
                     }
@@ -149,7 +150,7 @@ impl Surfaces {
     /// Writes a token's text at the start of `out`, and returns its length.
     #[inline(never)]
     fn copy(&self, id: u32, skip_special: bool, out: &mut [MaybeUninit<u8>]) -> usize {
-        let text = &self.text(id)[..self.surfaces[id as usize].length(skip_special)];
+        let text = &self.text(id)[..self.entries[id as usize].length(skip_special)];
         out[..text.len()].iter_mut().zip(text).for_each(|(to, &from)| _ = to.write(from));
         text.len()
     }

@@ -1,7 +1,7 @@
 //! From pieces to IDs: look each piece up, and on a miss ask the model.
 
-use crate::cache::local::Lookups;
-use crate::cache::shared::{Cache, INLINE_IDS, Value, Visitor};
+use crate::cache::local::LocalCache;
+use crate::cache::shared::{Cache, CacheHandle, INLINE_IDS, Value};
 use crate::model::{Model, Token, Workspace};
 use crate::pipeline::Sink;
 use crate::pre_tokenize::batch::Batch;
@@ -31,13 +31,13 @@ impl Ids {
     #[inline(always)]
     fn extend(&mut self, ids: impl ExactSizeIterator<Item = u32>) {
         let count = ids.len();
-        fill(self.room(count), ids);
+        fill(self.spare(count), ids);
         self.length += count;
     }
 
     /// At least `count` places past the end.
     #[inline(always)]
-    fn room(&mut self, count: usize) -> &mut [u32] {
+    fn spare(&mut self, count: usize) -> &mut [u32] {
         if self.buffer.len() < self.length + count {
             self.buffer.resize(self.length + count + 4096, 0);
         }
@@ -46,8 +46,8 @@ impl Ids {
 }
 
 #[inline(always)]
-fn fill(room: &mut [u32], ids: impl Iterator<Item = u32>) {
-    room.iter_mut().zip(ids).for_each(|(place, id)| *place = id);
+fn fill(spare: &mut [u32], ids: impl Iterator<Item = u32>) {
+    spare.iter_mut().zip(ids).for_each(|(slot, id)| *slot = id);
 }
 
 /// What one thread needs to encode. It is kept between calls.
@@ -56,10 +56,10 @@ pub struct Worker {
     /// Each token's place in the input, if that was asked for.
     pub spans: Option<Vec<Span>>,
     /// Unknown tokens that stood in the text as such.
-    pub typed_unks: usize,
+    pub literal_unks: usize,
     pub work: Workspace,
-    visitor: Visitor,
-    lookups: Lookups,
+    handle: CacheHandle,
+    local: LocalCache,
     misses: Vec<Span>,
 }
 
@@ -70,84 +70,85 @@ impl Worker {
         Self {
             ids: Ids::default(),
             spans: None,
-            typed_unks: 0,
+            literal_unks: 0,
             work,
-            visitor: cache.visit(),
-            lookups: Lookups::new(),
+            handle: cache.handle(),
+            local: LocalCache::new(),
             misses: Vec::new(),
         }
     }
 
     /// Takes what the cache has, gives all misses to the model at once, and puts both in order.
     #[inline(always)]
-    fn look_up(&mut self, model: &Model, bytes: &[u8], pieces: &[Span]) {
-        let Self { lookups, misses, visitor, work, .. } = self;
-        lookups.find(&visitor.table, bytes, pieces);
+    fn encode_cached(&mut self, model: &Model, bytes: &[u8], pretokens: &[Span]) {
+        let Self { local, misses, handle, work, .. } = self;
+        local.find(&handle.table, bytes, pretokens);
         misses.clear();
-        let missed = lookups.outliers.iter().filter(|outlier| outlier.value.is_elsewhere());
-        misses.extend(missed.map(|outlier| pieces[outlier.index]));
-        let is_sound = ask(model, bytes, misses, work);
+        let missed = local.slow_entries.iter().filter(|entry| entry.value.is_miss());
+        misses.extend(missed.map(|entry| pretokens[entry.index]));
+        let may_store = run_model(model, bytes, misses, work);
 
         // Each outlier gets a gap, unless a value cannot count that far.
-        let gap = |count: usize| if count <= Value::MOST_COUNTED { count } else { 0 };
-        let (mut missed, mut most) = (0, INLINE_IDS * (pieces.len() + 1));
-        for outlier in &lookups.outliers {
-            let is_miss = outlier.value.is_elsewhere();
-            let count = if is_miss { work.tokens_of(missed).len() } else { outlier.value.count() };
-            lookups.values[outlier.index] = Value::new([0; INLINE_IDS], gap(count));
-            (missed, most) = (missed + usize::from(is_miss), most + count);
+        let gap = |count: usize| if count <= Value::MAX_COUNT { count } else { 0 };
+        let (mut missed, mut max_ids) = (0, INLINE_IDS * (pretokens.len() + 1));
+        for entry in &local.slow_entries {
+            let is_miss = entry.value.is_miss();
+            let count = if is_miss { work.tokens_of(missed).len() } else { entry.value.count() };
+            local.values[entry.index] = Value::new([0; INLINE_IDS], gap(count));
+            (missed, max_ids) = (missed + usize::from(is_miss), max_ids + count);
         }
-        let room = self.ids.room(most);
-        let length = lookups.lay_out(pieces.len(), room);
+        let spare = self.ids.spare(max_ids);
+        let length = local.write_ids(pretokens.len(), spare);
         let (mut missed, mut moved) = (0, 0);
-        for outlier in &lookups.outliers {
-            let start = lookups.starts[outlier.index] as usize + moved;
-            if !outlier.value.is_elsewhere() {
-                fill(&mut room[start..], visitor.table.spilled(outlier.value));
+        for entry in &local.slow_entries {
+            let start = local.starts[entry.index] as usize + moved;
+            if !entry.value.is_miss() {
+                fill(&mut spare[start..], handle.table.spilled(entry.value));
                 continue;
             }
             let ids = work.tokens_of(missed).iter().map(|token| token.id);
             missed += 1;
             if gap(ids.len()) < ids.len() {
-                room.copy_within(start..length + moved, start + ids.len());
+                spare.copy_within(start..length + moved, start + ids.len());
                 moved += ids.len();
             }
-            fill(&mut room[start..], ids.clone());
-            if is_sound {
-                visitor.insert(outlier.key, ids.len(), ids);
+            fill(&mut spare[start..], ids.clone());
+            if may_store {
+                handle.insert(entry.key, ids.len(), ids);
             }
         }
         self.ids.length += length + moved;
     }
 
     /// Encodes pieces with their spans, or as samples. Here the caches serve only single tokens.
-    fn trace(&mut self, model: &Model, text: Text, pieces: &[Span]) {
-        let Self { lookups, misses, visitor, work, .. } = self;
+    fn encode_detailed(&mut self, model: &Model, text: Text, pretokens: &[Span]) {
+        let Self { local, misses, handle, work, .. } = self;
         let is_sample = work.sampler.is_some();
-        lookups.find(&visitor.table, text.bytes, pieces);
-        let is_served = |index: usize| lookups.values[index].count() == 1 && !is_sample;
+        local.find(&handle.table, text.bytes, pretokens);
+        let is_hit = |index: usize| local.values[index].count() == 1 && !is_sample;
         misses.clear();
-        misses.extend((0..pieces.len()).filter(|&index| !is_served(index)).map(|at| pieces[at]));
-        let may_store = ask(model, text.bytes, misses, work) && !is_sample;
+        misses.extend((0..pretokens.len()).filter(|&index| !is_hit(index)).map(|at| pretokens[at]));
+        let may_store = run_model(model, text.bytes, misses, work) && !is_sample;
 
-        let (mut missed, mut outliers) = (0, lookups.outliers.iter().peekable());
-        for (index, &piece) in pieces.iter().enumerate() {
-            let single = [Token { id: lookups.values[index].ids()[0], start: 0 }];
-            let tokens = if is_served(index) { &single } else { work.tokens_of(missed) };
-            missed += usize::from(!is_served(index));
+        let (mut missed, mut slow_entries) = (0, local.slow_entries.iter().peekable());
+        for (index, &pretoken) in pretokens.iter().enumerate() {
+            let single = [Token { id: local.values[index].ids()[0], start: 0 }];
+            let tokens = if is_hit(index) { &single } else { work.tokens_of(missed) };
+            missed += usize::from(!is_hit(index));
             let ids = tokens.iter().map(|token| token.id);
             self.ids.extend(ids.clone());
-            if let Some(outlier) = outliers.next_if(|outlier| outlier.index == index)
-                && outlier.value.is_elsewhere()
+            if let Some(entry) = slow_entries.next_if(|entry| entry.index == index)
+                && entry.value.is_miss()
                 && may_store
             {
-                visitor.insert(outlier.key, ids.len(), ids);
+                handle.insert(entry.key, ids.len(), ids);
             }
             let Some(spans) = &mut self.spans else { continue };
-            let mut start = piece.start;
+            let mut start = pretoken.start;
             for next in 1..=tokens.len() {
-                let end = tokens.get(next).map_or(piece.end, |token| piece.start + token.start);
-                let end = end.clamp(start, piece.end);
+                let end =
+                    tokens.get(next).map_or(pretoken.end, |token| pretoken.start + token.start);
+                let end = end.clamp(start, pretoken.end);
                 spans.push(text.source(Span { start, end }));
                 start = end;
             }
@@ -157,12 +158,12 @@ impl Worker {
 
 /// Runs the model, and tells if its results may be stored. Those with a fault may not, so that
 /// the fault is counted each time.
-fn ask(model: &Model, bytes: &[u8], pieces: &[Span], work: &mut Workspace) -> bool {
+fn run_model(model: &Model, bytes: &[u8], pretokens: &[Span], work: &mut Workspace) -> bool {
     let dropped = work.dropped;
-    if !pieces.is_empty() {
-        model.encode(bytes, pieces, work);
+    if !pretokens.is_empty() {
+        model.encode(bytes, pretokens, work);
     }
-    work.dropped == dropped && !work.lacks_unk
+    work.dropped == dropped && !work.missing_unk
 }
 
 pub struct Encoder<'a> {
@@ -172,26 +173,26 @@ pub struct Encoder<'a> {
 }
 
 impl Sink for Encoder<'_> {
-    fn pieces(&mut self, text: Text, spans: &[Span]) {
+    fn pretokens(&mut self, text: Text, spans: &[Span]) {
         let Self { model, cache, worker } = self;
-        let mut encode = |pieces: &[Span]| {
+        let mut encode = |pretokens: &[Span]| {
             if worker.spans.is_none() && worker.work.sampler.is_none() {
-                with_vectors!(|_| worker.look_up(model, text.bytes, pieces));
+                with_vectors!(|_| worker.encode_cached(model, text.bytes, pretokens));
             } else {
-                worker.trace(model, text, pieces);
+                worker.encode_detailed(model, text, pretokens);
             }
-            cache.tend(&mut worker.visitor);
+            cache.maybe_grow(&mut worker.handle);
         };
-        match &model.joints {
+        match &model.boundaries {
             None => encode(spans),
-            Some(joints) => Batch::feed(&mut encode, |batch| {
-                spans.iter().for_each(|&span| joints.divide(text.bytes, span, batch));
+            Some(boundaries) => Batch::feed(&mut encode, |batch| {
+                spans.iter().for_each(|&span| boundaries.split(text.bytes, span, batch));
             }),
         }
     }
 
     fn added(&mut self, id: u32, source: Span) {
-        self.worker.typed_unks += usize::from(Some(id) == self.model.lexicon.settings.unk);
+        self.worker.literal_unks += usize::from(Some(id) == self.model.vocab.settings.unk);
         self.worker.ids.push_all(&[id]);
         self.worker.spans.iter_mut().for_each(|spans| spans.push(source));
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::cache::shared::Cache;
 use crate::cuts;
-use crate::decode::Surfaces;
+use crate::decode::DecodeTable;
 use crate::encode::{Encoder, Worker};
 use crate::error::{Error, Result};
 use crate::image::{Image, Table};
@@ -12,12 +12,12 @@ use crate::model::Model;
 use crate::pipeline::{Mode, Pipeline};
 
 /// A worker whose buffer grew past this many IDs is not kept.
-const MOST_KEPT_IDS: usize = 4 << 20;
+const MAX_POOLED_IDS: usize = 4 << 20;
 
 pub struct Engine {
     pub pipeline: Arc<Pipeline>,
     pub model: Model,
-    pub surfaces: Surfaces,
+    pub decode_table: DecodeTable,
     /// What Python knows of the tokenizer, which only Python reads.
     pub metadata: Table<u8>,
     /// Apart for plain text and for text with special tokens, where a piece may give other IDs.
@@ -36,7 +36,7 @@ impl Engine {
         Ok(Self {
             pipeline: Arc::new(Pipeline::parse(&image.table("pipeline")?)?),
             model: Model::open(image)?,
-            surfaces: Surfaces::open(image)?,
+            decode_table: DecodeTable::open(image)?,
             metadata: image.table("metadata")?,
             shared: Default::default(),
         })
@@ -44,22 +44,25 @@ impl Engine {
 
     pub fn last_cut(&self, data: &[u8], allow_special: bool) -> usize {
         cuts::last_cut(&self.pipeline, data, allow_special, |left, right| {
-            self.model.joints.as_ref().is_some_and(|joints| joints.parts(left.into(), right.into()))
+            self.model
+                .boundaries
+                .as_ref()
+                .is_some_and(|boundaries| boundaries.is_boundary(left.into(), right.into()))
         })
     }
 
     /// Lends a worker that holds nothing yet.
     pub fn with_worker<T>(&self, allow_special: bool, job: impl FnOnce(&mut Worker) -> T) -> T {
         let Shared { cache, idle } = &self.shared[usize::from(allow_special)];
-        let kept = idle.try_lock().ok().and_then(|mut idle| idle.pop());
-        let mut worker = kept.unwrap_or_else(|| Worker::new(cache, allow_special).into());
+        let pooled = idle.try_lock().ok().and_then(|mut idle| idle.pop());
+        let mut worker = pooled.unwrap_or_else(|| Worker::new(cache, allow_special).into());
         let result = job(&mut worker);
-        if worker.ids.as_slice().len() <= MOST_KEPT_IDS
+        if worker.ids.as_slice().len() <= MAX_POOLED_IDS
             && let Ok(mut idle) = idle.try_lock()
         {
             worker.ids.clear();
             (worker.spans, worker.work.sampler) = (None, None);
-            (worker.work.dropped, worker.typed_unks, worker.work.lacks_unk) = (0, 0, false);
+            (worker.work.dropped, worker.literal_unks, worker.work.missing_unk) = (0, 0, false);
             idle.push(worker);
         }
         result
@@ -69,10 +72,10 @@ impl Engine {
     pub fn encode(&self, data: &[u8], mode: Mode, worker: &mut Worker) -> Result<()> {
         let cache = &self.shared[usize::from(mode.allow_special)].cache;
         self.pipeline.run(data, mode, &mut Encoder { model: &self.model, cache, worker })?;
-        if worker.work.lacks_unk {
-            let fault =
+        if worker.work.missing_unk {
+            let message =
                 "the text has characters that this tokenizer lacks, and it has no unknown token";
-            return Err(Error(fault.into()));
+            return Err(Error(message.into()));
         }
         Ok(())
     }
@@ -80,6 +83,6 @@ impl Engine {
     /// How often the model gave its unknown token.
     pub fn unknown(&self, worker: &Worker) -> usize {
         let count = |unk| worker.ids.as_slice().iter().filter(|&&id| id == unk).count();
-        self.model.lexicon.settings.unk.map_or(0, count).saturating_sub(worker.typed_unks)
+        self.model.vocab.settings.unk.map_or(0, count).saturating_sub(worker.literal_unks)
     }
 }

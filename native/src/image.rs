@@ -37,8 +37,8 @@ impl Writer {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
-        let place = self.bytes.len() as u64;
-        self.bytes[8..HEADER].copy_from_slice(&place.to_le_bytes());
+        let offset = self.bytes.len() as u64;
+        self.bytes[8..HEADER].copy_from_slice(&offset.to_le_bytes());
         serde_json::to_writer(&mut self.bytes, &self.directory).expect("names and numbers");
         let checksum = xxh3_64(&self.bytes[8..]);
         self.bytes[..8].copy_from_slice(&checksum.to_le_bytes());
@@ -51,36 +51,36 @@ pub struct Image {
     directory: Directory,
 }
 
-pub fn damaged<Cause>(_: Cause) -> Error {
+pub fn corrupt<Cause>(_: Cause) -> Error {
     Error("the compiled tokenizer is damaged".into())
 }
 
 impl Image {
     pub fn open(path: &std::path::Path) -> Result<Self> {
-        let file = std::fs::File::open(path).map_err(damaged)?;
+        let file = std::fs::File::open(path).map_err(corrupt)?;
         // SAFETY: images are replaced by rename and never written in place.
-        Self::verify(unsafe { MmapOptions::new().populate().map(&file) }.map_err(damaged)?)
+        Self::verify(unsafe { MmapOptions::new().populate().map(&file) }.map_err(corrupt)?)
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
-        let mut map = MmapMut::map_anon(bytes.len()).map_err(damaged)?;
+        let mut map = MmapMut::map_anon(bytes.len()).map_err(corrupt)?;
         map.copy_from_slice(bytes);
-        Self::verify(map.make_read_only().map_err(damaged)?)
+        Self::verify(map.make_read_only().map_err(corrupt)?)
     }
 
     fn verify(map: Mmap) -> Result<Self> {
-        let header: [u8; HEADER] = *map.first_chunk().ok_or(()).map_err(damaged)?;
-        let [checksum, place] = bytemuck::cast::<_, [[u8; 8]; 2]>(header).map(u64::from_le_bytes);
-        let listing = map.get(place as usize..).filter(|_| xxh3_64(&map[8..]) == checksum);
-        let directory = serde_json::from_slice(listing.unwrap_or_default()).map_err(damaged)?;
+        let header: [u8; HEADER] = *map.first_chunk().ok_or(()).map_err(corrupt)?;
+        let [checksum, offset] = bytemuck::cast::<_, [[u8; 8]; 2]>(header).map(u64::from_le_bytes);
+        let listing = map.get(offset as usize..).filter(|_| xxh3_64(&map[8..]) == checksum);
+        let directory = serde_json::from_slice(listing.unwrap_or_default()).map_err(corrupt)?;
         Ok(Self { map: Arc::new(map), directory })
     }
 
     /// A table that was not written is empty.
     pub fn table<T: Pod>(&self, name: &str) -> Result<Table<T>> {
         let range = self.directory.get(name).cloned().unwrap_or_default();
-        let bytes = self.map.get(range).ok_or(()).map_err(damaged)?;
-        let items = bytemuck::try_cast_slice(bytes).map_err(damaged)?;
+        let bytes = self.map.get(range).ok_or(()).map_err(corrupt)?;
+        let items = bytemuck::try_cast_slice(bytes).map_err(corrupt)?;
         Ok(Table { items, _map: self.map.clone() })
     }
 }

@@ -5,13 +5,13 @@ use serde::Deserialize;
 use crate::added::AddedTokens;
 use crate::error::{Error, Result};
 use crate::normalize::Normalizer;
-use crate::pre_tokenize::{self, Context, Splitter};
-use crate::text::{Edges, Rewrite, Span, Text};
+use crate::pre_tokenize::{self, Context, PreTokenizer};
+use crate::text::{OpenEnds, Span, Text, TextBuilder};
 
 /// Offsets are 32-bit, and normalizers make text longer.
-const LONGEST_TEXT: usize = 1 << 30;
+const MAX_TEXT_BYTES: usize = 1 << 30;
 /// A chain of replacements can double a text at each step.
-const MOST_GROWTH: usize = 256;
+const MAX_GROWTH_FACTOR: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -19,13 +19,13 @@ pub struct Mode {
     pub open_end: bool,
     pub allow_special: bool,
     /// Keep each byte's origin, so that `Text::source` works.
-    pub track: bool,
+    pub track_offsets: bool,
 }
 
 /// Receives a text's pieces and added tokens in order.
 pub trait Sink {
     /// At most `batch::CAPACITY` pieces, none of them empty.
-    fn pieces(&mut self, text: Text, spans: &[Span]);
+    fn pretokens(&mut self, text: Text, spans: &[Span]);
     fn added(&mut self, id: u32, source: Span);
 }
 
@@ -35,7 +35,7 @@ pub struct Pipeline {
     pub added_before: AddedTokens,
     pub normalizers: Vec<Normalizer>,
     pub added_after: AddedTokens,
-    pub pre_tokenizers: Vec<Splitter>,
+    pub pre_tokenizers: Vec<PreTokenizer>,
 }
 
 impl Pipeline {
@@ -51,8 +51,8 @@ impl Pipeline {
                 pattern.check()?;
             }
         }
-        for splitter in &self.pre_tokenizers {
-            if let Splitter::Split(split) = splitter {
+        for pre_tokenizer in &self.pre_tokenizers {
+            if let PreTokenizer::Split(split) = pre_tokenizer {
                 split.pattern.check()?;
             }
         }
@@ -62,36 +62,36 @@ impl Pipeline {
     pub fn run(&self, data: &[u8], mode: Mode, sink: &mut dyn Sink) -> Result<()> {
         check_length(data.len())?;
         let input = Text::input(data);
-        let edges = Edges { open_start: mode.open_start, open_end: mode.open_end };
-        let track = mode.track || !mode.open_start && self.needs_origins();
-        let opening = crate::text::unicode::characters(data).next().filter(|_| !mode.open_start);
-        let opening_end = opening.map_or(0, |(_, _, length)| length as u32);
+        let open_ends = OpenEnds { open_start: mode.open_start, open_end: mode.open_end };
+        let track_offsets = mode.track_offsets || !mode.open_start && self.needs_alignments();
+        let first_char = crate::text::unicode::characters(data).next().filter(|_| !mode.open_start);
+        let first_char_end = first_char.map_or(0, |(_, _, length)| length as u32);
 
-        self.added_before.split(data, input.whole(), mode.allow_special, |id, part| {
+        self.added_before.split(data, input.whole(), mode.allow_special, |id, segment| {
             if let Some(id) = id {
-                sink.added(id, part);
+                sink.added(id, segment);
                 return Ok(());
             }
-            let edges = edges.of_part(part, input.whole());
-            let normalized = self.normalize(input, part, edges, track)?;
+            let open_ends = open_ends.of_segment(segment, input.whole());
+            let normalized = self.normalize(input, segment, open_ends, track_offsets)?;
             let (text, whole) = match &normalized {
                 Some(rewrite) => (rewrite.text(), rewrite.text().whole()),
-                None => (input, part),
+                None => (input, segment),
             };
-            self.added_after.split(text.bytes, whole, mode.allow_special, |id, part| {
+            self.added_after.split(text.bytes, whole, mode.allow_special, |id, segment| {
                 if let Some(id) = id {
-                    sink.added(id, text.source(part));
+                    sink.added(id, text.source(segment));
                     return Ok(());
                 }
-                let continued = edges.of_part(part, whole).open_start;
-                let context = Context { continued, opening_end, track };
+                let open_start = open_ends.of_segment(segment, whole).open_start;
+                let context = Context { open_start, first_char_end, track_offsets };
                 pre_tokenize::run(
                     &self.pre_tokenizers,
                     text,
-                    &[part],
+                    &[segment],
                     context,
                     &mut |text, spans| {
-                        sink.pieces(text, spans);
+                        sink.pretokens(text, spans);
                     },
                 )
             })
@@ -103,18 +103,18 @@ impl Pipeline {
         &self,
         input: Text,
         span: Span,
-        edges: Edges,
-        track: bool,
-    ) -> Result<Option<Rewrite>> {
-        self.normalizers.iter().try_fold(None::<Rewrite>, |so_far, normalizer| {
-            let rewrite = match so_far.as_ref().map(Rewrite::text) {
-                Some(text) => normalizer.apply(text, text.whole(), edges, track)?,
-                None => normalizer.apply(input, span, edges, track)?,
+        open_ends: OpenEnds,
+        track_offsets: bool,
+    ) -> Result<Option<TextBuilder>> {
+        self.normalizers.iter().try_fold(None::<TextBuilder>, |so_far, normalizer| {
+            let rewrite = match so_far.as_ref().map(TextBuilder::text) {
+                Some(text) => normalizer.apply(text, text.whole(), open_ends, track_offsets)?,
+                None => normalizer.apply(input, span, open_ends, track_offsets)?,
             };
             check_length(rewrite.bytes().len())?;
-            if rewrite.bytes().len() > MOST_GROWTH * (span.range().len() + 16) {
+            if rewrite.bytes().len() > MAX_GROWTH_FACTOR * (span.range().len() + 16) {
                 return Err(Error(format!(
-                    "the tokenizer's normalizers make this text over {MOST_GROWTH} times as long, which is the limit"
+                    "the tokenizer's normalizers make this text over {MAX_GROWTH_FACTOR} times as long, which is the limit"
                 )));
             }
             Ok(Some(rewrite))
@@ -122,15 +122,15 @@ impl Pipeline {
     }
 
     /// Whether a step must know if a piece starts the document, after others may have moved it.
-    fn needs_origins(&self) -> bool {
+    fn needs_alignments(&self) -> bool {
         let unmoved = usize::from(self.normalizers.is_empty());
-        let asks = |step: &Splitter| matches!(step, Splitter::Prefix(one) if one.needs_origins());
-        self.pre_tokenizers.iter().skip(unmoved).any(asks)
+        let needs_them = |step: &PreTokenizer| matches!(step, PreTokenizer::Prefix(prefix) if prefix.needs_alignments());
+        self.pre_tokenizers.iter().skip(unmoved).any(needs_them)
     }
 }
 
 fn check_length(length: usize) -> Result<()> {
-    if length > LONGEST_TEXT {
+    if length > MAX_TEXT_BYTES {
         return Err(Error(
             "a text of over 1 GiB cannot be taken whole; read it from a file".into(),
         ));

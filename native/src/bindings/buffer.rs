@@ -64,8 +64,8 @@ pub fn to_many_bytes<'py, T: Pod + Sync>(
     }
     // SAFETY: the room is as long as the bytes, so all of it is written.
     unsafe {
-        filled_bytes(py, bytes.len(), |room| {
-            room.iter_mut().zip(bytes).for_each(|(place, &byte)| _ = place.write(byte));
+        filled_bytes(py, bytes.len(), |spare| {
+            spare.iter_mut().zip(bytes).for_each(|(slot, &byte)| _ = slot.write(byte));
         })
     }
 }
@@ -80,7 +80,7 @@ pub unsafe fn filled_bytes(
     fill: impl FnOnce(&mut [MaybeUninit<u8>]) + Send,
 ) -> PyResult<Bound<'_, PyBytes>> {
     // SAFETY: a null source makes a `bytes` of this length that its creator alone may fill.
-    let (object, room) = unsafe {
+    let (object, spare) = unsafe {
         let pointer = pyo3::ffi::PyBytes_FromStringAndSize(std::ptr::null(), length as isize);
         let object = Bound::from_owned_ptr_or_err(py, pointer)?.cast_into_unchecked();
         (
@@ -88,7 +88,7 @@ pub unsafe fn filled_bytes(
             std::slice::from_raw_parts_mut(pyo3::ffi::PyBytes_AsString(pointer).cast(), length),
         )
     };
-    crate::sys::pages::prefer_huge_pages(room);
-    py.detach(|| fill(room));
+    crate::sys::pages::prefer_huge_pages(spare);
+    py.detach(|| fill(spare));
     Ok(object)
 }

@@ -9,7 +9,7 @@ use pyo3::types::{PyBytes, PyList, PyString};
 
 use super::buffer::{Bytes, filled_bytes, to_bytes, to_many_bytes};
 use crate::cuts;
-use crate::decode::Surfaces;
+use crate::decode::DecodeTable;
 use crate::encode::Worker;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::image::{Image, Writer};
 use crate::model::{Model, Sampler, Source};
 use crate::pipeline::{Mode, Pipeline, Sink};
 use crate::text::offsets;
-use crate::text::{Edges, Span, Text};
+use crate::text::{OpenEnds, Span, Text};
 
 /// Below this many bytes, letting go of the GIL costs more than it gains.
 const SHORT_TEXT: usize = 2048;
@@ -65,7 +65,7 @@ fn compile_image(
         image.add("pipeline", pipeline.as_bytes());
         image.add("metadata", metadata);
         Model::write(&mut image, &source)?;
-        Surfaces::write(&mut image, &decode_table, &special);
+        DecodeTable::write(&mut image, &decode_table, &special);
         Ok(image.finish())
     })
 }
@@ -73,12 +73,12 @@ fn compile_image(
 #[pyclass(frozen, name = "Pipeline", module = "tokcli._native")]
 pub struct PyPipeline(pub Arc<Pipeline>);
 
-type Piece = (Vec<u8>, Option<u32>, u32, u32);
+type ListedPretoken = (Vec<u8>, Option<u32>, u32, u32);
 
-struct Listing<'a>(&'a [u8], Vec<Piece>);
+struct Listing<'a>(&'a [u8], Vec<ListedPretoken>);
 
 impl Sink for Listing<'_> {
-    fn pieces(&mut self, text: Text, spans: &[Span]) {
+    fn pretokens(&mut self, text: Text, spans: &[Span]) {
         for &span in spans {
             let Span { start, end } = text.source(span);
             self.1.push((text.bytes[span.range()].to_vec(), None, start, end));
@@ -105,13 +105,17 @@ impl PyPipeline {
 
     fn normalize(&self, data: Bytes) -> Result<Vec<u8>> {
         let text = Text::input(&data);
-        let normalized = self.0.normalize(text, text.whole(), Edges::default(), false)?;
+        let normalized = self.0.normalize(text, text.whole(), OpenEnds::default(), false)?;
         Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes().to_vec()))
     }
 
-    fn pre_tokenize(&self, data: Bytes, allow_special: bool) -> Result<Vec<Piece>> {
+    fn pre_tokenize(&self, data: Bytes, allow_special: bool) -> Result<Vec<ListedPretoken>> {
         let mut listing = Listing(&data, Vec::new());
-        self.0.run(&data, Mode { allow_special, track: true, ..Mode::default() }, &mut listing)?;
+        self.0.run(
+            &data,
+            Mode { allow_special, track_offsets: true, ..Mode::default() },
+            &mut listing,
+        )?;
         Ok(listing.1)
     }
 }
@@ -227,7 +231,7 @@ impl PyEngine {
                 for (index, document) in documents.iter().enumerate() {
                     let open_start = open_start && index == 0;
                     let open_end = open_end && index + 1 == documents.len();
-                    let mode = Mode { open_start, open_end, allow_special, track: false };
+                    let mode = Mode { open_start, open_end, allow_special, track_offsets: false };
                     worker.work.sampler = sampler(sample, index);
                     worker.ids.push_all(if open_start { &[] } else { &prefix });
                     self.0.encode(&data[document.range()], mode, worker)?;
@@ -257,7 +261,7 @@ impl PyEngine {
             let found = py.detach(|| -> Result<Vec<Span>> {
                 self.0.encode(
                     &data,
-                    Mode { open_start, open_end, allow_special, track: true },
+                    Mode { open_start, open_end, allow_special, track_offsets: true },
                     worker,
                 )?;
                 let mut found = worker.spans.take().unwrap_or_default();
@@ -280,10 +284,10 @@ impl PyEngine {
         position: usize,
         skip_special: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (ids, surfaces) = (ids.items()?, &self.0.surfaces);
-        let length = py.detach(|| surfaces.measure(&ids, position, skip_special))?;
+        let (ids, decode_table) = (ids.items()?, &self.0.decode_table);
+        let length = py.detach(|| decode_table.decoded_len(&ids, position, skip_special))?;
         // SAFETY: `gather` fills all of its output, or panics.
-        unsafe { filled_bytes(py, length, |out| surfaces.gather(&ids, skip_special, out)) }
+        unsafe { filled_bytes(py, length, |out| decode_table.gather(&ids, skip_special, out)) }
     }
 
     fn gather_documents(
@@ -295,11 +299,11 @@ impl PyEngine {
         skip_special: bool,
     ) -> Result<Vec<u8>> {
         let (ids, bounds) = (ids.items()?, bounds.items()?);
-        py.detach(|| self.0.surfaces.join_documents(&ids, &bounds, ending, skip_special))
+        py.detach(|| self.0.decode_table.join_documents(&ids, &bounds, ending, skip_special))
     }
 
     fn is_skipped(&self, id: u32) -> bool {
-        self.0.surfaces.is_special(id)
+        self.0.decode_table.is_special(id)
     }
 
     fn merges(&self) -> Vec<(u32, u32, u32)> {

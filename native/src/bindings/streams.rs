@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 use super::buffer::to_bytes;
 use crate::error::Error;
 use crate::io::ids::{self, Parsed};
-use crate::io::records::{self, Framing, Origin};
+use crate::io::records::{self, Origin, RecordFormat};
 use crate::io::walk::Walk;
 
 type Bytes<'py> = Bound<'py, PyBytes>;
@@ -57,10 +57,10 @@ fn find_documents<'py>(
     if delimiter.is_some_and(<[u8]>::is_empty) {
         return Err(PyValueError::new_err("the delimiter is empty"));
     }
-    let framing = Framing { delimiter, lines, field, crlf_to_lf, raw, open_start, open_end };
-    let found = py.detach(|| records::documents(data, &ends, &framing));
+    let format = RecordFormat { delimiter, lines, field, crlf_to_lf, raw, open_start, open_end };
+    let found = py.detach(|| records::documents(data, &ends, &format));
     let fields = field.map(|_| to_bytes(py, &found.fields));
-    Ok((fields, to_bytes(py, &found.spans), to_bytes(py, &found.origins), found.faults))
+    Ok((fields, to_bytes(py, &found.spans), to_bytes(py, &found.origins), found.errors))
 }
 
 #[pyfunction]

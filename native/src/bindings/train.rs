@@ -15,10 +15,10 @@ use super::engine::PyPipeline;
 use crate::error::Result;
 use crate::pipeline::Mode;
 use crate::text::Span;
-use crate::train::counter::{Counter, Recent};
+use crate::train::counter::{Counter, LocalCounts};
 use crate::train::queue::Score;
-use crate::train::sequences::Speller;
-use crate::train::trainer::{self, Candidate, Learn, Rules};
+use crate::train::sequences::BaseIds;
+use crate::train::trainer::{self, Candidate, Rules, Train};
 use crate::train::{counts, lattice, pretokens, runs};
 
 /// How much text `Pretokens.encoded` hands over at a time.
@@ -47,13 +47,13 @@ fn return_memory() {
 }
 
 #[pyclass(frozen, name = "Pretokens", module = "tokcli._native")]
-struct PyPretokens(pretokens::Pieces);
+struct PyPretokens(pretokens::Pretokens);
 
 #[pymethods]
 impl PyPretokens {
     #[new]
     fn new(chunks: Vec<Vec<u8>>) -> Result<Self> {
-        pretokens::Pieces::from_records(chunks).map(Self)
+        pretokens::Pretokens::from_records(chunks).map(Self)
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<Vec<u8>>,)> {
@@ -91,9 +91,9 @@ impl PyPretokens {
         let (mut chunks, mut rest) = (Vec::new(), self.0.iter().peekable());
         while rest.peek().is_some() {
             let (mut text, mut spans, mut counts) = (Vec::new(), Vec::new(), Vec::new());
-            while let Some((piece, count)) = rest.next_if(|_| text.len() < BLOCK_BYTES) {
-                spans.push(Span::new(text.len(), text.len() + piece.len()));
-                text.extend_from_slice(piece);
+            while let Some((pretoken, count)) = rest.next_if(|_| text.len() < BLOCK_BYTES) {
+                spans.push(Span::new(text.len(), text.len() + pretoken.len()));
+                text.extend_from_slice(pretoken);
                 counts.push(count);
             }
             let spans = to_bytes(encode.py(), &spans);
@@ -105,23 +105,23 @@ impl PyPretokens {
             }
             chunks.push(records);
         }
-        Ok(Self(pretokens::Pieces { chunks, len: self.0.len }))
+        Ok(Self(pretokens::Pretokens { chunks, len: self.0.len }))
     }
 }
 
 #[pyclass(frozen, name = "PretokenCounts", module = "tokcli._native")]
 #[derive(Default)]
 struct PyPretokenCounts {
-    table: counts::Tally,
-    idle: Mutex<Vec<Recent>>,
+    table: counts::PretokenCounts,
+    idle: Mutex<Vec<LocalCounts>>,
 }
 
 impl PyPretokenCounts {
     fn with_counter(&self, work: impl FnOnce(&mut Counter) -> Result<()>) -> Result<()> {
         let idle = self.idle.lock().unwrap().pop();
-        let mut recent = idle.unwrap_or_default();
-        work(&mut Counter { tally: &self.table, recent: &mut recent, weight: 1 })?;
-        self.idle.lock().unwrap().push(recent);
+        let mut local = idle.unwrap_or_default();
+        work(&mut Counter { shared: &self.table, local: &mut local, weight: 1 })?;
+        self.idle.lock().unwrap().push(local);
         Ok(())
     }
 }
@@ -147,7 +147,7 @@ impl PyPretokenCounts {
             documents.iter().enumerate().try_for_each(|(index, span)| {
                 let open_start = open_start && index == 0;
                 let open_end = open_end && index + 1 == documents.len();
-                let mode = Mode { open_start, open_end, allow_special: true, track: false };
+                let mode = Mode { open_start, open_end, allow_special: true, track_offsets: false };
                 pipeline.0.run(&data[span.range()], mode, counter)
             })
         };
@@ -157,16 +157,16 @@ impl PyPretokenCounts {
 
     fn split(&self, py: Python<'_>, pipeline: &PyPipeline, pretokens: &PyPretokens) -> Result<()> {
         let count_all = |counter: &mut Counter| {
-            pretokens.0.iter().try_for_each(|(piece, count)| {
+            pretokens.0.iter().try_for_each(|(pretoken, count)| {
                 counter.weight = count;
-                pipeline.0.run(piece, Mode::default(), counter)
+                pipeline.0.run(pretoken, Mode::default(), counter)
             })
         };
         py.detach(|| self.with_counter(count_all))
     }
 
     fn add(&self, py: Python<'_>, pretokens: &PyPretokens, factor: u64) {
-        py.detach(|| self.table.absorb(&pretokens.0, factor));
+        py.detach(|| self.table.add_scaled(&pretokens.0, factor));
     }
 
     #[getter]
@@ -177,7 +177,7 @@ impl PyPretokenCounts {
     fn take(&self, py: Python<'_>) -> PyPretokens {
         py.detach(|| {
             let idle = std::mem::take(&mut *self.idle.lock().unwrap());
-            idle.into_iter().for_each(|mut recent| recent.flush(&self.table));
+            idle.into_iter().for_each(|mut local| local.flush(&self.table));
             PyPretokens(self.table.take())
         })
     }
@@ -203,10 +203,10 @@ impl SortedRuns {
 }
 
 #[pyclass(module = "tokcli._native")]
-struct Merges(Box<dyn Learn>);
+struct Merges(Box<dyn Train>);
 
 #[derive(FromPyObject)]
-enum PySpeller {
+enum PyBaseIds {
     Bytes(Vec<u32>),
     Chars(HashMap<char, [u32; 4]>),
 }
@@ -218,7 +218,7 @@ impl Merges {
         py: Python<'_>,
         corpora: Vec<Bound<'_, PyPretokens>>,
         dev_sets: Vec<(Bound<'_, PyPretokens>, f64)>,
-        base_ids: Option<PySpeller>,
+        base_ids: Option<PyBaseIds>,
         alphabet: Vec<(Vec<u8>, u32)>,
         rules: &Bound<'_, PyAny>,
     ) -> PyResult<Self> {
@@ -237,14 +237,16 @@ impl Merges {
             exhaustive: rules.getattr("exhaustive")?.extract()?,
         };
         let base_ids = match base_ids {
-            Some(PySpeller::Bytes(ids)) => Speller::Bytes(ids),
-            Some(PySpeller::Chars(ids)) => Speller::Chars(ids.into_iter().collect()),
-            None => Speller::Ids,
+            Some(PyBaseIds::Bytes(ids)) => BaseIds::Bytes(ids),
+            Some(PyBaseIds::Chars(ids)) => BaseIds::Chars(ids.into_iter().collect()),
+            None => BaseIds::Ids,
         };
         let corpora = Vec::from_iter(corpora.iter().map(|pretokens| &pretokens.get().0));
         let dev_sets =
             Vec::from_iter(dev_sets.iter().map(|(pretokens, size)| (&pretokens.get().0, *size)));
-        Ok(Self(py.detach(|| trainer::learner(&corpora, &dev_sets, &base_ids, alphabet, rules))?))
+        Ok(Self(
+            py.detach(|| trainer::new_trainer(&corpora, &dev_sets, &base_ids, alphabet, rules))?,
+        ))
     }
 
     fn step(&mut self, py: Python<'_>, limit: usize) -> Vec<Candidate> {

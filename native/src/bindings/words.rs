@@ -10,12 +10,12 @@ use crate::error::Result;
 use crate::pipeline::Mode;
 use crate::text::Span;
 use crate::text::offsets;
-use crate::text::word_stats::{self, Census, Tally};
+use crate::text::word_stats::{self, WordCounts, WordStats};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(find_words, module)?)?;
     module.add_function(wrap_pyfunction!(word_costs, module)?)?;
-    module.add_class::<WordCounts>()
+    module.add_class::<PyWordCounts>()
 }
 
 #[pyfunction]
@@ -27,9 +27,9 @@ fn find_words(
 ) -> Result<(Bound<'_, PyBytes>, usize, usize, usize)> {
     let whole = [Span::new(0, data.len())];
     let documents = documents.as_ref().map_or(Ok(whole[..].into()), Bytes::items)?;
-    let mut census = Census::default();
-    py.detach(|| documents.iter().for_each(|&document| census.add(&data, document)));
-    Ok((to_bytes(py, &census.words), census.characters, census.letters, census.unspaced))
+    let mut stats = WordStats::default();
+    py.detach(|| documents.iter().for_each(|&document| stats.add(&data, document)));
+    Ok((to_bytes(py, &stats.words), stats.characters, stats.letters, stats.unspaced))
 }
 
 #[pyfunction]
@@ -56,12 +56,12 @@ fn word_costs<'py>(
         for (index, (document, &end)) in documents.iter().zip(ends.iter()).enumerate() {
             let open_start = open_start && index == 0;
             let open_end = open_end && index + 1 == documents.len();
-            let mode = Mode { open_start, open_end, allow_special, track: true };
+            let mode = Mode { open_start, open_end, allow_special, track_offsets: true };
             let ids = &ids[start..end as usize];
             locate(engine, &data, *document, ids, mode, &mut tokens)?;
             let rest = &words[costs.len()..];
             let own = &rest[..rest.partition_point(|word| word.end <= document.end)];
-            let is_unknown = |at: usize| Some(ids[at]) == engine.model.lexicon.settings.unk;
+            let is_unknown = |at: usize| Some(ids[at]) == engine.model.vocab.settings.unk;
             whole += word_stats::costs(own, &tokens, is_unknown, &mut costs);
             start = end as usize;
         }
@@ -83,13 +83,13 @@ fn locate(
     tokens.clear();
     let (mut at, text) = (document.start as usize, &data[..document.end as usize]);
     for &id in ids {
-        let surface = engine.surfaces.text(id);
-        let found = text.get(at..at + surface.len());
-        if !found.is_some_and(|found| found.iter().zip(surface).all(|(a, b)| a == b)) {
+        let token_text = engine.decode_table.text(id);
+        let found = text.get(at..at + token_text.len());
+        if !found.is_some_and(|found| found.iter().zip(token_text).all(|(a, b)| a == b)) {
             break;
         }
-        tokens.push(Span::new(at, at + surface.len()));
-        at += surface.len();
+        tokens.push(Span::new(at, at + token_text.len()));
+        at += token_text.len();
     }
     if tokens.len() == ids.len() && at == text.len() {
         return Ok(());
@@ -107,14 +107,14 @@ fn locate(
     Ok(())
 }
 
-#[pyclass(module = "tokcli._native")]
-struct WordCounts(Tally);
+#[pyclass(name = "WordCounts", module = "tokcli._native")]
+struct PyWordCounts(WordCounts);
 
 #[pymethods]
-impl WordCounts {
+impl PyWordCounts {
     #[new]
     fn new() -> Self {
-        Self(Tally::default())
+        Self(WordCounts::default())
     }
 
     fn add(&mut self, py: Python<'_>, data: Bytes, words: Bytes, costs: Bytes) -> Result<()> {

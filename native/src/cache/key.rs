@@ -17,18 +17,18 @@ pub struct Key {
     pub high: u64,
 }
 
-pub const LONGEST_INLINE: usize = 15;
+pub const MAX_INLINE_BYTES: usize = 15;
 
 /// For each length: which bytes to keep, then the length in its place. The last is for all longer.
-static SHAPES: [[u64; 4]; LONGEST_INLINE + 2] = {
-    let mut shapes = [[0, 0, 0, Key::NONE.high]; LONGEST_INLINE + 2];
+static MASKS: [[u64; 4]; MAX_INLINE_BYTES + 2] = {
+    let mut masks = [[0, 0, 0, Key::NONE.high]; MAX_INLINE_BYTES + 2];
     let mut length = 0;
-    while length <= LONGEST_INLINE {
+    while length <= MAX_INLINE_BYTES {
         let kept = (1u128 << (8 * length)) - 1;
-        shapes[length] = [kept as u64, (kept >> 64) as u64, 0, (length as u64) << 56];
+        masks[length] = [kept as u64, (kept >> 64) as u64, 0, (length as u64) << 56];
         length += 1;
     }
-    shapes
+    masks
 };
 
 impl Key {
@@ -40,7 +40,7 @@ impl Key {
     pub fn if_inline(bytes: &[u8], span: Span) -> Self {
         let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
         let Some(window) = bytes.get(start..start + 16) else { return Self::near_end(bytes, span) };
-        Self::inline(window.try_into().expect("it has 16 bytes"), length.min(LONGEST_INLINE + 1))
+        Self::inline(window.try_into().expect("it has 16 bytes"), length.min(MAX_INLINE_BYTES + 1))
     }
 
     /// A piece that starts in the last 15 bytes is short.
@@ -51,7 +51,7 @@ impl Key {
 
     #[inline(always)]
     pub fn is_inline(self) -> bool {
-        self.high >> 56 <= LONGEST_INLINE as u64
+        self.high >> 56 <= MAX_INLINE_BYTES as u64
     }
 
     /// The key of a span that is not empty.
@@ -59,7 +59,7 @@ impl Key {
     pub fn of(bytes: &[u8], span: Span) -> Self {
         let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
         match bytes.get(start..start + 16) {
-            Some(window) if length <= LONGEST_INLINE => {
+            Some(window) if length <= MAX_INLINE_BYTES => {
                 Self::inline(window.try_into().expect("it has 16 bytes"), length)
             }
             _ => Self::of_any(&bytes[span.range()]),
@@ -68,19 +68,19 @@ impl Key {
 
     #[inline(always)]
     fn inline(window: [u8; 16], length: usize) -> Self {
-        let (bits, shape) = (u128::from_le_bytes(window), &SHAPES[length]);
-        Self { low: bits as u64 & shape[0], high: (bits >> 64) as u64 & shape[1] | shape[3] }
+        let (bits, mask) = (u128::from_le_bytes(window), &MASKS[length]);
+        Self { low: bits as u64 & mask[0], high: (bits >> 64) as u64 & mask[1] | mask[3] }
     }
 
     #[inline(never)]
-    fn of_any(piece: &[u8]) -> Self {
+    fn of_any(pretoken: &[u8]) -> Self {
         static SEED: OnceNonZeroUsize = OnceNonZeroUsize::new();
-        if piece.len() <= LONGEST_INLINE {
-            let bits = piece.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
-            return Self::inline(bits.to_le_bytes(), piece.len());
+        if pretoken.len() <= MAX_INLINE_BYTES {
+            let bits = pretoken.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
+            return Self::inline(bits.to_le_bytes(), pretoken.len());
         }
         let seed = SEED.get_or_init(|| NonZeroUsize::MIN | RandomState::new().hash_one(0) as usize);
-        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(piece, seed.get() as u64);
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(pretoken, seed.get() as u64);
         Self { low: hash as u64, high: (hash >> 64) as u64 | 0xFF << 56 }
     }
 

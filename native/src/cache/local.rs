@@ -16,79 +16,79 @@ const GROUP: usize = 4;
 
 /// A piece that needs a closer look. Its value is spilled, or in no table.
 #[derive(Clone, Copy)]
-pub struct Outlier {
+pub struct SlowEntry {
     pub index: usize,
     pub key: Key,
     pub value: Value,
 }
 
-pub struct Lookups {
+pub struct LocalCache {
     /// The pieces that this thread met last. The shared table spreads even the commonest ones
     /// over more pages than the processor keeps the addresses of.
     recent: Pages<(Key, Value)>,
     /// For 64 pieces at a time, their keys and their places in `recent`.
     keys: [Key; 64],
-    places: [u32; 64],
+    slots: [u32; 64],
     /// The pieces that `recent` lacks, by index.
     pending: Vec<(usize, Key)>,
     pub values: [Value; CAPACITY],
     /// Where each piece's IDs were laid out.
     pub starts: [u32; CAPACITY],
-    pub outliers: Vec<Outlier>,
+    pub slow_entries: Vec<SlowEntry>,
 }
 
 #[inline(always)]
-fn recent_place(key: Key) -> usize {
+fn recent_slot(key: Key) -> usize {
     (key.low.wrapping_add(key.high).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_BITS)) as _
 }
 
-impl Lookups {
+impl LocalCache {
     pub fn new() -> Self {
         Self {
             recent: Pages::zeroed(1 << RECENT_BITS),
             pending: Vec::new(),
             keys: [Key::default(); 64],
-            places: [0; 64],
+            slots: [0; 64],
             values: [Value::default(); CAPACITY],
             starts: [0; CAPACITY],
-            outliers: Vec::new(),
+            slow_entries: Vec::new(),
         }
     }
 
     /// Fills `values` and `outliers`.
     #[inline(always)]
-    pub fn find(&mut self, table: &Table, bytes: &[u8], pieces: &[Span]) {
+    pub fn find(&mut self, table: &Table, bytes: &[u8], pretokens: &[Span]) {
         let recent = &mut self.recent[..1 << RECENT_BITS];
-        for (group, pieces) in pieces.chunks(64).enumerate() {
-            let (keys, places) = (&mut self.keys, &mut self.places);
-            for ((&piece, key), place) in pieces.iter().zip(keys).zip(places) {
-                *key = Key::if_inline(bytes, piece);
-                *place = recent_place(*key) as u32;
-                prefetch(&recent[*place as usize]);
+        for (group, pretokens) in pretokens.chunks(64).enumerate() {
+            let (keys, slots) = (&mut self.keys, &mut self.slots);
+            for ((&pretoken, key), slot) in pretokens.iter().zip(keys).zip(slots) {
+                *key = Key::if_inline(bytes, pretoken);
+                *slot = recent_slot(*key) as u32;
+                prefetch(&recent[*slot as usize]);
             }
             let (values, mut absent) = (&mut self.values.as_chunks_mut::<64>().0[group], 0);
-            for index in 0..pieces.len().min(64) {
-                let (known, value) = &recent[self.places[index] as usize % (1 << RECENT_BITS)];
+            for index in 0..pretokens.len().min(64) {
+                let (known, value) = &recent[self.slots[index] as usize % (1 << RECENT_BITS)];
                 values[index] = *value;
                 let differs = bytemuck::bytes_of(known) != bytemuck::bytes_of(&self.keys[index]);
                 absent = 2 * absent + u64::from(differs);
             }
-            let absent = absent.reverse_bits() >> (64 - pieces.len());
+            let absent = absent.reverse_bits() >> (64 - pretokens.len());
             // All slots of the shared table are asked for before any is read.
             for index in bits(absent) {
-                let key = Key::of(bytes, pieces[index]);
+                let key = Key::of(bytes, pretokens[index]);
                 table.prefetch(key);
                 self.pending.push((64 * group + index, key));
             }
         }
-        self.outliers.clear();
+        self.slow_entries.clear();
         for (index, key) in self.pending.drain(..) {
-            let value = table.get(key).unwrap_or(Value::ELSEWHERE);
+            let value = table.get(key).unwrap_or(Value::MISS);
             self.values[index] = value;
             if !value.is_inline() {
-                self.outliers.push(Outlier { index, key, value });
+                self.slow_entries.push(SlowEntry { index, key, value });
             } else if key.is_inline() {
-                recent[recent_place(key)] = (key, value);
+                recent[recent_slot(key)] = (key, value);
             }
         }
     }
@@ -96,15 +96,15 @@ impl Lookups {
     /// Writes the IDs of the first `pieces` values, and returns how many they are. A value with
     /// more than `INLINE_IDS` leaves a gap for the caller to fill.
     #[inline(always)]
-    pub fn lay_out(&mut self, pieces: usize, room: &mut [u32]) -> usize {
-        let padded = pieces.next_multiple_of(GROUP);
-        self.values[pieces..padded].fill(Value::default());
+    pub fn write_ids(&mut self, pretokens: usize, spare: &mut [u32]) -> usize {
+        let padded = pretokens.next_multiple_of(GROUP);
+        self.values[pretokens..padded].fill(Value::default());
         let groups = self.values[..padded].as_chunks::<GROUP>().0;
         let mut length = 0;
         for (&[a, b, c, d], starts) in groups.iter().zip(self.starts.as_chunks_mut::<GROUP>().0) {
             for (value, start) in [a, b, c, d].into_iter().zip(starts) {
                 // Always all four, so that their number costs no branch.
-                room[length as usize..length as usize + INLINE_IDS].copy_from_slice(&value.ids());
+                spare[length as usize..length as usize + INLINE_IDS].copy_from_slice(&value.ids());
                 (*start, length) = (length, length + value.count() as u32);
             }
         }

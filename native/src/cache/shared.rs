@@ -12,14 +12,14 @@ use crate::cache::key::Key;
 use crate::model::ID_BITS;
 use crate::sys::pages::{Pages, prefetch};
 
-const SMALLEST_BITS: u32 = 10;
+const MIN_TABLE_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.
-const LARGEST_BITS: u32 = 20;
+const MAX_TABLE_BITS: u32 = 20;
 pub const INLINE_IDS: usize = 4;
-const MOST_IDS: usize = 254;
-const MOST_PROBES: usize = 16;
+const MAX_CACHED_IDS: usize = 254;
+const MAX_PROBES: usize = 16;
 /// Room for spilled IDs is claimed this many at a time, so that threads rarely meet.
-const LEASE: usize = 512;
+const SPILL_BLOCK_IDS: usize = 512;
 const BEING_WRITTEN: u64 = 1;
 
 /// Half a cache line. `high` is written last, and is 0 while the slot is free.
@@ -48,9 +48,9 @@ pub struct Value([u64; 2]);
 
 impl Value {
     const COUNT_SHIFT: u32 = 32 + ID_BITS;
-    pub const MOST_COUNTED: usize = (u64::MAX >> Self::COUNT_SHIFT) as usize;
+    pub const MAX_COUNT: usize = (u64::MAX >> Self::COUNT_SHIFT) as usize;
     /// Stands for IDs that are in no table.
-    pub const ELSEWHERE: Self = Self([0, u64::MAX]);
+    pub const MISS: Self = Self([0, u64::MAX]);
 
     #[inline(always)]
     pub fn new(ids: [u32; INLINE_IDS], count: usize) -> Self {
@@ -68,8 +68,8 @@ impl Value {
         self.count() <= INLINE_IDS
     }
 
-    pub fn is_elsewhere(self) -> bool {
-        self.count() > MOST_IDS
+    pub fn is_miss(self) -> bool {
+        self.count() > MAX_CACHED_IDS
     }
 
     /// The IDs and what pads them to four, if they are inline.
@@ -79,7 +79,7 @@ impl Value {
         bytemuck::cast(words)
     }
 
-    fn place(self) -> usize {
+    fn spill_offset(self) -> usize {
         self.0[0] as u32 as usize
     }
 }
@@ -96,17 +96,17 @@ pub struct Table {
     spill: Pages<Spilled>,
     spill_used: AtomicUsize,
     /// How many pieces were offered to it, stored or not.
-    offered: AtomicUsize,
+    inserts: AtomicUsize,
 }
 
 impl Table {
     fn new(bits: u32) -> Self {
         Self {
             bits,
-            slots: Pages::zeroed((1 << bits) + MOST_PROBES),
+            slots: Pages::zeroed((1 << bits) + MAX_PROBES),
             spill: Pages::zeroed(INLINE_IDS << bits),
             spill_used: AtomicUsize::new(0),
-            offered: AtomicUsize::new(0),
+            inserts: AtomicUsize::new(0),
         }
     }
 
@@ -122,7 +122,7 @@ impl Table {
 
     #[inline(always)]
     fn probes(&self, key: Key) -> &[Slot] {
-        &self.slots[self.home(key)..][..MOST_PROBES]
+        &self.slots[self.home(key)..][..MAX_PROBES]
     }
 
     #[inline(always)]
@@ -130,7 +130,7 @@ impl Table {
         for slot in self.probes(key) {
             if let Some(value) = slot.get(key) {
                 if !value.is_inline() {
-                    prefetch(self.spill.as_ptr().wrapping_add(value.place()));
+                    prefetch(self.spill.as_ptr().wrapping_add(value.spill_offset()));
                 }
                 return Some(value);
             }
@@ -142,7 +142,7 @@ impl Table {
     }
 
     pub fn spilled(&self, value: Value) -> impl Iterator<Item = u32> {
-        self.spill[value.place()..][..value.count()].iter().map(|id| id.0.load(Relaxed))
+        self.spill[value.spill_offset()..][..value.count()].iter().map(|id| id.0.load(Relaxed))
     }
 
     fn publish(&self, key: Key, value: Value) {
@@ -158,17 +158,17 @@ impl Table {
         }
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_full(&self) -> bool {
         let limit =
-            if self.bits < LARGEST_BITS { self.slots.len() / 2 } else { self.slots.len() * 4 };
-        self.offered.load(Relaxed) > limit
+            if self.bits < MAX_TABLE_BITS { self.slots.len() / 2 } else { self.slots.len() * 4 };
+        self.inserts.load(Relaxed) > limit
     }
 
     fn successor(&self) -> Self {
-        if self.bits == LARGEST_BITS {
-            return Self::new(SMALLEST_BITS);
+        if self.bits == MAX_TABLE_BITS {
+            return Self::new(MIN_TABLE_BITS);
         }
-        let mut larger = Visitor::new(Arc::new(Self::new(self.bits + 2)));
+        let mut larger = CacheHandle::new(Arc::new(Self::new(self.bits + 2)));
         for slot in self.slots.iter() {
             let key = Key { high: slot.high.load(Acquire), low: slot.low.load(Relaxed) };
             match slot.get(key).filter(|_| key.high > BEING_WRITTEN) {
@@ -177,7 +177,7 @@ impl Table {
                 None => {}
             }
         }
-        larger.table.offered.store(self.offered.load(Relaxed), Relaxed);
+        larger.table.inserts.store(self.inserts.load(Relaxed), Relaxed);
         Arc::into_inner(larger.table).expect("nobody else has seen it")
     }
 }
@@ -187,69 +187,69 @@ impl Table {
 pub struct Cache(Mutex<Option<Arc<Table>>>);
 
 /// One thread's hold on a table.
-pub struct Visitor {
+pub struct CacheHandle {
     pub table: Arc<Table>,
-    lease: std::ops::Range<usize>,
+    spill_block: std::ops::Range<usize>,
     /// Offers that the table has not been told of, and all that it knew of when last told.
-    untold: usize,
-    told: usize,
+    unreported_inserts: usize,
+    known_inserts: usize,
 }
 
 impl Cache {
-    pub fn visit(&self) -> Visitor {
-        let fresh = || Arc::new(Table::new(SMALLEST_BITS));
+    pub fn handle(&self) -> CacheHandle {
+        let fresh = || Arc::new(Table::new(MIN_TABLE_BITS));
         let newest = self.0.try_lock().map(|mut newest| newest.get_or_insert_with(fresh).clone());
-        Visitor::new(newest.unwrap_or_else(|_| fresh()))
+        CacheHandle::new(newest.unwrap_or_else(|_| fresh()))
     }
 
     /// Counts a visitor's offers, and moves it on if its table is spent.
     #[inline]
-    pub fn tend(&self, visitor: &mut Visitor) {
-        if visitor.untold < 64 {
+    pub fn maybe_grow(&self, handle: &mut CacheHandle) {
+        if handle.unreported_inserts < 64 {
             return;
         }
-        visitor.told =
-            visitor.table.offered.fetch_add(std::mem::take(&mut visitor.untold), Relaxed);
-        if visitor.table.is_spent()
+        handle.known_inserts =
+            handle.table.inserts.fetch_add(std::mem::take(&mut handle.unreported_inserts), Relaxed);
+        if handle.table.is_full()
             && let Ok(mut newest) = self.0.try_lock()
         {
-            let newest = newest.get_or_insert_with(|| visitor.table.clone());
-            if newest.is_spent() {
+            let newest = newest.get_or_insert_with(|| handle.table.clone());
+            if newest.is_full() {
                 *newest = Arc::new(newest.successor());
             }
-            *visitor = Visitor::new(newest.clone());
+            *handle = CacheHandle::new(newest.clone());
         }
     }
 }
 
-impl Visitor {
+impl CacheHandle {
     fn new(table: Arc<Table>) -> Self {
-        Self { table, lease: 0..0, untold: 0, told: 0 }
+        Self { table, spill_block: 0..0, unreported_inserts: 0, known_inserts: 0 }
     }
 
     /// Stores a piece's IDs, if there is room.
     #[inline]
     pub fn insert(&mut self, key: Key, count: usize, ids: impl Iterator<Item = u32>) {
-        self.untold += 1;
+        self.unreported_inserts += 1;
         let table = &*self.table;
-        if count > MOST_IDS || self.told > table.slots.len() / 4 * 3 {
+        if count > MAX_CACHED_IDS || self.known_inserts > table.slots.len() / 4 * 3 {
             return;
         }
         let mut words = [0; INLINE_IDS];
         if count <= INLINE_IDS {
             words.iter_mut().zip(ids).for_each(|(word, id)| *word = id);
         } else {
-            if self.lease.len() < count {
+            if self.spill_block.len() < count {
                 if table.spill_used.load(Relaxed) >= table.spill.len() {
                     return;
                 }
-                let start = table.spill_used.fetch_add(LEASE, Relaxed);
-                self.lease = start..start + LEASE;
+                let start = table.spill_used.fetch_add(SPILL_BLOCK_IDS, Relaxed);
+                self.spill_block = start..start + SPILL_BLOCK_IDS;
             }
-            let Some(room) = table.spill.get(self.lease.clone()) else { return };
-            room.iter().zip(ids).for_each(|(word, id)| word.0.store(id, Relaxed));
-            words[0] = self.lease.start as u32;
-            self.lease.start += count;
+            let Some(spare) = table.spill.get(self.spill_block.clone()) else { return };
+            spare.iter().zip(ids).for_each(|(word, id)| word.0.store(id, Relaxed));
+            words[0] = self.spill_block.start as u32;
+            self.spill_block.start += count;
         }
         table.publish(key, Value::new(words, count));
     }

@@ -85,9 +85,9 @@ pub struct Parser {
     position: u64,
 }
 
-const LONGEST_WORD: usize = 24;
+const MAX_WORD_BYTES: usize = 24;
 
-fn parts_words(byte: u8) -> bool {
+fn is_separator(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b'[' | b']' | b'(' | b')')
 }
 
@@ -119,14 +119,14 @@ impl Parser {
                 }
                 self.count(parsed.ids.len() - before);
             }
-            let length = text.iter().take_while(|&&byte| !parts_words(byte)).count();
-            self.word.extend(&text[..length.min(LONGEST_WORD + 1)]);
-            if self.word.len() > LONGEST_WORD {
+            let length = text.iter().take_while(|&&byte| !is_separator(byte)).count();
+            self.word.extend(&text[..length.min(MAX_WORD_BYTES + 1)]);
+            if self.word.len() > MAX_WORD_BYTES {
                 return Err(self.not_an_id());
             }
-            let Some(&mark) = text.get(length) else { return Ok(parsed) };
+            let Some(&separator) = text.get(length) else { return Ok(parsed) };
             self.end_word(&mut parsed)?;
-            self.punctuate(mark, &mut parsed)?;
+            self.handle_separator(separator, &mut parsed)?;
             text = &text[length + 1..];
         }
     }
@@ -135,7 +135,7 @@ impl Parser {
         let mut parsed = Parsed::default();
         self.end_word(&mut parsed)?;
         if self.depth > 0 {
-            return Err(self.fault("a list is never closed, so the input may be cut short"));
+            return Err(self.error("a list is never closed, so the input may be cut short"));
         }
         if self.in_document {
             self.end_document(&mut parsed);
@@ -152,8 +152,8 @@ impl Parser {
 
     fn end_word(&mut self, parsed: &mut Parsed) -> Result<()> {
         // What PyTorch and NumPy print around a list.
-        let is_remark = self.word.starts_with(b"dtype=") || self.word.starts_with(b"device=");
-        if !is_remark && !matches!(&self.word[..], b"" | b"tensor" | b"array") {
+        let is_annotation = self.word.starts_with(b"dtype=") || self.word.starts_with(b"device=");
+        if !is_annotation && !matches!(&self.word[..], b"" | b"tensor" | b"array") {
             let id = self.word.iter().try_fold(0u32, |id, &byte| {
                 id.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?)
             });
@@ -164,14 +164,14 @@ impl Parser {
         Ok(())
     }
 
-    fn punctuate(&mut self, mark: u8, parsed: &mut Parsed) -> Result<()> {
-        match mark {
+    fn handle_separator(&mut self, separator: u8, parsed: &mut Parsed) -> Result<()> {
+        match separator {
             b',' => self.after_comma = true,
             b'[' | b'(' => {
                 self.depth += 1;
                 (self.in_document, self.seen_list) = (true, true);
             }
-            b']' | b')' if self.depth == 0 => return Err(self.fault("a bracket closes no list")),
+            b']' | b')' if self.depth == 0 => return Err(self.error("a bracket closes no list")),
             b']' | b')' => {
                 self.depth -= 1;
                 if self.in_document {
@@ -195,18 +195,18 @@ impl Parser {
     }
 
     fn not_an_id(&self) -> Error {
-        let word = &self.word[..self.word.len().min(LONGEST_WORD)];
+        let word = &self.word[..self.word.len().min(MAX_WORD_BYTES)];
         match str::from_utf8(word) {
             Ok(word) if !word.contains(char::is_control) => {
                 let word = word.replace('\u{a0}', "\\xa0").replace('\u{feff}', "\\ufeff");
-                self.fault(&format!("{word} at position {} is not an ID", self.position + 1))
+                self.error(&format!("{word} at position {} is not an ID", self.position + 1))
             }
             _ => self
-                .fault("this is not a list of IDs; binary needs --format u16, u32 or npy, and UTF-16 needs --charset"),
+                .error("this is not a list of IDs; binary needs --format u16, u32 or npy, and UTF-16 needs --charset"),
         }
     }
 
-    fn fault(&self, reason: &str) -> Error {
+    fn error(&self, reason: &str) -> Error {
         Error(format!("line {}: {reason}.", self.line + 1))
     }
 }

@@ -6,9 +6,9 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-const FIELDS_LISTED: usize = 12;
+const MAX_LISTED_FIELDS: usize = 12;
 /// A second look takes several times a record's size in memory.
-const LONGEST_LOOKED_AT_AGAIN: usize = 16 << 20;
+const MAX_REPARSE_BYTES: usize = 16 << 20;
 
 /// Appends the field to `text`, with line feeds for line ends if asked, or says why it cannot.
 pub fn extract(json: &str, path: &str, crlf_to_lf: bool, text: &mut Vec<u8>) -> Result<(), String> {
@@ -19,10 +19,10 @@ pub fn extract(json: &str, path: &str, crlf_to_lf: bool, text: &mut Vec<u8>) -> 
         return Ok(());
     }
     text.truncate(start);
-    if json.len() > LONGEST_LOOKED_AT_AGAIN {
+    if json.len() > MAX_REPARSE_BYTES {
         return Err(format!("not one JSON record with text in the field \"{path}\""));
     }
-    append(&look_again(json, path)?, crlf_to_lf, text);
+    append(&reparse(json, path)?, crlf_to_lf, text);
     Ok(())
 }
 
@@ -127,7 +127,7 @@ impl<'a> Visitor<'_> for Key<'a> {
 }
 
 /// The slow way, which only odd and bad records pay for: it finds the text, or says why not.
-fn look_again(json: &str, path: &str) -> Result<String, String> {
+fn reparse(json: &str, path: &str) -> Result<String, String> {
     if json.trim_start().starts_with('[') && !path.starts_with(|first: char| first.is_numeric()) {
         let advice = "one object on each line is needed (jq -c '.[]' makes those)";
         return Err(format!("a JSON array, where {advice}"));
@@ -145,7 +145,7 @@ fn look_again(json: &str, path: &str) -> Result<String, String> {
 
 /// Python writes `NaN` and `Infinity`, which JSON lacks.
 fn with_nulls_for_non_numbers(json: &str) -> String {
-    let (mut mended, mut rest) = (String::new(), json);
+    let (mut repaired, mut rest) = (String::new(), json);
     while !rest.is_empty() {
         let (bare, quoted) = rest.split_at(rest.find('"').unwrap_or(rest.len()));
         let mut escaped = true; // so that the opening quote does not close the string
@@ -156,11 +156,11 @@ fn with_nulls_for_non_numbers(json: &str) -> String {
         };
         let length = quoted.bytes().position(closes).map_or(quoted.len(), |at| at + 1);
         let words = ["-Infinity", "Infinity", "NaN"].into_iter();
-        mended += &words.fold(bare.to_owned(), |bare, word| bare.replace(word, "null"));
-        mended += &quoted[..length];
+        repaired += &words.fold(bare.to_owned(), |bare, word| bare.replace(word, "null"));
+        repaired += &quoted[..length];
         rest = &quoted[length..];
     }
-    mended
+    repaired
 }
 
 /// The text below `value`, from where `rest` of `path` is left to go.
@@ -198,8 +198,8 @@ fn contents(value: &RawValue, path: &str) -> String {
     match value.get().as_bytes()[0] {
         b'{' if keys.is_empty() => format!("{name} has no fields"),
         b'{' => {
-            let listed = keys.iter().take(FIELDS_LISTED).map(|key| format!("{key:.60}"));
-            let more = if keys.len() > FIELDS_LISTED { ", …" } else { "" };
+            let listed = keys.iter().take(MAX_LISTED_FIELDS).map(|key| format!("{key:.60}"));
+            let more = if keys.len() > MAX_LISTED_FIELDS { ", …" } else { "" };
             format!("{name} has: {}{more}", Vec::from_iter(listed).join(", ").replace('\n', "\\n"))
         }
         b'[' => format!("{name} is a list of {}", items(value).len()),

@@ -7,7 +7,7 @@ use crate::io::json_field;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// How the extents of a block are cut and checked.
-pub struct Framing<'a> {
+pub struct RecordFormat<'a> {
     /// What ends a record. Without it, each extent is one record.
     pub delimiter: Option<&'a [u8]>,
     /// Whether a carriage return before the delimiter belongs to the line end.
@@ -31,7 +31,7 @@ pub struct Documents {
     pub spans: Vec<[u32; 2]>,
     pub origins: Vec<Origin>,
     /// Each bad record, with what is wrong with it; `None` is a byte that is not UTF-8.
-    pub faults: Vec<(Origin, Option<String>)>,
+    pub errors: Vec<(Origin, Option<String>)>,
 }
 
 /// How many delimiters `data` holds, and where the last one ends.
@@ -45,37 +45,37 @@ pub fn complete_records(data: &[u8], delimiter: &[u8]) -> (usize, usize) {
 }
 
 /// Cuts the extents of `data`, which end at `ends`, into documents.
-pub fn documents(data: &[u8], ends: &[usize], framing: &Framing) -> Documents {
+pub fn documents(data: &[u8], ends: &[usize], format: &RecordFormat) -> Documents {
     let mut found = Documents::default();
-    let finder = framing.delimiter.map(memmem::Finder::new);
+    let finder = format.delimiter.map(memmem::Finder::new);
     let mut base = 0;
     for (index, &end) in ends.iter().enumerate() {
-        let extent = &data[base..end];
-        let continued = framing.open_start && index == 0;
-        let unfinished = framing.open_end && index + 1 == ends.len();
+        let source = &data[base..end];
+        let open_start = format.open_start && index == 0;
+        let open_end = format.open_end && index + 1 == ends.len();
         // One check of the whole extent is several times faster than one for each short line.
-        let sound = framing.raw || framing.field.is_some() || utf8(extent).is_ok();
+        let known_valid = format.raw || format.field.is_some() || utf8(source).is_ok();
         let (mut start, mut number) = (0, 0);
         loop {
             let stop = finder.as_ref().and_then(|finder| match *finder.needle() {
-                [byte] => memchr(byte, &extent[start..]),
-                _ => finder.find(&extent[start..]),
+                [byte] => memchr(byte, &source[start..]),
+                _ => finder.find(&source[start..]),
             });
-            let open = (continued && number == 0) || (unfinished && stop.is_none());
-            if finder.is_some() && start == extent.len() && !open {
+            let open = (open_start && number == 0) || (open_end && stop.is_none());
+            if finder.is_some() && start == source.len() && !open {
                 break;
             }
-            let mut record = &extent[start..stop.map_or(extent.len(), |length| start + length)];
-            if framing.lines && stop.is_some() {
+            let mut record = &source[start..stop.map_or(source.len(), |length| start + length)];
+            if format.lines && stop.is_some() {
                 record = record.strip_suffix(b"\r").unwrap_or(record);
             }
             let origin = [index as u32, number, start as u32];
-            match framing.field {
-                Some(path) => found.add_field(record, origin, path, framing.crlf_to_lf),
-                None => found.add_plain(record, origin, base + start, sound, open),
+            match format.field {
+                Some(path) => found.add_field(record, origin, path, format.crlf_to_lf),
+                None => found.add_plain(record, origin, base + start, known_valid, open),
             }
             let Some(length) = stop else { break };
-            start += length + framing.delimiter.map_or(0, <[u8]>::len);
+            start += length + format.delimiter.map_or(0, <[u8]>::len);
             number += 1;
         }
         base = end;
@@ -94,12 +94,19 @@ impl Documents {
         self.origins.push(origin);
     }
 
-    fn add_invalid(&mut self, [extent, number, offset]: Origin, at: usize) {
-        self.faults.push(([extent, number, offset + at as u32], None));
+    fn add_invalid(&mut self, [source, number, offset]: Origin, at: usize) {
+        self.errors.push(([source, number, offset + at as u32], None));
     }
 
-    fn add_plain(&mut self, record: &[u8], origin: Origin, start: usize, sound: bool, open: bool) {
-        match if sound { None } else { utf8(record).err() } {
+    fn add_plain(
+        &mut self,
+        record: &[u8],
+        origin: Origin,
+        start: usize,
+        known_valid: bool,
+        open: bool,
+    ) {
+        match if known_valid { None } else { utf8(record).err() } {
             None => self.add(start, start + record.len(), origin),
             Some(at) => {
                 self.add_invalid(origin, at);
@@ -123,7 +130,7 @@ impl Documents {
         let start = self.fields.len();
         match json_field::extract(json, path, crlf_to_lf, &mut self.fields) {
             Ok(()) => self.add(start, self.fields.len(), origin),
-            Err(reason) => self.faults.push((origin, Some(reason))),
+            Err(reason) => self.errors.push((origin, Some(reason))),
         }
     }
 }

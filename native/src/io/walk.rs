@@ -12,7 +12,7 @@ use ignore::{DirEntry, WalkBuilder};
 use crate::error::{Error, Result};
 
 /// A file is binary if this much of its start holds a zero byte, which is git's rule.
-const SNIFFED: u64 = 8000;
+const SNIFF_BYTES: u64 = 8000;
 
 pub struct Found {
     pub path: PathBuf,
@@ -22,7 +22,7 @@ pub struct Found {
 
 /// Entries that were left out. A folder counts once, whatever it holds.
 #[derive(Default)]
-struct Tally {
+struct SkipCounts {
     listed: AtomicUsize,
     not_ignored: AtomicUsize,
     hidden: AtomicUsize,
@@ -31,7 +31,7 @@ struct Tally {
 
 pub struct Walk {
     entries: ignore::Walk,
-    tally: Arc<Tally>,
+    skip_counts: Arc<SkipCounts>,
     obeys_ignore_files: bool,
     special: usize,
 }
@@ -39,8 +39,8 @@ pub struct Walk {
 impl Walk {
     pub fn new(folder: &Path, hidden: bool, ignore_files: bool, globs: &[String]) -> Result<Self> {
         let globs = compile(folder, globs).map_err(|error| Error(format!("--glob: {error}.")))?;
-        let tally = Arc::new(Tally::default());
-        let counts = Arc::clone(&tally);
+        let skip_counts = Arc::new(SkipCounts::default());
+        let counts = Arc::clone(&skip_counts);
         // Outside a repository, the folder's own ignore files count, and none above it.
         let in_repository = fs::canonicalize(folder)
             .is_ok_and(|path| path.ancestors().any(|above| above.join(".git").exists()));
@@ -64,12 +64,12 @@ impl Walk {
                 false
             })
             .build();
-        Ok(Self { entries, tally, obeys_ignore_files: ignore_files, special: 0 })
+        Ok(Self { entries, skip_counts, obeys_ignore_files: ignore_files, special: 0 })
     }
 
     /// How many entries were hidden, ignored, outside the globs, and neither file nor folder.
     pub fn skipped(&self) -> [usize; 4] {
-        let Tally { listed, not_ignored, hidden, unmatched } = &*self.tally;
+        let SkipCounts { listed, not_ignored, hidden, unmatched } = &*self.skip_counts;
         let ignored = listed.load(Relaxed).saturating_sub(not_ignored.load(Relaxed));
         [hidden.load(Relaxed), ignored, unmatched.load(Relaxed), self.special]
     }
@@ -79,7 +79,7 @@ impl Walk {
             // The walker is silent about what it ignores, so that is found by subtraction.
             if self.obeys_ignore_files {
                 let entries = fs::read_dir(entry.path()).map_or(0, Iterator::count);
-                self.tally.listed.fetch_add(entries, Relaxed);
+                self.skip_counts.listed.fetch_add(entries, Relaxed);
             }
             return None;
         }
@@ -89,8 +89,8 @@ impl Walk {
             self.special += 1;
             return None;
         }
-        let mut start = Vec::with_capacity(SNIFFED as usize);
-        let wanted = SNIFFED.min(metadata.len());
+        let mut start = Vec::with_capacity(SNIFF_BYTES as usize);
+        let wanted = SNIFF_BYTES.min(metadata.len());
         let read = File::open(&path).and_then(|file| file.take(wanted).read_to_end(&mut start));
         let binary = read.is_ok() && memchr::memchr(0, &start).is_some();
         Some(Found { path, size: metadata.len(), binary })

@@ -11,17 +11,17 @@ mod wordpiece;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::image::{Image, Table, Writer, damaged};
+use crate::image::{Image, Table, Writer, corrupt};
 use crate::text::Span;
-pub use boundaries::Joints;
+pub use boundaries::TokenBoundaries;
 use bpe::Bpe;
-use token_table::{Vocabulary, listed};
+use token_table::{TokenTable, present_tokens};
 use unigram::Unigram;
 use wordpiece::WordPiece;
 
 /// IDs have 21 bits, so that two of them and a priority fit in one word.
 pub const ID_BITS: u32 = 21;
-const MOST_TOKENS: usize = (1 << ID_BITS) - 1;
+const MAX_TOKENS: usize = (1 << ID_BITS) - 1;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,7 +88,7 @@ pub struct Workspace {
     /// Bytes that got no token, so far.
     pub dropped: usize,
     /// Some piece needed an unknown token, and there is none.
-    pub lacks_unk: bool,
+    pub missing_unk: bool,
     pub allow_special: bool,
     pub sampler: Option<Sampler>,
     lattice: Vec<unigram::Best>,
@@ -98,18 +98,23 @@ pub struct Workspace {
 
 impl Workspace {
     #[inline]
-    pub fn tokens_of(&self, piece: usize) -> &[Token] {
-        &self.tokens[self.results[piece].range()]
+    pub fn tokens_of(&self, pretoken: usize) -> &[Token] {
+        &self.tokens[self.results[pretoken].range()]
     }
 
     /// Lets `encode` push the tokens of each piece in turn.
     #[inline(always)]
-    fn each(&mut self, bytes: &[u8], pieces: &[Span], mut encode: impl FnMut(&[u8], &mut Self)) {
+    fn for_each_pretoken(
+        &mut self,
+        bytes: &[u8],
+        pretokens: &[Span],
+        mut encode: impl FnMut(&[u8], &mut Self),
+    ) {
         self.tokens.clear();
         self.results.clear();
-        for piece in pieces {
+        for pretoken in pretokens {
             let first = self.tokens.len();
-            encode(&bytes[piece.range()], self);
+            encode(&bytes[pretoken.range()], self);
             self.results.push(Span::new(first, self.tokens.len()));
         }
     }
@@ -122,7 +127,7 @@ impl Workspace {
     fn push_unk(&mut self, unk: Option<u32>, start: usize) {
         match unk {
             Some(unk) => self.push(unk, start),
-            None => self.lacks_unk = true,
+            None => self.missing_unk = true,
         }
     }
 }
@@ -144,14 +149,14 @@ impl Sampler {
 }
 
 /// What every algorithm looks things up in.
-pub struct Lexicon {
+pub struct ModelVocab {
     pub settings: Settings,
-    vocabulary: Vocabulary,
+    table: TokenTable,
     /// A bit for each control token.
     control: Table<u8>,
 }
 
-impl Lexicon {
+impl ModelVocab {
     /// Plain text never gives a control token.
     #[inline(always)]
     fn allows(&self, id: u32, allow_special: bool) -> bool {
@@ -160,7 +165,7 @@ impl Lexicon {
     }
 
     fn id(&self, token: &[u8], allow_special: bool) -> Option<u32> {
-        self.vocabulary.id(token).filter(|&id| self.allows(id, allow_special))
+        self.table.id(token).filter(|&id| self.allows(id, allow_special))
     }
 
     /// Writes `bytes` as byte tokens that start by `last`, if there is a token for each.
@@ -184,8 +189,8 @@ enum Algorithm {
 }
 
 pub struct Model {
-    pub lexicon: Lexicon,
-    pub joints: Option<Joints>,
+    pub vocab: ModelVocab,
+    pub boundaries: Option<TokenBoundaries>,
     algorithm: Algorithm,
 }
 
@@ -193,11 +198,11 @@ impl Model {
     pub fn write(image: &mut Writer, source: &Source) -> Result<()> {
         let settings: Settings = serde_json::from_str(source.settings)
             .map_err(|error| Error(format!("the tokenizer's model is not valid: {error}")))?;
-        if source.tokens.len() > MOST_TOKENS || source.merges.len() >= perfect_hash::NONE as usize {
+        if source.tokens.len() > MAX_TOKENS || source.merges.len() >= perfect_hash::NONE as usize {
             return Err(Error("the limit is 2,097,151 tokens and 4,194,302 merges".into()));
         }
         image.add("settings", source.settings.as_bytes());
-        Vocabulary::write(image, &source.tokens);
+        TokenTable::write(image, &source.tokens);
         let mut control = vec![0u8; settings.control.iter().max().map_or(0, |id| id / 8 + 1) as _];
         settings.control.iter().for_each(|&id| control[id as usize / 8] |= 1 << (id % 8));
         image.add("control", &control);
@@ -212,33 +217,37 @@ impl Model {
 
     pub fn open(image: &Image) -> Result<Self> {
         let settings: Settings =
-            serde_json::from_slice(&image.table("settings")?).map_err(damaged)?;
+            serde_json::from_slice(&image.table("settings")?).map_err(corrupt)?;
         let algorithm = match settings.kind {
             Kind::ByteBpe | Kind::CharBpe => Algorithm::Bpe(Bpe::open(image, &settings)?.into()),
             Kind::Wordpiece => Algorithm::WordPiece(WordPiece::open(image, &settings)?),
             Kind::Unigram => Algorithm::Unigram(Unigram::open(image)?),
             Kind::Word => Algorithm::Word,
         };
-        let (vocabulary, control) = (Vocabulary::open(image)?, image.table("control")?);
-        let lexicon = Lexicon { settings, vocabulary, control };
-        Ok(Self { lexicon, joints: Joints::open(image)?, algorithm })
+        let (table, control) = (TokenTable::open(image)?, image.table("control")?);
+        let vocab = ModelVocab { settings, table, control };
+        Ok(Self { vocab, boundaries: TokenBoundaries::open(image)?, algorithm })
     }
 
     /// Leaves the tokens of each piece in `work`.
-    pub fn encode(&self, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
-        let lexicon = &self.lexicon;
+    pub fn encode(&self, bytes: &[u8], pretokens: &[Span], work: &mut Workspace) {
+        let vocab = &self.vocab;
         match &self.algorithm {
-            Algorithm::Bpe(bpe) => bpe.encode(lexicon, bytes, pieces, work),
+            Algorithm::Bpe(bpe) => bpe.encode(vocab, bytes, pretokens, work),
             Algorithm::WordPiece(model) => {
-                work.each(bytes, pieces, |piece, work| model.encode(lexicon, piece, work))
+                work.for_each_pretoken(bytes, pretokens, |pretoken, work| {
+                    model.encode(vocab, pretoken, work)
+                })
             }
-            Algorithm::Unigram(model) => model.encode(lexicon, bytes, pieces, work),
-            Algorithm::Word => work.each(bytes, pieces, |piece, work| {
-                match lexicon.id(piece, work.allow_special) {
-                    Some(id) => work.push(id, 0),
-                    None => work.push_unk(lexicon.settings.unk, 0),
-                }
-            }),
+            Algorithm::Unigram(model) => model.encode(vocab, bytes, pretokens, work),
+            Algorithm::Word => {
+                work.for_each_pretoken(bytes, pretokens, |pretoken, work| {
+                    match vocab.id(pretoken, work.allow_special) {
+                        Some(id) => work.push(id, 0),
+                        None => work.push_unk(vocab.settings.unk, 0),
+                    }
+                })
+            }
         }
     }
 
@@ -247,9 +256,9 @@ impl Model {
     }
 
     pub fn unreachable(&self) -> Vec<u32> {
-        let settings = &self.lexicon.settings;
+        let settings = &self.vocab.settings;
         let (prefix, suffix) = (settings.prefix.as_bytes(), settings.suffix.as_bytes());
-        let joined = hashbrown::HashSet::<_>::from_iter(self.merges().iter().map(|merge| merge.2));
+        let merged = hashbrown::HashSet::<_>::from_iter(self.merges().iter().map(|merge| merge.2));
         let mut work = Workspace { allow_special: true, ..Workspace::default() };
         let mut is_reachable = |&(id, token): &(u32, &[u8])| {
             if settings.kind == Kind::Wordpiece || settings.byte_ids.contains(&Some(id)) {
@@ -262,9 +271,9 @@ impl Model {
             // A token with a marker is no text of its own, so ask whether a merge makes it.
             let bare = token.strip_prefix(prefix).unwrap_or(token);
             let bare = bare.strip_suffix(suffix).unwrap_or(bare);
-            joined.contains(&id) || crate::text::unicode::characters(bare).count() == 1
+            merged.contains(&id) || crate::text::unicode::characters(bare).count() == 1
         };
-        let tokens = self.lexicon.vocabulary.tokens();
-        listed(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()
+        let tokens = self.vocab.table.tokens();
+        present_tokens(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()
     }
 }

@@ -104,14 +104,14 @@ impl View<'_> {
         let hash = hash(key);
         // SAFETY: `view` saw that there are pilots, so `scale` is below their number.
         let pilot = unsafe { *self.pilots.get_unchecked(scale(hash, self.pilots.len())) };
-        let place = slot(hash, pilot, self.slots.len());
-        prefetch(self.slots.as_ptr().wrapping_add(place));
-        place
+        let index = slot(hash, pilot, self.slots.len());
+        prefetch(self.slots.as_ptr().wrapping_add(index));
+        index
     }
 
     #[inline(always)]
-    pub fn read(self, place: usize, key: u64) -> u32 {
-        let difference = self.slots[place] ^ key << VALUE_BITS;
+    pub fn read(self, index: usize, key: u64) -> u32 {
+        let difference = self.slots[index] ^ key << VALUE_BITS;
         std::hint::select_unpredictable(difference >> VALUE_BITS == 0, difference as u32, NONE)
     }
 }

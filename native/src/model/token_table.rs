@@ -6,7 +6,7 @@ use super::perfect_hash::{NONE, PerfectMap, VALUE_BITS};
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 
-pub struct Vocabulary {
+pub struct TokenTable {
     bytes: Table<u8>,
     /// Where each token starts in `bytes`, and where the last one ends.
     starts: Table<u32>,
@@ -19,25 +19,26 @@ fn key(token: &[u8], seed: u64) -> u64 {
 }
 
 /// The tokens that are not gaps, with their IDs.
-pub fn listed<'a>(tokens: &[&'a [u8]]) -> impl Iterator<Item = (u32, &'a [u8])> {
+pub fn present_tokens<'a>(tokens: &[&'a [u8]]) -> impl Iterator<Item = (u32, &'a [u8])> {
     (0..).zip(tokens.iter().copied()).filter(|(_, token)| !token.is_empty())
 }
 
-impl Vocabulary {
+impl TokenTable {
     /// An empty token is a gap, and no other stands twice.
     pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
         let mut starts = vec![0];
         for token in tokens {
             starts.push(starts[starts.len() - 1] + token.len() as u32);
         }
-        image.add("vocabulary.bytes", &tokens.concat());
-        image.add("vocabulary.starts", &starts);
+        image.add("tokens.bytes", &tokens.concat());
+        image.add("tokens.starts", &starts);
         for seed in 0u64..1000 {
-            let mut keys = Vec::from_iter(listed(tokens).map(|(id, token)| (key(token, seed), id)));
+            let mut keys =
+                Vec::from_iter(present_tokens(tokens).map(|(id, token)| (key(token, seed), id)));
             keys.sort_unstable();
             if keys.windows(2).all(|pair| pair[0].0 != pair[1].0) {
-                image.add("vocabulary.seed", &[seed]);
-                return PerfectMap::write(image, "vocabulary", keys.into_iter());
+                image.add("tokens.seed", &[seed]);
+                return PerfectMap::write(image, "tokens", keys.into_iter());
             }
         }
         unreachable!("only equal tokens collide under every seed");
@@ -45,10 +46,10 @@ impl Vocabulary {
 
     pub fn open(image: &Image) -> Result<Self> {
         Ok(Self {
-            bytes: image.table("vocabulary.bytes")?,
-            starts: image.table("vocabulary.starts")?,
-            ids: PerfectMap::open(image, "vocabulary")?,
-            seed: image.table("vocabulary.seed")?.first().copied().unwrap_or_default(),
+            bytes: image.table("tokens.bytes")?,
+            starts: image.table("tokens.starts")?,
+            ids: PerfectMap::open(image, "tokens")?,
+            seed: image.table("tokens.seed")?.first().copied().unwrap_or_default(),
         })
     }
 

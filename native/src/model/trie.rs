@@ -1,7 +1,7 @@
 //! A double-array trie, which lists the tokens that start a text at one load for each byte.
 
 use super::perfect_hash::{NONE, VALUE_BITS};
-use super::token_table::listed;
+use super::token_table::present_tokens;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 
@@ -18,13 +18,13 @@ pub struct Node {
 const BLOCK: usize = 256;
 const ROOT: usize = BLOCK;
 /// Holes further back than this are given up, which keeps the build linear.
-const SEARCHED: usize = 4 * BLOCK;
+const MAX_SEARCH_NODES: usize = 4 * BLOCK;
 
 pub struct Trie(Table<Node>);
 
 impl Trie {
     pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
-        let mut keys = Vec::from_iter(listed(tokens).map(|(id, token)| (token, id)));
+        let mut keys = Vec::from_iter(present_tokens(tokens).map(|(id, token)| (token, id)));
         keys.sort_unstable();
         let mut nodes = vec![Node::default(); 2 * BLOCK];
         let mut is_base = vec![false; nodes.len()];
@@ -44,7 +44,7 @@ impl Trie {
             let base = free.iter().map(|at| at ^ byte(first)).find(fits).unwrap_or(nodes.len());
             if base == nodes.len() {
                 free.extend(base..base + BLOCK);
-                free.drain(..free.partition_point(|at| at + SEARCHED < base));
+                free.drain(..free.partition_point(|at| at + MAX_SEARCH_NODES < base));
                 nodes.resize(base + BLOCK, Node::default());
                 is_base.resize(base + BLOCK, false);
             }

@@ -1,7 +1,7 @@
 //! WordPiece: the longest token at each place, or one unknown token for the whole word.
 
 use super::trie::{Node, Trie};
-use super::{Lexicon, Settings, Workspace};
+use super::{ModelVocab, Settings, Workspace};
 use crate::error::Result;
 use crate::image::Image;
 use crate::text::unicode;
@@ -21,21 +21,21 @@ impl WordPiece {
         })
     }
 
-    pub fn encode(&self, lexicon: &Lexicon, word: &[u8], work: &mut Workspace) {
-        let (most, first) = (lexicon.settings.max_word_chars, work.tokens.len());
-        let too_long = word.len() > most && unicode::characters(word).nth(most).is_some();
-        if too_long || self.match_greedily(lexicon, word, work).is_none() {
+    pub fn encode(&self, vocab: &ModelVocab, word: &[u8], work: &mut Workspace) {
+        let (max_chars, first) = (vocab.settings.max_word_chars, work.tokens.len());
+        let too_long = word.len() > max_chars && unicode::characters(word).nth(max_chars).is_some();
+        if too_long || self.match_greedily(vocab, word, work).is_none() {
             work.tokens.truncate(first);
-            work.push_unk(lexicon.settings.unk, 0);
+            work.push_unk(vocab.settings.unk, 0);
         }
     }
 
-    fn match_greedily(&self, lexicon: &Lexicon, word: &[u8], work: &mut Workspace) -> Option<()> {
+    fn match_greedily(&self, vocab: &ModelVocab, word: &[u8], work: &mut Workspace) -> Option<()> {
         let (mut at, mut from) = (0, self.trie.root());
         while at < word.len() {
             let mut longest = None;
             self.trie.prefixes(from, &word[at..], |id, length| {
-                if lexicon.allows(id, work.allow_special) {
+                if vocab.allows(id, work.allow_special) {
                     longest = Some((id, length));
                 }
             });

@@ -30,7 +30,7 @@ impl TryFrom<&str> for CharMap {
 }
 
 /// Real keys have a dozen bytes. A damaged trie may loop, and would read a whole text at each place.
-const LONGEST_KEY: usize = 256;
+const MAX_KEY_BYTES: usize = 256;
 const HAS_VALUE: u32 = 1 << 8;
 const IS_VALUE: u32 = 1 << 31;
 
@@ -60,11 +60,12 @@ impl CharMap {
     /// The keys that start `bytes`, shortest first, each as its length and value.
     #[inline(always)]
     pub fn prefixes(&self, bytes: &[u8]) -> impl Iterator<Item = (usize, u32)> {
-        let path = bytes[..bytes.len().min(LONGEST_KEY)].iter().scan(self.root(), |node, &byte| {
-            let step = self.step(*node, byte)?;
-            *node = step.0;
-            Some(step)
-        });
+        let path =
+            bytes[..bytes.len().min(MAX_KEY_BYTES)].iter().scan(self.root(), |node, &byte| {
+                let step = self.step(*node, byte)?;
+                *node = step.0;
+                Some(step)
+            });
         path.zip(1..).filter_map(|((node, ends_key), length)| {
             Some((length, ends_key.then(|| self.units.get(node))?? & !IS_VALUE))
         })

@@ -5,14 +5,14 @@ use serde::Deserialize;
 
 use super::rules::Rule;
 use crate::text::unicode;
-use crate::text::{Rewrite, Span, Text};
+use crate::text::{Span, Text, TextBuilder};
 
 const JOINS_PREVIOUS: u8 = 1;
 const JOINS_NEXT: u8 = 2;
 /// The result does not fit, or the character is not remembered.
-const ASK_RULE: u8 = 4;
+const NOT_CACHED: u8 = 4;
 const PAGE: usize = 32;
-const REMEMBERED: usize = 0x1_0000;
+const CACHED_CODE_POINTS: usize = 0x1_0000;
 
 /// A character's result, followed by its length and the flags above.
 #[derive(Clone, Copy)]
@@ -21,12 +21,12 @@ struct Entry([u8; 16]);
 impl Entry {
     fn of(rule: &Rule, code: u32) -> Self {
         let mut entry = [0; 16];
-        let Some(character) = char::from_u32(code) else { return Self([ASK_RULE; 16]) };
+        let Some(character) = char::from_u32(code) else { return Self([NOT_CACHED; 16]) };
         let mut result = Vec::new();
         rule.rewrite(character.encode_utf8(&mut [0; 4]), |bytes, _| result.extend(bytes));
         match entry[..14].get_mut(..result.len()) {
-            Some(room) => room.copy_from_slice(&result),
-            None => entry[15] = ASK_RULE,
+            Some(spare) => spare.copy_from_slice(&result),
+            None => entry[15] = NOT_CACHED,
         }
         entry[14] = result.len() as u8;
         entry[15] |= if rule.joins_previous(character) { JOINS_PREVIOUS } else { 0 };
@@ -62,7 +62,7 @@ impl From<Rule> for Clusters {
         Self {
             rule,
             ascii,
-            pages: (0..REMEMBERED / PAGE).map(|_| OnceBox::new()).collect(),
+            pages: (0..CACHED_CODE_POINTS / PAGE).map(|_| OnceBox::new()).collect(),
             simple,
         }
     }
@@ -80,17 +80,17 @@ impl Clusters {
         page.get_or_init(|| Box::new(std::array::from_fn(fill)))[index % PAGE]
     }
 
-    pub fn separable(&self, left: char, right: char) -> bool {
+    pub fn can_cut_between(&self, left: char, right: char) -> bool {
         self.entry(left.into()).flags() & JOINS_NEXT == 0
             && self.entry(right.into()).flags() & JOINS_PREVIOUS == 0
     }
 
-    pub fn apply(&self, text: Text, span: Span, out: &mut Rewrite) {
+    pub fn apply(&self, text: Text, span: Span, out: &mut TextBuilder) {
         let bytes = &text.bytes[..span.end as usize];
         let mut at = span.start as usize;
         while at < bytes.len() {
-            if !out.tracks() {
-                at = self.copy_loners(bytes, at, out);
+            if !out.tracks_offsets() {
+                at = self.copy_standalone(bytes, at, out);
             }
             if at < bytes.len() {
                 let cluster = Span::new(at, self.cluster_end(bytes, at));
@@ -101,19 +101,19 @@ impl Clusters {
     }
 
     /// Writes characters that join no other from the table, and returns where they end.
-    fn copy_loners(&self, bytes: &[u8], mut at: usize, out: &mut Rewrite) -> usize {
-        const STRETCH: usize = 256;
+    fn copy_standalone(&self, bytes: &[u8], mut at: usize, out: &mut TextBuilder) -> usize {
+        const BLOCK_BYTES: usize = 256;
         // The last character is taken back if the next turns out to join it.
         let mut last = (0, 0);
         while at < bytes.len() {
-            let stop = bytes.len().min(at + STRETCH);
-            let (room, mut written) = (out.room(16 * (stop - at + 1)), 0);
+            let stop = bytes.len().min(at + BLOCK_BYTES);
+            let (spare, mut written) = (out.spare(16 * (stop - at + 1)), 0);
             while at < stop {
                 if let Some(eight) = bytes[at..].first_chunk::<8>().filter(|eight| eight.is_ascii())
                 {
                     let mapped = eight.map(|byte| self.simple[usize::from(byte)]);
                     if mapped.is_ascii() {
-                        room[written..written + 8].copy_from_slice(&mapped);
+                        spare[written..written + 8].copy_from_slice(&mapped);
                         (at, written, last) = (at + 8, written + 8, (1, 1));
                         continue;
                     }
@@ -126,7 +126,7 @@ impl Clusters {
                     out.truncate(out.bytes().len() - back.1);
                     return at - back.0;
                 }
-                room[written..written + 16].copy_from_slice(&entry.0);
+                spare[written..written + 16].copy_from_slice(&entry.0);
                 last = (length, entry.length());
                 (at, written) = (at + last.0, written + last.1);
             }
@@ -150,14 +150,14 @@ impl Clusters {
         bytes.len()
     }
 
-    fn rewrite(&self, text: Text, cluster: Span, out: &mut Rewrite) {
+    fn rewrite(&self, text: Text, cluster: Span, out: &mut TextBuilder) {
         let Ok(characters) = str::from_utf8(&text.bytes[cluster.range()]) else {
             return out.keep(text, cluster);
         };
         let mut at = cluster.start as usize;
         let mut emit = |result: &[u8], length: usize| {
             let replaced = Span::new(at, at + length);
-            if out.tracks() && result == &text.bytes[replaced.range()] {
+            if out.tracks_offsets() && result == &text.bytes[replaced.range()] {
                 out.keep(text, replaced);
             } else {
                 out.put(result, text, replaced);
@@ -166,7 +166,7 @@ impl Clusters {
         };
         let (code, length) = unicode::decode(text.bytes, cluster.start as usize);
         match self.entry(code) {
-            entry if length == characters.len() && entry.flags() & ASK_RULE == 0 => {
+            entry if length == characters.len() && entry.flags() & NOT_CACHED == 0 => {
                 emit(&entry.0[..entry.length()], length);
             }
             _ => self.rule.rewrite(characters, emit),

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::pattern::Pattern;
 use crate::text::unicode::{self, SPACE};
-use crate::text::{Edges, Rewrite, Span, Text};
+use crate::text::{OpenEnds, Span, Text, TextBuilder};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,26 +25,32 @@ pub enum Normalizer {
 }
 
 impl Normalizer {
-    pub fn apply(&self, text: Text, span: Span, edges: Edges, track: bool) -> Result<Rewrite> {
-        let mut out = Rewrite::new(span.range().len() * 3 / 2, track);
+    pub fn apply(
+        &self,
+        text: Text,
+        span: Span,
+        open_ends: OpenEnds,
+        track_offsets: bool,
+    ) -> Result<TextBuilder> {
+        let mut out = TextBuilder::new(span.range().len() * 3 / 2, track_offsets);
         match self {
             _ if span.range().is_empty() => {}
             Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
-            Self::Sentencepiece(normalizer) => normalizer.apply(text, span, edges, &mut out),
-            Self::ReplaceSpaces(mark) => out.swap_spaces(text, span, *mark),
-            Self::ByteLevel => spell_bytes(text, span, &mut out),
+            Self::Sentencepiece(normalizer) => normalizer.apply(text, span, open_ends, &mut out),
+            Self::ReplaceSpaces(replacement) => out.replace_spaces(text, span, *replacement),
+            Self::ByteLevel => write_byte_level(text, span, &mut out),
             Self::Prepend(prefix) => {
-                if !edges.open_start {
+                if !open_ends.open_start {
                     out.put(prefix.as_bytes(), text, Span { end: span.start, ..span });
                 }
                 out.keep(text, span);
             }
             Self::Strip { left, right } => {
                 let (mut start, mut end) = (span.start as usize, span.end as usize);
-                if *left && !edges.open_start {
+                if *left && !open_ends.open_start {
                     start = unicode::run_end(&text.bytes[..end], start, SPACE);
                 }
-                if *right && !edges.open_end {
+                if *right && !open_ends.open_end {
                     end = unicode::run_start(&text.bytes[..end], start, SPACE);
                 }
                 out.keep(text, Span::new(start, end));
@@ -67,11 +73,11 @@ impl Normalizer {
     }
 
     /// Whether what it does to each of two neighbours is sure not to depend on the other.
-    pub fn separable(&self, left: char, right: char) -> bool {
+    pub fn can_cut_between(&self, left: char, right: char) -> bool {
         match self {
-            Self::Clusters(clusters) => clusters.separable(left, right),
-            Self::Sentencepiece(normalizer) => normalizer.separable(left, right),
-            Self::Replace { pattern, .. } => pattern.separable(left, right),
+            Self::Clusters(clusters) => clusters.can_cut_between(left, right),
+            Self::Sentencepiece(normalizer) => normalizer.can_cut_between(left, right),
+            Self::Replace { pattern, .. } => pattern.can_cut_between(left, right),
             Self::Strip { .. } | Self::Prepend(_) | Self::ReplaceSpaces(_) | Self::ByteLevel => {
                 true
             }
@@ -89,10 +95,10 @@ impl Normalizer {
 }
 
 /// Writes each byte as GPT-2's printable character for it.
-pub fn spell_bytes(text: Text, span: Span, out: &mut Rewrite) {
+pub fn write_byte_level(text: Text, span: Span, out: &mut TextBuilder) {
     for at in span.range() {
         let mut buffer = [0; 4];
-        let spelling = unicode::spell(text.bytes[at]).encode_utf8(&mut buffer);
-        out.put(spelling.as_bytes(), text, Span::new(at, at + 1));
+        let utf8 = unicode::to_byte_level(text.bytes[at]).encode_utf8(&mut buffer);
+        out.put(utf8.as_bytes(), text, Span::new(at, at + 1));
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::charmap::CharMap;
 use crate::sys::simd::{self, Vectors, Window, with_vectors};
 use crate::text::unicode;
-use crate::text::{Edges, Rewrite, Span, Text};
+use crate::text::{OpenEnds, Span, Text, TextBuilder};
 
 #[derive(Deserialize)]
 pub struct SentencePiece {
@@ -19,22 +19,22 @@ pub struct SentencePiece {
     /// What a space is written as.
     space: char,
     #[serde(skip)]
-    starts: OnceBox<Starts>,
+    first_bytes: OnceBox<FirstBytes>,
 }
 
 /// What each byte may start.
-struct Starts {
+struct FirstBytes {
     protected: [bool; 256],
     /// Ranges of bytes that may start something that does not stay itself. ASCII outside them
     /// may too, but only in front of other characters.
-    suspect: Vec<(u8, u8)>,
+    maybe_mapped: Vec<(u8, u8)>,
     /// Ranges of bytes that become a space whatever follows them, such as line ends.
-    blank: Vec<(u8, u8)>,
+    to_space: Vec<(u8, u8)>,
 }
 
 impl SentencePiece {
-    fn starts(&self) -> &Starts {
-        self.starts.get_or_init(|| {
+    fn first_bytes(&self) -> &FirstBytes {
+        self.first_bytes.get_or_init(|| {
             let mut protected = [false; 256];
             for first in self.protected.iter().filter_map(|piece| piece.bytes().next()) {
                 protected[usize::from(first)] = true;
@@ -44,64 +44,68 @@ impl SentencePiece {
                     || (0..if byte < 128 { 128 } else { 256 })
                         .any(|next| self.charmap.has_path(&[byte, next as u8]))
             };
-            let is_blank = |&byte: &u8| {
+            let maps_to_space = |&byte: &u8| {
                 let key = self.charmap.prefixes(&[byte]).next();
                 key.is_some_and(|(_, value)| self.charmap.replacement(value) == b" ")
                     && !protected[usize::from(byte)]
                     && !(0..=255).any(|next| self.charmap.has_path(&[byte, next]))
             };
-            let blanks = Vec::from_iter((0..128).filter(is_blank));
-            let suspects =
+            let space_bytes = Vec::from_iter((0..128).filter(maps_to_space));
+            let candidates =
                 (0..=255).filter(|&byte| protected[usize::from(byte)] || is_mapped(byte));
-            let suspects = Vec::from_iter(suspects.filter(|byte| !blanks.contains(byte)));
+            let candidates = Vec::from_iter(candidates.filter(|byte| !space_bytes.contains(byte)));
             // Leading bytes are many and scattered, so they make one range.
             let ranges = |bytes: &[u8]| {
                 let ranges = bytes.chunk_by(|&a, &b| a + 1 == b || a >= 0x80);
                 ranges.map(|range| (range[0], range[range.len() - 1])).collect()
             };
-            Box::new(Starts { protected, suspect: ranges(&suspects), blank: ranges(&blanks) })
+            Box::new(FirstBytes {
+                protected,
+                maybe_mapped: ranges(&candidates),
+                to_space: ranges(&space_bytes),
+            })
         })
     }
 
     /// Copies the text that stays as it is but for its spaces, and returns where that ends.
     #[inline(always)]
-    fn copy_plain(
+    fn copy_unmapped(
         &self,
         vectors: impl Vectors,
         text: Text,
         mut at: usize,
         end: usize,
         after_space: &mut bool,
-        out: &mut Rewrite,
+        out: &mut TextBuilder,
     ) -> usize {
-        let starts = self.starts();
+        let first_bytes = self.first_bytes();
         while at < end
             && let Some(ahead) = text.bytes[at..].first_chunk::<128>()
         {
             let window = vectors.load(&ahead.as_chunks().0[0]);
             let whole = (end - at).min((!window.between(0x80, 0xBF) | 1).ilog2() as usize);
-            let mut suspects =
+            let mut candidates =
                 if self.charmap.is_empty() { 0 } else { !window.high() & window.high() >> 1 };
-            for &(first, last) in &starts.suspect {
-                suspects |= window.between(first, last);
+            for &(first, last) in &first_bytes.maybe_mapped {
+                candidates |= window.between(first, last);
             }
             let changes = |&offset: &usize| {
                 let rest = &text.bytes[at + offset..end];
-                starts.protected[usize::from(rest[0])]
+                first_bytes.protected[usize::from(rest[0])]
                     || self.charmap.prefixes(rest).next().is_some()
             };
-            let change = simd::bits(suspects & simd::first(whole)).find(changes);
+            let change = simd::bits(candidates & simd::first(whole)).find(changes);
             let length = change.unwrap_or(whole);
             if length == 0 {
                 break;
             }
             let mut spaces = window.equal(b' ');
-            for &(first, last) in &starts.blank {
+            for &(first, last) in &first_bytes.to_space {
                 spaces |= window.between(first, last);
             }
             let spaces = spaces & simd::first(length);
             let collapsed = if self.remove_extra_whitespaces { spaces } else { 0 };
-            out.mark_spaces(
+            out.replace_spaces_in_window(
                 ahead,
                 length,
                 spaces,
@@ -119,8 +123,8 @@ impl SentencePiece {
 
     /// What the start of `bytes` becomes, and how long that start is.
     #[inline]
-    fn next<'a>(&'a self, bytes: &'a [u8], starts: &Starts) -> (&'a [u8], usize) {
-        if starts.protected[usize::from(bytes[0])] {
+    fn next<'a>(&'a self, bytes: &'a [u8], first_bytes: &FirstBytes) -> (&'a [u8], usize) {
+        if first_bytes.protected[usize::from(bytes[0])] {
             let not_after = self.protected.partition_point(|piece| piece.as_bytes() <= bytes);
             let candidates = self.protected[..not_after].iter().rev().map(String::as_bytes);
             let mut candidates = candidates.take_while(|piece| piece.first() == bytes.first());
@@ -135,26 +139,26 @@ impl SentencePiece {
         (&bytes[..length], length)
     }
 
-    pub fn apply(&self, text: Text, span: Span, edges: Edges, out: &mut Rewrite) {
-        let (bytes, starts) = (&text.bytes[..span.end as usize], self.starts());
+    pub fn apply(&self, text: Text, span: Span, open_ends: OpenEnds, out: &mut TextBuilder) {
+        let (bytes, first_bytes) = (&text.bytes[..span.end as usize], self.first_bytes());
         let (collapse, mut at) = (self.remove_extra_whitespaces, span.start as usize);
         let mut window = [0; 4];
         let width = self.space.encode_utf8(&mut window).len();
         let space = &window[..width];
 
-        let mut after_space = collapse && !edges.open_start;
-        while after_space && let (b" ", length) = self.next(&bytes[at..], starts) {
+        let mut after_space = collapse && !open_ends.open_start;
+        while after_space && let (b" ", length) = self.next(&bytes[at..], first_bytes) {
             at += length;
             if at == bytes.len() {
                 return;
             }
         }
-        if self.add_dummy_prefix && !self.whitespace_as_suffix && !edges.open_start {
+        if self.add_dummy_prefix && !self.whitespace_as_suffix && !open_ends.open_start {
             out.put(space, text, Span::new(at, at));
         }
         while at < bytes.len() {
-            if !out.tracks() {
-                at = with_vectors!(|vectors| self.copy_plain(
+            if !out.tracks_offsets() {
+                at = with_vectors!(|vectors| self.copy_unmapped(
                     vectors,
                     text,
                     at,
@@ -166,7 +170,7 @@ impl SentencePiece {
                     break;
                 }
             }
-            let (result, length) = self.next(&bytes[at..], starts);
+            let (result, length) = self.next(&bytes[at..], first_bytes);
             let source = Span::new(at, at + length);
             at += length;
             if std::ptr::eq(result, &bytes[source.range()]) && result != b" " {
@@ -184,15 +188,15 @@ impl SentencePiece {
                 after_space = collapse && *byte == b' ';
             }
         }
-        while collapse && !edges.open_end && out.bytes().ends_with(space) {
+        while collapse && !open_ends.open_end && out.bytes().ends_with(space) {
             out.truncate(out.bytes().len() - width);
         }
-        if self.add_dummy_prefix && self.whitespace_as_suffix && !edges.open_end {
+        if self.add_dummy_prefix && self.whitespace_as_suffix && !open_ends.open_end {
             out.put(space, text, Span::new(at, at));
         }
     }
 
-    pub fn separable(&self, left: char, right: char) -> bool {
+    pub fn can_cut_between(&self, left: char, right: char) -> bool {
         let pair = String::from_iter([left, right]);
         !self.charmap.holds(pair.as_bytes())
             && !self.protected.iter().any(|piece| piece.contains(&pair))

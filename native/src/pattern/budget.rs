@@ -12,53 +12,53 @@ use cpu_time::ThreadTime;
 use fancy_regex::Input;
 
 /// This includes the work on the pieces found, and is far above what real patterns take.
-const FOR_EACH_BYTE: Duration = Duration::from_micros(5);
-const FOR_ANY_TEXT: Duration = Duration::from_secs(1);
+const TIME_PER_BYTE: Duration = Duration::from_micros(5);
+const BASE_TIME: Duration = Duration::from_secs(1);
 /// Reading the clock is a system call, which a short text never makes.
-const LOOKS_PER_READING: u32 = 512;
+const READS_PER_CLOCK_CHECK: u32 = 512;
 
 /// A text that counts how often a search looks at it, and stops a search that takes too long.
-pub struct Metered<'a> {
+pub struct TimedText<'a> {
     text: &'a str,
-    looks: Cell<u32>,
+    reads: Cell<u32>,
     start: Cell<Option<ThreadTime>>,
 }
 
-struct Spent;
+struct TimedOut;
 
-impl<'a> Metered<'a> {
+impl<'a> TimedText<'a> {
     /// What `search` gives, or None if it ran out of time.
     pub fn run<T>(text: &'a str, search: impl FnOnce(&Self) -> T) -> Option<T> {
-        let metered = Self { text, looks: Cell::new(0), start: Cell::new(None) };
-        match catch_unwind(AssertUnwindSafe(|| search(&metered))) {
+        let timed = Self { text, reads: Cell::new(0), start: Cell::new(None) };
+        match catch_unwind(AssertUnwindSafe(|| search(&timed))) {
             Ok(result) => Some(result),
-            Err(cause) if cause.is::<Spent>() => None,
+            Err(cause) if cause.is::<TimedOut>() => None,
             Err(cause) => resume_unwind(cause),
         }
     }
 
     #[inline]
-    pub fn look(&self) -> &'a str {
-        self.looks.set(self.looks.get().wrapping_add(1));
-        if self.looks.get().is_multiple_of(LOOKS_PER_READING) {
-            self.read_clock();
+    pub fn read(&self) -> &'a str {
+        self.reads.set(self.reads.get().wrapping_add(1));
+        if self.reads.get().is_multiple_of(READS_PER_CLOCK_CHECK) {
+            self.check_clock();
         }
         self.text
     }
 
     #[cold]
-    fn read_clock(&self) {
+    fn check_clock(&self) {
         let Ok(now) = ThreadTime::try_now() else { return };
         let start = self.start.get().unwrap_or(now);
         self.start.set(Some(start));
-        if now.duration_since(start) > FOR_ANY_TEXT + FOR_EACH_BYTE * self.text.len() as u32 {
+        if now.duration_since(start) > BASE_TIME + TIME_PER_BYTE * self.text.len() as u32 {
             // Unwinding is the only way out of the backtracker's loop. This kind prints nothing.
-            resume_unwind(Box::new(Spent));
+            resume_unwind(Box::new(TimedOut));
         }
     }
 }
 
-impl Input for Metered<'_> {
+impl Input for TimedText<'_> {
     type Match<'t>
         = (usize, usize)
     where
@@ -70,7 +70,7 @@ impl Input for Metered<'_> {
 
     #[inline]
     fn as_bytes(&self) -> &[u8] {
-        self.look().as_bytes()
+        self.read().as_bytes()
     }
 
     fn is_char_boundary(&self, at: usize) -> bool {

@@ -7,28 +7,28 @@ use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 /// An expression, less what does not matter for cuts.
-pub enum Shape {
+pub enum Ast {
     Characters(ClassUnicode),
-    Sequence(Vec<Shape>),
-    Choice(Vec<Shape>),
-    Repeat { inner: Box<Shape>, least: usize, most: usize },
-    Atomic(Box<Shape>),
-    Lookahead(Box<Shape>),
+    Sequence(Vec<Ast>),
+    Choice(Vec<Ast>),
+    Repeat { inner: Box<Ast>, min: usize, max: usize },
+    Atomic(Box<Ast>),
+    Lookahead(Box<Ast>),
 }
 
 /// What a shape can do with one pair of characters.
 #[derive(Clone, Copy, Default)]
-struct Reach {
+struct PairMatch {
     may_be_empty: bool,
     starts_at_right: bool,
     ends_at_left: bool,
     crosses: bool,
 }
 
-impl Shape {
+impl Ast {
     /// None if the pattern looks behind, refers back or may match nothing: then no cut is proven.
     pub fn of_pattern(expr: &Expr) -> Option<Self> {
-        Self::of(expr).filter(|shape| !shape.reach('\0', '\0').may_be_empty)
+        Self::of(expr).filter(|ast| !ast.match_pair('\0', '\0').may_be_empty)
     }
 
     fn of(expr: &Expr) -> Option<Self> {
@@ -41,7 +41,7 @@ impl Shape {
             Expr::Group(inner) => Self::of(inner)?,
             Expr::AtomicGroup(inner) => Self::Atomic(Self::of(inner)?.into()),
             Expr::Repeat { child, lo, hi, .. } => {
-                Self::Repeat { inner: Self::of(child)?.into(), least: *lo, most: *hi }
+                Self::Repeat { inner: Self::of(child)?.into(), min: *lo, max: *hi }
             }
             Expr::LookAround(inner, LookAround::LookAhead | LookAround::LookAheadNeg) => {
                 Self::Lookahead(Self::of(inner)?.into())
@@ -54,9 +54,9 @@ impl Shape {
     }
 
     fn leaf(expr: &Expr) -> Option<Self> {
-        let mut spelling = String::new();
-        expr.to_str(&mut spelling, 0);
-        match regex_syntax::parse(&spelling).ok()?.into_kind() {
+        let mut source = String::new();
+        expr.to_str(&mut source, 0);
+        match regex_syntax::parse(&source).ok()?.into_kind() {
             HirKind::Class(Class::Unicode(class)) => Some(Self::Characters(class)),
             HirKind::Literal(text) => {
                 let characters = str::from_utf8(&text.0).ok()?.chars();
@@ -86,12 +86,12 @@ impl Shape {
             && self.parts().iter().all(Self::is_regular)
     }
 
-    pub fn separable(&self, left: char, right: char) -> bool {
-        !self.reach(left, right).crosses
+    pub fn can_cut_between(&self, left: char, right: char) -> bool {
+        !self.match_pair(left, right).crosses
     }
 
     pub fn covers(&self, character: char) -> Option<bool> {
-        if self.surely_matches(Some(character)) {
+        if self.always_matches(Some(character)) {
             return Some(true);
         }
         (!self.mentions(character)).then_some(false)
@@ -108,54 +108,56 @@ impl Shape {
     }
 
     /// Whether it can match just this character, or just nothing, whatever follows.
-    fn surely_matches(&self, text: Option<char>) -> bool {
+    fn always_matches(&self, text: Option<char>) -> bool {
         match self {
             Self::Characters(_) => text.is_some_and(|character| self.mentions(character)),
-            Self::Choice(parts) => parts.iter().any(|part| part.surely_matches(text)),
+            Self::Choice(parts) => parts.iter().any(|part| part.always_matches(text)),
             Self::Sequence(parts) => {
-                let mut needed = parts.iter().filter(|part| !part.surely_matches(None));
+                let mut needed = parts.iter().filter(|part| !part.always_matches(None));
                 match (needed.next(), needed.next()) {
-                    (None, _) => text.is_none() || parts.iter().any(|p| p.surely_matches(text)),
-                    (Some(only), None) => only.surely_matches(text),
+                    (None, _) => text.is_none() || parts.iter().any(|p| p.always_matches(text)),
+                    (Some(only), None) => only.always_matches(text),
                     _ => false,
                 }
             }
-            Self::Repeat { least: 0, .. } if text.is_none() => true,
-            Self::Repeat { inner, least: 0..=1, most: 1.. } => inner.surely_matches(text),
+            Self::Repeat { min: 0, .. } if text.is_none() => true,
+            Self::Repeat { inner, min: 0..=1, max: 1.. } => inner.always_matches(text),
             Self::Repeat { .. } | Self::Atomic(_) | Self::Lookahead(_) => false,
         }
     }
 
-    fn reach(&self, left: char, right: char) -> Reach {
-        let parts = self.parts().iter().map(|part| part.reach(left, right));
-        let either = |one: Reach, other: Reach| Reach {
+    fn match_pair(&self, left: char, right: char) -> PairMatch {
+        let parts = self.parts().iter().map(|part| part.match_pair(left, right));
+        let either = |one: PairMatch, other: PairMatch| PairMatch {
             may_be_empty: one.may_be_empty || other.may_be_empty,
             starts_at_right: one.starts_at_right || other.starts_at_right,
             ends_at_left: one.ends_at_left || other.ends_at_left,
             crosses: one.crosses || other.crosses,
         };
-        let then = |one: Reach, next: Reach| Reach {
+        let then = |one: PairMatch, next: PairMatch| PairMatch {
             may_be_empty: one.may_be_empty && next.may_be_empty,
             starts_at_right: one.starts_at_right || one.may_be_empty && next.starts_at_right,
             ends_at_left: next.ends_at_left || next.may_be_empty && one.ends_at_left,
             crosses: one.crosses || next.crosses || one.ends_at_left && next.starts_at_right,
         };
-        let nothing = Reach { may_be_empty: true, ..Reach::default() };
+        let nothing = PairMatch { may_be_empty: true, ..PairMatch::default() };
         match self {
-            Self::Characters(_) => Reach {
+            Self::Characters(_) => PairMatch {
                 starts_at_right: self.mentions(right),
                 ends_at_left: self.mentions(left),
-                ..Reach::default()
+                ..PairMatch::default()
             },
-            Self::Choice(_) => parts.fold(Reach::default(), either),
+            Self::Choice(_) => parts.fold(PairMatch::default(), either),
             Self::Sequence(_) | Self::Atomic(_) => parts.fold(nothing, then),
-            Self::Lookahead(inner) => {
-                Reach { may_be_empty: true, ends_at_left: false, ..inner.reach(left, right) }
-            }
-            Self::Repeat { inner, least, most } => {
-                let once = inner.reach(left, right);
-                let repeated = if *most > 1 { then(once, once) } else { once };
-                if *least == 0 { either(repeated, nothing) } else { repeated }
+            Self::Lookahead(inner) => PairMatch {
+                may_be_empty: true,
+                ends_at_left: false,
+                ..inner.match_pair(left, right)
+            },
+            Self::Repeat { inner, min, max } => {
+                let once = inner.match_pair(left, right);
+                let repeated = if *max > 1 { then(once, once) } else { once };
+                if *min == 0 { either(repeated, nothing) } else { repeated }
             }
         }
     }

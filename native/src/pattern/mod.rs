@@ -49,10 +49,10 @@ impl Pattern {
     }
 
     /// Whether the matches stay the same when a text is cut between these two characters.
-    pub fn separable(&self, left: char, right: char) -> bool {
+    pub fn can_cut_between(&self, left: char, right: char) -> bool {
         match self {
             Self::Literal(text) => !text.contains(&String::from_iter([left, right])),
-            Self::Regex(regex) => regex.shape().is_some_and(|shape| shape.separable(left, right)),
+            Self::Regex(regex) => regex.ast().is_some_and(|ast| ast.can_cut_between(left, right)),
             Self::Punctuation | Self::Numeric => true,
         }
     }
@@ -62,7 +62,7 @@ impl Pattern {
         match self {
             Self::Literal(text) if !text.contains(character) => Some(false),
             Self::Literal(text) => (text.len() == character.len_utf8()).then_some(true),
-            Self::Regex(regex) => regex.shape()?.covers(character),
+            Self::Regex(regex) => regex.ast()?.covers(character),
             Self::Punctuation | Self::Numeric => Some(self.has(character.into())),
         }
     }
@@ -79,9 +79,9 @@ impl Pattern {
 /// The text with a sign in place of each invalid byte, so that it splits like punctuation.
 fn searchable(bytes: &[u8]) -> Cow<'_, str> {
     simdutf8::basic::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
-        let mended = |chunk: std::str::Utf8Chunk| {
+        let repaired = |chunk: std::str::Utf8Chunk| {
             chunk.valid().to_owned() + &"!".repeat(chunk.invalid().len())
         };
-        bytes.utf8_chunks().map(mended).collect()
+        bytes.utf8_chunks().map(repaired).collect()
     })
 }

@@ -5,16 +5,16 @@ use once_cell::race::OnceBox;
 use regex_automata::{Anchored, Input, meta};
 use serde::Deserialize;
 
-use super::budget::Metered;
-use super::cut_analysis::Shape;
+use super::budget::TimedText;
+use super::cut_analysis::Ast;
 use super::validate;
 use crate::error::{Error, Result};
 use crate::text::unicode;
 
 /// Only for a loop that never looks at the text. Each place that a search passes also counts.
-const MOST_BACKTRACKS: usize = 400_000_000;
+const MAX_BACKTRACKS: usize = 400_000_000;
 /// How nearly every model's pattern ends. It is their only lookahead.
-const SPACES_ENDING: &str = r"|\s+(?!\S)|\s+";
+const WHITESPACE_SUFFIX: &str = r"|\s+(?!\S)|\s+";
 
 /// Compiled on first use, since a pattern that has a scanner is only asked about cuts.
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ pub struct Regex {
     #[serde(skip)]
     searcher: OnceBox<Searcher>,
     #[serde(skip)]
-    shape: OnceBox<Option<Shape>>,
+    ast: OnceBox<Option<Ast>>,
 }
 
 enum Searcher {
@@ -38,20 +38,20 @@ enum Searcher {
 
 impl Regex {
     pub fn check(&self) -> Result<()> {
-        match self.parse(&self.text).and_then(|expr| validate::fault(&expr, self.oniguruma)) {
-            Some(fault) => Err(self.fault(&format!("{fault}. Write it another way"))),
+        match self.parse(&self.text).and_then(|expr| validate::error(&expr, self.oniguruma)) {
+            Some(error) => Err(self.error(&format!("{error}. Write it another way"))),
             None => self.searcher().map(drop),
         }
     }
 
-    pub fn shape(&self) -> Option<&Shape> {
-        let shape = || self.parse(&self.text).as_ref().and_then(Shape::of_pattern);
-        self.shape.get_or_init(|| Box::new(shape())).as_ref()
+    pub fn ast(&self) -> Option<&Ast> {
+        let ast = || self.parse(&self.text).as_ref().and_then(Ast::of_pattern);
+        self.ast.get_or_init(|| Box::new(ast())).as_ref()
     }
 
     pub fn find(&self, text: &str, mut found: impl FnMut(usize, usize)) -> Result<()> {
         let searcher = self.searcher()?;
-        let outcome = Metered::run(text, |text| match searcher {
+        let outcome = TimedText::run(text, |text| match searcher {
             Searcher::WithSpaces(automaton) => {
                 find_with_spaces(automaton, text, found);
                 Ok(())
@@ -60,19 +60,19 @@ impl Regex {
                 .find_iter(text)
                 .try_for_each(|matched| matched.map(|(start, end)| found(start, end))),
         });
-        let fault = match outcome {
+        let error = match outcome {
             Some(Ok(())) => return Ok(()),
             Some(Err(fancy_regex::Error::RuntimeError(RuntimeError::StackOverflow))) => {
                 "keeps over a million places to go back to"
             }
             _ => "works past its limit",
         };
-        Err(self.fault(&format!(
-            "{fault} on this text. Simplify the pattern, or break up the text's longest runs"
+        Err(self.error(&format!(
+            "{error} on this text. Simplify the pattern, or break up the text's longest runs"
         )))
     }
 
-    fn fault(&self, what: &str) -> Error {
+    fn error(&self, what: &str) -> Error {
         Error(format!("the pattern {} {what}.", self.display))
     }
 
@@ -91,36 +91,40 @@ impl Regex {
                 .oniguruma_mode(self.oniguruma)
                 .multi_line(self.oniguruma)
                 .disallow_empty_match_at_eof_after_newline(false)
-                .backtrack_limit(MOST_BACKTRACKS)
+                .backtrack_limit(MAX_BACKTRACKS)
                 .build()
                 .map(|regex| Box::new(Searcher::Backtracking(regex)))
-                .map_err(|error| self.fault(&format!("is not valid: {}", reason(&error))))
+                .map_err(|error| self.error(&format!("is not valid: {}", reason(&error))))
         })
     }
 
     fn without_lookahead(&self) -> Option<meta::Regex> {
-        let head = self.parse(self.text.strip_suffix(SPACES_ENDING)?)?;
+        let head = self.parse(self.text.strip_suffix(WHITESPACE_SUFFIX)?)?;
         // After `(?x)a#` or `a(?i)b`, the ending is not two choices of the whole pattern.
         let Expr::Alt(choices) = self.parse(&self.text)? else { return None };
         let own = if let Expr::Alt(choices) = &head { choices.len() } else { 1 };
         if choices.len() != own + 2 {
             return None;
         }
-        Shape::of_pattern(&head).filter(Shape::is_regular)?;
-        let mut spelling = String::new();
-        head.to_str(&mut spelling, 0);
-        meta::Regex::new_many(&[spelling.as_str(), r"\s+"]).ok()
+        Ast::of_pattern(&head).filter(Ast::is_regular)?;
+        let mut source = String::new();
+        head.to_str(&mut source, 0);
+        meta::Regex::new_many(&[source.as_str(), r"\s+"]).ok()
     }
 }
 
-fn find_with_spaces(automaton: &meta::Regex, text: &Metered, mut found: impl FnMut(usize, usize)) {
-    let mut input = Input::new(text.look());
+fn find_with_spaces(
+    automaton: &meta::Regex,
+    text: &TimedText,
+    mut found: impl FnMut(usize, usize),
+) {
+    let mut input = Input::new(text.read());
     // A match nearly always starts where the last ended, which spares a reverse pass.
     while let Some(matched) = automaton
         .search(&input.clone().anchored(Anchored::Yes))
         .or_else(|| automaton.search(&input))
     {
-        let (text, start, mut end) = (text.look(), matched.start(), matched.end());
+        let (text, start, mut end) = (text.read(), matched.start(), matched.end());
         if matched.pattern().as_usize() == 1 && end < text.len() {
             let last = end - unicode::decode_last(&text.as_bytes()[..end]).1;
             end = if last > start { last } else { end };

@@ -3,18 +3,18 @@
 use fancy_regex::{Expr, LookAround};
 
 /// Of a pattern with its counted repeats written out, in units of one literal character.
-const LARGEST: usize = 200_000;
+const MAX_PATTERN_SIZE: usize = 200_000;
 
 /// What is wrong with a pattern, if anything.
-pub fn fault(pattern: &Expr, oniguruma: bool) -> Option<&'static str> {
+pub fn error(pattern: &Expr, oniguruma: bool) -> Option<&'static str> {
     let has = |test: fn(&Expr) -> bool| pattern.has_descendant_or_self(test);
     Some(if has(moves_or_calls) {
         r"has \G, \K or \g, which tokcli does not run"
-    } else if size(pattern) > LARGEST {
+    } else if size(pattern) > MAX_PATTERN_SIZE {
         "is too large: the limit is 2,000 classes, counting repeats"
-    } else if oniguruma && has(looks_behind_unsurely) {
+    } else if oniguruma && has(has_ambiguous_lookbehind) {
         "has a lookbehind of varying length with an anchor or the like in it, on which engines differ"
-    } else if oniguruma && has(repeats_nothing) {
+    } else if oniguruma && has(repeats_empty_match) {
         "repeats a choice that may match nothing, which engines match differently"
     } else if oniguruma && has(refers_to_itself) {
         "has a back-reference inside a capturing group, which engines match differently"
@@ -29,7 +29,7 @@ fn moves_or_calls(expr: &Expr) -> bool {
 }
 
 /// Such a lookbehind is matched backwards, where only plain characters mean the same.
-fn looks_behind_unsurely(expr: &Expr) -> bool {
+fn has_ambiguous_lookbehind(expr: &Expr) -> bool {
     use Expr::{Assertion, AtomicGroup, GeneralNewline, Repeat};
     let varies = |part: &Expr| {
         matches!(part, Repeat { lo, hi, .. } if lo != hi) || matches!(part, GeneralNewline { .. })
@@ -42,7 +42,7 @@ fn looks_behind_unsurely(expr: &Expr) -> bool {
         && expr.has_descendant(is_special)
 }
 
-fn repeats_nothing(expr: &Expr) -> bool {
+fn repeats_empty_match(expr: &Expr) -> bool {
     let chooses = |part: &Expr| matches!(part, Expr::Alt(_) | Expr::Repeat { greedy: false, .. });
     matches!(expr, Expr::Repeat { child, hi: 2.., .. }
         if may_be_empty(child) && child.has_descendant_or_self(chooses))

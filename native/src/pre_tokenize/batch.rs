@@ -7,28 +7,28 @@ use crate::sys::simd;
 use crate::text::Span;
 use crate::text::unicode;
 
-const FULL: usize = 432;
+const FLUSH_AT: usize = 432;
 /// A window may write eight pieces more than it has.
-const WINDOW_ROOM: usize = 80;
+const WINDOW_SPANS: usize = 80;
 /// No batch is longer: one that is not yet full still has room for a whole window.
-pub const CAPACITY: usize = FULL + WINDOW_ROOM;
+pub const CAPACITY: usize = FLUSH_AT + WINDOW_SPANS;
 
 /// The set bits of each byte, each twice: one piece ends there, and the next starts.
-static EDGES: [[u8; 16]; 256] = {
-    let mut edges = [[0; 16]; 256];
+static BIT_POSITIONS: [[u8; 16]; 256] = {
+    let mut offsets = [[0; 16]; 256];
     let mut index = 0;
     while index < 256 * 8 {
         let (byte, bit) = (index / 8, index % 8);
         let place = 2 * (byte % (1 << bit) as usize).count_ones() as usize;
-        (edges[byte][place], edges[byte][place + 1]) = (bit as u8, bit as u8);
+        (offsets[byte][place], offsets[byte][place + 1]) = (bit as u8, bit as u8);
         index += 1;
     }
-    edges
+    offsets
 };
 
 thread_local! {
     /// Clearing new room for each batch would show in a short call.
-    static SPARE: RefCell<Vec<Box<[Span; CAPACITY]>>> = const { RefCell::new(Vec::new()) };
+    static POOL: RefCell<Vec<Box<[Span; CAPACITY]>>> = const { RefCell::new(Vec::new()) };
 }
 
 pub struct Batch<'a> {
@@ -41,13 +41,12 @@ impl Batch<'_> {
     /// Lets `fill` push pieces, all of which go to `next`.
     #[inline(always)]
     pub fn feed<T>(next: &mut dyn FnMut(&[Span]), fill: impl FnOnce(&mut Batch) -> T) -> T {
-        let mut spans = SPARE
-            .with_borrow_mut(Vec::pop)
-            .unwrap_or_else(|| Box::new([Span::default(); CAPACITY]));
+        let mut spans =
+            POOL.with_borrow_mut(Vec::pop).unwrap_or_else(|| Box::new([Span::default(); CAPACITY]));
         let mut batch = Batch { spans: &mut spans, length: 0, next };
         let result = fill(&mut batch);
         batch.flush();
-        SPARE.with_borrow_mut(|spare| spare.push(spans));
+        POOL.with_borrow_mut(|pool| pool.push(spans));
         result
     }
 
@@ -60,7 +59,7 @@ impl Batch<'_> {
     #[inline(always)]
     fn advance(&mut self, count: usize) {
         self.length += count;
-        if self.length >= FULL {
+        if self.length >= FLUSH_AT {
             self.flush();
         }
     }
@@ -96,15 +95,15 @@ impl Batch<'_> {
     /// Adds pieces that follow each other from `start`, and end at the set bits past `base`.
     #[inline(always)]
     pub fn push_ends(&mut self, start: u32, base: u32, ends: u64) {
-        let room = &mut self.spans[self.length..][..WINDOW_ROOM];
-        let edges: &mut [u32] = bytemuck::cast_slice_mut(room);
-        edges[0] = start;
+        let spare = &mut self.spans[self.length..][..WINDOW_SPANS];
+        let offsets: &mut [u32] = bytemuck::cast_slice_mut(spare);
+        offsets[0] = start;
         let mut count = 0;
         // Eight at a time, wanted or not, because their number cannot be predicted.
         for (index, byte) in (0..).zip(ends.to_le_bytes()) {
-            let found = EDGES[usize::from(byte)];
-            for (edge, bit) in edges[1 + 2 * count..][..16].iter_mut().zip(found) {
-                *edge = base + 8 * index + u32::from(bit);
+            let found = BIT_POSITIONS[usize::from(byte)];
+            for (offset, bit) in offsets[1 + 2 * count..][..16].iter_mut().zip(found) {
+                *offset = base + 8 * index + u32::from(bit);
             }
             count += byte.count_ones() as usize;
         }
@@ -114,19 +113,19 @@ impl Batch<'_> {
     /// Cuts `span` at the bits that `seams` gives for a window and its offset. Windows overlap,
     /// so that each bit used has four bytes of context on both sides, or the span's end.
     #[inline(always)]
-    pub fn push_seams(
+    pub fn push_boundaries(
         &mut self,
         bytes: &[u8],
         span: Span,
-        mut seams: impl FnMut(usize, &[u8; 64]) -> u64,
+        mut boundaries: impl FnMut(usize, &[u8; 64]) -> u64,
     ) {
         const STEP: usize = 56;
         let (mut at, mut start, mut seen) = (span.start as usize, span.start, 1);
-        let mut spare = [0; 64];
+        let mut padding = [0; 64];
         while at + seen < span.end as usize {
             let left = span.end as usize - at;
-            let chunk = simd::chunk(&bytes[at..], &mut spare);
-            let ends = seams(at, chunk) & simd::first(left.min(STEP + 4)) & !simd::first(seen);
+            let chunk = simd::chunk(&bytes[at..], &mut padding);
+            let ends = boundaries(at, chunk) & simd::first(left.min(STEP + 4)) & !simd::first(seen);
             if ends != 0 {
                 self.push_ends(start, at as u32, ends);
                 start = at as u32 + ends.ilog2();
@@ -142,20 +141,20 @@ impl Batch<'_> {
         &mut self,
         bytes: &[u8],
         span: Span,
-        mut judge: impl FnMut(u32) -> (bool, bool),
+        mut classify: impl FnMut(u32) -> (bool, bool),
     ) {
         let bytes = &bytes[..span.end as usize];
         let (mut at, mut start, mut kept) = (span.start as usize, span.start, false);
         let mut length = self.length;
         while at < bytes.len() {
             let (code, width) = unicode::decode(bytes, at);
-            let (starts, keeps) = judge(code);
+            let (starts, keeps) = classify(code);
             self.spans[length] = Span { start, end: at as u32 };
             length += usize::from(starts & kept);
             start = select_unpredictable(starts, at as u32, start);
             kept = keeps;
             at += width;
-            if length >= FULL {
+            if length >= FLUSH_AT {
                 self.length = std::mem::take(&mut length);
                 self.flush();
             }

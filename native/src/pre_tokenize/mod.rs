@@ -10,17 +10,17 @@ pub mod words;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::normalize::spell_bytes;
+use crate::normalize::write_byte_level;
 use crate::pattern::Pattern;
 use crate::text::unicode;
-use crate::text::{Rewrite, Span, Text};
+use crate::text::{Span, Text, TextBuilder};
 use batch::Batch;
 pub use prefix::Prefix;
 pub use split::Split;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Splitter {
+pub enum PreTokenizer {
     /// A well-known pattern. The expression itself is only asked about cuts.
     Scanner {
         scanner: scanner::Scanner,
@@ -49,61 +49,61 @@ pub enum Cut {
 #[derive(Clone, Copy)]
 pub struct Context {
     /// The stretch goes on from before a cut.
-    pub continued: bool,
+    pub open_start: bool,
     /// Where the document's first character ends in the input, or 0 if it came earlier.
-    pub opening_end: u32,
-    pub track: bool,
+    pub first_char_end: u32,
+    pub track_offsets: bool,
 }
 
 /// Runs `splitters` over the pieces `spans`, and gives the final pieces to `sink`.
 pub fn run(
-    pre_tokenizers: &[Splitter],
+    pre_tokenizers: &[PreTokenizer],
     text: Text,
     spans: &[Span],
     context: Context,
     sink: &mut dyn FnMut(Text, &[Span]),
 ) -> Result<()> {
-    let Some((splitter, rest)) = pre_tokenizers.split_first() else {
+    let Some((pre_tokenizer, rest)) = pre_tokenizers.split_first() else {
         sink(text, spans);
         return Ok(());
     };
-    let later = Context { continued: false, ..context };
-    if let Splitter::Prefix(_) | Splitter::ByteLevel = splitter {
+    let later = Context { open_start: false, ..context };
+    if let PreTokenizer::Prefix(_) | PreTokenizer::ByteLevel = pre_tokenizer {
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
-        let mut out = Rewrite::new(size * 3 / 2, context.track);
+        let mut out = TextBuilder::new(size * 3 / 2, context.track_offsets);
         let rewritten = Vec::from_iter(spans.iter().map(|&span| {
             let start = out.bytes().len();
-            match splitter {
-                Splitter::Prefix(prefix) => prefix.apply(text, span, context, &mut out),
-                _ => spell_bytes(text, span, &mut out),
+            match pre_tokenizer {
+                PreTokenizer::Prefix(prefix) => prefix.apply(text, span, context, &mut out),
+                _ => write_byte_level(text, span, &mut out),
             }
             Span::new(start, out.bytes().len())
         }));
         return run(rest, out.text(), &rewritten, later, sink);
     }
     let mut outcome = Ok(());
-    let mut next = |pieces: &[Span]| {
+    let mut next = |pretokens: &[Span]| {
         if outcome.is_ok() {
-            outcome = run(rest, text, pieces, later, sink);
+            outcome = run(rest, text, pretokens, later, sink);
         }
     };
     Batch::feed(&mut next, |batch| {
-        spans.iter().try_for_each(|&span| splitter.divide(text.bytes, span, batch))
+        spans.iter().try_for_each(|&span| pre_tokenizer.split(text.bytes, span, batch))
     })?;
     outcome
 }
 
-impl Splitter {
+impl PreTokenizer {
     #[inline]
-    fn divide(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
+    fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
         match self {
             Self::Scanner { scanner, .. } => scanner.scan(bytes, span, batch),
-            Self::Split(split) => split.divide(bytes, span, batch)?,
-            Self::Words(words) => words.divide(bytes, span, batch),
-            Self::SplitBefore(mark) => words::divide_before(*mark, bytes, span, batch),
+            Self::Split(split) => split.split(bytes, span, batch)?,
+            Self::Words(words) => words.split(bytes, span, batch),
+            Self::SplitBefore(delimiter) => words::split_before(*delimiter, bytes, span, batch),
             Self::FixedLength(length) => {
-                let mut places = (0..length.get()).cycle();
-                batch.push_runs(bytes, span, |_| (places.next() == Some(0), true));
+                let mut positions = (0..length.get()).cycle();
+                batch.push_runs(bytes, span, |_| (positions.next() == Some(0), true));
             }
             Self::Scripts => {
                 let mut current = None;
@@ -121,12 +121,12 @@ impl Splitter {
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
         let boundary_if = |ends| if ends { Cut::Boundary } else { Cut::Inside(left, right) };
         match self {
-            Self::Scanner { pattern, .. } if pattern.separable(left, right) => Cut::Boundary,
-            Self::Split(split) if split.pattern.separable(left, right) => {
-                boundary_if(split.surely_parts(left, right))
+            Self::Scanner { pattern, .. } if pattern.can_cut_between(left, right) => Cut::Boundary,
+            Self::Split(split) if split.pattern.can_cut_between(left, right) => {
+                boundary_if(split.is_boundary(left, right))
             }
-            Self::Words(words) => boundary_if(words.parts(left, right)),
-            Self::SplitBefore(mark) => boundary_if(right == *mark),
+            Self::Words(words) => boundary_if(words.is_boundary(left, right)),
+            Self::SplitBefore(delimiter) => boundary_if(right == *delimiter),
             Self::Scripts => match [left, right].map(|one| scripts::script(one.into())) {
                 [Some(one), Some(other)] => boundary_if(one != other),
                 _ => Cut::Unsafe,
@@ -135,7 +135,7 @@ impl Splitter {
             Self::ByteLevel => {
                 let pair = String::from_iter([left, right]).into_bytes();
                 let at = left.len_utf8();
-                Cut::Inside(unicode::spell(pair[at - 1]), unicode::spell(pair[at]))
+                Cut::Inside(unicode::to_byte_level(pair[at - 1]), unicode::to_byte_level(pair[at]))
             }
             Self::Scanner { .. } | Self::Split(_) | Self::FixedLength(_) => Cut::Unsafe,
         }

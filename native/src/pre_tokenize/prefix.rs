@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Context, Cut};
-use crate::text::{Rewrite, Span, Text};
+use crate::text::{Span, Text, TextBuilder};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,27 +22,27 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    pub fn needs_origins(&self) -> bool {
+    pub fn needs_alignments(&self) -> bool {
         self.scheme == Scheme::First
     }
 
     #[inline]
-    pub fn apply(&self, text: Text, span: Span, context: Context, out: &mut Rewrite) {
+    pub fn apply(&self, text: Text, span: Span, context: Context, out: &mut TextBuilder) {
         let mut window = [0; 4];
         let width = self.replacement.encode_utf8(&mut window).len();
-        let (replacement, piece) = (&window[..width], &text.bytes[span.range()]);
+        let (replacement, pretoken) = (&window[..width], &text.bytes[span.range()]);
         let wanted = match self.scheme {
-            Scheme::Always => !context.continued,
-            Scheme::First => text.source(span).start < context.opening_end,
+            Scheme::Always => !context.open_start,
+            Scheme::First => text.source(span).start < context.first_char_end,
             Scheme::Never => false,
         };
         if wanted
-            && piece[0] != b' '
-            && !(piece[0] == replacement[0] && piece.starts_with(replacement))
+            && pretoken[0] != b' '
+            && !(pretoken[0] == replacement[0] && pretoken.starts_with(replacement))
         {
             out.put(replacement, text, Span { end: span.start, ..span });
         }
-        out.swap_spaces(text, span, self.replacement);
+        out.replace_spaces(text, span, self.replacement);
     }
 
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {

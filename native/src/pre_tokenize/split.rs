@@ -37,14 +37,14 @@ impl Split {
         }
     }
 
-    pub fn divide(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
-        let mut piece = Span::default();
+    pub fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
+        let mut pretoken = Span::default();
         let mut previous = None;
-        let mut add = |stretch: Span, is_match: bool| {
+        let mut add = |segment: Span, is_match: bool| {
             if previous.replace(is_match).is_some_and(|before| self.joins(before, is_match)) {
-                piece.end = stretch.end;
+                pretoken.end = segment.end;
             } else if self.behavior != Behavior::Removed || is_match == self.invert {
-                batch.push(std::mem::replace(&mut piece, stretch));
+                batch.push(std::mem::replace(&mut pretoken, segment));
             }
         };
         let mut done = span.start;
@@ -58,12 +58,12 @@ impl Split {
         if done < span.end {
             add(Span { start: done, ..span }, false);
         }
-        batch.push(piece);
+        batch.push(pretoken);
         Ok(())
     }
 
     /// Whether two characters that no match spans always land in different pieces.
-    pub fn surely_parts(&self, left: char, right: char) -> bool {
+    pub fn is_boundary(&self, left: char, right: char) -> bool {
         let cases = |one| self.pattern.covers(one).map_or(vec![false, true], |known| vec![known]);
         let seconds = cases(right);
         cases(left).into_iter().all(|first| {

@@ -24,18 +24,18 @@ impl Words {
         unicode::class(code) & [SPACE, SPACE | WORD, SPACE | PUNCTUATION][self as usize]
     }
 
-    pub fn parts(self, left: char, right: char) -> bool {
+    pub fn is_boundary(self, left: char, right: char) -> bool {
         let class = self.class(left.into());
         class != self.class(right.into()) || class & (SPACE | PUNCTUATION) != 0
     }
 
-    pub fn divide(self, bytes: &[u8], span: Span, batch: &mut Batch) {
+    pub fn split(self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
-        let mut spare = [0; 64];
+        let mut padding = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
             if bytes[at..].first_chunk::<8>().is_some_and(|near| near.is_ascii())
-                && let chunk = simd::chunk(&bytes[at..], &mut spare)
-                && let (starts, ends @ 1..) = self.pieces_of(vectors.load(chunk))
+                && let chunk = simd::chunk(&bytes[at..], &mut padding)
+                && let (starts, ends @ 1..) = self.pretoken_bounds(vectors.load(chunk))
             {
                 batch.push_window(at as u32, starts, ends);
                 at += ends.ilog2() as usize;
@@ -58,12 +58,12 @@ impl Words {
 
     /// The starts and ends of the pieces that surely end in a window, which none runs into.
     #[inline(always)]
-    fn pieces_of(self, window: impl Window) -> (u64, u64) {
-        let solid = !(window.equal(b' ') | window.between(b'\t', b'\r'));
+    fn pretoken_bounds(self, window: impl Window) -> (u64, u64) {
+        let non_space = !(window.equal(b' ') | window.between(b'\t', b'\r'));
         let alphanumeric =
             window.between(b'a', b'z') | window.between(b'A', b'Z') | window.between(b'0', b'9');
         let changes = |mask: u64| mask ^ mask << 1;
-        let seams = changes(solid)
+        let boundaries = changes(non_space)
             | match self {
                 Self::WhitespaceSplit => 0,
                 Self::Whitespace => changes(alphanumeric | window.equal(b'_')),
@@ -73,24 +73,24 @@ impl Words {
                 }
             };
         let known = simd::first(window.high().trailing_zeros().min(63) as usize);
-        (seams & solid, seams & solid << 1 & known)
+        (boundaries & non_space, boundaries & non_space << 1 & known)
     }
 }
 
 /// Where a character starts in a window, for those that lie wholly inside it.
 #[inline(always)]
-pub fn marks(window: impl Window, mark: &[u8]) -> u64 {
-    (0..).zip(mark).fold(u64::MAX, |mask, (offset, &byte)| mask & window.equal(byte) >> offset)
+pub fn find_char(window: impl Window, delimiter: &[u8]) -> u64 {
+    (0..).zip(delimiter).fold(u64::MAX, |mask, (offset, &byte)| mask & window.equal(byte) >> offset)
 }
 
 /// Starts a piece at each `mark`.
-pub fn divide_before(mark: char, bytes: &[u8], span: Span, batch: &mut Batch) {
+pub fn split_before(delimiter: char, bytes: &[u8], span: Span, batch: &mut Batch) {
     let mut buffer = [0; 4];
-    let spelt = mark.encode_utf8(&mut buffer).as_bytes();
-    with_vectors!(|vectors| batch.push_seams(
+    let utf8 = delimiter.encode_utf8(&mut buffer).as_bytes();
+    with_vectors!(|vectors| batch.push_boundaries(
         bytes,
         span,
         #[inline(always)]
-        |_, chunk| marks(vectors.load(chunk), spelt)
+        |_, chunk| find_char(vectors.load(chunk), utf8)
     ));
 }

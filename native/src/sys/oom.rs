@@ -4,32 +4,32 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
 use std::sync::OnceLock;
 
-static LAST_WORDS: OnceLock<(String, i32)> = OnceLock::new();
+static EXIT_MESSAGE: OnceLock<(String, i32)> = OnceLock::new();
 
 #[global_allocator]
-static ALLOCATOR: Watched = Watched;
+static ALLOCATOR: ExitOnFailure = ExitOnFailure;
 
-struct Watched;
+struct ExitOnFailure;
 
 /// From now on, a failed allocation prints `message` and exits with `code`.
 pub fn exit_with(message: String, code: i32) {
-    LAST_WORDS.get_or_init(|| (message, code));
+    EXIT_MESSAGE.get_or_init(|| (message, code));
 }
 
 #[inline(always)]
 fn checked(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {
-        exhausted();
+        out_of_memory();
     }
     memory
 }
 
 #[cold]
-fn exhausted() {
+fn out_of_memory() {
     unsafe extern "C" {
         safe fn _exit(code: i32) -> !;
     }
-    if let Some((message, code)) = LAST_WORDS.get() {
+    if let Some((message, code)) = EXIT_MESSAGE.get() {
         // The lock is never given back, so only one thread speaks.
         let mut stderr = std::io::stderr().lock();
         let _ = stderr.write_all(message.as_bytes());
@@ -38,7 +38,7 @@ fn exhausted() {
 }
 
 // SAFETY: every call goes to `System` unchanged, and nothing here allocates or unwinds.
-unsafe impl GlobalAlloc for Watched {
+unsafe impl GlobalAlloc for ExitOnFailure {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are those that `System` needs.
         checked(unsafe { System.alloc(layout) })

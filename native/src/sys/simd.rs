@@ -52,11 +52,11 @@ pub(crate) use with_vectors;
 
 /// The first 64 bytes. If there are fewer, the rest are bytes that no window takes as known.
 #[inline(always)]
-pub fn chunk<'a>(bytes: &'a [u8], spare: &'a mut [u8; 64]) -> &'a [u8; 64] {
+pub fn chunk<'a>(bytes: &'a [u8], padding: &'a mut [u8; 64]) -> &'a [u8; 64] {
     bytes.first_chunk().unwrap_or_else(|| {
-        spare.fill(0xFF);
-        spare[..bytes.len()].copy_from_slice(bytes);
-        spare
+        padding.fill(0xFF);
+        padding[..bytes.len()].copy_from_slice(bytes);
+        padding
     })
 }
 

@@ -30,17 +30,17 @@ impl Span {
 
 /// Whether a text goes on past its ends, because a stream was cut there.
 #[derive(Clone, Copy, Default)]
-pub struct Edges {
+pub struct OpenEnds {
     pub open_start: bool,
     pub open_end: bool,
 }
 
-impl Edges {
+impl OpenEnds {
     /// The edges of `part`, given that these are the edges of `whole`.
-    pub fn of_part(self, part: Span, whole: Span) -> Self {
+    pub fn of_segment(self, segment: Span, whole: Span) -> Self {
         Self {
-            open_start: self.open_start && part.start == whole.start,
-            open_end: self.open_end && part.end == whole.end,
+            open_start: self.open_start && segment.start == whole.start,
+            open_end: self.open_end && segment.end == whole.end,
         }
     }
 }
@@ -49,12 +49,12 @@ impl Edges {
 pub struct Text<'a> {
     pub bytes: &'a [u8],
     /// Each byte's place in the input. Empty for the input itself, and when nobody asked.
-    origins: &'a [Span],
+    alignments: &'a [Span],
 }
 
 impl<'a> Text<'a> {
     pub fn input(bytes: &'a [u8]) -> Self {
-        Self { bytes, origins: &[] }
+        Self { bytes, alignments: &[] }
     }
 
     pub fn whole(self) -> Span {
@@ -63,29 +63,30 @@ impl<'a> Text<'a> {
 
     /// The span of the input that `span` came from.
     pub fn source(self, span: Span) -> Span {
-        let Some(last) = self.origins.last() else { return span };
-        let start = self.origins.get(span.start as usize).map_or(last.end, |origin| origin.start);
-        let end = self.origins[span.range()].last().map_or(start, |origin| origin.end);
+        let Some(last) = self.alignments.last() else { return span };
+        let start =
+            self.alignments.get(span.start as usize).map_or(last.end, |alignment| alignment.start);
+        let end = self.alignments[span.range()].last().map_or(start, |alignment| alignment.end);
         Span { start, end }
     }
 }
 
 /// A text that is being written from another.
-pub struct Rewrite {
+pub struct TextBuilder {
     /// Longer than the text, so that loops may write whole windows past its end.
     buffer: Vec<u8>,
     length: usize,
-    origins: Option<Vec<Span>>,
+    alignments: Option<Vec<Span>>,
 }
 
-impl Rewrite {
-    pub fn new(capacity: usize, track: bool) -> Self {
+impl TextBuilder {
+    pub fn new(capacity: usize, track_offsets: bool) -> Self {
         let buffer = Vec::with_capacity(capacity + 512);
-        Self { buffer, length: 0, origins: track.then(Vec::new) }
+        Self { buffer, length: 0, alignments: track_offsets.then(Vec::new) }
     }
 
-    pub fn tracks(&self) -> bool {
-        self.origins.is_some()
+    pub fn tracks_offsets(&self) -> bool {
+        self.alignments.is_some()
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -93,12 +94,12 @@ impl Rewrite {
     }
 
     pub fn text(&self) -> Text<'_> {
-        Text { bytes: self.bytes(), origins: self.origins.as_deref().unwrap_or_default() }
+        Text { bytes: self.bytes(), alignments: self.alignments.as_deref().unwrap_or_default() }
     }
 
     /// At least `size` bytes past the end. What is written there counts after `advance`.
     #[inline(always)]
-    pub fn room(&mut self, size: usize) -> &mut [u8] {
+    pub fn spare(&mut self, size: usize) -> &mut [u8] {
         if self.buffer.len() < self.length + size {
             self.buffer.resize(self.length + size + self.length.min(4096), 0);
         }
@@ -113,7 +114,7 @@ impl Rewrite {
 
     #[inline(always)]
     fn append(&mut self, bytes: &[u8]) {
-        self.room(bytes.len())[..bytes.len()].copy_from_slice(bytes);
+        self.spare(bytes.len())[..bytes.len()].copy_from_slice(bytes);
         self.length += bytes.len();
     }
 
@@ -121,8 +122,8 @@ impl Rewrite {
     #[inline]
     pub fn keep(&mut self, from: Text, span: Span) {
         self.append(&from.bytes[span.range()]);
-        if let Some(origins) = &mut self.origins {
-            origins.extend(span.range().map(|at| from.source(Span::new(at, at + 1))));
+        if let Some(alignments) = &mut self.alignments {
+            alignments.extend(span.range().map(|at| from.source(Span::new(at, at + 1))));
         }
     }
 
@@ -130,65 +131,71 @@ impl Rewrite {
     #[inline(always)]
     pub fn put(&mut self, bytes: &[u8], from: Text, span: Span) {
         self.append(bytes);
-        if let Some(origins) = &mut self.origins {
-            origins.resize(self.length, from.source(span));
+        if let Some(alignments) = &mut self.alignments {
+            alignments.resize(self.length, from.source(span));
         }
     }
 
     /// Copies the start of `ahead`, at most 64 bytes, with `mark` for each of its `spaces` and
     /// nothing for those also in `dropped`. Copies of fixed size spare a branch for each word.
     #[inline(always)]
-    pub fn mark_spaces(
+    pub fn replace_spaces_in_window(
         &mut self,
         ahead: &[u8; 128],
         length: usize,
         spaces: u64,
         dropped: u64,
-        mark: char,
+        replacement: char,
     ) {
-        let mut spelt = [0; 4];
-        let width = mark.encode_utf8(&mut spelt).len();
-        let room = self.room(64 * 5);
+        let mut utf8 = [0; 4];
+        let width = replacement.encode_utf8(&mut utf8).len();
+        let spare = self.spare(64 * 5);
         let (mut from, mut to) = (0, 0);
         // A space and the dropped ones after it take one turn.
         let skipped = spaces & dropped & spaces << 1;
         for space in simd::bits(spaces & !skipped) {
-            room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
+            spare[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
             to += space - from;
-            room[to..to + 4].copy_from_slice(&spelt);
+            spare[to..to + 4].copy_from_slice(&utf8);
             to += width * usize::from(dropped >> space & 1 == 0);
             from = space + 1 + (skipped >> space >> 1).trailing_ones() as usize;
         }
-        room[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
+        spare[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
         self.length += to + length - from;
     }
 
     pub fn truncate(&mut self, length: usize) {
         self.length = length;
-        if let Some(origins) = &mut self.origins {
-            origins.truncate(length);
+        if let Some(alignments) = &mut self.alignments {
+            alignments.truncate(length);
         }
     }
 
     /// Copies a span with `mark` in place of each space.
     #[inline]
-    pub fn swap_spaces(&mut self, from: Text, span: Span, mark: char) {
+    pub fn replace_spaces(&mut self, from: Text, span: Span, replacement: char) {
         let (mut at, end) = (span.start as usize, span.end as usize);
-        if !self.tracks() {
+        if !self.tracks_offsets() {
             with_vectors!(|vectors| while at < end
                 && let Some(ahead) = from.bytes[at..].first_chunk::<128>()
             {
                 let length = (end - at).min(63);
                 let spaces = vectors.load(&ahead.as_chunks().0[0]).equal(b' ');
-                self.mark_spaces(ahead, length, spaces & simd::first(length), 0, mark);
+                self.replace_spaces_in_window(
+                    ahead,
+                    length,
+                    spaces & simd::first(length),
+                    0,
+                    replacement,
+                );
                 at += length;
             });
         }
-        let mut spelt = [0; 4];
-        let mark = mark.encode_utf8(&mut spelt).as_bytes();
-        for (place, word) in from.bytes[at..end].split(|&byte| byte == b' ').enumerate() {
-            if place > 0 {
-                self.put(mark, from, Span::new(at - 1, at));
+        let mut utf8 = [0; 4];
+        let replacement = replacement.encode_utf8(&mut utf8).as_bytes();
+        for (index, word) in from.bytes[at..end].split(|&byte| byte == b' ').enumerate() {
+            if index > 0 {
+                self.put(replacement, from, Span::new(at - 1, at));
             }
             self.keep(from, Span::new(at, at + word.len()));
             at += word.len() + 1;

@@ -17,14 +17,14 @@ pub fn tile(spans: &mut [Span]) {
 pub fn count_characters(bytes: &[u8], spans: &mut [Span]) {
     // Each cursor is a byte offset at the start of a character, with the characters before it.
     let (mut starts, mut ends) = ((0, 0), (0, 0));
-    let reach = |cursor: &mut (usize, u32), offset: u32| {
+    let advance = |cursor: &mut (usize, u32), offset: u32| {
         while cursor.0 < offset as usize {
             *cursor = (cursor.0 + unicode::decode(bytes, cursor.0).1, cursor.1 + 1);
         }
     };
     for span in spans {
-        reach(&mut starts, span.start);
-        reach(&mut ends, span.end);
+        advance(&mut starts, span.start);
+        advance(&mut ends, span.end);
         let inside = starts.0 > span.start as usize;
         *span = Span { start: starts.1 - u32::from(inside), end: ends.1.max(starts.1) };
     }

@@ -113,7 +113,7 @@ pub fn run_start(bytes: &[u8], floor: usize, classes: u8) -> usize {
 }
 
 /// GPT-2's printable character for a byte.
-pub fn spell(byte: u8) -> char {
+pub fn to_byte_level(byte: u8) -> char {
     let code = match u32::from(byte) {
         low @ 0..=0x20 => 0x100 + low,
         high @ 0x7F..=0xA0 => 0x121 + (high - 0x7F),

@@ -7,12 +7,12 @@ use crate::text::Span;
 use crate::text::unicode::{self, LETTER};
 
 /// Distinct words that a tally holds, which bounds its memory.
-const MOST_WORDS: usize = 1 << 18;
+const MAX_WORDS: usize = 1 << 18;
 /// A longer word is known by its start and its cost.
-const LONGEST_WORD: usize = 96;
+const MAX_WORD_BYTES: usize = 96;
 
 #[derive(Default)]
-pub struct Census {
+pub struct WordStats {
     /// The segments that hold a letter or a digit.
     pub words: Vec<Span>,
     pub characters: usize,
@@ -21,17 +21,17 @@ pub struct Census {
     pub unspaced: usize,
 }
 
-impl Census {
+impl WordStats {
     /// No word spans whitespace, so ASCII between it never needs the full rules.
     pub fn add(&mut self, data: &[u8], document: Span) {
         let (bytes, mut at) = (&data[..document.end as usize], document.start as usize);
         while at < bytes.len() {
-            let foreign = at + ascii_length(&bytes[at..]);
-            let (mut start, mut end) = (foreign, foreign);
-            if foreign < bytes.len() {
+            let non_ascii = at + ascii_length(&bytes[at..]);
+            let (mut start, mut end) = (non_ascii, non_ascii);
+            if non_ascii < bytes.len() {
                 let is_space = u8::is_ascii_whitespace;
-                start = bytes[at..foreign].iter().rposition(is_space).map_or(at, |n| at + n + 1);
-                end = bytes[foreign..].iter().position(is_space).map_or(bytes.len(), |n| end + n);
+                start = bytes[at..non_ascii].iter().rposition(is_space).map_or(at, |n| at + n + 1);
+                end = bytes[non_ascii..].iter().position(is_space).map_or(bytes.len(), |n| end + n);
             }
             self.add_ascii(&bytes[..start], at);
             self.add_any(&bytes[..end], start);
@@ -70,9 +70,9 @@ impl Census {
                 self.letters += usize::from(is_letter);
                 self.unspaced += usize::from(is_letter && is_unspaced(character));
             }
-            let place =
+            let to_span =
                 |(start, word): (usize, &str)| Span::new(at + start, at + start + word.len());
-            self.words.extend(text.unicode_word_indices().map(place));
+            self.words.extend(text.unicode_word_indices().map(to_span));
             self.characters += invalid;
             at += text.len() + invalid;
         }
@@ -135,21 +135,21 @@ pub fn costs(
 /// How often each word of several tokens occurs. Once full, it admits only a new costliest word,
 /// so its contents follow from the text alone, however that was divided.
 #[derive(Default)]
-pub struct Tally {
+pub struct WordCounts {
     /// A word followed by its cost, to its count.
     counts: HashMap<Box<[u8]>, u64>,
     highest: u32,
     key: Vec<u8>,
 }
 
-impl Tally {
+impl WordCounts {
     pub fn add(&mut self, word: &[u8], cost: u32) {
         self.key.clear();
-        self.key.extend_from_slice(&word[..word.len().min(LONGEST_WORD)]);
+        self.key.extend_from_slice(&word[..word.len().min(MAX_WORD_BYTES)]);
         self.key.extend_from_slice(&cost.to_le_bytes());
         if let Some(count) = self.counts.get_mut(&self.key[..]) {
             *count += 1;
-        } else if self.counts.len() < MOST_WORDS || cost > self.highest {
+        } else if self.counts.len() < MAX_WORDS || cost > self.highest {
             self.counts.insert(self.key[..].into(), 1);
             self.highest = self.highest.max(cost);
         }

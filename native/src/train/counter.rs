@@ -3,8 +3,8 @@
 //! Nearly all pieces repeat a recent one, so few reach the shared `Tally`. Entries lie in order
 //! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
 
-use super::counts::{Batch, Tally};
-use crate::cache::key::{Key, LONGEST_INLINE};
+use super::counts::{Batch, PretokenCounts};
+use crate::cache::key::{Key, MAX_INLINE_BYTES};
 use crate::pipeline::Sink;
 use crate::pre_tokenize::batch::CAPACITY;
 use crate::sys::pages::prefetch;
@@ -13,11 +13,11 @@ use crate::text::{Span, Text};
 const SLOT_BITS: u32 = 17;
 const SLOTS: usize = 1 << SLOT_BITS;
 /// Past this many pieces, or bytes of long pieces, the table is emptied.
-const MOST_PIECES: usize = 40_000;
-const MOST_BYTES: usize = 1 << 20;
+const MAX_ENTRIES: usize = 40_000;
+const MAX_LONG_TEXT_BYTES: usize = 1 << 20;
 
 /// A thread's table, which it keeps from block to block.
-pub struct Recent {
+pub struct LocalCounts {
     /// Where each key is among the entries; 0 is empty, and entry 0 matches no key.
     index: Box<[u16; SLOTS]>,
     entries: Vec<(Key, u64)>,
@@ -28,7 +28,7 @@ pub struct Recent {
     keys: [(Key, usize); CAPACITY],
 }
 
-impl Default for Recent {
+impl Default for LocalCounts {
     fn default() -> Self {
         Self {
             index: vec![0; SLOTS].try_into().expect("made so"),
@@ -41,20 +41,20 @@ impl Default for Recent {
     }
 }
 
-impl Recent {
-    pub fn flush(&mut self, tally: &Tally) {
+impl LocalCounts {
+    pub fn flush(&mut self, shared: &PretokenCounts) {
         let (mut lengths, mut text) = (self.long_lengths.drain(..), &self.long_text[..]);
         for (key, count) in self.entries.drain(1..) {
             let bytes = (u128::from(key.high) << 64 | u128::from(key.low)).to_le_bytes();
-            let piece = match bytes[15] as usize {
-                length @ ..=LONGEST_INLINE => Some(&bytes[..length]),
+            let pretoken = match bytes[15] as usize {
+                length @ ..=MAX_INLINE_BYTES => Some(&bytes[..length]),
                 _ => lengths.next().and_then(|length| text.split_off(..length as usize)),
             };
-            tally.stage(&mut self.batch, piece.expect("long pieces are kept"), count);
+            shared.stage(&mut self.batch, pretoken.expect("long pre-tokens are stored"), count);
         }
         self.long_text.clear();
         self.index.fill(0);
-        tally.commit(&mut self.batch);
+        shared.commit(&mut self.batch);
     }
 
     #[inline]
@@ -76,7 +76,7 @@ impl Recent {
                 }
                 if number == 0 {
                     self.index[slot % SLOTS] = self.entries.len() as u16;
-                    if span.range().len() > LONGEST_INLINE {
+                    if span.range().len() > MAX_INLINE_BYTES {
                         self.long_lengths.push(span.end - span.start);
                         self.long_text.extend_from_slice(&bytes[span.range()]);
                     }
@@ -90,17 +90,19 @@ impl Recent {
 
 /// Counts texts into `recent`, and from there into `tally`. The last flush is the caller's.
 pub struct Counter<'a> {
-    pub tally: &'a Tally,
-    pub recent: &'a mut Recent,
+    pub shared: &'a PretokenCounts,
+    pub local: &'a mut LocalCounts,
     /// How often each text counts.
     pub weight: u64,
 }
 
 impl Sink for Counter<'_> {
-    fn pieces(&mut self, text: Text, spans: &[Span]) {
-        self.recent.count(text.bytes, spans, self.weight);
-        if self.recent.entries.len() > MOST_PIECES || self.recent.long_text.len() > MOST_BYTES {
-            self.recent.flush(self.tally);
+    fn pretokens(&mut self, text: Text, spans: &[Span]) {
+        self.local.count(text.bytes, spans, self.weight);
+        if self.local.entries.len() > MAX_ENTRIES
+            || self.local.long_text.len() > MAX_LONG_TEXT_BYTES
+        {
+            self.local.flush(self.shared);
         }
     }
 

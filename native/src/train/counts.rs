@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
 
-use super::pretokens::{Pieces, next_record, push_record};
+use super::pretokens::{Pretokens, next_record, push_record};
 use crate::sys::pages::prefetch;
 
 const SHARDS: usize = 64;
@@ -40,101 +40,101 @@ impl Shard {
         }
     }
 
-    fn add(&mut self, hash: u32, piece: &[u8], count: u64) {
+    fn add(&mut self, hash: u32, pretoken: &[u8], count: u64) {
         let mask = self.index.len() - 1;
         let mut slot = hash as usize & mask;
         while self.index[slot] != 0 {
             let entry = self.index[slot];
             if (entry >> 32) as u32 == hash {
                 let record = &mut self.records[entry as u32 as usize - 1..];
-                if let Some((_, old)) = next_record(&mut &record[..]).filter(|r| r.0 == piece) {
+                if let Some((_, old)) = next_record(&mut &record[..]).filter(|r| r.0 == pretoken) {
                     return record[..8].copy_from_slice(&old.saturating_add(count).to_le_bytes());
                 }
             }
             slot = (slot + 1) & mask;
         }
-        let offset = u32::try_from(self.records.len() + 1).expect("under 256 GB of pieces");
+        let offset = u32::try_from(self.records.len() + 1).expect("under 256 GB of pre-tokens");
         self.index[slot] = u64::from(hash) << 32 | u64::from(offset);
-        push_record(&mut self.records, piece, count);
+        push_record(&mut self.records, pretoken, count);
         self.len += 1;
     }
 
-    fn add_all(&mut self, parcel: &Parcel) {
-        self.reserve(parcel.hashes.len());
+    fn add_all(&mut self, shard_batch: &ShardBatch) {
+        self.reserve(shard_batch.hashes.len());
         let mask = self.index.len() - 1;
-        for &hash in &parcel.hashes {
+        for &hash in &shard_batch.hashes {
             prefetch(&self.index[hash as usize & mask]);
         }
-        for &hash in &parcel.hashes {
+        for &hash in &shard_batch.hashes {
             if let Some(record) = self.records.get(self.index[hash as usize & mask] as u32 as usize)
             {
                 prefetch(record);
             }
         }
-        let mut records = &parcel.records[..];
-        for &hash in &parcel.hashes {
-            let (piece, count) = next_record(&mut records).expect("a record for each hash");
-            self.add(hash, piece, count);
+        let mut records = &shard_batch.records[..];
+        for &hash in &shard_batch.hashes {
+            let (pretoken, count) = next_record(&mut records).expect("a record for each hash");
+            self.add(hash, pretoken, count);
         }
     }
 }
 
 /// Pieces on their way to one shard.
 #[derive(Default, Clone)]
-struct Parcel {
+struct ShardBatch {
     hashes: Vec<u32>,
     records: Vec<u8>,
 }
 
 /// One thread's pieces that are not in the table yet.
-pub struct Batch(Vec<Parcel>);
+pub struct Batch(Vec<ShardBatch>);
 
 impl Default for Batch {
     fn default() -> Self {
-        Self(vec![Parcel::default(); SHARDS])
+        Self(vec![ShardBatch::default(); SHARDS])
     }
 }
 
-pub struct Tally {
+pub struct PretokenCounts {
     shards: Vec<Mutex<Shard>>,
     hasher: RandomState,
     /// Where the next batch starts, so that threads do not follow each other from lock to lock.
-    turn: AtomicUsize,
+    next_shard: AtomicUsize,
 }
 
-impl Default for Tally {
+impl Default for PretokenCounts {
     fn default() -> Self {
         let shards = (0..SHARDS).map(|_| Mutex::default()).collect();
-        Self { shards, hasher: RandomState::default(), turn: AtomicUsize::new(0) }
+        Self { shards, hasher: RandomState::default(), next_shard: AtomicUsize::new(0) }
     }
 }
 
-impl Tally {
+impl PretokenCounts {
     #[inline]
-    pub fn stage(&self, batch: &mut Batch, piece: &[u8], count: u64) {
-        let hash = self.hasher.hash_one(piece);
-        let parcel = &mut batch.0[hash as usize % SHARDS];
-        parcel.hashes.push((hash >> 32) as u32);
-        push_record(&mut parcel.records, piece, count);
+    pub fn stage(&self, batch: &mut Batch, pretoken: &[u8], count: u64) {
+        let hash = self.hasher.hash_one(pretoken);
+        let shard_batch = &mut batch.0[hash as usize % SHARDS];
+        shard_batch.hashes.push((hash >> 32) as u32);
+        push_record(&mut shard_batch.records, pretoken, count);
     }
 
     pub fn commit(&self, batch: &mut Batch) {
-        let first = self.turn.fetch_add(SHARDS / 3, Relaxed);
+        let first = self.next_shard.fetch_add(SHARDS / 3, Relaxed);
         for shard in (0..SHARDS).map(|step| first.wrapping_add(step) % SHARDS) {
-            let parcel = &mut batch.0[shard];
-            if !parcel.hashes.is_empty() {
-                self.shards[shard].lock().unwrap().add_all(parcel);
-                parcel.hashes.clear();
-                parcel.records.clear();
+            let shard_batch = &mut batch.0[shard];
+            if !shard_batch.hashes.is_empty() {
+                self.shards[shard].lock().unwrap().add_all(shard_batch);
+                shard_batch.hashes.clear();
+                shard_batch.records.clear();
             }
         }
     }
 
     /// Adds pieces that were counted elsewhere, each `factor` times.
-    pub fn absorb(&self, pieces: &Pieces, factor: u64) {
+    pub fn add_scaled(&self, pretokens: &Pretokens, factor: u64) {
         let mut batch = Batch::default();
-        for (index, (piece, count)) in pieces.iter().enumerate() {
-            self.stage(&mut batch, piece, count.saturating_mul(factor));
+        for (index, (pretoken, count)) in pretokens.iter().enumerate() {
+            self.stage(&mut batch, pretoken, count.saturating_mul(factor));
             if index % (SHARDS * 256) == 0 {
                 self.commit(&mut batch);
             }
@@ -149,13 +149,13 @@ impl Tally {
     }
 
     /// Empties the table.
-    pub fn take(&self) -> Pieces {
-        let mut pieces = Pieces::default();
+    pub fn take(&self) -> Pretokens {
+        let mut pretokens = Pretokens::default();
         for shard in &self.shards {
             let Shard { records, len, .. } = std::mem::take(&mut *shard.lock().unwrap());
-            pieces.chunks.push(records);
-            pieces.len += len;
+            pretokens.chunks.push(records);
+            pretokens.len += len;
         }
-        pieces
+        pretokens
     }
 }

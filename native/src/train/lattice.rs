@@ -2,7 +2,7 @@
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::pretokens::Pieces;
+use super::pretokens::Pretokens;
 use crate::error::{Error, Result};
 
 /// Longer pieces are cut into windows of this many characters, which keeps sums within range.
@@ -10,7 +10,7 @@ pub const WINDOW: usize = 64;
 /// Each character scales a probability by e to this power. All cuts of a window are scaled alike,
 /// and with log-probabilities of at least -20 the products stay inside a float, so the inner
 /// loops need no logarithms.
-const LIFT: f64 = 10.0;
+const LOG_SCALE: f64 = 10.0;
 
 /// A token that covers the characters from `start` to `end` of a window.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ pub struct Lattice {
 
 impl Lattice {
     /// Characters that are not among `tokens` are left out, and cut the piece that they are in.
-    pub fn new(pieces: &Pieces, tokens: &[String]) -> Result<Self> {
+    pub fn new(pretokens: &Pretokens, tokens: &[String]) -> Result<Self> {
         let lengths: Vec<_> = tokens.iter().map(|token| token.chars().count() as f64).collect();
         if lengths.iter().any(|&length| length == 0.0 || length > WINDOW as f64) {
             return Err(Error(format!("Unigram tokens have 1 to {WINDOW} characters")));
@@ -99,8 +99,8 @@ impl Lattice {
         }
         // Sorted, because the order of a sum changes its last bits.
         let mut corpus = Graph::default();
-        for (piece, count) in pieces.sorted() {
-            let valid = piece.utf8_chunks().map(|chunk| chunk.valid());
+        for (pretoken, count) in pretokens.sorted() {
+            let valid = pretoken.utf8_chunks().map(|chunk| chunk.valid());
             for mut rest in valid.flat_map(|text| text.split(|c| !known[c as usize])) {
                 while !rest.is_empty() {
                     let end = rest.char_indices().nth(WINDOW).map_or(rest.len(), |(at, _)| at);
@@ -115,8 +115,8 @@ impl Lattice {
     /// How often each token is expected in the corpus, and the corpus's log-likelihood.
     pub fn expect(&self, scores: &[f64]) -> (Vec<f64>, f64) {
         // A token's lifted probability and its expected count share a cache line.
-        let lifted = |(score, length): (&f64, &f64)| ((score + LIFT * length).exp(), 0.0);
-        let mut tokens: Vec<(f64, f64)> = scores.iter().zip(&self.lengths).map(lifted).collect();
+        let scaled = |(score, length): (&f64, &f64)| ((score + LOG_SCALE * length).exp(), 0.0);
+        let mut tokens: Vec<(f64, f64)> = scores.iter().zip(&self.lengths).map(scaled).collect();
         let mut likelihood = 0.0;
         let (mut forward, mut backward) = ([0.0; 256], [0.0; 256]);
         for (count, edges) in self.corpus.iter() {
@@ -136,7 +136,7 @@ impl Lattice {
                 backward[edge.start as usize] += onward;
                 *expected += forward[edge.start as usize] * onward * share;
             }
-            likelihood += count * (forward[length].ln() - LIFT * length as f64);
+            likelihood += count * (forward[length].ln() - LOG_SCALE * length as f64);
         }
         (tokens.into_iter().map(|(_, expected)| expected).collect(), likelihood)
     }

@@ -6,7 +6,7 @@
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
-use super::sequences::{Cell, GAP, Weights, Words};
+use super::sequences::{Cell, GAP, Sequences, Weights};
 use crate::sys::pages::prefetch;
 
 /// The left and the right ID.
@@ -27,28 +27,28 @@ pub struct Occurrences {
 
 /// What a pass has seen of one pair.
 #[derive(Default, Clone)]
-struct Sighting {
+struct PairStats {
     count: u64,
-    places: u32,
+    occurrences: u32,
     /// Has a capacity only if the pair is worth storing.
     positions: Vec<u32>,
 }
 
-impl Sighting {
+impl PairStats {
     #[inline]
-    fn see(&mut self, weight: u64) {
+    fn record(&mut self, weight: u64) {
         self.count += weight;
-        self.places += 1;
+        self.occurrences += 1;
     }
 
     fn reserve_above(&mut self, floor: u64) {
         if self.count >= floor {
-            self.positions.reserve_exact(self.places as usize);
+            self.positions.reserve_exact(self.occurrences as usize);
         }
     }
 
     #[inline]
-    fn place(&mut self, position: u32) {
+    fn push_position(&mut self, position: u32) {
         if self.positions.capacity() > 0 {
             self.positions.push(position);
         }
@@ -67,99 +67,100 @@ impl Sighting {
 /// The tokens on one side of a merge, found by a dense array so that no occurrence is hashed.
 #[derive(Default)]
 struct Neighbours {
-    /// For each ID, its place in `seen` plus one, or 0.
-    places: Vec<u32>,
-    seen: Vec<(u32, Sighting)>,
+    /// For each ID, its index in `seen` plus one, or 0.
+    indices: Vec<u32>,
+    seen: Vec<(u32, PairStats)>,
 }
 
 impl Neighbours {
-    /// Returns the neighbour's place in `seen`.
+    /// Returns the neighbour's index in `seen`.
     #[inline]
-    fn see(&mut self, id: u32, weight: u64) -> u32 {
-        let place = &mut self.places[id as usize];
-        if *place == 0 {
-            self.seen.push((id, Sighting::default()));
-            *place = self.seen.len() as u32;
+    fn record(&mut self, id: u32, weight: u64) -> u32 {
+        let index = &mut self.indices[id as usize];
+        if *index == 0 {
+            self.seen.push((id, PairStats::default()));
+            *index = self.seen.len() as u32;
         }
-        self.seen[*place as usize - 1].1.see(weight);
-        *place - 1
+        self.seen[*index as usize - 1].1.record(weight);
+        *index - 1
     }
 
     fn reserve_above(&mut self, floor: u64) {
-        for (id, sighting) in &mut self.seen {
-            self.places[*id as usize] = 0;
+        for (id, stats) in &mut self.seen {
+            self.indices[*id as usize] = 0;
             if *id != GAP {
-                sighting.reserve_above(floor);
+                stats.reserve_above(floor);
             }
         }
     }
 }
 
 pub struct Pairs<C: Cell> {
-    pub words: Words<C>,
+    pub sequences: Sequences<C>,
     pub table: HashMap<Pair, Occurrences>,
     pub floor: u64,
     /// How often each token occurs.
     pub frequency: Vec<u64>,
     /// The pairs that the last merge made.
-    pub born: Vec<Pair>,
+    pub new_pairs: Vec<Pair>,
     before: Neighbours,
     after: Neighbours,
-    /// The last merge's positions, each with its two places among the neighbours.
+    /// The last merge's positions, each with its two indices among the neighbours.
     merged: Vec<(u32, C, C)>,
 }
 
 impl<C: Cell> Pairs<C> {
-    pub fn new(words: Words<C>, spans: &[u32], floor: u64) -> Self {
-        let (table, frequency, born, before, after, merged) = Default::default();
-        let mut pairs = Self { words, table, floor, frequency, born, before, after, merged };
-        pairs.recount(spans, floor);
+    pub fn new(sequences: Sequences<C>, widths: &[u32], floor: u64) -> Self {
+        let (table, frequency, new_pairs, before, after, merged) = Default::default();
+        let mut pairs =
+            Self { sequences, table, floor, frequency, new_pairs, before, after, merged };
+        pairs.recount(widths, floor);
         pairs
     }
 
     /// Finds all pairs that occur at least `floor` times.
-    pub fn recount(&mut self, spans: &[u32], floor: u64) {
+    pub fn recount(&mut self, widths: &[u32], floor: u64) {
         self.table = HashMap::new();
         self.floor = floor;
-        let side = GRID.min(spans.len() as u32);
+        let side = GRID.min(widths.len() as u32);
         let cell = |left: u32, right: u32| {
             (left < side && right < side).then(|| (left * side + right) as usize)
         };
-        let mut grid = vec![Sighting::default(); (side * side) as usize];
-        let mut sparse = HashMap::<Pair, Sighting>::new();
-        self.words.walk(spans, |_, left, right, weight| match cell(left, right) {
-            Some(cell) => grid[cell].see(weight),
-            None => sparse.entry((left, right)).or_default().see(weight),
+        let mut grid = vec![PairStats::default(); (side * side) as usize];
+        let mut sparse = HashMap::<Pair, PairStats>::new();
+        self.sequences.walk(widths, |_, left, right, weight| match cell(left, right) {
+            Some(cell) => grid[cell].record(weight),
+            None => sparse.entry((left, right)).or_default().record(weight),
         });
 
         let grid_pairs = || (0..side).flat_map(|left| (0..side).map(move |right| (left, right)));
-        self.frequency = vec![0; spans.len()];
-        let hashed = sparse.iter_mut().map(|(&pair, sighting)| (pair, sighting));
-        for ((left, right), sighting) in grid_pairs().zip(&mut grid).chain(hashed) {
-            self.frequency[left as usize] += sighting.count;
+        self.frequency = vec![0; widths.len()];
+        let hashed = sparse.iter_mut().map(|(&pair, stats)| (pair, stats));
+        for ((left, right), stats) in grid_pairs().zip(&mut grid).chain(hashed) {
+            self.frequency[left as usize] += stats.count;
             if left != GAP && right != GAP {
-                sighting.reserve_above(floor);
+                stats.reserve_above(floor);
             }
         }
-        self.words.walk(spans, |at, left, right, _| match cell(left, right) {
-            Some(cell) => grid[cell].place(at),
-            None => sparse.get_mut(&(left, right)).expect("seen above").place(at),
+        self.sequences.walk(widths, |at, left, right, _| match cell(left, right) {
+            Some(cell) => grid[cell].push_position(at),
+            None => sparse.get_mut(&(left, right)).expect("seen above").push_position(at),
         });
         let all = grid_pairs().zip(grid).chain(sparse);
         self.table.extend(all.filter_map(|(pair, seen)| Some((pair, seen.into_occurrences()?))));
     }
 
     /// Joins `pair` into the last token of `spans`. Returns the number of positions visited.
-    pub fn merge(&mut self, pair: Pair, spans: &[u32]) -> usize {
-        let joined = spans.len() as u32 - 1;
-        self.born.clear();
+    pub fn merge(&mut self, pair: Pair, widths: &[u32]) -> usize {
+        let joined = widths.len() as u32 - 1;
+        self.new_pairs.clear();
         self.frequency.push(0);
         let Some(Occurrences { positions, .. }) = self.table.remove(&pair) else { return 0 };
-        self.before.places.resize(spans.len(), 0);
-        self.after.places.resize(spans.len(), 0);
+        self.before.indices.resize(widths.len(), 0);
+        self.after.indices.resize(widths.len(), 0);
 
-        let count = self.rewrite(pair, &positions, spans);
-        self.words.tokens -= count;
+        let count = self.rewrite(pair, &positions, widths);
+        self.sequences.tokens -= count;
         self.frequency[pair.0 as usize] -= count;
         self.frequency[pair.1 as usize] -= count;
         self.frequency[joined as usize] = count;
@@ -169,37 +170,37 @@ impl<C: Cell> Pairs<C> {
         self.before.reserve_above(self.floor);
         self.after.reserve_above(self.floor);
         for (at, before, after) in self.merged.drain(..) {
-            let (id, sighting) = &mut self.before.seen[before.into() as usize];
-            sighting.place(at - spans[*id as usize]);
-            self.after.seen[after.into() as usize].1.place(at);
+            let (id, stats) = &mut self.before.seen[before.into() as usize];
+            stats.push_position(at - widths[*id as usize]);
+            self.after.seen[after.into() as usize].1.push_position(at);
         }
         // In "abab" the pair (ab, a) is born after one merge and dies before the next, so the
         // right side goes first.
         let after = self.after.seen.drain(..).map(|(id, seen)| ((pair.1, id), (joined, id), seen));
         let before =
             self.before.seen.drain(..).map(|(id, seen)| ((id, pair.0), (id, joined), seen));
-        for (old, new, sighting) in after.chain(before) {
+        for (old, new, stats) in after.chain(before) {
             if let Entry::Occupied(mut entry) = self.table.entry(old) {
-                entry.get_mut().count -= sighting.count;
+                entry.get_mut().count -= stats.count;
                 if entry.get().count < self.floor {
                     entry.remove();
                 }
             }
-            if let Some(occurrences) = sighting.into_occurrences() {
+            if let Some(occurrences) = stats.into_occurrences() {
                 self.table.insert(new, occurrences);
-                self.born.push(new);
+                self.new_pairs.push(new);
             }
         }
         visited
     }
 
     /// Writes the new token wherever the pair still stands, and returns how often that is.
-    fn rewrite(&mut self, (left, right): Pair, positions: &[u32], spans: &[u32]) -> u64 {
-        let joined = C::new(spans.len() as u32 - 1);
-        let (left_span, right_span) =
-            (spans[left as usize] as usize, spans[right as usize] as usize);
-        let cells: &mut [C] = &mut self.words.cells;
-        let mut weights = Weights(&self.words.groups);
+    fn rewrite(&mut self, (left, right): Pair, positions: &[u32], widths: &[u32]) -> u64 {
+        let joined = C::new(widths.len() as u32 - 1);
+        let (left_width, right_width) =
+            (widths[left as usize] as usize, widths[right as usize] as usize);
+        let cells: &mut [C] = &mut self.sequences.cells;
+        let mut weights = Weights(&self.sequences.groups);
         let mut count = 0;
         positions.iter().take(PREFETCH_DISTANCE).for_each(|&at| prefetch(&cells[at as usize]));
         for (index, &position) in positions.iter().enumerate() {
@@ -207,7 +208,7 @@ impl<C: Cell> Pairs<C> {
                 prefetch(&cells[ahead as usize]);
             }
             let start = position as usize;
-            let (middle, end) = (start + left_span, start + left_span + right_span);
+            let (middle, end) = (start + left_width, start + left_width + right_width);
             if cells[start].into() != left || cells[middle].into() != right {
                 continue;
             }
@@ -216,8 +217,8 @@ impl<C: Cell> Pairs<C> {
             cells[start] = joined;
             cells[end - 1] = joined;
             let weight = weights.at(position);
-            let before = self.before.see(cells[start - 1].into(), weight);
-            let after = self.after.see(cells[end].into(), weight);
+            let before = self.before.record(cells[start - 1].into(), weight);
+            let after = self.after.record(cells[end].into(), weight);
             self.merged.push((position, C::new(before), C::new(after)));
             count += weight;
         }

@@ -11,12 +11,12 @@ use crate::error::{Error, Result};
 
 pub const HEADER: usize = 12;
 /// More than any corpus gives, and little enough to be weighed and added up.
-const MOST_COUNT: u64 = 1 << 52;
+const MAX_COUNT: u64 = 1 << 52;
 
-pub fn push_record(records: &mut Vec<u8>, piece: &[u8], count: u64) {
+pub fn push_record(records: &mut Vec<u8>, pretoken: &[u8], count: u64) {
     records.extend_from_slice(&count.to_le_bytes());
-    records.extend_from_slice(&(piece.len() as u32).to_le_bytes());
-    records.extend_from_slice(piece);
+    records.extend_from_slice(&(pretoken.len() as u32).to_le_bytes());
+    records.extend_from_slice(pretoken);
 }
 
 /// The count and the length of the piece that follows.
@@ -31,9 +31,9 @@ pub fn parse_header(header: &[u8; HEADER]) -> (u64, usize) {
 pub fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], u64)> {
     let (header, rest) = records.split_first_chunk()?;
     let (count, length) = parse_header(header);
-    let (piece, rest) = rest.split_at_checked(length)?;
+    let (pretoken, rest) = rest.split_at_checked(length)?;
     *records = rest;
-    Some((piece, count))
+    Some((pretoken, count))
 }
 
 /// How a character is used in a corpus.
@@ -45,21 +45,21 @@ pub struct Usage {
 
 /// Their order means nothing: whatever is learned from them is the same in any order.
 #[derive(Default)]
-pub struct Pieces {
+pub struct Pretokens {
     pub chunks: Vec<Vec<u8>>,
     pub len: usize,
 }
 
-impl Pieces {
+impl Pretokens {
     pub fn from_records(chunks: Vec<Vec<u8>>) -> Result<Self> {
         let mut len = 0;
         for mut rest in chunks.iter().map(Vec::as_slice) {
             while !rest.is_empty() {
-                let is_sound = |&(piece, count): &(&[u8], u64)| {
-                    !piece.is_empty() && (1..MOST_COUNT).contains(&count)
+                let is_valid = |&(pretoken, count): &(&[u8], u64)| {
+                    !pretoken.is_empty() && (1..MAX_COUNT).contains(&count)
                 };
                 next_record(&mut rest)
-                    .filter(is_sound)
+                    .filter(is_valid)
                     .ok_or_else(|| Error("The counts are damaged. Count again.".into()))?;
                 len += 1;
             }
@@ -82,9 +82,9 @@ impl Pieces {
 
     pub fn write_sorted(&self, out: &mut impl Write) -> io::Result<()> {
         let mut record = Vec::new();
-        for (piece, count) in self.sorted() {
+        for (pretoken, count) in self.sorted() {
             record.clear();
-            push_record(&mut record, piece, count);
+            push_record(&mut record, pretoken, count);
             out.write_all(&record)?;
         }
         out.flush()
@@ -105,21 +105,21 @@ impl Pieces {
     /// For each count, how many pieces have it, and their total length.
     pub fn histogram(&self) -> BTreeMap<u64, (u64, u64)> {
         let mut histogram = HashMap::<u64, (u64, u64)>::new();
-        for (piece, count) in self.iter() {
-            let (pieces, bytes) = histogram.entry(count).or_default();
-            *pieces += 1;
-            *bytes += piece.len() as u64;
+        for (pretoken, count) in self.iter() {
+            let (pretokens, bytes) = histogram.entry(count).or_default();
+            *pretokens += 1;
+            *bytes += pretoken.len() as u64;
         }
         histogram.into_iter().collect()
     }
 
     pub fn characters(&self) -> HashMap<char, Usage> {
         let mut characters = HashMap::<char, Usage>::new();
-        for (piece, count) in self.iter() {
-            for character in piece.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
+        for (pretoken, count) in self.iter() {
+            for character in pretoken.utf8_chunks().flat_map(|chunk| chunk.valid().chars()) {
                 let usage = characters.entry(character).or_default();
                 usage.count += count;
-                usage.has_neighbours |= piece.len() > character.len_utf8();
+                usage.has_neighbours |= pretoken.len() > character.len_utf8();
             }
         }
         characters

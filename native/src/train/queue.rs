@@ -56,41 +56,43 @@ impl Queued {
     }
 }
 
-pub struct Ranking {
+pub struct MergeQueue {
     score: Score,
     heap: BinaryHeap<Queued>,
-    marks: Vec<u64>,
+    frequency_floors: Vec<u64>,
     /// For each token, the pairs that it is in. `Frequency` needs none.
     pairs_of: Vec<Vec<Pair>>,
     /// The pairs that `best` has taken off the heap, and will put back.
-    looked_at: Vec<Queued>,
+    popped: Vec<Queued>,
 }
 
-fn mark(frequency: u64) -> u64 {
+fn frequency_floor(frequency: u64) -> u64 {
     frequency - frequency / SLACK
 }
 
-impl Ranking {
+impl MergeQueue {
     pub fn new<C: Cell>(score: Score, pairs: &mut Pairs<C>) -> Self {
-        let marks: Vec<_> = pairs.frequency.iter().map(|&frequency| mark(frequency)).collect();
-        let pairs_of = vec![Vec::new(); marks.len()];
-        let mut ranking =
-            Self { score, heap: BinaryHeap::new(), marks, pairs_of, looked_at: vec![] };
-        pairs.born = pairs.table.keys().copied().collect();
+        let frequency_floors: Vec<_> =
+            pairs.frequency.iter().map(|&frequency| frequency_floor(frequency)).collect();
+        let pairs_of = vec![Vec::new(); frequency_floors.len()];
+        let mut queue =
+            Self { score, heap: BinaryHeap::new(), frequency_floors, pairs_of, popped: vec![] };
+        pairs.new_pairs = pairs.table.keys().copied().collect();
         pairs.table.values_mut().for_each(|occurrences| occurrences.bound = 0.0);
-        ranking.admit_born(pairs);
-        ranking
+        queue.push_new_pairs(pairs);
+        queue
     }
 
     fn bound(&self, (left, right): Pair, count: u64, total: u64) -> f64 {
-        let (left, right) = (self.marks[left as usize], self.marks[right as usize]);
+        let (left, right) =
+            (self.frequency_floors[left as usize], self.frequency_floors[right as usize]);
         self.score.of(count, left, right, total).max(f64::MIN_POSITIVE)
     }
 
     /// Queues a pair if its bound has risen. Returns whether it still exists.
     fn raise<C: Cell>(&mut self, pair: Pair, pairs: &mut Pairs<C>) -> bool {
         let Some(occurrences) = pairs.table.get_mut(&pair) else { return false };
-        let bound = self.bound(pair, occurrences.count, pairs.words.tokens);
+        let bound = self.bound(pair, occurrences.count, pairs.sequences.tokens);
         if bound > occurrences.bound {
             occurrences.bound = bound;
             self.heap.push(Queued::new(bound, pair));
@@ -98,8 +100,8 @@ impl Ranking {
         true
     }
 
-    fn admit_born<C: Cell>(&mut self, pairs: &mut Pairs<C>) {
-        while let Some(pair) = pairs.born.pop() {
+    fn push_new_pairs<C: Cell>(&mut self, pairs: &mut Pairs<C>) {
+        while let Some(pair) = pairs.new_pairs.pop() {
             if self.raise(pair, pairs) && self.score != Score::Frequency {
                 self.pairs_of[pair.0 as usize].push(pair);
                 self.pairs_of[pair.1 as usize].push(pair);
@@ -107,18 +109,18 @@ impl Ranking {
         }
     }
 
-    pub fn follow_merge<C: Cell>(&mut self, (left, right): Pair, pairs: &mut Pairs<C>) {
-        self.marks.push(mark(pairs.frequency[self.marks.len()]));
+    pub fn update_after_merge<C: Cell>(&mut self, (left, right): Pair, pairs: &mut Pairs<C>) {
+        self.frequency_floors.push(frequency_floor(pairs.frequency[self.frequency_floors.len()]));
         self.pairs_of.push(Vec::new());
         for id in [left as usize, right as usize] {
-            if pairs.frequency[id] < self.marks[id] {
-                self.marks[id] = mark(pairs.frequency[id]);
+            if pairs.frequency[id] < self.frequency_floors[id] {
+                self.frequency_floors[id] = frequency_floor(pairs.frequency[id]);
                 let mut own = std::mem::take(&mut self.pairs_of[id]);
                 own.retain(|&pair| self.raise(pair, pairs));
                 self.pairs_of[id] = own;
             }
         }
-        self.admit_born(pairs);
+        self.push_new_pairs(pairs);
         if self.heap.len() > 4 * pairs.table.len() + 1024 {
             let queued = pairs.table.iter().filter(|(_, found)| found.bound.is_finite());
             self.heap = queued.map(|(&pair, found)| Queued::new(found.bound, pair)).collect();
@@ -127,7 +129,7 @@ impl Ranking {
 
     pub fn score<C: Cell>(&self, pair: Pair, count: u64, pairs: &Pairs<C>) -> f64 {
         let (left, right) = (pairs.frequency[pair.0 as usize], pairs.frequency[pair.1 as usize]);
-        self.score.of(count, left, right, pairs.words.tokens)
+        self.score.of(count, left, right, pairs.sequences.tokens)
     }
 
     /// The best stored pair with its score. A pair that is not `allowed` never will be.
@@ -143,7 +145,7 @@ impl Ranking {
             let found = pairs.table.get(&pair).filter(|found| found.bound == queued);
             if let Some(count) = found.map(|found| found.count) {
                 let score = self.score(pair, count, pairs);
-                let mut bound = self.bound(pair, count, pairs.words.tokens);
+                let mut bound = self.bound(pair, count, pairs.sequences.tokens);
                 if best < Some((score, Reverse(pair))) {
                     if allowed(pair, count) {
                         best = Some((score, Reverse(pair)));
@@ -155,13 +157,13 @@ impl Ranking {
                     break;
                 }
                 if bound.is_finite() {
-                    self.looked_at.push(Queued::new(bound, pair));
+                    self.popped.push(Queued::new(bound, pair));
                 }
                 pairs.table.get_mut(&pair).expect("just seen").bound = bound;
             }
             self.heap.pop();
         }
-        self.heap.extend(self.looked_at.drain(..));
+        self.heap.extend(self.popped.drain(..));
         best.map(|(score, Reverse(pair))| (score, pair))
     }
 }

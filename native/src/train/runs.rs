@@ -30,10 +30,10 @@ impl SortedRuns {
     }
 
     /// Reads a file's next record into `piece`, whose memory it reuses.
-    fn advance(&mut self, index: usize, mut piece: Vec<u8>) -> Result<()> {
+    fn advance(&mut self, index: usize, mut pretoken: Vec<u8>) -> Result<()> {
         let (path, file) = &mut self.files[index];
-        if let Some(count) = read_record(file, &mut piece).map_err(|e| unreadable(path, &e))? {
-            self.heads.push(Reverse((piece, count, index)));
+        if let Some(count) = read_record(file, &mut pretoken).map_err(|e| unreadable(path, &e))? {
+            self.heads.push(Reverse((pretoken, count, index)));
         }
         Ok(())
     }
@@ -46,11 +46,11 @@ impl SortedRuns {
         {
             current.clone_from(first);
             let mut total = 0u64;
-            while self.heads.peek().is_some_and(|Reverse((piece, ..))| *piece == current) {
-                let Reverse((piece, count, index)) = self.heads.pop().expect("just seen");
+            while self.heads.peek().is_some_and(|Reverse((pretoken, ..))| *pretoken == current) {
+                let Reverse((pretoken, count, index)) = self.heads.pop().expect("just seen");
                 total = total.saturating_add(count);
-                read += HEADER + piece.len();
-                self.advance(index, piece)?;
+                read += HEADER + pretoken.len();
+                self.advance(index, pretoken)?;
             }
             if total >= min_count {
                 push_record(&mut records, &current, total);
@@ -60,15 +60,15 @@ impl SortedRuns {
     }
 }
 
-fn read_record(file: &mut impl BufRead, piece: &mut Vec<u8>) -> io::Result<Option<u64>> {
+fn read_record(file: &mut impl BufRead, pretoken: &mut Vec<u8>) -> io::Result<Option<u64>> {
     if file.fill_buf()?.is_empty() {
         return Ok(None);
     }
     let mut header = [0; HEADER];
     file.read_exact(&mut header)?;
     let (count, length) = parse_header(&header);
-    piece.clear();
-    if file.take(length as u64).read_to_end(piece)? < length {
+    pretoken.clear();
+    if file.take(length as u64).read_to_end(pretoken)? < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     Ok(Some(count))

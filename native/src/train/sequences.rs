@@ -7,7 +7,7 @@
 use bytemuck::Pod;
 use hashbrown::HashMap;
 
-use super::pretokens::Pieces;
+use super::pretokens::Pretokens;
 use crate::error::{Error, Result};
 use crate::sys::pages::Pages;
 
@@ -32,7 +32,7 @@ impl Cell for u32 {
 }
 
 /// How a piece becomes its first symbols.
-pub enum Speller {
+pub enum BaseIds {
     /// The ID of each byte.
     Bytes(Vec<u32>),
     /// The ID of each character: first in a piece, in its middle, last, and alone.
@@ -41,25 +41,25 @@ pub enum Speller {
     Ids,
 }
 
-impl Speller {
+impl BaseIds {
     #[inline]
-    fn spell(&self, piece: &[u8], mut put: impl FnMut(u32)) {
+    fn for_each_id(&self, pretoken: &[u8], mut put: impl FnMut(u32)) {
         match self {
-            Self::Bytes(ids) => piece.iter().for_each(|&byte| put(ids[byte as usize])),
-            Self::Ids => piece.as_chunks().0.iter().for_each(|&id| put(u32::from_ne_bytes(id))),
+            Self::Bytes(ids) => pretoken.iter().for_each(|&byte| put(ids[byte as usize])),
+            Self::Ids => pretoken.as_chunks().0.iter().for_each(|&id| put(u32::from_ne_bytes(id))),
             Self::Chars(ids) => {
                 let mut at = 0;
-                for chunk in piece.utf8_chunks() {
+                for chunk in pretoken.utf8_chunks() {
                     for character in chunk.valid().chars() {
                         let first = at == 0;
                         at += character.len_utf8();
-                        let place = match (first, at == piece.len()) {
+                        let index = match (first, at == pretoken.len()) {
                             (true, false) => 0,
                             (false, false) => 1,
                             (false, true) => 2,
                             (true, true) => 3,
                         };
-                        put(ids.get(&character).map_or(GAP, |forms| forms[place]));
+                        put(ids.get(&character).map_or(GAP, |forms| forms[index]));
                     }
                     chunk.invalid().iter().for_each(|_| put(GAP));
                     at += chunk.invalid().len();
@@ -68,12 +68,12 @@ impl Speller {
         }
     }
 
-    fn len(&self, piece: &[u8]) -> usize {
+    fn len(&self, pretoken: &[u8]) -> usize {
         if let Self::Bytes(_) = self {
-            return piece.len();
+            return pretoken.len();
         }
         let mut len = 0;
-        self.spell(piece, |_| len += 1);
+        self.for_each_id(pretoken, |_| len += 1);
         len
     }
 }
@@ -83,47 +83,47 @@ impl Speller {
 pub struct Group {
     pub end: u32,
     pub count: u64,
-    pieces: usize,
+    pretokens: usize,
 }
 
-pub struct Words<C: Cell> {
+pub struct Sequences<C: Cell> {
     pub cells: Pages<C>,
     pub groups: Vec<Group>,
     /// The length of the whole corpus in tokens, as it is now cut.
     pub tokens: u64,
 }
 
-impl<C: Cell> Words<C> {
-    pub fn new(pieces: &Pieces, speller: &Speller) -> Result<Self> {
+impl<C: Cell> Sequences<C> {
+    pub fn new(pretokens: &Pretokens, base_ids: &BaseIds) -> Result<Self> {
         // For each count: its pieces, and the size of its group and then where the next one goes.
-        let mut places = HashMap::<u64, (usize, usize)>::new();
+        let mut layout = HashMap::<u64, (usize, usize)>::new();
         let mut tokens = 0u64;
-        for (piece, count) in pieces.iter() {
-            let len = speller.len(piece);
-            let (pieces, size) = places.entry(count).or_default();
-            (*pieces, *size) = (*pieces + 1, *size + len + 1);
+        for (pretoken, count) in pretokens.iter() {
+            let len = base_ids.len(pretoken);
+            let (pretokens, size) = layout.entry(count).or_default();
+            (*pretokens, *size) = (*pretokens + 1, *size + len + 1);
             tokens = tokens.saturating_add(count.saturating_mul(len as u64));
         }
-        let mut sizes: Vec<_> = places.iter_mut().collect();
+        let mut sizes: Vec<_> = layout.iter_mut().collect();
         sizes.sort_unstable();
         let (mut groups, mut end) = (Vec::new(), 1);
-        for (&count, (pieces, place)) in sizes {
-            end += std::mem::replace(place, end);
-            groups.push(Group { end: end as u32, count, pieces: *pieces });
+        for (&count, (pretokens, index)) in sizes {
+            end += std::mem::replace(index, end);
+            groups.push(Group { end: end as u32, count, pretokens: *pretokens });
         }
         if end > u32::MAX as usize || tokens == u64::MAX {
-            return Err(Error("There are too many pieces to learn from. Set --memory.".into()));
+            return Err(Error("There are too many pre-tokens to learn from. Set --memory.".into()));
         }
         let mut pages = Pages::zeroed(end);
         let cells: &mut [C] = &mut pages;
-        for (piece, count) in pieces.iter() {
-            let (_, place) = places.get_mut(&count).expect("sized above");
-            let mut at = *place;
-            speller.spell(piece, |id| {
+        for (pretoken, count) in pretokens.iter() {
+            let (_, index) = layout.get_mut(&count).expect("sized above");
+            let mut at = *index;
+            base_ids.for_each_id(pretoken, |id| {
                 cells[at] = C::new(id);
                 at += 1;
             });
-            *place = at + 1;
+            *index = at + 1;
         }
         Ok(Self { cells: pages, groups, tokens })
     }
@@ -132,7 +132,7 @@ impl<C: Cell> Words<C> {
     pub fn count_at(&self, rank: usize) -> u64 {
         let mut commoner = 0;
         let reaches = |group: &&Group| {
-            commoner += group.pieces;
+            commoner += group.pretokens;
             commoner >= rank
         };
         self.groups.iter().rev().find(reaches).map_or(0, |group| group.count)
@@ -140,10 +140,10 @@ impl<C: Cell> Words<C> {
 
     /// Visits each token as (position, its ID, the next ID, weight), with gaps among them.
     #[inline]
-    pub fn walk(&self, spans: &[u32], mut visit: impl FnMut(u32, u32, u32, u64)) {
+    pub fn walk(&self, widths: &[u32], mut visit: impl FnMut(u32, u32, u32, u64)) {
         let cells: &[C] = &self.cells;
         // Before the first merge no step waits for a span, which makes the walk twice as fast.
-        let unmerged = spans.iter().all(|&span| span == 1);
+        let unmerged = widths.iter().all(|&width| width == 1);
         let mut at = 0;
         for group in &self.groups {
             let end = group.end as usize - 1;
@@ -155,7 +155,7 @@ impl<C: Cell> Words<C> {
             }
             while at < end {
                 let id = cells[at].into();
-                let next = at + spans[id as usize] as usize;
+                let next = at + widths[id as usize] as usize;
                 visit(at as u32, id, cells[next].into(), group.count);
                 at = next;
             }

@@ -3,9 +3,9 @@
 use hashbrown::HashSet;
 
 use super::pairs::{Pair, Pairs};
-use super::pretokens::Pieces;
-use super::queue::{Ranking, Score};
-use super::sequences::{Cell, Speller, Words};
+use super::pretokens::Pretokens;
+use super::queue::{MergeQueue, Score};
+use super::sequences::{BaseIds, Cell, Sequences};
 use crate::error::Result;
 
 /// A step ends after about this many positions, so that its caller can be interrupted.
@@ -30,18 +30,18 @@ pub type Candidate = (u32, u32, u64, f64, usize);
 
 struct Tokens {
     rules: Rules,
-    spellings: Vec<Vec<u8>>,
+    pieces: Vec<Vec<u8>>,
     taken: HashSet<Vec<u8>>,
     /// The cells that each token covers.
-    spans: Vec<u32>,
+    widths: Vec<u32>,
     /// Each token's length in bytes or characters, whichever the alphabet is made of.
     lengths: Vec<u32>,
 }
 
 impl Tokens {
     fn joined(&self, (left, right): Pair) -> Vec<u8> {
-        let right = &self.spellings[right as usize][self.rules.prefix_len..];
-        [&self.spellings[left as usize], right].concat()
+        let right = &self.pieces[right as usize][self.rules.prefix_len..];
+        [&self.pieces[left as usize], right].concat()
     }
 
     fn allow(&self, pair: Pair, count: u64) -> bool {
@@ -52,17 +52,17 @@ impl Tokens {
     }
 
     fn add(&mut self, pair: Pair) {
-        let (left, right, spelling) = (pair.0 as usize, pair.1 as usize, self.joined(pair));
-        self.taken.insert(spelling.clone());
-        self.spellings.push(spelling);
-        self.spans.push(self.spans[left] + self.spans[right]);
+        let (left, right, piece) = (pair.0 as usize, pair.1 as usize, self.joined(pair));
+        self.taken.insert(piece.clone());
+        self.pieces.push(piece);
+        self.widths.push(self.widths[left] + self.widths[right]);
         self.lengths.push(self.lengths[left] + self.lengths[right]);
     }
 }
 
 struct Corpus<C: Cell> {
     pairs: Pairs<C>,
-    ranking: Ranking,
+    queue: MergeQueue,
 }
 
 impl<C: Cell> Corpus<C> {
@@ -70,19 +70,19 @@ impl<C: Cell> Corpus<C> {
     fn best(&mut self, tokens: &Tokens) -> Option<(f64, Pair)> {
         let Rules { score, min_count, .. } = tokens.rules;
         loop {
-            let best = self.ranking.best(&mut self.pairs, |pair, count| tokens.allow(pair, count));
-            let (floor, total) = (self.pairs.floor, self.pairs.words.tokens);
+            let best = self.queue.best(&mut self.pairs, |pair, count| tokens.allow(pair, count));
+            let (floor, total) = (self.pairs.floor, self.pairs.sequences.tokens);
             if floor <= min_count || best.is_some_and(|b| score.beats_all_below(floor, b.0, total))
             {
                 return best;
             }
-            self.pairs.recount(&tokens.spans, min_count.max(floor / 4));
-            self.ranking = Ranking::new(score, &mut self.pairs);
+            self.pairs.recount(&tokens.widths, min_count.max(floor / 4));
+            self.queue = MergeQueue::new(score, &mut self.pairs);
         }
     }
 }
 
-pub trait Learn: Send + Sync {
+pub trait Train: Send + Sync {
     /// Makes up to `limit` merges, and none only if no pair is left.
     fn step(&mut self, limit: usize) -> Vec<Candidate>;
     /// The `limit` best pairs for the next merge, and how many tie for first place.
@@ -91,28 +91,28 @@ pub trait Learn: Send + Sync {
     fn tokens(&self) -> u64;
 }
 
-struct Learner<C: Cell> {
+struct Trainer<C: Cell> {
     tokens: Tokens,
     corpora: Vec<Corpus<C>>,
     /// For each corpus, its evaluation text and the amount of content in that; or none.
-    judges: Vec<(Pairs<C>, f64)>,
+    dev_sets: Vec<(Pairs<C>, f64)>,
 }
 
 /// `alphabet` holds the spelling and length of each first token, from the gap at ID 0.
-pub fn learner(
-    corpora: &[&Pieces],
-    judges: &[(&Pieces, f64)],
-    speller: &Speller,
+pub fn new_trainer(
+    corpora: &[&Pretokens],
+    dev_sets: &[(&Pretokens, f64)],
+    base_ids: &BaseIds,
     alphabet: Vec<(Vec<u8>, u32)>,
     mut rules: Rules,
-) -> Result<Box<dyn Learn>> {
-    let (spellings, lengths): (Vec<_>, Vec<_>) = alphabet.into_iter().unzip();
-    let taken = spellings.iter().cloned().chain(rules.reserved.drain(..)).collect();
-    let narrow = spellings.len() + rules.merges <= 1 << 16;
-    let tokens = Tokens { rules, spans: vec![1; spellings.len()], spellings, taken, lengths };
+) -> Result<Box<dyn Train>> {
+    let (pieces, lengths): (Vec<_>, Vec<_>) = alphabet.into_iter().unzip();
+    let taken = pieces.iter().cloned().chain(rules.reserved.drain(..)).collect();
+    let narrow = pieces.len() + rules.merges <= 1 << 16;
+    let tokens = Tokens { rules, widths: vec![1; pieces.len()], pieces, taken, lengths };
     Ok(match narrow {
-        true => Box::new(Learner::<u16>::new(corpora, judges, speller, tokens)?),
-        false => Box::new(Learner::<u32>::new(corpora, judges, speller, tokens)?),
+        true => Box::new(Trainer::<u16>::new(corpora, dev_sets, base_ids, tokens)?),
+        false => Box::new(Trainer::<u32>::new(corpora, dev_sets, base_ids, tokens)?),
     })
 }
 
@@ -120,9 +120,9 @@ pub fn learner(
 ///
 /// Each of the N commonest pieces takes a merge or more, so merge N is about as common as piece N
 /// at the least; on real text it is 1.5 to 5 times that.
-fn first_floor<C: Cell>(rules: &Rules, words: &Words<C>) -> u64 {
-    let with_few_pieces = words.tokens / rules.merges.max(1) as u64 / 512;
-    let count = words.count_at(rules.merges).max(with_few_pieces);
+fn first_floor<C: Cell>(rules: &Rules, sequences: &Sequences<C>) -> u64 {
+    let with_few_pretokens = sequences.tokens / rules.merges.max(1) as u64 / 512;
+    let count = sequences.count_at(rules.merges).max(with_few_pretokens);
     rules.min_count.max(match rules.score {
         Score::Frequency => count + count / 2,
         Score::Gain => count / 2,
@@ -130,34 +130,34 @@ fn first_floor<C: Cell>(rules: &Rules, words: &Words<C>) -> u64 {
     })
 }
 
-impl<C: Cell> Learner<C> {
+impl<C: Cell> Trainer<C> {
     fn new(
-        corpora: &[&Pieces],
-        judges: &[(&Pieces, f64)],
-        speller: &Speller,
+        corpora: &[&Pretokens],
+        dev_sets: &[(&Pretokens, f64)],
+        base_ids: &BaseIds,
         tokens: Tokens,
     ) -> Result<Self> {
         // A merge that one corpus chooses must be found in the others, however rare it is there.
-        let exhaustive = tokens.rules.exhaustive || !judges.is_empty();
-        let index = |pieces| -> Result<Pairs<C>> {
-            let words = Words::new(pieces, speller)?;
-            let floor = if exhaustive { 1 } else { first_floor(&tokens.rules, &words) };
-            Ok(Pairs::new(words, &tokens.spans, floor))
+        let exhaustive = tokens.rules.exhaustive || !dev_sets.is_empty();
+        let index = |pretokens| -> Result<Pairs<C>> {
+            let sequences = Sequences::new(pretokens, base_ids)?;
+            let floor = if exhaustive { 1 } else { first_floor(&tokens.rules, &sequences) };
+            Ok(Pairs::new(sequences, &tokens.widths, floor))
         };
         let ranked =
-            |mut pairs| Corpus { ranking: Ranking::new(tokens.rules.score, &mut pairs), pairs };
+            |mut pairs| Corpus { queue: MergeQueue::new(tokens.rules.score, &mut pairs), pairs };
         let corpora = corpora.iter().map(|p| index(p).map(ranked)).collect::<Result<_>>()?;
-        let judges =
-            judges.iter().map(|(p, size)| Ok((index(p)?, *size))).collect::<Result<_>>()?;
-        Ok(Self { tokens, corpora, judges })
+        let dev_sets =
+            dev_sets.iter().map(|(p, size)| Ok((index(p)?, *size))).collect::<Result<_>>()?;
+        Ok(Self { tokens, corpora, dev_sets })
     }
 
     /// The best pair of the corpus that is compressed worst, among those that have one left.
     fn next(&mut self) -> Option<Candidate> {
         let cost = |index| {
-            self.judges
+            self.dev_sets
                 .get(index)
-                .map_or(0.0, |(j, size): &(Pairs<C>, f64)| j.words.tokens as f64 / size)
+                .map_or(0.0, |(j, size): &(Pairs<C>, f64)| j.sequences.tokens as f64 / size)
         };
         let mut order: Vec<usize> = (0..self.corpora.len()).collect();
         order.sort_by(|&a, &b| cost(b).total_cmp(&cost(a)));
@@ -169,7 +169,7 @@ impl<C: Cell> Learner<C> {
     }
 }
 
-impl<C: Cell> Learn for Learner<C> {
+impl<C: Cell> Train for Trainer<C> {
     fn step(&mut self, limit: usize) -> Vec<Candidate> {
         let (mut merges, mut work) = (Vec::new(), 0);
         while merges.len() < limit.min(self.tokens.rules.merges)
@@ -177,12 +177,12 @@ impl<C: Cell> Learn for Learner<C> {
             && let Some(merge @ (left, right, ..)) = self.next()
         {
             self.tokens.add((left, right));
-            for Corpus { pairs, ranking } in &mut self.corpora {
-                work += pairs.merge((left, right), &self.tokens.spans);
-                ranking.follow_merge((left, right), pairs);
+            for Corpus { pairs, queue } in &mut self.corpora {
+                work += pairs.merge((left, right), &self.tokens.widths);
+                queue.update_after_merge((left, right), pairs);
             }
-            for (pairs, _) in &mut self.judges {
-                work += pairs.merge((left, right), &self.tokens.spans);
+            for (pairs, _) in &mut self.dev_sets {
+                work += pairs.merge((left, right), &self.tokens.widths);
             }
             merges.push(merge);
         }
@@ -192,10 +192,10 @@ impl<C: Cell> Learn for Learner<C> {
 
     fn top_candidates(&mut self, limit: usize) -> (Vec<Candidate>, usize) {
         let Some((.., best, index)) = self.next() else { return (Vec::new(), 0) };
-        let Corpus { pairs, ranking } = &self.corpora[index];
+        let Corpus { pairs, queue } = &self.corpora[index];
         let mut all: Vec<Candidate> = (pairs.table.iter())
             .filter(|(pair, found)| self.tokens.allow(**pair, found.count))
-            .map(|(&p, found)| (p.0, p.1, found.count, ranking.score(p, found.count, pairs), index))
+            .map(|(&p, found)| (p.0, p.1, found.count, queue.score(p, found.count, pairs), index))
             .collect();
         all.sort_unstable_by(|a, b| b.3.total_cmp(&a.3).then((a.0, a.1).cmp(&(b.0, b.1))));
         let tied = all.iter().take_while(|candidate| candidate.3 == best).count();
@@ -204,6 +204,6 @@ impl<C: Cell> Learn for Learner<C> {
     }
 
     fn tokens(&self) -> u64 {
-        self.corpora.iter().map(|corpus| corpus.pairs.words.tokens).sum()
+        self.corpora.iter().map(|corpus| corpus.pairs.sequences.tokens).sum()
     }
 }

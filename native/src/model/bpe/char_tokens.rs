@@ -11,28 +11,28 @@ use super::compile::Merges;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::model::perfect_hash::NONE;
-use crate::model::token_table::listed;
+use crate::model::token_table::present_tokens;
 use crate::text::unicode::{self, is_continuation};
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-struct Whole {
+struct CharToken {
     /// For each side, the neighbouring bytes that are a risk, by their low six bits.
-    risks: [u64; 2],
+    conflict_masks: [u64; 2],
     id: u64,
 }
 
-pub struct Wholes {
+pub struct CharTokens {
     /// For each character below U+10000, its place in `wholes` plus one, or 0.
-    places: Table<u16>,
-    wholes: Table<Whole>,
+    indices: Table<u16>,
+    char_tokens: Table<CharToken>,
 }
 
-fn risk(byte: u8) -> u64 {
+fn conflict_bit(byte: u8) -> u64 {
     1 << (byte % 64)
 }
 
-impl Wholes {
+impl CharTokens {
     pub fn write(
         image: &mut Writer,
         tokens: &[&[u8]],
@@ -40,71 +40,78 @@ impl Wholes {
         byte_id: impl Fn(u8) -> u32,
     ) {
         // For each side of a part of a character: the priority and byte of each merge that takes it.
-        let mut thieves = [(); 2].map(|()| HashMap::<u32, Vec<(u32, u8)>>::new());
+        let mut competing_merges = [(); 2].map(|()| HashMap::<u32, Vec<(u32, u8)>>::new());
         let mut first_use = vec![NONE; tokens.len()];
         for (&(left, right), merge) in merges {
             let (before, after) = (tokens[left as usize], tokens[right as usize]);
             if after.len() < 3 && after[0] >= 0xC2 {
-                thieves[0]
+                competing_merges[0]
                     .entry(right)
                     .or_default()
                     .push((merge.priority, before[before.len() - 1]));
             }
             if before.len() < 3 && is_continuation(before[0]) && !is_continuation(after[0]) {
-                thieves[1].entry(left).or_default().push((merge.priority, after[0]));
+                competing_merges[1].entry(left).or_default().push((merge.priority, after[0]));
             }
             for id in [left, right] {
                 first_use[id as usize] = merge.priority.min(first_use[id as usize]);
             }
         }
-        let whole = |id: u32, character: &[u8]| {
+        let char_token = |id: u32, character: &[u8]| {
             let mut parts = Vec::from_iter(character.iter().map(|&byte| byte_id(byte)));
-            let mut risks = [0; 2];
+            let mut conflict_masks = [0; 2];
             while parts.len() > 1 {
                 let found = |at: usize| Some((*merges.get(&(parts[at], parts[at + 1]))?, at));
                 let options = (0..parts.len() - 1).filter_map(found);
                 let (merge, at) = options.min_by_key(|(merge, at)| (merge.priority, *at))?;
                 (merge.priority < first_use[id as usize]).then_some(())?;
                 for (side, part) in [parts[0], parts[parts.len() - 1]].iter().enumerate() {
-                    let takers = thieves[side].get(part).into_iter().flatten();
-                    let sooner = takers.filter(|thief| thief.0 <= merge.priority);
-                    risks[side] = sooner.fold(risks[side], |risks, thief| risks | risk(thief.1));
+                    let competitors = competing_merges[side].get(part).into_iter().flatten();
+                    let earlier = competitors.filter(|competitor| competitor.0 <= merge.priority);
+                    conflict_masks[side] = earlier
+                        .fold(conflict_masks[side], |conflict_masks, competitor| {
+                            conflict_masks | conflict_bit(competitor.1)
+                        });
                 }
                 parts.splice(at..at + 2, [merge.id]);
             }
-            Some(Whole { risks, id: id.into() })
+            Some(CharToken { conflict_masks, id: id.into() })
         };
-        let (mut places, mut wholes) = (vec![0u16; 0x1_0000], Vec::new());
+        let (mut indices, mut char_tokens) = (vec![0u16; 0x1_0000], Vec::new());
         // A dropped byte would make a neighbour of some byte further off.
         let has_all_bytes = (0..=255).all(|byte| byte_id(byte) != NONE);
-        for (id, token) in listed(tokens).filter(|_| has_all_bytes) {
+        for (id, token) in present_tokens(tokens).filter(|_| has_all_bytes) {
             if let (code, length @ 2..=3) = unicode::decode(token, 0)
                 && length == token.len()
-                && let Some(whole) = whole(id, token)
+                && let Some(char_token) = char_token(id, token)
             {
-                wholes.push(whole);
-                places[code as usize] = wholes.len() as u16;
+                char_tokens.push(char_token);
+                indices[code as usize] = char_tokens.len() as u16;
             }
         }
-        image.add("wholes.places", &places);
-        image.add("wholes", &wholes);
+        image.add("char_tokens.indices", &indices);
+        image.add("char_tokens", &char_tokens);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
-        Ok(Self { places: image.table("wholes.places")?, wholes: image.table("wholes")? })
+        Ok(Self {
+            indices: image.table("char_tokens.indices")?,
+            char_tokens: image.table("char_tokens")?,
+        })
     }
 
     /// The token and length of the character at `at`, if it may start whole there.
     #[inline(always)]
-    pub fn at(&self, piece: &[u8], at: usize) -> Option<(u32, usize)> {
-        let (code, length) = unicode::decode(piece, at);
-        let whole =
-            self.wholes.get(usize::from(*self.places.get(code as usize)?).wrapping_sub(1))?;
-        let before = piece.get(at.wrapping_sub(1)).map_or(0, |&byte| risk(byte));
-        let after = match piece.get(at + length) {
+    pub fn at(&self, pretoken: &[u8], at: usize) -> Option<(u32, usize)> {
+        let (code, length) = unicode::decode(pretoken, at);
+        let char_token =
+            self.char_tokens.get(usize::from(*self.indices.get(code as usize)?).wrapping_sub(1))?;
+        let before = pretoken.get(at.wrapping_sub(1)).map_or(0, |&byte| conflict_bit(byte));
+        let after = match pretoken.get(at + length) {
             Some(&stray) if is_continuation(stray) => return None,
-            next => next.map_or(0, |&byte| risk(byte)),
+            next => next.map_or(0, |&byte| conflict_bit(byte)),
         };
-        (whole.risks[0] & before | whole.risks[1] & after == 0).then_some((whole.id as u32, length))
+        (char_token.conflict_masks[0] & before | char_token.conflict_masks[1] & after == 0)
+            .then_some((char_token.id as u32, length))
     }
 }

@@ -2,14 +2,14 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::char_tokens::Wholes;
+use super::char_tokens::CharTokens;
 use super::merge::{Merge, Merger, NO_MERGE, Pairs};
 use super::{Bpe, GRID, grid_place, pair_ids, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
-use crate::model::boundaries::{Joints, SPACE_MARK};
+use crate::model::boundaries::{METASPACE, TokenBoundaries};
 use crate::model::perfect_hash::{NONE, PerfectMap};
-use crate::model::token_table::listed;
+use crate::model::token_table::present_tokens;
 use crate::model::{Kind, Settings, Source, Token};
 use crate::text::Span;
 use crate::text::unicode;
@@ -24,7 +24,7 @@ struct Alphabet {
 
 impl Alphabet {
     fn new(tokens: &[&[u8]], of_bytes: bool) -> Self {
-        let ids = listed(tokens).filter_map(|(id, token)| {
+        let ids = present_tokens(tokens).filter_map(|(id, token)| {
             let (code, length) =
                 if of_bytes { (token[0].into(), 1) } else { unicode::decode(token, 0) };
             (length == token.len()).then_some((code, id))
@@ -37,7 +37,7 @@ impl Alphabet {
     }
 
     /// Adds a token's own symbols to `symbols`, unless one is missing, and gives their place.
-    fn spell(&self, token: &[u8], symbols: &mut Vec<Token>) -> Span {
+    fn push_symbols(&self, token: &[u8], symbols: &mut Vec<Token>) -> Span {
         let (symbol, start) = (|code| Token { id: self.id(code), start: 0 }, symbols.len());
         if self.of_bytes {
             symbols.extend(token.iter().map(|&byte| symbol(byte.into())));
@@ -73,22 +73,22 @@ impl Bpe {
         write_pairs(image, &merges, &alphabet);
 
         let all_are_derived = source.priorities.is_some()
-            && merges.len() + alphabet.ids.len() == listed(tokens).count();
-        image.add("looks_up_pieces", &[u8::from(settings.ignore_merges && !all_are_derived)]);
+            && merges.len() + alphabet.ids.len() == present_tokens(tokens).count();
+        image.add("looks_up_pretokens", &[u8::from(settings.ignore_merges && !all_are_derived)]);
 
-        let barred =
+        let forbidden =
             HashSet::<u32>::from_iter(settings.control.iter().chain(&settings.hidden).copied());
-        let parts = merges.iter().filter(|(_, merge)| barred.contains(&merge.id));
+        let parts = merges.iter().filter(|(_, merge)| forbidden.contains(&merge.id));
         let mut parts = Vec::from_iter(parts.map(|(pair, merge)| [merge.id, pair.0, pair.1]));
         parts.sort_unstable();
         image.add("parts", &parts);
 
         if alphabet.of_bytes {
             image.add("symbols", &Vec::from_iter((0..256).map(|byte| alphabet.id(byte))));
-            Wholes::write(image, tokens, &merges, |byte| alphabet.id(byte.into()));
-        } else if !settings.has_markers() {
+            CharTokens::write(image, tokens, &merges, |byte| alphabet.id(byte.into()));
+        } else if !settings.has_affixes() {
             image.add("symbols", &Vec::from_iter((0..0x1_0000).map(|code| alphabet.id(code))));
-            write_joints(image, settings, tokens, &merges, alphabet.id(SPACE_MARK));
+            write_boundaries(image, settings, tokens, &merges, alphabet.id(METASPACE));
         }
         Ok(())
     }
@@ -99,14 +99,14 @@ impl Bpe {
 /// Any two parts may join by rank or score. But wherever a token forms, its text was merged just
 /// as it is alone, so only the last pair of that run is ever needed.
 fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> Merges {
-    let mut by_length = Vec::from_iter(listed(tokens));
+    let mut by_length = Vec::from_iter(present_tokens(tokens));
     by_length.sort_by_key(|(_, token)| token.len());
     let (mut merges, mut merger) = (Merges::with_capacity(tokens.len()), Merger::default());
     // Tokens of one length cannot be parts of each other.
     for group in by_length.chunk_by(|a, b| a.1.len() == b.1.len()) {
         let mut symbols = Vec::new();
         let mut results =
-            Vec::from_iter(group.iter().map(|entry| alphabet.spell(entry.1, &mut symbols)));
+            Vec::from_iter(group.iter().map(|entry| alphabet.push_symbols(entry.1, &mut symbols)));
         merger.merge(&mut symbols, &mut results, &merges);
         for (&(id, _), result) in group.iter().zip(results) {
             if let [left, right] = symbols[result.range()] {
@@ -123,7 +123,8 @@ fn resolve_merges(
     listing: &[(u32, u32)],
     prefix_length: usize,
 ) -> Result<Merges> {
-    let ids = HashMap::<&[u8], u32>::from_iter(listed(tokens).map(|(id, token)| (token, id)));
+    let ids =
+        HashMap::<&[u8], u32>::from_iter(present_tokens(tokens).map(|(id, token)| (token, id)));
     let text = |id: u32| tokens.get(id as usize).copied().unwrap_or_default();
     let mut merges = Merges::with_capacity(listing.len());
     for (priority, &(left, right)) in (0..).zip(listing) {
@@ -173,27 +174,27 @@ fn write_pairs(image: &mut Writer, merges: &Merges, alphabet: &Alphabet) {
 }
 
 /// Allows the cuts that neither a merge nor the handling of unknown characters can notice.
-fn write_joints(
+fn write_boundaries(
     image: &mut Writer,
     settings: &Settings,
     tokens: &[&[u8]],
     merges: &Merges,
-    mark: u32,
+    metaspace_id: u32,
 ) {
     let byte_ids = settings.byte_ids.iter().flatten().copied();
     // A control token in plain text is an unknown character too.
-    let mark = if settings.control.contains(&mark) { NONE } else { mark };
-    let spells_all = byte_ids.clone().count() == 256;
-    let stand_ins = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
-    let merges_stand_ins =
-        merges.keys().any(|pair| stand_ins.contains(&pair.0) || stand_ins.contains(&pair.1));
+    let metaspace_id = if settings.control.contains(&metaspace_id) { NONE } else { metaspace_id };
+    let has_all_bytes = byte_ids.clone().count() == 256;
+    let fallback_ids = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
+    let merges_fallback_ids =
+        merges.keys().any(|pair| fallback_ids.contains(&pair.0) || fallback_ids.contains(&pair.1));
     // Dropping a character would make neighbours of two that a cut had parted.
-    if settings.ignore_merges || merges_stand_ins || !spells_all && settings.unk.is_none() {
+    if settings.ignore_merges || merges_fallback_ids || !has_all_bytes && settings.unk.is_none() {
         return;
     }
-    if spells_all || !settings.fuse_unk && settings.byte_ids.is_empty() {
-        Joints::write_anywhere(image, tokens);
-    } else if mark != NONE && !settings.hidden.contains(&mark) {
-        Joints::write_before_words(image, tokens);
+    if has_all_bytes || !settings.fuse_unk && settings.byte_ids.is_empty() {
+        TokenBoundaries::write_anywhere(image, tokens);
+    } else if metaspace_id != NONE && !settings.hidden.contains(&metaspace_id) {
+        TokenBoundaries::write_before_words(image, tokens);
     }
 }

@@ -34,11 +34,11 @@ pub trait Pairs: Copy {
 }
 
 /// The most symbols that are merged by scanning.
-const SHORT: usize = 64;
+const MAX_LANE_SYMBOLS: usize = 64;
 /// Pieces that are merged side by side.
 const LANES: usize = 32;
 /// Symbols that a long piece advances by. The rest of `SHORT` is for the tokens done again.
-const STRIDE: usize = 40;
+const BLOCK_SYMBOLS: usize = 40;
 /// A rank is a priority above a place, so the least rank is the leftmost of the best.
 const NO_RANK: i32 = (NONE << 6) as i32;
 
@@ -47,9 +47,9 @@ const NO_RANK: i32 = (NONE << 6) as i32;
 #[repr(C, align(32))]
 struct Lane {
     /// For each symbol, the rank of its merge with the next, and what that would make.
-    ranks: [i32; SHORT],
-    joined: [u32; SHORT],
-    ids: [u32; SHORT],
+    ranks: [i32; MAX_LANE_SYMBOLS],
+    joined: [u32; MAX_LANE_SYMBOLS],
+    ids: [u32; MAX_LANE_SYMBOLS],
     alive: u64,
 }
 
@@ -71,57 +71,72 @@ struct Query {
 /// Room to merge in.
 pub struct Merger {
     lanes: Box<[Lane; LANES]>,
-    queries: Box<[(usize, Query); LANES * SHORT]>,
+    queries: Box<[(usize, Query); LANES * MAX_LANE_SYMBOLS]>,
 }
 
 impl Default for Merger {
     fn default() -> Self {
-        let lane = Lane { ranks: [NO_RANK; SHORT], joined: [0; SHORT], ids: [0; SHORT], alive: 0 };
+        let lane = Lane {
+            ranks: [NO_RANK; MAX_LANE_SYMBOLS],
+            joined: [0; MAX_LANE_SYMBOLS],
+            ids: [0; MAX_LANE_SYMBOLS],
+            alive: 0,
+        };
         Self {
             lanes: Box::new([lane; LANES]),
-            queries: Box::new([Default::default(); LANES * SHORT]),
+            queries: Box::new([Default::default(); LANES * MAX_LANE_SYMBOLS]),
         }
     }
 }
 
 impl Merger {
     /// Merges each piece in its own span of `symbols`, and shortens that span to the result.
-    pub fn merge(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: impl Pairs) {
-        for pieces in pieces.chunks_mut(LANES) {
-            with_vectors!(|_| self.merge_in_lockstep(symbols, pieces, pairs));
+    pub fn merge(&mut self, symbols: &mut [Token], pretokens: &mut [Span], pairs: impl Pairs) {
+        for pretokens in pretokens.chunks_mut(LANES) {
+            with_vectors!(|_| self.merge_interleaved(symbols, pretokens, pairs));
         }
     }
 
     /// Each round does one merge in every piece. Alone, a piece would wait on memory at each.
     #[inline(always)]
-    fn merge_in_lockstep(&mut self, symbols: &mut [Token], pieces: &mut [Span], pairs: impl Pairs) {
+    fn merge_interleaved(
+        &mut self,
+        symbols: &mut [Token],
+        pretokens: &mut [Span],
+        pairs: impl Pairs,
+    ) {
         let (mut active, mut long) = (0u64, 0u64);
         let query =
             |at: usize, pair: u64| Query { pair, place: pairs.locate(pair) as u32, at: at as u32 };
-        let answer = |lane: &mut Lane, query: &Query| {
-            lane.set(query.at as usize % SHORT, pairs.read(query.place as usize, query.pair));
+        let resolve = |lane: &mut Lane, query: &Query| {
+            lane.set(
+                query.at as usize % MAX_LANE_SYMBOLS,
+                pairs.read(query.place as usize, query.pair),
+            );
         };
-        let mut asked = 0;
-        for (index, (lane, piece)) in self.lanes.iter_mut().zip(&*pieces).enumerate() {
-            let symbols = &symbols[piece.range()];
-            long |= u64::from(symbols.len() > SHORT) << index;
-            if let 2..=SHORT = symbols.len() {
+        let mut query_count = 0;
+        for (index, (lane, pretoken)) in self.lanes.iter_mut().zip(&*pretokens).enumerate() {
+            let symbols = &symbols[pretoken.range()];
+            long |= u64::from(symbols.len() > MAX_LANE_SYMBOLS) << index;
+            if let 2..=MAX_LANE_SYMBOLS = symbols.len() {
                 active |= 1 << index;
-                (lane.alive, lane.ids[0]) = (u64::MAX >> (SHORT - symbols.len()), symbols[0].id);
+                (lane.alive, lane.ids[0]) =
+                    (u64::MAX >> (MAX_LANE_SYMBOLS - symbols.len()), symbols[0].id);
                 for (at, pair) in symbols.windows(2).enumerate() {
                     lane.ids[at + 1] = pair[1].id;
                     if let Some(merge) = pairs.at_hand(pair[0].id, pair[1].id) {
                         lane.set(at, merge);
                     } else {
-                        self.queries[asked] = (index, query(at, pair_key(pair[0].id, pair[1].id)));
-                        asked += 1;
+                        self.queries[query_count] =
+                            (index, query(at, pair_key(pair[0].id, pair[1].id)));
+                        query_count += 1;
                     }
                 }
             }
         }
         let started = active;
-        for (index, query) in &self.queries[..asked] {
-            answer(&mut self.lanes[index % LANES], query);
+        for (index, query) in &self.queries[..query_count] {
+            resolve(&mut self.lanes[index % LANES], query);
         }
         // A round has several loops, since a store whose address is slow to come holds up later loads.
         let (mut bests, mut neighbours) = ([0; LANES], [[Query::default(); 2]; LANES]);
@@ -133,44 +148,46 @@ impl Merger {
                 active ^= u64::from(bests[index] == NO_RANK) << index;
             }
             for index in bits(active).map(|index| index % LANES) {
-                let (lane, at) = (&mut self.lanes[index], bests[index] as usize % SHORT);
+                let (lane, at) = (&mut self.lanes[index], bests[index] as usize % MAX_LANE_SYMBOLS);
                 let (before, after) = (lane.alive & first(at), lane.alive & !1 << at);
                 let (absorbed, after) =
-                    (after.trailing_zeros() as usize % SHORT, after & (after - 1));
+                    (after.trailing_zeros() as usize % MAX_LANE_SYMBOLS, after & (after - 1));
                 let id = lane.joined[at];
                 lane.alive ^= 1 << absorbed;
                 (lane.ids[at], lane.ranks[at], lane.ranks[absorbed]) = (id, NO_RANK, NO_RANK);
 
                 // A missing neighbour is looked up too, as a pair that is in no table. The last
                 // place takes its answer, since no symbol is to the right of that.
-                let (previous, next) =
-                    ((before | 1).ilog2() as usize, after.trailing_zeros() as usize % SHORT);
+                let (previous, next) = (
+                    (before | 1).ilog2() as usize,
+                    after.trailing_zeros() as usize % MAX_LANE_SYMBOLS,
+                );
                 let [left, right] =
                     [pair_key(lane.ids[previous], id), pair_key(id, lane.ids[next])];
                 neighbours[index] = [
                     query(
-                        select_unpredictable(before != 0, previous, SHORT - 1),
+                        select_unpredictable(before != 0, previous, MAX_LANE_SYMBOLS - 1),
                         select_unpredictable(before != 0, left, NO_PAIR),
                     ),
                     query(at, select_unpredictable(after != 0, right, NO_PAIR)),
                 ];
             }
             for index in bits(active).map(|index| index % LANES) {
-                neighbours[index].iter().for_each(|query| answer(&mut self.lanes[index], query));
+                neighbours[index].iter().for_each(|query| resolve(&mut self.lanes[index], query));
             }
         }
         for index in bits(started) {
-            let (lane, piece) = (&self.lanes[index], &mut pieces[index]);
-            let symbols = &mut symbols[piece.range()];
+            let (lane, pretoken) = (&self.lanes[index], &mut pretokens[index]);
+            let symbols = &mut symbols[pretoken.range()];
             for (place, at) in bits(lane.alive).enumerate() {
                 symbols[place] = Token { id: lane.ids[at], start: symbols[at].start };
             }
-            piece.end = piece.start + lane.alive.count_ones();
+            pretoken.end = pretoken.start + lane.alive.count_ones();
         }
         for index in bits(long) {
-            let piece = &mut pieces[index];
-            piece.end =
-                piece.start + self.merge_in_strides(&mut symbols[piece.range()], pairs) as u32;
+            let pretoken = &mut pretokens[index];
+            pretoken.end =
+                pretoken.start + self.merge_in_blocks(&mut symbols[pretoken.range()], pairs) as u32;
         }
     }
 
@@ -180,28 +197,30 @@ impl Merger {
     /// So a stride is merged together with the last few tokens, and if the first of those comes
     /// out again, every pair is known to be right. Otherwise twice as many are done again.
     #[inline(never)]
-    fn merge_in_strides(&mut self, symbols: &mut [Token], pairs: impl Pairs) -> usize {
+    fn merge_in_blocks(&mut self, symbols: &mut [Token], pairs: impl Pairs) -> usize {
         // Here a token's `start` is the index of its first symbol.
         let (mut tokens, mut fresh) = (Vec::<Token>::new(), Vec::new());
-        let (mut done, mut again) = (0, 2);
+        let (mut done, mut overlap) = (0, 2);
         while done < symbols.len() {
-            let kept = tokens.len().saturating_sub(again);
+            let kept = tokens.len().saturating_sub(overlap);
             let from = tokens.get(kept).map_or(0, |token| token.start as usize);
-            let to = symbols.len().min(done + STRIDE.max(4 * (done - from).saturating_sub(STRIDE)));
+            let to = symbols
+                .len()
+                .min(done + BLOCK_SYMBOLS.max(4 * (done - from).saturating_sub(BLOCK_SYMBOLS)));
             fresh.clear();
             fresh.extend((from..to).map(|at| Token { id: symbols[at].id, start: at as u32 }));
-            let mut stride = [Span::new(0, fresh.len())];
-            if fresh.len() <= SHORT {
-                self.merge(&mut fresh, &mut stride, pairs);
+            let mut block = [Span::new(0, fresh.len())];
+            if fresh.len() <= MAX_LANE_SYMBOLS {
+                self.merge(&mut fresh, &mut block, pairs);
             } else {
-                stride[0].end = merge_by_heap(&mut fresh, pairs, None) as u32;
+                block[0].end = merge_by_heap(&mut fresh, pairs, None) as u32;
             }
             if kept == 0 || fresh[0] == tokens[kept] {
                 tokens.truncate(kept);
-                tokens.extend_from_slice(&fresh[stride[0].range()]);
-                (done, again) = (to, 2);
+                tokens.extend_from_slice(&fresh[block[0].range()]);
+                (done, overlap) = (to, 2);
             } else {
-                again *= 2;
+                overlap *= 2;
             }
         }
         for (place, token) in tokens.iter().enumerate() {
@@ -222,7 +241,7 @@ pub fn merge_by_heap(
     let mut next = Vec::from_iter(1..=count);
     let mut previous = Vec::from_iter((0..count).map(|at| at.checked_sub(1)));
     let mut merges = vec![NO_MERGE; count];
-    let (mut heap, mut passed_over) = (BinaryHeap::new(), Vec::new());
+    let (mut heap, mut skipped) = (BinaryHeap::new(), Vec::new());
     let mut changed = Vec::from_iter(0..count);
     loop {
         for at in changed.drain(..) {
@@ -238,10 +257,10 @@ pub fn merge_by_heap(
             continue;
         }
         if sampler.as_mut().is_some_and(|sampler| sampler.uniform() < sampler.strength) {
-            passed_over.push(Reverse(rank));
+            skipped.push(Reverse(rank));
             continue;
         }
-        heap.extend(passed_over.drain(..));
+        heap.extend(skipped.drain(..));
         let absorbed = next[at];
         symbols[at].id = merges[at].id;
         (next[at], merges[absorbed]) = (next[absorbed], NO_MERGE);

@@ -5,12 +5,12 @@ mod compile;
 mod merge;
 
 use super::perfect_hash::{NONE, PerfectMap, View};
-use super::{ID_BITS, Kind, Lexicon, Settings, Token, Workspace};
+use super::{ID_BITS, Kind, ModelVocab, Settings, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table};
 use crate::text::Span;
 use crate::text::unicode;
-use char_tokens::Wholes;
+use char_tokens::CharTokens;
 pub use merge::Merger;
 use merge::{Merge, Pairs};
 
@@ -26,12 +26,12 @@ pub struct Bpe {
     rules: Table<Merge>,
     /// The ID of each byte, or of each character below U+10000.
     symbols: Table<u32>,
-    wholes: Wholes,
+    char_tokens: CharTokens,
     /// (ID, left, right) in order of ID, for the tokens that may have to be taken apart.
     parts: Table<[u32; 3]>,
     /// A piece that is a token stays whole, and merging alone would not always see to that.
-    looks_up_pieces: bool,
-    has_markers: bool,
+    looks_up_pretokens: bool,
+    has_affixes: bool,
 }
 
 #[inline(always)]
@@ -57,10 +57,10 @@ impl Bpe {
             grid_start: image.table("grid.start")?.first().copied().unwrap_or_default(),
             rules: image.table("rules")?,
             symbols: image.table("symbols")?,
-            wholes: Wholes::open(image)?,
+            char_tokens: CharTokens::open(image)?,
             parts: image.table("parts")?,
-            looks_up_pieces: *image.table::<u8>("looks_up_pieces")? == [1],
-            has_markers: settings.has_markers(),
+            looks_up_pretokens: *image.table::<u8>("looks_up_pretokens")? == [1],
+            has_affixes: settings.has_affixes(),
         })
     }
 
@@ -75,23 +75,29 @@ impl Bpe {
             .collect()
     }
 
-    pub fn encode(&self, lexicon: &Lexicon, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
-        let looks_up = self.looks_up_pieces && work.sampler.is_none();
-        work.each(bytes, pieces, |piece, work| {
-            match looks_up.then(|| lexicon.id(piece, work.allow_special)).flatten() {
+    pub fn encode(
+        &self,
+        vocab: &ModelVocab,
+        bytes: &[u8],
+        pretokens: &[Span],
+        work: &mut Workspace,
+    ) {
+        let looks_up = self.looks_up_pretokens && work.sampler.is_none();
+        work.for_each_pretoken(bytes, pretokens, |pretoken, work| {
+            match looks_up.then(|| vocab.id(pretoken, work.allow_special)).flatten() {
                 Some(id) => work.push(id, 0),
-                None if lexicon.settings.kind == Kind::ByteBpe => {
-                    self.start_from_bytes(piece, work)
+                None if vocab.settings.kind == Kind::ByteBpe => {
+                    self.start_from_bytes(pretoken, work)
                 }
-                None => self.start_from_characters(lexicon, piece, work),
+                None => self.start_from_characters(vocab, pretoken, work),
             }
         });
         match &*self.rules {
             [] => self.merge(|index| Merge { priority: index, id: index }, work),
             rules => self.merge(|index| rules[(index as usize).min(rules.len() - 1)], work),
         }
-        if !self.parts.is_empty() || !lexicon.settings.hidden.is_empty() {
-            (0..pieces.len()).for_each(|piece| self.take_apart(lexicon, piece, work));
+        if !self.parts.is_empty() || !vocab.settings.hidden.is_empty() {
+            (0..pretokens.len()).for_each(|pretoken| self.unmerge(vocab, pretoken, work));
         }
     }
 
@@ -108,12 +114,12 @@ impl Bpe {
         }
     }
 
-    fn start_from_bytes(&self, piece: &[u8], work: &mut Workspace) {
+    fn start_from_bytes(&self, pretoken: &[u8], work: &mut Workspace) {
         let mut at = 0;
-        while let Some(&byte) = piece.get(at) {
+        while let Some(&byte) = pretoken.get(at) {
             if byte >= 0xC2
                 && work.sampler.is_none()
-                && let Some((id, length)) = self.wholes.at(piece, at)
+                && let Some((id, length)) = self.char_tokens.at(pretoken, at)
             {
                 work.push(id, at);
                 at += length;
@@ -127,70 +133,75 @@ impl Bpe {
         }
     }
 
-    fn start_from_characters(&self, lexicon: &Lexicon, piece: &[u8], work: &mut Workspace) {
-        let settings = &lexicon.settings;
+    fn start_from_characters(&self, vocab: &ModelVocab, pretoken: &[u8], work: &mut Workspace) {
+        let settings = &vocab.settings;
         // As in `tokenizers`, an unknown token waits for the next known character.
-        let mut waiting: Option<Token> = None;
-        let mut marked = Vec::new();
-        for (at, code, length) in unicode::characters(piece) {
-            let mut symbol = &piece[at..at + length];
-            if self.has_markers {
-                marked.clear();
-                marked.extend(if at > 0 { settings.prefix.as_bytes() } else { b"" });
-                marked.extend(symbol);
-                marked.extend(if at + length == piece.len() {
+        let mut pending_unk: Option<Token> = None;
+        let mut affixed = Vec::new();
+        for (at, code, length) in unicode::characters(pretoken) {
+            let mut symbol = &pretoken[at..at + length];
+            if self.has_affixes {
+                affixed.clear();
+                affixed.extend(if at > 0 { settings.prefix.as_bytes() } else { b"" });
+                affixed.extend(symbol);
+                affixed.extend(if at + length == pretoken.len() {
                     settings.suffix.as_bytes()
                 } else {
                     b""
                 });
-                symbol = &marked;
+                symbol = &affixed;
             }
             let id = match self.symbols.get(code as usize) {
                 Some(&id) => id,
-                None => lexicon.vocabulary.id(symbol).unwrap_or(NONE),
+                None => vocab.table.id(symbol).unwrap_or(NONE),
             };
-            if id != NONE && lexicon.allows(id, work.allow_special) {
-                work.tokens.extend(waiting.take());
+            if id != NONE && vocab.allows(id, work.allow_special) {
+                work.tokens.extend(pending_unk.take());
                 work.push(id, at);
-            } else if !lexicon.push_bytes(symbol, at, at + length, work) {
+            } else if !vocab.push_bytes(symbol, at, at + length, work) {
                 match settings.unk {
                     None => work.dropped += length,
-                    Some(_) if settings.fuse_unk && waiting.is_some() => {}
-                    Some(id) => work.tokens.extend(waiting.replace(Token { id, start: at as u32 })),
+                    Some(_) if settings.fuse_unk && pending_unk.is_some() => {}
+                    Some(id) => {
+                        work.tokens.extend(pending_unk.replace(Token { id, start: at as u32 }))
+                    }
                 }
             }
         }
-        work.tokens.extend(waiting);
+        work.tokens.extend(pending_unk);
     }
 
     /// Undoes the merges that made a token which may not be given.
-    fn take_apart(&self, lexicon: &Lexicon, piece: usize, work: &mut Workspace) {
-        let (settings, allow_special) = (&lexicon.settings, work.allow_special);
+    fn unmerge(&self, vocab: &ModelVocab, pretoken: usize, work: &mut Workspace) {
+        let (settings, allow_special) = (&vocab.settings, work.allow_special);
         let is_hidden = |id: u32| settings.hidden.binary_search(&id).is_ok();
-        let is_barred = |id: u32| is_hidden(id) || !lexicon.allows(id, allow_special);
-        if !work.tokens_of(piece).iter().any(|token| is_barred(token.id)) {
+        let is_forbidden = |id: u32| is_hidden(id) || !vocab.allows(id, allow_special);
+        if !work.tokens_of(pretoken).iter().any(|token| is_forbidden(token.id)) {
             return;
         }
-        let mut pending = Vec::from_iter(work.tokens_of(piece).iter().copied().rev());
+        let mut pending = Vec::from_iter(work.tokens_of(pretoken).iter().copied().rev());
         let first = work.tokens.len();
         while let Some(Token { id, start }) = pending.pop() {
             let found = self.parts.binary_search_by_key(&id, |parts| parts[0]);
             if let Some([_, left, right]) =
-                found.ok().filter(|_| is_barred(id)).map(|at| self.parts[at])
+                found.ok().filter(|_| is_forbidden(id)).map(|at| self.parts[at])
             {
-                let middle = start + lexicon.vocabulary.token(left).len() as u32;
+                let middle = start + vocab.table.token(left).len() as u32;
                 pending.extend([Token { id: right, start: middle }, Token { id: left, start }]);
             } else if is_hidden(id) || Some(id) == settings.unk && settings.fuse_unk {
-                let (text, start) = (lexicon.vocabulary.token(id), start as usize);
-                let is_spelt = is_hidden(id) && lexicon.push_bytes(text, start, usize::MAX, work);
-                if !is_spelt && work.tokens[first..].last().map(|last| last.id) != settings.unk {
+                let (text, start) = (vocab.table.token(id), start as usize);
+                let has_byte_fallback =
+                    is_hidden(id) && vocab.push_bytes(text, start, usize::MAX, work);
+                if !has_byte_fallback
+                    && work.tokens[first..].last().map(|last| last.id) != settings.unk
+                {
                     work.push_unk(settings.unk, start);
                 }
             } else {
                 work.push(id, start as usize);
             }
         }
-        work.results[piece] = Span::new(first, work.tokens.len());
+        work.results[pretoken] = Span::new(first, work.tokens.len());
     }
 }
 
@@ -206,7 +217,7 @@ struct Merges<'a, Rule> {
 impl<Rule: Fn(u32) -> Merge + Copy> Pairs for Merges<'_, Rule> {
     #[inline(always)]
     fn at_hand(self, left: u32, right: u32) -> Option<Merge> {
-        grid_place(left, right, self.grid_start).map(|place| (self.rule)(self.grid[place]))
+        grid_place(left, right, self.grid_start).map(|slot| (self.rule)(self.grid[slot]))
     }
 
     #[inline(always)]
@@ -215,13 +226,13 @@ impl<Rule: Fn(u32) -> Merge + Copy> Pairs for Merges<'_, Rule> {
     }
 
     #[inline(always)]
-    fn read(self, place: usize, pair: u64) -> Merge {
-        (self.rule)(self.pairs.read(place, pair))
+    fn read(self, slot: usize, pair: u64) -> Merge {
+        (self.rule)(self.pairs.read(slot, pair))
     }
 }
 
 impl Settings {
-    fn has_markers(&self) -> bool {
+    fn has_affixes(&self) -> bool {
         !self.prefix.is_empty() || !self.suffix.is_empty()
     }
 }

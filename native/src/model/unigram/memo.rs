@@ -6,7 +6,7 @@
 
 use crate::cache::key::Key;
 use crate::error::Result;
-use crate::image::{Image, Table, Writer, damaged};
+use crate::image::{Image, Table, Writer, corrupt};
 use crate::model::{ID_BITS, Token};
 use crate::sys::pages::{Pages, prefetch};
 use crate::sys::simd::bits;
@@ -14,49 +14,50 @@ use crate::text::Span;
 use crate::text::unicode::is_continuation;
 
 /// Only pieces in which no addition can be off by more than this are parted.
-const ROUNDING: f64 = 0.001;
+const MAX_ROUNDING_ERROR: f64 = 0.001;
 const BITS: u32 = 17;
-const MOST_TOKENS: usize = 4;
+const MAX_TOKENS: usize = 4;
 
 /// Where pieces may be parted.
-pub struct Seams {
+pub struct SplitPoints {
     /// For each pair of bytes, 1 if no token spans them.
     open: Table<[[u8; 256]; 256]>,
-    longest_piece: usize,
+    max_pretoken_bytes: usize,
 }
 
-impl Seams {
+impl SplitPoints {
     /// `error` is the most that each byte of a piece can add to the rounding of one addition.
     pub fn write(image: &mut Writer, tokens: &[&[u8]], error: f64) {
         let mut open = [std::array::from_fn(|right| u8::from(!is_continuation(right as u8))); 256];
         for pair in tokens.iter().flat_map(|token| token.windows(2)) {
             open[usize::from(pair[0])][usize::from(pair[1])] = 0;
         }
-        image.add::<[u8; 256]>("seams", &open);
-        image.add("seams.longest", &[(ROUNDING / error) as u32]);
+        image.add::<[u8; 256]>("split_points", &open);
+        image.add("split_points.max_bytes", &[(MAX_ROUNDING_ERROR / error) as u32]);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
-        let longest = *image.table::<u32>("seams.longest")?.first().ok_or(()).map_err(damaged)?;
-        Ok(Self { open: image.table("seams")?, longest_piece: longest as usize })
+        let max_bytes =
+            *image.table::<u32>("split_points.max_bytes")?.first().ok_or(()).map_err(corrupt)?;
+        Ok(Self { open: image.table("split_points")?, max_pretoken_bytes: max_bytes as usize })
     }
 
-    pub fn may_part(&self, piece: &[u8]) -> bool {
-        piece.len() <= self.longest_piece
+    pub fn can_split(&self, pretoken: &[u8]) -> bool {
+        pretoken.len() <= self.max_pretoken_bytes
     }
 }
 
 /// Each word is a token's start above its ID. Only the first starts at 0, so 0 ends the others.
-type Tokens = [u32; MOST_TOKENS];
+type Tokens = [u32; MAX_TOKENS];
 
 #[derive(Default)]
 pub struct Memo {
     slots: Option<Pages<(Key, Tokens)>>,
     /// The parts of the pieces at hand, each as its key and its end within its piece.
-    pub parts: Vec<(Key, usize)>,
+    pub segments: Vec<(Key, usize)>,
 }
 
-fn place(key: Key) -> usize {
+fn slot_index(key: Key) -> usize {
     (key.hash() >> (64 - BITS)) as usize
 }
 
@@ -67,29 +68,30 @@ impl Memo {
     }
 
     /// Adds the parts of a piece to `parts`, and starts loading their slots.
-    pub fn list_parts(&mut self, seams: &Seams, bytes: &[u8], piece: Span) {
-        let (open, slots, base) = (&seams.open[0], self.slots().as_ptr(), piece.start as usize);
+    pub fn push_segments(&mut self, split_points: &SplitPoints, bytes: &[u8], pretoken: Span) {
+        let (open, slots, base) =
+            (&split_points.open[0], self.slots().as_ptr(), pretoken.start as usize);
         let mut start = 0;
         let mut list = |end: usize| {
             let key = Key::of(bytes, Span::new(base + start, base + end));
-            prefetch(slots.wrapping_add(place(key)));
-            self.parts.push((key, end));
+            prefetch(slots.wrapping_add(slot_index(key)));
+            self.segments.push((key, end));
             start = end;
         };
-        let piece = &bytes[piece.range()];
-        for at in (0..piece.len() - 1).step_by(64) {
-            let pairs = piece[at..piece.len().min(at + 65)].windows(2).rev();
-            let is_open = |pair: &[u8]| open[usize::from(pair[0])][usize::from(pair[1])];
-            let ends = pairs.fold(0, |ends, pair| 2 * ends + u64::from(is_open(pair)));
+        let pretoken = &bytes[pretoken.range()];
+        for at in (0..pretoken.len() - 1).step_by(64) {
+            let pairs = pretoken[at..pretoken.len().min(at + 65)].windows(2).rev();
+            let can_split_at = |pair: &[u8]| open[usize::from(pair[0])][usize::from(pair[1])];
+            let ends = pairs.fold(0, |ends, pair| 2 * ends + u64::from(can_split_at(pair)));
             bits(ends).for_each(|bit| list(at + bit + 1));
         }
-        list(piece.len());
+        list(pretoken.len());
     }
 
     /// Appends the tokens of the part at `offset`, and tells if it was known.
     #[inline(always)]
-    pub fn recall(&mut self, key: Key, offset: u32, tokens: &mut Vec<Token>) -> bool {
-        let (known, words) = self.slots()[place(key)];
+    pub fn get(&mut self, key: Key, offset: u32, tokens: &mut Vec<Token>) -> bool {
+        let (known, words) = self.slots()[slot_index(key)];
         if known != key {
             return false;
         }
@@ -104,12 +106,12 @@ impl Memo {
 
     /// `lead` is the least that a choice won by. A path has at most one addition for each byte,
     /// and two paths are compared, both now and when the part comes again.
-    pub fn remember(&mut self, key: Key, part: Span, tokens: &[Token], lead: f64) {
-        let (offset, length) = (part.start, part.end - part.start);
-        let fits = tokens.len() <= MOST_TOKENS && length <= u32::MAX >> ID_BITS;
-        if fits && lead > 4.0 * ROUNDING * f64::from(length) {
+    pub fn insert(&mut self, key: Key, segment: Span, tokens: &[Token], margin: f64) {
+        let (offset, length) = (segment.start, segment.end - segment.start);
+        let fits = tokens.len() <= MAX_TOKENS && length <= u32::MAX >> ID_BITS;
+        if fits && margin > 4.0 * MAX_ROUNDING_ERROR * f64::from(length) {
             let word = |token: &Token| (token.start - offset) << ID_BITS | token.id;
-            self.slots()[place(key)] =
+            self.slots()[slot_index(key)] =
                 (key, std::array::from_fn(|at| tokens.get(at).map_or(0, word)));
         }
     }

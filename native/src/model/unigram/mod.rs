@@ -4,29 +4,29 @@ mod memo;
 
 use std::hint::select_unpredictable;
 
-use super::boundaries::{Joints, SPACE_MARK};
+use super::boundaries::{METASPACE, TokenBoundaries};
 use super::perfect_hash::NONE;
 use super::trie::Trie;
-use super::{Lexicon, Sampler, Settings, Source, Token, Workspace};
+use super::{ModelVocab, Sampler, Settings, Source, Token, Workspace};
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::text::Span;
 use crate::text::unicode;
 pub use memo::Memo;
-use memo::Seams;
+use memo::SplitPoints;
 
 /// The chosen way to reach an offset: its total score, the next best, and its last token.
 #[derive(Clone, Copy)]
 pub struct Best {
     score: f64,
-    rival: f64,
+    runner_up: f64,
     last: Token,
 }
 
 pub struct Unigram {
     trie: Trie,
     scores: Table<f64>,
-    seams: Seams,
+    split_points: SplitPoints,
 }
 
 impl Unigram {
@@ -34,13 +34,13 @@ impl Unigram {
         Trie::write(image, &source.tokens);
         image.add("scores", &source.scores);
         let scores = source.scores.iter().chain([&settings.unk_score]);
-        let largest = scores.fold(0.0, |largest, score| score.abs().max(largest));
+        let max_score = scores.fold(0.0, |max_score, score| score.abs().max(max_score));
         let epsilon = if settings.like_sentencepiece { f32::EPSILON.into() } else { f64::EPSILON };
-        Seams::write(image, &source.tokens, largest * epsilon / 2.0);
+        SplitPoints::write(image, &source.tokens, max_score * epsilon / 2.0);
         // A cut changes how sums round, which settles ties, so `tokenizers` allows none.
-        let mark = String::from_iter(char::from_u32(SPACE_MARK));
-        if settings.like_sentencepiece && source.tokens.contains(&mark.as_bytes()) {
-            Joints::write_before_words(image, &source.tokens);
+        let metaspace = String::from_iter(char::from_u32(METASPACE));
+        if settings.like_sentencepiece && source.tokens.contains(&metaspace.as_bytes()) {
+            TokenBoundaries::write_before_words(image, &source.tokens);
         }
     }
 
@@ -48,25 +48,33 @@ impl Unigram {
         Ok(Self {
             trie: Trie::open(image)?,
             scores: image.table("scores")?,
-            seams: Seams::open(image)?,
+            split_points: SplitPoints::open(image)?,
         })
     }
 
-    pub fn encode(&self, lexicon: &Lexicon, bytes: &[u8], pieces: &[Span], work: &mut Workspace) {
+    pub fn encode(
+        &self,
+        vocab: &ModelVocab,
+        bytes: &[u8],
+        pretokens: &[Span],
+        work: &mut Workspace,
+    ) {
         let is_sample = work.sampler.is_some();
-        let is_parted = |piece: &[u8]| self.seams.may_part(piece) && !is_sample;
-        work.memo.parts.clear();
-        for &piece in pieces.iter().filter(|piece| is_parted(&bytes[piece.range()])) {
-            work.memo.list_parts(&self.seams, bytes, piece);
+        let uses_memo = |pretoken: &[u8]| self.split_points.can_split(pretoken) && !is_sample;
+        work.memo.segments.clear();
+        for &pretoken in pretokens.iter().filter(|pretoken| uses_memo(&bytes[pretoken.range()])) {
+            work.memo.push_segments(&self.split_points, bytes, pretoken);
         }
-        let mut next_part = 0;
-        work.each(bytes, pieces, |piece, work| {
+        let mut next_segment = 0;
+        work.for_each_pretoken(bytes, pretokens, |pretoken, work| {
             let first = work.tokens.len();
-            if !(is_parted(piece) && self.encode_parts(lexicon, piece, &mut next_part, work)) {
+            if !(uses_memo(pretoken)
+                && self.encode_segments(vocab, pretoken, &mut next_segment, work))
+            {
                 work.tokens.truncate(first);
-                self.search(lexicon, piece, 0.0, work);
+                self.viterbi(vocab, pretoken, 0.0, work);
                 let lattice = std::mem::take(&mut work.lattice);
-                trace_back(lexicon, piece, &lattice, work);
+                backtrack(vocab, pretoken, &lattice, work);
                 work.lattice = lattice;
             }
         });
@@ -74,55 +82,58 @@ impl Unigram {
 
     /// Fails if a character is unknown, since it may fuse with one in another part.
     #[inline(always)]
-    fn encode_parts(
+    fn encode_segments(
         &self,
-        lexicon: &Lexicon,
-        piece: &[u8],
-        next_part: &mut usize,
+        vocab: &ModelVocab,
+        pretoken: &[u8],
+        next_segment: &mut usize,
         work: &mut Workspace,
     ) -> bool {
         let (mut sum, mut summed) = (0.0, work.tokens.len());
-        let (mut part, mut is_known) = (Span::default(), true);
-        while (part.end as usize) < piece.len() {
-            let (key, end) = work.memo.parts[*next_part];
-            (part, *next_part) = (Span { start: part.end, end: end as u32 }, *next_part + 1);
-            if !is_known || work.memo.recall(key, part.start, &mut work.tokens) {
+        let (mut segment, mut is_known) = (Span::default(), true);
+        while (segment.end as usize) < pretoken.len() {
+            let (key, end) = work.memo.segments[*next_segment];
+            (segment, *next_segment) =
+                (Span { start: segment.end, end: end as u32 }, *next_segment + 1);
+            if !is_known || work.memo.get(key, segment.start, &mut work.tokens) {
                 continue;
             }
             for token in &work.tokens[summed..] {
-                sum = add(&lexicon.settings, sum, self.scores[token.id as usize]);
+                sum = add(&vocab.settings, sum, self.scores[token.id as usize]);
             }
             summed = work.tokens.len();
-            self.search(lexicon, &piece[part.range()], sum, work);
-            let (mut end, mut lead) = (part.range().len(), f64::INFINITY);
+            self.viterbi(vocab, &pretoken[segment.range()], sum, work);
+            let (mut end, mut margin) = (segment.range().len(), f64::INFINITY);
             while end > 0 {
-                let Best { score, rival, last } = work.lattice[end];
-                is_known &= !is_unknown(lexicon, last);
-                work.tokens.push(Token { start: part.start + last.start, ..last });
-                (end, lead) = (last.start as usize, lead.min(score - rival));
+                let Best { score, runner_up, last } = work.lattice[end];
+                is_known &= !is_unknown(vocab, last);
+                work.tokens.push(Token { start: segment.start + last.start, ..last });
+                (end, margin) = (last.start as usize, margin.min(score - runner_up));
             }
             work.tokens[summed..].reverse();
             if is_known {
-                work.memo.remember(key, part, &work.tokens[summed..], lead);
+                work.memo.insert(key, segment, &work.tokens[summed..], margin);
             }
         }
         is_known
     }
 
     /// Fills the lattice for a text that follows tokens whose scores make `sum`.
-    fn search(&self, lexicon: &Lexicon, text: &[u8], sum: f64, work: &mut Workspace) {
-        let (lattice, allow, never) = (&mut work.lattice, work.allow_special, f64::NEG_INFINITY);
+    fn viterbi(&self, vocab: &ModelVocab, text: &[u8], sum: f64, work: &mut Workspace) {
+        let (lattice, allow, impossible) =
+            (&mut work.lattice, work.allow_special, f64::NEG_INFINITY);
         lattice.clear();
-        lattice.resize(text.len() + 1, Best { score: never, rival: never, last: Token::default() });
+        lattice.resize(
+            text.len() + 1,
+            Best { score: impossible, runner_up: impossible, last: Token::default() },
+        );
         lattice[0].score = sum;
         match &mut work.sampler {
-            Some(sampler) => {
-                self.fill(lexicon, text, allow, lattice, |best, so_far, score, last| {
-                    draw(best, so_far + sampler.strength * score, last, sampler);
-                })
-            }
-            None => self.fill(lexicon, text, allow, lattice, |best, so_far, score, last| {
-                keep_better(best, add(&lexicon.settings, so_far, score), last);
+            Some(sampler) => self.fill(vocab, text, allow, lattice, |best, so_far, score, last| {
+                sample_edge(best, so_far + sampler.strength * score, last, sampler);
+            }),
+            None => self.fill(vocab, text, allow, lattice, |best, so_far, score, last| {
+                keep_better(best, add(&vocab.settings, so_far, score), last);
             }),
         }
     }
@@ -131,24 +142,24 @@ impl Unigram {
     #[inline(always)]
     fn fill(
         &self,
-        lexicon: &Lexicon,
-        piece: &[u8],
+        vocab: &ModelVocab,
+        pretoken: &[u8],
         allow_special: bool,
         lattice: &mut [Best],
-        mut offer: impl FnMut(&mut Best, f64, f64, Token),
+        mut relax: impl FnMut(&mut Best, f64, f64, Token),
     ) {
-        for (at, _, width) in unicode::characters(piece) {
+        for (at, _, width) in unicode::characters(pretoken) {
             let (so_far, start, mut is_known) = (lattice[at].score, at as u32, false);
-            self.trie.prefixes(self.trie.root(), &piece[at..], |id, length| {
-                if lexicon.allows(id, allow_special) {
+            self.trie.prefixes(self.trie.root(), &pretoken[at..], |id, length| {
+                if vocab.allows(id, allow_special) {
                     is_known |= length == width;
                     let score = self.scores[id as usize];
-                    offer(&mut lattice[at + length], so_far, score, Token { id, start });
+                    relax(&mut lattice[at + length], so_far, score, Token { id, start });
                 }
             });
             if !is_known {
-                let score = lexicon.settings.unk_score;
-                offer(&mut lattice[at + width], so_far, score, Token { id: NONE, start });
+                let score = vocab.settings.unk_score;
+                relax(&mut lattice[at + width], so_far, score, Token { id: NONE, start });
             }
         }
     }
@@ -160,20 +171,20 @@ fn add(settings: &Settings, sum: f64, score: f64) -> f64 {
     if settings.like_sentencepiece { f64::from(sum as f32 + score as f32) } else { sum + score }
 }
 
-fn is_unknown(lexicon: &Lexicon, token: Token) -> bool {
-    token.id == NONE || Some(token.id) == lexicon.settings.unk
+fn is_unknown(vocab: &ModelVocab, token: Token) -> bool {
+    token.id == NONE || Some(token.id) == vocab.settings.unk
 }
 
 #[inline(always)]
 fn keep_better(best: &mut Best, score: f64, last: Token) {
     best.last = select_unpredictable(score > best.score, last, best.last);
     let loser = if score < best.score { score } else { best.score };
-    best.rival = if loser > best.rival { loser } else { best.rival };
+    best.runner_up = if loser > best.runner_up { loser } else { best.runner_up };
     best.score = if score > best.score { score } else { best.score };
 }
 
 /// Adds a way to the total, and keeps it with the odds of its share, so a whole path is a sample.
-fn draw(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) {
+fn sample_edge(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) {
     let total = best.score.max(score) + (-(best.score - score).abs()).exp().ln_1p();
     if sampler.uniform() < (score - total).exp() {
         best.last = last;
@@ -182,20 +193,20 @@ fn draw(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) {
 }
 
 /// Reads the tokens from the end. Neighbouring unknown characters count as one.
-fn trace_back(lexicon: &Lexicon, piece: &[u8], lattice: &[Best], work: &mut Workspace) {
-    let unk = lexicon.settings.unk;
-    let is_unknown = |end: usize| is_unknown(lexicon, lattice[end].last);
-    let (mut end, first) = (piece.len(), work.tokens.len());
+fn backtrack(vocab: &ModelVocab, pretoken: &[u8], lattice: &[Best], work: &mut Workspace) {
+    let unk = vocab.settings.unk;
+    let is_unknown = |end: usize| is_unknown(vocab, lattice[end].last);
+    let (mut end, first) = (pretoken.len(), work.tokens.len());
     while end > 0 {
         let mut start = lattice[end].last.start as usize;
         if is_unknown(end) {
             while start > 0 && is_unknown(start) {
                 start = lattice[start].last.start as usize;
             }
-            let (text, first) = (&piece[start..end], work.tokens.len());
-            if let Some(id) = lexicon.id(text, work.allow_special) {
+            let (text, first) = (&pretoken[start..end], work.tokens.len());
+            if let Some(id) = vocab.id(text, work.allow_special) {
                 work.push(id, start);
-            } else if !lexicon.push_bytes(text, start, end, work) {
+            } else if !vocab.push_bytes(text, start, end, work) {
                 work.push_unk(unk, start);
             }
             work.tokens[first..].reverse();

@@ -4,27 +4,27 @@ use super::Scanner;
 use crate::sys::simd::{Window, bits};
 use crate::text::unicode::{self, LETTER, LOWER, SYMBOL, UPPER};
 
-const SMALL: u8 = b'a';
-const CAPITAL: u8 = b'A';
+const LOWERCASE: u8 = b'a';
+const UPPERCASE: u8 = b'A';
 const CASELESS: u8 = b'b';
 const MARK: u8 = b'c';
-const SIGN: u8 = b'#';
+const PUNCTUATION: u8 = b'#';
 /// Digits and spaces are counted one by one, so wide ones are left to the scalar scanner.
 const NONE: u8 = 0xFF;
 
 /// By a character's class, for the patterns that disregard case and for those that heed it.
-static STAND_INS: [[u8; 256]; 2] = {
+static ASCII_CLASSES: [[u8; 256]; 2] = {
     let mut table = [[NONE; 256]; 2];
     let mut index = 0;
     while index < 256 {
         let class = index as u8;
         let (is_upper, is_lower) = (class & UPPER != 0, class & LOWER != 0);
         [table[0][index], table[1][index]] = match (class & (LETTER | SYMBOL), is_upper, is_lower) {
-            (LETTER, true, true) => [SMALL, CASELESS],
-            (LETTER, true, false) => [SMALL, CAPITAL],
-            (LETTER, false, _) => [SMALL, SMALL],
-            (SYMBOL, true, _) => [SIGN, MARK],
-            (SYMBOL, false, _) => [SIGN, SIGN],
+            (LETTER, true, true) => [LOWERCASE, CASELESS],
+            (LETTER, true, false) => [LOWERCASE, UPPERCASE],
+            (LETTER, false, _) => [LOWERCASE, LOWERCASE],
+            (SYMBOL, true, _) => [PUNCTUATION, MARK],
+            (SYMBOL, false, _) => [PUNCTUATION, PUNCTUATION],
             _ => [NONE, NONE],
         };
         index += 1;
@@ -34,31 +34,32 @@ static STAND_INS: [[u8; 256]; 2] = {
 
 /// `chunk` with a stand-in for each byte of its two- and three-byte characters, as far as that goes.
 #[inline(always)]
-pub fn respell(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> [u8; 64] {
-    let stand_ins = &STAND_INS[usize::from(scanner.is_cased())];
-    let tails = window.between(0x80, 0xBF);
-    let tail = |at: usize| u32::from(chunk[at % 64] & 0x3F);
-    let mut respelt = [0; 66];
-    respelt[..64].copy_from_slice(chunk);
-    for at in bits(window.between(0xC2, 0xDF) & tails >> 1) {
-        let code = (tail(at) & 0x1F) << 6 | tail(at + 1);
-        respelt[at..at + 2].fill(stand_ins[usize::from(unicode::class(code))]);
+pub fn to_ascii_classes(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> [u8; 64] {
+    let classes = &ASCII_CLASSES[usize::from(scanner.is_cased())];
+    let continuations = window.between(0x80, 0xBF);
+    let low_bits = |at: usize| u32::from(chunk[at % 64] & 0x3F);
+    let mut mapped = [0; 66];
+    mapped[..64].copy_from_slice(chunk);
+    for at in bits(window.between(0xC2, 0xDF) & continuations >> 1) {
+        let code = (low_bits(at) & 0x1F) << 6 | low_bits(at + 1);
+        mapped[at..at + 2].fill(classes[usize::from(unicode::class(code))]);
     }
-    for at in bits(window.between(0xE0, 0xEF) & tails >> 1 & tails >> 2) {
-        let code = (tail(at) & 0x0F) << 12 | tail(at + 1) << 6 | tail(at + 2);
+    for at in bits(window.between(0xE0, 0xEF) & continuations >> 1 & continuations >> 2) {
+        let code = (low_bits(at) & 0x0F) << 12 | low_bits(at + 1) << 6 | low_bits(at + 2);
         if !unicode::takes_three_bytes(code) {
             break;
         }
-        respelt[at..at + 3].fill(stand_ins[usize::from(unicode::class(code))]);
+        mapped[at..at + 3].fill(classes[usize::from(unicode::class(code))]);
     }
-    *respelt.first_chunk().expect("it is longer")
+    *mapped.first_chunk().expect("it is longer")
 }
 
 /// Where a stand-in may not split as its character does. A caseless letter acts as a small one
 /// unless a capital follows, and a mark as a caseless letter if a letter is before it.
 #[inline(always)]
-pub fn doubts(respelt: impl Window, wide: u64) -> u64 {
-    let (mark, caseless) = (respelt.equal(MARK) & wide, respelt.between(CASELESS, MARK) & wide);
-    let capital = respelt.between(b'A', b'Z');
-    capital & caseless << 1 | mark & !((capital | respelt.between(b'a', b'z')) << 1)
+pub fn uncertain(mapped: impl Window, non_ascii: u64) -> u64 {
+    let (mark, caseless) =
+        (mapped.equal(MARK) & non_ascii, mapped.between(CASELESS, MARK) & non_ascii);
+    let upper = mapped.between(b'A', b'Z');
+    upper & caseless << 1 | mark & !((upper | mapped.between(b'a', b'z')) << 1)
 }

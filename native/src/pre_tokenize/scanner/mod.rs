@@ -31,19 +31,20 @@ impl Scanner {
         matches!(self, Self::O200k | Self::Tekken)
     }
 
-    fn most_digits(self) -> usize {
+    fn max_digits(self) -> usize {
         if matches!(self, Self::Qwen | Self::Tekken) { 1 } else { 3 }
     }
 
     pub fn scan(self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
-        let mut spare = [0; 64];
+        let mut padding = [0; 64];
         with_vectors!(|vectors| while at < bytes.len() {
-            if let ends @ 1.. = self.piece_ends(vectors, simd::chunk(&bytes[at..], &mut spare)) {
+            if let ends @ 1.. = self.pretoken_ends(vectors, simd::chunk(&bytes[at..], &mut padding))
+            {
                 batch.push_ends(at as u32, at as u32, ends);
                 at += ends.ilog2() as usize;
             } else {
-                let end = scalar::piece_end(self, bytes, at);
+                let end = scalar::pretoken_end(self, bytes, at);
                 batch.push(Span::new(at, end));
                 at = end;
             }
@@ -51,17 +52,18 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn piece_ends(self, vectors: impl Vectors, chunk: &[u8; 64]) -> u64 {
+    fn pretoken_ends(self, vectors: impl Vectors, chunk: &[u8; 64]) -> u64 {
         let window = vectors.load(chunk);
-        let wide = window.high();
-        if wide == 0 {
-            return window::piece_ends(self, chunk, window, 0, 0);
+        let non_ascii = window.high();
+        if non_ascii == 0 {
+            return window::pretoken_ends(self, chunk, window, 0, 0);
         }
-        let respelt = ascii_classes::respell(self, chunk, window);
-        let respelt = vectors.load(&respelt);
-        let doubts = if self.is_cased() { ascii_classes::doubts(respelt, wide) } else { 0 };
-        let tails = window.between(0x80, 0xBF);
-        window::piece_ends(self, chunk, respelt, tails, doubts | respelt.high())
+        let mapped = ascii_classes::to_ascii_classes(self, chunk, window);
+        let mapped = vectors.load(&mapped);
+        let uncertain =
+            if self.is_cased() { ascii_classes::uncertain(mapped, non_ascii) } else { 0 };
+        let continuations = window.between(0x80, 0xBF);
+        window::pretoken_ends(self, chunk, mapped, continuations, uncertain | mapped.high())
     }
 }
 
@@ -72,10 +74,10 @@ mod tests {
     #[test]
     fn windows_agree_with_the_scalar_scanner() {
         let ascii = "a|b|Z|s|T|re|lL|ve|'|'|'|1|23| | | |\n|\r|\t|\x0b|/|.|(|\0|word";
-        let wide = "é|É|ſ|ǅ|ʰ|中|ก|\u{301}|\u{93e}|«|。|Ḁ|ḁ";
+        let non_ascii = "é|É|ſ|ǅ|ʰ|中|ก|\u{301}|\u{93e}|«|。|Ḁ|ḁ";
         let rare = "\u{a0}|\u{3000}|٣|३|🦜|𝐀";
         let mut parts = Vec::from_iter(
-            [ascii, wide, rare].iter().flat_map(|all| all.split('|').map(str::as_bytes)),
+            [ascii, non_ascii, rare].iter().flat_map(|all| all.split('|').map(str::as_bytes)),
         );
         parts.extend::<[&[u8]; 5]>([
             b"\x80",
@@ -97,8 +99,9 @@ mod tests {
                 let mut keep =
                     |spans: &[Span]| ends.extend(spans.iter().map(|span| span.end as usize));
                 Batch::feed(&mut keep, |batch| scanner.scan(bytes, span, batch));
-                let next =
-                    |&at: &usize| (at < bytes.len()).then(|| scalar::piece_end(scanner, bytes, at));
+                let next = |&at: &usize| {
+                    (at < bytes.len()).then(|| scalar::pretoken_end(scanner, bytes, at))
+                };
                 assert_eq!(
                     ends,
                     Vec::from_iter(std::iter::successors(Some(0), next)),

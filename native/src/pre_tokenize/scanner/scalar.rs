@@ -13,7 +13,7 @@ fn class_at(bytes: &[u8], at: usize) -> (u8, usize) {
 }
 
 #[inline(always)]
-pub fn piece_end(scanner: Scanner, bytes: &[u8], at: usize) -> usize {
+pub fn pretoken_end(scanner: Scanner, bytes: &[u8], at: usize) -> usize {
     let (class, next) = class_at(bytes, at);
     // `'s|'t|'re|'ve|'m|'ll|'d`
     if !scanner.is_cased()
@@ -31,7 +31,7 @@ pub fn piece_end(scanner: Scanner, bytes: &[u8], at: usize) -> usize {
     }
     // `\p{N}{1,3}`
     if class & NUMBER != 0 {
-        return (1..scanner.most_digits()).fold(next, |end, _| match class_at(bytes, end) {
+        return (1..scanner.max_digits()).fold(next, |end, _| match class_at(bytes, end) {
             (class, after) if class & NUMBER != 0 => after,
             _ => end,
         });
@@ -81,20 +81,16 @@ pub fn contraction(scanner: Scanner, bytes: &[u8]) -> Option<usize> {
 /// `UPPER*LOWER+|UPPER+LOWER*`, given the class and the end of the first character.
 #[inline(always)]
 fn cased_word_end(bytes: &[u8], mut class: u8, mut next: usize) -> usize {
-    let (mut capitals_end, mut caseless_end) = (next, None);
+    let (mut upper_end, mut caseless_end) = (next, None);
     while class & UPPER != 0 {
-        capitals_end = next;
+        upper_end = next;
         if class & LOWER != 0 {
             caseless_end = Some(next);
         }
         (class, next) = class_at(bytes, next);
     }
     // With no small letter, the first branch backs up to the last character that can act as one.
-    if class & LOWER != 0 {
-        run_end(bytes, next, LOWER)
-    } else {
-        caseless_end.unwrap_or(capitals_end)
-    }
+    if class & LOWER != 0 { run_end(bytes, next, LOWER) } else { caseless_end.unwrap_or(upper_end) }
 }
 
 /// `\s*[\r\n]+|\s+(?!\S)|\s+`

@@ -13,26 +13,26 @@ fn run_starts(mask: u64) -> u64 {
 ///
 /// `window` is ASCII up to the first of `doubts`. Its `tails` stand for the later bytes of a character.
 #[inline(always)]
-pub fn piece_ends(
+pub fn pretoken_ends(
     scanner: Scanner,
     chunk: &[u8; 64],
     window: impl Window,
-    tails: u64,
-    doubts: u64,
+    continuations: u64,
+    uncertain: u64,
 ) -> u64 {
-    let (small, capital) = (window.between(b'a', b'z'), window.between(b'A', b'Z'));
-    let (letter, digit, blank) = (small | capital, window.between(b'0', b'9'), window.equal(b' '));
+    let (lower, upper) = (window.between(b'a', b'z'), window.between(b'A', b'Z'));
+    let (letter, digit, blank) = (lower | upper, window.between(b'0', b'9'), window.equal(b' '));
     let space = blank | window.between(b'\t', b'\r');
     let symbol = !(letter | digit | space);
 
     // A start depends on two more bytes, and on how its run of whitespace ends.
-    let known = doubts.trailing_zeros().saturating_sub(2);
-    let Some(last_solid) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
-    let certain = (2 << last_solid) - 2;
+    let known = uncertain.trailing_zeros().saturating_sub(2);
+    let Some(last_non_space) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
+    let certain = (2 << last_non_space) - 2;
 
     let mut starts = if scanner == Scanner::Gpt2 {
-        let solid = run_starts(letter) | run_starts(digit) | run_starts(symbol);
-        solid & !(blank << 1) | run_starts(space) | space & !(space >> 1)
+        let non_space = run_starts(letter) | run_starts(digit) | run_starts(symbol);
+        non_space & !(blank << 1) | run_starts(space) | space & !(space >> 1)
     } else {
         let line_end = window.equal(b'\n') | window.equal(b'\r');
         // Symbols take the line ends after them. Adding a run's first bit carries through it.
@@ -41,19 +41,21 @@ pub fn piece_ends(
         let taken = (trailing.wrapping_add(first_taken) ^ trailing) & trailing | first_taken;
 
         let symbols = run_starts(symbol & !taken) & !(blank << 1);
-        let leads_word =
-            symbols | symbols << 1 & tails | symbols << 2 & tails & tails << 1 | space & !line_end;
-        let capitals = if scanner.is_cased() { capital & small << 1 } else { 0 };
-        let words = run_starts(letter) & !(leads_word << 1) | capitals;
+        let leads_word = symbols
+            | symbols << 1 & continuations
+            | symbols << 2 & continuations & continuations << 1
+            | space & !line_end;
+        let case_changes = if scanner.is_cased() { upper & lower << 1 } else { 0 };
+        let words = run_starts(letter) & !(leads_word << 1) | case_changes;
         let spaces = space_starts(space & !taken, line_end & !taken);
-        words | symbols | spaces | number_starts(digit, scanner.most_digits())
+        words | symbols | spaces | number_starts(digit, scanner.max_digits())
     };
 
     // o200k ends a word with a contraction; the others make it a piece where one starts.
     let ends_word = scanner == Scanner::O200k;
-    let places = if ends_word { letter << 1 } else { starts };
+    let candidates = if ends_word { letter << 1 } else { starts };
     let mut previous_end = 0;
-    for at in bits(window.equal(b'\'') & places & (certain | 1)) {
+    for at in bits(window.equal(b'\'') & candidates & (certain | 1)) {
         if !(ends_word && at == previous_end)
             && let Some(length) = contraction(scanner, &chunk[at..])
         {
@@ -66,8 +68,8 @@ pub fn piece_ends(
 }
 
 #[inline(always)]
-fn number_starts(digit: u64, most_digits: usize) -> u64 {
-    if most_digits == 1 {
+fn number_starts(digit: u64, max_digits: usize) -> u64 {
+    if max_digits == 1 {
         return digit;
     }
     let fourth = digit & digit << 1 & digit << 2 & digit << 3;
