@@ -25,10 +25,6 @@ const NO_PAIR: u64 = (1 << ID_BITS) - 1;
 
 /// Finds merges in two steps, so that other work can go on while memory answers.
 pub trait Pairs: Copy {
-    /// The merge of two common symbols, which needs no second step.
-    fn at_hand(self, _left: u32, _right: u32) -> Option<Merge> {
-        None
-    }
     fn locate(self, pair: u64) -> usize;
     fn read(self, place: usize, pair: u64) -> Merge;
 }
@@ -124,13 +120,9 @@ impl Merger {
                     (u64::MAX >> (MAX_LANE_SYMBOLS - symbols.len()), symbols[0].id);
                 for (at, pair) in symbols.windows(2).enumerate() {
                     lane.ids[at + 1] = pair[1].id;
-                    if let Some(merge) = pairs.at_hand(pair[0].id, pair[1].id) {
-                        lane.set(at, merge);
-                    } else {
-                        self.queries[query_count] =
-                            (index, query(at, pair_key(pair[0].id, pair[1].id)));
-                        query_count += 1;
-                    }
+                    self.queries[query_count] =
+                        (index, query(at, pair_key(pair[0].id, pair[1].id)));
+                    query_count += 1;
                 }
             }
         }
