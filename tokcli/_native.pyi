@@ -1,4 +1,13 @@
-"""The Rust extension. IDs, ends and spans cross as native-endian u32 buffers."""
+"""The Rust extension, whose source is in `native/src`.
+
+IDs, ends and (start, end) spans are passed as buffers of native-endian u32s. A `Buffer` argument is
+read in place if it is a `bytes` or a memoryview of one. Any other is copied first, since another
+thread could write to it during the call.
+
+A pre-token is a span of text that the pre-tokenizers hand to the model. A safe cut is an offset at
+which a document can be divided without changing its IDs. `open_start` says that a text continues a
+document from a safe cut, and `open_end` that the document continues after it.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, Self, final
@@ -18,21 +27,30 @@ def compile_image(
     decode_table: Sequence[bytes | None],
     special: Sequence[int],
     metadata: bytes,
-) -> bytes: ...
+) -> bytes:
+    """Compiles a tokenizer into the image that `Engine` opens.
+
+    `pipeline` is JSON, as for `Pipeline`. `decode_table` gives the bytes that each ID decodes to in
+    the middle of a text, or None for an unused ID. `special` lists the IDs that `skip_special`
+    leaves out. `metadata` is stored as it is, for `Engine.metadata`.
+    """
 
 @final
 class Pipeline:
-    """The steps before the model: added tokens, normalizers and splitters."""
+    """The steps before the model: added tokens, normalizers and pre-tokenizers."""
 
     def __new__(cls, plan: str) -> Self: ...
     def last_cut(self, data: Buffer, allow_special: bool) -> int:
-        """The last offset where cutting a document changes no piece, or 0 if none is proven."""
+        """The last offset where a cut changes no pre-token, or 0 if none is proven."""
 
     def normalize(self, data: Buffer) -> bytes: ...
     def pre_tokenize(
         self, data: Buffer, allow_special: bool
     ) -> list[tuple[bytes, int | None, int, int]]:
-        """What the model is given: (text, added token's ID or None, start, end) in bytes."""
+        """Each pre-token or added token, as (text, added token's ID or None, start, end).
+
+        The offsets are in the bytes of `data`.
+        """
 
 @final
 class Encoded:
@@ -55,14 +73,14 @@ class Engine:
     """A compiled tokenizer. It is immutable, and releases the GIL for all but short texts."""
 
     def __new__(cls, image: bytes | str) -> Self:
-        """Opens an image, or maps the file of one."""
+        """Opens an image, given as bytes or as the path of a file to map."""
 
     @property
     def metadata(self) -> bytes: ...
     @property
     def pipeline(self) -> Pipeline: ...
     def last_cut(self, data: Buffer, allow_special: bool) -> int:
-        """The last offset where cutting a document changes no ID, or 0 if none is proven."""
+        """The last safe cut in `data`, or 0 if none is proven."""
 
     def encode(self, text: str | bytes, allow_special: bool) -> list[int]: ...
     def count(self, text: str | bytes, allow_special: bool) -> int: ...
@@ -80,9 +98,9 @@ class Engine:
     ) -> Encoded:
         """Encodes the (start, end) `documents` of `data`, or all of it as one.
 
-        `open_start` says that the first document began before a `last_cut`, and `open_end` that
-        the last goes on after one; `prefix` and `suffix` go only on ends that are not open.
-        `sample` is (dropout or smoothing, seed); document `i` is drawn with `seed + i`.
+        `open_start` applies to the first document and `open_end` to the last. `prefix` and `suffix`
+        are added to each document, except at an open end. `sample` is (BPE's dropout or Unigram's
+        smoothing, seed), and document `i` is sampled with `seed + i`.
         """
 
     def spans(
@@ -98,7 +116,10 @@ class Engine:
         """Encodes one document, and gives each token's (start, end) in it."""
 
     def gather(self, ids: Buffer, position: int = 0, skip_special: bool = False) -> bytes:
-        """Joins what each token reads as mid-text. An error counts `ids[0]` as `position`."""
+        """Decodes `ids` as the middle of a text: the caller corrects a document's ends.
+
+        The error for an unknown ID numbers the IDs from `position`.
+        """
 
     def gather_documents(
         self, ids: Buffer, bounds: Buffer, ending: bytes, skip_special: bool
@@ -109,7 +130,7 @@ class Engine:
         """Whether `skip_special` leaves this token out."""
 
     def merges(self) -> list[tuple[int, int, int]]:
-        """The (left, right, joined) IDs of a BPE model, in the order in which they apply."""
+        """The (left, right, merged) IDs of a BPE model, in the order in which they apply."""
 
     def unreachable(self) -> list[int]:
         """The tokens that the model does not give for their own text."""
@@ -117,7 +138,11 @@ class Engine:
 # Words
 
 def find_words(data: Buffer, documents: Buffer | None = None) -> tuple[bytes, int, int, int]:
-    """Each word's (start, end), then the characters, letters, and letters of unspaced scripts."""
+    """Finds words by Unicode's rules.
+
+    Returns their spans, and the numbers of characters, of letters, and of letters in scripts that
+    put no spaces between words.
+    """
 
 def word_costs(
     engine: Engine,
@@ -131,23 +156,33 @@ def word_costs(
     open_end: bool,
     allow_special: bool,
 ) -> tuple[bytes, int]:
-    """How many of the unframed `ids` lie in each word, and how many words are one known token."""
+    """The number of tokens in each word, and the number of words that are one known token.
+
+    `ids` and `ends` come from `encode_block`, with no prefix or suffix.
+    """
 
 @final
 class WordCounts:
-    """Counts words of several tokens in bounded memory, and lists them as (word, cost, count)."""
+    """Counts the words that take several tokens, in bounded memory.
+
+    It lists them as (word, cost in tokens, count).
+    """
 
     def add(self, data: Buffer, words: Buffer, costs: Buffer) -> None: ...
     def costliest(self, limit: int) -> list[tuple[bytes, int, int]]: ...
     def most_split(self, limit: int) -> list[tuple[bytes, int, int]]:
-        """By the tokens that would be saved if the word were one."""
+        """The words that would save the most tokens if each were a single token."""
 
 # Streams
 
 def walk(
     folder: str, hidden: bool, ignore_files: bool, globs: Sequence[str]
 ) -> tuple[list[tuple[str, int, bool]], list[int]]:
-    """Files as (path, size, binary), and how many were hidden, ignored, unmatched, special."""
+    """Lists a folder's files as (path, size, is binary), in sorted order.
+
+    Also returns how many entries were skipped as hidden, as ignored, as outside `globs`, and as
+    neither file nor folder.
+    """
 
 def complete_records(data: bytes, delimiter: bytes) -> tuple[int, int]:
     """How many delimiters `data` holds, and where the last one ends."""
@@ -164,11 +199,13 @@ def find_documents(
     open_start: bool,
     open_end: bool,
 ) -> tuple[bytes | None, bytes, bytes, list[tuple[list[int], str | None]]]:
-    """Cuts the parts of `data`, which end at `ends`, into documents.
+    """Divides `data`, whose sources end at the offsets `ends`, into documents.
 
-    It gives the text of the JSON fields, if any; each document's (start, end) in that text, or
-    else in `data`; its origin as (part, record in the part, offset in the part); and the origin of
-    each bad record with its fault, where None is a byte that is not UTF-8.
+    Returns:
+        The joined text of the JSON fields, or None without `field`.
+        Each document's span in that text, or else in `data`.
+        Each document's origin: (source, record in the source, offset in the source).
+        Each bad record's origin and error message, which is None for invalid UTF-8.
     """
 
 def print_ids(
@@ -187,13 +224,16 @@ def widen_ids(ids: bytes) -> bytes: ...
 
 @final
 class IdParser:
-    """Reads IDs from text, into (IDs, how many of them come before each end of a document)."""
+    """A streaming parser for IDs in text.
+
+    Each call returns the new IDs and, for each document that ended, how many of them precede that.
+    """
 
     def feed(self, text: bytes) -> tuple[bytes, bytes]: ...
     def finish(self) -> tuple[bytes, bytes]: ...
 
 def exit_when_out_of_memory(message: str, code: int) -> None:
-    """Has a failed allocation in Rust print `message` and exit, instead of aborting."""
+    """Makes a failed allocation in Rust print `message` and exit, instead of aborting."""
 
 def silence_panics() -> None:
     """Stops Rust from printing a panic, which Python receives as an exception anyway."""
@@ -205,10 +245,10 @@ def return_memory() -> None:
 
 @final
 class Pretokens:
-    """Distinct pieces with their counts. It is immutable, and pickles.
+    """Distinct pre-tokens with their counts. It is immutable, and pickles.
 
-    As bytes it is a run of records, sorted by piece: the count as a little-endian u64, the
-    length as a u32, and the piece.
+    As bytes it is a sequence of records, sorted by pre-token: the count as a little-endian u64, the
+    length as a u32, and the pre-token.
     """
 
     def __new__(cls, chunks: Sequence[bytes]) -> Self: ...
@@ -216,21 +256,21 @@ class Pretokens:
     def __getnewargs__(self) -> tuple[list[bytes]]: ...
     def to_bytes(self) -> bytes: ...
     def write(self, path: str) -> None:
-        """Writes `to_bytes()` without holding it."""
+        """Writes `to_bytes()` to a file, without building it in memory."""
 
     def histogram(self) -> dict[int, tuple[int, int]]:
-        """For each count, from the lowest: how many pieces have it, and their total length."""
+        """For each count, from the lowest: how many pre-tokens have it, and their total length."""
 
     def most_common(self, limit: int) -> list[tuple[bytes, int]]: ...
     def characters(self) -> list[tuple[str, int, bool]]:
-        """Each character, its count, and whether it is ever part of a longer piece."""
+        """Each character, its count, and whether it is ever part of a longer pre-token."""
 
     def encoded(self, encode: Callable[[bytes, bytes], tuple[bytes, bytes]]) -> Pretokens:
-        """Each piece as its u32 IDs, where `encode(data, documents)` gives (ids, ends)."""
+        """Replaces each pre-token by its IDs. `encode(data, documents)` returns (ids, ends)."""
 
 @final
 class PretokenCounts:
-    """A table that any number of threads count pieces into."""
+    """A table in which any number of threads count pre-tokens."""
 
     def __new__(cls) -> Self: ...
     def count(
@@ -239,19 +279,19 @@ class PretokenCounts:
         """Counts a block, with special tokens as boundaries. Returns the bytes of its documents."""
 
     def split(self, pipeline: Pipeline, pretokens: Pretokens) -> None:
-        """Counts the parts that `pipeline` cuts `pieces` into."""
+        """Splits `pretokens` further with `pipeline`, and counts the results."""
 
     def add(self, pretokens: Pretokens, factor: int) -> None: ...
     @property
     def size(self) -> int:
-        """The memory that the table takes, and that writing it would."""
+        """The bytes that the table takes, plus those that sorting it for a file would."""
 
     def take(self) -> Pretokens:
-        """Empties the table."""
+        """Returns the counts, and empties the table."""
 
 @final
 class SortedRuns:
-    """Joins files of sorted records, and yields chunks of those whose sum reaches `min_count`."""
+    """Merges files of sorted records, yielding chunks of those whose total reaches `min_count`."""
 
     def __new__(cls, paths: Sequence[str], min_count: int) -> Self: ...
     def __iter__(self) -> Self: ...
@@ -259,7 +299,10 @@ class SortedRuns:
 
 @final
 class Merges:
-    """The merge loop. A candidate is (left ID, right ID, count, score, index of its corpus)."""
+    """The merge loop that trains BPE and WordPiece.
+
+    A candidate is (left ID, right ID, count, score, index of its corpus).
+    """
 
     def __new__(
         cls,
@@ -269,26 +312,30 @@ class Merges:
         alphabet: Sequence[tuple[bytes, int]],
         rules: object,
     ) -> Self:
-        """`alphabet` gives each first ID's spelling and length; ID 0 stands for no token.
+        """Counts the pairs of `corpora`.
 
-        `base_ids` gives each byte's ID; or each character's when first in a piece, in its middle,
-        last and alone; or is None for pieces that are IDs. With `dev_sets`, each merge is chosen by
-        the corpus whose judge has the most tokens for its size. `rules` is a `merges.Rules`.
+        Args:
+            dev_sets: For fair training, each corpus's dev set and its size. Each merge is then
+                chosen by the corpus whose dev set has the most tokens for its size.
+            base_ids: Each byte's ID; or each character's four IDs, for when it is first in a
+                pre-token, in the middle, last and alone; or None if the pre-tokens are IDs.
+            alphabet: The piece and length of each initial ID. ID 0 stands for no token.
+            rules: The trainer's `Rules`.
         """
 
     def step(self, limit: int) -> list[tuple[int, int, int, float, int]]:
-        """Makes up to `limit` merges, and none only at the end."""
+        """Makes up to `limit` merges. An empty list means that training is over."""
 
     def top_candidates(self, limit: int) -> tuple[list[tuple[int, int, int, float, int]], int]:
         """The best candidates for the next merge, and how many tie for first place."""
 
     @property
     def tokens(self) -> int:
-        """The length of the corpora as they are now cut."""
+        """The length of the corpora in tokens, after the merges so far."""
 
 @final
 class Lattice:
-    """All cuts of all pieces into Unigram tokens. Scores and counts cross as f64 buffers."""
+    """Every Unigram segmentation of every pre-token. Scores and counts are buffers of f64s."""
 
     def __new__(cls, pretokens: Pretokens, tokens: Sequence[str]) -> Self: ...
     def expect(self, scores: bytes) -> tuple[bytes, float]:

@@ -1,4 +1,8 @@
-//! Finds added tokens, which are taken out of the text before the model sees it.
+//! Finds added tokens, such as `<|endoftext|>`, which are matched in the text before the model sees
+//! it.
+//!
+//! Matching is leftmost-longest, with the `single_word`, `lstrip` and `rstrip` rules of
+//! `tokenizers`.
 
 use std::collections::HashSet;
 
@@ -37,11 +41,13 @@ impl From<Vec<AddedToken>> for AddedTokens {
 }
 
 impl AddedTokens {
+    /// The tokens to search for. Empty if none could match, which skips the search.
     fn active(&self, allow_special: bool) -> &[AddedToken] {
         if self.all_special && !allow_special { &[] } else { &self.tokens }
     }
 
-    /// Calls `visit` with each part of `whole` in order: a token's ID, or None for plain text.
+    /// Calls `visit` with each segment of `whole` in order, and its token's ID or None for plain
+    /// text.
     pub fn split(
         &self,
         bytes: &[u8],
@@ -73,7 +79,8 @@ impl AddedTokens {
                     visit(None, Span::new(done, start))?;
                 }
                 if start < end {
-                    // The token before may have stripped this one's text, and it still counts.
+                    // The previous token's `rstrip` may have consumed this one's text. It is still
+                    // emitted, with a shorter or empty span.
                     visit(Some(token.id), Span::new(start.max(done).min(end), end))?;
                 }
                 done = end;
@@ -104,7 +111,8 @@ impl AddedTokens {
     }
 }
 
-/// Enough about the tokens to keep a cut clear of them.
+/// A summary of the added tokens' characters, which tells where no token can match. The search for
+/// safe cuts uses it to stay clear of them.
 #[derive(Default)]
 pub struct AddedTokenFilter {
     first_chars: HashSet<char>,
@@ -114,7 +122,8 @@ pub struct AddedTokenFilter {
 }
 
 impl AddedTokenFilter {
-    /// The text on each side of a cut that surely belongs to no token. Either may be empty.
+    /// Trims the text on each side of a cut to what cannot be part of any added token. Both sides
+    /// come back empty if a token could span the cut.
     pub fn unmatched_context<'a>(&self, left: &'a str, right: &'a str) -> (&'a str, &'a str) {
         let pair = left.chars().next_back().zip(right.chars().next());
         if pair.is_some_and(|pair| self.pairs.contains(&pair)) {

@@ -1,8 +1,10 @@
-//! Finds places where a document may be cut without changing any ID.
+//! Finds safe cuts: offsets at which a document can be divided without changing any ID. They let a
+//! long document be streamed, and encoded on several threads.
 //!
-//! The text around a candidate is taken through the pipeline, and each step must prove that it
-//! treats the two sides apart. The cut is safe once a splitter ends a piece there, or, failing
-//! that, if the model has no token that spans it.
+//! Not even a newline is always safe: GPT-2 encodes "a\n\nb" with two newline tokens, but "a\n\n"
+//! with one. So the text around a candidate is taken through the pipeline, and each step must prove
+//! that it handles the two sides independently. The cut is safe once a pre-tokenizer ends a
+//! pre-token there or, if none does, when no token of the model can span it.
 
 use hashbrown::HashMap;
 
@@ -13,14 +15,16 @@ use crate::pre_tokenize::Cut;
 use crate::text::unicode;
 use crate::text::{OpenEnds, Text};
 
-/// Bytes on each side that the normalizers are shown.
+/// How much text on each side of a candidate is taken through the pipeline.
 const CONTEXT_BYTES: usize = 48;
-/// Further back than this, only changes of character class are tried.
+/// Within this distance of the end, every offset is tried. Further back, only those where the
+/// character class changes.
 const EXHAUSTIVE_BYTES: usize = 512;
 /// A pair of characters that failed this often is not tried again, which bounds the search.
 const MAX_TRIES: u8 = 8;
 
-/// The last safe cut in `data`, or 0. `model_parts` tells if the model never joins a pair.
+/// The last safe cut in `data`, or 0 if none is proven. `is_token_boundary` tells whether the model
+/// never puts two given characters in one token.
 pub fn last_cut(
     pipeline: &Pipeline,
     data: &[u8],
@@ -55,7 +59,7 @@ pub fn last_cut(
     0
 }
 
-/// The valid text that touches `at` on each side.
+/// The valid UTF-8 directly before and after `at`.
 fn context(data: &[u8], at: usize) -> (&str, &str) {
     let before = data[at.saturating_sub(CONTEXT_BYTES)..at].utf8_chunks().last();
     let after = data[at..data.len().min(at + CONTEXT_BYTES)].utf8_chunks().next();
@@ -65,6 +69,7 @@ fn context(data: &[u8], at: usize) -> (&str, &str) {
     )
 }
 
+/// Whether the cut between `left` and `right` is safe. None, for too little context, means no.
 fn is_safe(
     pipeline: &Pipeline,
     [added_before, added_after]: &[AddedTokenFilter; 2],
@@ -89,7 +94,8 @@ fn is_safe(
     Some(is_token_boundary(left, right))
 }
 
-/// What each side becomes, as far as text beyond the context cannot change it.
+/// Normalizes each side of a cut by itself, or gives None if one side could affect the other. The
+/// far ends are trimmed first, since text outside the context could change them.
 fn normalize_sides(normalizer: &Normalizer, left: &str, right: &str) -> Option<(String, String)> {
     if !normalizer.can_cut_between(left.chars().next_back()?, right.chars().next()?) {
         return None;

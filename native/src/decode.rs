@@ -1,4 +1,7 @@
-//! From IDs to bytes, by a table of what each token reads as in the middle of a text.
+//! Decodes IDs to bytes with a table lookup for each.
+//!
+//! Python runs the tokenizer's decoders once for every token, as if it stood in the middle of a
+//! text, and stores the results here. It also corrects the two ends of a document.
 
 use std::mem::MaybeUninit;
 
@@ -6,12 +9,15 @@ use crate::error::{Error, Result};
 use crate::image::{Image, Table, Writer};
 use crate::sys::pages::prefetch;
 
+/// Tokens of up to this many bytes are decoded with one fixed-size copy.
 const WINDOW: usize = 16;
 const SPECIAL: u32 = 1 << 31;
 const GAP: u32 = u32::MAX;
 const MAX_WINDOW_BYTES: u8 = WINDOW as u8;
+/// In `lengths`: the token is long, special or missing, so its `Entry` must be read.
 const SLOW_PATH: u8 = u8::MAX;
 
+/// Where a token's text lies in `DecodeTable::bytes`.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Entry {
@@ -34,8 +40,9 @@ impl Entry {
 pub struct DecodeTable {
     entries: Table<Entry>,
     bytes: Table<u8>,
-    /// The short text of each plain token, whole in one load, and apart its length or `UNUSUAL`.
+    /// The fast path: the first `WINDOW` bytes of each token's text.
     windows: Table<[u8; WINDOW]>,
+    /// How many bytes of each window are the token's, or `SLOW_PATH`.
     lengths: Table<u8>,
 }
 
@@ -75,14 +82,15 @@ impl DecodeTable {
             .is_some_and(|entry| entry.length != GAP && entry.length & SPECIAL != 0)
     }
 
-    /// The text of an ID that the engine gave.
+    /// The text of an ID that is known to exist.
     #[inline]
     pub fn text(&self, id: u32) -> &[u8] {
         let entry = self.entries[id as usize];
         &self.bytes[entry.start as usize..][..entry.length(false)]
     }
 
-    /// The length of the text of `ids`, the first of which is at `position` in its input.
+    /// The decoded length of `ids`, or an error for an unknown ID. The error numbers the IDs from
+    /// `position`.
     pub fn decoded_len(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
         let (entries, lengths) = (&*self.entries, &*self.lengths);
         ids.iter().zip(position..).try_fold(0, |total, (&id, position)| {
@@ -120,7 +128,7 @@ impl DecodeTable {
         Ok(text)
     }
 
-    /// Fills all of `out`, which has the length that `measure` gave.
+    /// Decodes `ids` into `out`, which must have the length that `decoded_len` gave.
     pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
         let (windows, lengths, mut done) = (&*self.windows, &*self.lengths, 0);
         let (groups, rest) = ids.as_chunks::<8>();
@@ -128,12 +136,13 @@ impl DecodeTable {
             for &id in groups.get(index + 4).unwrap_or(group) {
                 prefetch(windows.as_ptr().wrapping_add(id as usize));
             }
-            // Eight lengths in one word, or each load would wait for the last store's address.
+            // Load eight lengths before any store. Otherwise each load would wait until the address
+            // of the previous store is known.
             let pack = |packed: u64, &id: &u32| packed << 8 | u64::from(lengths[id as usize]);
             let mut packed = group.iter().rfold(0, pack);
             for &id in group {
                 done += match (packed as u8, out.get_mut(done..done + WINDOW)) {
-                    // A copy of fixed size is two instructions. The next token overwrites the excess.
+                    // A fixed-size copy is two instructions. The next token overwrites the excess.
                     (length @ ..=MAX_WINDOW_BYTES, Some(window)) => {
                         window.copy_from_slice(&windows[id as usize].map(MaybeUninit::new));
                         length.into()

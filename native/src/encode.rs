@@ -1,4 +1,4 @@
-//! From pieces to IDs: look each piece up, and on a miss ask the model.
+//! Turns pre-tokens into IDs: looks each one up in the cache, and runs the model on the misses.
 
 use crate::cache::local::LocalCache;
 use crate::cache::shared::{Cache, CacheHandle, INLINE_IDS, Value};
@@ -8,7 +8,7 @@ use crate::pre_tokenize::batch::Batch;
 use crate::sys::simd::with_vectors;
 use crate::text::{Span, Text};
 
-/// IDs in a buffer that is used again, and that always has room past its end.
+/// A reusable buffer of IDs. Its initialized spare capacity lets loops write past the end.
 #[derive(Default)]
 pub struct Ids {
     buffer: Vec<u32>,
@@ -35,7 +35,7 @@ impl Ids {
         self.length += count;
     }
 
-    /// At least `count` places past the end.
+    /// The spare capacity, grown to at least `count` IDs.
     #[inline(always)]
     fn spare(&mut self, count: usize) -> &mut [u32] {
         if self.buffer.len() < self.length + count {
@@ -50,12 +50,13 @@ fn fill(spare: &mut [u32], ids: impl Iterator<Item = u32>) {
     spare.iter_mut().zip(ids).for_each(|(slot, id)| *slot = id);
 }
 
-/// What one thread needs to encode. It is kept between calls.
+/// One thread's buffers and caches for encoding. The engine pools workers between calls.
 pub struct Worker {
     pub ids: Ids,
-    /// Each token's place in the input, if that was asked for.
+    /// Each token's span in the input, if offsets were requested.
     pub spans: Option<Vec<Span>>,
-    /// Unknown tokens that stood in the text as such.
+    /// How often the unknown token was matched in the text, as in a literal "[UNK]". That is no
+    /// loss, so it is not reported as one.
     pub literal_unks: usize,
     pub work: Workspace,
     handle: CacheHandle,
@@ -78,7 +79,8 @@ impl Worker {
         }
     }
 
-    /// Takes what the cache has, gives all misses to the model at once, and puts both in order.
+    /// The fast path. Looks up a batch, runs the model on all its misses at once, writes the inline
+    /// hits, and then fills the gaps left for the other pre-tokens.
     #[inline(always)]
     fn encode_cached(&mut self, model: &Model, bytes: &[u8], pretokens: &[Span]) {
         let Self { local, misses, handle, work, .. } = self;
@@ -88,7 +90,8 @@ impl Worker {
         misses.extend(missed.map(|entry| pretokens[entry.index]));
         let may_store = run_model(model, bytes, misses, work);
 
-        // Each outlier gets a gap, unless a value cannot count that far.
+        // Reserve a gap for each slow entry. One too long for a `Value` to count gets none, and the
+        // IDs after it are shifted below.
         let gap = |count: usize| if count <= Value::MAX_COUNT { count } else { 0 };
         let (mut missed, mut max_ids) = (0, INLINE_IDS * (pretokens.len() + 1));
         for entry in &local.slow_entries {
@@ -120,7 +123,8 @@ impl Worker {
         self.ids.length += length + moved;
     }
 
-    /// Encodes pieces with their spans, or as samples. Here the caches serve only single tokens.
+    /// The path for offsets and for sampling. The cache holds no offsets, so only hits of a single
+    /// token are used, and none when sampling.
     fn encode_detailed(&mut self, model: &Model, text: Text, pretokens: &[Span]) {
         let Self { local, misses, handle, work, .. } = self;
         let is_sample = work.sampler.is_some();
@@ -156,8 +160,8 @@ impl Worker {
     }
 }
 
-/// Runs the model, and tells if its results may be stored. Those with a fault may not, so that
-/// the fault is counted each time.
+/// Runs the model, and returns whether its results may be cached. A batch with dropped bytes or a
+/// missing unknown token is not, because a cache hit would hide the loss the next time.
 fn run_model(model: &Model, bytes: &[u8], pretokens: &[Span], work: &mut Workspace) -> bool {
     let dropped = work.dropped;
     if !pretokens.is_empty() {
@@ -166,6 +170,7 @@ fn run_model(model: &Model, bytes: &[u8], pretokens: &[Span], work: &mut Workspa
     work.dropped == dropped && !work.missing_unk
 }
 
+/// The pipeline's sink for encoding: appends IDs to `worker`.
 pub struct Encoder<'a> {
     pub model: &'a Model,
     pub cache: &'a Cache,

@@ -1,4 +1,4 @@
-//! A compiled tokenizer, ready to run on any number of threads.
+//! A compiled tokenizer, with its caches, ready to run on any number of threads.
 
 use std::sync::{Arc, Mutex};
 
@@ -18,16 +18,16 @@ pub struct Engine {
     pub pipeline: Arc<Pipeline>,
     pub model: Model,
     pub decode_table: DecodeTable,
-    /// What Python knows of the tokenizer, which only Python reads.
+    /// Opaque bytes that Python stores in the image and reads back.
     pub metadata: Table<u8>,
-    /// Apart for plain text and for text with special tokens, where a piece may give other IDs.
+    /// Indexed by `allow_special`, which can change the IDs of a pre-token.
     shared: [Shared; 2],
 }
 
 #[derive(Default)]
 struct Shared {
     cache: Cache,
-    /// Only ever tried, never waited for, so a fork cannot hang on it.
+    /// The pool of workers. Only `try_lock` is used, so the child of a fork cannot deadlock on it.
     idle: Mutex<Vec<Box<Worker>>>,
 }
 
@@ -51,7 +51,7 @@ impl Engine {
         })
     }
 
-    /// Lends a worker that holds nothing yet.
+    /// Runs `job` with an empty worker from the pool.
     pub fn with_worker<T>(&self, allow_special: bool, job: impl FnOnce(&mut Worker) -> T) -> T {
         let Shared { cache, idle } = &self.shared[usize::from(allow_special)];
         let pooled = idle.try_lock().ok().and_then(|mut idle| idle.pop());
@@ -68,7 +68,7 @@ impl Engine {
         result
     }
 
-    /// Adds the IDs of one document, or of a part between cuts, to the worker's.
+    /// Appends to `worker` the IDs of one document, or of a fragment between safe cuts.
     pub fn encode(&self, data: &[u8], mode: Mode, worker: &mut Worker) -> Result<()> {
         let cache = &self.shared[usize::from(mode.allow_special)].cache;
         self.pipeline.run(data, mode, &mut Encoder { model: &self.model, cache, worker })?;

@@ -1,8 +1,11 @@
-//! The compiled form of a tokenizer: named flat tables that are used where they lie.
+//! The image: a compiled tokenizer as named flat tables, which are memory-mapped and used in place.
 //!
-//! An image holds a checksum of all that follows, the place of the directory, the tables, and
-//! the directory in JSON. It is a private cache, tied to the build that wrote it. Every index
-//! into a table is checked, so even an image with a forged checksum cannot break memory safety.
+//! ```text
+//! checksum of the rest: u64 | offset of the directory: u64 | tables | directory, in JSON
+//! ```
+//!
+//! It is a private cache, tied to the build that wrote it. Every index into a table is checked, so
+//! even an image with a forged checksum cannot break memory safety.
 
 use std::collections::BTreeMap;
 use std::ops::{Deref, Range};

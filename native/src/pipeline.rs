@@ -1,4 +1,7 @@
-//! The steps before the model: added tokens, normalizers, more added tokens, pre_tokenizers.
+//! The steps before the model, in order: added tokens that match the raw text, normalizers, added
+//! tokens that match the normalized text, and pre-tokenizers.
+//!
+//! Encoding, training and inspection share it, and differ only in the `Sink` that takes its output.
 
 use serde::Deserialize;
 
@@ -15,21 +18,24 @@ const MAX_GROWTH_FACTOR: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
+    /// The text continues a document from a safe cut, so it gets no prefix space or the like.
     pub open_start: bool,
+    /// The document continues after this text, so its end is not stripped.
     pub open_end: bool,
+    /// Match special tokens in the text.
     pub allow_special: bool,
-    /// Keep each byte's origin, so that `Text::source` works.
+    /// Keep the alignment of each byte to the input, which `Text::source` needs.
     pub track_offsets: bool,
 }
 
-/// Receives a text's pieces and added tokens in order.
+/// Receives a text's pre-tokens and added tokens in order.
 pub trait Sink {
-    /// At most `batch::CAPACITY` pieces, none of them empty.
+    /// At most `batch::CAPACITY` pre-tokens, none of them empty.
     fn pretokens(&mut self, text: Text, spans: &[Span]);
     fn added(&mut self, id: u32, source: Span);
 }
 
-/// Read from the plan that `tokcli/engine/plan.py` writes.
+/// Deserialized from the JSON that `tokcli/engine/compiler/pipeline.py` writes.
 #[derive(Deserialize)]
 pub struct Pipeline {
     pub added_before: AddedTokens,
@@ -98,7 +104,7 @@ impl Pipeline {
         })
     }
 
-    /// None if there are no normalizers.
+    /// Applies every normalizer to `span`. None if there are no normalizers.
     pub fn normalize(
         &self,
         input: Text,
@@ -121,7 +127,8 @@ impl Pipeline {
         })
     }
 
-    /// Whether a step must know if a piece starts the document, after others may have moved it.
+    /// Whether a step needs alignments to tell which pre-token starts the document. Metaspace's
+    /// "first" scheme does, once an earlier step may have shifted the text.
     fn needs_alignments(&self) -> bool {
         let unmoved = usize::from(self.normalizers.is_empty());
         let needs_them = |step: &PreTokenizer| matches!(step, PreTokenizer::Prefix(prefix) if prefix.needs_alignments());

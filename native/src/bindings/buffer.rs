@@ -108,7 +108,7 @@ pub fn to_many_bytes<'py, T: Pod + Sync>(
     if bytes.len() < 1 << 16 {
         return Ok(PyBytes::new(py, bytes));
     }
-    // SAFETY: the room is as long as the bytes, so all of it is written.
+    // SAFETY: `spare` is as long as `bytes`, so all of it is written.
     unsafe {
         filled_bytes(py, bytes.len(), |spare| {
             spare.iter_mut().zip(bytes).for_each(|(slot, &byte)| _ = slot.write(byte));

@@ -1,4 +1,4 @@
-//! Compiling and running a tokenizer.
+//! Bindings for compiling a tokenizer, and for encoding and decoding with it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::pipeline::{Mode, Pipeline, Sink};
 use crate::text::offsets;
 use crate::text::{OpenEnds, Span, Text};
 
-/// Below this many bytes, letting go of the GIL costs more than it gains.
+/// Below this many bytes, releasing the GIL costs more than it gains.
 const SHORT_TEXT: usize = 2048;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

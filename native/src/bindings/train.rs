@@ -1,4 +1,4 @@
-//! Counting and learning. Every call that takes time releases the GIL.
+//! Bindings for counting pre-tokens and training. Every slow call releases the GIL.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -33,7 +33,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Lattice>()
 }
 
-/// glibc keeps what a thread has freed for that thread, where the next stage could not reuse it.
+/// Returns freed memory to the system. glibc keeps it in the arena of the thread that allocated it,
+/// where a later stage on another thread could not reuse it.
 #[pyfunction]
 fn return_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -1,4 +1,4 @@
-//! Counting words, and the tokens that they cost.
+//! Bindings for word statistics: finding words, and how many tokens each takes.
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -70,8 +70,8 @@ fn word_costs<'py>(
     Ok((to_bytes(py, &costs), whole))
 }
 
-/// Each token's place in `data`. Where the tokens spell the text, their lengths say so, and that
-/// is several times faster than tracking them through the model.
+/// Finds each token's span in `data`. If the decoded tokens equal the text, their lengths give the
+/// spans, which is several times faster than encoding again with offsets.
 fn locate(
     engine: &Engine,
     data: &[u8],

@@ -1,4 +1,4 @@
-//! A piece as 128 bits, so that finding it in a table takes two comparisons.
+//! A pre-token as a 128-bit key, so that comparing two takes two integer comparisons.
 
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
@@ -7,9 +7,10 @@ use once_cell::race::OnceNonZeroUsize;
 
 use crate::text::Span;
 
-/// Up to 15 bytes are held as they are, with their length in the top byte. A longer piece is
-/// known by 120 bits of a hash with a secret seed: among a billion distinct pieces, the odds
-/// that any two agree are below one in 10^18. `high` is never 0 or 1, which tables may use.
+/// A pre-token of up to 15 bytes is stored inline, with its length in the top byte. A longer one is
+/// identified by 120 bits of a hash with a secret seed: among a billion distinct pre-tokens, the
+/// odds of any collision are below one in 10^18. `high` is never 0 or 1, so tables may use those as
+/// sentinels.
 #[derive(Clone, Copy, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Key {
@@ -19,7 +20,8 @@ pub struct Key {
 
 pub const MAX_INLINE_BYTES: usize = 15;
 
-/// For each length: which bytes to keep, then the length in its place. The last is for all longer.
+/// For each length: the masks of its bytes in `low` and `high`, a word of padding, and the length
+/// as `high` holds it. The last row is for all longer pre-tokens, and gives `Key::NONE`.
 static MASKS: [[u64; 4]; MAX_INLINE_BYTES + 2] = {
     let mut masks = [[0, 0, 0, Key::NONE.high]; MAX_INLINE_BYTES + 2];
     let mut length = 0;
@@ -32,10 +34,11 @@ static MASKS: [[u64; 4]; MAX_INLINE_BYTES + 2] = {
 };
 
 impl Key {
-    /// No piece has it.
+    /// Matches no pre-token.
     const NONE: Self = Self { low: 0, high: 0x80 << 56 };
 
-    /// As `of`, but with no branch on the length: a long piece gives a key that matches nothing.
+    /// As `of`, but with no branch on the length: a long pre-token gives a key that matches
+    /// nothing.
     #[inline(always)]
     pub fn if_inline(bytes: &[u8], span: Span) -> Self {
         let (start, length) = (span.start as usize, span.end.wrapping_sub(span.start) as usize);
@@ -43,7 +46,7 @@ impl Key {
         Self::inline(window.try_into().expect("it has 16 bytes"), length.min(MAX_INLINE_BYTES + 1))
     }
 
-    /// A piece that starts in the last 15 bytes is short.
+    /// For a pre-token too near the end of `bytes` for a 16-byte load. It is always inline.
     #[cold]
     fn near_end(bytes: &[u8], span: Span) -> Self {
         Self::of_any(&bytes[span.range()])
@@ -84,7 +87,7 @@ impl Key {
         Self { low: hash as u64, high: (hash >> 64) as u64 | 0xFF << 56 }
     }
 
-    /// Index tables by its top bits.
+    /// A hash whose top bits are well mixed. Index tables with those.
     #[inline(always)]
     pub fn hash(self) -> u64 {
         let product = u128::from(self.low ^ 0x9E37_79B9_7F4A_7C15)

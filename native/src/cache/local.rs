@@ -1,7 +1,9 @@
-//! Takes a batch of pieces through the caches, in passes that each do one thing.
+//! The first level of the cache, one for each thread, and the batched lookup through both levels.
 //!
-//! Where Spectre is mitigated, a store whose address waits on a load holds up every later load.
-//! So the passes mark pieces in masks and not in lists, and load IDs before they store any.
+//! A lookup runs in passes over the batch (make keys, prefetch, compare), so that memory latencies
+//! overlap. With speculative store bypass disabled, a Spectre mitigation, a store whose address
+//! depends on a load stalls every later load. So the passes record misses in bit masks instead of
+//! lists, and load IDs before they store any.
 
 use crate::cache::key::Key;
 use crate::cache::shared::{INLINE_IDS, Table, Value};
@@ -11,10 +13,10 @@ use crate::sys::simd::bits;
 use crate::text::Span;
 
 const RECENT_BITS: u32 = 15;
-/// Pieces whose IDs are loaded together.
+/// Pre-tokens whose IDs are loaded together.
 const GROUP: usize = 4;
 
-/// A piece that needs a closer look. Its value is spilled, or in no table.
+/// A pre-token whose IDs are not inline in its value: they are spilled, or it is a miss.
 #[derive(Clone, Copy)]
 pub struct SlowEntry {
     pub index: usize,
@@ -23,16 +25,16 @@ pub struct SlowEntry {
 }
 
 pub struct LocalCache {
-    /// The pieces that this thread met last. The shared table spreads even the commonest ones
-    /// over more pages than the processor keeps the addresses of.
+    /// A direct-mapped table of the pre-tokens that this thread saw last. The shared table spreads
+    /// even the commonest ones over more pages than the TLB covers.
     recent: Pages<(Key, Value)>,
-    /// For 64 pieces at a time, their keys and their places in `recent`.
+    /// For 64 pre-tokens at a time, their keys and their slots in `recent`.
     keys: [Key; 64],
     slots: [u32; 64],
-    /// The pieces that `recent` lacks, by index.
+    /// The pre-tokens that `recent` lacks, by index.
     pending: Vec<(usize, Key)>,
     pub values: [Value; CAPACITY],
-    /// Where each piece's IDs were laid out.
+    /// Where `write_ids` put each pre-token's IDs.
     pub starts: [u32; CAPACITY],
     pub slow_entries: Vec<SlowEntry>,
 }
@@ -55,7 +57,7 @@ impl LocalCache {
         }
     }
 
-    /// Fills `values` and `outliers`.
+    /// Looks up a batch, and fills `values` and `slow_entries`.
     #[inline(always)]
     pub fn find(&mut self, table: &Table, bytes: &[u8], pretokens: &[Span]) {
         let recent = &mut self.recent[..1 << RECENT_BITS];
@@ -74,7 +76,7 @@ impl LocalCache {
                 absent = 2 * absent + u64::from(differs);
             }
             let absent = absent.reverse_bits() >> (64 - pretokens.len());
-            // All slots of the shared table are asked for before any is read.
+            // Prefetch all the shared slots before reading any.
             for index in bits(absent) {
                 let key = Key::of(bytes, pretokens[index]);
                 table.prefetch(key);
@@ -93,8 +95,8 @@ impl LocalCache {
         }
     }
 
-    /// Writes the IDs of the first `pieces` values, and returns how many they are. A value with
-    /// more than `INLINE_IDS` leaves a gap for the caller to fill.
+    /// Writes the IDs of the first `pretokens` values, and returns their number. A value with more
+    /// than `INLINE_IDS` leaves a gap for the caller to fill.
     #[inline(always)]
     pub fn write_ids(&mut self, pretokens: usize, spare: &mut [u32]) -> usize {
         let padded = pretokens.next_multiple_of(GROUP);
@@ -103,7 +105,7 @@ impl LocalCache {
         let mut length = 0;
         for (&[a, b, c, d], starts) in groups.iter().zip(self.starts.as_chunks_mut::<GROUP>().0) {
             for (value, start) in [a, b, c, d].into_iter().zip(starts) {
-                // Always all four, so that their number costs no branch.
+                // Always copy four, to avoid a branch on the count.
                 spare[length as usize..length as usize + INLINE_IDS].copy_from_slice(&value.ids());
                 (*start, length) = (length, length + value.count() as u32);
             }

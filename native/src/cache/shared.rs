@@ -1,8 +1,9 @@
-//! Remembers the IDs of the pieces seen so far, for all threads at once and without locks.
+//! The second level of the cache: one lock-free hash table, with linear probing, for all threads.
 //!
-//! A slot is written once and never again, so a reader that finds its key may trust the rest.
-//! A crowded table is replaced by a larger copy, and at the largest size by an empty one when it
-//! no longer fits the text. Whoever still holds the old table can go on using it.
+//! A slot is written once and never changed, so a reader that finds its key may trust the value.
+//! Nothing is evicted. A full table is replaced by a copy four times its size or, at the maximum
+//! size, by an empty one once it misses too often. A thread that still holds the old table can go
+//! on using it.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
@@ -16,10 +17,12 @@ const MIN_TABLE_BITS: u32 = 10;
 /// 32 MB of slots, and 16 MB of spilled IDs.
 const MAX_TABLE_BITS: u32 = 20;
 pub const INLINE_IDS: usize = 4;
+/// A pre-token of more IDs is not cached.
 const MAX_CACHED_IDS: usize = 254;
 const MAX_PROBES: usize = 16;
-/// Room for spilled IDs is claimed this many at a time, so that threads rarely meet.
+/// A thread reserves this much of the spill area at a time, so that threads rarely contend.
 const SPILL_BLOCK_IDS: usize = 512;
+/// In `Slot::high`: a thread has claimed the slot, and has not finished writing it.
 const BEING_WRITTEN: u64 = 1;
 
 /// Half a cache line. `high` is written last, and is 0 while the slot is free.
@@ -41,7 +44,7 @@ impl Slot {
     }
 }
 
-/// Up to four IDs, or the place of more, with their count above the last.
+/// Up to four IDs inline, or the offset of more in the spill area. The count is in the top bits.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Value([u64; 2]);
@@ -49,7 +52,7 @@ pub struct Value([u64; 2]);
 impl Value {
     const COUNT_SHIFT: u32 = 32 + ID_BITS;
     pub const MAX_COUNT: usize = (u64::MAX >> Self::COUNT_SHIFT) as usize;
-    /// Stands for IDs that are in no table.
+    /// The value of a pre-token that is not cached.
     pub const MISS: Self = Self([0, u64::MAX]);
 
     #[inline(always)]
@@ -72,7 +75,7 @@ impl Value {
         self.count() > MAX_CACHED_IDS
     }
 
-    /// The IDs and what pads them to four, if they are inline.
+    /// The inline IDs, padded to four.
     #[inline(always)]
     pub fn ids(self) -> [u32; INLINE_IDS] {
         let words = [self.0[0], self.0[1] & ((1 << Self::COUNT_SHIFT) - 1)];
@@ -93,9 +96,10 @@ unsafe impl bytemuck::Zeroable for Spilled {}
 pub struct Table {
     bits: u32,
     slots: Pages<Slot>,
+    /// The IDs of pre-tokens that have more than `INLINE_IDS`.
     spill: Pages<Spilled>,
     spill_used: AtomicUsize,
-    /// How many pieces were offered to it, stored or not.
+    /// How many inserts were attempted, whether or not they found a slot.
     inserts: AtomicUsize,
 }
 
@@ -145,6 +149,7 @@ impl Table {
         self.spill[value.spill_offset()..][..value.count()].iter().map(|id| id.0.load(Relaxed))
     }
 
+    /// Stores an entry, unless the key is present or all its probed slots are taken.
     fn publish(&self, key: Key, value: Value) {
         let is_claimed = |slot: &&Slot| {
             slot.high.load(Relaxed) == 0
@@ -158,6 +163,7 @@ impl Table {
         }
     }
 
+    /// Whether to replace the table. The largest is kept until it has missed four times its size.
     fn is_full(&self) -> bool {
         let limit =
             if self.bits < MAX_TABLE_BITS { self.slots.len() / 2 } else { self.slots.len() * 4 };
@@ -182,16 +188,18 @@ impl Table {
     }
 }
 
-/// The newest table. It is only ever tried, never waited for, so a fork cannot hang on it.
+/// The newest table. Only `try_lock` is used, so the child of a fork cannot deadlock on it.
 #[derive(Default)]
 pub struct Cache(Mutex<Option<Arc<Table>>>);
 
-/// One thread's hold on a table.
+/// One thread's reference to a table, with its own part of the spill area.
 pub struct CacheHandle {
     pub table: Arc<Table>,
     spill_block: std::ops::Range<usize>,
-    /// Offers that the table has not been told of, and all that it knew of when last told.
+    /// Inserts not yet added to `Table::inserts`. They are batched to keep that counter
+    /// uncontended.
     unreported_inserts: usize,
+    /// The value of `Table::inserts` at the last report.
     known_inserts: usize,
 }
 
@@ -202,7 +210,8 @@ impl Cache {
         CacheHandle::new(newest.unwrap_or_else(|_| fresh()))
     }
 
-    /// Counts a visitor's offers, and moves it on if its table is spent.
+    /// Reports a handle's inserts. If its table is full, moves it to the next, creating that if no
+    /// other thread has.
     #[inline]
     pub fn maybe_grow(&self, handle: &mut CacheHandle) {
         if handle.unreported_inserts < 64 {
@@ -227,7 +236,7 @@ impl CacheHandle {
         Self { table, spill_block: 0..0, unreported_inserts: 0, known_inserts: 0 }
     }
 
-    /// Stores a piece's IDs, if there is room.
+    /// Stores a pre-token's IDs, if there is room.
     #[inline]
     pub fn insert(&mut self, key: Key, count: usize, ids: impl Iterator<Item = u32>) {
         self.unreported_inserts += 1;

@@ -1,12 +1,12 @@
-//! IDs as text and as 16-bit numbers, in both directions.
+//! Prints and parses IDs as decimal text, and converts them to and from 16 bits.
 
 use crate::error::{Error, Result};
 
 /// An ID as it crosses from Python: native-endian, at any alignment.
 pub type Id = [u8; 4];
 
-/// The three digits of each number below 1,000, the first in the lowest byte. At 4 KB it stays in
-/// the nearest cache, and needs no building at start-up, unlike a table of whole IDs.
+/// The three digits of each number below 1,000, the first in the lowest byte. Unlike a table of
+/// whole IDs, it fits in the L1 cache and needs no building at start-up.
 static DIGITS: [u32; 1000] = {
     let mut table = [0; 1000];
     let mut number = 0;
@@ -70,14 +70,15 @@ pub struct Parsed {
     pub ends: Vec<u32>,
 }
 
-/// Reads IDs as people paste them. A document is a line, or the innermost list in brackets.
+/// A streaming parser for IDs as people paste them, such as `1 2 3`, `[[1, 2], [3]]` or
+/// `tensor([1, 2])`. A document is a line, or an innermost list in brackets.
 #[derive(Default)]
 pub struct Parser {
-    /// The start of a word that the end of the last stretch cut.
+    /// The word being read, which may continue in the next block.
     word: Vec<u8>,
     depth: usize,
     in_document: bool,
-    /// After a comma, a document goes on over a line end.
+    /// After a comma, a document continues on the next line.
     after_comma: bool,
     /// Between lists, an empty line is not an empty document.
     seen_list: bool,
@@ -91,7 +92,8 @@ fn is_separator(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b'[' | b']' | b'(' | b')')
 }
 
-/// The value and length of a number of up to seven digits that a space follows.
+/// The fast path: the value and length of a number of up to seven digits followed by a space. It
+/// parses all the digits at once in a 64-bit word.
 fn spaced_number(bytes: [u8; 8]) -> Option<(u32, usize)> {
     let word = u64::from_le_bytes(bytes) ^ 0x3030_3030_3030_3030;
     let not_digits = (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080;

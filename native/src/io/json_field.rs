@@ -1,4 +1,7 @@
-//! Takes the text at a dotted path, such as `messages.0.content`, out of a JSON record.
+//! Extracts the string at a dotted path, such as `messages.0.content`, from a JSON record.
+//!
+//! A streaming pass builds nothing but that string. If it fails, the record is parsed again in
+//! full, to accept `NaN` or to explain the error.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,10 +10,10 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use serde_json::value::RawValue;
 
 const MAX_LISTED_FIELDS: usize = 12;
-/// A second look takes several times a record's size in memory.
+/// `reparse` takes several times a record's size in memory, so a larger record skips it.
 const MAX_REPARSE_BYTES: usize = 16 << 20;
 
-/// Appends the field to `text`, with line feeds for line ends if asked, or says why it cannot.
+/// Appends the field to `text`, converting its line ends to LF if asked, or returns why it cannot.
 pub fn extract(json: &str, path: &str, crlf_to_lf: bool, text: &mut Vec<u8>) -> Result<(), String> {
     let start = text.len();
     let mut parser = serde_json::Deserializer::from_str(json);
@@ -34,7 +37,8 @@ fn append(field: &str, crlf_to_lf: bool, text: &mut Vec<u8>) {
     }
 }
 
-/// What is left of `path` below `key`: nothing if the path ends there. A key may hold dots.
+/// Follows `key`, which may hold dots, along `path`. Gives None if it does not match, `Some(None)`
+/// if the path ends there, and otherwise the rest of the path.
 fn descend<'a>(path: &'a str, key: &str) -> Option<Option<&'a str>> {
     match path.strip_prefix(key)? {
         "" => Some(None),
@@ -126,7 +130,7 @@ impl<'a> Visitor<'_> for Key<'a> {
     }
 }
 
-/// The slow way, which only odd and bad records pay for: it finds the text, or says why not.
+/// The slow path, for unusual and bad records: finds the text, or explains why there is none.
 fn reparse(json: &str, path: &str) -> Result<String, String> {
     if json.trim_start().starts_with('[') && !path.starts_with(|first: char| first.is_numeric()) {
         let advice = "one object on each line is needed (jq -c '.[]' makes those)";
@@ -163,7 +167,7 @@ fn with_nulls_for_non_numbers(json: &str) -> String {
     repaired
 }
 
-/// The text below `value`, from where `rest` of `path` is left to go.
+/// The text at `rest`, the remainder of `path`, below `value`.
 fn find(value: &RawValue, path: &str, rest: Option<&str>) -> Result<String, String> {
     let Some(rest) = rest else {
         return serde_json::from_str(value.get()).map_err(|_| match value.get().starts_with('"') {

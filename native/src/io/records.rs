@@ -1,4 +1,6 @@
-//! Finds the documents in a block of input: whole files, lines, marked records or JSON fields.
+//! Finds the documents in a block of input: whole files, lines, delimited records or JSON fields.
+//!
+//! A block joins the bytes of one or more sources, each a file or a range of one.
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
@@ -6,9 +8,9 @@ use crate::io::json_field;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// How the extents of a block are cut and checked.
+/// How the sources of a block are divided into records, and validated.
 pub struct RecordFormat<'a> {
-    /// What ends a record. Without it, each extent is one record.
+    /// What ends a record. Without it, each source is one record.
     pub delimiter: Option<&'a [u8]>,
     /// Whether a carriage return before the delimiter belongs to the line end.
     pub lines: bool,
@@ -16,12 +18,13 @@ pub struct RecordFormat<'a> {
     pub field: Option<&'a str>,
     /// Whether a field's line ends become line feeds.
     pub crlf_to_lf: bool,
+    /// Accept bytes that are not UTF-8.
     pub raw: bool,
     pub open_start: bool,
     pub open_end: bool,
 }
 
-/// An extent, the number of a record in it, and a byte offset in it.
+/// The index of a source, the index of a record in it, and a byte offset in it.
 pub type Origin = [u32; 3];
 
 #[derive(Default)]
@@ -38,13 +41,13 @@ pub struct Documents {
 pub fn complete_records(data: &[u8], delimiter: &[u8]) -> (usize, usize) {
     match *delimiter {
         [byte] => (memchr_iter(byte, data).count(), memrchr(byte, data).map_or(0, |at| at + 1)),
-        // A marker can overlap itself, as two newlines do in three, so search from the left.
+        // A delimiter can overlap itself, as "\n\n" does in "\n\n\n", so search from the left.
         _ => memmem::find_iter(data, delimiter)
             .fold((0, 0), |(count, _), at| (count + 1, at + delimiter.len())),
     }
 }
 
-/// Cuts the extents of `data`, which end at `ends`, into documents.
+/// Divides the sources in `data`, which end at the offsets `ends`, into documents.
 pub fn documents(data: &[u8], ends: &[usize], format: &RecordFormat) -> Documents {
     let mut found = Documents::default();
     let finder = format.delimiter.map(memmem::Finder::new);
@@ -53,7 +56,7 @@ pub fn documents(data: &[u8], ends: &[usize], format: &RecordFormat) -> Document
         let source = &data[base..end];
         let open_start = format.open_start && index == 0;
         let open_end = format.open_end && index + 1 == ends.len();
-        // One check of the whole extent is several times faster than one for each short line.
+        // Validating the whole source is several times faster than validating each short line.
         let known_valid = format.raw || format.field.is_some() || utf8(source).is_ok();
         let (mut start, mut number) = (0, 0);
         loop {
@@ -110,7 +113,7 @@ impl Documents {
             None => self.add(start, start + record.len(), origin),
             Some(at) => {
                 self.add_invalid(origin, at);
-                // The neighbouring block counts on a document at this end.
+                // The neighbouring block expects a document at this open end, so add an empty one.
                 if open {
                     self.add(start, start, origin);
                 }

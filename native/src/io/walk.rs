@@ -1,4 +1,4 @@
-//! Lists the files of a folder in sorted order, and says why it leaves the others out.
+//! Lists the files of a folder in sorted order, and counts the entries that it skips, by reason.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -98,19 +98,19 @@ impl Walk {
 }
 
 impl Iterator for Walk {
-    /// Nothing, for an entry that is not a file: the caller gets a turn after each one.
+    /// None for an entry that is not a file, so that the caller can check for signals after each.
     type Item = Option<Found>;
 
     fn next(&mut self) -> Option<Self::Item> {
         Some(match self.entries.next()? {
             Ok(entry) => self.visit(entry),
-            // Like git, pass over a faulty line of an ignore file.
+            // Like git, skip an invalid line of an ignore file.
             Err(error) => error.io_error().and(failed_path(&error)).map(unreadable),
         })
     }
 }
 
-/// What cannot be read is listed all the same, so that reading it reports the cause in its turn.
+/// An unreadable file is still listed, so that reading it reports the error in file order.
 fn unreadable(path: PathBuf) -> Found {
     Found { path, size: 0, binary: false }
 }

@@ -1,6 +1,8 @@
-//! Cuts a piece where no token can span, for models that are given whole paragraphs.
+//! Splits text into cacheable pre-tokens, for models with no pre-tokenizer (SentencePiece).
 //!
-//! The parts are short enough to repeat, so the cache finds them.
+//! Such a model is given whole paragraphs, which never repeat. But if no token in the vocabulary
+//! holds the character pair (a, b), no token can cross between them, so both sides encode
+//! independently. If no token holds "o▁", "▁hello▁world" splits after the "o".
 
 use super::token_table::present_tokens;
 use crate::error::Result;
@@ -14,9 +16,10 @@ use crate::text::unicode;
 pub const METASPACE: u32 = '▁' as u32;
 
 pub enum TokenBoundaries {
-    /// A bit for each pair of characters in some token. A false hit only forgoes a cut.
+    /// Split between any two characters that no token holds. The table is a hashed bit set of the
+    /// pairs that tokens do hold; a collision only loses a split.
     Anywhere(Table<u8>),
-    /// The characters that some token has in front of `▁`.
+    /// Split only before `▁`, and not after these characters, which precede it in some token.
     BeforeWords(Table<u32>),
 }
 
@@ -25,9 +28,9 @@ fn pairs<'a>(tokens: &[&'a [u8]]) -> impl Iterator<Item = (u32, u32)> {
     present_tokens(tokens).flat_map(move |(_, token)| codes(token).zip(codes(token).skip(1)))
 }
 
-/// Pairs of ASCII come first, and have a byte each.
+/// The table starts with one byte for each pair of ASCII characters. Hashed bits follow.
 const ASCII_PAIRS: usize = 128 * 128;
-/// `▁` shares the place of this control code.
+/// `▁` is looked up as this control character, so that it stays in the ASCII table.
 const METASPACE_CODE: u8 = 0x1F;
 
 #[inline(always)]
@@ -65,6 +68,7 @@ impl TokenBoundaries {
         Ok(anywhere.or((!before.is_empty()).then_some(Self::BeforeWords(before))))
     }
 
+    /// True if no token holds `left` followed by `right`, and a split is allowed there.
     #[inline(always)]
     pub fn is_boundary(&self, left: u32, right: u32) -> bool {
         match self {
@@ -76,13 +80,14 @@ impl TokenBoundaries {
         }
     }
 
+    /// Pushes the parts of `span` between its boundaries.
     pub fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let pretoken = &bytes[..span.end as usize];
         let is_boundary_at = |at: usize| {
             let left = unicode::decode_last(&pretoken[span.start as usize..at]).0;
             self.is_boundary(left, unicode::decode(pretoken, at).0)
         };
-        // Of the places in `doubts`, those where a closer look allows a cut.
+        // Checks the `uncertain` offsets one by one, and keeps those that are boundaries.
         let check_scalar = |at: usize, uncertain: u64| {
             let inside =
                 simd::bits(uncertain & !1).take_while(|offset| at + offset < pretoken.len());
@@ -100,7 +105,7 @@ impl TokenBoundaries {
                     Self::BeforeWords(_) => return check_scalar(at, metaspaces),
                     Self::Anywhere(pair_bits) => pair_bits,
                 };
-                // `▁` has a place in the table of ASCII pairs, so that words need no closer look.
+                // Map `▁` into the ASCII table, so that ASCII words need no scalar check.
                 let mut codes = chunk.map(|byte| byte & 0x7F);
                 for metaspace in simd::bits(metaspaces) {
                     (codes[metaspace], codes[(metaspace + 2) % 64]) =

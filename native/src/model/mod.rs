@@ -1,4 +1,7 @@
-//! Models: each turns one piece into tokens. They run only when the cache misses.
+//! The models: BPE, WordPiece, Unigram and word-level. Each turns one pre-token into tokens, and
+//! runs only when the cache misses.
+//!
+//! A model's `write` compiles its tables into the image, and its `open` maps them.
 
 mod boundaries;
 pub mod bpe;
@@ -35,28 +38,36 @@ enum Kind {
     Word,
 }
 
-/// Written by `tokcli/engine/compile.py`, which says what each means.
+/// Deserialized from the JSON that `tokcli/engine/compiler/image.py` writes.
 #[derive(Deserialize)]
 pub struct Settings {
     kind: Kind,
     pub unk: Option<u32>,
+    /// Consecutive unknown characters become one unknown token.
     #[serde(default)]
     fuse_unk: bool,
+    /// Byte fallback: the ID of each byte's token, such as `<0x41>`. Empty if there is none.
     #[serde(default)]
     byte_ids: Vec<Option<u32>>,
+    /// A pre-token that is in the vocabulary is one token, whatever the merges would give.
     #[serde(default)]
     ignore_merges: bool,
+    /// Marks a token that continues a word, such as "##".
     #[serde(default)]
     prefix: String,
+    /// Marks a token that ends a word, such as "</w>".
     #[serde(default)]
     suffix: String,
     #[serde(default)]
     max_word_chars: usize,
     #[serde(default)]
     unk_score: f64,
+    /// Add Unigram's scores in single precision, as `sentencepiece` does.
     #[serde(default)]
     like_sentencepiece: bool,
+    /// The special tokens, which the model gives only with `allow_special`.
     control: Vec<u32>,
+    /// Sorted IDs that may take part in merges but are never output, such as unused pieces.
     #[serde(default)]
     hidden: Vec<u32>,
 }
@@ -75,19 +86,19 @@ pub struct Source<'a> {
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub struct Token {
     pub id: u32,
-    /// Its offset in the piece. It ends where the next one starts.
+    /// Its offset in the pre-token. It ends where the next one starts.
     pub start: u32,
 }
 
-/// The tokens of some pieces, and room to work out the next.
+/// The model's output for a batch of pre-tokens, and its reusable scratch space.
 #[derive(Default)]
 pub struct Workspace {
     tokens: Vec<Token>,
-    /// Where each piece's tokens are.
+    /// Where each pre-token's tokens are.
     results: Vec<Span>,
     /// Bytes that got no token, so far.
     pub dropped: usize,
-    /// Some piece needed an unknown token, and there is none.
+    /// Some pre-token needed an unknown token, and there is none.
     pub missing_unk: bool,
     pub allow_special: bool,
     pub sampler: Option<Sampler>,
@@ -102,7 +113,7 @@ impl Workspace {
         &self.tokens[self.results[pretoken].range()]
     }
 
-    /// Lets `encode` push the tokens of each piece in turn.
+    /// Lets `encode` push the tokens of each pre-token in turn.
     #[inline(always)]
     fn for_each_pretoken(
         &mut self,
@@ -132,7 +143,8 @@ impl Workspace {
     }
 }
 
-/// Draws segmentations. It is SplitMix64, so a seed means the same in every release.
+/// The random source for sampling segmentations. It is SplitMix64, so a seed gives the same result
+/// in every release.
 pub struct Sampler {
     /// BPE's dropout, or Unigram's smoothing.
     pub strength: f64,
@@ -148,7 +160,7 @@ impl Sampler {
     }
 }
 
-/// What every algorithm looks things up in.
+/// The vocabulary and settings, which every algorithm uses.
 pub struct ModelVocab {
     pub settings: Settings,
     table: TokenTable,
@@ -168,7 +180,8 @@ impl ModelVocab {
         self.table.id(token).filter(|&id| self.allows(id, allow_special))
     }
 
-    /// Writes `bytes` as byte tokens that start by `last`, if there is a token for each.
+    /// Byte fallback: pushes a token for each of `bytes`, or returns false if one has none. Their
+    /// offsets count up from `start`, and stop at `last`.
     fn push_bytes(&self, bytes: &[u8], start: usize, last: usize, work: &mut Workspace) -> bool {
         let id = |&byte: &u8| self.settings.byte_ids.get(usize::from(byte)).copied().flatten();
         let complete = bytes.iter().all(|byte| id(byte).is_some());
@@ -229,7 +242,7 @@ impl Model {
         Ok(Self { vocab, boundaries: TokenBoundaries::open(image)?, algorithm })
     }
 
-    /// Leaves the tokens of each piece in `work`.
+    /// Leaves the tokens of each pre-token in `work`.
     pub fn encode(&self, bytes: &[u8], pretokens: &[Span], work: &mut Workspace) {
         let vocab = &self.vocab;
         match &self.algorithm {
@@ -255,6 +268,7 @@ impl Model {
         if let Algorithm::Bpe(bpe) = &self.algorithm { bpe.merges() } else { Vec::new() }
     }
 
+    /// The tokens that the model does not give for their own text.
     pub fn unreachable(&self) -> Vec<u32> {
         let settings = &self.vocab.settings;
         let (prefix, suffix) = (settings.prefix.as_bytes(), settings.suffix.as_bytes());
@@ -268,7 +282,7 @@ impl Model {
                 self.encode(token, &[Span::new(0, token.len())], &mut work);
                 return work.tokens_of(0) == [Token { id, start: 0 }];
             }
-            // A token with a marker is no text of its own, so ask whether a merge makes it.
+            // A piece with a prefix or suffix is not literal text, so check that a merge makes it.
             let bare = token.strip_prefix(prefix).unwrap_or(token);
             let bare = bare.strip_suffix(suffix).unwrap_or(bare);
             merged.contains(&id) || crate::text::unicode::characters(bare).count() == 1

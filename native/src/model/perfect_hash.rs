@@ -1,7 +1,7 @@
-//! A map with no collisions, so that a lookup is two loads and no branch.
+//! A perfect hash map: it has no collisions, so a lookup is two loads and no branch.
 //!
-//! Keys are hashed into buckets of about three. Each bucket has a pilot, found by trial, that
-//! sends its keys to slots of their own (the idea of PTHash).
+//! As in PTHash, keys are hashed into buckets of about three. Each bucket stores a pilot, a number
+//! found by trial that, mixed into the hash, sends each of its keys to a free slot.
 
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
@@ -18,7 +18,7 @@ pub struct PerfectMap {
     slots: Table<u64>,
 }
 
-/// Below `size`, unless that is 0.
+/// Maps a hash to `0..size` without a division.
 #[inline(always)]
 fn scale(hash: u64, size: usize) -> usize {
     ((hash >> 32).wrapping_mul(size as u64) >> 32) as usize

@@ -1,4 +1,4 @@
-//! The tokens that a model can match: from bytes to ID and back.
+//! The pieces that a model can match, with lookups from bytes to ID and back.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -24,7 +24,7 @@ pub fn present_tokens<'a>(tokens: &[&'a [u8]]) -> impl Iterator<Item = (u32, &'a
 }
 
 impl TokenTable {
-    /// An empty token is a gap, and no other stands twice.
+    /// An empty token is a gap in the IDs. The others must be distinct.
     pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
         let mut starts = vec![0];
         for token in tokens {

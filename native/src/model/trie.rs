@@ -1,23 +1,24 @@
-//! A double-array trie, which lists the tokens that start a text at one load for each byte.
+//! A double-array trie, which finds every token that is a prefix of a text with one load for each
+//! byte. WordPiece and Unigram use it.
 
 use super::perfect_hash::{NONE, VALUE_BITS};
 use super::token_table::present_tokens;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 
-/// A node's child by `byte` is at `base ^ byte`, if the unit there bears that byte's label.
+/// A node's child for `byte` is at `base ^ byte`, if the node there is labelled with that byte.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Node {
-    /// No two nodes share one. Leaves have 0, where the first block is kept empty.
+    /// Unique to each inner node. Leaves have 0, and the first block is kept empty for them.
     base: u32,
-    /// The byte plus one, above the ID of the token that ends here.
+    /// High bits: the byte plus one. Low bits: the ID of the token that ends here, or `NONE`.
     label_and_id: u32,
 }
 
 const BLOCK: usize = 256;
 const ROOT: usize = BLOCK;
-/// Holes further back than this are given up, which keeps the build linear.
+/// Free nodes further back than this are abandoned, which keeps the build linear.
 const MAX_SEARCH_NODES: usize = 4 * BLOCK;
 
 pub struct Trie(Table<Node>);
@@ -79,7 +80,8 @@ impl Trie {
         bytes.iter().try_fold(self.root(), |node, &byte| self.child(node, byte))
     }
 
-    /// Calls `found` with the ID and length of each token that `bytes` starts, shortest first.
+    /// Calls `found` with the ID and length of each token that is a prefix of `bytes`, shortest
+    /// first.
     #[inline(always)]
     pub fn prefixes(&self, mut node: Node, bytes: &[u8], mut found: impl FnMut(u32, usize)) {
         for (index, &byte) in bytes.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! WordPiece: the longest token at each place, or one unknown token for the whole word.
+//! WordPiece: greedy longest match from the left, as in "unaffable" -> "un", "##aff", "##able". If
+//! any part has no match, the whole word is one unknown token.
 
 use super::trie::{Node, Trie};
 use super::{ModelVocab, Settings, Workspace};
@@ -8,7 +9,7 @@ use crate::text::unicode;
 
 pub struct WordPiece {
     trie: Trie,
-    /// Where the tokens that continue a word begin, after their `##`.
+    /// The trie's node for "##", below which lie the tokens that continue a word.
     continuations: Node,
 }
 

@@ -1,9 +1,10 @@
-//! SentencePiece's precompiled character map: a double-array trie, then the replacements.
+//! SentencePiece's precompiled character map: a double-array trie (Darts) from byte sequences to
+//! their NUL-terminated replacements.
 
 use once_cell::race::OnceBox;
 use serde::Deserialize;
 
-/// In a plan it is spelt in hex.
+/// Deserialized from a hex string.
 #[derive(Deserialize)]
 #[serde(try_from = "&str")]
 pub struct CharMap {
@@ -29,7 +30,8 @@ impl TryFrom<&str> for CharMap {
     }
 }
 
-/// Real keys have a dozen bytes. A damaged trie may loop, and would read a whole text at each place.
+/// Real keys have about a dozen bytes. A corrupt trie may loop, which without a limit would make
+/// normalization quadratic.
 const MAX_KEY_BYTES: usize = 256;
 const HAS_VALUE: u32 = 1 << 8;
 const IS_VALUE: u32 = 1 << 31;
@@ -57,7 +59,7 @@ impl CharMap {
             .then(|| (children(index, unit), unit & HAS_VALUE != 0))
     }
 
-    /// The keys that start `bytes`, shortest first, each as its length and value.
+    /// The keys that are prefixes of `bytes`, shortest first, each as its length and value.
     #[inline(always)]
     pub fn prefixes(&self, bytes: &[u8]) -> impl Iterator<Item = (usize, u32)> {
         let path =
@@ -85,7 +87,7 @@ impl CharMap {
         bytes.iter().try_fold(node, |node, &byte| Some(self.step(node, byte)?.0)).is_some()
     }
 
-    /// Whether some key holds `bytes`, at any place in it.
+    /// Whether some key contains `bytes`.
     pub fn holds(&self, bytes: &[u8]) -> bool {
         let reached_by = self.reached_by.get_or_init(|| {
             let mut nodes = Box::new([const { Vec::new() }; 256]);

@@ -1,4 +1,8 @@
-//! Runs a `Rule` at the speed of a table, by remembering what it does to each character alone.
+//! Applies a `Rule` by table lookup, caching its result for each single character.
+//!
+//! A cluster is a run of characters that must be normalized together, such as "e" and a combining
+//! accent under NFC. Only clusters of several characters, and results too long for the table, go to
+//! the rule itself.
 
 use once_cell::race::OnceBox;
 use serde::Deserialize;
@@ -9,12 +13,12 @@ use crate::text::{Span, Text, TextBuilder};
 
 const JOINS_PREVIOUS: u8 = 1;
 const JOINS_NEXT: u8 = 2;
-/// The result does not fit, or the character is not remembered.
+/// The entry holds no result: it is too long, or the input is not a character.
 const NOT_CACHED: u8 = 4;
 const PAGE: usize = 32;
 const CACHED_CODE_POINTS: usize = 0x1_0000;
 
-/// A character's result, followed by its length and the flags above.
+/// Up to 14 bytes of a character's result, then its length and the flags above.
 #[derive(Clone, Copy)]
 struct Entry([u8; 16]);
 
@@ -49,7 +53,7 @@ pub struct Clusters {
     rule: Rule,
     ascii: Box<[Entry; 128]>,
     pages: Box<[OnceBox<[Entry; PAGE]>]>,
-    /// The one ASCII byte that each byte becomes, or a byte that is not ASCII if it is not so simple.
+    /// The single ASCII byte that each byte maps to, or 0xFF if it needs its full entry.
     simple: Box<[u8; 256]>,
 }
 
@@ -100,10 +104,10 @@ impl Clusters {
         }
     }
 
-    /// Writes characters that join no other from the table, and returns where they end.
+    /// Copies cached results while each character is its own cluster, and returns where it stopped.
     fn copy_standalone(&self, bytes: &[u8], mut at: usize, out: &mut TextBuilder) -> usize {
         const BLOCK_BYTES: usize = 256;
-        // The last character is taken back if the next turns out to join it.
+        // The input and output lengths of the last character, to undo it if the next one joins it.
         let mut last = (0, 0);
         while at < bytes.len() {
             let stop = bytes.len().min(at + BLOCK_BYTES);

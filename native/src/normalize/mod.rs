@@ -1,4 +1,6 @@
-//! Normalizers: each rewrites a stretch of text before it is split.
+//! Normalizers, which rewrite the text between added tokens before it is pre-tokenized.
+//!
+//! Python lowers the normalizers of every format to the few variants here.
 
 mod charmap;
 mod clusters;
@@ -59,8 +61,8 @@ impl Normalizer {
                 let mut done = span.start;
                 pattern.find(text.bytes, span, |found| {
                     out.keep(text, Span { start: done, end: found.start });
-                    // `tokenizers` traces a replacement to the match's last character, and
-                    // Metaspace's "first" makes that decide IDs.
+                    // `tokenizers` aligns a replacement to the match's last character. That affects
+                    // IDs, through Metaspace's "first" scheme.
                     let last = unicode::decode_last(&text.bytes[found.range()]).1 as u32;
                     let start = found.end.saturating_sub(last).max(found.start);
                     out.put(content.as_bytes(), text, Span { start, ..found });
@@ -72,7 +74,7 @@ impl Normalizer {
         Ok(out)
     }
 
-    /// Whether what it does to each of two neighbours is sure not to depend on the other.
+    /// Whether two adjacent characters are certain to be normalized independently.
     pub fn can_cut_between(&self, left: char, right: char) -> bool {
         match self {
             Self::Clusters(clusters) => clusters.can_cut_between(left, right),
@@ -84,7 +86,7 @@ impl Normalizer {
         }
     }
 
-    /// Whether text further on may still remove this character of its output.
+    /// Whether this output character could still be trimmed, depending on the text after it.
     pub fn may_trim(&self, character: char) -> bool {
         match self {
             Self::Strip { .. } => character.is_whitespace(),

@@ -1,4 +1,5 @@
-//! The normalizers that look at one character, or one short cluster, at a time.
+//! The normalizers that work on one character or one short cluster at a time: the Unicode forms,
+//! lowercasing, BERT's and others. They are written for clarity, and `clusters` makes them fast.
 
 use serde::Deserialize;
 use unicode_categories::UnicodeCategories;
@@ -47,7 +48,7 @@ impl Rule {
             && (is_one_grapheme(character, '\n') || is_one_grapheme(character, character))
     }
 
-    /// Rewrites characters that join, calling `emit` with each result and the length it replaces.
+    /// Normalizes a cluster, calling `emit` with each result and the length that it replaces.
     pub fn rewrite(&self, cluster: &str, mut emit: impl FnMut(&[u8], usize)) {
         let characters = cluster.chars();
         let rewritten: String = match self {
@@ -86,7 +87,8 @@ fn is_one_grapheme(left: char, right: char) -> bool {
     String::from_iter([left, right]).graphemes(true).count() == 1
 }
 
-/// `tokenizers` replaces all of a short grapheme by what its shortest mapped prefix gives.
+/// As in `tokenizers`, a grapheme of under six bytes is replaced whole by the mapping of its
+/// shortest mapped prefix.
 fn map_graphemes(charmap: &CharMap, cluster: &str, mut emit: impl FnMut(&[u8], usize)) {
     let mapped = |text: &str| charmap.prefixes(text.as_bytes()).next().map(|(_, value)| value);
     for grapheme in cluster.graphemes(true) {

@@ -1,4 +1,5 @@
-//! The normalizer of `sentencepiece`: longest matches in its character map, then whitespace.
+//! The normalizer of `sentencepiece`: replaces the longest matches of its character map, then
+//! collapses and escapes whitespace. Typically, "a  ﬁ" becomes "▁a▁fi".
 
 use once_cell::race::OnceBox;
 use serde::Deserialize;
@@ -22,11 +23,11 @@ pub struct SentencePiece {
     first_bytes: OnceBox<FirstBytes>,
 }
 
-/// What each byte may start.
+/// What a match that starts with each byte could be. It lets `copy_unmapped` skip most lookups.
 struct FirstBytes {
     protected: [bool; 256],
-    /// Ranges of bytes that may start something that does not stay itself. ASCII outside them
-    /// may too, but only in front of other characters.
+    /// Ranges of bytes that may start a mapped or protected sequence. Other ASCII bytes can too,
+    /// but only before a non-ASCII character.
     maybe_mapped: Vec<(u8, u8)>,
     /// Ranges of bytes that become a space whatever follows them, such as line ends.
     to_space: Vec<(u8, u8)>,
@@ -54,7 +55,7 @@ impl SentencePiece {
             let candidates =
                 (0..=255).filter(|&byte| protected[usize::from(byte)] || is_mapped(byte));
             let candidates = Vec::from_iter(candidates.filter(|byte| !space_bytes.contains(byte)));
-            // Leading bytes are many and scattered, so they make one range.
+            // UTF-8 lead bytes are many and scattered, so one range covers them all.
             let ranges = |bytes: &[u8]| {
                 let ranges = bytes.chunk_by(|&a, &b| a + 1 == b || a >= 0x80);
                 ranges.map(|range| (range[0], range[range.len() - 1])).collect()
@@ -67,7 +68,8 @@ impl SentencePiece {
         })
     }
 
-    /// Copies the text that stays as it is but for its spaces, and returns where that ends.
+    /// The fast path: copies text in which only spaces change, a window at a time, and returns
+    /// where it stopped.
     #[inline(always)]
     fn copy_unmapped(
         &self,
@@ -121,7 +123,7 @@ impl SentencePiece {
         at
     }
 
-    /// What the start of `bytes` becomes, and how long that start is.
+    /// The replacement for the next match in `bytes`, and the length of that match.
     #[inline]
     fn next<'a>(&'a self, bytes: &'a [u8], first_bytes: &FirstBytes) -> (&'a [u8], usize) {
         if first_bytes.protected[usize::from(bytes[0])] {

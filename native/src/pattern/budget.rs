@@ -1,8 +1,8 @@
-//! Bounds the work of a regular expression on one text.
+//! Limits the time that a regular expression may spend on one text.
 //!
 //! A limit on backtracking is not enough: even an automaton is quadratic on `a+b|a`, where each
-//! match reads to the end of the run. Neither engine counts what it reads, so the measure is this
-//! thread's processor time, which a busy or sleeping machine does not stretch.
+//! match reads to the end of the run. Neither regex engine counts what it reads, so the measure is
+//! the thread's processor time, which does not grow when the machine is busy or asleep.
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -11,13 +11,13 @@ use std::time::Duration;
 use cpu_time::ThreadTime;
 use fancy_regex::Input;
 
-/// This includes the work on the pieces found, and is far above what real patterns take.
+/// This includes the work on the pre-tokens found, and is far above what real patterns take.
 const TIME_PER_BYTE: Duration = Duration::from_micros(5);
 const BASE_TIME: Duration = Duration::from_secs(1);
 /// Reading the clock is a system call, which a short text never makes.
 const READS_PER_CLOCK_CHECK: u32 = 512;
 
-/// A text that counts how often a search looks at it, and stops a search that takes too long.
+/// A text that checks the clock every so many reads, and aborts a search that is over its budget.
 pub struct TimedText<'a> {
     text: &'a str,
     reads: Cell<u32>,
@@ -52,7 +52,8 @@ impl<'a> TimedText<'a> {
         let start = self.start.get().unwrap_or(now);
         self.start.set(Some(start));
         if now.duration_since(start) > BASE_TIME + TIME_PER_BYTE * self.text.len() as u32 {
-            // Unwinding is the only way out of the backtracker's loop. This kind prints nothing.
+            // Unwinding is the only way out of the backtracker's loop. `resume_unwind` skips the
+            // panic hook, so nothing is printed.
             resume_unwind(Box::new(TimedOut));
         }
     }

@@ -1,12 +1,13 @@
-//! Proves where a text may be cut, from a regular expression alone.
+//! Proves from a regular expression alone that a text may be cut between two characters.
 //!
-//! If no path through the expression reads `right` just after `left`, then the search cannot
-//! tell `right` from the end of the text, so both halves match as they did in the whole.
+//! If no path through the expression reads `right` just after `left`, the search cannot tell
+//! `right` from the end of the text, so both halves match as they did in the whole. For ` ?[a-z]+`,
+//! a cut between "o" and " " is safe. One between " " and "w" is not.
 
 use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
-/// An expression, less what does not matter for cuts.
+/// An expression's syntax tree, reduced to what matters for cuts.
 pub enum Ast {
     Characters(ClassUnicode),
     Sequence(Vec<Ast>),
@@ -16,12 +17,13 @@ pub enum Ast {
     Lookahead(Box<Ast>),
 }
 
-/// What a shape can do with one pair of characters.
+/// How a subexpression can match around one pair of characters, `left` and `right`.
 #[derive(Clone, Copy, Default)]
 struct PairMatch {
     may_be_empty: bool,
     starts_at_right: bool,
     ends_at_left: bool,
+    /// Some path reads `right` directly after `left`.
     crosses: bool,
 }
 
@@ -107,7 +109,7 @@ impl Ast {
         }
     }
 
-    /// Whether it can match just this character, or just nothing, whatever follows.
+    /// Whether it can match exactly this character, or the empty string for None, whatever follows.
     fn always_matches(&self, text: Option<char>) -> bool {
         match self {
             Self::Characters(_) => text.is_some_and(|character| self.mentions(character)),

@@ -1,4 +1,4 @@
-//! Finds literal text, a class of characters, or a regular expression.
+//! The patterns of Split and Replace: literal text, a class of characters, or a regular expression.
 
 mod budget;
 mod cut_analysis;
@@ -57,7 +57,7 @@ impl Pattern {
         }
     }
 
-    /// Whether a character lies in a match, if that is certain wherever it stands.
+    /// Whether a character is inside a match, or None if that depends on its context.
     pub fn covers(&self, character: char) -> Option<bool> {
         match self {
             Self::Literal(text) if !text.contains(character) => Some(false),
@@ -67,7 +67,7 @@ impl Pattern {
         }
     }
 
-    /// Compiles a regular expression now, to report its faults before any text is read.
+    /// Compiles a regular expression now, to report its errors before any text is read.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Regex(regex) => regex.check(),
@@ -76,7 +76,7 @@ impl Pattern {
     }
 }
 
-/// The text with a sign in place of each invalid byte, so that it splits like punctuation.
+/// The text with "!" in place of each invalid byte, so that the byte splits like punctuation.
 fn searchable(bytes: &[u8]) -> Cow<'_, str> {
     simdutf8::basic::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
         let repaired = |chunk: std::str::Utf8Chunk| {

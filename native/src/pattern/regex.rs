@@ -1,4 +1,4 @@
-//! Compiles and runs a regular expression, within limits on its size and its work.
+//! Compiles and runs a regular expression, within limits on its size and its running time.
 
 use fancy_regex::{Expr, RegexBuilder, RuntimeError, internal};
 use once_cell::race::OnceBox;
@@ -11,12 +11,13 @@ use super::validate;
 use crate::error::{Error, Result};
 use crate::text::unicode;
 
-/// Only for a loop that never looks at the text. Each place that a search passes also counts.
+/// A backstop for a loop that never reads the text, which `TimedText` cannot interrupt. It is high
+/// because every start position that a search tries also counts.
 const MAX_BACKTRACKS: usize = 400_000_000;
 /// How nearly every model's pattern ends. It is their only lookahead.
 const WHITESPACE_SUFFIX: &str = r"|\s+(?!\S)|\s+";
 
-/// Compiled on first use, since a pattern that has a scanner is only asked about cuts.
+/// Compiled on first use, since a pattern that has a scanner is used only to prove safe cuts.
 #[derive(Deserialize)]
 pub struct Regex {
     text: String,
@@ -31,7 +32,8 @@ pub struct Regex {
 }
 
 enum Searcher {
-    /// What precedes `SPACES_ENDING`, and then `\s+`, as one automaton that never backtracks.
+    /// The pattern without `WHITESPACE_SUFFIX`, and `\s+`, as one automaton that never backtracks.
+    /// `find_with_spaces` emulates the lookahead by giving back the last whitespace character.
     WithSpaces(meta::Regex),
     Backtracking(fancy_regex::Regex),
 }
@@ -100,7 +102,7 @@ impl Regex {
 
     fn without_lookahead(&self) -> Option<meta::Regex> {
         let head = self.parse(self.text.strip_suffix(WHITESPACE_SUFFIX)?)?;
-        // After `(?x)a#` or `a(?i)b`, the ending is not two choices of the whole pattern.
+        // After `(?x)a#` or `a(?i)b`, the suffix is not two top-level alternatives.
         let Expr::Alt(choices) = self.parse(&self.text)? else { return None };
         let own = if let Expr::Alt(choices) = &head { choices.len() } else { 1 };
         if choices.len() != own + 2 {
@@ -134,7 +136,8 @@ fn find_with_spaces(
     }
 }
 
-/// One short line. A parser's position is left out, as it counts in the respelt pattern.
+/// A short reason for an error. The position is left out, since it refers to the pattern as Python
+/// translated it, not as the user wrote it.
 fn reason(error: &fancy_regex::Error) -> String {
     let text = match error {
         fancy_regex::Error::ParseError(_, cause) => cause.to_string(),

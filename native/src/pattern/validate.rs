@@ -1,8 +1,9 @@
-//! Refuses the patterns that cannot be compiled in bounded room, or matched as their library does.
+//! Rejects the patterns that would take unbounded memory to compile, or that would not match as
+//! they do in the tokenizer's own library.
 
 use fancy_regex::{Expr, LookAround};
 
-/// Of a pattern with its counted repeats written out, in units of one literal character.
+/// The limit on `size`: a pattern with its counted repeats expanded, in literal characters.
 const MAX_PATTERN_SIZE: usize = 200_000;
 
 /// What is wrong with a pattern, if anything.

@@ -1,4 +1,5 @@
-//! Hands pieces on a few hundred at a time, so that their lookups can overlap.
+//! Collects pre-tokens and passes them on a few hundred at a time, so that the memory accesses of
+//! their cache lookups can overlap.
 
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
@@ -8,12 +9,13 @@ use crate::text::Span;
 use crate::text::unicode;
 
 const FLUSH_AT: usize = 432;
-/// A window may write eight pieces more than it has.
+/// The most spans that one window writes: 64, and some excess from writing eight at a time.
 const WINDOW_SPANS: usize = 80;
 /// No batch is longer: one that is not yet full still has room for a whole window.
 pub const CAPACITY: usize = FLUSH_AT + WINDOW_SPANS;
 
-/// The set bits of each byte, each twice: one piece ends there, and the next starts.
+/// For each 8-bit mask, the positions of its set bits, each twice: as the end of one span and the
+/// start of the next. `0b0010_0100` gives `[2, 2, 5, 5, ...]`.
 static BIT_POSITIONS: [[u8; 16]; 256] = {
     let mut offsets = [[0; 16]; 256];
     let mut index = 0;
@@ -27,7 +29,7 @@ static BIT_POSITIONS: [[u8; 16]; 256] = {
 };
 
 thread_local! {
-    /// Clearing new room for each batch would show in a short call.
+    /// Reused buffers, since zeroing a new one would be a visible share of a short call.
     static POOL: RefCell<Vec<Box<[Span; CAPACITY]>>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -38,7 +40,7 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Lets `fill` push pieces, all of which go to `next`.
+    /// Lets `fill` push pre-tokens, all of which go to `next`.
     #[inline(always)]
     pub fn feed<T>(next: &mut dyn FnMut(&[Span]), fill: impl FnOnce(&mut Batch) -> T) -> T {
         let mut spans =
@@ -64,14 +66,14 @@ impl Batch<'_> {
         }
     }
 
-    /// Adds a piece, unless it is empty.
+    /// Adds a pre-token, unless it is empty.
     #[inline(always)]
     pub fn push(&mut self, span: Span) {
         self.spans[self.length] = span;
         self.advance(usize::from(span.start < span.end));
     }
 
-    /// Adds pieces from `base` on, pairing the set bits of `starts` with those of `ends`.
+    /// Adds pre-tokens from `base` on, pairing the set bits of `starts` with those of `ends`.
     #[inline(always)]
     pub fn push_window(&mut self, base: u32, mut starts: u64, mut ends: u64) {
         let count = ends.count_ones() as usize;
@@ -80,7 +82,7 @@ impl Batch<'_> {
             *mask &= mask.wrapping_sub(1);
             base.wrapping_add(bit)
         };
-        // Eight at a time, wanted or not, because their number cannot be predicted.
+        // Write eight at a time, needed or not: a branch on the count would mispredict.
         for group in self.spans[self.length..][..64].as_chunks_mut::<8>().0 {
             for span in group {
                 *span = Span { start: next(&mut starts), end: next(&mut ends) };
@@ -92,14 +94,14 @@ impl Batch<'_> {
         self.advance(count);
     }
 
-    /// Adds pieces that follow each other from `start`, and end at the set bits past `base`.
+    /// Adds pre-tokens that follow each other from `start`, and end at the set bits past `base`.
     #[inline(always)]
     pub fn push_ends(&mut self, start: u32, base: u32, ends: u64) {
         let spare = &mut self.spans[self.length..][..WINDOW_SPANS];
         let offsets: &mut [u32] = bytemuck::cast_slice_mut(spare);
         offsets[0] = start;
         let mut count = 0;
-        // Eight at a time, wanted or not, because their number cannot be predicted.
+        // Write eight at a time, needed or not: a branch on the count would mispredict.
         for (index, byte) in (0..).zip(ends.to_le_bytes()) {
             let found = BIT_POSITIONS[usize::from(byte)];
             for (offset, bit) in offsets[1 + 2 * count..][..16].iter_mut().zip(found) {
@@ -110,8 +112,9 @@ impl Batch<'_> {
         self.advance(count);
     }
 
-    /// Cuts `span` at the bits that `seams` gives for a window and its offset. Windows overlap,
-    /// so that each bit used has four bytes of context on both sides, or the span's end.
+    /// Splits `span` at the mask that `boundaries` returns for each window, given its offset and
+    /// bytes. Windows overlap, so that each bit used has four bytes of context on both sides, or
+    /// the span's end.
     #[inline(always)]
     pub fn push_boundaries(
         &mut self,
@@ -135,7 +138,8 @@ impl Batch<'_> {
         self.push(Span { start, ..span });
     }
 
-    /// Cuts `span` wherever `judge` says of a character: (a piece starts here, that piece is kept).
+    /// Splits `span` a character at a time. For each, `classify` returns whether a pre-token starts
+    /// there, and whether that pre-token is kept.
     #[inline(always)]
     pub fn push_runs(
         &mut self,

@@ -1,4 +1,7 @@
-//! Splitters, also known as pre-tokenizers: each cuts the pieces of the one before.
+//! Pre-tokenizers, which split normalized text into the pre-tokens that the model encodes.
+//!
+//! They form a chain, in which each splits or rewrites the output of the one before. GPT-2's turns
+//! "Hello world!" into "Hello", " world" and "!".
 
 pub mod batch;
 mod prefix;
@@ -21,14 +24,15 @@ pub use split::Split;
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PreTokenizer {
-    /// A well-known pattern. The expression itself is only asked about cuts.
+    /// A well-known pattern, run by a specialized scanner. `pattern` is used only to prove safe
+    /// cuts.
     Scanner {
         scanner: scanner::Scanner,
         pattern: Pattern,
     },
     Split(Split),
     Words(words::Words),
-    /// Starts a piece at each occurrence of a character.
+    /// Starts a pre-token at each occurrence of a character.
     SplitBefore(char),
     FixedLength(std::num::NonZeroUsize),
     Scripts,
@@ -36,26 +40,27 @@ pub enum PreTokenizer {
     ByteLevel,
 }
 
-/// What a splitter makes of a cut between two characters.
+/// How a pre-tokenizer handles a cut between two characters.
 pub enum Cut {
-    /// A piece ends there anyway.
+    /// A pre-token ends there anyway.
     Boundary,
-    /// A piece may go on, with these characters at the cut, but its halves come out the same.
+    /// The cut may be inside a pre-token, but this step gives the same output for the two halves.
+    /// The characters at the cut become these, and a later step must decide.
     Inside(char, char),
     Unsafe,
 }
 
-/// How a stretch of text is being split.
+/// What pre-tokenizers need to know about the segment that they split.
 #[derive(Clone, Copy)]
 pub struct Context {
-    /// The stretch goes on from before a cut.
+    /// The segment continues from before a safe cut.
     pub open_start: bool,
     /// Where the document's first character ends in the input, or 0 if it came earlier.
     pub first_char_end: u32,
     pub track_offsets: bool,
 }
 
-/// Runs `splitters` over the pieces `spans`, and gives the final pieces to `sink`.
+/// Runs `pre_tokenizers` over `spans`, and gives the final pre-tokens to `sink`.
 pub fn run(
     pre_tokenizers: &[PreTokenizer],
     text: Text,
@@ -117,7 +122,7 @@ impl PreTokenizer {
         Ok(())
     }
 
-    /// `is_first` says that no other splitter ran before this one.
+    /// `is_first` says that no other pre-tokenizer ran before this one.
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
         let boundary_if = |ends| if ends { Cut::Boundary } else { Cut::Inside(left, right) };
         match self {

@@ -1,4 +1,5 @@
-//! Marks spaces and the start of a piece: Metaspace, and ByteLevel's prefix space.
+//! Replaces spaces and prepends one to a pre-token: Metaspace, which turns "a b" into "▁a▁b", and
+//! ByteLevel's `add_prefix_space`.
 
 use serde::Deserialize;
 
@@ -9,14 +10,14 @@ use crate::text::{Span, Text, TextBuilder};
 #[serde(rename_all = "snake_case")]
 enum Scheme {
     Always,
-    /// Only the piece that starts the document.
+    /// Only the pre-token that starts the document.
     First,
     Never,
 }
 
 #[derive(Deserialize)]
 pub struct Prefix {
-    /// Stands for each space, and in front of a piece that does not start with one.
+    /// Replaces each space, and is prepended to a pre-token that does not start with one.
     replacement: char,
     scheme: Scheme,
 }
@@ -48,7 +49,8 @@ impl Prefix {
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
         let [left, right] =
             [left, right].map(|one| if one == ' ' { self.replacement } else { one });
-        // After another splitter, a piece that goes on cannot be told from one that starts.
+        // After another pre-tokenizer, a continued pre-token looks like a new one, and would
+        // wrongly get a prefix.
         if self.scheme == Scheme::Always && !is_first && right != self.replacement {
             return Cut::Unsafe;
         }

@@ -1,4 +1,4 @@
-//! The script of a character, as the UnicodeScripts splitter of `tokenizers` has it.
+//! The script of a character, as the UnicodeScripts pre-tokenizer of `tokenizers` has it.
 
 use once_cell::race::OnceBox;
 use regex_syntax::hir::{Class, HirKind};

@@ -1,4 +1,6 @@
-//! Splitting at any pattern, with a choice of what becomes of the matches.
+//! The Split pre-tokenizer of `tokenizers`: splits at any pattern, and its behavior says what
+//! becomes of the matches. Split at "-", "a-b" gives "a", "-", "b" if isolated, and "a-", "b" if
+//! merged with the previous.
 
 use serde::Deserialize;
 
@@ -26,7 +28,7 @@ pub struct Split {
 }
 
 impl Split {
-    /// Whether two neighbouring stretches make one piece, given which of them are matches.
+    /// Whether two adjacent segments form one pre-token, given which of them are matches.
     fn joins(&self, first: bool, second: bool) -> bool {
         let (first, second) = (first != self.invert, second != self.invert);
         match self.behavior {
@@ -62,7 +64,7 @@ impl Split {
         Ok(())
     }
 
-    /// Whether two characters that no match spans always land in different pieces.
+    /// Whether two characters that no match spans always land in different pre-tokens.
     pub fn is_boundary(&self, left: char, right: char) -> bool {
         let cases = |one| self.pattern.covers(one).map_or(vec![false, true], |known| vec![known]);
         let seconds = cases(right);

@@ -1,4 +1,5 @@
-//! The splitters that drop whitespace, and the one that cuts in front of a mark.
+//! The pre-tokenizers that drop whitespace (WhitespaceSplit, Whitespace and BERT's), and the split
+//! before each "▁" that Metaspace makes.
 
 use serde::Deserialize;
 
@@ -10,15 +11,16 @@ use crate::text::unicode::{self, PUNCTUATION, SPACE, WORD};
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Words {
+    /// Splits at whitespace only.
     WhitespaceSplit,
-    /// Word characters apart from the rest.
+    /// Also splits between word characters and the rest: `\w+|[^\w\s]+`.
     Whitespace,
-    /// Each punctuation mark alone.
+    /// Also isolates each punctuation character.
     Bert,
 }
 
 impl Words {
-    /// A character's class, as far as a change of it ends a piece.
+    /// The bits of a character's class whose change ends a pre-token.
     #[inline(always)]
     fn class(self, code: u32) -> u8 {
         unicode::class(code) & [SPACE, SPACE | WORD, SPACE | PUNCTUATION][self as usize]
@@ -56,7 +58,8 @@ impl Words {
         });
     }
 
-    /// The starts and ends of the pieces that surely end in a window, which none runs into.
+    /// Masks of the starts and ends of pre-tokens. Only ends within the window's leading ASCII are
+    /// given. The window must not start inside a pre-token.
     #[inline(always)]
     fn pretoken_bounds(self, window: impl Window) -> (u64, u64) {
         let non_space = !(window.equal(b' ') | window.between(b'\t', b'\r'));
@@ -77,13 +80,13 @@ impl Words {
     }
 }
 
-/// Where a character starts in a window, for those that lie wholly inside it.
+/// The mask of the offsets where `delimiter` starts and lies wholly inside the window.
 #[inline(always)]
 pub fn find_char(window: impl Window, delimiter: &[u8]) -> u64 {
     (0..).zip(delimiter).fold(u64::MAX, |mask, (offset, &byte)| mask & window.equal(byte) >> offset)
 }
 
-/// Starts a piece at each `mark`.
+/// Starts a pre-token at each `delimiter`.
 pub fn split_before(delimiter: char, bytes: &[u8], span: Span, batch: &mut Batch) {
     let mut buffer = [0; 4];
     let utf8 = delimiter.encode_utf8(&mut buffer).as_bytes();

@@ -1,4 +1,4 @@
-//! Ends the command with a message when memory runs out. Rust itself would abort.
+//! A global allocator that exits with a message when memory runs out, where Rust would abort.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
@@ -30,7 +30,7 @@ fn out_of_memory() {
         safe fn _exit(code: i32) -> !;
     }
     if let Some((message, code)) = EXIT_MESSAGE.get() {
-        // The lock is never given back, so only one thread speaks.
+        // The lock is never released, so only one thread prints.
         let mut stderr = std::io::stderr().lock();
         let _ = stderr.write_all(message.as_bytes());
         _exit(*code);

@@ -1,4 +1,5 @@
-//! Large tables that are read at random, where cache and TLB misses set the speed.
+//! Huge pages and prefetching, for large tables whose random reads are bound by cache and TLB
+//! misses.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};

@@ -1,7 +1,8 @@
-//! Compares 64 bytes at once, giving one bit for each, with what the processor has.
+//! Compares a window of 64 bytes at once, giving a mask with one bit for each byte.
 //!
-//! Bit `i` stands for byte `i`, so `mask << 1` marks the bytes that follow those of `mask`.
-//! The choice is made at run time, so that one build serves every machine.
+//! Bit `i` stands for byte `i`, so `mask << 1` marks the bytes that follow those of `mask`. In
+//! "a b c", `equal(b' ')` sets bits 1 and 3. AVX2, NEON or portable code is chosen at run time, so
+//! that one build serves every machine.
 
 /// 64 bytes in vector registers.
 pub trait Window: Copy {
@@ -50,7 +51,8 @@ macro_rules! with_vectors {
 }
 pub(crate) use with_vectors;
 
-/// The first 64 bytes. If there are fewer, the rest are bytes that no window takes as known.
+/// The first 64 bytes. If there are fewer, they are padded with 0xFF, which is never valid UTF-8,
+/// so the scanners stop short of it.
 #[inline(always)]
 pub fn chunk<'a>(bytes: &'a [u8], padding: &'a mut [u8; 64]) -> &'a [u8; 64] {
     bytes.first_chunk().unwrap_or_else(|| {

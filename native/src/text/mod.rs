@@ -1,4 +1,7 @@
-//! Text on its way through the pipeline, which remembers where it came from if asked to.
+//! Text on its way through the pipeline, and the helpers that read it.
+//!
+//! A step that changes text writes a `TextBuilder`. If offsets are requested, each byte keeps its
+//! alignment, the span of the input that it came from, like `NormalizedString` in `tokenizers`.
 
 mod classes;
 pub mod offsets;
@@ -9,6 +12,7 @@ use std::ops::Range;
 
 use crate::sys::simd::{self, Vectors, Window, with_vectors};
 
+/// A half-open range of offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Span {
@@ -28,7 +32,7 @@ impl Span {
     }
 }
 
-/// Whether a text goes on past its ends, because a stream was cut there.
+/// Which ends of a text are safe cuts, and not the ends of its document.
 #[derive(Clone, Copy, Default)]
 pub struct OpenEnds {
     pub open_start: bool,
@@ -36,7 +40,7 @@ pub struct OpenEnds {
 }
 
 impl OpenEnds {
-    /// The edges of `part`, given that these are the edges of `whole`.
+    /// The open ends of `segment`, given that these are the open ends of `whole`.
     pub fn of_segment(self, segment: Span, whole: Span) -> Self {
         Self {
             open_start: self.open_start && segment.start == whole.start,
@@ -48,7 +52,7 @@ impl OpenEnds {
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     pub bytes: &'a [u8],
-    /// Each byte's place in the input. Empty for the input itself, and when nobody asked.
+    /// Each byte's span in the input. Empty for the input itself, and if offsets are not tracked.
     alignments: &'a [Span],
 }
 
@@ -71,7 +75,7 @@ impl<'a> Text<'a> {
     }
 }
 
-/// A text that is being written from another.
+/// Builds the output of a step from its input, with alignments if offsets are tracked.
 pub struct TextBuilder {
     /// Longer than the text, so that loops may write whole windows past its end.
     buffer: Vec<u8>,
@@ -97,7 +101,7 @@ impl TextBuilder {
         Text { bytes: self.bytes(), alignments: self.alignments.as_deref().unwrap_or_default() }
     }
 
-    /// At least `size` bytes past the end. What is written there counts after `advance`.
+    /// The spare capacity, grown to at least `size` bytes. `advance` commits what is written there.
     #[inline(always)]
     pub fn spare(&mut self, size: usize) -> &mut [u8] {
         if self.buffer.len() < self.length + size {
@@ -106,7 +110,7 @@ impl TextBuilder {
         &mut self.buffer[self.length..]
     }
 
-    /// Takes in bytes that have no origins, so it is only for a text that is not tracked.
+    /// Commits bytes written to `spare`. They get no alignments, so offsets must not be tracked.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.length += length;
@@ -136,8 +140,9 @@ impl TextBuilder {
         }
     }
 
-    /// Copies the start of `ahead`, at most 64 bytes, with `mark` for each of its `spaces` and
-    /// nothing for those also in `dropped`. Copies of fixed size spare a branch for each word.
+    /// Copies the first `length` bytes of `ahead`, at most 64. Each byte in the mask `spaces`
+    /// becomes `replacement`, or nothing if it is also in `dropped`. Fixed-size copies avoid a
+    /// branch for each word.
     #[inline(always)]
     pub fn replace_spaces_in_window(
         &mut self,
@@ -151,7 +156,7 @@ impl TextBuilder {
         let width = replacement.encode_utf8(&mut utf8).len();
         let spare = self.spare(64 * 5);
         let (mut from, mut to) = (0, 0);
-        // A space and the dropped ones after it take one turn.
+        // One iteration handles a space and the dropped spaces after it.
         let skipped = spaces & dropped & spaces << 1;
         for space in simd::bits(spaces & !skipped) {
             spare[to..to + 64].copy_from_slice(&ahead[from..from + 64]);
@@ -171,7 +176,7 @@ impl TextBuilder {
         }
     }
 
-    /// Copies a span with `mark` in place of each space.
+    /// Copies a span with `replacement` in place of each space.
     #[inline]
     pub fn replace_spaces(&mut self, from: Text, span: Span, replacement: char) {
         let (mut at, end) = (span.start as usize, span.end as usize);

@@ -1,9 +1,10 @@
-//! Turns the places that tokens came from into the spans that users see.
+//! Turns the source spans of tokens into the byte or character offsets that users see.
 
 use crate::text::Span;
 use crate::text::unicode;
 
-/// Byte spans tile: where tokens share their source, it goes to the first.
+/// Removes overlaps between byte spans. Where tokens share their source, the first gets it:
+/// `0..3, 0..3` becomes `0..3, 3..3`.
 pub fn tile(spans: &mut [Span]) {
     let mut done = 0;
     for span in spans {
@@ -13,9 +14,9 @@ pub fn tile(spans: &mut [Span]) {
     }
 }
 
-/// Counts in characters instead. Tokens that share a character share its span.
+/// Converts byte spans to character spans. Tokens that share a character all cover it.
 pub fn count_characters(bytes: &[u8], spans: &mut [Span]) {
-    // Each cursor is a byte offset at the start of a character, with the characters before it.
+    // A cursor is the byte offset of a character, and the number of characters before it.
     let (mut starts, mut ends) = ((0, 0), (0, 0));
     let advance = |cursor: &mut (usize, u32), offset: u32| {
         while cursor.0 < offset as usize {

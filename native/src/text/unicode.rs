@@ -1,4 +1,6 @@
-//! Reads characters from bytes that need not be UTF-8.
+//! Decodes and classifies characters in bytes that need not be valid UTF-8.
+//!
+//! Each invalid byte reads as one character with the code `INVALID`.
 
 pub use crate::text::classes::*;
 
@@ -99,7 +101,7 @@ pub fn run_end(bytes: &[u8], mut at: usize, classes: u8) -> usize {
     at
 }
 
-/// Where the run of characters in `classes` that ends `bytes` starts, `floor` at the least.
+/// The start of the trailing run of characters in `classes`, no lower than `floor`.
 pub fn run_start(bytes: &[u8], floor: usize, classes: u8) -> usize {
     let mut at = bytes.len();
     while at > floor {
@@ -112,7 +114,7 @@ pub fn run_start(bytes: &[u8], floor: usize, classes: u8) -> usize {
     at
 }
 
-/// GPT-2's printable character for a byte.
+/// GPT-2's printable character for a byte: a space is 'Ġ', and 'a' is itself.
 pub fn to_byte_level(byte: u8) -> char {
     let code = match u32::from(byte) {
         low @ 0..=0x20 => 0x100 + low,

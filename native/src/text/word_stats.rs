@@ -1,4 +1,4 @@
-//! Finds words by Unicode's word boundaries, and what each costs in tokens.
+//! Finds words by Unicode's word boundaries (UAX #29), and their cost: how many tokens each takes.
 
 use hashbrown::HashMap;
 use unicode_segmentation::UnicodeSegmentation;
@@ -6,9 +6,9 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::text::Span;
 use crate::text::unicode::{self, LETTER};
 
-/// Distinct words that a tally holds, which bounds its memory.
+/// The most distinct words that `WordCounts` holds, which bounds its memory.
 const MAX_WORDS: usize = 1 << 18;
-/// A longer word is known by its start and its cost.
+/// A longer word is truncated to this length in its key.
 const MAX_WORD_BYTES: usize = 96;
 
 #[derive(Default)]
@@ -22,7 +22,8 @@ pub struct WordStats {
 }
 
 impl WordStats {
-    /// No word spans whitespace, so ASCII between it never needs the full rules.
+    /// Adds a document. No word spans whitespace, so only the whitespace-delimited runs that hold
+    /// non-ASCII characters need the full rules.
     pub fn add(&mut self, data: &[u8], document: Span) {
         let (bytes, mut at) = (&data[..document.end as usize], document.start as usize);
         while at < bytes.len() {
@@ -93,7 +94,7 @@ fn ascii_length(bytes: &[u8]) -> usize {
     whole + bytes[whole..].iter().take_while(|byte| byte.is_ascii()).count()
 }
 
-/// As in `don't` and `3.14`: rules WB6, WB7, WB11 and WB12.
+/// Whether `middle` keeps a word together, as in `don't` and `3.14`: rules WB6, WB7, WB11 and WB12.
 fn joins(before: u8, middle: u8, after: u8) -> bool {
     let letters = || before.is_ascii_alphabetic() && after.is_ascii_alphabetic();
     let digits = || before.is_ascii_digit() && after.is_ascii_digit();
@@ -113,8 +114,9 @@ fn is_unspaced(letter: char) -> bool {
         | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x2_0000..=0x3_FFFF)
 }
 
-/// Adds how many of the tiled `tokens` lie in each of `words`, and gives the number of words
-/// that are one known token. An empty token shares the character before it.
+/// Appends to `costs` the number of `tokens` that overlap each of `words`, and returns how many
+/// words are one known token. The tokens' spans must not overlap each other; an empty one belongs
+/// to the character before it.
 pub fn costs(
     words: &[Span],
     tokens: &[Span],
@@ -132,11 +134,11 @@ pub fn costs(
     whole
 }
 
-/// How often each word of several tokens occurs. Once full, it admits only a new costliest word,
-/// so its contents follow from the text alone, however that was divided.
+/// Counts the words that take several tokens. Once full, it adds a new word only if that has the
+/// highest cost so far. Nothing is evicted, so the result does not depend on block sizes.
 #[derive(Default)]
 pub struct WordCounts {
-    /// A word followed by its cost, to its count.
+    /// The key is a word's bytes followed by its cost.
     counts: HashMap<Box<[u8]>, u64>,
     highest: u32,
     key: Vec<u8>,

@@ -1,7 +1,8 @@
-//! Counts pieces in a table of a thread's own, which is small enough for the processor's cache.
+//! Counts pre-tokens in a thread-local table that fits in the processor's cache.
 //!
-//! Nearly all pieces repeat a recent one, so few reach the shared `Tally`. Entries lie in order
-//! of first sight, which puts the common ones side by side, behind an index of 16-bit numbers.
+//! Nearly every pre-token repeats a recent one, so few reach the shared `PretokenCounts`. Entries
+//! are stored in order of first occurrence, which keeps the common ones together, behind a hash
+//! index of 16-bit entry numbers.
 
 use super::counts::{Batch, PretokenCounts};
 use crate::cache::key::{Key, MAX_INLINE_BYTES};
@@ -12,7 +13,7 @@ use crate::text::{Span, Text};
 
 const SLOT_BITS: u32 = 17;
 const SLOTS: usize = 1 << SLOT_BITS;
-/// Past this many pieces, or bytes of long pieces, the table is emptied.
+/// Past this many entries, or bytes of long pre-tokens, the table is flushed.
 const MAX_ENTRIES: usize = 40_000;
 const MAX_LONG_TEXT_BYTES: usize = 1 << 20;
 
@@ -88,7 +89,8 @@ impl LocalCounts {
     }
 }
 
-/// Counts texts into `recent`, and from there into `tally`. The last flush is the caller's.
+/// The pipeline's sink for counting: adds to `local`, and flushes that to `shared` when it is full.
+/// The caller must do the last flush.
 pub struct Counter<'a> {
     pub shared: &'a PretokenCounts,
     pub local: &'a mut LocalCounts,

@@ -1,7 +1,8 @@
-//! The table that all threads count into.
+//! The sharded hash table in which all threads count pre-tokens.
 //!
-//! A thread gathers a batch of pieces by shard, and then holds each shard's lock once. A shard is
-//! an index over records, so the finished table is a `Pieces` without a copy.
+//! A thread groups a batch of pre-tokens by shard, and then takes each shard's lock once. A shard
+//! is an index over records in the format of `Pretokens`, so the finished table converts without a
+//! copy.
 
 use std::hash::BuildHasher;
 use std::sync::Mutex;
@@ -16,14 +17,14 @@ const SHARDS: usize = 64;
 
 #[derive(Default)]
 struct Shard {
-    /// A piece's hash in the high half and its record's offset plus one in the low; 0 is empty.
+    /// A pre-token's hash in the high half and its record's offset plus one in the low; 0 is empty.
     index: Vec<u64>,
     records: Vec<u8>,
     len: usize,
 }
 
 impl Shard {
-    /// Makes room for `more` pieces, and keeps the index at most three quarters full.
+    /// Makes room for `more` pre-tokens, and keeps the index at most three quarters full.
     fn reserve(&mut self, more: usize) {
         let slots = ((self.len + more) * 4 / 3 + 1).next_power_of_two();
         if slots <= self.index.len() {
@@ -79,14 +80,14 @@ impl Shard {
     }
 }
 
-/// Pieces on their way to one shard.
+/// Pre-tokens on their way to one shard.
 #[derive(Default, Clone)]
 struct ShardBatch {
     hashes: Vec<u32>,
     records: Vec<u8>,
 }
 
-/// One thread's pieces that are not in the table yet.
+/// One thread's pre-tokens that are not in the table yet.
 pub struct Batch(Vec<ShardBatch>);
 
 impl Default for Batch {
@@ -98,7 +99,7 @@ impl Default for Batch {
 pub struct PretokenCounts {
     shards: Vec<Mutex<Shard>>,
     hasher: RandomState,
-    /// Where the next batch starts, so that threads do not follow each other from lock to lock.
+    /// The shard at which the next commit starts, so that threads do not queue for the same locks.
     next_shard: AtomicUsize,
 }
 
@@ -130,7 +131,7 @@ impl PretokenCounts {
         }
     }
 
-    /// Adds pieces that were counted elsewhere, each `factor` times.
+    /// Adds pre-tokens that were counted elsewhere, each `factor` times.
     pub fn add_scaled(&self, pretokens: &Pretokens, factor: u64) {
         let mut batch = Batch::default();
         for (index, (pretoken, count)) in pretokens.iter().enumerate() {

@@ -1,15 +1,16 @@
-//! Every way to cut every piece into Unigram tokens, found once and thinned as tokens are pruned.
+//! The lattice for Unigram training: every segmentation of every pre-token, as a graph whose edges
+//! are tokens. It is built once, and loses edges as tokens are pruned.
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::pretokens::Pretokens;
 use crate::error::{Error, Result};
 
-/// Longer pieces are cut into windows of this many characters, which keeps sums within range.
+/// Longer pre-tokens are cut into windows of this many characters, which keeps sums within range.
 pub const WINDOW: usize = 64;
-/// Each character scales a probability by e to this power. All cuts of a window are scaled alike,
-/// and with log-probabilities of at least -20 the products stay inside a float, so the inner
-/// loops need no logarithms.
+/// Each character multiplies a probability by e to this power. All paths through a window are
+/// scaled alike, and with log-probabilities of at least -20 the products stay within an f64, so the
+/// inner loops need no logarithms.
 const LOG_SCALE: f64 = 10.0;
 
 /// A token that covers the characters from `start` to `end` of a window.
@@ -78,7 +79,7 @@ pub struct Lattice {
 }
 
 impl Lattice {
-    /// Characters that are not among `tokens` are left out, and cut the piece that they are in.
+    /// Characters that are not among `tokens` are left out, and cut the pre-token that they are in.
     pub fn new(pretokens: &Pretokens, tokens: &[String]) -> Result<Self> {
         let lengths: Vec<_> = tokens.iter().map(|token| token.chars().count() as f64).collect();
         if lengths.iter().any(|&length| length == 0.0 || length > WINDOW as f64) {
@@ -112,9 +113,10 @@ impl Lattice {
         Ok(Self { corpus, own_text, lengths })
     }
 
-    /// How often each token is expected in the corpus, and the corpus's log-likelihood.
+    /// The E-step, by the forward-backward algorithm: each token's expected count, and the corpus's
+    /// log-likelihood.
     pub fn expect(&self, scores: &[f64]) -> (Vec<f64>, f64) {
-        // A token's lifted probability and its expected count share a cache line.
+        // A token's scaled probability and its expected count share a cache line.
         let scaled = |(score, length): (&f64, &f64)| ((score + LOG_SCALE * length).exp(), 0.0);
         let mut tokens: Vec<(f64, f64)> = scores.iter().zip(&self.lengths).map(scaled).collect();
         let mut likelihood = 0.0;

@@ -1,4 +1,8 @@
-//! Training: counting a corpus's pieces, and learning a vocabulary from the counts.
+//! Training: counts the pre-tokens of a corpus, and learns a vocabulary from the counts.
+//!
+//! Each thread's `counter` feeds the shared `counts`, which become `pretokens`; `runs` merges those
+//! that were spilled to disk. BPE and WordPiece then run `trainer`, over `sequences`, `pairs` and
+//! `queue`. Unigram runs EM over `lattice`.
 
 pub mod counter;
 pub mod counts;

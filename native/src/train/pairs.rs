@@ -1,7 +1,7 @@
-//! The count and the positions of each adjacent pair, kept exact while pairs are merged.
+//! The count and the positions of each adjacent pair, updated incrementally as pairs are merged.
 //!
-//! A pair's count only falls after the merge that gave birth to it, so pairs below a floor are not
-//! stored at all. The learner lowers the floor and recounts if it runs out of better ones.
+//! A pair's count can only fall after the merge that created it, so pairs below a floor are not
+//! stored at all. The trainer lowers the floor and recounts if it runs out of better ones.
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
@@ -19,13 +19,14 @@ const PREFETCH_DISTANCE: usize = 24;
 #[derive(Default)]
 pub struct Occurrences {
     pub count: u64,
-    /// The ranking's upper bound on this pair's score.
+    /// The merge queue's upper bound on this pair's score.
     pub bound: f64,
     /// Where the left token starts, in rising order. Later merges leave some stale.
     positions: Box<[u32]>,
 }
 
-/// What a pass has seen of one pair.
+/// One pair's totals. A first pass counts it, and a second collects its positions if it reaches the
+/// floor.
 #[derive(Default, Clone)]
 struct PairStats {
     count: u64,
@@ -64,7 +65,8 @@ impl PairStats {
     }
 }
 
-/// The tokens on one side of a merge, found by a dense array so that no occurrence is hashed.
+/// The tokens next to a merge on one side, indexed by a dense array to avoid hashing each
+/// occurrence.
 #[derive(Default)]
 struct Neighbours {
     /// For each ID, its index in `seen` plus one, or 0.
@@ -105,7 +107,7 @@ pub struct Pairs<C: Cell> {
     pub new_pairs: Vec<Pair>,
     before: Neighbours,
     after: Neighbours,
-    /// The last merge's positions, each with its two indices among the neighbours.
+    /// The last merge's positions, each with its indices in `before.seen` and `after.seen`.
     merged: Vec<(u32, C, C)>,
 }
 
@@ -150,7 +152,8 @@ impl<C: Cell> Pairs<C> {
         self.table.extend(all.filter_map(|(pair, seen)| Some((pair, seen.into_occurrences()?))));
     }
 
-    /// Joins `pair` into the last token of `spans`. Returns the number of positions visited.
+    /// Merges `pair` into the newest token, the last in `widths`. Returns the number of positions
+    /// visited.
     pub fn merge(&mut self, pair: Pair, widths: &[u32]) -> usize {
         let joined = widths.len() as u32 - 1;
         self.new_pairs.clear();
@@ -174,8 +177,8 @@ impl<C: Cell> Pairs<C> {
             stats.push_position(at - widths[*id as usize]);
             self.after.seen[after.into() as usize].1.push_position(at);
         }
-        // In "abab" the pair (ab, a) is born after one merge and dies before the next, so the
-        // right side goes first.
+        // In "abab", the first merge creates the pair (ab, a) and the second removes it, so the
+        // right side must be applied first.
         let after = self.after.seen.drain(..).map(|(id, seen)| ((pair.1, id), (joined, id), seen));
         let before =
             self.before.seen.drain(..).map(|(id, seen)| ((id, pair.0), (id, joined), seen));

@@ -1,6 +1,6 @@
-//! Distinct pieces with their counts, as records that are the same in memory and on disk.
+//! Distinct pre-tokens with their counts, as records that are the same in memory and on disk.
 //!
-//! A record is the count as a little-endian u64, the length as a u32, and the piece's bytes.
+//! A record is the count as a little-endian u64, the length as a u32, and the pre-token's bytes.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use crate::error::{Error, Result};
 
 pub const HEADER: usize = 12;
-/// More than any corpus gives, and little enough to be weighed and added up.
+/// Above any real count, and low enough to be weighted and summed.
 const MAX_COUNT: u64 = 1 << 52;
 
 pub fn push_record(records: &mut Vec<u8>, pretoken: &[u8], count: u64) {
@@ -19,7 +19,7 @@ pub fn push_record(records: &mut Vec<u8>, pretoken: &[u8], count: u64) {
     records.extend_from_slice(pretoken);
 }
 
-/// The count and the length of the piece that follows.
+/// The count and the length of the pre-token that follows.
 #[inline]
 pub fn parse_header(header: &[u8; HEADER]) -> (u64, usize) {
     let [count @ .., a, b, c, d] = *header;
@@ -43,7 +43,7 @@ pub struct Usage {
     pub has_neighbours: bool,
 }
 
-/// Their order means nothing: whatever is learned from them is the same in any order.
+/// Records in no particular order. Training gives the same result for any order.
 #[derive(Default)]
 pub struct Pretokens {
     pub chunks: Vec<Vec<u8>>,
@@ -102,7 +102,7 @@ impl Pretokens {
         all
     }
 
-    /// For each count, how many pieces have it, and their total length.
+    /// For each count, how many pre-tokens have it, and their total length.
     pub fn histogram(&self) -> BTreeMap<u64, (u64, u64)> {
         let mut histogram = HashMap::<u64, (u64, u64)>::new();
         for (pretoken, count) in self.iter() {

@@ -1,8 +1,9 @@
-//! Which pair to merge next.
+//! The priority queue that picks the next pair to merge.
 //!
-//! The heap holds upper bounds, and a pair's true score is worked out when it comes to the top.
-//! `Gain` and `Ratio` rise when either token gets rarer, so their bounds assume that each token
-//! is a little rarer than it is. Only when it falls below that mark are its pairs queued again.
+//! It is lazy: the heap holds upper bounds, and a pair's true score is computed when it reaches the
+//! top. `Gain` and `Ratio` rise when either token gets rarer, so their bounds use a floor a little
+//! below each token's frequency. A token's pairs are queued again only when its frequency falls
+//! below that floor.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,7 +11,7 @@ use std::collections::BinaryHeap;
 use super::pairs::{Pair, Pairs};
 use super::sequences::Cell;
 
-/// A token's mark is this share below its frequency.
+/// A token's frequency floor is 1/`SLACK` below its frequency.
 const SLACK: u64 = 48;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,5 @@
-//! Joins files of sorted records into one sorted stream, adding up the counts of equal pieces.
+//! Merges sorted runs, the files that counting spills under a memory limit, into one sorted stream.
+//! The counts of equal pre-tokens are added up.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,7 +15,7 @@ const STEP_BYTES: usize = 1 << 20;
 
 pub struct SortedRuns {
     files: Vec<(PathBuf, BufReader<File>)>,
-    /// Each file's next piece, its count, and the file's index.
+    /// Each file's next pre-token, its count, and the file's index.
     heads: BinaryHeap<Reverse<(Vec<u8>, u64, usize)>>,
 }
 
@@ -29,7 +30,7 @@ impl SortedRuns {
         Ok(runs)
     }
 
-    /// Reads a file's next record into `piece`, whose memory it reuses.
+    /// Reads a file's next record into `pretoken`, whose memory it reuses.
     fn advance(&mut self, index: usize, mut pretoken: Vec<u8>) -> Result<()> {
         let (path, file) = &mut self.files[index];
         if let Some(count) = read_record(file, &mut pretoken).map_err(|e| unreadable(path, &e))? {

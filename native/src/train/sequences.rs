@@ -1,8 +1,15 @@
-//! All distinct pieces, spelt as token IDs in one flat array.
+//! Every distinct pre-token as a sequence of token IDs, in one flat array that merges update in
+//! place.
 //!
-//! A token keeps the cells of the symbols that it was merged from, with its ID in the first and
-//! the last, so both neighbours are one read away. Pieces are grouped by count, so a position
-//! tells its own weight and none is stored.
+//! A token keeps the cells of the symbols that it was merged from, with its ID in the first and the
+//! last, so both neighbours are one read away. Its width is that number of cells.
+//!
+//! ```text
+//! t    h    e    n      before any merge
+//! the  _    the  n      after t + h, and th + e; the inner cell is unused
+//! ```
+//!
+//! Pre-tokens are grouped by count, so a position implies its weight, and none is stored.
 
 use bytemuck::Pod;
 use hashbrown::HashMap;
@@ -11,7 +18,7 @@ use super::pretokens::Pretokens;
 use crate::error::{Error, Result};
 use crate::sys::pages::Pages;
 
-/// Stands between pieces, and for characters outside the alphabet. No pair includes it.
+/// Separates pre-tokens, and replaces characters outside the alphabet. No pair includes it.
 pub const GAP: u32 = 0;
 
 /// A cell of the array: 16 bits where the vocabulary allows, which halves the memory.
@@ -31,13 +38,13 @@ impl Cell for u32 {
     }
 }
 
-/// How a piece becomes its first symbols.
+/// How a pre-token maps to its initial IDs, before any merge.
 pub enum BaseIds {
     /// The ID of each byte.
     Bytes(Vec<u32>),
-    /// The ID of each character: first in a piece, in its middle, last, and alone.
+    /// The ID of each character: first in a pre-token, in its middle, last, and alone.
     Chars(HashMap<char, [u32; 4]>),
-    /// The piece is a list of u32 IDs already.
+    /// The pre-token is a list of u32 IDs already.
     Ids,
 }
 
@@ -78,7 +85,7 @@ impl BaseIds {
     }
 }
 
-/// The pieces that have one count, which lie before `end`.
+/// The pre-tokens that have one count, which lie before `end`.
 #[derive(Clone, Copy)]
 pub struct Group {
     pub end: u32,
@@ -89,13 +96,14 @@ pub struct Group {
 pub struct Sequences<C: Cell> {
     pub cells: Pages<C>,
     pub groups: Vec<Group>,
-    /// The length of the whole corpus in tokens, as it is now cut.
+    /// The length of the whole corpus in tokens, after the merges so far.
     pub tokens: u64,
 }
 
 impl<C: Cell> Sequences<C> {
     pub fn new(pretokens: &Pretokens, base_ids: &BaseIds) -> Result<Self> {
-        // For each count: its pieces, and the size of its group and then where the next one goes.
+        // For each count: its number of pre-tokens, and its size in cells. The second becomes the
+        // group's write position below.
         let mut layout = HashMap::<u64, (usize, usize)>::new();
         let mut tokens = 0u64;
         for (pretoken, count) in pretokens.iter() {
@@ -128,7 +136,7 @@ impl<C: Cell> Sequences<C> {
         Ok(Self { cells: pages, groups, tokens })
     }
 
-    /// The count of the `rank`th commonest piece, or 0 if there are fewer.
+    /// The count of the `rank`th commonest pre-token, or 0 if there are fewer.
     pub fn count_at(&self, rank: usize) -> u64 {
         let mut commoner = 0;
         let reaches = |group: &&Group| {
@@ -142,7 +150,7 @@ impl<C: Cell> Sequences<C> {
     #[inline]
     pub fn walk(&self, widths: &[u32], mut visit: impl FnMut(u32, u32, u32, u64)) {
         let cells: &[C] = &self.cells;
-        // Before the first merge no step waits for a span, which makes the walk twice as fast.
+        // Before the first merge every width is 1. Not loading it makes the walk twice as fast.
         let unmerged = widths.iter().all(|&width| width == 1);
         let mut at = 0;
         for group in &self.groups {

@@ -1,4 +1,7 @@
-//! The merge loop of BPE and WordPiece, over one corpus or, for fairness, several.
+//! The merge loop that trains BPE and WordPiece.
+//!
+//! For fair training it takes several corpora, each with a dev set. Each merge is then chosen by
+//! the corpus whose dev set is compressed worst, and applied to all.
 
 use hashbrown::HashSet;
 
@@ -19,9 +22,9 @@ pub struct Rules {
     pub max_length: u32,
     /// The bytes that a right token loses when it is joined: those of WordPiece's "##".
     pub prefix_len: usize,
-    /// Spellings that no merge may make, such as those of special tokens.
+    /// Pieces that no merge may make, such as those of special tokens.
     pub reserved: Vec<Vec<u8>>,
-    /// Whether to store even the rarest pairs, so that `leaders` misses none.
+    /// Whether to store even the rarest pairs, so that `top_candidates` misses none.
     pub exhaustive: bool,
 }
 
@@ -66,7 +69,7 @@ struct Corpus<C: Cell> {
 }
 
 impl<C: Cell> Corpus<C> {
-    /// The best of all pairs, which may take a lower floor to be sure of.
+    /// The best pair. Lowers the floor and recounts until no unstored pair could beat it.
     fn best(&mut self, tokens: &Tokens) -> Option<(f64, Pair)> {
         let Rules { score, min_count, .. } = tokens.rules;
         loop {
@@ -94,11 +97,11 @@ pub trait Train: Send + Sync {
 struct Trainer<C: Cell> {
     tokens: Tokens,
     corpora: Vec<Corpus<C>>,
-    /// For each corpus, its evaluation text and the amount of content in that; or none.
+    /// For each corpus, its dev set and the size of that. Empty unless training is fair.
     dev_sets: Vec<(Pairs<C>, f64)>,
 }
 
-/// `alphabet` holds the spelling and length of each first token, from the gap at ID 0.
+/// `alphabet` holds the piece and length of each initial token, starting with `GAP` at ID 0.
 pub fn new_trainer(
     corpora: &[&Pretokens],
     dev_sets: &[(&Pretokens, f64)],
@@ -116,10 +119,10 @@ pub fn new_trainer(
     })
 }
 
-/// A guess at a count that the last merge will still reach. It decides speed, never the result.
+/// Estimates a count that the last merge will still reach. It affects speed, never the result.
 ///
-/// Each of the N commonest pieces takes a merge or more, so merge N is about as common as piece N
-/// at the least; on real text it is 1.5 to 5 times that.
+/// Each of the N commonest pre-tokens takes at least one merge, so merge N is at least about as
+/// frequent as pre-token N. On real text it is 1.5 to 5 times as frequent.
 fn first_floor<C: Cell>(rules: &Rules, sequences: &Sequences<C>) -> u64 {
     let with_few_pretokens = sequences.tokens / rules.merges.max(1) as u64 / 512;
     let count = sequences.count_at(rules.merges).max(with_few_pretokens);

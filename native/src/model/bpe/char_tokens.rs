@@ -1,9 +1,10 @@
-//! Lets byte-level BPE start from whole characters, wherever that provably changes nothing.
+//! Lets byte-level BPE start from a whole character's token, where that provably changes nothing.
+//! It saves the one or two merges inside most non-ASCII characters.
 //!
-//! A character's bytes become its token unless a neighbour takes one of them first. The merges
-//! that could do so are known, and so is the byte with which each touches the character. If the
-//! bytes on both sides are none of those, and no merge uses the finished token earlier than the
-//! merges that make it, then the token may as well be there from the start.
+//! "é" is the bytes C3 A9, which merge into one token unless a competing merge takes one of them
+//! first, such as (space, C3) with a lower priority. So each character records which neighbouring
+//! bytes could start such a merge. If neither neighbour is one of them, and no merge uses the
+//! finished token before it would have formed, the token can be there from the start.
 
 use hashbrown::HashMap;
 
@@ -17,13 +18,14 @@ use crate::text::unicode::{self, is_continuation};
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct CharToken {
-    /// For each side, the neighbouring bytes that are a risk, by their low six bits.
+    /// For the left and the right side, a bit (`byte % 64`) for each neighbouring byte that could
+    /// start a competing merge.
     conflict_masks: [u64; 2],
     id: u64,
 }
 
 pub struct CharTokens {
-    /// For each character below U+10000, its place in `wholes` plus one, or 0.
+    /// For each character below U+10000, its index in `char_tokens` plus one, or 0.
     indices: Table<u16>,
     char_tokens: Table<CharToken>,
 }
@@ -39,7 +41,8 @@ impl CharTokens {
         merges: &Merges,
         byte_id: impl Fn(u8) -> u32,
     ) {
-        // For each side of a part of a character: the priority and byte of each merge that takes it.
+        // For each side, by the ID of a partial character: the priority and neighbouring byte of
+        // each merge that would take it.
         let mut competing_merges = [(); 2].map(|()| HashMap::<u32, Vec<(u32, u8)>>::new());
         let mut first_use = vec![NONE; tokens.len()];
         for (&(left, right), merge) in merges {
@@ -78,7 +81,7 @@ impl CharTokens {
             Some(CharToken { conflict_masks, id: id.into() })
         };
         let (mut indices, mut char_tokens) = (vec![0u16; 0x1_0000], Vec::new());
-        // A dropped byte would make a neighbour of some byte further off.
+        // If a byte had no token it would be dropped, and the true neighbour would be further away.
         let has_all_bytes = (0..=255).all(|byte| byte_id(byte) != NONE);
         for (id, token) in present_tokens(tokens).filter(|_| has_all_bytes) {
             if let (code, length @ 2..=3) = unicode::decode(token, 0)
@@ -100,7 +103,7 @@ impl CharTokens {
         })
     }
 
-    /// The token and length of the character at `at`, if it may start whole there.
+    /// The token and length of the character at `at`, if no competing merge is possible there.
     #[inline(always)]
     pub fn at(&self, pretoken: &[u8], at: usize) -> Option<(u32, usize)> {
         let (code, length) = unicode::decode(pretoken, at);

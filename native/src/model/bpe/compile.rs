@@ -1,4 +1,5 @@
-//! Builds the tables of a BPE model.
+//! Compiles a BPE model into the image's tables, from a list of merges or from each token's
+//! priority.
 
 use hashbrown::{HashMap, HashSet};
 
@@ -36,7 +37,8 @@ impl Alphabet {
         self.ids.get(&code).copied().unwrap_or(NONE)
     }
 
-    /// Adds a token's own symbols to `symbols`, unless one is missing, and gives their place.
+    /// Appends a token's initial symbols to `symbols`, and returns their span. The span is empty if
+    /// the alphabet lacks one.
     fn push_symbols(&self, token: &[u8], symbols: &mut Vec<Token>) -> Span {
         let (symbol, start) = (|code| Token { id: self.id(code), start: 0 }, symbols.len());
         if self.of_bytes {
@@ -94,10 +96,12 @@ impl Bpe {
     }
 }
 
-/// Finds the one pair that each token is made from.
+/// Derives the merges of a model that has only ranks or scores.
 ///
-/// Any two parts may join by rank or score. But wherever a token forms, its text was merged just
-/// as it is alone, so only the last pair of that run is ever needed.
+/// In such a model any two tokens may merge if their concatenation is a token. But wherever a token
+/// forms, its text was merged exactly as it is on its own, so one pair is enough. If "the" encodes
+/// as "t", "he" with the shorter tokens, then ("t", "he") is its merge, and ("th", "e") is never
+/// needed.
 fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> Merges {
     let mut by_length = Vec::from_iter(present_tokens(tokens));
     by_length.sort_by_key(|(_, token)| token.len());
@@ -117,7 +121,7 @@ fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> M
     merges
 }
 
-/// Finds the token that each listed pair makes. A pair listed twice takes its later place.
+/// Finds the token that each listed pair makes. A pair listed twice takes the later priority.
 fn resolve_merges(
     tokens: &[&[u8]],
     listing: &[(u32, u32)],
@@ -157,7 +161,8 @@ fn write_pairs(image: &mut Writer, merges: &Merges) {
     PerfectMap::write(image, "pairs", entries);
 }
 
-/// Allows the cuts that neither a merge nor the handling of unknown characters can notice.
+/// Writes the `TokenBoundaries`, if splitting changes neither the merges nor the handling of
+/// unknown characters.
 fn write_boundaries(
     image: &mut Writer,
     settings: &Settings,
@@ -172,7 +177,8 @@ fn write_boundaries(
     let fallback_ids = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
     let merges_fallback_ids =
         merges.keys().any(|pair| fallback_ids.contains(&pair.0) || fallback_ids.contains(&pair.1));
-    // Dropping a character would make neighbours of two that a cut had parted.
+    // With no fallback an unknown character is dropped, and its neighbours could then merge across
+    // a boundary.
     if settings.ignore_merges || merges_fallback_ids || !has_all_bytes && settings.unk.is_none() {
         return;
     }

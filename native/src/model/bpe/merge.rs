@@ -1,4 +1,8 @@
-//! The merging itself: join the pair with the lowest priority, leftmost first, until none is left.
+//! BPE's merge loop: join the pair with the lowest priority, leftmost first, until none is left.
+//!
+//! Three strategies give the same result. `merge_interleaved` takes many short pre-tokens at once,
+//! `merge_in_blocks` takes one long one, and `merge_by_heap` is the general form, which also does
+//! dropout.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,25 +24,26 @@ pub struct Merge {
 
 pub const NO_MERGE: Merge = Merge { priority: NONE, id: NONE };
 
-/// No token has this ID, and an empty slot does not look like it.
+/// A key that is in no table, and that an empty slot does not match either.
 const NO_PAIR: u64 = (1 << ID_BITS) - 1;
 
-/// Finds merges in two steps, so that other work can go on while memory answers.
+/// Looks up a merge in two steps: `locate` starts a prefetch, and `read` gets the result. Other
+/// work in between hides the latency.
 pub trait Pairs: Copy {
     fn locate(self, pair: u64) -> usize;
     fn read(self, place: usize, pair: u64) -> Merge;
 }
 
-/// The most symbols that are merged by scanning.
+/// The most symbols in a lane, where the best merge is found by a linear scan.
 const MAX_LANE_SYMBOLS: usize = 64;
-/// Pieces that are merged side by side.
+/// How many pre-tokens are merged at once, each in a lane of its own.
 const LANES: usize = 32;
-/// Symbols that a long piece advances by. The rest of `SHORT` is for the tokens done again.
+/// How many new symbols a block takes. The rest of the lane is for the overlap.
 const BLOCK_SYMBOLS: usize = 40;
-/// A rank is a priority above a place, so the least rank is the leftmost of the best.
+/// A rank is `priority << 6 | position`, so the lowest is the leftmost of the best merges.
 const NO_RANK: i32 = (NONE << 6) as i32;
 
-/// One piece that is being merged.
+/// One pre-token that is being merged.
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
 struct Lane {
@@ -46,6 +51,7 @@ struct Lane {
     ranks: [i32; MAX_LANE_SYMBOLS],
     joined: [u32; MAX_LANE_SYMBOLS],
     ids: [u32; MAX_LANE_SYMBOLS],
+    /// A bit for each symbol that has not been absorbed by its left neighbour.
     alive: u64,
 }
 
@@ -64,7 +70,7 @@ struct Query {
     at: u32,
 }
 
-/// Room to merge in.
+/// Reusable scratch space for merging.
 pub struct Merger {
     lanes: Box<[Lane; LANES]>,
     queries: Box<[(usize, Query); LANES * MAX_LANE_SYMBOLS]>,
@@ -86,14 +92,15 @@ impl Default for Merger {
 }
 
 impl Merger {
-    /// Merges each piece in its own span of `symbols`, and shortens that span to the result.
+    /// Merges each pre-token in its own span of `symbols`, and shortens that span to the result.
     pub fn merge(&mut self, symbols: &mut [Token], pretokens: &mut [Span], pairs: impl Pairs) {
         for pretokens in pretokens.chunks_mut(LANES) {
             with_vectors!(|_| self.merge_interleaved(symbols, pretokens, pairs));
         }
     }
 
-    /// Each round does one merge in every piece. Alone, a piece would wait on memory at each.
+    /// Each round does one merge in every lane. A single pre-token would stall on a cache miss at
+    /// each merge; this way the misses of all lanes overlap.
     #[inline(always)]
     fn merge_interleaved(
         &mut self,
@@ -130,11 +137,12 @@ impl Merger {
         for (index, query) in &self.queries[..query_count] {
             resolve(&mut self.lanes[index % LANES], query);
         }
-        // A round has several loops, since a store whose address is slow to come holds up later loads.
+        // A round is three loops, since a store whose address is not yet known stalls later loads.
         let (mut bests, mut neighbours) = ([0; LANES], [[Query::default(); 2]; LANES]);
         while active != 0 {
             for index in bits(active).map(|index| index % LANES) {
-                // A lane ends with no rank below `NO_RANK`, so the next piece need not clear it.
+                // A finished lane has no rank below `NO_RANK`, so the next pre-token need not clear
+                // it.
                 bests[index] =
                     self.lanes[index].ranks.iter().fold(NO_RANK, |best, &rank| best.min(rank));
                 active ^= u64::from(bests[index] == NO_RANK) << index;
@@ -148,8 +156,8 @@ impl Merger {
                 lane.alive ^= 1 << absorbed;
                 (lane.ids[at], lane.ranks[at], lane.ranks[absorbed]) = (id, NO_RANK, NO_RANK);
 
-                // A missing neighbour is looked up too, as a pair that is in no table. The last
-                // place takes its answer, since no symbol is to the right of that.
+                // To avoid a branch, a missing neighbour is looked up too, as `NO_PAIR`. For the
+                // left one the result goes to the last position, which never has a merge.
                 let (previous, next) = (
                     (before | 1).ilog2() as usize,
                     after.trailing_zeros() as usize % MAX_LANE_SYMBOLS,
@@ -183,11 +191,12 @@ impl Merger {
         }
     }
 
-    /// Merges a long piece a stride at a time, in linear time, and returns its new length.
+    /// Merges a long pre-token one block at a time, in linear time, and returns its new length.
     ///
-    /// Tokens are the right ones exactly if each neighbouring pair, merged alone, stays that pair.
-    /// So a stride is merged together with the last few tokens, and if the first of those comes
-    /// out again, every pair is known to be right. Otherwise twice as many are done again.
+    /// A sequence of tokens is the BPE encoding exactly if every adjacent pair, encoded alone,
+    /// gives that same pair. So each block is merged together with the last two tokens so far. If
+    /// the first of them comes out unchanged, every adjacent pair is valid. Otherwise the overlap
+    /// doubles, and the block is merged again.
     #[inline(never)]
     fn merge_in_blocks(&mut self, symbols: &mut [Token], pairs: impl Pairs) -> usize {
         // Here a token's `start` is the index of its first symbol.
@@ -222,7 +231,8 @@ impl Merger {
     }
 }
 
-/// Returns the new length. With a sampler this is BPE dropout: any merge may be passed over.
+/// Merges with a priority queue, and returns the new length. With a sampler this is BPE dropout:
+/// each merge may be skipped at random.
 #[inline(never)]
 pub fn merge_by_heap(
     symbols: &mut [Token],

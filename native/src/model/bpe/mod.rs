@@ -1,4 +1,8 @@
-//! Byte-pair encoding, whether its merges come as a list, as ranks or as scores.
+//! Byte-pair encoding: start from bytes or characters, and repeatedly merge the adjacent pair with
+//! the lowest priority.
+//!
+//! `compile` reduces merge lists (`tokenizers`), ranks (tiktoken) and scores (SentencePiece) to one
+//! table of pairs, and `merge` applies it.
 
 mod char_tokens;
 mod compile;
@@ -17,14 +21,16 @@ use merge::{Merge, Pairs};
 pub struct Bpe {
     /// From a pair to the index of its rule.
     pairs: PerfectMap,
-    /// Empty where merges go in the order of the IDs that they make: the index is then both.
+    /// Empty if merges apply in the order of the IDs that they make. The index in `pairs` is then
+    /// both the priority and the ID.
     rules: Table<Merge>,
     /// The ID of each byte, or of each character below U+10000.
     symbols: Table<u32>,
     char_tokens: CharTokens,
-    /// (ID, left, right) in order of ID, for the tokens that may have to be taken apart.
+    /// (ID, left, right), sorted by ID, for the tokens that `unmerge` may have to undo.
     parts: Table<[u32; 3]>,
-    /// A piece that is a token stays whole, and merging alone would not always see to that.
+    /// Look each pre-token up in the vocabulary first. Set for `ignore_merges`, unless merging is
+    /// known to give the same result.
     looks_up_pretokens: bool,
     has_affixes: bool,
 }
@@ -121,7 +127,7 @@ impl Bpe {
 
     fn start_from_characters(&self, vocab: &ModelVocab, pretoken: &[u8], work: &mut Workspace) {
         let settings = &vocab.settings;
-        // As in `tokenizers`, an unknown token waits for the next known character.
+        // As in `tokenizers`, an unknown token is held back until the next known character.
         let mut pending_unk: Option<Token> = None;
         let mut affixed = Vec::new();
         for (at, code, length) in unicode::characters(pretoken) {
@@ -157,7 +163,8 @@ impl Bpe {
         work.tokens.extend(pending_unk);
     }
 
-    /// Undoes the merges that made a token which may not be given.
+    /// Undoes the merges that made a token which must not be output: a hidden one, or a special one
+    /// in plain text.
     fn unmerge(&self, vocab: &ModelVocab, pretoken: usize, work: &mut Workspace) {
         let (settings, allow_special) = (&vocab.settings, work.allow_special);
         let is_hidden = |id: u32| settings.hidden.binary_search(&id).is_ok();

@@ -1,8 +1,10 @@
-//! Remembers how parts of words were cut, since a new word is mostly made of old parts.
+//! Memoizes Unigram's result for segments of pre-tokens, since a new pre-token is mostly made of
+//! segments seen before.
 //!
-//! Where no token spans, every path passes, so the parts between are independent, but for one
-//! thing: sums round differently after different beginnings, and that settles near-ties. So a part
-//! is remembered only if each choice in it won by more than rounding could change.
+//! If no token holds the bytes "e(", every path through "parse(x" has a boundary there, so "parse"
+//! can be solved alone. One dependency remains: a floating-point sum rounds differently after a
+//! different prefix, which can flip a near-tie. So a segment is stored only if each choice in it
+//! won by more than rounding could change.
 
 use crate::cache::key::Key;
 use crate::error::Result;
@@ -13,12 +15,12 @@ use crate::sys::simd::bits;
 use crate::text::Span;
 use crate::text::unicode::is_continuation;
 
-/// Only pieces in which no addition can be off by more than this are parted.
+/// A pre-token is split only if no addition of its scores can be off by more than this.
 const MAX_ROUNDING_ERROR: f64 = 0.001;
 const BITS: u32 = 17;
 const MAX_TOKENS: usize = 4;
 
-/// Where pieces may be parted.
+/// Where pre-tokens may be split into segments.
 pub struct SplitPoints {
     /// For each pair of bytes, 1 if no token spans them.
     open: Table<[[u8; 256]; 256]>,
@@ -26,7 +28,7 @@ pub struct SplitPoints {
 }
 
 impl SplitPoints {
-    /// `error` is the most that each byte of a piece can add to the rounding of one addition.
+    /// `error` is the most that each byte of a pre-token can add to the rounding of one addition.
     pub fn write(image: &mut Writer, tokens: &[&[u8]], error: f64) {
         let mut open = [std::array::from_fn(|right| u8::from(!is_continuation(right as u8))); 256];
         for pair in tokens.iter().flat_map(|token| token.windows(2)) {
@@ -47,13 +49,13 @@ impl SplitPoints {
     }
 }
 
-/// Each word is a token's start above its ID. Only the first starts at 0, so 0 ends the others.
+/// Each entry is `start << ID_BITS | id`. Only the first token starts at 0, so a later 0 is unused.
 type Tokens = [u32; MAX_TOKENS];
 
 #[derive(Default)]
 pub struct Memo {
     slots: Option<Pages<(Key, Tokens)>>,
-    /// The parts of the pieces at hand, each as its key and its end within its piece.
+    /// The segments of the current batch, each as its key and its end within its pre-token.
     pub segments: Vec<(Key, usize)>,
 }
 
@@ -67,7 +69,7 @@ impl Memo {
         self.slots.get_or_insert_with(|| Pages::zeroed(1 << BITS))
     }
 
-    /// Adds the parts of a piece to `parts`, and starts loading their slots.
+    /// Appends the segments of a pre-token to `segments`, and prefetches their slots.
     pub fn push_segments(&mut self, split_points: &SplitPoints, bytes: &[u8], pretoken: Span) {
         let (open, slots, base) =
             (&split_points.open[0], self.slots().as_ptr(), pretoken.start as usize);
@@ -88,7 +90,7 @@ impl Memo {
         list(pretoken.len());
     }
 
-    /// Appends the tokens of the part at `offset`, and tells if it was known.
+    /// Appends the tokens of the segment at `offset`, or returns false if it is not stored.
     #[inline(always)]
     pub fn get(&mut self, key: Key, offset: u32, tokens: &mut Vec<Token>) -> bool {
         let (known, words) = self.slots()[slot_index(key)];
@@ -98,14 +100,15 @@ impl Memo {
         let unused = words[1..].iter().filter(|&&word| word == 0).count();
         let token =
             |word: u32| Token { id: word % (1 << ID_BITS), start: offset + (word >> ID_BITS) };
-        // Always all four, so that their number costs no branch.
+        // Always copy four, to avoid a branch on the count.
         tokens.extend(words.iter().copied().map(token));
         tokens.truncate(tokens.len() - unused);
         true
     }
 
-    /// `lead` is the least that a choice won by. A path has at most one addition for each byte,
-    /// and two paths are compared, both now and when the part comes again.
+    /// Stores a segment's tokens if `margin`, the least that any choice won by, exceeds the
+    /// rounding error. A path has at most one addition for each byte, and the factor 4 is for two
+    /// paths compared on two occasions: now, and when the segment recurs.
     pub fn insert(&mut self, key: Key, segment: Span, tokens: &[Token], margin: f64) {
         let (offset, length) = (segment.start, segment.end - segment.start);
         let fits = tokens.len() <= MAX_TOKENS && length <= u32::MAX >> ID_BITS;

@@ -1,4 +1,6 @@
-//! Unigram: the segmentation whose scores add up best, found by Viterbi's algorithm.
+//! Unigram: the segmentation with the highest total score, found by the Viterbi algorithm.
+//!
+//! With a sampler, a segmentation is drawn from the lattice instead (subword regularization).
 
 mod memo;
 
@@ -15,7 +17,7 @@ use crate::text::unicode;
 pub use memo::Memo;
 use memo::SplitPoints;
 
-/// The chosen way to reach an offset: its total score, the next best, and its last token.
+/// The best path to an offset: its total score, the runner-up's, and its last token.
 #[derive(Clone, Copy)]
 pub struct Best {
     score: f64,
@@ -37,7 +39,8 @@ impl Unigram {
         let max_score = scores.fold(0.0, |max_score, score| score.abs().max(max_score));
         let epsilon = if settings.like_sentencepiece { f32::EPSILON.into() } else { f64::EPSILON };
         SplitPoints::write(image, &source.tokens, max_score * epsilon / 2.0);
-        // A cut changes how sums round, which settles ties, so `tokenizers` allows none.
+        // Splitting changes how sums round, which can break a tie differently. So a model that must
+        // match `tokenizers` gets no boundaries.
         let metaspace = String::from_iter(char::from_u32(METASPACE));
         if settings.like_sentencepiece && source.tokens.contains(&metaspace.as_bytes()) {
             TokenBoundaries::write_before_words(image, &source.tokens);
@@ -80,7 +83,8 @@ impl Unigram {
         });
     }
 
-    /// Fails if a character is unknown, since it may fuse with one in another part.
+    /// Encodes a pre-token segment by segment, through the memo. Returns false if a character is
+    /// unknown, since it may fuse with one in another segment.
     #[inline(always)]
     fn encode_segments(
         &self,
@@ -118,7 +122,8 @@ impl Unigram {
         is_known
     }
 
-    /// Fills the lattice for a text that follows tokens whose scores make `sum`.
+    /// Fills the lattice for `text`. `sum` is the score of the tokens before it, which affects
+    /// rounding.
     fn viterbi(&self, vocab: &ModelVocab, text: &[u8], sum: f64, work: &mut Workspace) {
         let (lattice, allow, impossible) =
             (&mut work.lattice, work.allow_special, f64::NEG_INFINITY);
@@ -138,7 +143,8 @@ impl Unigram {
         }
     }
 
-    /// Offers each token of the piece to the offset where it ends. An unknown character is NONE.
+    /// Calls `relax` for every token that matches in the pre-token, with the entry at its end. An
+    /// unknown character has the ID `NONE`.
     #[inline(always)]
     fn fill(
         &self,
@@ -183,7 +189,8 @@ fn keep_better(best: &mut Best, score: f64, last: Token) {
     best.score = if score > best.score { score } else { best.score };
 }
 
-/// Adds a way to the total, and keeps it with the odds of its share, so a whole path is a sample.
+/// Adds a path's probability to the total, and keeps its last token with that share of the total.
+/// Backtracking then gives a sample from all paths.
 fn sample_edge(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) {
     let total = best.score.max(score) + (-(best.score - score).abs()).exp().ln_1p();
     if sampler.uniform() < (score - total).exp() {
@@ -192,7 +199,7 @@ fn sample_edge(best: &mut Best, score: f64, last: Token, sampler: &mut Sampler) 
     best.score = total;
 }
 
-/// Reads the tokens from the end. Neighbouring unknown characters count as one.
+/// Follows the chosen path back from the end. Consecutive unknown characters count as one.
 fn backtrack(vocab: &ModelVocab, pretoken: &[u8], lattice: &[Best], work: &mut Workspace) {
     let unk = vocab.settings.unk;
     let is_unknown = |end: usize| is_unknown(vocab, lattice[end].last);

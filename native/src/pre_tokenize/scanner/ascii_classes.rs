@@ -1,4 +1,7 @@
-//! Lets a window scan other scripts, by respelling each character in ASCII that splits alike.
+//! Lets the ASCII window scanner handle other scripts, by replacing each byte of a character with
+//! an ASCII byte of the same class.
+//!
+//! Under o200k, "Éa«" (2 + 1 + 2 bytes) becomes "AAa##", which splits at the same offsets.
 
 use super::Scanner;
 use crate::sys::simd::{Window, bits};
@@ -9,10 +12,10 @@ const UPPERCASE: u8 = b'A';
 const CASELESS: u8 = b'b';
 const MARK: u8 = b'c';
 const PUNCTUATION: u8 = b'#';
-/// Digits and spaces are counted one by one, so wide ones are left to the scalar scanner.
+/// Not mapped. Patterns count digits and spaces, so multi-byte ones go to the scalar scanner.
 const NONE: u8 = 0xFF;
 
-/// By a character's class, for the patterns that disregard case and for those that heed it.
+/// The ASCII byte for each character class: first for patterns that ignore case, then for the rest.
 static ASCII_CLASSES: [[u8; 256]; 2] = {
     let mut table = [[NONE; 256]; 2];
     let mut index = 0;
@@ -32,7 +35,7 @@ static ASCII_CLASSES: [[u8; 256]; 2] = {
     table
 };
 
-/// `chunk` with a stand-in for each byte of its two- and three-byte characters, as far as that goes.
+/// `chunk` with the bytes of its two- and three-byte characters mapped. The others stay non-ASCII.
 #[inline(always)]
 pub fn to_ascii_classes(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> [u8; 64] {
     let classes = &ASCII_CLASSES[usize::from(scanner.is_cased())];
@@ -54,8 +57,8 @@ pub fn to_ascii_classes(scanner: Scanner, chunk: &[u8; 64], window: impl Window)
     *mapped.first_chunk().expect("it is longer")
 }
 
-/// Where a stand-in may not split as its character does. A caseless letter acts as a small one
-/// unless a capital follows, and a mark as a caseless letter if a letter is before it.
+/// The offsets where the mapped text may split differently from the original. A caseless letter
+/// acts as lowercase unless uppercase follows, and a mark as a caseless letter only after a letter.
 #[inline(always)]
 pub fn uncertain(mapped: impl Window, non_ascii: u64) -> u64 {
     let (mark, caseless) =

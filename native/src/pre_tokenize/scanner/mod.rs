@@ -1,8 +1,8 @@
-//! The well-known split patterns, without a regex engine.
+//! Runs the well-known split patterns, such as GPT-2's and o200k's, without a regex engine.
 //!
-//! `scalar` finds one piece of any text. `window` finds a dozen at once, from the masks of
-//! `crate::sys::simd`. A window always starts where a piece does, so nothing is carried from one
-//! to the next, and `scalar` settles whatever a window leaves unclear.
+//! `scalar` finds one pre-token in any text. `window` finds a dozen at once, from the SIMD masks of
+//! 64 bytes. A window always starts where a pre-token does, so no state is carried between windows,
+//! and `scalar` takes over wherever a window is uncertain.
 
 mod ascii_classes;
 mod scalar;
@@ -26,7 +26,8 @@ pub enum Scanner {
 }
 
 impl Scanner {
-    /// A word ends where a capital follows a small letter, and symbols take slashes after line ends.
+    /// Whether the pattern is in o200k's style: a word ends where uppercase follows lowercase, and
+    /// a run of symbols takes trailing slashes as well as line ends.
     fn is_cased(self) -> bool {
         matches!(self, Self::O200k | Self::Tekken)
     }

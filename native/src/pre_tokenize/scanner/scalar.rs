@@ -1,4 +1,4 @@
-//! Finds where one piece ends, a character at a time. Comments quote the patterns' branches.
+//! Finds where one pre-token ends, a character at a time. Comments quote the patterns' branches.
 
 use super::Scanner;
 use crate::text::unicode::{self, LETTER, LOWER, NUMBER, SPACE, SYMBOL, UPPER, run_end};
@@ -89,7 +89,7 @@ fn cased_word_end(bytes: &[u8], mut class: u8, mut next: usize) -> usize {
         }
         (class, next) = class_at(bytes, next);
     }
-    // With no small letter, the first branch backs up to the last character that can act as one.
+    // With no lowercase letter, the first branch backtracks to the last caseless character.
     if class & LOWER != 0 { run_end(bytes, next, LOWER) } else { caseless_end.unwrap_or(upper_end) }
 }
 

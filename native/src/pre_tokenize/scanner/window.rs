@@ -1,4 +1,12 @@
-//! Finds where pieces start in 64 bytes of ASCII, by arithmetic on one bit for each byte.
+//! Finds where pre-tokens start in 64 bytes of ASCII, by arithmetic on masks with one bit for each
+//! byte. For GPT-2, a word starts at a space or at a run of letters that no space precedes:
+//!
+//! ```text
+//! text                 to be,or
+//! run_starts(letter)   1..1..1.
+//! blank << 1           ...1....
+//! starts               1.1..11.    "to", " be", ",", "or"
+//! ```
 
 use super::Scanner;
 use super::scalar::contraction;
@@ -9,9 +17,10 @@ fn run_starts(mask: u64) -> u64 {
     mask & !(mask << 1)
 }
 
-/// The ends of the pieces that are certain, given that one starts at the first byte.
+/// The mask of the pre-token ends that are certain, given that a pre-token starts at byte 0.
 ///
-/// `window` is ASCII up to the first of `doubts`. Its `tails` stand for the later bytes of a character.
+/// `window` is ASCII up to the first bit of `uncertain`. `continuations` marks the bytes that were
+/// UTF-8 continuation bytes before `to_ascii_classes`.
 #[inline(always)]
 pub fn pretoken_ends(
     scanner: Scanner,
@@ -51,7 +60,7 @@ pub fn pretoken_ends(
         words | symbols | spaces | number_starts(digit, scanner.max_digits())
     };
 
-    // o200k ends a word with a contraction; the others make it a piece where one starts.
+    // o200k ends a word with a contraction; the others make it a pre-token where one starts.
     let ends_word = scanner == Scanner::O200k;
     let candidates = if ends_word { letter << 1 } else { starts };
     let mut previous_end = 0;
@@ -81,7 +90,8 @@ fn number_starts(digit: u64, max_digits: usize) -> u64 {
     starts
 }
 
-/// A run of whitespace parts after its last line end, and before its last other character.
+/// A run of whitespace splits after its last line end, and before its last character if that is not
+/// a line end.
 #[inline(always)]
 fn space_starts(space: u64, line_end: u64) -> u64 {
     let indent = space & !line_end;
