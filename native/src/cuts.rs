@@ -116,3 +116,44 @@ fn normalize_sides(normalizer: &Normalizer, left: &str, right: &str) -> Option<(
     let right = apply(&right[..char_pairs(right).into_iter().rfind(can_cut)?.0])?;
     (!normalizer.may_trim(left.chars().next_back()?)).then_some((left, right))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The text before the last safe cut, for a model that may join any two characters.
+    fn head<'a>(added: Value, pattern: &str, text: &'a str, allow_special: bool) -> &'a str {
+        let regex = json!({"text": pattern, "display": pattern, "oniguruma": false});
+        let split = json!({"pattern": {"regex": regex}, "behavior": "isolated", "invert": false});
+        let plan = json!({
+            "added_before": added,
+            "normalizers": [],
+            "added_after": [],
+            "pre_tokenizers": [{"split": split}],
+        });
+        let pipeline = Pipeline::parse(plan.to_string().as_bytes()).unwrap();
+        &text[..last_cut(&pipeline, text.as_bytes(), allow_special, |_, _| false)]
+    }
+
+    #[test]
+    fn cuts_where_no_match_reads_both_characters() {
+        assert_eq!(head(json!([]), " ?[a-z]+", "one two three", false), "one two");
+    }
+
+    #[test]
+    fn a_lookbehind_allows_no_cut() {
+        assert_eq!(head(json!([]), "(?<=e) |[a-z]+", "one two three", false), "");
+    }
+
+    #[test]
+    fn never_cuts_an_added_token_that_is_matched() {
+        let added = json!([{
+            "id": 9, "text": "two three", "special": true,
+            "single_word": false, "lstrip": false, "rstrip": false,
+        }]);
+        assert_eq!(head(added.clone(), " ?[a-z]+", "a big two three", false), "a big two");
+        assert_eq!(head(added, " ?[a-z]+", "a big two three", true), "a big");
+    }
+}

@@ -263,3 +263,46 @@ impl CacheHandle {
         table.publish(key, Value::new(words, count));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::Span;
+
+    fn key(text: &str) -> Key {
+        Key::of(text.as_bytes(), Span::new(0, text.len()))
+    }
+
+    fn get(handle: &CacheHandle, text: &str) -> Option<Vec<u32>> {
+        let value = handle.table.get(key(text))?;
+        Some(match value.is_inline() {
+            true => value.ids()[..value.count()].to_vec(),
+            false => handle.table.spilled(value).collect(),
+        })
+    }
+
+    #[test]
+    fn handles_share_inline_and_spilled_ids() {
+        let cache = Cache::default();
+        let (mut writer, reader) = (cache.handle(), cache.handle());
+        writer.insert(key("short"), 2, 7..9);
+        writer.insert(key("longer than fifteen bytes"), 6, 0..6);
+        assert_eq!(get(&reader, "short"), Some(vec![7, 8]));
+        assert_eq!(get(&reader, "longer than fifteen bytes"), Some(vec![0, 1, 2, 3, 4, 5]));
+        assert_eq!(get(&reader, "short\0"), None);
+    }
+
+    #[test]
+    fn growing_keeps_the_entries_and_leaves_the_old_table_readable() {
+        let cache = Cache::default();
+        let (mut handle, stale) = (cache.handle(), cache.handle());
+        handle.insert(key("first"), 5, 0..5);
+        for id in 0..1 << MIN_TABLE_BITS {
+            handle.insert(key(&id.to_string()), 1, id..id + 1);
+            cache.maybe_grow(&mut handle);
+        }
+        assert!(handle.table.bits > stale.table.bits);
+        assert_eq!(get(&handle, "first"), Some(vec![0, 1, 2, 3, 4]));
+        assert_eq!(get(&stale, "first"), get(&handle, "first"));
+    }
+}

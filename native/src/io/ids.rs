@@ -212,3 +212,49 @@ impl Parser {
         Error(format!("line {}: {reason}.", self.line + 1))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The documents in `blocks`, which are fed one at a time.
+    fn parse(blocks: &[&str]) -> Result<Vec<Vec<u32>>> {
+        let (mut parser, mut ids, mut ends) = (Parser::default(), Vec::new(), vec![0]);
+        let mut keep = |parsed: Parsed| {
+            ends.extend(parsed.ends.iter().map(|&end| ids.len() + end as usize));
+            ids.extend(parsed.ids);
+        };
+        for block in blocks {
+            keep(parser.feed(block.as_bytes())?);
+        }
+        keep(parser.finish()?);
+        Ok(ends.windows(2).map(|pair| ids[pair[0]..pair[1]].to_vec()).collect())
+    }
+
+    #[test]
+    fn ids_of_every_length_print_and_parse_back() {
+        let ids = [0, 7, 10, 999, 1000, 50_256, 999_999, 1_000_000, 12_345_678, u32::MAX];
+        for separator in [" ", ", "] {
+            let mut text = Vec::new();
+            print(&ids.map(u32::to_ne_bytes), separator.as_bytes(), &mut text);
+            let text = String::from_utf8(text).unwrap();
+            assert_eq!(text, ids.map(|id| id.to_string()).join(separator));
+            assert_eq!(parse(&[&text]).unwrap(), [ids]);
+        }
+    }
+
+    #[test]
+    fn a_document_is_a_line_or_an_innermost_list() {
+        for text in ["1 23\n4\n", "[[1, 23], [4]]", "tensor([[1, 23],\n [4]], device='cpu')"] {
+            for at in 0..text.len() {
+                assert_eq!(parse(&[&text[..at], &text[at..]]).unwrap(), [vec![1, 23], vec![4]]);
+            }
+        }
+    }
+
+    #[test]
+    fn an_error_gives_the_line_and_the_position() {
+        let Error(message) = parse(&["1\n2 4294967296"]).unwrap_err();
+        assert_eq!(message, "line 2: 4294967296 at position 2 is not an ID.");
+    }
+}

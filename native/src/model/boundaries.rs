@@ -128,3 +128,33 @@ impl TokenBoundaries {
         ));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::test_image;
+
+    fn split<'a>(write: fn(&mut Writer, &[&[u8]]), tokens: &[&str], text: &'a str) -> Vec<&'a str> {
+        let tokens = Vec::from_iter(tokens.iter().map(|token| token.as_bytes()));
+        let image = test_image(|image| write(image, &tokens));
+        let boundaries = TokenBoundaries::open(&image).unwrap().unwrap();
+        let mut found = Vec::new();
+        let mut keep = |spans: &[Span]| found.extend(spans.iter().map(|span| &text[span.range()]));
+        Batch::feed(&mut keep, |batch| {
+            boundaries.split(text.as_bytes(), Span::new(0, text.len()), batch);
+        });
+        found
+    }
+
+    #[test]
+    fn splits_between_characters_that_no_token_holds() {
+        let found = split(TokenBoundaries::write_anywhere, &["▁he", "llo", "éé"], "▁hello▁hééé");
+        assert_eq!(found, ["▁he", "llo", "▁h", "ééé"]);
+    }
+
+    #[test]
+    fn splits_before_a_word_unless_a_token_spans_the_space() {
+        let found = split(TokenBoundaries::write_before_words, &["of▁the"], "▁one▁of▁them");
+        assert_eq!(found, ["▁one", "▁of▁them"]);
+    }
+}

@@ -291,3 +291,11 @@ impl Model {
         present_tokens(&tokens).filter(|entry| !is_reachable(entry)).map(|(id, _)| id).collect()
     }
 }
+
+/// An image of just the tables that `write` adds.
+#[cfg(test)]
+fn test_image(write: impl FnOnce(&mut Writer)) -> Image {
+    let mut writer = Writer::new();
+    write(&mut writer);
+    Image::copy_of(&writer.finish()).unwrap()
+}

@@ -118,3 +118,36 @@ impl CharTokens {
             .then_some((char_token.id as u32, length))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::bpe::merge::Merge;
+    use crate::model::test_image;
+
+    const E_ACUTE: u32 = 256;
+
+    /// Every byte, "é" (C3 A9), and a space followed by C3, with the priorities of those two.
+    fn char_tokens(own: u32, competing: u32) -> CharTokens {
+        let bytes = Vec::from_iter(0..=255u8);
+        let tokens = Vec::from_iter(bytes.chunks(1).chain(["é".as_bytes(), b" \xC3"]));
+        let merges = Merges::from_iter([
+            ((0xC3, 0xA9), Merge { priority: own, id: E_ACUTE }),
+            ((0x20, 0xC3), Merge { priority: competing, id: 257 }),
+        ]);
+        let image = test_image(|image| CharTokens::write(image, &tokens, &merges, u32::from));
+        CharTokens::open(&image).unwrap()
+    }
+
+    #[test]
+    fn an_earlier_merge_blocks_the_character_only_next_to_its_byte() {
+        let table = char_tokens(1, 0);
+        assert_eq!(table.at(" é".as_bytes(), 1), None);
+        assert_eq!(table.at("fé".as_bytes(), 1), Some((E_ACUTE, 2)));
+    }
+
+    #[test]
+    fn a_later_merge_does_not_compete() {
+        assert_eq!(char_tokens(0, 1).at(" é".as_bytes(), 1), Some((E_ACUTE, 2)));
+    }
+}

@@ -278,3 +278,27 @@ pub fn merge_by_heap(
     }
     length
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::bpe::compile::Merges;
+
+    #[test]
+    fn lanes_and_blocks_agree_with_the_heap() {
+        let pairs = [(0, 0), (1, 0), (2, 2), (0, 1), (3, 2), (4, 4), (1, 1), (5, 3)];
+        let merges = Merges::from_iter(
+            (0..).zip(pairs).map(|(priority, pair)| (pair, Merge { priority, id: priority + 2 })),
+        );
+        let mut sampler = Sampler { strength: 0.0, state: 1 };
+        for length in 1..5 * MAX_LANE_SYMBOLS as u32 {
+            let symbol = |start| Token { id: u32::from(sampler.uniform() < 0.3), start };
+            let mut symbols = Vec::from_iter((0..length).map(symbol));
+            let mut expected = symbols.clone();
+            let count = merge_by_heap(&mut expected, &merges, None);
+            let mut spans = [Span { start: 0, end: length }];
+            Merger::default().merge(&mut symbols, &mut spans, &merges);
+            assert_eq!(symbols[spans[0].range()], expected[..count]);
+        }
+    }
+}
