@@ -5,7 +5,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::char_tokens::CharTokens;
 use super::merge::{Merge, Merger, NO_MERGE, Pairs};
-use super::{Bpe, pair_ids, pair_key};
+use super::{Bpe, GRID, grid_index, pair_ids, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
 use crate::model::boundaries::{METASPACE, TokenBoundaries};
@@ -72,7 +72,7 @@ impl Bpe {
             Some(priorities) => derive_merges(tokens, priorities, &alphabet),
             None => resolve_merges(tokens, &source.merges, settings.prefix.len())?,
         };
-        write_pairs(image, &merges);
+        write_pairs(image, &merges, &alphabet);
 
         let all_are_derived = source.priorities.is_some()
             && merges.len() + alphabet.ids.len() == present_tokens(tokens).count();
@@ -147,7 +147,7 @@ fn resolve_merges(
     Ok(merges)
 }
 
-fn write_pairs(image: &mut Writer, merges: &Merges) {
+fn write_pairs(image: &mut Writer, merges: &Merges, alphabet: &Alphabet) {
     let mut rules = Vec::from_iter(merges.iter().map(|(&pair, &merge)| (merge, pair)));
     rules.sort_unstable();
     let ascends = |[a, b]: [Merge; 2]| a.priority < b.priority && a.id < b.id;
@@ -155,10 +155,26 @@ fn write_pairs(image: &mut Writer, merges: &Merges) {
     if !follows_ids {
         image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.0).chain([NO_MERGE])));
     }
-    let entries = (0..).zip(&rules).map(|(at, &(merge, (left, right)))| {
-        (pair_key(left, right), if follows_ids { merge.id } else { at })
-    });
-    PerfectMap::write(image, "pairs", entries);
+    let indices = || {
+        (0..)
+            .zip(&rules)
+            .map(|(at, (merge, pair))| (*pair, if follows_ids { merge.id } else { at }))
+    };
+    PerfectMap::write(
+        image,
+        "pairs",
+        indices().map(|((left, right), index)| (pair_key(left, right), index)),
+    );
+
+    let start = alphabet.ids.values().copied().min().unwrap_or_default();
+    let mut grid = vec![NONE; (GRID * GRID) as usize];
+    for ((left, right), index) in indices() {
+        if let Some(place) = grid_index(left, right, start) {
+            grid[place] = index;
+        }
+    }
+    image.add("grid", &grid);
+    image.add("grid.start", &[start]);
 }
 
 /// Writes the `TokenBoundaries`, if splitting changes neither the merges nor the handling of

@@ -30,6 +30,10 @@ const NO_PAIR: u64 = (1 << ID_BITS) - 1;
 /// Looks up a merge in two steps: `locate` starts a prefetch, and `read` gets the result. Other
 /// work in between hides the latency.
 pub trait Pairs: Copy {
+    /// The merge of two common symbols, which needs no second step.
+    fn lookup_direct(self, _left: u32, _right: u32) -> Option<Merge> {
+        None
+    }
     fn locate(self, pair: u64) -> usize;
     fn read(self, place: usize, pair: u64) -> Merge;
 }
@@ -127,9 +131,13 @@ impl Merger {
                     (u64::MAX >> (MAX_LANE_SYMBOLS - symbols.len()), symbols[0].id);
                 for (at, pair) in symbols.windows(2).enumerate() {
                     lane.ids[at + 1] = pair[1].id;
-                    self.queries[query_count] =
-                        (index, query(at, pair_key(pair[0].id, pair[1].id)));
-                    query_count += 1;
+                    if let Some(merge) = pairs.lookup_direct(pair[0].id, pair[1].id) {
+                        lane.set(at, merge);
+                    } else {
+                        self.queries[query_count] =
+                            (index, query(at, pair_key(pair[0].id, pair[1].id)));
+                        query_count += 1;
+                    }
                 }
             }
         }
