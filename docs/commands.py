@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokcli.cli.app import COMMANDS, load_command
+from tokcli.cli.app import COMMANDS, typer_command
 
 PAGE = Path(__file__).with_suffix(".md")
 SHARED_BY = 7  # a flag that so many commands have, with one help text, is listed once
@@ -33,7 +33,7 @@ class Flag(NamedTuple):
 
 
 def page() -> str:
-    commands = {name: load_command(name) for name in COMMANDS}
+    commands = {name: typer_command(name) for name in COMMANDS}
     flags = {
         name: [Flag.of(parameter) for parameter in command.params if not parameter.hidden]
         for name, command in commands.items()

@@ -9,7 +9,7 @@ from tests import real
 from tests.command import Command
 from tests.screens import show as show
 from tokcli.engine.loading.openai import tiktoken_path
-from tokcli.engine.loading.registry import RANK_FILES
+from tokcli.engine.util.filenames import RANK_FILES
 
 
 @pytest.fixture(scope="session", autouse=True)

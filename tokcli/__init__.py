@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Observer", "Span", "TokcliError", "Tokenizer", "__version__", "load", "train"]
 
+# Where each is defined. It is imported on first use, so `import tokcli` costs next to nothing.
 _HOMES = {
     "Observer": "tokcli.engine.observer",
     "Span": "tokcli.engine.runtime.span",

@@ -13,13 +13,12 @@ def main() -> int:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(50_000)  # imports and vocabularies make many objects, and few cycles
     code = exits.run(lambda: _dispatch(sys.argv[1:]))
-    gc.freeze()  # spares the collection at exit
+    gc.freeze()  # skips the collection at exit
     return code
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if job := quick.recognise(arguments):
-        job()
+    if quick.run(arguments):
         return 0
     from tokcli.cli import app
 

@@ -1,15 +1,9 @@
 import re
-from typing import Annotated
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
 import tokcli
-from tokcli.cli.app import COMMANDS, load_command
-from tokcli.cli.options import command
-from tokcli.cli.settings import Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.app import COMMANDS, typer_command
 
 
 def test_version(cli):
@@ -27,7 +21,7 @@ def test_a_commands_help_has_examples_and_every_flag(cli, name):
     page = cli(name, "-h").out
     assert f"$ tokcli {name} " in page or f"| tokcli {name}" in page
     assert max(map(len, page.splitlines())) <= 80
-    flags = [p for p in load_command(name).params if p.opts[0].startswith("-") and not p.hidden]
+    flags = [p for p in typer_command(name).params if p.opts[0].startswith("-") and not p.hidden]
     assert all(flag.help and flag.opts[0] in page for flag in flags)
 
 
@@ -54,31 +48,3 @@ def test_a_mistake_gets_two_lines(cli, arguments, message):
 def test_completion(cli, typed, offered):
     words = {"COMP_WORDS": f"tokcli {typed}", "COMP_CWORD": str(len(typed.split()))}
     assert offered in cli(env={"_TOKCLI_COMPLETE": "complete_bash", **words}).out.split()
-
-
-def test_groups_expand_into_flags_and_arrive_as_values():
-    received = {}
-
-    @command(formats=("table", "json"), without={"add_special"})
-    def example(
-        inputs: InputOptions,
-        tokenizers: TokenizerChoices,
-        specials: Specials,
-        output: Output,
-        path: Annotated[str, typer.Option("-o")] = "own.json",
-    ) -> None:
-        received.update(locals())
-
-    app = typer.Typer()
-    app.command()(example)
-    arguments = ["a.txt", "-t", "x", "-t", "y", "--lines", "--offline", "--allow-special"]
-    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
-    assert (received["inputs"].paths, received["inputs"].lines) == (["a.txt"], True)
-    assert (received["tokenizers"].refs, received["tokenizers"].shared.offline) == (
-        ["x", "y"],
-        True,
-    )
-    assert (received["specials"].allow, received["specials"].add) == (True, False)
-    assert received["output"].format == "table"
-    assert received["output"].path == received["path"] == "own.json"
-    assert CliRunner().invoke(app, ["--add-special"]).exit_code == 2

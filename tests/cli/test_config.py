@@ -1,8 +1,10 @@
 import pytest
 
-from tokcli.cli.config import choose_tokenizer, overriding_setting
+from tokcli.cli.config import overriding_setting
+from tokcli.cli.options import OneTokenizer
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.observer import Observer
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.tools.common import choice
 
 
 class Notices(Observer, list):
@@ -13,6 +15,12 @@ class Notices(Observer, list):
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(choice, "load", lambda ref, expect, **_: (ref, expect))
+
+
+def choose_tokenizer(ref, observer=SILENT, allow_builtin=True, **flags):
+    """What these flags would load, and the fingerprint that it would have to have."""
+    return OneTokenizer(ref, **flags).load(observer, allow_builtin=allow_builtin)
 
 
 def test_the_default_chain(tmp_path, monkeypatch):

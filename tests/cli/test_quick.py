@@ -1,51 +1,48 @@
-import inspect
+import importlib.util
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
 from tests import real
 from tokcli.cli import app, quick
+from tokcli.cli.commands import load_command
 
 # Each of these costs a large part of Python's own start, or several times it.
 SLOW = {"collections", "dataclasses", "enum", "json", "numpy", "pathlib", "re", "rich", "threading"}
 SLOW |= {"tokcli.engine.spec", "tomllib", "tqdm", "typer", "typing"}
-CHOICES = {"vocab": "300", "algo": "word", "split": "gpt2", "alphabet": "chars"}
+VALUES = {int: ["3", "007"], float: ["0.25", "2", "-1."], str: ["-value", "a=b", ""]}
 
 
-def plain_forms():
-    for name, (flags, formats) in quick.ROUTES.items():
-        yield [name]
-        yield [name, "a", "-", "--json", "b"]
-        yield from ([name, "--format", format] for format in formats)
-        for flag, (_, parameter, takes_value) in flags.items():
-            value = {"format": formats[1], "threads": "3", **CHOICES}.get(parameter, "-value")
-            yield [name, flag, *[value] * takes_value]
+def forms_of(parameter):
+    """Each way to give one flag."""
+    for spelling in parameter.flag.names:
+        if parameter.type is bool:
+            yield from ([switch] for switch in spelling.split("/"))
+            continue
+        for value in parameter.choices or VALUES[parameter.type]:
+            yield [spelling, value]
+            if spelling.startswith("--"):
+                yield [f"{spelling}={value}"]
+            elif value:
+                yield [spelling + value]
+            if parameter.repeats:
+                yield [spelling, value, spelling, "more"]
 
 
-def described(value):
-    hidden = ("observer", "format_given")
-    if not hasattr(value, "__dict__"):
-        return value
-    return {name: described(item) for name, item in vars(value).items() if name not in hidden}
-
-
-@pytest.mark.parametrize("arguments", list(plain_forms()), ids=" ".join)
-def test_both_routes_start_the_same_job(monkeypatch, arguments):
-    name, calls = arguments[0], []
-    module = import_module(f"tokcli.cli.jobs.{name}")
-    signature = inspect.signature(getattr(module, name))
-
-    def record(*values, **keywords):
-        bound = signature.bind(*values, **keywords)
-        bound.apply_defaults()
-        calls.append({name: described(value) for name, value in bound.arguments.items()})
-
-    monkeypatch.setattr(module, name, record)
-    quick.recognise(arguments)()
-    assert app.run(arguments) == 0
-    assert len(calls) == 2 and calls[0] == calls[1]
+@pytest.mark.parametrize("name", quick.COMMANDS)
+def test_both_routes_parse_every_flag_alike(monkeypatch, name):
+    command, calls = load_command(name), []
+    defaults = {key: parameter.default for key, parameter in command.parameters.items()}
+    monkeypatch.setattr(command, "run", lambda values: calls.append(defaults | values))
+    forms = [[], ["a", "-", "--json", "b"], ["a", "--", "-t", "--"]]
+    forms += (form for parameter in command.parameters.values() for form in forms_of(parameter))
+    typer_command = app.typer_command(name)
+    for form in forms:
+        assert quick.run([name, *form]), form
+        typer_command.main(list(form), standalone_mode=False)
+        by_quick_route, by_typer = calls[-2:]
+        assert repr(by_quick_route) == repr(by_typer), form
 
 
 @pytest.mark.parametrize(
@@ -59,12 +56,21 @@ def test_both_routes_start_the_same_job(monkeypatch, arguments):
         "encode -f xml",
         "encode --threads 0",
         "encode -t a -t b",
-        "encode -- -t",
-        "encode --json -f ids",
+        "encode --lines=yes",
+        "encode -qt gpt2",
+        "encode --max-length 1e3",
+        "count --max -1",
+        "count --max-cost nan",
+        "inspect text",
     ],
 )
 def test_anything_else_is_left_to_typer(arguments):
-    assert quick.recognise(arguments.split()) is None
+    assert not quick.run(arguments.split())
+
+
+@pytest.mark.parametrize("module", sorted(SLOW))
+def test_each_slow_module_exists(module):
+    assert importlib.util.find_spec(module)
 
 
 @pytest.mark.parametrize("by_name", [False, True])

@@ -20,10 +20,10 @@ from tests.docs.pages import (
     run,
     tokens,
 )
-from tokcli.cli.app import COMMANDS, load_command
+from tokcli.cli.app import COMMANDS, typer_command
 from tokcli.engine.loading.registry import encoding_for
 
-command_named = functools.cache(load_command)
+command_named = functools.cache(typer_command)
 
 
 def pages_with(*languages):

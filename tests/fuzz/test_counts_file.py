@@ -8,7 +8,7 @@ import xxhash
 
 from tests.mutations import damaged_bytes, damaged_json
 from tokcli.cli.jobs.train import train
-from tokcli.cli.settings import Output
+from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 

@@ -76,7 +76,7 @@ ENDINGS = {
 
 def flags():
     for name in app.COMMANDS:
-        parameters = app.load_command(name).params
+        parameters = app.typer_command(name).params
         required = sorted(parameter.opts[0] for parameter in parameters if parameter.required)
         yield f"{name} requires {' '.join(required) or 'nothing'}"
         for parameter in parameters:

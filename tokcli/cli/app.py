@@ -1,17 +1,19 @@
 """The Typer application. A command's module is imported only when that command is asked for."""
 
-from importlib import import_module
-from typing import Annotated, Any
+import inspect
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from tokcli import _native
+from tokcli.cli.commands import load_command
+from tokcli.cli.flags import REQUIRED, Parameter
 from tokcli.engine.errors import TokcliError
 
 MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and files", "Explore"
 
-# Name: (panel, summary), in the order of --help. The function NAME lives in commands/NAME.py.
+# Name: (panel, summary), in the order of --help. The command NAME is defined in commands/NAME.py.
 COMMANDS = {
     "train": (MAIN, "Learn a tokenizer from a corpus."),
     "encode": (MAIN, "Turn text into token IDs."),
@@ -21,10 +23,10 @@ COMMANDS = {
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "chunk": (BUDGETS, "Cut text to fit a token limit."),
     "chat": (BUDGETS, "Apply a chat template, and see what it costs."),
-    "convert": (FILES, "Change a tokenizer's format, and prove that its IDs stay."),
+    "convert": (FILES, "Change a tokenizer's format, and verify that its IDs stay."),
     "extend": (FILES, "Add tokens to a tokenizer, and rows to its model."),
     "pack": (FILES, "Turn a data set into training shards."),
-    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its faults."),
+    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its weaknesses."),
     "embed": (EXPLORE, "Follow text to the vectors that a model sees."),
     "play": (EXPLORE, "Type, and watch the tokens change."),
 }
@@ -52,8 +54,7 @@ def _show_help(ctx: Any, usage: str, panels: dict[str, list[tuple[str, str, str]
     for option in sorted(options, key=lambda option: not option.rich_help_panel):
         names = ", ".join(sorted(option.opts, key=len) + option.secondary_opts)
         value = "" if option.is_flag else option.metavar or "VALUE"
-        default = f" Default: {option.default}." if option.show_default and value else ""
-        text = (option.help or "") + (default if option.default is not None else "")
+        text = option.help or ""
         panels.setdefault(option.rich_help_panel or "Options", []).append((names, value, text))
     print_help(make_console(), f"{ctx.command_path} {usage}", ctx.command.help, panels)
 
@@ -63,12 +64,46 @@ class _Command(TyperCommand):
         _show_help(ctx, "[OPTIONS]", {})
 
 
-def load_command(name: str) -> Any:
-    function = getattr(import_module(f"tokcli.cli.commands.{name}"), name)
+def typer_command(name: str) -> Any:
+    """Hands a command's flags to Typer, as the signature of a function that runs the command."""
+    command = load_command(name)
+
+    def run(**values: Any) -> None:
+        command.run(values)
+
+    parameters = [_typer_parameter(*pair) for pair in command.parameters.items()]
+    run.__doc__ = command.function.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(run)["__signature__"] = inspect.Signature(parameters)
     single = typer.Typer(add_completion=False)
-    settings = getattr(function, "context_settings", None)
-    single.command(name, cls=_Command, context_settings=settings)(function)
+    settings = {"ignore_unknown_options": command.dashed_arguments}
+    single.command(name, cls=_Command, context_settings=settings)(run)
     return typer.main.get_command(single)
+
+
+def _typer_parameter(name: str, parameter: Parameter) -> inspect.Parameter:
+    flag = parameter.flag
+    kind: Any = Literal[tuple(parameter.choices)] if parameter.choices else parameter.type
+    if parameter.repeats:
+        kind = list[kind]
+    if parameter.default is None:
+        kind = kind | None
+    if flag.names:
+        declared = typer.Option(
+            *flag.names,
+            help=flag.help,
+            metavar=flag.metavar,
+            rich_help_panel=flag.panel,
+            min=flag.min,
+            max=flag.max,
+            show_default=False,
+        )
+    else:
+        declared = typer.Argument(help=flag.help, metavar=flag.metavar, show_default=False)
+    default = inspect.Parameter.empty if parameter.default is REQUIRED else parameter.default
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
+    )
 
 
 class _LazyGroup(TyperGroup):
@@ -87,7 +122,7 @@ class _LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
-            self.add_command(load_command(args[0]))
+            self.add_command(typer_command(args[0]))
         return super().resolve_command(ctx, args)
 
 

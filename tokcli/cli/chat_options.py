@@ -1,12 +1,7 @@
 """The flags that say how conversations are rendered, which `chat` and `count --chat` share."""
 
-import json
-from typing import Annotated, Any
-
-from tokcli.cli.options import GROUPS, panel
+from tokcli.cli.flags import Annotated, FlagGroup, panel
 from tokcli.engine.errors import TokcliError
-from tokcli.tools.chat.input.conversation import BadConversation, Templating, check_values
-from tokcli.tools.chat.input.files import read_tools_file
 
 chat_flag = panel("Conversations")
 
@@ -16,25 +11,30 @@ _TEMPLATE = (
 _RESERVED = ("messages", "tools", "add_generation_prompt")
 
 
-def _templating(
-    template: Annotated[str | None, chat_flag("--template", _TEMPLATE, "NAME|FILE")] = None,
-    generation_prompt: Annotated[
+class ChatFlags(FlagGroup):
+    template: Annotated[str | None, chat_flag("--template", _TEMPLATE, "NAME|FILE")]
+    add_generation_prompt: Annotated[
         bool, chat_flag("--add-generation-prompt", "End with the header of the next reply.")
-    ] = False,
+    ] = False
     tools: Annotated[
         str | None,
         chat_flag("--tools", "A JSON list of tools, for conversations with none.", "FILE"),
-    ] = None,
-    variables: Annotated[
+    ]
+    set: Annotated[
         list[str] | None,
         chat_flag("--set", "A variable of the template. Repeatable.", "NAME=VALUE"),
-    ] = None,
-) -> Templating:
-    functions = [] if tools is None else read_tools_file(tools)
-    return Templating(template, generation_prompt, dict(map(_variable, variables or ())), functions)
+    ]
+
+    def variables(self) -> dict[str, object]:
+        """What `--set` gives. A value is JSON if it parses as that, and otherwise a string."""
+        return dict(map(_variable, self.set or ()))
 
 
-def _variable(setting: str) -> tuple[str, Any]:
+def _variable(setting: str) -> tuple[str, object]:
+    import json
+
+    from tokcli.tools.chat.input.conversation import BadConversation, check_values
+
     name, equals, value = setting.partition("=")
     if not (equals and name.isidentifier()) or name in _RESERVED:
         raise TokcliError(f"--set takes a variable, as in enable_thinking=false; not {setting}.")
@@ -44,6 +44,3 @@ def _variable(setting: str) -> tuple[str, Any]:
     except (ValueError, RecursionError, BadConversation):
         return name, value
     return name, parsed
-
-
-GROUPS[Templating] = _templating

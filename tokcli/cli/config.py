@@ -5,28 +5,23 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.observer import Observer
+from tokcli.engine.util.files import read_limited
 
 LOCAL_FILE = "tokenizer.json"
 _KEYS = ("tokenizer", "expect")
 _MAX_FILE_BYTES = 1 << 20
 
 
-def choose_tokenizer(
-    ref: str | None,
-    *,
-    model: str | None = None,
-    expect: str | None = None,
-    allow_builtin: bool = True,
-    observer: Observer = SILENT,
+def default_tokenizer(
+    expect: str | None, allow_builtin: bool, observer: Observer
 ) -> tuple[str, str | None]:
-    """The REF to load, and the fingerprint that it must have.
+    """The tokenizer to load, and the fingerprint that it must have.
 
-    The project's fingerprint pins the project's tokenizer, not one that the user names instead.
+    The project's fingerprint pins the project's tokenizer, not one that a variable names instead.
     """
-    for named in (ref, model, os.environ.get("TOKCLI_TOKENIZER") or None):
-        if named is not None:
-            return named, expect
+    if named := os.environ.get("TOKCLI_TOKENIZER"):
+        return named, expect
     _, setting = project_setting()
     if expect is None:
         expect = setting.get("expect")
@@ -71,9 +66,7 @@ def project_setting() -> tuple[str, dict[str, str]]:
 
 def _read(path: str) -> dict[str, str] | None:
     shared = path.endswith("pyproject.toml")
-    with open(path, "rb") as file:
-        data = file.read(_MAX_FILE_BYTES + 1)
-    if len(data) > _MAX_FILE_BYTES:
+    if (data := read_limited(path, _MAX_FILE_BYTES)) is None:
         raise TokcliError(
             f"{path} is over {_MAX_FILE_BYTES >> 20} MiB, the limit for settings. Give -t."
         )

@@ -8,7 +8,7 @@ import os
 import sys
 
 from tokcli import _native
-from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.errors import CheckFailed, Message, TokcliError
 from tokcli.render.common.progress import say
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 _OUT_OF_MEMORY = "Out of memory. Try fewer --threads, or shorter documents, as with --lines."
-# How a thread, a library, a Rust table and a Python object made by Rust say the same.
+# How running out of memory is worded by threading, the dynamic loader, our Rust, and PyO3.
 _SIGNS_OF_NO_MEMORY = (
     "can't start new thread",
     "failed to map segment",
@@ -31,7 +31,7 @@ _SIGNS_OF_NO_MEMORY = (
 
 
 def _terminate(number: int, _: object) -> None:
-    """Unwinds, so that `kill` and `timeout` leave no half-written draft behind."""
+    """Unwinds, so that `kill` and `timeout` leave no temporary file behind."""
     _discard_output()
     raise SystemExit(128 + number)
 
@@ -91,7 +91,7 @@ def describe(failure: BaseException) -> str:
     if isinstance(failure, MissingFile):
         return f"{failure}{_as_text(failure.path, sys.argv[1:])}"
     if isinstance(failure, TokcliError):
-        return str(failure)
+        return Message.of(failure)
     if _is_out_of_memory(failure):
         return _OUT_OF_MEMORY
     if isinstance(failure, OSError) and failure.strerror:

@@ -1,124 +1,105 @@
-"""The quick route: the plain forms of a few commands, run without Typer.
+"""The quick route: parses the busiest commands' flags without importing Typer.
 
-Starting Typer takes longer than most of these jobs do. Whatever is not recognised beyond doubt,
-every mistake included, is left to Typer, which then calls the same job.
+Starting Typer takes several times as long as encoding a line. This parser knows every flag of these
+commands, from the same declarations. It never reports a mistake: it leaves whatever it is not sure
+of to Typer, along with `--help`.
 """
 
 from __future__ import annotations
 
 import os
 
+from tokcli.cli.commands import load_command
+from tokcli.cli.flags import REQUIRED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Iterator
     from typing import Any
 
-# Flag: (group, parameter, whether it takes a value).
-_COMMON = {
-    "-t": ("tokenizer", "ref", True),
-    "--tokenizer": ("tokenizer", "ref", True),
-    "--expect": ("tokenizer", "expect", True),
-    "--offline": ("tokenizer", "offline", False),
-    "-o": ("output", "path", True),
-    "--output": ("output", "path", True),
-    "-f": ("output", "format", True),
-    "--format": ("output", "format", True),
-    "-q": ("output", "quiet", False),
-    "--quiet": ("output", "quiet", False),
-}
-_READING_TEXT = {
-    **_COMMON,
-    "--text": ("inputs", "text", True),
-    "--lines": ("inputs", "lines", False),
-    "--field": ("inputs", "field", True),
-    "--raw": ("inputs", "raw", False),
-    "--allow-special": ("specials", "allow_special", False),
-    "--add-special": ("specials", "add_special", False),
-    "--threads": ("output", "threads", True),
-}
-_PACKING = {
-    **{flag: use for flag, use in _READING_TEXT.items() if use[0] != "specials"},
-    "--shard-size": ("own", "shard_size", True),
-    "--unit-size": ("own", "unit_size", True),
-    "--part": ("own", "part", True),
-    "--force": ("own", "force", False),
-}
-_READING_IDS = {
-    **_COMMON,
-    "--lines": ("own", "lines", False),
-    "--skip-special": ("own", "skip_special", False),
-}
-_TRAINING = {
-    **{flag: _READING_TEXT[flag] for flag in ("--lines", "--field", "--threads", "-q", "--quiet")},
-    **dict.fromkeys(("-o", "--output"), ("own", "target", True)),
-    **{f"--{name}": ("own", name, True) for name in ("vocab", "algo", "split", "alphabet")},
-    "--format": ("output", "format", True),
-    "--force": ("own", "force", False),
-}
+    from tokcli.cli.flags import Command, Parameter
 
-# Command: (flags, formats with the default first). The job NAME lives in jobs/NAME.py.
-ROUTES = {
-    "train": (_TRAINING, ("table", "json")),
-    "encode": (_READING_TEXT, ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")),
-    "decode": (_READING_IDS, ("ids", "json", "u16", "u32", "npy")),
-    "count": (_READING_TEXT, ("table", "json", "markdown", "github")),
-    "pack": (_PACKING, ("bin", "npy", "llmc", "megatron", "json")),
-}
+COMMANDS = ("train", "encode", "decode", "count", "pack")
 
 
-def recognise(arguments: list[str]) -> Callable[[], None] | None:
-    """The job that these arguments ask for, if they are a plain form. Nothing is read yet."""
+class _Unsure(Exception):
+    """These arguments are for Typer."""
+
+
+def run(arguments: list[str]) -> bool:
+    """Runs the command, if the arguments can be parsed here. It says whether they could."""
     # On Windows it is Typer that expands wildcards.
-    if not arguments or arguments[0] not in ROUTES or os.name == "nt":
-        return None
-    name = arguments[0]
-    flags, formats = ROUTES[name]
-    groups = _parse(arguments[1:], flags)
-    if groups is None or groups["output"].setdefault("format", formats[0]) not in formats:
-        return None
-    for group, parameter in (("output", "threads"), ("own", "vocab")):
-        if (number := groups[group].get(parameter)) is not None:
-            if not (number.isascii() and number.isdigit() and len(number) < 9 and int(number)):
-                return None
-            groups[group][parameter] = int(number)
-
-    def run() -> None:
-        from tokcli.cli.settings import Output, Specials, TokenizerChoice
-        from tokcli.engine.documents.options import InputOptions
-
-        inputs = InputOptions(**groups["inputs"])
-        settings: list[object] = [inputs]
-        if "-t" in flags:
-            settings.append(TokenizerChoice(**groups["tokenizer"]))
-        if "--add-special" in flags:
-            settings.append(Specials(**groups["specials"]))
-        job = getattr(__import__(f"tokcli.cli.jobs.{name}", fromlist=[name]), name)
-        output = Output(**groups["output"])
-        output.spare([*inputs.arguments, groups["tokenizer"].get("ref")], inputs)
-        job(*settings, output, **groups["own"])
-
-    return run
+    if not arguments or arguments[0] not in COMMANDS or os.name == "nt":
+        return False
+    command = load_command(arguments[0])
+    try:
+        values = _parse(command, iter(arguments[1:]))
+    except _Unsure:
+        return False
+    command.run(values)
+    return True
 
 
-def _parse(
-    arguments: list[str], flags: dict[str, tuple[str, str, bool]]
-) -> dict[str, dict[str, Any]] | None:
-    groups: dict[str, dict[str, Any]] = {"tokenizer": {}, "specials": {}, "output": {}, "own": {}}
-    groups["inputs"] = {"paths": []}
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument == "-" or not argument.startswith("-"):
-            groups["inputs"]["paths"].append(argument)
-            continue
-        value: str | bool | None
-        if argument == "--json":
-            group, parameter, value = "output", "format", "json"
-        elif argument in flags:
-            group, parameter, takes_value = flags[argument]
-            value = next(remaining, None) if takes_value else True
+def _parse(command: Command, arguments: Iterator[str]) -> dict[str, Any]:
+    spellings: dict[str, tuple[str, bool]] = {}  # a parameter's name, and a switch's value
+    for name, parameter in command.parameters.items():
+        for spelling in parameter.flag.names or [""]:  # the arguments have no name
+            on, slash, off = spelling.partition("/")
+            spellings[on] = name, True
+            if slash:
+                spellings[off] = name, False
+
+    values: dict[str, Any] = {}
+    for spelling, attached in _split(arguments):
+        if spelling not in spellings:
+            raise _Unsure
+        name, switch = spellings[spelling]
+        parameter = command.parameters[name]
+        if parameter.type is bool:
+            if attached is not None:
+                raise _Unsure
+            value: object = switch
         else:
-            return None
-        if value is None or parameter in groups[group]:
-            return None
-        groups[group][parameter] = value
-    return groups
+            value = _convert(parameter, next(arguments, None) if attached is None else attached)
+        if parameter.repeats:
+            values.setdefault(name, []).append(value)
+        elif name in values:
+            raise _Unsure
+        else:
+            values[name] = value
+    if any(
+        one.default is REQUIRED and name not in values for name, one in command.parameters.items()
+    ):
+        raise _Unsure
+    return values
+
+
+def _split(arguments: Iterator[str]) -> Iterator[tuple[str, str | None]]:
+    """Each flag, with the value in `--flag=value` or `-fvalue`. An argument has the flag ""."""
+    for argument in arguments:
+        if argument == "--":
+            yield from (("", rest) for rest in arguments)
+        elif argument == "-" or not argument.startswith("-"):
+            yield "", argument
+        elif argument.startswith("--"):
+            flag, equals, value = argument.partition("=")
+            yield flag, value if equals else None
+        else:
+            yield argument[:2], argument[2:] or None
+
+
+def _convert(parameter: Parameter, text: str | None) -> object:
+    if text is None or (parameter.choices and text not in parameter.choices):
+        raise _Unsure
+    if parameter.type is str:
+        return text
+    # Only plain decimals, on which Python and Typer are sure to agree.
+    digits = text.removeprefix("-")
+    if parameter.type is float:
+        digits = digits.replace(".", "", 1)
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
+        raise _Unsure
+    number, low, high = parameter.type(text), parameter.flag.min, parameter.flag.max
+    if (low is not None and number < low) or (high is not None and number > high):
+        raise _Unsure
+    return number

@@ -1,9 +1,135 @@
-"""What the engine raises."""
+"""What the engine raises, and messages that name the caller's options.
+
+One option has two spellings: the keyword `algo="bpe"` in Python, and a flag on the command line. So
+a message holds an `Option` where it names one. It reads as Python, until the CLI respells it.
+
+>>> print(OptionError("{} needs {}.", Option("score"), Option("algo", "wordpiece")))
+score needs algo="wordpiece".
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+
+class Option:
+    """A keyword of a public function: alone, with a value, or with a `metavar` such as NAME."""
+
+    def __init__(self, name: str, value: object = None, *, metavar: str | None = None) -> None:
+        self.name = name
+        self.value = value
+        self.metavar = metavar
+
+    def __str__(self) -> str:
+        if self.metavar is not None:
+            return f"{self.name}={self.metavar}"
+        if self.value is None:
+            return self.name
+        if isinstance(self.value, str):
+            return f'{self.name}="{self.value}"'
+        return f"{self.name}={self.value}"
+
+
+class Call:
+    """A public function with some options, which on the command line is a command with flags."""
+
+    def __init__(self, name: str, *options: Option) -> None:
+        self.name = name
+        self.options = options
+
+    def __str__(self) -> str:
+        return f"`tokcli.{self.name}({', '.join(['…', *map(str, self.options)])})`"
+
+
+class Message(str):
+    """A string that remembers where it names an `Option` or a `Call`.
+
+    Each `{}` of `template` takes one of `values`. The template is always a literal, since users'
+    text may hold braces. A value that is a message or an error keeps its options, which an
+    f-string would lose: wrap an error as `Message("{}: {}", path, error)`.
+    """
+
+    parts: tuple[str | Option | Call, ...]
+
+    def __new__(cls, template: str, *values: object) -> Message:
+        first, *literals = template.split("{}")
+        parts: list[str | Option | Call] = [first]
+        for value, literal in zip(values, literals, strict=True):
+            parts += (*_parts_of(value), literal)
+        return _from_parts(parts)
+
+    @staticmethod
+    def of(value: object) -> Message:
+        """A string, or the message of an error."""
+        return _from_parts(_parts_of(value))
+
+    @staticmethod
+    def joined(separator: str, values: Iterable[object]) -> Message:
+        parts = [part for value in values for part in (separator, *_parts_of(value))]
+        return _from_parts(parts[1:])
+
+    def first_line(self) -> Message:
+        for index, part in enumerate(self.parts):
+            if isinstance(part, str) and "\n" in part:
+                return _from_parts([*self.parts[:index], part.partition("\n")[0]])
+        return self
+
+    def respelled(self, spell: Callable[[Option | Call], str]) -> str:
+        return "".join(part if isinstance(part, str) else spell(part) for part in self.parts)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _from_parts, (self.parts,)
+
+
+def _from_parts(parts: Iterable[str | Option | Call]) -> Message:
+    parts = tuple(parts)
+    message = str.__new__(Message, "".join(map(str, parts)))
+    message.parts = parts
+    return message
+
+
+def _parts_of(value: object) -> tuple[str | Option | Call, ...]:
+    if isinstance(value, TokcliError) and len(value.args) == 1:
+        value = value.args[0]
+    if isinstance(value, Message):
+        return value.parts
+    return (value if isinstance(value, Option | Call) else str(value),)
 
 
 class TokcliError(Exception):
-    """A fault that the user can act on: what, where and what to do, in one or two lines."""
+    """An error that the user can act on. It says what is wrong, where, and what to do.
+
+    >>> import tokcli
+    >>> try:
+    ...     tokcli.load("missing.json")
+    ... except tokcli.TokcliError as error:
+    ...     print(error)
+    There is no tokenizer file or folder 'missing.json'. Check the path.
+    """
+
+
+class OptionError(TokcliError):
+    """An error that names options. It takes the arguments of `Message`."""
+
+    def __init__(self, template: str, *values: object) -> None:
+        # Unpickling passes the finished message.
+        super().__init__(template if isinstance(template, Message) else Message(template, *values))
 
 
 class CheckFailed(TokcliError):
-    """A check that the user asked for did not hold, such as `--expect`."""
+    """A check that the user asked for did not hold, such as the fingerprint in `expect`."""
+
+
+def check_range(name: str, value: float | None, low: float, high: float | None = None) -> None:
+    """Refuses an option that is given, and lies outside these bounds."""
+    if value is not None and not (low <= value and (high is None or value <= high)):
+        bounds = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise OptionError("{} must be {}, not {}.", Option(name), bounds, value)
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Refuses an option that is given, and is none of `choices`."""
+    if value is not None and value not in (choices := tuple(choices)):
+        raise OptionError("{} is one of {}, not {}.", Option(name), ", ".join(choices), repr(value))

@@ -2,7 +2,17 @@
 
 
 class Observer:
-    """Receives progress and notices. This one ignores them; subclass it to show them."""
+    """Receives progress, notices and warnings, since the library never prints.
+
+    This one ignores them all. Subclass it, and pass an instance as `observer`.
+
+    >>> import tokcli
+    >>> class Loud(tokcli.Observer):
+    ...     def warning(self, message):
+    ...         print(message)
+    >>> tokenizer = tokcli.train("sample_corpora/toy.txt", observer=Loud())
+    The corpus is too small to fill the vocabulary: ...
+    """
 
     def notice(self, message: str) -> None:
         """Something worth knowing, such as which files were skipped."""

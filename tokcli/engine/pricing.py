@@ -96,6 +96,16 @@ class Pricing:
         }
 
 
+def optional_pricing(model: str | None, observer: Observer, **given: Any) -> Pricing | None:
+    """`find_pricing`, or None if neither a model nor any figure is given."""
+    if model is None and not any(
+        value is not None
+        for value in {**given, "output_tokens": given["output_tokens"] or None}.values()
+    ):
+        return None
+    return find_pricing(model, **given, observer=observer)
+
+
 def find_pricing(
     model: str | None,
     *,

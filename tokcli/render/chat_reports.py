@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from tokcli.engine.documents.blocks import Location
-from tokcli.render.common.export import where
 from tokcli.tools.chat.breakdown import Breakdown
 from tokcli.tools.chat.input.conversation import Conversation, text_of, with_arguments
 from tokcli.tools.chat.model import ChatModel
@@ -23,7 +22,7 @@ def as_json(
     found: Sequence[Breakdown],
 ) -> dict[str, Any]:
     results = [_result(conversation, *pair) for pair in zip(models, found, strict=True)]
-    return (results[0] if len(results) == 1 else {"results": results}) | where(place, "input")
+    return (results[0] if len(results) == 1 else {"results": results}) | place.to_dict("input")
 
 
 def _result(conversation: Conversation, model: ChatModel, found: Breakdown) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import numpy as np
 from rich.text import Text
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.export import identity
 from tokcli.render.common.layout import (
     GAP,
     Cell,
@@ -27,6 +26,7 @@ from tokcli.render.common.numbers import counted
 from tokcli.render.common.theme import INK
 from tokcli.render.common.token_text import flow
 from tokcli.render.common.tokens import cells, chip, clip, name_text
+from tokcli.tools.common.results import identity
 from tokcli.tools.embed.embedding import Embedding
 from tokcli.tools.embed.positions import Scheme, Vectors
 from tokcli.tools.embed.space import Analogy, Metric, Space

@@ -17,7 +17,8 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
-from tokcli.engine.metrics.aligned import AlignedText, Token, as_bytes
+from tokcli.engine.metrics.aligned import AlignedText, Token
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.common.escapes import OBEYED, visible
 from tokcli.render.common.layout import Drawing, Screen, remark
 from tokcli.render.common.theme import THEME

@@ -1,1 +1,1 @@
-"""One module for each job that is built on a tokenizer."""
+"""One folder for each command. Its `api.py` does the work, and returns a result to be drawn."""

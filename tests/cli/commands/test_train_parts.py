@@ -17,7 +17,7 @@ from tests.training import LANGUAGES, PROSE
 from tokcli import _native
 from tokcli.cli import app
 from tokcli.cli.jobs import train as train_job
-from tokcli.cli.settings import Output
+from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.training import joining

@@ -77,9 +77,9 @@ def test_one_long_document_gives_the_same_ids_in_ranges(tmp_path, name):
     for unit in units:
         documents = unit.documents(inputs, lambda d: tokenizer.engine.last_cut(d, False), 1, SILENT)
         for data in encode_blocks(
-            tokenizer.engine, documents, lambda block: block.ids, prefix=[1], suffix=[2]
+            tokenizer.engine, documents, lambda _, encoding: encoding.ids, prefix=[1], suffix=[2]
         ):
-            ids += memoryview(data).cast("I")
+            ids += data
         busy, count = busy + bool(documents.sources), count + documents.count
     assert ids == [1, *tokenizer.encode(text), 2]
     assert busy > 5 and count == 1

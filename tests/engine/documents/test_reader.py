@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from tokcli import Observer, TokcliError
-from tokcli.engine.documents import raw_blocks
+from tokcli.engine.documents import block_reader
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, find_sources
@@ -251,7 +251,7 @@ def test_a_file_that_shrinks(tmp_path):
 
 @pytest.mark.parametrize("flags", [{}, {"lines": True}, {"field": "text"}])
 def test_the_limit_is_reached_in_linear_time(monkeypatch, flags):
-    monkeypatch.setattr(raw_blocks, "MAX_UNCUT_BYTES", 1 << 20)
+    monkeypatch.setattr(block_reader, "MAX_UNCUT_BYTES", 1 << 20)
     scanned = []
 
     def no_cut(data):

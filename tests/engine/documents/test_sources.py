@@ -60,9 +60,9 @@ def test_flags_bring_files_in(tree, flags, more):
 
 
 def test_globs(tree):
-    assert names(globs=["*.md"]) == ["a/deep/y.md", "b.md"]
-    assert names(".", globs=["*.md", "!deep"]) == ["b.md"]
-    assert names(".", globs=["a/*.py"]) == ["a/z.py"]
+    assert names(glob=["*.md"]) == ["a/deep/y.md", "b.md"]
+    assert names(".", glob=["*.md", "!deep"]) == ["b.md"]
+    assert names(".", glob=["a/*.py"]) == ["a/z.py"]
 
 
 def test_what_is_named_is_read(tree):
@@ -81,7 +81,7 @@ def test_what_is_named_is_read(tree):
 )
 def test_nothing_to_read_is_an_error(tree, path, globs, message):
     with pytest.raises(TokcliError, match=message):
-        names(path, globs=globs)
+        names(path, glob=globs)
 
 
 def test_a_folder_without_documents_is_an_error(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from tests.caps import capped
 from tests.engine.formats import samples
 from tests.engine.formats.samples import added, folder, split, tokenizer_json
-from tokcli.engine.loading.local import MAX_FILE_BYTES
+from tokcli.engine.util.filenames import MAX_TOKENIZER_BYTES
 
 
 def chain(stage, key, step, count):
@@ -71,7 +71,7 @@ def test_a_file_past_a_limit(cli, tmp_path, fault):
 
 def test_a_file_past_the_size_limit(cli, tmp_path):
     with (tmp_path / "weights").open("wb") as file:
-        file.truncate(MAX_FILE_BYTES + 1)
+        file.truncate(MAX_TOKENIZER_BYTES + 1)
     assert "over 256 MiB" in cli("encode", "-t", "weights", **capped(megabytes=200)).error()
 
 

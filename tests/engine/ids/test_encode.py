@@ -54,7 +54,9 @@ def written(tokenizer, format, size, threads, fitter=None, lines=False, **settin
     )
     writer, file = choose_writer(format, tokenizer), io.BytesIO()
     writer.start(file)
-    for encoded in encode_blocks(tokenizer.engine, documents, lambda block: block, **settings):
+    for encoded in encode_blocks(
+        tokenizer.engine, documents, lambda _, encoding: encoding, **settings
+    ):
         encoded = fitter.fit(encoded) if fitter else encoded
         writer.write(encoded, writer.render(encoded))
     return file.getvalue()
@@ -108,8 +110,12 @@ def test_a_draw_depends_on_the_seed_alone(name):
     def drawn(size, threads, **settings):
         return written(real.tokenizer(name), "ids", size, threads, lines=True, **settings)
 
-    first = drawn(1 << 20, 1, sample=(0.1, 5))
-    assert first == drawn(50, 3, sample=(0.1, 5)) == drawn(200, 2, sample=(0.1, 5), offsets="bytes")
+    first = drawn(1 << 20, 1, sampling=(0.1, 5))
+    assert (
+        first
+        == drawn(50, 3, sampling=(0.1, 5))
+        == drawn(200, 2, sampling=(0.1, 5), offsets="bytes")
+    )
     assert first != drawn(1 << 20, 1)
 
 

@@ -1,4 +1,6 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +62,16 @@ def test_old_images_make_room(empty_cache, monkeypatch):
     for token in "abc":
         image_cache.engine_for([token.encode()], lambda token=token: words(token))
     assert len(list((empty_cache / "images").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    "module",
+    ["spec/patterns.py", "compiler/image.py", "formats/gguf/reader.py", "loading/resolve.py"],
+)
+def test_an_edit_to_the_code_that_builds_images_changes_their_key(tmp_path, monkeypatch, module):
+    shutil.copytree(Path(tokcli.__file__).with_name("engine"), tmp_path / "engine")
+    monkeypatch.setattr(image_cache, "PACKAGE_FOLDER", str(tmp_path))
+    before = image_cache._code_stamp()
+    with (tmp_path / "engine" / module).open("r+") as file:
+        file.write(file.read() + "# edited")
+    assert image_cache._code_stamp() != before

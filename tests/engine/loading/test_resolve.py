@@ -1,6 +1,7 @@
 """Names and downloads, against a server on loopback."""
 
 import hashlib
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -157,7 +158,8 @@ def test_a_repository_gives_only_its_tokenizer_and_only_once(server, capfd):
     ids, *modules = subprocess.check_output([sys.executable, "-c", warm], text=True).split()
     assert ids == "[2]"
     assert not server.asked
-    assert not {"huggingface_hub", "json", "dataclasses", "tokcli.engine.formats"} & set(modules)
+    for slow in ("huggingface_hub", "json", "dataclasses", "tokcli.engine.formats"):
+        assert importlib.util.find_spec(slow) and slow not in modules
 
 
 def test_a_path_wins_over_a_name_and_hf_forces_the_hub(server, tmp_path, monkeypatch):

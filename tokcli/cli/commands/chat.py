@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Annotated
 
-from tokcli.cli.chat_options import chat_flag
-from tokcli.cli.options import command, input_flag, panel
-from tokcli.cli.settings import Output, TokenizerChoices
+from tokcli.cli.chat_options import ChatFlags, chat_flag
+from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.options import (
+    Inputs,
+    SeveralTokenizers,
+    input_flag,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render import chat_reports
 from tokcli.render.common.escapes import visible
@@ -16,7 +19,7 @@ from tokcli.render.common.export import to_json
 from tokcli.render.count.table import verdict
 from tokcli.tools.chat.breakdown import Breakdown
 from tokcli.tools.chat.input.conversation import Conversation, Templating
-from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import built_in
 from tokcli.tools.count.budget import Violation
@@ -30,9 +33,9 @@ Results = Iterable[tuple[Location, tuple[Conversation, list[Breakdown]]]]
     without=("separator", "field", "raw", "threads"),
 )
 def chat(
-    inputs: InputOptions,
-    tokenizers: TokenizerChoices,
-    templating: Templating,
+    inputs: Inputs,
+    tokenizers: SeveralTokenizers,
+    chat_flags: ChatFlags,
     output: Output,
     system: Annotated[str | None, input_flag("--system", "A system message.", "TEXT")] = None,
     user: Annotated[str | None, input_flag("--user", "A user's message.", "TEXT")] = None,
@@ -51,6 +54,10 @@ def chat(
     $ tokcli chat -t smollm2 -t gpt-4o request.json  # each one's overhead
     $ tokcli chat --from llama3 prompt.txt -t smollm2 --format text
     """
+    tools = [] if chat_flags.tools is None else read_tools_file(chat_flags.tools)
+    templating = Templating(
+        chat_flags.template, chat_flags.add_generation_prompt, chat_flags.variables(), tools
+    )
     observer = output.observer
     spoken = {"system": system, "user": user, "assistant": assistant}
     if messages := [{"role": r, "content": text} for r, text in spoken.items() if text is not None]:
@@ -58,7 +65,7 @@ def chat(
             raise TokcliError(
                 "--system, --user and --assistant make a conversation. Drop them, or the input."
             )
-        inputs = inputs.replace(text=json.dumps(messages), charset=None)
+        inputs.text, inputs.charset = json.dumps(messages), None
     if prompt_format is not None:
         built_in(prompt_format, "--from")
     sources = conversation_sources(inputs, observer)

@@ -1,19 +1,23 @@
 """`tokcli chunk`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Literal
 
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, Specials, TokenizerChoice
+from tokcli.cli.flags import Annotated, Literal, command, panel
+from tokcli.cli.options import (
+    Inputs,
+    OneTokenizer,
+    Specials,
+)
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
+from tokcli.engine.documents.texts import document_fragments
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.export import to_json, where
-from tokcli.tools.chunk.chunker import Chunk, Chunker, TooSmall, document_pieces
+from tokcli.render.common.export import to_json
+from tokcli.tools.chunk.chunker import Chunk, Chunker, TooSmall
 
 # A chunk's place, its number there, the chunk, and how much of it the one before also holds.
 Records = Iterable[tuple[Location, int, Chunk, int]]
@@ -30,8 +34,8 @@ def chunk(
     ] = 0,
     head: Annotated[bool, limit_flag("--head", "Print only the start that fits.")] = False,
     tail: Annotated[bool, limit_flag("--tail", "Print only the end that fits.")] = False,
-    inputs: InputOptions,
-    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    tokenizer: OneTokenizer,
     specials: Specials,
     output: Output,
     offsets: Annotated[
@@ -58,8 +62,8 @@ def chunk(
         tokenizer.load(output.observer),
         most,
         overlap=overlap,
-        add_special=specials.add,
-        allow_special=specials.allow,
+        add_special=specials.add_special,
+        allow_special=specials.allow_special,
         in_bytes=offsets == "bytes",
     )
     truncate = chunker.head if head else chunker.tail
@@ -75,12 +79,12 @@ def chunk(
         lines = _texts(records, output) if output.format == "text" else _json(records, offsets)
         with output.open() as file:
             file.writelines(map(str.encode, lines))
-    warn_of_losses(output.observer, chunker.unknown, chunker.dropped)
+    Losses(chunker.unknown, chunker.dropped).warn(output.observer)
 
 
 def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[Chunk]]) -> Records:
     documents.observer.begin("Chunking", total_size(documents.sources), "B")
-    for place, pieces in document_pieces(documents):
+    for place, pieces in document_fragments(documents):
         done = 0
         try:
             for index, piece in enumerate(cut(pieces)):
@@ -93,7 +97,7 @@ def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[Chunk
 
 def _json(records: Records, unit: str) -> Iterator[str]:
     for place, index, piece, _ in records:
-        about = {"unit": unit, **where(place, "input"), "index": index}
+        about = {"unit": unit, **place.to_dict("input"), "index": index}
         yield to_json(piece._asdict() | about) + "\n"
 
 

@@ -4,19 +4,25 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from typing import Annotated
 
 from rich.text import Text
 
-from tokcli.cli.commands.inspect import TextsOrPaths
-from tokcli.cli.destinations import PagePath, check_page, write_page
-from tokcli.cli.options import command, panel, tokenizer_flag
-from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.options import (
+    TEXTS_OR_PATHS,
+    Costs,
+    Inputs,
+    SeveralTokenizers,
+    Specials,
+    tokenizer_flag,
+)
+from tokcli.cli.output import Output
+from tokcli.cli.pages import HTML_FLAG, check_page, write_page
 from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.engine.ids.encode import warn_of_losses
 from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.pricing import optional_pricing
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.layout import Drawing, Screen
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.sheets import csv_text, markdown_table
@@ -31,7 +37,7 @@ comparing_flag = panel("Comparing")
 
 @command(formats=("table", "json", "csv", "markdown"))
 def compare(
-    tokenizers: TokenizerChoices,
+    tokenizers: SeveralTokenizers,
     model: Annotated[
         str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
     ] = None,
@@ -46,12 +52,12 @@ def compare(
         bool, comparing_flag("--same", "Exit 1 unless all IDs agree; show where not.")
     ] = False,
     *,
-    inputs: InputOptions,
+    inputs: Inputs,
     specials: Specials,
     costs: Costs,
     output: Output,
-    html: PagePath = None,
-    paths: TextsOrPaths = None,
+    html: Annotated[str | None, HTML_FLAG] = None,
+    paths: Annotated[list[str] | None, TEXTS_OR_PATHS] = None,
 ) -> None:
     """Compare tokenizers over texts and languages.
 
@@ -70,9 +76,12 @@ def compare(
     if shared and reads and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
     documents = shown_documents(inputs, output.threads, output.observer) if reads else None
-    pricing = costs.pricing(model, output.observer)
+    pricing = optional_pricing(model, output.observer, **vars(costs))
     loaded = tokenizers.load(output.observer)
-    encoders = [BoundTokenizer(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    encoders = [
+        BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)
+        for tokenizer in loaded
+    ]
     comparison = Comparison(encoders, documents, relative_to, pricing) if documents else None
     if comparison:
         if same and not comparison.totals[0].stats.bytes:
@@ -80,7 +89,7 @@ def compare(
         if output.format in ("json", "csv"):  # the others say so themselves
             totals = [total.stats for total in comparison.totals]
             unknown, dropped = sum(s.unknown for s in totals), sum(s.dropped for s in totals)
-            warn_of_losses(output.observer, unknown, dropped)
+            Losses(unknown, dropped).warn(output.observer)
     found = overlaps(loaded) if shared else []
     if html is not None:
         write_page(html, output, comparison_page(comparison, found))

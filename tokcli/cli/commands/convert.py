@@ -1,17 +1,19 @@
 """`tokcli convert`."""
 
 from functools import partial
-from typing import Annotated
 
-from tokcli.cli.destinations import check_destination, check_not_tokenizer
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.options import (
+    Inputs,
+    OneTokenizer,
+)
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.conversion import convert as tool
 from tokcli.engine.conversion.convert import Target
-from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.render import convert as view
 from tokcli.render.common.layout import Drawing
+from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 
 proof_flag = panel("Conversion")
 
@@ -27,8 +29,8 @@ def convert(
         list[str] | None, proof_flag("--check", "Prove it on this corpus too. Repeatable.", "PATH")
     ] = None,
     lossy: Annotated[bool, proof_flag("--lossy", "Write it even if IDs differ.")] = False,
-    tokenizer: TokenizerChoice,
-    inputs: InputOptions,
+    tokenizer: OneTokenizer,
+    inputs: Inputs,
     destination: Annotated[str, output_flag("--output -o", "The new file or folder.", "PATH")],
     output: Output,
 ) -> None:
@@ -38,7 +40,7 @@ def convert(
     $ tokcli convert -t gpt2 --to tiktoken -o gpt2.tiktoken
     $ tokcli convert -t tokenizer.json --to sentencepiece -o my.model --check corpus.txt
     """
-    check_destination("-o", destination, paths or (), inputs)
+    check_output("output", destination, paths or (), inputs, makes_folders=True)
     corpus = Documents(inputs, threads=output.threads, observer=output.observer) if paths else None
     source = tokenizer.load(output.observer)
     conversion = tool.convert(source, destination, to, corpus)

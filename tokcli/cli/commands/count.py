@@ -1,16 +1,21 @@
 """`tokcli count`."""
 
-from typing import Annotated, Literal
-
-from tokcli.cli.chat_options import chat_flag
+from tokcli.cli.chat_options import ChatFlags, chat_flag
+from tokcli.cli.flags import Annotated, Literal, command, panel
 from tokcli.cli.jobs import count as job
 from tokcli.cli.jobs.review import Layout, Review, review
-from tokcli.cli.options import command, panel, tokenizer_flag
-from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.options import (
+    Costs,
+    Inputs,
+    OneTokenizer,
+    Specials,
+    tokenizer_flag,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import amount
 from tokcli.tools.chat.input.conversation import Templating
+from tokcli.tools.chat.input.files import read_tools_file
 from tokcli.tools.count.budget import Budget, Growth
 
 budget_flag = panel("Budget")
@@ -19,10 +24,10 @@ rows_flag = panel("Rows")
 
 @command(formats=job.FORMATS)
 def count(
-    inputs: InputOptions,
-    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    tokenizer: OneTokenizer,
     costs: Costs,
-    templating: Templating,
+    chat_flags: ChatFlags,
     specials: Specials,
     output: Output,
     model: Annotated[
@@ -66,6 +71,10 @@ def count(
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
     $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
     """
+    tools = [] if chat_flags.tools is None else read_tools_file(chat_flags.tools)
+    templating = Templating(
+        chat_flags.template, chat_flags.add_generation_prompt, chat_flags.variables(), tools
+    )
     if growth is not None and not baseline:
         raise TokcliError("--max-growth needs --baseline FILE. Make one with --save-baseline.")
     if "" in (baseline, save_baseline):
@@ -74,7 +83,13 @@ def count(
         raise TokcliError(f"--depth goes with --by folder, not --by {by}.")
     if not chat and templating != Templating():
         raise TokcliError("--template, --tools, --set and --add-generation-prompt need --chat.")
-    if chat and (specials.add or specials.allow or inputs.raw or inputs.field or inputs.separator):
+    if chat and (
+        specials.add_special
+        or specials.allow_special
+        or inputs.raw
+        or inputs.field
+        or inputs.separator
+    ):
         raise TokcliError(
             "--chat reads whole conversations, and the template places every special token. "
             "Drop --add-special, --allow-special, --raw, --field and --separator."
@@ -87,7 +102,12 @@ def count(
     )
     layout = Layout(by or ("folder" if depth else "file"), depth, sort, top)
     asked = Review(budget, layout, baseline, save_baseline, templating if chat else None)
-    if asked == Review(Budget(), Layout()) and model is None and vars(costs) == vars(Costs()):
+    if (
+        asked == Review(Budget(), Layout())
+        and model is None
+        and not any(value is not None for value in (costs.price_in, costs.price_out, costs.context))
+        and not costs.output_tokens
+    ):
         job.count(inputs, tokenizer, specials, output)
     else:
         review(inputs, tokenizer, specials, costs, output, asked)

@@ -1,33 +1,36 @@
 """`tokcli decode`."""
 
-from typing import Annotated
+import os
 
-from typer import Argument
-
-from tokcli.cli.jobs import decode as job
-from tokcli.cli.options import command, input_flag, output_flag, special_flag
-from tokcli.cli.settings import Output, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, argument, command
+from tokcli.cli.options import Inputs, OneTokenizer, input_flag, special_flag
+from tokcli.cli.output import Output, output_flag
+from tokcli.engine.documents.sources import (
+    KEYBOARD_NOTICE,
+    STDIN,
+    Source,
+    named_source,
+    text_source,
+)
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.readers import FORMATS
+from tokcli.tools.decode import api
+
+_IDS = "IDs, files of them, or a manifest of pack. None, or -, is stdin."
+_FOR_TEXT_ONLY = (
+    *("lines", "separator", "field", "skip_bad", "raw", "newlines"),
+    *("glob", "hidden", "no_ignore"),
+)
 
 
-@command(formats=FORMATS, dashed_arguments=True)
+@command(formats=FORMATS, without=_FOR_TEXT_ONLY, dashed_arguments=True)
 def decode(
-    tokenizer: TokenizerChoice,
+    tokenizer: OneTokenizer,
     output: Output,
-    paths: Annotated[
-        list[str] | None,
-        Argument(
-            help="IDs, files of them, or a manifest of pack. None, or -, is stdin.",
-            metavar="[ID|FILE]...",
-            show_default=False,
-        ),
-    ] = None,
+    inputs: Inputs,
+    paths: Annotated[list[str] | None, argument(_IDS, "[ID|FILE]...")] = None,
     text: Annotated[str | None, input_flag("--text", "Read these IDs.", "TEXT")] = None,
-    charset: Annotated[
-        str | None, input_flag("--charset", "The input's character set, if not UTF-8.", "NAME")
-    ] = None,
-    lines: Annotated[bool, output_flag("--lines", "End each document with a newline.")] = False,
+    end_lines: Annotated[bool, output_flag("--lines", "End each document with a newline.")] = False,
     skip_special: Annotated[bool, special_flag("--skip-special", "Drop control tokens.")] = False,
 ) -> None:
     """Turn token IDs back into text. Like cat, it adds nothing.
@@ -38,5 +41,43 @@ def decode(
     $ tokcli decode --format npy ids.npy -o corpus.txt
     $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
-    inputs = InputOptions(paths, text=text, charset=charset)
-    job.decode(inputs, tokenizer, output, lines=lines, skip_special=skip_special)
+    sources = _sources(paths or [], text, output.format)
+    loaded = tokenizer.load(output.observer)
+    if sources[0].name == STDIN and os.isatty(0):
+        output.observer.notice(KEYBOARD_NOTICE)
+    texts = api.decode(
+        sources,
+        loaded,
+        format=output.format,
+        charset=inputs.charset,
+        lines=end_lines,
+        skip_special=skip_special,
+        observer=output.observer,
+    )
+    if output.is_terminal:
+        from tokcli.render.decode import for_terminal
+
+        texts = for_terminal(texts)
+    with output.open() as file:
+        for data in texts:
+            file.write(data)
+            file.flush()
+
+
+def _sources(arguments: list[str], text: str | None, format: str) -> list[Source]:
+    """Arguments are files if one of them exists or none looks like IDs."""
+    for word in arguments:
+        if word.startswith("-") and word.lstrip("-")[:1].isalpha():
+            raise TokcliError(f"No such option: {word}\nSee tokcli decode --help.")
+    if not any(map(os.path.exists, arguments)) and any(map(_looks_like_ids, arguments)):
+        text = " ".join(arguments)
+    if text is None:
+        return [named_source(path) for path in arguments or ["-"]]
+    if format not in ("ids", "json"):
+        raise TokcliError(f"--format {format} is for files. Drop it to decode IDs as arguments.")
+    return [text_source(text, "<arguments>")]
+
+
+def _looks_like_ids(argument: str) -> bool:
+    opens_list = argument.startswith(("[", "(", "{", "tensor(", "array("))
+    return opens_list or (argument != "-" and not argument.strip("0123456789-,[]() \t\r\n"))

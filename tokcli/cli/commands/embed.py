@@ -1,21 +1,22 @@
 """`tokcli embed`."""
 
-from typing import Annotated
-
 import numpy as np
-from typer import Argument
 
-from tokcli.cli.destinations import check_destination
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, argument, command, panel
+from tokcli.cli.options import (
+    Inputs,
+    OneTokenizer,
+    Specials,
+)
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.encode import warn_of_losses
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.files import AtomicFile
 from tokcli.engine.weights.locate import open_model, weights_of
 from tokcli.render.common.layout import Drawing
 from tokcli.render.embed import Report
+from tokcli.tools.common.destinations import check_output
 from tokcli.tools.embed import embedding as tool
 from tokcli.tools.embed.positions import Scheme
 from tokcli.tools.embed.space import Metric, Space
@@ -30,7 +31,7 @@ _MAX_JSON_VALUES = 1 << 22  # values
 
 @command(formats=("table", "json"), without=("path", "threads", "lines", "separator"))
 def embed(
-    inputs: InputOptions,
+    inputs: Inputs,
     weights: Annotated[
         str | None,
         model_flag(
@@ -56,7 +57,7 @@ def embed(
         Metric, explore_flag("--metric", "cosine (default), dot or euclidean.", "NAME")
     ] = "cosine",
     *,
-    tokenizer: TokenizerChoice,
+    tokenizer: OneTokenizer,
     specials: Specials,
     destination: Annotated[
         str | None, output_flag("--output -o", "Save the vectors, as .npy.", "FILE")
@@ -64,11 +65,7 @@ def embed(
     output: Output,
     paths: Annotated[
         list[str] | None,
-        Argument(
-            help="A text or a file. None, or -, is stdin.",
-            metavar="[TEXT|FILE]",
-            show_default=False,
-        ),
+        argument("A text or a file. None, or -, is stdin.", "[TEXT|FILE]"),
     ] = None,
 ) -> None:
     """Follow text to the vectors that a model sees.
@@ -82,7 +79,7 @@ def embed(
     if not has_text and (destination or positions or similarity):
         raise TokcliError("-o, --positions and --similarity need a text. Give one in quotes.")
     if destination is not None:
-        check_destination("-o", destination, [tokenizer.ref, weights, *inputs.arguments], inputs)
+        check_output("output", destination, [tokenizer.ref, weights, *inputs.arguments], inputs)
         if destination.endswith((".safetensors", ".json")):
             raise TokcliError("-o names a NumPy file, such as vectors.npy. For JSON, use --json.")
     observer = output.observer
@@ -94,9 +91,9 @@ def embed(
     space, found, solved = Space(chosen, model), None, None
 
     if text is not None:
-        encoded = chosen.engine.encode_block(text, allow_special=specials.allow)
-        warn_of_losses(observer, encoded.unknown, encoded.dropped)
-        prefix, suffix = chosen.frame(specials.add)
+        encoded = chosen.engine.encode_block(text, allow_special=specials.allow_special)
+        Losses(encoded.unknown, encoded.dropped).warn(observer)
+        prefix, suffix = chosen.frame(specials.add_special)
         ids = [*prefix, *memoryview(encoded.ids).cast("I"), *suffix]
         if not ids:
             raise TokcliError('The text has no tokens. Give one, as in "The quick brown fox".')

@@ -1,13 +1,11 @@
 """`tokcli encode`."""
 
-from typing import Annotated, Literal
-
-from tokcli.cli.jobs import encode as job
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, Literal, command, panel
+from tokcli.cli.options import Inputs, OneTokenizer, Specials
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.writers import FORMATS
+from tokcli.engine.ids.writers import BINARY_FORMATS, FORMATS
+from tokcli.tools.encode import api
 
 length_flag = panel("Length")
 sampling_flag = panel("Sampling")
@@ -15,8 +13,8 @@ sampling_flag = panel("Sampling")
 
 @command(formats=FORMATS)
 def encode(
-    inputs: InputOptions,
-    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    tokenizer: OneTokenizer,
     specials: Specials,
     output: Output,
     offsets: Annotated[
@@ -58,28 +56,25 @@ def encode(
         if output.format_given:
             raise TokcliError(f"--offsets needs --format json, not {output.format}.")
         output.format = "json"
-    if pad_id is not None and not pad:
-        raise TokcliError("--pad-id needs --pad.")
-    if pad and not (max_length and max_length <= job.MAX_PADDED_IDS):
-        raise TokcliError(f"--pad needs a --max-length, of at most {job.MAX_PADDED_IDS:,}.")
-    if not sample and (seed, dropout, alpha) != (None, None, None):
-        raise TokcliError("--seed, --dropout and --alpha need --sample.")
-    if dropout is not None and not 0 <= dropout <= 1:
-        raise TokcliError(f"--dropout is a chance from 0 to 1, not {dropout}.")
-    if alpha is not None and not 0 <= alpha < float("inf"):
-        raise TokcliError(f"--alpha is a number from 0 up, not {alpha}.")
-    if sample and seed is None:
-        from random import getrandbits
-
-        seed = getrandbits(63)
-    job.encode(
+    if output.format == "npy" and output.path is None:
+        raise TokcliError("--format npy needs a file. Add -o FILE.npy.")
+    if output.format in BINARY_FORMATS and output.is_terminal:
+        raise TokcliError(f"--format {output.format} is binary. Add -o FILE, or pipe it.")
+    api.encode(
         inputs,
         tokenizer,
-        specials,
-        output,
+        output.open,
+        format=output.format,
+        add_special=specials.add_special,
+        allow_special=specials.allow_special,
         offsets=offsets,
         max_length=max_length,
         pad=pad,
         pad_id=pad_id,
-        sample=None if seed is None else (seed, dropout, alpha),
+        sample=sample,
+        seed=seed,
+        dropout=dropout,
+        alpha=alpha,
+        threads=output.threads,
+        observer=output.observer,
     )

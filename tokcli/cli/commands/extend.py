@@ -1,11 +1,13 @@
 """`tokcli extend`."""
 
 from functools import partial
-from typing import Annotated
 
-from tokcli.cli.destinations import check_destination, check_not_tokenizer
-from tokcli.cli.options import command, output_flag, panel
-from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.options import (
+    Inputs,
+    OneTokenizer,
+)
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.texts import one_text
@@ -13,6 +15,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.weights.locate import open_model
 from tokcli.render import extend as view
 from tokcli.render.common.layout import Drawing
+from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 from tokcli.tools.extend import api as tool
 from tokcli.tools.extend.resize import Init, check_folder, write_model
 
@@ -64,8 +67,8 @@ def extend(
     tensor: Annotated[
         str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
     ] = None,
-    tokenizer: TokenizerChoice,
-    inputs: InputOptions,
+    tokenizer: OneTokenizer,
+    inputs: Inputs,
     destination: Annotated[
         str, output_flag("--output -o", "A folder, or a .json, .model or .tiktoken file.", "PATH")
     ],
@@ -81,7 +84,7 @@ def extend(
     $ tokcli extend -t gpt2 --add-file terms.txt --weights distilbert/distilgpt2 -o model/
     """
     read = [path for given in (add_file, special_file, paths, eval) for path in given or ()]
-    check_destination("-o", destination, read, inputs.as_data_set())
+    check_output("output", destination, read, inputs.as_data_set(), makes_folders=True)
     if not (add or special or add_file or special_file or paths or new):
         raise TokcliError("There is nothing to add. Give --add, --special, or --corpus with --new.")
     if bool(paths) != bool(new):

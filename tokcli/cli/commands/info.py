@@ -4,18 +4,19 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated, Literal, TypeVar
+from typing import TypeVar
 
-from typer import Argument
-
-from tokcli.cli.options import command, panel
-from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.cli.flags import Annotated, Literal, argument, command, panel
+from tokcli.cli.options import (
+    OneTokenizer,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.weights.size import DTYPE_BITS, MatrixSize
 from tokcli.render import info as view
-from tokcli.render.common.export import identity
 from tokcli.render.common.layout import Drawing
 from tokcli.render.common.progress import wants_color
+from tokcli.tools.common.results import identity
 from tokcli.tools.info import listings
 from tokcli.tools.info.description import describe
 
@@ -27,11 +28,9 @@ Row = TypeVar("Row")
 
 @command(formats=("table", "json"), without=("threads",))
 def info(
-    tokenizer: TokenizerChoice,
+    tokenizer: OneTokenizer,
     output: Output,
-    named: Annotated[
-        str | None, Argument(help="The same as -t.", metavar="[REF]", show_default=False)
-    ] = None,
+    named: Annotated[str | None, argument("The same as -t.", "[REF]")] = None,
     listing: Annotated[
         Literal["vocab", "merges", "special", "names"] | None,
         lookup_flag("--list", "vocab, merges, special, or the names that -t knows.", "WHAT"),
@@ -68,7 +67,7 @@ def info(
         if tokenizer.ref is not None:
             raise TokcliError(f"Both -t and {named!r} name a tokenizer. Give one of them.")
         tokenizer.ref = named
-        output.spare([named])
+        output.check([named])
 
     if listing == "names":
         names = listings.known_names()

@@ -1,17 +1,13 @@
 """`tokcli inspect`."""
 
-from typing import Annotated
-
-from typer import Argument
-
-from tokcli.cli.destinations import PagePath, check_page, write_page
-from tokcli.cli.options import command, panel
-from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.options import TEXTS_OR_PATHS, Inputs, OneTokenizer, Specials
+from tokcli.cli.output import Output
+from tokcli.cli.pages import HTML_FLAG, check_page, write_page
 from tokcli.engine.documents.texts import shown_documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.encode import warn_of_losses
 from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.layout import Drawing
 from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
@@ -20,14 +16,6 @@ from tokcli.tools.inspect.inspection import EVERYTHING, Inspection
 
 view_flag = panel("Views")
 
-TextsOrPaths = Annotated[
-    list[str] | None,
-    Argument(
-        help="Texts, files or folders. None, or -, is stdin.",
-        metavar="[TEXT|PATH]...",
-        show_default=False,
-    ),
-]
 
 ROWS, ROWS_OF_LARGE, ROWS_OF_PAGE = 50, 20, 2_000
 N_BEST = 5
@@ -51,12 +39,12 @@ def inspect(
     rows: Annotated[int | None, view_flag("--rows", "Show this many tokens.", "N", min=1)] = None,
     everything: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
-    tokenizer: TokenizerChoice,
-    inputs: InputOptions,
+    tokenizer: OneTokenizer,
+    inputs: Inputs,
     specials: Specials,
     output: Output,
-    html: PagePath = None,
-    paths: TextsOrPaths = None,
+    html: Annotated[str | None, HTML_FLAG] = None,
+    paths: Annotated[list[str] | None, TEXTS_OR_PATHS] = None,
 ) -> None:
     """See how a text is cut, and why. A large input is summarised.
 
@@ -70,7 +58,9 @@ def inspect(
     check_page(html, [tokenizer.ref], inputs, output)
     explain, as_json = explain or n_best is not None, output.format == "json"
     documents = shown_documents(inputs, output.threads, output.observer)
-    encoder = BoundTokenizer(tokenizer.load(output.observer), specials.allow, specials.add)
+    encoder = BoundTokenizer(
+        tokenizer.load(output.observer), specials.allow_special, specials.add_special
+    )
     if n_best and (model := encoder.tokenizer.model) != "unigram":
         name = encoder.tokenizer.name
         raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")
@@ -86,7 +76,7 @@ def inspect(
     stats = inspection.stats
     if start and start >= stats.tokens:
         raise TokcliError(f"--start {start} is past the end: there are {stats.tokens:,} tokens.")
-    warn_of_losses(output.observer, stats.unknown, stats.dropped)
+    Losses(stats.unknown, stats.dropped).warn(output.observer)
 
     is_large = stats.bytes > SMALL
     explainer = Explainer(encoder) if explain else None

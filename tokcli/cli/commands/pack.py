@@ -1,19 +1,17 @@
 """`tokcli pack`."""
 
-from typing import Annotated, Literal
-
+from tokcli.cli.flags import Annotated, Literal, command, panel
 from tokcli.cli.jobs import pack as job
 from tokcli.cli.options import (
-    PartFlag,
-    RayFlag,
-    UnitSizeFlag,
-    command,
-    output_flag,
-    panel,
+    PART_FLAG,
+    RAY_FLAG,
+    UNIT_SIZE_FLAG,
+    Inputs,
+    OneTokenizer,
+    Specials,
     special_flag,
 )
-from tokcli.cli.settings import Output, Specials, TokenizerChoice
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.errors import TokcliError
 
 shard_flag = panel("Shards")
@@ -47,12 +45,12 @@ def pack(
     bos: Annotated[bool, special_flag("--bos", "Start each document with BOS.")] = False,
     eos_id: Annotated[int | None, special_flag("--eos-id", "Use this ID as EOS.", "ID")] = None,
     bos_id: Annotated[int | None, special_flag("--bos-id", "Use this ID as BOS.", "ID")] = None,
-    part: PartFlag = None,
-    ray: RayFlag = None,
-    unit_size: UnitSizeFlag = None,
+    part: Annotated[str | None, PART_FLAG] = None,
+    ray: Annotated[str | None, RAY_FLAG] = None,
+    unit_size: Annotated[str | None, UNIT_SIZE_FLAG] = None,
     *,
-    inputs: InputOptions,
-    tokenizer: TokenizerChoice,
+    inputs: Inputs,
+    tokenizer: OneTokenizer,
     specials: Specials,
     output: Output,
     as_json: Annotated[bool, output_flag("--json", "Print the summary as JSON.")] = False,
@@ -80,7 +78,7 @@ def pack(
         output,
         bos=bos if bos_id is None else bos_id,
         eos=eos if eos_id is None else eos_id,
-        allow_special=specials.allow,
+        allow_special=specials.allow_special,
         shard_size=shard_size,
         unit_size=unit_size,
         val_fraction=val_fraction,

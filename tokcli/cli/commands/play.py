@@ -1,13 +1,16 @@
 """`tokcli play`."""
 
 import sys
-from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Exit
 
-from tokcli.cli.options import command
-from tokcli.cli.settings import Output, Specials, TokenizerChoices
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.flags import Annotated, argument, command
+from tokcli.cli.options import (
+    Inputs,
+    SeveralTokenizers,
+    Specials,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
@@ -15,18 +18,18 @@ from tokcli.render.common.progress import wants_color
 
 MAX_TEXT_BYTES = 100_000  # bytes to start with; the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
-_NOT_FOR_ONE_FILE = ("globs", "hidden", "no_ignore")
+_NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore")
 
 
 @command(without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"))
 def play(
-    tokenizers: TokenizerChoices,
-    inputs: InputOptions,
+    tokenizers: SeveralTokenizers,
+    inputs: Inputs,
     specials: Specials,
     output: Output,
     paths: Annotated[
         list[str] | None,
-        Argument(help="A text or a file to start with.", metavar="[TEXT|FILE]", show_default=False),
+        argument("A text or a file to start with.", "[TEXT|FILE]"),
     ] = None,
 ) -> None:
     """Type or paste, and watch the tokens change. Select one to see why it is there.
@@ -45,7 +48,10 @@ def play(
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
-    encoders = [BoundTokenizer(tokenizer, specials.allow, specials.add) for tokenizer in loaded]
+    encoders = [
+        BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)
+        for tokenizer in loaded
+    ]
     app = Play(encoders, text, wants_color(output.color, sys.stdout))
     app.run()
     raise Exit(app.return_code or 0)

@@ -1,20 +1,16 @@
 """`tokcli train`."""
 
-from typing import Annotated
-
+from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.jobs import train as job
 from tokcli.cli.options import (
-    PartFlag,
-    RayFlag,
-    UnitSizeFlag,
-    command,
+    PART_FLAG,
+    RAY_FLAG,
+    UNIT_SIZE_FLAG,
+    Inputs,
     machines_flag,
-    output_flag,
-    panel,
     special_flag,
 )
-from tokcli.cli.settings import Output
-from tokcli.engine.documents.options import InputOptions
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
 from tokcli.engine.training.splitting import SplitName
 
@@ -105,7 +101,7 @@ def train(
     eval: Annotated[
         list[str] | None, watch("--eval", "Held-out or parallel text. Repeatable.", "PATH")
     ] = None,
-    part: PartFlag = None,
+    part: Annotated[str | None, PART_FLAG] = None,
     save_counts: Annotated[
         str | None, machines_flag("--save-counts", "Only count, into this file.", "FILE")
     ] = None,
@@ -113,10 +109,10 @@ def train(
         list[str] | None,
         machines_flag("--counts", "Learn from this file or folder of counts. Repeatable.", "PATH"),
     ] = None,
-    ray: RayFlag = None,
-    unit_size: UnitSizeFlag = None,
+    ray: Annotated[str | None, RAY_FLAG] = None,
+    unit_size: Annotated[str | None, UNIT_SIZE_FLAG] = None,
     *,
-    inputs: InputOptions,
+    inputs: Inputs,
     output: Output,
     target: Annotated[
         str | None, output_flag("--output -o", "The file, or a folder for transformers.", "PATH")

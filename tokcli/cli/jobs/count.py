@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import sys
 
+from tokcli.cli.options import (
+    OneTokenizer,
+    Specials,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.documents.sources import find_sources
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render.common.progress import say, wants_color
@@ -12,16 +17,13 @@ from tokcli.tools.count.counter import CountResult, FileCounts, count_texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokcli.cli.settings import Output, Specials, TokenizerChoice
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.tokenizer import Tokenizer
 
 FORMATS = ("table", "json", "markdown", "github")
 
 
-def count(
-    inputs: InputOptions, choice: TokenizerChoice, specials: Specials, output: Output
-) -> None:
+def count(inputs: InputOptions, choice: OneTokenizer, specials: Specials, output: Output) -> None:
     """The plain form, which has no prices, budgets or layout."""
     tally = FileCounts(find_sources(inputs, output.observer))
     tokenizer = choice.load(output.observer)
@@ -43,8 +45,8 @@ def count_documents(
         inputs,
         observer,
         threads=output.threads,
-        allow_special=specials.allow,
-        add_special=specials.add,
+        allow_special=specials.allow_special,
+        add_special=specials.add_special,
     )
     if tally.request:
         observer.notice(

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from typing import cast
 
 from tokcli.cli.amounts import parse_amount, parse_part
-from tokcli.cli.settings import Output, TokenizerChoice
+from tokcli.cli.options import (
+    OneTokenizer,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
@@ -21,7 +24,7 @@ from tokcli.tools.pack.packer import Packer
 
 def pack(
     inputs: InputOptions,
-    choice: TokenizerChoice,
+    choice: OneTokenizer,
     output: Output,
     *,
     bos: bool | int = False,
@@ -72,7 +75,7 @@ def pack(
         output.write(packed_view(outcome, packer, job.manifest_path, seconds, color))
 
 
-def verify(path: str, choice: TokenizerChoice, output: Output, *, as_json: bool) -> None:
+def verify(path: str, choice: OneTokenizer, output: Output, *, as_json: bool) -> None:
     from tokcli.tools.pack import reader as reading
 
     named = choice.ref or choice.model

@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from tokcli.cli.jobs.count import conclude, count_documents
-from tokcli.cli.settings import Costs, Output, Specials, TokenizerChoice
+from tokcli.cli.options import (
+    Costs,
+    OneTokenizer,
+    Specials,
+)
+from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import is_proxy_tokenizer, own_tokenizer
+from tokcli.engine.pricing import is_proxy_tokenizer, optional_pricing, own_tokenizer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.conversation import Templating
 from tokcli.tools.chat.input.files import Reader, conversation_sources
@@ -38,7 +43,7 @@ class Review:
 
 def review(
     inputs: InputOptions,
-    choice: TokenizerChoice,
+    choice: OneTokenizer,
     specials: Specials,
     costs: Costs,
     output: Output,
@@ -47,7 +52,7 @@ def review(
     observer, budget = output.observer, asked.budget
     find = conversation_sources if asked.chat else find_sources
     sources = _without_baselines(find(inputs, observer), asked)
-    pricing = costs.pricing(choice.model, observer)
+    pricing = optional_pricing(choice.model, observer, **vars(costs))
     if budget.most_cost is not None and not (pricing and pricing.has_price):
         raise TokcliError("--max-cost needs a price. Give --price-in USD, or a known --model.")
     if pricing and choice.ref and not (pricing.has_price or pricing.context):
@@ -130,8 +135,8 @@ def _counting_flags(
 ) -> dict[str, Any]:
     given = {
         "--add-generation-prompt": chat and chat.generation_prompt,
-        "--add-special": specials.add,
-        "--allow-special": specials.allow,
+        "--add-special": specials.add_special,
+        "--allow-special": specials.allow_special,
         "--chat": chat is not None,
         "--field": inputs.field,
         "--lines": inputs.lines,

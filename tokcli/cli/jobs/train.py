@@ -11,14 +11,14 @@ from importlib import import_module
 from typing import Any, cast
 
 from tokcli.cli.config import LOCAL_FILE
-from tokcli.cli.settings import Output
+from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import check_not_input
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.training.config import DEFAULT_VOCAB, TrainConfig
 from tokcli.engine.training.corpus import open_eval
 from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.util.threads import ordered_map
+from tokcli.tools.common.destinations import check_output
 from tokcli.tools.train import api
 
 DEFAULT_DIMENSION = 4096
@@ -58,7 +58,8 @@ def train(
             return
     path = _destination(target, force)
     read = spread.files if spread and spread.counts else inputs.arguments
-    check_not_input(path, map(str, (*read, *recipe.mix, *recipe.eval)), inputs.as_data_set())
+    reads = map(str, (*read, *recipe.mix, *recipe.eval))
+    check_output("output", path, reads, inputs.as_data_set(), makes_folders=True)
     threads, observer = output.threads, output.observer
     judging = open_eval(inputs, recipe, threads, observer)
     learn = spread.read(output) if spread else api.read(inputs, recipe, threads, observer)

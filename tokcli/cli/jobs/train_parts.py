@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tokcli.cli.amounts import parse_amount, parse_part
-from tokcli.cli.settings import Output
+from tokcli.cli.output import Output
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError

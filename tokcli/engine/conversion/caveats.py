@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tokcli.engine import spec as s
-from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.tokenizer.batch import pack_ids
-from tokcli.engine.training.trainers.unigram import rounded
+from tokcli.engine.runtime.base import BaseTokenizer
+from tokcli.engine.runtime.id_buffer import to_id_buffer
+from tokcli.engine.spec.scores import round_score
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Caveats:
     notes: list[str] = field(default_factory=list)  # these are worth knowing even so
 
 
-def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
+def surfaces(tokenizer: BaseTokenizer) -> dict[int, bytes]:
     """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
     added = {token.id for token in tokenizer.spec.added}
     if isinstance(model := tokenizer.spec.model, s.RankBpe):
@@ -33,13 +33,13 @@ def surfaces(tokenizer: Tokenizer) -> dict[int, bytes]:
     own = (id for id in tokenizer.vocabulary if id not in added)
     if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
         return {id: tokenizer.vocabulary.bytes(id) for id in own}
-    return {id: tokenizer.engine.gather(pack_ids([id])) for id in own}
+    return {id: tokenizer.engine.gather(to_id_buffer([id])) for id in own}
 
 
 def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
     cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
     caveats.likely_causes.append(f"Two cuts score almost alike, and {cause}.")
-    if any(rounded(score) != score for score in scores):
+    if any(round_score(score) != score for score in scores):
         caveats.notes.append(f"A rare word whose cuts tie may still differ, since {cause}.")
 
 

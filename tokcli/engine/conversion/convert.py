@@ -20,10 +20,10 @@ from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.formats.tiktoken import writer as rank_writer
 from tokcli.engine.formats.tokenizer_json import writer as json_writer
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
-from tokcli.engine.loading.local import RANK_COMPANION
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import Spec
-from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import AtomicFile
 
 Target = Literal["hf", "tiktoken", "sentencepiece"]
@@ -43,8 +43,8 @@ def target_of(path: str | os.PathLike[str]) -> Target:
 class Conversion:
     """Nothing is on disk until `write`."""
 
-    source: Tokenizer
-    converted: Tokenizer  # as read back from what will be written
+    source: BaseTokenizer
+    converted: BaseTokenizer  # as read back from what will be written
     target: Target
     path: str
     checks: list[Check]
@@ -83,7 +83,7 @@ class Conversion:
 
 
 def convert(
-    source: Tokenizer,
+    source: BaseTokenizer,
     path: str | os.PathLike[str],
     target: Target | None = None,
     corpus: Documents | None = None,
@@ -93,7 +93,7 @@ def convert(
     files = _serialise(spec, target, path)
     data, *companion = files.values()
     beside = {RANK_COMPANION: companion[0]} if companion else {}
-    converted = Tokenizer.from_spec(formats.read(data, path, companions=beside), path)
+    converted = source.from_spec(formats.read(data, path, companions=beside), path)
 
     proof = Verification(source, converted)
     proof.run(corpus)
@@ -132,7 +132,7 @@ def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
     return {path: piece_writer.dumps(spec)}
 
 
-def save(tokenizer: Tokenizer, path: str | os.PathLike[str]) -> None:
+def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:
     """`Tokenizer.save`. Only a change of format needs a proof."""
     if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
         return formats.save(tokenizer.spec, path)

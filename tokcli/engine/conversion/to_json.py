@@ -8,10 +8,10 @@ from dataclasses import replace
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, doubt_ties
 from tokcli.engine.conversion.dialects import literal, respell
+from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.spec.patterns import pattern_name
-from tokcli.engine.tokenizer import Tokenizer
 
 # `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
 NEVER = -1000.0
@@ -19,7 +19,7 @@ NEVER = -1000.0
 Pieces = s.ScoreBpe | s.PieceUnigram
 
 
-def to_json(source: Tokenizer, caveats: Caveats) -> s.Spec:
+def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
     if untyped := next((token for token in spec.added if not token.typeable), None):
         caveats.notes.append(
@@ -36,7 +36,7 @@ def to_json(source: Tokenizer, caveats: Caveats) -> s.Spec:
     return spec
 
 
-def _from_ranks(spec: s.Spec, model: s.RankBpe, source: Tokenizer) -> s.Spec:
+def _from_ranks(spec: s.Spec, model: s.RankBpe, source: BaseTokenizer) -> s.Spec:
     tokens = tuple(to_byte_level(token) if token else None for token in model.tokens)
     merges = tuple((left, right) for left, right, _ in source.engine.merges())
     splits = (_respelt(step) if isinstance(step, s.Split) else step for step in spec.pre_tokenizers)
@@ -54,7 +54,7 @@ def _respelt(split: s.Split) -> s.Split:
     return s.Split(pattern) if leaves_no_gaps else replace(split, pattern=pattern)
 
 
-def _from_pieces(spec: s.Spec, model: Pieces, source: Tokenizer, caveats: Caveats) -> s.Spec:
+def _from_pieces(spec: s.Spec, model: Pieces, source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     rules = next(step for step in spec.normalizers if isinstance(step, s.SentencePieceNormalizer))
     if rules.whitespace_as_suffix:
         caveats.limits.append("tokenizer.json cannot put the space mark at the end of a text.")
@@ -105,7 +105,9 @@ def _normalizers(rules: s.SentencePieceNormalizer) -> Iterator[s.Normalizer]:
         yield s.Replace(s.Pattern(rf"{space}+\z", "tokenizers"), "")
 
 
-def _with_merges(spec: s.Spec, model: s.ScoreBpe, source: Tokenizer, caveats: Caveats) -> s.Spec:
+def _with_merges(
+    spec: s.Spec, model: s.ScoreBpe, source: BaseTokenizer, caveats: Caveats
+) -> s.Spec:
     tokens = model.tokens
     merges = source.engine.merges()
     listed = [merge for merge in merges if max(merge) < len(tokens)]

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, doubt_added, doubt_ties, surfaces
+from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.describe import step_names
-from tokcli.engine.tokenizer import Tokenizer
 
 Entry = tuple[str, float, Kind]
 
@@ -17,7 +17,7 @@ Entry = tuple[str, float, Kind]
 _DEAR = -64.0
 
 
-def to_pieces(source: Tokenizer, caveats: Caveats) -> s.Spec:
+def to_pieces(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
     respelt = source.vocabulary.is_byte_level or source.model not in ("bpe", "unigram")
     if source.vocabulary.is_byte_level:
@@ -104,7 +104,7 @@ def _doubt_model(model: s.Model, caveats: Caveats) -> None:
         doubt_ties(model.scores, caveats)
 
 
-def _scores(source: Tokenizer) -> dict[int, float]:
+def _scores(source: BaseTokenizer) -> dict[int, float]:
     model = source.spec.model
     if isinstance(model, s.Unigram | s.ScoreBpe | s.PieceUnigram):
         return dict(enumerate(model.scores))
@@ -113,7 +113,7 @@ def _scores(source: Tokenizer) -> dict[int, float]:
     return last | {id: -float(place) for place, (_, _, id) in reversed(list(enumerate(merges)))}
 
 
-def _own_entries(source: Tokenizer) -> dict[int, Entry]:
+def _own_entries(source: BaseTokenizer) -> dict[int, Entry]:
     model, scores = source.spec.model, _scores(source)
     if isinstance(model, s.ScoreBpe | s.PieceUnigram):
         return dict(enumerate(zip(model.tokens, model.scores, model.kinds, strict=True)))
@@ -127,7 +127,7 @@ def _own_entries(source: Tokenizer) -> dict[int, Entry]:
     return entries
 
 
-def _respelt_entries(source: Tokenizer) -> dict[int, Entry]:
+def _respelt_entries(source: BaseTokenizer) -> dict[int, Entry]:
     """For `--lossy`: every token that is text keeps its ID."""
     scores = _scores(source)
     entries: dict[int, Entry] = {}

@@ -8,12 +8,12 @@ from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, doubt_added, surfaces
 from tokcli.engine.conversion.dialects import respell
 from tokcli.engine.formats.tiktoken.reader import WHOLE_TEXT, rank_split
+from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import step_names
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
-from tokcli.engine.tokenizer import Tokenizer
 
 
-def to_ranks(source: Tokenizer, caveats: Caveats) -> s.Spec:
+def to_ranks(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
     if source.model != "bpe":
         caveats.limits.append(f"tiktoken runs only BPE, and this is a {source.model} model.")
@@ -51,7 +51,7 @@ def to_ranks(source: Tokenizer, caveats: Caveats) -> s.Spec:
     )
 
 
-def _ranks(source: Tokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
+def _ranks(source: BaseTokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
     # Of two tokens with the same bytes, the later is the one that a fallback byte gives way to.
     ids = {token: id for id, token in surfaces(source).items() if token}
     missing = [byte for value in range(256) if (byte := bytes([value])) not in ids]

@@ -9,14 +9,14 @@ from tokcli.engine.conversion.caveats import surfaces
 from tokcli.engine.conversion.samples import in_context, sample_texts
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics.aligned import as_bytes
+from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.vocabulary import TokenKind
-from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.buffers import as_bytes
 
 _READABLE = 12  # characters, above which a differing text is cut down
 
 
-def ids_of(tokenizer: Tokenizer, text: bytes, allow_special: bool = False) -> list[int] | None:
+def ids_of(tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> list[int] | None:
     """None if it refuses the text, as one without an unknown token may."""
     try:
         return tokenizer.engine.encode(text, allow_special)
@@ -32,7 +32,7 @@ class Cut:
     decoded: str
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer, text: bytes, allow_special: bool = False) -> Cut:
+    def of(cls, tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> Cut:
         ids, vocabulary = ids_of(tokenizer, text, allow_special) or [], tokenizer.vocabulary
         tokens, kinds = [*map(vocabulary.text, ids)], [*map(vocabulary.kind, ids)]
         return cls(ids, tokens, kinds, tokenizer.decode(ids))
@@ -54,8 +54,8 @@ class Check:
 
 @dataclass
 class Verification:
-    source: Tokenizer
-    converted: Tokenizer
+    source: BaseTokenizer
+    converted: BaseTokenizer
     checks: list[Check] = field(default_factory=list)
     difference: Difference | None = None  # the first
 

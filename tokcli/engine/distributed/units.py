@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
@@ -14,8 +14,10 @@ from tokcli.engine.documents.sources import PARQUET, Source
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 
+if TYPE_CHECKING:
+    from tokcli.engine.documents.raw_blocks import LastCut
+
 Item = TypeVar("Item")
-LastCut = Callable[[memoryview], int]
 
 UNIT_SIZE = 10**9
 MAX_UNITS = 1_000_000

@@ -1,7 +1,7 @@
-"""From files to documents to IDs and back, in flat memory.
+"""Reads files, pipes and strings as documents, in flat memory.
 
-    inputs ▶ sources ▶ chunks ▶ batches ▶ | blocks ▶ encoding | ▶ writers
+    options ▶ sources ▶ byte_reader ▶ block_reader ▶ raw_blocks ▶ blocks
 
-One thread at a time reads, and only looks for places to cut. What stands between the bars touches
-every byte, and runs in the pool.
+`reader.Documents` runs these stages. Up to `raw_blocks` they run on one thread at a time, and only
+look for places to cut. `blocks` touches every byte, so it runs in the thread pool.
 """

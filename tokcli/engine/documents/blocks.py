@@ -5,6 +5,8 @@ from __future__ import annotations
 from tokcli import _native
 from tokcli.engine.documents.byte_reader import BadInput, ByteReader
 from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.errors import Message, Option
+from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Location:
-    """Where a document, or a block's piece of one, starts. It prints as `a.txt, line 3`."""
+    """Where a document, or a block's fragment of one, starts. It prints as `a.txt, line 3`."""
 
     __slots__ = ("offset", "record", "source", "unit")
 
@@ -24,6 +26,10 @@ class Location:
         self.unit = unit  # "line", "document" or "row"; None if the source is one document
         self.record = record  # from 1, within the source or its range
         self.offset = offset  # bytes into the source's text as read; 0 for a row
+
+    def to_dict(self, key: str) -> dict[str, str | int]:
+        """As reports give it: `{key: "a.jsonl", "line": 3}`."""
+        return {key: self.source.name, **({self.unit: self.record} if self.unit else {})}
 
     def __str__(self) -> str:
         source = self.source
@@ -39,104 +45,126 @@ class Block:
     """Documents as (start, end) spans of `data`, in the form that the native engine takes.
 
     `open_start` says that the first document began in the block before, and `open_end` that the
-    last goes on in the next. A block may hold no document at all.
+    last continues in the next. A block may hold no document at all.
     """
 
-    def __init__(self, batch: RawBlock, inputs: InputOptions) -> None:
-        self.open_start = batch.open_start
-        self.open_end = batch.open_end
-        self.progress = batch.progress
+    def __init__(self, raw: RawBlock, inputs: InputOptions) -> None:
+        self.open_start = raw.open_start
+        self.open_end = raw.open_end
+        self.progress = raw.progress
         self.first_document = 0  # among all the input's; set when blocks are back in order
-        self._extents = batch.extents
+        self._ranges = raw.ranges
         self._inputs = inputs
-        self._is_table = batch.row_ends is not None
+        self._is_table = raw.row_ends is not None
 
-        data = batch.data()
-        field = None if self._is_table or not batch.extents else batch.extents[0].source.field
-        delimiter = b"\n" if field else None if self._is_table else inputs.delimiter
+        data = raw.data()
+        field = None if self._is_table or not raw.ranges else raw.ranges[0].source.field
+        delimiter = None
+        if not self._is_table:
+            delimiter = b"\n" if field else inputs.delimiter
         end = 0
-        fields, self.documents, self._origins, bad = _native.find_documents(
+        fields, spans, origins, bad = _native.find_documents(
             data,
-            batch.row_ends or [end := end + extent.length for extent in batch.extents],
+            raw.row_ends or [end := end + source_range.length for source_range in raw.ranges],
             delimiter=delimiter,
             lines=inputs.lines or field is not None,
             field=field,
             crlf_to_lf=inputs.newlines == "lf",
             raw=inputs.raw,
-            open_start=batch.open_start,
-            open_end=batch.open_end,
+            open_start=raw.open_start,
+            open_end=raw.open_end,
         )
+        self.spans = u32_view(spans)  # each document's start and end, in turn
+        self._origins = u32_view(origins)  # each one's range, record in it, and offset in it
         self.data = data if fields is None else fields
-        if batch.null_rows:
-            self._drop_rows(set(batch.null_rows))
-            null = f'the field "{batch.extents[0].source.field}" is null'
-            bad += [([row, 0, 0], null) for row in batch.null_rows]
-            bad.sort(key=lambda fault: fault[0])
+        if raw.null_rows:
+            self._drop_rows(set(raw.null_rows))
+            null = f'the field "{raw.ranges[0].source.field}" is null'
+            bad += [([row, 0, 0], null) for row in raw.null_rows]
+            bad.sort(key=lambda error: error[0])
         self._bad = bad
-        self._fault = batch.fault
+        self._error = raw.error
 
     def __len__(self) -> int:
-        return len(self.documents) // 8
+        return len(self.spans) // 2
 
     def text(self, index: int) -> bytes:
         """One document, or as much of it as this block holds."""
-        start, end = memoryview(self.documents).cast("I")[2 * index : 2 * index + 2]
+        start, end = self.spans[2 * index : 2 * index + 2]
         return self.data[start:end]
 
     def texts(self) -> list[bytes]:
-        spans, data = memoryview(self.documents).cast("I"), self.data
+        spans, data = self.spans, self.data
         return [data[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
 
-    def place(self, index: int) -> Location:
-        return self._place(*memoryview(self._origins).cast("I")[3 * index : 3 * index + 3])
+    def location(self, index: int) -> Location:
+        return self._location(*self._origins[3 * index : 3 * index + 3])
 
     def by_source(self) -> Iterator[tuple[Source, int, int]]:
         """Each source, with the (start, stop) of its documents' indexes, which may be empty."""
         from bisect import bisect_right
 
-        owners, start = memoryview(self._origins).cast("I")[::3], 0
-        for index, extent in enumerate(self._extents):
+        owners, start = self._origins[::3], 0
+        for index, source_range in enumerate(self._ranges):
             stop = len(self) if self._is_table else bisect_right(owners, index, start)
-            yield extent.source, start, stop
+            yield source_range.source, start, stop
             start = stop
 
     @property
-    def fault_count(self) -> int:
-        return len(self._bad) + (self._fault is not None)
+    def error_count(self) -> int:
+        return len(self._bad) + (self._error is not None)
 
-    def faults(self) -> Iterator[tuple[Source, BadInput]]:
+    def errors(self) -> Iterator[tuple[Source, BadInput]]:
         """What is wrong with each record or file that the block leaves out."""
         for origin, reason in self._bad:
-            place = self._place(*origin)
-            yield place.source, BadInput(self._explain(place, self._extent(origin[0]), reason))
-        if self._fault:
-            yield self._fault
+            location = self._location(*origin)
+            yield location.source, BadInput(self._explain(location, self._range(origin[0]), reason))
+        if self._error:
+            yield self._error
 
-    def _explain(self, place: Location, extent: SourceRange, reason: str | None) -> str:
+    def _explain(self, location: Location, source_range: SourceRange, reason: str | None) -> str:
+        raw, skip_bad = Option("raw", True), Option("skip_bad", True)
         if reason is not None:
-            return f"{place}: {reason}.\nCheck the record and --field, or add --skip-bad."
-        if self._is_table:
-            return f"{place} is not UTF-8. Add --raw or --skip-bad."
-        converted = " (after --newlines)" if self._inputs.newlines == "lf" else ""
-        return (
-            f"{place} is not UTF-8 at offset {place.offset + extent.mark_length}{converted}.\n"
-            "Name its encoding, as in --charset cp1252 or utf-16, or take any bytes with --raw."
+            return Message(
+                "{}: {}.\nCheck the record and {}, or add {}.",
+                location,
+                reason,
+                Option("field"),
+                skip_bad,
+            )
+        if self._is_table or location.source.texts is not None:
+            return Message("{} is not UTF-8. Add {} or {}.", location, raw, skip_bad)
+        converted = ""
+        if self._inputs.newlines == "lf":
+            converted = Message(" (after {})", Option("newlines"))
+        return Message(
+            "{} is not UTF-8 at offset {}{}.\n"
+            "Name its encoding, as in {} or utf-16, or take any bytes with {}.",
+            location,
+            location.offset + source_range.mark_length,
+            converted,
+            Option("charset", "cp1252"),
+            raw,
         )
 
-    def _extent(self, index: int) -> SourceRange:
-        return self._extents[0 if self._is_table else index]
+    def _range(self, index: int) -> SourceRange:
+        return self._ranges[0 if self._is_table else index]
 
-    def _place(self, index: int, record: int, offset: int) -> Location:
-        extent = self._extent(index)
-        source = extent.source
+    def _location(self, index: int, record: int, offset: int) -> Location:
+        source_range = self._range(index)
+        source = source_range.source
         if source.extension == PARQUET:
-            return Location(source, "row", extent.record + index + 1, 0)
-        by_line = source.field or self._inputs.lines
-        unit = "line" if by_line else "document" if self._inputs.separator else None
-        return Location(source, unit, extent.record + record + 1, extent.offset + offset)
+            return Location(source, "row", source_range.record + index + 1, 0)
+        unit = None
+        if source.field or self._inputs.lines:
+            unit = "line"
+        elif self._inputs.separator or source.texts is not None:
+            unit = "document"
+        return Location(
+            source, unit, source_range.record + record + 1, source_range.offset + offset
+        )
 
     def _drop_rows(self, rows: set[int]) -> None:
-        owners = memoryview(self._origins).cast("I")[::3]
-        kept = [index for index, row in enumerate(owners) if row not in rows]
-        self.documents = b"".join([self.documents[8 * index : 8 * index + 8] for index in kept])
-        self._origins = b"".join([self._origins[12 * index : 12 * index + 12] for index in kept])
+        kept = [index for index, row in enumerate(self._origins[::3]) if row not in rows]
+        self.spans = u32_view(b"".join([self.spans[2 * at : 2 * at + 2] for at in kept]))
+        self._origins = u32_view(b"".join([self._origins[3 * at : 3 * at + 3] for at in kept]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,14 +20,15 @@ _buffers_are_reused = False
 
 
 class BadInput(TokcliError):
-    """A file or record that cannot be read, which `--skip-bad` would pass over."""
+    """A file or record that cannot be read, which `skip_bad` would pass over."""
 
 
 def reuse_buffers() -> None:
-    """Has glibc keep freed blocks, which it would hand back to the system and fault in again.
+    """Makes glibc's allocator keep freed blocks, instead of returning them to the system.
 
-    It keeps twice the largest mapping that it has seen freed. This one is never touched, but a
-    second would come from the heap, and take a millisecond to clear.
+    Otherwise each new block is mapped and page-faulted afresh. glibc raises its thresholds to the
+    size of the largest mapping that was freed, so this allocates and frees one of 8 MB. It is done
+    once: a second one would come from the heap, and take a millisecond to clear.
     """
     global _buffers_are_reused
     if not _buffers_are_reused:
@@ -49,7 +50,7 @@ class ByteReader:
         chunks = self.exact()
         if inputs.charset and self._source.data is None:
             chunks = self._transcoded(chunks, inputs.charset)
-        if self._source.start == 0 and (self._source.field or not inputs.raw):
+        if self._source.may_have_mark and (self._source.field or not inputs.raw):
             chunks = self._without_mark(chunks)
         return _with_line_feeds(chunks) if inputs.newlines == "lf" else chunks
 
@@ -119,9 +120,9 @@ class ByteReader:
             where = str(error)
             if isinstance(error, UnicodeDecodeError):
                 where = f"offset {offset - len(error.object) + error.start}"
-            raise BadInput(
-                f"{self._source.name} is not {charset} ({where}). Try another --charset, or --raw."
-            ) from error
+            advice = Message("Try another {}, or {}.", Option("charset"), Option("raw", True))
+            problem = f"{self._source.name} is not {charset} ({where})."
+            raise BadInput(Message("{} {}", problem, advice)) from error
 
     def _without_mark(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         start = b""

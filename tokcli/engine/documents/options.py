@@ -4,21 +4,34 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, check_choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    Text = str | bytes
+    Path = str | os.PathLike[str]
+
 
 class InputOptions:
-    """The input flags of the command line, as one value. No paths and no text means stdin."""
+    """The input, with the options for reading it. With no input of any kind, it is stdin.
+
+    Args:
+        paths: Files and folders. "-" is stdin.
+        text: One text. A string is read as a file's content would be, and bytes are exact.
+        items: A Python caller's texts and path objects, which are taken one by one as needed.
+        default_field: The `field` of files that are named as JSON Lines or Parquet.
+
+    The other arguments are the public functions' keywords of the same names.
+    """
 
     def __init__(
         self,
-        paths: Iterable[str | os.PathLike[str]] | None = None,
+        paths: Iterable[Path] | None = None,
         *,
-        text: str | None = None,
+        text: Text | None = None,
+        items: Iterable[Text | os.PathLike[str]] | None = None,
         lines: bool = False,
         separator: str | None = None,
         field: str | None = None,
@@ -26,13 +39,14 @@ class InputOptions:
         charset: str | None = None,
         raw: bool = False,
         newlines: str = "keep",
+        glob: str | Iterable[str] | None = None,
         hidden: bool = False,
         no_ignore: bool = False,
-        globs: Iterable[str] | None = None,
         default_field: str | None = None,
     ) -> None:
         self.paths = [os.fspath(path) for path in paths or ()]
         self.text = text
+        self.items = items
         self.lines = lines
         self.separator = separator
         self.field = field
@@ -40,23 +54,34 @@ class InputOptions:
         self.charset = charset
         self.raw = raw
         self.newlines = newlines
+        self.glob = [glob] if isinstance(glob, str) else list(glob or ())
         self.hidden = hidden
         self.no_ignore = no_ignore
-        self.globs = list(globs or ())
-        self.default_field = default_field  # for files named as JSON Lines or Parquet
-        self._check()
+        self.default_field = default_field
+        self._validate()
 
     def replace(self, **changes: object) -> InputOptions:
         return InputOptions(**{**vars(self), **changes})
+
+    def with_paths(self, paths: Iterable[Path]) -> InputOptions:
+        """The same options for another input."""
+        return self.replace(paths=paths, text=None, items=None)
 
     def as_data_set(self) -> InputOptions:
         """As `train` and `pack` read: ignore files do not count, and records hold `text`."""
         return self.replace(no_ignore=True, default_field="text")
 
     @property
+    def is_given(self) -> bool:
+        """Whether any input was named, as opposed to falling back to stdin."""
+        return bool(self.paths) or self.text is not None or self.items is not None
+
+    @property
     def arguments(self) -> list[str]:
-        """The paths, or what stands for them if there are none and no text either."""
-        return self.paths or ([] if self.text is not None else ["." if self.globs else "-"])
+        """The paths to read. If no input is given, `glob` searches here, or else stdin is read."""
+        if self.is_given:
+            return self.paths
+        return ["." if self.glob else "-"]
 
     @property
     def delimiter(self) -> bytes | None:
@@ -65,29 +90,35 @@ class InputOptions:
             return self.separator.encode(errors="surrogateescape")
         return b"\n" if self.lines else None
 
-    def _check(self) -> None:
+    def _validate(self) -> None:
         if self.text is not None and self.paths:
-            raise TokcliError(
-                f"Both --text and the argument {self.paths[0]} were given. "
-                "Give one of them, and put text with spaces in quotes."
+            raise OptionError(
+                "Both {} and the argument {} were given. "
+                "Give one of them, and put text with spaces in quotes.",
+                Option("text"),
+                self.paths[0],
             )
-        if self.lines + (self.separator is not None) + (self.field is not None) > 1:
-            raise TokcliError("--lines, --separator and --field each define a document. Give one.")
+        if [bool(self.lines), self.separator is not None, self.field is not None].count(True) > 1:
+            names = map(Option, ("lines", "separator", "field"))
+            raise OptionError("{}, {} and {} each define a document. Give one.", *names)
         if self.separator == "":
-            raise TokcliError("--separator is empty. Give the marker that ends a document.")
-        for flag, value in (("--field", self.field or ""), ("--glob", "".join(self.globs))):
-            if value.encode(errors="ignore").decode() != value:
-                raise TokcliError(f"{flag} is not UTF-8. Check the terminal's character set.")
-        if self.newlines not in ("keep", "lf"):
-            raise TokcliError(f"--newlines is keep or lf, not {self.newlines}.")
-        if self.raw and (self.charset or self.newlines != "keep"):
-            raise TokcliError(
-                "--raw takes the bytes exactly. Drop it, or --charset and --newlines."
+            raise OptionError(
+                "{} is empty. Give the marker that ends a document.", Option("separator")
             )
+        for name, value in (("field", self.field or ""), ("glob", "".join(self.glob))):
+            if value.encode(errors="ignore").decode() != value:
+                raise OptionError(
+                    "{} is not UTF-8. Check the terminal's character set.", Option(name)
+                )
+        check_choice("newlines", self.newlines, ("keep", "lf"))
+        if self.raw and (self.charset or self.newlines != "keep"):
+            names = map(Option, ("raw", "charset", "newlines"))
+            raise OptionError("{} takes the bytes exactly. Drop it, or {} and {}.", *names)
         if self.charset is not None:
             try:
                 "".encode(self.charset)
             except (LookupError, ValueError):
-                raise TokcliError(
-                    f"--charset {self.charset} is unknown. Try utf-16, cp1252 or shift_jis."
+                raise OptionError(
+                    "{} is unknown. Try utf-16, cp1252 or shift_jis.",
+                    Option("charset", self.charset),
                 ) from None

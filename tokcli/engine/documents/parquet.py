@@ -14,7 +14,7 @@ from tokcli.engine.documents.byte_reader import BadInput
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
 from tokcli.engine.documents.sources import Source
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 
 try:
     import pyarrow as pa
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 1024
 
 
 def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBlock]:
-    """Batches of about `size` bytes."""
+    """Blocks of about `size` bytes."""
     if source.compressed:
         raise BadInput(f"{source.name}: Parquet compresses itself. Decompress the file first.")
     try:
@@ -37,11 +37,11 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
             for rows in file.iter_batches(
                 _ROWS_AT_ONCE, groups, columns=[".".join(steps)], use_threads=False
             ):
-                for batch in _batches(source, _column(rows, steps, inputs), row, size):
-                    row += len(batch.row_ends or ())
-                    batch.progress = (source.size or 0) * (row - first) // count - reported
-                    reported += batch.progress
-                    yield batch
+                for block in _blocks(source, _column(rows, steps, inputs), row, size):
+                    row += len(block.row_ends or ())
+                    block.progress = (source.size or 0) * (row - first) // count - reported
+                    reported += block.progress
+                    yield block
     except (OSError, pa.ArrowException) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise BadInput(f"{source.name} cannot be read as Parquet: {reason}.") from error
@@ -69,8 +69,11 @@ def _steps(source: Source, schema: Any) -> list[str]:
             if not _holds_text(kind):
                 raise BadInput(f'{source.name}: the field "{source.field}" is {kind}, not text.')
             return list(steps)
-    wrong = f'no field "{source.field}"' if source.field else "Parquet needs --field NAME"
-    raise BadInput(f"{source.name}: {wrong}; the file has: {', '.join(map('.'.join, columns))}.")
+    problem = f'no field "{source.field}"'
+    if not source.field:
+        problem = Message("Parquet needs {}", Option("field", metavar="NAME"))
+    names = ", ".join(map(".".join, columns))
+    raise BadInput(Message("{}: {}; the file has: {}.", source.name, problem, names))
 
 
 def _leaves(fields: Any, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -102,7 +105,7 @@ def _column(rows: Any, steps: list[str], inputs: InputOptions) -> Any:
     return column
 
 
-def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlock]:
+def _blocks(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlock]:
     _, offsets, text = column.buffers()
     width = np.int64 if column.type == pa.large_binary() else np.int32
     bounds = np.frombuffer(offsets, width)[column.offset :][: len(column) + 1].astype(np.int64)
@@ -116,12 +119,12 @@ def _batches(source: Source, column: Any, row: int, size: int) -> Iterator[RawBl
                 f"{source.name}, row {row + first + 1}: "
                 f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB. Split it."
             )
-        batch = RawBlock()
+        block = RawBlock()
         data = text.slice(start, length).to_pybytes() if length else b""
-        batch.add(SourceRange(source, length, 0, row + first, 0), data)
-        batch.row_ends = (bounds[first + 1 : last + 1] - start).tolist()
+        block.add(SourceRange(source, length, 0, row + first, 0), data)
+        block.row_ends = (bounds[first + 1 : last + 1] - start).tolist()
         if column.null_count:
             nulls = column[first:last].is_null().to_numpy(zero_copy_only=False)
-            batch.null_rows = np.flatnonzero(nulls).tolist()
-        yield batch
+            block.null_rows = np.flatnonzero(nulls).tolist()
+        yield block
         first = last

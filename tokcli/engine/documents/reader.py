@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from tokcli.engine.documents.block_reader import RawBlockReader
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.byte_reader import reuse_buffers
-from tokcli.engine.documents.raw_blocks import BLOCK_SIZE, RawBlockReader
+from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.sources import find_sources, total_size
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.threads import ordered_map, thread_count
 
@@ -25,16 +26,18 @@ if TYPE_CHECKING:
 
 # A native call cannot be interrupted, so the main thread never takes more than this.
 _MAX_INLINE_BYTES = 3 * BLOCK_SIZE
+_LONE_RETURN = Message("A lone CR ends no line, unless {} is given.", Option("newlines", "lf"))
 
 
 class Documents:
     """The documents of `inputs`, or of the given `sources` read as `inputs` says.
 
     A bad file or record raises `BadInput`, unless `inputs.skip_bad` is set or `on_error` is given.
-    That hears of each source's first fault while reading goes on, and must then disregard the
-    source, of which some text may have come through.
+    `on_error` is called with the first error of each source, and reading continues. Some text of
+    that source may already have been given, so the caller must then discard it.
 
-    `edges` says whether a lone source, a range of a long document, starts and ends at a cut in it.
+    `edges` is for one source that is a range of a long document. It says whether the range starts,
+    and whether it ends, inside the document.
     """
 
     def __init__(
@@ -55,11 +58,11 @@ class Documents:
         self.block_size = block_size
         self.count = 0  # of documents so far
         self.skipped = 0  # bad records and files so far
-        self.first_skipped: str | None = None  # its fault, in one line
+        self.first_skipped: str | None = None  # its error, in one line
         self._edges = edges
         self._on_error = on_error
         self._listed_here = sources is None
-        self._faulty: set[Source] = set()
+        self._failed: set[Source] = set()
 
     def map(
         self, work: Callable[[Block], Result], last_cut: LastCut | None, stage: str | None = None
@@ -70,24 +73,28 @@ class Documents:
         it, documents stay whole. `stage` names the progress bar, if one is wanted.
         """
 
-        def run(batch: RawBlock) -> tuple[Block, Result]:
-            block = Block(batch, self.inputs)
+        def run(raw: RawBlock) -> tuple[Block, Result]:
+            block = Block(raw, self.inputs)
             return block, work(block)
 
-        def inline(batch: RawBlock) -> bool:
-            return batch.early or (self.threads == 1 and batch.size <= _MAX_INLINE_BYTES)
+        def inline(raw: RawBlock) -> bool:
+            return raw.early or (self.threads == 1 and raw.size <= _MAX_INLINE_BYTES)
 
         reuse_buffers()
         self.count = self.skipped = 0
         may_lack_lines = self.inputs.lines and not self.inputs.raw
-        batches = RawBlockReader(self.sources, self.inputs, last_cut, self.block_size, self._edges)
+        raw_blocks = RawBlockReader(
+            self.sources, self.inputs, last_cut, self.block_size, self._edges
+        )
+        caller_reads = self.inputs.items is not None
+        results = ordered_map(run, raw_blocks, self.threads, inline, caller_reads=caller_reads)
         if stage:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
-            for block, result in ordered_map(run, batches, self.threads, inline):
-                self._settle_faults(block)
+            for block, result in results:
+                self._settle_errors(block)
                 if may_lack_lines and b"\n" not in block.data and b"\r" in block.data[:-1]:
-                    self.observer.notice("A lone CR ends no line, unless --newlines lf is given.")
+                    self.observer.notice(_LONE_RETURN)
                 may_lack_lines = False
                 block.first_document = self.count - block.open_start
                 self.count = block.first_document + len(block)
@@ -106,30 +113,32 @@ class Documents:
         """Each document whole, for commands that show what they read."""
         for block in self.blocks(None):
             for index, text in enumerate(block.texts()):
-                yield block.place(index), text
+                yield block.location(index), text
 
-    def _settle_faults(self, block: Block) -> None:
-        if not block.fault_count:
+    def _settle_errors(self, block: Block) -> None:
+        if not block.error_count:
             return
         if self.inputs.skip_bad:
-            self.skipped += block.fault_count
+            self.skipped += block.error_count
             if self.first_skipped is None:
-                self.first_skipped = str(next(block.faults())[1]).partition("\n")[0]
+                self.first_skipped = Message.of(next(block.errors())[1]).first_line()
             return
-        for source, fault in block.faults():
+        for source, error in block.errors():
             if self._on_error is None:
-                raise fault
-            if source not in self._faulty:
-                self._faulty.add(source)
-                self._on_error(source, fault)
+                raise error
+            if source not in self._failed:
+                self._failed.add(source)
+                self._on_error(source, error)
 
     def _conclude(self) -> None:
         inputs = self.inputs
         first = self.first_skipped
         if self.skipped and not self.count and self._listed_here:
-            raise TokcliError(f"Nothing is left after --skip-bad. The first fault:\n{first}")
+            raise OptionError(
+                "Nothing is left after {}. The first error:\n{}", Option("skip_bad", True), first
+            )
         warn_of_skipped(self.observer, self.skipped, first)
-        if not self._listed_here or self._faulty:
+        if not self._listed_here or self._failed:
             return
         if not self.count and (
             folders := set(inputs.paths) - {s.path or "-" for s in self.sources}
@@ -137,12 +146,15 @@ class Documents:
             raise TokcliError(f"{min(folders)} holds no document: its files are empty.")
         if inputs.separator and "\\" in inputs.separator and self.count <= len(self.sources):
             self.observer.notice(
-                f"--separator {inputs.separator} cut nothing. It is taken literally: "
-                "for a line end, write $'\\n' in the shell."
+                Message(
+                    "{} cut nothing. It is taken literally: "
+                    "for a line end, write $'\\n' in the shell.",
+                    Option("separator", inputs.separator),
+                )
             )
 
 
 def warn_of_skipped(observer: Observer, count: int, first: str | None) -> None:
     if count:
         what = "record or file" if count == 1 else "records or files"
-        observer.warning(f"Skipped {count:,} bad {what}. The first: {first}")
+        observer.warning(Message("Skipped {} bad {}. The first: {}", f"{count:,}", what, first))

@@ -7,22 +7,29 @@ import stat
 
 from tokcli import _native
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterator
+
+    from tokcli.engine.documents.options import Text
+
+    Item = Text | os.PathLike[str]
 
 STDIN = "<stdin>"
 TEXT = "<text>"
+TEXTS = "<texts>"
 COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
 JSON_LINES = (".jsonl", ".ndjson")
 PARQUET = ".parquet"
 KEYBOARD_NOTICE = "Reading what you type; Ctrl-D ends it."
 
-_SKIPPED = ("hidden", "git-ignored", "outside --glob", "special", "binary")
-_REMEDIES = {"hidden": "--hidden", "git-ignored": "--no-ignore"}
+# Why a file in a folder is skipped, in the order in which the native walk counts them.
+_UNMATCHED = Message("outside {}", Option("glob"))
+_SKIPPED = ("hidden", "git-ignored", _UNMATCHED, "special", "binary")
+_REMEDIES = {"hidden": Option("hidden", True), "git-ignored": Option("no_ignore", True)}
 
 
 class MissingFile(TokcliError):
@@ -38,9 +45,23 @@ class MissingFile(TokcliError):
 
 
 class Source:
-    """A file or a range of one, a pipe, or literal `data`. It pickles."""
+    """A file or a range of one, a pipe, literal `data`, or a stream of `texts`.
 
-    __slots__ = ("compressed", "data", "extension", "field", "name", "path", "size", "start")
+    It pickles, unless it has `texts`. Those can be read only once, and each ends a document.
+    """
+
+    __slots__ = (
+        "compressed",
+        "data",
+        "extension",
+        "field",
+        "may_have_mark",
+        "name",
+        "path",
+        "size",
+        "start",
+        "texts",
+    )
 
     def __init__(
         self,
@@ -51,6 +72,8 @@ class Source:
         start: int = 0,
         field: str | None = None,
         data: bytes | None = None,
+        texts: Iterator[bytes] | None = None,
+        exact: bool = False,
     ) -> None:
         self.name = name  # for messages and reports
         self.path = path  # None for stdin and for literal data
@@ -58,6 +81,8 @@ class Source:
         self.start = start
         self.field = field  # where its records hold their text, if it has records
         self.data = data
+        self.texts = texts
+        self.may_have_mark = start == 0 and not exact  # a byte-order mark, which is not text
         stem = (path or "").lower()
         self.compressed = stem.endswith(COMPRESSED)
         if self.compressed:
@@ -77,7 +102,7 @@ class Source:
             def line_start(offset: int) -> int:
                 if offset > 0:
                     file.seek(offset - 1)
-                    while (piece := file.readline(1 << 20)) and not piece.endswith(b"\n"):
+                    while (part := file.readline(1 << 20)) and not part.endswith(b"\n"):
                         pass
                     return file.tell()
                 return 0
@@ -86,8 +111,22 @@ class Source:
         return Source(self.name, self.path, stop - start, start=start, field=self.field)
 
 
-def text_source(text: str, name: str = TEXT) -> Source:
+def text_source(text: Text, name: str = TEXT) -> Source:
+    """A string is a command-line argument, whose stray bytes Python has escaped."""
+    if isinstance(text, bytes):
+        return Source(name, data=text, exact=True)
     return Source(name, data=text.encode(errors="surrogateescape"))
+
+
+def exact_bytes(text: Text) -> bytes:
+    """A Python caller's text. A lone surrogate is kept, to be reported as invalid UTF-8."""
+    return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+
+
+def path_argument(path: os.PathLike[str]) -> str:
+    """A path object is always a file or a folder, so one that is named "-" is not stdin."""
+    name = os.fspath(path)
+    return os.path.join(os.curdir, name) if name == "-" else name
 
 
 def total_size(sources: list[Source]) -> int | None:
@@ -97,11 +136,21 @@ def total_size(sources: list[Source]) -> int | None:
 
 
 def find_sources(inputs: InputOptions, observer: Observer = SILENT) -> list[Source]:
-    """Lists everything before anything is read, so that a wrong name stops a job at once."""
+    """Lists everything before anything is read, so that a wrong name stops a job at once.
+
+    The exception is `inputs.items`, which is listed only up to its first text. If a path follows
+    that, the returned list grows while it is read. So do not copy it before reading.
+    """
+    if inputs.items is not None:
+        sources = find_sources(inputs.replace(items=None), observer) if inputs.paths else []
+        _list_items(iter(inputs.items), [], sources, inputs, observer)
+        return sources
     sources = [] if inputs.text is None else [text_source(inputs.text)]
     paths = inputs.arguments
-    if inputs.globs and not any(map(os.path.isdir, paths)):
-        raise TokcliError("--glob chooses among the files of a folder. Name a folder, or drop it.")
+    if inputs.glob and not any(map(os.path.isdir, paths)):
+        raise OptionError(
+            "{} chooses among the files of a folder. Name a folder, or drop it.", Option("glob")
+        )
     skipped = dict.fromkeys(_SKIPPED, 0)
     for path in paths:
         if path != "-" and os.path.isdir(path):
@@ -110,31 +159,46 @@ def find_sources(inputs: InputOptions, observer: Observer = SILENT) -> list[Sour
             sources.append(named_source(path))
     if "-" in paths and os.isatty(0):
         observer.notice(KEYBOARD_NOTICE)
-    if any(count for reason, count in skipped.items() if reason != "outside --glob"):
-        observer.notice(f"Skipped {_describe(skipped)}.")
+    if any(count for reason, count in skipped.items() if reason != _UNMATCHED):
+        observer.notice(Message("Skipped {}.", _describe(skipped)))
     _choose_fields(sources, inputs, observer)
     return sources
 
 
-def check_not_input(target: str, paths: Iterable[str], inputs: InputOptions | None = None) -> None:
-    """Refuses to replace a file that `paths` name or hold. Folders are walked as `inputs` says."""
-    if not os.path.isfile(target):
-        return
-    status, real = os.stat(target), os.path.realpath(target)
-    for path in paths:
-        if path == "-" or os.path.isfile(path):
-            read = 0 if path == "-" else path
-            if os.path.exists(read) and os.path.samestat(status, os.stat(read)):
-                raise TokcliError(
-                    f"{target} is also an input, and would be replaced. Write elsewhere."
-                )
-        elif real.startswith(os.path.join(os.path.realpath(path), "")):
-            files, _ = _files(path, inputs or InputOptions())
-            if any(os.path.realpath(file.path or "") == real for file in files):
-                raise TokcliError(
-                    f"{target} is also an input, as part of {path}, and would be replaced.\n"
-                    "Write elsewhere, or delete it first."
-                )
+def _list_items(
+    items: Iterator[Item],
+    paths: list[str],
+    sources: list[Source],
+    inputs: InputOptions,
+    observer: Observer,
+) -> None:
+    """Appends the sources of `paths` and of the next paths in `items`, then one for the texts."""
+
+    def texts(first: Text) -> Iterator[bytes]:
+        yield exact_bytes(first)
+        for item in items:
+            if isinstance(item, str | bytes):
+                yield exact_bytes(item)
+            else:
+                _list_items(items, [_item_path(item)], sources, inputs, observer)
+                return
+
+    first_text = None
+    for item in items:
+        if isinstance(item, str | bytes):
+            first_text = item
+            break
+        paths.append(_item_path(item))
+    if paths:
+        sources += find_sources(inputs.with_paths(paths), observer)
+    if first_text is not None:
+        sources.append(Source(TEXTS, field=inputs.field, texts=texts(first_text)))
+
+
+def _item_path(item: object) -> str:
+    if not isinstance(item, os.PathLike):
+        raise TypeError(f"an input is a string or a path object, not {type(item).__name__}")
+    return path_argument(item)
 
 
 def named_source(path: str) -> Source:
@@ -151,9 +215,9 @@ def named_source(path: str) -> Source:
     return Source(path, path, status.st_size if sized else None)
 
 
-def _files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, int]]:
+def folder_files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, int]]:
     """The files to read, and how many were left out for each reason."""
-    files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.globs)
+    files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.glob)
     # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
     any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
     packed = (*COMPRESSED, PARQUET) if inputs.field or inputs.default_field else COMPRESSED
@@ -167,22 +231,25 @@ def _files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, i
 
 
 def _folder(folder: str, inputs: InputOptions, skipped: dict[str, int]) -> list[Source]:
-    sources, left_out = _files(folder, inputs)
+    sources, left_out = folder_files(folder, inputs)
     if not sources:
-        reason = f"Skipped {_describe(left_out)}" if any(left_out.values()) else "It is empty"
-        matching = f" that matches {' or '.join(inputs.globs)}" if inputs.globs else ""
-        raise TokcliError(f"{folder} holds no file to read{matching}. {reason}.")
+        reason = "It is empty"
+        if any(left_out.values()):
+            reason = Message("Skipped {}", _describe(left_out))
+        matching = f" that matches {' or '.join(inputs.glob)}" if inputs.glob else ""
+        raise TokcliError(Message("{} holds no file to read{}. {}.", folder, matching, reason))
     for reason, count in left_out.items():
         skipped[reason] += count
     return sources
 
 
-def _describe(skipped: dict[str, int]) -> str:
-    return ", ".join(
-        f"{count:,} {reason}" + (f" (see {_REMEDIES[reason]})" if reason in _REMEDIES else "")
-        for reason, count in skipped.items()
-        if count
-    )
+def _describe(skipped: dict[str, int]) -> Message:
+    phrases = []
+    for reason, count in skipped.items():
+        if count:
+            remedy = Message(" (see {})", _REMEDIES[reason]) if reason in _REMEDIES else ""
+            phrases.append(Message("{} {}{}", f"{count:,}", reason, remedy))
+    return Message.joined(", ", phrases)
 
 
 def _choose_fields(sources: list[Source], inputs: InputOptions, observer: Observer) -> None:
@@ -196,5 +263,9 @@ def _choose_fields(sources: list[Source], inputs: InputOptions, observer: Observ
                 plain = plain or source
     if plain and not inputs.raw:
         observer.notice(
-            f"{plain.name} is read as plain text, JSON and all. For its records, add --field NAME."
+            Message(
+                "{} is read as plain text, JSON and all. For its records, add {}.",
+                plain.name,
+                Option("field", metavar="NAME"),
+            )
         )

@@ -1,11 +1,14 @@
-"""The arguments of commands that show what they read, where one that names no file is text."""
+"""Documents as texts, for the commands that show or cut what they read."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from itertools import groupby
 
 import regex
 
+from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, find_sources
@@ -13,7 +16,6 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 
 _LIKE_A_PATH = regex.compile(r"(?=\S*+\Z).*?(?:/|\.\p{L}[\p{L}\p{N}_]*+\Z)")
-_LAST_CHARACTER = regex.compile(rb"(?r)[^\n\x80-\xbf]")  # where it starts, but never inside CRLF
 
 
 def is_text(argument: str) -> bool:
@@ -24,37 +26,56 @@ def is_text(argument: str) -> bool:
 def shown_documents(
     inputs: InputOptions, threads: int | None = None, observer: Observer = SILENT
 ) -> Documents:
-    """A text among the arguments is named by itself."""
+    """Documents of arguments that may be texts or paths. A text is named by itself."""
     if not any(map(is_text, inputs.paths)):
         return Documents(inputs, threads=threads, observer=observer)
     sources: list[Source] = []
     for argument in inputs.paths:
         if is_text(argument):
-            sources += find_sources(inputs.replace(paths=[], text=argument, globs=[]), observer)
+            sources += find_sources(inputs.replace(paths=[], text=argument, glob=[]), observer)
             sources[-1].name = argument
         else:
             sources += find_sources(inputs.replace(paths=[argument]), observer)
     return Documents(inputs, sources=sources, threads=threads, observer=observer)
 
 
-def one_text(documents: Documents, longest: int) -> bytes:
-    """The only document. Reading stops as soon as there is a second, or over `longest` bytes."""
-
-    def anywhere(data: memoryview) -> int:
-        found = _LAST_CHARACTER.search(bytes(data))
-        return found.start() if found else max(len(data) - 1, 0)
-
+def one_text(documents: Documents, max_bytes: int) -> bytes:
+    """The only document. Reading stops as soon as there is a second, or over `max_bytes`."""
     text = b""
-    for block in documents.blocks(anywhere):
+    for block in documents.blocks(_last_character_start):
         text += b"".join(block.texts())
         if documents.count > 1:
+            second = block.location(len(block) - 1)
             raise TokcliError(
-                f"One text is wanted, and there are more at {block.place(len(block) - 1)!s:.60}. "
+                f"One text is wanted, and there are more at {second!s:.60}. "
                 "Give one file, or put the words in quotes."
             )
-        if len(text) > longest:
+        if len(text) > max_bytes:
             raise TokcliError(
-                f"{documents.sources[0].name:.60} is over the limit of {longest:,} bytes. "
+                f"{documents.sources[0].name:.60} is over the limit of {max_bytes:,} bytes. "
                 "Give a part of it."
             )
     return text
+
+
+def document_fragments(documents: Documents) -> Iterator[tuple[Location, Iterator[str]]]:
+    """Each document as a stream of text, however long it is. The current progress bar advances."""
+
+    def fragments() -> Iterator[tuple[Location, str]]:
+        location = None
+        for block in documents.blocks(_last_character_start):
+            for index, data in enumerate(block.texts()):
+                if location is None or index or not block.open_start:
+                    location = block.location(index)
+                yield location, data.decode()
+            documents.observer.advance(block.progress)
+
+    for location, group in groupby(fragments(), key=lambda pair: pair[0]):
+        yield location, (text for _, text in group)
+
+
+def _last_character_start(data: memoryview) -> int:
+    """A place to cut text that splits neither a UTF-8 character nor a CRLF."""
+    last = max(len(data) - 1, 0)
+    start = next((at for at in range(last, max(last - 4, 0), -1) if data[at] & 0xC0 != 0x80), last)
+    return start - 1 if start and bytes(data[start - 1 : start + 1]) == b"\r\n" else start

@@ -13,9 +13,9 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats import validation
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.tiktoken import reader as ranks
-from tokcli.engine.loading.local import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
+from tokcli.engine.util.filenames import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
 
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # The first that matches decides.

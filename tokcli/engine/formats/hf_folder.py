@@ -10,7 +10,7 @@ from tokcli.engine.formats.json_fields import Fields, brief, check_strings, pars
 from tokcli.engine.formats.limits import Malformed, check_id
 from tokcli.engine.formats.tokenizer_json.reader import added_token
 from tokcli.engine.formats.vocab_tables import ids_by_token
-from tokcli.engine.loading.local import CONFIG, MORE_TEMPLATES, TEMPLATE
+from tokcli.engine.util.filenames import CONFIG, MORE_TEMPLATES, TEMPLATE
 
 
 def companion(files: Mapping[str, bytes], name: str) -> Fields:

@@ -12,9 +12,9 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.tokenizer_json.writer import dumps, token_texts
-from tokcli.engine.loading.local import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import ROLES, Spec
+from tokcli.engine.util.filenames import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
 from tokcli.engine.util.files import AtomicFile, write_atomic
 
 # Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.

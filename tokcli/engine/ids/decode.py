@@ -1,24 +1,60 @@
-"""Streams the IDs of a source through a tokenizer's decoder."""
+"""Streams blocks of IDs through a tokenizer's decoder."""
 
 from __future__ import annotations
 
 from tokcli.engine.documents.byte_reader import BadInput, ByteReader, reuse_buffers
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.ids.readers import read_ids
 from tokcli.engine.observer import SILENT, Observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from tokcli.engine.documents.sources import Source
-    from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.engine.ids.binary import IdBlock
+    from tokcli.engine.runtime.base import BaseTokenizer
+
+
+def decode_blocks(
+    tokenizer: BaseTokenizer,
+    blocks: Iterable[IdBlock],
+    *,
+    ending: bytes = b"",
+    skip_special: bool = False,
+) -> Iterator[bytes]:
+    """The text of each block, with `ending` after each document. An error names the document."""
+    stream = tokenizer.stream_decoder(skip_special=skip_special)
+    in_one_call, document = stream.only_joins, 1
+    for ids, ends in blocks:
+        texts: list[bytes] = []
+        start = 0
+        try:
+            for end in ends:
+                texts += stream.feed(ids[4 * start : 4 * end]), stream.finish(), ending
+                start, document = end, document + 1
+                # The first document may have begun in an earlier block. The others are whole.
+                if in_one_call and isinstance(ends, memoryview):
+                    try:
+                        rest = tokenizer.engine.gather_documents(ids, ends, ending, skip_special)
+                    except TokcliError:
+                        in_one_call = False  # go one at a time, to find the bad document
+                    else:
+                        texts.append(rest)
+                        start, document = ends[-1], document + len(ends) - 1
+                        break
+            texts.append(stream.feed(ids[4 * start :]))
+        except TokcliError as error:
+            if document == 1:
+                raise
+            raise TokcliError(Message("document {}: {}", document, error)) from error
+        yield b"".join(filter(None, texts))
 
 
 def decode_source(
-    tokenizer: Tokenizer,
+    tokenizer: BaseTokenizer,
     source: Source,
     format: str = "ids",
     *,
@@ -28,35 +64,21 @@ def decode_source(
     observer: Observer = SILENT,
     block_size: int = BLOCK_SIZE,
 ) -> Iterator[bytes]:
-    """The text, a stretch at a time, with `ending` after each document."""
+    """`decode_blocks` for a file of IDs in `format`. An error names the file."""
     reuse_buffers()
-    chunks = ByteReader(source, block_size)
-    is_text = format in ("ids", "json")
-    data = chunks.text(InputOptions(charset=charset, newlines="lf")) if is_text else chunks.exact()
-    decoder = tokenizer.stream_decoder(skip_special=skip_special)
-    engine, at_once = tokenizer.engine, decoder.only_joins
-    document, reported, decoding = 1, 0, False
+    reader = ByteReader(source, block_size)
+    if format in ("ids", "json"):
+        chunks = reader.text(InputOptions(charset=charset, newlines="lf"))
+    else:
+        chunks = reader.exact()
+    reported = 0
     try:
-        for ids, ends in read_ids(data, format, tokenizer.fingerprint):
-            texts: list[bytes] = []
-            start, decoding = 0, True
-            for end in ends:
-                texts += decoder.feed(ids[4 * start : 4 * end]), decoder.finish(), ending
-                start, document = end, document + 1
-                if at_once and isinstance(ends, memoryview):
-                    try:
-                        texts.append(engine.gather_documents(ids, ends, ending, skip_special))
-                    except TokcliError:
-                        at_once = False  # one at a time, to find the document at fault
-                    else:
-                        start, document = ends[-1], document + len(ends) - 1
-                        break
-            texts.append(decoder.feed(ids[4 * start :]))
-            observer.advance(chunks.consumed - reported)
-            reported, decoding = chunks.consumed, False
-            yield b"".join(filter(None, texts))
+        blocks = read_ids(chunks, format, tokenizer.fingerprint)
+        for text in decode_blocks(tokenizer, blocks, ending=ending, skip_special=skip_special):
+            observer.advance(reader.consumed - reported)
+            reported = reader.consumed
+            yield text
     except BadInput:
         raise
     except TokcliError as error:
-        where = f"document {document}: " if decoding and document > 1 else ""
-        raise TokcliError(f"{source.name}: {where}{error}") from error
+        raise TokcliError(Message("{}: {}", source.name, error)) from error

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from tokcli import _native
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.util.buffers import u32_view
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokcli.engine.ids.readers import IdBlock
+    from collections.abc import Iterator
+
+    from tokcli.engine.ids.binary import IdBlock
 
 _ID_KEYS = (b"ids", b"input_ids")
 _MAX_STRING_BYTES = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
@@ -42,14 +44,14 @@ class JsonIdReader:
                     continue
                 mark = _MARK.search(data, at)
                 if not self._depth and data[at : mark.start() if mark else None].strip():
-                    raise self._fault("is followed by something that is not a JSON object")
+                    raise self._error("is followed by something that is not a JSON object")
                 if mark is None or mark["cut"] is not None:
                     rest = _shortened(mark) if mark else b""
                     break
                 self._see(mark[0])
                 at = mark.end()
         if self._depth or rest:
-            raise self._fault("is never closed, so the input may be cut short")
+            raise self._error("is never closed, so the input may be cut short")
 
     def _ids(self, parser: _native.IdParser, text: bytes) -> IdBlock:
         self._brackets += text.count(b"[") - text.endswith(b"]")
@@ -59,7 +61,7 @@ class JsonIdReader:
             ids, ends = parser.feed(text)
         except TokcliError as error:
             raise TokcliError(f"record {self._records}:{str(error).partition(':')[2]}") from None
-        return ids, memoryview(ends).cast("I")
+        return ids, u32_view(ends)
 
     def _see(self, mark: bytes) -> None:
         if mark == b"{":
@@ -67,11 +69,11 @@ class JsonIdReader:
                 self._records, self._has_ids = self._records + 1, False
             self._depth += 1
         elif not self._depth:
-            raise self._fault("is followed by something that is not a JSON object")
+            raise self._error("is followed by something that is not a JSON object")
         elif mark == b"}":
             self._depth -= 1
             if not self._depth and not self._has_ids:
-                raise self._fault('has no list of "ids"')
+                raise self._error('has no list of "ids"')
         elif self._depth == 1 and mark == b":":
             self._key = self._previous[1:-1]
         elif self._depth == 1 and self._previous == b":":
@@ -85,17 +87,24 @@ class JsonIdReader:
         elif self._key == b"tokenizer" and mark.startswith(b"tk", 1):
             maker = mark[1:-1].decode(errors="replace")[:64].replace("\n", " ")
             if maker != self._fingerprint:
-                raise TokcliError(
-                    f"record {self._records} was made by the tokenizer {maker}, "
-                    f"and this one is {self._fingerprint}.\nName the right one with -t."
+                raise OptionError(
+                    "record {} was made by the tokenizer {}, and this one is {}.\n"
+                    "Name the right one with {}.",
+                    self._records,
+                    maker,
+                    self._fingerprint,
+                    Option("tokenizer"),
                 )
 
-    def _fault(self, reason: str) -> TokcliError:
+    def _error(self, reason: str) -> TokcliError:
         return TokcliError(f"record {self._records} {reason}.")
 
 
 def _shortened(string: re.Match[bytes]) -> bytes:
-    """A cut string, less what cannot matter, so that a long one is not searched over and over."""
+    """A string that the chunk's end cut off, without its middle if it is too long to matter.
+
+    It is searched again with the next chunk, so keeping all of it would take quadratic time.
+    """
     text = string[0]
     if len(text) <= _MAX_STRING_BYTES:
         return text

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib import format as npy_format
 
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.readers import whole_numbers
+from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.ids.binary import whole_numbers
 
 if TYPE_CHECKING:
-    from tokcli.engine.ids.readers import IdBlock
+    from tokcli.engine.ids.binary import IdBlock
 
 _MAX_HEADER_BYTES = 1 << 14
 
@@ -35,7 +35,7 @@ def read_npy(chunks: Iterator[bytes]) -> Iterator[IdBlock]:
                 else npy_format.read_array_header_2_0(file)
             )
     except Exception:  # NumPy lets all kinds through
-        raise TokcliError("this is not a NumPy file. Check --format.") from None
+        raise OptionError("this is not a NumPy file. Check {}.", Option("format")) from None
     if kind.kind not in "iu" or len(shape) not in (1, 2) or (by_column and len(shape) == 2):
         order = ", stored by column" if by_column else ""
         raise TokcliError(

@@ -18,8 +18,8 @@ from tokcli.engine.util.threads import ordered_map
 Ids = NDArray[np.uint32]
 
 _MAX_PREALLOCATED_IDS = 1 << 28
-_SHORT_COPY = 1 << 14
-_FEW_THREADS = 2  # that the calling thread can copy for
+# The calling thread does the copying for a block under this size, or for up to this many workers.
+_SHORT_COPY, _FEW_THREADS = 1 << 14, 2
 
 
 def encode_to_array(
@@ -35,7 +35,7 @@ def encode_to_array(
     blocks = encode_blocks(
         engine,
         documents,
-        lambda encoded: np.frombuffer(encoded.ids, np.uint32),
+        lambda _, encoding: np.frombuffer(encoding.ids, np.uint32),
         allow_special=allow_special,
         prefix=prefix,
         suffix=suffix,

@@ -1,17 +1,17 @@
-"""The formats of `encode`. A worker renders each block, and the main thread writes it."""
+"""The output formats of `encode`. A worker renders each encoding, and the main thread writes it."""
 
 from __future__ import annotations
 
-from tokcli import _native
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
     from typing import BinaryIO
 
-    from tokcli.engine.ids.encode import EncodedBlock
-    from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.engine.runtime.base import BaseTokenizer
+    from tokcli.engine.runtime.encoding import Encoding
 
 FORMATS = ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")
 BINARY_FORMATS = ("u16", "u32", "npy")
@@ -29,15 +29,15 @@ class Writer:
     def start(self, file: BinaryIO) -> None:
         self.file = file
 
-    def render(self, encoded: EncodedBlock) -> Iterable[bytes]:
-        return [_native.narrow_ids(encoded.ids) if self.width == 2 else encoded.ids]
+    def render(self, encoding: Encoding) -> Iterable[bytes]:
+        return [encoding.to_bytes(self.width)]
 
-    def write(self, encoded: EncodedBlock, rendered: Iterable[bytes]) -> None:
+    def write(self, encoding: Encoding, rendered: Iterable[bytes]) -> None:
         self.file.writelines(rendered)
         self.file.flush()
 
     def finish(self) -> None:
-        """Completes the file, after the last block."""
+        """Completes the file, after the last encoding."""
 
 
 class NpyWriter(Writer):
@@ -49,7 +49,9 @@ class NpyWriter(Writer):
 
     def start(self, file: BinaryIO) -> None:
         if not file.seekable():
-            raise TokcliError("--format npy needs a regular file. For a pipe, use u16 or u32.")
+            raise OptionError(
+                "{} needs a regular file. For a pipe, use u16 or u32.", Option("format", "npy")
+            )
         super().start(file)
         file.write(npy_header(self.width, (0,)))
 
@@ -70,21 +72,19 @@ class TextWriter(Writer):
     """A line for each document: a head, the IDs with a separator between them, and a tail."""
 
     def __init__(self, head: bytes, separator: bytes, tail: bytes) -> None:
-        self.marks = head, separator, tail
-        self._mid_list = False  # the open document has shown an ID
+        self._head, self._separator, self._tail = head, separator, tail
+        self._owes_separator = False  # a document is open, and some of its IDs are written
 
-    def render(self, encoded: EncodedBlock) -> Iterable[bytes]:
-        block = encoded.block
-        ids, ends = encoded.ids, encoded.ends
-        return [_native.print_ids(ids, ends, self.marks, block.open_start, block.open_end)]
+    def render(self, encoding: Encoding) -> Iterable[bytes]:
+        return [encoding.to_decimal(self._head, self._separator, self._tail)]
 
-    def write(self, encoded: EncodedBlock, rendered: Iterable[bytes]) -> None:
-        if ends := memoryview(encoded.ends).cast("I"):
-            if self._mid_list and ends[0]:
-                self.file.write(self.marks[1])
-            shown = ends[-1] > ends[-2] if len(ends) > 1 else self._mid_list or ends[0] > 0
-            self._mid_list = shown and encoded.block.open_end
-        super().write(encoded, rendered)
+    def write(self, encoding: Encoding, rendered: Iterable[bytes]) -> None:
+        if ends := encoding.ends:
+            if self._owes_separator and ends[0]:
+                self.file.write(self._separator)
+            has_ids = ends[-1] > ends[-2] if len(ends) > 1 else self._owes_separator or ends[0] > 0
+            self._owes_separator = has_ids and encoding.open_end
+        super().write(encoding, rendered)
 
 
 class _Labels(dict[int, bytes]):
@@ -116,66 +116,66 @@ class LabelWriter(TextWriter):
         super().__init__(b"[", b", ", b"]\n")
         self._labels = _Labels(label)
 
-    def render(self, encoded: EncodedBlock) -> Iterable[bytes]:
-        head, _, tail = self.marks
-        ids = memoryview(encoded.ids).cast("I")
-        for index, (start, end) in enumerate(encoded.bounds()):
-            if index or not encoded.block.open_start:
-                yield head
-            yield from _in_stretches(ids[start:end], self._labels.join)
-            if index + 1 < len(encoded.block) or not encoded.block.open_end:
-                yield tail
+    def render(self, encoding: Encoding) -> Iterable[bytes]:
+        ids, last = encoding.ids, len(encoding.ends) - 1
+        for index, (start, end) in enumerate(encoding.bounds()):
+            if index or not encoding.open_start:
+                yield self._head
+            yield from _in_slices(ids[start:end], self._labels.join)
+            if index < last or not encoding.open_end:
+                yield self._tail
 
 
 class DetailWriter(TextWriter):
-    """JSON with offsets or an attention mask. Documents come whole, and are rendered as written."""
+    """JSON with offsets in `unit`, or with an attention mask. Documents must come whole."""
 
-    def __init__(self, tokenizer: Tokenizer, unit: str | None) -> None:
+    def __init__(self, tokenizer: BaseTokenizer, unit: str | None) -> None:
         super().__init__(_json_head(tokenizer), b", ", b"]")
         self._unit = unit
         self._labels = _Labels(lambda token: tokenizer.vocabulary.text(token))
 
-    def render(self, encoded: EncodedBlock) -> Iterator[bytes]:
-        all_ids = memoryview(encoded.ids).cast("I")
-        for index, (start, end) in enumerate(encoded.bounds()):
-            ids = all_ids[start:end]
-            yield _native.print_ids(ids.tobytes(), _one_end(len(ids)), self.marks)
-            if encoded.offsets is not None:
+    def render(self, encoding: Encoding) -> Iterator[bytes]:
+        all_ids, all_offsets = encoding.ids, encoding.offsets
+        lists = encoding.to_decimal(self._head, self._separator, self._tail + b"\n").splitlines()
+        for index, (start, end) in enumerate(encoding.bounds()):
+            yield lists[index]
+            if self._unit:
                 yield b', "tokens": ['
-                yield from _in_stretches(ids, self._labels.join)
-                # Tokens that stand for no text, such as padding, have the span (0, 0).
-                spans = encoded.offsets[index].ljust(8 * len(ids), b"\0")
+                yield from _in_slices(all_ids[start:end], self._labels.join)
+                # Where no document has any text, there is only padding, and no offsets were found.
+                offsets = all_offsets[2 * start : 2 * end].tobytes().ljust(8 * (end - start), b"\0")
                 yield b'], "offsets": ['
-                yield from _in_stretches(memoryview(spans).cast("Q"), _join_spans)
+                yield from _in_slices(memoryview(offsets).cast("Q"), _join_pairs)
                 yield f'], "unit": "{self._unit}"'.encode()
-            if encoded.unpadded is not None:
-                real = encoded.unpadded[index]
-                mask = b"1, " * real + b"0, " * (len(ids) - real)
+            if encoding.lengths is not None:
+                length = encoding.lengths[index]
+                mask = b"1, " * length + b"0, " * (end - start - length)
                 yield b', "attention_mask": [' + mask[:-2] + b"]"
             yield b"}\n"
 
 
-def _one_end(count: int) -> bytes:
-    from array import array
-
-    return array("I", [count]).tobytes()
+def _join_pairs(pairs: memoryview) -> bytes:
+    return (b"[%d, %d], " * len(pairs))[:-2] % tuple(u32_view(pairs))
 
 
-def _join_spans(spans: memoryview) -> bytes:
-    return (b"[%d, %d], " * len(spans))[:-2] % tuple(spans.cast("B").cast("I"))
-
-
-def _in_stretches(items: memoryview, join: Callable[[memoryview], bytes]) -> Iterator[bytes]:
+def _in_slices(items: memoryview, join: Callable[[memoryview], bytes]) -> Iterator[bytes]:
+    """`join(items)` a slice at a time, so that a long document's text is never held whole."""
     for start in range(0, len(items), _TOKENS_AT_ONCE):
-        yield b", " * (start > 0) + join(items[start : start + _TOKENS_AT_ONCE])
+        if start:
+            yield b", "
+        yield join(items[start : start + _TOKENS_AT_ONCE])
 
 
-def _json_head(tokenizer: Tokenizer) -> bytes:
+def _json_head(tokenizer: BaseTokenizer) -> bytes:
     return f'{{"tokenizer": "{tokenizer.fingerprint}", "ids": ['.encode()
 
 
 def choose_writer(
-    format: str, tokenizer: Tokenizer, *, offsets: str | None = None, padded_to: int | None = None
+    format: str,
+    tokenizer: BaseTokenizer,
+    *,
+    offsets: str | None = None,
+    padded_to: int | None = None,
 ) -> Writer:
     match format:
         case "ids":
@@ -190,17 +190,15 @@ def choose_writer(
             return TextWriter(_json_head(tokenizer), b", ", b"]}\n")
         case "npy":
             return NpyWriter(2 if tokenizer.max_id <= MAX_U16 else 4, padded_to)
+        case "u16" if tokenizer.max_id > MAX_U16:
+            raise OptionError(
+                "The IDs of {} go up to {}, which does not fit in 16 bits. Use {}.",
+                tokenizer.name,
+                f"{tokenizer.max_id:,}",
+                Option("format", "u32"),
+            )
         case "u16":
-            check_fits_u16(tokenizer)
             return Writer(2)
         case "u32":
             return Writer(4)
     raise ValueError(f"unknown format {format!r}")
-
-
-def check_fits_u16(tokenizer: Tokenizer) -> None:
-    if tokenizer.max_id > MAX_U16:
-        raise TokcliError(
-            f"The IDs of {tokenizer.name} go up to {tokenizer.max_id:,}, "
-            "which does not fit in 16 bits. Use --format u32."
-        )

@@ -19,15 +19,9 @@ from tqdm import tqdm
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading import registry
-from tokcli.engine.loading.local import (
-    COMPANIONS,
-    CONFIG,
-    MAIN_FILES,
-    MERGES,
-    TokenizerFiles,
-    from_files,
-)
+from tokcli.engine.loading.local import TokenizerFiles, from_files
 from tokcli.engine.observer import Observer
+from tokcli.engine.util.filenames import COMPANIONS, CONFIG, MAIN_FILES, MERGES
 
 _UNREACHABLE = "the hub cannot be reached. Check the connection"
 

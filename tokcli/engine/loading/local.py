@@ -8,6 +8,16 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.filenames import (
+    COMPANIONS,
+    CONFIG,
+    GGUF_MAGIC,
+    MAIN_FILES,
+    MAX_TOKENIZER_BYTES,
+    MERGES,
+    MORE_TEMPLATES,
+    RANK_COMPANION,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,32 +25,6 @@ if TYPE_CHECKING:
 
     from tokcli.engine.spec import Spec
 
-MAX_FILE_BYTES = 256 << 20
-GGUF_MAGIC = b"GGUF"
-
-CONFIG = "tokenizer_config.json"
-MERGES = "merges.txt"
-RANK_COMPANION = ".json"  # after a rank file's whole name
-TEMPLATE = "chat_template.jinja"
-MORE_TEMPLATES = "additional_chat_templates"
-COMPANIONS = (
-    CONFIG,
-    "special_tokens_map.json",
-    "added_tokens.json",
-    TEMPLATE,
-    "chat_template.json",
-)
-# A folder's tokenizer is the first of these that it holds.
-MAIN_FILES = (
-    "tokenizer.json",
-    "tekken.json",
-    "tokenizer.model",
-    "spiece.model",
-    "spm.model",
-    "qwen.tiktoken",
-    "vocab.json",
-    "vocab.txt",
-)
 _PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 
 
@@ -137,13 +121,13 @@ def _content(path: str) -> bytes:
                     raise TokcliError(f"{path}: GGUF cannot come through a pipe. Give its file.")
                 stamps = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
                 return file.read(4096) + repr(stamps).encode()
-            if status.st_size <= MAX_FILE_BYTES:
-                data = file.read(status.st_size or MAX_FILE_BYTES + 1)  # a pipe has no size
-                if len(data) <= MAX_FILE_BYTES:
+            if status.st_size <= MAX_TOKENIZER_BYTES:
+                data = file.read(status.st_size or MAX_TOKENIZER_BYTES + 1)  # a pipe has no size
+                if len(data) <= MAX_TOKENIZER_BYTES:
                     return data
     except OSError as error:
         raise TokcliError(f"Cannot read the tokenizer {path}: {error.strerror}.") from None
     raise TokcliError(
-        f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a tokenizer file. "
+        f"{path} is over {MAX_TOKENIZER_BYTES >> 20} MiB, the limit for a tokenizer file. "
         "Give the tokenizer, not the weights or a corpus."
     )

@@ -7,8 +7,8 @@ import os
 from contextlib import suppress
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading.registry import RANK_FILES
 from tokcli.engine.observer import Observer
+from tokcli.engine.util.filenames import RANK_FILES
 from tokcli.engine.util.files import write_atomic
 
 PUBLISHED = "https://openaipublic.blob.core.windows.net/encodings"

@@ -8,6 +8,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import TokenizerFiles, from_path
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.util.filenames import RANK_FILES
 from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path
 
 TYPE_CHECKING = False
@@ -100,7 +101,7 @@ def _from_openai(
         return ranks.read(data, chosen, encoding)
 
     # The pinned hash stands for the file, so a warm start does not even read it.
-    sha256 = registry.RANK_FILES[registry.ENCODINGS[encoding]]
+    sha256 = RANK_FILES[registry.ENCODINGS[encoding]]
     return TokenizerFiles(name, [repr((sha256, encoding, split, pattern)).encode()], read)
 
 

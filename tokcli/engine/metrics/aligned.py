@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tokcli import _native
 from tokcli.engine.metrics.measure import BoundTokenizer
 from tokcli.engine.runtime.vocabulary import TokenKind
+from tokcli.engine.util.buffers import as_bytes
 
 
 class Token(NamedTuple):
@@ -177,7 +178,3 @@ class AlignedText:
         last = bisect_left(self.tokens, (end, end + 1), key=lambda t: (t.byte_start, t.byte_end))
         # An empty token shares the character before it, unless it is a frame such as EOS.
         return tuple(t for t in self.tokens[first:last] if t.start < t.end or t.kind != "special")
-
-
-def as_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")

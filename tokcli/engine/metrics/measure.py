@@ -44,11 +44,11 @@ class EncodedSegment:
         self, block: Block, source: Source, indexes: range, encoders: Sequence[BoundTokenizer]
     ) -> None:
         self.block, self.source, self.indexes = block, source, indexes
-        self.documents = block.documents[8 * indexes.start : 8 * indexes.stop]
+        self.documents = block.spans[2 * indexes.start : 2 * indexes.stop]
         self.open_start = block.open_start and indexes.start == 0
         self.open_end = block.open_end and indexes.stop == len(block)
         self.words, chars, letters, unspaced = _native.find_words(block.data, self.documents)
-        spans = memoryview(self.documents).cast("I")
+        spans = self.documents
         size = sum(spans[1::2]) - sum(spans[::2])
         starts, ends = len(indexes) - self.open_start, len(indexes) - self.open_end
         text = Stats(0, len(self.words) // 8, chars, size, starts, letters, unspaced)
@@ -147,7 +147,7 @@ class _RoundTrip:
 
     def _holds(self, stretch: EncodedSegment, which: int) -> bool:
         if self._decoder.only_joins and not self._text and not self._decoded:
-            data, spans = stretch.block.data, memoryview(stretch.documents).cast("I")
+            data, spans = stretch.block.data, stretch.documents
             text = b"".join(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))
             if self._engine.gather(stretch.encoded[which].ids) == text:
                 return True

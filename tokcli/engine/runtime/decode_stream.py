@@ -1,11 +1,13 @@
-"""Turns IDs back into text, a stretch at a time.
+"""Decodes IDs to text, whole or as a stream.
 
-The native engine joins what tokens read as in the middle of a text. Here the ends are put right.
+The native engine joins each token's text as it reads in the middle of a document. Many decoders
+treat the first or the last token differently, as by dropping a leading space. That is done here.
 """
 
 from __future__ import annotations
 
 from tokcli import _native
+from tokcli.engine.util.buffers import u32_bytes, u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,8 +24,16 @@ _MARK_EACH_BYTE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 class DecoderConfig:
     """How one tokenizer decodes. `decoder_tables.tabulate` gives the keyword arguments.
 
-    With `first` or `last`, the token at that end loses a space on its outer side, unless the
-    table says what else it reads as. A chain that no table can express does not stream.
+    Args:
+        streams: False for a chain of decoders that no table can express. Python then runs the chain
+            on each whole document.
+        first: If given, the first token loses a leading space, or has the text that this table
+            gives for its ID.
+        first_repeats: While the text is still empty, the next token counts as the first too.
+        last: As `first`, for the last token and a trailing space.
+        strip: A character, and how many of it to remove from the start.
+        broken: What gets one U+FFFD in invalid UTF-8: each broken character, each of its bytes, or
+            each byte of the whole run of byte tokens.
     """
 
     def __init__(
@@ -41,7 +51,7 @@ class DecoderConfig:
         self.engine, self.streams, self.strip = engine, streams, strip
         self.first, self.first_repeats, self.last = first, first_repeats, last
         self._spec, self._broken = spec, broken
-        self._spellings: list[str | None] = []
+        self._pieces: list[str | None] = []
 
     def to_bytes(self, ids: Buffer, skip_special: bool) -> bytes:
         stream = DecodeStream(self, skip_special)
@@ -58,43 +68,43 @@ class DecoderConfig:
                 return data.decode(errors="replace")
             if self._broken == "bytes":
                 return data.decode(errors="surrogateescape").translate(_MARK_EACH_BYTE)
-        return self.run_chain(_as_ids(ids), skip_special, lossy=True)
+        return self.run_chain(u32_view(ids), skip_special, lossy=True)
 
     def run_chain(self, ids: Sequence[int], skip_special: bool, *, lossy: bool) -> str:
         from tokcli.engine.compiler import decoders
 
         spec = self._spec()
-        self._spellings = self._spellings or decoders.spellings(spec)
+        self._pieces = self._pieces or decoders.spellings(spec)
         skipped = {token.id for token in spec.added if token.special and skip_special}
-        tokens = [self._spellings[id] or "" for id in ids if id not in skipped]
+        tokens = [self._pieces[id] or "" for id in ids if id not in skipped]
         return decoders.run(spec.decoders, tokens, lossy=lossy)
 
 
 class DecodeStream:
     """Gives the same bytes however a document's IDs are divided among calls of `feed`."""
 
-    def __init__(self, decoding: DecoderConfig, skip_special: bool) -> None:
-        self._decoding, self._skip_special = decoding, skip_special
+    def __init__(self, config: DecoderConfig, skip_special: bool) -> None:
+        self._config, self._skip_special = config, skip_special
         self._start_document()
 
     @property
     def only_joins(self) -> bool:
         """Whether a document's ends read like its middle, so that `Engine.gather` decodes it."""
-        decoding = self._decoding
-        plain_ends = decoding.first is None and decoding.last is None and not decoding.strip[1]
-        return decoding.streams and plain_ends
+        config = self._config
+        plain_ends = config.first is None and config.last is None and not config.strip[1]
+        return config.streams and plain_ends
 
     def _start_document(self) -> None:
         self._position = 1
-        self._at_start = self._decoding.first is not None
-        self._to_strip = self._decoding.strip[1]
+        self._at_start = self._config.first is not None
+        self._to_strip = self._config.strip[1]
         self._held: list[int] = []
 
-    def feed(self, stretch: Buffer) -> bytes:
-        ids, decoding = _as_ids(stretch), self._decoding
+    def feed(self, ids: Buffer, /) -> bytes:
+        ids, config = u32_view(ids), self._config
         position = self._position
         self._position += len(ids)
-        if not decoding.streams:
+        if not config.streams:
             self._gather(ids, position)  # to report an unknown ID
             self._held += ids
             return b""
@@ -102,10 +112,10 @@ class DecodeStream:
         while self._at_start and start < end:
             text = self._gather(ids[start : start + 1], position + start)
             if not self._is_skipped(ids[start]):
-                head = (decoding.first or {}).get(ids[start], text.removeprefix(b" "))
-                self._at_start = decoding.first_repeats and not head
+                head = (config.first or {}).get(ids[start], text.removeprefix(b" "))
+                self._at_start = config.first_repeats and not head
             start += 1
-        if decoding.last is not None:
+        if config.last is not None:
             while end and self._is_skipped(ids[end - 1]):
                 end -= 1
             if end:  # this token may be the last, and the one held so far is not
@@ -116,40 +126,29 @@ class DecodeStream:
 
     def finish(self) -> bytes:
         """Ends the document. The next call of `feed` starts another."""
-        decoding, text = self._decoding, b""
-        if not decoding.streams:
-            whole = decoding.run_chain(self._held, self._skip_special, lossy=False)
+        config, text = self._config, b""
+        if not config.streams:
+            whole = config.run_chain(self._held, self._skip_special, lossy=False)
             text = whole.encode(errors="surrogateescape")
-        elif self._held and decoding.last is not None:
+        elif self._held and config.last is not None:
             usual = self._text(self._held[0]).removesuffix(b" ")
-            text = self._stripped(decoding.last.get(self._held[0], usual))
+            text = self._stripped(config.last.get(self._held[0], usual))
         self._start_document()
         return text
 
     def _gather(self, ids: Buffer, position: int) -> bytes:
-        return self._decoding.engine.gather(ids, position, self._skip_special)
+        return self._config.engine.gather(ids, position, self._skip_special)
 
     def _text(self, id: int) -> bytes:
-        return self._gather(_pack(id), 0)
+        return self._gather(u32_bytes([id]), 0)
 
     def _is_skipped(self, id: int) -> bool:
-        return self._skip_special and self._decoding.engine.is_skipped(id)
+        return self._skip_special and self._config.engine.is_skipped(id)
 
     def _stripped(self, text: bytes) -> bytes:
         while self._to_strip and text:
-            if text.startswith(self._decoding.strip[0]):
+            if text.startswith(self._config.strip[0]):
                 text, self._to_strip = text[1:], self._to_strip - 1
             else:
                 self._to_strip = 0
         return text
-
-
-def _as_ids(buffer: Buffer) -> memoryview:
-    view = memoryview(buffer)
-    return view.cast("B").cast("I") if view.nbytes else memoryview(b"").cast("I")
-
-
-def _pack(id: int) -> memoryview:
-    view = memoryview(bytearray(4)).cast("I")
-    view[0] = id
-    return view

@@ -1,87 +1,44 @@
-"""The tokenizer that commands and Python callers run."""
+"""The tokenizer that commands and Python callers run, and `load`, which makes one."""
 
 from __future__ import annotations
 
-import marshal
-
-from tokcli import _native
-from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.errors import CheckFailed
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.base import BaseTokenizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
-    from collections.abc import Callable, Iterable
-    from typing import Any, Literal
+    from collections.abc import Iterable
+    from typing import Any
 
     import numpy as np
     from numpy.typing import NDArray
 
-    from tokcli.engine.runtime.decode_stream import DecoderConfig, DecodeStream
-    from tokcli.engine.runtime.span import Span
-    from tokcli.engine.runtime.vocabulary import Vocabulary
     from tokcli.engine.spec import Spec
 
 
-class Tokenizer:
-    """Turns text into IDs and back. It is immutable, pickles, and is safe across threads and forks.
+class Tokenizer(BaseTokenizer):
+    """Turns text into IDs and back. Get one from `load` or `train`.
 
-    `add_special` adds the model's own BOS, EOS, CLS or SEP. Special tokens in the text are
-    ordinary text, unless `allow_special` is given.
+    It is immutable, pickles, and is safe across threads and forks.
+
+    Attributes:
+        name: What it was loaded as.
+        fingerprint: A hash of all that decides its IDs, for `expect`.
+        model: "bpe", "unigram", "wordpiece" or "word".
+        vocab_size: The number of tokens, added ones included.
+        max_id: The highest ID. IDs may have gaps.
+
+    >>> import tokcli
+    >>> tokenizer = tokcli.load("gpt2")
+    >>> tokenizer.model, tokenizer.vocab_size
+    ('bpe', 50257)
+    >>> tokenizer.decode(tokenizer.encode("Hello"))
+    'Hello'
     """
-
-    name: str
-    fingerprint: str
-    model: str  # "bpe", "unigram", "wordpiece" or "word"
-    vocab_size: int  # added tokens included
-    max_id: int
-    unk_id: int | None
-    prefix_ids: tuple[int, ...]  # what `add_special` puts around a text
-    suffix_ids: tuple[int, ...]
-    engine: _native.Engine
-    _facts: dict[str, Any]
-    _read: Callable[[], Spec]
-
-    def __init__(self, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> None:
-        facts = marshal.loads(engine.metadata)
-        public = {key: facts[key] for key in facts.keys() & Tokenizer.__annotations__.keys()}
-        vars(self).update(public, name=name, engine=engine, _facts=facts, _read=read)
-
-    @classmethod
-    def from_spec(cls, spec: Spec, name: str = "tokenizer") -> Tokenizer:
-        from tokcli.engine.compiler.image import compile_image
-
-        return cls(name, _native.Engine(compile_image(spec)), lambda: spec)
-
-    @property
-    def special_tokens(self) -> dict[str, int]:
-        return dict(self._facts["special_tokens"])
-
-    @property
-    def roles(self) -> dict[str, int]:
-        """The IDs of "bos", "eos", "pad" and the like, for the roles that are filled."""
-        return dict(self._facts["roles"])
-
-    @property
-    def spec(self) -> Spec:
-        """The whole definition. A warm start does not read it, so the first use takes a moment."""
-        spec: Spec = self._once("_spec", self._read)
-        return spec
-
-    @property
-    def vocabulary(self) -> Vocabulary:
-        from tokcli.engine.runtime.vocabulary import Vocabulary
-
-        vocabulary: Vocabulary = self._once("_vocabulary", lambda: Vocabulary(self.spec))
-        return vocabulary
-
-    def encode(
-        self, text: str | bytes, *, add_special: bool = False, allow_special: bool = False
-    ) -> list[int]:
-        ids = self.engine.encode(text, allow_special)
-        return [*self.prefix_ids, *ids, *self.suffix_ids] if add_special else ids
 
     def encode_batch(
         self,
@@ -91,12 +48,29 @@ class Tokenizer:
         allow_special: bool = False,
         max_length: int | None = None,
         pad: bool = False,
+        pad_id: int | None = None,
         threads: int | None = None,
     ) -> list[list[int]]:
-        """`pad` fills each list to `max_length`, or to the longest if there is no maximum."""
-        from tokcli.engine.tokenizer.batch import encode_batch
+        """Encode many texts as `encode` does, on several threads.
 
-        return encode_batch(self, texts, add_special, allow_special, max_length, pad, threads)
+        Args:
+            max_length: Truncate each list to this many IDs. What `add_special` adds is kept.
+            pad: Fill each list up to `max_length`, or to the longest if there is no maximum.
+            pad_id: Pad with this ID, in place of the tokenizer's PAD token.
+            threads: How many to use. The default is one for each core.
+
+        Raises:
+            TokcliError: There is no token to pad with, or `max_length` is too short.
+
+        >>> import tokcli
+        >>> tokcli.load("bert").encode_batch(["a", "a fox"], add_special=True, pad=True)
+        [[101, 1037, 102, 0], [101, 1037, 4419, 102]]
+        """
+        from tokcli.engine.ids.batch import encode_batch
+
+        return encode_batch(
+            self, texts, add_special, allow_special, max_length, pad, pad_id, threads
+        )
 
     def encode_file(
         self,
@@ -106,6 +80,17 @@ class Tokenizer:
         add_special: bool = False,
         allow_special: bool = False,
     ) -> NDArray[np.uint32]:
+        """Encode a UTF-8 file, which may be compressed, to one flat NumPy array.
+
+        The IDs are those of `encode` for the whole text, which is never held in memory.
+
+        Raises:
+            TokcliError: The file is missing, damaged or not UTF-8.
+
+        >>> import tokcli
+        >>> tokcli.load("gpt2").encode_file("sample_corpora/toy.txt")[:3]
+        array([9319, 1877, 1877], dtype=uint32)
+        """
         from tokcli.engine.ids.to_numpy import encode_to_array
 
         prefix, suffix = self.frame(add_special)
@@ -118,100 +103,28 @@ class Tokenizer:
             suffix=suffix,
         )
 
-    def count(
-        self, text: str | bytes, *, add_special: bool = False, allow_special: bool = False
-    ) -> int:
-        framing = len(self.prefix_ids) + len(self.suffix_ids) if add_special else 0
-        return self.engine.count(text, allow_special) + framing
-
-    def spans(
-        self,
-        text: str | bytes,
-        *,
-        unit: Literal["chars", "bytes"] = "chars",
-        add_special: bool = False,
-        allow_special: bool = False,
-    ) -> list[Span]:
-        """Tokens that share a character share its span. Spans in bytes never overlap.
-
-        What `add_special` adds has the span (0, 0), as in `tokenizers`.
-        """
-        from tokcli.engine.runtime.span import Span
-
-        if unit not in ("chars", "bytes"):
-            raise TokcliError(f"Spans count 'chars' or 'bytes', not {unit!r}.")
-        data = text.encode() if isinstance(text, str) else text
-        encoded, packed = self.engine.spans(data, unit, allow_special=allow_special)
-        bounds = memoryview(packed).cast("I")
-        prefix, suffix = self.frame(add_special)
-        places = [
-            *((id, 0, 0) for id in prefix),
-            *zip(memoryview(encoded.ids).cast("I"), bounds[::2], bounds[1::2], strict=True),
-            *((id, 0, 0) for id in suffix),
-        ]
-        texts = {id: self.vocabulary.text(id) for id in {place[0] for place in places}}
-        return [Span(id, texts[id], start, end) for id, start, end in places]
-
-    def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
-        """Bytes that make no whole character become U+FFFD; `decode_bytes` keeps them."""
-        from tokcli.engine.tokenizer.batch import pack_ids
-
-        return self._decoding().to_text(pack_ids(ids), skip_special)
-
-    def decode_bytes(self, ids: Iterable[int], *, skip_special: bool = False) -> bytes:
-        from tokcli.engine.tokenizer.batch import pack_ids
-
-        return self._decoding().to_bytes(pack_ids(ids), skip_special)
-
-    def stream_decoder(self, *, skip_special: bool = False) -> DecodeStream:
-        from tokcli.engine.runtime.decode_stream import DecodeStream
-
-        return DecodeStream(self._decoding(), skip_special)
-
-    def frame(self, add_special: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The IDs that go before and after a document."""
-        return (self.prefix_ids, self.suffix_ids) if add_special else ((), ())
-
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes tokenizer.json, or a folder for transformers if the name has no extension.
+        """Write tokenizer.json, or a folder for transformers if the name has no extension.
 
-        A name that ends in .tiktoken or .model gives that format. A change of format is proven
-        as `tokcli convert` proves it, and is an error if it would change an ID.
+        A name that ends in .tiktoken or .model gives that format. A change of format is verified as
+        `convert` verifies it.
+
+        Raises:
+            TokcliError: That format would change an ID.
+
+        >>> import tokcli
+        >>> tokcli.load("gpt2").save("gpt2.tiktoken")
+        >>> tokcli.load("gpt2.tiktoken").encode("The")
+        [464]
         """
         from tokcli.engine.conversion.convert import save
 
         save(self, path)
 
-    def _decoding(self) -> DecoderConfig:
-        def make() -> DecoderConfig:
-            from tokcli.engine.runtime.decode_stream import DecoderConfig
-
-            return DecoderConfig(
-                self.engine, lambda: self.spec, **marshal.loads(self._facts["decoding"])
-            )
-
-        decoding: DecoderConfig = self._once("_decoding_made", make)
-        return decoding
-
-    def _once(self, key: str, make: Callable[[], Any]) -> Any:
-        """Like `functools.cached_property`, whose import and lock a warm start and a fork avoid."""
-        return vars(self)[key] if key in vars(self) else vars(self).setdefault(key, make())
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("a tokenizer cannot be changed")
-
-    def __delattr__(self, name: str) -> None:
-        raise AttributeError("a tokenizer cannot be changed")
-
     def __reduce__(self) -> tuple[Any, ...]:
         import pickle
 
         return _unpickle, (self.name, self._once("_pickled", lambda: pickle.dumps(self.spec)))
-
-    def __repr__(self) -> str:
-        return (
-            f"<Tokenizer {self.name}: {self.model}, {self.vocab_size:,} tokens, {self.fingerprint}>"
-        )
 
 
 def _unpickle(name: str, pickled: bytes) -> Tokenizer:
@@ -233,18 +146,33 @@ def load(
     offline: bool = False,
     observer: Observer = SILENT,
 ) -> Tokenizer:
-    """Loads a file, a model folder, a hub ID, a name such as "gpt2", or "builtin".
+    """Load a tokenizer. What has to be fetched or compiled is cached for later calls.
 
-    A rank file that tokcli does not know needs its `split` or `pattern`. With `expect`, any
-    other fingerprint is an error.
+    Args:
+        ref: A file, a model folder, a hub ID, a name such as "gpt2" or "gpt-4o", or "builtin".
+        split: For a rank file that tokcli does not know, the name of its split, such as "o200k".
+        pattern: The same as a regular expression.
+        expect: The fingerprint that the tokenizer must have.
+        offline: Never use the network.
+        observer: Hears of downloads and warnings.
+
+    Raises:
+        TokcliError: It cannot be found or read, or it has another fingerprint.
+
+    >>> import tokcli
+    >>> tokcli.load("gpt2").encode("The quick brown fox")
+    [464, 2068, 7586, 21831]
     """
     files = resolve(ref, split=split, pattern=pattern, offline=offline, observer=observer)
-    tokenizer = Tokenizer(
-        files.name, image_cache.engine_for(files.identity, files.read), files.read
-    )
+    engine = image_cache.engine_for(files.identity, files.read)
+    tokenizer = Tokenizer(files.name, engine, files.read)
+    check_fingerprint(tokenizer, expect)
+    return tokenizer
+
+
+def check_fingerprint(tokenizer: Tokenizer, expect: str | None) -> None:
     if expect is not None and expect != tokenizer.fingerprint:
         raise CheckFailed(
-            f"{files.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"
+            f"{tokenizer.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"
             "Name the right tokenizer, or pin the new fingerprint if the change is meant."
         )
-    return tokenizer

@@ -111,7 +111,7 @@ def _open_eval(
     observer: Observer = SILENT,
 ) -> Documents:
     """The `--eval` files, read as the corpus is, except that only record files have a field."""
-    inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, globs=None)
+    inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, glob=None)
     inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
     documents = Documents(inputs, threads=threads, observer=observer)
     if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:

@@ -1,4 +1,4 @@
-"""Where tokcli keeps its cache, and how it writes a file whole or not at all."""
+"""Where tokcli keeps its files, and how it reads one up to a limit and writes one atomically."""
 
 from __future__ import annotations
 
@@ -20,15 +20,16 @@ def cache_path(*parts: str) -> str:
 
 
 class AtomicFile:
-    """A context that writes a draft, and renames it on success. Devices are written directly.
+    """A context that writes a temporary file, and renames it to `path` on success.
 
-    On Linux the draft has no name until it is complete, so even `kill -9` leaves nothing behind.
+    On Linux that file has no name until it is complete (O_TMPFILE), so even `kill -9` leaves
+    nothing behind. A device or a pipe is written directly.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = os.fspath(path)
-        self._draft: str | None = None
-        self._nameless: int | None = None
+        self._temporary: str | None = None
+        self._unnamed: int | None = None
 
     def __enter__(self) -> BinaryIO:
         mode = os.stat(self._path).st_mode if os.path.exists(self._path) else None
@@ -39,37 +40,39 @@ class AtomicFile:
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), self._path)
         self._target = os.path.realpath(self._path)
         folder = os.path.dirname(self._target)
-        self._draft = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
-        self._nameless = _open_nameless(folder)
+        self._temporary = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
+        self._unnamed = _open_unnamed(folder)
         try:
-            self._file = open(self._draft if self._nameless is None else self._nameless, "xb")
+            self._file = open(self._temporary if self._unnamed is None else self._unnamed, "xb")
         except OSError as error:
             raise OSError(error.errno, error.strerror, self._path) from None
         if mode is not None:
-            os.chmod(self._draft if self._nameless is None else self._nameless, stat.S_IMODE(mode))
+            os.chmod(
+                self._temporary if self._unnamed is None else self._unnamed, stat.S_IMODE(mode)
+            )
         return self._file
 
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         try:
             with self._file:
-                if failure is None and self._draft and self._nameless is not None:
+                if failure is None and self._temporary and self._unnamed is not None:
                     self._file.flush()
                     # Only with a `src_dir_fd`, which goes unused, does Python follow this link.
-                    link = f"{_OPEN_FILES}/{self._nameless}"
-                    os.link(link, self._draft, src_dir_fd=self._nameless)
-            if failure is None and self._draft:
-                os.replace(self._draft, self._target)
+                    link = f"{_OPEN_FILES}/{self._unnamed}"
+                    os.link(link, self._temporary, src_dir_fd=self._unnamed)
+            if failure is None and self._temporary:
+                os.replace(self._temporary, self._target)
         except OSError as error:
-            if failure is None:  # else it is only the first failure's echo
+            if failure is None:  # otherwise the first failure is the one to report
                 raise OSError(error.errno, error.strerror, self._path) from None
         finally:
-            if self._draft and os.path.exists(self._draft):
-                os.unlink(self._draft)
+            if self._temporary and os.path.exists(self._temporary):
+                os.unlink(self._temporary)
         if isinstance(failure, OSError) and failure.errno and failure.filename is None:
             failure.filename = self._path
 
 
-def _open_nameless(folder: str) -> int | None:
+def _open_unnamed(folder: str) -> int | None:
     """None where the system or the file system has no such files."""
     try:
         if os.path.isdir(_OPEN_FILES):
@@ -77,6 +80,16 @@ def _open_nameless(folder: str) -> int | None:
     except (AttributeError, OSError):
         pass
     return None
+
+
+def read_limited(path: str | os.PathLike[str], max_bytes: int) -> bytes | None:
+    """A file's bytes, or None if it has more than `max_bytes`. A pipe is read only that far."""
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > max_bytes:
+            return None
+        data = file.read(size or max_bytes + 1)  # a pipe has no size
+    return data if len(data) <= max_bytes else None
 
 
 def write_atomic(path: str | os.PathLike[str], data: bytes) -> None:

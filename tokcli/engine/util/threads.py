@@ -28,20 +28,46 @@ def ordered_map(
     items: Iterable[Item],
     threads: int | None = None,
     inline: Callable[[Item], bool] = lambda item: False,
+    *,
+    caller_reads: bool = False,
 ) -> Iterator[Result]:
-    """`map(work, items)`, with failures too in their order.
+    """`map(work, items)` on several threads. Results, and exceptions of `work`, keep their order.
 
     Items are done on the caller's thread until one is not `inline`, so a small job starts no
     thread. From then on the caller only waits, and Ctrl-C reaches it at once.
+
+    The workers also take turns to advance `items`, unless `caller_reads` is set. Set it for a
+    user's own iterable, which may be bound to its thread, as a cursor of sqlite3 is.
     """
     items = iter(items)
     for item in items:
         if not inline(item):
             from itertools import chain
 
-            yield from _threaded(work, chain(iter([item]), items), thread_count(threads))
+            run = _fed_by_caller if caller_reads else _threaded
+            yield from run(work, chain(iter([item]), items), thread_count(threads))
             return
         yield work(item)
+
+
+def _fed_by_caller(
+    work: Callable[[Item], Result], items: Iterator[Item], threads: int
+) -> Iterator[Result]:
+    from collections import deque
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        # After an error or Ctrl-C, a long native call is not waited for.
+        pool.shutdown(wait=not pending, cancel_futures=True)
 
 
 def _threaded(

@@ -12,17 +12,17 @@ from tokcli.render.common.numbers import size_text
 from tokcli.render.common.tokens import name_text
 
 if TYPE_CHECKING:
-    from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.engine.runtime.base import BaseTokenizer
     from tokcli.engine.weights.size import MatrixSize
 
 _MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece", "word": "word-level"}
 
 
-def subtitle(tokenizer: Tokenizer) -> str:
+def subtitle(tokenizer: BaseTokenizer) -> str:
     return f"{_MODEL_NAMES[tokenizer.model]}, vocabulary of {tokenizer.vocab_size:,}"
 
 
-def title(tokenizer: Tokenizer, screen: Screen) -> Iterator[Text]:
+def title(tokenizer: BaseTokenizer, screen: Screen) -> Iterator[Text]:
     """How a report on one tokenizer starts."""
     name = name_text(tokenizer.name, screen.width // 2, "title")
     return heading(name, screen, subtitle(tokenizer))

@@ -29,10 +29,11 @@ def wants_color(color: str, stream: TextIO) -> bool:
 def say(label: str, message: str) -> None:
     """Prints `label: message` on stderr. Later lines are indented, so none poses as a label."""
     from tokcli.render.common.escapes import visible
+    from tokcli.render.common.flags import with_flags
 
     if sys.stderr is None:
         return
-    text = visible(message, keep="\n").replace("\n", "\n  ")
+    text = visible(with_flags(message), keep="\n").replace("\n", "\n  ")
     colored = wants_color(_active.color if _active else "auto", sys.stderr)
     head = f"\x1b[{_LABEL_COLORS[label]}m{label}:\x1b[0m" if colored else f"{label}:"
     try:

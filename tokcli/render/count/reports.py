@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.export import identity, where
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.sheets import markdown_text
 from tokcli.render.count import table as count_table
+from tokcli.tools.common.results import identity
 
 if TYPE_CHECKING:
     from tokcli.tools.count.counter import CountResult, Row
@@ -32,7 +32,7 @@ def as_json(report: CountResult) -> dict[str, Any]:
         return found
 
     def entry(row: Row, key: str = "path") -> dict[str, Any]:
-        named = where(row.place, "path") if row.place else {key: row.name}
+        named = row.place.to_dict("path") if row.place else {key: row.name}
         return named | {"tokens": row.tokens} | figures(row)
 
     document: dict[str, Any] = {

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import as_bytes
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.common.layout import Cell, Screen, bar, fact, heading, pad, remark, table
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.theme import SERIES_COLORS

@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 
-from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, as_bytes
-from tokcli.render.common.export import identity
+from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.inspect.sections import code_point, whole_words
 from tokcli.render.inspect.summary import TOP, histogram_label
+from tokcli.tools.common.results import identity
 from tokcli.tools.inspect.explain import Explainer, Explanation
 from tokcli.tools.inspect.inspection import Inspection
 

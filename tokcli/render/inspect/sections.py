@@ -6,7 +6,8 @@ from unicodedata import name as unicode_name
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, as_bytes
+from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table
 from tokcli.render.common.lines import title
 from tokcli.render.common.numbers import percent, ratio

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tokcli.engine.compiler.chat_metadata import ChatMetadata
-from tokcli.engine.ids.encode import warn_of_losses
 from tokcli.engine.observer import Observer
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.breakdown import Breakdown, break_down
@@ -50,7 +50,7 @@ class ChatModel:
         return break_down(self.prompter, self._prompt(self.prompter, conversation), masked=masked)
 
     def finish(self) -> None:
-        warn_of_losses(self._observer, self._unknown, self._dropped)
+        Losses(self._unknown, self._dropped).warn(self._observer)
 
     def _prompt(self, prompter: PromptFormatter, conversation: Conversation) -> Prompt:
         prompt = prompter.prompt(conversation)

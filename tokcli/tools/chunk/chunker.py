@@ -8,11 +8,8 @@ so a chunk that turns out too long is cut again. Only the window is held in memo
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
-from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chunk.boundaries import LOOKAHEAD, first_boundary, last_boundary
@@ -179,24 +176,3 @@ class Chunker:
             f"the character {character!r} at offset {at} takes {needed} tokens, and is never "
             f"broken. Raise --max to {needed} or more."
         )
-
-
-def document_pieces(documents: Documents) -> Iterator[tuple[Location, Iterator[str]]]:
-    """Each document as a stream of text, however long it is. The current progress bar advances."""
-
-    def pieces() -> Iterator[tuple[Location, str]]:
-        place = None
-        for block in documents.blocks(_last_character_start):
-            for index, data in enumerate(block.texts()):
-                if place is None or index or not block.open_start:
-                    place = block.place(index)
-                yield place, data.decode()
-            documents.observer.advance(block.progress)
-
-    for place, group in groupby(pieces(), key=lambda pair: pair[0]):
-        yield place, (text for _, text in group)
-
-
-def _last_character_start(data: memoryview) -> int:
-    ends = range(len(data) - 1, max(len(data) - 5, 0), -1)
-    return next((at for at in ends if data[at] & 0xC0 != 0x80), max(len(data) - 1, 0))

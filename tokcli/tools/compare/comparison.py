@@ -161,7 +161,7 @@ class Comparison:
             self._short = None
         else:
             block = stretch.block
-            self._short += [(str(block.place(n)), block.text(n)) for n in stretch.indexes]
+            self._short += [(str(block.location(n)), block.text(n)) for n in stretch.indexes]
 
     def _first_difference(self, stretch: EncodedSegment) -> Difference | None:
         streams = [stretch.each(which) for which in range(len(self.encoders))]
@@ -191,7 +191,7 @@ class Comparison:
                         )
                         for each in self.encoders
                     ]
-                    place = stretch.block.place(index)
+                    place = stretch.block.location(index)
                     return Difference(str(place), before + at, at, list(ids), passages)
         return None
 

@@ -138,7 +138,7 @@ def count_texts(
     blocks = encode_blocks(
         tokenizer.engine,
         documents,
-        lambda encoded: (encoded.block, [end - start for start, end in encoded.bounds()]),
+        lambda block, encoding: (block, [end - start for start, end in encoding.bounds()]),
         allow_special=allow_special,
         prefix=prefix,
         suffix=suffix,
@@ -159,7 +159,7 @@ def _add_block(tally: FileCounts, block: Block, sizes: list[int]) -> None:
     start = 0
 
     def place(index: int) -> Location:
-        return block.place(start + index)
+        return block.location(start + index)
 
     for source, start, stop in block.by_source():
         is_new = start < stop and source in tally.files and not tally.files[source].documents

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from tokcli.engine.conversion.caveats import surfaces
 from tokcli.engine.conversion.convert import Conversion, convert, target_of
@@ -83,7 +84,7 @@ class Extension:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self.conversion.converted
+        return cast(Tokenizer, self.conversion.converted)
 
 
 def extend(
@@ -118,7 +119,7 @@ def extend(
 
     extended = Tokenizer.from_spec(grown.spec, f"{source.name}, once extended,")
     conversion = _proven(extended, path, wishes, observer, "name a .json for -o, or add --lossy")
-    _warn_of_spaces(base, conversion.converted, wishes.add, observer)
+    _warn_of_spaces(base, cast(Tokenizer, conversion.converted), wishes.add, observer)
     return Extension(
         source,
         conversion,
@@ -128,7 +129,7 @@ def extend(
         script.name if script else None,
         grown.present,
         savings,
-        _changes(source, conversion.converted),
+        _changes(source, cast(Tokenizer, conversion.converted)),
     )
 
 

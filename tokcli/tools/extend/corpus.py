@@ -74,5 +74,5 @@ class Counted:
         return Cost(usage.total(), 0 if self._unk is None else usage[self._unk])
 
     def _count_words(self, block: Block) -> None:
-        words, _, letters, unspaced = _native.find_words(block.data, block.documents)
+        words, _, letters, unspaced = _native.find_words(block.data, block.spans)
         self._text += Stats(words=len(words) // 8, letters=letters, unspaced_letters=unspaced)

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading.local import CONFIG
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.util.filenames import CONFIG
 from tokcli.engine.weights.model import INDEX, MODEL_CONFIG, Model
 from tokcli.engine.weights.tensors import Shard, Tensor
 from tokcli.tools.extend.api import Extension

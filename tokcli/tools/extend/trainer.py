@@ -13,8 +13,9 @@ from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.spec.scores import round_score
 from tokcli.engine.training.trainers.bpe import Rules
-from tokcli.engine.training.trainers.unigram import KEEP, SEED_FACTOR, rounded
+from tokcli.engine.training.trainers.unigram import KEEP, SEED_FACTOR
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
 from tokcli.tools.extend.corpus import Counted, Ids
 from tokcli.tools.extend.script_filter import Script
@@ -139,7 +140,9 @@ class Learner:
         total, room = max(self.corpus.floor, sum(counts)), wanted - characters
 
         def scored(token: NewToken, count: int) -> NewToken:
-            return replace(token, score=max(lowest, rounded(min(log(count / total), lowest / 2))))
+            return replace(
+                token, score=max(lowest, round_score(min(log(count / total), lowest / 2)))
+            )
 
         seed = list(map(scored, seed, counts))
         self.observer.begin("Pruning", None, "rounds")

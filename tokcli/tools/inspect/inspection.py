@@ -191,7 +191,7 @@ class _Excerpt:
                 if self.passages and self.passages[-1].document == document:
                     self.passages[-1] = self.passages[-1].followed_by(passage)
                 else:
-                    label = str(block.place(index))
+                    label = str(block.location(index))
                     self.passages.append(replace(passage, label=label, document=document))
             first += count
 

@@ -10,8 +10,8 @@ from tokcli.engine.distributed.units import Part, Unit, list_numbers, plan_units
 from tokcli.engine.documents.reader import warn_of_skipped
 from tokcli.engine.documents.sources import Source, find_sources, total_size
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.ids.encode import warn_of_losses
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.versioned_json import NewerFormat
 from tokcli.tools.pack import checkpoint as ledger
 from tokcli.tools.pack import manifest
@@ -189,7 +189,7 @@ class Job:
         first = next((r.first_skipped for r in receipts if r.first_skipped), None)
         warn_of_skipped(self._observer, sum(r.skipped for r in receipts), first)
         unknown, dropped = sum(r.unknown for r in receipts), sum(r.dropped for r in receipts)
-        warn_of_losses(self._observer, unknown, dropped)
+        Losses(unknown, dropped).warn(self._observer)
 
     def _join(self, own: dict[int, UnitRecord], *, alone: bool) -> Outcome:
         """Whichever part ends last writes the manifest. If several do, they write the same."""

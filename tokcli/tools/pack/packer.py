@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tokcli import _native
 from tokcli.engine.distributed.units import Unit, WithinUnit
+from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.ids.encode import EncodedBlock, encode_blocks
+from tokcli.engine.ids.encode import encode_blocks
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.encoding import NO_LOSSES, Encoding
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, stamp
 from tokcli.tools.pack.manifest import Options
@@ -30,8 +31,8 @@ class Packer:
         def last_cut(data: memoryview) -> int:
             return engine.last_cut(data, options.allow_special)
 
-        def narrowed(encoded: EncodedBlock) -> tuple[EncodedBlock, bytes]:
-            return encoded, _native.narrow_ids(encoded.ids) if options.width == 2 else encoded.ids
+        def narrowed(block: Block, encoding: Encoding) -> tuple[Block, Encoding, bytes]:
+            return block, encoding, encoding.to_bytes(options.width)
 
         documents = unit.documents(self.inputs, last_cut, self.threads, WithinUnit(observer))
         blocks = encode_blocks(
@@ -42,24 +43,24 @@ class Packer:
             prefix=() if options.bos_id is None else (options.bos_id,),
             suffix=() if options.eos_id is None else (options.eos_id,),
         )
-        unknown = dropped = 0
+        losses = NO_LOSSES
         with (
             ShardWriter(self.prefix, ledger, options, "train", unit.number) as train,
             ShardWriter(self.prefix, ledger, options, "val", unit.number) as val,
         ):
-            for encoded, ids in blocks:
-                unknown, dropped = unknown + encoded.unknown, dropped + encoded.dropped
-                if not encoded.ends:
+            for block, encoding, ids in blocks:
+                losses += encoding.losses
+                if not encoding.ends:
                     continue
                 if options.val_fraction:
                     from tokcli.tools.pack.val_split import divide
 
-                    shares = divide(ids, encoded, options, unit.number)
+                    shares = divide(ids, block, encoding, options, unit.number)
                     train.add(*shares["train"])
                     val.add(*shares["val"])
                 else:
-                    ends = memoryview(encoded.ends).cast("I")
-                    train.add(ids, ends[:-1] if encoded.block.open_end else ends)
+                    ends = encoding.ends
+                    train.add(ids, ends[:-1] if block.open_end else ends)
         receipt = UnitRecord(
             fingerprint=self.tokenizer.fingerprint,
             options=options,
@@ -67,8 +68,8 @@ class Packer:
             shards=train.shards + val.shards,
             skipped=documents.skipped,
             first_skipped=documents.first_skipped,
-            unknown=unknown,
-            dropped=dropped,
+            unknown=losses.unknown,
+            dropped=losses.dropped,
         )
         ledger.write(unit.number, receipt)
         return receipt

@@ -5,17 +5,17 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
-from tokcli.engine.ids.encode import EncodedBlock
+from tokcli.engine.documents.blocks import Block
+from tokcli.engine.runtime.encoding import Encoding
 from tokcli.tools.pack.manifest import Options, Split
 
 
 def divide(
-    ids: bytes, encoded: EncodedBlock, options: Options, unit: int
+    ids: bytes, block: Block, encoding: Encoding, options: Options, unit: int
 ) -> dict[Split, tuple[bytes, list[int]]]:
     """Each split's share of a block's IDs and ends. Blocks must come in order, to be numbered."""
-    block = encoded.block
     lengths: np.ndarray = np.diff(
-        np.frombuffer(encoded.ends, np.uint32).astype(np.int64), prepend=0
+        np.frombuffer(encoding.ends, np.uint32).astype(np.int64), prepend=0
     )
     numbers = np.arange(block.first_document, block.first_document + len(lengths), dtype=np.uint64)
     held_out = _draws(f"{options.seed} {unit}", numbers) < options.val_fraction

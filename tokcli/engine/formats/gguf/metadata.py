@@ -6,7 +6,7 @@ import struct
 from typing import Any, BinaryIO
 
 from tokcli.engine.formats.limits import MAX_LINES, MAX_TOKENS, Malformed
-from tokcli.engine.loading.local import MAX_FILE_BYTES
+from tokcli.engine.util.filenames import MAX_TOKENIZER_BYTES
 
 _STRING, _ARRAY = 8, 9
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?"}
@@ -23,7 +23,7 @@ def read_metadata(path: str) -> dict[str, Any]:
         raise Malformed(f"it cannot be read: {error.strerror}.") from None
     except (EOFError, KeyError, UnicodeDecodeError, RecursionError):
         raise Malformed(
-            f"its GGUF metadata is cut, damaged or over {MAX_FILE_BYTES >> 20} MiB. "
+            f"its GGUF metadata is cut, damaged or over {MAX_TOKENIZER_BYTES >> 20} MiB. "
             "Fetch the file again."
         ) from None
 
@@ -31,7 +31,7 @@ def read_metadata(path: str) -> dict[str, Any]:
 class _Header:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._bytes_left = min(file.seek(0, 2), MAX_FILE_BYTES)
+        self._bytes_left = min(file.seek(0, 2), MAX_TOKENIZER_BYTES)
         self._entries_left, self._items_left = _MAX_ENTRIES, _MAX_ITEMS
         file.seek(0)
 

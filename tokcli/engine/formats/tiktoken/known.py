@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import field
 
-from tokcli.engine.loading.registry import RANK_FILES
 from tokcli.engine.spec import Normalizer, UnicodeForm
 from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.spec.value import Value
+from tokcli.engine.util.filenames import RANK_FILES
 
 _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
     "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": "llama3",

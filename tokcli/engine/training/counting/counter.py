@@ -25,7 +25,7 @@ def count_source(
     tally, size = PretokenCounts(), 0
 
     def work(block: Block) -> int:
-        return tally.count(pipeline, block.data, block.documents, block.open_start, block.open_end)
+        return tally.count(pipeline, block.data, block.spans, block.open_start, block.open_end)
 
     def last_cut(data: memoryview) -> int:
         return pipeline.last_cut(data, True)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tokcli._native import Lattice
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
+from tokcli.engine.spec.scores import round_score
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.trace import Round, Trace
@@ -63,19 +64,13 @@ def learn_unigram(
             trace.rounds.append(one_round)
     observer.end()
 
-    ranked = sorted((-rounded(score), token) for token, score in model.kept().items())
+    ranked = sorted((-round_score(score), token) for token, score in model.kept().items())
     return spec.Unigram(
         (*fixed, *(token for _, token in ranked)),
         (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
         unk=recipe.specials.roles["unk"],
         byte_fallback=recipe.falls_back,
     )
-
-
-def rounded(score: float) -> float:
-    """The last bits of a logarithm differ between processors. And sums of such fractions are
-    exact in 32 bits too, so that `sentencepiece` and `tokenizers` settle a tie alike."""
-    return round(score * 4096) / 4096
 
 
 class Pruner:

@@ -14,6 +14,7 @@ from tokcli.engine.documents.byte_reader import BadInput
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
+from tokcli.engine.documents.texts import document_fragments
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.tools.chat.input.conversation import (
@@ -27,7 +28,6 @@ from tokcli.tools.chat.input.conversation import (
 )
 from tokcli.tools.chat.input.json_stream import JsonValues, not_json
 from tokcli.tools.chat.input.parse_prompt import read_prompt
-from tokcli.tools.chunk.chunker import document_pieces
 
 Result = TypeVar("Result")
 Entry = tuple[Location, Callable[[], Conversation]]
@@ -90,7 +90,7 @@ class Reader:
         by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
         inputs = self.inputs.replace(lines=by_line)
         documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)
-        for place, pieces in document_pieces(documents):
+        for place, pieces in document_fragments(documents):
             if not (by_line or self.prompt_format):
                 yield from _values(place, JsonValues(pieces))
             elif (text := _whole(pieces)) is None:

@@ -1,0 +1,193 @@
+"""How a command declares its flags: once, in the annotations of its function.
+
+    @command(formats=("table", "json"))
+    def count(
+        inputs: Inputs,
+        output: Output,
+        top: Annotated[int | None, rows_flag("--top", "Only the N largest.", "N", min=1)] = None,
+    ) -> None:
+
+A parameter whose type is a `FlagGroup` stands for all of that group's flags. Typer (`app.py`) and
+the quick route (`quick.py`) both parse by the resulting `Command`, and both call its `run`.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterator, Sequence
+    from typing import Annotated as Annotated
+    from typing import Any, Protocol
+    from typing import Literal as Literal
+
+    class FlagMaker(Protocol):
+        def __call__(
+            self,
+            names: str,
+            help: str,
+            metavar: str | None = None,
+            *,
+            min: int | None = None,
+            max: int | None = None,
+        ) -> Flag: ...
+
+else:
+    # Importing `typing` takes longer than encoding a line does. At run time, a flag's annotation
+    # only has to keep its arguments in `__args__`, and `tuple[...]` does that.
+    Annotated = Literal = tuple
+
+REQUIRED = object()
+
+
+class Flag:
+    """A flag, or with no `names` the command's arguments. A switch may be named `--x/--no-x`."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        help: str,
+        metavar: str | None = None,
+        panel: str | None = None,
+        min: int | None = None,
+        max: int | None = None,
+    ) -> None:
+        self.names, self.help, self.metavar, self.panel = names, help, metavar, panel
+        self.min, self.max = min, max
+
+
+def panel(title: str) -> FlagMaker:
+    """Gives a function that declares flags, such as "--output -o", in this panel of the help."""
+
+    def flag(
+        names: str,
+        help: str,
+        metavar: str | None = None,
+        *,
+        min: int | None = None,
+        max: int | None = None,
+    ) -> Flag:
+        return Flag(names.split(), help, metavar, title, min, max)
+
+    return flag
+
+
+def argument(help: str, metavar: str) -> Flag:
+    return Flag((), help, metavar)
+
+
+class Parameter:
+    """A flag, with the type and the default that its annotation gives it."""
+
+    def __init__(self, annotation: Any, default: object) -> None:
+        kind, flag = annotation.__args__
+        self.flag: Flag = flag
+        self.default = default
+        self.repeats = False
+        leaves = [leaf for leaf in self._leaves(kind) if leaf is not type(None)]
+        self.choices = [leaf for leaf in leaves if isinstance(leaf, str)]
+        self.type: type = str if self.choices else leaves[0]
+
+    def _leaves(self, kind: Any) -> Iterator[Any]:
+        """For `list[Literal["a", "b"]] | None`, these are "a", "b" and `NoneType`."""
+        if getattr(kind, "__origin__", None) is list:
+            self.repeats = True
+        if not hasattr(kind, "__args__"):
+            yield kind
+        for inner in getattr(kind, "__args__", ()):
+            yield from self._leaves(inner)
+
+
+class FlagGroup:
+    """Flags that several commands share, each declared as an annotated attribute.
+
+    The group is built with one keyword for each. An attribute with no default defaults to None.
+    """
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(values)
+
+    @classmethod
+    def parameters(cls, formats: Sequence[str]) -> dict[str, Parameter]:
+        """The group's own flags, then those that it inherits. `formats` are the command's."""
+        found: dict[str, Parameter] = {}
+        for base in cls.__mro__:
+            if issubclass(base, FlagGroup):
+                for name, annotation in base.__annotations__.items():
+                    found.setdefault(name, Parameter(annotation, vars(base).get(name)))
+        return found
+
+    def prepare(self, formats: Sequence[str], groups: Collection[FlagGroup]) -> None:
+        """Called before the command runs, with all of its groups."""
+
+    def paths_read(self) -> list[str | None]:
+        """What these flags make the command read, and so what no output may replace."""
+        return []
+
+
+class Command:
+    """A command's function, and all its flags in the order of the help. See `command`."""
+
+    def __init__(
+        self,
+        function: Callable[..., None],
+        formats: Sequence[str],
+        without: Collection[str],
+        dashed_arguments: bool,
+    ) -> None:
+        self.function, self.formats, self.dashed_arguments = function, formats, dashed_arguments
+        self.parameters: dict[str, Parameter] = {}
+        self._groups: dict[str, tuple[type[FlagGroup], list[str]]] = {}
+        declared = {
+            name: kind for name, kind in function.__annotations__.items() if name != "return"
+        }
+        defaults = _defaults(function)
+        self._own = {
+            name: Parameter(kind, defaults.get(name, REQUIRED))
+            for name, kind in declared.items()
+            if hasattr(kind, "__args__")
+        }
+        for name, kind in declared.items():
+            if name in self._own:
+                self.parameters[name] = self._own[name]
+                continue
+            members = {
+                key: self._own.get(key, parameter)
+                for key, parameter in kind.parameters(formats).items()
+                if key in self._own or key not in without
+            }
+            self.parameters |= members
+            self._groups[name] = kind, list(members)
+
+    def run(self, given: dict[str, Any]) -> None:
+        """Calls the function with the parsed values. What is not `given` takes its default."""
+        values = {name: parameter.default for name, parameter in self.parameters.items()} | given
+        groups = {
+            name: group(**{key: values[key] for key in members})
+            for name, (group, members) in self._groups.items()
+        }
+        for group in groups.values():
+            group.prepare(self.formats, groups.values())
+        self.function(**{name: values[name] for name in self._own}, **groups)
+
+
+def command(
+    *, formats: Sequence[str] = (), without: Collection[str] = (), dashed_arguments: bool = False
+) -> Callable[[Callable[..., None]], Command]:
+    """Makes a `Command` of a function. Its docstring is the help.
+
+    A parameter of the function's own replaces a group's flag of the same name, and both then get
+    its value.
+
+    Args:
+        formats: The choices of `--format`, with the default first.
+        without: The names of the groups' flags that this command does not have.
+        dashed_arguments: An argument may start with a dash, as a negative number does.
+    """
+    return lambda function: Command(function, formats, without, dashed_arguments)
+
+
+def _defaults(function: Callable[..., None]) -> dict[str, object]:
+    """What `inspect.signature` would say, which is slow to import."""
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    pairs = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
+    return dict(pairs) | (function.__kwdefaults__ or {})

@@ -1,0 +1,156 @@
+"""Where a command's results and messages go, and in which form."""
+
+import sys
+
+from tokcli.cli.flags import Annotated, FlagGroup, Literal, Parameter, panel
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.files import AtomicFile
+from tokcli.render.common.progress import TerminalObserver, wants_color
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Sequence
+    from typing import BinaryIO, TypeVar
+
+    from rich.console import Console
+    from rich.text import Text
+
+    from tokcli.render.common.layout import Screen
+    from tokcli.tools.common.results import Result
+
+    Reported = TypeVar("Reported", bound=Result)
+
+output_flag = panel("Output")
+
+
+class Output(FlagGroup):
+    """The output flags. `--format` and `--json` depend on the command's formats."""
+
+    json: Annotated[bool, output_flag("--json", "The same as --format json.")] = False
+    path: Annotated[
+        str | None, output_flag("--output -o", "Write to this file, whole or not at all.", "FILE")
+    ]
+    color: Annotated[
+        Literal["auto", "always", "never"],
+        output_flag("--color", "auto (default), always or never.", "WHEN"),
+    ] = "auto"
+    quiet: Annotated[bool, output_flag("--quiet -q", "No notices and no progress.")] = False
+    threads: Annotated[
+        int | None,
+        output_flag("--threads", "Threads to use. Default: one for each core.", "N", min=1),
+    ]
+
+    def __init__(
+        self,
+        path: str | None = None,
+        *,
+        format: str | None = None,
+        json: bool = False,
+        color: Literal["auto", "always", "never"] = "auto",
+        quiet: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        if json and format not in (None, "json"):
+            raise TokcliError(f"--json and --format {format} disagree. Give one of them.")
+        if path == "":
+            raise TokcliError("-o is empty. Name a file, or leave it out.")
+        self.path = None if path in ("-", "/dev/stdout") else path  # a rename would undo `>>`
+        self.format = "json" if json else format or ""
+        self.format_given = bool(self.format)
+        self.color, self.quiet, self.threads = color, quiet, threads
+        self.observer = TerminalObserver(quiet=quiet, color=color)
+
+    @classmethod
+    def parameters(cls, formats: "Sequence[str]") -> dict[str, Parameter]:
+        found = super().parameters(formats)
+        if "json" not in formats:
+            del found["json"]
+        if not formats:
+            return found
+        listed = ", ".join([f"{formats[0]} (default)", *formats[1:]])
+        choice = Parameter(Annotated[str, output_flag("--format -f", f"{listed}.", "NAME")], None)
+        choice.choices = list(formats)
+        return {"format": choice, **found}
+
+    def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
+        self.format = self.format or next(iter(formats), "")
+        inputs = next((group for group in groups if isinstance(group, InputOptions)), None)
+        self.check([path for group in groups for path in group.paths_read()], inputs)
+
+    def check(self, reads: "Iterable[str | None]", inputs: InputOptions | None = None) -> None:
+        """Refuses an `-o` that cannot be written, or that would replace one of `reads`."""
+        if self.path:
+            from tokcli.tools.common.destinations import check_output
+
+            check_output("output", self.path, reads, inputs)
+
+    @property
+    def is_colored(self) -> bool:
+        return self.color == "always" if self.path else wants_color(self.color, sys.stdout)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.path is None and sys.stdout.isatty()
+
+    def open(self) -> "AtomicFile | _Stdout":
+        """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""
+        if self.is_terminal:
+            self.observer.hide_bars()  # they would tear the data
+        return _Stdout() if self.path is None else AtomicFile(self.path)
+
+    def console(self) -> "Console":
+        """A console on stdout. `show` also serves `-o`."""
+        from tokcli.render.common.theme import make_console
+
+        return make_console(self.color)
+
+    def report(
+        self, result: "Reported", draw: "Callable[[Reported, Screen], Iterable[Text]]"
+    ) -> None:
+        """Prints a tool's result: its `to_dict()` under `--json`, or else the lines of `draw`."""
+        if self.format == "json":
+            return self.write_json(result.to_dict())
+        from tokcli.render.common.layout import Drawing
+
+        return self.show(Drawing(lambda screen: draw(result, screen)))
+
+    def show(self, *renderables: object) -> None:
+        """Prints a report for people."""
+        self.show_each(renderables)
+
+    def show_each(self, renderables: "Iterable[object]") -> None:
+        """Prints each part of a report as soon as it is made."""
+        from io import StringIO
+
+        from tokcli.render.common.theme import make_console
+
+        page = StringIO() if self.path else None
+        console = make_console(self.color, file=page)
+        for renderable in renderables:
+            console.print(renderable)
+        if page is not None:
+            self.write(page.getvalue())
+
+    def write(self, text: str) -> None:
+        with self.open() as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+    def write_json(self, report: object) -> None:
+        """Prints a report for scripts: on one line, or indented on a terminal."""
+        from tokcli.render.common.export import to_json
+
+        self.write(to_json(report, indent=2 if self.is_terminal else None) + "\n")
+
+
+class _Stdout:
+    def __enter__(self) -> "BinaryIO":
+        # Buffered even under PYTHONUNBUFFERED, where a write may take only part of the data.
+        sys.stdout.flush()
+        self._file = open(sys.stdout.fileno(), "wb", closefd=False)
+        return self._file
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind in (KeyboardInterrupt, SystemExit):
+            self._file.raw.close()  # flushing could wait for ever on a full pipe
+        self._file.close()

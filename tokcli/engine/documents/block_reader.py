@@ -1,0 +1,208 @@
+"""The serial stage: reads sources, cuts them where it is safe, and gathers about 1 MB at a time."""
+
+from __future__ import annotations
+
+import codecs
+import os
+
+from tokcli import _native
+from tokcli.engine.documents.byte_reader import BadInput, ByteReader
+from tokcli.engine.documents.raw_blocks import CUT_CONTEXT, MAX_UNCUT_BYTES, RawBlock, SourceRange
+from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.errors import Message, Option
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tokcli.engine.documents.options import InputOptions
+    from tokcli.engine.documents.raw_blocks import LastCut
+
+_MAX_RANGES = 2048
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+
+class RawBlockReader:
+    """Iterates over the raw blocks of `sources`. Without `last_cut`, documents stay whole."""
+
+    def __init__(
+        self,
+        sources: Iterable[Source],
+        inputs: InputOptions,
+        last_cut: LastCut | None,
+        size: int,
+        edges: tuple[bool, bool] = (False, False),
+    ) -> None:
+        self._sources = sources
+        self._inputs = inputs
+        self._last_cut = last_cut
+        self._size = size
+        self._block = RawBlock()
+        self._block.open_start, self._open_end = edges
+        self._total = 0
+
+    def __iter__(self) -> Iterator[RawBlock]:
+        for source in self._sources:
+            ranges = self._block.ranges
+            if ranges and ranges[-1].source.field != source.field:
+                yield self._take()
+            try:
+                if source.extension == PARQUET:
+                    yield from self._rows(source)
+                elif source.texts is not None:
+                    yield from self._texts(source, source.texts)
+                elif not self._add_small_file(source):
+                    yield from self._text(source, source)
+            except BadInput as error:
+                if self._block.open_start and not self._block.ranges:
+                    self._block.add(SourceRange(source, 0, 0, 0, 0), b"")  # ends the open document
+                self._block.error = source, error
+            block = self._block
+            if block.error or block.size >= self._size or len(block.ranges) >= _MAX_RANGES:
+                yield self._take(self._open_end)
+        if self._block.ranges:
+            yield self._take(self._open_end)
+
+    def _take(self, open_end: bool = False) -> RawBlock:
+        block, self._block = self._block, RawBlock()
+        block.open_end = self._block.open_start = open_end
+        block.early = self._total < self._size
+        return block
+
+    def _add_small_file(self, source: Source) -> bool:
+        """Takes a plain file in one read, at a third of the cost of `_text`."""
+        path, size, inputs = source.path, source.size, self._inputs
+        if not path or size is None or size >= self._size or source.start or source.compressed:
+            return False
+        if inputs.charset or inputs.newlines != "keep":
+            return False
+        try:
+            descriptor = os.open(path, _READ_BYTES)
+            try:
+                data = os.read(descriptor, size or 1)[:size]
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return False  # `_text` says what is wrong, as it does for whatever else is unusual
+        if len(data) < size or data.startswith(codecs.BOM_UTF8):
+            return False
+        self._block.add(SourceRange(source, size, 0, 0, 0), data)
+        self._block.progress += size
+        self._total += size
+        return True
+
+    def _rows(self, source: Source) -> Iterator[RawBlock]:
+        from tokcli.engine.documents.parquet import read_rows
+
+        if self._block.ranges:
+            yield self._take()
+        for block in read_rows(source, self._inputs, self._size):
+            self._total += block.size
+            block.early = self._total < self._size
+            yield block
+
+    def _texts(self, source: Source, texts: Iterator[bytes]) -> Iterator[RawBlock]:
+        """Blocks start with one text and double, so an iterator is never read far ahead."""
+        delimiter = b"\n" if source.field else self._inputs.delimiter
+        record, max_ranges = 0, 1
+        for data in texts:
+            if self._inputs.newlines == "lf":
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if len(data) < self._size:
+                self._block.add(SourceRange(source, len(data), 0, record, 0), data)
+                self._block.progress += len(data)
+                self._total += len(data)
+            else:
+                stored = Source(source.name, field=source.field, data=data, exact=True)
+                yield from self._text(source, stored, record)
+            if delimiter:
+                records, end = _native.complete_records(data, delimiter)
+                record += records + 1 if end < len(data) else records
+            else:
+                record += 1
+            if self._block.size >= self._size or len(self._block.ranges) >= max_ranges:
+                yield self._take()
+                max_ranges = min(2 * max_ranges, _MAX_RANGES)
+
+    def _text(self, source: Source, stored: Source, record: int = 0) -> Iterator[RawBlock]:
+        """Reads `stored`, which is `source` itself, or one of its texts after `record` records."""
+        delimiter = b"\n" if source.field else self._inputs.delimiter
+        last_cut = self._cutter(stored, delimiter)
+        # Records from a pipe are answered as they arrive.
+        awaited = delimiter if stored.size is None else None
+        reader = ByteReader(stored, self._size)
+        held: list[bytes] = []
+        length = reported = searched = 0
+        offset, wanted, recent = source.start, self._size, b""
+
+        def add(data: bytes, cut: int) -> None:
+            nonlocal reported
+            self._block.add(SourceRange(source, cut, offset, record, reader.mark_length), data)
+            self._block.progress += reader.consumed - reported
+            reported = reader.consumed
+
+        for chunk in reader.text(self._inputs):
+            held.append(chunk)
+            length += len(chunk)
+            self._total += len(chunk)
+            if awaited:
+                recent = recent[-len(awaited) :] + chunk if len(awaited) > 1 else chunk
+            if length < wanted and not (awaited and awaited in recent):
+                continue
+            data = b"".join(held)
+            records, cut = _native.complete_records(data, delimiter) if delimiter else (0, 0)
+            if not cut and last_cut and length >= wanted:
+                # The last bytes may turn out to start a delimiter, or to be the CR of a CRLF.
+                stop = max(0, length - len(delimiter or b""))
+                cut, searched = _cut_after(searched, memoryview(data)[:stop], last_cut), stop
+            if cut:
+                add(data, cut)
+                yield self._take(open_end=not records)
+                offset, record, length = offset + cut, record + records, length - cut
+                searched = 0
+            elif length >= MAX_UNCUT_BYTES:
+                raise _too_long(source, offset, cuttable=last_cut is not None)
+            held = [data[cut:]]
+            # Doubling keeps the time linear while no cut is found.
+            wanted = min(max(self._size, 2 * length), MAX_UNCUT_BYTES)
+        add(b"".join(held), length)
+
+    def _cutter(self, source: Source, delimiter: bytes | None) -> LastCut | None:
+        """A document that may have to be skipped is held whole, or checked beforehand."""
+        if source.field or not self._last_cut:
+            return None
+        if self._inputs.skip_bad:
+            if delimiter or source.size is None:
+                return None
+            if source.size <= self._size and not source.compressed:
+                return None
+            _check_through(source, self._inputs, self._size)
+        return self._last_cut
+
+
+def _cut_after(searched: int, data: memoryview, last_cut: LastCut) -> int:
+    """The last cut in `data`, whose first `searched` bytes are known to hold none."""
+    start = max(0, searched - 2 * CUT_CONTEXT)
+    cut = last_cut(data[start:])
+    return start + cut if not start or cut > CUT_CONTEXT else 0
+
+
+def _check_through(source: Source, inputs: InputOptions, size: int) -> None:
+    decoder = codecs.getincrementaldecoder("latin-1" if inputs.raw else "utf-8")()
+    try:
+        for chunk in ByteReader(source, size).text(inputs):
+            decoder.decode(chunk)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{source.name} is not UTF-8.") from error
+
+
+def _too_long(source: Source, offset: int, *, cuttable: bool) -> BadInput:
+    what = "text that this tokenizer cannot cut" if cuttable else "a document that is held whole"
+    remedy: str = Message(
+        "Make the documents shorter, as with {} or {}", Option("lines", True), Option("separator")
+    )
+    if source.field:
+        what, remedy = "a record", "Check that the file has one record on each line"
+    problem = f"{source.name}, offset {offset}: {what} is limited to {MAX_UNCUT_BYTES >> 20} MiB."
+    return BadInput(Message("{}\n{}.", problem, remedy))

@@ -1,0 +1,191 @@
+"""Calls the native encoder, and gives what it returns one type: `Encoding`."""
+
+from __future__ import annotations
+
+from tokcli import _native
+from tokcli.engine.util.buffers import u32_bytes, u32_view
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Literal
+
+    from typing_extensions import Buffer
+
+    from tokcli.engine.observer import Observer
+
+    Unit = Literal["chars", "bytes"]
+    # BPE's dropout or Unigram's smoothing, and a seed. Document `i` is drawn with `seed + i`.
+    Sampling = tuple[float, int]
+
+
+class Losses:
+    """Text that a tokenizer could not represent. Losses add up with `+`."""
+
+    __slots__ = ("dropped", "unknown")
+
+    def __init__(self, unknown: int = 0, dropped: int = 0) -> None:
+        self.unknown = unknown  # how often the model gave its unknown token
+        self.dropped = dropped  # bytes that it has no token for
+
+    def __add__(self, other: Losses) -> Losses:
+        return Losses(self.unknown + other.unknown, self.dropped + other.dropped)
+
+    def __bool__(self) -> bool:
+        return bool(self.unknown or self.dropped)
+
+    def warn(self, observer: Observer) -> None:
+        """Gives one warning, if any text was lost."""
+        causes = []
+        if self.unknown:
+            times = "time" if self.unknown == 1 else "times"
+            causes.append(f"gave its unknown token {self.unknown:,} {times}")
+        if self.dropped:
+            unit = "byte" if self.dropped == 1 else "bytes"
+            causes.append(f"dropped {self.dropped:,} {unit} that it has no token for")
+        if causes:
+            observer.warning(f"The tokenizer {' and '.join(causes)}, so some text is lost.")
+
+
+NO_LOSSES = Losses()
+
+
+class Encoding:
+    """The IDs of one or more documents. Its arrays are u32 views of the engine's own buffers.
+
+    With `open_start` the first document began in an earlier encoding, and with `open_end` the last
+    continues in a later one.
+    """
+
+    __slots__ = ("_ends", "_ids", "_offsets", "lengths", "losses", "open_end", "open_start")
+
+    def __init__(
+        self,
+        ids: bytes,
+        ends: bytes,
+        losses: Losses = NO_LOSSES,
+        *,
+        offsets: bytes = b"",
+        lengths: Sequence[int] | None = None,
+        open_start: bool = False,
+        open_end: bool = False,
+    ) -> None:
+        self._ids, self._ends, self._offsets = ids, ends, offsets
+        self.losses = losses
+        self.lengths = lengths  # of each document before it was padded, if it was
+        self.open_start, self.open_end = open_start, open_end
+
+    def __len__(self) -> int:
+        return len(self._ids) // 4
+
+    @property
+    def ids(self) -> memoryview:
+        return u32_view(self._ids)
+
+    @property
+    def ends(self) -> memoryview:
+        """For each document, the number of IDs up to its end."""
+        return u32_view(self._ends)
+
+    @property
+    def offsets(self) -> memoryview:
+        """Each token's start and end in turn, if they were asked for; otherwise it is empty.
+
+        A token that stands for no text, such as an added BOS or padding, has (0, 0).
+        """
+        return u32_view(self._offsets)
+
+    def bounds(self) -> Iterator[tuple[int, int]]:
+        """Each document's (start, end) among the IDs."""
+        ends = self.ends.tolist()
+        return zip([0, *ends], ends, strict=False)
+
+    def to_lists(self) -> list[list[int]]:
+        ids = self.ids
+        return [ids[start:end].tolist() for start, end in self.bounds()]
+
+    def to_bytes(self, width: int = 4) -> bytes:
+        """The IDs as little-endian integers of 2 or 4 bytes."""
+        return _native.narrow_ids(self._ids) if width == 2 else self._ids
+
+    def to_decimal(self, head: bytes, separator: bytes, tail: bytes) -> bytes:
+        """The IDs as text: each document between `head` and `tail`, unless that end is open."""
+        marks = head, separator, tail
+        return _native.print_ids(self._ids, self._ends, marks, self.open_start, self.open_end)
+
+
+def encode_documents(
+    engine: _native.Engine,
+    data: Buffer,
+    spans: Buffer | None = None,
+    *,
+    open_start: bool = False,
+    open_end: bool = False,
+    allow_special: bool = False,
+    prefix: Sequence[int] = (),
+    suffix: Sequence[int] = (),
+    sampling: Sampling | None = None,
+) -> Encoding:
+    """Encodes the documents at the (start, end) `spans` of `data`, or all of it as one.
+
+    `prefix` and `suffix` are put around each document, except at an end that is open.
+    """
+    native = engine.encode_block(
+        data,
+        spans,
+        open_start=open_start,
+        open_end=open_end,
+        allow_special=allow_special,
+        prefix=prefix,
+        suffix=suffix,
+        sample=sampling,
+    )
+    losses = Losses(native.unknown, native.dropped)
+    return Encoding(native.ids, native.ends, losses, open_start=open_start, open_end=open_end)
+
+
+def encode_with_offsets(
+    engine: _native.Engine,
+    data: Buffer,
+    unit: Unit,
+    *,
+    open_start: bool = False,
+    open_end: bool = False,
+    allow_special: bool = False,
+    prefix: Sequence[int] = (),
+    suffix: Sequence[int] = (),
+    sampling: Sampling | None = None,
+) -> Encoding:
+    """Encodes one document, and finds each token's offsets in it, in characters or in bytes."""
+    native, offsets = engine.spans(
+        data,
+        unit,
+        open_start=open_start,
+        open_end=open_end,
+        allow_special=allow_special,
+        sample=sampling,
+    )
+    ids = native.ids
+    prefix, suffix = () if open_start else prefix, () if open_end else suffix
+    if prefix or suffix:
+        ids = b"".join([u32_bytes(prefix), ids, u32_bytes(suffix)])
+        offsets = b"".join([bytes(8 * len(prefix)), offsets, bytes(8 * len(suffix))])
+    return Encoding(
+        ids,
+        u32_bytes([len(ids) // 4]),
+        Losses(native.unknown, native.dropped),
+        offsets=offsets,
+        open_start=open_start,
+        open_end=open_end,
+    )
+
+
+def concatenate(encodings: Iterable[Encoding]) -> Encoding:
+    """Joins encodings of whole documents."""
+    ids, offsets, ends, losses, length = [], [], [], NO_LOSSES, 0
+    for encoding in encodings:
+        ids.append(encoding.ids)
+        offsets.append(encoding.offsets)
+        ends += [length + end for end in encoding.ends]
+        losses, length = losses + encoding.losses, length + len(encoding)
+    return Encoding(b"".join(ids), u32_bytes(ends), losses, offsets=b"".join(offsets))

@@ -1,0 +1,36 @@
+"""The names of the files that tokenizers come in. Both `loading` and `formats` go by them."""
+
+# OpenAI's rank files, with their SHA-256.
+RANK_FILES = {
+    "r50k_base": "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930",
+    "p50k_base": "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069",
+    "cl100k_base": "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7",
+    "o200k_base": "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d",
+}
+
+MAX_TOKENIZER_BYTES = 256 << 20
+GGUF_MAGIC = b"GGUF"
+
+CONFIG = "tokenizer_config.json"
+MERGES = "merges.txt"
+RANK_COMPANION = ".json"  # after a rank file's whole name
+TEMPLATE = "chat_template.jinja"
+MORE_TEMPLATES = "additional_chat_templates"
+COMPANIONS = (
+    CONFIG,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    TEMPLATE,
+    "chat_template.json",
+)
+# A folder's tokenizer is the first of these that it holds.
+MAIN_FILES = (
+    "tokenizer.json",
+    "tekken.json",
+    "tokenizer.model",
+    "spiece.model",
+    "spm.model",
+    "qwen.tiktoken",
+    "vocab.json",
+    "vocab.txt",
+)

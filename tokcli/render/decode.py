@@ -1,0 +1,17 @@
+"""Decoded text on a terminal."""
+
+from __future__ import annotations
+
+import codecs
+
+from tokcli.render.common.escapes import visible
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+
+def for_terminal(texts: Iterable[bytes]) -> Iterator[bytes]:
+    """Escapes control codes and stray bytes, which a terminal would obey or garble."""
+    for text in codecs.iterdecode(texts, "utf-8", "backslashreplace"):
+        yield visible(text.replace("\r\n", "\n"), keep="\n\t").encode()

@@ -1,0 +1,1 @@
+"""What the public functions share: their arguments, their outputs and their results."""

@@ -1,0 +1,78 @@
+"""Checks an output before the work starts: that it can be written, and replaces no input."""
+
+from __future__ import annotations
+
+import os
+
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.sources import folder_files
+from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.util.filenames import MAIN_FILES, RANK_COMPANION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+def check_output(
+    option: str,
+    path: str,
+    reads: Iterable[str | None] = (),
+    inputs: InputOptions | None = None,
+    *,
+    makes_folders: bool = False,
+) -> None:
+    """Refuses the `path` that `option` gives, unless it can be written without harm.
+
+    Args:
+        reads: The files and folders that the job reads. "-" is stdin, and None is ignored.
+        inputs: How those folders are walked, since a file that is skipped may be replaced.
+        makes_folders: The job creates the folders of `path` that are missing.
+    """
+    if path in ("", "-"):
+        raise OptionError("{} needs a name to write to, and cannot use stdout.", Option(option))
+    _check_not_input(path, filter(None, reads), inputs)
+    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+        return  # a device or a pipe
+    folder = os.path.realpath(path)
+    if not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    while makes_folders and not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
+        raise OptionError(
+            "Cannot write {}: {} is no writable folder. Use another {}.",
+            path,
+            folder,
+            Option(option),
+        )
+
+
+def check_not_tokenizer(name: str, written: Iterable[str]) -> None:
+    """Refuses to write a tokenizer over the one called `name`, from which it was made."""
+    source = os.path.realpath(os.path.expanduser(name))
+    own = {source, source + RANK_COMPANION, *(os.path.join(source, file) for file in MAIN_FILES)}
+    for path in written:
+        target = os.path.realpath(path)
+        if any(map(os.path.exists, own & {target, os.path.join(target, "tokenizer.json")})):
+            raise TokcliError(f"{path} would replace the tokenizer {name}. Write elsewhere.")
+
+
+def _check_not_input(target: str, paths: Iterable[str], inputs: InputOptions | None) -> None:
+    if not os.path.isfile(target):
+        return
+    status, real = os.stat(target), os.path.realpath(target)
+    for path in paths:
+        if path == "-" or os.path.isfile(path):
+            read = 0 if path == "-" else path
+            if os.path.exists(read) and os.path.samestat(status, os.stat(read)):
+                raise TokcliError(
+                    f"{target} is also an input, and would be replaced. Write elsewhere."
+                )
+        elif real.startswith(os.path.join(os.path.realpath(path), "")):
+            files, _ = folder_files(path, inputs or InputOptions())
+            if any(os.path.realpath(file.path or "") == real for file in files):
+                raise TokcliError(
+                    f"{target} is also an input, as part of {path}, and would be replaced.\n"
+                    "Write elsewhere, or delete it first."
+                )

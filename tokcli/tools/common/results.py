@@ -1,0 +1,18 @@
+"""What the results of all public functions have in common."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    from tokcli.engine.tokenizer import Tokenizer
+
+    class Result(Protocol):
+        def to_dict(self) -> dict[str, Any]:
+            """What the command prints under `--json`, as `json.loads` would read it back."""
+
+
+def identity(tokenizer: Tokenizer) -> dict[str, Any]:
+    """The keys by which a result says which tokenizer it is about."""
+    return {"tokenizer": tokenizer.name, "fingerprint": tokenizer.fingerprint}

@@ -1,0 +1,1 @@
+"""Decodes files of IDs to text."""

@@ -1,0 +1,1 @@
+"""Encodes documents to a file of IDs."""
