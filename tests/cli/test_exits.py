@@ -126,7 +126,7 @@ def test_no_input_is_replaced_however_it_is_named(cli, tmp_path):
         (tmp_path / name).write_text("12 13")
     encode = "encode", "-t", "builtin"
     assert "as part of in" in cli(*encode, "in", "-o", "in/a.txt").error()
-    assert "is also an input" in cli("decode", "--text=1", "in/a.txt", "-o", "in/a.txt").error()
+    assert "is also an input" in cli("decode", "in/a.txt", "-o", "in/a.txt").error()
     with open(tmp_path / "in/a.txt") as stdin:
         assert "is also an input" in cli(*encode, "-o", "in/a.txt", stdin=stdin).error()
     assert cli(*encode, "in", "--glob", "*.txt", "-o", "in/b.log").code == 0

@@ -1,6 +1,7 @@
 """The Typer application. A command's module is imported only when that command is asked for."""
 
 import inspect
+import re
 from typing import Annotated, Any, Literal
 
 import typer
@@ -38,6 +39,11 @@ $ tokcli encode corpus.txt | tokcli decode
 $ tokcli inspect -t gpt2 "The quick brown fox"
 $ tokcli compare -t gpt2 -t gpt-4o README.md
 """
+
+_NO_CHOICE = re.compile(
+    r"Invalid value for .*?'(?P<flag>--[a-z-]+)'.*?: Value error, "
+    r"(?P<value>.*) is not one of (?P<choices>.*)\."
+)
 
 
 def _show_help(ctx: Any, usage: str, panels: dict[str, list[tuple[str, str, str]]]) -> None:
@@ -154,6 +160,9 @@ def run(arguments: list[str]) -> int:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         message = " ".join(error.format_message().split())
+        if choice := _NO_CHOICE.fullmatch(message):
+            choices = choice["choices"].replace("'", "")
+            message = f"{choice['flag']} is one of {choices}, not {choice['value']}."
         where = context.command_path if context else "tokcli"
         raise TokcliError(f"{message}\nSee {where} --help.") from error
     return code if isinstance(code, int) else 0

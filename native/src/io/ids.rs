@@ -203,8 +203,7 @@ impl Parser {
                 let word = word.replace('\u{a0}', "\\xa0").replace('\u{feff}', "\\ufeff");
                 self.error(&format!("{word} at position {} is not an ID", self.position + 1))
             }
-            _ => self
-                .error("this is not a list of IDs; binary needs --format u16, u32 or npy, and UTF-16 needs --charset"),
+            _ => self.error("this is not a list of IDs"),
         }
     }
 

@@ -137,7 +137,7 @@ fn reparse(json: &str, path: &str) -> Result<String, String> {
         return Err(format!("a JSON array, where {advice}"));
     }
     if json.contains("}\r{") {
-        return Err("records that end in a lone CR need --newlines lf".into());
+        return Err("records that end in a lone CR".into());
     }
     let json = with_nulls_for_non_numbers(json);
     let record = serde_json::from_str(&json).map_err(|error| {

@@ -38,7 +38,7 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(folder: &Path, hidden: bool, ignore_files: bool, globs: &[String]) -> Result<Self> {
-        let globs = compile(folder, globs).map_err(|error| Error(format!("--glob: {error}.")))?;
+        let globs = compile(folder, globs).map_err(|error| Error(format!("glob: {error}.")))?;
         let skip_counts = Arc::new(SkipCounts::default());
         let counts = Arc::clone(&skip_counts);
         // Outside a repository, the folder's own ignore files count, and none above it.

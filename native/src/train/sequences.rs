@@ -120,7 +120,7 @@ impl<C: Cell> Sequences<C> {
             groups.push(Group { end: end as u32, count, pretokens: *pretokens });
         }
         if end > u32::MAX as usize || tokens == u64::MAX {
-            return Err(Error("There are too many pre-tokens to learn from. Set --memory.".into()));
+            return Err(Error("There are too many pre-tokens to learn from.".into()));
         }
         let mut pages = Pages::zeroed(end);
         let cells: &mut [C] = &mut pages;

@@ -90,7 +90,7 @@ def test_empty_and_invalid_input(show, inspect):
     assert inspect("-t", "bert", "--text", " ", "--explain")["stats"]["bytes_per_token"] is None
     Path("a").write_bytes(b"a\xff")
     assert "not UTF-8" in show("inspect", "-t", "gpt2", "a", "--raw", "--bytes", "--explain")
-    with pytest.raises(TokcliError, match="--charset"):
+    with pytest.raises(TokcliError, match="charset="):
         show("inspect", "-t", "gpt2", "a")
 
 

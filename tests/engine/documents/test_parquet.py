@@ -39,7 +39,7 @@ def test_a_dotted_path_and_line_ends(read):
         ({"text": [*ROWS[:1500], None]}, "text", 'row 1501: the field "text" is null'),
         ({"text": [b"a", b"\xff"]}, "text", "row 2 is not UTF-8"),
         ({"body": ["a"], "m": [{"id": 1}]}, "text", 'no field "text"; the file has: body, m.id'),
-        ({"body": ["a"]}, None, "needs --field NAME; the file has: body"),
+        ({"body": ["a"]}, None, "needs field=NAME; the file has: body"),
         ({"text": [1]}, "text", "is int64, not text"),
     ],
 )

@@ -119,7 +119,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
 @pytest.mark.parametrize(
     ("data", "flags", "message"),
     [
-        (b"one two caf\xe9 x", {}, r"in.txt is not UTF-8 at offset 11\.\n.*--charset.*--raw"),
+        (b"one two caf\xe9 x", {}, r"in.txt is not UTF-8 at offset 11\.\n.*charset=.*raw=True"),
         (b"\xef\xbb\xbfa b \xff", {}, "offset 7"),
         (b"a b \xf0\x9f", {}, "offset 4"),
         (b"\xef\xbb", {}, "offset 0"),
@@ -130,7 +130,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b'{"a": {"b": "x"}}', {"field": "a.c"}, '"a" has: b'),
         (b'{"a": {"b": "x"}}', {"field": "a"}, '"a" is not text; "a" has: b'),
         (b'{"a": "x"}', {"field": "a.b"}, 'no field "a.b"; "a" is text'),
-        (b'{"a": "x"}\r{"a": "y"}', {"field": "a"}, "lone CR need --newlines lf"),
+        (b'{"a": "x"}\r{"a": "y"}', {"field": "a"}, "lone CR need newlines=.lf"),
         (b'{"a": "x"} {"a": "y"}', {"field": "a"}, "trailing characters"),
         (b'{\n  "a": "x"\n}', {"field": "a"}, "line 1: not one JSON record on one line"),
         (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: .*a lone surrogate"),
@@ -274,4 +274,4 @@ def test_a_separator_with_escapes_that_cuts_nothing_is_noticed(read):
 def test_lines_that_end_in_cr_alone_are_noticed(read, data, notices):
     observer = Messages()
     read(data, lines=True, observer=observer)
-    assert sum("--newlines lf" in notice for notice in observer.said) == notices
+    assert sum('newlines="lf"' in notice for notice in observer.said) == notices

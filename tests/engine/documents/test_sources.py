@@ -42,7 +42,7 @@ def test_a_folder_is_sorted_and_says_what_it_skips(tree):
     assert names(".", said=said) == ["a/deep/y.md", "a/z.py", "b.md"]
     hidden = 2 + (tree / ".git").exists()
     assert said == [
-        f"Skipped {hidden} hidden (see --hidden), 2 git-ignored (see --no-ignore), 1 binary."
+        f"Skipped {hidden} hidden (see hidden=True), 2 git-ignored (see no_ignore=True), 1 binary."
     ]
 
 
@@ -74,7 +74,7 @@ def test_what_is_named_is_read(tree):
     [
         (".", ["*.rs"], r"no file to read that matches \*\.rs"),
         (".", ["*.log"], "git-ignored"),
-        (".", ["[a"], "--glob"),
+        (".", ["[a"], "^glob: "),
         ("b.md", ["*.md"], "Name a folder"),
         ("nothing.txt", [], "nothing.txt: no such file"),
     ],
@@ -111,7 +111,7 @@ def test_json_lines_as_plain_text_is_noticed_once(tmp_path):
         (tmp_path / name).write_text("{}")
     names(tmp_path, said=said)
     names(tmp_path, said=said, field="text")
-    assert len(said) == 1 and "--field" in said[0]
+    assert len(said) == 1 and "field=NAME" in said[0]
 
 
 @pytest.mark.parametrize(
@@ -126,5 +126,5 @@ def test_json_lines_as_plain_text_is_noticed_once(tmp_path):
     ],
 )
 def test_flags_that_make_no_sense(flags):
-    with pytest.raises(TokcliError, match="--"):
+    with pytest.raises(TokcliError, match=list(flags)[-1]):
         InputOptions(**flags)

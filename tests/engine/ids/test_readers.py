@@ -93,7 +93,7 @@ def test_forms_of_ids(data, format, expected, size):
         (b"[1, 2, ..., 3]", "ids", r"\.\.\. at position 3"),
         (b"[1, 2", "ids", "never closed"),
         (b"1]", "ids", "closes no list"),
-        (b"\xd0\1\x14\x08", "ids", "--format u16"),
+        (b"\xd0\1\x14\x08", "ids", 'format="u16"'),
         (b'{"tokenizer": "tk1:other", "ids": [1]}', "ids", "tk1:other, and this one is tk1:ours"),
         (b'{"tokenizer": "tk%s", "ids": [1]}' % (b"1" * 200), "ids", "made by the tokenizer tk"),
         (b'{"ids": [1]}\n{"text": "a"}', "ids", 'record 2 has no list of "ids"'),

@@ -72,7 +72,7 @@ def test_batches_truncate_inside_their_special_tokens_and_pad():
         [101, 102, 0, 0],
     ]
     assert bert.encode_batch(texts[1:], pad=True) == [[2028], [0]]
-    with pytest.raises(TokcliError, match="at least 2"):
+    with pytest.raises(TokcliError, match=r"max_length=1 is too short.* 2 tokens"):
         bert.encode_batch(texts, add_special=True, max_length=1)
     with pytest.raises(TokcliError, match="no PAD"):
         real.tokenizer("o200k_base").encode_batch(texts, pad=True)

@@ -19,9 +19,9 @@ shard_flag = panel("Shards")
 _LAYOUTS = "bin (default, nanoGPT), npy, llmc or megatron."
 
 
-@command(without=("add_special", "no_ignore"))
+@command(without=("add_special", "no_ignore", "path"))
 def pack(
-    path: Annotated[
+    prefix: Annotated[
         str | None, shard_flag("--output -o", "What the files' names start with.", "PREFIX")
     ] = None,
     layout: Annotated[
@@ -66,12 +66,13 @@ def pack(
     output.format = layout or ("json" if as_json else "bin")
     as_json = as_json and layout is not None
     if verify is not None:
-        if path or inputs.paths or inputs.text is not None:
+        if prefix or inputs.paths or inputs.text is not None:
             raise TokcliError("--verify checks one manifest, and packs nothing. Give it alone.")
         job.verify(verify, tokenizer, output, as_json=as_json)
         return
     if eos_id is not None and not eos:
         raise TokcliError("--eos-id and --no-eos disagree. Give one of them.")
+    output.path = prefix
     job.pack(
         inputs,
         tokenizer,

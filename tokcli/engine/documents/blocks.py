@@ -125,6 +125,8 @@ class Block:
     def _explain(self, location: Location, source_range: SourceRange, reason: str | None) -> str:
         raw, skip_bad = Option("raw", True), Option("skip_bad", True)
         if reason is not None:
+            if reason == "records that end in a lone CR":
+                reason = Message("{} need {}", reason, Option("newlines", "lf"))
             return Message(
                 "{}: {}.\nCheck the record and {}, or add {}.",
                 location,

@@ -217,7 +217,12 @@ def named_source(path: str) -> Source:
 
 def folder_files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, int]]:
     """The files to read, and how many were left out for each reason."""
-    files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.glob)
+    try:
+        files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.glob)
+    except TokcliError as error:
+        if not str(error).startswith("glob: "):
+            raise
+        raise OptionError("{}{}", Option("glob"), str(error).removeprefix("glob")) from None
     # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
     any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
     packed = (*COMPRESSED, PARQUET) if inputs.field or inputs.default_field else COMPRESSED

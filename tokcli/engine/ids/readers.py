@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokcli import _native
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.ids.binary import read_binary
 from tokcli.engine.util.buffers import u32_view
 
@@ -23,7 +24,22 @@ def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator
         return read_npy(chunks)
     if format in ("u16", "u32"):
         return read_binary(chunks, 2 if format == "u16" else 4)
-    return _read_text(chunks, fingerprint)
+    return _with_advice(_read_text(chunks, fingerprint))
+
+
+def _with_advice(blocks: Iterator[IdBlock]) -> Iterator[IdBlock]:
+    """The native parser knows no options, so the likely remedies are added to its error here."""
+    try:
+        yield from blocks
+    except TokcliError as error:
+        if "this is not a list of IDs" not in str(error):
+            raise
+        raise OptionError(
+            "{}; binary needs {}, u32 or npy, and UTF-16 needs {}.",
+            str(error).removesuffix("."),
+            Option("format", "u16"),
+            Option("charset"),
+        ) from None
 
 
 def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[IdBlock]:

@@ -40,9 +40,11 @@ def check_output(
     while makes_folders and not os.path.exists(folder):
         folder = os.path.dirname(folder)
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK | os.X_OK)):
+        reason = "Permission denied" if os.path.isdir(folder) else "No such file or directory"
         raise OptionError(
-            "Cannot write {}: {} is no writable folder. Use another {}.",
+            "Cannot write {}: {}.\n{} is no writable folder. Use another {}.",
             path,
+            reason,
             folder,
             Option(option),
         )

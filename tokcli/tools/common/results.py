@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tokcli.engine.errors import TokcliError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Protocol
@@ -11,6 +13,17 @@ if TYPE_CHECKING:
     class Result(Protocol):
         def to_dict(self) -> dict[str, Any]:
             """What the command prints under `--json`, as `json.loads` would read it back."""
+
+
+class ErrorWithResult(TokcliError):
+    """A job failed, and still has a `result` to show, such as the counts of the readable files.
+
+    The command prints that report before the error.
+    """
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 def identity(tokenizer: Tokenizer) -> dict[str, Any]:
