@@ -10,8 +10,7 @@ from rich.text import Text
 from tokcli.engine.conversion.convert import TITLES, Conversion
 from tokcli.engine.conversion.verify import Cut, Difference
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.layout import Cell, Screen, fact, heading, remark, saved_to, table
-from tokcli.render.common.lines import title
+from tokcli.render.common.layout import Cell, Screen, fact, heading, remark, saved_to, table, title
 from tokcli.render.common.tokens import chip, shown, side_by_side
 
 _SPELT_OUT = 8  # characters, up to which a text's code points are given

@@ -14,14 +14,16 @@ from tokcli.render.common.layout import (
     Cell,
     Screen,
     bar,
+    embeddings,
     fact,
     heading,
+    more,
     pad,
     remark,
     saved_to,
     table,
+    title,
 )
-from tokcli.render.common.lines import embeddings, more, title
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.theme import INK
 from tokcli.render.common.token_text import flow

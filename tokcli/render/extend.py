@@ -9,8 +9,18 @@ from rich.text import Text
 
 from tokcli.engine.conversion.samples import PASSAGES
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.layout import Cell, Screen, bar, fact, fitting_row, heading, remark, table
-from tokcli.render.common.lines import more, title
+from tokcli.render.common.layout import (
+    Cell,
+    Screen,
+    bar,
+    fact,
+    fitting_row,
+    heading,
+    more,
+    remark,
+    table,
+    title,
+)
 from tokcli.render.common.numbers import counted, percent, ratio
 from tokcli.render.common.tokens import chip, shown
 from tokcli.render.convert import cut_line, saved

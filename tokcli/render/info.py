@@ -11,8 +11,20 @@ from rich.text import Text
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.size import MatrixSize
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.layout import GAP, Cell, Screen, bar, fact, heading, pad, remark, table
-from tokcli.render.common.lines import embeddings, more, title
+from tokcli.render.common.layout import (
+    GAP,
+    Cell,
+    Screen,
+    bar,
+    embeddings,
+    fact,
+    heading,
+    more,
+    pad,
+    remark,
+    table,
+    title,
+)
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.theme import THEME
 from tokcli.render.common.token_text import flow

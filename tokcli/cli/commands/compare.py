@@ -23,9 +23,9 @@ from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.pricing import optional_pricing
 from tokcli.engine.runtime.encoding import Losses
+from tokcli.render.common.export import csv_text, markdown_table
 from tokcli.render.common.layout import Drawing, Screen
 from tokcli.render.common.numbers import counted
-from tokcli.render.common.sheets import csv_text, markdown_table
 from tokcli.render.compare import records, sections
 from tokcli.render.compare.cuts import cuts
 from tokcli.render.compare.page import comparison_page

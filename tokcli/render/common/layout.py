@@ -1,18 +1,22 @@
-"""What every report is laid out with, as lines that stay straight in any script.
+"""What every report is laid out with, as lines that stay straight in any script."""
 
-A report is a `heading`, then `fact` lines or a `table`, with `remark` for prose. Titles, labels
-and column headers start with a capital.
-"""
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.tokens import cells, clip
+from tokcli.render.common.numbers import size_text
+from tokcli.render.common.tokens import cells, clip, name_text
+
+if TYPE_CHECKING:
+    from tokcli.engine.runtime.base import BaseTokenizer
+    from tokcli.engine.weights.size import MatrixSize
 
 Cell = str | Text
 
@@ -146,3 +150,30 @@ def bar(fraction: float, width: int, style: str = "series.0") -> Text:
     """Anything above zero is seen."""
     halves = max(round(2 * width * fraction), int(fraction > 0))
     return Text("━" * (halves // 2) + "╸" * (halves % 2), style)
+
+
+_MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece", "word": "word-level"}
+
+
+def subtitle(tokenizer: BaseTokenizer) -> str:
+    return f"{_MODEL_NAMES[tokenizer.model]}, vocabulary of {tokenizer.vocab_size:,}"
+
+
+def title(tokenizer: BaseTokenizer, screen: Screen) -> Iterator[Text]:
+    """How a report on one tokenizer starts."""
+    name = name_text(tokenizer.name, screen.width // 2, "title")
+    return heading(name, screen, subtitle(tokenizer))
+
+
+def embeddings(size: MatrixSize, screen: Screen) -> Iterator[Text]:
+    shape = f"{size.rows:,} × {size.dim:,}"
+    rest = f" in {size.dtype}, {size.parameters:,} parameters"
+    yield from fact("Embeddings", Text.assemble((shape, "title"), rest), screen)
+    binary = f" ({size.bytes / 2**20:,.1f}".removesuffix(".0") + " MiB)"  # as GPUs count
+    memory = Text.assemble(size_text(size.bytes), (binary * (size.bytes >= 2**20), "muted"))
+    yield from fact("Memory", memory, screen)
+
+
+def more(count: int, where: str) -> Text:
+    """Ends a list that is cut short, and names the flag that gives the rest."""
+    return Text(f"… and {count:,} more: {where}", "muted")

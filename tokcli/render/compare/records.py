@@ -1,6 +1,6 @@
 """What `compare` gives to scripts and documents: JSON, CSV and Markdown."""
 
-from tokcli.render.common.sheets import markdown_table, markdown_text
+from tokcli.render.common.export import markdown_table, markdown_text
 from tokcli.render.compare import sections
 from tokcli.tools.common.results import identity
 from tokcli.tools.compare.comparison import Comparison, Result

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tokcli.render.common.escapes import visible
+from tokcli.render.common.export import markdown_text
 from tokcli.render.common.numbers import counted
-from tokcli.render.common.sheets import markdown_text
 from tokcli.render.count import table as count_table
 from tokcli.tools.common.results import identity
 

@@ -8,8 +8,7 @@ from rich.text import Text
 
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
 from tokcli.engine.util.buffers import as_bytes
-from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table
-from tokcli.render.common.lines import title
+from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table, title
 from tokcli.render.common.numbers import percent, ratio
 from tokcli.render.common.token_text import abridged, colored_text, token_chip, token_chips
 from tokcli.render.common.tokens import cells, hex_bytes, name_text, shown
