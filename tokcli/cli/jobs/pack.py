@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from typing import cast
 
-from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.options import (
     OneTokenizer,
 )
@@ -16,6 +15,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.render.common.progress import wants_color
 from tokcli.render.pack import packed_view, verified_view
+from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.pack.job import Job
 from tokcli.tools.pack.manifest import Layout, Options, Shard
 from tokcli.tools.pack.options import SHARD_SIZE, choose_options

@@ -101,7 +101,7 @@ def _recipe(
 ) -> TrainConfig:
     sizes = _sizes(sweep)
     if memory is not None:
-        from tokcli.cli.amounts import parse_amount
+        from tokcli.tools.common.amounts import parse_amount
 
         flags["memory"] = parse_amount("--memory", memory, 0)
     return TrainConfig(

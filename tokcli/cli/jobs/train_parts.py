@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from tokcli.cli.amounts import parse_amount, parse_part
 from tokcli.cli.output import Output
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
@@ -20,6 +19,7 @@ from tokcli.engine.training.joining import learn_from
 from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.util.files import AtomicFile
 from tokcli.engine.util.threads import ordered_map
+from tokcli.tools.common.amounts import parse_amount, parse_part
 
 
 @dataclass(frozen=True)
