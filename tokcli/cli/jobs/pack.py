@@ -50,8 +50,8 @@ def pack(
         bos=bos,
         eos=eos,
         allow_special=allow_special,
-        shard_size=parse_amount("--shard-size", shard_size, SHARD_SIZE),
-        unit_size=parse_amount("--unit-size", unit_size, UNIT_SIZE),
+        shard_size=parse_amount("shard_size", shard_size, SHARD_SIZE),
+        unit_size=parse_amount("unit_size", unit_size, UNIT_SIZE),
         val_fraction=val_fraction,
         seed=seed,
     )

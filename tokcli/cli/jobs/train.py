@@ -103,7 +103,7 @@ def _recipe(
     if memory is not None:
         from tokcli.tools.common.amounts import parse_amount
 
-        flags["memory"] = parse_amount("--memory", memory, 0)
+        flags["memory"] = parse_amount("memory", memory, 0)
     return TrainConfig(
         vocab=max(sizes, default=DEFAULT_VOCAB) if vocab is None else vocab,
         sweep=sizes,

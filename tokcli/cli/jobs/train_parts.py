@@ -90,7 +90,7 @@ class DistributedOptions:
 
     def _count(self, output: Output) -> tuple[Counts, Origin]:
         inputs, recipe = self.inputs, self.recipe
-        part, size = parse_part(self.part), parse_amount("--unit-size", self.unit_size, UNIT_SIZE)
+        part, size = parse_part(self.part), parse_amount("unit_size", self.unit_size, UNIT_SIZE)
         corpus = open_corpus(inputs, recipe, output.threads, output.observer)
         return count_units(
             corpus, recipe.splitting, size, part, self.ray, output.threads, output.observer

@@ -11,7 +11,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import PARQUET, Source
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Unit:
 
 @dataclass(frozen=True)
 class Part:
-    """`--part I/N`."""
+    """Part I of N: the units whose number is I modulo N."""
 
     index: int = 0
     count: int = 1
@@ -66,9 +66,14 @@ class Part:
     def of(self, units: Sequence[Item], observer: Observer) -> Sequence[Item]:
         chosen = units[self.index :: self.count]
         if not chosen:
+            total = "1 unit" if len(units) == 1 else f"{len(units):,} units"
             observer.notice(
-                f"Part {self} has nothing to do: the work is {len(units):,} "
-                f"unit{'s' * (len(units) != 1)}. A smaller --unit-size would spread it."
+                Message(
+                    "Part {} has nothing to do: the work is {}. A smaller {} would spread it.",
+                    self,
+                    total,
+                    Option("unit_size"),
+                )
             )
         return chosen
 
@@ -91,8 +96,10 @@ def plan_units(
 ) -> list[Unit]:
     """Units of at most about `size` bytes. `cut_documents` lets one long text span several."""
     if sum(source.size or 0 for source in sources) > size * MAX_UNITS:
-        raise TokcliError(f"This would be over {MAX_UNITS:,} work units. Raise --unit-size.")
-    # A file that --skip-bad may drop has to be judged as a whole.
+        raise OptionError(
+            "This would be over {} work units. Raise {}.", f"{MAX_UNITS:,}", Option("unit_size")
+        )
+    # With `skip_bad`, one bad byte drops a whole document, so a single unit must read all of it.
     groups = _groups(sources, inputs, size, cut_documents and not inputs.skip_bad)
     return [Unit(number, tuple(group), span) for number, (group, span) in enumerate(groups)]
 
@@ -101,9 +108,12 @@ def require_files(sources: Sequence[Source]) -> None:
     """Makes `sources` readable from any folder. Other processes cannot share a pipe."""
     for source in sources:
         if source.path is None or source.size is None:
-            raise TokcliError(
-                f"--part and --ray need files that every machine can read, and {source.name} "
-                "is not one. Save it as a file."
+            raise OptionError(
+                "{} and {} need files that every machine can read, and {} is not one. "
+                "Save it as a file.",
+                Option("part"),
+                Option("ray"),
+                source.name,
             )
         source.path = os.path.abspath(source.path)
 

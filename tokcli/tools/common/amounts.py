@@ -1,28 +1,49 @@
-"""Reads the values of --part, and of sizes such as --unit-size."""
+"""Parses the `part` option, and sizes such as `unit_size`."""
+
+from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from tokcli.engine.distributed.units import Part
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
+
+_MAX_AMOUNT = 2**62 - 1
 
 
-def parse_part(text: str | None) -> Part | None:
-    if text is None:
+def parse_part(value: str | Sequence[int] | None) -> Part | None:
+    """The part that "3/64" or the pair (3, 64) names."""
+    if value is None:
         return None
+    text = "/".join(map(str, value)) if isinstance(value, tuple | list) else str(value)
     if not (match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)):
-        raise TokcliError(f"--part takes I/N, as in 0/8 for the first of eight; not {text}.")
+        raise OptionError(
+            "{} takes I/N, as in 0/8 for the first of eight; not {}.", Option("part"), value
+        )
     return Part(int(match[1]), int(match[2]))
 
 
-def parse_amount(flag: str, text: str | None, default: int) -> int:
-    """A whole number such as 5000, 100M or 1e8, in powers of ten."""
-    if text is None:
+def parse_amount(option: str, value: int | str | None, default: int) -> int:
+    """A positive whole number, given as an int or as a string such as "5000", "100M" or "1e8".
+
+    K, M, G and T are powers of 1,000. `option` is the keyword that an error names.
+    """
+    if value is None:
         return default
-    from decimal import Decimal
+    amount = value if type(value) is int else _whole_number(str(value))
+    if amount is None or not 1 <= amount <= _MAX_AMOUNT:
+        raise OptionError(
+            "{} takes a whole number such as 5000, 100M or 2G; not {}.", Option(option), value
+        )
+    return amount
+
+
+def _whole_number(text: str) -> int | None:
+    from decimal import Decimal  # slow to import, and most runs give no size
 
     plain = text.strip().upper().replace("_", "")
     match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?(?:E\d\d?)?)(?:([KMGT])B?)?", plain)
-    amount = Decimal(match[1]) * 1000 ** " KMGT".index(match[2] or " ") if match else Decimal(0)
-    if not 1 <= amount < 2**62 or amount % 1:
-        raise TokcliError(f"{flag} takes a whole number such as 5000, 100M or 2G; not {text}.")
-    return int(amount)
+    if not match:
+        return None
+    amount = Decimal(match[1]) * 1000 ** " KMGT".index(match[2] or " ")
+    return int(amount) if amount == int(amount) else None
