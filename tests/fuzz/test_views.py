@@ -11,7 +11,7 @@ import regex
 
 from tests.oracles import libraries, pipelines
 from tokcli import load
-from tokcli.engine.conversion.dialects import respell
+from tokcli.engine.conversion.dialects import to_dialect
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.spec import Pattern
 from tokcli.render.common.tokens import cells
@@ -67,7 +67,7 @@ def test_a_respelt_pattern_matches_what_it_did():
     ]
     for draw in map(random.Random, range(2000 * TIMES)):
         pattern = "".join(draw.choices(parts, k=draw.randint(1, 7)))
-        respelt = respell(Pattern(pattern, "tiktoken"), "tokenizers")
+        respelt = to_dialect(Pattern(pattern, "tiktoken"), "tokenizers")
         try:
             before = regex.compile(pattern, regex.V1)
         except regex.error:

@@ -15,12 +15,12 @@ from tests.mutations import damaged_bytes, damaged_json
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
-from tokcli.engine.weights.locate import open_model
+from tokcli.engine.weights.locate import open_weights
 from tokcli.render.common.export import to_json
 from tokcli.render.common.layout import Screen
 from tokcli.render.embed import Report
 from tokcli.tools.embed.embedding import embed
-from tokcli.tools.embed.space import Space
+from tokcli.tools.embed.space import EmbeddingSpace
 from tokcli.tools.extend.api import ExtendOptions, extend
 from tokcli.tools.extend.resize import write_model
 
@@ -40,16 +40,16 @@ def use(tmp_path, monkeypatch):
     extension = extend(tokenizer, "out/", ExtendOptions(add=["zebra"]))
 
     def opened():
-        model = open_model("model", None, True, SILENT)
+        model = open_weights("model", None, True, SILENT)
         model.check_fit(tokenizer, True)
         return model
 
     def run():
         done = 0
         with contextlib.suppress(TokcliError):
-            space = Space(tokenizer, opened())
-            wishes = {"positions": "learned", "neighbors": 2, "similarity": True, "metric": "dot"}
-            report = Report(space, "dot", "learned", embed(space, [5, 70], **wishes), None, None)
+            space = EmbeddingSpace(tokenizer, opened())
+            options = {"positions": "learned", "neighbors": 2, "similarity": True, "metric": "dot"}
+            report = Report(space, "dot", "learned", embed(space, [5, 70], **options), None, None)
             assert to_json(report.as_json()) and list(report.lines(Screen(80, False)))
             done += 1
         with contextlib.suppress(TokcliError):

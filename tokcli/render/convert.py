@@ -8,12 +8,12 @@ from dataclasses import asdict
 from rich.text import Text
 
 from tokcli.engine.conversion.convert import TITLES, Conversion
-from tokcli.engine.conversion.verify import Cut, Difference
+from tokcli.engine.conversion.verify import Mismatch, Tokenization
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Screen, fact, heading, remark, saved_to, table, title
 from tokcli.render.common.tokens import chip, shown, side_by_side
 
-_SPELT_OUT = 8  # characters, up to which a text's code points are given
+_MAX_CODE_POINTS = 8  # characters, up to which a text's code points are given
 
 
 def as_json(conversion: Conversion, written: bool) -> dict[str, object]:
@@ -26,7 +26,7 @@ def as_json(conversion: Conversion, written: bool) -> dict[str, object]:
         "texts": sum(check.texts for check in conversion.checks),
         "agreed": sum(check.agreed for check in conversion.checks),
         "checks": [asdict(check) for check in conversion.checks],
-        "first_difference": conversion.difference and asdict(conversion.difference),
+        "first_difference": conversion.mismatch and asdict(conversion.mismatch),
         "reasons": conversion.reasons,
         "notes": conversion.notes,
     }
@@ -47,7 +47,7 @@ def report(conversion: Conversion, written: bool, screen: Screen) -> Iterator[Te
         for check in conversion.checks
     ]
     yield from table(rows, "<>><", screen, ("Check", "Texts", "Agree", ""))
-    if difference := conversion.difference:
+    if difference := conversion.mismatch:
         yield from heading("First difference", screen)
         yield from _difference(difference, screen)
     if written:
@@ -64,18 +64,18 @@ def saved(conversion: Conversion, screen: Screen) -> Iterator[Text]:
     yield from saved_to(conversion.paths, screen)
 
 
-def _difference(difference: Difference, screen: Screen) -> Iterator[Text]:
+def _difference(difference: Mismatch, screen: Screen) -> Iterator[Text]:
     text, before, after = difference.text, difference.before, difference.after
-    spelt = "" if text.isascii() or len(text) > _SPELT_OUT else text
+    spelt = "" if text.isascii() or len(text) > _MAX_CODE_POINTS else text
     codes = " ".join(f"U+{ord(character):04X}" for character in spelt)
     rows: list[list[Cell]] = [[Text("Text", "muted"), shown(text), Text(codes, "muted")]]
     for label, cut in (("Before", before), ("After", after)):
         alike = before.ids == after.ids
-        tokens = f"decodes as {shown(cut.decoded)}" if alike else cut_line(cut, screen)
+        tokens = f"decodes as {shown(cut.decoded)}" if alike else token_line(cut, screen)
         rows.append([Text(label, "muted"), tokens, Text(" ".join(map(str, cut.ids)), "accent")])
     return table(rows, "<<<", screen)
 
 
-def cut_line(cut: Cut, screen: Screen) -> Text:
+def token_line(cut: Tokenization, screen: Screen) -> Text:
     line = side_by_side(map(chip, cut.tokens, range(len(cut.ids)), cut.kinds), screen.color)
     return line or Text("no token", "muted")

@@ -31,7 +31,7 @@ from tokcli.render.common.tokens import cells, chip, clip, name_text
 from tokcli.tools.common.results import identity
 from tokcli.tools.embed.embedding import Embedding
 from tokcli.tools.embed.positions import Scheme, Vectors
-from tokcli.tools.embed.space import Analogy, Metric, Space
+from tokcli.tools.embed.space import Analogy, EmbeddingSpace, Metric
 
 # From below zero to above it. All are among the 256 colours of xterm.
 _COLD = ("#5f87d7", "#5fafff", "#87d7ff", "#afd7ff")
@@ -51,7 +51,7 @@ _SCHEMES = {
 
 @dataclass(frozen=True)
 class Report:
-    space: Space
+    space: EmbeddingSpace
     metric: Metric
     positions: Scheme | None
     embedding: Embedding | None

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from rich.text import Text
 
-from tokcli.engine.conversion.samples import PASSAGES
+from tokcli.engine.conversion.samples import NAMED_SAMPLES
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import (
     Cell,
@@ -23,9 +23,9 @@ from tokcli.render.common.layout import (
 )
 from tokcli.render.common.numbers import counted, percent, ratio
 from tokcli.render.common.tokens import chip, shown
-from tokcli.render.convert import cut_line, saved
+from tokcli.render.convert import saved, token_line
 from tokcli.tools.extend.api import Extension, Saving
-from tokcli.tools.extend.resize import Resized
+from tokcli.tools.extend.resize import ResizedWeights
 
 _SHOWN_TOKENS = 12
 _BAR = 24
@@ -36,7 +36,7 @@ _SPLIT_IS_THE_LIMIT = (
 )
 
 
-def as_json(extension: Extension, resized: Resized | None) -> dict[str, object]:
+def as_json(extension: Extension, resized: ResizedWeights | None) -> dict[str, object]:
     new, vocabulary = extension.tokenizer, extension.tokenizer.vocabulary
     return {
         "from": extension.source.name,
@@ -49,7 +49,7 @@ def as_json(extension: Extension, resized: Resized | None) -> dict[str, object]:
         "script": extension.script,
         "tokens": [
             {"id": id, "text": vocabulary.text(id), "kind": vocabulary.kind(id), "old_ids": parts}
-            for id, parts in extension.parts.items()
+            for id, parts in extension.old_ids.items()
         ],
         "already_present": extension.present,
         "savings": [asdict(saving) | {"saved": saving.saved} for saving in extension.savings],
@@ -59,7 +59,7 @@ def as_json(extension: Extension, resized: Resized | None) -> dict[str, object]:
     }
 
 
-def report(extension: Extension, resized: Resized | None, screen: Screen) -> Iterator[Text]:
+def report(extension: Extension, resized: ResizedWeights | None, screen: Screen) -> Iterator[Text]:
     old, new = extension.source, extension.tokenizer
     yield from title(old, screen)
     parts = f" = {old.vocab_size:,} old + {new.vocab_size - old.vocab_size:,} new"
@@ -83,7 +83,7 @@ def report(extension: Extension, resized: Resized | None, screen: Screen) -> Ite
         yield from remark(_FINE_TUNE, screen, "warning")
     yield Text()
     yield from saved(extension.conversion, screen)
-    if extension.parts and not resized:
+    if extension.old_ids and not resized:
         yield from fact("Next", "--weights gives a model a row for each new ID", screen)
 
 
@@ -95,7 +95,7 @@ def _chip(extension: Extension, id: int, index: int) -> Text:
 def _learned(extension: Extension, screen: Screen) -> Iterator[Text]:
     if not extension.wanted:
         return
-    ids = list(extension.parts)[: extension.learned]
+    ids = list(extension.old_ids)[: extension.learned]
     script = f" in {extension.script}" if extension.script else ""
     yield from remark(counted(len(ids), "token") + script, screen, "")
     if whole := [id for id in ids if extension.tokenizer.vocabulary.kind(id) == "normal"]:
@@ -109,12 +109,12 @@ def _learned(extension: Extension, screen: Screen) -> Iterator[Text]:
 
 
 def _added(extension: Extension, screen: Screen) -> Iterator[Text]:
-    ids = list(extension.parts)[extension.learned :]
+    ids = list(extension.old_ids)[extension.learned :]
     rows: list[list[Cell]] = [
         [
             _chip(extension, id, index),
             Text(str(id), "accent"),
-            Text(f"was {counted(len(extension.parts[id]), 'token')}", "muted"),
+            Text(f"was {counted(len(extension.old_ids[id]), 'token')}", "muted"),
         ]
         for index, id in enumerate(ids[:_SHOWN_TOKENS])
     ]
@@ -156,11 +156,11 @@ def _changes(extension: Extension, screen: Screen) -> Iterator[Text]:
     changes = extension.changes
     yield from heading("Side effects", screen, "other text that is now cut differently")
     which = f": {', '.join(changes.samples)}" if changes.samples else ""
-    samples = f"{len(changes.samples) or 'none'} of {len(PASSAGES)} built-in ones{which}"
+    samples = f"{len(changes.samples) or 'none'} of {len(NAMED_SAMPLES)} built-in ones{which}"
     yield from fact("Samples", samples, screen)
     yield from fact("Old tokens", f"{changes.tokens:,}" if changes.tokens else "none", screen)
     rows: list[list[Cell]] = [
-        [cut_line(change.before, screen), Text("→", "muted"), cut_line(change.after, screen)]
+        [token_line(change.before, screen), Text("→", "muted"), token_line(change.after, screen)]
         for change in changes.examples
     ]
     yield from fact("", table(rows, "<<<", screen.indented()), screen)

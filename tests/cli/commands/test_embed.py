@@ -13,7 +13,7 @@ from tests import real
 from tests.models import make_model
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.weights.tensors import read_shard
+from tokcli.engine.weights.tensors import read_safetensors
 from tokcli.tools.embed.positions import rotated
 
 SAMPLES = ROOT / "sample_corpora"
@@ -120,7 +120,9 @@ def test_no_vectors_are_made_up(small, show, tmp_path):
 
 def test_weights_that_shrink_while_they_are_read(tmp_path):
     tensors = make_model(tmp_path, SIZE)
-    matrix = read_shard(str(tmp_path / "model.safetensors")).tensors["model.embed_tokens.weight"]
+    matrix = read_safetensors(str(tmp_path / "model.safetensors")).tensors[
+        "model.embed_tokens.weight"
+    ]
     ids = [7, 3, 4, 7, SIZE - 1]
     assert (matrix.rows(ids) == tensors[matrix.name][ids]).all()
     os.truncate(matrix.path, matrix.start + matrix.nbytes - 1)

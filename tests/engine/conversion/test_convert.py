@@ -14,7 +14,7 @@ from tests.oracles import libraries, texts
 from tests.oracles.test_vectors import GGUF
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.convert import convert
-from tokcli.engine.conversion.dialects import respell
+from tokcli.engine.conversion.dialects import to_dialect
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -37,7 +37,7 @@ def stock_tiktoken(path):
 
 def written(tokenizer, path):
     conversion = convert(tokenizer, path)
-    assert conversion.exact, (conversion.reasons, conversion.difference)
+    assert conversion.exact, (conversion.reasons, conversion.mismatch)
     conversion.write()
     return path
 
@@ -173,7 +173,7 @@ def test_t5_is_refused_for_a_difference_that_the_libraries_really_have(tmp_path)
     conversion = convert(real.tokenizer("t5-spiece"), tmp_path / "t5.json")
     assert not conversion.exact and "character map" in conversion.reasons[0]
     conversion.write()
-    difference = conversion.difference
+    difference = conversion.mismatch
     assert libraries.library("t5-spiece").encode(difference.text) == difference.before.ids
     stock = libraries.hugging_face(tmp_path / "t5.json")
     assert stock.encode(difference.text) == difference.after.ids != difference.before.ids
@@ -196,7 +196,7 @@ def test_what_a_format_cannot_hold_is_named_and_still_loads_if_forced(
     settings, file, reason, tmp_path
 ):
     conversion = convert(trained(tmp_path, **settings)[0], tmp_path / file)
-    assert reason in conversion.reasons[0] and conversion.difference
+    assert reason in conversion.reasons[0] and conversion.mismatch
     conversion.write()
     load = stock_tiktoken if file.endswith("tiktoken") else libraries.sentence_piece
     assert load(tmp_path / file).encode("the cat") == conversion.converted.encode("the cat")
@@ -206,7 +206,7 @@ def test_a_token_that_only_ranks_would_merge_is_found(tmp_path):
     spec = tokcli.train([SAMPLES], 300).spec
     model = replace(spec.model, tokens=(*spec.model.tokens, "qz"), ignore_merges=True)
     conversion = convert(Tokenizer.from_spec(replace(spec, model=model)), tmp_path / "x.tiktoken")
-    assert "'q' and 'z'" in conversion.reasons[0] and conversion.difference.text == "a qz b"
+    assert "'q' and 'z'" in conversion.reasons[0] and conversion.mismatch.text == "a qz b"
 
 
 def test_save_changes_the_format_only_when_it_is_exact(tmp_path):
@@ -227,4 +227,4 @@ def test_save_changes_the_format_only_when_it_is_exact(tmp_path):
 )
 def test_patterns_keep_their_meaning(text, dialect, respelt):
     other = "tiktoken" if dialect == "tokenizers" else "tokenizers"
-    assert respell(s.Pattern(text, other), dialect) == respelt
+    assert to_dialect(s.Pattern(text, other), dialect) == respelt

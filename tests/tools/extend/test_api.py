@@ -22,8 +22,8 @@ def corpus(chosen):
     return Documents(InputOptions(text="\n".join(chosen), lines=True))
 
 
-def extended(source, path, **wishes):
-    extension = extend(source, str(path), ExtendOptions(**wishes))
+def extended(source, path, **options):
+    extension = extend(source, str(path), ExtendOptions(**options))
     extension.conversion.write()
     load = libraries.sentence_piece if path.suffix == ".model" else libraries.hugging_face
     old, new = source.vocabulary, extension.tokenizer.vocabulary
@@ -37,8 +37,8 @@ def count(library, chosen):
 
 def test_tamil_halves_gpt2s_count_and_no_other_language_changes(tmp_path):
     tamil, old = lines("tam"), libraries.library("gpt2")
-    wishes = {"corpus": corpus(tamil[:1500]), "new": 2000, "eval": corpus(tamil[1500:])}
-    extension, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", **wishes)
+    options = {"corpus": corpus(tamil[:1500]), "new": 2000, "eval": corpus(tamil[1500:])}
+    extension, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", **options)
     before, after = count(old, tamil[1500:]), count(new, tamil[1500:])
     assert 2 * after <= before and 0 < extension.learned < 2000
     held_out = extension.savings[1]
@@ -50,7 +50,7 @@ def test_tamil_halves_gpt2s_count_and_no_other_language_changes(tmp_path):
         assert new.encode(text) == old.encode(text), language
     assert new.decode(new.encode(tamil[-1])) == tamil[-1]
     source = real.tokenizer("gpt2")
-    for id, parts in extension.parts.items():
+    for id, parts in extension.old_ids.items():
         assert source.decode_bytes(parts) == extension.tokenizer.decode_bytes([id])
 
 
@@ -67,8 +67,8 @@ def test_tamil_halves_gpt2s_count_and_no_other_language_changes(tmp_path):
 )
 def test_each_family_goes_on_training(name, language, file, tmp_path):
     learned, rest = lines(language)[:400], lines(language)[1900:]
-    wishes = {"corpus": corpus(learned), "new": 500}
-    extension, new = extended(real.tokenizer(name), tmp_path / file, **wishes)
+    options = {"corpus": corpus(learned), "new": 500}
+    extension, new = extended(real.tokenizer(name), tmp_path / file, **options)
     old = libraries.library(name)
     assert 450 <= extension.learned <= 500 and not extension.savings[0].split_is_the_limit
     assert count(new, rest) < 0.8 * count(old, rest)
@@ -77,8 +77,8 @@ def test_each_family_goes_on_training(name, language, file, tmp_path):
 
 
 def test_unknown_characters_become_known(tmp_path):
-    wishes = {"corpus": corpus(lines("amh")[:300]), "new": 900}
-    extension, _ = extended(real.tokenizer("bert-cased"), tmp_path / "x.json", **wishes)
+    options = {"corpus": corpus(lines("amh")[:300]), "new": 900}
+    extension, _ = extended(real.tokenizer("bert-cased"), tmp_path / "x.json", **options)
     saving = extension.savings[0]
     assert saving.after.unknown < saving.before.unknown / 5
 
@@ -107,8 +107,8 @@ def test_other_models_match_a_whole_word_only(name, tmp_path):
 
 
 def test_llama3_keeps_its_bos(tmp_path):
-    wishes = {"add": ["tokcli"], "special": ["pad=<|my_pad|>"]}
-    extension, new = extended(real.tokenizer("llama3"), tmp_path / "x.json", **wishes)
+    options = {"add": ["tokcli"], "special": ["pad=<|my_pad|>"]}
+    extension, new = extended(real.tokenizer("llama3"), tmp_path / "x.json", **options)
     assert new.wrap("tokcli<|my_pad|>") == [128000, 128256, 128258]
     assert extension.tokenizer.roles["pad"] == 128258
 
@@ -126,13 +126,13 @@ def test_extending_twice_keeps_the_first_additions(algo, tmp_path):
 def test_a_rank_file_stays_one(tmp_path):
     base = tokcli.train([SAMPLES / "prose.txt"], 600)
     base.save(tmp_path / "a.tiktoken")
-    wishes = ExtendOptions(
+    options = ExtendOptions(
         corpus=Documents(InputOptions([SAMPLES / "languages" / "rus.txt"])), new=40
     )
     extend(
-        tokcli.load(tmp_path / "a.tiktoken"), str(tmp_path / "b.tiktoken"), wishes
+        tokcli.load(tmp_path / "a.tiktoken"), str(tmp_path / "b.tiktoken"), options
     ).conversion.write()
-    merged = extend(base, str(tmp_path / "b.json"), wishes).tokenizer
+    merged = extend(base, str(tmp_path / "b.json"), options).tokenizer
     text = (SAMPLES / "languages" / "rus.txt").read_text()
     assert tokcli.load(tmp_path / "b.tiktoken").encode(text) == merged.encode(text)
     assert merged.count(text) < base.count(text)
@@ -140,7 +140,7 @@ def test_a_rank_file_stays_one(tmp_path):
 
 def test_what_cannot_be_added_is_refused(tmp_path):
     base, path = tokcli.train([SAMPLES / "prose.txt"], 600), str(tmp_path / "x.json")
-    for message, wishes in {
+    for message, options in {
         "ordinary token": ExtendOptions(special=["e"]),
         "empty": ExtendOptions(add=[""]),
         "both": ExtendOptions(add=["<a>"], special=["<a>"]),
@@ -149,11 +149,11 @@ def test_what_cannot_be_added_is_refused(tmp_path):
         "--script any": ExtendOptions(corpus=corpus(["12 12"]), new=5),
     }.items():
         with pytest.raises(TokcliError, match=message):
-            extend(base, path, wishes)
+            extend(base, path, options)
 
 
 def test_part_of_a_letter_marks_a_script_only_if_no_other_shares_it():
     tamil = Script("Tamil")
-    assert tamil.marks(b" \xe0\xae") and tamil.marks(b"\x8d" + "க".encode())
-    assert not any(map(tamil.marks, (b" \xe0", b"\xae\x95", b"\xe0\xa4", b"a")))
+    assert tamil.is_implied_by(b" \xe0\xae") and tamil.is_implied_by(b"\x8d" + "க".encode())
+    assert not any(map(tamil.is_implied_by, (b" \xe0", b"\xae\x95", b"\xe0\xa4", b"a")))
     assert main_script(dict.fromkeys("電車に着きまa", 1)).name == "Japanese"

@@ -15,7 +15,7 @@ from tokcli.render import convert as view
 from tokcli.render.common.layout import Drawing
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 
-proof_flag = panel("Conversion")
+conversion_flag = panel("Conversion")
 
 
 @command(formats=("table", "json"), without=("path", "text", "raw"))
@@ -23,12 +23,15 @@ def convert(
     *,
     to: Annotated[
         Target | None,
-        proof_flag("--to", "hf, tiktoken or sentencepiece. Default: as -o is named.", "FORMAT"),
+        conversion_flag(
+            "--to", "hf, tiktoken or sentencepiece. Default: as -o is named.", "FORMAT"
+        ),
     ] = None,
     paths: Annotated[
-        list[str] | None, proof_flag("--check", "Prove it on this corpus too. Repeatable.", "PATH")
+        list[str] | None,
+        conversion_flag("--check", "Prove it on this corpus too. Repeatable.", "PATH"),
     ] = None,
-    lossy: Annotated[bool, proof_flag("--lossy", "Write it even if IDs differ.")] = False,
+    lossy: Annotated[bool, conversion_flag("--lossy", "Write it even if IDs differ.")] = False,
     tokenizer: OneTokenizer,
     inputs: Inputs,
     destination: Annotated[str, output_flag("--output -o", "The new file or folder.", "PATH")],

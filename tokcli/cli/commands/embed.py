@@ -13,13 +13,13 @@ from tokcli.engine.documents.texts import one_text, shown_documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.files import AtomicFile
-from tokcli.engine.weights.locate import open_model, weights_of
+from tokcli.engine.weights.locate import open_weights, weights_of
 from tokcli.render.common.layout import Drawing
 from tokcli.render.embed import Report
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.embed import embedding as tool
 from tokcli.tools.embed.positions import Scheme
-from tokcli.tools.embed.space import Metric, Space
+from tokcli.tools.embed.space import EmbeddingSpace, Metric
 
 model_flag = panel("Model")
 explore_flag = panel("Explore")
@@ -86,9 +86,9 @@ def embed(
     chosen = tokenizer.load(observer)
     text = one_text(shown_documents(inputs, 1, observer), _MAX_TEXT_BYTES) if has_text else None
     ref = weights_of(chosen.name) if weights is None else weights
-    model = open_model(ref, tensor, tokenizer.offline, observer)
+    model = open_weights(ref, tensor, tokenizer.offline, observer)
     model.check_fit(chosen, tokenizer.offline)
-    space, found, solved = Space(chosen, model), None, None
+    space, found, solved = EmbeddingSpace(chosen, model), None, None
 
     if text is not None:
         encoded = chosen.engine.encode_block(text, allow_special=specials.allow_special)

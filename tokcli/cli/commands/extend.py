@@ -12,7 +12,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.weights.locate import open_model
+from tokcli.engine.weights.locate import open_weights
 from tokcli.render import extend as view
 from tokcli.render.common.layout import Drawing
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
@@ -99,7 +99,7 @@ def extend(
         chosen = inputs.as_data_set().replace(paths=paths)
         return Documents(chosen, threads=output.threads, observer=observer) if paths else None
 
-    wishes = tool.ExtendOptions(
+    options = tool.ExtendOptions(
         add=[*(add or ()), *_listed(add_file, inputs.charset)],
         special=[*(special or ()), *_listed(special_file, inputs.charset)],
         corpus=documents(paths),
@@ -114,10 +114,10 @@ def extend(
     if weights is not None:
         check_folder(destination)
         destination = destination.rstrip("/") + "/"
-        model = open_model(weights, tensor, tokenizer.offline, observer)
+        model = open_weights(weights, tensor, tokenizer.offline, observer)
         model.check_fit(source, tokenizer.offline)
         model.check_resizable()
-    extension = tool.extend(source, destination, wishes, observer)
+    extension = tool.extend(source, destination, options, observer)
     if model:
         resized = write_model(model, extension, init or "mean", seed, observer)
     else:

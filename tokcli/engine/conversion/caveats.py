@@ -15,7 +15,7 @@ from tokcli.engine.spec.scores import round_score
 class Caveats:
     """What a format cannot hold, in whole sentences, with the weightiest first."""
 
-    limits: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
+    blockers: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
     likely_causes: list[str] = field(
         default_factory=list
     )  # these explain it, if the proof finds a fault
@@ -25,7 +25,7 @@ class Caveats:
     notes: list[str] = field(default_factory=list)  # these are worth knowing even so
 
 
-def surfaces(tokenizer: BaseTokenizer) -> dict[int, bytes]:
+def token_bytes(tokenizer: BaseTokenizer) -> dict[int, bytes]:
     """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
     added = {token.id for token in tokenizer.spec.added}
     if isinstance(model := tokenizer.spec.model, s.RankBpe):
@@ -36,17 +36,17 @@ def surfaces(tokenizer: BaseTokenizer) -> dict[int, bytes]:
     return {id: tokenizer.engine.gather(to_id_buffer([id])) for id in own}
 
 
-def doubt_ties(scores: Iterable[float], caveats: Caveats) -> None:
+def check_score_ties(scores: Iterable[float], caveats: Caveats) -> None:
     cause = "`sentencepiece` adds scores in 32 bits and `tokenizers` in 64"
     caveats.likely_causes.append(f"Two cuts score almost alike, and {cause}.")
     if any(round_score(score) != score for score in scores):
         caveats.notes.append(f"A rare word whose cuts tie may still differ, since {cause}.")
 
 
-def doubt_added(spec: s.Spec, library: str, caveats: Caveats) -> None:
+def check_added_tokens(spec: s.Spec, library: str, caveats: Caveats) -> None:
     for token in spec.added:
         if token.single_word or token.lstrip or token.rstrip:
-            caveats.limits.append(
+            caveats.blockers.append(
                 f"The added token {token.text!r} depends on the text around it, "
                 f"and {library} has no such rule."
             )

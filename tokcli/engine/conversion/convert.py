@@ -11,9 +11,9 @@ from typing import Literal
 from tokcli.engine import formats
 from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.to_json import to_json
-from tokcli.engine.conversion.to_sentencepiece import to_pieces
-from tokcli.engine.conversion.to_tiktoken import to_ranks
-from tokcli.engine.conversion.verify import Check, Difference, Verification
+from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
+from tokcli.engine.conversion.to_tiktoken import to_tiktoken
+from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
@@ -31,7 +31,7 @@ Target = Literal["hf", "tiktoken", "sentencepiece"]
 TITLES = {"hf": "tokenizer.json", "tiktoken": "a rank file", "sentencepiece": "a .model file"}
 _EXTENSIONS: dict[str, Target] = {".tiktoken": "tiktoken", ".model": "sentencepiece"}
 _FILE_NAMES = {"tiktoken": "tokenizer.tiktoken", "sentencepiece": "tokenizer.model"}
-_LOWERINGS = {"hf": to_json, "tiktoken": to_ranks, "sentencepiece": to_pieces}
+_CONVERTERS = {"hf": to_json, "tiktoken": to_tiktoken, "sentencepiece": to_sentencepiece}
 
 
 def target_of(path: str | os.PathLike[str]) -> Target:
@@ -47,8 +47,8 @@ class Conversion:
     converted: BaseTokenizer  # as read back from what will be written
     target: Target
     path: str
-    checks: list[Check]
-    difference: Difference | None
+    checks: list[CheckCounts]
+    mismatch: Mismatch | None
     reasons: list[str]  # why it is not exact
     notes: list[str]
     spec: Spec  # as it will be written
@@ -63,7 +63,7 @@ class Conversion:
         return list(self._files)
 
     def refusal(self, remedy: str) -> TokcliError:
-        where = f": {self.difference.text!a:.70} would change" if self.difference else ""
+        where = f": {self.mismatch.text!a:.70} would change" if self.mismatch else ""
         return TokcliError(
             f"{self.source.name} does not convert exactly to {TITLES[self.target]}{where}.\n"
             f"{self.reasons[0]} Nothing was written; {remedy}."
@@ -75,9 +75,9 @@ class Conversion:
             return
         if is_folder(self.path):
             os.makedirs(self.path, exist_ok=True)
-        with ExitStack() as drafts:  # no file is put in place before all are written
+        with ExitStack() as stack:  # no file is put in place before all are written
             for path, data in self._files.items():
-                file = drafts.enter_context(AtomicFile(path))
+                file = stack.enter_context(AtomicFile(path))
                 file.write(data)
                 file.flush()
 
@@ -89,19 +89,19 @@ def convert(
     corpus: Documents | None = None,
 ) -> Conversion:
     path, target, caveats = os.fspath(path), target or target_of(path), Caveats()
-    spec = _LOWERINGS[target](source, caveats)
+    spec = _CONVERTERS[target](source, caveats)
     files = _serialise(spec, target, path)
     data, *companion = files.values()
     beside = {RANK_COMPANION: companion[0]} if companion else {}
     converted = source.from_spec(formats.read(data, path, companions=beside), path)
 
-    proof = Verification(source, converted)
-    proof.run(corpus)
-    reasons = list(caveats.limits)
-    if not reasons and (unheard := proof.extra_merges()):
-        left, right, _ = map(converted.vocabulary.text, unheard[0])
+    verification = Verification(source, converted)
+    verification.run(corpus)
+    reasons = list(caveats.blockers)
+    if not reasons and (extra := verification.extra_merges()):
+        left, right, _ = map(converted.vocabulary.text, extra[0])
         reasons.append(f"That format would join {left!r} and {right!r}, as no merge here does.")
-    if (difference := proof.difference) and not reasons:
+    if (difference := verification.mismatch) and not reasons:
         same_text = "".join(difference.before.tokens) == "".join(difference.after.tokens)
         likely = (
             caveats.likely_causes
@@ -113,7 +113,7 @@ def convert(
         caveats.notes.append("The file does not say which tokens --add-special puts around a text.")
     if source.spec.chat_templates and not (target == "hf" and is_folder(path)):
         caveats.notes.append("The chat template is left out: only a tokenizer.json folder has one.")
-    found = proof.checks, proof.difference
+    found = verification.checks, verification.mismatch
     return Conversion(source, converted, target, path, *found, reasons, caveats.notes, spec, files)
 
 

@@ -29,7 +29,7 @@ def literal(text: str) -> str:
     return regex.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
 
 
-def respell(pattern: Pattern, dialect: str) -> str:
+def to_dialect(pattern: Pattern, dialect: str) -> str:
     if name := pattern_name(pattern):
         return PATTERNS.get(name, pattern.text)
     if pattern.dialect == "literal":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from random import Random
 
-PASSAGES = {
+NAMED_SAMPLES = {
     "English": "The general said she'd mail 2000 letters by 3:45, but they didn't arrive.",
     "French": "Où est passé le cœur de l'été ? Les élèves l'attendaient déjà.",
     "German": "Die größte Brücke führt über den Fluss, und Fußgänger dürfen sie nutzen.",
@@ -29,7 +29,7 @@ PASSAGES = {
 }
 
 # Where libraries part ways: whitespace, marks, case, digits, controls, and their own markers.
-_AWKWARD = (
+_EDGE_CASES = (
     *(
         "e\u0323\u0301",
         "e\u0301\u0301",
@@ -48,13 +48,13 @@ _AWKWARD = (
     *("'s", "'LL", "n't", "’", '"', ".", ",", "...", "-----", "==", "/", "\\", "#", "##", "<", ">"),
     *("0", "12", "2000", "1000000", "٣٤", "世界", "да", "தமிழ்", "𠀀", "🦜", "▁", "Ġ", "<0x41>"),
 )
-_MIXES = 2000
+_NUM_MIXES = 2000
 
 
 def sample_texts() -> list[str]:
     draw = Random(0)
-    mixes = ("".join(draw.choices(_AWKWARD, k=draw.randint(2, 8))) for _ in range(_MIXES))
-    return list(dict.fromkeys([*PASSAGES.values(), "", *_AWKWARD, *mixes]))
+    mixes = ("".join(draw.choices(_EDGE_CASES, k=draw.randint(2, 8))) for _ in range(_NUM_MIXES))
+    return list(dict.fromkeys([*NAMED_SAMPLES.values(), "", *_EDGE_CASES, *mixes]))
 
 
 def in_context(text: bytes) -> list[bytes]:

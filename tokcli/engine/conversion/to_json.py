@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats, doubt_ties
-from tokcli.engine.conversion.dialects import literal, respell
+from tokcli.engine.conversion.caveats import Caveats, check_score_ties
+from tokcli.engine.conversion.dialects import literal, to_dialect
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.spec.patterns import pattern_name
 
 # `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
-NEVER = -1000.0
+UNREACHABLE_SCORE = -1000.0
 
-Pieces = s.ScoreBpe | s.PieceUnigram
+SentencePieceModel = s.ScoreBpe | s.PieceUnigram
 
 
 def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
@@ -30,16 +30,19 @@ def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     added = {token.id: replace(token, typeable=True) for token in spec.added}
     spec = replace(spec, added=tuple(added.values()))
     if isinstance(spec.model, s.RankBpe):
-        return _from_ranks(spec, spec.model, source)
-    if isinstance(spec.model, Pieces):
-        return _from_pieces(spec, spec.model, source, caveats)
+        return _from_tiktoken(spec, spec.model, source)
+    if isinstance(spec.model, SentencePieceModel):
+        return _from_sentencepiece(spec, spec.model, source, caveats)
     return spec
 
 
-def _from_ranks(spec: s.Spec, model: s.RankBpe, source: BaseTokenizer) -> s.Spec:
+def _from_tiktoken(spec: s.Spec, model: s.RankBpe, source: BaseTokenizer) -> s.Spec:
     tokens = tuple(to_byte_level(token) if token else None for token in model.tokens)
     merges = tuple((left, right) for left, right, _ in source.engine.merges())
-    splits = (_respelt(step) if isinstance(step, s.Split) else step for step in spec.pre_tokenizers)
+    splits = (
+        _translated_split(step) if isinstance(step, s.Split) else step
+        for step in spec.pre_tokenizers
+    )
     return replace(
         spec,
         pre_tokenizers=(*splits, s.ByteLevel(use_regex=False)),
@@ -48,16 +51,18 @@ def _from_ranks(spec: s.Spec, model: s.RankBpe, source: BaseTokenizer) -> s.Spec
     )
 
 
-def _respelt(split: s.Split) -> s.Split:
-    pattern = s.Pattern(respell(split.pattern, "tokenizers"), "tokenizers")
+def _translated_split(split: s.Split) -> s.Split:
+    pattern = s.Pattern(to_dialect(split.pattern, "tokenizers"), "tokenizers")
     leaves_no_gaps = pattern_name(split.pattern) is not None
     return s.Split(pattern) if leaves_no_gaps else replace(split, pattern=pattern)
 
 
-def _from_pieces(spec: s.Spec, model: Pieces, source: BaseTokenizer, caveats: Caveats) -> s.Spec:
+def _from_sentencepiece(
+    spec: s.Spec, model: SentencePieceModel, source: BaseTokenizer, caveats: Caveats
+) -> s.Spec:
     rules = next(step for step in spec.normalizers if isinstance(step, s.SentencePieceNormalizer))
     if rules.whitespace_as_suffix:
-        caveats.limits.append("tokenizer.json cannot put the space mark at the end of a text.")
+        caveats.blockers.append("tokenizer.json cannot put the space mark at the end of a text.")
     if rules.charmap:
         caveats.likely_text_causes.append(
             "`tokenizers` applies SentencePiece's character map one grapheme at a time, "
@@ -72,7 +77,7 @@ def _from_pieces(spec: s.Spec, model: Pieces, source: BaseTokenizer, caveats: Ca
     if isinstance(model, s.ScoreBpe):
         return _with_merges(spec, model, source, caveats)
 
-    doubt_ties(model.scores, caveats)
+    check_score_ties(model.scores, caveats)
     scores = tuple(map(_unigram_score, model.tokens, model.scores, model.kinds))
     by_word = not any(SPACE_MARK in token[1:] for token in model.tokens)
     return replace(
@@ -87,7 +92,7 @@ def _from_pieces(spec: s.Spec, model: Pieces, source: BaseTokenizer, caveats: Ca
 def _unigram_score(token: str, score: float, kind: Kind) -> float:
     if kind is Kind.USER_DEFINED:
         return 0.1 * (len(token.encode()) - 1)
-    return NEVER if kind in (Kind.BYTE, Kind.UNUSED) else score
+    return UNREACHABLE_SCORE if kind in (Kind.BYTE, Kind.UNUSED) else score
 
 
 def _normalizers(rules: s.SentencePieceNormalizer) -> Iterator[s.Normalizer]:
@@ -112,7 +117,7 @@ def _with_merges(
     merges = source.engine.merges()
     listed = [merge for merge in merges if max(merge) < len(tokens)]
     if len(listed) < len(merges):
-        caveats.limits.append(
+        caveats.blockers.append(
             "A piece is made of a character that is no piece, as no merge can be."
         )
     # Among equal scores the leftmost pair joins first, so a growing left piece goes on growing.

@@ -5,7 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats, doubt_added, doubt_ties, surfaces
+from tokcli.engine.conversion.caveats import (
+    Caveats,
+    check_added_tokens,
+    check_score_ties,
+    token_bytes,
+)
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
@@ -14,31 +19,31 @@ from tokcli.engine.spec.describe import step_names
 Entry = tuple[str, float, Kind]
 
 # Far below any cut into real pieces, and yet small enough for sums of 32 bits to stay exact.
-_DEAR = -64.0
+_MIN_UNKNOWN_SCORE = -64.0
 
 
-def to_pieces(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
+def to_sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
     respelt = source.vocabulary.is_byte_level or source.model not in ("bpe", "unigram")
     if source.vocabulary.is_byte_level:
-        caveats.limits.append("SentencePiece joins whole characters, and this model joins bytes.")
+        caveats.blockers.append("SentencePiece joins whole characters, and this model joins bytes.")
     elif respelt:
-        caveats.limits.append(f"SentencePiece runs BPE and Unigram, not a {source.model} model.")
-    rules = _rules(spec, caveats)
+        caveats.blockers.append(f"SentencePiece runs BPE and Unigram, not a {source.model} model.")
+    rules = _normalizer(spec, caveats)
     if respelt:
         rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=source.model != "bpe")
-    doubt_added(spec, "SentencePiece", caveats)
-    _doubt_model(spec.model, caveats)
+    check_added_tokens(spec, "SentencePiece", caveats)
+    _check_model(spec.model, caveats)
     if typed := next((token for token in spec.added if token.special and token.typeable), None):
         caveats.notes.append(f"`sentencepiece` never reads {typed.text} in a text as a token.")
 
-    entries = _respelt_entries(source) if respelt else _own_entries(source)
+    entries = _approximate_entries(source) if respelt else _own_entries(source)
     for token in spec.added:
         kind = Kind.CONTROL if token.special else Kind.USER_DEFINED
         text = token.text.replace(" ", SPACE_MARK) if rules.escape_whitespaces else token.text
         entries[token.id] = text, 0.0, Kind.UNKNOWN if token.id == source.unk_id else kind
     if isinstance(spec.model, s.Unigram):
-        _price_unknowns(entries, min(spec.model.scores), caveats)
+        _match_unknown_score(entries, min(spec.model.scores), caveats)
     tokens, scores, kinds = zip(*_completed(entries, caveats), strict=True)
     controls = {role: id for role, id in spec.roles.items() if kinds[id] is Kind.CONTROL}
     decoder = s.SentencePieceDecoder(rules.add_dummy_prefix, rules.remove_extra_whitespaces)
@@ -50,7 +55,7 @@ def to_pieces(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     )
 
 
-def _rules(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
+def _normalizer(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
     rules = s.SentencePieceNormalizer(b"", False, False, False)
     changes: list[s.Normalizer] = []
     cuts: list[s.PreTokenizer] = []
@@ -82,7 +87,7 @@ def _rules(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
             case _:
                 changes.append(step)
     if changes:
-        caveats.limits.append(f"A SentencePiece model cannot hold {step_names(tuple(changes))}.")
+        caveats.blockers.append(f"A SentencePiece model cannot hold {step_names(tuple(changes))}.")
     if cuts:
         caveats.likely_causes.append(
             f"SentencePiece does not split text, and this tokenizer has {step_names(tuple(cuts))}. "
@@ -91,17 +96,17 @@ def _rules(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
     return rules
 
 
-def _doubt_model(model: s.Model, caveats: Caveats) -> None:
+def _check_model(model: s.Model, caveats: Caveats) -> None:
     if isinstance(model, s.MergeBpe):
         if model.continuing_prefix or model.end_of_word:
-            caveats.limits.append("SentencePiece marks neither the end nor the rest of a word.")
+            caveats.blockers.append("SentencePiece marks neither the end nor the rest of a word.")
         if not model.fuse_unk and not model.byte_fallback:
             caveats.likely_text_causes.append(
                 "SentencePiece gives one unknown token for a whole run of them."
             )
         caveats.likely_causes.append("SentencePiece joins any two pieces that make a third.")
     elif isinstance(model, s.Unigram):
-        doubt_ties(model.scores, caveats)
+        check_score_ties(model.scores, caveats)
 
 
 def _scores(source: BaseTokenizer) -> dict[int, float]:
@@ -127,11 +132,11 @@ def _own_entries(source: BaseTokenizer) -> dict[int, Entry]:
     return entries
 
 
-def _respelt_entries(source: BaseTokenizer) -> dict[int, Entry]:
+def _approximate_entries(source: BaseTokenizer) -> dict[int, Entry]:
     """For `--lossy`: every token that is text keeps its ID."""
     scores = _scores(source)
     entries: dict[int, Entry] = {}
-    for id, data in surfaces(source).items():
+    for id, data in token_bytes(source).items():
         text = data.decode(errors="ignore")
         if text.encode() == data:
             entries[id] = text.replace(" ", SPACE_MARK), scores[id], Kind.NORMAL
@@ -140,7 +145,7 @@ def _respelt_entries(source: BaseTokenizer) -> dict[int, Entry]:
     return entries
 
 
-def _price_unknowns(entries: dict[int, Entry], lowest: float, caveats: Caveats) -> None:
+def _match_unknown_score(entries: dict[int, Entry], lowest: float, caveats: Caveats) -> None:
     """An unknown character costs more than the worst piece, and to `sentencepiece` bytes are none.
 
     That decides cuts if a character is known only within longer pieces. A character that is in no
@@ -148,13 +153,13 @@ def _price_unknowns(entries: dict[int, Entry], lowest: float, caveats: Caveats) 
     """
     normal = {text: id for id, (text, _, kind) in entries.items() if kind is Kind.NORMAL}
     inner = set("".join(text for text in normal if len(text) > 1))
-    price = max(lowest, _DEAR)
+    price = max(lowest, _MIN_UNKNOWN_SCORE)
     if inner <= normal.keys() or any(entries[id][1] <= price for id in normal.values()):
         return
     if lone := [text for text in normal if len(text) == 1 and text not in inner]:
         entries[normal[lone[-1]]] = lone[-1], price, Kind.NORMAL
     else:
-        caveats.limits.append("SentencePiece would fall back to bytes where this model does not.")
+        caveats.blockers.append("SentencePiece would fall back to bytes where this model does not.")
 
 
 def _completed(entries: dict[int, Entry], caveats: Caveats) -> list[Entry]:

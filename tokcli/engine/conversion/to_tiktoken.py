@@ -5,30 +5,30 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats, doubt_added, surfaces
-from tokcli.engine.conversion.dialects import respell
+from tokcli.engine.conversion.caveats import Caveats, check_added_tokens, token_bytes
+from tokcli.engine.conversion.dialects import to_dialect
 from tokcli.engine.formats.tiktoken.reader import WHOLE_TEXT, rank_split
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import step_names
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
 
-def to_ranks(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
+def to_tiktoken(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
     if source.model != "bpe":
-        caveats.limits.append(f"tiktoken runs only BPE, and this is a {source.model} model.")
+        caveats.blockers.append(f"tiktoken runs only BPE, and this is a {source.model} model.")
     elif not source.vocabulary.is_byte_level:
-        caveats.limits.append("tiktoken merges bytes, and this BPE merges characters.")
+        caveats.blockers.append("tiktoken merges bytes, and this BPE merges characters.")
     elif isinstance(spec.model, s.MergeBpe):
         made = list(dict.fromkeys(joined for _, _, joined in source.engine.merges()))
         if made != sorted(made):
-            caveats.limits.append("tiktoken merges in the order of IDs, and this BPE does not.")
+            caveats.blockers.append("tiktoken merges in the order of IDs, and this BPE does not.")
     if spec.normalizers:
-        caveats.limits.append(
+        caveats.blockers.append(
             f"tiktoken changes no text, and this tokenizer applies {step_names(spec.normalizers)}."
         )
     pattern = _pattern(spec.pre_tokenizers, caveats)
-    doubt_added(spec, "tiktoken", caveats)
+    check_added_tokens(spec, "tiktoken", caveats)
     if plain := next((token for token in spec.added if not token.special), None):
         caveats.likely_causes.append(
             f"Added tokens such as {plain.text!r} always match, and tiktoken's only when allowed."
@@ -53,10 +53,10 @@ def to_ranks(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
 
 def _ranks(source: BaseTokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
     # Of two tokens with the same bytes, the later is the one that a fallback byte gives way to.
-    ids = {token: id for id, token in surfaces(source).items() if token}
+    ids = {token: id for id, token in token_bytes(source).items() if token}
     missing = [byte for value in range(256) if (byte := bytes([value])) not in ids]
     if missing:
-        caveats.limits.append(
+        caveats.blockers.append(
             f"tiktoken needs a token for every byte, so {len(missing)} would have to be added."
         )
     ids |= {byte: id for id, byte in enumerate(missing, source.max_id + 1)}
@@ -69,7 +69,7 @@ def _pattern(pre_tokenizers: tuple[s.PreTokenizer, ...], caveats: Caveats) -> st
     patterns = [_as_pattern(step) for step in cutting]
     if None in patterns or len(patterns) > 1:
         spaced = any(isinstance(step, s.ByteLevel) and step.add_prefix_space for step in cutting)
-        caveats.limits.append(
+        caveats.blockers.append(
             "tiktoken cannot put a space before the text, as this tokenizer does."
             if spaced
             else f"tiktoken splits by one pattern, and this tokenizer by {step_names(cutting)}."
@@ -83,9 +83,9 @@ def _as_pattern(step: s.PreTokenizer) -> str | None:
         case s.ByteLevel(add_prefix_space=False):
             return PATTERNS["gpt2"]
         case s.Split(pattern, "removed", True):
-            return respell(pattern, "tiktoken")
+            return to_dialect(pattern, "tiktoken")
         case s.Split(pattern, "isolated"):
-            text = respell(pattern, "tiktoken")
+            text = to_dialect(pattern, "tiktoken")
             # tiktoken drops what no match covers, so the gaps must match too.
             return text if pattern_name(pattern) else rf"(?:{text})|(?:(?!{text})[\s\S])+"
     return None

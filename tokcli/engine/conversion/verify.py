@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from tokcli.engine.conversion.caveats import surfaces
+from tokcli.engine.conversion.caveats import token_bytes
 from tokcli.engine.conversion.samples import in_context, sample_texts
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
@@ -13,10 +13,12 @@ from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.vocabulary import TokenKind
 from tokcli.engine.util.buffers import as_bytes
 
-_READABLE = 12  # characters, above which a differing text is cut down
+_MAX_SHOWN_CHARS = 12  # characters, above which a differing text is cut down
 
 
-def ids_of(tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> list[int] | None:
+def try_encode(
+    tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False
+) -> list[int] | None:
     """None if it refuses the text, as one without an unknown token may."""
     try:
         return tokenizer.engine.encode(text, allow_special)
@@ -25,28 +27,28 @@ def ids_of(tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -
 
 
 @dataclass(frozen=True)
-class Cut:
+class Tokenization:
     ids: list[int]
     tokens: list[str]
     kinds: list[TokenKind]
     decoded: str
 
     @classmethod
-    def of(cls, tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> Cut:
-        ids, vocabulary = ids_of(tokenizer, text, allow_special) or [], tokenizer.vocabulary
+    def of(cls, tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> Tokenization:
+        ids, vocabulary = try_encode(tokenizer, text, allow_special) or [], tokenizer.vocabulary
         tokens, kinds = [*map(vocabulary.text, ids)], [*map(vocabulary.kind, ids)]
         return cls(ids, tokens, kinds, tokenizer.decode(ids))
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     text: str
-    before: Cut
-    after: Cut
+    before: Tokenization
+    after: Tokenization
 
 
 @dataclass
-class Check:
+class CheckCounts:
     name: str
     texts: int = 0
     agreed: int = 0
@@ -56,8 +58,8 @@ class Check:
 class Verification:
     source: BaseTokenizer
     converted: BaseTokenizer
-    checks: list[Check] = field(default_factory=list)
-    difference: Difference | None = None  # the first
+    checks: list[CheckCounts] = field(default_factory=list)
+    mismatch: Mismatch | None = None  # the first
 
     def run(self, corpus: Documents | None) -> None:
         self._check("built-in samples", (text.encode() for text in sample_texts()), decode=True)
@@ -67,7 +69,7 @@ class Verification:
         if special:
             framed = (text for token in special for text in in_context(token.encode()))
             self._check("special tokens", framed, special=True)
-        if corpus is not None and not self._check("corpus", _passages(corpus)).texts:
+        if corpus is not None and not self._check("corpus", _corpus_texts(corpus)).texts:
             raise TokcliError("The --check corpus is empty, so it would prove nothing.")
 
     def extra_merges(self) -> list[tuple[int, int, int]]:
@@ -77,7 +79,7 @@ class Verification:
 
     def _entries(self) -> Iterator[bytes]:
         """Every entry, and in several contexts those that no plain merge makes."""
-        spec, entries = self.source.spec, surfaces(self.source)
+        spec, entries = self.source.spec, token_bytes(self.source)
         if not (self.source.vocabulary.is_byte_level and self.converted.vocabulary.is_byte_level):
             # Only a text's first word, which has no space before it, is sure to start a piece.
             entries = {
@@ -94,32 +96,35 @@ class Verification:
 
     def _check(
         self, name: str, texts: Iterable[bytes], *, special: bool = False, decode: bool = False
-    ) -> Check:
+    ) -> CheckCounts:
         def agrees(text: bytes) -> bool:
-            ids = ids_of(self.source, text, special)
-            if ids != ids_of(self.converted, text, special):
+            ids = try_encode(self.source, text, special)
+            if ids != try_encode(self.converted, text, special):
                 return False
             # A text that came back whole must still do so.
             if decode and ids and self.source.decode_bytes(ids) == text:
                 return self.converted.decode_bytes(ids) == text
             return True
 
-        check = Check(name)
+        check = CheckCounts(name)
         self.checks.append(check)
         for text in texts:
             check.texts += 1
             if agrees(text):
                 check.agreed += 1
-            elif self.difference is None:
+            elif self.mismatch is None:
                 short = _shortened(text.decode(errors="surrogateescape"), agrees)
-                cuts = (Cut.of(t, as_bytes(short), special) for t in (self.source, self.converted))
-                self.difference = Difference(short, *cuts)
+                cuts = (
+                    Tokenization.of(t, as_bytes(short), special)
+                    for t in (self.source, self.converted)
+                )
+                self.mismatch = Mismatch(short, *cuts)
         return check
 
 
 def _shortened(text: str, agrees: Callable[[bytes], bool]) -> str:
     """Drops either end for as long as the difference stays."""
-    while len(text) > _READABLE:
+    while len(text) > _MAX_SHOWN_CHARS:
         drops = (len(text) // 2, len(text) // 4, len(text) // 16 or 1)
         parts = (part for drop in drops for part in (text[:-drop], text[drop:]))
         if (shorter := next((part for part in parts if not agrees(as_bytes(part))), None)) is None:
@@ -128,7 +133,7 @@ def _shortened(text: str, agrees: Callable[[bytes], bool]) -> str:
     return text
 
 
-def _passages(corpus: Documents) -> Iterator[bytes]:
+def _corpus_texts(corpus: Documents) -> Iterator[bytes]:
     """Each line alone, and then the lines together, about a megabyte at a time."""
     for block in corpus.blocks(lambda data: bytes(data).rfind(b"\n") + 1, "Checking"):
         for text in block.texts():

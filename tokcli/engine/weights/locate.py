@@ -11,29 +11,31 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.resolve import is_offline
 from tokcli.engine.observer import Observer
-from tokcli.engine.weights.model import INDEX, SINGLE, Model
+from tokcli.engine.weights.model import INDEX_FILE, SINGLE_FILE, ModelWeights
 from tokcli.engine.weights.tensors import require_extra
 
-_HOW = "Name a safetensors file, a model folder or a hub ID, as in --weights distilbert/distilgpt2."
+_ADVICE = (
+    "Name a safetensors file, a model folder or a hub ID, as in --weights distilbert/distilgpt2."
+)
 _SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
 _FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf", "/")
 
 
-def open_model(ref: str, tensor: str | None, offline: bool, observer: Observer) -> Model:
+def open_weights(ref: str, tensor: str | None, offline: bool, observer: Observer) -> ModelWeights:
     require_extra()
     path = os.path.expanduser(ref)
     if os.path.isdir(path):
-        return Model(ref, _in_folder(path), _main_file(path), tensor, path)
+        return ModelWeights(ref, _in_folder(path), _main_file(path), tensor, path)
     if os.path.exists(path):
         folder, main = os.path.split(path)
         files = _in_folder(folder)
         is_shard = bool(_SHARD.fullmatch(main))
-        is_usual = is_shard or main in (SINGLE, INDEX)
-        if is_shard and files(INDEX):
-            main = INDEX  # one shard stands for them all
-        return Model(ref, files, main, tensor, (folder or ".") if is_usual else None)
+        is_usual = is_shard or main in (SINGLE_FILE, INDEX_FILE)
+        if is_shard and files(INDEX_FILE):
+            main = INDEX_FILE  # one shard stands for them all
+        return ModelWeights(ref, files, main, tensor, (folder or ".") if is_usual else None)
     if ref[:1] in "./~" or ref.endswith(_FILE_ENDINGS) or ref.count("/") > 1:
-        raise TokcliError(f"There are no weights at {ref!r}. {_HOW}")
+        raise TokcliError(f"There are no weights at {ref!r}. {_ADVICE}")
     return _from_hub(ref, tensor, offline, observer)
 
 
@@ -46,7 +48,9 @@ def weights_of(tokenizer: str) -> str:
             return folder
     elif tokenizer != "builtin" and not registry.encoding_for(tokenizer):
         return tokenizer
-    raise TokcliError(f"{tokenizer} is a tokenizer alone, and vectors belong to a model.\n{_HOW}")
+    raise TokcliError(
+        f"{tokenizer} is a tokenizer alone, and vectors belong to a model.\n{_ADVICE}"
+    )
 
 
 def _in_folder(folder: str) -> Callable[[str], str | None]:
@@ -56,16 +60,20 @@ def _in_folder(folder: str) -> Callable[[str], str | None]:
 def _main_file(folder: str) -> str:
     entries = os.listdir(folder)
     files = [name for name in entries if name.endswith(".safetensors")]
-    if main := next((name for name in (SINGLE, INDEX) if name in entries), None):
+    if main := next((name for name in (SINGLE_FILE, INDEX_FILE) if name in entries), None):
         return main
     if len(files) == 1:
         return files[0]
     if files:
-        raise TokcliError(f"{folder} holds several safetensors files and no {INDEX}. Name one.")
-    raise TokcliError(f"{folder} holds no safetensors file, the one format that is read.\n{_HOW}")
+        raise TokcliError(
+            f"{folder} holds several safetensors files and no {INDEX_FILE}. Name one."
+        )
+    raise TokcliError(
+        f"{folder} holds no safetensors file, the one format that is read.\n{_ADVICE}"
+    )
 
 
-def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -> Model:
+def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -> ModelWeights:
     from tokcli.engine.loading.hub import Repository
 
     short, at, revision = ref.removeprefix("hf:").partition("@")
@@ -80,8 +88,8 @@ def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -
         finally:
             observer.end()
 
-    main = next((name for name in (SINGLE, INDEX) if fetch(name)), None)
+    main = next((name for name in (SINGLE_FILE, INDEX_FILE) if fetch(name)), None)
     if main is None:
         fault = "are not cached, and the hub is out of reach" if remote.offline else "do not exist"
-        raise TokcliError(f"The safetensors weights of {repository} {fault}.\n{_HOW}")
-    return Model(ref, fetch, main, tensor, f"hf:{repository}")
+        raise TokcliError(f"The safetensors weights of {repository} {fault}.\n{_ADVICE}")
+    return ModelWeights(ref, fetch, main, tensor, f"hf:{repository}")

@@ -13,10 +13,10 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.json_fields import Fields, brief, parse_json
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.tokenizer import Tokenizer, load
-from tokcli.engine.weights.tensors import Shard, Tensor, read_shard
+from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetensors
 
-SINGLE = "model.safetensors"
-INDEX = "model.safetensors.index.json"
+SINGLE_FILE = "model.safetensors"
+INDEX_FILE = "model.safetensors.index.json"
 MODEL_CONFIG = "config.json"
 MAX_JSON_BYTES = 64 << 20
 _MAX_JSON_DEPTH = 100  # so that a copy of it can be written
@@ -30,13 +30,13 @@ _HEAD = re.compile(r"(^|\.)(lm_head|embed_out)\.weight$")
 _POSITIONS = re.compile(r"(^|\.)(wpe|position_embeddings?|embed_positions)(\.weight)?$")
 _IN_A_LAYER = re.compile(r"\.\d+\.")
 # These models keep two rows before that of the first position.
-_TWO_SPARE_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet", "bart", "mbart", "opt")
+_POSITION_OFFSET_MODELS = ("roberta", "xlm-roberta", "camembert", "mpnet", "bart", "mbart", "opt")
 # Matrices are padded to a round size, but not by more than this.
-_SPARE_SHARE, _SPARE_ROWS = 0.05, 128
+_MAX_PADDING_SHARE, _MAX_PADDING_ROWS = 0.05, 128
 _COMPARED_TOKENS = 200
 
 
-class Model:
+class ModelWeights:
     """`file(name)` gives the path of one of its files, or None. `home` may hold its tokenizer."""
 
     def __init__(
@@ -50,18 +50,18 @@ class Model:
         self.name, self.file, self._home = name, file, home
         self._shard = cache(self._read_shard)
         self.index = self._json(main).values if main.endswith(".json") else {}
-        self._places: dict[str, str]
+        self._weight_map: dict[str, str]
         if main.endswith(".json"):
-            self._places = self.index.get("weight_map", {})
-            if not self._places or not isinstance(self._places, dict):
+            self._weight_map = self.index.get("weight_map", {})
+            if not self._weight_map or not isinstance(self._weight_map, dict):
                 raise TokcliError(f"{name}: {main} has no weight_map. Name the weights themselves.")
-            for place in self._places.values():
-                if not isinstance(place, str) or os.path.basename(place) != place:
+            for file_name in self._weight_map.values():
+                if not isinstance(file_name, str) or os.path.basename(file_name) != file_name:
                     raise TokcliError(
-                        f"{name}: {main} names {brief(place)}, which is no file name."
+                        f"{name}: {main} names {brief(file_name)}, which is no file name."
                     )
         else:
-            self._places = dict.fromkeys(self._shard(main).tensors, main)
+            self._weight_map = dict.fromkeys(self._shard(main).tensors, main)
         self.embeddings = self._embeddings(chosen)
 
     @cached_property
@@ -72,16 +72,16 @@ class Model:
         """One of its JSON files, which is empty if it is absent."""
         return self._json(name).values if self.file(name) else {}
 
-    def shards(self) -> list[Shard]:
-        for name in self._places:
+    def shards(self) -> list[SafetensorsFile]:
+        for name in self._weight_map:
             self._tensor(name)
-        return [self._shard(name) for name in sorted(set(self._places.values()))]
+        return [self._shard(name) for name in sorted(set(self._weight_map.values()))]
 
     def positions(self) -> tuple[Tensor, int] | None:
         """The learned positions, and the row of the first."""
         for tensor in map(self._tensor, self._named(_POSITIONS)):
             if tensor.shape[1:] == self.embeddings.shape[1:]:
-                return tensor, 2 * (self.config.get("model_type") in _TWO_SPARE_POSITIONS)
+                return tensor, 2 * (self.config.get("model_type") in _POSITION_OFFSET_MODELS)
         return None
 
     def is_per_token(self, tensor: Tensor) -> bool:
@@ -99,7 +99,7 @@ class Model:
         rows, needed = self.embeddings.shape[0], tokenizer.max_id + 1
         misfit = f"{tokenizer.name} does not fit {self.name}"
         advice = "Give the model's own tokenizer with -t."
-        if needed > rows or rows - needed > max(_SPARE_ROWS, _SPARE_SHARE * rows):
+        if needed > rows or rows - needed > max(_MAX_PADDING_ROWS, _MAX_PADDING_SHARE * rows):
             raise TokcliError(
                 f"{misfit}: it has {needed:,} IDs, and the matrix {rows:,} rows. {advice}"
             )
@@ -135,14 +135,14 @@ class Model:
             return None  # weights often come without one
 
     def _embeddings(self, chosen: str | None) -> Tensor:
-        names = [chosen] if chosen in self._places else [] if chosen else self._named(_TOKENS)
-        if not names and not chosen and len(self._places) == 1:
-            names = list(self._places)
+        names = [chosen] if chosen in self._weight_map else [] if chosen else self._named(_TOKENS)
+        if not names and not chosen and len(self._weight_map) == 1:
+            names = list(self._weight_map)
         for tensor in map(self._tensor, names):
             if len(tensor.shape) == 2 and tensor.nbytes:
                 tensor.rows([0])  # refuses one that is quantized
                 return tensor
-        outer = [name for name in self._places if not _IN_A_LAYER.search(name)]
+        outer = [name for name in self._weight_map if not _IN_A_LAYER.search(name)]
         raise TokcliError(
             f"{self.name} has no matrix {chosen or 'that is named like token embeddings'}.\n"
             f"Choose one with --tensor: {', '.join(outer[:6])}"
@@ -150,11 +150,11 @@ class Model:
 
     def _named(self, pattern: re.Pattern[str]) -> list[str]:
         """The text model's before another's, and an encoder's before a decoder's."""
-        found = filter(pattern.search, self._places)
+        found = filter(pattern.search, self._weight_map)
         return sorted(found, key=lambda name: ("vision" in name, "decoder" in name, len(name)))
 
     def _tensor(self, name: str) -> Tensor:
-        shard = self._shard(self._places[name])
+        shard = self._shard(self._weight_map[name])
         if name not in shard.tensors:
             raise TokcliError(f"{self.name}: {shard.name} lacks {name}, which the index lists.")
         return shard.tensors[name]
@@ -166,8 +166,8 @@ class Model:
             )
         return path
 
-    def _read_shard(self, name: str) -> Shard:
-        return read_shard(self._path(name))
+    def _read_shard(self, name: str) -> SafetensorsFile:
+        return read_safetensors(self._path(name))
 
     def _json(self, name: str) -> Fields:
         path = Path(self._path(name))
@@ -184,5 +184,5 @@ class Model:
             if level:
                 raise Malformed(f"it is nested over {_MAX_JSON_DEPTH} levels deep, past the limit.")
             return found
-        except Malformed as fault:
-            raise TokcliError(f"{self.name}: {name}: {fault}") from None
+        except Malformed as error:
+            raise TokcliError(f"{self.name}: {name}: {error}") from None

@@ -69,13 +69,13 @@ class Tensor:
 
 
 @dataclass(frozen=True)
-class Shard:
+class SafetensorsFile:
     name: str
     metadata: dict[str, str] | None
     tensors: dict[str, Tensor]  # in the order of their bytes
 
 
-def read_shard(path: str) -> Shard:
+def read_safetensors(path: str) -> SafetensorsFile:
     """The library holds that tensors follow each other, in this order, up to the file's end."""
     from safetensors import SafetensorError, safe_open
 
@@ -89,7 +89,7 @@ def read_shard(path: str) -> Shard:
                 dtype, shape = entry.get_dtype(), tuple(entry.get_shape())
                 tensors[name] = Tensor(name, path, dtype, shape, start)
                 start += tensors[name].nbytes
-            return Shard(os.path.basename(path), opened.metadata(), tensors)
+            return SafetensorsFile(os.path.basename(path), opened.metadata(), tensors)
     except SafetensorError as error:
         raise TokcliError(
             f"{path} is cut, damaged or not safetensors ({error!s:.120}). Fetch it again."

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.embed.positions import Scheme, Vectors, with_positions
-from tokcli.tools.embed.space import Metric, Neighbor, Space, compared, unit
+from tokcli.tools.embed.space import EmbeddingSpace, Metric, Neighbor, normalized, pairwise_scores
 
 MAX_VALUES = 1 << 26  # tokens × dimension
 MAX_COMPARED_TOKENS = 1024
@@ -33,7 +33,7 @@ def check_length(ids: list[int], limit: int, ending: str) -> None:
 
 
 def embed(
-    space: Space,
+    space: EmbeddingSpace,
     ids: list[int],
     *,
     positions: Scheme | None = None,
@@ -51,13 +51,13 @@ def embed(
         block = slice(start, start + _BLOCK)
         vectors[block] = rows = space.rows(ids[block])
         if positions:
-            places = start + np.arange(len(rows))
-            vectors[block] = with_positions(rows, places, positions, space.model)
-            backwards = with_positions(rows, len(ids) - 1 - places, positions, space.model)
-            cosines += (unit(vectors[block]) * unit(backwards)).sum(1).tolist()
+            indexes = start + np.arange(len(rows))
+            vectors[block] = with_positions(rows, indexes, positions, space.model)
+            backwards = with_positions(rows, len(ids) - 1 - indexes, positions, space.model)
+            cosines += (normalized(vectors[block]) * normalized(backwards)).sum(1).tolist()
             mirrored = backwards if mirrored is None else mirrored
     distinct = list(dict.fromkeys(ids)) if neighbors else []
     skipped = [{id} for id in distinct]
     near = space.nearest(space.rows(distinct), skipped, neighbors, metric) if distinct else []
-    grid = compared(vectors, vectors, metric) if similarity else None
+    grid = pairwise_scores(vectors, vectors, metric) if similarity else None
     return Embedding(ids, vectors, mirrored, cosines, dict(zip(distinct, near, strict=True)), grid)

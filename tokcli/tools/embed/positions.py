@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.weights.model import Model
+from tokcli.engine.weights.model import ModelWeights
 
 Scheme = Literal["learned", "sinusoidal", "rope"]
 Vectors = NDArray[np.float32]
-Places = NDArray[np.intp]  # of tokens in a text, from 0
+Indexes = NDArray[np.intp]  # of tokens in a text, from 0
 
 BASE = 10_000.0
 _MAX_MAGNITUDE = 1e12  # far above any weight, and sums of squares still fit in 32 bits
 
 
-def as_vectors(rows: NDArray[Any], model: Model) -> Vectors:
+def as_vectors(rows: NDArray[Any], model: ModelWeights) -> Vectors:
     with np.errstate(all="ignore"):
         vectors = rows.astype(np.float32)
     if not -_MAX_MAGNITUDE < vectors.min() <= vectors.max() < _MAX_MAGNITUDE:
@@ -26,43 +26,43 @@ def as_vectors(rows: NDArray[Any], model: Model) -> Vectors:
     return vectors
 
 
-def with_positions(rows: Vectors, places: Places, scheme: Scheme, model: Model) -> Vectors:
+def with_positions(rows: Vectors, indexes: Indexes, scheme: Scheme, model: ModelWeights) -> Vectors:
     width = rows.shape[1]
     if scheme == "learned":
-        return rows + learned(model, places)
+        return rows + learned(model, indexes)
     if width % 2:
         raise TokcliError(
             f"--positions {scheme} works on pairs, and these rows have {width} values."
         )
-    return rows + sinusoidal(places, width) if scheme == "sinusoidal" else rotated(rows, places)
+    return rows + sinusoidal(indexes, width) if scheme == "sinusoidal" else rotated(rows, indexes)
 
 
-def learned(model: Model, places: Places) -> Vectors:
+def learned(model: ModelWeights, indexes: Indexes) -> Vectors:
     if (found := model.positions()) is None:
         raise TokcliError(
             f"{model.name} has no learned positions. Try --positions sinusoidal or rope."
         )
     tensor, first = found
     count = max(tensor.shape[0] - first, 0)
-    if places.max() >= count:
+    if indexes.max() >= count:
         raise TokcliError(
             f"The text has more tokens than the {count:,} positions that {model.name} has "
             "learned. Give a shorter one."
         )
-    return as_vectors(tensor.rows((first + places).tolist()), model)
+    return as_vectors(tensor.rows((first + indexes).tolist()), model)
 
 
-def sinusoidal(places: Places, width: int) -> Vectors:
+def sinusoidal(indexes: Indexes, width: int) -> Vectors:
     """Sines in the even columns and cosines in the odd, as in "Attention Is All You Need"."""
-    angles = _angles(places, width)
+    angles = _angles(indexes, width)
     return np.stack([np.sin(angles), np.cos(angles)], -1).reshape(-1, width).astype(np.float32)
 
 
-def rotated(rows: Vectors, places: Places) -> Vectors:
+def rotated(rows: Vectors, indexes: Indexes) -> Vectors:
     """RoPE: each pair of neighbouring columns is a point, turned further at each position."""
-    turned = (rows[:, 0::2] + 1j * rows[:, 1::2]) * np.exp(1j * _angles(places, rows.shape[1]))
+    turned = (rows[:, 0::2] + 1j * rows[:, 1::2]) * np.exp(1j * _angles(indexes, rows.shape[1]))
     return np.stack([turned.real, turned.imag], -1).reshape(rows.shape).astype(np.float32)
 
 
-def _angles(places: Places, width: int) -> NDArray[np.float64]:
-    return np.outer(places, BASE ** (-np.arange(0, width, 2) / width))
+def _angles(indexes: Indexes, width: int) -> NDArray[np.float64]:
+    return np.outer(indexes, BASE ** (-np.arange(0, width, 2) / width))

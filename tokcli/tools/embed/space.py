@@ -11,7 +11,7 @@ import numpy as np
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.weights.model import Model
+from tokcli.engine.weights.model import ModelWeights
 from tokcli.engine.weights.size import MatrixSize
 from tokcli.tools.embed.positions import Vectors, as_vectors
 
@@ -42,15 +42,15 @@ class Analogy:
     results: list[Neighbor]
 
 
-def unit(vectors: Vectors) -> Vectors:
+def normalized(vectors: Vectors) -> Vectors:
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return (vectors / np.where(lengths == 0, 1, lengths)).astype(np.float32, copy=False)
 
 
-def compared(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
+def pairwise_scores(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
     """Each of `left` against each of `right`. For a distance, less is nearer."""
     if metric == "cosine":
-        return unit(left) @ unit(right).T
+        return normalized(left) @ normalized(right).T
     if metric == "dot":
         return left @ right.T
     a, b = left.astype(np.float64), right.astype(np.float64)  # the terms nearly cancel
@@ -59,8 +59,8 @@ def compared(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
     return distances
 
 
-class Space:
-    def __init__(self, tokenizer: Tokenizer, model: Model) -> None:
+class EmbeddingSpace:
+    def __init__(self, tokenizer: Tokenizer, model: ModelWeights) -> None:
         self.tokenizer, self.model = tokenizer, model
         rows, dim = model.embeddings.shape
         self.size = MatrixSize.of(rows, dim, model.embeddings.float_type)
@@ -78,7 +78,9 @@ class Space:
         costs = np.empty((len(queries), 0), np.float32)
         for start in range(0, len(known), _BLOCK_ROWS):
             block = known[start : start + _BLOCK_ROWS]
-            costs = np.hstack([costs, sign * compared(queries, self.rows(block.tolist()), metric)])
+            costs = np.hstack(
+                [costs, sign * pairwise_scores(queries, self.rows(block.tolist()), metric)]
+            )
             ids = np.hstack([ids, np.tile(block, (len(queries), 1))])
             best = np.argsort(costs, kind="stable")[:, :kept]
             ids, costs = np.take_along_axis(ids, best, 1), np.take_along_axis(costs, best, 1)
@@ -104,7 +106,7 @@ class Space:
             for sign, word in zip(parts[::2], parts[1::2], strict=True)
         ]
         vectors = np.stack([term.sign * self.rows(term.ids).mean(0) for term in terms])
-        query = (unit(vectors) if metric == "cosine" else vectors).sum(0, keepdims=True)
+        query = (normalized(vectors) if metric == "cosine" else vectors).sum(0, keepdims=True)
         used = {id for term in terms for id in term.ids}
         return Analogy(expression, terms, self.nearest(query, [used], count, metric)[0])
 

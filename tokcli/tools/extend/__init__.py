@@ -1,4 +1,4 @@
 """Adds tokens to a tokenizer, and keeps every ID that it has.
 
-corpus ▶ learning ▶ growth ▶ additions ▶ convert ▶ files, and with a model ▶ resize
+corpus ▶ learning ▶ builder ▶ additions ▶ convert ▶ files, and with a model ▶ resize
 """

@@ -10,7 +10,7 @@ import regex
 from tokcli import _native
 from tokcli.engine import spec as s
 from tokcli.engine.compiler import pipeline as plan
-from tokcli.engine.conversion.verify import ids_of
+from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.special_tokens import choose_specials
@@ -22,9 +22,9 @@ _WORD_EDGE = regex.compile(r"\A\w|\w\Z")
 
 
 @dataclass(frozen=True)
-class Grown:
+class ExtendedSpec:
     spec: s.Spec
-    parts: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
+    old_ids: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
     present: list[str]  # what was asked for, and is a token already
 
 
@@ -44,35 +44,37 @@ def check_named(texts: Sequence[str]) -> None:
             )
 
 
-def add_tokens(growth: VocabBuilder, words: Sequence[str], specials: Sequence[str]) -> Grown:
+def add_tokens(
+    builder: VocabBuilder, words: Sequence[str], specials: Sequence[str]
+) -> ExtendedSpec:
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
-    base, spec = growth.base, growth.base.spec
+    base, spec = builder.base, builder.base.spec
     pipeline = plan.pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
     chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
     if both := set(words) & set(chosen.tokens):
         raise TokcliError(f"{min(both)!r} is given to both --add and --special. Choose one.")
 
-    ids = {spelling: id for id, spelling in enumerate(growth.spellings())}
+    ids = {spelling: id for id, spelling in enumerate(builder.spellings())}
     listed = {token.text: token for token in spec.added}
     present, matched, looks_up = [], [], False
     for word in dict.fromkeys(words):
         if word in listed:
             present.append(word)
-        elif entries := _entries(growth, pipeline, word):
+        elif entries := _entries(builder, pipeline, word):
             fresh = [entry for entry in entries if entry not in ids]
             for entry in fresh:
-                ids[entry] = growth.next_id
-                growth.tokens.append(NewToken(entry, _parts(base, entry)))
-            if any(len(_parts(base, entry)) != 1 for entry in entries):
+                ids[entry] = builder.next_id
+                builder.tokens.append(NewToken(entry, _old_ids(base, entry)))
+            if any(len(_old_ids(base, entry)) != 1 for entry in entries):
                 looks_up = True
             else:
                 present.append(word)
-        elif (len(old := _parts(base, word.encode())) == 1 and old[0] != base.unk_id) or (
-            not growth.in_bytes and word.encode() in ids
+        elif (len(old := _old_ids(base, word.encode())) == 1 and old[0] != base.unk_id) or (
+            not builder.is_byte_level and word.encode() in ids
         ):
             present.append(word)
         else:
-            matched.append(_matched(word, spec))
+            matched.append(_added_token(word, spec))
     for text in chosen.tokens:
         if text in listed and listed[text].special:
             present.append(text)
@@ -84,29 +86,29 @@ def add_tokens(growth: VocabBuilder, words: Sequence[str], specials: Sequence[st
         else:
             matched.append(s.AddedToken(0, text))
 
-    model = growth.model()
+    model = builder.model()
     if looks_up and isinstance(model, s.MergeBpe):
         model = replace(model, ignore_merges=True)
-    added = [replace(token, id=id) for id, token in enumerate(matched, growth.next_id)]
+    added = [replace(token, id=id) for id, token in enumerate(matched, builder.next_id)]
     listed |= {token.text: token for token in added}
     roles = {role: listed[chosen.tokens[place]].id for role, place in chosen.roles.items()}
-    parts = {id: growth.parts(id) for id in range(growth.first_id, growth.next_id)}
-    parts |= {token.id: _parts(base, token.text.encode()) for token in added}
+    old_ids = {id: builder.old_ids(id) for id in range(builder.first_id, builder.next_id)}
+    old_ids |= {token.id: _old_ids(base, token.text.encode()) for token in added}
     grown = replace(spec, added=(*spec.added, *added), model=model, roles={**spec.roles, **roles})
-    return Grown(grown, parts, present)
+    return ExtendedSpec(grown, old_ids, present)
 
 
-def _parts(base: Tokenizer, text: bytes) -> tuple[int, ...]:
-    return tuple(ids_of(base, text) or ())
+def _old_ids(base: Tokenizer, text: bytes) -> tuple[int, ...]:
+    return tuple(try_encode(base, text) or ())
 
 
-def _entries(growth: VocabBuilder, pipeline: _native.Pipeline, word: str) -> list[bytes]:
+def _entries(builder: VocabBuilder, pipeline: _native.Pipeline, word: str) -> list[bytes]:
     """For byte-level BPE: the word with and without a space, where the split leaves it whole.
 
     Such an entry matches a whole piece or nothing, so `gene` never cuts ` general`.
     """
-    spec = growth.base.spec
-    if growth.base.model != "bpe" or not growth.in_bytes or growth.prefix or growth.suffix:
+    spec = builder.base.spec
+    if builder.base.model != "bpe" or not builder.is_byte_level or builder.prefix or builder.suffix:
         return []
     if _is_unspaced(word) or not spec.pre_tokenizers:
         return []
@@ -124,7 +126,7 @@ def _is_unspaced(word: str) -> bool:
     return unspaced_letters > 0
 
 
-def _matched(word: str, spec: s.Spec) -> s.AddedToken:
+def _added_token(word: str, spec: s.Spec) -> s.AddedToken:
     # Such a normalizer puts a space before the token itself, and before the text that follows it.
     prepends = any(isinstance(n, s.Prepend | s.SentencePieceNormalizer) for n in spec.normalizers)
     return s.AddedToken(

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from tokcli.engine.conversion.caveats import surfaces
+from tokcli.engine.conversion.caveats import token_bytes
 from tokcli.engine.conversion.convert import Conversion, convert, target_of
-from tokcli.engine.conversion.samples import PASSAGES
-from tokcli.engine.conversion.verify import Cut, Difference, ids_of
+from tokcli.engine.conversion.samples import NAMED_SAMPLES
+from tokcli.engine.conversion.verify import Mismatch, Tokenization, try_encode
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
@@ -17,11 +17,11 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.extend.additions import add_tokens, check_named
 from tokcli.tools.extend.builder import VocabBuilder
-from tokcli.tools.extend.corpus import Cost, Counted
+from tokcli.tools.extend.corpus import PretokenCorpus, TokenCount
 from tokcli.tools.extend.script_filter import ANY, Script, main_script
-from tokcli.tools.extend.trainer import Learner
+from tokcli.tools.extend.trainer import ContinuedTrainer
 
-_EXAMPLES = 5
+_MAX_EXAMPLES = 5
 _NEAR_FLOOR = 1.1
 # Whole words and their punctuation come to less than this, so above it the split cuts words.
 _HIGH_FLOOR = 1.8
@@ -44,8 +44,8 @@ class ExtendOptions:
 @dataclass(frozen=True)
 class Saving:
     name: str
-    before: Cost
-    after: Cost
+    before: TokenCount
+    after: TokenCount
     floor: int  # the pieces that the split makes, each of which takes a token at least
     words: int | None
 
@@ -60,12 +60,12 @@ class Saving:
 
 
 @dataclass(frozen=True)
-class Changes:
+class SideEffects:
     """What is now cut differently."""
 
     samples: list[str]  # the names of the built-in passages
     tokens: int  # how many of the old vocabulary's own texts
-    examples: list[Difference]
+    examples: list[Mismatch]
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,13 @@ class Extension:
 
     source: Tokenizer
     conversion: Conversion
-    parts: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
+    old_ids: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
     learned: int  # the first of them came from the corpus
     wanted: int
     script: str | None
     present: list[str]
     savings: list[Saving]
-    changes: Changes
+    changes: SideEffects
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -88,57 +88,59 @@ class Extension:
 
 
 def extend(
-    source: Tokenizer, path: str, wishes: ExtendOptions, observer: Observer = SILENT
+    source: Tokenizer, path: str, options: ExtendOptions, observer: Observer = SILENT
 ) -> Extension:
-    check_named([*wishes.add, *wishes.special])
-    script = None if wishes.script in (None, ANY) else Script(wishes.script)
+    check_named([*options.add, *options.special])
+    script = None if options.script in (None, ANY) else Script(options.script)
     base = source
     if target_of(path) == "hf" and not isinstance(source.spec.model, JsonModel):
-        lowered = _proven(source, path, wishes, observer, "name a .model for -o, or add --lossy")
+        lowered = _verified(source, path, options, observer, "name a .model for -o, or add --lossy")
         base = Tokenizer.from_spec(lowered.spec, source.name)
 
-    growth, savings = VocabBuilder(base), []
-    if wishes.corpus is not None:
-        texts = {"corpus": Counted(wishes.corpus, base, "--corpus")}
-        if wishes.eval is not None:
-            texts["held-out text"] = Counted(wishes.eval, base, "--eval")
-        if wishes.script is None:
+    builder, savings = VocabBuilder(base), []
+    if options.corpus is not None:
+        texts = {"corpus": PretokenCorpus(options.corpus, base, "--corpus")}
+        if options.eval is not None:
+            texts["held-out text"] = PretokenCorpus(options.eval, base, "--eval")
+        if options.script is None:
             script = main_script(texts["corpus"].characters())
-        old = growth.engine()
-        Learner(growth, texts["corpus"], script, wishes.min_count, observer).learn(wishes.new)
-        new = growth.engine()
+        old = builder.engine()
+        ContinuedTrainer(builder, texts["corpus"], script, options.min_count, observer).learn(
+            options.new
+        )
+        new = builder.engine()
         savings = [Saving(n, t.cost(old), t.cost(new), t.floor, t.words) for n, t in texts.items()]
-    learned = len(growth.tokens)
-    grown = add_tokens(growth, wishes.add, wishes.special)
-    if wishes.corpus is not None and not grown.parts:
+    learned = len(builder.tokens)
+    grown = add_tokens(builder, options.add, options.special)
+    if options.corpus is not None and not grown.old_ids:
         where = f" in {script.name}" if script else ""
         raise TokcliError(
-            f"The corpus holds nothing new{where} that occurs {wishes.min_count} times or more. "
+            f"The corpus holds nothing new{where} that occurs {options.min_count} times or more. "
             "Add text, or see --script and --min-count."
         )
 
     extended = Tokenizer.from_spec(grown.spec, f"{source.name}, once extended,")
-    conversion = _proven(extended, path, wishes, observer, "name a .json for -o, or add --lossy")
-    _warn_of_spaces(base, cast(Tokenizer, conversion.converted), wishes.add, observer)
+    conversion = _verified(extended, path, options, observer, "name a .json for -o, or add --lossy")
+    _warn_of_spaces(base, cast(Tokenizer, conversion.converted), options.add, observer)
     return Extension(
         source,
         conversion,
-        grown.parts,
+        grown.old_ids,
         learned,
-        wishes.new,
+        options.new,
         script.name if script else None,
         grown.present,
         savings,
-        _changes(source, cast(Tokenizer, conversion.converted)),
+        _side_effects(source, cast(Tokenizer, conversion.converted)),
     )
 
 
-def _proven(
-    tokenizer: Tokenizer, path: str, wishes: ExtendOptions, observer: Observer, remedy: str
+def _verified(
+    tokenizer: Tokenizer, path: str, options: ExtendOptions, observer: Observer, remedy: str
 ) -> Conversion:
     conversion = convert(tokenizer, path)
     if not conversion.exact:
-        if not wishes.lossy:
+        if not options.lossy:
             raise conversion.refusal(remedy)
         observer.warning(f"The new format is not exact. {conversion.reasons[0]}")
     for note in conversion.notes:
@@ -150,7 +152,7 @@ def _warn_of_spaces(
     old: Tokenizer, new: Tokenizer, words: Sequence[str], observer: Observer
 ) -> None:
     for text in (frame.format(word) for word in words for frame in ("a {} b", "a {}, b")):
-        before, decoded = (one.decode(ids_of(one, text.encode()) or ()) for one in (old, new))
+        before, decoded = (one.decode(try_encode(one, text.encode()) or ()) for one in (old, new))
         if decoded != text == before:
             return observer.warning(
                 f"This kind of tokenizer does not keep the spaces around an added token: "
@@ -159,12 +161,15 @@ def _warn_of_spaces(
     return None
 
 
-def _changes(old: Tokenizer, new: Tokenizer) -> Changes:
+def _side_effects(old: Tokenizer, new: Tokenizer) -> SideEffects:
     def changed(text: bytes) -> bool:
         is_text = text.decode(errors="ignore").encode() == text
-        return is_text and ids_of(old, text) != ids_of(new, text)
+        return is_text and try_encode(old, text) != try_encode(new, text)
 
-    texts = list(filter(changed, surfaces(old).values()))
-    examples = [Difference(t.decode(), Cut.of(old, t), Cut.of(new, t)) for t in texts[:_EXAMPLES]]
-    samples = [name for name, text in PASSAGES.items() if changed(text.encode())]
-    return Changes(samples, len(texts), examples)
+    texts = list(filter(changed, token_bytes(old).values()))
+    examples = [
+        Mismatch(t.decode(), Tokenization.of(old, t), Tokenization.of(new, t))
+        for t in texts[:_MAX_EXAMPLES]
+    ]
+    samples = [name for name, text in NAMED_SAMPLES.items() if changed(text.encode())]
+    return SideEffects(samples, len(texts), examples)

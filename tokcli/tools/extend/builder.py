@@ -10,7 +10,7 @@ import numpy as np
 from tokcli import _native
 from tokcli.engine import spec as s
 from tokcli.engine.compiler import pipeline as plan
-from tokcli.engine.conversion.to_json import NEVER
+from tokcli.engine.conversion.to_json import UNREACHABLE_SCORE
 from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -18,7 +18,7 @@ from tokcli.engine.tokenizer import Tokenizer
 @dataclass(frozen=True)
 class NewToken:
     spelling: bytes  # the model's own, but in bytes where that spells bytes
-    parts: tuple[int, ...]  # the old tokens that its text was cut into
+    old_ids: tuple[int, ...]  # the old tokens that its text was cut into
     pair: tuple[int, int] | None = None  # what a merge makes it from
     score: float = 0.0  # for Unigram
 
@@ -29,7 +29,9 @@ class VocabBuilder:
         self.first_id = base.max_id + 1
         self.tokens: list[NewToken] = []
         model = base.spec.model
-        self.in_bytes = isinstance(model, s.RankBpe) or plan.ends_in_bytes(base.spec.pre_tokenizers)
+        self.is_byte_level = isinstance(model, s.RankBpe) or plan.ends_in_bytes(
+            base.spec.pre_tokenizers
+        )
         self.prefix: bytes = getattr(model, "continuing_prefix", "").encode()
         self.suffix: bytes = getattr(model, "end_of_word", "").encode()
         self._old = [self._spelling(token) for token in model.tokens]
@@ -43,13 +45,13 @@ class VocabBuilder:
         """By ID. Where the model has no token, it is empty."""
         return [*self._old, *(token.spelling for token in self.tokens)]
 
-    def parts(self, id: int) -> tuple[int, ...]:
-        return (id,) if id < self.first_id else self.tokens[id - self.first_id].parts
+    def old_ids(self, id: int) -> tuple[int, ...]:
+        return (id,) if id < self.first_id else self.tokens[id - self.first_id].old_ids
 
     def engine(self) -> _native.Engine:
         """The model as it is now, for pieces that are already normalized and split."""
         model = self.model()
-        spelt = self.in_bytes and not isinstance(model, s.RankBpe)
+        spelt = self.is_byte_level and not isinstance(model, s.RankBpe)
         bare = s.Spec(model=model, pre_tokenizers=(s.ByteLevel(use_regex=False),) * spelt)
         return Tokenizer.from_spec(bare).engine
 
@@ -61,7 +63,7 @@ class VocabBuilder:
         between = range(len(model.tokens), self.first_id)  # the IDs of added tokens, and gaps
         if isinstance(model, s.RankBpe):
             return s.RankBpe((*model.tokens, *[None] * len(between), *spellings))
-        texts = list(map(to_byte_level if self.in_bytes else bytes.decode, spellings))
+        texts = list(map(to_byte_level if self.is_byte_level else bytes.decode, spellings))
         if isinstance(model, s.MergeBpe):
             pairs = (token.pair for token in self.tokens if token.pair)
             model = replace(model, merges=(*model.merges, *pairs))
@@ -88,9 +90,9 @@ class VocabBuilder:
     def lowest_score(self) -> float:
         """That of the rarest real piece. A lower one would change what an unknown costs."""
         scores: tuple[float, ...] = getattr(self.base.spec.model, "scores", ())
-        return min((score for score in scores if score > NEVER), default=0.0)
+        return min((score for score in scores if score > UNREACHABLE_SCORE), default=0.0)
 
     def _spelling(self, token: str | bytes | None) -> bytes:
         if not isinstance(token, str):
             return token or b""
-        return (from_byte_level(token) or b"") if self.in_bytes else token.encode()
+        return (from_byte_level(token) or b"") if self.is_byte_level else token.encode()

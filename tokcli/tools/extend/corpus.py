@@ -24,12 +24,12 @@ _BEFORE_WORDS = s.Split(s.Pattern("▁+[^▁]*", "tokenizers"))
 
 
 @dataclass(frozen=True)
-class Cost:
+class TokenCount:
     tokens: int
     unknown: int
 
 
-class Counted:
+class PretokenCorpus:
     """Each distinct piece once, so that the corpus is read once and encoded in a moment."""
 
     def __init__(self, documents: Documents, tokenizer: Tokenizer, flag: str) -> None:
@@ -69,9 +69,9 @@ class Counted:
         totals = np.bincount(ids, np.repeat(self._counts, np.diff(ends, prepend=0)))
         return Counter({id: int(totals[id]) for id in np.flatnonzero(totals).tolist()})
 
-    def cost(self, engine: _native.Engine) -> Cost:
+    def cost(self, engine: _native.Engine) -> TokenCount:
         usage = self.usage(engine)
-        return Cost(usage.total(), 0 if self._unk is None else usage[self._unk])
+        return TokenCount(usage.total(), 0 if self._unk is None else usage[self._unk])
 
     def _count_words(self, block: Block) -> None:
         words, _, letters, unspaced = _native.find_words(block.data, block.spans)

@@ -18,20 +18,20 @@ from numpy.typing import NDArray
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.filenames import CONFIG
-from tokcli.engine.weights.model import INDEX, MODEL_CONFIG, Model
-from tokcli.engine.weights.tensors import Shard, Tensor
+from tokcli.engine.weights.model import INDEX_FILE, MODEL_CONFIG, ModelWeights
+from tokcli.engine.weights.tensors import SafetensorsFile, Tensor
 from tokcli.tools.extend.api import Extension
 
 Init = Literal["mean", "random"]
 
-_BLOCK = 16 << 20
+_COPY_BYTES = 16 << 20
 _SAMPLED_ROWS = 4096
 _GENERATION = "generation_config.json"
-_CARRIED = ("preprocessor_config.json", CONFIG)
+_COPIED_FILES = ("preprocessor_config.json", CONFIG)
 
 
 @dataclass(frozen=True)
-class Resized:
+class ResizedWeights:
     tensors: list[str]
     rows_before: int
     rows_after: int
@@ -39,15 +39,15 @@ class Resized:
 
 
 @dataclass
-class _Renaming(Observer):
-    """Passes on warnings about a draft under the name that it will have."""
+class _FinalPathObserver(Observer):
+    """Passes on warnings about a temporary under the name that it will have."""
 
     observer: Observer
-    draft: Path
+    temporary: Path
     folder: Path
 
     def warning(self, message: str) -> None:
-        self.observer.warning(message.replace(str(self.draft), str(self.folder)))
+        self.observer.warning(message.replace(str(self.temporary), str(self.folder)))
 
 
 def check_folder(path: str) -> None:
@@ -59,8 +59,8 @@ def check_folder(path: str) -> None:
 
 
 def write_model(
-    model: Model, extension: Extension, init: Init, seed: int, observer: Observer = SILENT
-) -> Resized:
+    model: ModelWeights, extension: Extension, init: Init, seed: int, observer: Observer = SILENT
+) -> ResizedWeights:
     folder = Path(extension.conversion.path).resolve()
     shards, old_rows = model.shards(), model.embeddings.shape[0]
     rows = max(old_rows, extension.tokenizer.max_id + 1)
@@ -69,32 +69,34 @@ def write_model(
     }
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
-        draft = Path(scratch, "model")
-        draft.mkdir()
+        temporary = Path(scratch, "model")
+        temporary.mkdir()
         observer.begin("Copying", sum(t.nbytes for s in shards for t in s.tensors.values()), "B")
         for shard in shards:
             grown = {
-                name: _grown(tensor, old_rows, rows, extension.parts, init, seed)
+                name: _resized(tensor, old_rows, rows, extension.old_ids, init, seed)
                 for name, tensor in shard.tensors.items()
                 if name in growing
             }
-            with open(draft / shard.name, "wb") as file:
+            with open(temporary / shard.name, "wb") as file:
                 _write_shard(file, shard, grown, observer)
         observer.end()
-        _write_settings(model, draft, extension, list(growing.values()), rows)
-        replace(extension.conversion, path=str(draft)).write(_Renaming(observer, draft, folder))
+        _write_configs(model, temporary, extension, list(growing.values()), rows)
+        replace(extension.conversion, path=str(temporary)).write(
+            _FinalPathObserver(observer, temporary, folder)
+        )
         with suppress(FileNotFoundError):
             folder.rmdir()  # it is empty, and Windows would not rename onto it
-        draft.rename(folder)
-    return Resized(list(growing), old_rows, rows, init)
+        temporary.rename(folder)
+    return ResizedWeights(list(growing), old_rows, rows, init)
 
 
 @np.errstate(all="ignore")  # a bias may be -inf, and its mean then is too
-def _grown(
+def _resized(
     tensor: Tensor,
     old_rows: int,
     rows: int,
-    parts: Mapping[int, tuple[int, ...]],
+    old_ids: Mapping[int, tuple[int, ...]],
     init: Init,
     seed: int,
 ) -> NDArray[Any]:
@@ -105,7 +107,7 @@ def _grown(
     grown[:old_rows] = old
     sample = old[:: max(1, old_rows // _SAMPLED_ROWS)].astype(np.float64)
     mean, spread, draw = sample.mean(0), sample.std(0), np.random.default_rng(seed)
-    for id, pieces in parts.items():
+    for id, pieces in old_ids.items():
         if init == "random":
             row = draw.normal(mean, spread)
         else:
@@ -115,7 +117,7 @@ def _grown(
 
 
 def _write_shard(
-    file: BinaryIO, shard: Shard, grown: Mapping[str, NDArray[Any]], observer: Observer
+    file: BinaryIO, shard: SafetensorsFile, grown: Mapping[str, NDArray[Any]], observer: Observer
 ) -> None:
     """Other tensors are copied as bytes, so any type will do and no shard is held in memory."""
     header: dict[str, Any] = {"__metadata__": shard.metadata} if shard.metadata else {}
@@ -135,19 +137,19 @@ def _write_shard(
             file.write(grown[name].reshape(-1).view(np.uint8).data)
             observer.advance(tensor.nbytes)
             continue
-        for start in range(0, tensor.nbytes, _BLOCK):
+        for start in range(0, tensor.nbytes, _COPY_BYTES):
             observer.advance(
-                file.write(tensor.read(start, min(_BLOCK, tensor.nbytes - start)).data)
+                file.write(tensor.read(start, min(_COPY_BYTES, tensor.nbytes - start)).data)
             )
 
 
-def _write_settings(
-    model: Model, draft: Path, extension: Extension, growing: list[Tensor], rows: int
+def _write_configs(
+    model: ModelWeights, temporary: Path, extension: Extension, growing: list[Tensor], rows: int
 ) -> None:
     old_rows = model.embeddings.shape[0]
-    for name in _CARRIED:
+    for name in _COPIED_FILES:
         if path := model.file(name):
-            shutil.copyfile(path, draft / name)
+            shutil.copyfile(path, temporary / name)
     old, new = extension.source.roles, extension.tokenizer.roles
     changed = [role for role in ("bos", "eos", "pad") if new.get(role) != old.get(role)]
     roles = {f"{role}_token_id": new.get(role) for role in changed}
@@ -166,9 +168,9 @@ def _write_settings(
         for key, amount in more.items():
             if isinstance(totals.get(key), int):
                 totals[key] += amount // old_rows * (rows - old_rows)
-        files[INDEX] = model.index | {"metadata": totals}
+        files[INDEX_FILE] = model.index | {"metadata": totals}
     for name, values in files.items():
-        (draft / name).write_text(json.dumps(values, indent=2) + "\n")
+        (temporary / name).write_text(json.dumps(values, indent=2) + "\n")
 
 
 def _with_size(config: Mapping[str, Any], old_rows: int, rows: int) -> dict[str, Any]:

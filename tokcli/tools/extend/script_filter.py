@@ -40,11 +40,11 @@ class Script:
         self._fitting = regex.compile(rf"(?V1)[[[{shared}]--\p{{P}}]\p{{Script=Inherited}} ▁]*")
         self._starts_letter = cache(self._only_starts_own)
 
-    def fits(self, token: bytes) -> bool:
+    def allows(self, token: bytes) -> bool:
         """Whether a token may be part of a new one: it holds no whole foreign character."""
         return bool(self._fitting.fullmatch(token.decode(errors="ignore")))
 
-    def marks(self, token: bytes) -> bool:
+    def is_implied_by(self, token: bytes) -> bool:
         """Whether only text in this script can hold the token."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
         if self._own.search(decoder.decode(token)):

@@ -17,56 +17,58 @@ from tokcli.engine.spec.scores import round_score
 from tokcli.engine.training.trainers.bpe import Rules
 from tokcli.engine.training.trainers.unigram import KEEP, SEED_FACTOR
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
-from tokcli.tools.extend.corpus import Counted, Ids
+from tokcli.tools.extend.corpus import Ids, PretokenCorpus
 from tokcli.tools.extend.script_filter import Script
 
 _MAX_TOKEN_BYTES = 256  # bytes
-_STEP = 1024  # merges between reports of progress
+_MERGES_PER_STEP = 1024  # merges between reports of progress
 
 
 @dataclass
-class Learner:
-    growth: VocabBuilder
-    corpus: Counted
+class ContinuedTrainer:
+    builder: VocabBuilder
+    corpus: PretokenCorpus
     script: Script | None
     min_count: int
     observer: Observer
 
     def learn(self, wanted: int) -> None:
         """Adds up to `wanted` tokens: characters that the model lacks, and then longer ones."""
-        growth, base = self.growth, self.growth.base
-        if base.model == "word" or base.vocabulary.is_byte_level != growth.in_bytes:
+        builder, base = self.builder, self.builder.base
+        if base.model == "word" or base.vocabulary.is_byte_level != builder.is_byte_level:
             raise TokcliError(
                 f"{base.name} is not a model that can go on training. Give its words with --add."
             )
         is_unigram = base.model == "unigram"
-        missing = [] if growth.in_bytes else list(self._characters())
+        missing = [] if builder.is_byte_level else list(self._characters())
         # An unknown character is lost, but one with a fallback is only long, and can wait.
         characters = min(len(missing), wanted // 2 if base.vocabulary.has_byte_tokens else wanted)
-        growth.tokens += missing[:characters]
+        builder.tokens += missing[:characters]
         if room := wanted - characters:
             counts = self._merge(room * (SEED_FACTOR if is_unigram else 1))
             if is_unigram:
                 self._prune(counts, characters, wanted)
-        growth.tokens += missing[characters:][: wanted - len(growth.tokens)]
+        builder.tokens += missing[characters:][: wanted - len(builder.tokens)]
 
     def _characters(self) -> Iterator[NewToken]:
-        growth = self.growth
-        known, old = set(growth.spellings()), growth.engine()
-        known.update(token.text.encode() for token in growth.base.spec.added)
+        builder = self.builder
+        known, old = set(builder.spellings()), builder.engine()
+        known.update(token.text.encode() for token in builder.base.spec.added)
         counts = self.corpus.characters()
         for character in sorted(counts, key=lambda one: (-counts[one], one)):
             data = character.encode()
-            if counts[character] < self.min_count or (self.script and not self.script.marks(data)):
+            if counts[character] < self.min_count or (
+                self.script and not self.script.is_implied_by(data)
+            ):
                 continue
-            forms = (a + data + z for a in (b"", growth.prefix) for z in (b"", growth.suffix))
+            forms = (a + data + z for a in (b"", builder.prefix) for z in (b"", builder.suffix))
             for form in dict.fromkeys(form for form in forms if form not in known):
-                yield NewToken(form, tuple(old.encode(data, False)), score=growth.lowest_score)
+                yield NewToken(form, tuple(old.encode(data, False)), score=builder.lowest_score)
 
     def _merge(self, wanted: int) -> list[int]:
         """Adds up to `wanted` merges, and gives the count of each."""
-        growth, engine = self.growth, self.growth.engine()
-        spellings = growth.spellings()
+        builder, engine = self.builder, self.builder.engine()
+        spellings = builder.spellings()
         ids, _ = self.corpus.ids(engine)
         usable = [id for id in np.unique(ids).tolist() if self._may_join(id, spellings[id])]
         numbers = np.zeros(len(spellings), np.uint32)  # the loop's own, where 0 joins nothing
@@ -77,13 +79,13 @@ class Learner:
             return numbers[np.frombuffer(encoded.ids, np.uint32)].tobytes(), encoded.ends
 
         alphabet = [b"", *(spellings[id] for id in usable)]
-        taken = [*BYTE_TOKENS, *(token.text for token in growth.base.spec.added)]
+        taken = [*BYTE_TOKENS, *(token.text for token in builder.base.spec.added)]
         rules = Rules(
             score="frequency",
             merges=wanted,
             min_count=self.min_count,
             max_length=_MAX_TOKEN_BYTES,
-            prefix=growth.prefix.decode(),
+            prefix=builder.prefix.decode(),
             reserved=[*spellings, *map(str.encode, taken), *self._foreign(alphabet, numbers[ids])],
             exhaustive=False,
         )
@@ -91,52 +93,56 @@ class Learner:
         loop = _native.Merges([self.corpus.pieces.encoded(encode)], [], None, sized, rules)
         id_of, counts = [0, *usable], list[int]()
         self.observer.begin("Merging", wanted, "merges")
-        while len(counts) < wanted and (made := loop.step(min(_STEP, wanted - len(counts)))):
+        while len(counts) < wanted and (
+            made := loop.step(min(_MERGES_PER_STEP, wanted - len(counts)))
+        ):
             for left, right, count, _, _ in made:
                 pair = id_of[left], id_of[right]
                 alphabet.append(self._joined(alphabet[left], alphabet[right]))
-                id_of.append(growth.next_id)
-                parts = growth.parts(pair[0]) + growth.parts(pair[1])
-                growth.tokens.append(NewToken(alphabet[-1], parts, pair))
+                id_of.append(builder.next_id)
+                old_ids = builder.old_ids(pair[0]) + builder.old_ids(pair[1])
+                builder.tokens.append(NewToken(alphabet[-1], old_ids, pair))
                 counts.append(count)
             self.observer.advance(len(made))
         self.observer.end()
         return counts
 
     def _joined(self, left: bytes, right: bytes) -> bytes:
-        return left + right[len(self.growth.prefix) :]
+        return left + right[len(self.builder.prefix) :]
 
     def _text(self, spelling: bytes) -> bytes:
-        return spelling.removeprefix(self.growth.prefix).removesuffix(self.growth.suffix)
+        return spelling.removeprefix(self.builder.prefix).removesuffix(self.builder.suffix)
 
     def _may_join(self, id: int, spelling: bytes) -> bool:
-        growth, base = self.growth, self.growth.base
-        if id < growth.first_id:
+        builder, base = self.builder, self.builder.base
+        if id < builder.first_id:
             kinds: tuple[s.Kind, ...] = getattr(base.spec.model, "kinds", ())
-            ordinary = ("normal", "byte") if growth.in_bytes else ("normal",)
+            ordinary = ("normal", "byte") if builder.is_byte_level else ("normal",)
             if base.vocabulary.kind(id) not in ordinary or (kinds and kinds[id] != s.Kind.NORMAL):
                 return False
-        return self.script is None or self.script.fits(self._text(spelling))
+        return self.script is None or self.script.allows(self._text(spelling))
 
     def _foreign(self, alphabet: list[bytes], numbers: Ids) -> list[bytes]:
         """The joins that text in another script could hold. Only old tokens can make one."""
         if self.script is None:
             return []
-        marks = self.script.marks
-        vague = np.array([bool(token) and not marks(self._text(token)) for token in alphabet])
+        is_implied_by = self.script.is_implied_by
+        vague = np.array(
+            [bool(token) and not is_implied_by(self._text(token)) for token in alphabet]
+        )
         both = vague[numbers[:-1]] & vague[numbers[1:]]
         pairs = np.unique(numbers[:-1][both].astype(np.int64) * len(alphabet) + numbers[1:][both])
         joins = (divmod(pair, len(alphabet)) for pair in pairs.tolist())
         spellings = (self._joined(alphabet[left], alphabet[right]) for left, right in joins)
-        return [spelling for spelling in spellings if not marks(self._text(spelling))]
+        return [spelling for spelling in spellings if not is_implied_by(self._text(spelling))]
 
     def _prune(self, counts: list[int], characters: int, wanted: int) -> None:
         """Unigram: scores the seed by how the corpus uses it, and keeps what saves most.
 
         Old scores stay as they are. No new one is so high that two pieces beat any one old piece.
         """
-        growth, lowest = self.growth, self.growth.lowest_score
-        kept, seed = growth.tokens[:characters], growth.tokens[characters:]
+        builder, lowest = self.builder, self.builder.lowest_score
+        kept, seed = builder.tokens[:characters], builder.tokens[characters:]
         total, room = max(self.corpus.floor, sum(counts)), wanted - characters
 
         def scored(token: NewToken, count: int) -> NewToken:
@@ -147,10 +153,10 @@ class Learner:
         seed = list(map(scored, seed, counts))
         self.observer.begin("Pruning", None, "rounds")
         while True:
-            growth.tokens = kept + seed
-            usage = self.corpus.usage(growth.engine())
+            builder.tokens = kept + seed
+            usage = self.corpus.usage(builder.engine())
             uses = [
-                (token, usage[id]) for id, token in enumerate(seed, growth.first_id + characters)
+                (token, usage[id]) for id, token in enumerate(seed, builder.first_id + characters)
             ]
             uses = [(token, count) for token, count in uses if count]
             if len(uses) == len(seed) <= room:
