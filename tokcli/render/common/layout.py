@@ -12,6 +12,15 @@ from rich.text import Text
 
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.numbers import size_text
+from tokcli.render.common.table import GAP as GAP
+from tokcli.render.common.table import LABEL_WIDTH as LABEL_WIDTH
+from tokcli.render.common.table import (
+    MAX_REPORT_WIDTH,
+    MIN_COLUMN_WIDTH,
+    bar_text,
+    fit_columns,
+    measure_columns,
+)
 from tokcli.render.common.tokens import cells, clip, name_text
 
 if TYPE_CHECKING:
@@ -19,11 +28,6 @@ if TYPE_CHECKING:
     from tokcli.engine.weights.size import MatrixSize
 
 Cell = str | Text
-
-GAP = 2
-LABEL_WIDTH = 15
-_MAX_WIDTH = 140
-_NARROWEST_COLUMN = 8
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,9 @@ class Screen:
     width: int
     color: bool
 
-    def indented(self, columns: int = LABEL_WIDTH) -> "Screen":
+    def indented(self, columns: int = LABEL_WIDTH) -> Screen:
         """The room that is left beside a margin, by default that of a `fact`'s label."""
-        return Screen(max(self.width - columns, _NARROWEST_COLUMN), self.color)
+        return Screen(max(self.width - columns, MIN_COLUMN_WIDTH), self.color)
 
 
 class Drawing:
@@ -45,9 +49,10 @@ class Drawing:
         self._view, self._margin = view, margin
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        width = max(min(options.max_width, _MAX_WIDTH) - 2 * self._margin, 2 * _NARROWEST_COLUMN)
+        room = min(options.max_width, MAX_REPORT_WIDTH) - 2 * self._margin
+        width = max(room, 2 * MIN_COLUMN_WIDTH)
         for line in self._view(Screen(width, color=bool(console.color_system))):
-            yield Segment(" " * self._margin * bool(line))
+            yield Segment(" " * self._margin if line else "")
             if console.color_system:
                 yield from Text.assemble(line).render(console)  # alone, its own style is lost
             else:
@@ -96,7 +101,7 @@ def fitting_row(items: Iterable[Text], width: int, gap: str = " ") -> Text:
     for item in items:
         if line and cells(line) + len(gap) + cells(item) > width:
             break
-        line.append(gap * bool(line)).append(item)
+        line.append(gap if line else "").append(item)
     return clip(line, width)
 
 
@@ -107,7 +112,7 @@ def pad(cell: Cell, width: int, align: str = "<") -> Text:
 
 
 def column_widths(rows: Iterable[Sequence[Cell]]) -> list[int]:
-    return [max(map(cells, column)) for column in zip(*rows, strict=True)]
+    return measure_columns(rows, cells)
 
 
 def table(
@@ -122,12 +127,8 @@ def table(
     if not used:
         return
     rows = [[Text(title, "muted") for title in header], *rows] if header else rows
-    widths = [width * use for width, use in zip(column_widths(rows), used, strict=True)]
-    texts = [index for index, side in enumerate(align) if side == "<"]
-    excess = sum(widths) + gap * (sum(used) - 1) - screen.width
-    for _ in range(excess if texts else 0):
-        widest = max(texts, key=widths.__getitem__)
-        widths[widest] -= widths[widest] > _NARROWEST_COLUMN
+    widths = [width if use else 0 for width, use in zip(column_widths(rows), used, strict=True)]
+    widths = fit_columns(widths, align, screen.width, gap)
     for row in rows:
         yield clip(_row(row, widths, align, gap), screen.width)
 
@@ -140,16 +141,15 @@ def _row(row: Sequence[Cell], widths: list[int], align: str, gap: int) -> Text:
             if cells(cell) > width:
                 cell = pad(cell, width)
             room = width - cells(cell)
-            line.append(" " * (owed + room * (side == ">"))).append(cell)
-            owed = gap + room * (side == "<")
+            before, after = (room, 0) if side == ">" else (0, room)
+            line.append(" " * (owed + before)).append(cell)
+            owed = after + gap
     line.rstrip()
     return line
 
 
 def bar(fraction: float, width: int, style: str = "series.0") -> Text:
-    """Anything above zero is seen."""
-    halves = max(round(2 * width * fraction), int(fraction > 0))
-    return Text("━" * (halves // 2) + "╸" * (halves % 2), style)
+    return Text(bar_text(fraction, width), style)
 
 
 _MODEL_NAMES = {"bpe": "BPE", "unigram": "Unigram", "wordpiece": "WordPiece", "word": "word-level"}
@@ -169,8 +169,9 @@ def embeddings(size: MatrixSize, screen: Screen) -> Iterator[Text]:
     shape = f"{size.rows:,} × {size.dim:,}"
     rest = f" in {size.dtype}, {size.parameters:,} parameters"
     yield from fact("Embeddings", Text.assemble((shape, "title"), rest), screen)
-    binary = f" ({size.bytes / 2**20:,.1f}".removesuffix(".0") + " MiB)"  # as GPUs count
-    memory = Text.assemble(size_text(size.bytes), (binary * (size.bytes >= 2**20), "muted"))
+    memory = Text(size_text(size.bytes))
+    if size.bytes >= 2**20:  # also in the unit that GPUs are sized in
+        memory.append(f" ({size.bytes / 2**20:,.1f}".removesuffix(".0") + " MiB)", "muted")
     yield from fact("Memory", memory, screen)
 
 

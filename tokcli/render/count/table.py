@@ -1,9 +1,10 @@
-"""A count as a table. It is laid out by hand: rich takes most of a minute over 50,000 rows."""
+"""A count as a table."""
 
 from __future__ import annotations
 
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.numbers import counted, decimal_places, dollars, percent
+from tokcli.render.common.table import GAP, bar_text, join_rows, pad_columns, paint
 from tokcli.tools.count.counter import largest_first
 
 TYPE_CHECKING = False
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
     from tokcli.tools.count.budget import Violation
     from tokcli.tools.count.counter import CountResult, Row
 
+_GAP = " " * GAP
 _BAR_WIDTH = 12
 _MAX_LISTED_ROWS = 20
-_BOLD, _MUTED, _ACCENT, _BAD = "1", "2", "36", "1;31"
 
 
 def columns(report: CountResult, grouping: str = ",") -> dict[str, Callable[[Row], str]]:
@@ -56,38 +57,33 @@ def names_over_budget(report: CountResult) -> set[str]:
 
 def table(report: CountResult, *, terminal: bool, colored: bool) -> str:
     """Away from a terminal there are no bars, and numbers have no commas, as scripts want."""
-
-    def paint(text: str, style: str) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if colored and style else text
-
     figures = columns(report, "," if terminal else "")
     cells = [[figure(row) for figure in figures.values()] for row in (*report.rows, report.total)]
-    widths = [max(map(len, column)) for column in zip(figures, *cells, strict=True)]
+    padded = pad_columns([list(figures), *cells], ">" * len(figures))
+    rule = ["─" * len(cell) for cell in padded[0]]
+    # The figures of a row share one style, so they are joined first and then painted as one cell.
+    head, *body, foot, rule_line = join_rows([*padded, rule], [""] * len(figures), colored)
     largest = max((row.tokens for row in report.rows), default=0)
     has_bars = terminal and len(report.rows) > 1 and largest and len(figures) < 5
 
-    def line(values: list[str], name: str, style: str, share: float = 0) -> str:
-        numbers = "  ".join(map(str.rjust, values, widths))
-        bar = paint(_bar(share), _BAD if style == _BAD else _ACCENT) + "  " if has_bars else ""
-        return f"{paint(numbers, style)}  {bar}{paint(visible(name), style)}"
+    def line(numbers: str, name: str, style: str, tokens: int = 0) -> str:
+        parts = [paint(numbers, style, colored), paint(visible(name), style, colored)]
+        if has_bars:
+            bar = bar_text(tokens / largest, _BAR_WIDTH).ljust(_BAR_WIDTH)
+            parts.insert(1, paint(bar, "bad" if style == "bad" else "accent", colored))
+        return _GAP.join(parts)
 
     over = names_over_budget(report)
-    lines = [line(list(figures), report.unit.capitalize(), _MUTED)]
-    for row, values in zip(report.rows, cells, strict=False):
-        style = _BAD if row.name in over else ""
-        lines.append(line(values, row.name, style, row.tokens / (largest or 1)))
+    lines = [line(head, report.unit.capitalize(), "muted")]
+    for row, numbers in zip(report.rows, body, strict=True):
+        lines.append(line(numbers, row.name, "bad" if row.name in over else "", row.tokens))
     if terminal:
-        lines.append(paint("  ".join("─" * width for width in widths), _MUTED))
+        lines.append(paint(rule_line, "muted", colored))
     total_is_over = any(not breach.count for breach in report.breaches)
-    lines.append(line(cells[-1], total_label(report), _BAD if total_is_over else _BOLD))
+    lines.append(line(foot, total_label(report), "bad" if total_is_over else "title"))
     if notes := footnotes(report):
-        lines += ["", *(paint(visible(note), _MUTED) for note in notes)]
+        lines += ["", *(paint(visible(note), "muted", colored) for note in notes)]
     return "\n".join(lines) + "\n"
-
-
-def _bar(share: float) -> str:
-    halves = max(round(share * _BAR_WIDTH * 2), share > 0)
-    return ("━" * (halves // 2) + "╸" * (halves % 2)).ljust(_BAR_WIDTH)
 
 
 def footnotes(report: CountResult) -> list[str]:
