@@ -16,10 +16,11 @@ from tokcli.engine.tokenizer import load
 from tokcli.render import chat_reports
 from tokcli.render.common.export import to_json
 from tokcli.tools.chat import openai_estimate
-from tokcli.tools.chat.input.conversation import Conversation, Templating
-from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
+from tokcli.tools.chat.input.conversation import Conversation
+from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import BUILT_IN
+from tokcli.tools.chat.templating import Templating, read_tools_file
 
 THOUGHT = {"type": "thinking", "thinking": "Hm."}
 USE = {"type": "tool_use", "id": "1", "name": "weather", "input": {"city": "Oslo"}}

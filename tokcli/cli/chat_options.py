@@ -3,12 +3,15 @@
 from tokcli.cli.flags import Annotated, FlagGroup, panel
 from tokcli.engine.errors import TokcliError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 chat_flag = panel("Conversations")
 
 _TEMPLATE = (
     "A Jinja file, one of the model's named ones, or chatml, llama2, llama3, mistral, gemma."
 )
-_RESERVED = ("messages", "tools", "add_generation_prompt")
 
 
 class ChatFlags(FlagGroup):
@@ -25,6 +28,15 @@ class ChatFlags(FlagGroup):
         chat_flag("--set", "A variable of the template. Repeatable.", "NAME=VALUE"),
     ]
 
+    def keywords(self) -> "dict[str, Any]":
+        """These flags as the keywords of `chat`, `count` and `Templating.of`."""
+        return {
+            "template": self.template,
+            "add_generation_prompt": self.add_generation_prompt,
+            "tools": self.tools,
+            "set": self.variables(),
+        }
+
     def variables(self) -> dict[str, object]:
         """What `--set` gives. A value is JSON if it parses as that, and otherwise a string."""
         return dict(map(_variable, self.set or ()))
@@ -34,9 +46,10 @@ def _variable(setting: str) -> tuple[str, object]:
     import json
 
     from tokcli.tools.chat.input.conversation import BadConversation, check_values
+    from tokcli.tools.chat.templating import RESERVED_VARIABLES
 
     name, equals, value = setting.partition("=")
-    if not (equals and name.isidentifier()) or name in _RESERVED:
+    if not (equals and name.isidentifier()) or name in RESERVED_VARIABLES:
         raise TokcliError(f"--set takes a variable, as in enable_thinking=false; not {setting}.")
     try:
         parsed = json.loads({"True": "true", "False": "false"}.get(value, value))

@@ -9,8 +9,9 @@ from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.chat.input.conversation import Conversation, Templating
+from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.model import ChatModel
+from tokcli.tools.chat.templating import Templating
 
 PROSE = Path(__file__).parents[3] / "sample_corpora/prose.txt"
 

@@ -10,15 +10,11 @@ import pytest
 from tests import real
 from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
 from tokcli.engine.observer import SILENT
-from tokcli.tools.chat.input.conversation import (
-    BadConversation,
-    Conversation,
-    Templating,
-    with_arguments,
-)
+from tokcli.tools.chat.input.conversation import BadConversation, Conversation, with_arguments
 from tokcli.tools.chat.input.parse_prompt import read_prompt
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import BUILT_IN
+from tokcli.tools.chat.templating import Templating
 
 
 def prompt(name, conversation, template=None, generation_prompt=True):

@@ -8,7 +8,8 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
 from tokcli.tools.chat.input import json_stream
-from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
+from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.chat.templating import read_tools_file
 
 REQUEST = {"messages": TURNS, "note": ["😀", -1.5e-9, None, True]}
 LINE, PAGE = json.dumps(REQUEST), json.dumps(REQUEST, indent=0)

@@ -18,10 +18,11 @@ from tokcli.render.common.escapes import visible
 from tokcli.render.common.export import to_json
 from tokcli.render.count.table import verdict
 from tokcli.tools.chat.breakdown import Breakdown
-from tokcli.tools.chat.input.conversation import Conversation, Templating
-from tokcli.tools.chat.input.files import Reader, conversation_sources, read_tools_file
+from tokcli.tools.chat.input.conversation import Conversation
+from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import built_in
+from tokcli.tools.chat.templating import Templating
 from tokcli.tools.count.budget import Violation
 from tokcli.tools.count.counter import Row
 
@@ -54,10 +55,7 @@ def chat(
     $ tokcli chat -t smollm2 -t gpt-4o request.json  # each one's overhead
     $ tokcli chat --from llama3 prompt.txt -t smollm2 --format text
     """
-    tools = [] if chat_flags.tools is None else read_tools_file(chat_flags.tools)
-    templating = Templating(
-        chat_flags.template, chat_flags.add_generation_prompt, chat_flags.variables(), tools
-    )
+    templating = Templating.of(**chat_flags.keywords())
     observer = output.observer
     spoken = {"system": system, "user": user, "assistant": assistant}
     if messages := [{"role": r, "content": text} for r, text in spoken.items() if text is not None]:
@@ -67,7 +65,7 @@ def chat(
             )
         inputs.text, inputs.charset = json.dumps(messages), None
     if prompt_format is not None:
-        built_in(prompt_format, "--from")
+        built_in(prompt_format, "from_")
     sources = conversation_sources(inputs, observer)
     models = []
     if output.format != "messages" or most is not None:

@@ -14,8 +14,7 @@ from tokcli.cli.options import (
 from tokcli.cli.output import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import amount
-from tokcli.tools.chat.input.conversation import Templating
-from tokcli.tools.chat.input.files import read_tools_file
+from tokcli.tools.chat.templating import Templating
 from tokcli.tools.count.budget import Budget, Growth
 
 budget_flag = panel("Budget")
@@ -71,10 +70,7 @@ def count(
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
     $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
     """
-    tools = [] if chat_flags.tools is None else read_tools_file(chat_flags.tools)
-    templating = Templating(
-        chat_flags.template, chat_flags.add_generation_prompt, chat_flags.variables(), tools
-    )
+    templating = Templating.of(**chat_flags.keywords())
     if growth is not None and not baseline:
         raise TokcliError("--max-growth needs --baseline FILE. Make one with --save-baseline.")
     if "" in (baseline, save_baseline):

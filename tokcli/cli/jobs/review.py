@@ -17,8 +17,8 @@ from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import is_proxy_tokenizer, optional_pricing, own_tokenizer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.chat.input.conversation import Templating
 from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.chat.templating import Templating
 from tokcli.tools.count.baseline import check_replaceable, compare, read_baseline, save_baseline
 from tokcli.tools.count.budget import Budget, set_costs
 from tokcli.tools.count.counter import CountResult, FileCounts, largest_first, roll_up

@@ -41,7 +41,7 @@ def train(
     if chat_template is not None:
         from tokcli.tools.chat.templates import built_in
 
-        template = built_in(chat_template, "--chat-template")
+        template = built_in(chat_template, "chat_template")
         flags["special"] = template.after(flags.get("special", ()))
     spreading = {name: flags.pop(name) for name in _SPREADING if name in flags}
     recipe, spread = _recipe(**flags), None

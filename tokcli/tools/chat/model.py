@@ -9,8 +9,9 @@ from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.breakdown import Breakdown, break_down
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
-from tokcli.tools.chat.input.conversation import Conversation, Templating
+from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.templates import choose_template, with_its_folder
+from tokcli.tools.chat.templating import Templating
 
 
 class ChatModel:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tokcli.engine import formats
 from tokcli.engine.compiler.chat_metadata import ChatMetadata
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
@@ -70,9 +70,10 @@ class Choice:
     built_in: BuiltIn | None = None
 
 
-def built_in(name: str, flag: str) -> BuiltIn:
+def built_in(name: str, keyword: str) -> BuiltIn:
+    """The built-in template that the option `keyword` names."""
     if name not in BUILT_IN:
-        raise TokcliError(f"{flag} {name} is no built-in format. There are {NAMES}.")
+        raise OptionError("{} is no built-in format. There are {}.", Option(keyword, name), NAMES)
     return BUILT_IN[name]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -46,16 +46,6 @@ class Conversation:
     def describe(self, index: int) -> str:
         name = self.names[index] if self.names else f"message {index + 1}"
         return f"{name} ({self.messages[index]['role']})"
-
-
-@dataclass(frozen=True)
-class Templating:
-    """How conversations are to be rendered."""
-
-    template: str | None = None
-    generation_prompt: bool = False
-    variables: Mapping[str, Any] = field(default_factory=dict)
-    tools: list[dict[str, Any]] = field(default_factory=list)
 
 
 def is_conversation(item: object) -> bool:

@@ -15,7 +15,6 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
 from tokcli.engine.documents.texts import document_fragments
-from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.tools.chat.input.conversation import (
     MAX_CONVERSATION_CHARS,
@@ -23,7 +22,6 @@ from tokcli.tools.chat.input.conversation import (
     Conversation,
     is_conversation,
     read_conversation,
-    read_tools,
     too_long,
 )
 from tokcli.tools.chat.input.json_stream import JsonValues, not_json
@@ -31,8 +29,6 @@ from tokcli.tools.chat.input.parse_prompt import read_prompt
 
 Result = TypeVar("Result")
 Entry = tuple[Location, Callable[[], Conversation]]
-
-MAX_TOOLS_BYTES = 8 << 20
 
 
 def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
@@ -158,20 +154,3 @@ def _refuse(fault: BadConversation) -> Conversation:
 def _with_an_example(fault: BadConversation, lead: str) -> BadConversation:
     example = '{"messages": [{"role": "user", "content": "Hi"}]}'
     return BadConversation(f"{fault}\n{lead} like {example}.")
-
-
-def read_tools_file(path: str) -> list[dict[str, Any]]:
-    """A list of tools, or a request that has one."""
-    with open(path, "rb") as file:
-        data = file.read(MAX_TOOLS_BYTES + 1)
-    if len(data) > MAX_TOOLS_BYTES:
-        raise TokcliError(f"{path} is over {MAX_TOOLS_BYTES >> 20} MiB, the limit for --tools.")
-    try:
-        match json.loads(data):
-            case list(tools) | {"tools": list(tools)}:
-                return read_tools(tools)
-    except (ValueError, RecursionError) as error:
-        raise TokcliError(f"{path} is not JSON in UTF-8: {error}.") from None
-    except BadConversation as fault:
-        raise TokcliError(f"{path}: {fault}") from None
-    raise TokcliError(f'{path} must hold a list of tools, such as [{{"name": "weather"}}].')
