@@ -18,7 +18,7 @@ from tokcli.cli.options import (
 )
 from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
-from tokcli.engine.documents.texts import shown_documents
+from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.pricing import optional_pricing
@@ -29,6 +29,7 @@ from tokcli.render.common.numbers import counted
 from tokcli.render.compare import records, sections
 from tokcli.render.compare.cuts import cuts
 from tokcli.render.compare.page import comparison_page
+from tokcli.tools.common.named_inputs import named_documents
 from tokcli.tools.compare.comparison import Comparison, names_tokenizer
 from tokcli.tools.compare.vocabularies import Overlap, overlaps
 
@@ -75,7 +76,9 @@ def compare(
     reads = not shared or same or relative_to or inputs.paths or inputs.text is not None
     if shared and reads and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
-    documents = shown_documents(inputs, output.threads, output.observer) if reads else None
+    documents = (
+        named_documents(texts_and_paths(inputs), output.threads, output.observer) if reads else None
+    )
     pricing = optional_pricing(model, output.observer, **vars(costs))
     loaded = tokenizers.load(output.observer)
     encoders = [

@@ -9,7 +9,8 @@ from tokcli.cli.options import (
     Specials,
 )
 from tokcli.cli.output import Output, output_flag
-from tokcli.engine.documents.texts import one_text, shown_documents
+from tokcli.cli.text_arguments import texts_and_paths
+from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.files import AtomicFile
@@ -17,6 +18,7 @@ from tokcli.engine.weights.locate import open_weights, weights_of
 from tokcli.render.common.layout import Drawing
 from tokcli.render.embed import Report
 from tokcli.tools.common.destinations import check_output
+from tokcli.tools.common.named_inputs import named_documents
 from tokcli.tools.embed import embedding as tool
 from tokcli.tools.embed.positions import Scheme
 from tokcli.tools.embed.space import EmbeddingSpace, Metric
@@ -84,7 +86,11 @@ def embed(
             raise TokcliError("-o names a NumPy file, such as vectors.npy. For JSON, use --json.")
     observer = output.observer
     chosen = tokenizer.load(observer)
-    text = one_text(shown_documents(inputs, 1, observer), _MAX_TEXT_BYTES) if has_text else None
+    text = (
+        one_text(named_documents(texts_and_paths(inputs), 1, observer), _MAX_TEXT_BYTES)
+        if has_text
+        else None
+    )
     ref = weights_of(chosen.name) if weights is None else weights
     model = open_weights(ref, tensor, tokenizer.offline, observer)
     model.check_fit(chosen, tokenizer.offline)

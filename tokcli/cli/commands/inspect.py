@@ -4,13 +4,14 @@ from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import TEXTS_OR_PATHS, Inputs, OneTokenizer, Specials
 from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
-from tokcli.engine.documents.texts import shown_documents
+from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.layout import Drawing
 from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
+from tokcli.tools.common.named_inputs import named_documents
 from tokcli.tools.inspect.explain import Explainer
 from tokcli.tools.inspect.inspection import EVERYTHING, Inspection
 
@@ -57,7 +58,7 @@ def inspect(
         raise TokcliError("--rows and --all disagree. Give one of them.")
     check_page(html, [tokenizer.ref], inputs, output)
     explain, as_json = explain or n_best is not None, output.format == "json"
-    documents = shown_documents(inputs, output.threads, output.observer)
+    documents = named_documents(texts_and_paths(inputs), output.threads, output.observer)
     encoder = BoundTokenizer(
         tokenizer.load(output.observer), specials.allow_special, specials.add_special
     )

@@ -2,8 +2,6 @@
 
 import sys
 
-from typer import Exit
-
 from tokcli.cli.flags import Annotated, argument, command
 from tokcli.cli.options import (
     Inputs,
@@ -11,10 +9,12 @@ from tokcli.cli.options import (
     Specials,
 )
 from tokcli.cli.output import Output
-from tokcli.engine.documents.texts import one_text, shown_documents
+from tokcli.cli.text_arguments import texts_and_paths
+from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.render.common.progress import wants_color
+from tokcli.tools.common.named_inputs import named_documents
 
 MAX_TEXT_BYTES = 100_000  # bytes to start with; the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
@@ -44,7 +44,9 @@ def play(
         )
     text = ""
     if inputs.paths or inputs.text:
-        text = one_text(shown_documents(inputs, 1, output.observer), MAX_TEXT_BYTES).decode()
+        text = one_text(
+            named_documents(texts_and_paths(inputs), 1, output.observer), MAX_TEXT_BYTES
+        ).decode()
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
@@ -54,4 +56,4 @@ def play(
     ]
     app = Play(encoders, text, wants_color(output.color, sys.stdout))
     app.run()
-    raise Exit(app.return_code or 0)
+    sys.exit(app.return_code or 0)

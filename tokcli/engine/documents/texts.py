@@ -2,41 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from itertools import groupby
 
-import regex
-
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.observer import SILENT, Observer
-
-_LIKE_A_PATH = regex.compile(r"(?=\S*+\Z).*?(?:/|\.\p{L}[\p{L}\p{N}_]*+\Z)")
-
-
-def is_text(argument: str) -> bool:
-    """What looks like a path is one, so that a mistyped name is an error and not four tokens."""
-    return not (argument == "-" or os.path.lexists(argument) or _LIKE_A_PATH.match(argument))
-
-
-def shown_documents(
-    inputs: InputOptions, threads: int | None = None, observer: Observer = SILENT
-) -> Documents:
-    """Documents of arguments that may be texts or paths. A text is named by itself."""
-    if not any(map(is_text, inputs.paths)):
-        return Documents(inputs, threads=threads, observer=observer)
-    sources: list[Source] = []
-    for argument in inputs.paths:
-        if is_text(argument):
-            sources += find_sources(inputs.replace(paths=[], text=argument, glob=[]), observer)
-            sources[-1].name = argument
-        else:
-            sources += find_sources(inputs.replace(paths=[argument]), observer)
-    return Documents(inputs, sources=sources, threads=threads, observer=observer)
 
 
 def one_text(documents: Documents, max_bytes: int) -> bytes:
