@@ -20,7 +20,7 @@ TOY, PROSE, CODE = (SAMPLES / f"{name}.txt" for name in ("toy", "prose", "code")
 LANGUAGES = sorted((SAMPLES / "languages").glob("*.txt"))
 
 # One recipe for each way through the trainers.
-RECIPES = {
+CONFIGS = {
     "default": {},
     "gpt2": {"split": "gpt2"},
     "cl100k": {"split": "cl100k", "normalize": "nfkc", "lowercase": True},
@@ -60,15 +60,15 @@ def on_text(text, observer=SILENT, **settings):
     return api.read(InputOptions(text=text), TrainConfig(**settings), None, observer)()
 
 
-def pieces_of(words):
+def pretokens_of(words):
     records = [struct.pack("<QI", n, len(w.encode())) + w.encode() for w, n in words.items()]
     return Pretokens(records)
 
 
 def on_words(words, **settings):
     """Learns from counts that are given outright."""
-    recipe = TrainConfig(**settings)
-    return learn(Counts(recipe.splitting, (SourceCounts("", pieces_of(words), 1, 1),)), recipe)
+    config = TrainConfig(**settings)
+    return learn(Counts(config.splitting, (SourceCounts("", pretokens_of(words), 1, 1),)), config)
 
 
 def random_counts(seed, letters="abcd", words=40, longest=10, most=30):
@@ -79,8 +79,8 @@ def random_counts(seed, letters="abcd", words=40, longest=10, most=30):
     }
 
 
-def merges_of(learned):
-    model = learned.spec.model
+def merges_of(result):
+    model = result.spec.model
     return [(model.tokens[left], model.tokens[right]) for left, right in model.merges]
 
 

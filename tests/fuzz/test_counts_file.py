@@ -12,7 +12,7 @@ from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 
-RECIPES = [
+CONFIGS = [
     {"balance": 0.5},
     {"algo": "unigram"},
     {"algo": "word"},
@@ -40,7 +40,7 @@ def valid(tmp_path, monkeypatch):
 def learn(data, number=0):
     with open("c", "wb") as file:
         file.write(data)
-    flags = RECIPES[number % len(RECIPES)] | SPECIALS
+    flags = CONFIGS[number % len(CONFIGS)] | SPECIALS
     train(
         InputOptions(),
         Output(format="json", quiet=True),
@@ -57,7 +57,7 @@ def signed(header, body):
 
 
 def test_no_damage_goes_unnoticed(valid):
-    for number in range(len(RECIPES)):
+    for number in range(len(CONFIGS)):
         learn(valid, number)
     for data in set(damaged_bytes(valid, 150)) - {valid}:
         with pytest.raises(TokcliError):

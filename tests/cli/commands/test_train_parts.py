@@ -106,8 +106,8 @@ def test_the_layout_of_the_file(cli, tmp_path):
     header = json.loads(line)
     assert (header["format"], header["version"]) == ("tokcli-counts", 1)
     assert body == b"".join(
-        count.to_bytes(8, "little") + len(piece).to_bytes(4, "little") + piece
-        for piece, count in ((b" be", 2), (b" to", 1), (b"to", 1))
+        count.to_bytes(8, "little") + len(pretoken).to_bytes(4, "little") + pretoken
+        for pretoken, count in ((b" be", 2), (b" to", 1), (b"to", 1))
     )
 
 

@@ -22,22 +22,22 @@ from tokcli.engine.spec.bytelevel import BYTE_OF, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
 
 
-def merges_with_counts(learned):
-    made = learned.merges
+def merges_with_counts(result):
+    made = result.merges
     pairs = [
         (made.tokens[left].decode(), made.tokens[right].decode()) for left, right in made.pairs
     ]
     return list(zip(pairs, made.counts, strict=True))
 
 
-def alphabet_of(learned):
-    return [symbol.decode() for symbol in learned.merges.alphabet.symbols]
+def alphabet_of(result):
+    return [symbol.decode() for symbol in result.merges.alphabet.symbols]
 
 
 def test_the_toy_corpus_gives_the_textbook_merges():
-    learned = on_files([TOY], split="whitespace", alphabet="chars", max_merges=4)
+    result = on_files([TOY], split="whitespace", alphabet="chars", max_merges=4)
     expected = [(("e", "s"), 9), (("es", "t"), 9), (("l", "o"), 7), (("lo", "w"), 7)]
-    assert merges_with_counts(learned) == expected
+    assert merges_with_counts(result) == expected
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -51,26 +51,26 @@ def test_byte_level_bpe_agrees_with_the_reference(seed, vocab):
 @pytest.mark.parametrize("seed", range(8))
 def test_bpe_with_an_end_of_word_marker_agrees_with_the_reference(seed):
     words = random_counts(seed, "abé_")  # the marker is also a letter, so spellings collide
-    learned = on_words(words, end_of_word="_")
+    result = on_words(words, end_of_word="_")
     marked = {(*word[:-1], word[-1] + "_"): count for word, count in words.items()}
-    assert merges_with_counts(learned) == list(bpe.train(marked, alphabet_of(learned)))
+    assert merges_with_counts(result) == list(bpe.train(marked, alphabet_of(result)))
 
 
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("score", wordpiece.SCORES)
 def test_wordpiece_agrees_with_the_reference(seed, score):
     words = random_counts(seed, "ab#é", most=10 ** (seed % 5))
-    learned = on_words(words, algo="wordpiece", score=score)
-    expected = wordpiece.train(words, alphabet_of(learned), wordpiece.SCORES[score])
-    assert merges_with_counts(learned) == list(expected)
+    result = on_words(words, algo="wordpiece", score=score)
+    expected = wordpiece.train(words, alphabet_of(result), wordpiece.SCORES[score])
+    assert merges_with_counts(result) == list(expected)
 
 
 @pytest.mark.parametrize("score", ["frequency", "gain"])
 def test_a_floor_that_was_guessed_too_high_changes_nothing(score):
     words = random_counts(1, words=80) | {"x": 10**7, "yz": 10**5}
-    learned = on_words(words, algo="wordpiece", score=score, max_merges=60)
-    expected = wordpiece.train(words, alphabet_of(learned), wordpiece.SCORES[score])
-    assert merges_with_counts(learned) == list(islice(expected, 60))
+    result = on_words(words, algo="wordpiece", score=score, max_merges=60)
+    expected = wordpiece.train(words, alphabet_of(result), wordpiece.SCORES[score])
+    assert merges_with_counts(result) == list(islice(expected, 60))
 
 
 def test_our_merges_are_those_of_tokenizers():
@@ -91,9 +91,9 @@ def test_our_merges_are_those_of_tokenizers():
 
 
 def test_counts_above_32_bits_do_not_overflow():
-    learned = on_words({"ab": 2**32 + 1, "cd": 2**31, "xab": 2**40}, alphabet="chars")
-    assert merges_with_counts(learned)[0] == (("a", "b"), 2**40 + 2**32 + 1)
-    assert merges_of(learned) == [("a", "b"), ("x", "ab"), ("c", "d")]
+    result = on_words({"ab": 2**32 + 1, "cd": 2**31, "xab": 2**40}, alphabet="chars")
+    assert merges_with_counts(result)[0] == (("a", "b"), 2**40 + 2**32 + 1)
+    assert merges_of(result) == [("a", "b"), ("x", "ab"), ("c", "d")]
 
 
 def test_min_count_stops_at_rarer_pairs():
@@ -116,9 +116,9 @@ def test_no_merge_makes_the_spelling_of_a_special_or_byte_token():
 
 
 def test_a_character_outside_the_alphabet_parts_its_neighbours():
-    learned = on_words({"a": 500, "b": 500, "a☃b": 1}, coverage=0.99)
-    assert alphabet_of(learned) == ["a", "b"]
-    assert merges_of(learned) == []
+    result = on_words({"a": 500, "b": 500, "a☃b": 1}, coverage=0.99)
+    assert alphabet_of(result) == ["a", "b"]
+    assert merges_of(result) == []
 
 
 def test_a_marked_alphabet_can_spell_any_word_of_its_letters():

@@ -23,16 +23,16 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-def shares(learned):
-    return {source.path: round(source.share, 3) for source in summarize(learned).sources}
+def shares(result):
+    return {source.path: round(source.share, 3) for source in summarize(result).sources}
 
 
 def test_weights_are_shares_of_the_mix(write):
     paths = write({"big.txt": "ab\n" * 90, "small.txt": "xy\n" * 10})
     assert merges_of(on_files(paths))[0] == ("a", "b")
-    learned = on_files(["big.txt"], mix={"./small.txt": 3})
-    assert shares(learned) == {"big.txt": 0.25, "small.txt": 0.75}
-    assert merges_of(learned) == [("x", "y"), ("a", "b")]
+    result = on_files(["big.txt"], mix={"./small.txt": 3})
+    assert shares(result) == {"big.txt": 0.25, "small.txt": 0.75}
+    assert merges_of(result) == [("x", "y"), ("a", "b")]
 
 
 @pytest.mark.parametrize(("alpha", "small"), [(0, 0.5), (0.5, 0.25), (1, 0.1)])
@@ -43,8 +43,8 @@ def test_balance_raises_sizes_to_a_power(write, alpha, small):
 
 def test_a_file_in_a_folder_can_have_its_own_weight(write):
     write({"data/a.txt": "ab", "data/b.txt": "cd", "data/c.txt": "ef"})
-    learned = on_files(["data"], mix={"data/c.txt": 4})
-    assert [(s.name, s.bytes) for s in learned.counts.sources] == [("data", 4), ("data/c.txt", 2)]
+    result = on_files(["data"], mix={"data/c.txt": 4})
+    assert [(s.name, s.bytes) for s in result.counts.sources] == [("data", 4), ("data/c.txt", 2)]
 
 
 def test_the_natural_mix_learns_what_no_mix_does():
@@ -61,20 +61,20 @@ def test_one_source_or_an_empty_one_is_refused(write):
 
 def test_each_merge_goes_to_the_source_whose_judge_is_longest(write):
     texts = {"a": "abab abc cab ab", "x": "xyzzy zyx xyzzy zxxyyx"}
-    judged = {"a": "abc ab", "x": "xyzzy zyx zz"}
+    dev_texts = {"a": "abc ab", "x": "xyzzy zyx zz"}
     paths = write({f"{name}.train.txt": text for name, text in texts.items()})
-    write({f"dev/dev.{name}": text for name, text in judged.items()})
-    learned = on_files(paths, fair=True, eval=["dev"], split="whitespace", max_merges=7)
+    write({f"dev/dev.{name}": text for name, text in dev_texts.items()})
+    result = on_files(paths, fair=True, eval=["dev"], split="whitespace", max_merges=7)
 
     words = {name: [tuple(word) for word in text.split()] for name, text in texts.items()}
-    judges = {name: [tuple(word) for word in text.split()] for name, text in judged.items()}
+    dev_sets = {name: [tuple(word) for word in text.split()] for name, text in dev_texts.items()}
     alphabet = sorted("abcxyz")
-    for pair in merges_of(learned):
-        worst = max(judges, key=lambda name: sum(map(len, judges[name])))
+    for pair in merges_of(result):
+        worst = max(dev_sets, key=lambda name: sum(map(len, dev_sets[name])))
         counts = {word: words[worst].count(word) for word in words[worst]}
         assert pair == next(bpe.train(counts, alphabet))[0]
         alphabet.append("".join(pair))
-        for cut in (*words.values(), *judges.values()):
+        for cut in (*words.values(), *dev_sets.values()):
             cut[:] = [bpe.merge(word, pair, alphabet[-1]) for word in cut]
     assert len(alphabet) == 6 + 7
 

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from tests.training import CODE, LANGUAGES, PROSE, RECIPES, Messages, pieces_of
+from tests.training import CODE, CONFIGS, LANGUAGES, PROSE, Messages, pretokens_of
 from tokcli._native import Pretokens, SortedRuns
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
@@ -18,17 +18,17 @@ from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting import counter
 from tokcli.engine.training.counting.counts import Sum
-from tokcli.engine.training.counting.memory import least_memory
+from tokcli.engine.training.counting.memory import min_memory
 
 
-def count(paths, recipe=None, observer=None, **reading):
+def count(paths, config=None, observer=None, **reading):
     documents = Documents(InputOptions(paths), **reading)
-    return counter.count({"": documents}, recipe or TrainConfig(), observer or Messages())
+    return counter.count({"": documents}, config or TrainConfig(), observer or Messages())
 
 
 def table(counts):
-    pieces = counts.sources[0].pieces
-    return dict(pieces.most_common(len(pieces)))
+    pretokens = counts.sources[0].pretokens
+    return dict(pretokens.most_common(len(pretokens)))
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +58,8 @@ def test_many_distinct_pieces_are_all_counted(many_words):
     "name", ["default", "cl100k", "superwords", "stream", "wordpiece", "unsplit"]
 )
 def test_small_blocks_give_the_counts_of_the_whole(name):
-    paths, recipe = [PROSE, CODE, *LANGUAGES], TrainConfig(**RECIPES[name])
-    assert table(count(paths, recipe, threads=3, block_size=700)) == table(count(paths, recipe))
+    paths, config = [PROSE, CODE, *LANGUAGES], TrainConfig(**CONFIGS[name])
+    assert table(count(paths, config, threads=3, block_size=700)) == table(count(paths, config))
 
 
 def test_counts_add_up_and_pickle_as_sorted_bytes():
@@ -68,15 +68,15 @@ def test_counts_add_up_and_pickle_as_sorted_bytes():
     total.add(pickle.loads(pickle.dumps(count([CODE]))))
     total.add(count([PROSE]))
     joined = total.take()
-    assert joined.sources[0].pieces.to_bytes() == whole.sources[0].pieces.to_bytes()
+    assert joined.sources[0].pretokens.to_bytes() == whole.sources[0].pretokens.to_bytes()
     assert (joined.bytes, joined.documents) == (whole.bytes, 2)
-    assert pieces_of({"b": 1, "a": 2}).to_bytes().hex() == (
+    assert pretokens_of({"b": 1, "a": 2}).to_bytes().hex() == (
         "0200000000000000" + "01000000" + "61" + "0100000000000000" + "01000000" + "62"
     )
 
 
 def test_cut_records_are_refused(tmp_path):
-    cut = pieces_of({"word": 3}).to_bytes()[:-1]
+    cut = pretokens_of({"word": 3}).to_bytes()[:-1]
     (tmp_path / "run").write_bytes(cut)
     never, empty = (struct.pack("<QI", 0, 1) + b"a", struct.pack("<QI", 1, 0))
     for records in (cut, never, empty, struct.pack("<QI", 2**63, 1) + b"a"):
@@ -94,11 +94,9 @@ def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
     monkeypatch.setattr(counter, "while_counting", lambda memory, _: (threads, limit))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     messages = Messages()
-    counts = count(
-        [path], TrainConfig(memory=least_memory(TrainConfig())), messages, block_size=8000
-    )
+    counts = count([path], TrainConfig(memory=min_memory(TrainConfig())), messages, block_size=8000)
     assert counts.threshold == 2
-    assert table(counts) == {piece: n for piece, n in everything.items() if n >= 2}
+    assert table(counts) == {pretoken: n for pretoken, n in everything.items() if n >= 2}
     assert "threshold is 2" in messages.said[0]
     assert not list(tmp_path.iterdir())
 

@@ -6,7 +6,7 @@ from array import array
 
 import pytest
 
-from tests.training import PROSE, on_files, on_text, pieces_of, random_counts, stock
+from tests.training import PROSE, on_files, on_text, pretokens_of, random_counts, stock
 from tokcli._native import Lattice
 from tokcli.engine.reference import unigram as reference
 from tokcli.engine.tokenizer import Tokenizer
@@ -24,7 +24,7 @@ def seed_for(words, seed):
 def test_training_agrees_with_the_reference(seed):
     words = random_counts(seed, "abé", words=60)
     counts = seed_for(words, seed)
-    pruner = Pruner(Corpus(pieces_of(words)), counts, set("abé"))
+    pruner = Pruner(Corpus(pretokens_of(words)), counts, set("abé"))
     rounds = list(pruner.rounds(20))
     expected = list(reference.train(words, counts, 20, KEEP, MIN_COUNT))
     assert [one.size for one in rounds] == [len(scores) for scores, _ in expected]
@@ -34,7 +34,7 @@ def test_training_agrees_with_the_reference(seed):
 
 @pytest.mark.parametrize("score", [0.0, LOWEST_SCORE])
 def test_a_long_piece_stays_in_range_at_either_extreme(score):
-    lattice = Lattice(pieces_of({"a" * 1000: 2**40}), ["a"])
+    lattice = Lattice(pretokens_of({"a" * 1000: 2**40}), ["a"])
     expected, likelihood = lattice.expect(array("d", [score]).tobytes())
     assert array("d", expected)[0] == pytest.approx(1000 * 2**40)
     assert likelihood / 2**40 == pytest.approx(1000 * score, abs=1e-6)

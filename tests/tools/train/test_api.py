@@ -8,9 +8,9 @@ import pytest
 import tokcli
 from tests.training import (
     CODE,
+    CONFIGS,
     LANGUAGES,
     PROSE,
-    RECIPES,
     TOY,
     Messages,
     merges_of,
@@ -31,21 +31,21 @@ TEXTS = [
     " Ｆｕｌｌ İstanbul e\u0301 🦜 日本語のテキスト ภาษาไทย हिन्दी ##ing </w>",
     *(path.read_text("utf-8")[100:220] for path in CORPUS),
 ]
-every_recipe = pytest.mark.parametrize("name", RECIPES)
+every_config = pytest.mark.parametrize("name", CONFIGS)
 
 
 @functools.cache
 def trained(name):
-    return on_files(CORPUS, threads=1, vocab=3000, **RECIPES[name])
+    return on_files(CORPUS, threads=1, vocab=3000, **CONFIGS[name])
 
 
-@every_recipe
+@every_config
 def test_the_file_is_the_same_for_any_threads_and_order(name):
-    again = on_files(CORPUS[::-1], threads=3, vocab=3000, **RECIPES[name])
+    again = on_files(CORPUS[::-1], threads=3, vocab=3000, **CONFIGS[name])
     assert dumps(again.spec) == dumps(trained(name).spec)
 
 
-@every_recipe
+@every_config
 def test_stock_tokenizers_gives_our_ids_and_text(name):
     spec = trained(name).spec
     ours, theirs = Tokenizer.from_spec(spec), stock(spec)
@@ -57,18 +57,18 @@ def test_stock_tokenizers_gives_our_ids_and_text(name):
         assert ours.decode(ids) == theirs.decode(ids, skip_special_tokens=False)
 
 
-@every_recipe
+@every_config
 def test_the_engine_agrees_with_the_reference(name):
     spec = trained(name).spec
     ours, plain = Tokenizer.from_spec(spec), encoder(spec.model)
     for text in TEXTS:
-        pieces = ours.engine.pipeline.pre_tokenize(text.encode(), False)
+        pretokens = ours.engine.pipeline.pre_tokenize(text.encode(), False)
         assert ours.encode(text) == [
-            id for p in pieces for id in plain.encode(spelling(spec, p[0]))
+            id for p in pretokens for id in plain.encode(spelling(spec, p[0]))
         ]
 
 
-@every_recipe
+@every_config
 def test_the_summary_tells_the_truth(name):
     summary, tokenizer = summarize(trained(name)), Tokenizer.from_spec(trained(name).spec)
     assert summary.lossless == all(tokenizer.decode(tokenizer.encode(t)) == t for t in TEXTS)
@@ -80,10 +80,10 @@ def test_the_summary_tells_the_truth(name):
 
 @pytest.mark.parametrize("name", ["default", "end-of-word", "wordpiece", "unigram", "word"])
 def test_each_size_of_a_sweep_is_what_training_for_it_gives(name):
-    swept = on_files([PROSE], vocab=600, sweep=[400, 900], **RECIPES[name])
+    swept = on_files([PROSE], vocab=600, sweep=[400, 900], **CONFIGS[name])
     assert list(swept.specs) == [400, 600, 900]
     for size, spec in swept.specs.items():
-        assert spec == on_files([PROSE], vocab=size, **RECIPES[name]).spec
+        assert spec == on_files([PROSE], vocab=size, **CONFIGS[name]).spec
 
 
 def test_the_default_returns_unseen_text_whole(tmp_path):
@@ -109,9 +109,9 @@ def test_tabs_newlines_and_indents_are_learned():
 @pytest.mark.parametrize("size", [10_000, 50_000_000])
 def test_a_long_line_is_trained_on(tmp_path, size):
     (tmp_path / "line.txt").write_text("some words " * (size // 11))
-    learned = on_files([tmp_path / "line.txt"])
-    assert (b" words", size // 11) in learned.counts.sources[0].pieces.most_common(2)
-    assert b" words" in learned.merges.tokens
+    result = on_files([tmp_path / "line.txt"])
+    assert (b" words", size // 11) in result.counts.sources[0].pretokens.most_common(2)
+    assert b" words" in result.merges.tokens
 
 
 def test_a_long_run_of_one_letter_makes_no_giant_token():
@@ -188,9 +188,9 @@ def test_any_accepted_recipe_gives_a_file_that_stock_tokenizers_reads_alike(seed
             break
         except tokcli.TokcliError:
             continue
-    learned = on_text(" ".join(TEXTS[:5]), vocab=700, **settings)
-    ours, theirs = Tokenizer.from_spec(learned.spec), stock(learned.spec)
-    assert sum(summarize(learned).composition.values()) == theirs.get_vocab_size() <= 700, settings
+    result = on_text(" ".join(TEXTS[:5]), vocab=700, **settings)
+    ours, theirs = Tokenizer.from_spec(result.spec), stock(result.spec)
+    assert sum(summarize(result).composition.values()) == theirs.get_vocab_size() <= 700, settings
     for text in TEXTS:
         assert ours.encode(text, allow_special=True, add_special=True) == theirs.encode(text).ids
-        assert learned.recipe.losses or ours.decode(ours.encode(text)) == text, settings
+        assert result.config.losses or ours.decode(ours.encode(text)) == text, settings

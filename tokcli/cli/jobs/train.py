@@ -44,33 +44,33 @@ def train(
         template = built_in(chat_template, "chat_template")
         flags["special"] = template.after(flags.get("special", ()))
     spreading = {name: flags.pop(name) for name in _SPREADING if name in flags}
-    recipe, spread = _recipe(**flags), None
-    if dim is not None and not recipe.sweep:
+    config, distributed = _config(**flags), None
+    if dim is not None and not config.sweep:
         raise TokcliError(
             "--dim sizes the embedding in the table of --sweep. Add that, or drop it."
         )
     if spreading:
         from tokcli.cli.jobs.train_parts import DistributedOptions
 
-        spread = DistributedOptions(inputs, recipe, **spreading)
-        if spread.save_counts is not None:
-            spread.save(output, target, force)
+        distributed = DistributedOptions(inputs, config, **spreading)
+        if distributed.save_counts is not None:
+            distributed.save(output, target, force)
             return
     path = _destination(target, force)
-    read = spread.files if spread and spread.counts else inputs.arguments
-    reads = map(str, (*read, *recipe.mix, *recipe.eval))
+    read = distributed.files if distributed and distributed.counts else inputs.arguments
+    reads = map(str, (*read, *config.mix, *config.eval))
     check_output("output", path, reads, inputs.as_data_set(), makes_folders=True)
     threads, observer = output.threads, output.observer
-    judging = open_eval(inputs, recipe, threads, observer)
-    learn = spread.read(output) if spread else api.read(inputs, recipe, threads, observer)
-    learned = _on_another_thread(learn, output)
+    dev_texts = open_eval(inputs, config, threads, observer)
+    learn = distributed.read(output) if distributed else api.read(inputs, config, threads, observer)
+    result = _on_another_thread(learn, output)
 
     from tokcli.cli.jobs.train_ending import Report, save
 
-    save(learned, template, target, observer)
-    report = Report(learned, path, time.perf_counter() - started)
-    if judging:
-        report.judge(judging, dim or DEFAULT_DIMENSION)
+    save(result, template, target, observer)
+    report = Report(result, path, time.perf_counter() - started)
+    if dev_texts:
+        report.evaluate(dev_texts, dim or DEFAULT_DIMENSION)
     if output.format == "json":
         output.write_json(report.as_json())
     else:
@@ -83,14 +83,14 @@ def _on_another_thread(learn: Callable[[], TrainResult], output: Output) -> Trai
     modules += ["tokcli.render.train.summary"] * (output.format != "json")
     tasks: list[Callable[[], object]] = [learn, *(partial(import_module, m) for m in modules)]
     try:
-        learned, *_ = ordered_map(lambda task: task(), tasks, output.threads)
+        result, *_ = ordered_map(lambda task: task(), tasks, output.threads)
     except BaseException:
         output.observer.hide_bars()
         raise
-    return cast(TrainResult, learned)
+    return cast(TrainResult, result)
 
 
-def _recipe(
+def _config(
     *,
     vocab: int | None = None,
     sweep: str | None = None,

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 
 def save(
-    learned: TrainResult, template: BuiltIn | None, target: str | None, observer: Observer
+    result: TrainResult, template: BuiltIn | None, target: str | None, observer: Observer
 ) -> None:
-    save_with_template(learned.spec, template, target or LOCAL_FILE, observer)
+    save_with_template(result.spec, template, target or LOCAL_FILE, observer)
     if target is None and (setting := overriding_setting()):
         observer.warning(
             f"{setting} names another tokenizer, so this one is not the default. "
@@ -30,24 +30,24 @@ def save(
 
 
 class Report:
-    def __init__(self, learned: TrainResult, path: str, seconds: float) -> None:
-        self._learned, self._path, self._seconds = learned, path, seconds
-        self._summary = summarize(learned)
+    def __init__(self, result: TrainResult, path: str, seconds: float) -> None:
+        self._result, self._path, self._seconds = result, path, seconds
+        self._summary = summarize(result)
         self._texts: dict[str, Stats] = {}
         self._sizes: list[SweepRow] = []
 
-    def judge(self, documents: Documents, dimension: int) -> None:
+    def evaluate(self, documents: Documents, dimension: int) -> None:
         from tokcli.engine.training import evaluation
 
-        if self._learned.recipe.eval:
-            self._texts = evaluation.evaluate(self._learned.spec, documents)
-        if self._learned.recipe.sweep:
-            self._sizes = evaluation.sweep(self._learned.specs.values(), documents, dimension)
+        if self._result.config.eval:
+            self._texts = evaluation.evaluate(self._result.spec, documents)
+        if self._result.config.sweep:
+            self._sizes = evaluation.sweep(self._result.specs.values(), documents, dimension)
 
     def as_json(self) -> dict[str, object]:
         from tokcli.engine.spec.fingerprint import fingerprint
 
-        trace = self._learned.trace
+        trace = self._result.trace
         optional = {
             "trace": trace and trace.as_json(),
             "eval": [{"path": path, **stats.report()} for path, stats in self._texts.items()],
@@ -59,7 +59,7 @@ class Report:
         }
         return {
             "path": self._path,
-            "fingerprint": fingerprint(self._learned.spec),
+            "fingerprint": fingerprint(self._result.spec),
             "seconds": round(self._seconds, 3),
             **asdict(self._summary),
             **{key: value for key, value in optional.items() if value},
@@ -69,18 +69,18 @@ class Report:
         from tokcli.render.common.layout import Drawing
         from tokcli.render.train.summary import summary_view
 
-        learned, summary, recipe = self._learned, self._summary, self._learned.recipe
+        result, summary, config = self._result, self._summary, self._result.config
         views = [
-            partial(summary_view, summary, examples(learned), recipe, self._path, self._seconds)
+            partial(summary_view, summary, examples(result), config, self._path, self._seconds)
         ]
-        if learned.trace:
+        if result.trace:
             from tokcli.render.train.trace import trace_view
 
             merges = summary.composition.get("merges", 0)
-            views.insert(0, partial(trace_view, learned.trace, recipe, merges))
+            views.insert(0, partial(trace_view, result.trace, config, merges))
         if self._texts or self._sizes:
             from tokcli.render.train.sweep import eval_view, sweep_view
 
             views += [partial(eval_view, self._texts)] * bool(self._texts)
-            views += [partial(sweep_view, self._sizes, bool(recipe.eval))] * bool(self._sizes)
+            views += [partial(sweep_view, self._sizes, bool(config.eval))] * bool(self._sizes)
         return list(map(Drawing, views))

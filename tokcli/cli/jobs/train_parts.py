@@ -27,7 +27,7 @@ class DistributedOptions:
     """A training run, with its flags for many machines."""
 
     inputs: InputOptions
-    recipe: TrainConfig
+    config: TrainConfig
     part: str | None = None
     ray: str | None = None
     unit_size: str | None = None
@@ -46,7 +46,7 @@ class DistributedOptions:
             )
         if self.counts and self.ray is not None:
             raise TokcliError("--ray spreads the counting, which --counts has done. Drop it.")
-        if self.counts and self.recipe.sweep and not self.recipe.eval:
+        if self.counts and self.config.sweep and not self.config.eval:
             raise TokcliError("--sweep needs a text to judge by, and counts hold none. Add --eval.")
 
     @property
@@ -58,19 +58,19 @@ class DistributedOptions:
         path = self.save_counts or ""
         if target is not None:
             raise TokcliError("--save-counts writes no tokenizer. Drop -o, or give it to --counts.")
-        _check_writable(path, [*self.inputs.paths, *map(str, self.recipe.mix)])
+        _check_writable(path, [*self.inputs.paths, *map(str, self.config.mix)])
         if not force and os.path.isfile(path) and not is_replaceable(path):
             raise TokcliError(f"{path} exists, and holds no counts. Replace it with --force.")
-        if self.recipe.memory is not None:
+        if self.config.memory is not None:
             output.observer.warning("--memory applies when learning. To count in less, add parts.")
         counts, origin = self._count(output)
         # Sorting is a long native call, and on another thread Ctrl-C need not wait for it.
-        (stretches,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
+        (segments,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
         with AtomicFile(path) as file:
-            file.writelines(stretches)
+            file.writelines(segments)
         if output.format == "json":
-            pieces = sum(len(source.pieces) for source in counts.sources)
-            report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pieces}
+            pretokens = sum(len(source.pretokens) for source in counts.sources)
+            report = {"path": path, "part": origin.part, "parts": origin.parts, "pieces": pretokens}
             output.write_json(report | {"bytes": counts.bytes, "documents": counts.documents})
         else:
             from tokcli.render.common.layout import Drawing
@@ -80,20 +80,20 @@ class DistributedOptions:
 
     def read(self, output: Output) -> Callable[[], TrainResult]:
         """Counts the corpus or checks the files, and returns the call that learns."""
-        recipe, observer = self.recipe, output.observer
+        config, observer = self.config, output.observer
         if not self.counts:
-            return partial(learn_from, [self._count(output)[0]], self.inputs, recipe, observer)
+            return partial(learn_from, [self._count(output)[0]], self.inputs, config, observer)
         headers = parts.read_headers(self.files)
-        recipe = parts.fitted(recipe, headers, observer)
-        terms = parts.read_files(headers, observer)
-        return partial(learn_from, terms, self.inputs, recipe, observer)
+        config = parts.adopt_splitting(config, headers, observer)
+        partials = parts.read_files(headers, observer)
+        return partial(learn_from, partials, self.inputs, config, observer)
 
     def _count(self, output: Output) -> tuple[Counts, Origin]:
-        inputs, recipe = self.inputs, self.recipe
+        inputs, config = self.inputs, self.config
         part, size = parse_part(self.part), parse_amount("unit_size", self.unit_size, UNIT_SIZE)
-        corpus = open_corpus(inputs, recipe, output.threads, output.observer)
+        corpus = open_corpus(inputs, config, output.threads, output.observer)
         return count_units(
-            corpus, recipe.splitting, size, part, self.ray, output.threads, output.observer
+            corpus, config.splitting, size, part, self.ray, output.threads, output.observer
         )
 
 

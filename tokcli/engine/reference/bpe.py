@@ -91,37 +91,37 @@ class Encoder:
         self.ids = {token: id for id, token in enumerate(self.tokens) if token is not None}
         self.prefix = model.continuing_prefix if isinstance(model, MergeBpe) else ""
         merges = model.merges if isinstance(model, MergeBpe) else ()
-        self._places = {pair: place for place, pair in enumerate(merges)}
+        self._ranks = {pair: place for place, pair in enumerate(merges)}
 
     def rank(self, pair: Pair) -> float | None:
         """How soon a pair is joined, or None if it never is."""
         if isinstance(self.model, MergeBpe):
-            return self._places.get((self.ids[pair[0]], self.ids[pair[1]]))
+            return self._ranks.get((self.ids[pair[0]], self.ids[pair[1]]))
         id = self.ids.get(join(pair))
         if id is None or isinstance(self.model, RankBpe):
             return id
         joinable = self.model.kinds[id] in (Kind.NORMAL, Kind.USER_DEFINED)
         return -self.model.scores[id] if joinable else None
 
-    def start(self, piece: str) -> Word:
+    def start(self, pretoken: str) -> Word:
         """The symbols before any merge. Some models look the whole piece up first."""
         model = self.model
         if isinstance(model, ScoreBpe):
-            return tuple(piece)
-        if piece in self.ids and (isinstance(model, RankBpe) or model.ignore_merges):
-            return (piece,)
+            return tuple(pretoken)
+        if pretoken in self.ids and (isinstance(model, RankBpe) or model.ignore_merges):
+            return (pretoken,)
         if isinstance(model, RankBpe):
-            return tuple(piece)
+            return tuple(pretoken)
         ids = []
-        for index, character in enumerate(piece):
+        for index, character in enumerate(pretoken):
             symbol = self.prefix + character if index else character
-            symbol += model.end_of_word if index == len(piece) - 1 else ""
+            symbol += model.end_of_word if index == len(pretoken) - 1 else ""
             ids += self._look_up(symbol, model.byte_fallback, model.unk)
         ids = fuse(ids, model.unk) if model.fuse_unk else ids
         return tuple(self.tokens[id] or "" for id in ids)
 
-    def steps(self, piece: str) -> Iterator[Step]:
-        symbols = self.start(piece)
+    def steps(self, pretoken: str) -> Iterator[Step]:
+        symbols = self.start(pretoken)
         while True:
             ranks = enumerate(map(self.rank, pairwise(symbols)))
             ranked = [(rank, index) for index, rank in ranks if rank is not None]
@@ -132,9 +132,9 @@ class Encoder:
             symbols = (*symbols[:index], join(pair, self.prefix), *symbols[index + 2 :])
             yield Step(symbols, index, pair, rank)
 
-    def encode(self, piece: str) -> list[int]:
-        symbols = self.start(piece)
-        for step in self.steps(piece):
+    def encode(self, pretoken: str) -> list[int]:
+        symbols = self.start(pretoken)
+        for step in self.steps(pretoken):
             symbols = step.symbols
         if not isinstance(self.model, ScoreBpe):
             return [self.ids[symbol] for symbol in symbols if symbol in self.ids]
@@ -144,5 +144,5 @@ class Encoder:
     def _look_up(self, symbol: str, byte_fallback: bool, unk: int | None) -> list[int]:
         if symbol in self.ids:
             return [self.ids[symbol]]
-        spelt = byte_tokens(symbol, self.ids) if byte_fallback else []
-        return spelt or ([] if unk is None else [unk])
+        fallback = byte_tokens(symbol, self.ids) if byte_fallback else []
+        return fallback or ([] if unk is None else [unk])

@@ -27,8 +27,8 @@ class WordEncoder:
         self.unknown = [] if model.unk is None else [model.unk]
         self.ids = {token: id for id, token in enumerate(model.tokens)}
 
-    def encode(self, piece: str) -> list[int]:
-        return [self.ids[piece]] if piece in self.ids else self.unknown.copy()
+    def encode(self, pretoken: str) -> list[int]:
+        return [self.ids[pretoken]] if pretoken in self.ids else self.unknown.copy()
 
 
 def encoder(model: Model) -> bpe.Encoder | wordpiece.Encoder | unigram.Encoder | WordEncoder:
@@ -45,9 +45,9 @@ def split(text: str, pattern: str) -> list[str]:
     return [text[start:end] for start, end in pairwise(edges) if start < end]
 
 
-def spelling(spec: Spec, piece: bytes) -> str:
+def spelling(spec: Spec, pretoken: bytes) -> str:
     """A piece from the engine's pipeline, as the model spells it."""
     byte_level = bool(spec.pre_tokenizers) and isinstance(spec.pre_tokenizers[-1], ByteLevel)
     if byte_level or isinstance(spec.model, RankBpe):
-        return to_byte_level(piece)
-    return piece.decode(errors="surrogateescape")
+        return to_byte_level(pretoken)
+    return pretoken.decode(errors="surrogateescape")

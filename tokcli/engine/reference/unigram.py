@@ -39,17 +39,19 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Cut:
+class Segmentation:
     tokens: tuple[str, ...]
     score: float
     probability: float  # among all cuts of the piece
 
 
-def edges(piece: str, scores: Mapping[str, float], unknown: float, longest: int) -> Iterator[Edge]:
+def edges(
+    pretoken: str, scores: Mapping[str, float], unknown: float, longest: int
+) -> Iterator[Edge]:
     """The lattice of a piece, in order of ends, the longer token first."""
-    for end in range(1, len(piece) + 1):
+    for end in range(1, len(pretoken) + 1):
         for start in range(max(0, end - longest), end):
-            token = piece[start:end]
+            token = pretoken[start:end]
             if token in scores or len(token) == 1:
                 yield Edge(start, end, token, scores.get(token, unknown))
 
@@ -126,27 +128,27 @@ class Encoder:
         self._unknown = min(self.scores.values()) - UNKNOWN_PENALTY
         self._longest = max(map(len, self.scores))
 
-    def edges(self, piece: str) -> list[Edge]:
-        return list(edges(piece, self.scores, self._unknown, self._longest))
+    def edges(self, pretoken: str) -> list[Edge]:
+        return list(edges(pretoken, self.scores, self._unknown, self._longest))
 
-    def steps(self, piece: str) -> Iterator[Step]:
+    def steps(self, pretoken: str) -> Iterator[Step]:
         """Viterbi's search, a position at a time. On a tie the longer token wins."""
         totals = {0: 0.0}
-        for end, arriving in groupby(self.edges(piece), key=lambda edge: edge.end):
+        for end, arriving in groupby(self.edges(pretoken), key=lambda edge: edge.end):
             ways = tuple((edge, totals[edge.start] + edge.score) for edge in arriving)
             best, totals[end] = max(ways, key=lambda way: way[1])
             yield Step(end, ways, best)
 
-    def best(self, piece: str) -> list[Edge]:
-        arrivals = {step.end: step.best for step in self.steps(piece)}
-        path, at = [], len(piece)
+    def best(self, pretoken: str) -> list[Edge]:
+        arrivals = {step.end: step.best for step in self.steps(pretoken)}
+        path, at = [], len(pretoken)
         while at:
             path.append(arrivals[at])
             at = arrivals[at].start
         return path[::-1]
 
-    def n_best(self, piece: str, n: int) -> list[Cut]:
-        lattice = self.edges(piece)
+    def n_best(self, pretoken: str, n: int) -> list[Segmentation]:
+        lattice = self.edges(pretoken)
         paths: dict[int, list[tuple[float, tuple[str, ...]]]] = {0: [(0.0, ())]}
         for end, arriving in groupby(lattice, key=lambda edge: edge.end):
             longer = [
@@ -155,16 +157,19 @@ class Encoder:
                 for score, tokens in paths[edge.start]
             ]
             paths[end] = nlargest(n, longer, key=lambda path: path[0])
-        total = _sums([(edge.start, edge.end, edge.score) for edge in lattice], 0)[len(piece)]
-        return [Cut(tokens, score, exp(score - total)) for score, tokens in paths[len(piece)]]
+        total = _sums([(edge.start, edge.end, edge.score) for edge in lattice], 0)[len(pretoken)]
+        return [
+            Segmentation(tokens, score, exp(score - total))
+            for score, tokens in paths[len(pretoken)]
+        ]
 
-    def encode(self, piece: str) -> list[int]:
+    def encode(self, pretoken: str) -> list[int]:
         ids: list[int] = []
-        for known, run in groupby(self.best(piece), key=lambda edge: edge.token in self.scores):
+        for known, run in groupby(self.best(pretoken), key=lambda edge: edge.token in self.scores):
             tokens = [edge.token for edge in run]
             if known:
                 ids += [self.ids[token] for token in tokens]
             else:
-                spelt = byte_tokens("".join(tokens), self.ids) if self.byte_fallback else []
-                ids += spelt or ([] if self.unk is None else [self.unk])
+                fallback = byte_tokens("".join(tokens), self.ids) if self.byte_fallback else []
+                ids += fallback or ([] if self.unk is None else [self.unk])
         return ids

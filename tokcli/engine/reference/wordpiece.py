@@ -55,23 +55,23 @@ class Encoder:
         self.model = model
         self.ids = {token: id for id, token in enumerate(model.tokens) if token is not None}
 
-    def steps(self, piece: str) -> Iterator[Step]:
-        if len(piece) > self.model.max_word_chars:
-            yield Step(0, len(piece), None, ())
+    def steps(self, pretoken: str) -> Iterator[Step]:
+        if len(pretoken) > self.model.max_word_chars:
+            yield Step(0, len(pretoken), None, ())
             return
         start = 0
-        while start < len(piece):
+        while start < len(pretoken):
             prefix = self.model.continuing_prefix if start else ""
-            tried = tuple(prefix + piece[start:end] for end in range(len(piece), start, -1))
+            tried = tuple(prefix + pretoken[start:end] for end in range(len(pretoken), start, -1))
             misses = next((index for index, token in enumerate(tried) if token in self.ids), None)
             if misses is None:
-                yield Step(start, len(piece), None, tried)
+                yield Step(start, len(pretoken), None, tried)
                 return
-            yield Step(start, len(piece) - misses, tried[misses], tried[:misses])
-            start = len(piece) - misses
+            yield Step(start, len(pretoken) - misses, tried[misses], tried[:misses])
+            start = len(pretoken) - misses
 
-    def encode(self, piece: str) -> list[int]:
-        tokens = [step.token for step in self.steps(piece)]
+    def encode(self, pretoken: str) -> list[int]:
+        tokens = [step.token for step in self.steps(pretoken)]
         if None in tokens:
             return [] if self.model.unk is None else [self.model.unk]
         return [self.ids[token] for token in tokens if token is not None]

@@ -66,14 +66,14 @@ class TrainConfig:
         return self.algo == "bpe" and not asks_for_chars and self.split != "sentencepiece"
 
     @property
-    def falls_back(self) -> bool:
+    def uses_byte_fallback(self) -> bool:
         return self.algo == "unigram" if self.byte_fallback is None else self.byte_fallback
 
     @property
     def covered_share(self) -> float:
         if self.coverage is not None:
             return self.coverage
-        return FALLBACK_COVERAGE if self.falls_back and self.algo == "bpe" else 1.0
+        return FALLBACK_COVERAGE if self.uses_byte_fallback and self.algo == "bpe" else 1.0
 
     @property
     def merge_score(self) -> Score:
@@ -84,13 +84,13 @@ class TrainConfig:
         return WordPiece.continuing_prefix if self.algo == "wordpiece" else ""
 
     @property
-    def longest_token(self) -> int:
+    def token_length_limit(self) -> int:
         # WordPiece takes a longer word for unknown, so a longer token could never be used.
         longest = {"unigram": MAX_UNIGRAM_TOKEN_LENGTH, "wordpiece": WordPiece.max_word_chars}
         return self.max_token_length or longest.get(self.algo, MAX_TOKEN_LENGTH)
 
     @property
-    def largest_size(self) -> int:
+    def max_size(self) -> int:
         return max([self.vocab, *self.sweep])
 
     @property
@@ -128,7 +128,7 @@ class TrainConfig:
             "whitespace is dropped": self.splitting.drops_whitespace,
             "▁ is read as a space": self.splitting.split == "sentencepiece",
             f"unseen {'words' if self.algo == 'word' else 'characters'} are unknown": not (
-                self.uses_bytes or self.falls_back
+                self.uses_bytes or self.uses_byte_fallback
             ),
         }
         return [cause for cause, applies in causes.items() if applies]

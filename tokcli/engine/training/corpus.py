@@ -22,14 +22,14 @@ _SMALL_BLOCK = 1 << 17
 
 
 def open_corpus(
-    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
+    inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> dict[str, Documents]:
     """Each argument is a source; but if one folder is all there is, each thing in it is."""
-    recipe.splitting.pipeline()  # a bad pattern is reported before anything is read
+    config.splitting.pipeline()  # a bad pattern is reported before anything is read
     inputs = inputs.as_data_set()
-    if not recipe.keeps_sources_apart:
+    if not config.keeps_sources_apart:
         return {"": Documents(inputs, threads=threads, observer=observer)}
-    inputs = inputs.replace(paths=_arguments(inputs, recipe))
+    inputs = inputs.replace(paths=_arguments(inputs, config))
     files = find_sources(inputs, observer)
     # A file belongs to the nearest argument, so a folder's file can have a weight of its own.
     owners = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
@@ -44,7 +44,7 @@ def open_corpus(
                 os.path.join(name, os.path.relpath(path, place).split(os.sep)[0])
             )
         groups.setdefault(name, {})[path] = file
-    if len(groups) < 2 or (recipe.mix and len(owners) < 2):
+    if len(groups) < 2 or (config.mix and len(owners) < 2):
         raise TokcliError(
             "--mix, --balance and --fair weigh sources against each other, and there is one. "
             "Give a file or a folder for each."
@@ -55,16 +55,16 @@ def open_corpus(
     }
 
 
-def _arguments(inputs: InputOptions, recipe: TrainConfig) -> list[str]:
+def _arguments(inputs: InputOptions, config: TrainConfig) -> list[str]:
     """The corpus's paths and those of `--mix`, each once."""
-    paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *recipe.mix)}
+    paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *config.mix)}
     return list(paths.values())
 
 
-def shares(counts: Counts, recipe: TrainConfig) -> list[float]:
+def shares(counts: Counts, config: TrainConfig) -> list[float]:
     """Each source's part of the mix, by bytes."""
-    mix = {os.path.normpath(path): weight for path, weight in recipe.mix.items()}
-    power = 1 if recipe.balance is None else recipe.balance
+    mix = {os.path.normpath(path): weight for path, weight in config.mix.items()}
+    power = 1 if config.balance is None else config.balance
     weights = [mix.get(s.name, 1.0) if mix else s.bytes**power for s in counts.sources]
     return [weight / sum(weights) for weight in weights]
 
@@ -73,45 +73,47 @@ def shares(counts: Counts, recipe: TrainConfig) -> list[float]:
 class Corpus:
     """What an algorithm learns from."""
 
-    pieces: Pretokens  # of all sources
+    pretokens: Pretokens  # of all sources
     unit: int = 1  # the count that stands for one occurrence
     # For `--fair`: each source's name and pieces, and its judge's pieces and amount of content.
-    rivals: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
+    fair_sources: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
 
-    def least(self, recipe: TrainConfig) -> int:
+    def least(self, config: TrainConfig) -> int:
         """`--min-count` in these counts. At 1 it keeps all, even what weighs less than once."""
-        return 1 if recipe.min_count == 1 else recipe.min_count * self.unit
+        return 1 if config.min_count == 1 else config.min_count * self.unit
 
 
 def mixed(
-    counts: Counts, recipe: TrainConfig, judges: Mapping[str, tuple[Pretokens, float]]
+    counts: Counts, config: TrainConfig, dev_sets: Mapping[str, tuple[Pretokens, float]]
 ) -> Corpus:
     sources = counts.sources
     for source in sources:
-        if not source.pieces:
+        if not source.pretokens:
             what = "only pieces that --memory drops" if counts.threshold > 1 else "no text"
             raise TokcliError(f"{source.name or 'The corpus'} holds {what} to learn from.")
     if len(sources) == 1:
-        return Corpus(sources[0].pieces)
-    if recipe.mix or recipe.balance is not None:
+        return Corpus(sources[0].pretokens)
+    if config.mix or config.balance is not None:
         factors = [
             max(1, round(_RESOLUTION * share * counts.bytes / source.bytes))
-            for source, share in zip(sources, shares(counts, recipe), strict=True)
+            for source, share in zip(sources, shares(counts, config), strict=True)
         ]
-        terms = zip((source.pieces for source in sources), factors, strict=True)
-        return Corpus(weighted_sum(terms), _RESOLUTION)
-    rivals = [(s.name, s.pieces, judges[s.name]) for s in sources] if recipe.fair else []
-    return Corpus(weighted_sum((source.pieces, 1) for source in sources), rivals=rivals)
+        partials = zip((source.pretokens for source in sources), factors, strict=True)
+        return Corpus(weighted_sum(partials), _RESOLUTION)
+    fair_sources = [(s.name, s.pretokens, dev_sets[s.name]) for s in sources] if config.fair else []
+    return Corpus(
+        weighted_sum((source.pretokens, 1) for source in sources), fair_sources=fair_sources
+    )
 
 
 def _open_eval(
     inputs: InputOptions,
-    recipe: TrainConfig,
+    config: TrainConfig,
     threads: int | None = None,
     observer: Observer = SILENT,
 ) -> Documents:
     """The `--eval` files, read as the corpus is, except that only record files have a field."""
-    inputs = inputs.as_data_set().replace(paths=recipe.eval, text=None, glob=None)
+    inputs = inputs.as_data_set().replace(paths=config.eval, text=None, glob=None)
     inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
     documents = Documents(inputs, threads=threads, observer=observer)
     if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:
@@ -120,13 +122,13 @@ def _open_eval(
 
 
 def open_eval(
-    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
+    inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> Documents | None:
     """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
-    if recipe.eval:
-        documents = _open_eval(inputs, recipe, threads, observer)
-    elif recipe.sweep:
-        corpus = inputs.as_data_set().replace(paths=_arguments(inputs, recipe))
+    if config.eval:
+        documents = _open_eval(inputs, config, threads, observer)
+    elif config.sweep:
+        corpus = inputs.as_data_set().replace(paths=_arguments(inputs, config))
         documents = Documents(corpus, threads=threads)
         if total_size(documents.sources) is None:
             raise TokcliError(
@@ -137,32 +139,32 @@ def open_eval(
         )
     else:
         return None
-    if recipe.memory is not None:
+    if config.memory is not None:
         documents.threads, documents.block_size = 1, _SMALL_BLOCK
     return documents
 
 
 def count_dev_sets(
-    names: Sequence[str], inputs: InputOptions, recipe: TrainConfig, observer: Observer
+    names: Sequence[str], inputs: InputOptions, config: TrainConfig, observer: Observer
 ) -> dict[str, tuple[Pretokens, float]]:
     """Under `--fair`, each source's `--eval` text and how much that says."""
-    if not recipe.fair:
+    if not config.fair:
         return {}
-    judging = _open_eval(inputs, recipe)
-    paired = _pair_up(names, judging.sources)
-    texts = {name: Documents(judging.inputs, sources=[file]) for name, file in paired.items()}
-    counted = {name: count_source(name, text, recipe.splitting) for name, text in texts.items()}
+    dev_texts = _open_eval(inputs, config)
+    paired = _pair_up(names, dev_texts.sources)
+    texts = {name: Documents(dev_texts.inputs, sources=[file]) for name, file in paired.items()}
+    counted = {name: count_source(name, text, config.splitting) for name, text in texts.items()}
     lines = {
         sum(1 for _, data in text for line in data.splitlines() if line.strip())
         for text in texts.values()
     }
     if len(lines) == 1:
-        return {name: (source.pieces, 1.0) for name, source in counted.items()}
+        return {name: (source.pretokens, 1.0) for name, source in counted.items()}
     observer.warning(
         "The --eval texts differ in their number of lines, so they are not taken as translations "
         "of each other. They are compared by tokens per byte, which depends on the script."
     )
-    return {name: (source.pieces, max(1, source.bytes)) for name, source in counted.items()}
+    return {name: (source.pretokens, max(1, source.bytes)) for name, source in counted.items()}
 
 
 def _pair_up(names: Sequence[str], files: Sequence[Source]) -> dict[str, Source]:

@@ -23,8 +23,8 @@ def evaluate(spec: Spec, documents: Documents) -> dict[str, Stats]:
     """Each file's statistics. Special-token text is one token, as it was a boundary in training."""
     encoder = BoundTokenizer(Tokenizer.from_spec(spec), allow_special=True)
     totals: defaultdict[str, Stats] = defaultdict(Stats)
-    for stretch, _ in measure([encoder], documents, lambda stretch: None):
-        totals[stretch.source.name] += stretch.stats[0]
+    for segment, _ in measure([encoder], documents, lambda segment: None):
+        totals[segment.source.name] += segment.stats[0]
     return dict(totals)
 
 

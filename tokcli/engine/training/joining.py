@@ -14,27 +14,29 @@ from tokcli.engine.training.trainer import TrainResult, learn
 
 
 def learn_from(
-    terms: Iterable[Counts], inputs: InputOptions, recipe: TrainConfig, observer: Observer
+    partials: Iterable[Counts], inputs: InputOptions, config: TrainConfig, observer: Observer
 ) -> TrainResult:
     """Gives what one pass over the whole corpus would. `inputs` says how to read `recipe.eval`."""
-    counts = _joined(terms, recipe, observer)
-    judges = count_dev_sets([source.name for source in counts.sources], inputs, recipe, observer)
-    return learn(counts, recipe, observer, judges)
+    counts = _joined(partials, config, observer)
+    dev_sets = count_dev_sets([source.name for source in counts.sources], inputs, config, observer)
+    return learn(counts, config, observer, dev_sets)
 
 
-def _joined(terms: Iterable[Counts], recipe: TrainConfig, observer: Observer) -> Counts:
-    total = Sum(recipe.splitting)
-    if not recipe.keeps_sources_apart:
-        terms = (replace(t, sources=tuple(replace(s, name="") for s in t.sources)) for t in terms)
-    if recipe.memory is None:
-        for term in terms:
-            total.add(term)
+def _joined(partials: Iterable[Counts], config: TrainConfig, observer: Observer) -> Counts:
+    total = Sum(config.splitting)
+    if not config.keeps_sources_apart:
+        partials = (
+            replace(t, sources=tuple(replace(s, name="") for s in t.sources)) for t in partials
+        )
+    if config.memory is None:
+        for partial in partials:
+            total.add(partial)
         return total.take()
 
     from tokcli.engine.training.counting.spill import Spill
 
     with Spill() as spill:
-        for term in terms:
-            total.add(replace(term, sources=tuple(map(spill.take, term.sources))))
-            del term  # its pieces are on disk, and the next file needs the room
-        return spill.load(total.take(), recipe, recipe.memory, observer)
+        for partial in partials:
+            total.add(replace(partial, sources=tuple(map(spill.take, partial.sources))))
+            del partial  # its pieces are on disk, and the next file needs the room
+        return spill.load(total.take(), config, config.memory, observer)

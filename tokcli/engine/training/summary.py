@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tokcli.engine.spec.bytelevel import from_byte_level
-from tokcli.engine.training.assembly import piece_encoder
+from tokcli.engine.training.assembly import pretoken_encoder
 from tokcli.engine.training.corpus import shares
 from tokcli.engine.training.counting.counts import total_length
 from tokcli.engine.training.trainer import TrainResult
@@ -43,25 +43,25 @@ class Summary:
     sources: list[SourceSummary]
 
 
-def summarize(learned: TrainResult) -> Summary:
-    recipe, counts = learned.recipe, learned.counts
-    tokens = _corpus_tokens(learned)
-    sources = zip(counts.sources, _shares(learned), tokens, strict=True)
+def summarize(result: TrainResult) -> Summary:
+    config, counts = result.config, result.counts
+    tokens = _corpus_tokens(result)
+    sources = zip(counts.sources, _shares(result), tokens, strict=True)
     return Summary(
-        algo=recipe.algo,
-        alphabet=None if recipe.algo == "word" else "bytes" if recipe.uses_bytes else "chars",
-        split=recipe.splitting.split,
-        pattern=recipe.pattern,
-        vocab_size=len(learned.spec.model.tokens),
-        composition=_composition(learned),
-        special_tokens={token: id for id, token in enumerate(recipe.specials.tokens)},
-        roles=dict(recipe.specials.roles),
+        algo=config.algo,
+        alphabet=None if config.algo == "word" else "bytes" if config.uses_bytes else "chars",
+        split=config.splitting.split,
+        pattern=config.pattern,
+        vocab_size=len(result.spec.model.tokens),
+        composition=_composition(result),
+        special_tokens={token: id for id, token in enumerate(config.specials.tokens)},
+        roles=dict(config.specials.roles),
         bytes=counts.bytes,
         documents=counts.documents,
         threshold=counts.threshold,
         bytes_per_token=counts.bytes / sum(tokens) if all(tokens) else None,
-        lossless=not recipe.losses,
-        losses=recipe.losses,
+        lossless=not config.losses,
+        losses=config.losses,
         sources=[
             SourceSummary(source.name, source.bytes, share, source.bytes / own if own else None)
             for source, share, own in sources
@@ -70,17 +70,17 @@ def summarize(learned: TrainResult) -> Summary:
     )
 
 
-def examples(learned: TrainResult) -> tuple[list[bytes], list[bytes]]:
+def examples(result: TrainResult) -> tuple[list[bytes], list[bytes]]:
     """The first and the last tokens that were learned."""
-    parts = _composition(learned)
+    parts = _composition(result)
     count = parts.get("merges", 0) + parts.get("learned", 0) + parts.get("words", 0)
-    tokens = learned.spec.model.tokens
+    tokens = result.spec.model.tokens
     own = tokens[len(tokens) - count :]
 
     def as_bytes(token: object) -> bytes:
         return (
             (from_byte_level(str(token)) or b"")
-            if learned.recipe.uses_bytes
+            if result.config.uses_bytes
             else str(token).encode()
         )
 
@@ -88,30 +88,30 @@ def examples(learned: TrainResult) -> tuple[list[bytes], list[bytes]]:
     return list(map(as_bytes, own[:_EXAMPLES])), list(map(as_bytes, last))
 
 
-def _composition(learned: TrainResult) -> dict[str, int]:
-    recipe = learned.recipe
-    rest = len(learned.spec.model.tokens) - len(fixed_tokens(recipe))
-    symbols = len(learned.merges.alphabet.symbols) if learned.merges else rest
-    kind = {"unigram": "learned", "word": "words"}.get(recipe.algo, "characters")
-    parts = {"special": len(recipe.specials.tokens), "bytes": 256 * recipe.falls_back}
-    parts |= {"bytes" if recipe.uses_bytes else kind: symbols, "merges": rest - symbols}
+def _composition(result: TrainResult) -> dict[str, int]:
+    config = result.config
+    rest = len(result.spec.model.tokens) - len(fixed_tokens(config))
+    symbols = len(result.merges.alphabet.symbols) if result.merges else rest
+    kind = {"unigram": "learned", "word": "words"}.get(config.algo, "characters")
+    parts = {"special": len(config.specials.tokens), "bytes": 256 * config.uses_byte_fallback}
+    parts |= {"bytes" if config.uses_bytes else kind: symbols, "merges": rest - symbols}
     return {part: count for part, count in parts.items() if count}
 
 
-def _shares(learned: TrainResult) -> list[float]:
-    if not (learned.recipe.fair and learned.merges):
-        return shares(learned.counts, learned.recipe)
-    chosen = learned.merges.choosers[: _composition(learned).get("merges", 0)]
-    return [chosen.count(i) / max(1, len(chosen)) for i in range(len(learned.counts.sources))]
+def _shares(result: TrainResult) -> list[float]:
+    if not (result.config.fair and result.merges):
+        return shares(result.counts, result.config)
+    chosen = result.merges.chosen_by[: _composition(result).get("merges", 0)]
+    return [chosen.count(i) / max(1, len(chosen)) for i in range(len(result.counts.sources))]
 
 
-def _corpus_tokens(learned: TrainResult) -> list[int]:
+def _corpus_tokens(result: TrainResult) -> list[int]:
     """Each source's length in tokens, or 0 where that is unknown."""
-    recipe, sources = learned.recipe, learned.counts.sources
-    if learned.counts.threshold > 1:
+    config, sources = result.config, result.counts.sources
+    if result.counts.threshold > 1:
         return [0] * len(sources)
-    as_merged = recipe.algo == "bpe" and not (recipe.falls_back or recipe.sweep)
-    if learned.merges and as_merged and len(sources) == 1:
-        return [learned.merges.corpus_tokens]  # the merge loop has just encoded the corpus
-    encode = piece_encoder(learned.spec.model, recipe)
-    return [total_length(encode(source.pieces)) // _ID_BYTES for source in sources]
+    as_merged = config.algo == "bpe" and not (config.uses_byte_fallback or config.sweep)
+    if result.merges and as_merged and len(sources) == 1:
+        return [result.merges.corpus_tokens]  # the merge loop has just encoded the corpus
+    encode = pretoken_encoder(result.spec.model, config)
+    return [total_length(encode(source.pretokens)) // _ID_BYTES for source in sources]

@@ -56,21 +56,21 @@ class Trace:
 
     def follow(self, merges: MergeList, loop: Merges, corpus: Corpus) -> None:
         """Makes the first merges one at a time, and records them."""
-        words = _WordFollower(corpus.pieces, merges.alphabet, corpus.unit)
-        recipe, tokens = merges.recipe, merges.tokens
-        in_full = recipe.max_merges is not None or len(corpus.pieces) <= _TINY_CORPUS
+        words = _WordFollower(corpus.pretokens, merges.alphabet, corpus.unit)
+        config, tokens = merges.config, merges.tokens
+        in_full = config.max_merges is not None or len(corpus.pretokens) <= _TINY_CORPUS
         # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
-        scale = corpus.unit if recipe.merge_score == "ratio" else 1 / corpus.unit
+        scale = corpus.unit if config.merge_score == "ratio" else 1 / corpus.unit
         for _ in range(_MAX_STEPS if in_full else _STEPS):
-            leaders, tied = loop.top_candidates(_CANDIDATES)
+            best, tied = loop.top_candidates(_CANDIDATES)
             if not merges.step(loop, 1):
                 return
             candidates = [
                 Candidate(tokens[left], tokens[right], count / corpus.unit, score * scale)
-                for left, right, count, score, _ in leaders
+                for left, right, count, score, _ in best
             ]
             shown = words.merge(candidates[0].left, candidates[0].right, tokens[-1])
-            source = corpus.rivals[merges.choosers[-1]][0] if corpus.rivals else ""
+            source = corpus.fair_sources[merges.chosen_by[-1]][0] if corpus.fair_sources else ""
             self.steps.append(MergeStep(candidates, tied, tokens[-1], shown, source))
 
     def as_json(self) -> object:
@@ -90,11 +90,11 @@ def _plain(value: object) -> object:
 class _WordFollower:
     """Keeps the commonest pieces cut as the merges so far would cut them."""
 
-    def __init__(self, pieces: Pretokens, alphabet: Alphabet, unit: int) -> None:
+    def __init__(self, pretokens: Pretokens, alphabet: Alphabet, unit: int) -> None:
         self._words = [
-            (alphabet.spell(piece), count / unit)
-            for piece, count in pieces.most_common(_WORDS_FOLLOWED)
-            if len(piece) <= _MAX_WORD_LENGTH
+            (alphabet.to_symbols(pretoken), count / unit)
+            for pretoken, count in pretokens.most_common(_WORDS_FOLLOWED)
+            if len(pretoken) <= _MAX_WORD_LENGTH
         ]
 
     def merge(

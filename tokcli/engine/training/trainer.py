@@ -18,7 +18,7 @@ from tokcli.engine.training.trainers.alphabet import (
     BYTES,
     character_alphabet,
     covered_characters,
-    room,
+    free_slots,
 )
 from tokcli.engine.training.trainers.bpe import MergeList
 from tokcli.engine.training.trainers.superbpe import learn_superwords
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainResult:
-    recipe: TrainConfig
+    config: TrainConfig
     counts: Counts
     specs: Mapping[int, Spec]  # for `recipe.vocab` and each size of the sweep
     merges: MergeList | None  # it may go on past `recipe.vocab`, to the sweep's largest size
@@ -38,77 +38,77 @@ class TrainResult:
 
     @property
     def spec(self) -> Spec:
-        return self.specs[self.recipe.vocab]
+        return self.specs[self.config.vocab]
 
 
 def learn(
     counts: Counts,
-    recipe: TrainConfig,
+    config: TrainConfig,
     observer: Observer = SILENT,
-    judges: Mapping[str, tuple[Pretokens, float]] | None = None,
+    dev_sets: Mapping[str, tuple[Pretokens, float]] | None = None,
 ) -> TrainResult:
     """`judges` is what `sources.count_judges` gives, for `--fair`."""
-    if counts.splitting != recipe.splitting:
+    if counts.splitting != config.splitting:
         raise TokcliError("The counts were split in another way than these settings ask for.")
-    corpus = mixed(counts, recipe, judges or {})
+    corpus = mixed(counts, config, dev_sets or {})
     return_memory()
     trace = None
-    if recipe.trace:
+    if config.trace:
         from tokcli.engine.training.trace import Trace
 
         trace = Trace()
-    sizes = sorted({recipe.vocab, *recipe.sweep})
+    sizes = sorted({config.vocab, *config.sweep})
     models: dict[int, Model] = {}
     merges = None
-    if recipe.algo in ("bpe", "wordpiece") and not recipe.superwords:
-        merges, models = _merge_once(corpus, recipe, sizes, observer, trace)
+    if config.algo in ("bpe", "wordpiece") and not config.superwords:
+        merges, models = _merge_once(corpus, config, sizes, observer, trace)
     for size in (size for size in sizes if size not in models):
-        own_trace = trace if size == recipe.vocab else None
-        if recipe.superwords:
-            wanted = _merges_for(recipe, size, len(BYTES.symbols))
-            grown = learn_superwords(corpus, recipe, wanted, observer, own_trace)
-            models[size], merges = grown.model(wanted), grown if size == recipe.vocab else merges
-        elif recipe.algo == "unigram":
+        own_trace = trace if size == config.vocab else None
+        if config.superwords:
+            wanted = _merges_for(config, size, len(BYTES.symbols))
+            grown = learn_superwords(corpus, config, wanted, observer, own_trace)
+            models[size], merges = grown.model(wanted), grown if size == config.vocab else merges
+        elif config.algo == "unigram":
             from tokcli.engine.training.trainers.unigram import (
                 learn_unigram,  # NumPy is slow to import
             )
 
-            models[size] = learn_unigram(corpus, recipe, size, observer, own_trace)
+            models[size] = learn_unigram(corpus, config, size, observer, own_trace)
         else:
-            baseline = learn_words if recipe.algo == "word" else learn_characters
-            models[size] = baseline(corpus, recipe, size)
+            baseline = learn_words if config.algo == "word" else learn_characters
+            models[size] = baseline(corpus, config, size)
     return_memory()
-    _warn_if_unfilled(len(models[sizes[-1]].tokens), recipe, merges, observer)
-    specs = {size: assemble(model, recipe) for size, model in models.items()}
-    return TrainResult(recipe, counts, specs, merges, trace)
+    _warn_if_unfilled(len(models[sizes[-1]].tokens), config, merges, observer)
+    specs = {size: assemble(model, config) for size, model in models.items()}
+    return TrainResult(config, counts, specs, merges, trace)
 
 
-def _merges_for(recipe: TrainConfig, size: int, symbols: int) -> int:
-    fitting = room(recipe, size, symbols)
-    return fitting if recipe.max_merges is None else min(fitting, recipe.max_merges)
+def _merges_for(config: TrainConfig, size: int, symbols: int) -> int:
+    fitting = free_slots(config, size, symbols)
+    return fitting if config.max_merges is None else min(fitting, config.max_merges)
 
 
 def _merge_once(
-    corpus: Corpus, recipe: TrainConfig, sizes: list[int], observer: Observer, trace: Trace | None
+    corpus: Corpus, config: TrainConfig, sizes: list[int], observer: Observer, trace: Trace | None
 ) -> tuple[MergeList, dict[int, Model]]:
     alphabet = BYTES
-    if not recipe.uses_bytes:
-        alphabet = character_alphabet(covered_characters(corpus.pieces, recipe), recipe)
-    wanted = {size: _merges_for(recipe, size, len(alphabet.symbols)) for size in sizes}
-    merges = MergeList(alphabet, recipe)
+    if not config.uses_bytes:
+        alphabet = character_alphabet(covered_characters(corpus.pretokens, config), config)
+    wanted = {size: _merges_for(config, size, len(alphabet.symbols)) for size in sizes}
+    merges = MergeList(alphabet, config)
     merges.grow(corpus, max(wanted.values()), observer, trace=trace)
     return merges, {size: merges.model(count) for size, count in wanted.items()}
 
 
 def _warn_if_unfilled(
-    size: int, recipe: TrainConfig, merges: MergeList | None, observer: Observer
+    size: int, config: TrainConfig, merges: MergeList | None, observer: Observer
 ) -> None:
-    stopped_as_asked = merges is not None and len(merges.pairs) == recipe.max_merges
-    if size >= recipe.largest_size or stopped_as_asked or recipe.algo == "char":
+    stopped_as_asked = merges is not None and len(merges.pairs) == config.max_merges
+    if size >= config.max_size or stopped_as_asked or config.algo == "char":
         return
-    limits = {"--min-count": recipe.min_count > 1, "--max-token-length": recipe.max_token_length}
+    limits = {"--min-count": config.min_count > 1, "--max-token-length": config.max_token_length}
     loosen = "".join(f", loosen {flag}" for flag, is_set in limits.items() if is_set)
     observer.warning(
         f"The corpus is too small to fill the vocabulary: it gave {size:,} of "
-        f"{recipe.largest_size:,} tokens. Add text{loosen} or lower --vocab."
+        f"{config.max_size:,} tokens. Add text{loosen} or lower --vocab."
     )

@@ -10,7 +10,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.bytelevel import BYTE_OF
-from tokcli.engine.training.counting.memory import least_memory, megabytes
+from tokcli.engine.training.counting.memory import megabytes, min_memory
 from tokcli.engine.training.splitting import SplitName
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _RANGES = {
     "balance": (0, 1),
 }
 # The algorithms that each setting means something to.
-_TAKERS = {
+_APPLIES_TO = {
     "score": ("wordpiece",),
     "alphabet": (*_MERGING, "unigram", "char"),
     "byte_fallback": ("bpe", "unigram", "char"),
@@ -57,10 +57,10 @@ _EXCLUSIVE = {
 }
 
 
-def validate(recipe: TrainConfig) -> None:
-    for faults in (_bad_values, _bad_companions, _bad_symbols, _bad_sizes):
-        for fault in faults(recipe):
-            raise TokcliError(fault)
+def validate(config: TrainConfig) -> None:
+    for check in (_bad_values, _bad_companions, _bad_symbols, _bad_sizes):
+        for error in check(config):
+            raise TokcliError(error)
 
 
 def too_small(size: int, least: int, parts: str) -> str:
@@ -71,79 +71,81 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _given(recipe: TrainConfig, name: str) -> bool:
-    value = getattr(recipe, name)
+def _given(config: TrainConfig, name: str) -> bool:
+    value = getattr(config, name)
     return value is not None and value is not False and value not in ((), [], {})
 
 
-def _bad_values(recipe: TrainConfig) -> Iterator[str]:
+def _bad_values(config: TrainConfig) -> Iterator[str]:
     for name, choices in _CHOICES.items():
-        if (value := getattr(recipe, name)) not in (None, *choices):
+        if (value := getattr(config, name)) not in (None, *choices):
             yield f"{_flag(name)} is one of {', '.join(choices)}; not {value}."
     for name, (least, most) in _RANGES.items():
-        if (value := getattr(recipe, name)) is not None and not least <= value <= most:
+        if (value := getattr(config, name)) is not None and not least <= value <= most:
             yield f"{_flag(name)} is from {least:,} to {most:,}; not {value}."
-    if recipe.coverage is not None and not 0 < recipe.coverage <= 1:
-        yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {recipe.coverage}."
-    if not all(1 <= size <= MAX_TOKENS for size in recipe.sweep):
+    if config.coverage is not None and not 0 < config.coverage <= 1:
+        yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {config.coverage}."
+    if not all(1 <= size <= MAX_TOKENS for size in config.sweep):
         yield f"--sweep takes sizes from 1 to {MAX_TOKENS:,}, as in --sweep 4000,8000,16000."
-    for path, weight in recipe.mix.items():
+    for path, weight in config.mix.items():
         if not 0 < weight < inf:
             yield f"--mix {path}={weight}: a weight is a number above 0."
     for name in ("special", "eval"):
-        if isinstance(getattr(recipe, name), str):
+        if isinstance(getattr(config, name), str):
             yield f"{name} takes a list, not one string."
     for name in ("pattern", "end_of_word"):
-        if getattr(recipe, name) == "":
+        if getattr(config, name) == "":
             yield f"{_flag(name)} is empty. Give it a value, or drop it."
-    for text in (*recipe.special, recipe.pattern or "", recipe.end_of_word or ""):
+    for text in (*config.special, config.pattern or "", config.end_of_word or ""):
         if text.encode(errors="replace").decode() != text:
             yield f"{text!r} is not UTF-8, so a tokenizer file cannot hold it."
 
 
-def _bad_companions(recipe: TrainConfig) -> Iterator[str]:
-    for name, takers in _TAKERS.items():
-        if _given(recipe, name) and recipe.algo not in takers:
+def _bad_companions(config: TrainConfig) -> Iterator[str]:
+    for name, algorithms in _APPLIES_TO.items():
+        if _given(config, name) and config.algo not in algorithms:
             yield (
-                f"{_flag(name)} means nothing to --algo {recipe.algo}. "
-                f"Drop it, or use --algo {' or '.join(takers)}."
+                f"{_flag(name)} means nothing to --algo {config.algo}. "
+                f"Drop it, or use --algo {' or '.join(algorithms)}."
             )
     for (one, other), reason in _EXCLUSIVE.items():
-        if _given(recipe, one) and _given(recipe, other):
+        if _given(config, one) and _given(config, other):
             yield f"{_flag(one)} and {_flag(other)} do not go together: {reason}. Give one."
-    if recipe.fair and not recipe.eval:
+    if config.fair and not config.eval:
         yield "--fair needs --eval: the same text in each source's language, to judge by."
-    if recipe.superwords and not (recipe.uses_bytes and recipe.splitting.split == "o200k"):
+    if config.superwords and not (config.uses_bytes and config.splitting.split == "o200k"):
         yield "--superwords builds on --split o200k and --alphabet bytes. Drop what changes those."
-    if (recipe.algo == "wordpiece" or recipe.end_of_word) and not recipe.splitting.drops_whitespace:
-        marker = "--end-of-word" if recipe.end_of_word else "WordPiece's ##"
+    if (config.algo == "wordpiece" or config.end_of_word) and not config.splitting.drops_whitespace:
+        marker = "--end-of-word" if config.end_of_word else "WordPiece's ##"
         yield f"{marker} stands in for spaces, so it needs --split whitespace or --split bert."
 
 
-def _bad_symbols(recipe: TrainConfig) -> Iterator[str]:
-    if recipe.uses_bytes:
-        if recipe.algo in ("wordpiece", "unigram"):
-            hint = ", and spells the rest in bytes anyway" * (recipe.algo == "unigram")
-            yield f"--algo {recipe.algo} is built on characters{hint}. Drop --alphabet bytes."
+def _bad_symbols(config: TrainConfig) -> Iterator[str]:
+    if config.uses_bytes:
+        if config.algo in ("wordpiece", "unigram"):
+            hint = ", and spells the rest in bytes anyway" * (config.algo == "unigram")
+            yield f"--algo {config.algo} is built on characters{hint}. Drop --alphabet bytes."
         for name in ("byte_fallback", "coverage", "end_of_word"):
-            if _given(recipe, name):
+            if _given(config, name):
                 yield f"{_flag(name)} is for an alphabet of characters. Drop --alphabet bytes."
-        if recipe.algo == "char" and recipe.min_count > 1:
+        if config.algo == "char" and config.min_count > 1:
             yield "--alphabet bytes always keeps all 256 bytes. Drop it, or --min-count."
-    if recipe.algo == "unigram" and recipe.longest_token > MAX_UNIGRAM_TOKEN_LENGTH:
+    if config.algo == "unigram" and config.token_length_limit > MAX_UNIGRAM_TOKEN_LENGTH:
         yield f"--max-token-length is at most {MAX_UNIGRAM_TOKEN_LENGTH} characters for Unigram."
-    for token in recipe.specials.tokens:
-        is_byte = token in (BYTE_OF if recipe.uses_bytes else BYTE_TOKENS * recipe.falls_back)
-        is_marked = recipe.continuing_prefix and token.startswith(recipe.continuing_prefix)
-        if is_byte or is_marked or token[1:] == recipe.end_of_word:
+    for token in config.specials.tokens:
+        is_byte = token in (
+            BYTE_OF if config.uses_bytes else BYTE_TOKENS * config.uses_byte_fallback
+        )
+        is_marked = config.continuing_prefix and token.startswith(config.continuing_prefix)
+        if is_byte or is_marked or token[1:] == config.end_of_word:
             yield f"--special {token} is spelt like a token of the alphabet. Choose another."
 
 
-def _bad_sizes(recipe: TrainConfig) -> Iterator[str]:
-    smallest, specials = min([recipe.vocab, *recipe.sweep]), len(recipe.specials.tokens)
+def _bad_sizes(config: TrainConfig) -> Iterator[str]:
+    smallest, specials = min([config.vocab, *config.sweep]), len(config.specials.tokens)
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
-    if recipe.uses_bytes and smallest < 256 + specials:
+    if config.uses_bytes and smallest < 256 + specials:
         parts = f"256 bytes and {specials} special token{'s' * (specials != 1)}"
         yield too_small(smallest, 256 + specials, parts) + " Raise it, or use --alphabet chars."
-    if recipe.memory is not None and recipe.memory < (least := least_memory(recipe)):
+    if config.memory is not None and config.memory < (least := min_memory(config)):
         yield f"--memory is too low for this vocabulary. Give at least {megabytes(least)}."

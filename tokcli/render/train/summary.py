@@ -50,38 +50,38 @@ def short_names(paths: Sequence[str]) -> list[str]:
 def summary_view(
     summary: Summary,
     examples: tuple[list[bytes], list[bytes]],
-    recipe: TrainConfig,
+    config: TrainConfig,
     path: str,
     seconds: float,
     screen: Screen,
 ) -> Iterator[Text]:
-    name = _NAMES.get(summary.algo, "byte-level BPE" if recipe.uses_bytes else "character BPE")
-    name += f" by {recipe.merge_score}" * (summary.algo == "wordpiece")
+    name = _NAMES.get(summary.algo, "byte-level BPE" if config.uses_bytes else "character BPE")
+    name += f" by {config.merge_score}" * (summary.algo == "wordpiece")
     yield from heading(f"Trained {name}", screen, f"in {seconds:.2f} s")
 
-    facts = _facts(summary, recipe)
+    fields = _fields(summary, config)
     labels = ("First learned", "Last learned")
     labels = labels if "merges" in summary.composition else ("Commonest", "Rarest")
     for label, tokens in zip(labels, examples, strict=True):
         chips = (clip(chip(token, index), _MAX_TOKEN_WIDTH) for index, token in enumerate(tokens))
-        facts[label] = fitting_row(chips, screen.indented().width)
-    for label, value in facts.items():
+        fields[label] = fitting_row(chips, screen.indented().width)
+    for label, value in fields.items():
         yield from fact(label, value, screen)
     yield from saved_to([path], screen)
     if summary.sources:
-        yield from _sources(summary, recipe, screen)
+        yield from _sources(summary, config, screen)
 
 
 def counted_view(counts: Counts, origin: Origin, path: str, screen: Screen) -> Iterator[Text]:
     """For `--save-counts`."""
     part = f"part {origin.part}/{origin.parts}" if origin.parts > 1 else ""
-    pieces, files = (
-        sum(len(s.pieces) for s in counts.sources),
+    pretokens, files = (
+        sum(len(s.pretokens) for s in counts.sources),
         "every part" if part else "this file",
     )
     yield from heading("Counted", screen, part)
     yield from fact("Corpus", _corpus(counts), screen)
-    yield from fact("Pieces", f"{pieces:,} distinct", screen)
+    yield from fact("Pieces", f"{pretokens:,} distinct", screen)
     yield from saved_to([path], screen)
     yield from fact("Next", f"tokcli train --counts, with {files}", screen)
 
@@ -90,7 +90,7 @@ def _corpus(read: Summary | Counts) -> str:
     return f"{size_text(read.bytes)} in {counted(read.documents, 'document')}"
 
 
-def _facts(summary: Summary, recipe: TrainConfig) -> dict[str, Cell]:
+def _fields(summary: Summary, config: TrainConfig) -> dict[str, Cell]:
     parts = " + ".join(
         f"{count:,} {_SINGULAR.get(part, part) if count == 1 else part}"
         for part, count in summary.composition.items()
@@ -103,7 +103,7 @@ def _facts(summary: Summary, recipe: TrainConfig) -> dict[str, Cell]:
         "Threshold": f"pieces seen fewer than {summary.threshold:,} times were dropped"
         * (summary.threshold > 1),
         "Split": visible(summary.split or summary.pattern or "")
-        + ", with superwords" * recipe.superwords,
+        + ", with superwords" * config.superwords,
         "Vocabulary": Text.assemble(size, (f" = {parts}", "muted")),
         "Special": _specials(summary),
         "Compression": Text.assemble(compression, (" on the corpus", "muted"))
@@ -124,7 +124,7 @@ def _specials(summary: Summary) -> Text:
     return Text(", ").join(entries)
 
 
-def _sources(summary: Summary, recipe: TrainConfig, screen: Screen) -> Iterator[Text]:
+def _sources(summary: Summary, config: TrainConfig, screen: Screen) -> Iterator[Text]:
     names = short_names([source.path for source in summary.sources])
     largest = max(source.share for source in summary.sources) or 1
     rows: list[list[Cell]] = [
@@ -138,7 +138,7 @@ def _sources(summary: Summary, recipe: TrainConfig, screen: Screen) -> Iterator[
         ]
         for name, source in zip(names, summary.sources, strict=True)
     ]
-    share = "Of merges" if recipe.fair else "Of mix"
+    share = "Of merges" if config.fair else "Of mix"
     yield from heading("Sources", screen)
     yield from table(
         rows, "<>>><>", screen, ("Source", "Size", "Of text", share, "", "Bytes/token")

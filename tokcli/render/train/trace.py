@@ -25,17 +25,17 @@ _ROUND_FIGURES = 42  # the columns that a round's numbers take
 _WORD_CONTEXT = 6  # tokens before the merged one
 
 
-def trace_view(trace: Trace, recipe: TrainConfig, merges: int, screen: Screen) -> Iterator[Text]:
+def trace_view(trace: Trace, config: TrainConfig, merges: int, screen: Screen) -> Iterator[Text]:
     """`merges` is how many the tokenizer has in all."""
-    if recipe.algo == "unigram":
+    if config.algo == "unigram":
         yield from _rounds(trace.rounds, screen)
         return
-    steps, scored = trace.steps[:merges], recipe.merge_score != "frequency"
-    yield from remark(f"Each step merges {_RULES[recipe.merge_score]}.", screen, "")
+    steps, scored = trace.steps[:merges], config.merge_score != "frequency"
+    yield from remark(f"Each step merges {_RULES[config.merge_score]}.", screen, "")
     yield from remark("A tie goes to the pair whose tokens have the lowest IDs.", screen)
-    if recipe.end_of_word:
+    if config.end_of_word:
         yield from remark(
-            f"{visible(recipe.end_of_word)} is fused to each word's last character, as in "
+            f"{visible(config.end_of_word)} is fused to each word's last character, as in "
             "tokenizer.json. Textbooks keep it as a separate symbol and spend merges on it, "
             "so their steps differ from these.",
             screen,

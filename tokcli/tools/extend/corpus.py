@@ -41,7 +41,7 @@ class PretokenCorpus:
         pre_tokenizers = (*spec.pre_tokenizers, _BEFORE_WORDS) if is_stream else spec.pre_tokenizers
         self._text = Stats()
         pipeline = plan.pipeline(spec.added, spec.normalizers, pre_tokenizers)
-        self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pieces
+        self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pretokens
         if not self.pieces:
             raise TokcliError(f"{flag} holds no text.")
 

@@ -209,7 +209,7 @@ class Explainer:
         token = None if step.token is None else self._readable(step.token)
         return Match(token, [self._readable(missed) for missed in step.missed])
 
-    def _segmentation(self, encoder: unigram.Encoder, cut: unigram.Cut) -> Segmentation:
+    def _segmentation(self, encoder: unigram.Encoder, cut: unigram.Segmentation) -> Segmentation:
         scores = [encoder.scores.get(token) for token in cut.tokens]
         return Segmentation([*map(self._readable, cut.tokens)], scores, cut.score, cut.probability)
 

@@ -63,25 +63,25 @@ def train(
     **settings: Unpack[Settings],
 ) -> Tokenizer:
     """Learns a tokenizer from files and folders, as `tokcli train` does. It writes nothing."""
-    recipe = TrainConfig(vocab=vocab, **settings)
+    config = TrainConfig(vocab=vocab, **settings)
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not paths and not recipe.mix:
+    if not paths and not config.mix:
         raise TokcliError("There is nothing to train on. Give a list of files or folders.")
-    if recipe.eval and not recipe.fair:
+    if config.eval and not config.fair:
         raise TokcliError("eval is what fair=True judges by. Add that, or drop it.")
-    learned = read(InputOptions(paths, lines=lines, field=field), recipe, threads, observer)()
-    return Tokenizer.from_spec(learned.spec)
+    result = read(InputOptions(paths, lines=lines, field=field), config, threads, observer)()
+    return Tokenizer.from_spec(result.spec)
 
 
 def read(
-    inputs: InputOptions, recipe: TrainConfig, threads: int | None, observer: Observer
+    inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> Callable[[], TrainResult]:
     """Counts the corpus, and returns the call that learns from it."""
-    corpus = open_corpus(inputs, recipe, threads, observer)
-    if recipe.score == "ratio":
+    corpus = open_corpus(inputs, config, threads, observer)
+    if config.score == "ratio":
         observer.notice(
             "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
         )
-    judges = count_dev_sets(list(corpus), inputs, recipe, observer)
-    counts = count(corpus, recipe, observer)
-    return partial(learn, counts, recipe, observer, judges)
+    dev_sets = count_dev_sets(list(corpus), inputs, config, observer)
+    counts = count(corpus, config, observer)
+    return partial(learn, counts, config, observer, dev_sets)

@@ -18,14 +18,14 @@ def count_source(
     name: str,
     documents: Documents,
     splitting: Splitting | Pipeline,
-    after_block: Callable[[PretokenCounts], None] = lambda tally: None,
+    after_block: Callable[[PretokenCounts], None] = lambda table: None,
     on_block: Callable[[Block], None] = lambda block: None,
 ) -> SourceCounts:
     pipeline = splitting.pipeline() if isinstance(splitting, Splitting) else splitting
-    tally, size = PretokenCounts(), 0
+    table, size = PretokenCounts(), 0
 
     def work(block: Block) -> int:
-        return tally.count(pipeline, block.data, block.spans, block.open_start, block.open_end)
+        return table.count(pipeline, block.data, block.spans, block.open_start, block.open_end)
 
     def last_cut(data: memoryview) -> int:
         return pipeline.last_cut(data, True)
@@ -33,16 +33,16 @@ def count_source(
     for block, counted in documents.map(work, last_cut, "Counting"):
         size += counted
         on_block(block)
-        after_block(tally)
-    return SourceCounts(name, tally.take(), size, documents.count)
+        after_block(table)
+    return SourceCounts(name, table.take(), size, documents.count)
 
 
 def count(
-    corpus: Mapping[str, Documents], recipe: TrainConfig, observer: Observer = SILENT
+    corpus: Mapping[str, Documents], config: TrainConfig, observer: Observer = SILENT
 ) -> Counts:
     """Counts each named source. Under `recipe.memory`, the rarest pieces may be dropped."""
-    splitting, names = recipe.splitting, sorted(corpus)
-    if recipe.memory is None:
+    splitting, names = config.splitting, sorted(corpus)
+    if config.memory is None:
         return Counts(
             splitting, tuple(count_source(name, corpus[name], splitting) for name in names)
         )
@@ -53,7 +53,7 @@ def count(
         sources = []
         for name in names:
             documents = corpus[name]
-            documents.threads, limit = while_counting(recipe.memory, documents.threads)
+            documents.threads, limit = while_counting(config.memory, documents.threads)
             when_full = spill.when_above(limit, name)
             sources.append(spill.take(count_source(name, documents, splitting, when_full)))
-        return spill.load(Counts(splitting, tuple(sources)), recipe, recipe.memory, observer)
+        return spill.load(Counts(splitting, tuple(sources)), config, config.memory, observer)

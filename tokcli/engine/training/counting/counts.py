@@ -12,7 +12,7 @@ from tokcli.engine.training.splitting import Splitting
 @dataclass(frozen=True)
 class SourceCounts:
     name: str  # empty if the sources are not kept apart
-    pieces: Pretokens
+    pretokens: Pretokens
     bytes: int
     documents: int
 
@@ -43,23 +43,23 @@ class Sum:
 
     def add(self, counts: Counts) -> None:
         for source in counts.sources:
-            tally, size, documents = self._sources.get(source.name) or (PretokenCounts(), 0, 0)
-            tally.add(source.pieces, 1)
-            self._sources[source.name] = tally, size + source.bytes, documents + source.documents
+            table, size, documents = self._sources.get(source.name) or (PretokenCounts(), 0, 0)
+            table.add(source.pretokens, 1)
+            self._sources[source.name] = table, size + source.bytes, documents + source.documents
 
     def take(self) -> Counts:
         sources = sorted(self._sources.items())
-        counted = (SourceCounts(name, tally.take(), *rest) for name, (tally, *rest) in sources)
+        counted = (SourceCounts(name, table.take(), *rest) for name, (table, *rest) in sources)
         return Counts(self._splitting, tuple(counted))
 
 
-def weighted_sum(terms: Iterable[tuple[Pretokens, int]]) -> Pretokens:
-    tally = PretokenCounts()
-    for pieces, factor in terms:
-        tally.add(pieces, factor)
-    return tally.take()
+def weighted_sum(partials: Iterable[tuple[Pretokens, int]]) -> Pretokens:
+    table = PretokenCounts()
+    for pretokens, factor in partials:
+        table.add(pretokens, factor)
+    return table.take()
 
 
-def total_length(pieces: Pretokens) -> int:
+def total_length(pretokens: Pretokens) -> int:
     """The bytes of all pieces, each as often as it occurs."""
-    return sum(count * length for count, (_, length) in pieces.histogram().items())
+    return sum(count * length for count, (_, length) in pretokens.histogram().items())

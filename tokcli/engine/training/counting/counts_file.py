@@ -65,16 +65,16 @@ class Header:
 
 def counts_bytes(counts: Counts, origin: Origin) -> list[bytes]:
     """The file, in stretches that need not be joined."""
-    bodies = [source.pieces.to_bytes() for source in counts.sources]
+    bodies = [source.pretokens.to_bytes() for source in counts.sources]
     sections = [
         Section(source.name.replace(os.sep, "/"), source.bytes, source.documents, len(body))
         for source, body in zip(counts.sources, bodies, strict=True)
     ]
     header = Header(splitting=counts.splitting, origin=origin, sources=sections)
-    stretches, hasher = [json.dumps(asdict(header)).encode() + b"\n", *bodies], xxhash.xxh3_128()
-    for stretch in stretches:
-        hasher.update(stretch)
-    return [*stretches, hasher.digest()]
+    segments, hasher = [json.dumps(asdict(header)).encode() + b"\n", *bodies], xxhash.xxh3_128()
+    for segment in segments:
+        hasher.update(segment)
+    return [*segments, hasher.digest()]
 
 
 def is_replaceable(path: str) -> bool:
@@ -104,11 +104,11 @@ def read_counts(path: str, header: Header) -> Counts:
             body = file.read(section.length)
             hasher.update(body)
             try:
-                pieces = Pretokens([body])
+                pretokens = Pretokens([body])
             except TokcliError:
                 raise _damaged(path) from None
             name = section.path.replace("/", os.sep)
-            sources.append(SourceCounts(name, pieces, section.bytes, section.documents))
+            sources.append(SourceCounts(name, pretokens, section.bytes, section.documents))
         if file.read(_CHECKSUM_SIZE) != hasher.digest():
             raise _damaged(path)
     return Counts(header.splitting, tuple(sources))

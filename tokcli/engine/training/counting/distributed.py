@@ -91,7 +91,7 @@ def _origin(
     listing: list[object] = [*sorted((s.name.replace(os.sep, "/"), s.size or 0) for s in sources)]
     if any(source.path is None or source.size is None for source in sources):
         # Pipes share their name, so they are told apart by what they hold.
-        listing += [xxhash.xxh3_128_hexdigest(s.pieces.to_bytes()) for s in counts.sources]
+        listing += [xxhash.xxh3_128_hexdigest(s.pretokens.to_bytes()) for s in counts.sources]
     names = [source.name.replace(os.sep, "/") for source in counts.sources]
     reading = [inputs.field, inputs.lines, inputs.separator, inputs.charset, inputs.raw]
     # Another version may end a unit elsewhere, and its parts would then overlap or leave a gap.
@@ -117,14 +117,14 @@ def _on_ray(
         )
 
 
-def _join(*terms: PartialCounts) -> PartialCounts:
-    return _add_up(Sum(terms[0].counts.splitting), terms)
+def _join(*partials: PartialCounts) -> PartialCounts:
+    return _add_up(Sum(partials[0].counts.splitting), partials)
 
 
-def _add_up(total: Sum, terms: Iterable[PartialCounts]) -> PartialCounts:
+def _add_up(total: Sum, partials: Iterable[PartialCounts]) -> PartialCounts:
     skipped, firsts = 0, []
-    for term in terms:
-        total.add(term.counts)
-        skipped += term.skipped
-        firsts += [term.first_skipped] if term.first_skipped else []
+    for partial in partials:
+        total.add(partial.counts)
+        skipped += partial.skipped
+        firsts += [partial.first_skipped] if partial.first_skipped else []
     return PartialCounts(total.take(), skipped, min(firsts, default=None))

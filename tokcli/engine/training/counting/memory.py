@@ -13,22 +13,22 @@ if TYPE_CHECKING:
 _MB = 1 << 20
 _INTERPRETER = 52 * _MB
 _PER_THREAD = 12 * _MB  # its blocks, and its own small table
-_PER_PIECE = 24
+_PER_PRETOKEN = 24
 
 
-def _overhead(recipe: TrainConfig) -> int:
+def _overhead(config: TrainConfig) -> int:
     """What learning takes whatever the corpus."""
-    size = recipe.largest_size
-    learning = 24 * _MB + 2000 * size if recipe.algo == "unigram" else 1000 * size
-    judging = 36 * _MB + 400 * (size + sum(recipe.sweep)) if recipe.eval or recipe.sweep else 0
-    return _INTERPRETER + learning + judging + 24 * _MB * recipe.superwords
+    size = config.max_size
+    learning = 24 * _MB + 2000 * size if config.algo == "unigram" else 1000 * size
+    evaluating = 36 * _MB + 400 * (size + sum(config.sweep)) if config.eval or config.sweep else 0
+    return _INTERPRETER + learning + evaluating + 24 * _MB * config.superwords
 
 
-def _per_byte(recipe: TrainConfig) -> int:
+def _per_byte(config: TrainConfig) -> int:
     """What learning takes for each byte of the distinct pieces."""
-    if recipe.fair or recipe.trace or recipe.merge_score == "ratio":
+    if config.fair or config.trace or config.merge_score == "ratio":
         return 72  # these store even the rarest pairs
-    return {"bpe": 24, "wordpiece": 40, "unigram": 56}.get(recipe.algo, 8)
+    return {"bpe": 24, "wordpiece": 40, "unigram": 56}.get(config.algo, 8)
 
 
 def megabytes(size: int) -> str:
@@ -36,8 +36,8 @@ def megabytes(size: int) -> str:
     return f"{-(-size // 10**6)}M"
 
 
-def least_memory(recipe: TrainConfig) -> int:
-    return max(_overhead(recipe), _INTERPRETER + _PER_THREAD) + 8 * _MB
+def min_memory(config: TrainConfig) -> int:
+    return max(_overhead(config), _INTERPRETER + _PER_THREAD) + 8 * _MB
 
 
 def while_counting(memory: int, threads: int) -> tuple[int, int]:
@@ -48,11 +48,11 @@ def while_counting(memory: int, threads: int) -> tuple[int, int]:
     return threads, (free - threads * _PER_THREAD) // 3
 
 
-def threshold(recipe: TrainConfig, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
+def threshold(config: TrainConfig, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
     """The lowest count at which the pieces that have it or more can be learned from."""
-    free = memory - _overhead(recipe)
-    for count, (pieces, length) in sorted(histogram.items(), reverse=True):
-        free -= pieces * _PER_PIECE + length * _per_byte(recipe)
+    free = memory - _overhead(config)
+    for count, (pretokens, length) in sorted(histogram.items(), reverse=True):
+        free -= pretokens * _PER_PRETOKEN + length * _per_byte(config)
         if free >= 0:
             continue
         if count == max(histogram):

@@ -43,38 +43,40 @@ def read_headers(paths: Sequence[str]) -> dict[str, Header]:
     return dict(files)
 
 
-def fitted(recipe: TrainConfig, files: Mapping[str, Header], observer: Observer) -> TrainConfig:
+def adopt_splitting(
+    config: TrainConfig, files: Mapping[str, Header], observer: Observer
+) -> TrainConfig:
     """`recipe` for these files. A splitting flag that was not given is taken from them."""
     path, header = next(iter(files.items()))
-    counted, asked = header.splitting, recipe.splitting
+    counted, asked = header.splitting, config.splitting
     if counted != asked:
         changes = {
             name: getattr(counted, name)
             for name in ("normalize", "lowercase", "superwords")
-            if not getattr(recipe, name)
+            if not getattr(config, name)
         }
-        if recipe.split is None and recipe.pattern is None:
+        if config.split is None and config.pattern is None:
             changes |= {"split": counted.split, "pattern": counted.pattern}
-        recipe = replace(recipe, **changes)
-        if change := _difference(counted, recipe.splitting):
+        config = replace(config, **changes)
+        if change := _difference(counted, config.splitting):
             raise TokcliError(
                 f"{path} was split differently from what is asked now: {change}.\n"
                 "Give the --algo, --special and splitting flags that it was counted with."
             )
         observer.notice(f"Splitting as {path} does, where {_difference(counted, asked)}.")
-    if recipe.keeps_sources_apart:
+    if config.keeps_sources_apart:
         names = {s.path.replace("/", os.sep) for header in files.values() for s in header.sources}
         if "" in names or len(names) < 2:
             raise TokcliError(
                 f"{path} does not keep its sources apart. "
                 "Count with the same --mix, --balance or --fair."
             )
-        if unknown := set(map(os.path.normpath, recipe.mix)) - names:
+        if unknown := set(map(os.path.normpath, config.mix)) - names:
             raise TokcliError(
                 f"--mix {min(unknown)} is not a source of these counts, "
                 f"which has: {', '.join(sorted(names))}."
             )
-    return recipe
+    return config
 
 
 def read_files(files: Mapping[str, Header], observer: Observer) -> Iterator[Counts]:
@@ -123,8 +125,8 @@ def _refuse_gaps(job: Mapping[int, tuple[str, Origin]], *, among_others: bool) -
     if (count := origin.parts - len(job)) > 0:
         first = [part for part in range(min(origin.parts, len(job) + 8)) if part not in job]
         which = f"Part {first[0]} is" if count == 1 else f"Parts {list_numbers(first, count)} are"
-        doubt = ", counted from files of the same names and sizes" * among_others
+        hint = ", counted from files of the same names and sizes" * among_others
         raise TokcliError(
             f"{which} missing from the {origin.parts:,} that {path} belongs to.\n"
-            f"Give every part with --counts{doubt}."
+            f"Give every part with --counts{hint}."
         )

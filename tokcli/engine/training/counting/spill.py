@@ -32,18 +32,18 @@ class Spill:
         self._folder.cleanup()
 
     def when_above(self, limit: int, source: str) -> Callable[[PretokenCounts], None]:
-        def check(tally: PretokenCounts) -> None:
-            if tally.size > limit:
-                self._write(source, tally.take())
+        def check(table: PretokenCounts) -> None:
+            if table.size > limit:
+                self._write(source, table.take())
 
         return check
 
     def take(self, source: SourceCounts) -> SourceCounts:
         """Moves a source's pieces to disk, and gives back its totals."""
-        self._write(source.name, source.pieces)
-        return replace(source, pieces=Pretokens([]))
+        self._write(source.name, source.pretokens)
+        return replace(source, pretokens=Pretokens([]))
 
-    def _write(self, source: str, pieces: Pretokens) -> None:
+    def _write(self, source: str, pretokens: Pretokens) -> None:
         runs = self._runs[source]
         if len(runs) == _MAX_OPEN_FILES:
             # The smaller half, so that a large run is not copied again and again.
@@ -54,27 +54,27 @@ class Spill:
                 runs.remove(path)
                 os.remove(path)
         with self._new_run(source) as path:
-            pieces.write(path)
+            pretokens.write(path)
 
-    def load(self, counts: Counts, recipe: TrainConfig, memory: int, observer: Observer) -> Counts:
+    def load(self, counts: Counts, config: TrainConfig, memory: int, observer: Observer) -> Counts:
         """Gives `counts` the pieces that are common enough to fit in memory."""
         histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
         observer.begin("Joining counts", None, "B")
         for runs in self._runs.values():
             for chunk in SortedRuns(runs, 1):
-                for count, (pieces, length) in Pretokens([chunk]).histogram().items():
-                    histogram[count] = histogram[count][0] + pieces, histogram[count][1] + length
+                for count, (pretokens, length) in Pretokens([chunk]).histogram().items():
+                    histogram[count] = histogram[count][0] + pretokens, histogram[count][1] + length
                 observer.advance(len(chunk))
         observer.end()
-        least = threshold(recipe, memory, histogram)
+        least = threshold(config, memory, histogram)
         if least > 1:
-            dropped = sum(pieces for count, (pieces, _) in histogram.items() if count < least)
+            dropped = sum(pretokens for count, (pretokens, _) in histogram.items() if count < least)
             observer.notice(
                 f"To stay within --memory, the threshold is {least}: "
                 f"{dropped:,} pieces that occur less often are not learned from."
             )
         sources = tuple(
-            replace(source, pieces=Pretokens(list(SortedRuns(self._runs[source.name], least))))
+            replace(source, pretokens=Pretokens(list(SortedRuns(self._runs[source.name], least))))
             for source in counts.sources
         )
         return Counts(counts.splitting, sources, least)

@@ -38,13 +38,13 @@ class Rules:
 class MergeList:
     """A vocabulary that grows by merges. Any beginning of it is a smaller vocabulary."""
 
-    def __init__(self, alphabet: Alphabet, recipe: TrainConfig) -> None:
+    def __init__(self, alphabet: Alphabet, config: TrainConfig) -> None:
         self.alphabet = alphabet
-        self.recipe = recipe
+        self.config = config
         self.tokens = [b"", *alphabet.symbols]  # numbered as the alphabet is
         self.pairs: list[tuple[int, int]] = []
         self.counts: list[int] = []
-        self.choosers: list[int] = []  # for each merge, the rival that chose it
+        self.chosen_by: list[int] = []  # for each merge, the rival that chose it
         self.corpus_tokens = 0  # after the last merge
 
     def grow(
@@ -57,22 +57,22 @@ class MergeList:
         stage: str = "Merging",
     ) -> None:
         """Adds up to `merges`. If there are some already, the pieces must be given as numbers."""
-        recipe = self.recipe
+        config = self.config
         observer.begin(stage, merges, "merges")
         rules = Rules(
-            score=recipe.merge_score,
+            score=config.merge_score,
             merges=merges,
-            min_count=corpus.least(recipe),
-            max_length=recipe.longest_token,
-            prefix=recipe.continuing_prefix,
-            reserved=_reserved(recipe),
+            min_count=corpus.least(config),
+            max_length=config.token_length_limit,
+            prefix=config.continuing_prefix,
+            reserved=_reserved(config),
             exhaustive=trace is not None,
         )
         loop = _native.Merges(
-            [pieces for _, pieces, _ in corpus.rivals] or [corpus.pieces],
-            [judge for _, _, judge in corpus.rivals],
-            None if self.pairs else self.alphabet.speller,
-            [(token, len(token) if recipe.uses_bytes else 1) for token in self.tokens],
+            [pretokens for _, pretokens, _ in corpus.fair_sources] or [corpus.pretokens],
+            [dev_set for _, _, dev_set in corpus.fair_sources],
+            None if self.pairs else self.alphabet.base_ids,
+            [(token, len(token) if config.uses_bytes else 1) for token in self.tokens],
             rules,
         )
         if trace is not None:
@@ -84,39 +84,39 @@ class MergeList:
 
     def model(self, merges: int, fixed: Sequence[str] | None = None) -> spec.Model:
         """The model of the first `merges`, with the `fixed` tokens in front."""
-        recipe = self.recipe
-        fixed = fixed_tokens(recipe) if fixed is None else fixed
-        learned = self.tokens[1 : 1 + len(self.alphabet.symbols) + merges]
-        tokens = (*fixed, *map(to_byte_level if recipe.uses_bytes else bytes.decode, learned))
-        unk = None if recipe.uses_bytes else recipe.specials.roles["unk"]
-        if recipe.algo == "wordpiece":
+        config = self.config
+        fixed = fixed_tokens(config) if fixed is None else fixed
+        own = self.tokens[1 : 1 + len(self.alphabet.symbols) + merges]
+        tokens = (*fixed, *map(to_byte_level if config.uses_bytes else bytes.decode, own))
+        unk = None if config.uses_bytes else config.specials.roles["unk"]
+        if config.algo == "wordpiece":
             return spec.WordPiece(tokens, unk)
         shift = len(fixed) - 1
         return spec.MergeBpe(
             tokens,
             tuple([(left + shift, right + shift) for left, right in self.pairs[:merges]]),
             unk=unk,
-            fuse_unk=unk is not None and recipe.split == "sentencepiece",  # as that library does
-            byte_fallback=recipe.falls_back,
-            end_of_word=recipe.end_of_word or "",
+            fuse_unk=unk is not None and config.split == "sentencepiece",  # as that library does
+            byte_fallback=config.uses_byte_fallback,
+            end_of_word=config.end_of_word or "",
         )
 
     def step(self, loop: _native.Merges, limit: int) -> int:
         """Makes up to `limit` merges, and tells how many."""
-        made, tokens, skip = loop.step(limit), self.tokens, len(self.recipe.continuing_prefix)
-        for left, right, count, _, chooser in made:
+        made, tokens, skip = loop.step(limit), self.tokens, len(self.config.continuing_prefix)
+        for left, right, count, _, source_index in made:
             tokens.append(tokens[left] + tokens[right][skip:])
             self.pairs.append((left, right))
             self.counts.append(count)
-            self.choosers.append(chooser)
+            self.chosen_by.append(source_index)
         return len(made)
 
 
-def _reserved(recipe: TrainConfig) -> list[bytes]:
+def _reserved(config: TrainConfig) -> list[bytes]:
     """The spellings that mean something else, so that no merge may make them."""
-    if recipe.uses_bytes:
-        return [data for data in map(from_byte_level, recipe.specials.tokens) if data]
+    if config.uses_bytes:
+        return [data for data in map(from_byte_level, config.specials.tokens) if data]
     # The ByteFallback decoder reads all of these as bytes.
-    digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if recipe.falls_back else ()
-    tokens = (*recipe.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))
+    digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if config.uses_byte_fallback else ()
+    tokens = (*config.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))
     return [token.encode() for token in tokens]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tokcli._native import PretokenCounts
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.assembly import piece_encoder
+from tokcli.engine.training.assembly import pretoken_encoder
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.splitting import Splitting
@@ -24,17 +24,17 @@ _SHARE = 0.2  # of the merges
 
 
 def learn_superwords(
-    corpus: Corpus, recipe: TrainConfig, merges: int, observer: Observer, trace: Trace | None
+    corpus: Corpus, config: TrainConfig, merges: int, observer: Observer, trace: Trace | None
 ) -> MergeList:
     words = PretokenCounts()
-    words.split(Splitting(split="o200k").pipeline(), corpus.pieces)
-    learned = MergeList(BYTES, recipe)
+    words.split(Splitting(split="o200k").pipeline(), corpus.pretokens)
+    merge_list = MergeList(BYTES, config)
     within_words = merges - int(merges * _SHARE)
-    learned.grow(Corpus(words.take(), corpus.unit), within_words, observer, trace=trace)
+    merge_list.grow(Corpus(words.take(), corpus.unit), within_words, observer, trace=trace)
 
-    runs, made = corpus.pieces, len(learned.pairs)
+    runs, made = corpus.pretokens, len(merge_list.pairs)
     if made:
         # One token in front makes the model's IDs the merge list's numbers.
-        runs = piece_encoder(learned.model(made, fixed=["no token"]), recipe)(runs)
-    learned.grow(Corpus(runs, corpus.unit), merges - made, observer, stage="Joining words")
-    return learned
+        runs = pretoken_encoder(merge_list.model(made, fixed=["no token"]), config)(runs)
+    merge_list.grow(Corpus(runs, corpus.unit), merges - made, observer, stage="Joining words")
+    return merge_list

@@ -22,8 +22,8 @@ from tokcli.engine.training.trainers.alphabet import (
     character_alphabet,
     covered_characters,
     fixed_tokens,
+    free_slots,
     required_characters,
-    room,
 )
 from tokcli.engine.training.trainers.bpe import MergeList
 
@@ -40,15 +40,15 @@ Floats = NDArray[np.float64]
 
 
 def learn_unigram(
-    corpus: Corpus, recipe: TrainConfig, size: int, observer: Observer, trace: Trace | None
+    corpus: Corpus, config: TrainConfig, size: int, observer: Observer, trace: Trace | None
 ) -> spec.Unigram:
-    characters = covered_characters(corpus.pieces, recipe)
+    characters = covered_characters(corpus.pretokens, config)
     # With byte fallback, a rare character can be pruned like any other token.
-    required = set(required_characters(recipe) if recipe.falls_back else characters)
-    room(recipe, size, len(required))
-    fixed = fixed_tokens(recipe)
+    required = set(required_characters(config) if config.uses_byte_fallback else characters)
+    free_slots(config, size, len(required))
+    fixed = fixed_tokens(config)
 
-    merged = MergeList(character_alphabet(characters, recipe), recipe)
+    merged = MergeList(character_alphabet(characters, config), config)
     merged.grow(corpus, SEED_FACTOR * size, observer, stage="Seeding")
     counts = [*(characters[one.decode()][0] for one in merged.alphabet.symbols), *merged.counts]
     seed = {t.decode(): n / corpus.unit for t, n in zip(merged.tokens[1:], counts, strict=True)}
@@ -68,8 +68,8 @@ def learn_unigram(
     return spec.Unigram(
         (*fixed, *(token for _, token in ranked)),
         (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
-        unk=recipe.specials.roles["unk"],
-        byte_fallback=recipe.falls_back,
+        unk=config.specials.roles["unk"],
+        byte_fallback=config.uses_byte_fallback,
     )
 
 
@@ -79,7 +79,7 @@ class Pruner:
     def __init__(self, corpus: Corpus, seed: Mapping[str, float], required: set[str]) -> None:
         self._tokens = list(seed)
         self._unit = corpus.unit
-        self._lattice = Lattice(corpus.pieces, self._tokens)
+        self._lattice = Lattice(corpus.pretokens, self._tokens)
         self._alive = np.ones(len(seed), bool)
         self._required = np.array([token in required for token in seed], bool)
         self._is_character = np.array([len(token) == 1 for token in seed], bool)
