@@ -8,7 +8,7 @@ import tokenizers
 
 from tokcli._native import Pretokens
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.formats.tokenizer_json.writer import dumps
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
@@ -85,4 +85,4 @@ def merges_of(result):
 
 
 def stock(spec):
-    return tokenizers.Tokenizer.from_str(dumps(spec).decode())
+    return tokenizers.Tokenizer.from_str(dump_tokenizer_json(spec).decode())

@@ -7,7 +7,7 @@ from tokenizers import Regex, pre_tokenizers
 from tests.mutations import damaged_bytes
 from tests.oracles.pipelines import REGEXES
 from tokcli import TokcliError
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.spec import Pattern, Split
 from tokcli.engine.spec.patterns import PATTERNS
 
@@ -24,7 +24,7 @@ TEXTS = [
 
 
 def check(pattern):
-    ours = plan.pipeline(pre_tokenizers=[Split(Pattern(pattern, "tokenizers"))])
+    ours = build_pipeline(pre_tokenizers=[Split(Pattern(pattern, "tokenizers"))])
 
     def pieces(data):
         return [piece for piece, *_ in ours.pre_tokenize(data, False)]

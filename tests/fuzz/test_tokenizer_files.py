@@ -18,9 +18,9 @@ from tests.parts import in_parts
 from tokcli import TokcliError, Tokenizer, _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.image import compile_image
-from tokcli.engine.formats.tiktoken import writer as rank_writer
-from tokcli.engine.formats.tokenizer_json import writer as json_writer
+from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.loading.resolve import resolve
 
 TEXTS = [
@@ -55,7 +55,7 @@ def use(tokenizer):
         assert in_parts(tokenizer.engine, data, False, random.Random(0))[0] == whole
     if isinstance(tokenizer.spec.model, JsonModel):
         with suppress(TokcliError):
-            written = json_writer.dumps(tokenizer.spec)
+            written = dump_tokenizer_json(tokenizer.spec)
             assert_same(results, hugging_face(written))
     return results
 
@@ -160,7 +160,7 @@ def rank_files():
         post=steps.PostProcessor((258,)),
         roles={"bos": 258},
     )
-    ranks, companion = rank_writer.dumps(spec, "m")
+    ranks, companion = dump_rank_file(spec, "m")
     return {"m.tiktoken": ranks, "m.tiktoken.json": json.loads(companion) | {"sha256": None}}
 
 

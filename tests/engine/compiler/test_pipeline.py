@@ -8,7 +8,7 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 
 from tokcli import TokcliError
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.spec.patterns import PATTERNS
 
 ASCII = [*"abZsST1 \n\r\t\x0b\x1c/.(\0'", "re", "lL", "ve", "23", "  ", " ", "'", "word", "\n  "]
@@ -24,7 +24,7 @@ ASSIGNED = [
 
 
 def split(text, dialect="tokenizers"):
-    return plan.pipeline(pre_tokenizers=[steps.Split(steps.Pattern(text, dialect))])
+    return build_pipeline(pre_tokenizers=[steps.Split(steps.Pattern(text, dialect))])
 
 
 def pieces(pipeline, text):
@@ -59,7 +59,7 @@ def test_splitter_classes_characters_as_the_stock_library_does(ours, stock):
     text = "".join(f"{one}." if code % 2 else f"{one}{one}a" for code, one in enumerate(ASSIGNED))
     text += "".join(ASSIGNED)
     expected = [piece for piece, _ in stock.pre_tokenize_str(text)]
-    assert set(pieces(plan.pipeline(pre_tokenizers=[ours]), text)) ^ set(expected) == set()
+    assert set(pieces(build_pipeline(pre_tokenizers=[ours]), text)) ^ set(expected) == set()
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_splitter_classes_characters_as_the_stock_library_does(ours, stock):
 )
 def test_normalizer_maps_characters_as_the_stock_library_does(ours, stock):
     text = "".join(ASSIGNED) + "|".join(ASSIGNED)
-    normalized = plan.pipeline(normalizers=[ours]).normalize(text.encode()).decode()
+    normalized = build_pipeline(normalizers=[ours]).normalize(text.encode()).decode()
     assert set(normalized.split("|")[2:]) ^ set(stock.normalize_str(text).split("|")[2:]) == set()
     assert normalized == stock.normalize_str(text)
 
@@ -178,13 +178,13 @@ POSIX = "alnum alpha ascii blank cntrl digit graph lower print punct space upper
 def test_a_class_holds_what_it_holds_in_the_stock_library(pattern):
     text = "".join(ASSIGNED[:0x3400] + ASSIGNED[-600:])
     step = steps.Replace(steps.Pattern(pattern, "tokenizers"), "")
-    ours = plan.pipeline(normalizers=[step]).normalize(text.encode()).decode()
+    ours = build_pipeline(normalizers=[step]).normalize(text.encode()).decode()
     stock = normalizers.Replace(Regex(pattern), "").normalize_str(text)
     assert sorted(set(ours) ^ set(stock)) == []
 
 
 def test_a_token_that_strips_its_own_kind_keeps_its_spans_apart():
-    pipeline = plan.pipeline([steps.AddedToken(7, "\n", special=False, rstrip=True)])
+    pipeline = build_pipeline([steps.AddedToken(7, "\n", special=False, rstrip=True)])
     found = [piece[1:] for piece in pipeline.pre_tokenize(b"a" + b"\n" * 500_000 + b"b", False)]
     assert found[:3] == [(None, 0, 1), (7, 1, 500_001), (7, 500_001, 500_001)]
     assert len(found) == 500_002

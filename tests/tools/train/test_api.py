@@ -18,7 +18,7 @@ from tests.training import (
     on_text,
     stock,
 )
-from tokcli.engine.formats.tokenizer_json.writer import dumps
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.reference.pretokens import encoder, spelling
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import TrainConfig
@@ -42,7 +42,7 @@ def trained(name):
 @every_config
 def test_the_file_is_the_same_for_any_threads_and_order(name):
     again = on_files(CORPUS[::-1], threads=3, vocab=3000, **CONFIGS[name])
-    assert dumps(again.spec) == dumps(trained(name).spec)
+    assert dump_tokenizer_json(again.spec) == dump_tokenizer_json(trained(name).spec)
 
 
 @every_config

@@ -10,33 +10,33 @@ from tokcli.engine.compiler.decoders import (
     BYTE_TOKEN,
     SPACED,
     TokenStep,
-    apply,
+    apply_step,
+    byte_level_bytes,
+    decoder_inputs,
     encoded,
-    overlaid,
-    spellings,
-    unspelt,
+    with_overrides,
 )
 from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec
 from tokcli.engine.spec.value import Value
 
 
-class Tables(Value):
-    surfaces: list[bytes | None]  # what each token reads as in the middle of a text
+class DecodeTables(Value):
+    texts: list[bytes | None]  # what each token reads as in the middle of a text
     skipped: list[int]  # what `skip_special` leaves out
-    edges: dict[str, Any]  # the rest, as the arguments of `decoding.Decoding`
+    config: dict[str, Any]  # the rest, as the arguments of `decoding.Decoding`
 
 
-def tabulate(spec: Spec) -> Tables:
+def build_decode_tables(spec: Spec) -> DecodeTables:
     special = [token.id for token in spec.added if token.special]
     match spec.model, spec.decoders:
         case steps.RankBpe(tokens), _:
             added = {token.id: token.text.encode() for token in spec.added}
-            return Tables(overlaid(list(tokens), added), special, {})
+            return DecodeTables(with_overrides(list(tokens), added), special, {})
         case steps.ScoreBpe() | steps.PieceUnigram() as model, [
             steps.SentencePieceDecoder() as step
         ]:
-            return _tabulate_pieces(spellings(spec), model.kinds, step, special)
-    return _tabulate_chain(spellings(spec), list(spec.decoders or [SPACED]), special)
+            return _tabulate_pieces(decoder_inputs(spec), model.kinds, step, special)
+    return _tabulate_chain(decoder_inputs(spec), list(spec.decoders or [SPACED]), special)
 
 
 def _tabulate_pieces(
@@ -44,10 +44,8 @@ def _tabulate_pieces(
     kinds: Sequence[Kind],
     step: steps.SentencePieceDecoder,
     special: list[int],
-) -> Tables:
-    surfaces = [
-        None if token is None else token.replace(SPACE_MARK, " ").encode() for token in tokens
-    ]
+) -> DecodeTables:
+    texts = [None if token is None else token.replace(SPACE_MARK, " ").encode() for token in tokens]
     unk = kinds.index(Kind.UNKNOWN) if Kind.UNKNOWN in kinds else None
     fixed = {
         id: bytes.fromhex(str(tokens[id])[3:5])
@@ -56,16 +54,18 @@ def _tabulate_pieces(
     }
     if unk is not None:
         fixed[unk] = step.unk_surface.encode()
-    edges: dict[str, Any] = {"broken": "bytes"}
+    config: dict[str, Any] = {"broken": "bytes"}
     if step.add_dummy_prefix or step.remove_extra_whitespaces:
         spaced = {
             id: token.encode() for id, token in enumerate(tokens) if token and token[0] == " "
         }
-        edges |= {"first": fixed | spaced, "first_repeats": step.remove_extra_whitespaces}
-    return Tables(overlaid(surfaces, fixed), [id for id in special if id != unk], edges)
+        config |= {"first": fixed | spaced, "first_repeats": step.remove_extra_whitespaces}
+    return DecodeTables(with_overrides(texts, fixed), [id for id in special if id != unk], config)
 
 
-def _tabulate_chain(tokens: list[str | None], chain: list[Decoder], special: list[int]) -> Tables:
+def _tabulate_chain(
+    tokens: list[str | None], chain: list[Decoder], special: list[int]
+) -> DecodeTables:
     """Streams steps on single tokens, then bytes, then a join, then a strip of the start."""
     singly: list[TokenStep] = []
     while chain and isinstance(step := chain[0], TokenStep):
@@ -73,33 +73,33 @@ def _tabulate_chain(tokens: list[str | None], chain: list[Decoder], special: lis
         del chain[0]
     has_bytes = chain[:1] == [steps.ByteFallback()]
     join, *rest = chain[has_bytes:] or [steps.Fuse()]
-    as_bytes = unspelt if join == steps.ByteLevelDecoder() else encoded
+    as_bytes = byte_level_bytes if join == steps.ByteLevelDecoder() else encoded
 
-    def surface(token: str, is_first: bool = False, is_last: bool = False) -> bytes:
+    def text_of(token: str, is_first: bool = False, is_last: bool = False) -> bytes:
         for step in singly:
-            token = apply(step, token, is_first, is_last)
+            token = apply_step(step, token, is_first, is_last)
         byte = BYTE_TOKEN.fullmatch(token) if has_bytes else None
         return bytes.fromhex(byte[1]) if byte else as_bytes(token)
 
-    surfaces = [None if token is None else surface(token) for token in tokens]
-    edges: dict[str, Any] = {"broken": "runs"} if has_bytes else {}
+    texts = [None if token is None else text_of(token) for token in tokens]
+    config: dict[str, Any] = {"broken": "runs"} if has_bytes else {}
     for edge, kinds, usual in (
         ("first", (steps.MetaspaceDecoder, steps.WordPieceDecoder), bytes.removeprefix),
         ("last", (steps.EndOfWordDecoder,), bytes.removesuffix),
     ):
         if any(isinstance(step, kinds) for step in singly):
-            edges[edge] = {
+            config[edge] = {
                 id: there
-                for id, (token, middle) in enumerate(zip(tokens, surfaces, strict=True))
+                for id, (token, middle) in enumerate(zip(tokens, texts, strict=True))
                 if token is not None and middle is not None
-                if (there := surface(token, edge == "first", edge == "last")) != usual(middle, b" ")
+                if (there := text_of(token, edge == "first", edge == "last")) != usual(middle, b" ")
             }
     match [step for step in rest if step != steps.Fuse()]:
         case [steps.StripDecoder(character, count, 0)] if character.isascii():
-            edges["strip"] = (character.encode(), count)
+            config["strip"] = (character.encode(), count)
         case [_, *_]:
-            edges["streams"] = False
+            config["streams"] = False
     joins = join == steps.Fuse() or (join == steps.ByteLevelDecoder() and not has_bytes)
-    if not joins or edges.keys() >= {"first", "last"}:
-        edges["streams"] = False
-    return Tables(surfaces, special, edges)
+    if not joins or config.keys() >= {"first", "last"}:
+        config["streams"] = False
+    return DecodeTables(texts, special, config)

@@ -13,7 +13,7 @@ from typing import Any, assert_never
 
 from tokcli import _native
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler.pipeline import matched_texts, pipeline
+from tokcli.engine.compiler.pipeline import build_pipeline, matched_texts
 from tokcli.engine.spec import Decoder, Spec
 from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 
@@ -36,14 +36,14 @@ TokenStep = (
 )
 
 
-def run(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
+def run_chain(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
     """Decodes a whole document. `lossy` marks broken characters as `tokenizers` does."""
     for step in chain or [SPACED]:
         match step:
             case steps.Fuse() | steps.SentencePieceDecoder():
                 tokens = ["".join(tokens)]
             case steps.ByteLevelDecoder():
-                data = b"".join(map(unspelt, tokens))
+                data = b"".join(map(byte_level_bytes, tokens))
                 tokens = [data.decode(errors="replace" if lossy else "surrogateescape")]
             case steps.ByteFallback():
                 tokens = list(_join_bytes(tokens, lossy))
@@ -55,12 +55,12 @@ def run(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
             case _:
                 last = len(tokens) - 1
                 tokens = [
-                    apply(step, token, at == 0, at == last) for at, token in enumerate(tokens)
+                    apply_step(step, token, at == 0, at == last) for at, token in enumerate(tokens)
                 ]
     return "".join(tokens)
 
 
-def apply(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
+def apply_step(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
     match step:
         case steps.MetaspaceDecoder(mark, prepend):
             return token.replace(mark, "" if is_first and prepend != "never" else " ")
@@ -83,7 +83,7 @@ def apply(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
 
 @lru_cache(maxsize=16)
 def _replacer(step: steps.Replace) -> _native.Pipeline:
-    return pipeline(normalizers=[step])
+    return build_pipeline(normalizers=[step])
 
 
 def _tidy(token: str) -> str:
@@ -98,7 +98,7 @@ def encoded(token: str) -> bytes:
     return token.encode(errors="surrogateescape")
 
 
-def unspelt(token: str) -> bytes:
+def byte_level_bytes(token: str) -> bytes:
     return from_byte_level(token) or encoded(token)
 
 
@@ -115,7 +115,7 @@ def _join_bytes(tokens: list[str], lossy: bool) -> Iterator[str]:
             yield text
 
 
-def spellings(spec: Spec) -> list[str | None]:
+def decoder_inputs(spec: Spec) -> list[str | None]:
     """What the decoders are given for each ID."""
     model = spec.model
     if isinstance(model, steps.RankBpe):
@@ -126,12 +126,14 @@ def spellings(spec: Spec) -> list[str | None]:
     is_byte_level = steps.ByteLevelDecoder() in spec.decoders or isinstance(model, steps.RankBpe)
     if is_byte_level and steps.ByteLevelNormalizer() not in spec.normalizers:
         # An added token is text and not a spelling of bytes, unless the model gives it too.
-        unclear = {id: text for id, text in texts.items() if unspelt(text) != text.encode()}
+        unclear = {
+            id: text for id, text in texts.items() if byte_level_bytes(text) != text.encode()
+        }
         given = _given_by_model(model) if unclear else set()
         texts |= {
             id: to_byte_level(text.encode()) for id, text in unclear.items() if text not in given
         }
-    return overlaid(tokens, texts)
+    return with_overrides(tokens, texts)
 
 
 def _given_by_model(model: steps.Model) -> set[Any]:
@@ -141,7 +143,7 @@ def _given_by_model(model: steps.Model) -> set[Any]:
     return joined | {token for token in model.tokens if token and len(token) == 1}
 
 
-def overlaid(tokens: list[Any], others: dict[int, Any]) -> list[Any]:
+def with_overrides(tokens: list[Any], others: dict[int, Any]) -> list[Any]:
     tokens += [None] * (max(others, default=0) + 1 - len(tokens))
     for id, token in others.items():
         tokens[id] = token

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any, assert_never
 
 from tokcli import _native
-from tokcli.engine import spec as models
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine import spec as steps
 from tokcli.engine.compiler.chat_metadata import pack_chat_metadata
-from tokcli.engine.compiler.decoder_tables import tabulate
+from tokcli.engine.compiler.decoder_tables import build_decode_tables
+from tokcli.engine.compiler.pipeline import ends_in_byte_level, pipeline_json
 from tokcli.engine.spec import AddedToken, Kind, Spec
 from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.spec.fingerprint import fingerprint
@@ -20,14 +20,14 @@ from tokcli.engine.spec.value import Value
 # Both libraries score an unknown character this far below their worst piece.
 _UNKNOWN_PENALTY = 10.0
 
-_FAMILIES: dict[type[models.Model], str] = {
-    models.MergeBpe: "bpe",
-    models.RankBpe: "bpe",
-    models.ScoreBpe: "bpe",
-    models.Unigram: "unigram",
-    models.PieceUnigram: "unigram",
-    models.WordPiece: "wordpiece",
-    models.WordLevel: "word",
+_FAMILIES: dict[type[steps.Model], str] = {
+    steps.MergeBpe: "bpe",
+    steps.RankBpe: "bpe",
+    steps.ScoreBpe: "bpe",
+    steps.Unigram: "unigram",
+    steps.PieceUnigram: "unigram",
+    steps.WordPiece: "wordpiece",
+    steps.WordLevel: "word",
 }
 
 
@@ -44,45 +44,45 @@ class NativeModel(Value):
 def compile_image(spec: Spec) -> bytes:
     raw = _works_on_bytes(spec)
     user_defined = _pieces(spec.model, Kind.USER_DEFINED)
-    frozen = user_defined if isinstance(spec.model, models.ScoreBpe) else {}
-    pipeline = plan.plan(
+    verbatim = user_defined if isinstance(spec.model, steps.ScoreBpe) else {}
+    pipeline = pipeline_json(
         spec.added,
         spec.normalizers,
         spec.pre_tokenizers,
         raw=raw,
         protected=list(user_defined.values()),
-        frozen=[AddedToken(id, text, special=False) for id, text in frozen.items()],
+        verbatim=[AddedToken(id, text, special=False) for id, text in verbatim.items()],
     )
-    decoding = tabulate(spec)
-    facts = {
+    decoding = build_decode_tables(spec)
+    metadata = {
         "fingerprint": fingerprint(spec),
         "model": _FAMILIES[type(spec.model)],
-        "vocab_size": len(decoding.surfaces) - decoding.surfaces.count(None),
-        "max_id": len(decoding.surfaces) - 1,
+        "vocab_size": len(decoding.texts) - decoding.texts.count(None),
+        "max_id": len(decoding.texts) - 1,
         "special_tokens": {token.text: token.id for token in spec.added if token.special},
         "roles": dict(spec.roles),
         "unk_id": unk_id(spec.model),
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
-        "decoding": marshal.dumps(decoding.edges),  # apart, so that encoding never parses it
+        "decoding": marshal.dumps(decoding.config),  # apart, so that encoding never parses it
         "outline": pack_chat_metadata(spec),  # apart too: only chat reads it
     }
     model = _native_model(spec, raw)
     return _native.compile_image(
-        pipeline, model, decoding.surfaces, decoding.skipped, marshal.dumps(facts)
+        pipeline, model, decoding.texts, decoding.skipped, marshal.dumps(metadata)
     )
 
 
-def unk_id(model: models.Model) -> int | None:
-    if isinstance(model, models.ScoreBpe | models.PieceUnigram):
+def unk_id(model: steps.Model) -> int | None:
+    if isinstance(model, steps.ScoreBpe | steps.PieceUnigram):
         return next(iter(_pieces(model, Kind.UNKNOWN)), None)
-    return None if isinstance(model, models.RankBpe) else model.unk
+    return None if isinstance(model, steps.RankBpe) else model.unk
 
 
 def _works_on_bytes(spec: Spec) -> bool:
     """Whether a byte-level model can do without the spelling of bytes as characters."""
     model = spec.model
-    if not isinstance(model, models.MergeBpe) or not plan.ends_in_bytes(spec.pre_tokenizers):
+    if not isinstance(model, steps.MergeBpe) or not ends_in_byte_level(spec.pre_tokenizers):
         return False
     if model.continuing_prefix or model.end_of_word:
         return False
@@ -96,8 +96,8 @@ def _works_on_bytes(spec: Spec) -> bool:
     )
 
 
-def _pieces(model: models.Model, kind: Kind) -> dict[int, str]:
-    if not isinstance(model, models.ScoreBpe | models.PieceUnigram) or kind not in model.kinds:
+def _pieces(model: steps.Model, kind: Kind) -> dict[int, str]:
+    if not isinstance(model, steps.ScoreBpe | steps.PieceUnigram) or kind not in model.kinds:
         return {}
     return {id: model.tokens[id] for id, other in enumerate(model.kinds) if other == kind}
 
@@ -110,15 +110,15 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
         return json.dumps({"kind": kind, "unk": unk, "control": control} | options)
 
     match model:
-        case models.RankBpe():
+        case steps.RankBpe():
             tokens = _distinct([token or b"" for token in model.tokens])
             options = settings("byte_bpe", ignore_merges=True)
             return NativeModel(options, tokens, priorities=range(len(tokens)))
-        case models.MergeBpe() if raw:
+        case steps.MergeBpe() if raw:
             tokens = _distinct([from_byte_level(token or "") or b"" for token in model.tokens])
             options = settings("byte_bpe", ignore_merges=model.ignore_merges)
             return NativeModel(options, tokens, model.merges)
-        case models.MergeBpe():
+        case steps.MergeBpe():
             options = settings(
                 "char_bpe",
                 fuse_unk=model.fuse_unk,
@@ -128,7 +128,7 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
                 suffix=model.end_of_word,
             )
             return NativeModel(options, _encoded(model.tokens), model.merges)
-        case models.ScoreBpe():
+        case steps.ScoreBpe():
             pieces = _only(model, Kind.NORMAL, Kind.UNUSED)
             # A character may merge though it is no piece. It gets a hidden ID for that.
             strays = sorted(set("".join(pieces)).difference(pieces))
@@ -138,14 +138,14 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
             options = settings("char_bpe", fuse_unk=True, byte_ids=byte_ids, hidden=hidden)
             priorities = [places[score] for score in model.scores]
             return NativeModel(options, _encoded(pieces + strays), priorities=priorities)
-        case models.Unigram():
+        case steps.Unigram():
             options = settings(
                 "unigram",
                 byte_ids=_byte_ids(model.tokens) if model.byte_fallback else [],
                 unk_score=min(model.scores, default=0.0) - _UNKNOWN_PENALTY,
             )
             return NativeModel(options, _encoded(model.tokens), scores=model.scores)
-        case models.PieceUnigram():
+        case steps.PieceUnigram():
             worst = min((model.scores[id] for id in _pieces(model, Kind.NORMAL)), default=0.0)
             options = settings(
                 "unigram",
@@ -158,18 +158,18 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
                 scores[id] = 0.1 * (len(text.encode()) - 1)  # above any log probability
             pieces = _only(model, Kind.NORMAL, Kind.USER_DEFINED)
             return NativeModel(options, _encoded(pieces), scores=scores)
-        case models.WordPiece():
+        case steps.WordPiece():
             options = settings(
                 "wordpiece", prefix=model.continuing_prefix, max_word_chars=model.max_word_chars
             )
             return NativeModel(options, _encoded(model.tokens))
-        case models.WordLevel():
+        case steps.WordLevel():
             return NativeModel(settings("word"), _encoded(model.tokens))
         case _:
             assert_never(model)
 
 
-def _only(model: models.ScoreBpe | models.PieceUnigram, *kinds: Kind) -> list[str]:
+def _only(model: steps.ScoreBpe | steps.PieceUnigram, *kinds: Kind) -> list[str]:
     pieces = zip(model.tokens, model.kinds, strict=True)
     return [token if kind in kinds else "" for token, kind in pieces]
 

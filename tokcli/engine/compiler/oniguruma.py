@@ -51,7 +51,7 @@ _ADVICE = {
 }
 
 
-def respell(pattern: str) -> str:
+def translate(pattern: str) -> str:
     parts, at, depth = [], 0, 0
     looks_ahead = "(?=" in pattern or "(?!" in pattern
     while at < len(pattern):

@@ -19,34 +19,34 @@ Step = str | dict[str, Any]
 MAX_PATTERN_CHARS = 100_000  # characters
 
 
-def pipeline(
+def build_pipeline(
     added: Sequence[AddedToken] = (),
     normalizers: Sequence[Normalizer] = (),
     pre_tokenizers: Sequence[PreTokenizer] = (),
 ) -> _native.Pipeline:
     """A pipeline with no model. If ByteLevel comes last, its pieces are bytes, not spellings."""
     return _native.Pipeline(
-        plan(added, normalizers, pre_tokenizers, raw=ends_in_bytes(pre_tokenizers))
+        pipeline_json(added, normalizers, pre_tokenizers, raw=ends_in_byte_level(pre_tokenizers))
     )
 
 
-def ends_in_bytes(pre_tokenizers: Sequence[PreTokenizer]) -> bool:
+def ends_in_byte_level(pre_tokenizers: Sequence[PreTokenizer]) -> bool:
     return bool(pre_tokenizers) and isinstance(pre_tokenizers[-1], steps.ByteLevel)
 
 
-def plan(
+def pipeline_json(
     added: Sequence[AddedToken],
     normalizers: Sequence[Normalizer],
     pre_tokenizers: Sequence[PreTokenizer],
     *,
     raw: bool,
     protected: Sequence[str] = (),
-    frozen: Sequence[AddedToken] = (),
+    verbatim: Sequence[AddedToken] = (),
 ) -> str:
     """The pipeline in JSON.
 
     `raw` leaves out the spelling of a last ByteLevel, for a model that works on bytes.
-    SentencePiece's normalizer spares the `protected` texts, and the `frozen` tokens are found in
+    SentencePiece's normalizer spares the `protected` texts, and the `verbatim` tokens are found in
     the normalized text just as they are written.
     """
     typeable = [token for token in added if token.typeable]
@@ -59,7 +59,7 @@ def plan(
             "added_before": [vars(token) for token in typeable if not token.normalized],
             "normalizers": [_normalizer(normalizer, protected) for normalizer in normalizers],
             "added_after": [vars(token) | {"text": texts[token.id]} for token in normalized]
-            + [vars(token) for token in frozen],
+            + [vars(token) for token in verbatim],
             "pre_tokenizers": splitting[:-1] if raw else splitting,
         },
         ensure_ascii=False,
@@ -70,7 +70,7 @@ def matched_texts(added: Sequence[AddedToken], normalizers: Sequence[Normalizer]
     """Each added token's text as it is looked for, and as it decodes."""
     texts = {token.id: token.text for token in added}
     if normalized := [token for token in added if token.normalized and normalizers]:
-        normalize = pipeline(normalizers=normalizers).normalize
+        normalize = build_pipeline(normalizers=normalizers).normalize
         for token in normalized:
             texts[token.id] = normalize(token.text.encode()).decode(errors="replace")
     return texts
@@ -100,7 +100,7 @@ def _pattern(pattern: Pattern) -> Step:
     shown = "".join(one if one.isprintable() else repr(one)[1:-1] for one in text[:80])
     return {
         "regex": {
-            "text": oniguruma.respell(text) if is_oniguruma else text,
+            "text": oniguruma.translate(text) if is_oniguruma else text,
             "display": shown + "…" * (len(text) > 80),
             "oniguruma": is_oniguruma,
         }

@@ -17,9 +17,9 @@ from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.saving import is_folder
-from tokcli.engine.formats.tiktoken import writer as rank_writer
-from tokcli.engine.formats.tokenizer_json import writer as json_writer
+from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import Spec
@@ -119,17 +119,17 @@ def convert(
 
 def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
     if target == "hf":
-        return {path: json_writer.dumps(spec)}
+        return {path: dump_tokenizer_json(spec)}
     if is_folder(path):
         path = os.path.join(path, _FILE_NAMES[target])
     if target == "tiktoken":
-        ranks, companion = rank_writer.dumps(spec, Path(path).stem)
+        ranks, companion = dump_rank_file(spec, Path(path).stem)
         return {path: ranks, path + RANK_COMPANION: companion}
     from tokcli.engine.formats.sentencepiece import (
         writer as piece_writer,  # protobuf is slow to import
     )
 
-    return {path: piece_writer.dumps(spec)}
+    return {path: piece_writer.dump_sentencepiece(spec)}
 
 
 def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:

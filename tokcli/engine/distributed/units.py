@@ -46,7 +46,14 @@ class Unit:
         if self.span:
             stretch, edges = _stretch(sources[0], *self.span, inputs, last_cut)
             sources = [stretch] if stretch.size else []
-        return Documents(inputs, sources=sources, threads=threads, observer=observer, edges=edges)
+        return Documents(
+            inputs,
+            sources=sources,
+            threads=threads,
+            observer=observer,
+            open_start=edges[0],
+            open_end=edges[1],
+        )
 
 
 @dataclass(frozen=True)

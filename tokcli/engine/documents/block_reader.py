@@ -31,14 +31,15 @@ class RawBlockReader:
         inputs: InputOptions,
         last_cut: LastCut | None,
         size: int,
-        edges: tuple[bool, bool] = (False, False),
+        open_start: bool,
+        open_end: bool,
     ) -> None:
         self._sources = sources
         self._inputs = inputs
         self._last_cut = last_cut
         self._size = size
         self._block = RawBlock()
-        self._block.open_start, self._open_end = edges
+        self._block.open_start, self._open_end = open_start, open_end
         self._total = 0
 
     def __iter__(self) -> Iterator[RawBlock]:

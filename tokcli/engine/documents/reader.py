@@ -36,8 +36,8 @@ class Documents:
     `on_error` is called with the first error of each source, and reading continues. Some text of
     that source may already have been given, so the caller must then discard it.
 
-    `edges` is for one source that is a range of a long document. It says whether the range starts,
-    and whether it ends, inside the document.
+    `open_start` and `open_end` are for one source that is a range of a long document. They say that
+    the range starts, or ends, inside the document.
     """
 
     def __init__(
@@ -49,7 +49,8 @@ class Documents:
         observer: Observer = SILENT,
         on_error: Callable[[Source, BadInput], None] | None = None,
         block_size: int = BLOCK_SIZE,
-        edges: tuple[bool, bool] = (False, False),
+        open_start: bool = False,
+        open_end: bool = False,
     ) -> None:
         self.inputs = inputs
         self.sources = find_sources(inputs, observer) if sources is None else sources
@@ -59,7 +60,7 @@ class Documents:
         self.count = 0  # of documents so far
         self.skipped = 0  # bad records and files so far
         self.first_skipped: str | None = None  # its error, in one line
-        self._edges = edges
+        self._open_start, self._open_end = open_start, open_end
         self._on_error = on_error
         self._listed_here = sources is None
         self._failed: set[Source] = set()
@@ -84,7 +85,7 @@ class Documents:
         self.count = self.skipped = 0
         may_lack_lines = self.inputs.lines and not self.inputs.raw
         raw_blocks = RawBlockReader(
-            self.sources, self.inputs, last_cut, self.block_size, self._edges
+            self.sources, self.inputs, last_cut, self.block_size, self._open_start, self._open_end
         )
         caller_reads = self.inputs.items is not None
         results = ordered_map(run, raw_blocks, self.threads, inline, caller_reads=caller_reads)

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats import validation
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
-from tokcli.engine.formats.tiktoken import reader as ranks
+from tokcli.engine.formats.tiktoken.reader import chosen_pattern, read_rank_file
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
@@ -53,14 +53,14 @@ def read(
     """
     files = companions or {}
     try:
-        spec = _read(data, name, files, ranks.chosen_pattern(split, pattern))
+        spec = _read(data, name, files, chosen_pattern(split, pattern))
         if files:
-            from tokcli.engine.formats.hf_folder import complete
+            from tokcli.engine.formats.hf_folder import apply_companions
 
-            spec = complete(spec, files)
-        validation.check(spec)
-    except Malformed as fault:
-        raise TokcliError(f"{name}: {fault}") from None
+            spec = apply_companions(spec, files)
+        validation.validate(spec)
+    except Malformed as error:
+        raise TokcliError(f"{name}: {error}") from None
     return spec
 
 
@@ -76,17 +76,17 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if kind == "ranks":
         beside = os.path.basename(name) + RANK_COMPANION
         companion = (beside, files[RANK_COMPANION]) if RANK_COMPANION in files else None
-        return ranks.read(data, pattern, companion=companion)
+        return read_rank_file(data, pattern, companion=companion)
     if kind == "gguf":
-        from tokcli.engine.formats.gguf import reader as gguf
+        from tokcli.engine.formats.gguf.reader import read_gguf
 
-        return gguf.read(name, pattern)
+        return read_gguf(name, pattern)
     if kind == "json":
         return _read_json(data, files, pattern)
     if kind == "sentencepiece":
-        from tokcli.engine.formats.sentencepiece import reader as sentencepiece
+        from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece
 
-        return _unsplit(sentencepiece.read(data), pattern)
+        return _unsplit(read_sentencepiece(data), pattern)
     for start, mistake in _MISTAKES.items():
         if re.match(start, data):
             raise Malformed(mistake)
@@ -103,15 +103,15 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
 
 def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> Spec:
     from tokcli.engine.formats import hf_folder, json_fields, tekken, vocab_files
-    from tokcli.engine.formats.tokenizer_json import reader as tokenizer_json
+    from tokcli.engine.formats.tokenizer_json.reader import read_tokenizer_json
     from tokcli.engine.formats.tokenizer_json.scores import parse_score
 
     file = json_fields.parse_json(data, parse_score)
     # A vocab.json may well have a token named "model", but then its value is an ID.
     if isinstance(file.values.get("model"), dict):
-        return _unsplit(tokenizer_json.read(file), pattern)
+        return _unsplit(read_tokenizer_json(file), pattern)
     if isinstance(file.values.get("config"), dict) and "vocab" in file:
-        return _unsplit(tekken.read(file), pattern)
+        return _unsplit(tekken.read_tekken(file), pattern)
     if MERGES in files:
         return vocab_files.read_bpe(
             file, files[MERGES], hf_folder.companion(files, CONFIG), pattern

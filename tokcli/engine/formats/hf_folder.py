@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.json_fields import Fields, brief, check_strings, parse_json, text_of
+from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr, text_of
 from tokcli.engine.formats.limits import Malformed, check_id
 from tokcli.engine.formats.tokenizer_json.reader import added_token
 from tokcli.engine.formats.vocab_tables import ids_by_token
@@ -17,11 +17,11 @@ def companion(files: Mapping[str, bytes], name: str) -> Fields:
     """A JSON file of the folder, which is empty if it is absent."""
     try:
         return Fields(parse_json(files[name]).values if name in files else {}, name)
-    except Malformed as fault:
-        raise Malformed(f"{name}: {fault}") from None
+    except Malformed as error:
+        raise Malformed(f"{name}: {error}") from None
 
 
-def complete(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
+def apply_companions(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
     config = companion(files, CONFIG)
     role_texts = _role_texts(companion(files, "special_tokens_map.json")) | _role_texts(config)
     vocab = ids_by_token(spec.model) | {token.text: token.id for token in spec.added}
@@ -33,8 +33,8 @@ def complete(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
             continue
         if vocab.get(token.text) != token.id and (token.text in vocab or token.id in taken):
             raise Malformed(
-                f"its folder gives {brief(token.text)} the ID {token.id}, and the file does not. "
-                "Pass the file alone to go by its own IDs."
+                f"its folder gives {short_repr(token.text)} the ID {token.id}, "
+                "and the file does not. Pass the file alone to go by its own IDs."
             )
         added.setdefault(token.text, token)
         vocab[token.text] = token.id
@@ -108,6 +108,6 @@ def _templates(config: Fields, files: Mapping[str, bytes]) -> dict[str, str]:
             name = "default" if file == TEMPLATE else file.partition("/")[2].removesuffix(".jinja")
             try:
                 templates[name] = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
-            except Malformed as fault:
-                raise Malformed(f"{file}: {fault}") from None
+            except Malformed as error:
+                raise Malformed(f"{file}: {error}") from None
     return templates

@@ -48,7 +48,7 @@ def parse_json(data: bytes, parse_float: Callable[[str], float] | None = None) -
         raise Malformed(f"its JSON is cut or damaged ({error}). Fetch or save it again.") from None
 
 
-def brief(value: object) -> str:
+def short_repr(value: object) -> str:
     """A value from a file, short and with no control character, for an error."""
     if isinstance(value, list | dict) and value:
         shown = reprlib.repr(value)  # it may be huge, or deep
@@ -70,41 +70,41 @@ class Fields:
 
     def __init__(self, values: object, where: str = "") -> None:
         if not isinstance(values, dict):
-            raise Malformed(f"{where or 'the file'} must be an object, not {brief(values)}.")
+            raise Malformed(f"{where or 'the file'} must be an object, not {short_repr(values)}.")
         self.values: dict[str, Any] = values
         self.where = where
 
     def __contains__(self, key: str) -> bool:
         return self.values.get(key) is not None
 
-    def place(self, key: str) -> str:
-        key = key if key.isprintable() and len(key) < 60 else brief(key)
+    def path(self, key: str) -> str:
+        key = key if key.isprintable() and len(key) < 60 else short_repr(key)
         return f"{self.where}.{key}" if self.where else key
 
     def wrong(self, key: str, expected: str) -> Malformed:
-        found = brief(self.values.get(key))
-        return Malformed(f"{self.place(key)} must be {expected}, not {found}.")
+        found = short_repr(self.values.get(key))
+        return Malformed(f"{self.path(key)} must be {expected}, not {found}.")
 
     def get(self, key: str, kind: type[T], default: T = REQUIRED) -> T:
         value = self.values.get(key)
         if value is None:
             if default is REQUIRED:
-                raise Malformed(f"{self.place(key)} is missing.")
+                raise Malformed(f"{self.path(key)} is missing.")
             return default
         if type(value) is not kind:
             raise self.wrong(key, _KINDS[kind])
         if kind is str:
-            check_strings([value], self.place(key))
+            check_strings([value], self.path(key))
         return value
 
-    def count(self, key: str, default: int = REQUIRED, least: int = 0) -> int:
+    def count(self, key: str, default: int = REQUIRED, minimum: int = 0) -> int:
         value = self.get(key, int, default)
-        if value < least:
-            raise self.wrong(key, f"at least {least}")
+        if value < minimum:
+            raise self.wrong(key, f"at least {minimum}")
         return min(value, 2**32 - 1)  # no text is longer, so a larger count means the same
 
     def token_id(self, key: str) -> int:
-        return check_id(self.get(key, int), self.place(key))
+        return check_id(self.get(key, int), self.path(key))
 
     def character(self, key: str) -> str:
         value = self.get(key, str)
@@ -119,8 +119,8 @@ class Fields:
         return value
 
     def child(self, key: str, default: dict[str, Any] = REQUIRED) -> Fields:
-        return Fields(self.get(key, dict, default), self.place(key))
+        return Fields(self.get(key, dict, default), self.path(key))
 
     def children(self, key: str, default: list[Any] = REQUIRED) -> list[Fields]:
-        place = self.place(key)
+        place = self.path(key)
         return [Fields(v, f"{place}[{i}]") for i, v in enumerate(self.get(key, list, default))]

@@ -11,7 +11,7 @@ from typing import Any
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
-from tokcli.engine.formats.tokenizer_json.writer import dumps, token_texts
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json, token_texts
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import ROLES, Spec
 from tokcli.engine.util.filenames import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
@@ -33,11 +33,11 @@ def save(spec: Spec, path: str | os.PathLike[str], observer: Observer) -> None:
     if is_folder(path):
         _save_folder(spec, Path(path), observer)
     else:
-        write_atomic(path, dumps(spec))
+        write_atomic(path, dump_tokenizer_json(spec))
 
 
 def _save_folder(spec: Spec, folder: Path, observer: Observer) -> None:
-    files = {"tokenizer.json": dumps(spec), CONFIG: _config(spec, folder / CONFIG)}
+    files = {"tokenizer.json": dump_tokenizer_json(spec), CONFIG: _config(spec, folder / CONFIG)}
     for name, template in spec.chat_templates.items():
         if not name.replace("-", "_").replace(".", "_").isidentifier():
             raise TokcliError(f"The chat template {name!r} cannot be a file name. Rename it.")

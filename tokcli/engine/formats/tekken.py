@@ -19,10 +19,10 @@ _EARLY_SPECIALS = (
 )
 
 
-def read(file: Fields) -> Spec:
+def read_tekken(file: Fields) -> Spec:
     config = file.child("config")
     reserved = config.count("default_num_special_tokens")
-    size = config.count("default_vocab_size", least=reserved + 1)
+    size = config.count("default_vocab_size", minimum=reserved + 1)
     check_size(size)
     check_count(reserved, MAX_ADDED_TOKENS, "special tokens")
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tokcli.engine import spec as s
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats import limits
 from tokcli.engine.formats.limits import Malformed, check_count
 
 
-def check(spec: s.Spec) -> None:
+def validate(spec: s.Spec) -> None:
     _check_steps(spec)
     _check_tokens(spec)
     try:
-        plan.pipeline(
+        build_pipeline(
             [t for t in spec.added if t.normalized], spec.normalizers, spec.pre_tokenizers
         )
-    except TokcliError as fault:
-        raise Malformed(str(fault)) from None
+    except TokcliError as error:
+        raise Malformed(str(error)) from None
 
 
 def _check_steps(spec: s.Spec) -> None:

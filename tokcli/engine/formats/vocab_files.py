@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.json_fields import Fields, brief, lines_of
+from tokcli.engine.formats.json_fields import Fields, lines_of, short_repr
 from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.post_processors import bert_post, roberta_post
@@ -29,7 +29,7 @@ def _family(config: Fields) -> str:
 
 def _foreign(config: Fields) -> Malformed:
     return Malformed(
-        f"its pipeline is in the code of {brief(config.get('tokenizer_class', str))}, which "
+        f"its pipeline is in the code of {short_repr(config.get('tokenizer_class', str))}, which "
         "tokcli does not know. Save it as tokenizer.json with transformers."
     )
 
@@ -59,8 +59,8 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     tokens = tokens_by_id(vocab, "the vocabulary")
     try:
         pairs = merge_ids(filter(None, lines_of(merges)), vocab)
-    except Malformed as fault:
-        raise Malformed(f"in its merges, {fault}") from None
+    except Malformed as error:
+        raise Malformed(f"in its merges, {error}") from None
     if not _is_byte_level(vocab):
         raise Malformed(
             "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "
@@ -71,7 +71,9 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     loose = {text: id for text, id in vocab.items() if text not in built and text not in BYTE_OF}
     words = [text for text in loose if text[:1] == "Ġ" and (from_byte_level(text) or b"").strip()]
     if words:
-        raise Malformed(f"no merge builds {brief(words[0])}, so merges.txt is cut. Fetch it again.")
+        raise Malformed(
+            f"no merge builds {short_repr(words[0])}, so merges.txt is cut. Fetch it again."
+        )
 
     normalizers: tuple[s.Normalizer, ...] = ()
     if _family(config) == "Qwen2":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from tokcli.engine.formats.json_fields import brief, check_strings
+from tokcli.engine.formats.json_fields import check_strings, short_repr
 from tokcli.engine.formats.limits import MAX_TOKENS, Malformed, check_id
 from tokcli.engine.spec import Model, RankBpe
 
@@ -14,11 +14,13 @@ def tokens_by_id(vocab: Mapping[str, Any], where: str) -> tuple[str | None, ...]
     check_strings(vocab, where)
     for token, id in vocab.items():
         if type(id) is not int or not 0 <= id < MAX_TOKENS:
-            check_id(id, f"{brief(token)} in {where}")
+            check_id(id, f"{short_repr(token)} in {where}")
     tokens: list[str | None] = [None] * (max(vocab.values(), default=-1) + 1)
     for token, id in vocab.items():
         if tokens[id] is not None:
-            raise Malformed(f"{where} gives ID {id} to {brief(tokens[id])} and {brief(token)}.")
+            raise Malformed(
+                f"{where} gives ID {id} to {short_repr(tokens[id])} and {short_repr(token)}."
+            )
         tokens[id] = token
     return tuple(tokens)
 
@@ -48,9 +50,11 @@ def merge_ids(
             vocab[left + right[skip:]]
         except KeyError as missing:
             raise Malformed(
-                f"merge {number:,} needs {brief(missing.args[0])}, which the vocabulary lacks. "
-                "The file is damaged, or the two come from different tokenizers."
+                f"merge {number:,} needs {short_repr(missing.args[0])}, which the vocabulary "
+                "lacks. The file is damaged, or the two come from different tokenizers."
             ) from None
         except (TypeError, ValueError):
-            raise Malformed(f"merge {number:,} must be two tokens, not {brief(merge)}.") from None
+            raise Malformed(
+                f"merge {number:,} must be two tokens, not {short_repr(merge)}."
+            ) from None
     return tuple(reversed(dict.fromkeys(reversed(pairs))))

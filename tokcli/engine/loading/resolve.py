@@ -93,12 +93,12 @@ def _from_openai(
     observer: Observer,
 ) -> TokenizerFiles:
     def read() -> Spec:
-        from tokcli.engine.formats.tiktoken import reader as ranks
+        from tokcli.engine.formats.tiktoken.reader import chosen_pattern, read_rank_file
         from tokcli.engine.loading.openai import rank_file
 
-        chosen = ranks.chosen_pattern(split, pattern)
+        chosen = chosen_pattern(split, pattern)
         data = rank_file(registry.ENCODINGS[encoding], encoding_path(encoding), offline, observer)
-        return ranks.read(data, chosen, encoding)
+        return read_rank_file(data, chosen, encoding)
 
     # The pinned hash stands for the file, so a warm start does not even read it.
     sha256 = RANK_FILES[registry.ENCODINGS[encoding]]

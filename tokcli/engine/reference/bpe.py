@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import AnyStr
 
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe
-from tokcli.engine.spec.byte_fallback import byte_tokens, fuse
+from tokcli.engine.spec.byte_fallback import byte_tokens, fuse_unknown
 from tokcli.engine.spec.bytelevel import to_byte_level
 
 Word = tuple[str, ...]
@@ -117,7 +117,7 @@ class Encoder:
             symbol = self.prefix + character if index else character
             symbol += model.end_of_word if index == len(pretoken) - 1 else ""
             ids += self._look_up(symbol, model.byte_fallback, model.unk)
-        ids = fuse(ids, model.unk) if model.fuse_unk else ids
+        ids = fuse_unknown(ids, model.unk) if model.fuse_unk else ids
         return tuple(self.tokens[id] or "" for id in ids)
 
     def steps(self, pretoken: str) -> Iterator[Step]:
@@ -139,7 +139,9 @@ class Encoder:
         if not isinstance(self.model, ScoreBpe):
             return [self.ids[symbol] for symbol in symbols if symbol in self.ids]
         unk = self.model.kinds.index(Kind.UNKNOWN)
-        return fuse([id for symbol in symbols for id in self._look_up(symbol, True, unk)], unk)
+        return fuse_unknown(
+            [id for symbol in symbols for id in self._look_up(symbol, True, unk)], unk
+        )
 
     def _look_up(self, symbol: str, byte_fallback: bool, unk: int | None) -> list[int]:
         if symbol in self.ids:

@@ -22,7 +22,7 @@ _MARK_EACH_BYTE = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 
 
 class DecoderConfig:
-    """How one tokenizer decodes. `decoder_tables.tabulate` gives the keyword arguments.
+    """How one tokenizer decodes. `build_decode_tables` gives the keyword arguments.
 
     Args:
         streams: False for a chain of decoders that no table can express. Python then runs the chain
@@ -74,10 +74,10 @@ class DecoderConfig:
         from tokcli.engine.compiler import decoders
 
         spec = self._spec()
-        self._pieces = self._pieces or decoders.spellings(spec)
+        self._pieces = self._pieces or decoders.decoder_inputs(spec)
         skipped = {token.id for token in spec.added if token.special and skip_special}
         tokens = [self._pieces[id] or "" for id in ids if id not in skipped]
-        return decoders.run(spec.decoders, tokens, lossy=lossy)
+        return decoders.run_chain(spec.decoders, tokens, lossy=lossy)
 
 
 class DecodeStream:

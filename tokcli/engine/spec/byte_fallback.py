@@ -13,6 +13,6 @@ def byte_tokens(text: str, ids: Mapping[str, int]) -> list[int]:
     return [ids[token] for token in tokens] if all(token in ids for token in tokens) else []
 
 
-def fuse(ids: list[int], unk: int | None) -> list[int]:
+def fuse_unknown(ids: list[int], unk: int | None) -> list[int]:
     """Makes one unknown token of each run of them."""
     return [id for at, id in enumerate(ids) if id != unk or at == 0 or ids[at - 1] != unk]

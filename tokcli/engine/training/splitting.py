@@ -7,7 +7,7 @@ from typing import Literal
 
 from tokcli import _native
 from tokcli.engine import spec
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.spec.patterns import PATTERNS, SUPERWORDS
 
 SplitName = Literal["o200k", "cl100k", "gpt2", "whitespace", "bert", "sentencepiece", "none"]
@@ -65,4 +65,4 @@ class Splitting:
         return (spec.Split(spec.Pattern(pattern, "tokenizers")),)
 
     def pipeline(self) -> _native.Pipeline:
-        return plan.pipeline(self.added, self.normalizers, self.pre_tokenizers)
+        return build_pipeline(self.added, self.normalizers, self.pre_tokenizers)

@@ -59,6 +59,6 @@ def read_versioned(
         raise TokcliError(f"{path} is damaged{where}: {reason}.") from None
 
 
-def digest(facts: object) -> str:
+def digest(value: object) -> str:
     """A checksum of JSON values. Stored files hold such ones, so it never changes."""
-    return xxhash.xxh3_128_hexdigest(json.dumps(facts).encode())
+    return xxhash.xxh3_128_hexdigest(json.dumps(value).encode())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.json_fields import Fields, brief, parse_json
+from tokcli.engine.formats.json_fields import Fields, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetensors
@@ -58,7 +58,7 @@ class ModelWeights:
             for file_name in self._weight_map.values():
                 if not isinstance(file_name, str) or os.path.basename(file_name) != file_name:
                     raise TokcliError(
-                        f"{name}: {main} names {brief(file_name)}, which is no file name."
+                        f"{name}: {main} names {short_repr(file_name)}, which is no file name."
                     )
         else:
             self._weight_map = dict.fromkeys(self._shard(main).tensors, main)

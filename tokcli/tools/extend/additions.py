@@ -9,7 +9,7 @@ import regex
 
 from tokcli import _native
 from tokcli.engine import spec as s
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
@@ -49,7 +49,7 @@ def add_tokens(
 ) -> ExtendedSpec:
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
     base, spec = builder.base, builder.base.spec
-    pipeline = plan.pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
+    pipeline = build_pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
     chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
     if both := set(words) & set(chosen.tokens):
         raise TokcliError(f"{min(both)!r} is given to both --add and --special. Choose one.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from tokcli import _native
 from tokcli.engine import spec as s
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import ends_in_byte_level
 from tokcli.engine.conversion.to_json import UNREACHABLE_SCORE
 from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
@@ -29,7 +29,7 @@ class VocabBuilder:
         self.first_id = base.max_id + 1
         self.tokens: list[NewToken] = []
         model = base.spec.model
-        self.is_byte_level = isinstance(model, s.RankBpe) or plan.ends_in_bytes(
+        self.is_byte_level = isinstance(model, s.RankBpe) or ends_in_byte_level(
             base.spec.pre_tokenizers
         )
         self.prefix: bytes = getattr(model, "continuing_prefix", "").encode()

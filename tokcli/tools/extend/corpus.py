@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tokcli import _native
 from tokcli.engine import spec as s
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
@@ -40,7 +40,7 @@ class PretokenCorpus:
         is_stream = mark is not None and tokenizer.vocabulary.bytes(mark) == b" " and not by_word
         pre_tokenizers = (*spec.pre_tokenizers, _BEFORE_WORDS) if is_stream else spec.pre_tokenizers
         self._text = Stats()
-        pipeline = plan.pipeline(spec.added, spec.normalizers, pre_tokenizers)
+        pipeline = build_pipeline(spec.added, spec.normalizers, pre_tokenizers)
         self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pretokens
         if not self.pieces:
             raise TokcliError(f"{flag} holds no text.")

@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 import regex
 
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler import pipeline as plan
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText, Token
 from tokcli.engine.reference import bpe, unigram, wordpiece
@@ -117,7 +117,7 @@ class Explainer:
         normalized = [
             (
                 describe_step(step),
-                plan.pipeline(normalizers=normalizers[: index + 1]).normalize(data),
+                build_pipeline(normalizers=normalizers[: index + 1]).normalize(data),
             )
             for index, step in enumerate(normalizers)
         ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from tokcli.engine import spec as s
 from tokcli.engine.formats.gguf.metadata import read_metadata
 from tokcli.engine.formats.gguf.pre_tokenizers import ADDS_BOS, IGNORES_MERGES, SPLITS, WRAPS
-from tokcli.engine.formats.json_fields import Fields, brief, check_strings
+from tokcli.engine.formats.json_fields import Fields, check_strings, short_repr
 from tokcli.engine.formats.limits import Malformed, check_size, refuse_pattern
 from tokcli.engine.formats.sentencepiece.pieces import piece_kinds, piece_model
 from tokcli.engine.formats.vocab_tables import merge_ids
@@ -32,7 +32,7 @@ _USUAL_ROLES: dict[str, dict[str, int]] = {
 }
 
 
-def read(path: str, pattern: str | None) -> s.Spec:
+def read_gguf(path: str, pattern: str | None) -> s.Spec:
     metadata = read_metadata(path)
     vocabulary = _Vocabulary(metadata)
     if vocabulary.family != "gpt2":
@@ -67,7 +67,7 @@ class _Vocabulary:
 
         spellings = fields.get("tokens", list)
         check_size(len(spellings))
-        check_strings(spellings, fields.place("tokens"))
+        check_strings(spellings, fields.path("tokens"))
         self.tokens: list[str] = [text or f"[EMPTY_{id}]" for id, text in enumerate(spellings)]
         self.vocab = {token: id for id, token in enumerate(self.tokens)}
         self.kinds = piece_kinds(fields.get("token_type", list, [1] * len(self.tokens)))
@@ -106,11 +106,13 @@ class _Vocabulary:
     def byte_level(self, pattern: str | None) -> s.Spec:
         name = self.fields.get("pre", str, "")
         if pattern is None and name not in SPLITS:
-            fault = (
-                f"has the unknown pre-tokenizer {brief(name)}" if name else "names no pre-tokenizer"
+            error = (
+                f"has the unknown pre-tokenizer {short_repr(name)}"
+                if name
+                else "names no pre-tokenizer"
             )
             raise Malformed(
-                f"it {fault}. Use the model's tokenizer.json, or give --split or --pattern."
+                f"it {error}. Use the model's tokenizer.json, or give --split or --pattern."
             )
         patterns = SPLITS[name] if pattern is None else (pattern,)
         splits = [s.Split(s.Pattern(text, "tokenizers")) for text in patterns]

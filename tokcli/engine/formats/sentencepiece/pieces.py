@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from tokcli.engine.formats.json_fields import brief
+from tokcli.engine.formats.json_fields import short_repr
 from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.spec import Kind, PieceUnigram, ScoreBpe
 
@@ -18,7 +18,7 @@ def piece_kinds(numbers: Sequence[int]) -> list[Kind]:
     try:
         return [_KINDS[number] for number in numbers]
     except (KeyError, TypeError) as error:
-        raise Malformed(f"a token has the unknown type {brief(error.args[0])}.") from None
+        raise Malformed(f"a token has the unknown type {short_repr(error.args[0])}.") from None
 
 
 def piece_model(
@@ -35,7 +35,9 @@ def piece_model(
     if "" in tokens:
         raise Malformed(f"piece {tokens.index('')} is empty.")
     if len(set(tokens)) < len(tokens):
-        raise Malformed(f"the piece {brief(Counter(tokens).most_common(1)[0][0])} is repeated.")
+        raise Malformed(
+            f"the piece {short_repr(Counter(tokens).most_common(1)[0][0])} is repeated."
+        )
     if kinds.count(Kind.UNKNOWN) != 1:
         raise Malformed(f"it must have one unknown piece, not {kinds.count(Kind.UNKNOWN)}.")
     byte_pieces = {token for token, kind in zip(tokens, kinds, strict=True) if kind is Kind.BYTE}

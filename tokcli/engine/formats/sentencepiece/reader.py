@@ -12,7 +12,7 @@ from tokcli.engine.formats.sentencepiece.proto import BPE, UNIGRAM, ModelProto
 _DAMAGED = "this SentencePiece model is cut or damaged. Fetch it again, as a binary file."
 
 
-def read(data: bytes) -> s.Spec:
+def read_sentencepiece(data: bytes) -> s.Spec:
     try:
         proto = ModelProto.FromString(data)
         check_size(len(proto.pieces))

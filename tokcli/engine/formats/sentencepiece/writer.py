@@ -6,7 +6,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.formats.sentencepiece.proto import BPE, UNIGRAM, ModelProto
 
 
-def dumps(spec: s.Spec) -> bytes:
+def dump_sentencepiece(spec: s.Spec) -> bytes:
     match spec.model, spec.normalizers, spec.decoders:
         case (
             (s.ScoreBpe() | s.PieceUnigram()) as model,

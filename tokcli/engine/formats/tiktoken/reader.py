@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.json_fields import Fields, brief, check_strings, parse_json
+from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed, check_id, check_lines
 from tokcli.engine.formats.tiktoken.known import KnownEncoding, encoding_name, make_encoding
 from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
@@ -45,13 +45,13 @@ def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
     return PATTERNS[split]
 
 
-def read(
+def read_rank_file(
     data: bytes,
     pattern: str | None = None,
-    encoding_called: str | None = None,
+    name: str | None = None,
     companion: tuple[str, bytes] | None = None,
 ) -> Spec:
-    """`encoding_called` chooses among those that share a file. A companion comes with its name."""
+    """`name` chooses among those that share a file. A companion comes with its name."""
     sha256 = hashlib.sha256(data).hexdigest()
     if encoding_name(sha256):
         tokens = _trusted_tokens(data)
@@ -64,10 +64,10 @@ def read(
     if companion is not None:
         try:
             return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
-        except Malformed as fault:
-            raise Malformed(f"in {companion[0]}, {fault}") from None
+        except Malformed as error:
+            raise Malformed(f"in {companion[0]}, {error}") from None
     if known := encoding_name(sha256):
-        encoding = make_encoding(encoding_called or known)
+        encoding = make_encoding(name or known)
         if pattern is not None:
             encoding = replace(encoding, pattern=pattern)
     elif pattern is not None:
@@ -97,7 +97,7 @@ def _with_companion(
     tokens: tuple[bytes | None, ...], sha256: str, file: Fields, pattern: str | None
 ) -> Spec:
     file.choice("format", [COMPANION_FORMAT], COMPANION_FORMAT)
-    if (version := file.count("version", least=1)) > COMPANION_VERSION:
+    if (version := file.count("version", minimum=1)) > COMPANION_VERSION:
         raise Malformed(
             f"the format is of version {version}, and this tokcli reads up to version "
             f"{COMPANION_VERSION}. Upgrade tokcli."
@@ -163,7 +163,8 @@ def check_bytes(tokens: Collection[bytes]) -> None:
     singles = b"".join(token for token in tokens if len(token) == 1)
     if strays := b"".join(tokens).translate(None, singles):
         raise Malformed(
-            f"the byte {brief(strays[:1])} is part of a token but has no rank. The file is damaged."
+            f"the byte {short_repr(strays[:1])} is part of a token but has no rank. "
+            "The file is damaged."
         )
 
 

@@ -10,7 +10,7 @@ from tokcli.engine.formats.tiktoken.reader import COMPANION_FORMAT, COMPANION_VE
 from tokcli.engine.spec import RankBpe, Spec, Split
 
 
-def dumps(spec: Spec, name: str) -> tuple[bytes, bytes]:
+def dump_rank_file(spec: Spec, name: str) -> tuple[bytes, bytes]:
     """The rank file and its companion, which names its parts as `tiktoken.Encoding` does."""
     match spec:
         case Spec(model=RankBpe(tokens), normalizers=(), pre_tokenizers=(Split(pattern),)):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.json_fields import REQUIRED, Fields, brief
+from tokcli.engine.formats.json_fields import REQUIRED, Fields, short_repr
 from tokcli.engine.formats.limits import MAX_STEPS, Malformed
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
@@ -94,7 +94,7 @@ PRE_TOKENIZERS: dict[str, Callable[[Fields], s.PreTokenizer]] = {
     "Punctuation": lambda f: s.Punctuation(_behavior(f, "Isolated")),
     "Digits": lambda f: s.Digits(f.get("individual_digits", bool)),
     "CharDelimiterSplit": lambda f: s.Delimiter(f.character("delimiter")),
-    "FixedLength": lambda f: s.FixedLength(f.count("length", 5, least=1)),
+    "FixedLength": lambda f: s.FixedLength(f.count("length", 5, minimum=1)),
     "UnicodeScripts": lambda _: s.UnicodeScripts(),
 }
 
@@ -138,7 +138,7 @@ def read_steps(
                 raise Malformed(f"{stage} has over {MAX_STEPS:,} steps, which is the limit.")
         else:
             raise Malformed(
-                f"{step.where} has the unknown type {brief(kind)}. "
+                f"{step.where} has the unknown type {short_repr(kind)}. "
                 f"tokcli knows {', '.join(readers)}."
             )
     return tuple(steps)

@@ -26,7 +26,7 @@ def _marker(step: Fields, key: str) -> int:
     pair = step.get(key, list)
     if len(pair) != 2:
         raise step.wrong(key, "a token and its ID")
-    return check_id(pair[1], step.place(key))
+    return check_id(pair[1], step.path(key))
 
 
 def _template(step: Fields, key: str) -> Template:
@@ -38,16 +38,16 @@ def _template(step: Fields, key: str) -> Template:
         else:
             token = piece.child("SpecialToken")
             entry = step.child("special_tokens").child(token.get("id", str))
-            ids = [check_id(id, entry.place("ids")) for id in entry.get("ids", list)]
+            ids = [check_id(id, entry.path("ids")) for id in entry.get("ids", list)]
             parts += [(id, token.count("type_id")) for id in ids]
-        check_count(len(parts), MAX_STEPS, f"IDs in {step.place(key)}")
+        check_count(len(parts), MAX_STEPS, f"IDs in {step.path(key)}")
     return tuple(parts)
 
 
 def _templates(step: Fields) -> PostProcessor:
     single = [part for part, _ in _template(step, "single")]
     if [part for part in single if isinstance(part, str)] != ["A"]:
-        raise Malformed(f"{step.place('single')} must hold sequence A once, and no other.")
+        raise Malformed(f"{step.path('single')} must hold sequence A once, and no other.")
     ids = tuple(part for part in single if isinstance(part, int))
     place = single.index("A")
     post = PostProcessor(ids[:place], ids[place:])

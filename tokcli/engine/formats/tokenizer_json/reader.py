@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.json_fields import Fields, brief, check_strings
+from tokcli.engine.formats.json_fields import Fields, check_strings, short_repr
 from tokcli.engine.formats.limits import Malformed, check_id, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.components import (
@@ -25,7 +25,7 @@ ROLES_KEY = "special_token_roles"
 JsonModel = s.MergeBpe | s.Unigram | s.WordPiece | s.WordLevel
 
 
-def read(file: Fields) -> s.Spec:
+def read_tokenizer_json(file: Fields) -> s.Spec:
     file.choice("version", ["1.0"], "1.0")
     model = _model(file.child("model"))
     vocab = ids_by_token(model)
@@ -110,7 +110,7 @@ def _model(model: Fields) -> JsonModel:
         return _unigram(model)
     if kind not in ("BPE", "WordPiece", "WordLevel"):
         raise Malformed(
-            f"model has the unknown type {brief(kind)}. "
+            f"model has the unknown type {short_repr(kind)}. "
             "tokcli knows BPE, WordPiece, Unigram, WordLevel."
         )
     vocab = model.get("vocab", dict)
@@ -144,7 +144,7 @@ def _unigram(model: Fields) -> s.Unigram:
             valid = False
         if not valid:
             raise Malformed(
-                f"model.vocab[{index}] must be a token and a score, not {brief(entry)}."
+                f"model.vocab[{index}] must be a token and a score, not {short_repr(entry)}."
             )
         tokens.append(token)
         scores.append(float(score))

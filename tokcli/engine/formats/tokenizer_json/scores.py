@@ -26,7 +26,7 @@ def parse_score(text: str) -> float:
     return float(digits) * float(10**power) if power >= 0 else float(digits) / float(10**-power)
 
 
-def spell_score(score: float) -> str:
+def format_score(score: float) -> str:
     """A spelling that `parse_score` reads back exactly, and the usual one where that does.
 
     Under 1% of full-length floats have none, and come back one bit off.

@@ -12,7 +12,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.tokenizer_json.components import write_steps
 from tokcli.engine.formats.tokenizer_json.post_processors import write_post
 from tokcli.engine.formats.tokenizer_json.reader import ROLES_KEY, JsonModel, number_added
-from tokcli.engine.formats.tokenizer_json.scores import spell_score
+from tokcli.engine.formats.tokenizer_json.scores import format_score
 from tokcli.engine.formats.vocab_tables import ids_by_token
 
 _compact = json.JSONEncoder(ensure_ascii=False).encode
@@ -38,7 +38,7 @@ def added_fields(token: s.AddedToken) -> dict[str, Any]:
     }
 
 
-def dumps(spec: s.Spec) -> bytes:
+def dump_tokenizer_json(spec: s.Spec) -> bytes:
     if not isinstance(spec.model, JsonModel):
         raise TokcliError(
             f"tokenizer.json cannot hold the model of a {spec.format or 'tokenizer of this kind'}."
@@ -100,7 +100,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
             "unk_id": model.unk,
             "byte_fallback": model.byte_fallback,
             "vocab": _Lines(
-                f"[{encode_basestring(token)}, {spell_score(score)}]"
+                f"[{encode_basestring(token)}, {format_score(score)}]"
                 for token, score in zip(model.tokens, model.scores, strict=True)
             ),
         }
