@@ -37,20 +37,27 @@ def test_a_model_may_name_its_provider(name):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("options", "message"),
     [
         ({"price_in": -1.0}, "from 0 up"),
         ({"price_in": float("nan")}, "from 0 up"),
-        ({"price_out": 1.0}, "needs --price-in"),
-        ({"price_in": 1.0, "output_tokens": 5}, "Add --price-out"),
-        ({"output_tokens": 5}, "needs --model"),
+        ({"context": 0}, "context must be at least 1"),
+        ({"price_out": 1.0}, "needs price_in"),
+        ({"price_in": 1.0, "output_tokens": 5}, "Add price_out"),
+        ({"output_tokens": 5}, "needs model"),
         ({"price_in": 1.0, "price_out": 1.0, "output_tokens": 10**400}, "at most"),
         ({"context": 4, "output_tokens": 5}, "alone overruns"),
     ],
 )
-def test_flags_that_make_no_price(flags, message):
+def test_options_that_make_no_price(options, message):
     with pytest.raises(TokcliError, match=message):
-        find_pricing(None, **flags)
+        find_pricing(None, **options)
+
+
+def test_there_is_no_pricing_unless_one_is_asked_for():
+    assert find_pricing(None) is None
+    assert find_pricing(None, price_in=0).cost(5) == 0
+    assert find_pricing(None, price_in=Decimal("0.1")) == find_pricing(None, price_in=0.1)
 
 
 def test_a_price_that_follows_the_clock_is_the_days_dearest():
@@ -74,7 +81,7 @@ def test_a_dated_price_is_todays_and_needs_no_network(monkeypatch):
 def test_what_is_not_sold_by_the_token_does_not_pass_for_free():
     assert not find_pricing("openai/tts-1").has_price
     assert find_pricing("google/gemma-3").cost(1000) == 0
-    with pytest.raises(TokcliError, match="Add --price-out"):
+    with pytest.raises(TokcliError, match="Add price_out"):
         find_pricing("text-embedding-3-small", output_tokens=5)
 
 

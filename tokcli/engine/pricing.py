@@ -1,26 +1,28 @@
-"""What a request costs, and how much of a model's context window it fills."""
+"""What a request costs, and how much of a model's context window it fills.
+
+`count` imports this on its warm path, so `decimal` is imported only once there is a price.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from decimal import Decimal
-from typing import TYPE_CHECKING, Any
-
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, check_range
 from tokcli.engine.loading import registry
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.util.frozen import Frozen
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from decimal import Decimal
+    from typing import Any
+
     from genai_prices.types import CalcPrice, ModelPrice, PriceCalculation
 
 MILLION = 1_000_000
 _MAX_AMOUNT = 10**9  # of a price, or of a reply
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Frozen):
     """A model in the data that genai-prices bundles."""
 
     provider: str
@@ -41,8 +43,7 @@ def _quote(prices: ModelPrice, input_tokens: int, output_tokens: int) -> CalcPri
     return prices.calc_price(Usage(input_tokens=input_tokens, output_tokens=output_tokens))
 
 
-@dataclass(frozen=True)
-class Pricing:
+class Pricing(Frozen):
     """Prices are in USD per million tokens. Those that are set override the listing's."""
 
     model: str | None = None
@@ -58,6 +59,8 @@ class Pricing:
 
     def cost(self, tokens: int) -> Decimal:
         """Of one request, with its reserved output. A long one may fall in a dearer tier."""
+        from decimal import Decimal
+
         reading = writing = fees = Decimal(0)
         if self.listing:
             quote = _quote(self.listing.prices, tokens, self.output_tokens)
@@ -81,7 +84,7 @@ class Pricing:
         if self.listing and self.has_price:
             from genai_prices import __version__
 
-            hours = " in its dearest hours" * self.listing.is_peak
+            hours = " in its dearest hours" if self.listing.is_peak else ""
             listed = f"{self.listing.entry} at {self.listing.provider}{hours}"
             parts.append(f"{listed}, by genai-prices {__version__}")
         return "; ".join(parts)
@@ -96,66 +99,85 @@ class Pricing:
         }
 
 
-def optional_pricing(model: str | None, observer: Observer, **given: Any) -> Pricing | None:
-    """`find_pricing`, or None if neither a model nor any figure is given."""
-    if model is None and not any(
-        value is not None
-        for value in {**given, "output_tokens": given["output_tokens"] or None}.values()
-    ):
-        return None
-    return find_pricing(model, **given, observer=observer)
-
-
 def find_pricing(
     model: str | None,
     *,
-    price_in: float | None = None,
-    price_out: float | None = None,
+    price_in: float | Decimal | None = None,
+    price_out: float | Decimal | None = None,
     context: int | None = None,
     output_tokens: int = 0,
     observer: Observer = SILENT,
-) -> Pricing:
-    """What is known of `model`, under the overrides. A warning asks for whatever is missing."""
+) -> Pricing | None:
+    """What is known of `model`, under the overrides, or None if no argument asks for a pricing.
+
+    A warning asks for whatever is missing.
+    """
+    check_range("context", context, 1)
+    check_range("output_tokens", output_tokens, 0)
+    if (model, price_in, price_out, context, output_tokens) == (None, None, None, None, 0):
+        return None
     listing = None if model is None else find_listing(model)
+    if context is None and listing:
+        context = listing.context
     pricing = Pricing(
-        model,
-        listing,
-        None if price_in is None else amount(price_in, "--price-in"),
-        None if price_out is None else amount(price_out, "--price-out"),
-        context or (listing.context if listing else None),
-        output_tokens,
+        model=model,
+        listing=listing,
+        price_in=exact_dollars("price_in", price_in),
+        price_out=exact_dollars("price_out", price_out),
+        context=context,
+        output_tokens=output_tokens,
     )
-    if price_out is not None and not pricing.has_price:
-        raise TokcliError("--price-out needs --price-in, or a --model whose price is known.")
-    prices_output = price_out is not None or (listing and listing.has_price("output"))
-    if output_tokens and pricing.has_price and not prices_output:
-        raise TokcliError("--output-tokens have no price. Add --price-out USD, per million.")
-    if model is None and price_in is None and context is None:
-        raise TokcliError("--output-tokens needs --model, --price-in or --context.")
-    if output_tokens > _MAX_AMOUNT:
-        raise TokcliError(f"--output-tokens is at most {_MAX_AMOUNT:,}.")
-    if pricing.context and output_tokens > pricing.context:
-        raise TokcliError(
-            f"--output-tokens {output_tokens} alone overruns the context window of "
-            f"{pricing.context:,} tokens. Reserve fewer, or give another --context."
-        )
-    lacking = {"token price": "--price-in USD"} if not pricing.has_price else {}
-    lacking |= {} if pricing.context else {"context window": "--context N"}
-    if model is not None and lacking:
-        observer.warning(
-            f"genai-prices has no {' or '.join(lacking)} for {model}. "
-            f"Give {' and '.join(lacking.values())}."
-        )
+    _validate(pricing)
+    missing = {}
+    if not pricing.has_price:
+        missing["token price"] = Option("price_in", metavar="USD")
+    if not context:
+        missing["context window"] = Option("context", metavar="N")
+    if model is not None and missing:
+        what, remedy = " or ".join(missing), Message.joined(" and ", missing.values())
+        observer.warning(Message("genai-prices has no {} for {}. Give {}.", what, model, remedy))
     return pricing
 
 
-def amount(dollars: float, flag: str) -> Decimal:
-    """The decimal that the user typed, so that sums of cents are exact."""
-    if not 0 <= dollars <= _MAX_AMOUNT:
-        raise TokcliError(
-            f"{flag} is a sum in US dollars, from 0 up to a billion, and not {dollars}."
+def _validate(pricing: Pricing) -> None:
+    listing, reserved = pricing.listing, pricing.output_tokens
+    if pricing.price_out is not None and not pricing.has_price:
+        names = map(Option, ("price_out", "price_in", "model"))
+        raise OptionError("{} needs {}, or a {} whose price is known.", *names)
+    prices_output = pricing.price_out is not None or (listing and listing.has_price("output"))
+    if reserved and pricing.has_price and not prices_output:
+        raise OptionError(
+            "{} have no price. Add {}, per million.",
+            Option("output_tokens"),
+            Option("price_out", metavar="USD"),
         )
-    return Decimal(repr(dollars)).normalize()
+    if pricing.model is None and pricing.price_in is None and pricing.context is None:
+        names = map(Option, ("output_tokens", "model", "price_in", "context"))
+        raise OptionError("{} needs {}, {} or {}.", *names)
+    if reserved > _MAX_AMOUNT:
+        raise OptionError("{} is at most {}.", Option("output_tokens"), f"{_MAX_AMOUNT:,}")
+    if pricing.context and reserved > pricing.context:
+        raise OptionError(
+            "{} alone overruns the context window of {} tokens. Reserve fewer, or give another {}.",
+            Option("output_tokens", reserved),
+            f"{pricing.context:,}",
+            Option("context"),
+        )
+
+
+def exact_dollars(option: str, dollars: float | Decimal | None) -> Decimal | None:
+    """The decimal that the user wrote for `option`, so that sums of cents are exact."""
+    if dollars is None:
+        return None
+    from decimal import Decimal
+
+    if not 0 <= float(dollars) <= _MAX_AMOUNT:
+        raise OptionError(
+            "{} is a sum in US dollars, from 0 up to a billion, and not {}.",
+            Option(option),
+            dollars,
+        )
+    return Decimal(str(dollars)).normalize()
 
 
 def find_listing(model: str) -> Listing | None:
@@ -176,16 +198,25 @@ def find_listing(model: str) -> Listing | None:
 
 
 def _listing(name: str, quote: PriceCalculation) -> Listing:
-    """With today's prices at their dearest, so that a budget does not hang on the time of day."""
+    """With today's prices at their dearest, so that a budget holds at any time of day."""
+    from datetime import UTC, datetime
+
     model, now = quote.model, datetime.now(UTC)
     hourly = [model.get_prices(now.replace(hour=hour)) for hour in range(24)]
     dearest = max(hourly, key=lambda prices: _quote(prices, 1, 1)["total_price"])
     varies = any(prices != dearest for prices in hourly)
-    return Listing(quote.provider.id, name, model.id, model.context_window, dearest, varies)
+    return Listing(
+        provider=quote.provider.id,
+        model=name,
+        entry=model.id,
+        context=model.context_window,
+        prices=dearest,
+        is_peak=varies,
+    )
 
 
 def own_tokenizer(pricing: Pricing) -> str | None:
-    """The REF of the model's tokenizer. A model that is sold but not known here is an error."""
+    """The name of the model's tokenizer. It is an error if only the model's price is known."""
     listing = pricing.listing
     if listing is None:
         return pricing.model
@@ -193,9 +224,12 @@ def own_tokenizer(pricing: Pricing) -> str | None:
     is_known = registry.encoding_for(name) or registry.private_maker(name)
     if is_known or "/" in name or name.lower() in registry.REPOSITORIES:
         return name
-    raise TokcliError(
-        f"tokcli knows the price of {pricing.model}, but not its tokenizer. "
-        "Name its hub ID or a stand-in with -t, such as -t o200k_base."
+    raise OptionError(
+        "tokcli knows the price of {}, but not its tokenizer. "
+        "Name its hub ID or a stand-in with {}, such as {}.",
+        pricing.model,
+        Option("tokenizer"),
+        Option("tokenizer", "o200k_base"),
     )
 
 

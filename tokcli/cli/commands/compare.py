@@ -21,7 +21,7 @@ from tokcli.cli.pages import HTML_FLAG, check_page, write_page
 from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.metrics import BoundTokenizer
-from tokcli.engine.pricing import optional_pricing
+from tokcli.engine.pricing import find_pricing
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.export import csv_text, markdown_table
 from tokcli.render.common.layout import Drawing, Screen
@@ -79,7 +79,7 @@ def compare(
     documents = (
         named_documents(texts_and_paths(inputs), output.threads, output.observer) if reads else None
     )
-    pricing = optional_pricing(model, output.observer, **vars(costs))
+    pricing = find_pricing(model, **vars(costs), observer=output.observer)
     loaded = tokenizers.load(output.observer)
     encoders = [
         BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)

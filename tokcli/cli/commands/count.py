@@ -13,7 +13,7 @@ from tokcli.cli.options import (
 )
 from tokcli.cli.output import Output
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import amount
+from tokcli.engine.pricing import exact_dollars
 from tokcli.tools.chat.templating import Templating
 from tokcli.tools.count.budget import Budget, Growth
 
@@ -93,7 +93,7 @@ def count(
     budget = Budget(
         most,
         most_total,
-        None if most_cost is None else amount(most_cost, "--max-cost"),
+        exact_dollars("max_cost", most_cost),
         None if growth is None else Growth(growth),
     )
     layout = Layout(by or ("folder" if depth else "file"), depth, sort, top)

@@ -15,7 +15,7 @@ from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source, find_sources
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import is_proxy_tokenizer, optional_pricing, own_tokenizer
+from tokcli.engine.pricing import find_pricing, is_proxy_tokenizer, own_tokenizer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.templating import Templating
@@ -52,7 +52,7 @@ def review(
     observer, budget = output.observer, asked.budget
     find = conversation_sources if asked.chat else find_sources
     sources = _without_baselines(find(inputs, observer), asked)
-    pricing = optional_pricing(choice.model, observer, **vars(costs))
+    pricing = find_pricing(choice.model, **vars(costs), observer=observer)
     if budget.most_cost is not None and not (pricing and pricing.has_price):
         raise TokcliError("--max-cost needs a price. Give --price-in USD, or a known --model.")
     if pricing and choice.ref and not (pricing.has_price or pricing.context):
