@@ -18,8 +18,8 @@ from tests.training import (
     random_counts,
 )
 from tokcli.engine.reference import bpe, wordpiece
-from tokcli.engine.spec.bytelevel import BYTE_OF, to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.byte_level import BYTE_OF, to_byte_level
 
 
 def merges_with_counts(result):

@@ -9,7 +9,7 @@ from typing import Literal
 from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.spec import AddedToken, Kind, Spec
-from tokcli.engine.spec.bytelevel import to_byte_level
+from tokcli.engine.util.byte_level import to_byte_level
 
 
 @dataclass(frozen=True)

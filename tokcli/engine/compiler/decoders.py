@@ -15,7 +15,7 @@ from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.pipeline import build_pipeline, matched_texts
 from tokcli.engine.spec import Decoder, Spec
-from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
+from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _TIDIED = [(f" {mark}", mark) for mark in ".?!,"] + [

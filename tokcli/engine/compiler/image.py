@@ -13,9 +13,9 @@ from tokcli.engine.compiler.chat_metadata import pack_chat_metadata
 from tokcli.engine.compiler.decoder_tables import build_decode_tables
 from tokcli.engine.compiler.pipeline import ends_in_byte_level, pipeline_json
 from tokcli.engine.spec import AddedToken, Kind, Spec
-from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.spec.fingerprint import fingerprint
 from tokcli.engine.spec.value import Value
+from tokcli.engine.util.byte_level import from_byte_level
 
 # Both libraries score an unknown character this far below their worst piece.
 _UNKNOWN_PENALTY = 10.0

@@ -10,8 +10,8 @@ from tokcli.engine.conversion.caveats import Caveats, check_score_ties
 from tokcli.engine.conversion.dialects import literal, to_dialect
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
-from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.spec.patterns import pattern_name
+from tokcli.engine.util.byte_level import to_byte_level
 
 # `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
 UNREACHABLE_SCORE = -1000.0

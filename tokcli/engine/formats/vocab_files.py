@@ -13,8 +13,8 @@ from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.post_processors import bert_post, roberta_post
 from tokcli.engine.formats.vocab_tables import merge_ids, tokens_by_id
-from tokcli.engine.spec.bytelevel import BYTE_OF, from_byte_level
 from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.util.byte_level import BYTE_OF, from_byte_level
 
 _LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
 _LIKE_BERT = {"", "Bert", "DistilBert", "Electra", "MobileBert", "ConvBert", "SqueezeBert"}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tokcli.engine.spec import Spec
 
 # The packages whose code decides what an image holds.
-STAMPED_PACKAGES = ("spec", "compiler", "formats", "loading")
+STAMPED_PACKAGES = ("spec", "compiler", "formats", "loading", "util")
 # Past this, the images that were used longest ago make room.
 _MAX_CACHE_BYTES = 1 << 30
 

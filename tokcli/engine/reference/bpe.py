@@ -15,7 +15,7 @@ from typing import AnyStr
 
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe
 from tokcli.engine.spec.byte_fallback import byte_tokens, fuse_unknown
-from tokcli.engine.spec.bytelevel import to_byte_level
+from tokcli.engine.util.byte_level import to_byte_level
 
 Word = tuple[str, ...]
 Pair = tuple[str, str]

@@ -17,7 +17,7 @@ from tokcli.engine.spec import (
     WordLevel,
     WordPiece,
 )
-from tokcli.engine.spec.bytelevel import to_byte_level
+from tokcli.engine.util.byte_level import to_byte_level
 
 
 class WordEncoder:

@@ -11,7 +11,7 @@ from tokcli.engine import spec as steps
 from tokcli.engine.compiler.decoders import BYTE_TOKEN
 from tokcli.engine.compiler.image import unk_id
 from tokcli.engine.spec import SPACE_MARK, Spec
-from tokcli.engine.spec.bytelevel import from_byte_level, to_byte_level
+from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 TokenKind = Literal["normal", "special", "added", "unknown", "byte"]
 

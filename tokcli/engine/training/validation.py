@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, get_args
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
-from tokcli.engine.spec.bytelevel import BYTE_OF
 from tokcli.engine.training.counting.memory import megabytes, min_memory
 from tokcli.engine.training.splitting import SplitName
+from tokcli.engine.util.byte_level import BYTE_OF
 
 if TYPE_CHECKING:
     from tokcli.engine.training.config import TrainConfig

@@ -8,8 +8,8 @@ from typing import Literal
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.spec.bytelevel import to_byte_level
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.byte_level import to_byte_level
 
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 # Each is a text that one kind of normalization changes.

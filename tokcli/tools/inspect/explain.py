@@ -19,9 +19,9 @@ from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText, Token
 from tokcli.engine.reference import bpe, unigram, wordpiece
 from tokcli.engine.reference import pretokens as pieces
-from tokcli.engine.spec.bytelevel import from_byte_level
 from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
+from tokcli.engine.util.byte_level import from_byte_level
 
 MAX_PRETOKEN_SYMBOLS = 400  # symbols; the reference takes quadratic time
 _WORDS = regex.compile(f"{steps.SPACE_MARK}*[^{steps.SPACE_MARK}]+|{steps.SPACE_MARK}+")

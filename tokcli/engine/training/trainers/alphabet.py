@@ -8,9 +8,9 @@ from tokcli._native import Pretokens
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.spec import SPACE_MARK
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
-from tokcli.engine.spec.bytelevel import BYTE_OF
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.validation import too_small
+from tokcli.engine.util.byte_level import BYTE_OF
 
 
 @dataclass(frozen=True)

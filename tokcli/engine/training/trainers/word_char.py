@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 
 from tokcli.engine import spec
-from tokcli.engine.spec.bytelevel import BYTE_OF
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import Corpus
 from tokcli.engine.training.trainers.alphabet import (
@@ -14,6 +13,7 @@ from tokcli.engine.training.trainers.alphabet import (
     free_slots,
     required_characters,
 )
+from tokcli.engine.util.byte_level import BYTE_OF
 
 
 def learn_words(corpus: Corpus, config: TrainConfig, size: int) -> spec.WordLevel:
