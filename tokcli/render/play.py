@@ -26,7 +26,7 @@ from tokcli.render.common.token_text import colored_text, flow
 from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
-from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer, Piece
+from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer, Pretoken
 from tokcli.tools.inspect.inspection import Inspection
 
 MAX_SHOWN_TOKENS = 500  # tokens in a pane; the statistics cover all of the text
@@ -54,17 +54,17 @@ class Reading:
     def __init__(self, explainer: Explainer, text: str) -> None:
         self._explainer, self._text = explainer, text
         documents = Documents(InputOptions(text=text))
-        self.inspection = Inspection(explainer.encoder, documents, range(MAX_SHOWN_TOKENS))
-        self.passage = next(iter(self.inspection.passages), AlignedText("", ()))
+        self.inspection = Inspection(explainer.bound, documents, range(MAX_SHOWN_TOKENS))
+        self.aligned = next(iter(self.inspection.aligned_texts), AlignedText("", ()))
 
-    def piece_of(self, token: Token) -> Piece | None:
-        found = (p for p in self._pieces if any(token.number == t.number for t in p.tokens))
+    def pretoken_of(self, token: Token) -> Pretoken | None:
+        found = (p for p in self._pretokens if any(token.number == t.number for t in p.tokens))
         return next(found, None)
 
     @cached_property
-    def _pieces(self) -> list[Piece]:
-        enough = as_bytes(self._text[: len(self.passage.text) + MAX_PRETOKEN_SYMBOLS])
-        return self._explainer.pieces(AlignedText.of(self._explainer.encoder, enough))
+    def _pretokens(self) -> list[Pretoken]:
+        enough = as_bytes(self._text[: len(self.aligned.text) + MAX_PRETOKEN_SYMBOLS])
+        return self._explainer.pretokens(AlignedText.of(self._explainer.bound, enough))
 
 
 class Pane(Vertical, can_focus=True):
@@ -82,12 +82,12 @@ class Pane(Vertical, can_focus=True):
             super().__init__()
             self.pane = pane
 
-    def __init__(self, encoder: BoundTokenizer, color: bool) -> None:
+    def __init__(self, bound: BoundTokenizer, color: bool) -> None:
         super().__init__()
-        self.explainer = Explainer(encoder)
+        self.explainer = Explainer(bound)
         self._has_color = color
         self._reading = Reading(self.explainer, "")
-        self._fault = ""
+        self._error = ""
         self._selected = 0
         self._tokens, self._ids, self._figures = (Static(classes=c) for c in ("", "ids", "figures"))
 
@@ -99,13 +99,13 @@ class Pane(Vertical, can_focus=True):
 
     def read(self, text: str) -> None:
         try:
-            self._reading, self._fault = Reading(self.explainer, text), ""
+            self._reading, self._error = Reading(self.explainer, text), ""
         except TokcliError as error:  # such as a character that this tokenizer cannot take
-            self._reading, self._fault = Reading(self.explainer, ""), visible(str(error))
+            self._reading, self._error = Reading(self.explainer, ""), visible(str(error))
 
     def follow(self, offset: int) -> None:
         """Selects the token that ends at or holds a place in the text."""
-        tokens = self._reading.passage.tokens
+        tokens = self._reading.aligned.tokens
         reaching = (t.number for t in tokens if t.end >= offset and t.start < t.end)
         self._select(next(reaching, len(tokens) - 1))
 
@@ -124,16 +124,16 @@ class Pane(Vertical, can_focus=True):
         self._select(self._selected)
 
     def _select(self, number: int) -> None:
-        inspection, passage = self._reading.inspection, self._reading.passage
-        self._selected = max(min(number, len(passage.tokens) - 1), 0)
-        name, total = inspection.encoder.tokenizer.name, inspection.stats.tokens
+        inspection, aligned = self._reading.inspection, self._reading.aligned
+        self._selected = max(min(number, len(aligned.tokens) - 1), 0)
+        name, total = inspection.bound.tokenizer.name, inspection.stats.tokens
         self.border_title = Text.assemble((visible(name), "bold"))
         self.border_subtitle = f"first {MAX_SHOWN_TOKENS} shown" if total > MAX_SHOWN_TOKENS else ""
         scroll = self.query_one(VerticalScroll)
         screen = Screen(max(scroll.size.width - 1, 12), self._has_color)
-        lines = list(colored_text(passage, screen, self._selected))
-        self._tokens.update(_drawn(remark(self._fault, screen, "bad") if self._fault else lines))
-        ids = (self._id_text(token) for token in passage.tokens)
+        lines = list(colored_text(aligned, screen, self._selected))
+        self._tokens.update(_drawn(remark(self._error, screen, "bad") if self._error else lines))
+        ids = (self._id_text(token) for token in aligned.tokens)
         self._ids.update(_drawn(flow(ids, replace(screen, color=True), " ")))
         self._figures.update(_drawn(flow(self._statistics(), replace(screen, color=True), "  ")))
         marked = (
@@ -157,17 +157,17 @@ class Pane(Vertical, can_focus=True):
             yield Text.assemble((value, figure_style(inspection, name)), (f" {name}", "muted"))
 
     def explanation(self, screen: Screen) -> Iterator[Text]:
-        passage = self._reading.passage
-        if not passage.tokens:
+        aligned = self._reading.aligned
+        if not aligned.tokens:
             yield Text("Type or paste some text above.", "muted")
             return
-        token = passage.tokens[self._selected]
-        data = hex_bytes(passage.bytes_of(token), 12) or "none"
+        token = aligned.tokens[self._selected]
+        data = hex_bytes(aligned.bytes_of(token), 12) or "none"
         facts = {"token": token.number, "ID": token.id, "span": f"{token.start}:{token.end}"}
         pairs = (facts | {"bytes": data}).items()
         yield Text("   ").join(Text.assemble((f"{k} ", "muted"), str(v)) for k, v in pairs)
-        if piece := self._reading.piece_of(token):
-            yield from why(piece, self.explainer.reason(piece, _N_BEST), screen)
+        if pretoken := self._reading.pretoken_of(token):
+            yield from why(pretoken, self.explainer.reason(pretoken, _N_BEST), screen)
 
 
 def _drawn(lines: Iterable[Text]) -> Drawing:
@@ -197,13 +197,13 @@ class Play(App[None]):
     * { scrollbar-size-vertical: 1; scrollbar-color: #808080; scrollbar-background: ansi_default; }
     """
 
-    def __init__(self, encoders: Sequence[BoundTokenizer], text: str, color: bool) -> None:
+    def __init__(self, bound_tokenizers: Sequence[BoundTokenizer], text: str, color: bool) -> None:
         super().__init__()
         self.theme = "ansi-dark"  # the terminal's own colours, whether those are dark or light
         self.console.push_theme(THEME)
         self._has_color = color
         self._editor = Editor(text, highlight_cursor_line=False, placeholder="Type or paste.")
-        self._panes = [Pane(encoder, color) for encoder in encoders]
+        self._panes = [Pane(bound, color) for bound in bound_tokenizers]
         self._active = self._panes[0]
         self._why = Static()
 
@@ -239,7 +239,7 @@ class Play(App[None]):
         self.call_after_refresh(self._explain)
 
     def _explain(self) -> None:
-        tokenizer = self._active.explainer.encoder.tokenizer
+        tokenizer = self._active.explainer.bound.tokenizer
         title = Text.assemble((visible(tokenizer.name), "bold"), f": {RULES[tokenizer.model]}")
         self.query_one("#why").border_title = title
         screen = Screen(max(self.size.width - 6, 20), self._has_color)

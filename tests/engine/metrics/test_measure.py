@@ -48,37 +48,37 @@ def test_the_ascii_rules_are_the_full_rules():
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_summary_is_that_of_the_words_shown(name, mixed):
-    encoder = BoundTokenizer(real.tokenizer(name))
-    inspection = Inspection(encoder, Documents(InputOptions([mixed])))
-    (passage,) = inspection.passages
-    found = list(passage.words())
+    bound = BoundTokenizer(real.tokenizer(name))
+    inspection = Inspection(bound, Documents(InputOptions([mixed])))
+    (aligned,) = inspection.aligned_texts
+    found = list(aligned.words())
     costs = Counter(min(len(word.tokens), MAX_HISTOGRAM_TOKENS) for word in found)
     assert +Counter(inspection.histogram) == costs
     whole = [word for word in found if [t.kind != "unknown" for t in word.tokens] == [True]]
     assert inspection.whole_words == len(whole)
     assert inspection.costliest(1)[0].tokens == max(len(word.tokens) for word in found)
-    assert inspection.used == Counter(encoder.tokenizer.encode(passage.text))
-    assert inspection.stats.chars == len(passage.text)
-    assert "".join(cluster.text for cluster in passage.clusters()) == passage.text
+    assert inspection.used == Counter(bound.tokenizer.encode(aligned.text))
+    assert inspection.stats.chars == len(aligned.text)
+    assert "".join(group.text for group in aligned.token_groups()) == aligned.text
 
 
 @pytest.mark.parametrize("lines", [False, True])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
-    encoder = BoundTokenizer(real.tokenizer(name), add_special=True)
+    bound = BoundTokenizer(real.tokenizer(name), add_special=True)
 
     def findings(**settings):
         documents = Documents(InputOptions([mixed], lines=lines), **settings)
-        found = Inspection(encoder, documents, range(3000, 5000))
-        tokens = [(passage.text, passage.tokens) for passage in found.passages]
+        found = Inspection(bound, documents, range(3000, 5000))
+        tokens = [(aligned.text, aligned.tokens) for aligned in found.aligned_texts]
         return found.stats, found.histogram, found.used, found.most_split(20), tokens
 
     assert findings(block_size=700, threads=2) == findings(threads=1)
 
 
 def test_tokenizers_share_one_pass(mixed):
-    encoders = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
-    comparison = Comparison(encoders, Documents(InputOptions([mixed]), block_size=900))
+    bound_tokenizers = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
+    comparison = Comparison(bound_tokenizers, Documents(InputOptions([mixed]), block_size=900))
     text = mixed.read_bytes().decode()
     for result in comparison.totals:
         ids = result.tokenizer.encode(text)
@@ -89,30 +89,30 @@ def test_tokenizers_share_one_pass(mixed):
 @pytest.mark.parametrize("language", ["eng", "cmn", "tha", "hin"])
 def test_a_shared_cut_is_found_so_memory_stays_flat(language):
     data = real.ntrex()[language].read_bytes()[:20_000] + b" " + b"a" * 9_000
-    encoders = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
-    assert shared_cut(encoders, memoryview(data)) > 19_000
+    bound_tokenizers = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
+    assert shared_cut(bound_tokenizers, memoryview(data)) > 19_000
 
 
 def test_a_late_difference_is_found_across_blocks(tmp_path):
     text = "one two three. " * 500 + "a    b"
     (tmp_path / "a").write_text(text)
-    encoders = [BoundTokenizer(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
+    bound_tokenizers = [BoundTokenizer(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
     documents = Documents(InputOptions([tmp_path / "a"]), block_size=500)
-    difference = Comparison(encoders, documents).difference
+    difference = Comparison(bound_tokenizers, documents).difference
     assert (difference.token, difference.ids) == (2001, [220, 50258])
 
 
-def test_the_tally_is_bounded_but_keeps_the_costliest_word():
+def test_word_counts_are_bounded_but_keep_the_costliest_word():
     count = 300_000
     data = b"".join(b"%06d" % number for number in range(count))
     spans = b"".join((6 * n).to_bytes(4, "little") for at in range(count) for n in (at, at + 1))
-    tally = _native.WordCounts()
-    tally.add(data, spans, (2).to_bytes(4, "little") * (count - 1) + (6).to_bytes(4, "little"))
-    listed = tally.costliest(count)
+    counts = _native.WordCounts()
+    counts.add(data, spans, (2).to_bytes(4, "little") * (count - 1) + (6).to_bytes(4, "little"))
+    listed = counts.costliest(count)
     assert len(listed) < count and listed[0] == (b"299999", 6, 1)
 
 
-def test_a_passage_gives_the_text_of_some_tokens():
-    passage = AlignedText.of(BoundTokenizer(real.tokenizer("gpt2")), "é one two three".encode())
-    part = passage.within(range(1, 3))
+def test_an_aligned_text_gives_the_text_of_some_tokens():
+    aligned = AlignedText.of(BoundTokenizer(real.tokenizer("gpt2")), "é one two three".encode())
+    part = aligned.within(range(1, 3))
     assert (part.text, part.start, part.byte_start, part.open_end) == (" one two", 1, 2, True)

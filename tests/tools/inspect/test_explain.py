@@ -11,27 +11,29 @@ from tokcli.render.inspect.explain import explanation_view
 from tokcli.tools.inspect.explain import Explainer, Matches, Merges, Segmentations
 
 
-def explain(name, text, n_best=3):
+def explain(name, text, nbest=3):
     explainer = Explainer(BoundTokenizer(real.tokenizer(name)))
-    explanation = explainer.explain(AlignedText.of(explainer.encoder, text.encode()))
-    return explanation, [explainer.reason(piece, n_best) for piece in explanation.pieces]
+    explanation = explainer.explain(AlignedText.of(explainer.bound, text.encode()))
+    return explanation, [explainer.reason(pretoken, nbest) for pretoken in explanation.pretokens]
 
 
 @pytest.mark.parametrize("allow", [False, True])
 @pytest.mark.parametrize("name", ["gpt2", "r50k_base", "bert", "t5", "mistral-v1", "unigram-en"])
 def test_every_token_is_explained_by_a_true_replay(name, allow):
     explainer = Explainer(BoundTokenizer(real.tokenizer(name), allow, add_special=True))
-    pieces = unexplained = 0
+    pretokens = unexplained = 0
     for number, text in enumerate(islice(texts.awkward(), 0, 500, 3)):
-        passage = AlignedText.of(explainer.encoder, text.encode())
-        found = explainer.pieces(passage)
-        assert tuple(token for piece in found for token in piece.tokens) == passage.tokens
-        pieces += len(found)
-        unexplained += sum(piece.spelling is None and not piece.is_added for piece in found)
+        aligned = AlignedText.of(explainer.bound, text.encode())
+        found = explainer.pretokens(aligned)
+        assert tuple(token for pretoken in found for token in pretoken.tokens) == aligned.tokens
+        pretokens += len(found)
+        unexplained += sum(
+            pretoken.spelling is None and not pretoken.is_added for pretoken in found
+        )
         if number % 10 == 0:
-            screen, explanation = Screen(60, False), explainer.explain(passage)
+            screen, explanation = Screen(60, False), explainer.explain(aligned)
             assert list(explanation_view(explainer, explanation, range(99), 2, screen))
-    assert unexplained < 0.02 * pieces
+    assert unexplained < 0.02 * pretokens
 
 
 def test_merges_carry_the_ranks_of_the_file():
@@ -59,14 +61,14 @@ def test_the_best_segmentations_are_those_of_sentencepiece():
     import sentencepiece
 
     stock = sentencepiece.SentencePieceProcessor(model_file=str(real.tokenizer_file("t5-spiece")))
-    _, (reason,) = explain("t5", "unbelievably", n_best=6)
+    _, (reason,) = explain("t5", "unbelievably", nbest=6)
     assert isinstance(reason, Segmentations)
     ours = [[t.decode().replace(" ", "▁") for t in cut.tokens] for cut in reason.segmentations]
     assert ours == stock.nbest_encode_as_pieces("unbelievably", 6)
-    _, (reason,) = explain("t5", "cats", n_best=100)
+    _, (reason,) = explain("t5", "cats", nbest=100)
     assert sum(cut.probability for cut in reason.segmentations) == pytest.approx(1)
 
 
-def test_a_long_piece_is_not_replayed():
+def test_a_long_pretoken_is_not_replayed():
     _, (reason,) = explain("gpt2", "a" * 5000)
     assert "too long" in reason

@@ -81,11 +81,13 @@ def compare(
     )
     pricing = find_pricing(model, **vars(costs), observer=output.observer)
     loaded = tokenizers.load(output.observer)
-    encoders = [
+    bound_tokenizers = [
         BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)
         for tokenizer in loaded
     ]
-    comparison = Comparison(encoders, documents, relative_to, pricing) if documents else None
+    comparison = (
+        Comparison(bound_tokenizers, documents, relative_to, pricing) if documents else None
+    )
     if comparison:
         if same and not comparison.totals[0].stats.bytes:
             raise TokcliError("--same has no text to check: the input is empty. Name some files.")

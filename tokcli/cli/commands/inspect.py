@@ -31,7 +31,7 @@ def inspect(
         bool, view_flag("--bytes", "Each character's code point, bytes and tokens.")
     ] = False,
     explain: Annotated[bool, view_flag("--explain", "Each stage, and why each token.")] = False,
-    n_best: Annotated[
+    nbest: Annotated[
         int | None,
         view_flag("--nbest", f"Unigram: explain N cuts. Default: {N_BEST}.", "N", min=1, max=100),
     ] = None,
@@ -57,13 +57,13 @@ def inspect(
     if rows and everything:
         raise TokcliError("--rows and --all disagree. Give one of them.")
     check_page(html, [tokenizer.ref], inputs, output)
-    explain, as_json = explain or n_best is not None, output.format == "json"
+    explain, as_json = explain or nbest is not None, output.format == "json"
     documents = named_documents(texts_and_paths(inputs), output.threads, output.observer)
-    encoder = BoundTokenizer(
+    bound = BoundTokenizer(
         tokenizer.load(output.observer), specials.allow_special, specials.add_special
     )
-    if n_best and (model := encoder.tokenizer.model) != "unigram":
-        name = encoder.tokenizer.name
+    if nbest and (model := bound.tokenizer.model) != "unigram":
+        name = bound.tokenizer.name
         raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")
     rows = EVERYTHING.stop if everything else rows
     small = max(SMALL, SMALL_JSON * as_json, SMALL_PAGE * (html is not None))
@@ -73,14 +73,14 @@ def inspect(
         small = 0
     # A page has room for more than a screen has.
     wanted = range(start, start + (rows or (ROWS_OF_PAGE if html else ROWS)))
-    inspection = Inspection(encoder, documents, wanted, small, must_be_small=explain)
+    inspection = Inspection(bound, documents, wanted, small, must_be_small=explain)
     stats = inspection.stats
     if start and start >= stats.tokens:
         raise TokcliError(f"--start {start} is past the end: there are {stats.tokens:,} tokens.")
     Losses(stats.unknown, stats.dropped).warn(output.observer)
 
     is_large = stats.bytes > SMALL
-    explainer = Explainer(encoder) if explain else None
+    explainer = Explainer(bound) if explain else None
     view = View(
         inspection,
         window=range(start, start + (rows or (ROWS_OF_LARGE if is_large else ROWS))),
@@ -88,8 +88,10 @@ def inspect(
         words=words,
         characters=characters,
         summary=summary or is_large,
-        explained=[(explainer, explainer.explain(p)) for p in inspection.passages if explainer],
-        n_best=n_best or N_BEST,
+        explained=[
+            (explainer, explainer.explain(p)) for p in inspection.aligned_texts if explainer
+        ],
+        nbest=nbest or N_BEST,
     )
     if html is not None:
         write_page(html, output, inspection_page(view))

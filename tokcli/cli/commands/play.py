@@ -50,10 +50,10 @@ def play(
     loaded = tokenizers.load(output.observer)
     from tokcli.render.play import Play
 
-    encoders = [
+    bound_tokenizers = [
         BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)
         for tokenizer in loaded
     ]
-    app = Play(encoders, text, wants_color(output.color, sys.stdout))
+    app = Play(bound_tokenizers, text, wants_color(output.color, sys.stdout))
     app.run()
     sys.exit(app.return_code or 0)

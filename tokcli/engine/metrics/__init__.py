@@ -1,6 +1,6 @@
 """What `inspect`, `compare` and `train --eval` know of a text under a tokenizer.
 
-`stretches` goes through input of any size, `stats` holds its figures, and a `passage` is a part
+`segments` goes through input of any size, `stats` holds its figures, and a `aligned` is a part
 that is short enough to show.
 """
 

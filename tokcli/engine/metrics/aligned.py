@@ -51,7 +51,7 @@ class AlignedText:
     @classmethod
     def of(
         cls,
-        encoder: BoundTokenizer,
+        bound: BoundTokenizer,
         data: bytes,
         *,
         origin: tuple[int, int, int] = (0, 0, 0),
@@ -60,12 +60,12 @@ class AlignedText:
         open_end: bool = False,
     ) -> AlignedText:
         """`origin` counts the tokens, characters and bytes before `data`. `wanted` picks tokens."""
-        engine, vocabulary = encoder.tokenizer.engine, encoder.tokenizer.vocabulary
+        engine, vocabulary = bound.tokenizer.engine, bound.tokenizer.vocabulary
         text = data.decode(errors="surrogateescape")
         first, start, byte_start = origin
-        prefix, suffix = encoder.frame(open_start, open_end)
+        prefix, suffix = bound.special_affixes(open_start, open_end)
         mode = {"open_start": open_start, "open_end": open_end}
-        mode["allow_special"] = encoder.allow_special
+        mode["allow_special"] = bound.allow_special
         encoded, chars = engine.spans(data, "chars", sample=None, **mode)
         _, tiles = engine.spans(data, "bytes", sample=None, **mode)
         ids = array("I", prefix) + array("I", encoded.ids) + array("I", suffix)
@@ -135,7 +135,7 @@ class AlignedText:
     def source(self, start: int, end: int) -> str:
         return self.text[start - self.start : end - self.start]
 
-    def clusters(self) -> Iterator[TokenGroup]:
+    def token_groups(self) -> Iterator[TokenGroup]:
         """They tile the text."""
         at, index, tokens = self.start, 0, self.tokens
         while index < len(tokens):

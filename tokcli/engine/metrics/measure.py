@@ -32,7 +32,9 @@ class BoundTokenizer:
     allow_special: bool = False
     add_special: bool = False
 
-    def frame(self, open_start: bool, open_end: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    def special_affixes(
+        self, open_start: bool = False, open_end: bool = False
+    ) -> tuple[tuple[int, ...], tuple[int, ...]]:
         prefix, suffix = self.tokenizer.frame(self.add_special)
         return () if open_start else prefix, () if open_end else suffix
 
@@ -41,7 +43,11 @@ class EncodedSegment:
     """One source's share of a block, with its words and each tokenizer's unframed IDs."""
 
     def __init__(
-        self, block: Block, source: Source, indexes: range, encoders: Sequence[BoundTokenizer]
+        self,
+        block: Block,
+        source: Source,
+        indexes: range,
+        bound_tokenizers: Sequence[BoundTokenizer],
     ) -> None:
         self.block, self.source, self.indexes = block, source, indexes
         self.documents = block.spans[2 * indexes.start : 2 * indexes.stop]
@@ -54,22 +60,22 @@ class EncodedSegment:
         text = Stats(0, len(self.words) // 8, chars, size, starts, letters, unspaced)
         self.encoded: list[_native.Encoded] = []
         self.stats: list[Stats] = []
-        for encoder in encoders:
-            encoded = encoder.tokenizer.engine.encode_block(
+        for bound in bound_tokenizers:
+            encoded = bound.tokenizer.engine.encode_block(
                 block.data,
                 self.documents,
                 open_start=self.open_start,
                 open_end=self.open_end,
-                allow_special=encoder.allow_special,
+                allow_special=bound.allow_special,
             )
-            prefix, suffix = encoder.frame(False, False)
+            prefix, suffix = bound.special_affixes()
             tokens = len(encoded.ids) // 4 + starts * len(prefix) + ends * len(suffix)
             self.encoded.append(encoded)
             self.stats.append(
                 text + Stats(tokens, unknown=encoded.unknown, dropped=encoded.dropped)
             )
 
-    def each(self, which: int) -> Iterator[tuple[int, memoryview, bool, bool]]:
+    def ids_by_document(self, which: int) -> Iterator[tuple[int, memoryview, bool, bool]]:
         """Each document's index in the block, one tokenizer's IDs, and which ends are open."""
         encoded, start = self.encoded[which], 0
         ids = memoryview(encoded.ids).cast("I")
@@ -80,43 +86,45 @@ class EncodedSegment:
 
 
 def measure(
-    encoders: Sequence[BoundTokenizer],
+    bound_tokenizers: Sequence[BoundTokenizer],
     documents: Documents,
     work: Callable[[EncodedSegment], Result],
 ) -> Iterator[tuple[EncodedSegment, Result]]:
-    """Calls `work` on each stretch in the pool, and gives the results in order."""
+    """Calls `work` on each segment in the pool, and gives the results in order."""
 
     def run(block: Block) -> list[tuple[EncodedSegment, Result]]:
-        stretches = [
-            EncodedSegment(block, source, range(start, stop), encoders)
+        segments = [
+            EncodedSegment(block, source, range(start, stop), bound_tokenizers)
             for source, start, stop in block.by_source()
             if start < stop
         ]
-        return [(stretch, work(stretch)) for stretch in stretches]
+        return [(segment, work(segment)) for segment in segments]
 
     trips: list[_RoundTrip] = []
-    for _, results in documents.map(run, partial(shared_cut, encoders), "Measuring"):
-        for stretch, result in results:
-            if not trips or trips[0].source is not stretch.source:
-                trips = [_RoundTrip(each.tokenizer, stretch.source) for each in encoders]
+    for _, results in documents.map(run, partial(shared_cut, bound_tokenizers), "Measuring"):
+        for segment, result in results:
+            if not trips or trips[0].source is not segment.source:
+                trips = [_RoundTrip(each.tokenizer, segment.source) for each in bound_tokenizers]
             for which, trip in enumerate(trips):
-                stretch.stats[which].changed = trip.first_fails(stretch, which)
-            yield stretch, result
+                segment.stats[which].changed = trip.first_fails(segment, which)
+            yield segment, result
 
 
-def shared_cut(encoders: Sequence[BoundTokenizer], data: memoryview) -> int:
+def shared_cut(bound_tokenizers: Sequence[BoundTokenizer], data: memoryview) -> int:
     """A late offset where a cut changes no tokenizer's IDs and no word, or 0."""
 
     def last_cuts(start: int, end: int) -> list[int]:
         window = data[start:end]
-        return [start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in encoders]
+        return [
+            start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in bound_tokenizers
+        ]
 
     end = len(data)
     for _ in range(_MAX_SEARCHES):
         if end <= 0 or not (latest := min(last_cuts(0, end))):
             return 0
         # An engine names only its last cut, so the others are found by showing it less and less.
-        found: list[set[int]] = [set() for _ in encoders]
+        found: list[set[int]] = [set() for _ in bound_tokenizers]
         end = latest - _CONTEXT
         for stop in range(min(latest + _CONTEXT, len(data)), max(end, 0), -1):
             start = max(stop - 3 * _CONTEXT, 0)
@@ -139,20 +147,20 @@ class _RoundTrip:
         self._text = self._decoded = b""  # what each side has that the other has yet to match
         self._failed = False
 
-    def first_fails(self, stretch: EncodedSegment, which: int) -> bool:
+    def first_fails(self, segment: EncodedSegment, which: int) -> bool:
         if self._failed:
             return False
-        self._failed = not self._holds(stretch, which)
+        self._failed = not self._holds(segment, which)
         return self._failed
 
-    def _holds(self, stretch: EncodedSegment, which: int) -> bool:
+    def _holds(self, segment: EncodedSegment, which: int) -> bool:
         if self._decoder.only_joins and not self._text and not self._decoded:
-            data, spans = stretch.block.data, stretch.documents
+            data, spans = segment.block.data, segment.documents
             text = b"".join(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))
-            if self._engine.gather(stretch.encoded[which].ids) == text:
+            if self._engine.gather(segment.encoded[which].ids) == text:
                 return True
-        for index, ids, _, open_end in stretch.each(which):
-            text = self._text + stretch.block.text(index)
+        for index, ids, _, open_end in segment.ids_by_document(which):
+            text = self._text + segment.block.text(index)
             decoded = self._decoded + self._decoder.feed(ids)
             if not open_end:
                 decoded += self._decoder.finish()

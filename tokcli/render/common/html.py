@@ -17,7 +17,7 @@ _MAX_HEX_BYTES = 32
 
 
 class Chip(NamedTuple):
-    """A cluster, or one line's share of it."""
+    """A group, or one line's share of it."""
 
     style: str
     runs: list[tuple[str, bool]]  # text, and whether it is a mark
@@ -25,17 +25,17 @@ class Chip(NamedTuple):
     tip: str
 
 
-def page_chip(text: str | bytes, cluster: TokenGroup, index: int, passage: AlignedText) -> Chip:
+def page_chip(text: str | bytes, group: TokenGroup, index: int, aligned: AlignedText) -> Chip:
     runs = groupby(glyphs(text), key=lambda glyph: glyph[1])
     tips = (
         f"{shown(token.data)}\nID {token.id}   span {token.start}:{token.end}\n"
-        f"bytes {hex_bytes(passage.bytes_of(token), _MAX_HEX_BYTES) or 'none'}"
-        for token in cluster.tokens
+        f"bytes {hex_bytes(aligned.bytes_of(token), _MAX_HEX_BYTES) or 'none'}"
+        for token in group.tokens
     )
     return Chip(
-        token_style(index, kind_of(cluster)) if cluster.tokens else "muted",
+        token_style(index, kind_of(group)) if group.tokens else "muted",
         [("".join(glyph for glyph, _ in run), is_mark) for is_mark, run in runs],
-        len(cluster.tokens),
+        len(group.tokens),
         "\n\n".join(tips),
     )
 

@@ -12,15 +12,15 @@ ELLIPSIS = Text("…", "muted")
 _MAX_LABEL_CHARS = 1_000  # characters
 
 
-def kind_of(cluster: TokenGroup) -> str:
-    kinds = {token.kind for token in cluster.tokens}
+def kind_of(group: TokenGroup) -> str:
+    kinds = {token.kind for token in group.tokens}
     return next((kind for kind in ("unknown", "special", "byte") if kind in kinds), "normal")
 
 
-def label_of(cluster: TokenGroup) -> str:
+def label_of(group: TokenGroup) -> str:
     """The text as it was read. A token that has none, such as BOS, shows its own."""
-    own = b"".join(token.data for token in cluster.tokens)
-    return abridged(cluster.text) or own.decode(errors="surrogateescape")
+    own = b"".join(token.data for token in group.tokens)
+    return abridged(group.text) or own.decode(errors="surrogateescape")
 
 
 def abridged(text: str) -> str:
@@ -46,9 +46,9 @@ def token_chips(tokens: Iterable[Token], color: bool) -> Text:
     return side_by_side((token_chip(token, color) for token in tokens), color)
 
 
-def cluster_chips(cluster: TokenGroup, color: bool, index: int) -> list[Text]:
+def group_chips(group: TokenGroup, color: bool, index: int) -> list[Text]:
     """One chip for each line. Text that several tokens share is shown once, with their number."""
-    label, kind, count = label_of(cluster), kind_of(cluster), len(cluster.tokens)
+    label, kind, count = label_of(group), kind_of(group), len(group.tokens)
     *ended, last = label.split("\n")
     lines = [line + "\n" for line in ended] + [last] * (bool(last) or not ended)
     if not count:
@@ -95,36 +95,36 @@ def _folded(text: Text, width: int) -> Iterable[Text]:
     return text.divide(breaks)
 
 
-def with_colors(passage: AlignedText) -> Iterator[tuple[TokenGroup, int]]:
-    """A cluster has the colour of its first token's number. Bytes have only two, and take turns."""
+def with_colors(aligned: AlignedText) -> Iterator[tuple[TokenGroup, int]]:
+    """A group has the colour of its first token's number. Bytes have only two, and take turns."""
     turn = 0
-    for cluster in passage.clusters():
-        if kind_of(cluster) == "byte":
-            yield cluster, turn
+    for group in aligned.token_groups():
+        if kind_of(group) == "byte":
+            yield group, turn
             turn += 1
         else:
-            yield cluster, cluster.tokens[0].number if cluster.tokens else 0
+            yield group, group.tokens[0].number if group.tokens else 0
 
 
 def colored_text(
-    passage: AlignedText, screen: Screen, selected: int | None = None
+    aligned: AlignedText, screen: Screen, selected: int | None = None
 ) -> Iterator[Text]:
-    return flow(_chips(passage, screen.color, selected), screen)
+    return flow(_chips(aligned, screen.color, selected), screen)
 
 
-def _chips(passage: AlignedText, color: bool, selected: int | None) -> Iterator[Text | None]:
-    if passage.open_start:
+def _chips(aligned: AlignedText, color: bool, selected: int | None) -> Iterator[Text | None]:
+    if aligned.open_start:
         yield ELLIPSIS
-    for cluster, index in with_colors(passage):
-        breaks = abridged(cluster.text).count("\n")
-        for line, text in enumerate(cluster_chips(cluster, color, index)):
-            if cluster.tokens and selected is not None:
-                text.apply_meta({"token": cluster.tokens[0].number})
-                if any(token.number == selected for token in cluster.tokens):
+    for group, index in with_colors(aligned):
+        breaks = abridged(group.text).count("\n")
+        for line, text in enumerate(group_chips(group, color, index)):
+            if group.tokens and selected is not None:
+                text.apply_meta({"token": group.tokens[0].number})
+                if any(token.number == selected for token in group.tokens):
                     text = text if color else Text.assemble("[", text, "]")
                     text.stylize("token.selected")
             yield text
             if line < breaks:
                 yield None
-    if passage.open_end:
+    if aligned.open_end:
         yield ELLIPSIS

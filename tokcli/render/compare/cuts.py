@@ -8,25 +8,25 @@ from rich.text import Text
 from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
 from tokcli.render.common.layout import GAP, Screen, heading, pad
 from tokcli.render.common.theme import TOKEN_COLORS
-from tokcli.render.common.token_text import cluster_chips, flow
+from tokcli.render.common.token_text import flow, group_chips
 from tokcli.render.common.tokens import DIVIDER, cells, name_text
 from tokcli.render.compare.sections import tokenizer_names
 from tokcli.tools.compare.comparison import Comparison
 
 
-def segments(passages: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:
-    """The text between the places where all cut it: each one's clusters, and if they differ."""
-    rows = [list(passage.clusters()) for passage in passages]
+def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:
+    """The text between the places where all cut it: each one's token groups, and if they differ."""
+    rows = [list(aligned.token_groups()) for aligned in aligned_texts]
     shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
     grouped: dict[tuple[int, bool], list[list[TokenGroup]]] = {}
     for which, row in enumerate(rows):
         start = 0
-        for cluster in row:
-            is_edge = cluster.start in shared or cluster.start == len(passages[0].text)
-            start = cluster.start if is_edge else start
+        for group in row:
+            is_edge = group.start in shared or group.start == len(aligned_texts[0].text)
+            start = group.start if is_edge else start
             # A token with no text, such as BOS, stands apart from the text that follows it.
-            key = start, bool(cluster.text) or not is_edge
-            grouped.setdefault(key, [[] for _ in rows])[which].append(cluster)
+            key = start, bool(group.text) or not is_edge
+            grouped.setdefault(key, [[] for _ in rows])[which].append(group)
     for _, versions in sorted(grouped.items(), key=lambda item: item[0]):
         # Whether a space joins the next word or is left out is a matter of style, not of cuts.
         shapes = {
@@ -36,12 +36,12 @@ def segments(passages: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenG
         yield versions, len(shapes) > 1
 
 
-def colored_segments(
-    passages: Sequence[AlignedText],
+def colored_columns(
+    aligned_texts: Sequence[AlignedText],
 ) -> Iterator[tuple[list[list[tuple[TokenGroup, int]]], bool]]:
-    """Each segment starts on one colour in all rows, so that what agrees looks alike."""
-    last = [-1] * len(passages)
-    for versions, differs in segments(passages):
+    """Each column starts on one colour in all rows, so that what agrees looks alike."""
+    last = [-1] * len(aligned_texts)
+    for versions, differs in columns(aligned_texts):
         taken = {index % len(TOKEN_COLORS) for index in last}
         free = (n for n in range(last[0] + 1, last[0] + 7) if n % len(TOKEN_COLORS) not in taken)
         first, colored = next(free, last[0] + 1), []
@@ -56,15 +56,15 @@ def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
     names, documents = tokenizer_names(comparison, screen), comparison.cuts
     margin = max(map(cells, names)) + GAP
     inner = screen.indented(margin)
-    for number, (place, passages) in enumerate(documents):
+    for number, (place, aligned_texts) in enumerate(documents):
         if number == 0:
             yield from heading("Cuts", screen, "^ marks where they differ" * (len(names) > 1))
-        if len(documents) > 1 and place != passages[0].text:
+        if len(documents) > 1 and place != aligned_texts[0].text:
             yield from [Text()] * bool(number)
             yield name_text(place, screen.width, "muted")
         elif number:
             yield Text()
-        for index, (*rows, marks) in enumerate(_stacks(passages, inner)):
+        for index, (*rows, marks) in enumerate(_stacks(aligned_texts, inner)):
             yield from [Text()] * bool(index)
             for name, row in zip([*names, Text()], [*rows, marks], strict=True):
                 line = Text.assemble(pad(name, margin), row)
@@ -72,13 +72,13 @@ def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
                 yield from [line] * bool(line)
 
 
-def _stacks(passages: Sequence[AlignedText], screen: Screen) -> Iterator[list[Text]]:
+def _stacks(aligned_texts: Sequence[AlignedText], screen: Screen) -> Iterator[list[Text]]:
     """Each stack is a line for each tokenizer, and one of marks."""
     divider = "" if screen.color else DIVIDER
-    stack, used = [Text() for _ in range(len(passages) + 1)], 0
-    for versions, differs in colored_segments(passages):
+    stack, used = [Text() for _ in range(len(aligned_texts) + 1)], 0
+    for versions, differs in colored_columns(aligned_texts):
         wrapped = (
-            flow((t for one, n in row for t in cluster_chips(one, screen.color, n)), screen)
+            flow((t for one, n in row for t in group_chips(one, screen.color, n)), screen)
             for row in versions
         )
         for parts in zip_longest(*wrapped, fillvalue=Text()):

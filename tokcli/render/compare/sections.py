@@ -30,7 +30,7 @@ _MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 10, 50
 
 def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
     width = _MAX_NAME_WIDTH * screen.width // 78
-    return [name_text(each.tokenizer.name, width) for each in comparison.encoders]
+    return [name_text(each.tokenizer.name, width) for each in comparison.bound_tokenizers]
 
 
 def drift(result: Result) -> str:
@@ -169,10 +169,10 @@ def first_difference(
     place = input_name(difference.place, screen.width // 2).plain
     yield from heading("First difference", screen, f"{place}, token {difference.token:,}")
     rows: list[list[Cell]] = []
-    for name, id, passage in zip(
-        tokenizer_names(comparison, screen), difference.ids, difference.passages, strict=True
+    for name, id, aligned in zip(
+        tokenizer_names(comparison, screen), difference.ids, difference.aligned_texts, strict=True
     ):
-        tokens, at = passage.tokens, difference.at
+        tokens, at = aligned.tokens, difference.at
         before, here, after = (
             side_by_side(
                 (token_chip(t, screen.color) for t in tokens if t.number in part), screen.color

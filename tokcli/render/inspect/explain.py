@@ -17,7 +17,7 @@ from tokcli.tools.inspect.explain import (
     Explanation,
     Matches,
     Merges,
-    Piece,
+    Pretoken,
     Reason,
     Segmentations,
 )
@@ -32,19 +32,19 @@ _NOTE = 22  # columns beside a tree, for each merge's pair
 
 
 def explanation_view(
-    explainer: Explainer, explanation: Explanation, window: range, n_best: int, screen: Screen
+    explainer: Explainer, explanation: Explanation, window: range, nbest: int, screen: Screen
 ) -> Iterator[Text]:
     yield from heading("Stages", screen)
     yield from stages(explanation, screen)
-    yield from heading("Why", screen, RULES[explainer.encoder.tokenizer.model])
+    yield from heading("Why", screen, RULES[explainer.bound.tokenizer.model])
     seen: set[tuple[bytes, bool]] = set()
-    for piece in explanation.pieces:
-        key = piece.text, piece.is_added
-        if key not in seen and any(token.number in window for token in piece.tokens):
+    for pretoken in explanation.pretokens:
+        key = pretoken.text, pretoken.is_added
+        if key not in seen and any(token.number in window for token in pretoken.tokens):
             if seen:
                 yield Text()
             seen.add(key)
-            yield from why(piece, explainer.reason(piece, n_best), screen)
+            yield from why(pretoken, explainer.reason(pretoken, nbest), screen)
 
 
 def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
@@ -57,7 +57,7 @@ def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
         notes = [Text(note, "muted")] * bool(note)
         return flow([Text(shown(text)), *notes], replace(inner, color=True), "  ")
 
-    before = as_bytes(explanation.passage.text)
+    before = as_bytes(explanation.aligned.text)
     yield from stage("Text", prose(before))
     changes = []
     for name, after in explanation.normalized:
@@ -65,27 +65,32 @@ def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
         before = after
     idle = "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
     yield from stage("Normalized", changes or remark(idle, inner))
-    pre_tokens = (
-        marked(chip(piece.text, 0, kind), kind, color)
-        for piece in explanation.pre_tokens
-        for kind in ["special" if piece.is_added else "byte"]
+    split = (
+        marked(chip(pretoken.text, 0, kind), kind, color)
+        for pretoken in explanation.split
+        for kind in ["special" if pretoken.is_added else "byte"]
     )
-    yield from stage("Pre-tokens", flow(pre_tokens, inner, " "))
-    own = (token for piece in explanation.pieces if not piece.is_added for token in piece.tokens)
+    yield from stage("Pre-tokens", flow(split, inner, " "))
+    own = (
+        token
+        for pretoken in explanation.pretokens
+        if not pretoken.is_added
+        for token in pretoken.tokens
+    )
     yield from stage("Model", flow((token_chip(token, color) for token in own), inner, " "))
-    added = [token_chip(p.tokens[0], color) for p in explanation.pieces if p.is_added]
+    added = [token_chip(p.tokens[0], color) for p in explanation.pretokens if p.is_added]
     yield from stage("Added tokens", flow(added, inner, " "))
-    ids = " ".join(str(token.id) for token in explanation.passage.tokens)
+    ids = " ".join(str(token.id) for token in explanation.aligned.tokens)
     yield from stage("IDs", remark(ids, inner, "accent") if ids else [])
 
 
-def why(piece: Piece, reason: Reason, screen: Screen) -> Iterator[Text]:
-    ids = " ".join(str(token.id) for token in piece.tokens)
-    chips = token_chips(piece.tokens, screen.color) or Text("no token", "bad")
-    name = clip(Text(shown(piece.text), "title"), screen.width // 3)
+def why(pretoken: Pretoken, reason: Reason, screen: Screen) -> Iterator[Text]:
+    ids = " ".join(str(token.id) for token in pretoken.tokens)
+    chips = token_chips(pretoken.tokens, screen.color) or Text("no token", "bad")
+    name = clip(Text(shown(pretoken.text), "title"), screen.width // 3)
     yield clip(Text.assemble(name, ("  →  ", "muted"), chips, "  ", (ids, "accent")), screen.width)
     inner = screen.indented(2)
-    first = piece.tokens[0].number if piece.tokens else 0
+    first = pretoken.tokens[0].number if pretoken.tokens else 0
     match reason:
         case Merges():
             lines = _merges(reason, first, inner)

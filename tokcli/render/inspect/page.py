@@ -12,8 +12,8 @@ from tokcli.render.inspect.view import View
 
 def inspection_page(view: View) -> str:
     inspection = view.inspection
-    tokenizer, stats = inspection.encoder.tokenizer, inspection.stats
-    kept = sum(len(passage.tokens) for passage in inspection.passages)
+    tokenizer, stats = inspection.bound.tokenizer, inspection.stats
+    kept = sum(len(aligned.tokens) for aligned in inspection.aligned_texts)
     details = list(view.details(PAGE_SCREEN))
     return render_page(
         "inspect.html",
@@ -25,9 +25,9 @@ def inspection_page(view: View) -> str:
             for value, name in column
             if value
         ],
-        passages=[
-            (visible(passage.label) * (stats.documents > 1), passage, _lines(passage))
-            for passage in inspection.passages
+        aligned_texts=[
+            (visible(aligned.label) * (stats.documents > 1), aligned, _lines(aligned))
+            for aligned in inspection.aligned_texts
         ],
         notes=[sections.NO_WORDS] * (not stats.has_words)
         + [f"{kept:,} of {stats.tokens:,} tokens are shown. See --start, --rows and --all."]
@@ -38,13 +38,13 @@ def inspection_page(view: View) -> str:
     )
 
 
-def _lines(passage: AlignedText) -> list[list[Chip]]:
+def _lines(aligned: AlignedText) -> list[list[Chip]]:
     lines: list[list[Chip]] = [[]]
-    for cluster, index in with_colors(passage):
-        *ended, rest = abridged(cluster.text).split("\n")
+    for group, index in with_colors(aligned):
+        *ended, rest = abridged(group.text).split("\n")
         for line in ended:
-            lines[-1].append(page_chip(line + "\n", cluster, index, passage))
+            lines[-1].append(page_chip(line + "\n", group, index, aligned))
             lines.append([])
         if rest or not ended:
-            lines[-1].append(page_chip(rest or label_of(cluster), cluster, index, passage))
+            lines[-1].append(page_chip(rest or label_of(group), group, index, aligned))
     return [line for line in lines if line]

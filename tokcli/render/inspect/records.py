@@ -17,7 +17,7 @@ def readable(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def token_record(token: Token, passage: AlignedText) -> Record:
+def token_record(token: Token, aligned: AlignedText) -> Record:
     return {
         "index": token.number,
         "id": token.id,
@@ -25,31 +25,31 @@ def token_record(token: Token, passage: AlignedText) -> Record:
         "start": token.start,
         "end": token.end,
         "kind": token.kind,
-        "hex": passage.bytes_of(token).hex(),
-        "document": passage.document,
+        "hex": aligned.bytes_of(token).hex(),
+        "document": aligned.document,
     }
 
 
-def _cluster_record(key: str, cluster: TokenGroup, passage: AlignedText) -> Record:
+def _group_record(key: str, group: TokenGroup, aligned: AlignedText) -> Record:
     return {
-        key: readable(as_bytes(cluster.text)),
-        "start": cluster.start,
-        "end": cluster.start + len(cluster.text),
-        "document": passage.document,
-        "tokens": [readable(token.data) for token in cluster.tokens],
-        "ids": [token.id for token in cluster.tokens],
+        key: readable(as_bytes(group.text)),
+        "start": group.start,
+        "end": group.start + len(group.text),
+        "document": aligned.document,
+        "tokens": [readable(token.data) for token in group.tokens],
+        "ids": [token.id for token in group.tokens],
     }
 
 
 def inspection_report(
     inspection: Inspection, *, words: bool, characters: bool, summary: bool
 ) -> Record:
-    tokenizer, passages = inspection.encoder.tokenizer, inspection.passages
+    tokenizer, aligned_texts = inspection.bound.tokenizer, inspection.aligned_texts
     report: Record = {
         **identity(tokenizer),
         "unit": "chars",
         "tokens": [
-            token_record(token, passage) for passage in passages for token in passage.tokens
+            token_record(token, aligned) for aligned in aligned_texts for token in aligned.tokens
         ],
         "complete": inspection.is_complete,
         "stats": inspection.stats.report()
@@ -60,13 +60,15 @@ def inspection_report(
         },
     }
     if words:
-        report["words"] = [_cluster_record("word", w, p) for p in passages for w in whole_words(p)]
+        report["words"] = [
+            _group_record("word", w, p) for p in aligned_texts for w in whole_words(p)
+        ]
     if characters:
         report["characters"] = [
-            _cluster_record("character", one, passage)
+            _group_record("character", one, aligned)
             | {"code_point": code_point(one.text), "hex": as_bytes(one.text).hex()}
-            for passage in passages
-            for one in passage.characters()
+            for aligned in aligned_texts
+            for one in aligned.characters()
         ]
     if summary:
         report["summary"] = {
@@ -91,17 +93,21 @@ def _with_text(value: object) -> object:
     return readable(value) if isinstance(value, bytes) else value
 
 
-def explanation_report(explainer: Explainer, explanation: Explanation, n_best: int) -> object:
-    pieces = [
-        {"text": piece.text, "ids": [token.id for token in piece.tokens], "added": piece.is_added}
+def explanation_report(explainer: Explainer, explanation: Explanation, nbest: int) -> object:
+    pretokens = [
+        {
+            "text": pretoken.text,
+            "ids": [token.id for token in pretoken.tokens],
+            "added": pretoken.is_added,
+        }
         | ({"note": reason} if isinstance(reason, str) else asdict(reason))
-        for piece in explanation.pieces
-        for reason in [explainer.reason(piece, n_best)]
+        for pretoken in explanation.pretokens
+        for reason in [explainer.reason(pretoken, nbest)]
     ]
     report = {
-        "document": explanation.passage.document,
+        "document": explanation.aligned.document,
         "normalized": [{"step": step, "text": text} for step, text in explanation.normalized],
-        "pre_tokens": [piece.text for piece in explanation.pre_tokens],
-        "pieces": pieces,
+        "pre_tokens": [pretoken.text for pretoken in explanation.split],
+        "pieces": pretokens,
     }
     return _with_text(report)

@@ -19,24 +19,26 @@ _MAX_HEX_BYTES = 13
 
 
 def text_section(
-    inspection: Inspection, passages: Sequence[AlignedText], screen: Screen
+    inspection: Inspection, aligned_texts: Sequence[AlignedText], screen: Screen
 ) -> Iterator[Text]:
-    yield from title(inspection.encoder.tokenizer, screen)
+    yield from title(inspection.bound.tokenizer, screen)
     yield Text()
-    if not inspection.stats.bytes and not inspection.passages:
+    if not inspection.stats.bytes and not inspection.aligned_texts:
         yield Text("The text is empty.", "muted")
-    for passage in passages:
-        if inspection.stats.documents > 1 and passage.label != passage.text:
-            yield name_text(passage.label, screen.width, "muted")
-        yield from colored_text(passage, screen)
+    for aligned in aligned_texts:
+        if inspection.stats.documents > 1 and aligned.label != aligned.text:
+            yield name_text(aligned.label, screen.width, "muted")
+        yield from colored_text(aligned, screen)
 
 
-def token_table(passages: Sequence[AlignedText], window: range, screen: Screen) -> Iterator[Text]:
+def token_table(
+    aligned_texts: Sequence[AlignedText], window: range, screen: Screen
+) -> Iterator[Text]:
     most = _MAX_HEX_BYTES * screen.width // 78
     rows: list[list[Cell]] = []
-    for passage in passages:
-        for cluster in passage.clusters():
-            spelt = [Text(hex_bytes(passage.bytes_of(t), most), "muted") for t in cluster.tokens]
+    for aligned in aligned_texts:
+        for group in aligned.token_groups():
+            spelt = [Text(hex_bytes(aligned.bytes_of(t), most), "muted") for t in group.tokens]
             rows += (
                 [
                     Text(str(token.number), "muted"),
@@ -44,9 +46,9 @@ def token_table(passages: Sequence[AlignedText], window: range, screen: Screen) 
                     Text(str(token.id), "accent"),
                     Text(f"{token.start}:{token.end}", "muted"),
                     data,
-                    _note(token, cluster),
+                    _note(token, group),
                 ]
-                for token, data in zip(cluster.tokens, _bracketed(spelt, cluster), strict=True)
+                for token, data in zip(group.tokens, _bracketed(spelt, group), strict=True)
                 if token.number in window
             )
     if rows:
@@ -54,44 +56,44 @@ def token_table(passages: Sequence[AlignedText], window: range, screen: Screen) 
         yield from table(rows, "><>><<", screen, ("#", "Token", "ID", "Span", "Bytes", ""))
 
 
-def _bracketed(spelt: list[Text], cluster: TokenGroup) -> list[Text]:
+def _bracketed(spelt: list[Text], group: TokenGroup) -> list[Text]:
     """Ties together the tokens that share some text, and shows that text once."""
     if len(spelt) < 2:
         return spelt
     width, brackets = max(map(cells, spelt)), "╮" + "│" * (len(spelt) - 2) + "╯"
     tied = [pad(one, width + 1).append(b, "muted") for one, b in zip(spelt, brackets, strict=True)]
-    tied[0].append(" " + shown(abridged(cluster.text)))
+    tied[0].append(" " + shown(abridged(group.text)))
     return tied
 
 
-def _note(token: Token, cluster: TokenGroup) -> Text:
-    is_alone = len(cluster.tokens) == 1
+def _note(token: Token, group: TokenGroup) -> Text:
+    is_alone = len(group.tokens) == 1
     note = Text()
     if token.kind != "normal" and (token.kind != "byte" or is_alone):
         note.append(f"{token.kind} ", "bad" if token.kind == "unknown" else "muted")
-    source = as_bytes(cluster.text).strip()
+    source = as_bytes(group.text).strip()
     own = (token.data.strip(), token.data.removeprefix(b"##").removesuffix(b"</w>"))
-    if is_alone and cluster.text and source not in own:
-        note.append("for ", "muted").append(shown(abridged(cluster.text)))
+    if is_alone and group.text and source not in own:
+        note.append("for ", "muted").append(shown(abridged(group.text)))
     return note
 
 
-def _in_window(cluster: TokenGroup, window: range, whole: bool) -> bool:
-    return cluster.tokens[0].number in window if cluster.tokens else whole
+def _in_window(group: TokenGroup, window: range, whole: bool) -> bool:
+    return group.tokens[0].number in window if group.tokens else whole
 
 
-def whole_words(passage: AlignedText) -> Iterator[TokenGroup]:
+def whole_words(aligned: AlignedText) -> Iterator[TokenGroup]:
     """A word at an open end may go on beyond it."""
-    end = passage.start + len(passage.text)
-    for word in passage.words():
-        cut_before = passage.open_start and word.start == passage.start
-        if not cut_before and not (passage.open_end and word.start + len(word.text) == end):
+    end = aligned.start + len(aligned.text)
+    for word in aligned.words():
+        cut_before = aligned.open_start and word.start == aligned.start
+        if not cut_before and not (aligned.open_end and word.start + len(word.text) == end):
             yield word
 
 
 def word_table(inspection: Inspection, window: range, screen: Screen) -> Iterator[Text]:
     whole = window.start == 0 and window.stop >= inspection.stats.tokens
-    words = (word for passage in inspection.passages for word in whole_words(passage))
+    words = (word for aligned in inspection.aligned_texts for word in whole_words(aligned))
     rows: list[list[Cell]] = [
         [
             shown(abridged(word.text)),
@@ -114,8 +116,8 @@ def code_point(character: str) -> int | None:
 def byte_table(inspection: Inspection, window: range, screen: Screen) -> Iterator[Text]:
     whole = window.start == 0 and window.stop >= inspection.stats.tokens
     rows: list[list[Cell]] = []
-    for passage in inspection.passages:
-        for one in (one for one in passage.characters() if _in_window(one, window, whole)):
+    for aligned in inspection.aligned_texts:
+        for one in (one for one in aligned.characters() if _in_window(one, window, whole)):
             data, code = as_bytes(one.text), code_point(one.text)
             rows.append(
                 [

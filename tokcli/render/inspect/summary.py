@@ -27,7 +27,7 @@ def histogram_label(tokens: int) -> str:
 
 
 def charts(inspection: Inspection) -> list[Chart]:
-    stats, vocabulary = inspection.stats, inspection.encoder.tokenizer.vocabulary
+    stats, vocabulary = inspection.stats, inspection.bound.tokenizer.vocabulary
     histogram = Chart(
         "Tokens per word", "by Unicode word boundaries", ("Tokens", "Words", "Share"), []
     )

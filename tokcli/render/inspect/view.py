@@ -22,18 +22,18 @@ class View:
     characters: bool
     summary: bool
     explained: list[tuple[Explainer, Explanation]]
-    n_best: int
+    nbest: int
 
     def lines(self, screen: Screen) -> Iterator[Text]:
         inspection, window = self.inspection, self.window
-        passages = inspection.passages
+        aligned_texts = inspection.aligned_texts
         if self.is_large:
-            passages = [part for passage in passages if (part := passage.within(window))]
-        yield from sections.text_section(inspection, passages, screen)
+            aligned_texts = [part for aligned in aligned_texts if (part := aligned.within(window))]
+        yield from sections.text_section(inspection, aligned_texts, screen)
         if self.words or self.characters or self.explained:
             yield from self.details(screen)
         else:
-            yield from sections.token_table(inspection.passages, window, screen)
+            yield from sections.token_table(inspection.aligned_texts, window, screen)
         yield from sections.more_rows(inspection, window, screen)
         yield from sections.statistics(inspection, screen)
         if self.summary and inspection.stats.tokens:
@@ -45,7 +45,7 @@ class View:
         if self.characters:
             yield from sections.byte_table(self.inspection, self.window, screen)
         for explainer, explanation in self.explained:
-            yield from explanation_view(explainer, explanation, self.window, self.n_best, screen)
+            yield from explanation_view(explainer, explanation, self.window, self.nbest, screen)
 
     def report(self) -> records.Record:
         report = records.inspection_report(
@@ -53,6 +53,6 @@ class View:
         )
         if self.explained:
             report["explanations"] = [
-                records.explanation_report(*pair, self.n_best) for pair in self.explained
+                records.explanation_report(*pair, self.nbest) for pair in self.explained
             ]
         return report

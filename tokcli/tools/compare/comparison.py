@@ -68,9 +68,9 @@ class Difference:
 
     place: str
     token: int  # within its document
-    at: int  # its number in the passages
+    at: int  # its number in the aligned_texts
     ids: list[int | None]  # None where a tokenizer's IDs have ended
-    passages: list[AlignedText]
+    aligned_texts: list[AlignedText]
 
 
 @dataclass
@@ -88,22 +88,22 @@ class _Count:
 class Comparison:
     def __init__(
         self,
-        encoders: Sequence[BoundTokenizer],
+        bound_tokenizers: Sequence[BoundTokenizer],
         documents: Documents,
         relative_to: str | None = None,
         pricing: Pricing | None = None,
     ) -> None:
-        self.encoders, self.pricing = encoders, pricing
+        self.bound_tokenizers, self.pricing = bound_tokenizers, pricing
         self.reference = None if relative_to is None else _find(relative_to, documents.sources)
         self.difference: Difference | None = None
         self._short: list[tuple[str, bytes]] | None = []
         self._into_document = 0  # tokens that agreed, of a document that goes on
-        counts = {source: [_Count() for _ in encoders] for source in documents.sources}
-        for stretch, _ in measure(encoders, documents, lambda _: None):
-            for which, count in enumerate(counts[stretch.source]):
-                self._add(count, stretch, which)
-            self._keep_if_short(stretch)
-            self.difference = self.difference or self._first_difference(stretch)
+        counts = {source: [_Count() for _ in bound_tokenizers] for source in documents.sources}
+        for segment, _ in measure(bound_tokenizers, documents, lambda _: None):
+            for which, count in enumerate(counts[segment.source]):
+                self._add(count, segment, which)
+            self._keep_if_short(segment)
+            self.difference = self.difference or self._first_difference(segment)
         reference = counts[self.reference] if self.reference else None
         if reference and not all(count.stats.tokens for count in reference):
             raise TokcliError(f"--relative-to {relative_to} has no tokens. Name another input.")
@@ -122,15 +122,15 @@ class Comparison:
     def cuts(self) -> list[tuple[str, list[AlignedText]]]:
         """Each document's place and each tokenizer's cut of it, if the input is short."""
         return [
-            (place, [AlignedText.of(encoder, text) for encoder in self.encoders])
+            (place, [AlignedText.of(bound, text) for bound in self.bound_tokenizers])
             for place, text in self._short or ()
             if text
         ]
 
-    def _add(self, count: _Count, stretch: EncodedSegment, which: int) -> None:
-        count.stats += stretch.stats[which]
-        for _, ids, open_start, open_end in stretch.each(which) if self.pricing else ():
-            frame = self.encoders[which].frame(open_start, open_end)
+    def _add(self, count: _Count, segment: EncodedSegment, which: int) -> None:
+        count.stats += segment.stats[which]
+        for _, ids, open_start, open_end in segment.ids_by_document(which) if self.pricing else ():
+            frame = self.bound_tokenizers[which].special_affixes(open_start, open_end)
             count.carried += len(ids) + sum(map(len, frame))
             if not open_end:
                 count.sizes[count.carried] += 1
@@ -141,7 +141,7 @@ class Comparison:
         first = row[0].stats.tokens
         return [
             Result(
-                encoder.tokenizer,
+                bound.tokenizer,
                 name,
                 count.stats,
                 drift=divide(count.stats.tokens - first, first),
@@ -150,30 +150,32 @@ class Comparison:
                 pricing=self.pricing,
                 sizes=count.sizes,
             )
-            for which, (encoder, count) in enumerate(zip(self.encoders, row, strict=True))
+            for which, (bound, count) in enumerate(zip(self.bound_tokenizers, row, strict=True))
         ]
 
-    def _keep_if_short(self, stretch: EncodedSegment) -> None:
+    def _keep_if_short(self, segment: EncodedSegment) -> None:
         if self._short is None:
             return
-        size = sum(len(text) for _, text in self._short) + stretch.stats[0].bytes
-        if size > SHORT_TEXT or len(self._short) + len(stretch.indexes) > MAX_SHORT_DOCUMENTS:
+        size = sum(len(text) for _, text in self._short) + segment.stats[0].bytes
+        if size > SHORT_TEXT or len(self._short) + len(segment.indexes) > MAX_SHORT_DOCUMENTS:
             self._short = None
         else:
-            block = stretch.block
-            self._short += [(str(block.location(n)), block.text(n)) for n in stretch.indexes]
+            block = segment.block
+            self._short += [(str(block.location(n)), block.text(n)) for n in segment.indexes]
 
-    def _first_difference(self, stretch: EncodedSegment) -> Difference | None:
-        streams = [stretch.each(which) for which in range(len(self.encoders))]
+    def _first_difference(self, segment: EncodedSegment) -> Difference | None:
+        streams = [segment.ids_by_document(which) for which in range(len(self.bound_tokenizers))]
         outputs = {
-            (encoded.ids, encoded.ends, encoder.frame(False, False))
-            for encoded, encoder in zip(stretch.encoded, self.encoders, strict=True)
+            (encoded.ids, encoded.ends, bound.special_affixes())
+            for encoded, bound in zip(segment.encoded, self.bound_tokenizers, strict=True)
         }
-        if len(outputs) == 1 and not stretch.open_end:
+        if len(outputs) == 1 and not segment.open_end:
             return None
         for versions in zip(*streams, strict=True):
             index, own, open_start, open_end = versions[0]
-            frames = [encoder.frame(open_start, open_end) for encoder in self.encoders]
+            frames = [
+                bound.special_affixes(open_start, open_end) for bound in self.bound_tokenizers
+            ]
             before = self._into_document if open_start else 0
             self._into_document = before + len(frames[0][0]) + len(own)
             if len(outputs) == 1:
@@ -184,15 +186,15 @@ class Comparison:
             for at, ids in enumerate(zip_longest(*framed)):
                 if len(set(ids)) > 1:
                     wanted = range(at - _AROUND_DIFFERENCE[0], at + _AROUND_DIFFERENCE[1])
-                    text = stretch.block.text(index)
-                    passages = [
+                    text = segment.block.text(index)
+                    aligned_texts = [
                         AlignedText.of(
                             each, text, wanted=wanted, open_start=open_start, open_end=open_end
                         )
-                        for each in self.encoders
+                        for each in self.bound_tokenizers
                     ]
-                    place = stretch.block.location(index)
-                    return Difference(str(place), before + at, at, list(ids), passages)
+                    place = segment.block.location(index)
+                    return Difference(str(place), before + at, at, list(ids), aligned_texts)
         return None
 
 

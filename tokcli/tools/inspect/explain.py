@@ -17,8 +17,7 @@ from tokcli.engine import spec as steps
 from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText, Token
-from tokcli.engine.reference import bpe, unigram, wordpiece
-from tokcli.engine.reference import pretokens as pieces
+from tokcli.engine.reference import bpe, pretokens, unigram, wordpiece
 from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level
@@ -77,7 +76,7 @@ _Found = list[tuple[bytes, int | None, int, int]]
 
 
 @dataclass(frozen=True)
-class Piece:
+class Pretoken:
     """A pre-token, or an added token, with what became of it."""
 
     text: bytes
@@ -88,32 +87,32 @@ class Piece:
 
 @dataclass(frozen=True)
 class Explanation:
-    passage: AlignedText
+    aligned: AlignedText
     normalized: list[tuple[str, bytes]]  # each normalizer in words, and the text after it
-    pre_tokens: list[Piece]  # as the splitters gave them, without tokens
-    pieces: list[Piece]
+    split: list[Pretoken]  # as the splitters gave them, without tokens
+    pretokens: list[Pretoken]
 
 
 class _AlwaysMerging(bpe.Encoder):
-    """Merges even a piece that the model would look up whole, to show how that token is built."""
+    """Merges even a pre-token that the model would look up whole, to show how it is built."""
 
-    def start(self, piece: str) -> bpe.Word:
-        return tuple(piece) if isinstance(self.model, steps.RankBpe) else super().start(piece)
+    def start(self, pretoken: str) -> bpe.Word:
+        return tuple(pretoken) if isinstance(self.model, steps.RankBpe) else super().start(pretoken)
 
 
 class Explainer:
-    def __init__(self, encoder: BoundTokenizer) -> None:
-        self.encoder = encoder
-        self._spec = spec = encoder.tokenizer.spec
-        self._reference = pieces.encoder(spec.model)
+    def __init__(self, bound: BoundTokenizer) -> None:
+        self.bound = bound
+        self._spec = spec = bound.tokenizer.spec
+        self._reference = pretokens.encoder(spec.model)
         self._merging: bpe.Encoder | None = None
-        if isinstance(self._reference, unigram.Encoder) and not encoder.allow_special:
+        if isinstance(self._reference, unigram.Encoder) and not bound.allow_special:
             for token in (token for token in spec.added if token.special):
                 self._reference.scores.pop(token.text, None)
 
-    def explain(self, passage: AlignedText) -> Explanation:
-        """`passage` is a whole document."""
-        data, normalizers = as_bytes(passage.text), self._spec.normalizers
+    def explain(self, aligned: AlignedText) -> Explanation:
+        """`aligned` is a whole document."""
+        data, normalizers = as_bytes(aligned.text), self._spec.normalizers
         normalized = [
             (
                 describe_step(step),
@@ -121,62 +120,62 @@ class Explainer:
             )
             for index, step in enumerate(normalizers)
         ]
-        pre_tokens = [Piece(text, (), id is not None) for text, id, _, _ in self._split(passage)]
-        return Explanation(passage, normalized, pre_tokens, self.pieces(passage))
+        split = [Pretoken(text, (), id is not None) for text, id, _, _ in self._split(aligned)]
+        return Explanation(aligned, normalized, split, self.pretokens(aligned))
 
-    def pieces(self, passage: AlignedText) -> list[Piece]:
-        prefix, suffix = self.encoder.frame(False, False)
-        tokens, end = passage.tokens, len(passage.tokens) - len(suffix)
+    def pretokens(self, aligned: AlignedText) -> list[Pretoken]:
+        prefix, suffix = self.bound.special_affixes()
+        tokens, end = aligned.tokens, len(aligned.tokens) - len(suffix)
         before, after = (
-            [Piece(token.data, (token,), is_added=True) for token in frame]
+            [Pretoken(token.data, (token,), is_added=True) for token in frame]
             for frame in (tokens[: len(prefix)], tokens[end:])
         )
-        return [*before, *self._pieces(self._split(passage), tokens[len(prefix) : end]), *after]
+        return [*before, *self._pretokens(self._split(aligned), tokens[len(prefix) : end]), *after]
 
-    def reason(self, piece: Piece, n_best: int) -> Reason:
-        encoder, spelling = self._reference, piece.spelling
-        if piece.is_added:
-            if piece.tokens[0].start == piece.tokens[0].end:
+    def reason(self, pretoken: Pretoken, nbest: int) -> Reason:
+        reference, spelling = self._reference, pretoken.spelling
+        if pretoken.is_added:
+            if pretoken.tokens[0].start == pretoken.tokens[0].end:
                 return "The post-processor adds it, as --add-special asks."
             return "An added token: it is found before the model runs, and is never cut."
         if spelling is None:
             return "This piece is too long to replay, or its tokens depend on its neighbours."
-        if isinstance(encoder, bpe.Encoder):
-            return self._merges(encoder, spelling, len(piece.tokens))
-        if isinstance(encoder, wordpiece.Encoder):
-            if len(spelling) > encoder.model.max_word_chars:
-                return f"A word of over {encoder.model.max_word_chars} characters is unknown."
-            return Matches([self._match(step) for step in encoder.steps(spelling)])
-        if isinstance(encoder, unigram.Encoder):
-            chosen = tuple(edge.token for edge in encoder.best(spelling))
-            cuts = sorted(encoder.n_best(spelling, n_best + 1), key=lambda c: c.tokens != chosen)
-            return Segmentations([self._segmentation(encoder, cut) for cut in cuts[:n_best]])
-        if spelling in encoder.ids:
+        if isinstance(reference, bpe.Encoder):
+            return self._merges(reference, spelling, len(pretoken.tokens))
+        if isinstance(reference, wordpiece.Encoder):
+            if len(spelling) > reference.model.max_word_chars:
+                return f"A word of over {reference.model.max_word_chars} characters is unknown."
+            return Matches([self._match(step) for step in reference.steps(spelling)])
+        if isinstance(reference, unigram.Encoder):
+            chosen = tuple(edge.token for edge in reference.best(spelling))
+            cuts = sorted(reference.n_best(spelling, nbest + 1), key=lambda c: c.tokens != chosen)
+            return Segmentations([self._segmentation(reference, cut) for cut in cuts[:nbest]])
+        if spelling in reference.ids:
             return "The whole word is in the vocabulary."
         return "The vocabulary lacks this word, and this model never cuts one."
 
-    def _split(self, passage: AlignedText) -> _Found:
-        pipeline = self.encoder.tokenizer.engine.pipeline
-        return pipeline.pre_tokenize(as_bytes(passage.text), self.encoder.allow_special)
+    def _split(self, aligned: AlignedText) -> _Found:
+        engine = self.bound.tokenizer.engine
+        return engine.pipeline.pre_tokenize(as_bytes(aligned.text), self.bound.allow_special)
 
-    def _pieces(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Piece]:
+    def _pretokens(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Pretoken]:
         at = 0
         for index, (text, added, _, _) in enumerate(found):
             if added is not None:
-                yield Piece(text, tokens[at : at + 1], is_added=True)
+                yield Pretoken(text, tokens[at : at + 1], is_added=True)
                 at += 1
             elif replayed := self._replay(text, tokens, at):
                 yield from replayed
-                at += sum(len(piece.tokens) for piece in replayed)
+                at += sum(len(pretoken.tokens) for pretoken in replayed)
             else:
                 limit = found[index + 1][2] if index + 1 < len(found) else float("inf")
                 end = bisect_left(tokens, limit, at, key=lambda token: token.byte_start)
-                yield Piece(text, tokens[at:end])
+                yield Pretoken(text, tokens[at:end])
                 at = end
 
-    def _replay(self, text: bytes, tokens: tuple[Token, ...], at: int) -> list[Piece]:
+    def _replay(self, text: bytes, tokens: tuple[Token, ...], at: int) -> list[Pretoken]:
         """SentencePiece gives its model whole texts, which are taken a word at a time if alike."""
-        whole = pieces.spelling(self._spec, text)
+        whole = pretokens.spelling(self._spec, text)
         for parts in (_WORDS.findall(whole), [whole]):
             if max(map(len, parts)) > MAX_PRETOKEN_SYMBOLS:
                 continue
@@ -185,18 +184,18 @@ class Explainer:
             owned = [tokens[start:end] for start, end in pairwise(ends)]
             if ids == [[token.id for token in own] for own in owned]:
                 return [
-                    Piece(text if part == whole else as_bytes(part), own, spelling=part)
+                    Pretoken(text if part == whole else as_bytes(part), own, spelling=part)
                     for part, own in zip(parts, owned, strict=True)
                 ]
         return []
 
-    def _merges(self, encoder: bpe.Encoder, spelling: str, tokens: int) -> Reason:
-        model = encoder.model
+    def _merges(self, reference: bpe.Encoder, spelling: str, tokens: int) -> Reason:
+        model = reference.model
         if isinstance(model, steps.MergeBpe) and model.ignore_merges:
             model = replace(model, ignore_merges=False)
         self._merging = self._merging or _AlwaysMerging(model)
         symbols, taken = self._merging.start(spelling), list(self._merging.steps(spelling))
-        if len(encoder.start(spelling)) == tokens == 1 < len(symbols) - len(taken):
+        if len(reference.start(spelling)) == tokens == 1 < len(symbols) - len(taken):
             return "The whole piece is in the vocabulary, which this model checks before merging."
         read = self._readable
         merges = [
@@ -209,12 +208,12 @@ class Explainer:
         token = None if step.token is None else self._readable(step.token)
         return Match(token, [self._readable(missed) for missed in step.missed])
 
-    def _segmentation(self, encoder: unigram.Encoder, cut: unigram.Segmentation) -> Segmentation:
-        scores = [encoder.scores.get(token) for token in cut.tokens]
+    def _segmentation(self, reference: unigram.Encoder, cut: unigram.Segmentation) -> Segmentation:
+        scores = [reference.scores.get(token) for token in cut.tokens]
         return Segmentation([*map(self._readable, cut.tokens)], scores, cut.score, cut.probability)
 
     def _readable(self, spelling: str) -> bytes:
-        vocabulary = self.encoder.tokenizer.vocabulary
+        vocabulary = self.bound.tokenizer.vocabulary
         id = self._reference.ids.get(spelling)
         if id is not None:
             return vocabulary.bytes(id)

@@ -41,46 +41,46 @@ class Inspection:
 
     def __init__(
         self,
-        encoder: BoundTokenizer,
+        bound: BoundTokenizer,
         documents: Documents,
         wanted: range = EVERYTHING,
         small: int = 0,
         *,
         must_be_small: bool = False,
     ) -> None:
-        self.encoder = encoder
+        self.bound = bound
         self.stats = Stats()
         self.whole_words = 0
-        self._uses = np.zeros(encoder.tokenizer.max_id + 1, np.int64)
+        self._uses = np.zeros(bound.tokenizer.max_id + 1, np.int64)
         self._histogram = np.zeros(MAX_HISTOGRAM_TOKENS + 1, np.int64)
-        self._tally = _native.WordCounts()
-        excerpt = _Excerpt(encoder, wanted, small)
-        for stretch, counts in measure([encoder], documents, self._count):
-            excerpt.add(stretch)
+        self._word_counts = _native.WordCounts()
+        excerpt = _Excerpt(bound, wanted, small)
+        for segment, counts in measure([bound], documents, self._count):
+            excerpt.add(segment)
             if must_be_small and excerpt.is_large:
                 raise TokcliError(
-                    f"{stretch.source.name[:60]} takes the input past the {small:,} bytes that can "
+                    f"{segment.source.name[:60]} takes the input past the {small:,} bytes that can "
                     "be explained. Give a part of it, such as a word or a line."
                 )
-            self.stats += stretch.stats[0]
+            self.stats += segment.stats[0]
             self.whole_words += counts.whole_words
             self._uses[counts.ids] += counts.occurrences
             self._histogram += counts.histogram
-            self._tally.add(stretch.block.data, stretch.words, counts.costs)
+            self._word_counts.add(segment.block.data, segment.words, counts.costs)
         excerpt.finish()
-        self.passages = excerpt.passages
-        for frame in encoder.frame(False, False):
+        self.aligned_texts = excerpt.aligned_texts
+        for frame in bound.special_affixes():
             np.add.at(self._uses, list(frame), self.stats.documents)
         self.used: Counter[int] = Counter(
             {int(id): int(self._uses[id]) for id in np.flatnonzero(self._uses)}
         )
-        kind = encoder.tokenizer.vocabulary.kind
+        kind = bound.tokenizer.vocabulary.kind
         self.byte_tokens = sum(count for id, count in self.used.items() if kind(id) == "byte")
 
     @property
     def is_complete(self) -> bool:
-        """Whether the passages hold every token."""
-        return sum(len(passage.tokens) for passage in self.passages) == self.stats.tokens
+        """Whether the aligned_texts hold every token."""
+        return sum(len(aligned.tokens) for aligned in self.aligned_texts) == self.stats.tokens
 
     @property
     def whole_word_share(self) -> float | None:
@@ -92,7 +92,7 @@ class Inspection:
 
     @property
     def vocabulary_share(self) -> float:
-        return len(self.used) / self.encoder.tokenizer.vocab_size
+        return len(self.used) / self.bound.tokenizer.vocab_size
 
     @property
     def histogram(self) -> dict[int, int]:
@@ -101,25 +101,25 @@ class Inspection:
         return {cost: words for cost, words in enumerate(counts) if cost or words}
 
     def costliest(self, limit: int) -> list[WordCost]:
-        return _word_costs(self._tally.costliest(limit))
+        return _word_costs(self._word_counts.costliest(limit))
 
     def most_split(self, limit: int) -> list[WordCost]:
         """By the tokens that would be saved if the word were one."""
-        return _word_costs(self._tally.most_split(limit))
+        return _word_costs(self._word_counts.most_split(limit))
 
-    def _count(self, stretch: EncodedSegment) -> _Counts:
-        encoded = stretch.encoded[0]
+    def _count(self, segment: EncodedSegment) -> _Counts:
+        encoded = segment.encoded[0]
         ids = encoded.ids
         costs, whole = _native.word_costs(
-            self.encoder.tokenizer.engine,
-            stretch.block.data,
-            stretch.documents,
-            stretch.words,
+            self.bound.tokenizer.engine,
+            segment.block.data,
+            segment.documents,
+            segment.words,
             ids,
             encoded.ends,
-            open_start=stretch.open_start,
-            open_end=stretch.open_end,
-            allow_special=self.encoder.allow_special,
+            open_start=segment.open_start,
+            open_end=segment.open_end,
+            allow_special=self.bound.allow_special,
         )
         capped = np.minimum(np.frombuffer(costs, np.uint32), MAX_HISTOGRAM_TOKENS)
         histogram = np.bincount(capped, minlength=MAX_HISTOGRAM_TOKENS + 1)
@@ -129,58 +129,58 @@ class Inspection:
 
 
 class _Excerpt:
-    """Collects passages. Until the input proves large, it only holds on to the stretches."""
+    """Collects aligned_texts. Until the input proves large, it only holds on to the segments."""
 
-    def __init__(self, encoder: BoundTokenizer, wanted: range, small: int) -> None:
+    def __init__(self, bound: BoundTokenizer, wanted: range, small: int) -> None:
         self.wanted = wanted
-        self.passages: list[AlignedText] = []
+        self.aligned_texts: list[AlignedText] = []
         self.is_large = False
-        self._encoder, self._room = encoder, small
+        self._bound, self._room = bound, small
         self._held: list[EncodedSegment] = []
-        self._seen = self._tokens = 0  # tokens of all stretches, and of those before the held ones
+        self._seen = self._tokens = 0  # tokens of all segments, and of those before the held ones
         self._into_document = (0, 0)  # the characters and bytes of a document that goes on
 
-    def add(self, stretch: EncodedSegment) -> None:
-        self._held.append(stretch)
-        self._room -= stretch.stats[0].bytes + stretch.stats[0].documents
+    def add(self, segment: EncodedSegment) -> None:
+        self._held.append(segment)
+        self._room -= segment.stats[0].bytes + segment.stats[0].documents
         self.is_large = self._room < 0
-        self._seen += stretch.stats[0].tokens
+        self._seen += segment.stats[0].tokens
         if len(self.wanted) > MAX_LISTED_TOKENS and self._seen > self.wanted.start:
-            # It may yet be too much, and then no time has gone into passages.
+            # It may yet be too much, and then no time has gone into aligned_texts.
             if self._seen - self.wanted.start > MAX_LISTED_TOKENS:
                 raise TokcliError(
                     f"At most {MAX_LISTED_TOKENS:,} tokens are listed at once, "
                     "and the input has more.\n"
                     "Choose some with --start and --rows, or use tokcli encode --offsets chars."
                 )
-            if stretch.stats[0].tokens:
+            if segment.stats[0].tokens:
                 return
         if self.is_large:
             self.finish()
 
     def finish(self) -> None:
         wanted = self.wanted if self.is_large else EVERYTHING
-        for stretch in self._held:
+        for segment in self._held:
             if self._tokens < wanted.stop:
-                if self._tokens + stretch.stats[0].tokens >= wanted.start:
-                    self._keep(stretch, wanted)
-                self._pass(stretch)
+                if self._tokens + segment.stats[0].tokens >= wanted.start:
+                    self._keep(segment, wanted)
+                self._pass(segment)
         self._held = []
 
-    def _keep(self, stretch: EncodedSegment, wanted: range) -> None:
-        first, block = self._tokens, stretch.block
-        for index, ids, open_start, open_end in stretch.each(0):
-            count = len(ids) + sum(map(len, self._encoder.frame(open_start, open_end)))
+    def _keep(self, segment: EncodedSegment, wanted: range) -> None:
+        first, block = self._tokens, segment.block
+        for index, ids, open_start, open_end in segment.ids_by_document(0):
+            count = len(ids) + sum(map(len, self._bound.special_affixes(open_start, open_end)))
             if first >= wanted.stop:
                 return
             if count:
                 is_wanted = first + count > wanted.start
             else:  # blank lines may go on for ever
-                has_room = len(self.passages) < _MAX_EMPTY_DOCUMENTS
+                has_room = len(self.aligned_texts) < _MAX_EMPTY_DOCUMENTS
                 is_wanted = has_room and first in wanted and bool(block.text(index))
             if is_wanted:
-                passage = AlignedText.of(
-                    self._encoder,
+                aligned = AlignedText.of(
+                    self._bound,
                     block.text(index),
                     origin=(first, *(self._into_document if open_start else (0, 0))),
                     wanted=wanted,
@@ -188,21 +188,21 @@ class _Excerpt:
                     open_end=open_end,
                 )
                 document = block.first_document + index
-                if self.passages and self.passages[-1].document == document:
-                    self.passages[-1] = self.passages[-1].followed_by(passage)
+                if self.aligned_texts and self.aligned_texts[-1].document == document:
+                    self.aligned_texts[-1] = self.aligned_texts[-1].followed_by(aligned)
                 else:
                     label = str(block.location(index))
-                    self.passages.append(replace(passage, label=label, document=document))
+                    self.aligned_texts.append(replace(aligned, label=label, document=document))
             first += count
 
-    def _pass(self, stretch: EncodedSegment) -> None:
-        stats = stretch.stats[0]
+    def _pass(self, segment: EncodedSegment) -> None:
+        stats = segment.stats[0]
         self._tokens += stats.tokens
-        if len(stretch.indexes) == 1:
-            chars, size = self._into_document if stretch.open_start else (0, 0)
+        if len(segment.indexes) == 1:
+            chars, size = self._into_document if segment.open_start else (0, 0)
             self._into_document = chars + stats.chars, size + stats.bytes
         else:
-            text = stretch.block.text(stretch.indexes[-1])
+            text = segment.block.text(segment.indexes[-1])
             self._into_document = _native.find_words(text)[1], len(text)
 
 
