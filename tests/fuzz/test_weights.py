@@ -18,10 +18,8 @@ from tokcli.engine.observer import SILENT
 from tokcli.engine.weights.locate import open_weights
 from tokcli.render.common.export import to_json
 from tokcli.render.common.layout import Screen
-from tokcli.render.embed import Report
-from tokcli.tools.embed.embedding import embed
-from tokcli.tools.embed.space import EmbeddingSpace
-from tokcli.tools.extend.api import ExtendOptions, extend
+from tokcli.render.embed import report
+from tokcli.tools.extend.extension import ExtendOptions, build_extension
 from tokcli.tools.extend.resize import write_model
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,7 +35,7 @@ def use(tmp_path, monkeypatch):
     nested = {"text_config": {"vocab_size": SIZE}, "model_type": "bart"}
     make_model(Path("model"), SIZE, tied=False, sharded=True, **nested)
     tokenizer = tokcli.train([ROOT / "sample_corpora" / "toy.txt"], SIZE)
-    extension = extend(tokenizer, "out/", ExtendOptions(add=["zebra"]))
+    extension = build_extension(tokenizer, "out/", ExtendOptions(add=["zebra"]))
 
     def opened():
         model = open_weights("model", None, True, SILENT)
@@ -47,10 +45,9 @@ def use(tmp_path, monkeypatch):
     def run():
         done = 0
         with contextlib.suppress(TokcliError):
-            space = EmbeddingSpace(tokenizer, opened())
             options = {"positions": "learned", "neighbors": 2, "similarity": True, "metric": "dot"}
-            report = Report(space, "dot", "learned", embed(space, [5, 70], **options), None, None)
-            assert to_json(report.as_json()) and list(report.lines(Screen(80, False)))
+            result = tokcli.embed("a#", tokenizer, weights="model", offline=True, **options)
+            assert to_json(result.to_dict()) and list(report(result, Screen(80, False)))
             done += 1
         with contextlib.suppress(TokcliError):
             (model := opened()).check_resizable()

@@ -23,7 +23,7 @@ TEXT = "the dog"
 
 @pytest.fixture
 def small(tmp_path):
-    """A folder `model` in bfloat16, in shards and with spare rows; its matrix; and TEXT's IDs."""
+    """A folder `model` in bfloat16, in shards and with padding rows; its matrix; and TEXT's IDs."""
     tensors = make_model(
         tmp_path / "model", SIZE + 8, dtype=ml_dtypes.bfloat16, sharded=True, model_type="bart"
     )
@@ -103,7 +103,7 @@ def test_no_vectors_are_made_up(small, show, tmp_path):
     (tmp_path / "cut").mkdir()
     (tmp_path / "cut/model.safetensors").write_bytes(whole[:-9])
     for message, flags in {
-        "--weights": ("-t", "other.json"),
+        "weights=": ("-t", "other.json"),
         "to the model": ("-t", "other.json", "--weights", "model"),
         "800 IDs": ("-t", "large.json", "--weights", "model"),
         "cut, damaged": ("-t", "model", "--weights", "cut"),

@@ -65,7 +65,7 @@ def test_old_rows_stay_and_new_ones_are_means(dtype, tied, sharded, cli, ours, t
     assert tokcli.load(tmp_path / "out").encode("zebra") == [SIZE]
 
 
-def test_spare_rows_are_used_and_never_dropped(cli, ours, tmp_path):
+def test_padding_rows_are_used_and_never_dropped(cli, ours, tmp_path):
     old = make_model(tmp_path / "model", SIZE + 28)["model.embed_tokens.weight"]
     assert cli(*ARGUMENTS, "--json").json["weights"]["rows_after"] == SIZE + 28
     new = read_model(tmp_path / "out")["model.embed_tokens.weight"]
@@ -101,7 +101,7 @@ def test_distilgpt2_keeps_every_old_value(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"),
+    ("damage", "message"),
     [
         ("cut", "cut, damaged"),
         ("missing", "lacks model-00002"),
@@ -113,19 +113,19 @@ def test_distilgpt2_keeps_every_old_value(cli, tmp_path):
         ("escaping", "no file name"),
     ],
 )
-def test_bad_weights_give_an_error_and_no_output(fault, message, show, tmp_path):
-    rows = {"small": SIZE - 1, "large": 2 * SIZE}.get(fault, SIZE)
+def test_bad_weights_give_an_error_and_no_output(damage, message, show, tmp_path):
+    rows = {"small": SIZE - 1, "large": 2 * SIZE}.get(damage, SIZE)
     heads = {"quantized": np.zeros((SIZE, 16), np.int8), "head": np.zeros((7, 16), np.float32)}
-    more = {"lm_head.weight": heads[fault]} if fault in heads else {}
-    size = 7 if fault == "config" else rows
+    more = {"lm_head.weight": heads[damage]} if damage in heads else {}
+    size = 7 if damage == "config" else rows
     make_model(tmp_path / "model", rows, sharded=True, more=more, vocab_size=size)
     shard = tmp_path / "model/model-00002-of-00002.safetensors"
     index = tmp_path / "model/model.safetensors.index.json"
-    if fault == "cut":
+    if damage == "cut":
         shard.write_bytes(shard.read_bytes()[:-1])
-    elif fault == "missing":
+    elif damage == "missing":
         shard.unlink()
-    elif fault == "escaping":
+    elif damage == "escaping":
         index.write_text(index.read_text().replace(shard.name, f"../model/{shard.name}"))
     with pytest.raises(TokcliError, match=re.escape(message)):
         show(*ARGUMENTS)

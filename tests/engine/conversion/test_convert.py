@@ -42,10 +42,10 @@ def written(tokenizer, path):
     return path
 
 
-def assert_alike(source, converted, untypeable=()):
+def assert_alike(source, converted, unmatched=()):
     """Passes over texts that spell a control token which only one library reads from text."""
     for text in (*texts.news(), *texts.code()):
-        if any(token in text for token in untypeable):
+        if any(token in text for token in unmatched):
             continue
         ids = source.encode(text)
         assert converted.encode(text) == ids, text
@@ -134,7 +134,7 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
         if ids != theirs and not any(token in text for token in tokenizer.special_tokens):
             for ours, other in zip(words(ids), words(theirs), strict=True):
                 if ours != other:
-                    best, taken = (sum(map(stock.pieces.get_score, cut)) for cut in (ours, other))
+                    best, taken = (sum(map(stock.pieces.get_score, ids)) for ids in (ours, other))
                     assert 0 <= best - taken < 0.1
                     assert stock.encode(stock.decode(ours)) == ours
 
@@ -173,10 +173,10 @@ def test_t5_is_refused_for_a_difference_that_the_libraries_really_have(tmp_path)
     conversion = convert(real.tokenizer("t5-spiece"), tmp_path / "t5.json")
     assert not conversion.exact and "character map" in conversion.reasons[0]
     conversion.write()
-    difference = conversion.mismatch
-    assert libraries.library("t5-spiece").encode(difference.text) == difference.before.ids
+    mismatch = conversion.mismatch
+    assert libraries.library("t5-spiece").encode(mismatch.text) == list(mismatch.before.ids)
     stock = libraries.hugging_face(tmp_path / "t5.json")
-    assert stock.encode(difference.text) == difference.after.ids != difference.before.ids
+    assert tuple(stock.encode(mismatch.text)) == mismatch.after.ids != mismatch.before.ids
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_t5_is_refused_for_a_difference_that_the_libraries_really_have(tmp_path)
         ({"split": "sentencepiece"}, "x.tiktoken", "merges characters"),
         ({"normalize": "nfc"}, "x.tiktoken", "NFC"),
         ({}, "x.model", "joins bytes"),
-        ({"algo": "unigram"}, "x.model", "--split sentencepiece"),
+        ({"algo": "unigram"}, "x.model", 'split="sentencepiece"'),
         ({"split": "sentencepiece", "lowercase": True}, "x.model", "Lowercase"),
     ],
 )
@@ -212,19 +212,19 @@ def test_a_token_that_only_ranks_would_merge_is_found(tmp_path):
 def test_save_changes_the_format_only_when_it_is_exact(tmp_path):
     real.tokenizer("mistral-v1").save(tmp_path / "mistral")
     assert tokcli.load(tmp_path / "mistral").encode(" Hello") == [28705, 22557]
-    with pytest.raises(TokcliError, match="--lossy"):
+    with pytest.raises(TokcliError, match="lossy=True"):
         real.tokenizer("t5-spiece").save(tmp_path / "t5.json")
     assert not (tmp_path / "t5.json").exists()
 
 
 @pytest.mark.parametrize(
-    ("text", "dialect", "respelt"),
+    ("text", "dialect", "translated"),
     [
         (r"\p{N}{1,3}+|\s+$", "tokenizers", r"(?>\p{N}{1,3})|\s+\z"),
         (r"(a|[$^\]]{2}+){1,2}+\$", "tokenizers", r"(?>(a|(?>[$^\]]{2})){1,2})\$"),
         (r"^\p{L}+\p{N}{1,3}+", "tiktoken", r"(?m:^)\p{L}+(?:\p{N}{1,3})+"),
     ],
 )
-def test_patterns_keep_their_meaning(text, dialect, respelt):
+def test_patterns_keep_their_meaning(text, dialect, translated):
     other = "tiktoken" if dialect == "tokenizers" else "tokenizers"
-    assert to_dialect(s.Pattern(text, other), dialect) == respelt
+    assert to_dialect(s.Pattern(text, other), dialect) == translated

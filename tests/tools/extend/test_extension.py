@@ -8,7 +8,7 @@ from tests.oracles import libraries, texts
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
-from tokcli.tools.extend.api import ExtendOptions, extend
+from tokcli.tools.extend.extension import ExtendOptions, build_extension
 from tokcli.tools.extend.script_filter import Script, main_script
 
 SAMPLES = texts.ROOT / "sample_corpora"
@@ -23,12 +23,12 @@ def corpus(chosen):
 
 
 def extended(source, path, **options):
-    extension = extend(source, str(path), ExtendOptions(**options))
+    extension = build_extension(source, str(path), ExtendOptions(**options))
     extension.conversion.write()
     load = libraries.sentence_piece if path.suffix == ".model" else libraries.hugging_face
-    old, new = source.vocabulary, extension.tokenizer.vocabulary
+    old, new = source.vocabulary, extension.result.tokenizer.vocabulary
     assert all(old.piece(id) == new.piece(id) for id in old)
-    return extension, load(path)
+    return extension.result, load(path)
 
 
 def count(library, chosen):
@@ -38,20 +38,20 @@ def count(library, chosen):
 def test_tamil_halves_gpt2s_count_and_no_other_language_changes(tmp_path):
     tamil, old = lines("tam"), libraries.library("gpt2")
     options = {"corpus": corpus(tamil[:1500]), "new": 2000, "eval": corpus(tamil[1500:])}
-    extension, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", **options)
+    result, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", **options)
     before, after = count(old, tamil[1500:]), count(new, tamil[1500:])
-    assert 2 * after <= before and 0 < extension.learned < 2000
-    held_out = extension.savings[1]
+    assert 2 * after <= before and 0 < result.learned < 2000
+    held_out = result.savings[1]
     assert (held_out.before.tokens, held_out.after.tokens) == (before, after)
     assert held_out.split_is_the_limit and 6.5 < held_out.floor / held_out.words < 7.1
-    assert (extension.script, extension.changes.samples) == ("Tamil", ["Tamil"])
+    assert (result.script, result.changed.samples) == ("Tamil", ("Tamil",))
     for language in real.ntrex().keys() - {"tam"}:
         text = "\n".join(lines(language)[: None if language == "eng" else 30])
         assert new.encode(text) == old.encode(text), language
     assert new.decode(new.encode(tamil[-1])) == tamil[-1]
     source = real.tokenizer("gpt2")
-    for id, parts in extension.old_ids.items():
-        assert source.decode_bytes(parts) == extension.tokenizer.decode_bytes([id])
+    for token in result.tokens:
+        assert source.decode_bytes(token.old_ids) == result.tokenizer.decode_bytes([token.id])
 
 
 @pytest.mark.parametrize(
@@ -65,34 +65,34 @@ def test_tamil_halves_gpt2s_count_and_no_other_language_changes(tmp_path):
         ("r50k_base", "jpn", "x.json"),
     ],
 )
-def test_each_family_goes_on_training(name, language, file, tmp_path):
+def test_each_family_continues_training(name, language, file, tmp_path):
     learned, rest = lines(language)[:400], lines(language)[1900:]
     options = {"corpus": corpus(learned), "new": 500}
-    extension, new = extended(real.tokenizer(name), tmp_path / file, **options)
+    result, new = extended(real.tokenizer(name), tmp_path / file, **options)
     old = libraries.library(name)
-    assert 450 <= extension.learned <= 500 and not extension.savings[0].split_is_the_limit
+    assert 450 <= result.learned <= 500 and not result.savings[0].split_is_the_limit
     assert count(new, rest) < 0.8 * count(old, rest)
-    assert extension.savings[0].after.tokens == count(new, learned)
+    assert result.savings[0].after.tokens == count(new, learned)
     assert all(new.encode(line) == old.encode(line) for line in lines("eng")[:200])
 
 
 def test_unknown_characters_become_known(tmp_path):
     options = {"corpus": corpus(lines("amh")[:300]), "new": 900}
-    extension, _ = extended(real.tokenizer("bert-cased"), tmp_path / "x.json", **options)
-    saving = extension.savings[0]
+    result, _ = extended(real.tokenizer("bert-cased"), tmp_path / "x.json", **options)
+    saving = result.savings[0]
     assert saving.after.unknown < saving.before.unknown / 5
 
 
 def test_gene_does_not_cut_general(tmp_path):
     words = ["gene", "počet", "COVID-19", "the", "火车站"]
-    extension, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", add=words)
+    result, new = extended(real.tokenizer("gpt2"), tmp_path / "x.json", add=words)
     old = libraries.library("gpt2")
     for text in (" general", "general genes", "xCOVID-19"):
         assert new.encode(text) == old.encode(text)
     for text in (*words, " gene", " počet"):
         assert len(new.encode(text)) == 1 and new.decode(new.encode(text)) == text
     assert new.encode("火车站")[0] in new.encode("在火车站等")
-    assert extension.present == ["the"] and extension.changes.tokens == 0
+    assert result.already_present == ("the",) and result.changed.tokens == 0
 
 
 @pytest.mark.parametrize("name", ["bert", "t5", "mistral-v1"])
@@ -108,9 +108,9 @@ def test_other_models_match_a_whole_word_only(name, tmp_path):
 
 def test_llama3_keeps_its_bos(tmp_path):
     options = {"add": ["tokcli"], "special": ["pad=<|my_pad|>"]}
-    extension, new = extended(real.tokenizer("llama3"), tmp_path / "x.json", **options)
+    result, new = extended(real.tokenizer("llama3"), tmp_path / "x.json", **options)
     assert new.wrap("tokcli<|my_pad|>") == [128000, 128256, 128258]
-    assert extension.tokenizer.roles["pad"] == 128258
+    assert result.tokenizer.roles["pad"] == 128258
 
 
 @pytest.mark.parametrize("algo", ["bpe", "wordpiece", "unigram"])
@@ -120,7 +120,7 @@ def test_extending_twice_keeps_the_first_additions(algo, tmp_path):
     code = Documents(InputOptions([SAMPLES / "code.txt"]))
     second, new = extended(first.tokenizer, tmp_path / "2.json", corpus=code, new=120, script="any")
     assert new.encode("x-ray<tool>") == [base.max_id + 1, base.max_id + 2]
-    assert second.savings[0].saved > 0 and "code" in second.changes.samples
+    assert second.savings[0].saved > 0 and "code" in second.changed.samples
 
 
 def test_a_rank_file_stays_one(tmp_path):
@@ -129,10 +129,10 @@ def test_a_rank_file_stays_one(tmp_path):
     options = ExtendOptions(
         corpus=Documents(InputOptions([SAMPLES / "languages" / "rus.txt"])), new=40
     )
-    extend(
+    build_extension(
         tokcli.load(tmp_path / "a.tiktoken"), str(tmp_path / "b.tiktoken"), options
     ).conversion.write()
-    merged = extend(base, str(tmp_path / "b.json"), options).tokenizer
+    merged = build_extension(base, str(tmp_path / "b.json"), options).result.tokenizer
     text = (SAMPLES / "languages" / "rus.txt").read_text()
     assert tokcli.load(tmp_path / "b.tiktoken").encode(text) == merged.encode(text)
     assert merged.count(text) < base.count(text)
@@ -146,10 +146,10 @@ def test_what_cannot_be_added_is_refused(tmp_path):
         "both": ExtendOptions(add=["<a>"], special=["<a>"]),
         "nothing new in Tamil": ExtendOptions(corpus=corpus(["zq zq"]), new=5, script="tamil"),
         "no Unicode script": ExtendOptions(corpus=corpus(["zq"]), new=5, script="klingon"),
-        "--script any": ExtendOptions(corpus=corpus(["12 12"]), new=5),
+        'script="any"': ExtendOptions(corpus=corpus(["12 12"]), new=5),
     }.items():
         with pytest.raises(TokcliError, match=message):
-            extend(base, path, options)
+            build_extension(base, path, options)
 
 
 def test_part_of_a_letter_marks_a_script_only_if_no_other_shares_it():

@@ -1,31 +1,17 @@
 """`tokcli extend`."""
 
-from functools import partial
-
 from tokcli.cli.flags import Annotated, command, panel
-from tokcli.cli.options import (
-    Inputs,
-    OneTokenizer,
-)
+from tokcli.cli.options import Inputs, OneTokenizer
 from tokcli.cli.output import Output, output_flag
-from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.texts import one_text
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.weights.locate import open_weights
 from tokcli.render import extend as view
-from tokcli.render.common.layout import Drawing
-from tokcli.tools.common.destinations import check_not_tokenizer, check_output
-from tokcli.tools.extend import api as tool
-from tokcli.tools.extend.resize import Init, check_folder, write_model
+from tokcli.tools.extend import api
+from tokcli.tools.extend.result import Init
 
 named_flag = panel("Tokens by name")
 corpus_flag = panel("Tokens from a corpus")
 model_flag = panel("Model")
 
 Texts = list[str] | None
-_MAX_NEW_TOKENS = 1_000_000
-_MAX_LIST_BYTES = 16_000_000  # bytes
 
 
 @command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
@@ -43,7 +29,8 @@ def extend(
         Texts, corpus_flag("--corpus", "Text to learn from. Repeatable.", "PATH")
     ] = None,
     new: Annotated[
-        int | None, corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=_MAX_NEW_TOKENS)
+        int | None,
+        corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=api.MAX_NEW_TOKENS),
     ] = None,
     script: Annotated[
         str | None,
@@ -83,61 +70,24 @@ def extend(
     $ tokcli extend -t gpt2 --corpus tamil.txt --new 2000 -o gpt2-tamil/
     $ tokcli extend -t gpt2 --add-file terms.txt --weights distilbert/distilgpt2 -o model/
     """
-    read = [path for given in (add_file, special_file, paths, eval) for path in given or ()]
-    check_output("output", destination, read, inputs.as_data_set(), makes_folders=True)
-    if not (add or special or add_file or special_file or paths or new):
-        raise TokcliError("There is nothing to add. Give --add, --special, or --corpus with --new.")
-    if bool(paths) != bool(new):
-        raise TokcliError("--corpus and --new go together, as in --corpus tamil.txt --new 2000.")
-    if not paths and (script or min_count or eval):
-        raise TokcliError("--script, --min-count and --eval need --corpus.")
-    if weights is None and (init or tensor):
-        raise TokcliError("--init and --tensor need --weights.")
-    observer = output.observer
-
-    def documents(paths: Texts) -> Documents | None:
-        chosen = inputs.as_data_set().replace(paths=paths)
-        return Documents(chosen, threads=output.threads, observer=observer) if paths else None
-
-    options = tool.ExtendOptions(
-        add=[*(add or ()), *_listed(add_file, inputs.charset)],
-        special=[*(special or ()), *_listed(special_file, inputs.charset)],
-        corpus=documents(paths),
-        new=new or 0,
+    result = api.extend(
+        tokenizer,
+        destination,
+        add=add,
+        special=special,
+        add_file=add_file,
+        special_file=special_file,
+        corpus=inputs,
+        new=new,
         script=script,
-        min_count=min_count or tool.ExtendOptions.min_count,
-        eval=documents(eval),
+        min_count=min_count,
+        eval=eval or None,
+        weights=weights,
+        init=init,
+        seed=seed,
+        tensor=tensor,
         lossy=lossy,
+        threads=output.threads,
+        observer=output.observer,
     )
-    source, model, resized = tokenizer.load(observer), None, None
-    check_not_tokenizer(source.name, [destination])
-    if weights is not None:
-        check_folder(destination)
-        destination = destination.rstrip("/") + "/"
-        model = open_weights(weights, tensor, tokenizer.offline, observer)
-        model.check_fit(source, tokenizer.offline)
-        model.check_resizable()
-    extension = tool.extend(source, destination, options, observer)
-    if model:
-        resized = write_model(model, extension, init or "mean", seed, observer)
-    else:
-        extension.conversion.write(observer)
-    if output.format == "json":
-        output.write_json(view.as_json(extension, resized))
-    else:
-        output.show(Drawing(partial(view.report, extension, resized)))
-
-
-def _listed(paths: Texts, charset: str | None) -> list[str]:
-    """A token on each line. Spaces around it and empty lines do not count."""
-    tokens = []
-    for path in paths or ():
-        data = one_text(
-            Documents(InputOptions([path], charset=charset), threads=1), _MAX_LIST_BYTES
-        )
-        if b"\0" in data:
-            raise TokcliError(f"{path} is UTF-16 or binary. Save it as UTF-8, or give --charset.")
-        if not (found := [token for line in data.splitlines() if (token := line.decode().strip())]):
-            raise TokcliError(f"{path} lists no token. Put one on each line.")
-        tokens += found
-    return tokens
+    output.report(result, view.report)

@@ -1,6 +1,7 @@
-"""Changes a tokenizer's format, and proves that its IDs stay the same.
+"""Changes a tokenizer's format, and verifies on many texts that its IDs stay the same.
 
-    Spec ▶ to_json | to_ranks | to_pieces ▶ bytes ▶ read back ▶ proof ▶ files
+    Spec ▶ to_json | to_tiktoken | to_sentencepiece ▶ bytes ▶ read back ▶ verify ▶ files
 
-Each `to_` module gives the nearest Spec that its format can hold, and says what it had to give up.
+Each `to_` module gives the nearest Spec that its format can hold, and lists in `Caveats` what it
+had to give up.
 """

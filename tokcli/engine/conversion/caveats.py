@@ -1,4 +1,4 @@
-"""A tokenizer on its way into another format."""
+"""What a target format cannot hold, and how that bears on a conversion."""
 
 from __future__ import annotations
 
@@ -6,34 +6,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tokcli.engine import spec as s
-from tokcli.engine.runtime.base import BaseTokenizer
-from tokcli.engine.runtime.id_buffer import to_id_buffer
 from tokcli.engine.spec.scores import round_score
 
 
 @dataclass
 class Caveats:
-    """What a format cannot hold, in whole sentences, with the weightiest first."""
+    """Whole sentences, with the most important first. The JSON report holds them word for word.
 
-    blockers: list[str] = field(default_factory=list)  # these forbid it, whatever the proof finds
-    likely_causes: list[str] = field(
-        default_factory=list
-    )  # these explain it, if the proof finds a fault
-    likely_text_causes: list[str] = field(
-        default_factory=list
-    )  # and these, if it is in the text itself
-    notes: list[str] = field(default_factory=list)  # these are worth knowing even so
+    Attributes:
+        blockers: Each makes the conversion inexact, whatever verification finds.
+        likely_causes: The first is given as the reason if verification finds a mismatch.
+        likely_text_causes: These come before them if the two sides' tokens spell different text,
+            which points to normalization.
+        notes: Differences that leave the conversion exact.
+    """
 
-
-def token_bytes(tokenizer: BaseTokenizer) -> dict[int, bytes]:
-    """Each of the model's own tokens as it reads in mid-text: BERT's `the` is " the"."""
-    added = {token.id for token in tokenizer.spec.added}
-    if isinstance(model := tokenizer.spec.model, s.RankBpe):
-        return {id: token for id, token in enumerate(model.tokens) if token}
-    own = (id for id in tokenizer.vocabulary if id not in added)
-    if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
-        return {id: tokenizer.vocabulary.bytes(id) for id in own}
-    return {id: tokenizer.engine.gather(to_id_buffer([id])) for id in own}
+    blockers: list[str] = field(default_factory=list)
+    likely_causes: list[str] = field(default_factory=list)
+    likely_text_causes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def check_score_ties(scores: Iterable[float], caveats: Caveats) -> None:

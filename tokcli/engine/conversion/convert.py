@@ -1,12 +1,12 @@
-"""A conversion from start to end: lower, write in memory, read back, prove, and save."""
+"""A conversion from start to end: convert the Spec, serialise it, read it back, and verify."""
 
 from __future__ import annotations
 
 import os
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from tokcli.engine import formats
 from tokcli.engine.conversion.caveats import Caveats
@@ -15,7 +15,7 @@ from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.conversion.to_tiktoken import to_tiktoken
 from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Call, Message, Option, TokcliError
 from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
@@ -27,6 +27,7 @@ from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import AtomicFile
 
 Target = Literal["hf", "tiktoken", "sentencepiece"]
+TokenizerT = TypeVar("TokenizerT", bound=BaseTokenizer)
 
 TITLES = {"hf": "tokenizer.json", "tiktoken": "a rank file", "sentencepiece": "a .model file"}
 _EXTENSIONS: dict[str, Target] = {".tiktoken": "tiktoken", ".model": "sentencepiece"}
@@ -40,33 +41,38 @@ def target_of(path: str | os.PathLike[str]) -> Target:
 
 
 @dataclass(frozen=True)
-class Conversion:
-    """Nothing is on disk until `write`."""
+class Conversion(Generic[TokenizerT]):
+    """A tokenizer in its new format, verified. Nothing is on disk until `write`."""
 
-    source: BaseTokenizer
-    converted: BaseTokenizer  # as read back from what will be written
+    source: TokenizerT
+    converted: TokenizerT  # as read back from what will be written
     target: Target
     path: str
-    checks: list[CheckCounts]
+    checks: tuple[CheckCounts, ...]
     mismatch: Mismatch | None
-    reasons: list[str]  # why it is not exact
-    notes: list[str]
+    reasons: tuple[str, ...]  # why it is not exact
+    notes: tuple[str, ...]
     spec: Spec  # as it will be written
-    _files: dict[str, bytes]
+    files: dict[str, bytes]  # by path
 
     @property
     def exact(self) -> bool:
         return not self.reasons
 
     @property
-    def paths(self) -> list[str]:
-        return list(self._files)
+    def paths(self) -> tuple[str, ...]:
+        return tuple(self.files)
 
-    def refusal(self, remedy: str) -> TokcliError:
-        where = f": {self.mismatch.text!a:.70} would change" if self.mismatch else ""
-        return TokcliError(
-            f"{self.source.name} does not convert exactly to {TITLES[self.target]}{where}.\n"
-            f"{self.reasons[0]} Nothing was written; {remedy}."
+    def refusal(self, remedy: Message) -> Message:
+        """The error's message for a conversion that is not exact."""
+        example = f": {self.mismatch.text!a:.70} would change" if self.mismatch else ""
+        return Message(
+            "{} does not convert exactly to {}{}.\n{} Nothing was written; {}.",
+            self.source.name,
+            TITLES[self.target],
+            example,
+            self.reasons[0],
+            remedy,
         )
 
     def write(self, observer: Observer = SILENT) -> None:
@@ -76,45 +82,67 @@ class Conversion:
         if is_folder(self.path):
             os.makedirs(self.path, exist_ok=True)
         with ExitStack() as stack:  # no file is put in place before all are written
-            for path, data in self._files.items():
+            for path, data in self.files.items():
                 file = stack.enter_context(AtomicFile(path))
                 file.write(data)
                 file.flush()
 
 
 def convert(
-    source: BaseTokenizer,
+    source: TokenizerT,
     path: str | os.PathLike[str],
     target: Target | None = None,
     corpus: Documents | None = None,
-) -> Conversion:
+) -> Conversion[TokenizerT]:
+    """Converts `source` in memory, to `target` or else to the format that `path` names."""
     path, target, caveats = os.fspath(path), target or target_of(path), Caveats()
     spec = _CONVERTERS[target](source, caveats)
     files = _serialise(spec, target, path)
     data, *companion = files.values()
-    beside = {RANK_COMPANION: companion[0]} if companion else {}
-    converted = source.from_spec(formats.read(data, path, companions=beside), path)
+    companions = {RANK_COMPANION: companion[0]} if companion else {}
+    read_back = formats.read(data, path, companions=companions)
+    keeps_templates = target == "hf" and is_folder(path)
+    if keeps_templates:  # they are written as files of their own, beside `data`
+        read_back = replace(read_back, chat_templates=spec.chat_templates)
+    converted = source.from_spec(read_back, path)
 
     verification = Verification(source, converted)
     verification.run(corpus)
-    reasons = list(caveats.blockers)
-    if not reasons and (extra := verification.extra_merges()):
-        left, right, _ = map(converted.vocabulary.text, extra[0])
-        reasons.append(f"That format would join {left!r} and {right!r}, as no merge here does.")
-    if (difference := verification.mismatch) and not reasons:
-        same_text = "".join(difference.before.tokens) == "".join(difference.after.tokens)
-        likely = (
-            caveats.likely_causes
-            if same_text
-            else caveats.likely_text_causes + caveats.likely_causes
-        )
-        reasons = likely[:1] or ["The two formats cut this text differently."]
     if converted.frame(True) != source.frame(True):
-        caveats.notes.append("The file does not say which tokens --add-special puts around a text.")
-    if source.spec.chat_templates and not (target == "hf" and is_folder(path)):
+        caveats.notes.append(
+            Message(
+                "The file does not say which tokens {} puts around a text.", Option("add_special")
+            )
+        )
+    if source.spec.chat_templates and not keeps_templates:
         caveats.notes.append("The chat template is left out: only a tokenizer.json folder has one.")
-    found = verification.checks, verification.mismatch
-    return Conversion(source, converted, target, path, *found, reasons, caveats.notes, spec, files)
+    return Conversion(
+        source=source,
+        converted=converted,
+        target=target,
+        path=path,
+        checks=tuple(verification.checks),
+        mismatch=verification.mismatch,
+        reasons=tuple(_reasons(verification, caveats)),
+        notes=tuple(caveats.notes),
+        spec=spec,
+        files=files,
+    )
+
+
+def _reasons(verification: Verification, caveats: Caveats) -> list[str]:
+    """Why the conversion is not exact. There is no reason if it is."""
+    if caveats.blockers:
+        return caveats.blockers
+    if extra := verification.extra_merges():
+        left, right, _ = map(verification.converted.vocabulary.text, extra[0])
+        return [f"That format would join {left!r} and {right!r}, as no merge here does."]
+    if (mismatch := verification.mismatch) is None:
+        return []
+    causes = caveats.likely_causes
+    if "".join(mismatch.before.tokens) != "".join(mismatch.after.tokens):
+        causes = caveats.likely_text_causes + causes
+    return causes[:1] or ["The two formats cut this text differently."]
 
 
 def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
@@ -125,18 +153,18 @@ def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
     if target == "tiktoken":
         ranks, companion = dump_rank_file(spec, Path(path).stem)
         return {path: ranks, path + RANK_COMPANION: companion}
-    from tokcli.engine.formats.sentencepiece import (
-        writer as piece_writer,  # protobuf is slow to import
-    )
+    # protobuf is slow to import
+    from tokcli.engine.formats.sentencepiece.writer import dump_sentencepiece
 
-    return {path: piece_writer.dump_sentencepiece(spec)}
+    return {path: dump_sentencepiece(spec)}
 
 
 def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:
-    """`Tokenizer.save`. Only a change of format needs a proof."""
+    """`Tokenizer.save`. Only a change of format needs verifying."""
     if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
         return formats.save(tokenizer.spec, path)
     conversion = convert(tokenizer, path)
     if not conversion.exact:
-        raise conversion.refusal("`tokcli convert --lossy` writes it anyway")
+        remedy = Message("{} writes it anyway", Call("convert", Option("lossy", True)))
+        raise TokcliError(conversion.refusal(remedy))
     return conversion.write()

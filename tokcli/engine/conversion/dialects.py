@@ -1,4 +1,4 @@
-r"""Respells a pattern for the other regex dialect.
+r"""Translates a pattern to the other regex dialect.
 
 `\p{N}{1,3}+` is possessive to tiktoken and a repeated group to `tokenizers`. `^` and `$` mean the
 ends of the text to the first, and those of a line to the second.
@@ -30,17 +30,18 @@ def literal(text: str) -> str:
 
 
 def to_dialect(pattern: Pattern, dialect: str) -> str:
+    """The text of a pattern that means the same to "tokenizers" or to "tiktoken"."""
     if name := pattern_name(pattern):
         return PATTERNS.get(name, pattern.text)
     if pattern.dialect == "literal":
         return literal(pattern.text)
 
-    def one(found: regex.Match[str]) -> str:
+    def translate(found: regex.Match[str]) -> str:
         count = found["count"] or ""
         atom = found[0].removesuffix(f"{count}+") if count else found[0]
         if atom.startswith("("):
-            atom = f"({_ATOM.sub(one, atom[1:-1])})"
+            atom = f"({_ATOM.sub(translate, atom[1:-1])})"
         atom = _ANCHORS[dialect].get(atom, atom)
         return _COUNTED[dialect].format(atom + count) if count else atom
 
-    return pattern.text if pattern.dialect == dialect else _ATOM.sub(one, pattern.text)
+    return pattern.text if pattern.dialect == dialect else _ATOM.sub(translate, pattern.text)

@@ -28,7 +28,7 @@ NAMED_SAMPLES = {
     "emoji": "Well done 🦜👩‍👩‍👧 🇯🇵 ❤️!",
 }
 
-# Where libraries part ways: whitespace, marks, case, digits, controls, and their own markers.
+# Where libraries tend to differ: whitespace, marks, case, digits, controls and their own markers.
 _EDGE_CASES = (
     *(
         "e\u0323\u0301",
@@ -52,12 +52,14 @@ _NUM_MIXES = 2000
 
 
 def sample_texts() -> list[str]:
-    draw = Random(0)
-    mixes = ("".join(draw.choices(_EDGE_CASES, k=draw.randint(2, 8))) for _ in range(_NUM_MIXES))
+    random = Random(0)
+    mixes = (
+        "".join(random.choices(_EDGE_CASES, k=random.randint(2, 8))) for _ in range(_NUM_MIXES)
+    )
     return list(dict.fromkeys([*NAMED_SAMPLES.values(), "", *_EDGE_CASES, *mixes]))
 
 
 def in_context(text: bytes) -> list[bytes]:
-    """A token alone, between words, inside a word, and beside itself and a byte's name."""
-    frames = (b"%b", b"a %b b", b"%bs", b"x%bq", b"%b<0x41>", b"%b\n")
-    return [*(frame % text for frame in frames), text * 2]
+    """A token alone, between words, inside a word, before a byte token's name, and doubled."""
+    templates = (b"%b", b"a %b b", b"%bs", b"x%bq", b"%b<0x41>", b"%b\n")
+    return [*(template % text for template in templates), text * 2]

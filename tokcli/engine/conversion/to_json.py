@@ -13,7 +13,7 @@ from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.patterns import pattern_name
 from tokcli.engine.util.byte_level import to_byte_level
 
-# `tokenizers` matches every Unigram entry in text, so a byte's must lose to any other cut.
+# `tokenizers` matches every Unigram entry in text, even `<0x41>`. With this score it never wins.
 UNREACHABLE_SCORE = -1000.0
 
 SentencePieceModel = s.ScoreBpe | s.PieceUnigram
@@ -21,9 +21,9 @@ SentencePieceModel = s.ScoreBpe | s.PieceUnigram
 
 def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
-    if untyped := next((token for token in spec.added if not token.typeable), None):
+    if unmatched := next((token for token in spec.added if not token.typeable), None):
         caveats.notes.append(
-            f"`tokenizers` reads text such as {untyped.text} as a control token, "
+            f"`tokenizers` reads text such as {unmatched.text} as a control token, "
             "which the source's library never does."
         )
     # Of two spellings for one ID, tokenizer.json can keep one.
@@ -60,10 +60,12 @@ def _translated_split(split: s.Split) -> s.Split:
 def _from_sentencepiece(
     spec: s.Spec, model: SentencePieceModel, source: BaseTokenizer, caveats: Caveats
 ) -> s.Spec:
-    rules = next(step for step in spec.normalizers if isinstance(step, s.SentencePieceNormalizer))
-    if rules.whitespace_as_suffix:
+    normalizer = next(
+        step for step in spec.normalizers if isinstance(step, s.SentencePieceNormalizer)
+    )
+    if normalizer.whitespace_as_suffix:
         caveats.blockers.append("tokenizer.json cannot put the space mark at the end of a text.")
-    if rules.charmap:
+    if normalizer.charmap:
         caveats.likely_text_causes.append(
             "`tokenizers` applies SentencePiece's character map one grapheme at a time, "
             "and drops what follows the first match in it."
@@ -71,20 +73,19 @@ def _from_sentencepiece(
     falls_back = Kind.BYTE in model.kinds
     decoders: list[s.Decoder] = [s.Replace(s.Pattern(SPACE_MARK, "literal"), " ")]
     decoders += [s.ByteFallback(), s.Fuse()] if falls_back else [s.Fuse()]
-    if rules.add_dummy_prefix:
+    if normalizer.add_dummy_prefix:
         decoders.append(s.StripDecoder(" ", start=1))
-    spec = replace(spec, normalizers=tuple(_normalizers(rules)), decoders=tuple(decoders))
+    spec = replace(spec, normalizers=tuple(_normalizers(normalizer)), decoders=tuple(decoders))
     if isinstance(model, s.ScoreBpe):
         return _with_merges(spec, model, source, caveats)
 
     check_score_ties(model.scores, caveats)
     scores = tuple(map(_unigram_score, model.tokens, model.scores, model.kinds))
-    by_word = not any(SPACE_MARK in token[1:] for token in model.tokens)
+    spans_words = any(SPACE_MARK in token[1:] for token in model.tokens)
+    by_word = normalizer.escape_whitespaces and not spans_words
     return replace(
         spec,
-        pre_tokenizers=(s.Metaspace(prepend="never"),)
-        if by_word and rules.escape_whitespaces
-        else (),
+        pre_tokenizers=(s.Metaspace(prepend="never"),) if by_word else (),
         model=s.Unigram(model.tokens, scores, source.unk_id, falls_back),
     )
 
@@ -95,18 +96,18 @@ def _unigram_score(token: str, score: float, kind: Kind) -> float:
     return UNREACHABLE_SCORE if kind in (Kind.BYTE, Kind.UNUSED) else score
 
 
-def _normalizers(rules: s.SentencePieceNormalizer) -> Iterator[s.Normalizer]:
-    space = SPACE_MARK if rules.escape_whitespaces else " "
-    if rules.charmap:
-        yield s.Precompiled(rules.charmap)
-    if rules.remove_extra_whitespaces:
+def _normalizers(normalizer: s.SentencePieceNormalizer) -> Iterator[s.Normalizer]:
+    space = SPACE_MARK if normalizer.escape_whitespaces else " "
+    if normalizer.charmap:
+        yield s.Precompiled(normalizer.charmap)
+    if normalizer.remove_extra_whitespaces:
         yield s.Replace(s.Pattern(r"\A +", "tokenizers"), "")
         yield s.Replace(s.Pattern(" {2,}", "tokenizers"), " ")
-    if rules.add_dummy_prefix:
+    if normalizer.add_dummy_prefix:
         yield s.Prepend(space)
-    if rules.escape_whitespaces:
+    if normalizer.escape_whitespaces:
         yield s.Replace(s.Pattern(" ", "literal"), space)
-    if rules.remove_extra_whitespaces:
+    if normalizer.remove_extra_whitespaces:
         yield s.Replace(s.Pattern(rf"{space}+\z", "tokenizers"), "")
 
 
@@ -120,17 +121,24 @@ def _with_merges(
         caveats.blockers.append(
             "A piece is made of a character that is no piece, as no merge can be."
         )
-    # Among equal scores the leftmost pair joins first, so a growing left piece goes on growing.
+    # On equal scores SentencePiece merges the leftmost pair, so put longer left pieces first.
     listed.sort(key=lambda merge: (-model.scores[merge[2]], -len(tokens[merge[0]])))
     caveats.likely_causes.append(
         "Pieces of equal score join from the left, and merges in a fixed order."
     )
 
-    # Added tokens would each get a space mark after them. So a split sets the user's pieces
-    # apart and `ignore_merges` looks them up, while a second split keeps it from finding bytes.
-    own = [t for t, kind in zip(tokens, model.kinds, strict=True) if kind is Kind.USER_DEFINED]
-    patterns = ["|".join(map(literal, sorted(own, key=len, reverse=True)))] if own else []
-    if own and Kind.BYTE in model.kinds:
+    # User-defined pieces cannot be added tokens, since the text after each would get a space mark.
+    # So a split isolates them, and `ignore_merges` looks each up whole. That would also find a
+    # byte token in the text "<0x41>", so a second split breaks such text after its "<".
+    user_defined = [
+        t for t, kind in zip(tokens, model.kinds, strict=True) if kind is Kind.USER_DEFINED
+    ]
+    patterns = (
+        ["|".join(map(literal, sorted(user_defined, key=len, reverse=True)))]
+        if user_defined
+        else []
+    )
+    if user_defined and Kind.BYTE in model.kinds:
         patterns.append(r"\A<(?=0x[0-9A-F]{2}>\z)")
     return replace(
         spec,
@@ -141,6 +149,6 @@ def _with_merges(
             source.unk_id,
             fuse_unk=True,
             byte_fallback=Kind.BYTE in model.kinds,
-            ignore_merges=bool(own),
+            ignore_merges=bool(user_defined),
         ),
     )

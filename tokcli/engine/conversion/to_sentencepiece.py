@@ -5,95 +5,101 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import (
-    Caveats,
-    check_added_tokens,
-    check_score_ties,
-    token_bytes,
-)
+from tokcli.engine.conversion.caveats import Caveats, check_added_tokens, check_score_ties
+from tokcli.engine.conversion.token_bytes import token_bytes
+from tokcli.engine.errors import Message, Option
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.describe import step_names
 
-Entry = tuple[str, float, Kind]
+Entry = tuple[str, float, Kind]  # a piece, its score and its kind
 
-# Far below any cut into real pieces, and yet small enough for sums of 32 bits to stay exact.
+# Far below the score of real pieces, and yet near enough to zero for 32-bit sums to stay exact.
 _MIN_UNKNOWN_SCORE = -64.0
 
 
 def to_sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     spec = source.spec
-    respelt = source.vocabulary.is_byte_level or source.model not in ("bpe", "unigram")
+    approximate = source.vocabulary.is_byte_level or source.model not in ("bpe", "unigram")
     if source.vocabulary.is_byte_level:
         caveats.blockers.append("SentencePiece joins whole characters, and this model joins bytes.")
-    elif respelt:
+    elif approximate:
         caveats.blockers.append(f"SentencePiece runs BPE and Unigram, not a {source.model} model.")
-    rules = _normalizer(spec, caveats)
-    if respelt:
-        rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=source.model != "bpe")
+    normalizer = _normalizer(spec, caveats)
+    if approximate:
+        normalizer = replace(
+            normalizer, escape_whitespaces=True, add_dummy_prefix=source.model != "bpe"
+        )
     check_added_tokens(spec, "SentencePiece", caveats)
     _check_model(spec.model, caveats)
-    if typed := next((token for token in spec.added if token.special and token.typeable), None):
-        caveats.notes.append(f"`sentencepiece` never reads {typed.text} in a text as a token.")
+    if matched := next((token for token in spec.added if token.special and token.typeable), None):
+        caveats.notes.append(f"`sentencepiece` never reads {matched.text} in a text as a token.")
 
-    entries = _approximate_entries(source) if respelt else _own_entries(source)
+    entries = _approximate_entries(source) if approximate else _own_entries(source)
     for token in spec.added:
         kind = Kind.CONTROL if token.special else Kind.USER_DEFINED
-        text = token.text.replace(" ", SPACE_MARK) if rules.escape_whitespaces else token.text
+        text = token.text.replace(" ", SPACE_MARK) if normalizer.escape_whitespaces else token.text
         entries[token.id] = text, 0.0, Kind.UNKNOWN if token.id == source.unk_id else kind
     if isinstance(spec.model, s.Unigram):
         _match_unknown_score(entries, min(spec.model.scores), caveats)
     tokens, scores, kinds = zip(*_completed(entries, caveats), strict=True)
     controls = {role: id for role, id in spec.roles.items() if kinds[id] is Kind.CONTROL}
-    decoder = s.SentencePieceDecoder(rules.add_dummy_prefix, rules.remove_extra_whitespaces)
+    decoder = s.SentencePieceDecoder(
+        normalizer.add_dummy_prefix, normalizer.remove_extra_whitespaces
+    )
     return s.Spec(
-        normalizers=(rules,),
+        normalizers=(normalizer,),
         model=(s.ScoreBpe if source.model == "bpe" else s.PieceUnigram)(tokens, scores, kinds),
-        decoders=spec.decoders if rules in spec.normalizers else (decoder,),
+        decoders=spec.decoders if normalizer in spec.normalizers else (decoder,),
         roles=controls | {"unk": kinds.index(Kind.UNKNOWN)},
     )
 
 
 def _normalizer(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
-    rules = s.SentencePieceNormalizer(b"", False, False, False)
-    changes: list[s.Normalizer] = []
-    cuts: list[s.PreTokenizer] = []
+    normalizer = s.SentencePieceNormalizer(b"", False, False, False)
+    other_normalizers: list[s.Normalizer] = []
+    splits: list[s.PreTokenizer] = []
     for step in (*spec.normalizers, *spec.pre_tokenizers):
         match step:
             case s.SentencePieceNormalizer():
-                rules = step
+                normalizer = step
             case s.Precompiled(charmap):
-                rules = replace(rules, charmap=charmap)
+                normalizer = replace(normalizer, charmap=charmap)
                 caveats.likely_text_causes.append(
                     "The two libraries apply the character map differently."
                 )
             case s.Prepend(" " | "▁"):
-                rules = replace(rules, add_dummy_prefix=True)
+                normalizer = replace(normalizer, add_dummy_prefix=True)
             case s.Replace(s.Pattern(" "), "▁") | s.Metaspace("▁", "never"):
-                rules = replace(rules, escape_whitespaces=True)
+                normalizer = replace(normalizer, escape_whitespaces=True)
             case s.Metaspace("▁"):
-                rules = replace(rules, escape_whitespaces=True, add_dummy_prefix=True)
+                normalizer = replace(normalizer, escape_whitespaces=True, add_dummy_prefix=True)
                 caveats.likely_text_causes.append(
                     "SentencePiece adds its space mark even before a space."
                 )
             case s.WhitespaceSplit() | s.Replace(s.Pattern(" {2,}" | r"\A +" | r"▁+\z")):
-                rules = replace(rules, remove_extra_whitespaces=True)
+                normalizer = replace(normalizer, remove_extra_whitespaces=True)
                 caveats.likely_text_causes.append(
                     "SentencePiece drops only spaces, and by its own rules."
                 )
             case _ if isinstance(step, s.PreTokenizer):
-                cuts.append(step)
+                splits.append(step)
             case _:
-                changes.append(step)
-    if changes:
-        caveats.blockers.append(f"A SentencePiece model cannot hold {step_names(tuple(changes))}.")
-    if cuts:
-        caveats.likely_causes.append(
-            f"SentencePiece does not split text, and this tokenizer has {step_names(tuple(cuts))}. "
-            "Train with --split sentencepiece."
+                other_normalizers.append(step)
+    if other_normalizers:
+        caveats.blockers.append(
+            f"A SentencePiece model cannot hold {step_names(tuple(other_normalizers))}."
         )
-    return rules
+    if splits:
+        caveats.likely_causes.append(
+            Message(
+                "SentencePiece does not split text, and this tokenizer has {}. Train with {}.",
+                step_names(tuple(splits)),
+                Option("split", "sentencepiece"),
+            )
+        )
+    return normalizer
 
 
 def _check_model(model: s.Model, caveats: Caveats) -> None:
@@ -115,7 +121,7 @@ def _scores(source: BaseTokenizer) -> dict[int, float]:
         return dict(enumerate(model.scores))
     merges = source.engine.merges()
     last = dict.fromkeys(range(len(model.tokens)), -1.0 - len(merges))
-    return last | {id: -float(place) for place, (_, _, id) in reversed(list(enumerate(merges)))}
+    return last | {id: -float(rank) for rank, (_, _, id) in reversed(list(enumerate(merges)))}
 
 
 def _own_entries(source: BaseTokenizer) -> dict[int, Entry]:
@@ -133,7 +139,7 @@ def _own_entries(source: BaseTokenizer) -> dict[int, Entry]:
 
 
 def _approximate_entries(source: BaseTokenizer) -> dict[int, Entry]:
-    """For `--lossy`: every token that is text keeps its ID."""
+    """For a lossy conversion: every token that is valid UTF-8, or one byte, keeps its ID."""
     scores = _scores(source)
     entries: dict[int, Entry] = {}
     for id, data in token_bytes(source).items():
@@ -146,24 +152,26 @@ def _approximate_entries(source: BaseTokenizer) -> dict[int, Entry]:
 
 
 def _match_unknown_score(entries: dict[int, Entry], lowest: float, caveats: Caveats) -> None:
-    """An unknown character costs more than the worst piece, and to `sentencepiece` bytes are none.
+    """Makes an unknown character score about as badly as it does in the source.
 
-    That decides cuts if a character is known only within longer pieces. A character that is in no
-    longer piece is taken whatever its score, so one of those can set the price.
+    Both libraries score it a fixed amount below the lowest piece, but `sentencepiece` leaves byte
+    tokens out of that minimum. This matters if some character occurs only inside longer pieces. A
+    character that is in no longer piece is chosen whatever its score, so one of those can be given
+    the lowest score without changing any ID.
     """
     normal = {text: id for id, (text, _, kind) in entries.items() if kind is Kind.NORMAL}
     inner = set("".join(text for text in normal if len(text) > 1))
-    price = max(lowest, _MIN_UNKNOWN_SCORE)
-    if inner <= normal.keys() or any(entries[id][1] <= price for id in normal.values()):
+    score = max(lowest, _MIN_UNKNOWN_SCORE)
+    if inner <= normal.keys() or any(entries[id][1] <= score for id in normal.values()):
         return
     if lone := [text for text in normal if len(text) == 1 and text not in inner]:
-        entries[normal[lone[-1]]] = lone[-1], price, Kind.NORMAL
+        entries[normal[lone[-1]]] = lone[-1], score, Kind.NORMAL
     else:
         caveats.blockers.append("SentencePiece would fall back to bytes where this model does not.")
 
 
 def _completed(entries: dict[int, Entry], caveats: Caveats) -> list[Entry]:
-    """SentencePiece wants no gap, no repeat, one unknown piece, and all bytes or none."""
+    """SentencePiece allows no gap or repeat, and needs one unknown piece, and all bytes or none."""
     last = {text: id for id, (text, _, _) in sorted(entries.items()) if text and "\0" not in text}
     if len(last) < len(entries):
         caveats.likely_text_causes.append(

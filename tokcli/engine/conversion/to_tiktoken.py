@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats, check_added_tokens, token_bytes
+from tokcli.engine.conversion.caveats import Caveats, check_added_tokens
 from tokcli.engine.conversion.dialects import to_dialect
+from tokcli.engine.conversion.token_bytes import token_bytes
 from tokcli.engine.formats.tiktoken.reader import WHOLE_TEXT, rank_split
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import step_names
@@ -20,8 +21,8 @@ def to_tiktoken(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     elif not source.vocabulary.is_byte_level:
         caveats.blockers.append("tiktoken merges bytes, and this BPE merges characters.")
     elif isinstance(spec.model, s.MergeBpe):
-        made = list(dict.fromkeys(joined for _, _, joined in source.engine.merges()))
-        if made != sorted(made):
+        merged_ids = list(dict.fromkeys(joined for _, _, joined in source.engine.merges()))
+        if merged_ids != sorted(merged_ids):
             caveats.blockers.append("tiktoken merges in the order of IDs, and this BPE does not.")
     if spec.normalizers:
         caveats.blockers.append(
@@ -33,9 +34,9 @@ def to_tiktoken(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
         caveats.likely_causes.append(
             f"Added tokens such as {plain.text!r} always match, and tiktoken's only when allowed."
         )
-    if untyped := next((token for token in spec.added if not token.typeable), None):
+    if unmatched := next((token for token in spec.added if not token.typeable), None):
         caveats.notes.append(
-            f"Where special tokens are allowed, tiktoken reads {untyped.text} in a text as one, "
+            f"Where special tokens are allowed, tiktoken reads {unmatched.text} in a text as one, "
             "which the source's library never does."
         )
     caveats.likely_causes.append(
@@ -52,7 +53,7 @@ def to_tiktoken(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
 
 
 def _ranks(source: BaseTokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
-    # Of two tokens with the same bytes, the later is the one that a fallback byte gives way to.
+    # Of two tokens with the same bytes the later wins, so a real piece replaces a fallback byte.
     ids = {token: id for id, token in token_bytes(source).items() if token}
     missing = [byte for value in range(256) if (byte := bytes([value])) not in ids]
     if missing:
@@ -65,17 +66,17 @@ def _ranks(source: BaseTokenizer, caveats: Caveats) -> tuple[bytes | None, ...]:
 
 
 def _pattern(pre_tokenizers: tuple[s.PreTokenizer, ...], caveats: Caveats) -> str:
-    cutting = tuple(step for step in pre_tokenizers if step != s.ByteLevel(use_regex=False))
-    patterns = [_as_pattern(step) for step in cutting]
+    splits = tuple(step for step in pre_tokenizers if step != s.ByteLevel(use_regex=False))
+    patterns = [_as_pattern(step) for step in splits]
     if None in patterns or len(patterns) > 1:
-        spaced = any(isinstance(step, s.ByteLevel) and step.add_prefix_space for step in cutting)
+        spaced = any(isinstance(step, s.ByteLevel) and step.add_prefix_space for step in splits)
         caveats.blockers.append(
             "tiktoken cannot put a space before the text, as this tokenizer does."
             if spaced
-            else f"tiktoken splits by one pattern, and this tokenizer by {step_names(cutting)}."
+            else f"tiktoken splits by one pattern, and this tokenizer by {step_names(splits)}."
         )
-    usual = PATTERNS["gpt2"] if cutting else WHOLE_TEXT
-    return next(filter(None, reversed(patterns)), usual)
+    default = PATTERNS["gpt2"] if splits else WHOLE_TEXT
+    return next(filter(None, reversed(patterns)), default)
 
 
 def _as_pattern(step: s.PreTokenizer) -> str | None:

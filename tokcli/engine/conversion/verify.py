@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from tokcli.engine.conversion.caveats import token_bytes
 from tokcli.engine.conversion.samples import in_context, sample_texts
+from tokcli.engine.conversion.token_bytes import token_bytes
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.vocabulary import TokenKind
 from tokcli.engine.util.buffers import as_bytes
 
-_MAX_SHOWN_CHARS = 12  # characters, above which a differing text is cut down
+_MAX_SHOWN_CHARS = 12  # a longer text that differs is shortened
 
 
 def try_encode(
     tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False
 ) -> list[int] | None:
-    """None if it refuses the text, as one without an unknown token may."""
+    """The IDs, or None if the text needs an unknown token and the tokenizer has none."""
     try:
         return tokenizer.engine.encode(text, allow_special)
     except TokcliError:
@@ -28,102 +29,128 @@ def try_encode(
 
 @dataclass(frozen=True)
 class Tokenization:
-    ids: list[int]
-    tokens: list[str]
-    kinds: list[TokenKind]
+    """One text's IDs, with each token's text and kind, and what the IDs decode to."""
+
+    ids: tuple[int, ...]
+    tokens: tuple[str, ...]
+    kinds: tuple[TokenKind, ...]
     decoded: str
 
     @classmethod
     def of(cls, tokenizer: BaseTokenizer, text: bytes, allow_special: bool = False) -> Tokenization:
         ids, vocabulary = try_encode(tokenizer, text, allow_special) or [], tokenizer.vocabulary
-        tokens, kinds = [*map(vocabulary.text, ids)], [*map(vocabulary.kind, ids)]
-        return cls(ids, tokens, kinds, tokenizer.decode(ids))
+        tokens, kinds = tuple(map(vocabulary.text, ids)), tuple(map(vocabulary.kind, ids))
+        return cls(tuple(ids), tokens, kinds, tokenizer.decode(ids))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "ids": list(self.ids),
+            "tokens": list(self.tokens),
+            "kinds": list(self.kinds),
+            "decoded": self.decoded,
+        }
 
 
 @dataclass(frozen=True)
 class Mismatch:
+    """A text that the old and the new tokenizer encode or decode differently."""
+
     text: str
     before: Tokenization
     after: Tokenization
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"text": self.text, "before": self.before.to_dict(), "after": self.after.to_dict()}
 
-@dataclass
+
+@dataclass(frozen=True)
 class CheckCounts:
+    """How many texts one check tried, and on how many the two tokenizers agreed."""
+
     name: str
-    texts: int = 0
-    agreed: int = 0
+    texts: int
+    agreed: int
 
 
 @dataclass
 class Verification:
+    """`run` fills in `checks`, and `mismatch` with the first that it finds."""
+
     source: BaseTokenizer
     converted: BaseTokenizer
     checks: list[CheckCounts] = field(default_factory=list)
-    mismatch: Mismatch | None = None  # the first
+    mismatch: Mismatch | None = None
 
     def run(self, corpus: Documents | None) -> None:
         self._check("built-in samples", (text.encode() for text in sample_texts()), decode=True)
-        self._check("vocabulary", self._entries())
-        typed = {token.text for token in self.converted.spec.added if token.typeable}
-        special = [t.text for t in self.source.spec.added if t.typeable and t.text in typed]
-        if special:
-            framed = (text for token in special for text in in_context(token.encode()))
-            self._check("special tokens", framed, special=True)
+        self._check("vocabulary", self._vocabulary_texts())
+        # The added tokens that both libraries match in text.
+        matched = {token.text for token in self.converted.spec.added if token.typeable}
+        shared = [t.text for t in self.source.spec.added if t.typeable and t.text in matched]
+        if shared:
+            texts = (text for token in shared for text in in_context(token.encode()))
+            self._check("special tokens", texts, allow_special=True)
         if corpus is not None and not self._check("corpus", _corpus_texts(corpus)).texts:
-            raise TokcliError("The --check corpus is empty, so it would prove nothing.")
+            raise OptionError(
+                "The {} corpus is empty, so it would verify nothing.", Option("check")
+            )
 
     def extra_merges(self) -> list[tuple[int, int, int]]:
         """The merges of the converted tokenizer that the source does not make."""
         own = set(self.source.engine.merges())
         return [merge for merge in self.converted.engine.merges() if own and merge not in own]
 
-    def _entries(self) -> Iterator[bytes]:
-        """Every entry, and in several contexts those that no plain merge makes."""
-        spec, entries = self.source.spec, token_bytes(self.source)
+    def _vocabulary_texts(self) -> Iterator[bytes]:
+        """Each token's text, also in context if it is added or no shared merge makes it."""
+        texts = token_bytes(self.source)
         if not (self.source.vocabulary.is_byte_level and self.converted.vocabulary.is_byte_level):
-            # Only a text's first word, which has no space before it, is sure to start a piece.
-            entries = {
+            # Such a model puts its own space mark before a text, so drop the token's.
+            texts = {
                 id: data.decode(errors="replace").encode().removeprefix(b" ")
-                for id, data in entries.items()
+                for id, data in texts.items()
             }
-        yield from entries.values()
-        odd = {*self.source.engine.unreachable(), *(id for _, _, id in self.extra_merges())}
-        for id in sorted(odd & entries.keys()):
-            yield from in_context(entries[id])
-        for token in spec.added:
+        yield from texts.values()
+        unusual = {*self.source.engine.unreachable(), *(id for _, _, id in self.extra_merges())}
+        for id in sorted(unusual & texts.keys()):
+            yield from in_context(texts[id])
+        for token in self.source.spec.added:
             text = token.text.encode()
             yield from [text] if token.special else in_context(text)
 
     def _check(
-        self, name: str, texts: Iterable[bytes], *, special: bool = False, decode: bool = False
+        self,
+        name: str,
+        texts: Iterable[bytes],
+        *,
+        allow_special: bool = False,
+        decode: bool = False,
     ) -> CheckCounts:
+        """With `decode`, a text that round-trips through the source must still do so."""
+
         def agrees(text: bytes) -> bool:
-            ids = try_encode(self.source, text, special)
-            if ids != try_encode(self.converted, text, special):
+            ids = try_encode(self.source, text, allow_special)
+            if ids != try_encode(self.converted, text, allow_special):
                 return False
-            # A text that came back whole must still do so.
             if decode and ids and self.source.decode_bytes(ids) == text:
                 return self.converted.decode_bytes(ids) == text
             return True
 
-        check = CheckCounts(name)
-        self.checks.append(check)
+        tried = agreed = 0
         for text in texts:
-            check.texts += 1
+            tried += 1
             if agrees(text):
-                check.agreed += 1
+                agreed += 1
             elif self.mismatch is None:
                 short = _shortened(text.decode(errors="surrogateescape"), agrees)
-                cuts = (
-                    Tokenization.of(t, as_bytes(short), special)
-                    for t in (self.source, self.converted)
-                )
-                self.mismatch = Mismatch(short, *cuts)
-        return check
+                before = Tokenization.of(self.source, as_bytes(short), allow_special)
+                after = Tokenization.of(self.converted, as_bytes(short), allow_special)
+                self.mismatch = Mismatch(short, before, after)
+        self.checks.append(CheckCounts(name, tried, agreed))
+        return self.checks[-1]
 
 
 def _shortened(text: str, agrees: Callable[[bytes], bool]) -> str:
-    """Drops either end for as long as the difference stays."""
+    """Drops a half, a quarter or a sixteenth from either end, while the mismatch remains."""
     while len(text) > _MAX_SHOWN_CHARS:
         drops = (len(text) // 2, len(text) // 4, len(text) // 16 or 1)
         parts = (part for drop in drops for part in (text[:-drop], text[drop:]))

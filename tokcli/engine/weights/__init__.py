@@ -1,1 +1,1 @@
-"""A model's safetensors weights, mapped and never loaded whole."""
+"""A model's safetensors weights, read as they are needed and never loaded whole."""

@@ -1,4 +1,4 @@
-"""From `--weights`, or from what `-t` names, to a model's files."""
+"""Finds a model's files, from a name for its weights or from the name of its tokenizer."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ import re
 from collections.abc import Callable
 from glob import escape, glob
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.resolve import is_offline
 from tokcli.engine.observer import Observer
+from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.model import INDEX_FILE, SINGLE_FILE, ModelWeights
 from tokcli.engine.weights.tensors import require_extra
 
-_ADVICE = (
-    "Name a safetensors file, a model folder or a hub ID, as in --weights distilbert/distilgpt2."
+_ADVICE = Message(
+    "Name a safetensors file, a model folder or a hub ID, as in {}.",
+    Option("weights", "distilbert/distilgpt2"),
 )
 _SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
 _FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf", "/")
@@ -35,22 +37,22 @@ def open_weights(ref: str, tensor: str | None, offline: bool, observer: Observer
             main = INDEX_FILE  # one shard stands for them all
         return ModelWeights(ref, files, main, tensor, (folder or ".") if is_usual else None)
     if ref[:1] in "./~" or ref.endswith(_FILE_ENDINGS) or ref.count("/") > 1:
-        raise TokcliError(f"There are no weights at {ref!r}. {_ADVICE}")
+        raise OptionError("There are no weights at {}. {}", repr(ref), _ADVICE)
     return _from_hub(ref, tensor, offline, observer)
 
 
-def weights_of(tokenizer: str) -> str:
-    """The model that a tokenizer's name or path stands for."""
-    path = os.path.expanduser(tokenizer)
+def weights_of(tokenizer: Tokenizer) -> str:
+    """The model that a tokenizer came with: the folder of its file, or its name on the hub."""
+    name = tokenizer.name
+    path = os.path.expanduser(name)
     if os.path.exists(path):
         folder = path if os.path.isdir(path) else os.path.dirname(path) or "."
         if glob(os.path.join(escape(folder), "*.safetensors")):
             return folder
-    elif tokenizer != "builtin" and not registry.encoding_for(tokenizer):
-        return tokenizer
-    raise TokcliError(
-        f"{tokenizer} is a tokenizer alone, and vectors belong to a model.\n{_ADVICE}"
-    )
+    # One that was trained in this process was read from no format, and its name is no hub ID.
+    elif name != "builtin" and not registry.encoding_for(name) and tokenizer.spec.format:
+        return name
+    raise OptionError("{} is a tokenizer alone, and vectors belong to a model.\n{}", name, _ADVICE)
 
 
 def _in_folder(folder: str) -> Callable[[str], str | None]:
@@ -68,13 +70,13 @@ def _main_file(folder: str) -> str:
         raise TokcliError(
             f"{folder} holds several safetensors files and no {INDEX_FILE}. Name one."
         )
-    raise TokcliError(
-        f"{folder} holds no safetensors file, the one format that is read.\n{_ADVICE}"
+    raise OptionError(
+        "{} holds no safetensors file, the one format that is read.\n{}", folder, _ADVICE
     )
 
 
 def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -> ModelWeights:
-    from tokcli.engine.loading.hub import Repository
+    from tokcli.engine.loading.hub import Repository  # huggingface_hub is slow to import
 
     short, at, revision = ref.removeprefix("hf:").partition("@")
     repository = short if ref.startswith("hf:") else registry.REPOSITORIES.get(short.lower(), short)
@@ -90,6 +92,8 @@ def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -
 
     main = next((name for name in (SINGLE_FILE, INDEX_FILE) if fetch(name)), None)
     if main is None:
-        fault = "are not cached, and the hub is out of reach" if remote.offline else "do not exist"
-        raise TokcliError(f"The safetensors weights of {repository} {fault}.\n{_ADVICE}")
+        problem = "do not exist"
+        if remote.offline:
+            problem = "are not cached, and the hub is out of reach"
+        raise OptionError("The safetensors weights of {} {}.\n{}", repository, problem, _ADVICE)
     return ModelWeights(ref, fetch, main, tensor, f"hf:{repository}")

@@ -6,13 +6,13 @@ import os
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.formats.json_fields import Fields, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.util.files import read_limited
 from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetensors
 
 SINGLE_FILE = "model.safetensors"
@@ -37,14 +37,21 @@ _COMPARED_TOKENS = 200
 
 
 class ModelWeights:
-    """`file(name)` gives the path of one of its files, or None. `home` may hold its tokenizer."""
+    """A model's safetensors files and configuration, and its token embeddings among them.
+
+    Args:
+        file: Gives the path of the model's file of that name, or None. It may download the file.
+        main: The name of the one safetensors file, or of the index of several shards.
+        tensor_name: The name of the embedding matrix, or None to look for the usual names.
+        home: Where the model's own tokenizer may be, as `load` takes it.
+    """
 
     def __init__(
         self,
         name: str,
         file: Callable[[str], str | None],
         main: str,
-        chosen: str | None,
+        tensor_name: str | None,
         home: str | None,
     ) -> None:
         self.name, self.file, self._home = name, file, home
@@ -62,13 +69,13 @@ class ModelWeights:
                     )
         else:
             self._weight_map = dict.fromkeys(self._shard(main).tensors, main)
-        self.embeddings = self._embeddings(chosen)
+        self.embeddings = self._embeddings(tensor_name)
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return self.settings(MODEL_CONFIG)
+        return self.read_config(MODEL_CONFIG)
 
-    def settings(self, name: str) -> dict[str, Any]:
+    def read_config(self, name: str) -> dict[str, Any]:
         """One of its JSON files, which is empty if it is absent."""
         return self._json(name).values if self.file(name) else {}
 
@@ -81,11 +88,15 @@ class ModelWeights:
         """The learned positions, and the row of the first."""
         for tensor in map(self._tensor, self._named(_POSITIONS)):
             if tensor.shape[1:] == self.embeddings.shape[1:]:
-                return tensor, 2 * (self.config.get("model_type") in _POSITION_OFFSET_MODELS)
+                has_offset = self.config.get("model_type") in _POSITION_OFFSET_MODELS
+                return tensor, 2 if has_offset else 0
         return None
 
     def is_per_token(self, tensor: Tensor) -> bool:
-        """Input and output matrices and their biases. Another size may happen to be the same."""
+        """Whether it is an input or output matrix, or the bias of one.
+
+        The shape alone does not tell, since a hidden size may equal the vocabulary's.
+        """
         rows, width = self.embeddings.shape
         if rows not in tensor.shape or _POSITIONS.search(tensor.name):
             return False
@@ -95,27 +106,24 @@ class ModelWeights:
         return not in_a_layer and (rows != width or bool(_OUTPUTS.search(tensor.name)))
 
     def check_fit(self, tokenizer: Tokenizer, offline: bool) -> None:
-        """A wrong tokenizer gives real rows for the wrong tokens, which nothing else would show."""
+        """Refuses another model's tokenizer, whose IDs would silently pick the wrong rows."""
         rows, needed = self.embeddings.shape[0], tokenizer.max_id + 1
         misfit = f"{tokenizer.name} does not fit {self.name}"
-        advice = "Give the model's own tokenizer with -t."
+        advice = Message("Give the model's own tokenizer with {}.", Option("tokenizer"))
         if needed > rows or rows - needed > max(_MAX_PADDING_ROWS, _MAX_PADDING_SHARE * rows):
-            raise TokcliError(
-                f"{misfit}: it has {needed:,} IDs, and the matrix {rows:,} rows. {advice}"
-            )
+            sizes = f"it has {needed:,} IDs, and the matrix {rows:,} rows"
+            raise OptionError("{}: {}. {}", misfit, sizes, advice)
         if (own := self._own_tokenizer(offline)) and own.fingerprint != tokenizer.fingerprint:
             shared = min(needed, own.max_id + 1)
             ours, theirs = tokenizer.vocabulary, own.vocabulary
             for id in range(0, shared, max(1, shared // _COMPARED_TOKENS)):
                 ordinary = id in ours and id in theirs and ours.kind(id) == "normal"
                 if ordinary and ours.bytes(id) != theirs.bytes(id):
-                    raise TokcliError(
-                        f"{misfit}: ID {id} is {ours.text(id)!r} to it, and "
-                        f"{theirs.text(id)!r} to the model. {advice}"
-                    )
+                    texts = f"{ours.text(id)!r} to it, and {theirs.text(id)!r} to the model"
+                    raise OptionError("{}: ID {} is {}. {}", misfit, id, texts, advice)
 
     def check_resizable(self) -> None:
-        """Every shard is sound, and all that states the vocabulary's size agrees on it."""
+        """Refuses a damaged shard, and an output matrix or a `vocab_size` of another size."""
         rows = self.embeddings.shape[0]
         sizes = {f"vocab_size in {MODEL_CONFIG}": self.config.get("vocab_size") or rows}
         for shard in self.shards():
@@ -134,22 +142,28 @@ class ModelWeights:
         except TokcliError:
             return None  # weights often come without one
 
-    def _embeddings(self, chosen: str | None) -> Tensor:
-        names = [chosen] if chosen in self._weight_map else [] if chosen else self._named(_TOKENS)
-        if not names and not chosen and len(self._weight_map) == 1:
+    def _embeddings(self, tensor_name: str | None) -> Tensor:
+        if tensor_name:
+            names = [tensor_name] if tensor_name in self._weight_map else []
+        elif len(self._weight_map) == 1:
             names = list(self._weight_map)
+        else:
+            names = self._named(_TOKENS)
         for tensor in map(self._tensor, names):
             if len(tensor.shape) == 2 and tensor.nbytes:
                 tensor.rows([0])  # refuses one that is quantized
                 return tensor
         outer = [name for name in self._weight_map if not _IN_A_LAYER.search(name)]
-        raise TokcliError(
-            f"{self.name} has no matrix {chosen or 'that is named like token embeddings'}.\n"
-            f"Choose one with --tensor: {', '.join(outer[:6])}"
+        raise OptionError(
+            "{} has no matrix {}.\nChoose one with {}: {}",
+            self.name,
+            tensor_name or "that is named like token embeddings",
+            Option("tensor"),
+            ", ".join(outer[:6]),
         )
 
     def _named(self, pattern: re.Pattern[str]) -> list[str]:
-        """The text model's before another's, and an encoder's before a decoder's."""
+        """The names that match. A text model's come first, and an encoder's before a decoder's."""
         found = filter(pattern.search, self._weight_map)
         return sorted(found, key=lambda name: ("vision" in name, "decoder" in name, len(name)))
 
@@ -170,13 +184,13 @@ class ModelWeights:
         return read_safetensors(self._path(name))
 
     def _json(self, name: str) -> Fields:
-        path = Path(self._path(name))
+        path = self._path(name)
         try:
-            if path.stat().st_size > MAX_JSON_BYTES:
+            if (data := read_limited(path, MAX_JSON_BYTES)) is None:
                 raise Malformed(
                     f"it is over {MAX_JSON_BYTES >> 20} MiB, the limit for such a file."
                 )
-            found = parse_json(path.read_bytes())
+            found = parse_json(data)
             level: list[Any] = [found.values]
             for _ in range(_MAX_JSON_DEPTH):
                 inner = (one.values() if isinstance(one, dict) else one for one in level)
@@ -185,4 +199,4 @@ class ModelWeights:
                 raise Malformed(f"it is nested over {_MAX_JSON_DEPTH} levels deep, past the limit.")
             return found
         except Malformed as error:
-            raise TokcliError(f"{self.name}: {name}: {error}") from None
+            raise TokcliError(Message("{}: {}: {}", self.name, name, error)) from None

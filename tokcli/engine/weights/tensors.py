@@ -60,12 +60,12 @@ class Tensor:
         return self.read(0, self.nbytes).view(self.float_type).reshape(self.shape)
 
     def rows(self, indexes: Sequence[int]) -> NDArray[Any]:
-        """Rows of a matrix, with one read for each run of neighbours."""
-        distinct, places = np.unique(indexes, return_inverse=True)
+        """Rows of a matrix, with one read for each run of consecutive ones."""
+        distinct, order = np.unique(indexes, return_inverse=True)
         runs = np.split(distinct, np.flatnonzero(np.diff(distinct) > 1) + 1)
         size = self.nbytes // self.shape[0]
         data = np.concatenate([self.read(int(run[0]) * size, len(run) * size) for run in runs])
-        return data.view(self.float_type).reshape(len(distinct), -1)[places]
+        return data.view(self.float_type).reshape(len(distinct), -1)[order]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class SafetensorsFile:
 
 
 def read_safetensors(path: str) -> SafetensorsFile:
-    """The library holds that tensors follow each other, in this order, up to the file's end."""
+    """The library checks that the tensors lie back to back, so each starts where the last ends."""
     from safetensors import SafetensorError, safe_open
 
     with open(path, "rb") as file:  # for the usual error if it cannot be read

@@ -7,49 +7,62 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.weights.model import ModelWeights
 
 Scheme = Literal["learned", "sinusoidal", "rope"]
 Vectors = NDArray[np.float32]
 Indexes = NDArray[np.intp]  # of tokens in a text, from 0
 
-BASE = 10_000.0
+SCHEME_NOTES = {
+    "learned": "The model adds a learned row for each position to the token's own.",
+    "sinusoidal": "A fixed wave for each position is added to the token's row, as in the first "
+    "Transformer. This model may use another scheme.",
+    "rope": "RoPE turns each pair of values by an angle that grows with the position. Real models "
+    "rotate queries and keys inside attention, not these rows: this only shows the idea.",
+}
+_BASE = 10_000.0
 _MAX_MAGNITUDE = 1e12  # far above any weight, and sums of squares still fit in 32 bits
 
 
-def as_vectors(rows: NDArray[Any], model: ModelWeights) -> Vectors:
+def as_vectors(rows: NDArray[Any], weights: ModelWeights) -> Vectors:
     with np.errstate(all="ignore"):
         vectors = rows.astype(np.float32)
     if not -_MAX_MAGNITUDE < vectors.min() <= vectors.max() < _MAX_MAGNITUDE:
-        raise TokcliError(f"{model.name} is damaged: it holds NaN or huge values. Fetch it again.")
+        raise TokcliError(
+            f"{weights.name} is damaged: it holds NaN or huge values. Fetch it again."
+        )
     return vectors
 
 
-def with_positions(rows: Vectors, indexes: Indexes, scheme: Scheme, model: ModelWeights) -> Vectors:
+def with_positions(
+    rows: Vectors, indexes: Indexes, scheme: Scheme, weights: ModelWeights
+) -> Vectors:
     width = rows.shape[1]
     if scheme == "learned":
-        return rows + learned(model, indexes)
+        return rows + learned(weights, indexes)
     if width % 2:
-        raise TokcliError(
-            f"--positions {scheme} works on pairs, and these rows have {width} values."
+        raise OptionError(
+            "{} works on pairs, and these rows have {} values.", Option("positions", scheme), width
         )
     return rows + sinusoidal(indexes, width) if scheme == "sinusoidal" else rotated(rows, indexes)
 
 
-def learned(model: ModelWeights, indexes: Indexes) -> Vectors:
-    if (found := model.positions()) is None:
-        raise TokcliError(
-            f"{model.name} has no learned positions. Try --positions sinusoidal or rope."
+def learned(weights: ModelWeights, indexes: Indexes) -> Vectors:
+    if (found := weights.positions()) is None:
+        raise OptionError(
+            "{} has no learned positions. Try {} or rope.",
+            weights.name,
+            Option("positions", "sinusoidal"),
         )
     tensor, first = found
     count = max(tensor.shape[0] - first, 0)
     if indexes.max() >= count:
         raise TokcliError(
-            f"The text has more tokens than the {count:,} positions that {model.name} has "
+            f"The text has more tokens than the {count:,} positions that {weights.name} has "
             "learned. Give a shorter one."
         )
-    return as_vectors(tensor.rows((first + indexes).tolist()), model)
+    return as_vectors(tensor.rows((first + indexes).tolist()), weights)
 
 
 def sinusoidal(indexes: Indexes, width: int) -> Vectors:
@@ -65,4 +78,4 @@ def rotated(rows: Vectors, indexes: Indexes) -> Vectors:
 
 
 def _angles(indexes: Indexes, width: int) -> NDArray[np.float64]:
-    return np.outer(indexes, BASE ** (-np.arange(0, width, 2) / width))
+    return np.outer(indexes, _BASE ** (-np.arange(0, width, 2) / width))

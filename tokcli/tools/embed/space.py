@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.model import ModelWeights
 from tokcli.engine.weights.size import MatrixSize
@@ -23,6 +23,8 @@ _SIGN = re.compile(r"(?:^|\s)([-+−])(?:\s|$)")
 
 @dataclass(frozen=True)
 class Neighbor:
+    """A token, and its score by the metric. Of Euclidean distances, the lowest is the nearest."""
+
     id: int
     text: str
     score: float
@@ -30,16 +32,27 @@ class Neighbor:
 
 @dataclass(frozen=True)
 class Term:
+    """A word of an analogy, with the sign 1 or -1. Its vector is the mean of the rows of `ids`."""
+
     word: str
     sign: int
-    ids: list[int]  # of several, the mean stands for the word
+    ids: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Analogy:
+    """A sum of words, and the tokens that are nearest to it."""
+
     expression: str
-    terms: list[Term]
-    results: list[Neighbor]
+    terms: tuple[Term, ...]
+    results: tuple[Neighbor, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "expression": self.expression,
+            "terms": [asdict(term) | {"ids": list(term.ids)} for term in self.terms],
+            "results": [asdict(result) for result in self.results],
+        }
 
 
 def normalized(vectors: Vectors) -> Vectors:
@@ -60,15 +73,24 @@ def pairwise_scores(left: Vectors, right: Vectors, metric: Metric) -> Vectors:
 
 
 class EmbeddingSpace:
-    def __init__(self, tokenizer: Tokenizer, model: ModelWeights) -> None:
-        self.tokenizer, self.model = tokenizer, model
-        rows, dim = model.embeddings.shape
-        self.size = MatrixSize.of(rows, dim, model.embeddings.float_type)
+    def __init__(self, tokenizer: Tokenizer, weights: ModelWeights) -> None:
+        self.tokenizer, self.weights = tokenizer, weights
+        rows, dim = weights.embeddings.shape
+        self.size = MatrixSize.of(rows, dim, weights.embeddings.float_type)
 
     def rows(self, ids: Sequence[int]) -> Vectors:
-        return as_vectors(self.model.embeddings.rows(ids), self.model)
+        return as_vectors(self.weights.embeddings.rows(ids), self.weights)
 
-    def nearest(
+    def neighbors(
+        self, ids: Sequence[int], count: int, metric: Metric
+    ) -> tuple[tuple[Neighbor, ...], ...]:
+        """For each of `ids`, the `count` other tokens whose rows are nearest to its row."""
+        distinct = list(dict.fromkeys(ids))
+        nearest = self._nearest(self.rows(distinct), [{id} for id in distinct], count, metric)
+        by_id = dict(zip(distinct, map(tuple, nearest), strict=True))
+        return tuple(by_id[id] for id in ids)
+
+    def _nearest(
         self, queries: Vectors, skipped: Sequence[Collection[int]], count: int, metric: Metric
     ) -> list[list[Neighbor]]:
         """The matrix is read a block at a time. Rows that no token has are left out."""
@@ -94,25 +116,27 @@ class EmbeddingSpace:
         ]
 
     def analogy(self, expression: str, count: int, metric: Metric) -> Analogy:
-        """As is usual, the words themselves are left out, and count alike under the cosine."""
+        """As is usual, the words themselves are no results, and the cosine sums unit vectors."""
         parts = [part.strip() for part in _SIGN.split(f"+ {expression}")[1:]]
         if len(parts) < 4 or not all(parts):
-            raise TokcliError(
-                f"--analogy {expression!r} is no sum of words. "
-                'Put spaces around each sign, as in "king - man + woman".'
+            raise OptionError(
+                "{} {} is no sum of words. "
+                'Put spaces around each sign, as in "king - man + woman".',
+                Option("analogy"),
+                repr(expression),
             )
-        terms = [
-            Term(word, 1 if sign == "+" else -1, self._word(word))
+        terms = tuple(
+            Term(word, 1 if sign == "+" else -1, self._word_ids(word))
             for sign, word in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        )
         vectors = np.stack([term.sign * self.rows(term.ids).mean(0) for term in terms])
         query = (normalized(vectors) if metric == "cosine" else vectors).sum(0, keepdims=True)
         used = {id for term in terms for id in term.ids}
-        return Analogy(expression, terms, self.nearest(query, [used], count, metric)[0])
+        return Analogy(expression, terms, tuple(self._nearest(query, [used], count, metric)[0]))
 
-    def _word(self, word: str) -> list[int]:
-        """A word as it stands in mid-text, unless it takes fewer tokens without its space."""
+    def _word_ids(self, word: str) -> tuple[int, ...]:
+        """The word with a space before it, as in mid-text, unless it is fewer tokens without."""
         ids = min(map(self.tokenizer.encode, (f" {word}", word)), key=len)
         if not ids or self.tokenizer.unk_id in ids:
             raise TokcliError(f"{self.tokenizer.name} does not know {word!r}. Try another word.")
-        return ids
+        return tuple(ids)

@@ -1,4 +1,6 @@
-"""Adds tokens to a tokenizer, and keeps every ID that it has.
+"""`tokcli.extend`: adds tokens to a tokenizer, and keeps every ID that it has.
 
-corpus ▶ learning ▶ builder ▶ additions ▶ convert ▶ files, and with a model ▶ resize
+`extension` runs the steps in memory: `corpus` counts pre-tokens, `trainer` learns tokens from them
+and `additions` adds the named ones, both into one `builder`. `api` then writes the tokenizer, or
+has `resize` write it with a model.
 """

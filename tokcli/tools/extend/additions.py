@@ -11,13 +11,13 @@ from tokcli import _native
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.conversion.verify import try_encode
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.special_tokens import choose_specials
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
 
 MAX_NAMED_TOKENS = 100_000
-MAX_NAMED_BYTES = 1_000  # bytes
+MAX_NAMED_BYTES = 1_000
 _WORD_EDGE = regex.compile(r"\A\w|\w\Z")
 
 
@@ -25,22 +25,27 @@ _WORD_EDGE = regex.compile(r"\A\w|\w\Z")
 class ExtendedSpec:
     spec: s.Spec
     old_ids: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
-    present: list[str]  # what was asked for, and is a token already
+    already_present: list[str]  # what was asked for, and is a token already
 
 
 def check_named(texts: Sequence[str]) -> None:
     if len(texts) > MAX_NAMED_TOKENS:
-        raise TokcliError(
-            f"{len(texts):,} tokens are named, and the limit is {MAX_NAMED_TOKENS:,}. "
-            "To learn tokens from a text, use --corpus."
+        raise OptionError(
+            "{} tokens are named, and the limit is {}. To learn tokens from a text, use {}.",
+            f"{len(texts):,}",
+            f"{MAX_NAMED_TOKENS:,}",
+            Option("corpus"),
         )
     for text in texts:
         if not text or text.encode(errors="ignore").decode() != text:
             raise TokcliError(f"{text!r:.60} cannot be a token: it is empty or not UTF-8.")
         if len(text.encode()) > MAX_NAMED_BYTES:
-            raise TokcliError(
-                f"{text[:40]!r}… is over {MAX_NAMED_BYTES:,} bytes, the limit for a token. "
-                "Put one on each line, or learn tokens from a text with --corpus."
+            raise OptionError(
+                "{}… is over {} bytes, the limit for a token. "
+                "Put one on each line, or learn tokens from a text with {}.",
+                repr(text[:40]),
+                f"{MAX_NAMED_BYTES:,}",
+                Option("corpus"),
             )
 
 
@@ -52,50 +57,55 @@ def add_tokens(
     pipeline = build_pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
     chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
     if both := set(words) & set(chosen.tokens):
-        raise TokcliError(f"{min(both)!r} is given to both --add and --special. Choose one.")
+        names = Option("add"), Option("special")
+        raise OptionError("{} is given to both {} and {}. Choose one.", repr(min(both)), *names)
 
-    ids = {spelling: id for id, spelling in enumerate(builder.spellings())}
-    listed = {token.text: token for token in spec.added}
-    present, matched, looks_up = [], [], False
+    ids = {piece: id for id, piece in enumerate(builder.pieces())}
+    added_by_text = {token.text: token for token in spec.added}
+    already_present, unnumbered, ignores_merges = [], [], False
     for word in dict.fromkeys(words):
-        if word in listed:
-            present.append(word)
+        if word in added_by_text:
+            already_present.append(word)
         elif entries := _entries(builder, pipeline, word):
             fresh = [entry for entry in entries if entry not in ids]
             for entry in fresh:
                 ids[entry] = builder.next_id
                 builder.tokens.append(NewToken(entry, _old_ids(base, entry)))
             if any(len(_old_ids(base, entry)) != 1 for entry in entries):
-                looks_up = True
+                ignores_merges = True
             else:
-                present.append(word)
+                already_present.append(word)
         elif (len(old := _old_ids(base, word.encode())) == 1 and old[0] != base.unk_id) or (
             not builder.is_byte_level and word.encode() in ids
         ):
-            present.append(word)
+            already_present.append(word)
         else:
-            matched.append(_added_token(word, spec))
+            unnumbered.append(_added_token(word, spec))
     for text in chosen.tokens:
-        if text in listed and listed[text].special:
-            present.append(text)
-        elif text in listed or text.encode() in ids or base.vocabulary.id_of(text) is not None:
+        if text in added_by_text and added_by_text[text].special:
+            already_present.append(text)
+        elif (
+            text in added_by_text or text.encode() in ids or base.vocabulary.id_of(text) is not None
+        ):
             raise TokcliError(
                 f"{text!r} is an ordinary token, and text that holds it would change its IDs. "
                 "Spell the special one differently, as in <|name|>."
             )
         else:
-            matched.append(s.AddedToken(0, text))
+            unnumbered.append(s.AddedToken(0, text))
 
     model = builder.model()
-    if looks_up and isinstance(model, s.MergeBpe):
+    if ignores_merges and isinstance(model, s.MergeBpe):
         model = replace(model, ignore_merges=True)
-    added = [replace(token, id=id) for id, token in enumerate(matched, builder.next_id)]
-    listed |= {token.text: token for token in added}
-    roles = {role: listed[chosen.tokens[place]].id for role, place in chosen.roles.items()}
+    added = [replace(token, id=id) for id, token in enumerate(unnumbered, builder.next_id)]
+    added_by_text |= {token.text: token for token in added}
+    roles = {role: added_by_text[chosen.tokens[index]].id for role, index in chosen.roles.items()}
     old_ids = {id: builder.old_ids(id) for id in range(builder.first_id, builder.next_id)}
     old_ids |= {token.id: _old_ids(base, token.text.encode()) for token in added}
-    grown = replace(spec, added=(*spec.added, *added), model=model, roles={**spec.roles, **roles})
-    return ExtendedSpec(grown, old_ids, present)
+    extended = replace(
+        spec, added=(*spec.added, *added), model=model, roles={**spec.roles, **roles}
+    )
+    return ExtendedSpec(extended, old_ids, already_present)
 
 
 def _old_ids(base: Tokenizer, text: bytes) -> tuple[int, ...]:
@@ -105,7 +115,7 @@ def _old_ids(base: Tokenizer, text: bytes) -> tuple[int, ...]:
 def _entries(builder: VocabBuilder, pipeline: _native.Pipeline, word: str) -> list[bytes]:
     """For byte-level BPE: the word with and without a space, where the split leaves it whole.
 
-    Such an entry matches a whole piece or nothing, so `gene` never cuts ` general`.
+    Such an entry matches a whole pre-token or nothing, so `gene` leaves ` general` alone.
     """
     spec = builder.base.spec
     if builder.base.model != "bpe" or not builder.is_byte_level or builder.prefix or builder.suffix:
@@ -113,21 +123,21 @@ def _entries(builder: VocabBuilder, pipeline: _native.Pipeline, word: str) -> li
     if _is_unspaced(word) or not spec.pre_tokenizers:
         return []
     forms = [word] if word[0].isspace() else [word, f" {word}"]
-    cuts = [pipeline.pre_tokenize(form.encode(), False) for form in forms]
-    running = pipeline.pre_tokenize(f"a {word.strip()} b".encode(), False)
-    if len(cuts[0]) != 1 or len(running) < 3:
+    splits = [pipeline.pre_tokenize(form.encode(), False) for form in forms]
+    in_sentence = pipeline.pre_tokenize(f"a {word.strip()} b".encode(), False)
+    if len(splits[0]) != 1 or len(in_sentence) < 3:
         return []
-    return list(dict.fromkeys(cut[0][0] for cut in cuts if len(cut) == 1))
+    return list(dict.fromkeys(split[0][0] for split in splits if len(split) == 1))
 
 
 def _is_unspaced(word: str) -> bool:
-    """In such a script a word has no edges, so a token that waited for them would never match."""
+    """Whether its script puts no spaces between words, where `single_word` would never match."""
     _, _, _, unspaced_letters = _native.find_words(word.encode())
     return unspaced_letters > 0
 
 
 def _added_token(word: str, spec: s.Spec) -> s.AddedToken:
-    # Such a normalizer puts a space before the token itself, and before the text that follows it.
+    # A prepending normalizer would put a space before the token, and before the text after it.
     prepends = any(isinstance(n, s.Prepend | s.SentencePieceNormalizer) for n in spec.normalizers)
     return s.AddedToken(
         0,

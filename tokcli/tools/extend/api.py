@@ -1,175 +1,176 @@
-"""An extension from start to end, and what it changed."""
+"""`tokcli.extend`."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import cast
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Unpack, get_args
 
-from tokcli.engine.conversion.caveats import token_bytes
-from tokcli.engine.conversion.convert import Conversion, convert, target_of
-from tokcli.engine.conversion.samples import NAMED_SAMPLES
-from tokcli.engine.conversion.verify import Mismatch, Tokenization, try_encode
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.tokenizer_json.reader import JsonModel
+from tokcli.engine.documents.texts import one_text
+from tokcli.engine.errors import Option, OptionError, TokcliError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.extend.additions import add_tokens, check_named
-from tokcli.tools.extend.builder import VocabBuilder
-from tokcli.tools.extend.corpus import PretokenCorpus, TokenCount
-from tokcli.tools.extend.script_filter import ANY, Script, main_script
-from tokcli.tools.extend.trainer import ContinuedTrainer
+from tokcli.engine.weights.locate import open_weights
+from tokcli.tools.common.arguments import (
+    KEYWORDS,
+    as_list,
+    check_keywords,
+    corpus_inputs,
+    tokenizer_choice,
+)
+from tokcli.tools.common.destinations import check_not_tokenizer, check_output
+from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
+from tokcli.tools.extend.extension import ExtendOptions, build_extension
+from tokcli.tools.extend.resize import check_folder, write_model
+from tokcli.tools.extend.result import ExtendResult, Init
 
-_MAX_EXAMPLES = 5
-_NEAR_FLOOR = 1.1
-# Whole words and their punctuation come to less than this, so above it the split cuts words.
-_HIGH_FLOOR = 1.8
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExtendOptions:
-    """Each field is the flag of that name."""
-
-    add: Sequence[str] = ()
-    special: Sequence[str] = ()
-    corpus: Documents | None = None
-    new: int = 0
-    script: str | None = None
-    min_count: int = 2
-    eval: Documents | None = None
-    lossy: bool = False
-
-
-@dataclass(frozen=True)
-class Saving:
-    name: str
-    before: TokenCount
-    after: TokenCount
-    floor: int  # the pieces that the split makes, each of which takes a token at least
-    words: int | None
-
-    @property
-    def saved(self) -> int:
-        return self.before.tokens - self.after.tokens
-
-    @property
-    def split_is_the_limit(self) -> bool:
-        cuts_words = self.words is not None and self.floor > _HIGH_FLOOR * self.words
-        return cuts_words and self.after.tokens <= _NEAR_FLOOR * self.floor
-
-
-@dataclass(frozen=True)
-class SideEffects:
-    """What is now cut differently."""
-
-    samples: list[str]  # the names of the built-in passages
-    tokens: int  # how many of the old vocabulary's own texts
-    examples: list[Mismatch]
-
-
-@dataclass(frozen=True)
-class Extension:
-    """Nothing is on disk until `conversion.write`."""
-
-    source: Tokenizer
-    conversion: Conversion
-    old_ids: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
-    learned: int  # the first of them came from the corpus
-    wanted: int
-    script: str | None
-    present: list[str]
-    savings: list[Saving]
-    changes: SideEffects
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return cast(Tokenizer, self.conversion.converted)
+MAX_NEW_TOKENS = 1_000_000
+_MAX_LIST_BYTES = 16_000_000
 
 
 def extend(
-    source: Tokenizer, path: str, options: ExtendOptions, observer: Observer = SILENT
-) -> Extension:
-    check_named([*options.add, *options.special])
-    script = None if options.script in (None, ANY) else Script(options.script)
-    base = source
-    if target_of(path) == "hf" and not isinstance(source.spec.model, JsonModel):
-        lowered = _verified(source, path, options, observer, "name a .model for -o, or add --lossy")
-        base = Tokenizer.from_spec(lowered.spec, source.name)
+    tokenizer: TokenizerLike | None,
+    output: Path,
+    *,
+    add: str | Iterable[str] | None = None,
+    special: str | Iterable[str] | None = None,
+    add_file: Path | Iterable[Path] | None = None,
+    special_file: Path | Iterable[Path] | None = None,
+    corpus: PathsLike | None = None,
+    new: int | None = None,
+    script: str | None = None,
+    min_count: int | None = None,
+    eval: Path | Iterable[Path] | None = None,
+    weights: Path | None = None,
+    init: Init | None = None,
+    seed: int = 0,
+    tensor: str | None = None,
+    lossy: bool = False,
+    model: str | None = None,
+    threads: int | None = None,
+    observer: Observer = SILENT,
+    **options: Unpack[Keywords],
+) -> ExtendResult:
+    """Add tokens to a tokenizer, keep every ID that it has, and write the new one.
 
-    builder, savings = VocabBuilder(base), []
-    if options.corpus is not None:
-        texts = {"corpus": PretokenCorpus(options.corpus, base, "--corpus")}
-        if options.eval is not None:
-            texts["held-out text"] = PretokenCorpus(options.eval, base, "--eval")
-        if options.script is None:
-            script = main_script(texts["corpus"].characters())
-        old = builder.engine()
-        ContinuedTrainer(builder, texts["corpus"], script, options.min_count, observer).learn(
-            options.new
-        )
-        new = builder.engine()
-        savings = [Saving(n, t.cost(old), t.cost(new), t.floor, t.words) for n, t in texts.items()]
-    learned = len(builder.tokens)
-    grown = add_tokens(builder, options.add, options.special)
-    if options.corpus is not None and not grown.old_ids:
-        where = f" in {script.name}" if script else ""
-        raise TokcliError(
-            f"The corpus holds nothing new{where} that occurs {options.min_count} times or more. "
-            "Add text, or see --script and --min-count."
-        )
+    Args:
+        tokenizer: A `Tokenizer`, or anything that `load` takes.
+        output: A folder, or a .json, .model or .tiktoken file. With `weights`, a new folder.
+        add: Words or phrases.
+        special: Special tokens, each as "TOKEN" or as "ROLE=TOKEN".
+        add_file: Files with one more of `add` on each line.
+        special_file: Files with one more of `special` on each line.
+        corpus: Files or folders to learn tokens from. A string is a path.
+        new: How many tokens to learn from `corpus`, at most.
+        script: The Unicode script to learn, or "any". The default is the corpus's main one.
+        min_count: Learn nothing that is rarer than this. The default is 2.
+        eval: Files or folders of held-out text to measure the saving on. A string is a path.
+        weights: A safetensors file, model folder or hub ID to copy, with a row for each new ID.
+        init: A new row is the "mean" of its old tokens' rows, which is the default, or "random".
+        seed: For random rows.
+        tensor: The name of the embedding matrix, if it is unusual.
+        lossy: Write it even if the format of `output` changes IDs.
+        model: Use this model's tokenizer, if `tokenizer` is None.
+        threads: How many read the corpus. The default is one for each core.
+        observer: Hears of progress, notices and warnings.
+        **options: The keywords of `load`, and those that say how `corpus` and `eval` are read,
+            but for `raw` and `no_ignore`.
 
-    extended = Tokenizer.from_spec(grown.spec, f"{source.name}, once extended,")
-    conversion = _verified(extended, path, options, observer, "name a .json for -o, or add --lossy")
-    _warn_of_spaces(base, cast(Tokenizer, conversion.converted), options.add, observer)
-    return Extension(
-        source,
-        conversion,
-        grown.old_ids,
-        learned,
-        options.new,
-        script.name if script else None,
-        grown.present,
-        savings,
-        _side_effects(source, cast(Tokenizer, conversion.converted)),
+    Returns:
+        The new tokenizer, its new tokens, what they save, and what else they change.
+
+    Raises:
+        TokcliError: There is nothing to add, a token cannot be added, the format would change an
+            ID, or the weights do not fit the tokenizer. Nothing is then written.
+
+    >>> import tokcli
+    >>> result = tokcli.extend("gpt2", "extended.json", add="CRISPR", special="pad=<|pad|>")
+    >>> result.tokenizer.encode("CRISPR"), result.tokenizer.roles["pad"]
+    ([50257], 50259)
+    """
+    check_keywords("extend", options, KEYWORDS - {"raw", "no_ignore"})
+    check_range("new", new, 1, MAX_NEW_TOKENS)
+    check_range("min_count", min_count, 1)
+    check_range("seed", seed, 0)
+    check_range("threads", threads, 1)
+    check_choice("init", init, get_args(Init))
+    words, specials = _tokens("add", add), _tokens("special", special)
+    word_files, special_files = _path_names(add_file), _path_names(special_file)
+    inputs, output = corpus_inputs(corpus, None, options).as_data_set(), os.fspath(output)
+    eval_paths = _path_names(eval)
+    reads = [*word_files, *special_files, *inputs.paths, *eval_paths]
+    check_output("output", output, reads, inputs, makes_folders=True)
+
+    has_corpus = corpus is not None and inputs.is_given
+    if not (words or specials or word_files or special_files or has_corpus or new):
+        names = map(Option, ("add", "special", "corpus", "new"))
+        raise OptionError("There is nothing to add. Give {}, {}, or {} with {}.", *names)
+    if has_corpus != bool(new):
+        names = map(Option, ("corpus", "new"))
+        example = Option("corpus", "tamil.txt"), Option("new", 2000)
+        raise OptionError("{} and {} go together, as in {} {}.", *names, *example)
+    if not has_corpus and (script or min_count or eval is not None):
+        names = map(Option, ("script", "min_count", "eval", "corpus"))
+        raise OptionError("{}, {} and {} need {}.", *names)
+    if weights is None and (init or tensor):
+        raise OptionError("{} and {} need {}.", *map(Option, ("init", "tensor", "weights")))
+
+    def documents(paths: list[str]) -> Documents:
+        chosen = inputs.replace(paths=paths, items=None if paths else ())
+        return Documents(chosen, threads=threads, observer=observer)
+
+    extend_options = ExtendOptions(
+        add=[*words, *_read_tokens(word_files, inputs.charset)],
+        special=[*specials, *_read_tokens(special_files, inputs.charset)],
+        corpus=documents(inputs.paths) if has_corpus else None,
+        new=new or 0,
+        script=script,
+        min_count=min_count or ExtendOptions.min_count,
+        eval=None if eval is None else documents(eval_paths),
+        lossy=lossy,
     )
+    choice = tokenizer_choice(tokenizer, options, model)
+    source = choice.load(observer)
+    check_not_tokenizer(source.name, [output])
+    if weights is None:
+        extension = build_extension(source, output, extend_options, observer)
+        extension.conversion.write(observer)
+        return extension.result
+
+    check_folder(output)
+    old_weights = open_weights(os.fspath(weights), tensor, choice.offline, observer)
+    old_weights.check_fit(source, choice.offline)
+    old_weights.check_resizable()
+    extension = build_extension(source, output.rstrip("/") + "/", extend_options, observer)
+    resized = write_model(old_weights, extension, init or "mean", seed, observer)
+    return replace(extension.result, weights=resized)
 
 
-def _verified(
-    tokenizer: Tokenizer, path: str, options: ExtendOptions, observer: Observer, remedy: str
-) -> Conversion:
-    conversion = convert(tokenizer, path)
-    if not conversion.exact:
-        if not options.lossy:
-            raise conversion.refusal(remedy)
-        observer.warning(f"The new format is not exact. {conversion.reasons[0]}")
-    for note in conversion.notes:
-        observer.notice(note)
-    return conversion
+def _tokens(name: str, values: str | Iterable[str] | None) -> list[str]:
+    tokens = as_list(values)
+    for token in tokens:
+        if not isinstance(token, str):
+            raise TypeError(f"{name} holds strings, not {type(token).__name__}")
+    return tokens
 
 
-def _warn_of_spaces(
-    old: Tokenizer, new: Tokenizer, words: Sequence[str], observer: Observer
-) -> None:
-    for text in (frame.format(word) for word in words for frame in ("a {} b", "a {}, b")):
-        before, decoded = (one.decode(try_encode(one, text.encode()) or ()) for one in (old, new))
-        if decoded != text == before:
-            return observer.warning(
-                f"This kind of tokenizer does not keep the spaces around an added token: "
-                f"{text!r} now decodes as {decoded!r}. Tokens learned with --corpus keep them."
+def _path_names(paths: Path | Iterable[Path] | None) -> list[str]:
+    return corpus_inputs(paths, None, {}).paths
+
+
+def _read_tokens(paths: list[str], charset: str | None) -> list[str]:
+    """A token on each line. Spaces around it and empty lines do not count."""
+    tokens = []
+    for path in paths:
+        documents = Documents(InputOptions([path], charset=charset), threads=1)
+        data = one_text(documents, _MAX_LIST_BYTES)
+        if b"\0" in data:
+            raise OptionError(
+                "{} is UTF-16 or binary. Save it as UTF-8, or give {}.", path, Option("charset")
             )
-    return None
-
-
-def _side_effects(old: Tokenizer, new: Tokenizer) -> SideEffects:
-    def changed(text: bytes) -> bool:
-        is_text = text.decode(errors="ignore").encode() == text
-        return is_text and try_encode(old, text) != try_encode(new, text)
-
-    texts = list(filter(changed, token_bytes(old).values()))
-    examples = [
-        Mismatch(t.decode(), Tokenization.of(old, t), Tokenization.of(new, t))
-        for t in texts[:_MAX_EXAMPLES]
-    ]
-    samples = [name for name, text in NAMED_SAMPLES.items() if changed(text.encode())]
-    return SideEffects(samples, len(texts), examples)
+        if not (found := [token for line in data.splitlines() if (token := line.decode().strip())]):
+            raise TokcliError(f"{path} lists no token. Put one on each line.")
+        tokens += found
+    return tokens

@@ -1,9 +1,8 @@
-"""A corpus as an existing tokenizer cuts it, and what it costs in that tokenizer's tokens."""
+"""A corpus as an existing tokenizer pre-tokenizes it, and its length in tokens."""
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,63 +12,63 @@ from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.metrics import Stats
+from tokcli.engine.runtime.encoding import encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.counting.counter import count_source
+from tokcli.tools.extend.result import TokenCount
 
 Ids = NDArray[np.uint32]
 
 _BEFORE_WORDS = s.Split(s.Pattern("▁+[^▁]*", "tokenizers"))
 
 
-@dataclass(frozen=True)
-class TokenCount:
-    tokens: int
-    unknown: int
-
-
 class PretokenCorpus:
-    """Each distinct piece once, so that the corpus is read once and encoded in a moment."""
+    """Each distinct pre-token with its count, so that a corpus is read once and encoded quickly.
 
-    def __init__(self, documents: Documents, tokenizer: Tokenizer, flag: str) -> None:
+    `option` names the corpus in errors.
+    """
+
+    def __init__(self, documents: Documents, tokenizer: Tokenizer, option: Option) -> None:
         spec = tokenizer.spec
         mark = tokenizer.vocabulary.id_of(s.SPACE_MARK)
         by_word = any(isinstance(step, s.Metaspace) and step.split for step in spec.pre_tokenizers)
-        # A raw stream has no pieces of its own, but its tokens do not run on into the next word.
+        # SentencePiece does not pre-tokenize, but its tokens do not span words, so split there.
         is_stream = mark is not None and tokenizer.vocabulary.bytes(mark) == b" " and not by_word
         pre_tokenizers = (*spec.pre_tokenizers, _BEFORE_WORDS) if is_stream else spec.pre_tokenizers
         self._text = Stats()
         pipeline = build_pipeline(spec.added, spec.normalizers, pre_tokenizers)
-        self.pieces = count_source("", documents, pipeline, on_block=self._count_words).pretokens
-        if not self.pieces:
-            raise TokcliError(f"{flag} holds no text.")
+        self.pretokens = count_source("", documents, pipeline, on_block=self._count_words).pretokens
+        if not self.pretokens:
+            raise OptionError("{} holds no text.", option)
 
-        pieces, counts = zip(*self.pieces.most_common(len(self.pieces)), strict=True)
-        ends = np.cumsum([0, *map(len, pieces)], dtype=np.uint32)
-        self._data, self._spans = b"".join(pieces), np.stack([ends[:-1], ends[1:]], 1).tobytes()
+        pretokens, counts = zip(*self.pretokens.most_common(len(self.pretokens)), strict=True)
+        ends = np.cumsum([0, *map(len, pretokens)], dtype=np.uint32)
+        self._data, self._spans = b"".join(pretokens), np.stack([ends[:-1], ends[1:]], 1).tobytes()
         self._counts = np.array(counts)
         self._unk = tokenizer.unk_id
-        self.floor = int(self._counts.sum())  # no token spans two pieces
+        self.floor = int(self._counts.sum())  # no token spans two pre-tokens
 
     @property
     def words(self) -> int | None:
         return self._text.words if self._text.has_words and self._text.words else None
 
     def characters(self) -> Counter[str]:
-        return Counter({character: count for character, count, _ in self.pieces.characters()})
+        return Counter({character: count for character, count, _ in self.pretokens.characters()})
 
     def ids(self, engine: _native.Engine) -> tuple[Ids, Ids]:
-        """The IDs of all distinct pieces, and where those of each piece end."""
-        encoded = engine.encode_block(self._data, self._spans)
-        return np.frombuffer(encoded.ids, np.uint32), np.frombuffer(encoded.ends, np.uint32)
+        """The IDs of all distinct pre-tokens, and where those of each end."""
+        encoding = encode_documents(engine, self._data, self._spans)
+        return np.asarray(encoding.ids), np.asarray(encoding.ends)
 
     def usage(self, engine: _native.Engine) -> Counter[int]:
+        """How often each ID occurs in the whole corpus."""
         ids, ends = self.ids(engine)
         totals = np.bincount(ids, np.repeat(self._counts, np.diff(ends, prepend=0)))
         return Counter({id: int(totals[id]) for id in np.flatnonzero(totals).tolist()})
 
-    def cost(self, engine: _native.Engine) -> TokenCount:
+    def count(self, engine: _native.Engine) -> TokenCount:
         usage = self.usage(engine)
         return TokenCount(usage.total(), 0 if self._unk is None else usage[self._unk])
 

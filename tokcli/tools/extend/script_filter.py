@@ -15,7 +15,7 @@ from itertools import product
 
 import regex
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.metrics.scripts import script_of
 
 ANY = "any"
@@ -33,16 +33,18 @@ class Script:
                 raise regex.error(name)
             self._own = regex.compile("|".join(rf"\p{{Script={one}}}" for one in names))
         except regex.error:
-            raise TokcliError(
-                f"--script {name} is no Unicode script. Try Tamil, Cyrillic, Japanese or {ANY}."
+            raise OptionError(
+                "{} is no Unicode script. Try Tamil, Cyrillic, Japanese or {}.",
+                Option("script", name),
+                ANY,
             ) from None
         shared = "".join(rf"\p{{Script_Extensions={one}}}" for one in names)
-        self._fitting = regex.compile(rf"(?V1)[[[{shared}]--\p{{P}}]\p{{Script=Inherited}} ▁]*")
+        self._allowed = regex.compile(rf"(?V1)[[[{shared}]--\p{{P}}]\p{{Script=Inherited}} ▁]*")
         self._starts_letter = cache(self._only_starts_own)
 
     def allows(self, token: bytes) -> bool:
         """Whether a token may be part of a new one: it holds no whole foreign character."""
-        return bool(self._fitting.fullmatch(token.decode(errors="ignore")))
+        return bool(self._allowed.fullmatch(token.decode(errors="ignore")))
 
     def is_implied_by(self, token: bytes) -> bool:
         """Whether only text in this script can hold the token."""
@@ -52,7 +54,12 @@ class Script:
         return self._starts_letter(decoder.getstate()[0])
 
     def _only_starts_own(self, start: bytes) -> bool:
-        length = 2 + (start >= b"\xe0") + (start >= b"\xf0")
+        """Whether every letter whose UTF-8 begins with `start` is of this script."""
+        length = 2
+        if start >= b"\xf0":
+            length = 4
+        elif start >= b"\xe0":
+            length = 3
         if not start or length - len(start) > 2:
             return False
         endings = product(_CONTINUATIONS, repeat=length - len(start))
@@ -72,8 +79,10 @@ def main_script(characters: Mapping[str, int]) -> Script:
         letters["Japanese"] = sum(letters.pop(name, 0) for name in _JAPANESE)
     name = max(sorted(letters), key=letters.__getitem__, default="other")
     if name == "other":
-        raise TokcliError(
+        raise OptionError(
             "The corpus is not mainly in a script that tokcli recognises. "
-            f"Name it with --script, or lift the limit with --script {ANY}."
+            "Name it with {}, or lift the limit with {}.",
+            Option("script"),
+            Option("script", ANY),
         )
     return Script(name)

@@ -1,0 +1,1 @@
+"""`tokcli.convert`: the checks and the report around `engine/conversion`."""

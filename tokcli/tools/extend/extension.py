@@ -1,0 +1,156 @@
+"""Extends a tokenizer in memory, and measures what that changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tokcli.engine.conversion.convert import Conversion, convert, target_of
+from tokcli.engine.conversion.samples import NAMED_SAMPLES
+from tokcli.engine.conversion.token_bytes import token_bytes
+from tokcli.engine.conversion.verify import Mismatch, Tokenization, try_encode
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.formats.tokenizer_json.reader import JsonModel
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.extend.additions import add_tokens, check_named
+from tokcli.tools.extend.builder import VocabBuilder
+from tokcli.tools.extend.corpus import PretokenCorpus
+from tokcli.tools.extend.result import ExtendResult, ExtensionToken, Saving, SideEffects
+from tokcli.tools.extend.script_filter import ANY, Script, main_script
+from tokcli.tools.extend.trainer import ContinuedTrainer
+
+_MAX_EXAMPLES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtendOptions:
+    """The keywords of `extend`, with its lists of tokens read and its corpora listed."""
+
+    add: Sequence[str] = ()
+    special: Sequence[str] = ()
+    corpus: Documents | None = None
+    new: int = 0
+    script: str | None = None
+    min_count: int = 2
+    eval: Documents | None = None
+    lossy: bool = False
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Nothing is on disk until `conversion.write`."""
+
+    conversion: Conversion[Tokenizer]
+    result: ExtendResult
+
+
+def build_extension(
+    source: Tokenizer, path: str, options: ExtendOptions, observer: Observer = SILENT
+) -> Extension:
+    """Learns tokens, adds the named ones, and converts to the format that `path` names."""
+    check_named([*options.add, *options.special])
+    script = None if options.script in (None, ANY) else Script(options.script)
+    base = source
+    if target_of(path) == "hf" and not isinstance(source.spec.model, JsonModel):
+        as_json = _verified(source, path, options.lossy, observer, better_extension=".model")
+        base = Tokenizer.from_spec(as_json.spec, source.name)
+
+    builder = VocabBuilder(base)
+    savings: tuple[Saving, ...] = ()
+    if options.corpus is not None:
+        corpus = PretokenCorpus(options.corpus, base, Option("corpus"))
+        texts = {"corpus": corpus}
+        if options.eval is not None:
+            texts["held-out text"] = PretokenCorpus(options.eval, base, Option("eval"))
+        if options.script is None:
+            script = main_script(corpus.characters())
+        before = builder.engine()
+        ContinuedTrainer(builder, corpus, script, options.min_count, observer).train(options.new)
+        after = builder.engine()
+        savings = tuple(
+            Saving(name, text.count(before), text.count(after), text.floor, text.words)
+            for name, text in texts.items()
+        )
+    learned = len(builder.tokens)
+    extended = add_tokens(builder, options.add, options.special)
+    if options.corpus is not None and not extended.old_ids:
+        raise OptionError(
+            "The corpus holds nothing new{} that occurs {} times or more. "
+            "Add text, or see {} and {}.",
+            f" in {script.name}" if script else "",
+            options.min_count,
+            Option("script"),
+            Option("min_count"),
+        )
+
+    in_memory = Tokenizer.from_spec(extended.spec, f"{source.name}, once extended,")
+    conversion = _verified(in_memory, path, options.lossy, observer, better_extension=".json")
+    tokenizer, vocabulary = conversion.converted, conversion.converted.vocabulary
+    _warn_of_spaces(base, tokenizer, options.add, observer)
+    result = ExtendResult(
+        source=source,
+        tokenizer=tokenizer,
+        paths=conversion.paths,
+        tokens=tuple(
+            ExtensionToken(id, vocabulary.text(id), vocabulary.kind(id), old_ids)
+            for id, old_ids in extended.old_ids.items()
+        ),
+        requested=options.new,
+        learned=learned,
+        script=script.name if script else None,
+        already_present=tuple(extended.already_present),
+        savings=savings,
+        changed=_side_effects(source, tokenizer),
+    )
+    return Extension(conversion, result)
+
+
+def _verified(
+    tokenizer: Tokenizer, path: str, lossy: bool, observer: Observer, better_extension: str
+) -> Conversion[Tokenizer]:
+    """Converts it for `path`. A refusal recommends the format of `better_extension`."""
+    conversion = convert(tokenizer, path)
+    if not conversion.exact:
+        if not lossy:
+            options = Option("output"), Option("lossy", True)
+            remedy = Message("name a {} for {}, or add {}", better_extension, *options)
+            raise TokcliError(conversion.refusal(remedy))
+        observer.warning(Message("The new format is not exact. {}", conversion.reasons[0]))
+    for note in conversion.notes:
+        observer.notice(note)
+    return conversion
+
+
+def _warn_of_spaces(
+    old: Tokenizer, new: Tokenizer, words: Sequence[str], observer: Observer
+) -> None:
+    """Warns once if a text with one of `words` round-tripped before, and no longer does."""
+    for text in (template.format(word) for word in words for template in ("a {} b", "a {}, b")):
+        before, after = (one.decode(try_encode(one, text.encode()) or ()) for one in (old, new))
+        if before == text and after != text:
+            observer.warning(
+                Message(
+                    "This kind of tokenizer does not keep the spaces around an added token: "
+                    "{} now decodes as {}. Tokens learned with {} keep them.",
+                    repr(text),
+                    repr(after),
+                    Option("corpus"),
+                )
+            )
+            return
+
+
+def _side_effects(old: Tokenizer, new: Tokenizer) -> SideEffects:
+    def changed(text: bytes) -> bool:
+        is_utf8 = text.decode(errors="ignore").encode() == text
+        return is_utf8 and try_encode(old, text) != try_encode(new, text)
+
+    texts = list(filter(changed, token_bytes(old).values()))
+    examples = tuple(
+        Mismatch(text.decode(), Tokenization.of(old, text), Tokenization.of(new, text))
+        for text in texts[:_MAX_EXAMPLES]
+    )
+    samples = tuple(name for name, text in NAMED_SAMPLES.items() if changed(text.encode()))
+    return SideEffects(samples, len(texts), examples)

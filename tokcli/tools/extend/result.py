@@ -1,0 +1,166 @@
+"""What `extend` returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from tokcli.engine.conversion.verify import Mismatch
+from tokcli.engine.runtime.vocabulary import TokenKind
+from tokcli.engine.tokenizer import Tokenizer
+
+Init = Literal["mean", "random"]
+
+FINE_TUNE_NOTE = "The model has never seen the new tokens, so it needs fine-tuning before use."
+_NEAR_FLOOR = 1.1  # times the floor
+# Pre-tokens per word. Whole words and their punctuation give fewer, so above it words are split.
+_HIGH_FLOOR = 1.8
+
+
+@dataclass(frozen=True)
+class ExtensionToken:
+    """A new token. `old_ids` are the IDs that the old tokenizer gives its text."""
+
+    id: int
+    text: str
+    kind: TokenKind
+    old_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TokenCount:
+    """The tokens of a text, and how many of them are the unknown token."""
+
+    tokens: int
+    unknown: int
+
+
+@dataclass(frozen=True)
+class Saving:
+    """What the learned tokens save on one text.
+
+    Attributes:
+        name: "corpus" or "held-out text".
+        floor: The number of pre-tokens. Each takes at least one token, whatever the vocabulary.
+        words: The number of words, or None for a script that does not put spaces between them.
+    """
+
+    name: str
+    before: TokenCount
+    after: TokenCount
+    floor: int
+    words: int | None
+
+    @property
+    def saved(self) -> int:
+        return self.before.tokens - self.after.tokens
+
+    @property
+    def split_is_the_limit(self) -> bool:
+        """Whether pre-tokenization splits words, and more tokens would hardly help."""
+        splits_words = self.words is not None and self.floor > _HIGH_FLOOR * self.words
+        return splits_words and self.after.tokens <= _NEAR_FLOOR * self.floor
+
+
+@dataclass(frozen=True)
+class SideEffects:
+    """Other text that now gets different IDs.
+
+    Attributes:
+        samples: The names of the built-in samples that do, such as "Tamil".
+        tokens: The number of old tokens whose own text does.
+        examples: The first few of those.
+    """
+
+    samples: tuple[str, ...]
+    tokens: int
+    examples: tuple[Mismatch, ...]
+
+
+@dataclass(frozen=True)
+class ResizedWeights:
+    """The `tensors` that have a row for each token, and how their new rows were initialised."""
+
+    tensors: tuple[str, ...]
+    rows_before: int
+    rows_after: int
+    init: Init
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExtendResult:
+    """An extended tokenizer, what it gained, and what else changed.
+
+    Attributes:
+        source: The tokenizer that was extended.
+        tokenizer: The new one, as read back from the format that it was written in.
+        paths: The files or the folder that were written.
+        tokens: The new tokens in the order of their IDs, each with `id`, `text`, `kind` and
+            `old_ids`. The learned ones come first.
+        requested: How many were to be learned from the corpus.
+        learned: How many were.
+        script: The script that they were kept to, if any.
+        already_present: The named tokens that the source already has.
+        savings: Token counts `before` and `after`, for the corpus and then for `eval`.
+        changed: The built-in `samples`, and the number of old `tokens`, whose IDs changed.
+        weights: The resized `tensors`, with `rows_before` and `rows_after`, if there was a model.
+
+    >>> import tokcli
+    >>> result = tokcli.extend("gpt2", "extended.json", add=["gene", "the"])
+    >>> result.tokens
+    (ExtensionToken(id=50257, text='gene', kind='normal', old_ids=(70, 1734)),)
+    >>> result.already_present
+    ('the',)
+    """
+
+    source: Tokenizer
+    tokenizer: Tokenizer
+    paths: tuple[str, ...]
+    tokens: tuple[ExtensionToken, ...]
+    requested: int
+    learned: int
+    script: str | None
+    already_present: tuple[str, ...]
+    savings: tuple[Saving, ...]
+    changed: SideEffects
+    weights: ResizedWeights | None = None
+
+    @property
+    def path(self) -> str:
+        """What to give `load`."""
+        return self.paths[0]
+
+    @property
+    def split_is_the_limit(self) -> bool:
+        """Whether pre-tokenization leaves so little to gain that `train` would serve better."""
+        return any(saving.split_is_the_limit for saving in self.savings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command's JSON report."""
+        report: dict[str, Any] = {
+            "from": self.source.name,
+            "path": self.path,
+            "fingerprint": self.tokenizer.fingerprint,
+            "vocab_size_before": self.source.vocab_size,
+            "vocab_size": self.tokenizer.vocab_size,
+            "requested": self.requested,
+            "learned": self.learned,
+            "script": self.script,
+            "tokens": [vars(token) | {"old_ids": list(token.old_ids)} for token in self.tokens],
+            "already_present": list(self.already_present),
+            "savings": [asdict(saving) | {"saved": saving.saved} for saving in self.savings],
+            "split_is_the_limit": self.split_is_the_limit,
+            "changed": {
+                "samples": list(self.changed.samples),
+                "tokens": self.changed.tokens,
+                "examples": [example.to_dict() for example in self.changed.examples],
+            },
+        }
+        if self.weights:
+            tensors = list(self.weights.tensors)
+            report["weights"] = asdict(self.weights) | {"tensors": tensors, "note": FINE_TUNE_NOTE}
+        return report
+
+    def __repr__(self) -> str:
+        sizes = f"{self.source.vocab_size:,} to {self.tokenizer.vocab_size:,} tokens"
+        return f"<ExtendResult {self.source.name}: {sizes}, path={self.path!r}>"
