@@ -11,6 +11,10 @@ from tokcli.cli.commands import load_command
 # Each of these costs a large part of Python's own start, or several times it.
 SLOW = {"collections", "dataclasses", "enum", "json", "numpy", "pathlib", "re", "rich", "threading"}
 SLOW |= {"tokcli.engine.spec", "tomllib", "tqdm", "typer", "typing"}
+JSON = {"json", "re", "enum", "collections"}  # the first imports the others
+DECIMAL = {"decimal", "collections"}
+NOT_FOR_COUNT = SLOW | {"csv", "datetime", "decimal", "genai_prices", "pydantic", "xxhash"}
+NOT_FOR_COUNT |= {"tokcli.tools.chat"}
 VALUES = {int: ["3", "007"], float: ["0.25", "2", "-1."], str: ["-value", "a=b", ""]}
 
 
@@ -68,7 +72,7 @@ def test_anything_else_is_left_to_typer(arguments):
     assert not quick.run(arguments.split())
 
 
-@pytest.mark.parametrize("module", sorted(SLOW))
+@pytest.mark.parametrize("module", sorted(NOT_FOR_COUNT))
 def test_each_slow_module_exists(module):
     assert importlib.util.find_spec(module)
 
@@ -89,3 +93,35 @@ def test_what_a_warm_start_imports(tmp_path, by_name, name, given, printed):
         result = subprocess.run(command, input=given, capture_output=True, text=True, cwd=tmp_path)
         assert result.stdout == printed, result.stderr
     assert SLOW & set(result.stderr.split()) == set()
+
+
+@pytest.mark.parametrize(
+    ("flags", "needed"),
+    [
+        ("", set()),
+        ("--max 1 --max-total 1", set()),
+        ("--context 9 --output-tokens 2", set()),
+        ("--by document --lines --top 1", set()),
+        ("--by extension --sort --color always", set()),
+        ("--depth 1 --add-special --allow-special --threads 2 -q", set()),
+        ("--format github --max 1", set()),
+        ("--format markdown --max 1", set()),
+        ("--price-in 1 --price-out 2 --max-cost 0.5", DECIMAL),
+        ("--json", JSON),
+        ("--save-baseline new.json", JSON),
+        ("--baseline base.json --max-growth 5%", JSON),
+    ],
+)
+def test_count_imports_only_what_its_flags_need(cli, tmp_path, openai_names, flags, needed):
+    (tmp_path / "a.txt").write_text("The fox")
+    counting = ["count", "-t", "r50k_base", "a.txt"]
+    assert cli(*counting, "--save-baseline", "base.json").out  # which also warms the cache
+    program = (
+        "import sys; before = set(sys.modules); from tokcli.__main__ import main; code = main();"
+        "print(code, *set(sys.modules) - before, file=sys.stderr)"
+    )
+    command = [sys.executable, "-c", program, *counting, *flags.split()]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    code, *imported = result.stderr.splitlines()[-1].split()
+    assert code in ("0", "1"), result.stderr
+    assert (NOT_FOR_COUNT - needed) & set(imported) == set()

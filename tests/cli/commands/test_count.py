@@ -137,7 +137,7 @@ def test_a_model_brings_its_tokenizer_price_and_window(count, cli):
     assert report["prices"].endswith(f"genai-prices {genai_prices.__version__}")
 
 
-def test_a_stand_in_makes_every_figure_an_estimate(count, cli):
+def test_a_proxy_tokenizer_makes_every_figure_an_estimate(count, cli):
     assert "-t o200k_base" in cli("count", "p", "--model", "claude-sonnet-4-5").error()
     table = count("p", "--model", "claude-sonnet-4-5").out
     assert all(line.count("~") == 3 for line in table.splitlines()[1:5]) and "estimate" in table

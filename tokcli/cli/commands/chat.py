@@ -16,15 +16,14 @@ from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render import chat_reports
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.export import to_json
-from tokcli.render.count.table import verdict
+from tokcli.render.count.figures import verdict
 from tokcli.tools.chat.breakdown import Breakdown
 from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.model import ChatModel
 from tokcli.tools.chat.templates import built_in
 from tokcli.tools.chat.templating import Templating
-from tokcli.tools.count.budget import Violation
-from tokcli.tools.count.counter import Row
+from tokcli.tools.count.result import CountRow, Violation
 
 Results = Iterable[tuple[Location, tuple[Conversation, list[Breakdown]]]]
 
@@ -74,7 +73,7 @@ def chat(
     if output.format in ("text", "ids"):
         _check_one_prompt(models, output.format)
 
-    over: list[Row] = []
+    over: list[CountRow] = []
     masked = output.format in ("table", "json")
 
     def work(conversation: Conversation) -> tuple[Conversation, list[Breakdown]]:
@@ -87,7 +86,9 @@ def chat(
             for model, one in zip(models, found, strict=True):
                 if most is not None and one.tokens > most:
                     under = f" under {model.tokenizer.name}" if len(models) > 1 else ""
-                    over.append(Row(f"{place}{under}", one.tokens))
+                    over.append(
+                        CountRow(name=f"{place}{under}", tokens=one.tokens, documents=1, largest=0)
+                    )
             yield place, (conversation, found)
         if place is None:
             raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
@@ -104,7 +105,13 @@ def chat(
     for model in models:
         model.finish()
     if over:
-        breach = Violation("max", f"--max {most}", over, len(over), "prompt")
+        breach = Violation(
+            check="max",
+            limit=f"--max {most}",
+            unit="prompt",  # type: ignore[arg-type]
+            count=len(over),
+            rows=tuple(over),
+        )
         raise CheckFailed(verdict(breach, all(model.estimate for model in models)))
 
 

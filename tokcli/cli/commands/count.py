@@ -1,27 +1,20 @@
-"""`tokcli count`."""
+"""`tokcli count`. Each format is imported when it is printed, for the sake of the warm start."""
 
 from tokcli.cli.chat_options import ChatFlags, chat_flag
 from tokcli.cli.flags import Annotated, Literal, command, panel
-from tokcli.cli.jobs import count as job
-from tokcli.cli.jobs.review import Layout, Review, review
-from tokcli.cli.options import (
-    Costs,
-    Inputs,
-    OneTokenizer,
-    Specials,
-    tokenizer_flag,
-)
+from tokcli.cli.options import Costs, Inputs, OneTokenizer, Specials, tokenizer_flag
 from tokcli.cli.output import Output
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import exact_dollars
-from tokcli.tools.chat.templating import Templating
-from tokcli.tools.count.budget import Budget, Growth
+from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.render.common.progress import say
+from tokcli.tools.common.results import ErrorWithResult
+from tokcli.tools.count import api
+from tokcli.tools.count.result import CountResult
 
 budget_flag = panel("Budget")
 rows_flag = panel("Rows")
 
 
-@command(formats=job.FORMATS)
+@command(formats=("table", "json", "markdown", "github"))
 def count(
     inputs: Inputs,
     tokenizer: OneTokenizer,
@@ -33,13 +26,13 @@ def count(
         str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
     ] = None,
     chat: Annotated[bool, chat_flag("--chat", "Count conversations, as chat does.")] = False,
-    most: Annotated[
+    max: Annotated[
         int | None, budget_flag("--max", "Exit 1 if a document has more tokens.", "N", min=0)
     ] = None,
-    most_total: Annotated[
+    max_total: Annotated[
         int | None, budget_flag("--max-total", "Exit 1 if all together have more.", "N", min=0)
     ] = None,
-    most_cost: Annotated[
+    max_cost: Annotated[
         float | None, budget_flag("--max-cost", "Exit 1 if all together cost more.", "USD")
     ] = None,
     save_baseline: Annotated[
@@ -48,7 +41,7 @@ def count(
     baseline: Annotated[
         str | None, budget_flag("--baseline", "Show the change since saved counts.", "FILE")
     ] = None,
-    growth: Annotated[
+    max_growth: Annotated[
         str | None, budget_flag("--max-growth", "Exit 1 if a file or the total grew more.", "5%|N")
     ] = None,
     by: Annotated[
@@ -70,40 +63,72 @@ def count(
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
     $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
     """
-    templating = Templating.of(**chat_flags.keywords())
-    if growth is not None and not baseline:
-        raise TokcliError("--max-growth needs --baseline FILE. Make one with --save-baseline.")
-    if "" in (baseline, save_baseline):
-        raise TokcliError("The baseline's name is empty. Name a file.")
-    if depth and by not in (None, "folder"):
-        raise TokcliError(f"--depth goes with --by folder, not --by {by}.")
-    if not chat and templating != Templating():
-        raise TokcliError("--template, --tools, --set and --add-generation-prompt need --chat.")
-    if chat and (
-        specials.add_special
-        or specials.allow_special
-        or inputs.raw
-        or inputs.field
-        or inputs.separator
-    ):
-        raise TokcliError(
-            "--chat reads whole conversations, and the template places every special token. "
-            "Drop --add-special, --allow-special, --raw, --field and --separator."
+    try:
+        result = api.count(
+            inputs,
+            tokenizer,
+            model=model,
+            **vars(costs),
+            max=max,
+            max_total=max_total,
+            max_cost=max_cost,
+            save_baseline=save_baseline,
+            baseline=baseline,
+            max_growth=max_growth,
+            by=by,
+            depth=depth,
+            sort=sort,
+            top=top,
+            chat=chat,
+            **chat_flags.keywords(),
+            add_special=specials.add_special,
+            allow_special=specials.allow_special,
+            threads=output.threads,
+            observer=output.observer,
         )
-    budget = Budget(
-        most,
-        most_total,
-        exact_dollars("max_cost", most_cost),
-        None if growth is None else Growth(growth),
-    )
-    layout = Layout(by or ("folder" if depth else "file"), depth, sort, top)
-    asked = Review(budget, layout, baseline, save_baseline, templating if chat else None)
-    if (
-        asked == Review(Budget(), Layout())
-        and model is None
-        and not any(value is not None for value in (costs.price_in, costs.price_out, costs.context))
-        and not costs.output_tokens
-    ):
-        job.count(inputs, tokenizer, specials, output)
+    except ErrorWithResult as error:
+        _print(error.result, output)
+        _fail(error.result)
+        raise error.__cause__ or error from None  # the baseline was not saved
+    _print(result, output)
+    _fail(result)
+    if result.saved_baseline:
+        output.observer.notice(f"Saved the baseline in {result.saved_baseline}.")
+
+
+def _print(result: CountResult, output: Output) -> None:
+    if not result.files:
+        return
+    measure = result.tokenizer.count
+    if result.is_one_line and output.is_terminal and measure("a\n") > measure("a"):
+        output.observer.notice("The newline at the end was counted. To leave it out, add --lines.")
+    if output.format == "json":
+        output.write_json(result.to_dict())
+    elif output.format != "table":
+        from tokcli.render.count.reports import github, markdown
+
+        output.write(markdown(result) if output.format == "markdown" else github(result))
+    elif result.by == "file" and [file.path for file in result.files] == [None]:
+        output.write(f"{result.total}\n")  # stdin and --text give a bare number
+        if result.pricing or result.estimate:
+            from tokcli.render.count.figures import footnotes
+
+            for note in footnotes(result):
+                output.observer.notice(note)
     else:
-        review(inputs, tokenizer, specials, costs, output, asked)
+        from tokcli.render.count.table import table
+
+        output.write(table(result, terminal=output.is_terminal, colored=output.is_colored))
+
+
+def _fail(result: CountResult) -> None:
+    """Says each violation and each unreadable file. The last is raised, and sets the exit code."""
+    if result.passed:
+        return
+    from tokcli.render.count.figures import verdict
+
+    problems = [("failed", verdict(one, bool(result.estimate))) for one in result.violations]
+    problems += [("error", error) for error in result.errors]
+    for label, message in problems[:-1]:
+        say(label, message)
+    raise (TokcliError if result.errors else CheckFailed)(problems[-1][1])

@@ -8,12 +8,9 @@ from typing import Annotated, TypeVar
 import xxhash
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.format_header import read_fields
 
 Value = TypeVar("Value")
-
-
-class NewerFormat(TokcliError):
-    """A later tokcli wrote the file."""
 
 
 class _CountSchema:
@@ -35,21 +32,7 @@ def read_versioned(
     """
     from pydantic import TypeAdapter, ValidationError
 
-    try:
-        fields = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        if isinstance(error, json.JSONDecodeError) and format in error.doc:
-            raise TokcliError(f"{path} is damaged: it is not JSON ({error}).") from None
-        fields = None
-    if not isinstance(fields, dict) or fields.get("format") != format:
-        raise TokcliError(f"{path} is not {what}, or is damaged.")
-    if type(found := fields.get("version")) is not int or found < 1:
-        raise TokcliError(f"{path} is damaged: its version is no whole number from 1.")
-    if found > version:
-        raise NewerFormat(
-            f"{path} is {what} of format version {found}, and this tokcli reads up to version "
-            f"{version}. Upgrade tokcli."
-        )
+    fields = read_fields(data, path=path, format=format, version=version, what=what)
     try:
         return TypeAdapter(shape).validate_python(fields)
     except ValidationError as error:

@@ -1,114 +1,65 @@
-"""A count for scripts and for CI: JSON, a job summary in Markdown, and GitHub's annotations."""
+"""A count for CI: a job summary in Markdown, and GitHub's annotations."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
-
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.export import markdown_text
+from tokcli.render.common.export import markdown_code, markdown_table, markdown_text
+from tokcli.render.common.flags import with_flags
 from tokcli.render.common.numbers import counted
-from tokcli.render.count import table as count_table
-from tokcli.tools.common.results import identity
+from tokcli.render.count import figures
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tokcli.tools.count.counter import CountResult, Row
+    from collections.abc import Iterator
+
+    from tokcli.tools.count.result import CountResult, CountRow
 
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def as_json(report: CountResult) -> dict[str, Any]:
-    pricing, total = report.pricing, report.total
+def markdown(result: CountResult) -> str:
+    columns, over = figures.columns(result), figures.names_over_budget(result)
 
-    def figures(row: Row) -> dict[str, Any]:
-        found: dict[str, Any] = {} if row.place else {"documents": row.documents}
-        if pricing:
-            found["cost"] = None if row.cost is None else float(row.cost)
-            found["context_share"] = pricing.context_share(row.largest)
-        if total.before is not None and not row.place:
-            found["baseline"] = row.before
-        return found
+    def record(name: str, row: CountRow, emphasis: str = "") -> dict[str, str]:
+        cells: dict[str, str] = {result.by: name}
+        for heading, figure in columns.items():
+            text = figure(row).replace("<", "&lt;")
+            cells[heading] = text and emphasis + text + emphasis
+        return cells
 
-    def entry(row: Row, key: str = "path") -> dict[str, Any]:
-        named = row.place.to_dict("path") if row.place else {key: row.name}
-        return named | {"tokens": row.tokens} | figures(row)
-
-    document: dict[str, Any] = {
-        **identity(report.tokenizer),
-        "files": [entry(row) for row in (report.rows if report.unit == "file" else report.files)],
-        "total": total.tokens,
-        **figures(total),
-    }
-    if report.unit != "file":
-        key = "records" if report.unit == "document" else f"{report.unit}s"
-        document[key] = [entry(row, report.unit) for row in report.rows]
-    if pricing or report.estimate:
-        document |= {
-            "estimate": report.estimate is not None,
-            **(pricing.describe() if pricing else {}),
-        }
-    if report.breaches:
-        document["over_budget"] = [
-            {"check": breach.check, **(entry(row) if breach.count else {"tokens": row.tokens})}
-            for breach in report.breaches
-            for row in breach.rows
-        ]
-    return document
+    records = []
+    for row in result.rows:
+        name = markdown_code(row.name).replace("|", r"\|")
+        records.append(record(f"{name} ❌" if row.name in over else name, row))
+    total = figures.total_label(result).capitalize()
+    records.append(record(f"**{total}**", result.total_row, "**"))
+    paragraphs = [markdown_text(note) for note in figures.footnotes(result)]
+    for violation in result.violations:
+        paragraphs.append("❌ " + figures.verdict(violation, bool(result.estimate), markdown_code))
+    table = markdown_table(records, 1, escape=False, compact_rule=True)
+    return table + "".join(f"\n{paragraph}\n" for paragraph in paragraphs)
 
 
-def markdown(report: CountResult) -> str:
-    figures = count_table.columns(report)
-    over = count_table.names_over_budget(report)
-
-    def line(name: str, row: Row, mark: str = "") -> str:
-        values = (figure(row).replace("<", "&lt;") for figure in figures.values())
-        return "| " + " | ".join([name, *(f"{mark}{v}{mark}" if v else "" for v in values)]) + " |"
-
-    lines = [
-        "| " + " | ".join([report.unit.capitalize(), *figures]) + " |",
-        "|---|" + "--:|" * len(figures),
-        *(
-            line(_code(row.name).replace("|", r"\|") + " ❌" * (row.name in over), row)
-            for row in report.rows
-        ),
-        line(f"**{count_table.total_label(report).capitalize()}**", report.total, "**"),
-    ]
-    for note in count_table.footnotes(report):
-        lines += ["", markdown_text(note)]
-    for breach in report.breaches:
-        lines += ["", "❌ " + count_table.verdict(breach, bool(report.estimate), _code)]
-    return "\n".join(lines) + "\n"
-
-
-def _code(name: str) -> str:
-    """A backslash does not keep GitHub from making links, mentions and emoji. A code span does."""
-    fence = "`" * (max(map(len, re.findall("`+", name)), default=0) + 1)
-    padding = " " * (name.strip("` ") != name and not name.isspace())
-    return fence + padding + visible(name) + padding + fence
-
-
-def github(report: CountResult) -> str:
+def github(result: CountResult) -> str:
     """Workflow commands: an error at each document over budget, and a notice of the total."""
-    return "".join(_commands(report))
+    total = f"{counted(result.total, 'token')} in {counted(len(result.files), 'file')}."
+    notice = _command("notice", " ".join([total, *figures.footnotes(result)]), title="Tokens")
+    return "".join([*_errors(result), notice])
 
 
-def _commands(report: CountResult) -> Iterator[str]:
-    estimated = report.estimate is not None
-    for breach in report.breaches:
-        for row in breach.rows:
-            spot = {}
-            if breach.count:
-                spot["file"] = row.place.source.name if row.place else row.name
-            if row.place and row.place.unit == "line":
-                spot["line"] = str(row.place.record)
-            figure = count_table.measure(row, breach, estimated)
-            subject = row.name if breach.count else "The total"
-            message = f"{subject} is over {breach.limit}: {figure}."
-            yield _command("error", message, **spot, title="Token budget")
-    total = f"{counted(report.total.tokens, 'token')} in {counted(len(report.files), 'file')}."
-    yield _command("notice", " ".join([total, *count_table.footnotes(report)]), title="Tokens")
+def _errors(result: CountResult) -> Iterator[str]:
+    for violation in result.violations:
+        limit = with_flags(violation.limit)
+        for row in violation.rows:
+            subject, location = "The total", {}
+            if violation.unit != "total":
+                subject, location = row.name, {"file": row.source or row.name}
+            if row.record and row.record[0] == "line":
+                location["line"] = str(row.record[1])
+            figure = figures.violating_figure(row, violation, bool(result.estimate))
+            message = f"{subject} is over {limit}: {figure}."
+            yield _command("error", message, **location, title="Token budget")
 
 
 def _command(kind: str, message: str, **properties: str) -> str:

@@ -1,51 +1,93 @@
-"""Counts that are saved in a file, for later ones to be held against."""
+"""Counts that are saved in a file, for later counts to be compared with."""
 
 from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
-from typing import Any, Final, Literal
+import re
 
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.util.files import write_atomic
-from tokcli.engine.util.versioned_json import read_versioned
-from tokcli.tools.count.counter import CountResult
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.util.files import read_limited, write_atomic
+from tokcli.engine.util.format_header import read_fields
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping, Sequence
+    from typing import Any
+
+    from tokcli.engine.documents.options import InputOptions
+    from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.tools.chat.templating import Templating
+    from tokcli.tools.count.result import CountRow
 
 FORMAT = "tokcli-baseline"
-VERSION: Final = 1
+VERSION = 1
 MAX_FILE_BYTES = 64 << 20
 
-Flags = dict[str, Any]  # those that change what a count means, such as {"--field": "text"}
+_FLAG_PREFIX = "--"  # a stored spelling
+_FIELD_TYPES = {"tokenizer": str, "fingerprint": str, "flags": dict, "files": dict}
+_TYPE_NAMES = {str: "string", dict: "dictionary", int: "integer"}
 
 
-@dataclass(frozen=True)
-class Baseline:
-    version: Literal[1]
-    tokenizer: str
-    fingerprint: str
-    flags: Flags
-    files: dict[str, int]
+class Growth:
+    """How far a count may rise above its baseline: a share such as "5%", or a number of tokens."""
 
-    def __post_init__(self) -> None:
-        if not all(0 <= tokens < 1 << 63 for tokens in self.files.values()):
-            raise ValueError("a count of tokens is out of range")
+    def __init__(self, given: str | int) -> None:
+        match = re.fullmatch(r"([0-9]{1,15})(?:(?:\.([0-9]{1,9}))? ?(%))?", str(given))
+        if not match:
+            raise OptionError(
+                "{} is a share such as 5%, or a number of tokens, not {}.",
+                Option("max_growth"),
+                repr(given),
+            )
+        whole, decimals, percent = match.groups("")
+        self.given = given
+        # A share is kept as an exact fraction: 2.5% is 25 / 1000.
+        self._amount = int(whole + decimals)
+        self._denominator: int | None = 100 * 10 ** len(decimals) if percent else None
+
+    def is_exceeded_by(self, row: CountRow) -> bool:
+        if row.baseline is None:
+            return False
+        if self._denominator is None:
+            return row.tokens - row.baseline > self._amount
+        return (row.tokens - row.baseline) * self._denominator > row.baseline * self._amount
 
 
-def file_key(name: str) -> str:
-    """The same for every spelling of a path, and on every system."""
-    try:
-        name = os.path.relpath(name)
-    except ValueError:  # on another of Windows' drives
-        name = os.path.abspath(name)
-    return name.replace(os.sep, "/")
+def counting_flags(
+    inputs: InputOptions, add_special: bool, allow_special: bool, templating: Templating | None
+) -> dict[str, Any]:
+    """The options that change what a count means. A baseline stores them spelled as flags."""
+    options = {
+        "add_generation_prompt": templating and templating.generation_prompt,
+        "add_special": bool(add_special),
+        "allow_special": bool(allow_special),
+        "chat": templating is not None,
+        "field": inputs.field,
+        "lines": bool(inputs.lines),
+        "separator": inputs.separator,
+        "set": (templating and dict(templating.variables)) or None,
+        "template": templating and templating.template,
+    }
+    return {
+        _FLAG_PREFIX + name.replace("_", "-"): value
+        for name, value in options.items()
+        if value not in (None, False)
+    }
 
 
-def save_baseline(path: str, report: CountResult, flags: Flags) -> None:
-    counts = dict(sorted((file_key(row.name), row.tokens) for row in report.files))
-    baseline = Baseline(VERSION, report.tokenizer.name, report.tokenizer.fingerprint, flags, counts)
-    data = json.dumps({"format": FORMAT, **vars(baseline)}, indent=2).encode() + b"\n"
+def write_baseline(
+    path: str, files: Iterable[CountRow], tokenizer: Tokenizer, flags: Mapping[str, Any]
+) -> None:
+    fields = {
+        "format": FORMAT,
+        "version": VERSION,
+        "tokenizer": tokenizer.name,
+        "fingerprint": tokenizer.fingerprint,
+        "flags": flags,
+        "files": dict(sorted((_file_key(row.name), row.tokens) for row in files)),
+    }
+    data = json.dumps(fields, indent=2).encode() + b"\n"
     if len(data) > MAX_FILE_BYTES:
         raise TokcliError(
             f"{path} would be over {MAX_FILE_BYTES >> 20} MiB. Save one for each folder."
@@ -54,52 +96,85 @@ def save_baseline(path: str, report: CountResult, flags: Flags) -> None:
 
 
 def check_replaceable(path: str) -> None:
-    """`--save-baseline prompts/*` must not write over the first prompt."""
+    """If the baseline's name is forgotten before `prompts/*`, the first prompt takes its place."""
     if os.path.isfile(path) and (data := _content(path)).strip() and FORMAT.encode() not in data:
         raise TokcliError(f"{path} is not a baseline, and is kept. Save the counts in a new file.")
 
 
-def read_baseline(path: str, tokenizer: Tokenizer, flags: Flags) -> Baseline:
-    """The baseline in `path`, if it was counted as this run counts."""
+def read_baseline(path: str, tokenizer: Tokenizer, flags: Mapping[str, Any]) -> dict[str, int]:
+    """The tokens of each file in the baseline at `path`, if it was counted as this run counts."""
     if not os.path.exists(path):
-        raise TokcliError(f"There is no baseline {path}. Make it with --save-baseline.")
-    baseline = read_versioned(
-        _content(path), Baseline, path=path, format=FORMAT, version=VERSION, what="a baseline"
+        raise OptionError(
+            "There is no baseline {}. Make it with {}.", path, Option("save_baseline")
+        )
+    saved = read_fields(
+        _content(path), path=path, format=FORMAT, version=VERSION, what="a baseline"
     )
-    if baseline.fingerprint != tokenizer.fingerprint:
-        then = f"{baseline.tokenizer} ({baseline.fingerprint})".replace("\n", " ")
+    _validate(saved, path)
+    if saved["fingerprint"] != tokenizer.fingerprint:
+        then = f"{saved['tokenizer']} ({saved['fingerprint']})".replace("\n", " ")
         raise TokcliError(
             f"{path} was made with another tokenizer: {then}, not {tokenizer.name} "
             f"({tokenizer.fingerprint}).\nUse that one, or save a new baseline."
         )
-    if baseline.flags != flags:
-        raise TokcliError(
-            f"{path} was counted with {_as_typed(baseline.flags)}, and this run has "
-            f"{_as_typed(flags)}.\nCount in the same way, or save a new baseline."
+    if saved["flags"] != flags:
+        raise OptionError(
+            "{} was counted with {}, and this run has {}.\n"
+            "Count in the same way, or save a new baseline.",
+            path,
+            _as_options(saved["flags"]),
+            _as_options(flags),
         )
-    return baseline
+    return dict(saved["files"])
 
 
-def compare(report: CountResult, baseline: Baseline) -> bool:
-    """Gives the rows their earlier counts, and says whether any file had one."""
-    uncounted = dict(baseline.files)
-    for row in report.files:
-        row.before = baseline.files.get(key := file_key(row.name))
-        uncounted.pop(key, None)
-    # Files that are gone still weigh in the earlier total, so that renaming one is no growth.
-    gone = sum(tokens for name, tokens in uncounted.items() if not os.path.exists(name))
-    report.total.before = gone + sum(row.before or 0 for row in report.files)
-    return len(uncounted) < len(baseline.files)
+def with_baselines(files: Iterable[CountRow], saved: Mapping[str, int]) -> list[CountRow]:
+    return [row.replace(baseline=saved.get(_file_key(row.name))) for row in files]
+
+
+def deleted_tokens(files: Sequence[CountRow], saved: Mapping[str, int]) -> int:
+    """Those of the saved files that are gone. They count, so that a renaming is no growth."""
+    uncounted = saved.keys() - {_file_key(row.name) for row in files}
+    return sum(saved[name] for name in uncounted if not os.path.exists(name))
+
+
+def _file_key(name: str) -> str:
+    """The same for every spelling of a path, and on every system."""
+    try:
+        name = os.path.relpath(name)
+    except ValueError:  # on another of Windows' drives
+        name = os.path.abspath(name)
+    return name.replace(os.sep, "/")
 
 
 def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
+    data = read_limited(path, MAX_FILE_BYTES)
+    if data is None:
         raise TokcliError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a baseline.")
     return data
 
 
-def _as_typed(flags: Flags) -> str:
-    typed = (flag if value is True else f"{flag} {value!r}" for flag, value in flags.items())
-    return " ".join(typed).replace("\n", " ") or "no such flag"
+def _validate(saved: dict[str, Any], path: str) -> None:
+    """Words its errors as `read_versioned` does, whose pydantic takes several starts to import."""
+
+    def check(value: object, kind: type, where: str) -> None:
+        if type(value) is not kind:
+            reason = f"Input should be a valid {_TYPE_NAMES[kind]}"
+            raise TokcliError(f"{path} is damaged at {where}: {reason}.")
+
+    for name, kind in _FIELD_TYPES.items():
+        if name not in saved:
+            raise TokcliError(f"{path} is damaged at {name}: Field required.")
+        check(saved[name], kind, name)
+    for name, tokens in saved["files"].items():
+        check(tokens, int, f"files.{name}")
+        if not 0 <= tokens < 1 << 63:
+            raise TokcliError(f"{path} is damaged: a count of tokens is out of range.")
+
+
+def _as_options(flags: Mapping[str, Any]) -> str:
+    options = []
+    for flag, value in flags.items():
+        name = flag.removeprefix(_FLAG_PREFIX).replace("-", "_").replace("\n", " ")
+        options.append(Option(name, True) if value is True else Option(name, metavar=repr(value)))
+    return Message.joined(" ", options) or "no such flag"

@@ -1,89 +1,77 @@
-"""Limits on a count, and how it breaks them."""
+"""Limits on a count, and how it violates them."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cache
+from tokcli.engine.errors import Message, Option
+from tokcli.engine.util.frozen import Frozen
+from tokcli.tools.count.result import Violation
 
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.pricing import Pricing
-from tokcli.tools.count.counter import CountResult, Row
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from decimal import Decimal
 
-
-@dataclass(frozen=True)
-class Growth:
-    """How far a count may rise above its baseline: `5%`, or a number of tokens."""
-
-    text: str
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[0-9]{1,15}((\.[0-9]{1,9})? ?%)?", self.text):
-            raise TokcliError(
-                f"--max-growth is a share such as 5%, or a number of tokens, not {self.text!r}."
-            )
-
-    def ceiling(self, before: int) -> int:
-        if self.text.endswith("%"):
-            return before + int(before * Decimal(self.text[:-1]) / 100)
-        return before + int(self.text)
+    from tokcli.engine.pricing import Pricing
+    from tokcli.tools.count.baseline import Growth
+    from tokcli.tools.count.counter import FileCount
+    from tokcli.tools.count.result import Check, CountRow
 
 
-@dataclass(frozen=True)
-class Violation:
-    """A limit that was passed: by `count` documents or files, or else by the total."""
+class Budget(Frozen):
+    """The limits of `count`, by their keywords. `pricing` brings that of the context window."""
 
-    check: str  # "max", "context", "max_total", "max_cost" or "max_growth"
-    limit: str  # as in "over …"
-    rows: Sequence[Row]  # those that are known by name
-    count: int = 0
-    unit: str = "total"
+    max: int | None = None
+    max_total: int | None = None
+    max_cost: Decimal | None = None
+    max_growth: Growth | None = None
+    pricing: Pricing | None = None
+
+    @property
+    def has_limit(self) -> bool:
+        limits = self.max_document_tokens, self.max_total, self.max_cost, self.max_growth
+        return any(limit is not None for limit in limits)
+
+    @property
+    def max_document_tokens(self) -> int | None:
+        """The strictest limit on a single document."""
+        return min((max_tokens for _, max_tokens, _ in self._document_limits()), default=None)
+
+    def document_violations(
+        self, files: Sequence[FileCount], oversized: Sequence[CountRow]
+    ) -> Iterator[Violation]:
+        """The histograms of `files` say how many documents are over, and `oversized` names some."""
+        for check, max_tokens, limit in self._document_limits():
+            bins = (pair for file in files for pair in file.histogram.items())
+            if count := sum(documents for tokens, documents in bins if tokens > max_tokens):
+                rows = tuple(row for row in oversized if row.tokens > max_tokens)
+                yield Violation(check=check, limit=limit, unit="document", count=count, rows=rows)
+
+    def total_violations(self, files: Sequence[CountRow], total: CountRow) -> Iterator[Violation]:
+        """Those of whole files, and of the total."""
+        if self.max_total is not None and total.tokens > self.max_total:
+            yield _violation("max_total", Option("max_total", self.max_total), total)
+        if self.max_cost is not None and total.cost is not None and total.cost > self.max_cost:
+            yield _violation("max_cost", Option("max_cost", metavar=f"{self.max_cost:f}"), total)
+        if growth := self.max_growth:
+            option = Option("max_growth", growth.given)
+            if grown := tuple(filter(growth.is_exceeded_by, files)):
+                by_total = _violation("max_growth", option, total)
+                yield by_total.replace(unit="file", count=len(grown), rows=grown)
+            # If the only file has grown, the total would say the same again.
+            if growth.is_exceeded_by(total) and not (grown and len(files) == 1):
+                yield _violation("max_growth", option, total)
+
+    def _document_limits(self) -> Iterator[tuple[Check, int, str]]:
+        """Each check of single documents, the most tokens that pass it, and the limit in words."""
+        if self.max is not None:
+            yield "max", self.max, Message.of(Option("max", self.max))
+        if self.pricing and self.pricing.context:
+            reserved = self.pricing.output_tokens
+            limit = f"the context window of {self.pricing.context:,} tokens"
+            if reserved:
+                limit += f", with {reserved:,} reserved for output"
+            yield "context", self.pricing.context - reserved, limit
 
 
-@dataclass(frozen=True)
-class Budget:
-    most: int | None = None  # tokens in a document
-    most_total: int | None = None
-    most_cost: Decimal | None = None
-    growth: Growth | None = None
-
-    def document_limits(self, pricing: Pricing | None) -> dict[str, tuple[int, str]]:
-        """For each check of single documents, the most tokens that pass, and its description."""
-        limits = {} if self.most is None else {"max": (self.most, f"--max {self.most}")}
-        if pricing and pricing.context:
-            reply = pricing.output_tokens
-            window = f"the context window of {pricing.context:,} tokens"
-            reserved = f", with {reply:,} reserved for output" if reply else ""
-            limits["context"] = pricing.context - reply, window + reserved
-        return limits
-
-    def breaches(self, report: CountResult, named: Sequence[Row]) -> Iterator[Violation]:
-        total = report.total
-        for check, (most, limit) in self.document_limits(report.pricing).items():
-            sizes = (pair for file in report.files for pair in file.sizes.items())
-            if count := sum(number for size, number in sizes if size > most):
-                rows = [row for row in named if row.tokens > most]
-                yield Violation(check, limit, rows, count, "document")
-        if self.most_total is not None and total.tokens > self.most_total:
-            yield Violation("max_total", f"--max-total {self.most_total}", [total])
-        if self.most_cost is not None and total.cost is not None and total.cost > self.most_cost:
-            yield Violation("max_cost", f"--max-cost {self.most_cost:f}", [total])
-        if growth := self.growth:
-            limit = f"--max-growth {growth.text}"
-            if grown := [row for row in report.files if _has_outgrown(row, growth)]:
-                yield Violation("max_growth", limit, grown, len(grown), "file")
-            if _has_outgrown(total, growth) and not (grown and len(report.files) == 1):
-                yield Violation("max_growth", limit, [total])
-
-
-def _has_outgrown(row: Row, growth: Growth) -> bool:
-    return row.before is not None and row.tokens > growth.ceiling(row.before)
-
-
-def set_costs(rows: Sequence[Row], pricing: Pricing) -> None:
-    """Prices each document as a request of its own."""
-    cost = cache(pricing.cost)
-    for row in rows:
-        row.cost = sum((cost(size) * number for size, number in row.sizes.items()), Decimal(0))
+def _violation(check: Check, limit: Option, total: CountRow) -> Violation:
+    return Violation(check=check, limit=Message.of(limit), unit="total", count=1, rows=(total,))

@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.util.versioned_json import Count, NewerFormat, digest, read_versioned
+from tokcli.engine.util.format_header import NewerFormat
+from tokcli.engine.util.versioned_json import Count, digest, read_versioned
 from tokcli.tools.pack.manifest import MAX_MANIFEST_BYTES, File, Options, Shard
 
 FORMAT = "tokcli-pack-receipt"

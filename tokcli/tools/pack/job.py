@@ -12,7 +12,7 @@ from tokcli.engine.documents.sources import Source, find_sources, total_size
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
-from tokcli.engine.util.versioned_json import NewerFormat
+from tokcli.engine.util.format_header import NewerFormat
 from tokcli.tools.pack import checkpoint as ledger
 from tokcli.tools.pack import manifest
 from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, is_present, remove, stamp

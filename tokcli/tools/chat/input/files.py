@@ -33,10 +33,7 @@ Entry = tuple[Location, Callable[[], Conversation]]
 
 def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
     """Without the advice to add --field: here a whole record is what is wanted."""
-    sources = find_sources(inputs.replace(lines=False, field="messages"), observer)
-    for source in sources:
-        source.field = None
-    return sources
+    return find_sources(inputs.replace(lines=False, field="messages"), observer)
 
 
 @dataclass
@@ -83,6 +80,7 @@ class Reader:
                 yield place, result
 
     def _entries(self, source: Source) -> Iterator[Entry]:
+        source.field = None  # records are read whole, though `conversation_sources` named a field
         by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
         inputs = self.inputs.replace(lines=by_line)
         documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)
