@@ -18,7 +18,7 @@ from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting import counter
 from tokcli.engine.training.counting.counts import Sum
-from tokcli.engine.training.counting.memory import min_memory
+from tokcli.engine.training.memory import min_memory
 
 
 def count(paths, config=None, observer=None, **reading):

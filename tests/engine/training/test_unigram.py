@@ -10,7 +10,7 @@ from tests.training import PROSE, on_files, on_text, pretokens_of, random_counts
 from tokcli._native import Lattice
 from tokcli.engine.reference import unigram as reference
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.unigram import KEEP, LOWEST_SCORE, MIN_COUNT, Pruner
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tokcli.engine.training.assembly import pretoken_encoder
-from tokcli.engine.training.corpus import shares
 from tokcli.engine.training.counting.counts import total_length
+from tokcli.engine.training.mixing import shares
 from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.training.trainers.alphabet import fixed_tokens
+from tokcli.engine.training.trainers.encoder import pretoken_encoder
 from tokcli.engine.util.byte_level import from_byte_level
 
 _ID_BYTES = 4

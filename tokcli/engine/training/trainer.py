@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tokcli._native import Pretokens, return_memory
+from tokcli.engine import spec
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec
-from tokcli.engine.training.assembly import assemble
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import Corpus, mixed
 from tokcli.engine.training.counting.counts import Counts
+from tokcli.engine.training.mixing import Corpus, mixed
 from tokcli.engine.training.trainers.alphabet import (
     BYTES,
     character_alphabet,
@@ -21,11 +21,12 @@ from tokcli.engine.training.trainers.alphabet import (
     free_slots,
 )
 from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.encoder import BYTE_LEVEL
 from tokcli.engine.training.trainers.superbpe import learn_superwords
 from tokcli.engine.training.trainers.word_char import learn_characters, learn_words
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.trace import Trace
+    from tokcli.engine.training.trainers.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def learn(
     return_memory()
     trace = None
     if config.trace:
-        from tokcli.engine.training.trace import Trace
+        from tokcli.engine.training.trainers.trace import Trace
 
         trace = Trace()
     sizes = sorted({config.vocab, *config.sweep})
@@ -79,7 +80,7 @@ def learn(
             models[size] = baseline(corpus, config, size)
     return_memory()
     _warn_if_unfilled(len(models[sizes[-1]].tokens), config, merges, observer)
-    specs = {size: assemble(model, config) for size, model in models.items()}
+    specs = {size: _assemble(model, config) for size, model in models.items()}
     return TrainResult(config, counts, specs, merges, trace)
 
 
@@ -112,3 +113,40 @@ def _warn_if_unfilled(
         f"The corpus is too small to fill the vocabulary: it gave {size:,} of "
         f"{config.max_size:,} tokens. Add text{loosen} or lower --vocab."
     )
+
+
+def _assemble(model: Model, config: TrainConfig) -> Spec:
+    splitting = config.splitting
+    pre_tokenizers = splitting.pre_tokenizers
+    if config.uses_bytes:
+        pre_tokenizers = (
+            (spec.ByteLevel(),) if splitting.split == "gpt2" else (*pre_tokenizers, BYTE_LEVEL)
+        )
+    return Spec(
+        added=splitting.added,
+        normalizers=splitting.normalizers,
+        pre_tokenizers=pre_tokenizers,
+        model=model,
+        post=config.specials.post,
+        decoders=_decoders(config),
+        roles=config.specials.roles,
+    )
+
+
+def _decoders(config: TrainConfig) -> tuple[spec.Decoder, ...]:
+    if config.algo == "wordpiece":
+        return (spec.WordPieceDecoder(),)
+    if config.end_of_word:
+        return (spec.EndOfWordDecoder(config.end_of_word),)
+    if config.algo == "word" and config.splitting.drops_whitespace:
+        return ()
+    joining: tuple[spec.Decoder, ...] = (spec.Fuse(),)
+    if config.uses_bytes:
+        joining = (spec.ByteLevelDecoder(),)
+    elif config.uses_byte_fallback:
+        joining = (spec.ByteFallback(), spec.Fuse())
+    if config.splitting.split != "sentencepiece":
+        return joining
+    spaces = spec.Replace(spec.Pattern(spec.SPACE_MARK, "literal"), " ")
+    steps = (*joining, spaces) if config.uses_bytes else (spaces, *joining)
+    return (*steps, spec.StripDecoder(" ", start=1))

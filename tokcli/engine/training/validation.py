@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
-from tokcli.engine.training.counting.memory import megabytes, min_memory
+from tokcli.engine.training.memory import megabytes, min_memory
 from tokcli.engine.training.splitting import SplitName
 from tokcli.engine.util.byte_level import BYTE_OF
 

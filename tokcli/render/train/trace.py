@@ -8,7 +8,7 @@ from itertools import zip_longest
 from rich.text import Text
 
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.trace import Candidate, MergeStep, Round, Trace
+from tokcli.engine.training.trainers.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Screen, bar, fitting_row, heading, pad, remark, table
 from tokcli.render.common.tokens import cells, chip, clip, shown

@@ -10,7 +10,7 @@ from tokcli.engine.documents.reader import Documents
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
-from tokcli.engine.training.counting.memory import while_counting
+from tokcli.engine.training.memory import while_counting
 from tokcli.engine.training.splitting import Splitting
 
 

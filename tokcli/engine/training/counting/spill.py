@@ -14,7 +14,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
-from tokcli.engine.training.counting.memory import threshold
+from tokcli.engine.training.memory import threshold
 
 _MAX_OPEN_FILES = 64
 

@@ -11,12 +11,12 @@ from tokcli import _native
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet, fixed_tokens
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.trace import Trace
+    from tokcli.engine.training.trainers.trace import Trace
 
 _STEP = 2048  # merges between reports of progress
 _HEX_DIGITS = "0123456789abcdefABCDEF"

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from tokcli._native import PretokenCounts
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.assembly import pretoken_encoder
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.splitting import Splitting
 from tokcli.engine.training.trainers.alphabet import BYTES
 from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.encoder import pretoken_encoder
 
 if TYPE_CHECKING:
-    from tokcli.engine.training.trace import Trace
+    from tokcli.engine.training.trainers.trace import Trace
 
 _SHARE = 0.2  # of the merges
 

@@ -16,8 +16,7 @@ from tokcli.engine import spec
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec.scores import round_score
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import Corpus
-from tokcli.engine.training.trace import Round, Trace
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import (
     character_alphabet,
     covered_characters,
@@ -26,6 +25,7 @@ from tokcli.engine.training.trainers.alphabet import (
     required_characters,
 )
 from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.trace import Round, Trace
 
 SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% worse
 KEEP = 0.8  # of the tokens, in each round

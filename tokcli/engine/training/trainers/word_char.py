@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tokcli.engine import spec
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import (
     covered_characters,
     fixed_tokens,

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from tokcli._native import Merges, Pretokens
 from tokcli.engine.reference.bpe import merge
-from tokcli.engine.training.corpus import Corpus
+from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet
 from tokcli.engine.training.trainers.bpe import MergeList
 

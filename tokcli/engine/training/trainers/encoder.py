@@ -1,0 +1,24 @@
+"""Encodes counted pre-tokens with a model that has just been learned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tokcli._native import Pretokens
+from tokcli.engine import spec
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.config import TrainConfig
+
+BYTE_LEVEL = spec.ByteLevel(use_regex=False)  # maps bytes to characters, and splits nothing
+
+
+def pretoken_encoder(model: spec.Model, config: TrainConfig) -> Callable[[Pretokens], Pretokens]:
+    """Turns counted pieces into their IDs, without splitting or normalizing them again."""
+    bare = spec.Spec(model=model, pre_tokenizers=(BYTE_LEVEL,) * config.uses_bytes)
+    engine = Tokenizer.from_spec(bare).engine
+
+    def encode(data: bytes, documents: bytes) -> tuple[bytes, bytes]:
+        encoded = engine.encode_block(data, documents)
+        return encoded.ids, encoded.ends
+
+    return lambda pretokens: pretokens.encoded(encode)
