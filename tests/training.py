@@ -10,16 +10,16 @@ from tokcli._native import Pretokens
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.trainer import learn
-from tokcli.tools.train import api
+from tokcli.tools.train import learner
+from tokcli.tools.train.settings import make_config
 
 SAMPLES = Path(__file__).parent.parent / "sample_corpora"
 TOY, PROSE, CODE = (SAMPLES / f"{name}.txt" for name in ("toy", "prose", "code"))
 LANGUAGES = sorted((SAMPLES / "languages").glob("*.txt"))
 
-# One recipe for each way through the trainers.
+# One config for each way through the trainers.
 CONFIGS = {
     "default": {},
     "gpt2": {"split": "gpt2"},
@@ -52,12 +52,16 @@ class Messages(Observer):
     warning = notice
 
 
+def config_of(vocab=None, sweep=None, trace=False, **settings):
+    return make_config(vocab, None, settings, sweep=sweep, trace=trace)
+
+
 def on_files(paths, threads=None, observer=SILENT, **settings):
-    return api.read(InputOptions(paths), TrainConfig(**settings), threads, observer)()
+    return learner.from_corpus(InputOptions(paths), config_of(**settings), threads, observer)()
 
 
 def on_text(text, observer=SILENT, **settings):
-    return api.read(InputOptions(text=text), TrainConfig(**settings), None, observer)()
+    return learner.from_corpus(InputOptions(text=text), config_of(**settings), None, observer)()
 
 
 def pretokens_of(words):
@@ -67,14 +71,14 @@ def pretokens_of(words):
 
 def on_words(words, **settings):
     """Learns from counts that are given outright."""
-    config = TrainConfig(**settings)
+    config = config_of(**settings)
     return learn(Counts(config.splitting, (SourceCounts("", pretokens_of(words), 1, 1),)), config)
 
 
-def random_counts(seed, letters="abcd", words=40, longest=10, most=30):
+def random_counts(seed, letters="abcd", words=40, max_length=10, max_count=30):
     rng = random.Random(seed)
     return {
-        "".join(rng.choices(letters, k=rng.randint(1, longest))): rng.randint(1, most)
+        "".join(rng.choices(letters, k=rng.randint(1, max_length))): rng.randint(1, max_count)
         for _ in range(words)
     }
 

@@ -7,10 +7,10 @@ import pytest
 import xxhash
 
 from tests.mutations import damaged_bytes, damaged_json
-from tokcli.cli.jobs.train import train
-from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
+from tokcli.render.common.export import to_json
+from tokcli.tools.train import job
 
 CONFIGS = [
     {"balance": 0.5},
@@ -27,28 +27,15 @@ def valid(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text("low lower lowest, 日本 low")
     (tmp_path / "b.txt").write_text("new newer 12")
-    train(
-        InputOptions(["a.txt", "b.txt"]),
-        Output(format="json"),
-        balance=1,
-        save_counts="c",
-        **SPECIALS,
-    )
+    job.run(InputOptions(["a.txt", "b.txt"]), balance=1, save_counts="c", **SPECIALS)
     return (tmp_path / "c").read_bytes()
 
 
 def learn(data, number=0):
     with open("c", "wb") as file:
         file.write(data)
-    flags = CONFIGS[number % len(CONFIGS)] | SPECIALS
-    train(
-        InputOptions(),
-        Output(format="json", quiet=True),
-        counts=["c"],
-        vocab=320,
-        force=True,
-        **flags,
-    )
+    settings = CONFIGS[number % len(CONFIGS)] | SPECIALS
+    to_json(job.run(InputOptions(), 320, counts="c", force=True, **settings).to_dict())
 
 
 def signed(header, body):

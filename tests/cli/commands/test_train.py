@@ -169,7 +169,7 @@ def test_the_unigram_trace_shrinks_to_the_size(cli):
     assert rounds[0]["likelihood"] > rounds[-1]["likelihood"]
 
 
-def test_a_sweep_judges_each_size_and_saves_the_largest(cli):
+def test_a_sweep_evaluates_each_size_and_saves_the_largest(cli):
     english = next(path for path in LANGUAGES if path.stem == "eng")
     report = cli(
         "train", PROSE, "--sweep", "600,300", "--dim", 10, "--eval", english, "--json"
@@ -187,7 +187,7 @@ def test_every_view_fits_the_terminal_and_obeys_no_text(cli, tmp_path, columns):
     flags = ["--balance", 0, "--trace", "--sweep", "300,400,900", "--color", "never"]
     result = cli.terminal("train", "\x1b[2J.txt", *LANGUAGES[:3], *flags, "-q", columns=columns)
     assert "\x1b" not in result.out and "\u202e" not in result.out
-    assert "judged on the corpus itself" in result.out and result.out.count("●") == 3
+    assert "evaluated on the corpus itself" in result.out and result.out.count("●") == 3
     drawn = [line for line in result.out.splitlines() if not line.startswith("warning")]
     assert max(map(cells, drawn)) <= columns
 

@@ -16,23 +16,25 @@ from tests.data_sets import contents
 from tests.training import LANGUAGES, PROSE
 from tokcli import _native
 from tokcli.cli import app
-from tokcli.cli.jobs import train as train_job
-from tokcli.cli.output import Output
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.training import joining
+from tokcli.render.common.flags import with_flags
+from tokcli.tools.train import job, learner
 
 UNITS = ("--unit-size", "30k")
 
 
 @pytest.fixture
 def train(tmp_path, monkeypatch):
-    """Runs `tokcli train` in this process, beside the folder `data`."""
+    """Runs `tokcli train` in this process, beside the folder `data`. Errors read as it prints."""
     monkeypatch.chdir(tmp_path)
     data_sets.mixed_folder(tmp_path / "data")
 
     def run(*arguments):
-        assert app.run(["train", "--vocab", "500", *map(str, arguments)]) == 0
+        try:
+            assert app.run(["train", "--vocab", "500", *map(str, arguments)]) == 0
+        except TokcliError as error:
+            raise TokcliError(with_flags(error)) from error
 
     return run
 
@@ -76,7 +78,7 @@ def test_fair_parts_and_empty_parts(train):
     assert same("whole.json", "tokenizer.json")
 
 
-def test_memory_drops_the_same_pieces(train, capfd):
+def test_memory_drops_the_same_pretokens(train, capfd):
     Path("data/rare.txt").write_text(" ".join(f"{n:x}".translate(LETTERS) for n in range(400_000)))
     train("data", "--memory", "76M", "-o", "whole.json")
     assert "the threshold is" in capfd.readouterr().err
@@ -228,8 +230,8 @@ def test_learning_from_counts_leaves_the_main_thread_to_ctrl_c(train, monkeypatc
 
     ended = threading.Event()
     train("data/e.txt", "--save-counts", "a")
-    monkeypatch.setattr(joining, "learn", interrupted)
+    monkeypatch.setattr(learner, "learn", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        train_job.train(InputOptions(), Output(), counts=["a"])
+        job.run(InputOptions(), counts=["a"])
     ended.set()
     assert not Path("tokenizer.json").exists()

@@ -78,20 +78,26 @@ def test_wordpiece_gives_the_stock_ids(seed):
 def test_unigram_gives_the_stock_ids(seed, byte_fallback):
     rng = random.Random(seed)
     tokens = ("<unk>", *BYTE_TOKENS, *sorted({*"abc", *(w[:3] for w in random_words(seed))}))
-    scores = tuple(-float(rng.randint(1, 6)) for _ in tokens)  # whole numbers, so that cuts tie
+    scores = tuple(
+        -float(rng.randint(1, 6)) for _ in tokens
+    )  # whole numbers, so that segmentations tie
     stock = models.Unigram(list(zip(tokens, scores, strict=True)), 0, byte_fallback)
     ours = encoder(Unigram(tokens, scores, 0, byte_fallback))
     assert_same(ours, stock, random_words(seed + 9, "aabbccé"))
 
 
-def test_the_n_best_cuts_are_ordered_and_their_probabilities_add_up():
+def test_the_n_best_segmentations_are_ordered_and_their_probabilities_add_up():
     ours = encoder(Unigram(("a", "aa", "aaa"), (-1.0, -1.7, -3.1)))
-    cuts = ours.n_best("aaaa", 99)
-    assert len(cuts) == 7
-    assert cuts[0].tokens == ("aa", "aa") == tuple(edge.token for edge in ours.best("aaaa"))
-    assert [cut.score for cut in cuts] == sorted((cut.score for cut in cuts), reverse=True)
-    assert math.isclose(sum(cut.probability for cut in cuts), 1)
-    assert ours.n_best("aaaa", 2) == cuts[:2]
+    segmentations = ours.n_best("aaaa", 99)
+    assert len(segmentations) == 7
+    assert (
+        segmentations[0].tokens == ("aa", "aa") == tuple(edge.token for edge in ours.best("aaaa"))
+    )
+    assert [one.score for one in segmentations] == sorted(
+        (one.score for one in segmentations), reverse=True
+    )
+    assert math.isclose(sum(one.probability for one in segmentations), 1)
+    assert ours.n_best("aaaa", 2) == segmentations[:2]
 
 
 def test_a_split_keeps_the_text_between_matches():

@@ -17,6 +17,7 @@ from tests.training import (
     on_words,
     random_counts,
 )
+from tokcli import TokcliError, _native
 from tokcli.engine.reference import bpe, wordpiece
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.byte_level import BYTE_OF, to_byte_level
@@ -59,7 +60,7 @@ def test_bpe_with_an_end_of_word_marker_agrees_with_the_reference(seed):
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("score", wordpiece.SCORES)
 def test_wordpiece_agrees_with_the_reference(seed, score):
-    words = random_counts(seed, "ab#é", most=10 ** (seed % 5))
+    words = random_counts(seed, "ab#é", max_count=10 ** (seed % 5))
     result = on_words(words, algo="wordpiece", score=score)
     expected = wordpiece.train(words, alphabet_of(result), wordpiece.SCORES[score])
     assert merges_with_counts(result) == list(expected)
@@ -135,3 +136,12 @@ def test_superwords_come_last_and_compress_better():
     lengths = [Tokenizer.from_spec(one.spec).count(text) for one in (plain, joined)]
     assert lengths == [plain.merges.corpus_tokens, joined.merges.corpus_tokens]
     assert lengths[1] < 0.95 * lengths[0]
+
+
+def test_too_many_pretokens_for_the_native_loop_suggests_a_memory_limit(monkeypatch):
+    def refuse(*_):
+        raise TokcliError("There are too many pre-tokens to learn from.")
+
+    monkeypatch.setattr(_native, "Merges", refuse)
+    with pytest.raises(TokcliError, match=r"learn from\. Set memory\.$"):
+        on_text("ab")

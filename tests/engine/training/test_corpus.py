@@ -59,7 +59,7 @@ def test_one_source_or_an_empty_one_is_refused(write):
         on_files([PROSE, *write({"empty.txt": ""})], balance=0.5)
 
 
-def test_each_merge_goes_to_the_source_whose_judge_is_longest(write):
+def test_each_merge_goes_to_the_source_whose_dev_set_is_longest(write):
     texts = {"a": "abab abc cab ab", "x": "xyzzy zyx xyzzy zxxyyx"}
     dev_texts = {"a": "abc ab", "x": "xyzzy zyx zz"}
     paths = write({f"{name}.train.txt": text for name, text in texts.items()})
@@ -79,10 +79,10 @@ def test_each_merge_goes_to_the_source_whose_judge_is_longest(write):
     assert len(alphabet) == 6 + 7
 
 
-def test_fair_needs_a_judge_for_each_source_and_notices_uneven_ones(write):
+def test_fair_needs_a_dev_set_for_each_source_and_notices_uneven_ones(write):
     paths = write({"de.txt": "eins", "en.txt": "one"})
     write({"dev/en.txt": "one\ntwo\n"})
-    with pytest.raises(TokcliError, match=r"one --eval text for de\.txt"):
+    with pytest.raises(TokcliError, match=r"one eval text for de\.txt"):
         on_files(paths, fair=True, eval=["dev"])
     write({"dev/de.txt": "eins\n"})
     messages = Messages()

@@ -49,7 +49,7 @@ def test_the_counts_are_those_of_the_pattern():
     assert table(count([PROSE, *LANGUAGES])) == expected
 
 
-def test_many_distinct_pieces_are_all_counted(many_words):
+def test_many_distinct_pretokens_are_all_counted(many_words):
     path, expected = many_words
     assert table(count([path], threads=3)) == expected
 
@@ -87,7 +87,7 @@ def test_cut_records_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("limit", "threads"), [(1 << 30, 1), (300_000, 2), (0, 3)])
-def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
+def test_a_memory_cap_drops_pretokens_by_their_final_count_alone(
     many_words, limit, threads, monkeypatch, tmp_path
 ):
     path, everything = many_words
@@ -101,6 +101,6 @@ def test_a_memory_cap_drops_pieces_by_their_final_count_alone(
     assert not list(tmp_path.iterdir())
 
 
-def test_a_cap_with_room_to_spare_drops_nothing():
+def test_a_cap_that_is_not_reached_drops_nothing():
     counts = count([PROSE], TrainConfig(memory=1 << 30))
     assert (counts.threshold, table(counts)) == (1, table(count([PROSE])))

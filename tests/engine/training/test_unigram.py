@@ -33,7 +33,7 @@ def test_training_agrees_with_the_reference(seed):
 
 
 @pytest.mark.parametrize("score", [0.0, LOWEST_SCORE])
-def test_a_long_piece_stays_in_range_at_either_extreme(score):
+def test_a_long_pretoken_stays_in_range_at_either_extreme(score):
     lattice = Lattice(pretokens_of({"a" * 1000: 2**40}), ["a"])
     expected, likelihood = lattice.expect(array("d", [score]).tobytes())
     assert array("d", expected)[0] == pytest.approx(1000 * 2**40)

@@ -1,7 +1,7 @@
 """`tokcli train`."""
 
+from tokcli.cli.config import overriding_setting
 from tokcli.cli.flags import Annotated, command, panel
-from tokcli.cli.jobs import train as job
 from tokcli.cli.options import (
     PART_FLAG,
     RAY_FLAG,
@@ -13,12 +13,14 @@ from tokcli.cli.options import (
 from tokcli.cli.output import Output, output_flag
 from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
 from tokcli.engine.training.splitting import SplitName
+from tokcli.tools.train import job
+from tokcli.tools.train.outputs import DEFAULT_OUTPUT
 
 model = panel("Model")
 text = panel("Splitting and normalizing")
 limit = panel("Limits")
 mixing = panel("Language mix")
-watch = panel("Watching and judging")
+watch = panel("Watching and evaluating")
 
 _SPLITS = "o200k (default), cl100k, gpt2, whitespace, bert, sentencepiece or none."
 _TEMPLATES = "Add its markers and save it: chatml, llama2, llama3, mistral or gemma."
@@ -30,9 +32,8 @@ def train(
         int | None, model("--vocab", "Tokens in all, special ones too. Default: 32000.", "N")
     ] = None,
     algo: Annotated[
-        Algorithm | None,
-        model("--algo", "bpe (default), wordpiece, unigram, word or char.", "NAME"),
-    ] = None,
+        Algorithm, model("--algo", "bpe (default), wordpiece, unigram, word or char.", "NAME")
+    ] = "bpe",
     score: Annotated[
         Score | None,
         model("--score", "WordPiece merges by gain (default), ratio or frequency.", "NAME"),
@@ -74,15 +75,13 @@ def train(
         special_flag("--chat-template", _TEMPLATES, "NAME"),
     ] = None,
     max_merges: Annotated[int | None, limit("--max-merges", "Stop after N merges.", "N")] = None,
-    min_count: Annotated[
-        int | None, limit("--min-count", "Learn nothing that is rarer.", "N")
-    ] = None,
+    min_count: Annotated[int, limit("--min-count", "Learn nothing that is rarer.", "N")] = 1,
     max_token_length: Annotated[
         int | None,
         limit("--max-token-length", "The longest token, in the alphabet's bytes or chars.", "N"),
     ] = None,
     memory: Annotated[
-        str | None, limit("--memory", "A cap such as 2G; rare pieces are dropped.", "SIZE")
+        str | None, limit("--memory", "A cap such as 2G; rare pre-tokens are dropped.", "SIZE")
     ] = None,
     mix: Annotated[
         list[str] | None, mixing("--mix", "A source and its share. Repeatable.", "PATH=WEIGHT")
@@ -130,9 +129,58 @@ def train(
     $ tokcli train en.txt hi.txt th.txt --fair --eval parallel/
     $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
     """
-    given = {
-        name: value
-        for name, value in locals().items()
-        if value is not None and (value is not False or name == "byte_fallback")
-    }
-    job.train(**given)
+    as_json = output.format == "json"
+    try:
+        report = job.run(
+            inputs,
+            vocab,
+            algo=algo,
+            score=score,
+            alphabet=alphabet,
+            byte_fallback=byte_fallback,
+            coverage=coverage,
+            end_of_word=end_of_word,
+            superwords=superwords,
+            split=split,
+            pattern=pattern,
+            normalize=normalize,
+            lowercase=lowercase,
+            special=special,
+            default_special=not no_default_special,
+            chat_template=chat_template,
+            max_merges=max_merges,
+            min_count=min_count,
+            max_token_length=max_token_length,
+            memory=memory,
+            mix=mix,
+            balance=balance,
+            fair=fair,
+            trace=trace,
+            sweep=sweep,
+            dim=dim,
+            eval=eval,
+            part=part,
+            save_counts=save_counts,
+            counts=counts,
+            ray=ray,
+            unit_size=unit_size,
+            output=target,
+            force=force,
+            threads=output.threads,
+            observer=output.observer,
+            preload=[] if as_json else ["tokcli.render.train.report"],
+        )
+    except BaseException:
+        output.observer.hide_bars()  # the thread that learns may still be reporting progress
+        raise
+    if target is None and save_counts is None and (setting := overriding_setting()):
+        output.observer.warning(
+            f"{setting} names another tokenizer, so this one is not the default. "
+            f"Use it with -t {DEFAULT_OUTPUT}."
+        )
+    if as_json:
+        output.write_json(report.to_dict())
+    else:
+        from tokcli.render.train.report import drawings
+
+        output.show(*drawings(report))

@@ -79,7 +79,7 @@ class Step:
     symbols: Word
     index: int
     pair: Pair
-    rank: float  # the place in the merge list, the joined token's ID, or minus its score
+    rank: float  # the index in the merge list, the joined token's ID, or minus its score
 
 
 class Encoder:
@@ -91,7 +91,7 @@ class Encoder:
         self.ids = {token: id for id, token in enumerate(self.tokens) if token is not None}
         self.prefix = model.continuing_prefix if isinstance(model, MergeBpe) else ""
         merges = model.merges if isinstance(model, MergeBpe) else ()
-        self._ranks = {pair: place for place, pair in enumerate(merges)}
+        self._ranks = {pair: rank for rank, pair in enumerate(merges)}
 
     def rank(self, pair: Pair) -> float | None:
         """How soon a pair is joined, or None if it never is."""
@@ -104,7 +104,7 @@ class Encoder:
         return -self.model.scores[id] if joinable else None
 
     def start(self, pretoken: str) -> Word:
-        """The symbols before any merge. Some models look the whole piece up first."""
+        """The symbols before any merge. Some models look the whole pre-token up first."""
         model = self.model
         if isinstance(model, ScoreBpe):
             return tuple(pretoken)

@@ -1,4 +1,4 @@
-"""From text to the pieces that the reference encoders take, and on to IDs."""
+"""From text to the pre-tokens that the reference encoders take, and on to IDs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from tokcli.engine.util.byte_level import to_byte_level
 
 
 class WordEncoder:
-    """A piece is a token, or it is unknown."""
+    """A pre-token is a token, or it is unknown."""
 
     def __init__(self, model: WordLevel) -> None:
         self.unknown = [] if model.unk is None else [model.unk]
@@ -40,13 +40,13 @@ def encoder(model: Model) -> bpe.Encoder | wordpiece.Encoder | unigram.Encoder |
 
 
 def split(text: str, pattern: str) -> list[str]:
-    """Cuts at both ends of each match, so that no text is lost."""
+    """Splits at both ends of each match, so that no text is lost."""
     edges = [0, *(at for match in regex.finditer(pattern, text) for at in match.span()), len(text)]
     return [text[start:end] for start, end in pairwise(edges) if start < end]
 
 
 def spelling(spec: Spec, pretoken: bytes) -> str:
-    """A piece from the engine's pipeline, as the model spells it."""
+    """A pre-token from the engine's pipeline, as the model spells it."""
     byte_level = bool(spec.pre_tokenizers) and isinstance(spec.pre_tokenizers[-1], ByteLevel)
     if byte_level or isinstance(spec.model, RankBpe):
         return to_byte_level(pretoken)

@@ -1,7 +1,7 @@
-"""Unigram: each token has a probability, and a text is cut in its most probable way.
+"""Unigram: each token has a probability, and a text gets its most probable segmentation.
 
 >>> model = Unigram(("a", "b", "ab"), scores=(log(0.4), log(0.4), log(0.2)))
->>> [(cut.tokens, round(cut.probability, 2)) for cut in Encoder(model).n_best("ab", 5)]
+>>> [(s.tokens, round(s.probability, 2)) for s in Encoder(model).n_best("ab", 5)]
 [(('ab',), 0.56), (('a', 'b'), 0.44)]
 """
 
@@ -21,7 +21,7 @@ UNKNOWN_PENALTY = 10.0  # below the lowest score, for a character that is no tok
 
 @dataclass(frozen=True)
 class Edge:
-    """A token that could cover `piece[start:end]`. Its score is a log-probability."""
+    """A token that could cover `pretoken[start:end]`. Its score is a log-probability."""
 
     start: int
     end: int
@@ -42,15 +42,15 @@ class Step:
 class Segmentation:
     tokens: tuple[str, ...]
     score: float
-    probability: float  # among all cuts of the piece
+    probability: float  # among all segmentations of the pre-token
 
 
 def edges(
-    pretoken: str, scores: Mapping[str, float], unknown: float, longest: int
+    pretoken: str, scores: Mapping[str, float], unknown: float, max_length: int
 ) -> Iterator[Edge]:
-    """The lattice of a piece, in order of ends, the longer token first."""
+    """The lattice of a pre-token, in order of ends, the longer token first."""
     for end in range(1, len(pretoken) + 1):
-        for start in range(max(0, end - longest), end):
+        for start in range(max(0, end - max_length), end):
             token = pretoken[start:end]
             if token in scores or len(token) == 1:
                 yield Edge(start, end, token, scores.get(token, unknown))
@@ -70,7 +70,7 @@ def _sums(steps: list[tuple[int, int, float]], origin: int) -> dict[int, float]:
 
 
 def expect(words: Mapping[str, int], scores: Mapping[str, float]) -> tuple[dict[str, float], float]:
-    """The E-step: each token's expected count over all cuts, and the corpus's log-likelihood."""
+    """The E-step: each token's expected count, and the corpus's log-likelihood."""
     expected, likelihood = dict.fromkeys(scores, 0.0), 0.0
     for word, count in words.items():
         lattice = list(edges(word, scores, 0.0, len(word)))
@@ -83,15 +83,15 @@ def expect(words: Mapping[str, int], scores: Mapping[str, float]) -> tuple[dict[
     return expected, likelihood
 
 
-def maximize(expected: Mapping[str, float], least: float) -> dict[str, float]:
-    """The M-step: a token's probability is its share of the counts, each at least `least`."""
-    counts = {token: max(count, least) for token, count in expected.items()}
+def maximize(expected: Mapping[str, float], min_count: float) -> dict[str, float]:
+    """The M-step: a token's probability is its share of the counts, raised to `min_count`."""
+    counts = {token: max(count, min_count) for token, count in expected.items()}
     total = sum(counts.values())
     return {token: log(count / total) for token, count in counts.items()}
 
 
 def loss(token: str, count: float, scores: Mapping[str, float]) -> float:
-    """The log-likelihood that is lost if each use of `token` is cut in the next best way."""
+    """The log-likelihood that is lost if each use of `token` gets its next best segmentation."""
     best = {0: 0.0}
     for edge in edges(token, scores, 0.0, len(token) - 1):
         best[edge.end] = max(best.get(edge.end, -float("inf")), best[edge.start] + edge.score)
@@ -99,14 +99,14 @@ def loss(token: str, count: float, scores: Mapping[str, float]) -> float:
 
 
 def train(
-    words: Mapping[str, int], seed: Mapping[str, float], size: int, keep: float, least: float
+    words: Mapping[str, int], seed: Mapping[str, float], size: int, keep: float, min_count: float
 ) -> Iterator[tuple[dict[str, float], float]]:
     """From a seed of token counts, yields each round's scores and likelihood, down to `size`."""
-    scores = maximize(seed, least)
+    scores = maximize(seed, min_count)
     while True:
         for _ in range(2):
             expected, likelihood = expect(words, scores)
-            scores = maximize(expected, least)
+            scores = maximize(expected, min_count)
         yield scores, likelihood
         if len(scores) <= size:
             return
@@ -126,10 +126,10 @@ class Encoder:
             kinds = zip(model.tokens, model.kinds, strict=True)
             self.scores = {token: self.scores[token] for token, k in kinds if k == Kind.NORMAL}
         self._unknown = min(self.scores.values()) - UNKNOWN_PENALTY
-        self._longest = max(map(len, self.scores))
+        self._max_length = max(map(len, self.scores))
 
     def edges(self, pretoken: str) -> list[Edge]:
-        return list(edges(pretoken, self.scores, self._unknown, self._longest))
+        return list(edges(pretoken, self.scores, self._unknown, self._max_length))
 
     def steps(self, pretoken: str) -> Iterator[Step]:
         """Viterbi's search, a position at a time. On a tie the longer token wins."""

@@ -11,7 +11,6 @@ from typing import Literal
 from tokcli.engine.spec import WordPiece
 from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
 from tokcli.engine.training.splitting import SplitName, Splitting
-from tokcli.engine.training.validation import MAX_UNIGRAM_TOKEN_LENGTH, validate
 
 Algorithm = Literal["bpe", "wordpiece", "unigram", "word", "char"]
 Score = Literal["gain", "ratio", "frequency"]
@@ -22,13 +21,18 @@ Path = str | os.PathLike[str]
 DEFAULT_VOCAB = 32_000
 # Without a limit, a long run of one letter would make tokens of many megabytes.
 MAX_TOKEN_LENGTH = 65_536
-# With byte fallback a rare character is not lost, so its place is better spent on a merge.
+MAX_UNIGRAM_TOKEN_LENGTH = 64  # the window of the native lattice
+# With byte fallback a rare character is not lost, so its slot is better spent on a merge.
 FALLBACK_COVERAGE = 0.9995
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """Each field is the flag of that name. None leaves the choice to the algorithm."""
+    """Each field is the keyword of `tokcli.train` of that name, or an option of the command.
+
+    None leaves the choice to the algorithm. The properties hold only for a config that
+    `validation.validate` accepts.
+    """
 
     vocab: int = DEFAULT_VOCAB
     algo: Algorithm = "bpe"
@@ -54,9 +58,6 @@ class TrainConfig:
     superwords: bool = False
     trace: bool = False
     sweep: Sequence[int] = ()
-
-    def __post_init__(self) -> None:
-        validate(self)
 
     @property
     def uses_bytes(self) -> bool:
@@ -85,9 +86,9 @@ class TrainConfig:
 
     @property
     def token_length_limit(self) -> int:
-        # WordPiece takes a longer word for unknown, so a longer token could never be used.
-        longest = {"unigram": MAX_UNIGRAM_TOKEN_LENGTH, "wordpiece": WordPiece.max_word_chars}
-        return self.max_token_length or longest.get(self.algo, MAX_TOKEN_LENGTH)
+        # WordPiece encodes a longer word as unknown, so a longer token could never be used.
+        defaults = {"unigram": MAX_UNIGRAM_TOKEN_LENGTH, "wordpiece": WordPiece.max_word_chars}
+        return self.max_token_length or defaults.get(self.algo, MAX_TOKEN_LENGTH)
 
     @property
     def max_size(self) -> int:
@@ -108,10 +109,8 @@ class TrainConfig:
 
     @cached_property
     def splitting(self) -> Splitting:
-        by_word = self.algo in ("wordpiece", "word")
-        usual: SplitName = "bert" if by_word else "whitespace" if self.end_of_word else "o200k"
         return Splitting(
-            split=None if self.pattern is not None else self.split or usual,
+            split=None if self.pattern is not None else self.split or self._default_split,
             pattern=self.pattern,
             normalize=self.normalize,
             lowercase=self.lowercase,
@@ -120,15 +119,20 @@ class TrainConfig:
         )
 
     @property
+    def _default_split(self) -> SplitName:
+        if self.algo in ("wordpiece", "word"):
+            return "bert"
+        return "whitespace" if self.end_of_word else "o200k"
+
+    @property
     def losses(self) -> list[str]:
         """Why decoding may not give the text back. With none, the tokenizer is lossless."""
+        unseen = "words" if self.algo == "word" else "characters"
         causes = {
             "text is normalized": self.normalize is not None,
             "case is folded": self.lowercase,
             "whitespace is dropped": self.splitting.drops_whitespace,
             "▁ is read as a space": self.splitting.split == "sentencepiece",
-            f"unseen {'words' if self.algo == 'word' else 'characters'} are unknown": not (
-                self.uses_bytes or self.uses_byte_fallback
-            ),
+            f"unseen {unseen} are unknown": not (self.uses_bytes or self.uses_byte_fallback),
         }
         return [cause for cause, applies in causes.items() if applies]

@@ -1,49 +1,56 @@
-"""The sources of a corpus: which they are, what each weighs, and what it is judged by."""
+"""Opens the sources of a corpus, and the held-out text that a tokenizer is evaluated on."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 
-from tokcli._native import Pretokens
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import Source, find_sources, total_size
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.documents.sources import TEXTS, Source, find_sources, total_size
+from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counter import count_source
+from tokcli.engine.training.mixing import DevSet
 
-_SMALL_BLOCK = 1 << 17
+_SMALL_BLOCK_BYTES = 1 << 17  # for evaluating under a memory limit
 
 
 def open_corpus(
     inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> dict[str, Documents]:
-    """Each argument is a source; but if one folder is all there is, each thing in it is."""
+    """The documents of each source, by name. Unless sources are weighed, there is one, named "".
+
+    Each path is a source, and so are a Python caller's texts together. If one folder is the whole
+    corpus, each file or folder in it is a source.
+    """
     config.splitting.pipeline()  # a bad pattern is reported before anything is read
     inputs = inputs.as_data_set()
     if not config.keeps_sources_apart:
         return {"": Documents(inputs, threads=threads, observer=observer)}
-    inputs = inputs.replace(paths=_arguments(inputs, config))
-    files = find_sources(inputs, observer)
-    # A file belongs to the nearest argument, so a folder's file can have a weight of its own.
-    owners = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
+    inputs = inputs.replace(paths=_paths(inputs, config))
+    sources = find_sources(inputs, observer)
+    arguments = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
     groups: dict[str, dict[str, Source]] = {}
-    for file in files:
-        path = place = os.path.abspath(file.path or "-")
-        while place not in owners and (parent := os.path.dirname(place)) != place:
-            place = parent
-        name = owners.get(place, file.name)
-        if len(owners) == 1 and place != path:
-            name = os.path.normpath(
-                os.path.join(name, os.path.relpath(path, place).split(os.sep)[0])
-            )
+    if sources and sources[-1].texts is not None:
+        groups[TEXTS] = {TEXTS: sources.pop()}
+    is_one_argument = len(arguments) + len(groups) == 1
+    for file in sources:
+        # A file belongs to the nearest argument, so a folder's file can have a weight of its own.
+        path = root = os.path.abspath(file.path or "-")
+        while root not in arguments and (parent := os.path.dirname(root)) != root:
+            root = parent
+        name = arguments.get(root, file.name)
+        if is_one_argument and root != path:
+            child = os.path.relpath(path, root).split(os.sep)[0]
+            name = os.path.normpath(os.path.join(name, child))
         groups.setdefault(name, {})[path] = file
-    if len(groups) < 2 or (config.mix and len(owners) < 2):
-        raise TokcliError(
-            "--mix, --balance and --fair weigh sources against each other, and there is one. "
-            "Give a file or a folder for each."
+    if len(groups) < 2 or (config.mix and is_one_argument):
+        raise OptionError(
+            "{}, {} and {} weigh sources against each other, and there is one. "
+            "Give a file or a folder for each.",
+            *map(Option, ("mix", "balance", "fair")),
         )
     return {
         name: Documents(inputs, sources=list(group.values()), threads=threads, observer=observer)
@@ -51,8 +58,8 @@ def open_corpus(
     }
 
 
-def _arguments(inputs: InputOptions, config: TrainConfig) -> list[str]:
-    """The corpus's paths and those of `--mix`, each once."""
+def _paths(inputs: InputOptions, config: TrainConfig) -> list[str]:
+    """The corpus's paths and those of `mix`, each once."""
     paths = {os.path.realpath(path): os.fspath(path) for path in (*inputs.paths, *config.mix)}
     return list(paths.values())
 
@@ -63,59 +70,85 @@ def _open_eval(
     threads: int | None = None,
     observer: Observer = SILENT,
 ) -> Documents:
-    """The `--eval` files, read as the corpus is, except that only record files have a field."""
-    inputs = inputs.as_data_set().replace(paths=config.eval, text=None, glob=None)
+    """The `eval` files, read as the corpus is, except that only record files have a field."""
+    inputs = inputs.as_data_set().with_paths(config.eval).replace(glob=None)
     inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
     documents = Documents(inputs, threads=threads, observer=observer)
     if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:
-        raise TokcliError(f"--eval {inputs.paths[0]} is empty or a pipe. Give a file of text.")
+        raise OptionError(
+            "{} is empty or a pipe. Give a file of text.", Option("eval", inputs.paths[0])
+        )
     return documents
 
 
 def open_eval(
     inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> Documents | None:
-    """The text that the result is measured on: `--eval`, or for a sweep without it, the corpus."""
+    """The text that the result is evaluated on: `eval`, or for a sweep without it, the corpus."""
     if config.eval:
         documents = _open_eval(inputs, config, threads, observer)
     elif config.sweep:
-        corpus = inputs.as_data_set().replace(paths=_arguments(inputs, config))
+        if inputs.items:
+            raise _read_once(Option("texts"))
+        corpus = inputs.as_data_set().replace(paths=_paths(inputs, config))
         documents = Documents(corpus, threads=threads)
         if total_size(documents.sources) is None:
-            raise TokcliError(
-                "--sweep cannot read a pipe twice. Name a text to judge by in --eval."
-            )
+            raise _read_once("a pipe")
         observer.warning(
-            "Without --eval the sweep is judged on the corpus itself, which flatters large sizes."
+            Message(
+                "Without {} the sweep is evaluated on the corpus itself, "
+                "which flatters large sizes.",
+                Option("eval"),
+            )
         )
     else:
         return None
     if config.memory is not None:
-        documents.threads, documents.block_size = 1, _SMALL_BLOCK
+        documents.threads, documents.block_size = 1, _SMALL_BLOCK_BYTES
     return documents
+
+
+def _read_once(what: object) -> OptionError:
+    return OptionError(
+        "{} cannot read {} twice. Name a text to evaluate on in {}.",
+        Option("sweep"),
+        what,
+        Option("eval"),
+    )
 
 
 def count_dev_sets(
     names: Sequence[str], inputs: InputOptions, config: TrainConfig, observer: Observer
-) -> dict[str, tuple[Pretokens, float]]:
-    """Under `--fair`, each source's `--eval` text and how much that says."""
+) -> dict[str, DevSet]:
+    """For fair training, pairs each source with its `eval` file, and counts that."""
     if not config.fair:
         return {}
-    dev_texts = _open_eval(inputs, config)
-    paired = _pair_up(names, dev_texts.sources)
-    texts = {name: Documents(dev_texts.inputs, sources=[file]) for name, file in paired.items()}
+    if TEXTS in names:
+        raise OptionError(
+            "{} finds each source's dev set by its file name, and {} has none. Save it as a file.",
+            Option("fair", True),
+            Option("texts"),
+        )
+    held_out = _open_eval(inputs, config)
+    paired = _pair_up(names, held_out.sources)
+    texts = {name: Documents(held_out.inputs, sources=[file]) for name, file in paired.items()}
     counted = {name: count_source(name, text, config.splitting) for name, text in texts.items()}
-    lines = {
+    line_counts = {
         sum(1 for _, data in text for line in data.splitlines() if line.strip())
         for text in texts.values()
     }
-    if len(lines) == 1:
-        return {name: (source.pretokens, 1.0) for name, source in counted.items()}
+    if len(line_counts) == 1:
+        return {name: DevSet(source.pretokens, 1.0) for name, source in counted.items()}
     observer.warning(
-        "The --eval texts differ in their number of lines, so they are not taken as translations "
-        "of each other. They are compared by tokens per byte, which depends on the script."
+        Message(
+            "The {} texts differ in their number of lines, so they are not taken as translations "
+            "of each other. They are compared by tokens per byte, which depends on the script.",
+            Option("eval"),
+        )
     )
-    return {name: (source.pretokens, max(1, source.bytes)) for name, source in counted.items()}
+    return {
+        name: DevSet(source.pretokens, max(1, source.bytes)) for name, source in counted.items()
+    }
 
 
 def _pair_up(names: Sequence[str], files: Sequence[Source]) -> dict[str, Source]:
@@ -130,9 +163,13 @@ def _pair_up(names: Sequence[str], files: Sequence[Source]) -> dict[str, Source]
         found = [file for file in files if own & parts(file.name)]
         exact = [file for file in found if parts(file.name) == parts(name)]
         if len(exact or found) != 1:
-            raise TokcliError(
-                f"--fair needs one --eval text for {name}, and finds {len(found)}. "
-                "Name each like its source, as in train/de.txt and dev/de.txt."
+            raise OptionError(
+                "{} needs one {} text for {}, and finds {}. "
+                "Name each like its source, as in train/de.txt and dev/de.txt.",
+                Option("fair", True),
+                Option("eval"),
+                name,
+                len(found),
             )
         paired[name] = (exact or found)[0]
     return paired

@@ -1,4 +1,4 @@
-"""Judges what training made on text: one tokenizer on each file, or each size of a sweep on all."""
+"""Evaluates a new tokenizer on each held-out file, or each size of a sweep on all of them."""
 
 from __future__ import annotations
 

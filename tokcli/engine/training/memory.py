@@ -1,14 +1,15 @@
-"""What `--memory` allows. These estimates use the counts alone, so their outcome repeats."""
+"""Estimates the memory that a run needs, to keep it under the `memory` limit.
+
+The estimates use only the settings and the counts, never a measurement, so that the same corpus
+always loses the same pre-tokens.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from tokcli.engine.errors import TokcliError
-
-if TYPE_CHECKING:
-    from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.training.config import TrainConfig
 
 _MB = 1 << 20
 _INTERPRETER = 52 * _MB
@@ -19,20 +20,24 @@ _PER_PRETOKEN = 24
 def _overhead(config: TrainConfig) -> int:
     """What learning takes whatever the corpus."""
     size = config.max_size
-    learning = 24 * _MB + 2000 * size if config.algo == "unigram" else 1000 * size
-    evaluating = 36 * _MB + 400 * (size + sum(config.sweep)) if config.eval or config.sweep else 0
-    return _INTERPRETER + learning + evaluating + 24 * _MB * config.superwords
+    total = _INTERPRETER
+    total += 24 * _MB + 2000 * size if config.algo == "unigram" else 1000 * size
+    if config.eval or config.sweep:
+        total += 36 * _MB + 400 * (size + sum(config.sweep))
+    if config.superwords:
+        total += 24 * _MB
+    return total
 
 
 def _per_byte(config: TrainConfig) -> int:
-    """What learning takes for each byte of the distinct pieces."""
+    """What learning takes for each byte of the distinct pre-tokens."""
     if config.fair or config.trace or config.merge_score == "ratio":
         return 72  # these store even the rarest pairs
     return {"bpe": 24, "wordpiece": 40, "unigram": 56}.get(config.algo, 8)
 
 
 def megabytes(size: int) -> str:
-    """Rounded up, as `--memory` takes it."""
+    """Rounded up, in the form that `memory` takes."""
     return f"{-(-size // 10**6)}M"
 
 
@@ -49,16 +54,21 @@ def while_counting(memory: int, threads: int) -> tuple[int, int]:
 
 
 def threshold(config: TrainConfig, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
-    """The lowest count at which the pieces that have it or more can be learned from."""
+    """The lowest count that a pre-token needs for all that are kept to fit in `memory`.
+
+    `histogram` gives, for each count, how many pre-tokens have it and their total length.
+    """
     free = memory - _overhead(config)
     for count, (pretokens, length) in sorted(histogram.items(), reverse=True):
         free -= pretokens * _PER_PRETOKEN + length * _per_byte(config)
         if free >= 0:
             continue
         if count == max(histogram):
-            raise TokcliError(
-                "--memory cannot hold even the commonest pieces of this corpus. "
-                f"Give at least {megabytes(memory - free)}, or split the text more finely."
+            raise OptionError(
+                "{} cannot hold even the commonest pre-tokens of this corpus. "
+                "Give at least {}, or split the text more finely.",
+                Option("memory"),
+                megabytes(memory - free),
             )
         return count + 1
     return 1

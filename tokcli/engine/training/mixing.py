@@ -5,18 +5,32 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tokcli._native import Pretokens
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, weighted_sum
 
-# Reweighed counts are whole numbers of this fraction of an occurrence.
-_RESOLUTION = 1024
+# Weighted counts are multiplied by this, so that they stay whole numbers.
+_SCALE = 1024
+
+
+class DevSet(NamedTuple):
+    """The held-out text on which fair training compares a source with the others."""
+
+    pretokens: Pretokens
+    size: float  # what its tokens are divided by: 1 among translations, or else its bytes
+
+
+class FairSource(NamedTuple):
+    name: str
+    pretokens: Pretokens
+    dev_set: DevSet
 
 
 def shares(counts: Counts, config: TrainConfig) -> list[float]:
-    """Each source's part of the mix, by bytes."""
+    """Each source's share of the mix, by bytes."""
     mix = {os.path.normpath(path): weight for path, weight in config.mix.items()}
     power = 1 if config.balance is None else config.balance
     weights = [mix.get(s.name, 1.0) if mix else s.bytes**power for s in counts.sources]
@@ -28,33 +42,34 @@ class Corpus:
     """What an algorithm learns from."""
 
     pretokens: Pretokens  # of all sources
-    unit: int = 1  # the count that stands for one occurrence
-    # For `--fair`: each source's name and pieces, and its judge's pieces and amount of content.
-    fair_sources: Sequence[tuple[str, Pretokens, tuple[Pretokens, float]]] = ()
+    scale: int = 1  # the count that stands for one occurrence
+    fair_sources: Sequence[FairSource] = ()  # only for fair training
 
-    def least(self, config: TrainConfig) -> int:
-        """`--min-count` in these counts. At 1 it keeps all, even what weighs less than once."""
-        return 1 if config.min_count == 1 else config.min_count * self.unit
+    def min_count(self, config: TrainConfig) -> int:
+        """`config.min_count` in these counts. 1 keeps all, even what is weighted below 1."""
+        return 1 if config.min_count == 1 else config.min_count * self.scale
 
 
-def mixed(
-    counts: Counts, config: TrainConfig, dev_sets: Mapping[str, tuple[Pretokens, float]]
-) -> Corpus:
+def mix_sources(counts: Counts, config: TrainConfig, dev_sets: Mapping[str, DevSet]) -> Corpus:
     sources = counts.sources
     for source in sources:
         if not source.pretokens:
-            what = "only pieces that --memory drops" if counts.threshold > 1 else "no text"
-            raise TokcliError(f"{source.name or 'The corpus'} holds {what} to learn from.")
+            what = "no text"
+            if counts.threshold > 1:
+                what = Message("only pre-tokens that {} drops", Option("memory"))
+            raise OptionError("{} holds {} to learn from.", source.name or "The corpus", what)
     if len(sources) == 1:
         return Corpus(sources[0].pretokens)
     if config.mix or config.balance is not None:
         factors = [
-            max(1, round(_RESOLUTION * share * counts.bytes / source.bytes))
+            max(1, round(_SCALE * share * counts.bytes / source.bytes))
             for source, share in zip(sources, shares(counts, config), strict=True)
         ]
-        partials = zip((source.pretokens for source in sources), factors, strict=True)
-        return Corpus(weighted_sum(partials), _RESOLUTION)
-    fair_sources = [(s.name, s.pretokens, dev_sets[s.name]) for s in sources] if config.fair else []
+        weighted = zip((source.pretokens for source in sources), factors, strict=True)
+        return Corpus(weighted_sum(weighted), _SCALE)
+    fair_sources = (
+        [FairSource(s.name, s.pretokens, dev_sets[s.name]) for s in sources] if config.fair else []
+    )
     return Corpus(
         weighted_sum((source.pretokens, 1) for source in sources), fair_sources=fair_sources
     )

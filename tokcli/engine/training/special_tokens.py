@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.spec import ROLES, PostProcessor
 
-_USUAL = {"eos": "<|endoftext|>", "unk": "<unk>"}
-_BERT = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+_DEFAULTS = {"eos": "<|endoftext|>", "unk": "<unk>"}
+_BERT_DEFAULTS = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,10 @@ def choose_specials(
     for role, token in map(_parse, given):
         id = ids.setdefault(token, len(ids))
         if role and roles.setdefault(role, id) != id:
-            raise TokcliError(f"--special gives two tokens the role {role}. Give it to one.")
-    for role, token in (_BERT if like_bert else _USUAL).items():
+            raise OptionError(
+                "{} gives two tokens the role {}. Give it to one.", Option("special"), role
+            )
+    for role, token in (_BERT_DEFAULTS if like_bert else _DEFAULTS).items():
         if role not in roles and (needs_unknown if role == "unk" else defaults):
             roles[role] = ids.setdefault(token, len(ids))
     return SpecialTokens(tuple(ids), roles)
@@ -52,7 +54,14 @@ def _parse(argument: str) -> tuple[str | None, str]:
     if not (equals and role.isascii() and role.isalpha()):
         role, token = "", argument
     elif role.lower() not in ROLES:
-        raise TokcliError(f"--special {argument}: {role} is no role. Use {', '.join(ROLES)}.")
+        raise OptionError(
+            "{}: {} is no role. Use {}.", Option("special", argument), role, ", ".join(ROLES)
+        )
     if not token:
-        raise TokcliError(f"--special {argument!r} names no token. Try --special 'eos=</s>'.")
+        raise OptionError(
+            "{} {} names no token. Try {}.",
+            Option("special"),
+            repr(argument),
+            Option("special", metavar="'eos=</s>'"),
+        )
     return role.lower() or None, token

@@ -1,4 +1,4 @@
-"""How a corpus is split into the pieces that are counted."""
+"""How a corpus is split into the pre-tokens that are counted."""
 
 from __future__ import annotations
 

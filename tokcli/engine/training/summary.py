@@ -1,4 +1,4 @@
-"""What a training run has to show for itself."""
+"""The figures that describe a new tokenizer and its corpus."""
 
 from __future__ import annotations
 
@@ -19,12 +19,14 @@ _EXAMPLES = 12
 class SourceSummary:
     path: str
     bytes: int
-    share: float  # of the mix by bytes; under `--fair`, of the merges
+    share: float  # of the mix by bytes; under fair training, of the merges
     bytes_per_token: float | None
 
 
 @dataclass(frozen=True)
 class Summary:
+    """Its fields are keys of the command's JSON."""
+
     algo: str
     alphabet: str | None
     split: str | None  # None if there is a pattern
@@ -36,20 +38,21 @@ class Summary:
     bytes: int
     documents: int
     threshold: int
-    # On the corpus. It is unknown if `--memory` dropped some of that.
+    # On the corpus. It is unknown if the memory limit dropped some of that.
     bytes_per_token: float | None
     lossless: bool
-    losses: list[str]
-    sources: list[SourceSummary]
+    losses: tuple[str, ...]
+    sources: tuple[SourceSummary, ...]
 
 
 def summarize(result: TrainResult) -> Summary:
     config, counts = result.config, result.counts
     tokens = _corpus_tokens(result)
     sources = zip(counts.sources, _shares(result), tokens, strict=True)
+    alphabet = "bytes" if config.uses_bytes else "chars"
     return Summary(
         algo=config.algo,
-        alphabet=None if config.algo == "word" else "bytes" if config.uses_bytes else "chars",
+        alphabet=None if config.algo == "word" else alphabet,
         split=config.splitting.split,
         pattern=config.pattern,
         vocab_size=len(result.spec.model.tokens),
@@ -61,16 +64,16 @@ def summarize(result: TrainResult) -> Summary:
         threshold=counts.threshold,
         bytes_per_token=counts.bytes / sum(tokens) if all(tokens) else None,
         lossless=not config.losses,
-        losses=config.losses,
-        sources=[
+        losses=tuple(config.losses),
+        sources=tuple(
             SourceSummary(source.name, source.bytes, share, source.bytes / own if own else None)
             for source, share, own in sources
             if source.name
-        ],
+        ),
     )
 
 
-def examples(result: TrainResult) -> tuple[list[bytes], list[bytes]]:
+def examples(result: TrainResult) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
     """The first and the last tokens that were learned."""
     parts = _composition(result)
     count = parts.get("merges", 0) + parts.get("learned", 0) + parts.get("words", 0)
@@ -78,14 +81,12 @@ def examples(result: TrainResult) -> tuple[list[bytes], list[bytes]]:
     own = tokens[len(tokens) - count :]
 
     def as_bytes(token: object) -> bytes:
-        return (
-            (from_byte_level(str(token)) or b"")
-            if result.config.uses_bytes
-            else str(token).encode()
-        )
+        if result.config.uses_bytes:
+            return from_byte_level(str(token)) or b""
+        return str(token).encode()
 
     last = own[_EXAMPLES:][-_EXAMPLES:]
-    return list(map(as_bytes, own[:_EXAMPLES])), list(map(as_bytes, last))
+    return tuple(map(as_bytes, own[:_EXAMPLES])), tuple(map(as_bytes, last))
 
 
 def _composition(result: TrainResult) -> dict[str, int]:
@@ -93,7 +94,10 @@ def _composition(result: TrainResult) -> dict[str, int]:
     rest = len(result.spec.model.tokens) - len(fixed_tokens(config))
     symbols = len(result.merges.alphabet.symbols) if result.merges else rest
     kind = {"unigram": "learned", "word": "words"}.get(config.algo, "characters")
-    parts = {"special": len(config.specials.tokens), "bytes": 256 * config.uses_byte_fallback}
+    parts = {
+        "special": len(config.specials.tokens),
+        "bytes": 256 if config.uses_byte_fallback else 0,
+    }
     parts |= {"bytes" if config.uses_bytes else kind: symbols, "merges": rest - symbols}
     return {part: count for part, count in parts.items() if count}
 

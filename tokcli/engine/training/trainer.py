@@ -1,4 +1,4 @@
-"""From counts to a tokenizer, by the recipe's algorithm."""
+"""From counts to a tokenizer, by the configured algorithm."""
 
 from __future__ import annotations
 
@@ -6,21 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tokcli._native import Pretokens, return_memory
+from tokcli._native import return_memory
 from tokcli.engine import spec
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
-from tokcli.engine.training.mixing import Corpus, mixed
+from tokcli.engine.training.mixing import Corpus, DevSet, mix_sources
 from tokcli.engine.training.trainers.alphabet import (
     BYTES,
     character_alphabet,
     covered_characters,
     free_slots,
 )
-from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.bpe import MergeList, Tracer
 from tokcli.engine.training.trainers.encoder import BYTE_LEVEL
 from tokcli.engine.training.trainers.superbpe import learn_superwords
 from tokcli.engine.training.trainers.word_char import learn_characters, learn_words
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 class TrainResult:
     config: TrainConfig
     counts: Counts
-    specs: Mapping[int, Spec]  # for `recipe.vocab` and each size of the sweep
-    merges: MergeList | None  # it may go on past `recipe.vocab`, to the sweep's largest size
+    specs: Mapping[int, Spec]  # for `config.vocab` and each size of the sweep
+    merges: MergeList | None  # it may continue past `config.vocab`, to the sweep's largest size
     trace: Trace | None
 
     @property
@@ -46,38 +46,44 @@ def learn(
     counts: Counts,
     config: TrainConfig,
     observer: Observer = SILENT,
-    dev_sets: Mapping[str, tuple[Pretokens, float]] | None = None,
+    dev_sets: Mapping[str, DevSet] | None = None,
 ) -> TrainResult:
-    """`judges` is what `sources.count_judges` gives, for `--fair`."""
+    """Learns a tokenizer of each size. Fair training needs a dev set for each source."""
     if counts.splitting != config.splitting:
         raise TokcliError("The counts were split in another way than these settings ask for.")
-    corpus = mixed(counts, config, dev_sets or {})
+    corpus = mix_sources(counts, config, dev_sets or {})
     return_memory()
-    trace = None
+    trace, tracer = None, None
     if config.trace:
         from tokcli.engine.training.trainers.trace import Trace
 
         trace = Trace()
+        tracer = trace.follow
     sizes = sorted({config.vocab, *config.sweep})
     models: dict[int, Model] = {}
     merges = None
     if config.algo in ("bpe", "wordpiece") and not config.superwords:
-        merges, models = _merge_once(corpus, config, sizes, observer, trace)
+        merges, models = _merge_once(corpus, config, sizes, observer, tracer)
     for size in (size for size in sizes if size not in models):
-        own_trace = trace if size == config.vocab else None
+        is_traced = size == config.vocab
         if config.superwords:
             wanted = _merges_for(config, size, len(BYTES.symbols))
-            grown = learn_superwords(corpus, config, wanted, observer, own_trace)
-            models[size], merges = grown.model(wanted), grown if size == config.vocab else merges
-        elif config.algo == "unigram":
-            from tokcli.engine.training.trainers.unigram import (
-                learn_unigram,  # NumPy is slow to import
+            grown = learn_superwords(
+                corpus, config, wanted, observer, tracer if is_traced else None
             )
+            models[size] = grown.model(wanted)
+            if size == config.vocab:
+                merges = grown
+        elif config.algo == "unigram":
+            # NumPy is slow to import.
+            from tokcli.engine.training.trainers.unigram import learn_unigram
 
-            models[size] = learn_unigram(corpus, config, size, observer, own_trace)
+            models[size] = learn_unigram(
+                corpus, config, size, observer, trace if is_traced else None
+            )
         else:
-            baseline = learn_words if config.algo == "word" else learn_characters
-            models[size] = baseline(corpus, config, size)
+            learn_model = learn_words if config.algo == "word" else learn_characters
+            models[size] = learn_model(corpus, config, size)
     return_memory()
     _warn_if_unfilled(len(models[sizes[-1]].tokens), config, merges, observer)
     specs = {size: _assemble(model, config) for size, model in models.items()}
@@ -90,14 +96,15 @@ def _merges_for(config: TrainConfig, size: int, symbols: int) -> int:
 
 
 def _merge_once(
-    corpus: Corpus, config: TrainConfig, sizes: list[int], observer: Observer, trace: Trace | None
+    corpus: Corpus, config: TrainConfig, sizes: list[int], observer: Observer, tracer: Tracer | None
 ) -> tuple[MergeList, dict[int, Model]]:
+    """Learns the merges of the largest size. Each smaller size takes a prefix of them."""
     alphabet = BYTES
     if not config.uses_bytes:
         alphabet = character_alphabet(covered_characters(corpus.pretokens, config), config)
     wanted = {size: _merges_for(config, size, len(alphabet.symbols)) for size in sizes}
     merges = MergeList(alphabet, config)
-    merges.grow(corpus, max(wanted.values()), observer, trace=trace)
+    merges.grow(corpus, max(wanted.values()), observer, tracer=tracer)
     return merges, {size: merges.model(count) for size, count in wanted.items()}
 
 
@@ -107,15 +114,25 @@ def _warn_if_unfilled(
     stopped_as_asked = merges is not None and len(merges.pairs) == config.max_merges
     if size >= config.max_size or stopped_as_asked or config.algo == "char":
         return
-    limits = {"--min-count": config.min_count > 1, "--max-token-length": config.max_token_length}
-    loosen = "".join(f", loosen {flag}" for flag, is_set in limits.items() if is_set)
+    remedies = ["Add text"]
+    if config.min_count > 1:
+        remedies.append(Message("loosen {}", Option("min_count")))
+    if config.max_token_length:
+        remedies.append(Message("loosen {}", Option("max_token_length")))
     observer.warning(
-        f"The corpus is too small to fill the vocabulary: it gave {size:,} of "
-        f"{config.max_size:,} tokens. Add text{loosen} or lower --vocab."
+        Message(
+            "The corpus is too small to fill the vocabulary: it gave {} of {} tokens. "
+            "{} or lower {}.",
+            f"{size:,}",
+            f"{config.max_size:,}",
+            Message.joined(", ", remedies),
+            Option("vocab"),
+        )
     )
 
 
 def _assemble(model: Model, config: TrainConfig) -> Spec:
+    """Puts `model` into the pipeline that its corpus was split by."""
     splitting = config.splitting
     pre_tokenizers = splitting.pre_tokenizers
     if config.uses_bytes:

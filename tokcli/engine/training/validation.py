@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from math import inf
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.training.config import (
+    MAX_UNIGRAM_TOKEN_LENGTH,
+    Algorithm,
+    AlphabetName,
+    Form,
+    Score,
+    TrainConfig,
+)
 from tokcli.engine.training.memory import megabytes, min_memory
 from tokcli.engine.training.splitting import SplitName
 from tokcli.engine.util.byte_level import BYTE_OF
 
-if TYPE_CHECKING:
-    from tokcli.engine.training.config import TrainConfig
-
-MAX_UNIGRAM_TOKEN_LENGTH = 64  # a window of the native lattice
 _MERGING = ("bpe", "wordpiece")
 _CHOICES = {
-    "algo": (*_MERGING, "unigram", "word", "char"),
-    "score": ("gain", "ratio", "frequency"),
+    "algo": get_args(Algorithm),
+    "score": get_args(Score),
     "split": get_args(SplitName),
-    "alphabet": ("bytes", "chars"),
-    "normalize": ("nfc", "nfkc"),
+    "alphabet": get_args(AlphabetName),
+    "normalize": get_args(Form),
 }
 _RANGES = {
     "vocab": (1, MAX_TOKENS),
@@ -45,11 +49,12 @@ _APPLIES_TO = {
     "superwords": ("bpe",),
     "trace": (*_MERGING, "unigram"),
 }
+_NOT_BY_SHARES = Message("{} goes by compression, not by shares", Option("fair", True))
 _EXCLUSIVE = {
     ("split", "pattern"): "each says how text is split",
     ("mix", "balance"): "each sets the sources' shares",
-    ("mix", "fair"): "--fair goes by compression, not by shares",
-    ("balance", "fair"): "--fair goes by compression, not by shares",
+    ("mix", "fair"): _NOT_BY_SHARES,
+    ("balance", "fair"): _NOT_BY_SHARES,
     ("superwords", "fair"): "superwords are learned from one corpus",
     ("superwords", "pattern"): "superwords have a pattern of their own",
     ("end_of_word", "byte_fallback"): "the marker would be spelt in bytes too",
@@ -58,20 +63,17 @@ _EXCLUSIVE = {
 
 
 def validate(config: TrainConfig) -> None:
-    for check in (_bad_values, _bad_companions, _bad_symbols, _bad_sizes):
+    """Raises the first error. Each check may rely on those before it."""
+    for check in (_bad_values, _bad_combinations, _bad_symbols, _bad_sizes):
         for error in check(config):
             raise TokcliError(error)
 
 
-def too_small(size: int, least: int, parts: str) -> str:
-    return f"A vocabulary of {size:,} is too small: the minimum is {least}, for {parts}."
+def too_small(size: int, minimum: int, parts: str) -> str:
+    return f"A vocabulary of {size:,} is too small: the minimum is {minimum}, for {parts}."
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _given(config: TrainConfig, name: str) -> bool:
+def _is_given(config: TrainConfig, name: str) -> bool:
     value = getattr(config, name)
     return value is not None and value is not False and value not in ((), [], {})
 
@@ -79,73 +81,120 @@ def _given(config: TrainConfig, name: str) -> bool:
 def _bad_values(config: TrainConfig) -> Iterator[str]:
     for name, choices in _CHOICES.items():
         if (value := getattr(config, name)) not in (None, *choices):
-            yield f"{_flag(name)} is one of {', '.join(choices)}; not {value}."
-    for name, (least, most) in _RANGES.items():
-        if (value := getattr(config, name)) is not None and not least <= value <= most:
-            yield f"{_flag(name)} is from {least:,} to {most:,}; not {value}."
+            yield Message("{} is one of {}; not {}.", Option(name), ", ".join(choices), value)
+    for name, (low, high) in _RANGES.items():
+        if (value := getattr(config, name)) is not None and not low <= value <= high:
+            yield Message("{} is from {} to {}; not {}.", Option(name), low, f"{high:,}", value)
     if config.coverage is not None and not 0 < config.coverage <= 1:
-        yield f"--coverage is a share above 0 and up to 1, such as 0.9995; not {config.coverage}."
+        yield Message(
+            "{} is a share above 0 and up to 1, such as 0.9995; not {}.",
+            Option("coverage"),
+            config.coverage,
+        )
     if not all(1 <= size <= MAX_TOKENS for size in config.sweep):
-        yield f"--sweep takes sizes from 1 to {MAX_TOKENS:,}, as in --sweep 4000,8000,16000."
+        yield Message(
+            "{} takes sizes from 1 to {}, as in {}.",
+            Option("sweep"),
+            f"{MAX_TOKENS:,}",
+            Option("sweep", "4000,8000,16000"),
+        )
     for path, weight in config.mix.items():
         if not 0 < weight < inf:
-            yield f"--mix {path}={weight}: a weight is a number above 0."
-    for name in ("special", "eval"):
-        if isinstance(getattr(config, name), str):
-            yield f"{name} takes a list, not one string."
+            yield Message("{}: a weight is a number above 0.", Option("mix", f"{path}={weight}"))
     for name in ("pattern", "end_of_word"):
         if getattr(config, name) == "":
-            yield f"{_flag(name)} is empty. Give it a value, or drop it."
+            yield Message("{} is empty. Give it a value, or drop it.", Option(name))
     for text in (*config.special, config.pattern or "", config.end_of_word or ""):
         if text.encode(errors="replace").decode() != text:
             yield f"{text!r} is not UTF-8, so a tokenizer file cannot hold it."
 
 
-def _bad_companions(config: TrainConfig) -> Iterator[str]:
+def _bad_combinations(config: TrainConfig) -> Iterator[str]:
     for name, algorithms in _APPLIES_TO.items():
-        if _given(config, name) and config.algo not in algorithms:
-            yield (
-                f"{_flag(name)} means nothing to --algo {config.algo}. "
-                f"Drop it, or use --algo {' or '.join(algorithms)}."
+        if _is_given(config, name) and config.algo not in algorithms:
+            yield Message(
+                "{} means nothing to {}. Drop it, or use {}.",
+                Option(name),
+                Option("algo", config.algo),
+                Message.joined(" or ", [Option("algo", algorithms[0]), *algorithms[1:]]),
             )
     for (one, other), reason in _EXCLUSIVE.items():
-        if _given(config, one) and _given(config, other):
-            yield f"{_flag(one)} and {_flag(other)} do not go together: {reason}. Give one."
+        if _is_given(config, one) and _is_given(config, other):
+            yield Message(
+                "{} and {} do not go together: {}. Give one.", Option(one), Option(other), reason
+            )
     if config.fair and not config.eval:
-        yield "--fair needs --eval: the same text in each source's language, to judge by."
+        yield Message(
+            "{} needs {}: the same text in each source's language, to evaluate on.",
+            Option("fair", True),
+            Option("eval"),
+        )
     if config.superwords and not (config.uses_bytes and config.splitting.split == "o200k"):
-        yield "--superwords builds on --split o200k and --alphabet bytes. Drop what changes those."
+        yield Message(
+            "{} builds on {} and {}. Drop what changes those.",
+            Option("superwords", True),
+            Option("split", "o200k"),
+            Option("alphabet", "bytes"),
+        )
     if (config.algo == "wordpiece" or config.end_of_word) and not config.splitting.drops_whitespace:
-        marker = "--end-of-word" if config.end_of_word else "WordPiece's ##"
-        yield f"{marker} stands in for spaces, so it needs --split whitespace or --split bert."
+        yield Message(
+            "{} stands in for spaces, so it needs {} or {}.",
+            Option("end_of_word") if config.end_of_word else "WordPiece's ##",
+            Option("split", "whitespace"),
+            Option("split", "bert"),
+        )
 
 
 def _bad_symbols(config: TrainConfig) -> Iterator[str]:
     if config.uses_bytes:
+        algo, alphabet = Option("algo", config.algo), Option("alphabet", "bytes")
         if config.algo in ("wordpiece", "unigram"):
-            hint = ", and spells the rest in bytes anyway" * (config.algo == "unigram")
-            yield f"--algo {config.algo} is built on characters{hint}. Drop --alphabet bytes."
+            hint = ", and spells the rest in bytes anyway" if config.algo == "unigram" else ""
+            yield Message("{} is built on characters{}. Drop {}.", algo, hint, alphabet)
         for name in ("byte_fallback", "coverage", "end_of_word"):
-            if _given(config, name):
-                yield f"{_flag(name)} is for an alphabet of characters. Drop --alphabet bytes."
+            if _is_given(config, name):
+                yield Message(
+                    "{} is for an alphabet of characters. Drop {}.", Option(name), alphabet
+                )
         if config.algo == "char" and config.min_count > 1:
-            yield "--alphabet bytes always keeps all 256 bytes. Drop it, or --min-count."
+            yield Message(
+                "{} always keeps all 256 bytes. Drop it, or {}.", alphabet, Option("min_count")
+            )
     if config.algo == "unigram" and config.token_length_limit > MAX_UNIGRAM_TOKEN_LENGTH:
-        yield f"--max-token-length is at most {MAX_UNIGRAM_TOKEN_LENGTH} characters for Unigram."
-    for token in config.specials.tokens:
-        is_byte = token in (
-            BYTE_OF if config.uses_bytes else BYTE_TOKENS * config.uses_byte_fallback
+        yield Message(
+            "{} is at most {} characters for Unigram.",
+            Option("max_token_length"),
+            MAX_UNIGRAM_TOKEN_LENGTH,
         )
-        is_marked = config.continuing_prefix and token.startswith(config.continuing_prefix)
-        if is_byte or is_marked or token[1:] == config.end_of_word:
-            yield f"--special {token} is spelt like a token of the alphabet. Choose another."
+    for token in config.specials.tokens:
+        if _is_in_alphabet(token, config):
+            yield Message(
+                "{} is spelt like a token of the alphabet. Choose another.",
+                Option("special", token),
+            )
+
+
+def _is_in_alphabet(token: str, config: TrainConfig) -> bool:
+    """Whether it is spelt as a byte is, or as a character with `##` or an end-of-word marker."""
+    if config.uses_bytes:
+        return token in BYTE_OF
+    if config.uses_byte_fallback and token in BYTE_TOKENS:
+        return True
+    if config.continuing_prefix and token.startswith(config.continuing_prefix):
+        return True
+    return token[1:] == config.end_of_word
 
 
 def _bad_sizes(config: TrainConfig) -> Iterator[str]:
     smallest, specials = min([config.vocab, *config.sweep]), len(config.specials.tokens)
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
     if config.uses_bytes and smallest < 256 + specials:
-        parts = f"256 bytes and {specials} special token{'s' * (specials != 1)}"
-        yield too_small(smallest, 256 + specials, parts) + " Raise it, or use --alphabet chars."
-    if config.memory is not None and config.memory < (least := min_memory(config)):
-        yield f"--memory is too low for this vocabulary. Give at least {megabytes(least)}."
+        noun = "token" if specials == 1 else "tokens"
+        problem = too_small(smallest, 256 + specials, f"256 bytes and {specials} special {noun}")
+        yield Message("{} Raise it, or use {}.", problem, Option("alphabet", "chars"))
+    if config.memory is not None and config.memory < (minimum := min_memory(config)):
+        yield Message(
+            "{} is too low for this vocabulary. Give at least {}.",
+            Option("memory"),
+            megabytes(minimum),
+        )

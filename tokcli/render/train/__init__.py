@@ -1,1 +1,1 @@
-"""The reports of `train`: its `summary`, its `trace`, and the table of a `sweep`."""
+"""The `report` of `train`: its `summary`, its `trace`, and the table of a `sweep`."""

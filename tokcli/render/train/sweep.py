@@ -25,12 +25,12 @@ def _unknown(stats: Stats) -> Text:
 
 
 def eval_view(texts: Mapping[str, Stats], screen: Screen) -> Iterator[Text]:
-    most = max((stats.tokens for stats in texts.values()), default=0) or 1
+    max_tokens = max((stats.tokens for stats in texts.values()), default=0) or 1
     rows: list[list[Cell]] = [
         [
             name,
             f"{stats.tokens:,}",
-            bar(stats.tokens / most, _BAR_WIDTH) if len(texts) > 1 else "",
+            bar(stats.tokens / max_tokens, _BAR_WIDTH) if len(texts) > 1 else "",
             ratio(stats.bytes_per_token),
             ratio(stats.tokens_per_word),
             _unknown(stats),
@@ -89,13 +89,16 @@ def _plot(points: Sequence[tuple[int, float]], width: int) -> Iterator[Text]:
     labels = {y // 4: f"{cost:.3f} ┤" for (_, y), (_, cost) in zip(dots, points, strict=True)}
     for row, line in enumerate(grid):
         curve = "".join(
-            "●" if (row, column) in marks else chr(0x2800 + bits) if bits else " "
-            for column, bits in enumerate(line)
+            "●" if (row, column) in marks else _braille(bits) for column, bits in enumerate(line)
         )
         yield Text.assemble(
             (labels.get(row, "│").rjust(_MARGIN), "muted"), (curve.rstrip(), "series.0")
         )
     yield from _axis({x // 2: size for (x, _), (size, _) in zip(dots, points, strict=True)}, width)
+
+
+def _braille(bits: int) -> str:
+    return chr(0x2800 + bits) if bits else " "
 
 
 def _axis(ticks: Mapping[int, int], width: int) -> Iterator[Text]:

@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.trainers.trace import Candidate, MergeStep, Round, Trace
+from tokcli.engine.training.trainers.trace import Candidate, MergeStep, Round
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Screen, bar, fitting_row, heading, pad, remark, table
 from tokcli.render.common.tokens import cells, chip, clip, shown
+from tokcli.tools.train.result import TrainReport
 
 _RULES = {
     "frequency": "the pair that occurs most often",
     "gain": "the pair that gains most: count × log(P(ab) / P(a)P(b))",
     "ratio": "the pair with the best ratio: count / (count(a) × count(b))",
 }
-_LIT = 4  # the token colour of a merged pair
+_HIGHLIGHT = 4  # the token colour of a merged pair
 _BAR_WIDTH = 8
 _LEFT_WIDTH = 36
 _ROUND_FIGURES = 42  # the columns that a round's numbers take
 _WORD_CONTEXT = 6  # tokens before the merged one
 
 
-def trace_view(trace: Trace, config: TrainConfig, merges: int, screen: Screen) -> Iterator[Text]:
-    """`merges` is how many the tokenizer has in all."""
+def trace_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
+    config, merges = report.config, report.summary.composition.get("merges", 0)
     if config.algo == "unigram":
-        yield from _rounds(trace.rounds, screen)
+        yield from _rounds(report.rounds, screen)
         return
-    steps, scored = trace.steps[:merges], config.merge_score != "frequency"
+    steps, scored = report.steps[:merges], config.merge_score != "frequency"
     yield from remark(f"Each step merges {_RULES[config.merge_score]}.", screen, "")
     yield from remark("A tie goes to the pair whose tokens have the lowest IDs.", screen)
     if config.end_of_word:
@@ -59,11 +59,12 @@ def _pair(candidate: Candidate) -> str:
     return f"{shown(candidate.left)} + {shown(candidate.right)}"
 
 
-def _step(so_far: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
+def _step(so_far: Sequence[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
     step = so_far[-1]
     title = Text.assemble((f"Step {len(so_far)}", "title"), f"  {_pair(step.candidates[0])} → ")
-    title.append(chip(step.token, _LIT))
-    title.append(f"  a tie of {step.tied:,} pairs" * (step.tied > 1), "warning")
+    title.append(chip(step.token, _HIGHLIGHT))
+    if step.tied > 1:
+        title.append(f"  a tie of {step.tied:,} pairs", "warning")
     yield from heading(title, screen, step.source and f"chosen by {visible(step.source)}")
 
     left = list(_candidates(step, scored, Screen(screen.width * 3 // 5, screen.color)))
@@ -84,15 +85,19 @@ def _step(so_far: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Tex
 def _candidates(step: MergeStep, scored: bool, screen: Screen) -> Iterator[Text]:
     rows: list[list[Cell]] = []
     best = step.candidates[0].score
-    for place, candidate in enumerate(step.candidates):
-        mark, style = ("=", "warning") if place < step.tied else (" ", "")
-        mark, style = (mark, style) if place else ("▸", "accent")
+    for rank, candidate in enumerate(step.candidates):
+        if rank == 0:
+            mark, style = "▸", "accent"
+        elif rank < step.tied:
+            mark, style = "=", "warning"
+        else:
+            mark, style = " ", ""
         share = max(0, candidate.score / best) if best > 0 else 0
         rows.append(
             [
                 Text(f"{mark} {_pair(candidate)}", style),
                 _number(candidate.count),
-                _number(candidate.score) * scored,
+                _number(candidate.score) if scored else "",
                 bar(share, _BAR_WIDTH, style or "muted"),
             ]
         )
@@ -100,20 +105,22 @@ def _candidates(step: MergeStep, scored: bool, screen: Screen) -> Iterator[Text]
 
 
 def _word(word: tuple[bytes, ...], merged: bytes, screen: Screen) -> Text:
-    lit = chip(merged, _LIT) if screen.color else Text(f"[{shown(merged)}]")
+    highlighted = chip(merged, _HIGHLIGHT) if screen.color else Text(f"[{shown(merged)}]")
     first = max(0, word.index(merged) - _WORD_CONTEXT) if merged in word else 0
-    tokens = [lit if token == merged else Text(shown(token)) for token in word[first:]]
-    return Text(" ").join([Text("…", "muted")] * (first > 0) + tokens)
+    tokens = [highlighted if token == merged else Text(shown(token)) for token in word[first:]]
+    if first > 0:
+        tokens.insert(0, Text("…", "muted"))
+    return Text(" ").join(tokens)
 
 
-def _merge_table(steps: list[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
+def _merge_table(steps: Sequence[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
     rows: list[list[Cell]] = [
         [
             str(number),
             _pair(winner := step.candidates[0]),
-            chip(step.token, _LIT),
+            chip(step.token, _HIGHLIGHT),
             _number(winner.count),
-            _number(winner.score) * scored,
+            _number(winner.score) if scored else "",
         ]
         for number, step in enumerate(steps, 1)
     ]
@@ -121,7 +128,7 @@ def _merge_table(steps: list[MergeStep], scored: bool, screen: Screen) -> Iterat
     yield from table(rows, "><<>>", screen, ("Step", "Pair", "Token", "Count", "Score"))
 
 
-def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
+def _rounds(rounds: Sequence[Round], screen: Screen) -> Iterator[Text]:
     yield from remark("Each round fits the probabilities by EM, and then prunes.", screen, "")
     yield from remark(
         "A token's loss is the log-likelihood that the corpus would lose without it. "
@@ -130,10 +137,12 @@ def _rounds(rounds: list[Round], screen: Screen) -> Iterator[Text]:
     )
     rows: list[list[Cell]] = []
     for number, one in enumerate(rounds, 1):
-        examples = [Text(f"tie of {one.tied:,}", "warning")] * bool(one.tied) + [
+        examples = [
             Text.assemble(chip(token, index), (f" {_number(round(loss, 2) + 0)}", "muted"))
             for index, (token, loss) in enumerate(one.examples)
         ]
+        if one.tied:
+            examples.insert(0, Text(f"tie of {one.tied:,}", "warning"))
         counts = [f"{one.size:,}", f"{one.likelihood:,.1f}", f"{one.pruned:,}"]
         rows.append(
             [str(number), *counts, fitting_row(examples, screen.width - _ROUND_FIGURES, "  ")]

@@ -1,87 +1,111 @@
-"""Training from start to end."""
+"""`tokcli.train`."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import TypedDict, Unpack
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, Unpack
 
-from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.config import (
-    DEFAULT_VOCAB,
-    Algorithm,
-    AlphabetName,
-    Form,
-    Path,
-    Score,
-    TrainConfig,
-)
-from tokcli.engine.training.corpus import count_dev_sets, open_corpus
-from tokcli.engine.training.counting.counter import count
-from tokcli.engine.training.splitting import SplitName
-from tokcli.engine.training.trainer import TrainResult, learn
+from tokcli.engine.training.config import DEFAULT_VOCAB, Path
+from tokcli.tools.common.arguments import check_keywords, corpus_inputs
+from tokcli.tools.train import learner
+from tokcli.tools.train.settings import Settings, find_template, make_config
 
 
-class Settings(TypedDict, total=False):
-    """The flags of `tokcli train` that shape the tokenizer. `memory` is in bytes."""
+class TrainKeywords(Settings, total=False):
+    """The settings, and the reading keywords besides `lines` and `field`."""
 
-    algo: Algorithm
-    score: Score
-    split: SplitName
-    pattern: str
-    alphabet: AlphabetName
-    byte_fallback: bool
-    coverage: float
-    end_of_word: str
-    normalize: Form
-    lowercase: bool
-    special: Sequence[str]
-    default_special: bool
-    max_merges: int
-    min_count: int
-    max_token_length: int
-    memory: int
-    mix: Mapping[Path, float]
-    balance: float
-    fair: bool
-    eval: Sequence[Path]
-    superwords: bool
+    separator: str | None
+    skip_bad: bool
+    charset: str | None
+    raw: bool
+    newlines: Literal["keep", "lf"]
+    glob: str | Iterable[str] | None
+    hidden: bool
 
 
 def train(
-    paths: Path | Iterable[Path],
+    paths: Path | Iterable[Path] | None = None,
     vocab: int = DEFAULT_VOCAB,
     *,
+    texts: Iterable[str] | None = None,
     lines: bool = False,
     field: str | None = None,
+    chat_template: str | None = None,
     threads: int | None = None,
     observer: Observer = SILENT,
-    **settings: Unpack[Settings],
+    **settings: Unpack[TrainKeywords],
 ) -> Tokenizer:
-    """Learns a tokenizer from files and folders, as `tokcli train` does. It writes nothing."""
-    config = TrainConfig(vocab=vocab, **settings)
-    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not paths and not config.mix:
-        raise TokcliError("There is nothing to train on. Give a list of files or folders.")
+    """Learn a tokenizer from files, folders or strings, as `tokcli train` does.
+
+    It writes nothing: `Tokenizer.save` does that.
+
+    Args:
+        paths: Files and folders. A string is a path.
+        vocab: Tokens in all, special ones too. A small corpus may give fewer, with a warning.
+        texts: Strings, each a document, in place of `paths` or besides them. They are read lazily
+            and once. Under `mix` and `balance` they are one source, which `mix` gives weight 1.
+        lines: Each line is a document. This and the other reading keywords apply to `texts` too:
+            `field`, `separator`, `skip_bad`, `charset`, `raw`, `newlines`, `glob` and `hidden`.
+        field: The field of JSON Lines or Parquet to read. In files named so, it defaults to "text".
+        chat_template: "chatml", "llama2", "llama3", "mistral" or "gemma". The tokenizer gets that
+            template and its special tokens. Save it as a folder to keep the template.
+        threads: The default is one for each core. The result does not depend on it.
+        observer: Receives progress, notices and warnings.
+        algo: "bpe" (the default), "wordpiece", "unigram", "word" or "char".
+        score: WordPiece merges by "gain" (the default), "ratio" or "frequency".
+        alphabet: The base symbols, "bytes" (BPE's default) or "chars".
+        byte_fallback: Spell unseen characters in bytes. It is Unigram's default.
+        coverage: The share of the text that an alphabet of characters covers.
+        end_of_word: A marker for each word's end, such as "</w>".
+        superwords: Also learn tokens that span words.
+        split: "o200k", "cl100k", "gpt2", "whitespace", "bert", "sentencepiece" or "none".
+        pattern: A regular expression to split by, in place of `split`.
+        normalize: The Unicode form, "nfc" or "nfkc".
+        lowercase: Fold text to lower case.
+        special: Special tokens, each as "TOKEN" or "ROLE=TOKEN".
+        default_special: False leaves out "<|endoftext|>", or BERT's tokens.
+        max_merges: Stop after this many merges.
+        min_count: Learn nothing that is rarer.
+        max_token_length: The longest token, in the alphabet's bytes or characters.
+        memory: A limit in bytes, or such as "2G". Rare pre-tokens are dropped to keep to it.
+        mix: Each source's weight, by its path.
+        balance: Sources' shares go by their size to this power. 0 makes them equal.
+        fair: Give each merge to the source whose `eval` text takes the most tokens.
+        eval: For `fair`, a held-out file for each source, named like it, or their folder.
+
+    Returns:
+        The new tokenizer.
+
+    Raises:
+        TokcliError: The settings do not go together, or the corpus is unreadable or has no text.
+        TypeError: A keyword is unknown, or `texts` holds something other than strings.
+
+    >>> import tokcli
+    >>> tokcli.train("sample_corpora/prose.txt", vocab=1000).vocab_size
+    1000
+    >>> tokenizer = tokcli.train(texts=["low", "lower", "lowest"], max_merges=2)
+    >>> [tokenizer.decode([id]) for id in tokenizer.encode("slow")]
+    ['s', 'low']
+    """
+    check_keywords("train", settings, TrainKeywords.__optional_keys__)
+    check_range("threads", threads, 1)
+    template = find_template(chat_template)
+    shaping = {key: value for key, value in settings.items() if key in Settings.__optional_keys__}
+    config = make_config(vocab, template, shaping)
+    inputs = corpus_inputs(paths, texts, {"lines": lines, "field": field, **settings})
+    if not inputs.paths and texts is None and not config.mix:
+        raise TokcliError("There is nothing to train on. Give files or folders, or texts.")
     if config.eval and not config.fair:
-        raise TokcliError("eval is what fair=True judges by. Add that, or drop it.")
-    result = read(InputOptions(paths, lines=lines, field=field), config, threads, observer)()
-    return Tokenizer.from_spec(result.spec)
-
-
-def read(
-    inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
-) -> Callable[[], TrainResult]:
-    """Counts the corpus, and returns the call that learns from it."""
-    corpus = open_corpus(inputs, config, threads, observer)
-    if config.score == "ratio":
-        observer.notice(
-            "--score ratio favours rare pairs: expect about twice the tokens that gain gives."
+        raise OptionError(
+            "{} names the dev sets of {}. Add that, or drop it.",
+            Option("eval"),
+            Option("fair", True),
         )
-    dev_sets = count_dev_sets(list(corpus), inputs, config, observer)
-    counts = count(corpus, config, observer)
-    return partial(learn, counts, config, observer, dev_sets)
+    spec = learner.from_corpus(inputs, config, threads, observer)().spec
+    if template:
+        spec = replace(spec, chat_templates={"default": template.source})
+    return Tokenizer.from_spec(spec)

@@ -1,15 +1,16 @@
-"""The one pass over a corpus, on all cores."""
+"""Makes the counts of a corpus: in one pass on all cores, or by adding up partial counts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from tokcli._native import Pipeline, PretokenCounts
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.counting.counts import Counts, SourceCounts
+from tokcli.engine.training.counting.counts import Counts, SourceCounts, Sum
 from tokcli.engine.training.memory import while_counting
 from tokcli.engine.training.splitting import Splitting
 
@@ -40,14 +41,14 @@ def count_source(
 def count(
     corpus: Mapping[str, Documents], config: TrainConfig, observer: Observer = SILENT
 ) -> Counts:
-    """Counts each named source. Under `recipe.memory`, the rarest pieces may be dropped."""
+    """Counts each named source. Under `config.memory`, the rarest pre-tokens may be dropped."""
     splitting, names = config.splitting, sorted(corpus)
     if config.memory is None:
         return Counts(
             splitting, tuple(count_source(name, corpus[name], splitting) for name in names)
         )
 
-    from tokcli.engine.training.counting.spill import Spill
+    from tokcli.engine.training.counting.spill import Spill  # `tempfile` is slow to import
 
     with Spill() as spill:
         sources = []
@@ -57,3 +58,26 @@ def count(
             when_full = spill.when_above(limit, name)
             sources.append(spill.take(count_source(name, documents, splitting, when_full)))
         return spill.load(Counts(splitting, tuple(sources)), config, config.memory, observer)
+
+
+def join(partials: Iterable[Counts], config: TrainConfig, observer: Observer) -> Counts:
+    """Adds up counts that were made apart, into what `count` gives for the whole corpus."""
+    total = Sum(config.splitting)
+    if not config.keeps_sources_apart:
+        partials = map(_without_names, partials)
+    if config.memory is None:
+        for partial in partials:
+            total.add(partial)
+        return total.take()
+
+    from tokcli.engine.training.counting.spill import Spill
+
+    with Spill() as spill:
+        for partial in partials:
+            total.add(replace(partial, sources=tuple(map(spill.take, partial.sources))))
+            del partial  # its pre-tokens are on disk, and the next file needs the memory
+        return spill.load(total.take(), config, config.memory, observer)
+
+
+def _without_names(counts: Counts) -> Counts:
+    return replace(counts, sources=tuple(replace(source, name="") for source in counts.sources))

@@ -1,4 +1,4 @@
-"""What is known of a corpus once it has been read."""
+"""A corpus's pre-tokens with their counts, which are all that training needs of it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Counts:
 
     splitting: Splitting
     sources: tuple[SourceCounts, ...]  # sorted by name
-    threshold: int = 1  # pieces with a lower count were dropped
+    threshold: int = 1  # pre-tokens with a lower count were dropped
 
     @property
     def bytes(self) -> int:
@@ -35,7 +35,7 @@ class Counts:
 
 
 class Sum:
-    """Adds counts in one table for each source, so that a term is not read more than once."""
+    """Adds counts in one table for each source, so that each addend is read only once."""
 
     def __init__(self, splitting: Splitting, names: Iterable[str] = ()) -> None:
         self._splitting = splitting
@@ -53,13 +53,13 @@ class Sum:
         return Counts(self._splitting, tuple(counted))
 
 
-def weighted_sum(partials: Iterable[tuple[Pretokens, int]]) -> Pretokens:
+def weighted_sum(weighted: Iterable[tuple[Pretokens, int]]) -> Pretokens:
     table = PretokenCounts()
-    for pretokens, factor in partials:
+    for pretokens, factor in weighted:
         table.add(pretokens, factor)
     return table.take()
 
 
 def total_length(pretokens: Pretokens) -> int:
-    """The bytes of all pieces, each as often as it occurs."""
+    """The bytes of all pre-tokens, each as often as it occurs."""
     return sum(count * length for count, (_, length) in pretokens.histogram().items())

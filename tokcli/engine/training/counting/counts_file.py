@@ -1,6 +1,6 @@
-"""The counts file: a line of JSON, each source's pieces, and a checksum of all that.
+"""The counts file: a line of JSON, each source's pre-tokens, and a checksum of all that.
 
-Pieces are as `Pretokens.to_bytes` gives them. The checksum is the 16 bytes of XXH3-128.
+Pre-tokens are as `Pretokens.to_bytes` gives them. The checksum is the 16 bytes of XXH3-128.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 import xxhash
 
 from tokcli._native import Pretokens
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.splitting import Splitting
 from tokcli.engine.util.versioned_json import Count, read_versioned
@@ -43,11 +43,11 @@ class Section:
     path: str  # of a source, or empty if the sources were not kept apart
     bytes: Count  # of the text that was counted
     documents: Count
-    length: Count  # of its pieces in this file
+    length: Count  # of its pre-tokens in this file
 
     def __post_init__(self) -> None:
         if self.length and not self.bytes:
-            raise ValueError("pieces cannot come from no text")
+            raise ValueError("pre-tokens cannot come from no text")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class Header:
 
 
 def counts_bytes(counts: Counts, origin: Origin) -> list[bytes]:
-    """The file, in stretches that need not be joined."""
+    """The file, in segments to write one after another."""
     bodies = [source.pretokens.to_bytes() for source in counts.sources]
     sections = [
         Section(source.name.replace(os.sep, "/"), source.bytes, source.documents, len(body))
@@ -86,7 +86,9 @@ def is_replaceable(path: str) -> bool:
 
 def read_header(path: str) -> Header:
     if not stat.S_ISREG(os.stat(path).st_mode):
-        raise TokcliError(f"{path} is a folder or a pipe. --counts needs the file itself.")
+        raise OptionError(
+            "{} is a folder or a pipe. {} needs the file itself.", path, Option("counts")
+        )
     with open(path, "rb") as file:
         line = file.readline(MAX_HEADER_BYTES)
     what = "a counts file"

@@ -73,16 +73,16 @@ def count_units(
     counter, total = UnitCounter(splitting, inputs, threads), Sum(splitting, corpus)
     try:
         if ray and works:
-            counted = _on_ray(ray, counter, works, size, observer)
-            total.add(counted.counts)
-            counted = replace(counted, counts=total.take())
+            result = _on_ray(ray, counter, works, size, observer)
+            total.add(result.counts)
+            result = replace(result, counts=total.take())
         else:
             observer.begin("Counting", size, "B")
-            counted = _add_up(total, (counter.count(work, WithinUnit(observer)) for work in works))
+            result = _add_up(total, (counter.count(work, WithinUnit(observer)) for work in works))
     finally:
         observer.end()
-    warn_of_skipped(observer, counted.skipped, counted.first_skipped)
-    return counted.counts, _origin(counted.counts, sources, inputs, unit_size, part or Part())
+    warn_of_skipped(observer, result.skipped, result.first_skipped)
+    return result.counts, _origin(result.counts, sources, inputs, unit_size, part or Part())
 
 
 def _origin(
@@ -126,5 +126,6 @@ def _add_up(total: Sum, partials: Iterable[PartialCounts]) -> PartialCounts:
     for partial in partials:
         total.add(partial.counts)
         skipped += partial.skipped
-        firsts += [partial.first_skipped] if partial.first_skipped else []
+        if partial.first_skipped:
+            firsts.append(partial.first_skipped)
     return PartialCounts(total.take(), skipped, min(firsts, default=None))

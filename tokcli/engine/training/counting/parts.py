@@ -1,4 +1,4 @@
-"""The files of `--counts`: whether they make a whole, and fit what is asked now."""
+"""Reads counts files, and checks that no part is missing and that they fit the settings."""
 
 from __future__ import annotations
 
@@ -7,16 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tokcli.engine.distributed.units import list_numbers
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.counting.counts_file import Header, Origin, read_counts, read_header
 from tokcli.engine.training.splitting import Splitting
+from tokcli.engine.training.validation import validate
 
 
 def list_files(paths: Sequence[str]) -> Iterator[str]:
-    """A folder stands for its files, but for hidden ones such as the draft of a killed job."""
+    """A folder stands for its files, except hidden ones such as a killed job's temporary file."""
     for path in paths:
         if not os.path.isdir(path):
             yield path
@@ -33,9 +34,11 @@ def read_headers(paths: Sequence[str]) -> dict[str, Header]:
     jobs: dict[str, dict[int, tuple[str, Origin]]] = {}
     for path, header in files:
         if change := _difference(header.splitting, first.splitting):
-            raise TokcliError(
-                f"{path} was split differently from {first_path}: {change}.\n"
-                "Count every part with the same flags."
+            raise OptionError(
+                "{} was split differently from {}: {}.\nCount every part with the same flags.",
+                path,
+                first_path,
+                change,
             )
         _add_part(jobs.setdefault(header.origin.corpus, {}), path, header.origin)
     for job in jobs.values():
@@ -46,7 +49,7 @@ def read_headers(paths: Sequence[str]) -> dict[str, Header]:
 def adopt_splitting(
     config: TrainConfig, files: Mapping[str, Header], observer: Observer
 ) -> TrainConfig:
-    """`recipe` for these files. A splitting flag that was not given is taken from them."""
+    """Fills in the splitting options that `config` leaves out with those of the files."""
     path, header = next(iter(files.items()))
     counted, asked = header.splitting, config.splitting
     if counted != asked:
@@ -58,23 +61,31 @@ def adopt_splitting(
         if config.split is None and config.pattern is None:
             changes |= {"split": counted.split, "pattern": counted.pattern}
         config = replace(config, **changes)
+        validate(config)
         if change := _difference(counted, config.splitting):
-            raise TokcliError(
-                f"{path} was split differently from what is asked now: {change}.\n"
-                "Give the --algo, --special and splitting flags that it was counted with."
+            raise OptionError(
+                "{} was split differently from what is asked now: {}.\n"
+                "Give the {}, {} and splitting flags that it was counted with.",
+                path,
+                change,
+                Option("algo"),
+                Option("special"),
             )
-        observer.notice(f"Splitting as {path} does, where {_difference(counted, asked)}.")
+        change = _difference(counted, asked)
+        observer.notice(Message("Splitting as {} does, where {}.", path, change))
     if config.keeps_sources_apart:
         names = {s.path.replace("/", os.sep) for header in files.values() for s in header.sources}
         if "" in names or len(names) < 2:
-            raise TokcliError(
-                f"{path} does not keep its sources apart. "
-                "Count with the same --mix, --balance or --fair."
+            raise OptionError(
+                "{} does not keep its sources apart. Count with the same {}, {} or {}.",
+                path,
+                *map(Option, ("mix", "balance", "fair")),
             )
         if unknown := set(map(os.path.normpath, config.mix)) - names:
-            raise TokcliError(
-                f"--mix {min(unknown)} is not a source of these counts, "
-                f"which has: {', '.join(sorted(names))}."
+            raise OptionError(
+                "{} is not a source of these counts, which has: {}.",
+                Option("mix", min(unknown)),
+                ", ".join(sorted(names)),
             )
     return config
 
@@ -87,8 +98,8 @@ def read_files(files: Mapping[str, Header], observer: Observer) -> Iterator[Coun
     observer.end()
 
 
-def _difference(counted: Splitting, wanted: Splitting) -> str | None:
-    """The first flag that differs, as in "--split gpt2, not o200k"."""
+def _difference(counted: Splitting, wanted: Splitting) -> Message | None:
+    """The first option that differs, as in "split is gpt2, not o200k"."""
 
     def shown(value: object) -> str:
         if isinstance(value, bool):
@@ -97,20 +108,25 @@ def _difference(counted: Splitting, wanted: Splitting) -> str | None:
 
     for name, was in vars(counted).items():
         if was != (now := getattr(wanted, name)):
-            flag = "--special" if name == "special_tokens" else f"--{name}"
-            return f"{flag} is {shown(was)}, not {shown(now)}"
+            option = Option("special" if name == "special_tokens" else name)
+            return Message("{} is {}, not {}", option, shown(was), shown(now))
     return None
 
 
 def _add_part(job: dict[int, tuple[str, Origin]], path: str, origin: Origin) -> None:
     other_path, other = next(iter(job.values()), (path, origin))
     if (origin.parts, origin.division) != (other.parts, other.division):
-        how = "another --unit-size, --mix, input flag or version of tokcli"
+        how: str = Message(
+            "another {}, {}, input flag or version of tokcli", Option("unit_size"), Option("mix")
+        )
         if origin.parts != other.parts:
             how = f"part {origin.part}/{origin.parts} and part {other.part}/{other.parts}"
-        raise TokcliError(
-            f"{path} and {other_path} are one corpus, split differently: {how}.\n"
-            "Count every part with the same flags."
+        raise OptionError(
+            "{} and {} are one corpus, split differently: {}.\n"
+            "Count every part with the same flags.",
+            path,
+            other_path,
+            how,
         )
     if origin.part in job:
         raise TokcliError(
@@ -125,8 +141,12 @@ def _refuse_gaps(job: Mapping[int, tuple[str, Origin]], *, among_others: bool) -
     if (count := origin.parts - len(job)) > 0:
         first = [part for part in range(min(origin.parts, len(job) + 8)) if part not in job]
         which = f"Part {first[0]} is" if count == 1 else f"Parts {list_numbers(first, count)} are"
-        hint = ", counted from files of the same names and sizes" * among_others
-        raise TokcliError(
-            f"{which} missing from the {origin.parts:,} that {path} belongs to.\n"
-            f"Give every part with --counts{hint}."
+        hint = ", counted from files of the same names and sizes" if among_others else ""
+        raise OptionError(
+            "{} missing from the {} that {} belongs to.\nGive every part with {}{}.",
+            which,
+            f"{origin.parts:,}",
+            path,
+            Option("counts"),
+            hint,
         )

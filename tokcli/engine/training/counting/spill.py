@@ -1,4 +1,4 @@
-"""Keeps counts on disk as sorted runs, so that a piece is dropped only by its final count."""
+"""Keeps counts on disk as sorted runs, so that only a pre-token's final count drops it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from tokcli._native import PretokenCounts, Pretokens, SortedRuns
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
@@ -39,7 +39,7 @@ class Spill:
         return check
 
     def take(self, source: SourceCounts) -> SourceCounts:
-        """Moves a source's pieces to disk, and gives back its totals."""
+        """Moves a source's pre-tokens to disk, and gives back its totals."""
         self._write(source.name, source.pretokens)
         return replace(source, pretokens=Pretokens([]))
 
@@ -57,27 +57,36 @@ class Spill:
             pretokens.write(path)
 
     def load(self, counts: Counts, config: TrainConfig, memory: int, observer: Observer) -> Counts:
-        """Gives `counts` the pieces that are common enough to fit in memory."""
+        """Gives `counts` the pre-tokens that are common enough to fit in memory."""
         histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
         observer.begin("Joining counts", None, "B")
         for runs in self._runs.values():
-            for chunk in SortedRuns(runs, 1):
-                for count, (pretokens, length) in Pretokens([chunk]).histogram().items():
+            for records in SortedRuns(runs, 1):
+                for count, (pretokens, length) in Pretokens([records]).histogram().items():
                     histogram[count] = histogram[count][0] + pretokens, histogram[count][1] + length
-                observer.advance(len(chunk))
+                observer.advance(len(records))
         observer.end()
-        least = threshold(config, memory, histogram)
-        if least > 1:
-            dropped = sum(pretokens for count, (pretokens, _) in histogram.items() if count < least)
+        min_count = threshold(config, memory, histogram)
+        if min_count > 1:
+            dropped = sum(
+                pretokens for count, (pretokens, _) in histogram.items() if count < min_count
+            )
             observer.notice(
-                f"To stay within --memory, the threshold is {least}: "
-                f"{dropped:,} pieces that occur less often are not learned from."
+                Message(
+                    "To stay within {}, the threshold is {}: "
+                    "{} pre-tokens that occur less often are not learned from.",
+                    Option("memory"),
+                    min_count,
+                    f"{dropped:,}",
+                )
             )
         sources = tuple(
-            replace(source, pretokens=Pretokens(list(SortedRuns(self._runs[source.name], least))))
+            replace(
+                source, pretokens=Pretokens(list(SortedRuns(self._runs[source.name], min_count)))
+            )
             for source in counts.sources
         )
-        return Counts(counts.splitting, sources, least)
+        return Counts(counts.splitting, sources, min_count)
 
     @contextmanager
     def _new_run(self, source: str) -> Iterator[str]:

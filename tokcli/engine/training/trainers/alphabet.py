@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tokcli._native import Pretokens
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.spec import SPACE_MARK
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.training.config import TrainConfig
@@ -15,24 +15,25 @@ from tokcli.engine.util.byte_level import BYTE_OF
 
 @dataclass(frozen=True)
 class Alphabet:
-    """Symbols are numbered from 1. The number 0 is for what the alphabet leaves out."""
+    """The symbols that merging starts from. Their IDs start at 1, and 0 means no symbol."""
 
     symbols: tuple[bytes, ...]
-    # Each byte's number, or each character's: first in a piece, in its middle, last and alone.
+    # Each byte's ID, or each character's four: first in a pre-token, in the middle, last, alone.
     base_ids: list[int] | dict[str, tuple[int, ...]]
 
     def to_symbols(self, pretoken: bytes) -> tuple[bytes, ...]:
-        """The symbols that a piece starts as."""
+        """The symbols that a pre-token starts as."""
         if isinstance(self.base_ids, list):
             return tuple(bytes([byte]) for byte in pretoken)
         text = pretoken.decode(errors="surrogateescape")
-        places = [3] if len(text) == 1 else [0, *[1] * (len(text) - 2), 2]
-        return tuple(
-            self.symbols[number - 1]
-            if (number := self.base_ids.get(character, (0,) * 4)[place])
-            else character.encode(errors="surrogateescape")
-            for character, place in zip(text, places, strict=True)
-        )
+        positions = [3] if len(text) == 1 else [0, *[1] * (len(text) - 2), 2]
+        symbols = []
+        for character, position in zip(text, positions, strict=True):
+            if id := self.base_ids.get(character, (0,) * 4)[position]:
+                symbols.append(self.symbols[id - 1])
+            else:
+                symbols.append(character.encode(errors="surrogateescape"))
+        return tuple(symbols)
 
 
 _BYTE_ORDER = list(BYTE_OF.values())
@@ -52,7 +53,7 @@ def required_characters(config: TrainConfig) -> str:
     required = SPACE_MARK if config.splitting.split == "sentencepiece" else ""
     keeps_brackets = config.splitting.split in (None, "none", "whitespace", "sentencepiece")
     if config.algo == "unigram" and config.uses_byte_fallback and keeps_brackets:
-        required += "<0x123456789ABCDEF>"  # or the text <0x41> would be cut as the byte of A
+        required += "<0x123456789ABCDEF>"  # or the text <0x41> would encode as the byte token of A
     return required
 
 
@@ -71,29 +72,39 @@ def covered_characters(pretokens: Pretokens, config: TrainConfig) -> dict[str, t
 def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainConfig) -> Alphabet:
     """Plain characters in code point order, and then those with `##` or an end-of-word marker."""
     prefix, suffix = config.continuing_prefix, config.end_of_word or ""
-    forms = {
-        one: (one, prefix + one, prefix + one + suffix, one + suffix)
-        if has_neighbours
-        else ("", "", "", one + suffix)
-        if prefix or suffix
-        else (one,) * 4
-        for one, (_, has_neighbours) in characters.items()
-    }
+
+    def forms_of(character: str, has_neighbours: bool) -> tuple[str, ...]:
+        """Its symbol when it is first, in the middle, last and alone; or "" for none."""
+        if has_neighbours:
+            return character, prefix + character, prefix + character + suffix, character + suffix
+        if prefix or suffix:
+            return "", "", "", character + suffix
+        return (character,) * 4
+
+    forms = {one: forms_of(one, has_neighbours) for one, (_, has_neighbours) in characters.items()}
     symbols = sorted({form for own in forms.values() for form in own if form})
     symbols.sort(key=len)
-    numbers = {symbol: number for number, symbol in enumerate(symbols, 1)}
-    base_ids = {one: tuple(numbers.get(form, 0) for form in own) for one, own in forms.items()}
+    ids = {symbol: id for id, symbol in enumerate(symbols, 1)}
+    base_ids = {one: tuple(ids.get(form, 0) for form in own) for one, own in forms.items()}
     return Alphabet(tuple(symbol.encode() for symbol in symbols), base_ids)
 
 
 def free_slots(config: TrainConfig, size: int, symbols: int) -> int:
     """How many tokens a vocabulary of `size` can learn beyond its alphabet of `symbols`."""
-    specials = len(config.specials.tokens)
-    least = len(fixed_tokens(config)) + symbols
-    if size >= least:
-        return size - least
-    parts = {"characters": symbols, "bytes": 256 * config.uses_byte_fallback, "special": specials}
+    minimum = len(fixed_tokens(config)) + symbols
+    if size >= minimum:
+        return size - minimum
+    parts = {
+        "characters": symbols,
+        "bytes": 256 if config.uses_byte_fallback else 0,
+        "special": len(config.specials.tokens),
+    }
     listed = ", ".join(f"{count} {part}" for part, count in parts.items() if count)
-    remedies = ["Raise --vocab", *["lower --coverage"] * (symbols > 1)]
-    remedies += ["use --no-byte-fallback"] * config.uses_byte_fallback
-    raise TokcliError(f"{too_small(size, least, listed)}\n{', or '.join(remedies)}.")
+    remedies = [Message("Raise {}", Option("vocab"))]
+    if symbols > 1:
+        remedies.append(Message("lower {}", Option("coverage")))
+    if config.uses_byte_fallback:
+        remedies.append(Message("use {}", Option("byte_fallback", False)))
+    raise OptionError(
+        "{}\n{}.", too_small(size, minimum, listed), Message.joined(", or ", remedies)
+    )

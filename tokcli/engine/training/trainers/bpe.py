@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 from tokcli import _native
 from tokcli.engine import spec
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet, fixed_tokens
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
-if TYPE_CHECKING:
-    from tokcli.engine.training.trainers.trace import Trace
-
 _STEP = 2048  # merges between reports of progress
 _HEX_DIGITS = "0123456789abcdefABCDEF"
+
+# Makes the first merges of a loop one at a time, in order to record them.
+Tracer = Callable[["MergeList", _native.Merges, Corpus], None]
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What `_native.Merges` keeps to."""
+    """The score and the limits of the native merge loop, which reads these fields by name."""
 
     score: str
     merges: int
@@ -36,15 +36,15 @@ class Rules:
 
 
 class MergeList:
-    """A vocabulary that grows by merges. Any beginning of it is a smaller vocabulary."""
+    """A vocabulary that grows by merges. Any prefix of the merges gives a smaller vocabulary."""
 
     def __init__(self, alphabet: Alphabet, config: TrainConfig) -> None:
         self.alphabet = alphabet
         self.config = config
-        self.tokens = [b"", *alphabet.symbols]  # numbered as the alphabet is
+        self.tokens = [b"", *alphabet.symbols]  # by ID, where 0 means no token
         self.pairs: list[tuple[int, int]] = []
         self.counts: list[int] = []
-        self.chosen_by: list[int] = []  # for each merge, the rival that chose it
+        self.chosen_by: list[int] = []  # for each merge, the index of the fair source that chose it
         self.corpus_tokens = 0  # after the last merge
 
     def grow(
@@ -53,30 +53,24 @@ class MergeList:
         merges: int,
         observer: Observer,
         *,
-        trace: Trace | None = None,
+        tracer: Tracer | None = None,
         stage: str = "Merging",
     ) -> None:
-        """Adds up to `merges`. If there are some already, the pieces must be given as numbers."""
+        """Adds up to `merges`. If there are some already, the corpus must hold IDs, not text."""
         config = self.config
         observer.begin(stage, merges, "merges")
         rules = Rules(
             score=config.merge_score,
             merges=merges,
-            min_count=corpus.least(config),
+            min_count=corpus.min_count(config),
             max_length=config.token_length_limit,
             prefix=config.continuing_prefix,
             reserved=_reserved(config),
-            exhaustive=trace is not None,
+            exhaustive=tracer is not None,
         )
-        loop = _native.Merges(
-            [pretokens for _, pretokens, _ in corpus.fair_sources] or [corpus.pretokens],
-            [dev_set for _, _, dev_set in corpus.fair_sources],
-            None if self.pairs else self.alphabet.base_ids,
-            [(token, len(token) if config.uses_bytes else 1) for token in self.tokens],
-            rules,
-        )
-        if trace is not None:
-            trace.follow(self, loop, corpus)
+        loop = self._start_loop(corpus, rules)
+        if tracer is not None:
+            tracer(self, loop, corpus)
         while made := self.step(loop, _STEP):
             observer.advance(made)
         self.corpus_tokens = loop.tokens
@@ -91,7 +85,7 @@ class MergeList:
         unk = None if config.uses_bytes else config.specials.roles["unk"]
         if config.algo == "wordpiece":
             return spec.WordPiece(tokens, unk)
-        shift = len(fixed) - 1
+        shift = len(fixed) - 1  # from this list's IDs to the model's
         return spec.MergeBpe(
             tokens,
             tuple([(left + shift, right + shift) for left, right in self.pairs[:merges]]),
@@ -102,7 +96,7 @@ class MergeList:
         )
 
     def step(self, loop: _native.Merges, limit: int) -> int:
-        """Makes up to `limit` merges, and tells how many."""
+        """Makes up to `limit` merges, and returns how many."""
         made, tokens, skip = loop.step(limit), self.tokens, len(self.config.continuing_prefix)
         for left, right, count, _, source_index in made:
             tokens.append(tokens[left] + tokens[right][skip:])
@@ -110,6 +104,21 @@ class MergeList:
             self.counts.append(count)
             self.chosen_by.append(source_index)
         return len(made)
+
+    def _start_loop(self, corpus: Corpus, rules: Rules) -> _native.Merges:
+        uses_bytes = self.config.uses_bytes
+        try:
+            return _native.Merges(
+                [source.pretokens for source in corpus.fair_sources] or [corpus.pretokens],
+                [source.dev_set for source in corpus.fair_sources],
+                None if self.pairs else self.alphabet.base_ids,
+                [(token, len(token) if uses_bytes else 1) for token in self.tokens],
+                rules,
+            )
+        except TokcliError as error:
+            if "too many pre-tokens" not in str(error):
+                raise
+            raise OptionError("{} Set {}.", error, Option("memory")) from None
 
 
 def _reserved(config: TrainConfig) -> list[bytes]:

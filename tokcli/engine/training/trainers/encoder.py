@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tokcli._native import Pretokens
 from tokcli.engine import spec
+from tokcli.engine.runtime.encoding import encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import TrainConfig
 
@@ -13,12 +14,12 @@ BYTE_LEVEL = spec.ByteLevel(use_regex=False)  # maps bytes to characters, and sp
 
 
 def pretoken_encoder(model: spec.Model, config: TrainConfig) -> Callable[[Pretokens], Pretokens]:
-    """Turns counted pieces into their IDs, without splitting or normalizing them again."""
-    bare = spec.Spec(model=model, pre_tokenizers=(BYTE_LEVEL,) * config.uses_bytes)
+    """Turns counted pre-tokens into their IDs, without splitting or normalizing them again."""
+    bare = spec.Spec(model=model, pre_tokenizers=(BYTE_LEVEL,) if config.uses_bytes else ())
     engine = Tokenizer.from_spec(bare).engine
 
-    def encode(data: bytes, documents: bytes) -> tuple[bytes, bytes]:
-        encoded = engine.encode_block(data, documents)
-        return encoded.ids, encoded.ends
+    def encode(data: bytes, spans: bytes) -> tuple[bytes, bytes]:
+        encoding = encode_documents(engine, data, spans)
+        return encoding.to_bytes(), encoding.ends.tobytes()
 
     return lambda pretokens: pretokens.encoded(encode)

@@ -1,8 +1,8 @@
-"""A record of the first steps of learning, for `--trace`. Tokens are their bytes."""
+"""Records the first merges, or Unigram's rounds, for `trace`. Tokens are given as bytes."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tokcli._native import Merges, Pretokens
@@ -13,11 +13,13 @@ from tokcli.engine.training.trainers.bpe import MergeList
 
 _CANDIDATES = 5
 _STEPS = 20
-_MAX_STEPS = 200  # when --max-merges asks for them, or the corpus is tiny
-_TINY_CORPUS = 12  # distinct pieces
+_MAX_STEPS = 200  # when `max_merges` asks for them, or the corpus is tiny
+_TINY_CORPUS = 12  # distinct pre-tokens
 _WORDS_SHOWN = 6
 _WORDS_FOLLOWED = 2000
 _MAX_WORD_LENGTH = 200
+
+Word = tuple[tuple[bytes, ...], float]  # a pre-token as its tokens, and its count
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,11 @@ class Candidate:
 
 @dataclass(frozen=True)
 class MergeStep:
-    candidates: list[Candidate]  # the winner first
+    candidates: tuple[Candidate, ...]  # the winner first
     tied: int  # how many pairs share the best score, the winner among them
     token: bytes
-    words: list[tuple[tuple[bytes, ...], float]]  # after the merge, with their counts
-    source: str  # the source that `--fair` let choose
+    words: tuple[Word, ...]  # after the merge, with their counts
+    source: str  # under fair training, the source that chose the merge
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class Round:
     size: int
     likelihood: float
     pruned: int
-    # Among the pruned, those that were missed most, each with its loss of log-likelihood.
-    examples: list[tuple[bytes, float]]
-    tied: int  # the tokens on both sides of the cut that have the same loss, or 0
+    # Among the pruned, those with the highest loss of log-likelihood, each with that loss.
+    examples: tuple[tuple[bytes, float], ...]
+    tied: int  # the tokens on both sides of the threshold that have the same loss, or 0
 
 
 @dataclass
@@ -56,50 +58,35 @@ class Trace:
 
     def follow(self, merges: MergeList, loop: Merges, corpus: Corpus) -> None:
         """Makes the first merges one at a time, and records them."""
-        words = _WordFollower(corpus.pretokens, merges.alphabet, corpus.unit)
+        words = _WordFollower(corpus.pretokens, merges.alphabet, corpus.scale)
         config, tokens = merges.config, merges.tokens
         in_full = config.max_merges is not None or len(corpus.pretokens) <= _TINY_CORPUS
-        # A frequency or a gain grows with the unit of the counts, and a ratio shrinks with it.
-        scale = corpus.unit if config.merge_score == "ratio" else 1 / corpus.unit
+        # A frequency or a gain grows with the scale of the counts, and a ratio shrinks with it.
+        factor = corpus.scale if config.merge_score == "ratio" else 1 / corpus.scale
         for _ in range(_MAX_STEPS if in_full else _STEPS):
             best, tied = loop.top_candidates(_CANDIDATES)
             if not merges.step(loop, 1):
                 return
             candidates = [
-                Candidate(tokens[left], tokens[right], count / corpus.unit, score * scale)
+                Candidate(tokens[left], tokens[right], count / corpus.scale, score * factor)
                 for left, right, count, score, _ in best
             ]
             shown = words.merge(candidates[0].left, candidates[0].right, tokens[-1])
-            source = corpus.fair_sources[merges.chosen_by[-1]][0] if corpus.fair_sources else ""
-            self.steps.append(MergeStep(candidates, tied, tokens[-1], shown, source))
-
-    def as_json(self) -> object:
-        return _plain([asdict(entry) for entry in self.steps or self.rounds])
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # a count is a fraction only where sources are weighed
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+            source = corpus.fair_sources[merges.chosen_by[-1]].name if corpus.fair_sources else ""
+            self.steps.append(MergeStep(tuple(candidates), tied, tokens[-1], tuple(shown), source))
 
 
 class _WordFollower:
-    """Keeps the commonest pieces cut as the merges so far would cut them."""
+    """Applies each merge to the commonest pre-tokens, to show what it does to them."""
 
-    def __init__(self, pretokens: Pretokens, alphabet: Alphabet, unit: int) -> None:
+    def __init__(self, pretokens: Pretokens, alphabet: Alphabet, scale: int) -> None:
         self._words = [
-            (alphabet.to_symbols(pretoken), count / unit)
+            (alphabet.to_symbols(pretoken), count / scale)
             for pretoken, count in pretokens.most_common(_WORDS_FOLLOWED)
             if len(pretoken) <= _MAX_WORD_LENGTH
         ]
 
-    def merge(
-        self, left: bytes, right: bytes, token: bytes
-    ) -> list[tuple[tuple[bytes, ...], float]]:
+    def merge(self, left: bytes, right: bytes, token: bytes) -> list[Word]:
         """All words if they are few, or else the commonest that the merge changes."""
         changed = [i for i, (word, _) in enumerate(self._words) if (left, right) in pairwise(word)]
         for index in changed:

@@ -31,7 +31,7 @@ SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% w
 KEEP = 0.8  # of the tokens, in each round
 MIN_COUNT = 0.01  # so that no token's probability becomes 0
 LOWEST_SCORE = -20.0  # the native sums rely on it
-# Special and byte tokens are in the vocabulary, and must lose to any cut of their own text.
+# Special and byte tokens are in the vocabulary, and must lose to any other tokens for their text.
 _NEVER = -1000.0
 _SCORE_PER_BYTE = -10.0  # what a character is taken to cost once it is spelt in bytes
 _EXAMPLES = 6
@@ -51,7 +51,7 @@ def learn_unigram(
     merged = MergeList(character_alphabet(characters, config), config)
     merged.grow(corpus, SEED_FACTOR * size, observer, stage="Seeding")
     counts = [*(characters[one.decode()][0] for one in merged.alphabet.symbols), *merged.counts]
-    seed = {t.decode(): n / corpus.unit for t, n in zip(merged.tokens[1:], counts, strict=True)}
+    seed = {t.decode(): n / corpus.scale for t, n in zip(merged.tokens[1:], counts, strict=True)}
     del merged
 
     target = size - len(fixed)
@@ -74,11 +74,11 @@ def learn_unigram(
 
 
 class Pruner:
-    """A seed vocabulary on its way down. A pruned character stays in the lattice, as its bytes."""
+    """Shrinks a seed vocabulary. A pruned character stays in the lattice, scored as its bytes."""
 
     def __init__(self, corpus: Corpus, seed: Mapping[str, float], required: set[str]) -> None:
         self._tokens = list(seed)
-        self._unit = corpus.unit
+        self._scale = corpus.scale
         self._lattice = Lattice(corpus.pretokens, self._tokens)
         self._alive = np.ones(len(seed), bool)
         self._required = np.array([token in required for token in seed], bool)
@@ -95,14 +95,14 @@ class Pruner:
         while True:
             for _ in range(2):
                 buffer, likelihood = self._lattice.expect(self._scores.tobytes())
-                expected = np.frombuffer(buffer) / self._unit
+                expected = np.frombuffer(buffer) / self._scale
                 self._scores = self._maximize(expected)
             size = int(self._alive.sum())
             if size <= target:
-                yield Round(size, likelihood / self._unit, 0, [], 0)
+                yield Round(size, likelihood / self._scale, 0, (), 0)
                 return
             kept = max(target, int(size * KEEP))
-            yield Round(size, likelihood / self._unit, size - kept, *self._prune(expected, kept))
+            yield Round(size, likelihood / self._scale, size - kept, *self._prune(expected, kept))
 
     def _maximize(self, expected: Floats) -> Floats:
         counts = np.maximum(expected, MIN_COUNT)
@@ -111,8 +111,8 @@ class Pruner:
         )
         return np.where(self._alive, scores, LOWEST_SCORE)
 
-    def _prune(self, expected: Floats, kept: int) -> tuple[list[tuple[bytes, float]], int]:
-        """Keeps the tokens that would be missed most. Returns a `Round`'s examples and ties."""
+    def _prune(self, expected: Floats, kept: int) -> tuple[tuple[tuple[bytes, float], ...], int]:
+        """Keeps the tokens with the highest loss. Returns a `Round`'s examples and ties."""
         alternatives = np.frombuffer(self._lattice.alternatives(self._scores.tobytes()))
         alternatives = np.where(self._is_character, self._as_bytes, alternatives)
         losses = np.where(self._required, np.inf, expected * (self._scores - alternatives))
@@ -123,5 +123,5 @@ class Pruner:
         self._lattice.retain((self._alive | self._is_character).tobytes())
 
         examples = [(self._tokens[i].encode(), float(losses[i])) for i in ranked[kept:][:_EXAMPLES]]
-        at_cut = losses[ranked] == losses[ranked[kept]]
-        return examples, int(at_cut.sum()) if at_cut[:kept].any() else 0
+        at_threshold = losses[ranked] == losses[ranked[kept]]
+        return tuple(examples), int(at_threshold.sum()) if at_threshold[:kept].any() else 0

@@ -17,14 +17,18 @@ from tokcli.engine.util.byte_level import BYTE_OF
 
 
 def learn_words(corpus: Corpus, config: TrainConfig, size: int) -> spec.WordLevel:
-    """The commonest pieces. Any other is the unknown token."""
-    wanted, fixed, least = free_slots(config, size, 0), fixed_tokens(config), corpus.least(config)
+    """The commonest pre-tokens. Any other is the unknown token."""
+    wanted, fixed, min_count = (
+        free_slots(config, size, 0),
+        fixed_tokens(config),
+        corpus.min_count(config),
+    )
     asked = wanted + 1
     while True:
         words = []
-        common = [entry for entry in corpus.pretokens.most_common(asked) if entry[1] >= least]
+        common = [entry for entry in corpus.pretokens.most_common(asked) if entry[1] >= min_count]
         for pretoken, _ in common:
-            with suppress(UnicodeDecodeError):  # --raw lets such pieces through
+            with suppress(UnicodeDecodeError):  # raw input need not be UTF-8
                 if (
                     len(word := pretoken.decode()) <= config.token_length_limit
                     and word not in fixed
@@ -43,7 +47,7 @@ def learn_characters(corpus: Corpus, config: TrainConfig, size: int) -> spec.Mer
     characters = sorted(
         character
         for character, (count, _) in covered_characters(corpus.pretokens, config).items()
-        if count >= corpus.least(config) or character in required_characters(config)
+        if count >= corpus.min_count(config) or character in required_characters(config)
     )
     free_slots(config, size, len(characters))
     unk = config.specials.roles["unk"]

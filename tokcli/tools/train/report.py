@@ -1,0 +1,54 @@
+"""The end of a run: saves the tokenizer, evaluates it, and builds the report."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+from tokcli.engine.documents.reader import Documents
+from tokcli.engine.observer import Observer
+from tokcli.engine.training.summary import examples, summarize
+from tokcli.engine.training.trainer import TrainResult
+from tokcli.tools.chat.templates import BuiltIn, save_with_template
+from tokcli.tools.train.result import TrainReport
+
+if TYPE_CHECKING:
+    from tokcli.engine.metrics import Stats
+    from tokcli.engine.training.evaluation import SweepRow
+
+
+def save_and_report(
+    result: TrainResult,
+    path: str,
+    *,
+    template: BuiltIn | None,
+    eval_documents: Documents | None,
+    dim: int,
+    started: float,
+    observer: Observer,
+) -> TrainReport:
+    """Saves first, so that a failed evaluation costs no tokenizer. `started` is a perf_counter."""
+    save_with_template(result.spec, template, path, observer)
+    seconds = time.perf_counter() - started
+    config, trace = result.config, result.trace
+    eval_stats: dict[str, Stats] = {}
+    sweep_rows: list[SweepRow] = []
+    if eval_documents is not None:
+        from tokcli.engine.training import evaluation  # `regex` is slow to import
+
+        if config.eval:
+            eval_stats = evaluation.evaluate(result.spec, eval_documents)
+        if config.sweep:
+            sweep_rows = evaluation.sweep(result.specs.values(), eval_documents, dim)
+    return TrainReport(
+        path=path,
+        seconds=seconds,
+        spec=result.spec,
+        config=config,
+        summary=summarize(result),
+        examples=examples(result),
+        steps=tuple(trace.steps) if trace else (),
+        rounds=tuple(trace.rounds) if trace else (),
+        eval_stats=tuple(eval_stats.items()),
+        sweep_rows=tuple(sweep_rows),
+    )

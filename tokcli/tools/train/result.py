@@ -1,0 +1,108 @@
+"""What `job.run` returns."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from tokcli.engine.spec import Spec
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.training.summary import Summary
+
+if TYPE_CHECKING:  # only some runs need these, and they are slow to import
+    from tokcli.engine.metrics import Stats
+    from tokcli.engine.training.evaluation import SweepRow
+    from tokcli.engine.training.trainers.trace import MergeStep, Round
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainReport:
+    """A tokenizer that was learned and saved.
+
+    Attributes:
+        path: The file or folder that it was saved in.
+        seconds: The time taken to count, learn and save.
+        spec: The tokenizer itself.
+        config: Its settings, with any that were taken from counts files.
+        summary: Its composition, its corpus, and its compression of that.
+        examples: The first and the last tokens that were learned.
+        steps: Under `trace`, the first merges.
+        rounds: Under `trace`, Unigram's rounds.
+        eval_stats: Each `eval` file's name and statistics.
+        sweep_rows: Under `sweep`, the statistics of each size.
+    """
+
+    path: str
+    seconds: float
+    spec: Spec = field(repr=False)
+    config: TrainConfig = field(repr=False)
+    summary: Summary = field(repr=False)
+    examples: tuple[tuple[bytes, ...], tuple[bytes, ...]] = field(repr=False)
+    steps: tuple[MergeStep, ...] = field(repr=False)
+    rounds: tuple[Round, ...] = field(repr=False)
+    eval_stats: tuple[tuple[str, Stats], ...] = field(repr=False)
+    sweep_rows: tuple[SweepRow, ...] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        from tokcli.engine.spec.fingerprint import fingerprint  # the drawn report needs no hashlib
+
+        report: dict[str, Any] = {
+            "path": self.path,
+            "fingerprint": fingerprint(self.spec),
+            "seconds": round(self.seconds, 3),
+            **asdict(self.summary),
+        }
+        report["losses"], report["sources"] = list(report["losses"]), list(report["sources"])
+        if trace := self.steps or self.rounds:
+            report["trace"] = _as_json([asdict(entry) for entry in trace])
+        if self.eval_stats:
+            report["eval"] = [{"path": path, **stats.report()} for path, stats in self.eval_stats]
+        if self.sweep_rows:
+            report["sweep"] = [
+                {"vocab_size": row.vocab_size, "embedding_parameters": row.embedding_parameters}
+                | row.stats.report()
+                for row in self.sweep_rows
+            ]
+        return report
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountsReport:
+    """A counts file that was saved.
+
+    Attributes:
+        path: The file.
+        part: Which part of the corpus it holds, from 0.
+        parts: How many parts there are.
+        pretokens: Its distinct pre-tokens, summed over its sources.
+        bytes: The size of the text that was counted.
+        documents: The documents that were counted.
+    """
+
+    path: str
+    part: int
+    parts: int
+    pretokens: int
+    bytes: int
+    documents: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "part": self.part,
+            "parts": self.parts,
+            "pieces": self.pretokens,  # a stored spelling
+            "bytes": self.bytes,
+            "documents": self.documents,
+        }
+
+
+def _as_json(value: object) -> object:
+    """A trace's entries, with tokens as text and whole counts as integers."""
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # a count is a fraction only where sources are weighed
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value

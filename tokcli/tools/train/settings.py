@@ -1,0 +1,112 @@
+"""Turns the keywords that shape a tokenizer into a valid `TrainConfig`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.training.config import (
+    DEFAULT_VOCAB,
+    Algorithm,
+    AlphabetName,
+    Form,
+    Path,
+    Score,
+    TrainConfig,
+)
+from tokcli.engine.training.splitting import SplitName
+from tokcli.engine.training.validation import validate
+from tokcli.tools.common.arguments import as_list
+
+if TYPE_CHECKING:
+    from tokcli.tools.chat.templates import BuiltIn
+
+
+class Settings(TypedDict, total=False):
+    """The keywords that shape a tokenizer. `tokcli.train` documents them."""
+
+    algo: Algorithm
+    score: Score | None
+    split: SplitName | None
+    pattern: str | None
+    alphabet: AlphabetName | None
+    byte_fallback: bool | None
+    coverage: float | None
+    end_of_word: str | None
+    normalize: Form | None
+    lowercase: bool
+    special: str | Iterable[str] | None
+    default_special: bool
+    max_merges: int | None
+    min_count: int
+    max_token_length: int | None
+    memory: int | str | None
+    mix: Mapping[Any, float] | str | Iterable[str] | None
+    balance: float | None
+    fair: bool
+    eval: Path | Iterable[Path] | None
+    superwords: bool
+
+
+def find_template(name: str | None) -> BuiltIn | None:
+    if name is None:
+        return None
+    from tokcli.tools.chat.templates import built_in  # slow to import, and rarely needed
+
+    return built_in(name, "chat_template")
+
+
+def make_config(
+    vocab: int | None,
+    template: BuiltIn | None,
+    settings: Mapping[str, Any],
+    *,
+    sweep: str | Iterable[int] | None = None,
+    trace: bool = False,
+) -> TrainConfig:
+    """Without `vocab`, the size is the largest of `sweep`, or else the default."""
+    fields = dict(settings)
+    special = as_list(fields.get("special"))
+    fields["special"] = template.after(special) if template else special
+    fields["eval"] = as_list(fields.get("eval"))
+    sizes = _parse_sweep(sweep)
+    if fields.get("memory") is not None:
+        from tokcli.tools.common.amounts import parse_amount  # likewise
+
+        fields["memory"] = parse_amount("memory", fields["memory"], 0)
+    fields["mix"] = _parse_mix(fields.get("mix"))
+    if vocab is None:
+        vocab = max(sizes, default=DEFAULT_VOCAB)
+    config = TrainConfig(vocab=vocab, sweep=sizes, trace=trace, **fields)
+    validate(config)
+    return config
+
+
+def _parse_sweep(sweep: str | Iterable[int] | None) -> tuple[int, ...]:
+    if isinstance(sweep, str):
+        if not re.fullmatch(r"\s*[1-9]\d{0,9}(\s*,\s*[1-9]\d{0,9})*\s*", sweep):
+            raise OptionError(
+                "{} takes sizes with commas, as in 4000,8000,16000; not {}.", Option("sweep"), sweep
+            )
+        sweep = map(int, sweep.split(","))
+    return tuple(sorted(set(as_list(sweep))))
+
+
+def _parse_mix(mix: Mapping[Path, float] | str | Iterable[str] | None) -> Mapping[Path, float]:
+    if isinstance(mix, Mapping):
+        return mix
+    weights: dict[Path, float] = {}
+    for entry in as_list(mix):
+        path, _, weight = str(entry).rpartition("=")
+        if not path or not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE]-?\d+)?", weight):
+            example = Option("mix", "de.txt=0.3")
+            raise OptionError(
+                "{} takes PATH=WEIGHT, as in {}; not {}.", Option("mix"), example, entry
+            )
+        if os.path.normpath(path) in weights:
+            raise OptionError("{} names {} twice. Give it one weight.", Option("mix"), path)
+        weights[os.path.normpath(path)] = float(weight)
+    return weights
