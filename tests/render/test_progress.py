@@ -25,7 +25,7 @@ def test_control_characters_are_shown(capsys):
     )
 
 
-def test_a_message_is_written_in_one_piece(monkeypatch):
+def test_a_message_is_written_in_one_call(monkeypatch):
     writes = []
     monkeypatch.setattr(sys, "stderr", SimpleNamespace(write=writes.append, flush=int, isatty=bool))
     TerminalObserver().warning("lost")

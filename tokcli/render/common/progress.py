@@ -39,7 +39,7 @@ def say(label: str, message: str) -> None:
     try:
         if _active:
             _active.clear_bar()
-        sys.stderr.write(f"{head} {text}\n")  # in one piece, since a pipeline shares stderr
+        sys.stderr.write(f"{head} {text}\n")  # in one write, since a pipeline shares stderr
         sys.stderr.flush()
     except OSError:  # a message that cannot be shown must not change the result
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

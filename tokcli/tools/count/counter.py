@@ -120,7 +120,7 @@ def count_texts(
     allow_special: bool = False,
     add_special: bool = False,
 ) -> None:
-    """Adds the documents of `counts.sources`. A bad file is removed, and the others go on."""
+    """Adds the documents of `counts.sources`. A bad file is removed, and reading continues."""
     documents = Documents(
         inputs, sources=counts.sources, threads=threads, observer=observer, on_error=counts.remove
     )
