@@ -11,16 +11,10 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.output import Output, output_flag
+from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
+from tokcli.engine.training.splitting import SplitName
 from tokcli.tools.train import job
 from tokcli.tools.train.outputs import DEFAULT_OUTPUT
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
-    from tokcli.engine.training.splitting import SplitName
-else:
-    # The tool checks these choices, as it does for Python.
-    Algorithm = AlphabetName = Form = Score = SplitName = str
 
 model = panel("Model")
 text = panel("Splitting and normalizing")
