@@ -61,4 +61,4 @@ def test_a_run_that_prints_json_imports_nothing_slow():
     command = [sys.executable, "-c", program, "train", TOY, "--json", "-q"]
     modules = subprocess.check_output(command, text=True).splitlines()[-1].split()
     assert "tokcli.tools.train.job" in modules
-    assert {"numpy", "regex", "rich", "typer"}.isdisjoint(modules)
+    assert {"numpy", "regex", "rich", "subprocess", "typer"}.isdisjoint(modules)

@@ -16,7 +16,6 @@ from tokcli.engine.conversion.to_tiktoken import to_tiktoken
 from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import Call, Message, Option, TokcliError
-from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
@@ -24,7 +23,7 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import RANK_COMPANION
-from tokcli.engine.util.files import AtomicFile
+from tokcli.engine.util.files import AtomicFile, is_folder
 
 Target = Literal["hf", "tiktoken", "sentencepiece"]
 TokenizerT = TypeVar("TokenizerT", bound=BaseTokenizer)

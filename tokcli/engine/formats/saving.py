@@ -15,18 +15,10 @@ from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json, tok
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import ROLES, Spec
 from tokcli.engine.util.filenames import COMPANIONS, CONFIG, MORE_TEMPLATES, TEMPLATE
-from tokcli.engine.util.files import AtomicFile, write_atomic
+from tokcli.engine.util.files import AtomicFile, is_folder, write_atomic
 
 # Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
 _KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
-
-
-def is_folder(path: str | os.PathLike[str]) -> bool:
-    """A name that ends in a slash or has no extension means a folder, unless a file has it."""
-    name = os.fspath(path)
-    if os.path.exists(name):
-        return os.path.isdir(name)
-    return name.endswith(("/", os.sep)) or not os.path.splitext(name)[1]
 
 
 def save(spec: Spec, path: str | os.PathLike[str], observer: Observer) -> None:

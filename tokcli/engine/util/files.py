@@ -19,6 +19,14 @@ def cache_path(*parts: str) -> str:
     return os.path.join(os.environ.get("TOKCLI_CACHE") or os.path.join(base, "tokcli"), *parts)
 
 
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    """A name that ends in a slash or has no extension means a folder, unless a file has it."""
+    name = os.fspath(path)
+    if os.path.exists(name):
+        return os.path.isdir(name)
+    return name.endswith(("/", os.sep)) or not os.path.splitext(name)[1]
+
+
 class AtomicFile:
     """A context that writes a temporary file, and renames it to `path` on success.
 

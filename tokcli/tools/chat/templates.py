@@ -11,13 +11,12 @@ from pathlib import Path
 from tokcli.engine import formats
 from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.errors import Option, OptionError, TokcliError
-from tokcli.engine.formats.saving import is_folder
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.util.filenames import CONFIG, TEMPLATE
-from tokcli.engine.util.files import PACKAGE_FOLDER, write_atomic
-from tokcli.tools.chat.sandbox.client import MAX_TEMPLATE_LENGTH
+from tokcli.engine.util.files import PACKAGE_FOLDER, is_folder, write_atomic
+from tokcli.tools.chat.sandbox import MAX_TEMPLATE_LENGTH
 
 _FOLDER = Path(PACKAGE_FOLDER, "data", "chat_templates")
 

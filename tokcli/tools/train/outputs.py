@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import Option, OptionError, TokcliError
-from tokcli.engine.formats.saving import is_folder
+from tokcli.engine.util.files import is_folder
 from tokcli.tools.common.destinations import check_output
 
 DEFAULT_OUTPUT = "tokenizer.json"

@@ -20,11 +20,11 @@ from typing import IO, Any, cast
 
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.chat.input.conversation import Conversation
+from tokcli.tools.chat.sandbox import MAX_TEMPLATE_LENGTH
 
 # Of processor time, so that a busy machine changes nothing.
 MAX_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
-MAX_TEMPLATE_LENGTH = 1 << 20
 _BATCH = 64
 
 Part = tuple[Sequence[int], bool]  # the indexes of some messages, and whether a reply is opened
