@@ -27,7 +27,7 @@ from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
 from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer, Pretoken
-from tokcli.tools.inspect.inspection import Inspection
+from tokcli.tools.inspect.reading import Inspection
 
 MAX_SHOWN_TOKENS = 500  # tokens in a pane; the statistics cover all of the text
 _INTERRUPTED = 130

@@ -11,8 +11,8 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, shared_cut
-from tokcli.tools.compare.comparison import Comparison
-from tokcli.tools.inspect.inspection import MAX_HISTOGRAM_TOKENS, Inspection
+from tokcli.tools.compare.reading import Comparison
+from tokcli.tools.inspect.reading import MAX_HISTOGRAM_TOKENS, Inspection
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 

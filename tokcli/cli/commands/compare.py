@@ -26,11 +26,12 @@ from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.export import csv_text, markdown_table
 from tokcli.render.common.layout import Drawing, Screen
 from tokcli.render.common.numbers import counted
-from tokcli.render.compare import records, sections
+from tokcli.render.compare import markdown as records
+from tokcli.render.compare import sections
 from tokcli.render.compare.cuts import cuts
 from tokcli.render.compare.page import comparison_page
 from tokcli.tools.common.named_inputs import named_documents
-from tokcli.tools.compare.comparison import Comparison, names_tokenizer
+from tokcli.tools.compare.reading import Comparison, names_tokenizer
 from tokcli.tools.compare.vocabularies import Overlap, overlaps
 
 comparing_flag = panel("Comparing")

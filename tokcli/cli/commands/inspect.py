@@ -13,7 +13,7 @@ from tokcli.render.inspect.page import inspection_page
 from tokcli.render.inspect.view import View
 from tokcli.tools.common.named_inputs import named_documents
 from tokcli.tools.inspect.explain import Explainer
-from tokcli.tools.inspect.inspection import EVERYTHING, Inspection
+from tokcli.tools.inspect.reading import EVERYTHING, Inspection
 
 view_flag = panel("Views")
 

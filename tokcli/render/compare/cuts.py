@@ -11,7 +11,7 @@ from tokcli.render.common.theme import TOKEN_COLORS
 from tokcli.render.common.token_text import flow, group_chips
 from tokcli.render.common.tokens import DIVIDER, cells, name_text
 from tokcli.render.compare.sections import tokenizer_names
-from tokcli.tools.compare.comparison import Comparison
+from tokcli.tools.compare.reading import Comparison
 
 
 def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:

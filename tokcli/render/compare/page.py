@@ -9,7 +9,7 @@ from tokcli.render.common.token_text import label_of
 from tokcli.render.common.tokens import cells
 from tokcli.render.compare import sections
 from tokcli.render.compare.cuts import colored_columns
-from tokcli.tools.compare.comparison import Comparison
+from tokcli.tools.compare.reading import Comparison
 from tokcli.tools.compare.vocabularies import Overlap
 
 _STACK_WIDTH = 80

@@ -21,7 +21,7 @@ from tokcli.render.common.numbers import NO_VALUE, dollars, percent, ratio
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.token_text import token_chip
 from tokcli.render.common.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
-from tokcli.tools.compare.comparison import Comparison, Difference, Result
+from tokcli.tools.compare.reading import Comparison, Difference, Result
 from tokcli.tools.compare.vocabularies import Overlap
 
 _MAX_NAME_WIDTH = 22

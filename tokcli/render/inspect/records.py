@@ -8,7 +8,7 @@ from tokcli.render.inspect.sections import code_point, whole_words
 from tokcli.render.inspect.summary import TOP, histogram_label
 from tokcli.tools.common.results import identity
 from tokcli.tools.inspect.explain import Explainer, Explanation
-from tokcli.tools.inspect.inspection import Inspection
+from tokcli.tools.inspect.reading import Inspection
 
 Record = dict[str, object]
 

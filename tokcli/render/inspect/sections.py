@@ -12,7 +12,7 @@ from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, tabl
 from tokcli.render.common.numbers import percent, ratio
 from tokcli.render.common.token_text import abridged, colored_text, token_chip, token_chips
 from tokcli.render.common.tokens import cells, hex_bytes, name_text, shown
-from tokcli.tools.inspect.inspection import Inspection
+from tokcli.tools.inspect.reading import Inspection
 
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
 _MAX_HEX_BYTES = 13

@@ -8,7 +8,7 @@ from rich.text import Text
 from tokcli.render.common.layout import GAP, Cell, Screen, bar, column_widths, heading, table
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.tokens import chip, clip, shown
-from tokcli.tools.inspect.inspection import MAX_HISTOGRAM_TOKENS, Inspection, WordCost
+from tokcli.tools.inspect.reading import MAX_HISTOGRAM_TOKENS, Inspection, WordCost
 
 TOP = 10  # rows in each list
 _MAX_LABEL_WIDTH = 28

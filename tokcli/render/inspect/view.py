@@ -10,7 +10,7 @@ from tokcli.render.inspect import records, sections
 from tokcli.render.inspect.explain import explanation_view
 from tokcli.render.inspect.summary import summary_view
 from tokcli.tools.inspect.explain import Explainer, Explanation
-from tokcli.tools.inspect.inspection import Inspection
+from tokcli.tools.inspect.reading import Inspection
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from tokcli.render.common.export import markdown_table, markdown_text
 from tokcli.render.compare import sections
 from tokcli.tools.common.results import identity
-from tokcli.tools.compare.comparison import Comparison, Result
+from tokcli.tools.compare.reading import Comparison, Result
 from tokcli.tools.compare.vocabularies import Overlap
 
 Record = dict[str, object]
