@@ -12,6 +12,7 @@ from tests import real
 from tests.command import PATIENCE, SCRIPT
 from tokcli.cli import app
 from tokcli.engine import tokenizer
+from tokcli.tools.common import choice
 
 # Escape codes, markup, a bidirectional override, a script and a formula.
 HOSTILE = (
@@ -47,6 +48,7 @@ def show(monkeypatch, capfd, tmp_path):
         return capfd.readouterr().out
 
     monkeypatch.setattr(tokenizer, "load", load)
+    monkeypatch.setattr(choice, "load", load)
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.delenv("COLORTERM", raising=False)
     monkeypatch.chdir(tmp_path)

@@ -26,15 +26,15 @@ from tokcli.render.common.token_text import colored_text, flow
 from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
-from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer, Pretoken
-from tokcli.tools.inspect.reading import Inspection
+from tokcli.tools.inspect.explain import MAX_PRETOKEN_SYMBOLS, Explainer
+from tokcli.tools.inspect.explanation import Pretoken
+from tokcli.tools.inspect.reading import inspect_documents
 
 MAX_SHOWN_TOKENS = 500  # tokens in a pane; the statistics cover all of the text
 _INTERRUPTED = 130
-_N_BEST = 5
 _FIGURES = ("tokens per word", "tokens per character", "bytes per token", "lossy")
 _KEYS = {"tab": "editor or tokens", "← →": "select", "ctrl+l": "clear", "esc": "quit"}
-# One character for one, so that the cursor keeps its place.
+# A visible symbol for each control character: one for one, so the cursor keeps its offset.
 _PICTURES = {code: 0x2400 + code if code < 0x20 else 0x2426 for code in OBEYED if code != 9}
 
 
@@ -48,21 +48,21 @@ class Editor(TextArea):
         return len(self.get_text_range((0, 0), self.cursor_location))
 
 
-class Reading:
+class Tokenized:
     """One tokenizer's result for the text as it stands."""
 
     def __init__(self, explainer: Explainer, text: str) -> None:
         self._explainer, self._text = explainer, text
         documents = Documents(InputOptions(text=text))
-        self.inspection = Inspection(explainer.bound, documents, range(MAX_SHOWN_TOKENS))
-        self.aligned = next(iter(self.inspection.aligned_texts), AlignedText("", ()))
+        self.result = inspect_documents(explainer.bound, documents, range(MAX_SHOWN_TOKENS))
+        self.aligned = next(iter(self.result.aligned_texts), AlignedText("", ()))
 
     def pretoken_of(self, token: Token) -> Pretoken | None:
         found = (p for p in self._pretokens if any(token.number == t.number for t in p.tokens))
         return next(found, None)
 
     @cached_property
-    def _pretokens(self) -> list[Pretoken]:
+    def _pretokens(self) -> tuple[Pretoken, ...]:
         enough = as_bytes(self._text[: len(self.aligned.text) + MAX_PRETOKEN_SYMBOLS])
         return self._explainer.pretokens(AlignedText.of(self._explainer.bound, enough))
 
@@ -86,7 +86,7 @@ class Pane(Vertical, can_focus=True):
         super().__init__()
         self.explainer = Explainer(bound)
         self._has_color = color
-        self._reading = Reading(self.explainer, "")
+        self._tokenized = Tokenized(self.explainer, "")
         self._error = ""
         self._selected = 0
         self._tokens, self._ids, self._figures = (Static(classes=c) for c in ("", "ids", "figures"))
@@ -99,13 +99,13 @@ class Pane(Vertical, can_focus=True):
 
     def read(self, text: str) -> None:
         try:
-            self._reading, self._error = Reading(self.explainer, text), ""
+            self._tokenized, self._error = Tokenized(self.explainer, text), ""
         except TokcliError as error:  # such as a character that this tokenizer cannot take
-            self._reading, self._error = Reading(self.explainer, ""), visible(str(error))
+            self._tokenized, self._error = Tokenized(self.explainer, ""), visible(str(error))
 
     def follow(self, offset: int) -> None:
-        """Selects the token that ends at or holds a place in the text."""
-        tokens = self._reading.aligned.tokens
+        """Selects the token that ends at or holds this offset in the text."""
+        tokens = self._tokenized.aligned.tokens
         reaching = (t.number for t in tokens if t.end >= offset and t.start < t.end)
         self._select(next(reaching, len(tokens) - 1))
 
@@ -124,9 +124,9 @@ class Pane(Vertical, can_focus=True):
         self._select(self._selected)
 
     def _select(self, number: int) -> None:
-        inspection, aligned = self._reading.inspection, self._reading.aligned
+        result, aligned = self._tokenized.result, self._tokenized.aligned
         self._selected = max(min(number, len(aligned.tokens) - 1), 0)
-        name, total = inspection.bound.tokenizer.name, inspection.stats.tokens
+        name, total = result.tokenizer.name, result.stats.tokens
         self.border_title = Text.assemble((visible(name), "bold"))
         self.border_subtitle = f"first {MAX_SHOWN_TOKENS} shown" if total > MAX_SHOWN_TOKENS else ""
         scroll = self.query_one(VerticalScroll)
@@ -150,14 +150,14 @@ class Pane(Vertical, can_focus=True):
         return text
 
     def _statistics(self) -> Iterator[Text]:
-        inspection = self._reading.inspection
-        counts, *others = figures(inspection)
+        result = self._tokenized.result
+        counts, *others = figures(result)
         chosen = [pair for column in others for pair in column if pair[1] in _FIGURES]
         for value, name in [*counts[:3], *chosen]:
-            yield Text.assemble((value, figure_style(inspection, name)), (f" {name}", "muted"))
+            yield Text.assemble((value, figure_style(result, name)), (f" {name}", "muted"))
 
     def explanation(self, screen: Screen) -> Iterator[Text]:
-        aligned = self._reading.aligned
+        aligned = self._tokenized.aligned
         if not aligned.tokens:
             yield Text("Type or paste some text above.", "muted")
             return
@@ -166,8 +166,8 @@ class Pane(Vertical, can_focus=True):
         facts = {"token": token.number, "ID": token.id, "span": f"{token.start}:{token.end}"}
         pairs = (facts | {"bytes": data}).items()
         yield Text("   ").join(Text.assemble((f"{k} ", "muted"), str(v)) for k, v in pairs)
-        if pretoken := self._reading.pretoken_of(token):
-            yield from why(pretoken, self.explainer.reason(pretoken, _N_BEST), screen)
+        if pretoken := self._tokenized.pretoken_of(token):
+            yield from why(pretoken, self.explainer.reason(pretoken), screen)
 
 
 def _drawn(lines: Iterable[Text]) -> Drawing:

@@ -11,15 +11,18 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, shared_cut
-from tokcli.tools.compare.reading import Comparison
-from tokcli.tools.inspect.reading import MAX_HISTOGRAM_TOKENS, Inspection
+from tokcli.engine.util.buffers import u32_view
+from tokcli.tools.compare.reading import compare_documents
+from tokcli.tools.inspect import reading
+from tokcli.tools.inspect.reading import inspect_documents
+from tokcli.tools.inspect.result import MAX_HISTOGRAM_TOKENS
 
 FAMILIES = ("gpt2", "bert", "t5", "mistral-v1")
 
 
 def words(text):
     data = text.encode()
-    bounds = memoryview(_native.find_words(data)[0]).cast("I")
+    bounds = u32_view(_native.find_words(data)[0])
     return [data[start:end].decode() for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
 
 
@@ -49,36 +52,39 @@ def test_the_ascii_rules_are_the_full_rules():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_summary_is_that_of_the_words_shown(name, mixed):
     bound = BoundTokenizer(real.tokenizer(name))
-    inspection = Inspection(bound, Documents(InputOptions([mixed])))
-    (aligned,) = inspection.aligned_texts
+    result = inspect_documents(bound, Documents(InputOptions([mixed])))
+    summary, (aligned,) = result.summary, result.aligned_texts
     found = list(aligned.words())
     costs = Counter(min(len(word.tokens), MAX_HISTOGRAM_TOKENS) for word in found)
-    assert +Counter(inspection.histogram) == costs
+    assert +Counter(dict(enumerate(summary.histogram))) == costs
     whole = [word for word in found if [t.kind != "unknown" for t in word.tokens] == [True]]
-    assert inspection.whole_words == len(whole)
-    assert inspection.costliest(1)[0].tokens == max(len(word.tokens) for word in found)
-    assert inspection.used == Counter(bound.tokenizer.encode(aligned.text))
-    assert inspection.stats.chars == len(aligned.text)
+    assert summary.whole_words == len(whole)
+    assert summary.costliest_words[0].tokens == max(len(word.tokens) for word in found)
+    assert dict(summary.token_counts) == Counter(bound.tokenizer.encode(aligned.text))
+    assert result.stats.chars == len(aligned.text)
     assert "".join(group.text for group in aligned.token_groups()) == aligned.text
 
 
 @pytest.mark.parametrize("lines", [False, True])
 @pytest.mark.parametrize("name", FAMILIES)
-def test_nothing_depends_on_blocks_or_threads(name, lines, mixed):
+def test_nothing_depends_on_blocks_or_threads(name, lines, mixed, monkeypatch):
+    monkeypatch.setattr(reading, "TOP", 20)
     bound = BoundTokenizer(real.tokenizer(name), add_special=True)
 
     def findings(**settings):
         documents = Documents(InputOptions([mixed], lines=lines), **settings)
-        found = Inspection(bound, documents, range(3000, 5000))
+        found = inspect_documents(bound, documents, range(3000, 5000))
         tokens = [(aligned.text, aligned.tokens) for aligned in found.aligned_texts]
-        return found.stats, found.histogram, found.used, found.most_split(20), tokens
+        return found.stats, found.summary, tokens
 
     assert findings(block_size=700, threads=2) == findings(threads=1)
 
 
 def test_tokenizers_share_one_pass(mixed):
     bound_tokenizers = [BoundTokenizer(real.tokenizer(name)) for name in FAMILIES]
-    comparison = Comparison(bound_tokenizers, Documents(InputOptions([mixed]), block_size=900))
+    comparison = compare_documents(
+        bound_tokenizers, Documents(InputOptions([mixed]), block_size=900)
+    )
     text = mixed.read_bytes().decode()
     for result in comparison.totals:
         ids = result.tokenizer.encode(text)
@@ -98,8 +104,8 @@ def test_a_late_difference_is_found_across_blocks(tmp_path):
     (tmp_path / "a").write_text(text)
     bound_tokenizers = [BoundTokenizer(real.tokenizer(name)) for name in ("gpt2", "p50k_base")]
     documents = Documents(InputOptions([tmp_path / "a"]), block_size=500)
-    difference = Comparison(bound_tokenizers, documents).difference
-    assert (difference.token, difference.ids) == (2001, [220, 50258])
+    difference = compare_documents(bound_tokenizers, documents).first_difference
+    assert (difference.index, difference.ids) == (2001, (220, 50258))
 
 
 def test_word_counts_are_bounded_but_keep_the_costliest_word():

@@ -8,7 +8,8 @@ from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.layout import Screen
 from tokcli.render.inspect.explain import explanation_view
-from tokcli.tools.inspect.explain import Explainer, Matches, Merges, Segmentations
+from tokcli.tools.inspect.explain import Explainer
+from tokcli.tools.inspect.explanation import Matches, Merges, Segmentations
 
 
 def explain(name, text, nbest=3):
@@ -31,8 +32,10 @@ def test_every_token_is_explained_by_a_true_replay(name, allow):
             pretoken.spelling is None and not pretoken.is_added for pretoken in found
         )
         if number % 10 == 0:
-            screen, explanation = Screen(60, False), explainer.explain(aligned)
-            assert list(explanation_view(explainer, explanation, range(99), 2, screen))
+            screen, explanation = Screen(60, False), explainer.explain(aligned, 2)
+            assert list(
+                explanation_view(explanation, explainer.bound.tokenizer.model, range(99), screen)
+            )
     assert unexplained < 0.02 * pretokens
 
 
@@ -54,7 +57,7 @@ def test_wordpiece_shows_its_stages_and_longest_matches():
     ((step, normalized),) = explanation.normalized
     assert "lowercase" in step and normalized == b"unaffable" and isinstance(reason, Matches)
     assert [match.token for match in reason.matches] == [b"una", b"##ffa", b"##ble"]
-    assert reason.matches[1].missed == [b"##ffable", b"##ffabl", b"##ffab"]
+    assert reason.matches[1].missed == (b"##ffable", b"##ffabl", b"##ffab")
 
 
 def test_the_best_segmentations_are_those_of_sentencepiece():
@@ -63,10 +66,10 @@ def test_the_best_segmentations_are_those_of_sentencepiece():
     stock = sentencepiece.SentencePieceProcessor(model_file=str(real.tokenizer_file("t5-spiece")))
     _, (reason,) = explain("t5", "unbelievably", nbest=6)
     assert isinstance(reason, Segmentations)
-    ours = [[t.decode().replace(" ", "▁") for t in cut.tokens] for cut in reason.segmentations]
+    ours = [[t.decode().replace(" ", "▁") for t in one.tokens] for one in reason.segmentations]
     assert ours == stock.nbest_encode_as_pieces("unbelievably", 6)
     _, (reason,) = explain("t5", "cats", nbest=100)
-    assert sum(cut.probability for cut in reason.segmentations) == pytest.approx(1)
+    assert sum(one.probability for one in reason.segmentations) == pytest.approx(1)
 
 
 def test_a_long_pretoken_is_not_replayed():

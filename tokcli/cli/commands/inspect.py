@@ -1,44 +1,48 @@
 """`tokcli inspect`."""
 
+from functools import partial
+
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import TEXTS_OR_PATHS, Inputs, OneTokenizer, Specials
 from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
 from tokcli.cli.text_arguments import texts_and_paths
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics import BoundTokenizer
-from tokcli.engine.runtime.encoding import Losses
-from tokcli.render.common.layout import Drawing
-from tokcli.render.inspect.page import inspection_page
-from tokcli.render.inspect.view import View
-from tokcli.tools.common.named_inputs import named_documents
-from tokcli.tools.inspect.explain import Explainer
-from tokcli.tools.inspect.reading import EVERYTHING, Inspection
+from tokcli.engine.errors import Message, TokcliError
+from tokcli.render.inspect.page import inspect_page
+from tokcli.render.inspect.view import inspect_view
+from tokcli.tools.inspect import api
+from tokcli.tools.inspect.excerpt import TooManyTokens
+from tokcli.tools.inspect.explain import DEFAULT_NBEST
+from tokcli.tools.inspect.result import LARGE_INPUT_BYTES
 
 view_flag = panel("Views")
 
-
-ROWS, ROWS_OF_LARGE, ROWS_OF_PAGE = 50, 20, 2_000
-N_BEST = 5
-# The bytes up to which an input is given whole: on the screen, explained, on a page, as JSON.
-SMALL, SMALL_EXPLAINED, SMALL_PAGE, SMALL_JSON = 4_000, 20_000, 100_000, 1_000_000
+_SCREEN_LISTING = api.Listing(LARGE_INPUT_BYTES, 50)
+_PAGE_LISTING = api.Listing(100_000, 2_000)
+_SCREEN_ROWS_OF_LARGE = 20  # which leaves room for the summary
 
 
 @command(formats=("table", "json"))
 def inspect(
     words: Annotated[bool, view_flag("--words", "Each word with its pieces.")] = False,
-    characters: Annotated[
+    bytes: Annotated[
         bool, view_flag("--bytes", "Each character's code point, bytes and tokens.")
     ] = False,
     explain: Annotated[bool, view_flag("--explain", "Each stage, and why each token.")] = False,
     nbest: Annotated[
         int | None,
-        view_flag("--nbest", f"Unigram: explain N cuts. Default: {N_BEST}.", "N", min=1, max=100),
+        view_flag(
+            "--nbest",
+            f"Unigram: explain N cuts. Default: {DEFAULT_NBEST}.",
+            "N",
+            min=1,
+            max=api.MAX_NBEST,
+        ),
     ] = None,
     summary: Annotated[bool, view_flag("--summary", "Summarise even a small input.")] = False,
     start: Annotated[int, view_flag("--start", "Start at this token.", "INDEX", min=0)] = 0,
     rows: Annotated[int | None, view_flag("--rows", "Show this many tokens.", "N", min=1)] = None,
-    everything: Annotated[bool, view_flag("--all", "Show every token.")] = False,
+    all: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
     tokenizer: OneTokenizer,
     inputs: Inputs,
@@ -54,52 +58,43 @@ def inspect(
     $ tokcli inspect -t bert --explain "unaffable"
     $ tokcli inspect corpus.txt --html corpus.html
     """
-    if rows and everything:
-        raise TokcliError("--rows and --all disagree. Give one of them.")
-    check_page(html, [tokenizer.ref], inputs, output)
-    explain, as_json = explain or nbest is not None, output.format == "json"
-    documents = named_documents(texts_and_paths(inputs), output.threads, output.observer)
-    bound = BoundTokenizer(
-        tokenizer.load(output.observer), specials.allow_special, specials.add_special
-    )
-    if nbest and (model := bound.tokenizer.model) != "unigram":
-        name = bound.tokenizer.name
-        raise TokcliError(f"--nbest needs a Unigram model, and {name} is {model}. Use --explain.")
-    rows = EVERYTHING.stop if everything else rows
-    small = max(SMALL, SMALL_JSON * as_json, SMALL_PAGE * (html is not None))
-    if explain:
-        small = SMALL_EXPLAINED
-    elif start or rows:
-        small = 0
-    # A page has room for more than a screen has.
-    wanted = range(start, start + (rows or (ROWS_OF_PAGE if html else ROWS)))
-    inspection = Inspection(bound, documents, wanted, small, must_be_small=explain)
-    stats = inspection.stats
-    if start and start >= stats.tokens:
-        raise TokcliError(f"--start {start} is past the end: there are {stats.tokens:,} tokens.")
-    Losses(stats.unknown, stats.dropped).warn(output.observer)
-
-    is_large = stats.bytes > SMALL
-    explainer = Explainer(bound) if explain else None
-    view = View(
-        inspection,
-        window=range(start, start + (rows or (ROWS_OF_LARGE if is_large else ROWS))),
-        is_large=is_large,
-        words=words,
-        characters=characters,
-        summary=summary or is_large,
-        explained=[
-            (explainer, explainer.explain(p)) for p in inspection.aligned_texts if explainer
-        ],
-        nbest=nbest or N_BEST,
-    )
+    check_page(html, tokenizer.paths_read(), inputs, output)
+    as_json = output.format == "json"
+    try:
+        result = api.inspect(
+            texts_and_paths(inputs),
+            tokenizer,
+            words=words,
+            bytes=bytes,
+            explain=explain,
+            nbest=nbest,
+            summary=summary,
+            start=start,
+            rows=rows,
+            all=all,
+            add_special=specials.add_special,
+            allow_special=specials.allow_special,
+            threads=output.threads,
+            observer=output.observer,
+            _listing=_listing(as_json, as_page=html is not None),
+        )
+    except TooManyTokens as error:
+        raise TokcliError(
+            f"{Message.of(error).first_line()}\n"
+            "Choose some with --start and --rows, or use tokcli encode --offsets chars."
+        ) from None
+    screen_rows = _SCREEN_ROWS_OF_LARGE if result.is_large else _SCREEN_LISTING.rows
+    window = api.token_window(start, rows, all, screen_rows)
     if html is not None:
-        write_page(html, output, inspection_page(view))
-    if as_json:
-        if not (inspection.is_complete or rows):
-            output.observer.warning(
-                f'"tokens" lists only some of the {stats.tokens:,}. For every one, add --all.'
-            )
-        output.write_json(view.report())
-    else:
-        output.show(Drawing(view.lines))
+        write_page(html, output, inspect_page(result, window))
+    if as_json and not (result.is_complete or rows or all):
+        output.observer.warning(
+            f'"tokens" lists only some of the {result.stats.tokens:,}. For every one, add --all.'
+        )
+    output.report(result, partial(inspect_view, window=window))
+
+
+def _listing(as_json: bool, as_page: bool) -> api.Listing:
+    """Enough tokens for each output that is written, and no more, since listing them is slow."""
+    listing = api.DEFAULT_LISTING if as_json else _SCREEN_LISTING
+    return api.Listing(*map(max, listing, _PAGE_LISTING)) if as_page else listing

@@ -16,7 +16,7 @@ from tokcli.engine.metrics import BoundTokenizer
 from tokcli.render.common.progress import wants_color
 from tokcli.tools.common.named_inputs import named_documents
 
-MAX_TEXT_BYTES = 100_000  # bytes to start with; the editor is slow on more
+MAX_TEXT_BYTES = 100_000  # the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
 _NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore")
 
@@ -48,7 +48,7 @@ def play(
             named_documents(texts_and_paths(inputs), 1, output.observer), MAX_TEXT_BYTES
         ).decode()
     loaded = tokenizers.load(output.observer)
-    from tokcli.render.play import Play
+    from tokcli.render.play import Play  # Textual is slow to import
 
     bound_tokenizers = [
         BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)

@@ -46,7 +46,7 @@ def document_fragments(documents: Documents) -> Iterator[tuple[Location, Iterato
 
 
 def _last_character_start(data: memoryview) -> int:
-    """A place to cut text that splits neither a UTF-8 character nor a CRLF."""
+    """The last offset at which a cut splits neither a UTF-8 character nor a CRLF."""
     last = max(len(data) - 1, 0)
     start = next((at for at in range(last, max(last - 4, 0), -1) if data[at] & 0xC0 != 0x80), last)
     return start - 1 if start and bytes(data[start - 1 : start + 1]) == b"\r\n" else start

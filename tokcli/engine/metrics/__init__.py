@@ -1,7 +1,7 @@
-"""What `inspect`, `compare` and `train --eval` know of a text under a tokenizer.
+"""Measures a text under a tokenizer, for `inspect`, `compare` and the evaluation in `train`.
 
-`segments` goes through input of any size, `stats` holds its figures, and a `aligned` is a part
-that is short enough to show.
+`measure` reads input of any size, and `stats` holds its counts. `aligned` lines up a short text
+with its tokens, to be shown.
 """
 
 from tokcli.engine.metrics.measure import BoundTokenizer, measure

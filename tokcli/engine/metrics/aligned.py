@@ -6,29 +6,37 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import NamedTuple
 
 from tokcli import _native
 from tokcli.engine.metrics.measure import BoundTokenizer
+from tokcli.engine.runtime.encoding import encode_with_offsets
 from tokcli.engine.runtime.vocabulary import TokenKind
-from tokcli.engine.util.buffers import as_bytes
+from tokcli.engine.util.buffers import as_bytes, u32_view
 
 
 class Token(NamedTuple):
+    """One token of a document, with its offsets there."""
+
     number: int  # among all the tokens of the input, from 0
     id: int
     data: bytes  # what the vocabulary holds, which a normalizer may make unlike the text
     kind: TokenKind
-    start: int  # in characters; tokens that share one share its span
+    start: int  # in characters; tokens that split a character all get its span
     end: int
-    byte_start: int  # in bytes, which tile
+    byte_start: int  # in bytes; these spans never overlap
     byte_end: int
+
+    @property
+    def text(self) -> str:
+        r"""`data` as a string. Part of a character is escaped, as in `\xf0\x9f`."""
+        return self.data.decode(errors="backslashreplace")
 
 
 class TokenGroup(NamedTuple):
-    """The least text that whole tokens cover. It has none if the tokenizer skips it."""
+    """Some text, such as a word, with its tokens. It has none if the tokenizer skips it."""
 
     text: str
     start: int
@@ -37,7 +45,14 @@ class TokenGroup(NamedTuple):
 
 @dataclass(frozen=True)
 class AlignedText:
-    """A document or a part of one. Spans count from the start of the document."""
+    """A document, or a fragment of one, with its tokens. Offsets count from the document's start.
+
+    Attributes:
+        label: Where the document is, such as `a.txt, line 3`.
+        document: Its number in the whole input, from 0.
+        start, byte_start: The offset of `text`, in characters and in bytes.
+        open_start, open_end: Whether the document has more before `text`, and after it.
+    """
 
     text: str
     tokens: tuple[Token, ...]
@@ -59,21 +74,33 @@ class AlignedText:
         open_start: bool = False,
         open_end: bool = False,
     ) -> AlignedText:
-        """`origin` counts the tokens, characters and bytes before `data`. `wanted` picks tokens."""
+        """Encodes `data`.
+
+        Args:
+            origin: The tokens of the input, and the characters and bytes of the document, that
+                come before `data`.
+            wanted: The numbers of the tokens to keep. The text is trimmed to match.
+        """
         engine, vocabulary = bound.tokenizer.engine, bound.tokenizer.vocabulary
         text = data.decode(errors="surrogateescape")
         first, start, byte_start = origin
         prefix, suffix = bound.special_affixes(open_start, open_end)
-        mode = {"open_start": open_start, "open_end": open_end}
-        mode["allow_special"] = bound.allow_special
-        encoded, chars = engine.spans(data, "chars", sample=None, **mode)
-        _, tiles = engine.spans(data, "bytes", sample=None, **mode)
-        ids = array("I", prefix) + array("I", encoded.ids) + array("I", suffix)
-        spans, tiled = (
+        encode = partial(
+            encode_with_offsets,
+            engine,
+            data,
+            open_start=open_start,
+            open_end=open_end,
+            allow_special=bound.allow_special,
+        )
+        in_chars, in_bytes = encode("chars"), encode("bytes")
+        ids = array("I", prefix) + array("I", in_chars.to_bytes()) + array("I", suffix)
+        # A suffix lies at the end of the text, and not at 0, so that the offsets stay sorted.
+        spans, byte_spans = (
             array("I", [0, 0] * len(prefix))
-            + array("I", packed)
+            + array("I", encoding.offsets.tobytes())
             + array("I", [end, end] * len(suffix))
-            for packed, end in ((chars, len(text)), (tiles, len(data)))
+            for encoding, end in ((in_chars, len(text)), (in_bytes, len(data)))
         )
         wanted = range(first, first + len(ids)) if wanted is None else wanted
         kept = range(len(ids))[max(wanted.start - first, 0) : max(wanted.stop - first, 0)]
@@ -85,8 +112,8 @@ class AlignedText:
                 *known[ids[n]],
                 start + spans[2 * n],
                 start + spans[2 * n + 1],
-                byte_start + tiled[2 * n],
-                byte_start + tiled[2 * n + 1],
+                byte_start + byte_spans[2 * n],
+                byte_start + byte_spans[2 * n + 1],
             )
             for n in kept
         )
@@ -136,14 +163,18 @@ class AlignedText:
         return self.text[start - self.start : end - self.start]
 
     def token_groups(self) -> Iterator[TokenGroup]:
-        """They tile the text."""
+        """Divides all of the text into the smallest groups that hold whole tokens.
+
+        Most groups are one token. GPT-2's three tokens for "🦜" are one group, and a space that
+        BERT skips is a group with no token.
+        """
         at, index, tokens = self.start, 0, self.tokens
         while index < len(tokens):
             first, start, end = index, max(tokens[index].start, at), tokens[index].end
             index += 1
             while index < len(tokens) and tokens[index].start < end:
                 end, index = max(end, tokens[index].end), index + 1
-            # A space that the splitter drops, and then writes again as `▁`, is the token's.
+            # A space that the pre-tokenizer drops, and puts back as `▁`, belongs to the token.
             restored = tokens[first].data.startswith(b" ") and self.source(start, end)[:1] != " "
             if restored and at < start and self.source(start - 1, start) == " ":
                 start -= 1
@@ -157,11 +188,20 @@ class AlignedText:
     def words(self) -> Iterator[TokenGroup]:
         """Each word with the tokens that lie in it."""
         offsets = self._byte_offsets()
-        bounds = memoryview(_native.find_words(self._data)[0]).cast("I")
+        bounds = u32_view(_native.find_words(self._data)[0])
         for left, right in zip(bounds[::2], bounds[1::2], strict=True):
             start, end = (bisect_left(offsets, self.byte_start + at) for at in (left, right))
             tokens = self._within(offsets[start], offsets[end])
             yield TokenGroup(self.text[start:end], self.start + start, tokens)
+
+    def complete_words(self) -> Iterator[TokenGroup]:
+        """`words`, but for one that touches an open end, since it may continue beyond it."""
+        end = self.start + len(self.text)
+        for word in self.words():
+            cut_before = self.open_start and word.start == self.start
+            cut_after = self.open_end and word.start + len(word.text) == end
+            if not (cut_before or cut_after):
+                yield word
 
     def characters(self) -> Iterator[TokenGroup]:
         """Each character with the tokens that its bytes fall in."""
@@ -176,5 +216,10 @@ class AlignedText:
     def _within(self, start: int, end: int) -> tuple[Token, ...]:
         first = bisect_right(self.tokens, start, key=lambda token: token.byte_end)
         last = bisect_left(self.tokens, (end, end + 1), key=lambda t: (t.byte_start, t.byte_end))
-        # An empty token shares the character before it, unless it is a frame such as EOS.
+        # An empty token belongs to the character before it, unless it is an affix such as EOS.
         return tuple(t for t in self.tokens[first:last] if t.start < t.end or t.kind != "special")
+
+
+def code_point(character: str) -> int | None:
+    """None for the surrogate that stands for a byte that is not UTF-8."""
+    return None if 0xDC80 <= ord(character) < 0xDD00 else ord(character)

@@ -1,4 +1,4 @@
-"""Runs any number of tokenizers over documents in one pass, and keeps their statistics."""
+"""Runs any number of tokenizers over documents in one pass, with the statistics of each."""
 
 from __future__ import annotations
 
@@ -14,19 +14,20 @@ from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.metrics.stats import Stats
+from tokcli.engine.runtime.encoding import Encoding, encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 
 Result = TypeVar("Result")
 
-_CONTEXT = 64  # bytes that the engine looks at on each side of a cut, and some more
-_MAX_SEARCHES = 16  # before more text is read
-# A word ends before each of these, unless a joiner glues an emoji on.
+_CONTEXT = 64  # bytes; more than the engine looks at on each side of a cut
+_MAX_SEARCHES = 16  # for a shared cut, before more text is read
+# A word ends before each of these, unless a zero-width joiner attaches an emoji to it.
 _WORD_BREAK = regex.compile(r"[ \n]|(?!\p{Extended_Pictographic})\p{Word_Break=Other}")
 
 
 @dataclass(frozen=True)
 class BoundTokenizer:
-    """A tokenizer, with what to do about special tokens."""
+    """A tokenizer, bound to a choice of `allow_special` and `add_special`."""
 
     tokenizer: Tokenizer
     allow_special: bool = False
@@ -35,12 +36,21 @@ class BoundTokenizer:
     def special_affixes(
         self, open_start: bool = False, open_end: bool = False
     ) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The IDs to put before and after a document. An end that is open gets none."""
         prefix, suffix = self.tokenizer.frame(self.add_special)
         return () if open_start else prefix, () if open_end else suffix
 
 
 class EncodedSegment:
-    """One source's share of a block, with its words and each tokenizer's unframed IDs."""
+    """The documents that one source has in a block, encoded by each tokenizer.
+
+    Attributes:
+        indexes: Those of its documents, within the block.
+        spans: Each document's start and end in the block's data, in turn.
+        word_spans: The same for each word.
+        encodings: For each tokenizer, the IDs without special affixes.
+        stats: For each tokenizer, the counts, which do include those affixes.
+    """
 
     def __init__(
         self,
@@ -50,39 +60,47 @@ class EncodedSegment:
         bound_tokenizers: Sequence[BoundTokenizer],
     ) -> None:
         self.block, self.source, self.indexes = block, source, indexes
-        self.documents = block.spans[2 * indexes.start : 2 * indexes.stop]
+        self.spans = spans = block.spans[2 * indexes.start : 2 * indexes.stop]
         self.open_start = block.open_start and indexes.start == 0
         self.open_end = block.open_end and indexes.stop == len(block)
-        self.words, chars, letters, unspaced = _native.find_words(block.data, self.documents)
-        spans = self.documents
+        self.word_spans, chars, letters, unspaced = _native.find_words(block.data, spans)
         size = sum(spans[1::2]) - sum(spans[::2])
-        starts, ends = len(indexes) - self.open_start, len(indexes) - self.open_end
-        text = Stats(0, len(self.words) // 8, chars, size, starts, letters, unspaced)
-        self.encoded: list[_native.Encoded] = []
+        started = len(indexes) - 1 if self.open_start else len(indexes)
+        ended = len(indexes) - 1 if self.open_end else len(indexes)
+        self.encodings: list[Encoding] = []
         self.stats: list[Stats] = []
         for bound in bound_tokenizers:
-            encoded = bound.tokenizer.engine.encode_block(
+            encoding = encode_documents(
+                bound.tokenizer.engine,
                 block.data,
-                self.documents,
+                spans,
                 open_start=self.open_start,
                 open_end=self.open_end,
                 allow_special=bound.allow_special,
             )
             prefix, suffix = bound.special_affixes()
-            tokens = len(encoded.ids) // 4 + starts * len(prefix) + ends * len(suffix)
-            self.encoded.append(encoded)
+            self.encodings.append(encoding)
             self.stats.append(
-                text + Stats(tokens, unknown=encoded.unknown, dropped=encoded.dropped)
+                Stats(
+                    tokens=len(encoding) + started * len(prefix) + ended * len(suffix),
+                    words=len(self.word_spans) // 8,
+                    chars=chars,
+                    bytes=size,
+                    documents=started,
+                    letters=letters,
+                    unspaced_letters=unspaced,
+                    unknown=encoding.losses.unknown,
+                    dropped=encoding.losses.dropped,
+                )
             )
 
     def ids_by_document(self, which: int) -> Iterator[tuple[int, memoryview, bool, bool]]:
-        """Each document's index in the block, one tokenizer's IDs, and which ends are open."""
-        encoded, start = self.encoded[which], 0
-        ids = memoryview(encoded.ids).cast("I")
-        for index, end in zip(self.indexes, memoryview(encoded.ends).cast("I"), strict=True):
+        """Each document's index, its IDs under tokenizer `which`, `open_start` and `open_end`."""
+        encoding = self.encodings[which]
+        ids = encoding.ids
+        for index, (start, end) in zip(self.indexes, encoding.bounds(), strict=True):
             open_start = self.open_start and index == self.indexes[0]
             yield index, ids[start:end], open_start, self.open_end and index == self.indexes[-1]
-            start = end
 
 
 def measure(
@@ -104,32 +122,39 @@ def measure(
     for _, results in documents.map(run, partial(shared_cut, bound_tokenizers), "Measuring"):
         for segment, result in results:
             if not trips or trips[0].source is not segment.source:
-                trips = [_RoundTrip(each.tokenizer, segment.source) for each in bound_tokenizers]
+                trips = [_RoundTrip(bound.tokenizer, segment.source) for bound in bound_tokenizers]
             for which, trip in enumerate(trips):
-                segment.stats[which].changed = trip.first_fails(segment, which)
+                if trip.newly_fails(segment, which):
+                    segment.stats[which] += Stats(changed=1)
             yield segment, result
 
 
 def shared_cut(bound_tokenizers: Sequence[BoundTokenizer], data: memoryview) -> int:
-    """A late offset where a cut changes no tokenizer's IDs and no word, or 0."""
+    """A late offset where a cut changes no tokenizer's IDs and no word, or 0.
+
+    An engine gives only its last safe cut. So this starts at the earliest of those, and shows each
+    engine a window that ends one byte sooner each time, until some cut has been named by all.
+    """
 
     def last_cuts(start: int, end: int) -> list[int]:
         window = data[start:end]
         return [
-            start + e.tokenizer.engine.last_cut(window, e.allow_special) for e in bound_tokenizers
+            start + bound.tokenizer.engine.last_cut(window, bound.allow_special)
+            for bound in bound_tokenizers
         ]
 
     end = len(data)
     for _ in range(_MAX_SEARCHES):
         if end <= 0 or not (latest := min(last_cuts(0, end))):
             return 0
-        # An engine names only its last cut, so the others are found by showing it less and less.
         found: list[set[int]] = [set() for _ in bound_tokenizers]
         end = latest - _CONTEXT
         for stop in range(min(latest + _CONTEXT, len(data)), max(end, 0), -1):
             start = max(stop - 3 * _CONTEXT, 0)
+            # Near the start of a window, the engine lacks the context to judge a cut.
+            earliest = start + _CONTEXT if start else 0
             for cut, cuts in zip(last_cuts(start, stop), found, strict=True):
-                if cut > start + _CONTEXT * (start > 0):
+                if cut > earliest:
                     cuts.add(cut)
                     following = bytes(data[cut : cut + 4]).decode(errors="surrogateescape")
                     if all(cut in each for each in found) and _WORD_BREAK.match(following):
@@ -138,7 +163,7 @@ def shared_cut(bound_tokenizers: Sequence[BoundTokenizer], data: memoryview) -> 
 
 
 class _RoundTrip:
-    """Decodes one source's IDs as they come, and holds them against its text."""
+    """Decodes one source's IDs as they come, and compares the result with its text."""
 
     def __init__(self, tokenizer: Tokenizer, source: Source) -> None:
         self.source = source
@@ -147,17 +172,18 @@ class _RoundTrip:
         self._text = self._decoded = b""  # what each side has that the other has yet to match
         self._failed = False
 
-    def first_fails(self, segment: EncodedSegment, which: int) -> bool:
+    def newly_fails(self, segment: EncodedSegment, which: int) -> bool:
+        """True for the first segment that decodes to another text, so a source counts once."""
         if self._failed:
             return False
-        self._failed = not self._holds(segment, which)
+        self._failed = not self._matches(segment, which)
         return self._failed
 
-    def _holds(self, segment: EncodedSegment, which: int) -> bool:
+    def _matches(self, segment: EncodedSegment, which: int) -> bool:
         if self._decoder.only_joins and not self._text and not self._decoded:
-            data, spans = segment.block.data, segment.documents
+            data, spans = segment.block.data, segment.spans
             text = b"".join(map(data.__getitem__, map(slice, spans[::2], spans[1::2])))
-            if self._engine.gather(segment.encoded[which].ids) == text:
+            if self._engine.gather(segment.encodings[which].ids) == text:
                 return True
         for index, ids, _, open_end in segment.ids_by_document(which):
             text = self._text + segment.block.text(index)

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from operator import add
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stats:
+    """Counts, which add up with `+`. A ratio is None where its divisor is 0."""
+
     tokens: int = 0
     words: int = 0
     chars: int = 0
     bytes: int = 0
     documents: int = 0
     letters: int = 0
-    unspaced_letters: int = 0
-    unknown: int = 0
+    unspaced_letters: int = 0  # those in scripts that put no spaces between words
+    unknown: int = 0  # how often the model gave its unknown token
     dropped: int = 0  # bytes that have no token
     changed: int = 0  # inputs that decode to another text
 
     def __add__(self, other: Stats) -> Stats:
-        return Stats(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        return Stats(*map(add, vars(self).values(), vars(other).values()))
 
     @property
     def has_words(self) -> bool:

@@ -17,7 +17,7 @@ _MAX_HEX_BYTES = 32
 
 
 class Chip(NamedTuple):
-    """A group, or one line's share of it."""
+    """A token group, or the part of it on one line."""
 
     style: str
     runs: list[tuple[str, bool]]  # text, and whether it is a mark

@@ -9,7 +9,7 @@ from tokcli.render.common.layout import Screen
 from tokcli.render.common.tokens import DIVIDER, cells, chip, shown, side_by_side
 
 ELLIPSIS = Text("…", "muted")
-_MAX_LABEL_CHARS = 1_000  # characters
+_MAX_LABEL_CHARS = 1_000
 
 
 def kind_of(group: TokenGroup) -> str:
@@ -50,7 +50,9 @@ def group_chips(group: TokenGroup, color: bool, index: int) -> list[Text]:
     """One chip for each line. Text that several tokens share is shown once, with their number."""
     label, kind, count = label_of(group), kind_of(group), len(group.tokens)
     *ended, last = label.split("\n")
-    lines = [line + "\n" for line in ended] + [last] * (bool(last) or not ended)
+    lines = [line + "\n" for line in ended]
+    if last or not ended:
+        lines.append(last)
     if not count:
         return [Text(shown(line), "muted") for line in lines]
     chips = [marked(chip(line, index, kind), kind, color) for line in lines]
@@ -68,7 +70,7 @@ def flow(chips: Iterable[Text | None], screen: Screen, between: str = "") -> Ite
             yield line
             line, used = Text(), 0
             continue
-        # A line that is broken for room ends in a divider, if that is between tokens.
+        # Without colour, a wrapped line ends in a divider, to show that the token ends there.
         if used:
             fits = used + 2 * len(divider) + cells(text) <= screen.width
             line.append(divider if fits or not screen.color else "")
@@ -96,7 +98,7 @@ def _folded(text: Text, width: int) -> Iterable[Text]:
 
 
 def with_colors(aligned: AlignedText) -> Iterator[tuple[TokenGroup, int]]:
-    """A group has the colour of its first token's number. Bytes have only two, and take turns."""
+    """A group has the colour of its first token's number. Byte groups alternate between two."""
     turn = 0
     for group in aligned.token_groups():
         if kind_of(group) == "byte":

@@ -1,4 +1,4 @@
-"""Shows a token, or any text of the user's, so that all of it is seen and none of it is obeyed."""
+"""Shows a token, or any text of the user's, with no character hidden or run by the terminal."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -20,7 +20,7 @@ _UNSEEN = {0x34F, 0x115F, 0x1160, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10), *range
 
 
 def glyphs(token: str | bytes) -> Iterator[tuple[str, bool]]:
-    """What stands for each character, and whether that is a mark in its place."""
+    """How each character is shown, and whether that is a mark, such as `·`, and not itself."""
     text = token if isinstance(token, str) else token.decode(errors="surrogateescape")
     can_carry = False
     for before, character in pairwise(" " + text):
@@ -37,9 +37,9 @@ def glyphs(token: str | bytes) -> Iterator[tuple[str, bool]]:
         ):
             mark = f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
         else:
-            # An accent with no letter of its own would settle on whatever came before.
+            # An accent with no letter of its own would combine with whatever is printed before it.
             alone = not can_carry and (category(character)[0] == "M" or not _cells(character))
-            yield _CARRIER * alone + character, False
+            yield (_CARRIER + character if alone else character), False
             can_carry = True
             continue
         yield mark, True
@@ -111,11 +111,12 @@ def clip(text: Text, width: int) -> Text:
     if cells(text) <= width:
         return text
     kept = text[: fitting(text.plain, max(width - 1, 0))]
-    return Text.assemble(kept, _LEFT_TO_RIGHT * (_LEFT_TO_RIGHT in kept.plain), ("…", "muted"))
+    closing = _LEFT_TO_RIGHT if _LEFT_TO_RIGHT in kept.plain else ""  # as `contained` ends it
+    return Text.assemble(kept, closing, ("…", "muted"))
 
 
-def hex_bytes(data: bytes, most: int) -> str:
-    return data.hex(" ") if len(data) <= most else data[: most - 1].hex(" ") + " …"
+def hex_bytes(data: bytes, max_bytes: int) -> str:
+    return data.hex(" ") if len(data) <= max_bytes else data[: max_bytes - 1].hex(" ") + " …"
 
 
 def name_text(name: str, width: int, style: str = "") -> Text:

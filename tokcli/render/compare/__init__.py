@@ -1,1 +1,1 @@
-"""`compare` on the screen (`sections`, `cuts`), on a `page`, and as `records`."""
+"""Draws the result of `compare`: on the screen (`view`), as a web `page`, or as `markdown`."""

@@ -11,11 +11,15 @@ from tokcli.render.common.theme import TOKEN_COLORS
 from tokcli.render.common.token_text import flow, group_chips
 from tokcli.render.common.tokens import DIVIDER, cells, name_text
 from tokcli.render.compare.sections import tokenizer_names
-from tokcli.tools.compare.reading import Comparison
+from tokcli.tools.compare.result import CompareResult
 
 
 def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:
-    """The text between the places where all cut it: each one's token groups, and if they differ."""
+    """Divides the text wherever every tokenizer cuts it.
+
+    Each column is each tokenizer's token groups, and whether they differ. For `un|able| to` and
+    `u|nable| to`, the columns are "unable", which differs, and " to".
+    """
     rows = [list(aligned.token_groups()) for aligned in aligned_texts]
     shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
     grouped: dict[tuple[int, bool], list[list[TokenGroup]]] = {}
@@ -52,24 +56,25 @@ def colored_columns(
         yield colored, differs
 
 
-def cuts(comparison: Comparison, screen: Screen) -> Iterator[Text]:
-    names, documents = tokenizer_names(comparison, screen), comparison.cuts
+def cuts(result: CompareResult, screen: Screen) -> Iterator[Text]:
+    names, documents = tokenizer_names(result, screen), result.aligned_documents
     margin = max(map(cells, names)) + GAP
     inner = screen.indented(margin)
-    for number, (place, aligned_texts) in enumerate(documents):
-        if number == 0:
-            yield from heading("Cuts", screen, "^ marks where they differ" * (len(names) > 1))
-        if len(documents) > 1 and place != aligned_texts[0].text:
-            yield from [Text()] * bool(number)
-            yield name_text(place, screen.width, "muted")
-        elif number:
+    if documents:
+        yield from heading("Cuts", screen, "^ marks where they differ" if len(names) > 1 else "")
+    for number, (location, aligned_texts) in enumerate(documents):
+        if number:
             yield Text()
-        for index, (*rows, marks) in enumerate(_stacks(aligned_texts, inner)):
-            yield from [Text()] * bool(index)
-            for name, row in zip([*names, Text()], [*rows, marks], strict=True):
+        if len(documents) > 1 and location != aligned_texts[0].text:
+            yield name_text(location, screen.width, "muted")
+        for index, stack in enumerate(_stacks(aligned_texts, inner)):
+            if index:
+                yield Text()
+            for name, row in zip([*names, Text()], stack, strict=True):
                 line = Text.assemble(pad(name, margin), row)
                 line.rstrip()
-                yield from [line] * bool(line)
+                if line:
+                    yield line
 
 
 def _stacks(aligned_texts: Sequence[AlignedText], screen: Screen) -> Iterator[list[Text]]:
@@ -86,11 +91,12 @@ def _stacks(aligned_texts: Sequence[AlignedText], screen: Screen) -> Iterator[li
             if used and used + len(divider) + width > screen.width:
                 yield stack
                 stack, used = [Text() for _ in stack], 0
+            lead = divider if used else ""
             for line, part in zip(stack, parts, strict=False):
-                line.append(divider * bool(used)).append(pad(part, width))
-            stack[-1].append(" " * len(divider) * bool(used))
+                line.append(lead).append(pad(part, width))
+            stack[-1].append(" " * len(lead))
             stack[-1].append(("^" if differs else " ") * width, "warning")
-            used += width + len(divider) * bool(used)
+            used += width + len(lead)
         if versions[0] and versions[0][-1][0].text.endswith("\n"):
             yield stack
             stack, used = [Text() for _ in stack], 0

@@ -1,51 +1,27 @@
-"""What `compare` gives to scripts and documents: JSON, CSV and Markdown."""
+"""The result of `compare` as Markdown tables."""
 
 from tokcli.render.common.export import markdown_table, markdown_text
 from tokcli.render.compare import sections
-from tokcli.tools.common.results import identity
-from tokcli.tools.compare.reading import Comparison, Result
-from tokcli.tools.compare.vocabularies import Overlap
-
-Record = dict[str, object]
+from tokcli.tools.compare.result import CompareResult
 
 
-def result_record(result: Result) -> Record:
-    record: Record = identity(result.tokenizer) | {"input": result.input}
-    record |= result.stats.report() | {"drift": result.drift, "best": result.best}
-    if result.premium is not None:
-        record |= {"premium": result.premium, "fits": result.fits}
-    if result.pricing:
-        record["cost"] = None if result.cost is None else float(result.cost)
-        record |= {"context_share": result.context_share, "estimate": result.is_estimate}
-    return record
+def compare_markdown(result: CompareResult) -> str:
+    tables = []
+    if result.by_input:
+        tables.append(_results_table(result))
+    if result.overlaps:
+        tables.append(markdown_table([overlap.to_dict() for overlap in result.overlaps], 2))
+    return "\n".join(tables)
 
 
-def overlap_record(overlap: Overlap) -> Record:
-    names = {"first": overlap.first.name, "second": overlap.second.name}
-    counts = ("shared", "same_ids", "only_first", "only_second")
-    return names | {name: getattr(overlap, name) for name in counts}
-
-
-def comparison_report(comparison: Comparison) -> Record:
-    difference = comparison.difference
-    return {
-        "results": [result_record(result) for group in comparison.results for result in group],
-        "totals": [result_record(result) for result in comparison.totals],
-        "same": difference is None,
-        "first_difference": difference
-        and {"input": difference.place, "index": difference.token, "ids": difference.ids},
-        **(comparison.pricing.describe() if comparison.pricing else {}),
-    }
-
-
-def comparison_markdown(comparison: Comparison) -> str:
+def _results_table(result: CompareResult) -> str:
     records = [
-        {"Input": result.input, "Tokenizer": result.tokenizer.name}
-        | {"Tokens": f"{result.stats.tokens:,}"}
-        | sections.columns(comparison, result, which)
-        | {"Note": sections.verdict(result, group)}
-        for group in sections.groups(comparison)
-        for which, result in enumerate(group)
+        {"Input": measurement.input, "Tokenizer": measurement.tokenizer.name}
+        | {"Tokens": f"{measurement.stats.tokens:,}"}
+        | sections.figures(result, measurement, which)
+        | {"Note": sections.verdict(measurement, group)}
+        for group in sections.groups(result)
+        for which, measurement in enumerate(group)
     ]
-    notes = "".join(f"\n{markdown_text(note)}\n" for note in sections.notes(comparison))
+    notes = "".join(f"\n{markdown_text(note)}\n" for note in sections.notes(result))
     return markdown_table(records, 2) + notes

@@ -1,4 +1,4 @@
-"""A comparison as a web page."""
+"""The result of `compare` as a web page."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,42 +9,45 @@ from tokcli.render.common.token_text import label_of
 from tokcli.render.common.tokens import cells
 from tokcli.render.compare import sections
 from tokcli.render.compare.cuts import colored_columns
-from tokcli.tools.compare.reading import Comparison
-from tokcli.tools.compare.vocabularies import Overlap
+from tokcli.tools.compare.result import CompareResult
 
 _STACK_WIDTH = 80
 
 
-def comparison_page(comparison: Comparison | None, overlaps: Sequence[Overlap]) -> str:
-    details = [line for overlap in overlaps for line in sections.shared(overlap, PAGE_SCREEN)]
-    if comparison is None:
+def compare_page(result: CompareResult) -> str:
+    details = [
+        line for overlap in result.overlaps for line in sections.shared(overlap, PAGE_SCREEN)
+    ]
+    if not result.by_input:
         return render_page("page.html", title="Vocabularies", subtitle="", details=details)
-    names = [visible(bound.tokenizer.name) for bound in comparison.bound_tokenizers]
+    names = [visible(tokenizer.name) for tokenizer in result.tokenizers]
     groups = [
         (
             visible(group[0].input),
             [
                 (
-                    result,
+                    measurement,
                     length,
-                    sections.columns(comparison, result, n),
-                    sections.verdict(result, group),
+                    sections.figures(result, measurement, n),
+                    sections.verdict(measurement, group),
                 )
-                for n, (result, length) in enumerate(zip(group, lengths, strict=True))
+                for n, (measurement, length) in enumerate(zip(group, lengths, strict=True))
             ],
         )
-        for group, lengths in zip(
-            sections.groups(comparison), sections.lengths(comparison), strict=True
-        )
+        for group, lengths in zip(sections.groups(result), sections.lengths(result), strict=True)
     ]
     return render_page(
         "compare.html",
         title="Tokenizers compared",
         subtitle=", ".join(names),
         names=names,
-        stacks=[stack for _, aligned_texts in comparison.cuts for stack in _stacks(aligned_texts)],
+        stacks=[
+            stack
+            for _, aligned_texts in result.aligned_documents
+            for stack in _stacks(aligned_texts)
+        ],
         groups=groups,
-        notes=[visible(note) for note in sections.notes(comparison)],
+        notes=[visible(note) for note in sections.notes(result)],
         details=details,
     )
 

@@ -21,68 +21,69 @@ from tokcli.render.common.numbers import NO_VALUE, dollars, percent, ratio
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.token_text import token_chip
 from tokcli.render.common.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
-from tokcli.tools.compare.reading import Comparison, Difference, Result
+from tokcli.tools.compare.result import CompareResult, Difference, Measurement
 from tokcli.tools.compare.vocabularies import Overlap
 
 _MAX_NAME_WIDTH = 22
 _MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 10, 50
 
 
-def tokenizer_names(comparison: Comparison, screen: Screen) -> list[Text]:
+def tokenizer_names(result: CompareResult, screen: Screen) -> list[Text]:
     width = _MAX_NAME_WIDTH * screen.width // 78
-    return [name_text(each.tokenizer.name, width) for each in comparison.bound_tokenizers]
+    return [name_text(tokenizer.name, width) for tokenizer in result.tokenizers]
 
 
-def drift(result: Result) -> str:
-    if result.drift is None:
+def drift(measurement: Measurement) -> str:
+    if measurement.drift is None:
         return NO_VALUE
-    return ("+" if result.drift > 0 else "-" if result.drift else "") + percent(abs(result.drift))
+    size = percent(abs(measurement.drift))
+    if measurement.drift > 0:
+        return f"+{size}"
+    return f"-{size}" if measurement.drift else size
 
 
-def verdict(result: Result, group: Sequence[Result]) -> str:
-    """Where all are level, none is marked."""
-    if not result.stats.lossless:
+def verdict(measurement: Measurement, group: Sequence[Measurement]) -> str:
+    """If all of the group tie, none is marked as best."""
+    if not measurement.stats.lossless:
         return "lossy"
-    return "best" if result.best and not all(rival.best for rival in group) else ""
+    return "best" if measurement.best and not all(other.best for other in group) else ""
 
 
-def density(result: Result) -> str:
-    stats = result.stats
+def density(measurement: Measurement) -> str:
+    stats = measurement.stats
     return ratio(stats.tokens_per_word) if stats.has_words else ratio(stats.tokens_per_char) + "*"
 
 
-def groups(comparison: Comparison) -> list[list[Result]]:
-    """Translations go from the cheapest to the dearest, and their sum would mean nothing."""
-    results = comparison.results
-    if comparison.reference:
-        return sorted(results, key=lambda group: group[0].premium or 0)
-    return results + [comparison.totals] * (len(results) > 1)
+def groups(result: CompareResult) -> Sequence[Sequence[Measurement]]:
+    """The table's rows by input. Translations are sorted by premium, and have no total."""
+    if result.reference is not None:
+        return sorted(result.by_input, key=lambda group: group[0].premium or 0)
+    return [*result.by_input, result.totals] if len(result.by_input) > 1 else result.by_input
 
 
-def shared_folder(comparison: Comparison) -> str:
+def shared_folder(result: CompareResult) -> str:
     """What all the inputs' names start with, up to a slash, if they are files."""
-    names = [group[0].input for group in comparison.results]
+    names = [group[0].input for group in result.by_input]
     first = names[0]
     folders = (first[: at + 1] for at in reversed(range(len(first))) if first[at] == os.sep)
     shared = (one for one in folders if all(name.startswith(one) for name in names))
     return next(shared, "") if all(map(os.path.exists, names)) else ""
 
 
-def notes(comparison: Comparison) -> Iterator[str]:
-    results = [result for group in comparison.results for result in group]
-    if reference := comparison.reference:
-        name = reference.name.removeprefix(shared_folder(comparison))
+def notes(result: CompareResult) -> Iterator[str]:
+    if result.reference is not None:
+        name = result.reference.removeprefix(shared_folder(result))
         yield f"Premium: tokens for each one that {name} takes."
         yield f"Fits: how much of the content a window holds, if {name} would fill it."
-    elif not comparison.pricing and not all(result.stats.has_words for result in results):
+    elif not result.pricing and not all(one.stats.has_words for one in result.results):
         yield "* Per character: this script has no spaces, so its words are not a fair measure."
-    if (pricing := comparison.pricing) and pricing.has_price:
+    if (pricing := result.pricing) and pricing.has_price:
         yield f"Cost: each document is one request ({pricing.source})."
     if pricing and pricing.context:
         yield f"Context: the largest document's share of {pricing.context:,} tokens."
-    if any(total.is_estimate for total in comparison.totals):
+    if any(total.is_estimate for total in result.totals):
         yield "~ marks an estimate: this is not the model's own tokenizer."
-    for total in comparison.totals:
+    for total in result.totals:
         if not total.stats.lossless:
             stats, cause = total.stats, "decoding does not give the text back"
             if stats.dropped:
@@ -92,48 +93,55 @@ def notes(comparison: Comparison) -> Iterator[str]:
             yield f"Lossy, and so not ranked: {total.tokenizer.name}, as {cause}."
 
 
-def columns(comparison: Comparison, result: Result, which: int) -> dict[str, str]:
-    """The figures that follow a result's tokens. Prices take the place of densities."""
-    found = {"Drift": drift(result) if which else ""}
-    if result.premium is not None:
-        found |= {"Premium": f"{result.premium:.2f}×", "Fits": percent(result.fits)}
-    elif not result.pricing:
-        found |= {"Per word": density(result), "Bytes/token": ratio(result.stats.bytes_per_token)}
-    about = "~" * result.is_estimate
-    if result.cost is not None:
-        mean = (comparison.totals[0].cost or result.cost) / len(comparison.results)
-        found["Cost"] = about + dollars(result.cost, max(2, 2 - mean.adjusted()) if mean else 2)
-    if result.context_share is not None:
-        found["Context"] = about + percent(result.context_share)
+def figures(result: CompareResult, measurement: Measurement, which: int) -> dict[str, str]:
+    """The figures that follow a measurement's tokens. Prices take the place of densities."""
+    found = {"Drift": drift(measurement) if which else ""}
+    if measurement.premium is not None:
+        found |= {"Premium": f"{measurement.premium:.2f}×", "Fits": percent(measurement.fits)}
+    elif not measurement.is_priced:
+        found |= {
+            "Per word": density(measurement),
+            "Bytes/token": ratio(measurement.stats.bytes_per_token),
+        }
+    about = "~" if measurement.is_estimate else ""
+    if measurement.cost is not None:
+        mean = (result.totals[0].cost or measurement.cost) / len(result.by_input)
+        found["Cost"] = about + dollars(
+            measurement.cost, max(2, 2 - mean.adjusted()) if mean else 2
+        )
+    if measurement.context_share is not None:
+        found["Context"] = about + percent(measurement.context_share)
     return found
 
 
-def lengths(comparison: Comparison) -> list[list[float]]:
-    """Of each group's bars, up to 1. Parallel texts share a scale, and any other has its own."""
-    counts = [[result.stats.tokens for result in group] for group in groups(comparison)]
-    most = max(map(max, counts)) if comparison.reference else 0
-    return [[tokens / (most or max(row) or 1) for tokens in row] for row in counts]
+def lengths(result: CompareResult) -> list[list[float]]:
+    """Each group's bar lengths, up to 1. Translations share one scale; other inputs do not."""
+    counts = [[measurement.stats.tokens for measurement in group] for group in groups(result)]
+    scale = 0 if result.reference is None else max(map(max, counts))
+    return [[tokens / (scale or max(row) or 1) for tokens in row] for row in counts]
 
 
-def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
-    names, found = tokenizer_names(comparison, screen), groups(comparison)
-    folder = shared_folder(comparison)
+def results_table(result: CompareResult, screen: Screen) -> Iterator[Text]:
+    names, found = tokenizer_names(result, screen), groups(result)
+    folder = shared_folder(result)
     labels = [group[0].input.removeprefix(folder) for group in found]
-    header = ["Input", "Tokenizer", "Tokens", "", *columns(comparison, found[0][0], 0), ""]
-    blocks = [[_row(comparison, group, n, name) for n, name in enumerate(names)] for group in found]
+    header = ["Input", "Tokenizer", "Tokens", "", *figures(result, found[0][0], 0), ""]
+    blocks = [[_row(result, group, n, name) for n, name in enumerate(names)] for group in found]
     rows = [row for block in blocks for row in block]
     widths = zip(column_widths([header, *rows]), zip(*rows, strict=True), strict=True)
     room = screen.width - sum(width + GAP for width, column in widths if any(column))
     # Names stand beside their rows if that leaves room for bars, and otherwise above them.
     widest = max(len("Input"), *(cells(input_name(label, screen.width)) for label in labels)) + GAP
     beside = len(found) > 1 and widest + _MIN_BAR_WIDTH <= room
-    room = max(min(room - widest * beside, _MAX_BAR_WIDTH), 0)
-    for block, group, label, bars in zip(blocks, found, labels, lengths(comparison), strict=True):
+    if beside:
+        room -= widest
+    room = max(min(room, _MAX_BAR_WIDTH), 0)
+    for block, group, label, bars in zip(blocks, found, labels, lengths(result), strict=True):
         block[0][0] = input_name(label, screen.width) if beside else ""
         for n, (row, length) in enumerate(zip(block, bars, strict=True)):
             style = f"series.{n % len(SERIES_COLORS)}" if group[n].stats.lossless else "muted"
             row[3] = bar(length, room, style) if room else ""
-    alone = found[0][0].input if len(found) == 1 and not comparison.cuts else folder
+    alone = found[0][0].input if len(found) == 1 and not result.aligned_documents else folder
     yield from heading("Tokens", screen, input_name(alone, screen.width - 12).plain)
     lines = table(rows, "<<><" + ">" * (len(header) - 5) + "<", screen, header)
     yield next(lines)
@@ -143,36 +151,37 @@ def results_table(comparison: Comparison, screen: Screen) -> Iterator[Text]:
         if len(found) > 1 and not beside:
             yield Text.assemble(input_name(label, screen.width), style="accent")
         yield from islice(lines, len(names))
-    for number, note in enumerate(notes(comparison)):
-        yield from [Text()] * (number == 0)
+    for number, note in enumerate(notes(result)):
+        if number == 0:
+            yield Text()
         yield from remark(contained(visible(note)), screen)
 
 
-def _row(comparison: Comparison, group: list[Result], which: int, name: Text) -> list[Cell]:
-    """With places left for the input's name and the bar."""
-    result = group[which]
-    word = verdict(result, group)
-    tokens = Text(f"{result.stats.tokens:,}", "title" if word == "best" else "")
-    figures = columns(comparison, result, which).values()
-    return ["", name, tokens, "", *figures, Text(word, "good" if word == "best" else "warning")]
+def _row(result: CompareResult, group: Sequence[Measurement], which: int, name: Text) -> list[Cell]:
+    """The cells of the input's name and of the bar are left empty."""
+    measurement = group[which]
+    word = verdict(measurement, group)
+    tokens = Text(f"{measurement.stats.tokens:,}", "title" if word == "best" else "")
+    values = figures(result, measurement, which).values()
+    return ["", name, tokens, "", *values, Text(word, "good" if word == "best" else "warning")]
 
 
 def input_name(name: str, width: int) -> Text:
-    """A path is known by its end, and a text by its start."""
+    """If it is too long, a path keeps its end, and a text its start."""
     is_text = any(map(str.isspace, name)) and "/" not in name
     return clip(Text(contained(visible(name))), width) if is_text else name_text(name, width)
 
 
 def first_difference(
-    comparison: Comparison, difference: Difference, screen: Screen
+    result: CompareResult, difference: Difference, screen: Screen
 ) -> Iterator[Text]:
-    place = input_name(difference.place, screen.width // 2).plain
-    yield from heading("First difference", screen, f"{place}, token {difference.token:,}")
+    location = input_name(difference.location, screen.width // 2).plain
+    yield from heading("First difference", screen, f"{location}, token {difference.index:,}")
     rows: list[list[Cell]] = []
     for name, id, aligned in zip(
-        tokenizer_names(comparison, screen), difference.ids, difference.aligned_texts, strict=True
+        tokenizer_names(result, screen), difference.ids, difference.aligned_texts, strict=True
     ):
-        tokens, at = aligned.tokens, difference.at
+        tokens, at = aligned.tokens, difference.number
         before, here, after = (
             side_by_side(
                 (token_chip(t, screen.color) for t in tokens if t.number in part), screen.color

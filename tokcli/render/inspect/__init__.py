@@ -1,1 +1,1 @@
-"""`inspect` on the screen (`view`), on a `page`, and as JSON `records`."""
+"""Draws the result of `inspect`, on the screen (`view`) or as a web `page`."""

@@ -12,8 +12,7 @@ from tokcli.render.common.numbers import percent
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.token_text import flow, marked, token_chip, token_chips
 from tokcli.render.common.tokens import cells, chip, clip, shown, side_by_side
-from tokcli.tools.inspect.explain import (
-    Explainer,
+from tokcli.tools.inspect.explanation import (
     Explanation,
     Matches,
     Merges,
@@ -28,15 +27,15 @@ RULES = {
     "unigram": "the most probable segmentation wins",
     "word": "a word is one token, or unknown",
 }
-_NOTE = 22  # columns beside a tree, for each merge's pair
+_NOTE_WIDTH = 22  # columns beside a tree, for each merge's pair
 
 
 def explanation_view(
-    explainer: Explainer, explanation: Explanation, window: range, nbest: int, screen: Screen
+    explanation: Explanation, model: str, window: range, screen: Screen
 ) -> Iterator[Text]:
     yield from heading("Stages", screen)
     yield from stages(explanation, screen)
-    yield from heading("Why", screen, RULES[explainer.bound.tokenizer.model])
+    yield from heading("Why", screen, RULES[model])
     seen: set[tuple[bytes, bool]] = set()
     for pretoken in explanation.pretokens:
         key = pretoken.text, pretoken.is_added
@@ -44,7 +43,7 @@ def explanation_view(
             if seen:
                 yield Text()
             seen.add(key)
-            yield from why(pretoken, explainer.reason(pretoken, nbest), screen)
+            yield from why(pretoken, explanation.reason(pretoken), screen)
 
 
 def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
@@ -54,14 +53,15 @@ def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
         return fact(label, [*lines] or [Text("none", "muted")], screen)
 
     def prose(text: str | bytes, note: str = "") -> Iterator[Text]:
-        notes = [Text(note, "muted")] * bool(note)
+        notes = [Text(note, "muted")] if note else []
         return flow([Text(shown(text)), *notes], replace(inner, color=True), "  ")
 
     before = as_bytes(explanation.aligned.text)
     yield from stage("Text", prose(before))
-    changes = []
+    changes: list[Text] = []
     for name, after in explanation.normalized:
-        changes += list(prose(after, name)) * (after != before)
+        if after != before:
+            changes += prose(after, name)
         before = after
     idle = "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
     yield from stage("Normalized", changes or remark(idle, inner))
@@ -105,11 +105,12 @@ def why(pretoken: Pretoken, reason: Reason, screen: Screen) -> Iterator[Text]:
 
 
 def _symbol(data: bytes) -> str:
-    """Part of a character, if no more, in the two digits that keep a tree narrow."""
+    """Bytes that hold no whole character are shown as bare hex, to keep the tree narrow."""
     return data.hex() if not data.decode(errors="ignore") else shown(data)
 
 
 def _rank(rank: float) -> str:
+    # Adding 0 turns -0.0, a negated score, into 0.0.
     return f"{rank + 0:,.0f}" if rank == int(rank) else f"{rank:,.2f}"
 
 
@@ -129,7 +130,7 @@ def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
     room = screen.width - margin - 2
     for gap in (3, 2, 1):
         edges = list(accumulate((cells(leaf) + gap for leaf in leaves), initial=0))
-        if edges[-1] + _NOTE <= room:
+        if edges[-1] + _NOTE_WIDTH <= room:
             break
     if edges[-1] > room:
         joined = [shown(merge.joined) for merge in reason.merges]
@@ -149,7 +150,7 @@ def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
         middle = (left + right) // 2
         strokes = [(at, Text("│", own)) for at, own in trunks if at not in (left, right)]
         join = "╰" + "─" * (middle - left - 1) + "┬" + "─" * (right - middle - 1) + "╯"
-        drawn = _place(sorted([*strokes, (left, Text(join, style))], key=lambda one: one[0]))
+        drawn = _positioned(sorted([*strokes, (left, Text(join, style))], key=lambda one: one[0]))
         trunks[merge.at : merge.at + 2] = [(middle, style)]
         line = Text.assemble((rank.rjust(margin), "muted"), "  ", pad(drawn, edges[-1]))
         line.append(note if cells(note) <= room - edges[-1] else "").rstrip()
@@ -157,13 +158,13 @@ def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
     roots = [
         Text(_symbol(data), chip(b"", first + number).style) for number, data in enumerate(symbols)
     ]
-    places = [at - (cells(root) - 1) // 2 for (at, _), root in zip(trunks, roots, strict=True)]
-    bottom = _place(list(zip(places, roots, strict=True)), least=1)
+    positions = [at - (cells(root) - 1) // 2 for (at, _), root in zip(trunks, roots, strict=True)]
+    bottom = _positioned(list(zip(positions, roots, strict=True)), min_gap=1)
     yield clip(Text.assemble(" " * (margin + 2), bottom), screen.width)
 
 
 def _outcome(reason: Merges) -> tuple[list[int], list[bytes]]:
-    """Which of the last symbols each of the first ends up in, and those last symbols."""
+    """For each starting symbol, the index of the token that it ends up in; and those tokens."""
     symbols, sizes = list(reason.symbols), [1] * len(reason.symbols)
     for merge in reason.merges:
         pair = slice(merge.at, merge.at + 2)
@@ -171,10 +172,11 @@ def _outcome(reason: Merges) -> tuple[list[int], list[bytes]]:
     return [owner for owner, size in enumerate(sizes) for _ in range(size)], symbols
 
 
-def _place(parts: Sequence[tuple[int, Text]], least: int = 0) -> Text:
+def _positioned(parts: Sequence[tuple[int, Text]], min_gap: int = 0) -> Text:
+    """One line with each part at its column, or `min_gap` after the part before."""
     line, used = Text(), 0
     for at, part in parts:
-        room = max(at - used, least if used else 0)
+        room = max(at - used, min_gap if used else 0)
         line.append(" " * room).append(part)
         used += room + cells(part)
     return line
@@ -198,20 +200,23 @@ def _matches(reason: Matches, first: int, screen: Screen) -> Iterator[Text]:
 
 def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterator[Text]:
     rows: list[list[Cell]] = []
-    for place, cut in enumerate(reason.segmentations):
-        kinds = ["unknown" if score is None else "normal" for score in cut.scores]
+    for rank, segmentation in enumerate(reason.segmentations):
+        kinds = ["unknown" if score is None else "normal" for score in segmentation.scores]
         chips = (
             marked(chip(token, first + number, kind), kind, screen.color)
-            for number, (token, kind) in enumerate(zip(cut.tokens, kinds, strict=True))
+            for number, (token, kind) in enumerate(zip(segmentation.tokens, kinds, strict=True))
         )
-        terms = " ".join("?" if score is None else f"{score:.1f}" for score in cut.scores)
+        terms = " ".join("?" if score is None else f"{score:.1f}" for score in segmentation.scores)
         rows.append(
             [
-                Text(percent(min(cut.probability, 1)), "" if place else "title"),
-                pad(bar(cut.probability, 10) if cut.probability >= 0.01 else "", 10),
+                Text(percent(min(segmentation.probability, 1)), "" if rank else "title"),
+                pad(
+                    bar(segmentation.probability, 10) if segmentation.probability >= 0.01 else "",
+                    10,
+                ),
                 side_by_side(chips, screen.color),
-                f"{cut.score:.2f}",
-                Text(f"= {terms}" * (len(cut.tokens) > 1), "muted"),
+                f"{segmentation.score:.2f}",
+                Text(f"= {terms}" if len(segmentation.tokens) > 1 else "", "muted"),
             ]
         )
     return table(rows, "><<><", screen, ("Chance", "", "Cut", "Log p", ""))

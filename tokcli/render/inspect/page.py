@@ -1,4 +1,4 @@
-"""An inspection as a web page."""
+"""The result of `inspect` as a web page."""
 
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.escapes import visible
@@ -7,34 +7,37 @@ from tokcli.render.common.layout import subtitle
 from tokcli.render.common.token_text import abridged, label_of, with_colors
 from tokcli.render.inspect import sections
 from tokcli.render.inspect.summary import charts
-from tokcli.render.inspect.view import View
+from tokcli.render.inspect.view import details
+from tokcli.tools.inspect.result import InspectResult
 
 
-def inspection_page(view: View) -> str:
-    inspection = view.inspection
-    tokenizer, stats = inspection.bound.tokenizer, inspection.stats
-    kept = sum(len(aligned.tokens) for aligned in inspection.aligned_texts)
-    details = list(view.details(PAGE_SCREEN))
+def inspect_page(result: InspectResult, window: range) -> str:
+    """The text holds every listed token. `window` limits the tables, as on the screen."""
+    tokenizer, stats = result.tokenizer, result.stats
+    notes = [] if stats.has_words else [sections.NO_WORDS]
+    if not result.is_complete:
+        listed = f"{len(result.tokens):,} of {stats.tokens:,}"
+        notes.append(f"{listed} tokens are shown. See --start, --rows and --all.")
+    lines = list(details(result, window, PAGE_SCREEN))
+    if lines:
+        lines += sections.more_rows(result, window, PAGE_SCREEN)
     return render_page(
         "inspect.html",
         title=visible(tokenizer.name),
         subtitle=subtitle(tokenizer),
         figures=[
-            (value, name, sections.figure_style(inspection, name))
-            for column in sections.figures(inspection)
+            (value, name, sections.figure_style(result, name))
+            for column in sections.figures(result)
             for value, name in column
             if value
         ],
         aligned_texts=[
-            (visible(aligned.label) * (stats.documents > 1), aligned, _lines(aligned))
-            for aligned in inspection.aligned_texts
+            (visible(aligned.label) if stats.documents > 1 else "", aligned, _lines(aligned))
+            for aligned in result.aligned_texts
         ],
-        notes=[sections.NO_WORDS] * (not stats.has_words)
-        + [f"{kept:,} of {stats.tokens:,} tokens are shown. See --start, --rows and --all."]
-        * (kept < stats.tokens),
-        details=details
-        + list(sections.more_rows(inspection, view.window, PAGE_SCREEN)) * bool(details),
-        charts=charts(inspection) if stats.tokens else [],
+        notes=notes,
+        details=lines,
+        charts=charts(result) if stats.tokens else [],
     )
 
 

@@ -1,58 +1,36 @@
-"""Puts together the parts of an inspection that were asked for."""
+"""The screen of `inspect`. `window` holds the numbers of the tokens that its tables show."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from rich.text import Text
 
 from tokcli.render.common.layout import Screen
-from tokcli.render.inspect import records, sections
+from tokcli.render.inspect import sections
 from tokcli.render.inspect.explain import explanation_view
 from tokcli.render.inspect.summary import summary_view
-from tokcli.tools.inspect.explain import Explainer, Explanation
-from tokcli.tools.inspect.reading import Inspection
+from tokcli.tools.inspect.result import InspectResult
 
 
-@dataclass(frozen=True)
-class View:
-    inspection: Inspection
-    window: range
-    is_large: bool  # then the screen shows only the window of its text
-    words: bool
-    characters: bool
-    summary: bool
-    explained: list[tuple[Explainer, Explanation]]
-    nbest: int
+def inspect_view(result: InspectResult, screen: Screen, window: range) -> Iterator[Text]:
+    shown = result.aligned_texts
+    if result.is_large:
+        shown = tuple(part for aligned in shown if (part := aligned.within(window)))
+    yield from sections.text_section(result, shown, screen)
+    if result.shows_words or result.shows_characters or result.explanations:
+        yield from details(result, window, screen)
+    else:
+        yield from sections.token_table(result.aligned_texts, window, screen)
+    yield from sections.more_rows(result, window, screen)
+    yield from sections.statistics(result, screen)
+    if result.shows_summary and result.stats.tokens:
+        yield from summary_view(result, screen)
 
-    def lines(self, screen: Screen) -> Iterator[Text]:
-        inspection, window = self.inspection, self.window
-        aligned_texts = inspection.aligned_texts
-        if self.is_large:
-            aligned_texts = [part for aligned in aligned_texts if (part := aligned.within(window))]
-        yield from sections.text_section(inspection, aligned_texts, screen)
-        if self.words or self.characters or self.explained:
-            yield from self.details(screen)
-        else:
-            yield from sections.token_table(inspection.aligned_texts, window, screen)
-        yield from sections.more_rows(inspection, window, screen)
-        yield from sections.statistics(inspection, screen)
-        if self.summary and inspection.stats.tokens:
-            yield from summary_view(inspection, screen)
 
-    def details(self, screen: Screen) -> Iterator[Text]:
-        if self.words:
-            yield from sections.word_table(self.inspection, self.window, screen)
-        if self.characters:
-            yield from sections.byte_table(self.inspection, self.window, screen)
-        for explainer, explanation in self.explained:
-            yield from explanation_view(explainer, explanation, self.window, self.nbest, screen)
-
-    def report(self) -> records.Record:
-        report = records.inspection_report(
-            self.inspection, words=self.words, characters=self.characters, summary=self.summary
-        )
-        if self.explained:
-            report["explanations"] = [
-                records.explanation_report(*pair, self.nbest) for pair in self.explained
-            ]
-        return report
+def details(result: InspectResult, window: range, screen: Screen) -> Iterator[Text]:
+    """The views that were asked for, which replace the table of tokens."""
+    if result.shows_words:
+        yield from sections.word_table(result, window, screen)
+    if result.shows_characters:
+        yield from sections.byte_table(result, window, screen)
+    for explanation in result.explanations:
+        yield from explanation_view(explanation, result.tokenizer.model, window, screen)

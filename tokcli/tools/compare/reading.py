@@ -1,232 +1,177 @@
-"""Several tokenizers over several inputs: who needs the fewest tokens, and where they part."""
+"""Reads the inputs once, and measures each of them under each tokenizer."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cached_property
-from itertools import zip_longest
 
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import Source
-from tokcli.engine.errors import TokcliError
-from tokcli.engine.loading import registry
+from tokcli.engine.documents.sources import TEXTS, Source
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, measure
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.pricing import Pricing, is_proxy_tokenizer
-from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.tools.compare.difference import DifferenceFinder
+from tokcli.tools.compare.result import AlignedDocument, CompareResult, Measurement
 
-SHORT_TEXT = 600  # bytes in all, up to which the cuts are shown
-MAX_SHORT_DOCUMENTS = 8
-_FOLDER_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json")
-_FILE_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
-_AROUND_DIFFERENCE = (4, 6)  # tokens before and after
-
-
-@dataclass(frozen=True)
-class Result:
-    """One tokenizer on one input."""
-
-    tokenizer: Tokenizer
-    input: str
-    stats: Stats
-    drift: float | None  # from the first tokenizer, as a share of its tokens
-    best: bool  # no lossless tokenizer needs fewer
-    premium: float | None  # tokens for each one that the reference input takes
-    pricing: Pricing | None
-    sizes: Counter[int]  # how many documents have each number of tokens, if there is a pricing
-
-    @cached_property
-    def cost(self) -> Decimal | None:
-        """Each document is one request."""
-        if not (self.pricing and self.pricing.has_price):
-            return None
-        return sum((self.pricing.cost(size) * n for size, n in self.sizes.items()), Decimal(0))
-
-    @property
-    def context_share(self) -> float | None:
-        """Of the largest document."""
-        return self.pricing.context_share(max(self.sizes, default=0)) if self.pricing else None
-
-    @property
-    def is_estimate(self) -> bool:
-        return self.pricing is not None and is_proxy_tokenizer(self.pricing, self.tokenizer.name)
-
-    @property
-    def fits(self) -> float | None:
-        """The share of the reference's content that the same number of tokens holds."""
-        return divide(1, self.premium or 0)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The first place where the tokenizers give different IDs."""
-
-    place: str
-    token: int  # within its document
-    at: int  # its number in the aligned_texts
-    ids: list[int | None]  # None where a tokenizer's IDs have ended
-    aligned_texts: list[AlignedText]
+# Up to this much input in all, the result holds the tokens themselves.
+MAX_ALIGNED_BYTES = 600
+MAX_ALIGNED_DOCUMENTS = 8
 
 
 @dataclass
-class _Count:
-    """One tokenizer's count of one input."""
+class _Counts:
+    """One tokenizer's counts of one input."""
 
     stats: Stats = field(default_factory=Stats)
-    sizes: Counter[int] = field(default_factory=Counter)
-    carried: int = 0  # tokens of a document that goes on
+    lengths: Counter[int] = field(default_factory=Counter)  # documents by their number of tokens
+    open_length: int = 0  # the tokens so far of an open document
 
-    def __add__(self, other: _Count) -> _Count:
-        return _Count(self.stats + other.stats, self.sizes + other.sizes)
+    def __add__(self, other: _Counts) -> _Counts:
+        return _Counts(self.stats + other.stats, self.lengths + other.lengths)
 
-
-class Comparison:
-    def __init__(
-        self,
-        bound_tokenizers: Sequence[BoundTokenizer],
-        documents: Documents,
-        relative_to: str | None = None,
-        pricing: Pricing | None = None,
-    ) -> None:
-        self.bound_tokenizers, self.pricing = bound_tokenizers, pricing
-        self.reference = None if relative_to is None else _find(relative_to, documents.sources)
-        self.difference: Difference | None = None
-        self._short: list[tuple[str, bytes]] | None = []
-        self._into_document = 0  # tokens that agreed, of a document that goes on
-        counts = {source: [_Count() for _ in bound_tokenizers] for source in documents.sources}
-        for segment, _ in measure(bound_tokenizers, documents, lambda _: None):
-            for which, count in enumerate(counts[segment.source]):
-                self._add(count, segment, which)
-            self._keep_if_short(segment)
-            self.difference = self.difference or self._first_difference(segment)
-        reference = counts[self.reference] if self.reference else None
-        if reference and not all(count.stats.tokens for count in reference):
-            raise TokcliError(f"--relative-to {relative_to} has no tokens. Name another input.")
-        # For each input, each tokenizer's result. What --skip-bad left out has none.
-        self.results = [
-            self._judge(source.name, row, reference)
-            for source, row in counts.items()
-            if row[0].stats.documents or not documents.skipped
-        ]
-        if not self.results:
-            raise TokcliError("Nothing is left to compare after --skip-bad.")
-        sums = [sum(column, _Count()) for column in zip(*counts.values(), strict=True)]
-        self.totals = self._judge("total", sums, None)
-
-    @cached_property
-    def cuts(self) -> list[tuple[str, list[AlignedText]]]:
-        """Each document's place and each tokenizer's cut of it, if the input is short."""
-        return [
-            (place, [AlignedText.of(bound, text) for bound in self.bound_tokenizers])
-            for place, text in self._short or ()
-            if text
-        ]
-
-    def _add(self, count: _Count, segment: EncodedSegment, which: int) -> None:
-        count.stats += segment.stats[which]
-        for _, ids, open_start, open_end in segment.ids_by_document(which) if self.pricing else ():
-            frame = self.bound_tokenizers[which].special_affixes(open_start, open_end)
-            count.carried += len(ids) + sum(map(len, frame))
+    def add_lengths(self, bound: BoundTokenizer, segment: EncodedSegment, which: int) -> None:
+        for _, ids, open_start, open_end in segment.ids_by_document(which):
+            prefix, suffix = bound.special_affixes(open_start, open_end)
+            self.open_length += len(prefix) + len(ids) + len(suffix)
             if not open_end:
-                count.sizes[count.carried] += 1
-                count.carried = 0
+                self.lengths[self.open_length] += 1
+                self.open_length = 0
 
-    def _judge(self, name: str, row: list[_Count], reference: list[_Count] | None) -> list[Result]:
-        fewest = min((count.stats.tokens for count in row if count.stats.lossless), default=None)
-        first = row[0].stats.tokens
-        return [
-            Result(
-                bound.tokenizer,
-                name,
-                count.stats,
-                drift=divide(count.stats.tokens - first, first),
-                best=count.stats.lossless and count.stats.tokens == fewest,
-                premium=count.stats.tokens / reference[which].stats.tokens if reference else None,
-                pricing=self.pricing,
-                sizes=count.sizes,
-            )
-            for which, (bound, count) in enumerate(zip(self.bound_tokenizers, row, strict=True))
-        ]
 
-    def _keep_if_short(self, segment: EncodedSegment) -> None:
-        if self._short is None:
-            return
-        size = sum(len(text) for _, text in self._short) + segment.stats[0].bytes
-        if size > SHORT_TEXT or len(self._short) + len(segment.indexes) > MAX_SHORT_DOCUMENTS:
-            self._short = None
+class _ShortInput:
+    """Keeps the documents, until they prove too long or too many to show."""
+
+    def __init__(self) -> None:
+        self._documents: list[tuple[str, bytes]] = []
+        self._bytes = self._count = 0
+
+    def add(self, segment: EncodedSegment) -> None:
+        self._bytes += segment.stats[0].bytes
+        self._count += len(segment.indexes)
+        if self._bytes > MAX_ALIGNED_BYTES or self._count > MAX_ALIGNED_DOCUMENTS:
+            self._documents = []
         else:
             block = segment.block
-            self._short += [(str(block.location(n)), block.text(n)) for n in segment.indexes]
+            self._documents += [(str(block.location(n)), block.text(n)) for n in segment.indexes]
 
-    def _first_difference(self, segment: EncodedSegment) -> Difference | None:
-        streams = [segment.ids_by_document(which) for which in range(len(self.bound_tokenizers))]
-        outputs = {
-            (encoded.ids, encoded.ends, bound.special_affixes())
-            for encoded, bound in zip(segment.encoded, self.bound_tokenizers, strict=True)
-        }
-        if len(outputs) == 1 and not segment.open_end:
-            return None
-        for versions in zip(*streams, strict=True):
-            index, own, open_start, open_end = versions[0]
-            frames = [
-                bound.special_affixes(open_start, open_end) for bound in self.bound_tokenizers
-            ]
-            before = self._into_document if open_start else 0
-            self._into_document = before + len(frames[0][0]) + len(own)
-            if len(outputs) == 1:
-                continue
-            framed = (
-                [*pre, *one[1], *post] for one, (pre, post) in zip(versions, frames, strict=True)
-            )
-            for at, ids in enumerate(zip_longest(*framed)):
-                if len(set(ids)) > 1:
-                    wanted = range(at - _AROUND_DIFFERENCE[0], at + _AROUND_DIFFERENCE[1])
-                    text = segment.block.text(index)
-                    aligned_texts = [
-                        AlignedText.of(
-                            each, text, wanted=wanted, open_start=open_start, open_end=open_end
-                        )
-                        for each in self.bound_tokenizers
-                    ]
-                    place = segment.block.location(index)
-                    return Difference(str(place), before + at, at, list(ids), aligned_texts)
+    def align(self, bound_tokenizers: Sequence[BoundTokenizer]) -> tuple[AlignedDocument, ...]:
+        return tuple(
+            AlignedDocument(location, tuple(AlignedText.of(one, text) for one in bound_tokenizers))
+            for location, text in self._documents
+            if text
+        )
+
+
+def compare_documents(
+    bound_tokenizers: Sequence[BoundTokenizer],
+    documents: Documents,
+    relative_to: str | None = None,
+    pricing: Pricing | None = None,
+) -> CompareResult:
+    # A wrong name should stop the job at once, but a lazy iterable is only listed as it is read.
+    is_listed = all(source.texts is None for source in documents.sources)
+    reference = _find_reference(relative_to, documents.sources) if is_listed else None
+
+    counts: defaultdict[Source, list[_Counts]]
+    counts = defaultdict(lambda: [_Counts() for _ in bound_tokenizers])
+    short_input, finder = _ShortInput(), DifferenceFinder(bound_tokenizers)
+    for segment, _ in measure(bound_tokenizers, documents, lambda _: None):
+        for which, own in enumerate(counts[segment.source]):
+            own.stats += segment.stats[which]
+            if pricing:
+                own.add_lengths(bound_tokenizers[which], segment, which)
+        short_input.add(segment)
+        finder.add(segment)
+
+    sources = documents.sources or [Source(TEXTS)]  # an empty iterable is one empty input
+    reference = reference or _find_reference(relative_to, sources)
+    reference_counts = counts[reference] if reference else None
+    if reference_counts and not all(own.stats.tokens for own in reference_counts):
+        raise OptionError(
+            "{} has no tokens. Name another input.", Option("relative_to", relative_to)
+        )
+    by_input = tuple(
+        _measurements(source.name, bound_tokenizers, counts[source], reference_counts, pricing)
+        for source in sources
+        if counts[source][0].stats.documents or not documents.skipped
+    )
+    if not by_input:
+        raise OptionError("Nothing is left to compare after {}.", Option("skip_bad", True))
+    sums = [sum(column, _Counts()) for column in zip(*counts.values(), strict=True)]
+    return CompareResult(
+        tokenizers=tuple(bound.tokenizer for bound in bound_tokenizers),
+        by_input=by_input,
+        totals=_measurements("total", bound_tokenizers, sums, None, pricing),
+        first_difference=finder.found,
+        aligned_documents=short_input.align(bound_tokenizers),
+        reference=reference.name if reference else None,
+        pricing=pricing,
+    )
+
+
+def _measurements(
+    name: str,
+    bound_tokenizers: Sequence[BoundTokenizer],
+    counts: list[_Counts],
+    reference: list[_Counts] | None,
+    pricing: Pricing | None,
+) -> tuple[Measurement, ...]:
+    """Ranks and prices each tokenizer's counts of the input called `name`."""
+    fewest = min((own.stats.tokens for own in counts if own.stats.lossless), default=None)
+    first = counts[0].stats.tokens
+    row = []
+    for which, (bound, own) in enumerate(zip(bound_tokenizers, counts, strict=True)):
+        stats = own.stats
+        measurement = Measurement(
+            bound.tokenizer,
+            name,
+            stats,
+            drift=divide(stats.tokens - first, first),
+            best=stats.lossless and stats.tokens == fewest,
+            premium=stats.tokens / reference[which].stats.tokens if reference else None,
+        )
+        row.append(_priced(measurement, own.lengths, pricing) if pricing else measurement)
+    return tuple(row)
+
+
+def _priced(measurement: Measurement, lengths: Counter[int], pricing: Pricing) -> Measurement:
+    cost = None
+    if pricing.has_price:
+        cost = sum((pricing.cost(length) * n for length, n in lengths.items()), Decimal(0))
+    return replace(
+        measurement,
+        is_priced=True,
+        cost=cost,
+        context_share=pricing.context_share(max(lengths, default=0)),
+        is_estimate=is_proxy_tokenizer(pricing, measurement.tokenizer.name),
+    )
+
+
+def _find_reference(name: str | None, sources: list[Source]) -> Source | None:
+    """The source with this name or path, or else this file name, with or without its extension."""
+    if name is None:
         return None
 
-
-def names_tokenizer(argument: str) -> bool:
-    """Whether an argument was surely meant for `-t`. It asks nothing of the network."""
-    if os.path.isdir(argument):
-        return any(os.path.exists(os.path.join(argument, name)) for name in _FOLDER_FILES)
-    if os.path.isfile(argument):
-        try:
-            return argument.endswith(_FILE_ENDINGS) and bool(load(argument))
-        except TokcliError:
-            return False
-    short = argument.partition("@")[0]
-    known = short.lower() in ("builtin", *registry.REPOSITORIES) or registry.encoding_for(short)
-    return bool(known) or short in registry.REPOSITORIES.values() or short.startswith("hf:")
-
-
-def _find(name: str, sources: list[Source]) -> Source:
-    """By its name, or else its file, or else its file's name with or without the extension."""
-
-    def is_file(source: Source) -> bool:
+    def is_same_file(source: Source) -> bool:
         paths = (name, source.path or "")
         return all(map(os.path.exists, paths)) and os.path.samefile(*paths)
 
-    def has_stem(source: Source) -> bool:
+    def has_file_name(source: Source) -> bool:
         base = os.path.basename(source.path or "")
         return name in (base, base.partition(".")[0])
 
-    exact = [source for source in sources if source.name == name or is_file(source)]
-    found = exact[:1] or list(filter(has_stem, sources))
+    exact = [source for source in sources if source.name == name or is_same_file(source)]
+    found = exact[:1] or list(filter(has_file_name, sources))
     if len(found) == 1:
         return found[0]
-    listed = ", ".join(source.name for source in (found or sources)[:4])
-    fault = "matches several inputs" if found else "is not among the inputs"
-    raise TokcliError(f"--relative-to {name} {fault}.\nName one of them, such as {listed}.")
+    raise OptionError(
+        "{} {}.\nName one of them, such as {}.",
+        Option("relative_to", name),
+        "matches several inputs" if found else "is not among the inputs",
+        ", ".join(source.name for source in (found or sources)[:4]) or TEXTS,
+    )

@@ -1,14 +1,15 @@
-"""Why a text became its tokens.
+"""Works out why a text became its tokens.
 
-The engine gives the stages and the pre-tokens. The model's step is replayed by the plain-Python
-reference, and a replay is only ever shown if it ends in the engine's own IDs.
+The native engine gives the normalized text and the pre-tokens. The model's step is replayed by the
+plain-Python reference, and a replay is used only if it ends in the engine's own IDs.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 
 import regex
@@ -21,76 +22,30 @@ from tokcli.engine.reference import bpe, pretokens, unigram, wordpiece
 from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level
+from tokcli.tools.inspect.explanation import (
+    Explanation,
+    Match,
+    Matches,
+    Merge,
+    Merges,
+    Pretoken,
+    Reason,
+    Segmentation,
+    Segmentations,
+)
 
-MAX_PRETOKEN_SYMBOLS = 400  # symbols; the reference takes quadratic time
+MAX_PRETOKEN_SYMBOLS = 400  # the reference takes quadratic time
+DEFAULT_NBEST = 5
 _WORDS = regex.compile(f"{steps.SPACE_MARK}*[^{steps.SPACE_MARK}]+|{steps.SPACE_MARK}+")
 
+# The notes are values of the JSON report, so their wording is fixed.
+_AFFIX = "The post-processor adds it, as --add-special asks."  # a stored spelling
+_ADDED = "An added token: it is found before the model runs, and is never cut."
+_NOT_REPLAYED = "This piece is too long to replay, or its tokens depend on its neighbours."
+_LOOKED_UP = "The whole piece is in the vocabulary, which this model checks before merging."
 
-@dataclass(frozen=True)
-class Merge:
-    at: int  # the place of its left half among the symbols so far
-    rank: float
-    left: bytes
-    right: bytes
-    joined: bytes
-
-
-@dataclass(frozen=True)
-class Merges:
-    """BPE. `rank` is a place in the merge list, an ID, or SentencePiece's score negated."""
-
-    symbols: list[bytes]
-    merges: list[Merge]
-
-
-@dataclass(frozen=True)
-class Match:
-    token: bytes | None
-    missed: list[bytes]  # the longer ones, which the vocabulary lacks
-
-
-@dataclass(frozen=True)
-class Matches:
-    """WordPiece."""
-
-    matches: list[Match]
-
-
-@dataclass(frozen=True)
-class Segmentation:
-    tokens: list[bytes]
-    scores: list[float | None]  # None for a character that is no token
-    score: float
-    probability: float
-
-
-@dataclass(frozen=True)
-class Segmentations:
-    """Unigram, the most probable first."""
-
-    segmentations: list[Segmentation]
-
-
-Reason = Merges | Matches | Segmentations | str
-_Found = list[tuple[bytes, int | None, int, int]]
-
-
-@dataclass(frozen=True)
-class Pretoken:
-    """A pre-token, or an added token, with what became of it."""
-
-    text: bytes
-    tokens: tuple[Token, ...]
-    is_added: bool = False
-    spelling: str | None = None  # the model's, if its step can be replayed
-
-
-@dataclass(frozen=True)
-class Explanation:
-    aligned: AlignedText
-    normalized: list[tuple[str, bytes]]  # each normalizer in words, and the text after it
-    split: list[Pretoken]  # as the splitters gave them, without tokens
-    pretokens: list[Pretoken]
+# For each pre-token: its text, its ID if it is an added token, and its start and end in bytes.
+_Split = list[tuple[bytes, int | None, int, int]]
 
 
 class _AlwaysMerging(bpe.Encoder):
@@ -101,6 +56,8 @@ class _AlwaysMerging(bpe.Encoder):
 
 
 class Explainer:
+    """Explains texts under one tokenizer. It is slow to build, so keep it for the next text."""
+
     def __init__(self, bound: BoundTokenizer) -> None:
         self.bound = bound
         self._spec = spec = bound.tokenizer.spec
@@ -110,57 +67,58 @@ class Explainer:
             for token in (token for token in spec.added if token.special):
                 self._reference.scores.pop(token.text, None)
 
-    def explain(self, aligned: AlignedText) -> Explanation:
+    def explain(self, aligned: AlignedText, nbest: int = DEFAULT_NBEST) -> Explanation:
         """`aligned` is a whole document."""
         data, normalizers = as_bytes(aligned.text), self._spec.normalizers
-        normalized = [
+        normalized = tuple(
             (
                 describe_step(step),
                 build_pipeline(normalizers=normalizers[: index + 1]).normalize(data),
             )
             for index, step in enumerate(normalizers)
-        ]
-        split = [Pretoken(text, (), id is not None) for text, id, _, _ in self._split(aligned)]
-        return Explanation(aligned, normalized, split, self.pretokens(aligned))
+        )
+        split = tuple(Pretoken(text, (), id is not None) for text, id, _, _ in self._split(aligned))
+        reason = partial(self.reason, nbest=nbest)
+        return Explanation(aligned, normalized, split, self.pretokens(aligned), reason)
 
-    def pretokens(self, aligned: AlignedText) -> list[Pretoken]:
+    def pretokens(self, aligned: AlignedText) -> tuple[Pretoken, ...]:
+        """Assigns each token to its pre-token. A special affix such as BOS is one of its own."""
         prefix, suffix = self.bound.special_affixes()
         tokens, end = aligned.tokens, len(aligned.tokens) - len(suffix)
         before, after = (
-            [Pretoken(token.data, (token,), is_added=True) for token in frame]
-            for frame in (tokens[: len(prefix)], tokens[end:])
+            [Pretoken(token.data, (token,), is_added=True) for token in affix]
+            for affix in (tokens[: len(prefix)], tokens[end:])
         )
-        return [*before, *self._pretokens(self._split(aligned), tokens[len(prefix) : end]), *after]
+        return (*before, *self._pretokens(self._split(aligned), tokens[len(prefix) : end]), *after)
 
-    def reason(self, pretoken: Pretoken, nbest: int) -> Reason:
+    def reason(self, pretoken: Pretoken, nbest: int = DEFAULT_NBEST) -> Reason:
         reference, spelling = self._reference, pretoken.spelling
         if pretoken.is_added:
-            if pretoken.tokens[0].start == pretoken.tokens[0].end:
-                return "The post-processor adds it, as --add-special asks."
-            return "An added token: it is found before the model runs, and is never cut."
+            return _AFFIX if pretoken.tokens[0].start == pretoken.tokens[0].end else _ADDED
         if spelling is None:
-            return "This piece is too long to replay, or its tokens depend on its neighbours."
+            return _NOT_REPLAYED
         if isinstance(reference, bpe.Encoder):
             return self._merges(reference, spelling, len(pretoken.tokens))
         if isinstance(reference, wordpiece.Encoder):
             if len(spelling) > reference.model.max_word_chars:
                 return f"A word of over {reference.model.max_word_chars} characters is unknown."
-            return Matches([self._match(step) for step in reference.steps(spelling)])
+            return Matches(tuple(map(self._match, reference.steps(spelling))))
         if isinstance(reference, unigram.Encoder):
             chosen = tuple(edge.token for edge in reference.best(spelling))
-            cuts = sorted(reference.n_best(spelling, nbest + 1), key=lambda c: c.tokens != chosen)
-            return Segmentations([self._segmentation(reference, cut) for cut in cuts[:nbest]])
+            # Among equal scores, the one that the model chose comes first.
+            best = sorted(reference.n_best(spelling, nbest + 1), key=lambda s: s.tokens != chosen)
+            return Segmentations(tuple(self._segmentation(reference, one) for one in best[:nbest]))
         if spelling in reference.ids:
             return "The whole word is in the vocabulary."
         return "The vocabulary lacks this word, and this model never cuts one."
 
-    def _split(self, aligned: AlignedText) -> _Found:
+    def _split(self, aligned: AlignedText) -> _Split:
         engine = self.bound.tokenizer.engine
         return engine.pipeline.pre_tokenize(as_bytes(aligned.text), self.bound.allow_special)
 
-    def _pretokens(self, found: _Found, tokens: tuple[Token, ...]) -> Iterator[Pretoken]:
+    def _pretokens(self, split: _Split, tokens: tuple[Token, ...]) -> Iterator[Pretoken]:
         at = 0
-        for index, (text, added, _, _) in enumerate(found):
+        for index, (text, added, _, _) in enumerate(split):
             if added is not None:
                 yield Pretoken(text, tokens[at : at + 1], is_added=True)
                 at += 1
@@ -168,13 +126,17 @@ class Explainer:
                 yield from replayed
                 at += sum(len(pretoken.tokens) for pretoken in replayed)
             else:
-                limit = found[index + 1][2] if index + 1 < len(found) else float("inf")
+                limit = split[index + 1][2] if index + 1 < len(split) else float("inf")
                 end = bisect_left(tokens, limit, at, key=lambda token: token.byte_start)
                 yield Pretoken(text, tokens[at:end])
                 at = end
 
     def _replay(self, text: bytes, tokens: tuple[Token, ...], at: int) -> list[Pretoken]:
-        """SentencePiece gives its model whole texts, which are taken a word at a time if alike."""
+        """The pre-token with its tokens from `at` on, or nothing if the reference gives other IDs.
+
+        SentencePiece has no pre-tokenizer, so its pre-token is a whole text. That is divided into
+        words where doing so gives the same IDs, since a word is short enough to explain.
+        """
         whole = pretokens.spelling(self._spec, text)
         for parts in (_WORDS.findall(whole), [whole]):
             if max(map(len, parts)) > MAX_PRETOKEN_SYMBOLS:
@@ -189,30 +151,35 @@ class Explainer:
                 ]
         return []
 
-    def _merges(self, reference: bpe.Encoder, spelling: str, tokens: int) -> Reason:
+    def _merges(self, reference: bpe.Encoder, spelling: str, num_tokens: int) -> Reason:
         model = reference.model
         if isinstance(model, steps.MergeBpe) and model.ignore_merges:
             model = replace(model, ignore_merges=False)
         self._merging = self._merging or _AlwaysMerging(model)
         symbols, taken = self._merging.start(spelling), list(self._merging.steps(spelling))
-        if len(reference.start(spelling)) == tokens == 1 < len(symbols) - len(taken):
-            return "The whole piece is in the vocabulary, which this model checks before merging."
+        is_looked_up = len(reference.start(spelling)) == num_tokens == 1
+        if is_looked_up and len(symbols) - len(taken) > 1:  # merging would not reach the token
+            return _LOOKED_UP
         read = self._readable
-        merges = [
+        merges = tuple(
             Merge(s.index, s.rank, read(s.pair[0]), read(s.pair[1]), read(s.symbols[s.index]))
             for s in taken
-        ]
-        return Merges([read(symbol) for symbol in symbols], merges)
+        )
+        return Merges(tuple(map(read, symbols)), merges)
 
     def _match(self, step: wordpiece.Step) -> Match:
         token = None if step.token is None else self._readable(step.token)
-        return Match(token, [self._readable(missed) for missed in step.missed])
+        return Match(token, tuple(map(self._readable, step.missed)))
 
-    def _segmentation(self, reference: unigram.Encoder, cut: unigram.Segmentation) -> Segmentation:
-        scores = [reference.scores.get(token) for token in cut.tokens]
-        return Segmentation([*map(self._readable, cut.tokens)], scores, cut.score, cut.probability)
+    def _segmentation(
+        self, reference: unigram.Encoder, found: unigram.Segmentation
+    ) -> Segmentation:
+        tokens = tuple(map(self._readable, found.tokens))
+        scores = tuple(map(reference.scores.get, found.tokens))
+        return Segmentation(tokens, scores, found.score, found.probability)
 
     def _readable(self, spelling: str) -> bytes:
+        """The bytes that a spelling stands for: b" the" for `Ġthe`."""
         vocabulary = self.bound.tokenizer.vocabulary
         id = self._reference.ids.get(spelling)
         if id is not None:

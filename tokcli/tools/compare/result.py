@@ -1,0 +1,148 @@
+"""What `compare` returns."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from tokcli.engine.metrics.aligned import AlignedText
+from tokcli.engine.metrics.stats import Stats, divide
+from tokcli.engine.pricing import Pricing
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.common.results import identity
+from tokcli.tools.compare.vocabularies import Overlap
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One tokenizer on one input.
+
+    Attributes:
+        input: The input's name: a path, or a text itself.
+        drift: The change in tokens from the first tokenizer, as a share of that one's tokens.
+        best: It is lossless, and no other lossless tokenizer needs fewer tokens.
+        premium: Its tokens for each one that the `relative_to` input takes.
+        is_priced: A model, a price or a context window was given.
+        cost: In US dollars, with each document as one request, if the price is known.
+        context_share: The share of the context window that the largest document takes.
+        is_estimate: The tokenizer is not the priced model's own.
+    """
+
+    tokenizer: Tokenizer
+    input: str
+    stats: Stats
+    drift: float | None
+    best: bool
+    premium: float | None = None
+    is_priced: bool = False
+    cost: Decimal | None = None
+    context_share: float | None = None
+    is_estimate: bool = False
+
+    @property
+    def fits(self) -> float | None:
+        """The inverse of `premium`: how much of the reference's content as many tokens hold."""
+        return divide(1, self.premium or 0)
+
+    def to_dict(self) -> dict[str, Any]:
+        record = identity(self.tokenizer) | {"input": self.input} | self.stats.report()
+        record |= {"drift": self.drift, "best": self.best}
+        if self.premium is not None:
+            record |= {"premium": self.premium, "fits": self.fits}
+        if self.is_priced:
+            record["cost"] = None if self.cost is None else float(self.cost)
+            record |= {"context_share": self.context_share, "estimate": self.is_estimate}
+        return record
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first token at which the tokenizers give different IDs.
+
+    Attributes:
+        location: Its document, such as `a.txt, line 3`.
+        index: Its index in that document.
+        ids: Each tokenizer's ID there, or None if its IDs have ended.
+        aligned_texts: Each tokenizer's tokens around it.
+        number: Its `Token.number` in those.
+    """
+
+    location: str
+    index: int
+    ids: tuple[int | None, ...]
+    aligned_texts: tuple[AlignedText, ...] = field(repr=False)
+    number: int = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"input": self.location, "index": self.index, "ids": list(self.ids)}
+
+
+class AlignedDocument(NamedTuple):
+    """One short document, as each tokenizer cuts it."""
+
+    location: str
+    aligned_texts: tuple[AlignedText, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class CompareResult:
+    """Several tokenizers side by side. If no text was given, only `overlaps` is filled in.
+
+    Attributes:
+        tokenizers: In the order given, which is that of every tuple with an item for each.
+        by_input: For each input, each tokenizer's `Measurement`. `results` has them in one tuple.
+        totals: Each tokenizer's `Measurement` of all inputs together.
+        first_difference: Where the IDs first differ, or None if they never do.
+        aligned_documents: The tokens themselves, for up to 8 documents of 600 bytes in all.
+        reference: The name of the input that `relative_to` chose.
+        pricing: The prices and the context window, if any were given.
+        overlaps: Under `shared`, what each pair of vocabularies has in common.
+        checks_same: Whether `same` was asked for.
+
+    >>> import tokcli
+    >>> result = tokcli.compare("Hello world", ["gpt2", "bert"])
+    >>> result
+    <CompareResult: gpt2, bert on 1 input>
+    >>> result.same, result.first_difference.ids
+    (False, (15496, 7592))
+    >>> [total.stats.lossless for total in result.totals]
+    [True, False]
+    """
+
+    tokenizers: tuple[Tokenizer, ...]
+    by_input: tuple[tuple[Measurement, ...], ...] = ()
+    totals: tuple[Measurement, ...] = ()
+    first_difference: Difference | None = None
+    aligned_documents: tuple[AlignedDocument, ...] = ()
+    reference: str | None = None
+    pricing: Pricing | None = None
+    overlaps: tuple[Overlap, ...] = ()
+    checks_same: bool = False
+
+    def __repr__(self) -> str:
+        names = ", ".join(tokenizer.name for tokenizer in self.tokenizers)
+        noun = "input" if len(self.by_input) == 1 else "inputs"
+        return f"<CompareResult: {names} on {len(self.by_input):,} {noun}>"
+
+    @property
+    def results(self) -> tuple[Measurement, ...]:
+        """Every `Measurement`, input by input."""
+        return tuple(measurement for row in self.by_input for measurement in row)
+
+    @property
+    def same(self) -> bool | None:
+        """Whether all tokenizers gave the same IDs. None if no text was given."""
+        return self.first_difference is None if self.by_input else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tokcli compare` prints as JSON."""
+        report: dict[str, Any] = {"results": [one.to_dict() for one in self.results]}
+        if self.by_input:
+            difference = self.first_difference
+            report["totals"] = [total.to_dict() for total in self.totals]
+            report["same"] = self.same
+            report["first_difference"] = difference.to_dict() if difference else None
+            if self.pricing:
+                report |= self.pricing.describe()
+        if self.overlaps:
+            report["shared"] = [overlap.to_dict() for overlap in self.overlaps]
+        return report
