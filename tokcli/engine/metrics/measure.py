@@ -151,7 +151,7 @@ def shared_cut(bound_tokenizers: Sequence[BoundTokenizer], data: memoryview) -> 
         end = latest - _CONTEXT
         for stop in range(min(latest + _CONTEXT, len(data)), max(end, 0), -1):
             start = max(stop - 3 * _CONTEXT, 0)
-            # Near the start of a window, the engine lacks the context to judge a cut.
+            # Near the start of a window, the engine lacks the context to find a cut.
             earliest = start + _CONTEXT if start else 0
             for cut, cuts in zip(last_cuts(start, stop), found, strict=True):
                 if cut > earliest:

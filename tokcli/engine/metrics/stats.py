@@ -53,7 +53,8 @@ class Stats:
     def unknown_share(self) -> float | None:
         return divide(self.unknown, self.tokens)
 
-    def report(self) -> dict[str, object]:
+    def to_dict(self) -> dict[str, object]:
+        """The figures that JSON reports give."""
         names = (
             *("tokens", "words", "chars", "bytes", "documents"),
             *("tokens_per_word", "tokens_per_char", "chars_per_token", "bytes_per_token"),

@@ -44,7 +44,7 @@ class _Counts:
 
 
 class _ShortInput:
-    """Keeps the documents, until they prove too long or too many to show."""
+    """Keeps the documents, until they are too long or too many to show."""
 
     def __init__(self) -> None:
         self._documents: list[tuple[str, bytes]] = []

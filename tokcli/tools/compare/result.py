@@ -44,7 +44,7 @@ class Measurement:
         return divide(1, self.premium or 0)
 
     def to_dict(self) -> dict[str, Any]:
-        record = identity(self.tokenizer) | {"input": self.input} | self.stats.report()
+        record = identity(self.tokenizer) | {"input": self.input} | self.stats.to_dict()
         record |= {"drift": self.drift, "best": self.best}
         if self.premium is not None:
             record |= {"premium": self.premium, "fits": self.fits}

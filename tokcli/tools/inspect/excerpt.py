@@ -19,7 +19,7 @@ class TooManyTokens(OptionError):
 class Excerpt:
     """Keeps every token of an input of up to `max_whole_bytes`, and the `wanted` of a larger one.
 
-    The size is not known in advance, so segments are held until the input ends or proves large.
+    The size is not known in advance, so segments are held until the input ends or is too large.
     Each document counts as one more byte, which bounds a run of empty ones too.
     """
 

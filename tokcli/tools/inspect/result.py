@@ -140,7 +140,7 @@ class InspectResult:
             "tokens": [_token_record(one, aligned) for aligned in texts for one in aligned.tokens],
             "complete": self.is_complete,
             "stats": {
-                **self.stats.report(),
+                **self.stats.to_dict(),
                 "whole_word_share": self.whole_word_share,
                 "byte_tokens": self.summary.byte_tokens,
                 "byte_fallback_share": self.byte_fallback_share,

@@ -56,11 +56,11 @@ class TrainReport:
         if trace := self.steps or self.rounds:
             report["trace"] = _as_json([asdict(entry) for entry in trace])
         if self.eval_stats:
-            report["eval"] = [{"path": path, **stats.report()} for path, stats in self.eval_stats]
+            report["eval"] = [{"path": path, **stats.to_dict()} for path, stats in self.eval_stats]
         if self.sweep_rows:
             report["sweep"] = [
                 {"vocab_size": row.vocab_size, "embedding_parameters": row.embedding_parameters}
-                | row.stats.report()
+                | row.stats.to_dict()
                 for row in self.sweep_rows
             ]
         return report
