@@ -1,4 +1,4 @@
-"""A damaged manifest or receipt gives the right text or an error, and never another text."""
+"""A damaged manifest or unit record gives the right text or an error, and never another text."""
 
 import contextlib
 import json
@@ -50,13 +50,13 @@ def test_manifests(packer):
             assert verify(str(path)).documents == 5, data
 
 
-def test_receipts(packer):
+def test_unit_records(packer):
     Job(packer).run(Part(0, 2))
     path = Path("out/x.unfinished/000000.receipt")
-    receipt = path.read_bytes()
+    record = path.read_bytes()
     assert Job(packer).run().packed == 1
     whole = contents(Path("out"))
-    for data in damaged(receipt, 12):
+    for data in damaged(record, 12):
         Path("out/x.manifest.json").unlink(missing_ok=True)
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)

@@ -13,8 +13,8 @@ def report(show):
     return lambda name, *flags: json.loads(show("info", "-t", name, "--json", *flags))
 
 
-def faults(about):
-    return {fault["kind"]: fault for fault in about["faults"]}
+def diagnostics(about):
+    return {found["kind"]: found for found in about["faults"]}
 
 
 def test_sizes_and_special_tokens(report):
@@ -40,13 +40,13 @@ def test_the_embedding_matrix(cli):
 
 
 def test_missing_bytes(report):
-    missing = faults(report("smollm2"))["missing_bytes"]
+    missing = diagnostics(report("smollm2"))["missing_bytes"]
     assert missing["count"] == 21
     assert "0x04" in missing["examples"]
 
 
 def test_lossy_normalization(report):
-    found = faults(report("bert"))
+    found = diagnostics(report("bert"))
     assert "'Hello' → 'hello'" in found["lossy_normalization"]["examples"]
     assert "[UNK]" in found["unknown_text"]["message"]
 

@@ -61,8 +61,8 @@ def test_a_fault_is_placed_within_the_whole_file(tmp_path):
     rows[332] = None
     pq.write_table(pa.table({"text": rows}), tmp_path / "a.parquet", 50)
     (tmp_path / "a.jsonl").write_bytes(data_sets.json_lines(rows))
-    for name, place in (("a.parquet", "row 333"), ("a.jsonl", "line 333")):
-        with pytest.raises(TokcliError, match=f"{name}, {place}: .*null"):
+    for name, location in (("a.parquet", "row 333"), ("a.jsonl", "line 333")):
+        with pytest.raises(TokcliError, match=f"{name}, {location}: .*null"):
             read(tmp_path / name, 5000)
 
 

@@ -75,14 +75,14 @@ def test_an_empty_validation_split_is_pointed_out(pack):
 
 
 @pytest.mark.parametrize(
-    ("record", "fault"),
+    ("record", "reason"),
     [('{"text": "cut', "JSON"), ('{"text": null}', "null"), ('{"body": "a"}', "body")],
 )
-def test_a_bad_row_11_of_1000_is_an_error(pack, record, fault):
+def test_a_bad_row_11_of_1000_is_an_error(pack, record, reason):
     lines = data_sets.json_lines(data_sets.texts(1000)).decode().splitlines()
     lines[10] = record
     Path("a.jsonl").write_text("\n".join(lines))
-    with pytest.raises(TokcliError, match=f"a.jsonl, line 11: .*{fault}"):
+    with pytest.raises(TokcliError, match=f"a.jsonl, line 11: .*{reason}"):
         pack("a.jsonl")
     assert contents(OUT) == {}
     assert pack("a.jsonl", reading={"skip_bad": True}).manifest.skipped == 1
@@ -187,11 +187,11 @@ def test_no_document_is_an_error(pack):
     assert contents(OUT) == {}
 
 
-def test_a_newer_receipt_is_refused_by_name_until_forced(pack, documents):
+def test_a_newer_unit_record_is_refused_by_name_until_forced(pack, documents):
     pack("data", part=Part(0, 2), **SMALL)
-    receipt = OUT / "x.unfinished/000000.receipt"
-    receipt.write_text(receipt.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(TokcliError, match=r"000000\.receipt is a receipt .* format version 2"):
+    record = OUT / "x.unfinished/000000.receipt"
+    record.write_text(record.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(TokcliError, match=r"000000\.receipt is a unit record .* format version 2"):
         pack("data", **SMALL)
     assert pack("data", force=True, **SMALL).manifest.documents == len(documents)
 
@@ -203,7 +203,7 @@ def test_units_of_another_version_are_packed_again(pack, documents, monkeypatch)
     assert "version of tokcli" in pack.said[-1]
 
 
-def test_strangers_in_the_ledger_stay_and_a_killed_job_s_drafts_go(pack, documents):
+def test_strangers_in_the_checkpoint_stay_and_a_killed_job_s_temporary_files_go(pack, documents):
     pack("data", part=Part(0, 2), **SMALL)
     for name in ("000000 (copy).receipt", "notes.txt", "0123456789abcdef.partial"):
         (OUT / "x.unfinished" / name).write_text("mine")

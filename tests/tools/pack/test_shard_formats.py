@@ -132,7 +132,7 @@ def test_shards_are_full_and_keep_the_ends(pack, three, size, eos):
 
 @pytest.mark.parametrize("format", ["bin", "npy", "llmc", "megatron"])
 @pytest.mark.parametrize("name", IDS)
-def test_every_layout_verifies_and_decodes(pack, documents, format, name):
+def test_every_format_verifies_and_decodes(pack, documents, format, name):
     pack("data", tokenizer=name, format=format, shard_size=7001, unit_size=50_000)
     assert verify("out/x.manifest.json").documents == len(documents)
     texts = decode_packed(
@@ -141,7 +141,7 @@ def test_every_layout_verifies_and_decodes(pack, documents, format, name):
     assert b"".join(texts).decode().split("\0") == [*documents, ""]
 
 
-def test_markers(pack, three):
+def test_bos_and_eos(pack, three):
     pack(three, tokenizer="mistral-v1", bos=True)
     assert np.fromfile(FIRST.with_suffix(".bin"), "<u2").tolist()[-5:] == [1, 2, 1, 264, 2]
     with pytest.raises(TokcliError, match="Give --eos-id 102 for its SEP"):

@@ -17,7 +17,7 @@ from tokcli.render.common.progress import wants_color
 from tokcli.render.pack import packed_view, verified_view
 from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.pack.job import Job
-from tokcli.tools.pack.manifest import Layout, Options, Shard
+from tokcli.tools.pack.manifest import ShardFormat, Options, Shard
 from tokcli.tools.pack.options import SHARD_SIZE, choose_options
 from tokcli.tools.pack.packer import Packer
 
@@ -46,7 +46,7 @@ def pack(
     options = choose_options(
         tokenizer,
         inputs,
-        "bin" if output.format == "json" else cast(Layout, output.format),
+        "bin" if output.format == "json" else cast(ShardFormat, output.format),
         bos=bos,
         eos=eos,
         allow_special=allow_special,

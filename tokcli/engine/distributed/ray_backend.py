@@ -36,7 +36,7 @@ class Cluster:
         self._ray = ray
         self._threads = threads
         cores = int(ray.cluster_resources().get("CPU", 0))
-        self._most = max(_MIN_TASKS, _TASKS_PER_CORE * cores)  # in flight
+        self._max_in_flight = max(_MIN_TASKS, _TASKS_PER_CORE * cores)  # in flight
 
     def map(
         self, work: Callable[[Any, Item], Result], shared: object, items: Iterable[Item]
@@ -68,7 +68,7 @@ class Cluster:
             else:
                 levels.append([result])
             # Ray would go on with the items for as long as it has any, and hold all their results.
-            while len(joins) * _FAN_IN > self._most:
+            while len(joins) * _FAN_IN > self._max_in_flight:
                 _, joins = self._ray.wait(joins, fetch_local=False)
         rest = [result for level in levels for result in level]
         while len(rest) > 1:
@@ -81,7 +81,9 @@ class Cluster:
     ) -> Iterator[tuple[Item, Any]]:
         """Each item as it is done, with a reference to its result, which stays where it is."""
         ray = self._ray
-        task = ray.remote(num_cpus=self._threads, num_returns=2, max_retries=_RETRIES)(_signalled)
+        task = ray.remote(num_cpus=self._threads, num_returns=2, max_retries=_RETRIES)(
+            _with_done_signal
+        )
         shared = ray.put(shared)
         running: dict[Any, tuple[Item, Any]] = {}
 
@@ -93,13 +95,15 @@ class Cluster:
         for item in items:
             done, result = task.remote(work, shared, item)
             running[done] = item, result
-            if len(running) >= self._most:
+            if len(running) >= self._max_in_flight:
                 yield next_done()
         while running:
             yield next_done()
 
 
-def _signalled(work: Callable[[Any, Any], Any], shared: object, item: object) -> tuple[None, Any]:
+def _with_done_signal(
+    work: Callable[[Any, Any], Any], shared: object, item: object
+) -> tuple[None, Any]:
     return None, work(shared, item)
 
 

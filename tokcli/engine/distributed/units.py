@@ -44,8 +44,8 @@ class Unit:
     ) -> Documents:
         sources, edges = list(self.sources), (False, False)
         if self.span:
-            stretch, edges = _stretch(sources[0], *self.span, inputs, last_cut)
-            sources = [stretch] if stretch.size else []
+            source, edges = _source_range(sources[0], *self.span, inputs, last_cut)
+            sources = [source] if source.size else []
         return Documents(
             inputs,
             sources=sources,
@@ -162,7 +162,7 @@ def _divisible(source: Source, inputs: InputOptions, cut_documents: bool) -> boo
     return bool(source.field or inputs.lines) or (cut_documents and inputs.newlines == "keep")
 
 
-def _stretch(
+def _source_range(
     source: Source, start: int, stop: int, inputs: InputOptions, last_cut: LastCut
 ) -> tuple[Source, tuple[bool, bool]]:
     """A range of `source`, and whether it starts and ends within a document."""

@@ -1,4 +1,4 @@
-"""The folder of an unfinished job: drafts, and a receipt for each finished unit."""
+"""The folder of an unfinished job: temporary files, and a unit record for each finished unit."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from tokcli.tools.pack.manifest import MAX_MANIFEST_BYTES, File, Options, Shard
 FORMAT = "tokcli-pack-receipt"
 VERSION = 1
 SUFFIX = ".unfinished"
-DRAFT = ".partial"
-_RECEIPT = re.compile(r"([0-9]{6})\.receipt")
+TEMP_SUFFIX = ".partial"
+_RECORD_NAME = re.compile(r"([0-9]{6})\.receipt")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,12 +39,12 @@ class UnitRecord:
 def stamp(unit: Unit) -> str:
     """Changes whenever the unit's input may have. A pipe is never the same twice."""
     # Another version may end a unit elsewhere, and its shards would then overlap or leave a gap.
-    facts: list[object] = [_native.__version__, unit.number, unit.span]
+    values: list[object] = [_native.__version__, unit.number, unit.span]
     for source in unit.sources:
         if source.path is None or source.size is None:
             return os.urandom(16).hex()
-        facts.append((source.name, source.size, os.stat(source.path).st_mtime_ns))
-    return digest(facts)
+        values.append((source.name, source.size, os.stat(source.path).st_mtime_ns))
+    return digest(values)
 
 
 def is_present(file: File, folder: str) -> bool:
@@ -59,16 +59,16 @@ class Checkpoint:
         self.folder = prefix + SUFFIX
 
     def numbers(self) -> set[int]:
-        """The units that have a receipt."""
-        return {int(match[1]) for match in map(_RECEIPT.fullmatch, self._names()) if match}
+        """The units that have a unit record."""
+        return {int(match[1]) for match in map(_RECORD_NAME.fullmatch, self._names()) if match}
 
     def read(self, number: int) -> UnitRecord | None:
-        """None also for a damaged receipt, whose unit is then packed again."""
-        path, what = self._path(number), "a receipt of tokcli pack"
+        """None also for a damaged record, whose unit is then packed again."""
+        path, what = self._path(number), "a unit record of tokcli pack"
         try:
             with open(path, "rb") as file:
                 data = file.read(min(os.path.getsize(path), MAX_MANIFEST_BYTES))
-            receipt = read_versioned(
+            record = read_versioned(
                 data, UnitRecord, path=path, format=FORMAT, version=VERSION, what=what
             )
         except NewerFormat:
@@ -76,41 +76,43 @@ class Checkpoint:
         except (FileNotFoundError, TokcliError):
             return None
         fields = json.loads(data)
-        return receipt if fields.pop("xxh128", None) == digest(fields) else None
+        return record if fields.pop("xxh128", None) == digest(fields) else None
 
-    def write(self, number: int, receipt: UnitRecord) -> None:
-        fields = asdict(receipt)
-        self.publish(self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode())
+    def write(self, number: int, record: UnitRecord) -> None:
+        fields = asdict(record)
+        self.write_atomic(
+            self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode()
+        )
 
-    def publish(self, path: str, data: bytes) -> None:
-        """Writes a file whole. A kill leaves its draft here, and not beside the shards."""
-        draft = self.draft_path()
+    def write_atomic(self, path: str, data: bytes) -> None:
+        """Writes a file whole. A kill leaves its temporary file here, and not beside the shards."""
+        temp = self.temp_path()
         try:
-            with open(draft, "xb") as file:
+            with open(temp, "xb") as file:
                 file.write(data)
-            os.replace(draft, path)
+            os.replace(temp, path)
         except OSError as error:
-            remove(draft)
+            remove(temp)
             raise OSError(error.errno, error.strerror, path) from error
 
-    def draft_path(self) -> str:
+    def temp_path(self) -> str:
         # A task that Ray has given up for lost may still be writing, so no two share a name.
-        return os.path.join(self.folder, os.urandom(8).hex() + DRAFT)
+        return os.path.join(self.folder, os.urandom(8).hex() + TEMP_SUFFIX)
 
-    def withdraw(self, number: int) -> None:
+    def remove_record(self, number: int) -> None:
         remove(self._path(number))
 
-    def remove_drafts(self) -> None:
+    def remove_temp_files(self) -> None:
         for name in self._names():
-            if name.endswith(DRAFT):
+            if name.endswith(TEMP_SUFFIX):
                 remove(os.path.join(self.folder, name))
 
     def remove(self) -> None:
         """A file that someone else has put in the folder stays."""
         with suppress(OSError):
             for number in self.numbers():
-                self.withdraw(number)
-            self.remove_drafts()
+                self.remove_record(number)
+            self.remove_temp_files()
             os.rmdir(self.folder)
 
     def _names(self) -> list[str]:

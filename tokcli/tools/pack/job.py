@@ -13,8 +13,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.format_header import NewerFormat
-from tokcli.tools.pack import checkpoint as ledger
-from tokcli.tools.pack import manifest
+from tokcli.tools.pack import checkpoint, manifest
 from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, is_present, remove, stamp
 from tokcli.tools.pack.manifest import SHARD_ENDING, Input, Manifest, Options, Shard, read_manifest
 from tokcli.tools.pack.options import difference
@@ -40,7 +39,7 @@ class Job:
         self._force = force
         self._observer = observer
         self._folder, self._name = os.path.split(os.path.abspath(packer.prefix))
-        self._ledger = Checkpoint(packer.prefix)
+        self._checkpoint = Checkpoint(packer.prefix)
         self.manifest_path = packer.prefix + manifest.SUFFIX
         self._sources = [s for s in find_sources(packer.inputs, observer) if not self._is_own(s)]
         self._inputs = [Input(s.name.replace(os.sep, "/"), s.size) for s in self._sources]
@@ -54,22 +53,24 @@ class Job:
         if part or ray:
             require_files(self._sources)
         units = part.of(self._units, self._observer) if part else self._units
-        receipts = self._kept(units)  # first, since the last part may be joining them just now
+        records = self._reusable_records(
+            units
+        )  # first, since the last part may be joining them just now
         if not (self._force and units) and (finished := self._finished()):
-            self._ledger.remove()
+            self._checkpoint.remove()
             return Outcome(finished, finished.shards, len(self._units))
-        left = [unit for unit in units if unit.number not in receipts]
+        left = [unit for unit in units if unit.number not in records]
         if left:
             if not part:  # or they may be another part's
-                self._ledger.remove_drafts()
+                self._checkpoint.remove_temp_files()
             try:
-                receipts |= self._pack(left, ray)
+                records |= self._pack(left, ray)
             except BaseException:
-                if not part and not self._ledger.numbers():
-                    self._ledger.remove()
+                if not part and not self._checkpoint.numbers():
+                    self._checkpoint.remove()
                 raise
-        self._warn(list(receipts.values()))
-        outcome = self._join(receipts, alone=part is None)
+        self._warn(list(records.values()))
+        outcome = self._join(records, alone=part is None)
         return replace(outcome, packed=len(left), bytes=sum(unit.size for unit in left))
 
     def _is_own(self, source: Source) -> bool:
@@ -78,7 +79,7 @@ class Job:
         ending = path.removeprefix(os.path.join(self._folder, self._name))
         return ending != path and bool(
             ending == manifest.SUFFIX
-            or ending.startswith(ledger.SUFFIX + os.sep)
+            or ending.startswith(checkpoint.SUFFIX + os.sep)
             or SHARD_ENDING.match(ending)
         )
 
@@ -113,25 +114,25 @@ class Job:
         if not self._force:
             raise TokcliError(f"{reason}\nReplace it with --force, or use another -o.")
 
-    def _kept(self, units: Sequence[Unit]) -> dict[int, UnitRecord]:
-        """The receipts of those `units` that need not be packed again."""
-        kept, stale, done = {}, 0, self._ledger.numbers()
+    def _reusable_records(self, units: Sequence[Unit]) -> dict[int, UnitRecord]:
+        """The records of those `units` that need not be packed again."""
+        kept, stale, done = {}, 0, self._checkpoint.numbers()
         own = {unit.number: unit for unit in units}
-        # One receipt of another part is enough to tell whether it has the same options.
+        # One record of another part is enough to tell whether it has the same options.
         for number in (*sorted(done & own.keys()), *sorted(done - own.keys())[:1]):
             try:
-                receipt = self._ledger.read(number)
+                record = self._checkpoint.read(number)
             except NewerFormat:
                 if not self._force:
                     raise
                 continue
-            if receipt is None:
+            if record is None:
                 continue
-            old = replace(receipt.options, skip_bad=self._options.skip_bad)
-            if change := self._change(receipt.fingerprint, old):
-                self._refuse(f"The job in {self._ledger.folder} was begun with {change}.")
-            elif number in own and self._holds(receipt, own[number]):
-                kept[number] = receipt
+            old = replace(record.options, skip_bad=self._options.skip_bad)
+            if change := self._change(record.fingerprint, old):
+                self._refuse(f"The job in {self._checkpoint.folder} was begun with {change}.")
+            elif number in own and self._is_current(record, own[number]):
+                kept[number] = record
             else:
                 stale += number in own
         if stale:
@@ -143,69 +144,69 @@ class Job:
             self._observer.notice(f"Resuming: {len(kept):,} of {len(units):,} work units are done.")
         return kept
 
-    def _holds(self, receipt: UnitRecord, unit: Unit) -> bool:
+    def _is_current(self, record: UnitRecord, unit: Unit) -> bool:
         # A unit that had nothing to skip is the same with and without --skip-bad.
-        options = receipt.options
-        if not receipt.skipped:
+        options = record.options
+        if not record.skipped:
             options = replace(options, skip_bad=self._options.skip_bad)
-        files = (file for shard in receipt.shards for file in (shard, shard.index))
+        files = (file for shard in record.shards for file in (shard, shard.index))
         return (
-            not self._change(receipt.fingerprint, options)
-            and receipt.stamp == stamp(unit)
+            not self._change(record.fingerprint, options)
+            and record.stamp == stamp(unit)
             and all(is_present(file, self._folder) for file in files)
         )
 
-    def _clear_way(self, units: Sequence[Unit]) -> None:
+    def _invalidate(self, units: Sequence[Unit]) -> None:
         """Nothing may vouch for a shard while it is being replaced."""
-        os.makedirs(self._ledger.folder, exist_ok=True)
+        os.makedirs(self._checkpoint.folder, exist_ok=True)
         remove(self.manifest_path)
         for unit in units:
-            self._ledger.withdraw(unit.number)
+            self._checkpoint.remove_record(unit.number)
 
     def _pack(self, units: Sequence[Unit], ray: str | None) -> dict[int, UnitRecord]:
         observer, packer = self._observer, self._packer
         size = None if total_size(self._sources) is None else sum(unit.size for unit in units)
         try:
             if ray is None:
-                self._clear_way(units)
+                self._invalidate(units)
                 observer.begin("Packing", size, "B")
                 return {unit.number: packer.pack(unit, observer) for unit in units}
 
             from tokcli.engine.distributed.ray_backend import connect
 
-            threads, receipts = packer.threads or 1, {}
+            threads, records = packer.threads or 1, {}
             packer = replace(packer, prefix=os.path.abspath(packer.prefix), threads=threads)
             with connect(ray, threads) as cluster:
-                self._clear_way(units)
+                self._invalidate(units)
                 observer.begin("Packing", size, "B")
-                for unit, receipt in cluster.map(Packer.pack, packer, units):
-                    receipts[unit.number] = receipt
+                for unit, record in cluster.map(Packer.pack, packer, units):
+                    records[unit.number] = record
                     observer.advance(unit.size)
-            return dict(sorted(receipts.items()))
+            return dict(sorted(records.items()))
         finally:
             observer.end()
 
-    def _warn(self, receipts: Sequence[UnitRecord]) -> None:
-        first = next((r.first_skipped for r in receipts if r.first_skipped), None)
-        warn_of_skipped(self._observer, sum(r.skipped for r in receipts), first)
-        unknown, dropped = sum(r.unknown for r in receipts), sum(r.dropped for r in receipts)
+    def _warn(self, records: Sequence[UnitRecord]) -> None:
+        first = next((r.first_skipped for r in records if r.first_skipped), None)
+        warn_of_skipped(self._observer, sum(r.skipped for r in records), first)
+        unknown, dropped = sum(r.unknown for r in records), sum(r.dropped for r in records)
         Losses(unknown, dropped).warn(self._observer)
 
     def _join(self, own: dict[int, UnitRecord], *, alone: bool) -> Outcome:
         """Whichever part ends last writes the manifest. If several do, they write the same."""
-        done = self._ledger.numbers()
+        done = self._checkpoint.numbers()
         waiting = [unit.number for unit in self._units if unit.number not in done]
-        receipts = []
+        records = []
         for unit in () if waiting else self._units:
-            receipt = own.get(unit.number) or self._ledger.read(unit.number)
+            record = own.get(unit.number) or self._checkpoint.read(unit.number)
             # A pipe cannot be read again, and was read just now.
             is_pipe = unit.number in own and not all(map(_is_file, unit.sources))
-            if receipt and (is_pipe or self._holds(receipt, unit)):
-                receipts.append(receipt)
+            if record and (is_pipe or self._is_current(record, unit)):
+                records.append(record)
             else:
                 waiting.append(unit.number)
         if not waiting:
-            written = self._write_manifest(receipts)
+            written = self._write_manifest(records)
             return Outcome(written, written.shards, len(self._units))
         if alone:
             raise TokcliError(
@@ -219,13 +220,13 @@ class Job:
                 f"Work units {list_numbers(waiting, len(waiting))} were packed from other inputs "
                 "or options. Run their parts again: unit U belongs to part U modulo N."
             )
-        shards = [shard for receipt in own.values() for shard in receipt.shards]
+        shards = [shard for record in own.values() for shard in record.shards]
         return Outcome(None, shards, len(self._units), waiting=len(waiting))
 
-    def _write_manifest(self, receipts: Sequence[UnitRecord]) -> Manifest:
-        shards = sorted((s for receipt in receipts for s in receipt.shards), key=lambda s: s.path)
+    def _write_manifest(self, records: Sequence[UnitRecord]) -> Manifest:
+        shards = sorted((s for record in records for s in record.shards), key=lambda s: s.path)
         if not shards:
-            self._ledger.remove()
+            self._checkpoint.remove()
             left = "is left after --skip-bad" if self._options.skip_bad else "is in the inputs"
             raise TokcliError(f"There is nothing to pack: no document {left}.")
         written = Manifest(
@@ -234,7 +235,7 @@ class Job:
             options=self._options,
             tokens=sum(shard.tokens for shard in shards),
             documents=sum(shard.documents for shard in shards),
-            skipped=sum(receipt.skipped for receipt in receipts),
+            skipped=sum(record.skipped for record in records),
             inputs=self._inputs,
             shards=shards,
         )
@@ -246,11 +247,11 @@ class Job:
             )
         self._remove_leftovers({file.path for file in written.files})
         try:
-            self._ledger.publish(self.manifest_path, written.to_bytes())
-        except FileNotFoundError:  # another part has written it, and removed the ledger
+            self._checkpoint.write_atomic(self.manifest_path, written.to_bytes())
+        except FileNotFoundError:  # another part has written it, and removed the checkpoint
             if not os.path.exists(self.manifest_path):
                 raise
-        self._ledger.remove()
+        self._checkpoint.remove()
         return written
 
     def _remove_leftovers(self, listed: set[str]) -> None:

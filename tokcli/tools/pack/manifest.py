@@ -19,7 +19,7 @@ VERSION = 1
 SUFFIX = ".manifest.json"
 MAX_MANIFEST_BYTES = 1 << 30  # of a manifest; it would list over ten million inputs
 
-Layout = Literal["bin", "npy", "llmc", "megatron"]
+ShardFormat = Literal["bin", "npy", "llmc", "megatron"]
 IdType = Literal["uint16", "uint32", "int32"]
 Split = Literal["train", "val"]
 
@@ -31,7 +31,7 @@ SHARD_ENDING = re.compile(r"_(train|val)_\d{6}_\d{5}\.(bin|npy|idx|ends)\Z")
 class Options:
     """All that decides the shards' bytes, apart from the inputs and the tokenizer."""
 
-    format: Layout
+    format: ShardFormat
     dtype: IdType
     bos_id: Count | None
     eos_id: Count | None

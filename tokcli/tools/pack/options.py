@@ -6,7 +6,7 @@ from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.tools.pack.manifest import Layout, Options
+from tokcli.tools.pack.manifest import Options, ShardFormat
 from tokcli.tools.pack.shard_formats import MAX_INT32, id_type
 
 SHARD_SIZE = 100_000_000
@@ -15,7 +15,7 @@ SHARD_SIZE = 100_000_000
 def choose_options(
     tokenizer: Tokenizer,
     inputs: InputOptions,
-    format: Layout = "bin",
+    format: ShardFormat = "bin",
     *,
     bos: bool | int = False,
     eos: bool | int = True,
@@ -33,8 +33,8 @@ def choose_options(
     return Options(
         format=format,
         dtype=id_type(format, tokenizer.max_id),
-        bos_id=_marker(tokenizer, "bos", bos),
-        eos_id=_marker(tokenizer, "eos", eos),
+        bos_id=_special_id(tokenizer, "bos", bos),
+        eos_id=_special_id(tokenizer, "eos", eos),
         allow_special=allow_special,
         shard_size=shard_size,
         unit_size=unit_size,
@@ -61,7 +61,7 @@ def difference(old: Options, new: Options) -> str | None:
     return None
 
 
-def _marker(tokenizer: Tokenizer, role: str, choice: bool | int) -> int | None:
+def _special_id(tokenizer: Tokenizer, role: str, choice: bool | int) -> int | None:
     if choice is False:
         return None
     if choice is not True:
@@ -71,8 +71,8 @@ def _marker(tokenizer: Tokenizer, role: str, choice: bool | int) -> int | None:
     roles = tokenizer.roles
     if role in roles:
         return roles[role]
-    stand_ins = ("sep",) if role == "eos" else ("cls", "eos")
-    other = next((other for other in stand_ins if other in roles), None)
+    alternatives = ("sep",) if role == "eos" else ("cls", "eos")
+    other = next((other for other in alternatives if other in roles), None)
     example = f"{roles[other]} for its {other.upper()}" if other else "ID"
     raise TokcliError(
         f"{tokenizer.name} has no {role.upper()} token. Give --{role}-id {example}, "

@@ -25,7 +25,7 @@ class Packer:
     threads: int | None
 
     def pack(self, unit: Unit, observer: Observer = SILENT) -> UnitRecord:
-        options, engine, ledger = self.options, self.tokenizer.engine, Checkpoint(self.prefix)
+        options, engine, checkpoint = self.options, self.tokenizer.engine, Checkpoint(self.prefix)
         stamped = stamp(unit)  # before reading, so that a change on the way is noticed
 
         def last_cut(data: memoryview) -> int:
@@ -45,8 +45,8 @@ class Packer:
         )
         losses = NO_LOSSES
         with (
-            ShardWriter(self.prefix, ledger, options, "train", unit.number) as train,
-            ShardWriter(self.prefix, ledger, options, "val", unit.number) as val,
+            ShardWriter(self.prefix, checkpoint, options, "train", unit.number) as train,
+            ShardWriter(self.prefix, checkpoint, options, "val", unit.number) as val,
         ):
             for block, encoding, ids in blocks:
                 losses += encoding.losses
@@ -61,7 +61,7 @@ class Packer:
                 else:
                     ends = encoding.ends
                     train.add(ids, ends[:-1] if block.open_end else ends)
-        receipt = UnitRecord(
+        record = UnitRecord(
             fingerprint=self.tokenizer.fingerprint,
             options=options,
             stamp=stamped,
@@ -71,5 +71,5 @@ class Packer:
             unknown=losses.unknown,
             dropped=losses.dropped,
         )
-        ledger.write(unit.number, receipt)
-        return receipt
+        checkpoint.write(unit.number, record)
+        return record

@@ -25,20 +25,20 @@ from tokcli.tools.pack.manifest import (
 
 def verify(path: str, fingerprint: str | None = None, observer: Observer = SILENT) -> Manifest:
     """Raises `CheckFailed` unless every file, count and checksum is as the manifest says."""
-    manifest, faults = read_manifest(path), []
+    manifest, errors = read_manifest(path), []
     if fingerprint not in (None, manifest.fingerprint):
         raise CheckFailed(f"{path} was packed with {manifest.fingerprint}, not {fingerprint}.")
     observer.begin("Verifying", sum(file.bytes for file in manifest.files), "B")
     for shard in manifest.shards:
-        if fault := _fault(shard, os.path.dirname(path), manifest.options):
-            faults.append(fault)
+        if error := _error(shard, os.path.dirname(path), manifest.options):
+            errors.append(error)
         observer.advance(shard.bytes + shard.index.bytes)
     observer.end()
-    if faults:
-        more = f" {len(faults):,} of {len(manifest.shards):,} shards fail." * (len(faults) > 1)
-        raise CheckFailed(f"{faults[0]}.{more}\nCopy it again, or pack again with --force.")
-    if fault := _total_fault(manifest, path):
-        raise CheckFailed(fault)
+    if errors:
+        more = f" {len(errors):,} of {len(manifest.shards):,} shards fail." * (len(errors) > 1)
+        raise CheckFailed(f"{errors[0]}.{more}\nCopy it again, or pack again with --force.")
+    if error := _total_error(manifest, path):
+        raise CheckFailed(error)
     return manifest
 
 
@@ -62,16 +62,16 @@ def decode_packed(
             f"{path} was packed with {manifest.tokenizer} ({manifest.fingerprint}), "
             f"not {tokenizer.name} ({tokenizer.fingerprint}).\nName that tokenizer with -t."
         )
-    if fault := _total_fault(manifest, _manifest_of(path)):
-        raise TokcliError(fault)
+    if error := _total_error(manifest, _manifest_of(path)):
+        raise TokcliError(error)
     shards = _chosen(manifest, path)
     decoder = tokenizer.stream_decoder(skip_special=skip_special)
     observer.begin("Decoding", sum(shard.tokens for shard in shards), "tokens")
     for shard in shards:
-        if fault := _fault(shard, folder, manifest.options):
-            raise TokcliError(f"{fault}. Copy it again, or pack again with --force.")
+        if error := _error(shard, folder, manifest.options):
+            raise TokcliError(f"{error}. Copy it again, or pack again with --force.")
         texts, held = [], 0
-        for ids, is_end in _stretches(shard, folder, manifest.options):
+        for ids, is_end in _id_runs(shard, folder, manifest.options):
             texts += (
                 [decoder.feed(ids), decoder.finish(), ending] if is_end else [decoder.feed(ids)]
             )
@@ -98,7 +98,7 @@ def _chosen(manifest: Manifest, path: str) -> Sequence[Shard]:
     return chosen
 
 
-def _stretches(shard: Shard, folder: str, options: Options) -> Iterator[tuple[bytes, bool]]:
+def _id_runs(shard: Shard, folder: str, options: Options) -> Iterator[tuple[bytes, bool]]:
     """u32 IDs, and whether a document ends with them."""
     with (
         open(os.path.join(folder, shard.path), "rb") as file,
@@ -121,7 +121,7 @@ def _stretches(shard: Shard, folder: str, options: Options) -> Iterator[tuple[by
         yield from read(shard.tokens - start, False)
 
 
-def _total_fault(manifest: Manifest, path: str) -> str | None:
+def _total_error(manifest: Manifest, path: str) -> str | None:
     for count in ("tokens", "documents"):
         stated, held = getattr(manifest, count), sum(getattr(s, count) for s in manifest.shards)
         if stated != held:
@@ -129,9 +129,9 @@ def _total_fault(manifest: Manifest, path: str) -> str | None:
     return None
 
 
-def _fault(shard: Shard, folder: str, options: Options) -> str | None:
-    if fault := _file_fault(shard, folder) or _file_fault(shard.index, folder):
-        return fault
+def _error(shard: Shard, folder: str, options: Options) -> str | None:
+    if error := _file_error(shard, folder) or _file_error(shard.index, folder):
+        return error
     path = os.path.join(folder, shard.path)
     if shard.bytes != len(shard_formats.header(options, 0)) + shard.tokens * options.width:
         return f"{path} does not hold the {shard.tokens:,} tokens that the manifest states"
@@ -140,7 +140,7 @@ def _fault(shard: Shard, folder: str, options: Options) -> str | None:
     return None
 
 
-def _file_fault(file: File, folder: str) -> str | None:
+def _file_error(file: File, folder: str) -> str | None:
     path = os.path.join(folder, file.path)
     if not os.path.isfile(path):
         return f"{path} is missing"

@@ -10,25 +10,25 @@ from typing import BinaryIO
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.writers import MAX_U16, npy_header
-from tokcli.tools.pack.manifest import IdType, Layout, Options
+from tokcli.tools.pack.manifest import IdType, Options, ShardFormat
 
 MAX_INT32 = 2**31 - 1
-_MEGATRON_NARROW = 65_500  # Megatron's own bound on a vocabulary of uint16 IDs
+_MEGATRON_UINT16_LIMIT = 65_500  # Megatron's own bound on a vocabulary of uint16 IDs
 _MEGATRON_HEADER = struct.Struct("<9sQBQQ")
 _MEGATRON_TYPES = {"uint16": 8, "int32": 4}
-_LLMC_MARKS = {"uint16": (20240520, 1), "uint32": (20240801, 7)}
-_AT_ONCE = 1 << 16
+_LLMC_MAGIC_AND_VERSION = {"uint16": (20240520, 1), "uint32": (20240801, 7)}
+_ENDS_PER_READ = 1 << 16
 
 
-def id_type(layout: Layout, max_id: int) -> IdType:
-    if layout == "megatron":
-        return "uint16" if max_id + 1 < _MEGATRON_NARROW else "int32"
+def id_type(format: ShardFormat, max_id: int) -> IdType:
+    if format == "megatron":
+        return "uint16" if max_id + 1 < _MEGATRON_UINT16_LIMIT else "int32"
     return "uint16" if max_id <= MAX_U16 else "uint32"
 
 
-def extensions(layout: Layout) -> tuple[str, str]:
+def extensions(format: ShardFormat) -> tuple[str, str]:
     """Of a shard, and of its index."""
-    return ".npy" if layout == "npy" else ".bin", ".idx" if layout == "megatron" else ".ends"
+    return ".npy" if format == "npy" else ".bin", ".idx" if format == "megatron" else ".ends"
 
 
 def header(options: Options, tokens: int) -> bytes:
@@ -36,12 +36,14 @@ def header(options: Options, tokens: int) -> bytes:
     if options.format == "npy":
         return npy_header(options.width, (tokens,))
     if options.format == "llmc":
-        return struct.pack("<3i", *_LLMC_MARKS[options.dtype], tokens).ljust(256 * 4, b"\0")
+        return struct.pack("<3i", *_LLMC_MAGIC_AND_VERSION[options.dtype], tokens).ljust(
+            256 * 4, b"\0"
+        )
     return b""
 
 
-def index_size(layout: Layout, documents: int) -> int:
-    if layout == "megatron":
+def index_size(format: ShardFormat, documents: int) -> int:
+    if format == "megatron":
         return _MEGATRON_HEADER.size + (4 + 8) * documents + 8 * (documents + 1)
     return 8 * documents
 
@@ -52,34 +54,34 @@ def write_megatron_index(index: BinaryIO, ends: BinaryIO, count: int, options: O
     def bounds() -> Iterator[array[int]]:
         ends.seek(0)
         last = 0
-        while data := ends.read(8 * _AT_ONCE):
-            stretch = array("q", [last]) + array("q", data)
-            last = stretch[-1]
-            yield stretch
+        while data := ends.read(8 * _ENDS_PER_READ):
+            offsets = array("q", [last]) + array("q", data)
+            last = offsets[-1]
+            yield offsets
 
     kind, width = _MEGATRON_TYPES[options.dtype], options.width
     index.write(_MEGATRON_HEADER.pack(b"MMIDIDX\0\0", 1, kind, count, count + 1))
-    for stretch in bounds():
+    for offsets in bounds():
         try:
-            index.write(array("i", [end - start for start, end in pairwise(stretch)]))
+            index.write(array("i", [end - start for start, end in pairwise(offsets)]))
         except OverflowError:
             raise TokcliError(
                 f"Megatron holds documents of at most {MAX_INT32:,} tokens. "
                 "Make them shorter, as with --lines or --separator."
             ) from None
-    for stretch in bounds():
-        index.write(array("q", [start * width for start in stretch[:-1]]))
-    for start in range(0, count + 1, _AT_ONCE):
-        index.write(array("q", range(start, min(start + _AT_ONCE, count + 1))))
+    for offsets in bounds():
+        index.write(array("q", [start * width for start in offsets[:-1]]))
+    for start in range(0, count + 1, _ENDS_PER_READ):
+        index.write(array("q", range(start, min(start + _ENDS_PER_READ, count + 1))))
 
 
-def read_ends(index: BinaryIO, count: int, layout: Layout) -> Iterator[int]:
+def read_ends(index: BinaryIO, count: int, format: ShardFormat) -> Iterator[int]:
     """For each of the `count` documents that end in a shard, its tokens up to that end."""
-    by_length, end = layout == "megatron", 0
+    by_length, end = format == "megatron", 0
     index.seek(_MEGATRON_HEADER.size if by_length else 0)
-    for start in range(0, count, _AT_ONCE):
+    for start in range(0, count, _ENDS_PER_READ):
         numbers = array("i" if by_length else "q")
-        numbers.frombytes(index.read(numbers.itemsize * min(_AT_ONCE, count - start)))
+        numbers.frombytes(index.read(numbers.itemsize * min(_ENDS_PER_READ, count - start)))
         for number in numbers:
             end = end + number if by_length else number
             yield end

@@ -1,4 +1,4 @@
-"""Writes one unit's shards of one split. Each is a draft until it is complete."""
+"""Writes one unit's shards of one split. Each is a temporary file until it is complete."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ class ShardWriter:
     """A context. A shard ends at `shard_size` tokens; for Megatron, with the document there."""
 
     def __init__(
-        self, prefix: str, ledger: Checkpoint, options: Options, split: Split, unit: int
+        self, prefix: str, checkpoint: Checkpoint, options: Options, split: Split, unit: int
     ) -> None:
         self.shards: list[Shard] = []
         self._stem = f"{prefix}_{split}_{unit:06}"
-        self._ledger = ledger
+        self._checkpoint = checkpoint
         self._options = options
         self._split: Split = split
-        self._drafts: list[BinaryIO] = []  # of the open shard: its IDs, then their ends
+        self._temp_files: list[BinaryIO] = []  # of the open shard: its IDs, then their ends
         self._hasher = xxhash.xxh3_128()  # of its IDs
         self._tokens = self._documents = 0
 
@@ -39,25 +39,25 @@ class ShardWriter:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            if failure is None and self._drafts:
-                with self._named_failures():
+            if failure is None and self._temp_files:
+                with self._naming_shard_in_errors():
                     self._finish()
         finally:
-            self._discard_drafts()
+            self._discard_temp_files()
 
     def add(self, ids: bytes, ends: Sequence[int]) -> None:
         """`ends` counts the IDs up to each document's end. IDs past the last go on next time."""
         width, data = self._options.width, memoryview(ids)
         total, start, first = len(ids) // width, 0, 0
-        with self._named_failures():
+        with self._naming_shard_in_errors():
             while start < total or first < len(ends):
-                stop, last, is_full = self._fitting(total, ends, start, first)
+                stop, last, is_full = self._next_range(total, ends, start, first)
                 self._write(data[start * width : stop * width], ends[first:last], start)
                 if is_full:
                     self._finish()
                 start, first = stop, last
 
-    def _fitting(
+    def _next_range(
         self, total: int, ends: Sequence[int], start: int, first: int
     ) -> tuple[int, int, bool]:
         """Up to which ID and which end the open shard goes, and whether it is then complete."""
@@ -68,70 +68,72 @@ class ShardWriter:
         return min(limit, total), bisect_right(ends, limit, first), limit < total
 
     def _write(self, ids: memoryview, ends: Sequence[int], start: int) -> None:
-        if not self._drafts:
+        if not self._temp_files:
             if len(self.shards) == _MAX_SHARDS:
                 raise TokcliError(
                     f"A work unit has over {_MAX_SHARDS:,} shards. Raise --shard-size."
                 )
-            self._new_draft().write(shard_formats.header(self._options, 0))
-            self._new_draft()
+            self._new_temp_file().write(shard_formats.header(self._options, 0))
+            self._new_temp_file()
             self._hasher.reset()
         shift = self._tokens - start
-        self._drafts[0].write(ids)
+        self._temp_files[0].write(ids)
         self._hasher.update(ids)
-        self._drafts[1].write(array("q", [end + shift for end in ends]))
+        self._temp_files[1].write(array("q", [end + shift for end in ends]))
         self._tokens += len(ids) // self._options.width
         self._documents += len(ends)
 
     def _finish(self) -> None:
-        options, (ids, index) = self._options, self._drafts
+        options, (ids, index) = self._options, self._temp_files
         ids.seek(0)
         # A header is written last, so only a shard without one was hashed as it grew.
         has_header = ids.write(shard_formats.header(options, self._tokens)) > 0
         if options.format == "megatron":
-            ends, index = index, self._new_draft()
+            ends, index = index, self._new_temp_file()
             shard_formats.write_megatron_index(index, ends, self._documents, options)
         path, index_path = self._paths()
         # The index comes first, so that a shard is never seen without one.
-        listed = _publish(index, index_path)
+        listed = _move_into_place(index, index_path)
         self.shards.append(
             Shard(
-                **vars(_publish(ids, path, None if has_header else self._hasher.hexdigest())),
+                **vars(
+                    _move_into_place(ids, path, None if has_header else self._hasher.hexdigest())
+                ),
                 split=self._split,
                 tokens=self._tokens,
                 documents=self._documents,
                 index=listed,
             )
         )
-        self._discard_drafts()
+        self._discard_temp_files()
         self._tokens = self._documents = 0
 
     def _paths(self) -> list[str]:
         endings = shard_formats.extensions(self._options.format)
         return [f"{self._stem}_{len(self.shards):05}{ending}" for ending in endings]
 
-    def _new_draft(self) -> BinaryIO:
-        self._drafts.append(open(self._ledger.draft_path(), "x+b"))  # noqa: SIM115
-        return self._drafts[-1]
+    def _new_temp_file(self) -> BinaryIO:
+        self._temp_files.append(open(self._checkpoint.temp_path(), "x+b"))  # noqa: SIM115
+        return self._temp_files[-1]
 
-    def _discard_drafts(self) -> None:
-        while self._drafts:
-            draft = self._drafts.pop()
+    def _discard_temp_files(self) -> None:
+        while self._temp_files:
+            temp = self._temp_files.pop()
             with suppress(OSError):
-                draft.close()
+                temp.close()
             with suppress(OSError):
-                os.unlink(draft.name)
+                os.unlink(temp.name)
 
     @contextmanager
-    def _named_failures(self) -> Iterator[None]:
+    def _naming_shard_in_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise OSError(error.errno, error.strerror, self._paths()[0]) from error
 
 
-def _publish(draft: BinaryIO, path: str, digest: str | None = None) -> File:
-    draft.close()
-    file = File(os.path.basename(path), os.path.getsize(draft.name), digest or checksum(draft.name))
-    os.replace(draft.name, path)
+def _move_into_place(temp: BinaryIO, path: str, digest: str | None = None) -> File:
+    temp.close()
+    file = File(os.path.basename(path), os.path.getsize(temp.name), digest or checksum(temp.name))
+    os.replace(temp.name, path)
     return file
