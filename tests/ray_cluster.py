@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from tests.command import PATIENCE
+from tokcli.engine.distributed.ray_backend import PLAIN_NODE, configured_ray, without_probes
 
 _ANSWER = "answer: "
 
@@ -59,10 +60,7 @@ def started():
             process.wait(PATIENCE)
 
 
-def _serve(folder):
-    from tokcli.engine.distributed.ray_backend import PLAIN_NODE, import_ray, without_probes
-
-    ray = import_ray(on_loopback=True)
+def _serve(ray, folder):
     from ray.cluster_utils import Cluster
 
     node = {**PLAIN_NODE, "node_ip_address": "127.0.0.1", "temp_dir": folder}
@@ -83,4 +81,5 @@ def _serve(folder):
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    with configured_ray(on_loopback=True) as ray:
+        _serve(ray, sys.argv[1])

@@ -15,7 +15,8 @@ from tokcli.engine.errors import TokcliError
 from tokcli.tools.pack.job import Job
 from tokcli.tools.pack.options import choose_options
 from tokcli.tools.pack.packer import Packer
-from tokcli.tools.pack.reader import decode_packed, verify
+from tokcli.tools.pack.reader import decode_packed
+from tokcli.tools.pack.verification import verify
 
 TEXT = b"The quick brown fox\njumps\n\nover the lazy dog\nagain and again\n"
 
@@ -54,7 +55,7 @@ def test_unit_records(packer):
     Job(packer).run(Part(0, 2))
     path = Path("out/x.unfinished/000000.receipt")
     record = path.read_bytes()
-    assert Job(packer).run().packed == 1
+    assert Job(packer).run().packed_units == 1
     whole = contents(Path("out"))
     for data in damaged(record, 12):
         Path("out/x.manifest.json").unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from tests.caps import capped
 from tests.data_sets import contents, wait_for
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render.common.layout import Screen, fact, heading
-from tokcli.tools.pack.reader import verify
+from tokcli.tools.pack.verification import verify
 
 GPT2 = ("-t", "r50k_base")
 MANIFEST = "out/x.manifest.json"

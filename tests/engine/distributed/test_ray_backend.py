@@ -6,6 +6,8 @@ import pty
 import re
 import signal
 import socket
+import subprocess
+import sys
 import termios
 from importlib.util import find_spec
 from pathlib import Path
@@ -121,3 +123,56 @@ def test_local_stays_on_loopback_names_a_bad_record_and_leaves_nothing(cli, tmp_
     assert not [pid for pid, line in seen.items() if "gcs_server " in line and command_line(pid)]
     resumed = cli(*PACK, "-o", "out/x", "--skip-bad", "--json").json
     assert resumed["packed_units"] < resumed["units"]
+
+
+LIBRARY_CALLER = """
+import logging, os, signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest, ray, tokcli
+from tokcli.engine.distributed.ray_backend import connect
+
+def pack(folder, ray, paths="data"):
+    return tokcli.pack(paths, "r50k_base", output=f"{folder}/x", unit_size="40k", ray=ray)
+
+def state():
+    constants = ray._private.ray_constants
+    return dict(os.environ), logging.getLogger("ray").level, constants.ENABLE_RAY_CLUSTER
+
+received = []
+signal.signal(signal.SIGTERM, lambda *_: received.append(True))
+before = state()
+pack("whole", None)
+with ThreadPoolExecutor() as pool:
+    pool.submit(pack, "thread", "local").result()
+assert not ray.is_initialized() and state() == before
+signal.raise_signal(signal.SIGTERM)
+
+with connect("local", 1):  # as the caller's own session
+    kept, during = ray.put("kept"), state()
+    with pytest.raises(tokcli.TokcliError, match='session already. Give ray="auto"'):
+        pack("refused", "local")
+    with pytest.raises(tokcli.TokcliError, match="bad.jsonl, line 1"):
+        pack("failed", "auto", ["bad.jsonl", "data"])
+    pack("borrowed", "auto")
+    assert ray.get(kept) == "kept" and state() == during
+assert state() == before
+signal.raise_signal(signal.SIGTERM)
+assert received == [True, True]
+"""
+
+
+def test_a_library_caller_keeps_its_handler_its_settings_and_its_session(tmp_path):
+    (tmp_path / "bad.jsonl").write_bytes(data_sets.json_lines([None]))
+    caller = subprocess.run(
+        [sys.executable, "-c", LIBRARY_CALLER],
+        cwd=tmp_path,
+        env=os.environ | {"HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
+    )
+    assert (caller.returncode, caller.stdout) == (0, ""), caller.stderr
+    whole = contents(tmp_path / "whole")
+    assert contents(tmp_path / "thread") == contents(tmp_path / "borrowed") == whole
+    assert not (tmp_path / ".ray").exists() and not (tmp_path / "refused").exists()

@@ -11,6 +11,7 @@ from tests.data_sets import contents
 from tokcli import _native
 from tokcli.engine.distributed.units import Part
 from tokcli.engine.errors import TokcliError
+from tokcli.tools.pack.manifest import read_manifest
 from tokcli.tools.pack.reader import decode_packed
 
 SMALL = {"shard_size": 5000, "unit_size": 40_000}
@@ -31,7 +32,7 @@ def texts_of(shards):
 
 
 def test_shards_sort_into_the_ids_of_the_documents(pack, documents):
-    manifest = pack("data", **SMALL).manifest
+    manifest = read_manifest(pack("data", **SMALL).manifest)
     ids = np.concatenate([np.fromfile(path, "<u2") for path in sorted(OUT.glob("*.bin"))])
     encode = real.tokenizer("r50k_base").encode
     assert ids.tolist() == [id for text in documents for id in (*encode(text), 50256)]
@@ -46,9 +47,9 @@ def test_parts_in_any_order_give_the_bytes_of_one_process(pack, documents, flags
     assert 3 < units < 20
     for index in reversed(range(count)):
         assert not (OUT / "x.manifest.json").exists()
-        outcome = pack("data", part=Part(index, count), **SMALL, **flags)
-    assert outcome.manifest and contents(OUT) == contents(WHOLE)
-    assert pack("data", part=Part(1, count), **SMALL, **flags).packed == 0
+        result = pack("data", part=Part(index, count), **SMALL, **flags)
+    assert result.manifest and contents(OUT) == contents(WHOLE)
+    assert pack("data", part=Part(1, count), **SMALL, **flags).packed_units == 0
     assert contents(OUT) == contents(WHOLE)
 
 
@@ -85,7 +86,7 @@ def test_a_bad_row_11_of_1000_is_an_error(pack, record, reason):
     with pytest.raises(TokcliError, match=f"a.jsonl, line 11: .*{reason}"):
         pack("a.jsonl")
     assert contents(OUT) == {}
-    assert pack("a.jsonl", reading={"skip_bad": True}).manifest.skipped == 1
+    assert read_manifest(pack("a.jsonl", reading={"skip_bad": True}).manifest).skipped == 1
     assert pack.said[-1].startswith("Skipped 1 bad record or file. The first: a.jsonl, line 11")
 
 
@@ -93,7 +94,7 @@ def test_a_wrong_field_lists_the_fields_and_does_not_block_the_right_one(pack):
     Path("a.jsonl").write_text('{"id": 1, "doc": {"body": "a"}}\n')
     with pytest.raises(TokcliError, match="the record has: doc, id"):
         pack("a.jsonl")
-    assert pack("a.jsonl", reading={"field": "doc.body"}).manifest.tokens == 2
+    assert read_manifest(pack("a.jsonl", reading={"field": "doc.body"}).manifest).tokens == 2
 
 
 @pytest.mark.parametrize("remedy", ["repair", "skip"])
@@ -108,7 +109,7 @@ def test_a_cut_archive_stops_the_job_and_finished_work_is_kept(pack, documents, 
     if remedy == "repair":
         Path("data/z.jsonl.gz").write_bytes(archive)
     flags["reading"] = {"skip_bad": remedy == "skip"}
-    assert pack("data", **flags).packed == 1
+    assert pack("data", **flags).packed_units == 1
     assert kept.items() <= stamps(OUT).items()
     pack("data", "whole", **flags)
     assert contents(OUT) == contents(WHOLE)
@@ -130,18 +131,18 @@ def test_an_input_that_changes_between_parts_is_packed_again(pack):
 @pytest.mark.parametrize(
     ("flags", "named"),
     [
-        ({"shard_size": 4000}, "--shard-size 5000, not 4000"),
+        ({"shard_size": 4000}, "shard_size=5000, not 4000"),
         ({"tokenizer": "p50k_base"}, "the tokenizer tk1:"),
-        ({"format": "npy"}, "--format bin, not npy"),
-        ({"eos": False}, "--eos-id 50256"),
-        ({"allow_special": True}, "no --allow-special"),
+        ({"format": "npy"}, 'format="bin", not npy'),
+        ({"eos": False}, "eos_id=50256"),
+        ({"allow_special": True}, "no allow_special"),
     ],
 )
 def test_other_options_are_refused_until_forced(pack, documents, part, flags, named):
     pack("data", part=part, **SMALL)
     before = contents(OUT)
     for again in (None, Part(1, 2)):
-        with pytest.raises(TokcliError, match=f"with {named}.*\n.*--force"):
+        with pytest.raises(TokcliError, match=f"with {named}.*\n.*force=True"):
             pack("data", part=again, **SMALL | flags)
     assert contents(OUT) == before
     pack("data", force=True, **SMALL | flags)
@@ -153,7 +154,7 @@ def test_a_finished_job_notices_changed_inputs_and_lost_shards(pack, documents):
     pack("data", **SMALL)
     before = contents(OUT)
     next(OUT.glob("*.bin")).unlink()
-    assert pack("data", **SMALL).packed and contents(OUT) == before
+    assert pack("data", **SMALL).packed_units and contents(OUT) == before
     Path("data/f.txt").write_text("More.")
     with pytest.raises(TokcliError, match=r"other inputs: data/f\.txt differs"):
         pack("data", **SMALL)
@@ -167,8 +168,8 @@ def test_a_finished_job_notices_changed_inputs_and_lost_shards(pack, documents):
 
 def test_output_among_the_inputs_is_not_read(pack, documents):
     pack("data", "data", part=Part(0, 2), **SMALL)
-    assert pack("data", "data", **SMALL).manifest.documents == len(documents)
-    assert pack("data", "data", **SMALL).packed == 0
+    assert read_manifest(pack("data", "data", **SMALL).manifest).documents == len(documents)
+    assert pack("data", "data", **SMALL).packed_units == 0
 
 
 def test_other_files_beside_the_shards_stay(pack, documents):
@@ -193,13 +194,13 @@ def test_a_newer_unit_record_is_refused_by_name_until_forced(pack, documents):
     record.write_text(record.read_text().replace('"version": 1', '"version": 2'))
     with pytest.raises(TokcliError, match=r"000000\.receipt is a unit record .* format version 2"):
         pack("data", **SMALL)
-    assert pack("data", force=True, **SMALL).manifest.documents == len(documents)
+    assert read_manifest(pack("data", force=True, **SMALL).manifest).documents == len(documents)
 
 
 def test_units_of_another_version_are_packed_again(pack, documents, monkeypatch):
     units = pack("data", part=Part(0, 2), **SMALL).units
     monkeypatch.setattr(_native, "__version__", "0.0.1")
-    assert pack("data", **SMALL).packed == units
+    assert pack("data", **SMALL).packed_units == units
     assert "version of tokcli" in pack.said[-1]
 
 
@@ -207,5 +208,5 @@ def test_strangers_in_the_checkpoint_stay_and_a_killed_job_s_temporary_files_go(
     pack("data", part=Part(0, 2), **SMALL)
     for name in ("000000 (copy).receipt", "notes.txt", "0123456789abcdef.partial"):
         (OUT / "x.unfinished" / name).write_text("mine")
-    assert pack("data", **SMALL).manifest.documents == len(documents)
+    assert read_manifest(pack("data", **SMALL).manifest).documents == len(documents)
     assert set(contents(OUT / "x.unfinished")) == {"000000 (copy).receipt", "notes.txt"}

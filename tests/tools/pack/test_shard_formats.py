@@ -10,8 +10,9 @@ import pytest
 
 from tests import data_sets, real
 from tokcli.engine.errors import TokcliError
-from tokcli.tools.pack.reader import decode_packed, verify
+from tokcli.tools.pack.reader import decode_packed
 from tokcli.tools.pack.shard_formats import id_type
+from tokcli.tools.pack.verification import verify
 
 FIRST = Path("out/x_train_000000_00000")
 IDS = {
@@ -144,9 +145,24 @@ def test_every_format_verifies_and_decodes(pack, documents, format, name):
 def test_bos_and_eos(pack, three):
     pack(three, tokenizer="mistral-v1", bos=True)
     assert np.fromfile(FIRST.with_suffix(".bin"), "<u2").tolist()[-5:] == [1, 2, 1, 264, 2]
-    with pytest.raises(TokcliError, match="Give --eos-id 102 for its SEP"):
+    with pytest.raises(TokcliError, match="Give eos_id=102 for its SEP"):
         pack(three, "bert", tokenizer="bert")
-    with pytest.raises(TokcliError, match="--bos-id 50257 is not an ID"):
+    with pytest.raises(TokcliError, match="bos_id=50257 is not an ID"):
         pack(three, "far", bos=50257)
     pack(three, "zero", bos=0, eos=1)
     assert np.fromfile("zero/x_train_000000_00000.bin", "<u2").tolist()[-3:] == [0, 64, 1]
+
+
+@pytest.mark.parametrize("block_tokens", [1, 2, 3, 1000])
+@pytest.mark.parametrize("name", ["r50k_base", "mistral-v1", "bert"])
+def test_decoding_does_not_depend_on_the_blocks(pack, monkeypatch, name, block_tokens):
+    documents = ["", "one two three four five six seven", "", "", "", "", "eight", "nine ten", ""]
+    Path("a.jsonl").write_bytes(data_sets.json_lines(documents))
+    first, *_ = pack("a.jsonl", tokenizer=name, eos=False, shard_size=4).shards
+    monkeypatch.setattr("tokcli.tools.pack.reader._BLOCK_TOKENS", block_tokens)
+
+    def decoded(path):
+        return b"".join(decode_packed(real.tokenizer(name), path, ending=b"|")).decode()
+
+    assert decoded("out/x.manifest.json").split("|") == [*documents, ""]
+    assert decoded(f"out/{first.path}") == "|one two three four"

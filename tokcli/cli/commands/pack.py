@@ -1,7 +1,6 @@
 """`tokcli pack`."""
 
 from tokcli.cli.flags import Annotated, Literal, command, panel
-from tokcli.cli.jobs import pack as job
 from tokcli.cli.options import (
     PART_FLAG,
     RAY_FLAG,
@@ -12,11 +11,12 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.output import Output, output_flag
-from tokcli.engine.errors import TokcliError
+from tokcli.render.pack import summary
+from tokcli.tools.pack import api
 
 shard_flag = panel("Shards")
 
-_LAYOUTS = "bin (default, nanoGPT), npy, llmc or megatron."
+_FORMATS = "bin (default, nanoGPT), npy, llmc or megatron."
 
 
 @command(without=("add_special", "no_ignore", "path"))
@@ -24,9 +24,9 @@ def pack(
     prefix: Annotated[
         str | None, shard_flag("--output -o", "What the files' names start with.", "PREFIX")
     ] = None,
-    layout: Annotated[
+    shard_format: Annotated[
         Literal["bin", "npy", "llmc", "megatron", "json"] | None,
-        shard_flag("--format -f", _LAYOUTS, "NAME"),
+        shard_flag("--format -f", _FORMATS, "NAME"),
     ] = None,
     shard_size: Annotated[
         str | None, shard_flag("--shard-size", "Tokens in a shard. Default: 100M.", "N")
@@ -37,7 +37,7 @@ def pack(
     seed: Annotated[int, shard_flag("--seed", "Draw another validation share.", "N")] = 0,
     force: Annotated[bool, shard_flag("--force", "Replace another job's shards.")] = False,
     verify: Annotated[
-        str | None, shard_flag("--verify", "Check shards, and exit 1 on a fault.", "MANIFEST")
+        str | None, shard_flag("--verify", "Check shards, and exit 1 on an error.", "MANIFEST")
     ] = None,
     eos: Annotated[
         bool, special_flag("--eos/--no-eos", "End each document with EOS. Default: on.")
@@ -62,30 +62,29 @@ def pack(
     $ tokcli pack data/ -o shards/web --part 3/64  # or --ray HOST:6379
     $ tokcli pack --verify shards/web.manifest.json
     """
-    # --format names the shards' layout, so --json can go with it.
-    output.format = layout or ("json" if as_json else "bin")
-    as_json = as_json and layout is not None
-    if verify is not None:
-        if prefix or inputs.paths or inputs.text is not None:
-            raise TokcliError("--verify checks one manifest, and packs nothing. Give it alone.")
-        job.verify(verify, tokenizer, output, as_json=as_json)
-        return
-    if eos_id is not None and not eos:
-        raise TokcliError("--eos-id and --no-eos disagree. Give one of them.")
-    output.path = prefix
-    job.pack(
+    result = api.pack(
         inputs,
         tokenizer,
-        output,
-        bos=bos if bos_id is None else bos_id,
-        eos=eos if eos_id is None else eos_id,
-        allow_special=specials.allow_special,
+        output=prefix,
+        format="bin" if shard_format is None or shard_format == "json" else shard_format,
         shard_size=shard_size,
-        unit_size=unit_size,
         val_fraction=val_fraction,
         seed=seed,
         force=force,
+        verify=verify,
+        eos=eos,
+        bos=bos,
+        eos_id=eos_id,
+        bos_id=bos_id,
+        allow_special=specials.allow_special,
         part=part,
         ray=ray,
-        as_json=as_json,
+        unit_size=unit_size,
+        threads=output.threads,
+        observer=output.observer,
     )
+    # Here --format is the shards', so --json can go with it. `--format json` means --json.
+    if as_json or shard_format == "json":
+        output.write_json(result.to_dict())
+    else:
+        output.write(summary(result, output.is_colored))

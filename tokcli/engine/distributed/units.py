@@ -21,7 +21,7 @@ Item = TypeVar("Item")
 
 UNIT_SIZE = 10**9
 MAX_UNITS = 1_000_000
-_WINDOW = 1 << 16  # of a long document, in which a cut is looked for
+_WINDOW = 1 << 16  # bytes of a long document that are searched for a safe cut at a time
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Unit:
 
     number: int
     sources: tuple[Source, ...]
-    span: tuple[int, int] | None = None  # its ends move to the nearest places that may be cut
+    span: tuple[int, int] | None = None  # in bytes; reading moves each end to a safe cut near it
 
     @property
     def size(self) -> int:
@@ -86,7 +86,7 @@ class Part:
 
 
 class WithinUnit(Observer):
-    """Passes a unit's progress on to the bar of the whole job, which also sums up its warnings."""
+    """Forwards a unit's progress and notices. Warnings are dropped: the job gives their totals."""
 
     def __init__(self, whole: Observer) -> None:
         self._whole = whole
@@ -112,7 +112,7 @@ def plan_units(
 
 
 def require_files(sources: Sequence[Source]) -> None:
-    """Makes `sources` readable from any folder. Other processes cannot share a pipe."""
+    """Makes the paths absolute, and refuses a pipe or texts, which other processes cannot read."""
     for source in sources:
         if source.path is None or source.size is None:
             raise OptionError(
@@ -126,7 +126,7 @@ def require_files(sources: Sequence[Source]) -> None:
 
 
 def list_numbers(numbers: Sequence[int], count: int) -> str:
-    """The first few of `count`, for a message about parts or units."""
+    """The first eight numbers, and how many more of `count` there are, for a message."""
     more = f" and {count - 8:,} more" if count > 8 else ""
     return ", ".join(map(str, numbers[:8])) + more
 
@@ -176,7 +176,10 @@ def _source_range(
 
 
 def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:
-    """A safe cut. Windows lie on a fixed grid, so a later offset never gives an earlier cut."""
+    """The last safe cut in the window that holds `offset`, or in the next window that has one.
+
+    Windows lie on a fixed grid, so a later offset never gives an earlier cut.
+    """
     size = source.size or 0
     if offset in (0, size):
         return offset

@@ -51,6 +51,8 @@ def decode_blocks(
                 raise
             raise TokcliError(Message("document {}: {}", document, error)) from error
         yield b"".join(filter(None, texts))
+    if held_back := stream.finish():  # the blocks stop inside a document, as one shard may
+        yield held_back
 
 
 def decode_source(

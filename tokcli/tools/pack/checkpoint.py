@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass
 
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Call, Message, Option, TokcliError
+from tokcli.engine.util.files import read_limited
 from tokcli.engine.util.format_header import NewerFormat
 from tokcli.engine.util.versioned_json import Count, digest, read_versioned
 from tokcli.tools.pack.manifest import MAX_MANIFEST_BYTES, File, Options, Shard
@@ -24,6 +25,8 @@ _RECORD_NAME = re.compile(r"([0-9]{6})\.receipt")
 
 @dataclass(frozen=True, kw_only=True)
 class UnitRecord:
+    """Says that a unit is finished, from which input, and into which shards."""
+
     format: str = FORMAT
     version: int = VERSION
     fingerprint: str
@@ -37,7 +40,7 @@ class UnitRecord:
 
 
 def stamp(unit: Unit) -> str:
-    """Changes whenever the unit's input may have. A pipe is never the same twice."""
+    """A digest that changes whenever the unit's input may have. For a pipe or texts, always."""
     # Another version may end a unit elsewhere, and its shards would then overlap or leave a gap.
     values: list[object] = [_native.__version__, unit.number, unit.span]
     for source in unit.sources:
@@ -53,7 +56,7 @@ def is_present(file: File, folder: str) -> bool:
 
 
 class Checkpoint:
-    """Any number of processes may use it at once, each for units of its own."""
+    """The folder PREFIX.unfinished. Many processes may use it at once, for different units."""
 
     def __init__(self, prefix: str) -> None:
         self.folder = prefix + SUFFIX
@@ -63,11 +66,10 @@ class Checkpoint:
         return {int(match[1]) for match in map(_RECORD_NAME.fullmatch, self._names()) if match}
 
     def read(self, number: int) -> UnitRecord | None:
-        """None also for a damaged record, whose unit is then packed again."""
+        """A unit's record, or None if it is missing or damaged. The unit is then packed again."""
         path, what = self._path(number), "a unit record of tokcli pack"
         try:
-            with open(path, "rb") as file:
-                data = file.read(min(os.path.getsize(path), MAX_MANIFEST_BYTES))
+            data = read_limited(path, MAX_MANIFEST_BYTES) or b""
             record = read_versioned(
                 data, UnitRecord, path=path, format=FORMAT, version=VERSION, what=what
             )
@@ -80,12 +82,14 @@ class Checkpoint:
 
     def write(self, number: int, record: UnitRecord) -> None:
         fields = asdict(record)
+        if record.first_skipped:
+            fields["first_skipped"] = Message.of(record.first_skipped).respelled(_stored_spelling)
         self.write_atomic(
             self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode()
         )
 
     def write_atomic(self, path: str, data: bytes) -> None:
-        """Writes a file whole. A kill leaves its temporary file here, and not beside the shards."""
+        """The temporary file is in this folder, so that a kill leaves none beside the shards."""
         temp = self.temp_path()
         try:
             with open(temp, "xb") as file:
@@ -108,7 +112,7 @@ class Checkpoint:
                 remove(os.path.join(self.folder, name))
 
     def remove(self) -> None:
-        """A file that someone else has put in the folder stays."""
+        """Deletes the records and temporary files, and the folder unless it holds other files."""
         with suppress(OSError):
             for number in self.numbers():
                 self.remove_record(number)
@@ -128,3 +132,11 @@ class Checkpoint:
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
+
+
+def _stored_spelling(option: Option | Call) -> str:
+    """Version 1 of the format names an option in `first_skipped` as the command line does."""
+    words = ["--" + option.name.replace("_", "-")]  # a stored spelling
+    if isinstance(option, Option) and (value := option.metavar or option.value) not in (None, True):
+        words.append(str(value))
+    return " ".join(words)

@@ -1,33 +1,27 @@
-"""A whole job: what is left to do, who does it, and the manifest once all is done."""
+"""Runs a job: finds the units that are left, packs them, and writes the manifest."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import cast
 
 from tokcli.engine.distributed.units import Part, Unit, list_numbers, plan_units, require_files
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
-from tokcli.engine.documents.sources import Source, find_sources, total_size
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes, find_sources, total_size
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.engine.util.format_header import NewerFormat
+from tokcli.tools.common.destinations import check_output
 from tokcli.tools.pack import checkpoint, manifest
 from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, is_present, remove, stamp
 from tokcli.tools.pack.manifest import SHARD_ENDING, Input, Manifest, Options, Shard, read_manifest
 from tokcli.tools.pack.options import difference
 from tokcli.tools.pack.packer import Packer
-
-
-@dataclass(frozen=True)
-class Outcome:
-    manifest: Manifest | None  # None while other parts are unfinished
-    shards: list[Shard]  # the manifest's, or else this part's
-    units: int
-    packed: int = 0  # units, by this run
-    bytes: int = 0  # that this run read
-    waiting: int = 0  # units that are left to other parts
+from tokcli.tools.pack.result import PackResult
 
 
 class Job:
@@ -40,28 +34,28 @@ class Job:
         self._observer = observer
         self._folder, self._name = os.path.split(os.path.abspath(packer.prefix))
         self._checkpoint = Checkpoint(packer.prefix)
-        self.manifest_path = packer.prefix + manifest.SUFFIX
-        self._sources = [s for s in find_sources(packer.inputs, observer) if not self._is_own(s)]
+        self._manifest_path = packer.prefix + manifest.SUFFIX
+        self._sources = [s for s in _list_sources(packer.inputs, observer) if not self._is_own(s)]
         self._inputs = [Input(s.name.replace(os.sep, "/"), s.size) for s in self._sources]
-        # Megatron keeps a document in one shard, and so does a draw for validation in one split.
+        # Megatron needs a document in one shard, and the validation draw needs it in one unit.
         may_cut = options.format != "megatron" and not options.val_fraction
         self._units = plan_units(
             self._sources, packer.inputs, options.unit_size, cut_documents=may_cut
         )
 
-    def run(self, part: Part | None = None, ray: str | None = None) -> Outcome:
+    def run(self, part: Part | None = None, ray: str | None = None) -> PackResult:
         if part or ray:
             require_files(self._sources)
         units = part.of(self._units, self._observer) if part else self._units
-        records = self._reusable_records(
-            units
-        )  # first, since the last part may be joining them just now
+        # Read the records before the manifest: the last part writes that, and then deletes them.
+        records = self._reusable_records(units)
         if not (self._force and units) and (finished := self._finished()):
             self._checkpoint.remove()
-            return Outcome(finished, finished.shards, len(self._units))
+            return self._result(finished.shards, finished.skipped)
         left = [unit for unit in units if unit.number not in records]
         if left:
-            if not part:  # or they may be another part's
+            check_output("output", self._manifest_path, makes_folders=True)
+            if not part:  # otherwise another part may be writing them
                 self._checkpoint.remove_temp_files()
             try:
                 records |= self._pack(left, ray)
@@ -70,8 +64,20 @@ class Job:
                     self._checkpoint.remove()
                 raise
         self._warn(list(records.values()))
-        outcome = self._join(records, alone=part is None)
-        return replace(outcome, packed=len(left), bytes=sum(unit.size for unit in left))
+        result = self._join(records, alone=part is None)
+        return replace(result, packed_units=len(left), bytes_read=sum(unit.size for unit in left))
+
+    def _result(self, shards: Sequence[Shard], skipped: int, waiting: int = 0) -> PackResult:
+        return PackResult(
+            manifest=None if waiting else self._manifest_path,
+            tokenizer=self._packer.tokenizer.name,
+            fingerprint=self._packer.tokenizer.fingerprint,
+            options=self._options,
+            shards=tuple(shards),
+            skipped=skipped,
+            units=len(self._units),
+            waiting_units=waiting,
+        )
 
     def _is_own(self, source: Source) -> bool:
         """Output that lies among the inputs must not become input when the job resumes."""
@@ -84,20 +90,20 @@ class Job:
         )
 
     def _finished(self) -> Manifest | None:
-        """The manifest, if this very job is done. Another job's is refused."""
+        """The manifest, if it shows that this job is done. One of another job is refused."""
         try:
-            written = os.stat(self.manifest_path).st_mtime_ns
+            written = os.stat(self._manifest_path).st_mtime_ns
         except FileNotFoundError:
             return None
-        found = read_manifest(self.manifest_path)
+        found = read_manifest(self._manifest_path)
         if change := self._change(found.fingerprint, found.options):
-            self._refuse(f"{self.manifest_path} was packed with {change}.")
+            self._refuse(Message("{} was packed with {}.", self._manifest_path, change))
         elif found.inputs != self._inputs:
             odd = set(found.inputs) ^ set(self._inputs)
             which = min(input.path for input in odd) if odd else "their order"
-            self._refuse(f"{self.manifest_path} was packed from other inputs: {which} differs.")
+            self._refuse(f"{self._manifest_path} was packed from other inputs: {which} differs.")
         elif changed := [s.name for s in self._sources if _changed_since(s, written)]:
-            self._refuse(f"{changed[0]} may have changed since {self.manifest_path} was packed.")
+            self._refuse(f"{changed[0]} may have changed since {self._manifest_path} was packed.")
         elif all(is_present(file, self._folder) for file in found.files):
             return found
         else:
@@ -112,7 +118,12 @@ class Job:
 
     def _refuse(self, reason: str) -> None:
         if not self._force:
-            raise TokcliError(f"{reason}\nReplace it with --force, or use another -o.")
+            raise OptionError(
+                "{}\nReplace it with {}, or use another {}.",
+                reason,
+                Option("force", True),
+                Option("output"),
+            )
 
     def _reusable_records(self, units: Sequence[Unit]) -> dict[int, UnitRecord]:
         """The records of those `units` that need not be packed again."""
@@ -130,14 +141,17 @@ class Job:
                 continue
             old = replace(record.options, skip_bad=self._options.skip_bad)
             if change := self._change(record.fingerprint, old):
-                self._refuse(f"The job in {self._checkpoint.folder} was begun with {change}.")
+                self._refuse(
+                    Message("The job in {} was begun with {}.", self._checkpoint.folder, change)
+                )
             elif number in own and self._is_current(record, own[number]):
                 kept[number] = record
-            else:
-                stale += number in own
+            elif number in own:
+                stale += 1
         if stale:
+            noun = "unit" if stale == 1 else "units"
             self._observer.warning(
-                f"{stale:,} finished work unit{'s' * (stale != 1)} must be packed again: "
+                f"{stale:,} finished work {noun} must be packed again: "
                 "the inputs, the shards, the options or the version of tokcli changed."
             )
         if kept:
@@ -145,7 +159,7 @@ class Job:
         return kept
 
     def _is_current(self, record: UnitRecord, unit: Unit) -> bool:
-        # A unit that had nothing to skip is the same with and without --skip-bad.
+        # A unit that had nothing to skip is the same with and without `skip_bad`.
         options = record.options
         if not record.skipped:
             options = replace(options, skip_bad=self._options.skip_bad)
@@ -157,9 +171,12 @@ class Job:
         )
 
     def _invalidate(self, units: Sequence[Unit]) -> None:
-        """Nothing may vouch for a shard while it is being replaced."""
+        """Deletes the manifest and these units' records before their shards are replaced.
+
+        A crash then leaves nothing that lists a half-replaced set of shards.
+        """
         os.makedirs(self._checkpoint.folder, exist_ok=True)
-        remove(self.manifest_path)
+        remove(self._manifest_path)
         for unit in units:
             self._checkpoint.remove_record(unit.number)
 
@@ -172,7 +189,7 @@ class Job:
                 observer.begin("Packing", size, "B")
                 return {unit.number: packer.pack(unit, observer) for unit in units}
 
-            from tokcli.engine.distributed.ray_backend import connect
+            from tokcli.engine.distributed.ray_backend import connect  # slow to import
 
             threads, records = packer.threads or 1, {}
             packer = replace(packer, prefix=os.path.abspath(packer.prefix), threads=threads)
@@ -192,14 +209,17 @@ class Job:
         unknown, dropped = sum(r.unknown for r in records), sum(r.dropped for r in records)
         Losses(unknown, dropped).warn(self._observer)
 
-    def _join(self, own: dict[int, UnitRecord], *, alone: bool) -> Outcome:
-        """Whichever part ends last writes the manifest. If several do, they write the same."""
+    def _join(self, own: dict[int, UnitRecord], *, alone: bool) -> PackResult:
+        """Writes the manifest, if every unit has a current record.
+
+        So the last part to end writes it. Parts that end together write the same bytes.
+        """
         done = self._checkpoint.numbers()
         waiting = [unit.number for unit in self._units if unit.number not in done]
         records = []
         for unit in () if waiting else self._units:
             record = own.get(unit.number) or self._checkpoint.read(unit.number)
-            # A pipe cannot be read again, and was read just now.
+            # The stamp of a pipe or of texts never matches, so trust what this run has just packed.
             is_pipe = unit.number in own and not all(map(_is_file, unit.sources))
             if record and (is_pipe or self._is_current(record, unit)):
                 records.append(record)
@@ -207,28 +227,30 @@ class Job:
                 waiting.append(unit.number)
         if not waiting:
             written = self._write_manifest(records)
-            return Outcome(written, written.shards, len(self._units))
+            return self._result(written.shards, written.skipped)
         if alone:
             raise TokcliError(
                 f"{self._units[waiting[0]].sources[0].name} or its shards changed during the job, "
                 "or a machine wrote elsewhere.\nRun the same command again, on shared storage."
             )
         if finished := self._finished():  # another part has just joined them all
-            return Outcome(finished, finished.shards, len(self._units))
+            return self._result(finished.shards, finished.skipped)
         if done.issuperset(waiting):
             self._observer.warning(
                 f"Work units {list_numbers(waiting, len(waiting))} were packed from other inputs "
                 "or options. Run their parts again: unit U belongs to part U modulo N."
             )
         shards = [shard for record in own.values() for shard in record.shards]
-        return Outcome(None, shards, len(self._units), waiting=len(waiting))
+        return self._result(shards, sum(record.skipped for record in own.values()), len(waiting))
 
     def _write_manifest(self, records: Sequence[UnitRecord]) -> Manifest:
         shards = sorted((s for record in records for s in record.shards), key=lambda s: s.path)
         if not shards:
             self._checkpoint.remove()
-            left = "is left after --skip-bad" if self._options.skip_bad else "is in the inputs"
-            raise TokcliError(f"There is nothing to pack: no document {left}.")
+            where = "in the inputs"
+            if self._options.skip_bad:
+                where = Message("left after {}", Option("skip_bad", True))
+            raise OptionError("There is nothing to pack: no document is {}.", where)
         written = Manifest(
             tokenizer=self._packer.tokenizer.name,
             fingerprint=self._packer.tokenizer.fingerprint,
@@ -242,23 +264,42 @@ class Job:
         splits = {shard.split for shard in shards}
         if self._options.val_fraction and len(splits) == 1:
             self._observer.warning(
-                f"--val-fraction drew {'no' if 'train' in splits else 'every'} document of "
-                f"{written.documents:,}. It draws whole documents: see --lines and --separator."
+                Message(
+                    "{} drew {} document of {}. It draws whole documents: see {} and {}.",
+                    Option("val_fraction"),
+                    "no" if "train" in splits else "every",
+                    f"{written.documents:,}",
+                    Option("lines", True),
+                    Option("separator"),
+                )
             )
         self._remove_leftovers({file.path for file in written.files})
         try:
-            self._checkpoint.write_atomic(self.manifest_path, written.to_bytes())
+            self._checkpoint.write_atomic(self._manifest_path, written.to_bytes())
         except FileNotFoundError:  # another part has written it, and removed the checkpoint
-            if not os.path.exists(self.manifest_path):
+            if not os.path.exists(self._manifest_path):
                 raise
         self._checkpoint.remove()
         return written
 
     def _remove_leftovers(self, listed: set[str]) -> None:
-        """A trainer that finds shards by a pattern must not meet those of an earlier job."""
+        """Deletes an earlier job's shards, which a trainer that globs the folder would read."""
         for name in set(os.listdir(self._folder)) - listed:
             if name.startswith(self._name) and SHARD_ENDING.match(name, len(self._name)):
                 remove(os.path.join(self._folder, name))
+
+
+def _list_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
+    """The files, and then one source for a caller's texts.
+
+    `find_sources` would take the first text at once. Here none is taken until it is packed, so a
+    caller whose job is refused can pass the same iterator again, with `force`, and lose nothing.
+    """
+    if not inputs.items:
+        return find_sources(inputs, observer)
+    files = find_sources(inputs.with_paths(inputs.paths), observer) if inputs.paths else []
+    texts = map(exact_bytes, cast("Iterable[str | bytes]", inputs.items))
+    return [*files, Source(TEXTS, field=inputs.field, texts=texts)]
 
 
 def _is_file(source: Source) -> bool:
@@ -266,5 +307,8 @@ def _is_file(source: Source) -> bool:
 
 
 def _changed_since(source: Source, moment: int) -> bool:
-    """A manifest holds no times, so that equal jobs give equal bytes. Its own time stands in."""
+    """Whether `source` may have changed since the manifest was written. Pipes and texts always may.
+
+    `moment` is the manifest's own mtime. It stores no times, so that equal jobs give equal bytes.
+    """
     return not _is_file(source) or os.stat(source.path or "").st_ctime_ns > moment

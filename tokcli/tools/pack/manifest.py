@@ -17,13 +17,13 @@ from tokcli.engine.util.versioned_json import Count, read_versioned
 FORMAT = "tokcli-pack"
 VERSION = 1
 SUFFIX = ".manifest.json"
-MAX_MANIFEST_BYTES = 1 << 30  # of a manifest; it would list over ten million inputs
+MAX_MANIFEST_BYTES = 1 << 30  # enough for over ten million inputs
 
 ShardFormat = Literal["bin", "npy", "llmc", "megatron"]
 IdType = Literal["uint16", "uint32", "int32"]
 Split = Literal["train", "val"]
 
-# What follows the prefix in the name of a shard or of its index: the split, unit and place in it.
+# What follows the prefix in the name of a shard or of its index: split, unit, shard number.
 SHARD_ENDING = re.compile(r"_(train|val)_\d{6}_\d{5}\.(bin|npy|idx|ends)\Z")
 
 
@@ -123,7 +123,7 @@ def read_manifest(path: str) -> Manifest:
         )
     with open(path, "rb") as file:
         start = file.read(1 << 12)
-        # Neither a shard nor a data set that is given by mistake is read to its end.
+        # A shard or a data set may be given by mistake, so read on only if the format is named.
         data = start + file.read() if FORMAT.encode() in start.replace(b"\0", b"") else b""
     return read_versioned(data, Manifest, path=path, format=FORMAT, version=VERSION, what=what)
 

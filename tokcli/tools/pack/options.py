@@ -1,10 +1,10 @@
-"""From what was asked for to the options of a job, and what to say when two jobs differ."""
+"""Works out a job's stored options, and says how those of two jobs differ."""
 
 from __future__ import annotations
 
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.manifest import Options, ShardFormat
 from tokcli.tools.pack.shard_formats import MAX_INT32, id_type
@@ -27,9 +27,15 @@ def choose_options(
 ) -> Options:
     """`bos` and `eos` are an ID, or whether to use the tokenizer's own."""
     if not 0 <= val_fraction < 1:
-        raise TokcliError(f"--val-fraction is a share below 1, such as 0.01; not {val_fraction}.")
+        raise OptionError(
+            "{} is a share below 1, such as 0.01; not {}.", Option("val_fraction"), val_fraction
+        )
     if format == "llmc" and shard_size > MAX_INT32:
-        raise TokcliError(f"llm.c counts a shard's tokens up to {MAX_INT32:,}. Lower --shard-size.")
+        raise OptionError(
+            "llm.c counts a shard's tokens up to {}. Lower {}.",
+            f"{MAX_INT32:,}",
+            Option("shard_size"),
+        )
     return Options(
         format=format,
         dtype=id_type(format, tokenizer.max_id),
@@ -50,14 +56,17 @@ def choose_options(
     )
 
 
-def difference(old: Options, new: Options) -> str | None:
-    """The first flag that differs, as in "--seed 1, not 2"."""
+def difference(old: Options, new: Options) -> Message | None:
+    """The first option that differs, as in "seed=1, not 2"."""
     for name, was in vars(old).items():
-        if was != (now := getattr(new, name)):
-            flag = "--" + name.replace("_", "-")
-            if was is None or was is False:
-                return f"no {flag}"
-            return flag if was is True else f"{flag} {was}" + f", not {now}" * (now is not None)
+        now = getattr(new, name)
+        if was == now:
+            continue
+        if was is None or was is False:
+            return Message("no {}", Option(name))
+        if was is True or now is None:
+            return Message("{}", Option(name, was))
+        return Message("{}, not {}", Option(name, was), now)
     return None
 
 
@@ -66,15 +75,23 @@ def _special_id(tokenizer: Tokenizer, role: str, choice: bool | int) -> int | No
         return None
     if choice is not True:
         if choice not in tokenizer.vocabulary:
-            raise TokcliError(f"--{role}-id {choice} is not an ID of {tokenizer.name}.")
+            raise OptionError(
+                "{} is not an ID of {}.", Option(f"{role}_id", choice), tokenizer.name
+            )
         return choice
     roles = tokenizer.roles
     if role in roles:
         return roles[role]
     alternatives = ("sep",) if role == "eos" else ("cls", "eos")
     other = next((other for other in alternatives if other in roles), None)
-    example = f"{roles[other]} for its {other.upper()}" if other else "ID"
-    raise TokcliError(
-        f"{tokenizer.name} has no {role.upper()} token. Give --{role}-id {example}, "
-        f"or {'add --no-eos' if role == 'eos' else 'drop --bos'}."
+    if other:
+        example = Message("{} for its {}", Option(f"{role}_id", roles[other]), other.upper())
+    else:
+        example = Message("{}", Option(f"{role}_id", metavar="ID"))
+    if role == "eos":
+        without = Message("add {}", Option("eos", False))
+    else:
+        without = Message("drop {}", Option("bos", True))
+    raise OptionError(
+        "{} has no {} token. Give {}, or {}.", tokenizer.name, role.upper(), example, without
     )

@@ -26,7 +26,7 @@ class Packer:
 
     def pack(self, unit: Unit, observer: Observer = SILENT) -> UnitRecord:
         options, engine, checkpoint = self.options, self.tokenizer.engine, Checkpoint(self.prefix)
-        stamped = stamp(unit)  # before reading, so that a change on the way is noticed
+        input_stamp = stamp(unit)  # taken first, so that a change during the read is noticed
 
         def last_cut(data: memoryview) -> int:
             return engine.last_cut(data, options.allow_special)
@@ -53,7 +53,7 @@ class Packer:
                 if not encoding.ends:
                     continue
                 if options.val_fraction:
-                    from tokcli.tools.pack.val_split import divide
+                    from tokcli.tools.pack.val_split import divide  # NumPy is slow to import
 
                     shares = divide(ids, block, encoding, options, unit.number)
                     train.add(*shares["train"])
@@ -64,7 +64,7 @@ class Packer:
         record = UnitRecord(
             fingerprint=self.tokenizer.fingerprint,
             options=options,
-            stamp=stamped,
+            stamp=input_stamp,
             shards=train.shards + val.shards,
             skipped=documents.skipped,
             first_skipped=documents.first_skipped,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import BinaryIO
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.ids.writers import MAX_U16, npy_header
 from tokcli.tools.pack.manifest import IdType, Options, ShardFormat
 
@@ -27,12 +27,12 @@ def id_type(format: ShardFormat, max_id: int) -> IdType:
 
 
 def extensions(format: ShardFormat) -> tuple[str, str]:
-    """Of a shard, and of its index."""
+    """The file extensions of a shard and of its index."""
     return ".npy" if format == "npy" else ".bin", ".idx" if format == "megatron" else ".ends"
 
 
 def header(options: Options, tokens: int) -> bytes:
-    """Its length does not depend on `tokens`."""
+    """A shard's header. Its length is fixed, so it can be filled in once `tokens` is known."""
     if options.format == "npy":
         return npy_header(options.width, (tokens,))
     if options.format == "llmc":
@@ -65,9 +65,12 @@ def write_megatron_index(index: BinaryIO, ends: BinaryIO, count: int, options: O
         try:
             index.write(array("i", [end - start for start, end in pairwise(offsets)]))
         except OverflowError:
-            raise TokcliError(
-                f"Megatron holds documents of at most {MAX_INT32:,} tokens. "
-                "Make them shorter, as with --lines or --separator."
+            raise OptionError(
+                "Megatron holds documents of at most {} tokens. "
+                "Make them shorter, as with {} or {}.",
+                f"{MAX_INT32:,}",
+                Option("lines", True),
+                Option("separator"),
             ) from None
     for offsets in bounds():
         index.write(array("q", [start * width for start in offsets[:-1]]))
@@ -76,7 +79,7 @@ def write_megatron_index(index: BinaryIO, ends: BinaryIO, count: int, options: O
 
 
 def read_ends(index: BinaryIO, count: int, format: ShardFormat) -> Iterator[int]:
-    """For each of the `count` documents that end in a shard, its tokens up to that end."""
+    """The token offset at which each of a shard's `count` documents ends."""
     by_length, end = format == "megatron", 0
     index.seek(_MEGATRON_HEADER.size if by_length else 0)
     for start in range(0, count, _ENDS_PER_READ):

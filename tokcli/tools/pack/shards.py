@@ -11,16 +11,19 @@ from typing import BinaryIO
 
 import xxhash
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError
 from tokcli.tools.pack import shard_formats
 from tokcli.tools.pack.checkpoint import Checkpoint
 from tokcli.tools.pack.manifest import File, Options, Shard, Split, checksum
 
-_MAX_SHARDS = 100_000  # of a unit, whose names have five digits to sort by
+_MAX_SHARDS = 100_000  # in a unit: their names have five digits, and must sort in order
 
 
 class ShardWriter:
-    """A context. A shard ends at `shard_size` tokens; for Megatron, with the document there."""
+    """A context manager, which completes the last shard on exit.
+
+    A shard ends after `shard_size` tokens. For Megatron it runs on to the end of that document.
+    """
 
     def __init__(
         self, prefix: str, checkpoint: Checkpoint, options: Options, split: Split, unit: int
@@ -46,7 +49,10 @@ class ShardWriter:
             self._discard_temp_files()
 
     def add(self, ids: bytes, ends: Sequence[int]) -> None:
-        """`ends` counts the IDs up to each document's end. IDs past the last go on next time."""
+        """Appends IDs. `ends` has the token offset at which each document ends among them.
+
+        IDs after the last end start a document that the next call continues.
+        """
         width, data = self._options.width, memoryview(ids)
         total, start, first = len(ids) // width, 0, 0
         with self._naming_shard_in_errors():
@@ -60,7 +66,7 @@ class ShardWriter:
     def _next_range(
         self, total: int, ends: Sequence[int], start: int, first: int
     ) -> tuple[int, int, bool]:
-        """Up to which ID and which end the open shard goes, and whether it is then complete."""
+        """The open shard takes IDs `start:stop` and ends `first:last`: (stop, last, is_full)."""
         limit = start + self._options.shard_size - self._tokens
         if self._options.format == "megatron":
             last = bisect_left(ends, limit, first)
@@ -70,8 +76,10 @@ class ShardWriter:
     def _write(self, ids: memoryview, ends: Sequence[int], start: int) -> None:
         if not self._temp_files:
             if len(self.shards) == _MAX_SHARDS:
-                raise TokcliError(
-                    f"A work unit has over {_MAX_SHARDS:,} shards. Raise --shard-size."
+                raise OptionError(
+                    "A work unit has over {} shards. Raise {}.",
+                    f"{_MAX_SHARDS:,}",
+                    Option("shard_size"),
                 )
             self._new_temp_file().write(shard_formats.header(self._options, 0))
             self._new_temp_file()
@@ -86,7 +94,7 @@ class ShardWriter:
     def _finish(self) -> None:
         options, (ids, index) = self._options, self._temp_files
         ids.seek(0)
-        # A header is written last, so only a shard without one was hashed as it grew.
+        # The running hash covers only the IDs, so a shard with a header is hashed again.
         has_header = ids.write(shard_formats.header(options, self._tokens)) > 0
         if options.format == "megatron":
             ends, index = index, self._new_temp_file()

@@ -31,7 +31,10 @@ def divide(
 
 
 def _draws(seed: str, numbers: np.ndarray) -> np.ndarray:
-    """SplitMix64 at these places, from 0 to 1. NumPy's own streams may change between versions."""
+    """For each document number n, the nth output of SplitMix64, scaled to [0, 1).
+
+    NumPy's generators are not used, since their streams may change between versions.
+    """
     state = np.uint64(xxhash.xxh3_64_intdigest(seed.encode()))
     state = state + (numbers + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

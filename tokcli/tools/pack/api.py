@@ -1,0 +1,167 @@
+"""`tokcli.pack`."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from operator import index
+from typing import Unpack, get_args
+
+from tokcli.engine.distributed.units import UNIT_SIZE
+from tokcli.engine.errors import Option, OptionError, check_choice, check_range
+from tokcli.engine.observer import SILENT, Observer
+from tokcli.tools.common.amounts import parse_amount, parse_part
+from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
+from tokcli.tools.common.choice import TokenizerChoice
+from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
+from tokcli.tools.pack import verification
+from tokcli.tools.pack.job import Job
+from tokcli.tools.pack.manifest import ShardFormat
+from tokcli.tools.pack.options import SHARD_SIZE, choose_options
+from tokcli.tools.pack.packer import Packer
+from tokcli.tools.pack.result import PackResult
+
+
+def pack(
+    paths: PathsLike | None = None,
+    tokenizer: TokenizerLike | None = None,
+    *,
+    output: Path | None = None,
+    texts: Iterable[str] | None = None,
+    format: ShardFormat = "bin",
+    shard_size: int | str | None = None,
+    val_fraction: float = 0.0,
+    seed: int = 0,
+    force: bool = False,
+    verify: Path | None = None,
+    eos: bool = True,
+    bos: bool = False,
+    eos_id: int | None = None,
+    bos_id: int | None = None,
+    allow_special: bool = False,
+    part: str | tuple[int, int] | None = None,
+    ray: str | None = None,
+    unit_size: int | str | None = None,
+    model: str | None = None,
+    threads: int | None = None,
+    observer: Observer = SILENT,
+    **options: Unpack[Keywords],
+) -> PackResult:
+    """Turn a data set into training shards, with a manifest. If stopped, the same call resumes.
+
+    Args:
+        paths: Files and folders. JSON Lines and Parquet files are read by their field "text".
+        tokenizer: A `Tokenizer`, or anything that `load` takes.
+        output: What the files' names start with, such as "shards/web". Its folder is created.
+        texts: Documents, which are read lazily and once, after `paths`. Like a pipe, they cannot
+            be resumed or given to `part` or `ray`, and packing to `output` again needs `force`.
+        format: "bin" (nanoGPT), "npy", "llmc" or "megatron".
+        shard_size: The tokens in a shard. The default is "100M".
+        val_fraction: Each document's chance to go to the validation split.
+        seed: Draws another validation split.
+        force: Replace the shards of another job.
+        verify: A manifest. Pack nothing, but check its shards, and its `tokenizer` if one is given.
+        eos: End each document with the tokenizer's EOS.
+        bos: Start each document with the tokenizer's BOS.
+        eos_id: Use this ID as EOS.
+        bos_id: Use this ID as BOS.
+        allow_special: Read text such as "<|endoftext|>" as that special token.
+        part: Do one part of the job, such as "3/64" or (3, 64). Parts count from 0.
+        ray: The address of a Ray cluster, "local" or "auto". If this process has a Ray session
+            already, give "auto": the job runs in that session, and leaves it open.
+        unit_size: The bytes of input in a work unit. The default is "1G".
+        model: Use this model's tokenizer.
+        threads: The default is one for each core, or one for each task on Ray.
+        observer: Receives progress, notices and warnings.
+        options: How input is read, such as `field` or `lines`, and the keywords of `load`.
+
+    Returns:
+        The manifest's path, the shards, and what this call did.
+
+    Raises:
+        TokcliError: An option or a document is bad, `output` holds another job's shards, or the
+            shards fail `verify`. Finished work units are kept.
+        OSError: A shard cannot be written, as on a full disk, or the manifest cannot be read.
+
+    >>> import tokcli
+    >>> result = tokcli.pack("sample_corpora/prose.txt", "gpt2", output="shards/prose")
+    >>> result.manifest, result.documents
+    ('shards/prose.manifest.json', 1)
+    >>> tokcli.pack(verify=result.manifest).tokens == result.tokens
+    True
+    """
+    started = time.perf_counter()
+    check_keywords("pack", options, KEYWORDS - {"no_ignore"})
+    inputs = corpus_inputs(paths, texts, options).as_data_set()
+    choice = tokenizer_choice(tokenizer, options, model)
+    if verify is not None:
+        if output or inputs.paths or inputs.text is not None or texts is not None:
+            raise OptionError(
+                "{} checks one manifest, and packs nothing. Give it alone.", Option("verify")
+            )
+        return _verify(os.fspath(verify), choice, observer)
+
+    check_choice("format", format, get_args(ShardFormat))
+    check_range("threads", threads, 1)
+    if eos_id is not None and not eos:
+        raise OptionError(
+            "{} and {} disagree. Give one of them.", Option("eos_id"), Option("eos", False)
+        )
+    bos_choice, eos_choice = _switch_or_id("bos", bos, bos_id), _switch_or_id("eos", eos, eos_id)
+    prefix, chosen_part = _prefix(output), parse_part(part)
+    loaded = choice.load(observer, allow_builtin=False)
+    job_options = choose_options(
+        loaded,
+        inputs,
+        format,
+        bos=bos_choice,
+        eos=eos_choice,
+        allow_special=bool(allow_special),
+        shard_size=parse_amount("shard_size", shard_size, SHARD_SIZE),
+        unit_size=parse_amount("unit_size", unit_size, UNIT_SIZE),
+        val_fraction=float(val_fraction),
+        seed=index(seed),
+    )
+    job = Job(Packer(loaded, inputs, job_options, prefix, threads), force=force, observer=observer)
+    return replace(job.run(chosen_part, ray), seconds=time.perf_counter() - started)
+
+
+def _verify(path: str, choice: TokenizerChoice, observer: Observer) -> PackResult:
+    is_named = choice.name or choice.model
+    fingerprint = choice.load(observer).fingerprint if is_named else choice.expect
+    manifest = verification.verify(path, fingerprint, observer)
+    return PackResult(
+        manifest=path,
+        tokenizer=manifest.tokenizer,
+        fingerprint=manifest.fingerprint,
+        options=manifest.options,
+        shards=tuple(manifest.shards),
+        skipped=manifest.skipped,
+        verified=True,
+    )
+
+
+def _switch_or_id(role: str, switch: bool, id: int | None) -> bool | int:
+    if not isinstance(switch, bool):
+        raise OptionError(
+            "{} is True or False. Give an ID as {}.", Option(role), Option(f"{role}_id")
+        )
+    return switch if id is None else index(id)
+
+
+def _prefix(output: Path | None) -> str:
+    if output is None:
+        raise OptionError(
+            "pack writes files. Say how their names start, as in {}.",
+            Option("output", "shards/web"),
+        )
+    prefix = os.fspath(output)
+    if os.path.basename(prefix) in ("", os.curdir, os.pardir):
+        raise OptionError(
+            "{} is the start of the files' names, not a folder. Try {}.",
+            Option("output"),
+            Option("output", os.path.join(prefix, "data")),
+        )
+    return prefix

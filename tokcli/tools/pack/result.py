@@ -1,0 +1,87 @@
+"""What `tokcli.pack` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from tokcli.tools.pack.manifest import Options, Shard
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PackResult:
+    """The shards of a job that `pack` has run or verified.
+
+    While other parts of a job are unfinished, it describes this part's shards alone.
+
+    Attributes:
+        manifest: The manifest's path, or None until the last part has written it.
+        tokenizer: The name of the tokenizer that made the IDs.
+        fingerprint: That tokenizer's fingerprint.
+        options: What the shards were packed with, such as `format`, `dtype` and `eos_id`.
+        shards: Each has a `path` within the manifest's folder, a `split` ("train" or "val"), its
+            number of `tokens`, `documents` and `bytes`, and an `index` of where documents end.
+        skipped: The bad records and files that `skip_bad` left out.
+        verified: Whether this is the result of `verify`. If so, the numbers below are 0.
+        units: The work units of the whole job.
+        packed_units: Those that this call packed. It is 0 if an earlier call had done them all.
+        waiting_units: Those that are left to other parts.
+        bytes_read: The stored size of the files that this call packed. Texts and pipes count as 0.
+        seconds: How long the call took.
+
+    >>> import tokcli
+    >>> result = tokcli.pack(texts=["The quick brown fox", "jumps"], tokenizer="gpt2", output="fox")
+    >>> result
+    PackResult(manifest='fox.manifest.json', shards=1, documents=2, tokens=8)
+    >>> result.shards[0].path, result.options.dtype
+    ('fox_train_000000_00000.bin', 'uint16')
+    """
+
+    manifest: str | None
+    tokenizer: str
+    fingerprint: str
+    options: Options
+    shards: tuple[Shard, ...]
+    skipped: int
+    verified: bool = False
+    units: int = 0
+    packed_units: int = 0
+    waiting_units: int = 0
+    bytes_read: int = 0
+    seconds: float = 0.0
+
+    @property
+    def documents(self) -> int:
+        """The documents in all of `shards`."""
+        return sum(shard.documents for shard in self.shards)
+
+    @property
+    def tokens(self) -> int:
+        """The tokens in all of `shards`, with each BOS and EOS."""
+        return sum(shard.tokens for shard in self.shards)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tokcli pack` prints as JSON."""
+        contents = {
+            "manifest": self.manifest,
+            "tokenizer": self.tokenizer,
+            "fingerprint": self.fingerprint,
+            "dtype": self.options.dtype,
+            "shards": len(self.shards),
+            "documents": self.documents,
+            "tokens": self.tokens,
+        }
+        if self.verified:
+            return contents
+        return contents | {
+            "units": self.units,
+            "packed_units": self.packed_units,
+            "waiting_units": self.waiting_units,
+            "seconds": round(self.seconds, 3),
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"PackResult(manifest={self.manifest!r}, shards={len(self.shards)}, "
+            f"documents={self.documents}, tokens={self.tokens})"
+        )
