@@ -1,10 +1,11 @@
-"""What a tokenizer is: its steps, sizes, scripts and faults."""
+"""What a tokenizer is: its steps, sizes, scripts and diagnostics."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from tokcli.engine import spec as s
 from tokcli.engine.metrics.scripts import script_of
@@ -16,57 +17,72 @@ from tokcli.tools.info.diagnostics import Diagnostic, diagnose
 
 @dataclass(frozen=True)
 class Description:
-    tokenizer: str
+    """What a tokenizer is made of.
+
+    Attributes:
+        format: The format that it was read from, such as "tokenizer.json".
+        model: The kind of model, such as "bpe".
+        model_summary: That model in words, such as "BPE with 50,000 merges".
+        vocab_size: The number of tokens, which is `base_size` plus `added_size`.
+        base_size: The tokens of the model itself.
+        added_size: The added tokens, special or not.
+        max_id: The highest ID. Some below it may be unused.
+        pipeline: The steps of "normalize", "split", "add_special" and "decode", in words.
+        patterns: The regular expressions of the pre-tokenizers.
+        special_tokens: The ID of each special token.
+        roles: The ID of each role, such as "eos".
+        chat_templates: The names of its chat templates.
+        scripts: How many tokens have their first letter in each script, the commonest first.
+        diagnostics: Where it loses text or wastes IDs.
+    """
+
     format: str
-    fingerprint: str
     model: str
-    description: str
+    model_summary: str
     vocab_size: int
     base_size: int
     added_size: int
     max_id: int
-    pipeline: dict[str, list[str]]
-    patterns: list[str]
-    special_tokens: dict[str, int]
-    roles: dict[str, int]
-    chat_templates: list[str]
-    scripts: dict[str, int]  # how many tokens have their first letter in each
-    faults: list[Diagnostic]
+    pipeline: Mapping[str, tuple[str, ...]]
+    patterns: tuple[str, ...]
+    special_tokens: Mapping[str, int]
+    roles: Mapping[str, int]
+    chat_templates: tuple[str, ...]
+    scripts: Mapping[str, int]
+    diagnostics: tuple[Diagnostic, ...]
 
 
 def describe(tokenizer: Tokenizer) -> Description:
     spec = tokenizer.spec
-    added = len({token.id for token in spec.added})
-    around = [
-        *map(tokenizer.vocabulary.text, tokenizer.prefix_ids),
-        "…",
-        *map(tokenizer.vocabulary.text, tokenizer.suffix_ids),
-    ]
-    ranks = isinstance(spec.model, s.RankBpe)
+    added_size = len({token.id for token in spec.added})
     return Description(
-        tokenizer=tokenizer.name,
         format=spec.format,
-        fingerprint=tokenizer.fingerprint,
         model=tokenizer.model,
-        description=describe_model(spec.model),
+        model_summary=describe_model(spec.model),
         vocab_size=tokenizer.vocab_size,
-        base_size=tokenizer.vocab_size - added,
-        added_size=added,
+        base_size=tokenizer.vocab_size - added_size,
+        added_size=added_size,
         max_id=tokenizer.max_id,
-        pipeline={
-            "normalize": list(map(describe_step, spec.normalizers)),
-            "split": list(map(describe_step, spec.pre_tokenizers)),
-            "add_special": [" ".join(around)] if len(around) > 1 else [],
-            "decode": list(map(describe_step, spec.decoders))
-            or ["join the bytes" if ranks else "join with spaces"],
-        },
-        patterns=list(_patterns(spec)),
-        special_tokens=dict(tokenizer.special_tokens),
-        roles=dict(tokenizer.roles),
-        chat_templates=list(spec.chat_templates),
-        scripts=_scripts(tokenizer),
-        faults=diagnose(tokenizer),
+        pipeline=MappingProxyType(_pipeline(tokenizer)),
+        patterns=tuple(_patterns(spec)),
+        special_tokens=MappingProxyType(dict(tokenizer.special_tokens)),
+        roles=MappingProxyType(dict(tokenizer.roles)),
+        chat_templates=tuple(spec.chat_templates),
+        scripts=MappingProxyType(_scripts(tokenizer)),
+        diagnostics=diagnose(tokenizer),
     )
+
+
+def _pipeline(tokenizer: Tokenizer) -> dict[str, tuple[str, ...]]:
+    spec, text = tokenizer.spec, tokenizer.vocabulary.text
+    template = [*map(text, tokenizer.prefix_ids), "…", *map(text, tokenizer.suffix_ids)]
+    default_decoder = "join the bytes" if isinstance(spec.model, s.RankBpe) else "join with spaces"
+    return {
+        "normalize": tuple(map(describe_step, spec.normalizers)),
+        "split": tuple(map(describe_step, spec.pre_tokenizers)),
+        "add_special": (" ".join(template),) if len(template) > 1 else (),
+        "decode": tuple(map(describe_step, spec.decoders)) or (default_decoder,),
+    }
 
 
 def _patterns(spec: s.Spec) -> Iterator[str]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.runtime.encoding import encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.byte_level import to_byte_level
 
@@ -30,14 +31,16 @@ _PROBES = {
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """One finding. `count` is the number of bytes, tokens or probes that it is about."""
+
     kind: Literal["missing_bytes", "unknown_text", "unreachable_tokens", "lossy_normalization"]
     message: str
     count: int | None = None
-    examples: list[str] = field(default_factory=list)
+    examples: tuple[str, ...] = ()
 
 
-def diagnose(tokenizer: Tokenizer) -> list[Diagnostic]:
-    return [*_coverage(tokenizer), *_unreachable(tokenizer), *_normalization(tokenizer)]
+def diagnose(tokenizer: Tokenizer) -> tuple[Diagnostic, ...]:
+    return (*_coverage(tokenizer), *_unreachable(tokenizer), *_normalization(tokenizer))
 
 
 def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
@@ -63,21 +66,21 @@ def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
 
 def _coverage(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
     if tokenizer.unk_id is not None:
-        fate = f"becomes {tokenizer.vocabulary.piece(tokenizer.unk_id)}"
+        outcome = f"becomes {tokenizer.vocabulary.piece(tokenizer.unk_id)}"
     else:
-        fate = "is dropped" if tokenizer.model == "bpe" else "is an error"
+        outcome = "is dropped" if tokenizer.model == "bpe" else "is an error"
     missing = _missing_bytes(tokenizer)
     if missing is None:
-        yield Diagnostic("unknown_text", f"No byte tokens: text outside the vocabulary {fate}.")
+        yield Diagnostic("unknown_text", f"No byte tokens: text outside the vocabulary {outcome}.")
     elif missing:
         in_text = len(set(missing) - _NEVER_IN_UTF8)
-        effect = f"{in_text} can occur in UTF-8, and such input {fate}"
+        effect = f"{in_text} can occur in UTF-8, and such input {outcome}"
         yield Diagnostic(
             "missing_bytes",
             f"No token for {len(missing)} of the 256 bytes: "
             f"{effect if in_text else 'none occurs in UTF-8'}.",
             len(missing),
-            [f"0x{byte:02X}" for byte in missing],
+            tuple(f"0x{byte:02X}" for byte in missing),
         )
 
 
@@ -88,25 +91,25 @@ def _unreachable(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
             "unreachable_tokens",
             f"Unreachable: the model never gives {len(ids):,} of its tokens for their own text.",
             len(ids),
-            [f"{id} {tokenizer.vocabulary.piece(id)}" for id in ids],
+            tuple(f"{id} {tokenizer.vocabulary.piece(id)}" for id in ids),
         )
 
 
 def _normalization(tokenizer: Tokenizer) -> Iterator[Diagnostic]:
-    """Sends each probe through. One that the vocabulary cannot spell is that fault, not this."""
+    """Round-trips each probe. One with unknown text is left out, since `_coverage` reports that."""
     lost = {}
     for what, text in _PROBES.items():
         try:
-            encoded = tokenizer.engine.encode_block(text.encode())
+            encoding = encode_documents(tokenizer.engine, text.encode())
         except TokcliError:  # it has no unknown token to give
             continue
-        if not encoded.unknown and not encoded.dropped:
-            back = tokenizer.decode(tokenizer.encode(text))
-            if back != text:
-                lost[what] = f"{_quoted(text)} → {_quoted(back)}"
+        if not encoding.losses:
+            decoded = tokenizer.decode(encoding.ids.tolist())
+            if decoded != text:
+                lost[what] = f"{_quoted(text)} → {_quoted(decoded)}"
     if lost:
         message = f"Lossy: decoding does not restore {', '.join(lost)}."
-        yield Diagnostic("lossy_normalization", message, len(lost), list(lost.values()))
+        yield Diagnostic("lossy_normalization", message, len(lost), tuple(lost.values()))
 
 
 def _quoted(text: str) -> str:

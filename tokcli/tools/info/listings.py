@@ -1,4 +1,4 @@
-"""A tokenizer's entries and merges one by one, and the names that `-t` knows."""
+"""A tokenizer's entries and merges one by one, and the names that `load` knows."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tokcli.engine import spec as s
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
+from tokcli.engine.loading.openai import tiktoken_path
 from tokcli.engine.loading.resolve import encoding_path, repository_path
 from tokcli.engine.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A token: its decoded `text`, its spelling in the vocabulary, and a kind such as "normal"."""
+
     id: int
     text: str
     piece: str
@@ -23,6 +26,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Merge:
+    """A BPE merge of `left` and `right` into the token `id`. Lower ranks apply first."""
+
     rank: int
     left: str
     right: str
@@ -32,12 +37,14 @@ class Merge:
 
 @dataclass(frozen=True)
 class Name:
+    """A name that `load` knows, where it comes from, and whether it loads with no network."""
+
     name: str
     source: str
     cached: bool
 
 
-def entries(tokenizer: Tokenizer, ids: Iterable[int] | None = None) -> list[Entry]:
+def entries(tokenizer: Tokenizer, ids: Iterable[int] | None = None) -> tuple[Entry, ...]:
     """The whole vocabulary, or the given IDs."""
     vocabulary = tokenizer.vocabulary
     known = list(vocabulary)
@@ -47,15 +54,15 @@ def entries(tokenizer: Tokenizer, ids: Iterable[int] | None = None) -> list[Entr
             f"{unknown[0]} is not an ID of {tokenizer.name}, which has {len(known):,} "
             f"from {known[0]} to {known[-1]}."
         )
-    return [
+    return tuple(
         Entry(id, vocabulary.text(id), vocabulary.piece(id), vocabulary.kind(id)) for id in wanted
-    ]
+    )
 
 
-def search(tokenizer: Tokenizer, text: str) -> list[Entry]:
+def search(tokenizer: Tokenizer, text: str) -> tuple[Entry, ...]:
     """The entries whose text holds `text`, in any case unless it has a capital.
 
-    A spelling such as `Ġfox` finds the entries that start so.
+    A spelling such as `Ġfox` also finds the entries whose piece starts with it.
     """
     vocabulary = tokenizer.vocabulary
     fold = str.lower if text == text.lower() else str
@@ -65,31 +72,32 @@ def search(tokenizer: Tokenizer, text: str) -> list[Entry]:
     return entries(tokenizer, sorted(found))
 
 
-def merges(tokenizer: Tokenizer) -> list[Merge]:
+def merges(tokenizer: Tokenizer) -> tuple[Merge, ...]:
     if tokenizer.model != "bpe":
-        raise TokcliError(
-            f"{tokenizer.name} is a {tokenizer.model} model, which has no merges. Try --list vocab."
+        raise OptionError(
+            "{} is a {} model, which has no merges. Try {}.",
+            tokenizer.name,
+            tokenizer.model,
+            Option("list", "vocab"),
         )
     text = tokenizer.vocabulary.text
-    return [
+    return tuple(
         Merge(rank, text(left), text(right), id, text(id))
         for rank, (left, right, id) in enumerate(tokenizer.engine.merges())
-    ]
+    )
 
 
-def known_names() -> list[Name]:
-    from tokcli.engine.loading.openai import tiktoken_path
-
-    def has(encoding: str) -> bool:
+def known_names() -> tuple[Name, ...]:
+    def is_cached(encoding: str) -> bool:
         paths = encoding_path(encoding), tiktoken_path(registry.ENCODINGS[encoding])
         return any(map(os.path.exists, paths))
 
-    return [
+    return (
         Name("builtin", "tokcli", True),
-        *(Name(name, name, has(name)) for name in registry.ENCODINGS),
-        *(Name(name, encoding, has(encoding)) for name, encoding in registry.MODELS.items()),
+        *(Name(name, name, is_cached(name)) for name in registry.ENCODINGS),
+        *(Name(name, encoding, is_cached(encoding)) for name, encoding in registry.MODELS.items()),
         *(
             Name(name, f"hf:{repository}", os.path.isdir(repository_path(repository)))
             for name, repository in registry.REPOSITORIES.items()
         ),
-    ]
+    )
