@@ -56,7 +56,7 @@ def test_a_large_parquet_file_is_divided_by_row_groups(tmp_path):
     assert read(tmp_path / "a.parquet", quarter) == [rows[i : i + 100] for i in (0, 100, 200, 300)]
 
 
-def test_a_error_is_placed_within_the_whole_file(tmp_path):
+def test_an_error_is_located_within_the_whole_file(tmp_path):
     rows = data_sets.texts(400)
     rows[332] = None
     pq.write_table(pa.table({"text": rows}), tmp_path / "a.parquet", 50)

@@ -29,7 +29,7 @@ _MAX_PORT = 65_535
 _FAN_IN = 8
 _TASKS_PER_CORE = 4
 _MIN_TASKS = 256  # in flight, so that an autoscaler sees a demand
-_CANCEL_TIMEOUT = 10  # seconds, for cancelled tasks to stop
+_MIN_BORROWED_TASKS = 8  # in a caller's own session, where a failed job must wait for them
 # A process has at most one Ray session, so the jobs of several threads take turns.
 _SESSION_LOCK = threading.RLock()
 
@@ -37,11 +37,11 @@ _SESSION_LOCK = threading.RLock()
 class Cluster:
     """Calls `work(shared, item)` for each item, in no fixed order."""
 
-    def __init__(self, ray: Any, threads: int) -> None:
+    def __init__(self, ray: Any, threads: int, min_tasks: int) -> None:
         self._ray = ray
         self._threads = threads
         cores = int(ray.cluster_resources().get("CPU", 0))
-        self._max_in_flight = max(_MIN_TASKS, _TASKS_PER_CORE * cores)
+        self._max_in_flight = max(min_tasks, _TASKS_PER_CORE * cores)
         self._running: dict[Any, tuple[Any, Any]] = {}  # by its done signal: an item, its result
 
     def map(
@@ -82,12 +82,13 @@ class Cluster:
         root: Result = self._ray.get(rest[0])
         return root
 
-    def cancel(self) -> None:
-        """Stops the tasks that a failed job has left running."""
+    def drain(self) -> None:
+        """Waits for the tasks that a failed job has left running, so that none writes later.
+
+        They are not cancelled: `ray.cancel` on a task that is just ending can abort this process.
+        """
         if signals := list(self._running):
-            for done in signals:
-                self._ray.cancel(done)
-            self._ray.wait(signals, num_returns=len(signals), timeout=_CANCEL_TIMEOUT)
+            self._ray.wait(signals, num_returns=len(signals))
 
     def _run(
         self, work: Callable[[Any, Item], Result], shared: object, items: Iterable[Item]
@@ -146,10 +147,13 @@ def connect(address: str, threads: int) -> Iterator[Cluster]:
                 Option("threads", threads),
                 f"{cores:.0f}",
             )
-        cluster = Cluster(ray, threads)
-        if is_borrowed:  # otherwise the shutdown ends them
-            stack.callback(cluster.cancel)
-        yield cluster
+        cluster = Cluster(ray, threads, _MIN_BORROWED_TASKS if is_borrowed else _MIN_TASKS)
+        try:
+            yield cluster
+        except (Exception, KeyboardInterrupt):
+            if is_borrowed:  # otherwise the shutdown ends the tasks
+                cluster.drain()
+            raise
 
 
 def _has_session() -> bool:
