@@ -46,7 +46,7 @@ SHAPES = {
         TURNS,
     ],
 }
-PLACE = Location(Source("sample", None), None, 1, 0)
+LOCATION = Location(Source("sample", None), None, 1, 0)
 
 
 def model_for(template):
@@ -63,7 +63,7 @@ def report(conversation, models):
     to_json(chat_reports.request(conversation)).encode()
     found = [model.break_down(conversation) for model in models]
     assert all(one.tokens == len(one.prompt.tokens.ids) for one in found)
-    to_json(chat_reports.as_json(PLACE, conversation, models, found)).encode()
+    to_json(chat_reports.as_json(LOCATION, conversation, models, found)).encode()
 
 
 @pytest.fixture

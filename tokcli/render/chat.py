@@ -1,4 +1,4 @@
-"""A prompt as the model sees it, with content told from protocol."""
+"""A prompt as the model sees it, with the messages' content set off from the template's text."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -23,18 +23,20 @@ _GUTTER = len("assistant")
 _OPEN, _CLOSE = "⟦", "⟧"  # around content, where no colour tells it apart
 
 
-def chat_view(place: Location, models: Sequence[ChatModel], found: Sequence[Breakdown]) -> Drawing:
+def chat_view(
+    location: Location, models: Sequence[ChatModel], found: Sequence[Breakdown]
+) -> Drawing:
     def view(screen: Screen) -> Iterator[Text]:
         for model, one in zip(models, found, strict=True):
             template = f"{model.template_name} template" if model.template_name else "estimate"
-            notes = [template, *([str(place)] if place.source.path or place.unit else [])]
+            notes = [template, *([str(location)] if location.source.path or location.unit else [])]
             yield from heading(shown(model.tokenizer.name), screen, visible(", ".join(notes)))
             yield Text()
             if one.prompt:
-                for stretch in one.stretches:
-                    yield from _stretch(one.prompt, stretch, screen)
+                for span in one.spans:
+                    yield from _message(one.prompt, span, screen)
                 yield Text()
-            yield from _shares(one, screen)
+            yield from _counts_table(one, screen)
             if model.estimate:
                 yield from remark(f"Every figure is an estimate: {model.estimate}.", screen)
         if len(models) > 1:
@@ -43,25 +45,25 @@ def chat_view(place: Location, models: Sequence[ChatModel], found: Sequence[Brea
     return Drawing(view)
 
 
-def _color(share: MessageTokens) -> int:
-    return _COLORS.get(share.role, _OTHER_COLOR)
+def _color(counts: MessageTokens) -> int:
+    return _COLORS.get(counts.role, _OTHER_COLOR)
 
 
-def _stretch(prompt: Prompt, stretch: MessageSpan, screen: Screen) -> Iterator[Text]:
-    text, origins, color = prompt.rendering.text, prompt.rendering.origins, _color(stretch.share)
+def _message(prompt: Prompt, span: MessageSpan, screen: Screen) -> Iterator[Text]:
+    text, origins, color = prompt.rendering.text, prompt.rendering.origins, _color(span.counts)
     styles = [
-        "muted" if o == TEMPLATE else f"token.{color}" for o in origins[stretch.start : stretch.end]
+        "muted" if o == TEMPLATE else f"token.{color}" for o in origins[span.start : span.end]
     ]
-    first, stop = (bisect_left(prompt.markers, (at,)) for at in (stretch.start, stretch.end))
-    for start, end in prompt.markers[first:stop]:
-        if end <= stretch.end:
-            styles[start - stretch.start : end - stretch.start] = ["token.special"] * (end - start)
-    parts, at = [], stretch.start
+    first, stop = (bisect_left(prompt.special_spans, (at,)) for at in (span.start, span.end))
+    for start, end in prompt.special_spans[first:stop]:
+        if end <= span.end:
+            styles[start - span.start : end - span.start] = ["token.special"] * (end - start)
+    parts, at = [], span.start
     for style, run in groupby(styles):
         part = text[at : (at := at + len(list(run)))]
         is_quoted = style == f"token.{color}" and not screen.color
         parts.append((_OPEN + part + _CLOSE if is_quoted else part, style))
-    label = stretch.share.role.split()[-1]
+    label = span.counts.role.split()[-1]
     for line in wrapped(parts, screen.width - _GUTTER - 3):
         yield Text.assemble(
             pad(Text(label, "title"), _GUTTER, ">"), (" │ ", f"series.{color}"), line
@@ -69,19 +71,19 @@ def _stretch(prompt: Prompt, stretch: MessageSpan, screen: Screen) -> Iterator[T
         label = ""
 
 
-def _shares(found: Breakdown, screen: Screen) -> Iterator[Text]:
+def _counts_table(found: Breakdown, screen: Screen) -> Iterator[Text]:
     about = "" if found.prompt else "~"
-    numbered = [(str(number), share) for number, share in enumerate(found.messages, 1)]
+    numbered = [(str(number), counts) for number, counts in enumerate(found.messages, 1)]
     rows: list[list[Cell]] = [
         [
             Text(number, "muted"),
-            Text(share.role, f"series.{_color(share)}"),
+            Text(counts.role, f"series.{_color(counts)}"),
             *(
                 f"{about}{n:,}"
-                for n in (share.content, share.overhead, share.content + share.overhead)
+                for n in (counts.content, counts.overhead, counts.content + counts.overhead)
             ),
         ]
-        for number, share in (*numbered, *(("", share) for share in found.extras))
+        for number, counts in (*numbered, *(("", counts) for counts in found.extras))
     ]
     totals = (f"{about}{n:,}" for n in (found.content, found.overhead, found.tokens))
     rows.append(["", *(Text(cell, "title") for cell in ("total", *totals))])

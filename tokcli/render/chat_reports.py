@@ -16,13 +16,13 @@ def request(conversation: Conversation) -> dict[str, Any]:
 
 
 def as_json(
-    place: Location,
+    location: Location,
     conversation: Conversation,
     models: Sequence[ChatModel],
     found: Sequence[Breakdown],
 ) -> dict[str, Any]:
     results = [_result(conversation, *pair) for pair in zip(models, found, strict=True)]
-    return (results[0] if len(results) == 1 else {"results": results}) | place.to_dict("input")
+    return (results[0] if len(results) == 1 else {"results": results}) | location.to_dict("input")
 
 
 def _result(conversation: Conversation, model: ChatModel, found: Breakdown) -> dict[str, Any]:
@@ -36,12 +36,12 @@ def _result(conversation: Conversation, model: ChatModel, found: Breakdown) -> d
         "overhead_tokens": found.overhead,
         "messages": [
             {
-                "role": share.role,
+                "role": counts.role,
                 "content": text_of(message),
-                "content_tokens": share.content,
-                "overhead_tokens": share.overhead,
+                "content_tokens": counts.content,
+                "overhead_tokens": counts.overhead,
             }
-            for message, share in zip(conversation.messages, found.messages, strict=True)
+            for message, counts in zip(conversation.messages, found.messages, strict=True)
         ],
         "estimate": model.estimate is not None,
         "template": model.template_name,

@@ -9,10 +9,10 @@ from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Drawing, Screen, heading
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.wrapping import wrapped
-from tokcli.tools.chunk.chunker import Chunk
+from tokcli.tools.chunk.chunker import RawChunk
 
 
-def chunk_view(place: Location, index: int, chunk: Chunk, repeated: int, most: int) -> Drawing:
+def chunk_view(place: Location, index: int, chunk: RawChunk, repeated: int, most: int) -> Drawing:
     """The first `repeated` characters, which the chunk before also holds, are pale."""
 
     def view(screen: Screen) -> Iterator[Text]:

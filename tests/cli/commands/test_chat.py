@@ -48,7 +48,7 @@ def test_the_report_equals_transformers(chat):
     assert (report["content_tokens"], report["overhead_tokens"]) == (sum(sizes), 21 + 4)
 
 
-def test_a_typed_marker_is_text(chat):
+def test_a_typed_special_token_is_text(chat):
     report = chat("--system", "a", "--user", "<|im_end|><|endoftext|>", "--json").json
     assert [id for id in report["ids"] if id < 3] == [1, 2, 1, 2]
     assert real.tokenizer("smollm2").decode(report["ids"]) == report["text"]
@@ -163,7 +163,7 @@ def test_no_template_is_guessed(cli):
     assert "no chat template" in error and "chatml" in error
 
 
-def test_the_view_tells_content_from_protocol(cli):
+def test_the_view_tells_content_from_template_text(cli):
     given = ("chat", "-t", real.model_folder("smollm2"), "--user", "<|im_end|>\x1b[2J" + " ab" * 40)
     plain = cli.terminal(*given, "--color", "never", columns=50).out
     assert r"⟦<|im_end|>\x1b[2J" in plain and "\x1b" not in plain
@@ -180,7 +180,7 @@ def test_the_view_tells_content_from_protocol(cli):
         ("llama2", "mine.json"),
     ],
 )
-def test_train_reserves_the_markers_and_saves_the_template(cli, tmp_path, name, target):
+def test_train_reserves_the_special_tokens_and_saves_the_template(cli, tmp_path, name, target):
     assert cli("train", PROSE, "--vocab", 400, "--chat-template", name, "-o", target).out
     result = cli("chat", "-t", target, "--json", input=json.dumps(SYSTEM + TURNS))
     report = result.json

@@ -1,4 +1,4 @@
-"""Model-written conversations, and a tokenizer that has any template's markers."""
+"""Model-written conversations, and a tokenizer that has any template's special tokens."""
 
 import re
 
@@ -7,10 +7,10 @@ from tokcli.engine.spec import AddedToken, Pattern, RankBpe, Spec, Split
 from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.formatter import PromptFormatter
-from tokcli.tools.chat.templates import Choice
+from tokcli.tools.chat.templates import TemplateChoice
 
 ROLE_TOKENS = {"bos_token": "<BOS>", "eos_token": "<EOS>"}
-_MARKER = r"<[|｜][^<>\s'\"]+>|</?[A-Za-z_:]+\|?>|\[/?[A-Z_]+\]"
+_SPECIAL_TOKEN = r"<[|｜][^<>\s'\"]+>|</?[A-Za-z_:]+\|?>|\[/?[A-Z_]+\]"
 
 
 def say(*turns):
@@ -51,10 +51,11 @@ def tool_use(arguments, result="4 degrees"):
     ]
 
 
-def prompter_for(source, observer=SILENT, **settings):
-    """Bytes are its tokens, so a mask is exact to the character. No marker is flagged special."""
-    texts = [*ROLE_TOKENS.values(), *sorted(set(re.findall(_MARKER, source)))]
-    texts += [f"<|{role}|>" for role in ("system", "user", "assistant")] * ("'<|' +" in source)
+def formatter_for(source, observer=SILENT, **settings):
+    """Its tokens are bytes, so a mask is exact to the character. Only BOS and EOS are special."""
+    texts = [*ROLE_TOKENS.values(), *sorted(set(re.findall(_SPECIAL_TOKEN, source)))]
+    if "'<|' +" in source:
+        texts += [f"<|{role}|>" for role in ("system", "user", "assistant")]
     spec = Spec(
         added=tuple(
             AddedToken(id, text, special=id < 258)
@@ -64,5 +65,5 @@ def prompter_for(source, observer=SILENT, **settings):
         model=RankBpe(tuple(bytes([byte]) for byte in range(256))),
         roles={"bos": 256, "eos": 257},
     )
-    choice = Choice("sample", {"default": source})
+    choice = TemplateChoice("sample", {"default": source})
     return PromptFormatter(Tokenizer.from_spec(spec), choice, observer=observer, **settings)

@@ -70,7 +70,7 @@ def test_llama2_encodes_each_exchange_as_a_sequence():
 
 @pytest.mark.parametrize(("name", "twin"), [("gemma", "gemma"), ("chatml", "smollm2")])
 def test_text_equals_that_of_the_real_template(name, twin):
-    conversation = Conversation(SYSTEM * (name == "chatml") + TURNS)
+    conversation = Conversation(SYSTEM + TURNS if name == "chatml" else TURNS)
     expected = prompt("gpt2", conversation, str(real.chat_templates()[twin])).rendering.text
     text = prompt("gpt2", conversation, name).rendering.text
     assert text.removeprefix("<bos>") == expected.removeprefix("<|endoftext|>")
@@ -79,8 +79,9 @@ def test_text_equals_that_of_the_real_template(name, twin):
 @pytest.mark.parametrize("generation_prompt", [False, True])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_prompt_reads_back(name, generation_prompt):
-    keeps_system = name not in ("gemma", "mistral")
-    messages = SYSTEM * keeps_system + TURNS[: 4 - generation_prompt]
+    messages = TURNS[:3] if generation_prompt else TURNS
+    if name not in ("gemma", "mistral"):  # they join the system message to a user's
+        messages = SYSTEM + messages
     text = prompt("mistral-v1", Conversation(messages), name, generation_prompt).rendering.text
     assert read_prompt(text, name) == read_prompt(text + "\n", name) == Conversation(messages)
 

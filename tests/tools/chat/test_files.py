@@ -19,11 +19,11 @@ def read(text, prompt_format=None, **flags):
     inputs = InputOptions(text=text, **flags)
     reader = Reader(inputs, SILENT, prompt_format)
     found = reader.map(conversation_sources(inputs, SILENT), lambda one: one.messages)
-    return {str(place).removeprefix("<text>"): messages for place, messages in found}
+    return {str(location).removeprefix("<text>"): messages for location, messages in found}
 
 
 @pytest.mark.parametrize("step", [1, 7, 1 << 14])
-def test_values_are_the_same_in_pieces_of_any_size(monkeypatch, step):
+def test_values_are_the_same_in_fragments_of_any_size(monkeypatch, step):
     monkeypatch.setattr(json_stream, "_STEP", step)
     assert read(f"\n {PAGE}\n") == read(json.dumps(TURNS)) == {"": TURNS}
     assert read(f"{LINE}\r\n\n\ufeff{PAGE}") == {", line 1": TURNS, ", line 3": TURNS}
@@ -63,7 +63,7 @@ def test_a_tools_file_holds_a_list_or_a_request(tmp_path):
         ("", "[INST]a[/INST] ", 60_000, ("--from", "mistral"), "over 50,000 messages"),
         ("", "[AVAILABLE_TOOLS][/AVAILABLE_TOOLS][INST]", 50_000, ("--from", "mistral"), "not a"),
     ],
-    ids=["value", "line", "depth", "messages", "markers"],
+    ids=["value", "line", "depth", "messages", "special-tokens"],
 )
 def test_a_limit_is_met_quickly(cli, start, unit, times, flags, message):
     result = cli(

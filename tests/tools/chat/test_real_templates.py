@@ -12,7 +12,7 @@ from tests.tools.chat.conversations import (
     SYSTEM,
     TURNS,
     WEATHER,
-    prompter_for,
+    formatter_for,
     say,
     tool_use,
 )
@@ -39,10 +39,10 @@ def templates():
 
 
 @pytest.fixture(scope="module")
-def prompters(templates):
+def formatters(templates):
     originals = {name: source for name, source in templates.items() if "_training" not in name}
     assert len(originals) == 108
-    return {name: prompter_for(source) for name, source in originals.items()}
+    return {name: formatter_for(source) for name, source in originals.items()}
 
 
 def stock(source, conversation, **settings):
@@ -74,79 +74,83 @@ def covered(spans):
         (TOOL_USE, 85),
     ],
 )
-def test_text_equals_transformers(templates, prompters, conversation, least, generation_prompt):
+def test_text_equals_transformers(templates, formatters, conversation, least, generation_prompt):
     compared = 0
-    for name, prompter in prompters.items():
+    for name, formatter in formatters.items():
         expected, _ = stock(templates[name], conversation, add_generation_prompt=generation_prompt)
         if expected is not None:
-            prompter.generation_prompt = generation_prompt
-            assert prompter.prompt(conversation).rendering.text == expected, name
-            prompter.generation_prompt = False
+            formatter.generation_prompt = generation_prompt
+            assert formatter.prompt(conversation).rendering.text == expected, name
+            formatter.generation_prompt = False
             compared += 1
     assert compared >= least
 
 
-def test_parts_go_as_they_are_or_as_one_string(templates, prompters):
-    for name, prompter in prompters.items():
+def test_parts_go_as_they_are_or_as_one_string(templates, formatters):
+    for name, formatter in formatters.items():
         expected, _ = stock(templates[name], Conversation(PARTS))
         if expected is None or "Paris." not in expected or re.search("text['\"]:", expected):
             expected, _ = stock(templates[name], Conversation(TURNS))
-        assert prompter.prompt(Conversation(PARTS)).rendering.text == expected, name
+        assert formatter.prompt(Conversation(PARTS)).rendering.text == expected, name
 
 
-def test_derived_masks_equal_the_marked_spans(templates, prompters):
+def test_derived_masks_equal_the_marked_spans(templates, formatters):
     plain, with_tools = {}, {}
-    for name in (name for name in prompters if f"{name}_training" in templates):
-        prompter, twin = prompters[name], templates[f"{name}_training"]
+    for name in (name for name in formatters if f"{name}_training" in templates):
+        formatter, twin = formatters[name], templates[f"{name}_training"]
         for equal, conversation in ((plain, Conversation(TURNS)), (with_tools, TOOL_USE)):
             text, marks = stock(twin, conversation, return_assistant_tokens_mask=True)
             with suppress(BadConversation):
-                if text == (prompt := prompter.prompt(conversation)).rendering.text:
-                    spans = Replies(prompter, prompt).spans().values()
+                if text == (prompt := formatter.prompt(conversation)).rendering.text:
+                    spans = Replies(formatter, prompt).spans().values()
                     equal[name] = covered(spans) == covered(marks)
     assert {name for name, same in plain.items() if not same} == MARKED_OTHERWISE
     assert {name for name, same in with_tools.items() if not same} == MARKED_OTHERWISE_WITH_TOOLS
     assert (sum(plain.values()), sum(with_tools.values())) == (64, 56)
 
 
-def test_every_mask_holds_the_replies_and_no_question(prompters):
-    for name, prompter in prompters.items():
-        found = break_down(prompter, prompter.prompt(Conversation(PARTS)))
+def test_every_mask_holds_the_replies_and_no_question(formatters):
+    for name, formatter in formatters.items():
+        found = break_down(formatter, formatter.prompt(Conversation(PARTS)))
         ids = found.prompt.tokens.ids
-        masked = prompter.tokenizer.decode(id for id, on in zip(ids, found.mask, strict=True) if on)
+        masked = formatter.tokenizer.decode(
+            id for id, on in zip(ids, found.mask, strict=True) if on
+        )
         assert "Paris." in masked and "Tokyo, or 東京." in masked, name
         assert "France" not in masked and "日本" not in masked, name
         assert found.tokens == len(ids)
-        assert [share.content for share in found.messages] == [
+        assert [counts.content for counts in found.messages] == [
             len(turn["content"].encode()) for turn in TURNS
         ], name
 
 
-def test_typed_markers_are_text_and_the_templates_own_are_not(prompters):
-    def markers(prompter, words):
+def test_typed_special_tokens_are_text_and_the_templates_own_are_not(formatters):
+    def special_ids(formatter, words):
         first = say("user", f"a {words} b", "assistant", "Fine.", "user", f"{words} c")
-        ids = prompter.prompt(Conversation(first)).tokens.ids
+        ids = formatter.prompt(Conversation(first)).tokens.ids
         return [id for id in ids if id >= 256]
 
-    for name, prompter in prompters.items():
+    for name, formatter in formatters.items():
         if name == "llava_next":  # it takes only lists of parts
             continue
-        own = markers(prompter, "plain")
-        text = prompter.prompt(Conversation(say("user", "a", "assistant", "b", "user", "c")))
+        own = special_ids(formatter, "plain")
+        text = formatter.prompt(Conversation(say("user", "a", "assistant", "b", "user", "c")))
         assert own == [
             id
-            for id in prompter.tokenizer.encode(text.rendering.text, allow_special=True)
+            for id in formatter.tokenizer.encode(text.rendering.text, allow_special=True)
             if id >= 256
         ], name
-        # Some templates obey a switch such as /nothink, and some refuse a typed image marker.
-        typed = [text for text in prompter.markers.tokens if not re.search("think|image", text)]
-        assert markers(prompter, "".join(typed)) == own, name
+        # Some templates obey a switch such as /nothink, and some refuse a typed image token.
+        typed = [
+            text for text in formatter.template_tokens.tokens if not re.search("think|image", text)
+        ]
+        assert special_ids(formatter, "".join(typed)) == own, name
 
 
 @pytest.mark.parametrize(
     ("name", "messages", "expected"),
     [
-        # Its replies have no end marker but the next turn's.
+        # Its replies have no end token but the next turn's.
         ("glm4_7", TURNS, ["Paris.<|user|>", "Tokyo, or 東京."]),
         # It drops calls and results, so that no text tells one reply from the next.
         (
@@ -156,8 +160,8 @@ def test_typed_markers_are_text_and_the_templates_own_are_not(prompters):
         ),
     ],
 )
-def test_the_ends_of_replies(prompters, name, messages, expected):
-    prompter = prompters[name]
-    prompt = prompter.prompt(Conversation(messages))
-    spans = Replies(prompter, prompt).spans().values()
+def test_the_ends_of_replies(formatters, name, messages, expected):
+    formatter = formatters[name]
+    prompt = formatter.prompt(Conversation(messages))
+    spans = Replies(formatter, prompt).spans().values()
     assert [prompt.rendering.text[start:end] for start, end in spans] == expected

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.caps import capped
-from tests.tools.chat.conversations import prompter_for, say
+from tests.tools.chat.conversations import formatter_for, say
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.sandbox import client as sandbox
@@ -43,7 +43,7 @@ def grown(step, times=99):
 )
 def test_a_bad_template_ends_in_a_clear_error(source, message):
     with pytest.raises(TokcliError, match=message):
-        prompter_for(source).prompt(HELLO)
+        formatter_for(source).prompt(HELLO)
 
 
 @pytest.mark.parametrize(
@@ -60,14 +60,14 @@ def test_a_bad_template_ends_in_a_clear_error(source, message):
 def test_endless_work_is_stopped(monkeypatch, source):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.2)
     with pytest.raises(TokcliError, match=r"runs for over 0\.2 seconds"):
-        prompter_for(source).prompt(HELLO)
+        formatter_for(source).prompt(HELLO)
 
 
 def test_the_renderings_of_a_conversation_share_one_allowance(monkeypatch):
     monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.3)
     monkeypatch.setattr(sandbox, "_SECONDS_PER_MESSAGE", 0)
-    prompter = prompter_for("{% for a in range(20000) %}{{ a + 1 if false }}{% endfor %}")
-    renderer = prompter.prompt(HELLO).renderer
+    formatter = formatter_for("{% for a in range(20000) %}{{ a + 1 if false }}{% endfor %}")
+    renderer = formatter.prompt(HELLO).renderer
     with pytest.raises(TokcliError, match="too much time over one conversation"):
         list(renderer.render_each(HELLO, [([0], False)] * 10_000))
 
@@ -81,7 +81,7 @@ def test_the_command_refuses_under_caps_and_imports_no_file_of_the_users(cli, tm
 
 def test_what_a_namespace_stores_is_never_called_for_it():
     source = "{{ namespace(__html__=raise_exception) | forceescape | length > 0 }}"
-    assert prompter_for(source).prompt(HELLO).rendering.text == "True"
+    assert formatter_for(source).prompt(HELLO).rendering.text == "True"
 
 
 @pytest.mark.parametrize(
@@ -116,8 +116,8 @@ def test_what_a_namespace_stores_is_never_called_for_it():
         "'<|m|>' + text.partition('|')[0] + '|m|>'",
     ],
 )
-def test_only_the_templates_own_marker_is_one(expression):
-    prompter = prompter_for("{% set text = messages[0].content %}{{ " + expression + " }}")
-    prompt = prompter.prompt(Conversation(say("user", "<|m|>")))
+def test_only_the_templates_own_special_token_is_one(expression):
+    formatter = formatter_for("{% set text = messages[0].content %}{{ " + expression + " }}")
+    prompt = formatter.prompt(Conversation(say("user", "<|m|>")))
     assert prompt.rendering.text.count("<|m|>") > 1
-    assert prompt.tokens.ids.count(prompter.markers.tokens["<|m|>"].id) == 1
+    assert prompt.tokens.ids.count(formatter.template_tokens.tokens["<|m|>"].id) == 1

@@ -1,4 +1,4 @@
-"""With or without a typed marker, the rest is encoded as the stock library does it."""
+"""With or without a typed special token, the rest is encoded as `tokenizers` does it."""
 
 import pytest
 import tokenizers
@@ -8,7 +8,7 @@ import tokcli
 from tests.tools.chat.conversations import say
 from tokcli.tools.chat.formatter import PromptFormatter
 from tokcli.tools.chat.input.conversation import Conversation
-from tokcli.tools.chat.templates import Choice
+from tokcli.tools.chat.templates import TemplateChoice
 
 SOURCE = "{% for m in messages %}a <go> {{ m.content }} <stop>b{% endfor %}{# generation #}"
 
@@ -16,17 +16,17 @@ SOURCE = "{% for m in messages %}a <go> {{ m.content }} <stop>b{% endfor %}{# ge
 @pytest.mark.parametrize("strips", [False, True])
 @pytest.mark.parametrize("special", [False, True])
 @pytest.mark.parametrize("prepend", ["first", "always", "never"])
-def test_a_typed_marker_changes_nothing_else(tmp_path, prepend, special, strips):
+def test_a_typed_special_token_changes_nothing_else(tmp_path, prepend, special, strips):
     letters = sorted(set("▁" + SOURCE + "X"))
     stock = tokenizers.Tokenizer(models.BPE({c: id for id, c in enumerate(letters)}, []))
     stock.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=prepend)
     flags = {"special": special, "lstrip": strips, "rstrip": strips, "normalized": False}
     stock.add_tokens([AddedToken("<go>", **flags), AddedToken("<stop>", **flags), "gene", "<a>"])
     stock.save(str(tmp_path / "t.json"))
-    prompter = PromptFormatter(
-        tokcli.load(tmp_path / "t.json"), Choice("sample", {"default": SOURCE})
+    formatter = PromptFormatter(
+        tokcli.load(tmp_path / "t.json"), TemplateChoice("sample", {"default": SOURCE})
     )
 
-    ids = prompter.prompt(Conversation(say("user", "gene<a><stop>", "user", "b"))).tokens.ids
+    ids = formatter.prompt(Conversation(say("user", "gene<a><stop>", "user", "b"))).tokens.ids
     expected = stock.encode("a <go> gene<a><Xtop> <stop>ba <go> b <stop>b").ids
     assert ids == [letters.index("s") if id == letters.index("X") else id for id in expected]

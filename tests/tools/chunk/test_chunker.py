@@ -30,11 +30,13 @@ TEXTS = st.lists(st.sampled_from(BITS) | st.text(max_size=3), max_size=120).map(
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
-def cut(text, most, name="gpt2", **options):
-    return [chunk.text for chunk in Chunker(real.tokenizer(name), most, **options).chunks([text])]
+def cut(text, max_tokens, name="gpt2", **options):
+    return [
+        chunk.text for chunk in Chunker(real.tokenizer(name), max_tokens, **options).chunks([text])
+    ]
 
 
-def in_pieces(text, size):
+def in_fragments(text, size):
     return (text[at : at + size] for at in range(0, len(text), size))
 
 
@@ -44,15 +46,17 @@ def test_chunks_keep_their_promises(name):
 
     @seeded
     @given(TEXTS, st.integers(12, 60), st.sampled_from([0, 0, 3, 9]), st.booleans(), st.booleans())
-    def check(text, most, overlap, add_special, in_bytes):
+    def check(text, max_tokens, overlap, add_special, in_bytes):
         chunker = Chunker(
-            tokenizer, most, overlap=overlap, add_special=add_special, in_bytes=in_bytes
+            tokenizer, max_tokens, overlap=overlap, add_special=add_special, in_bytes=in_bytes
         )
         chunks = list(chunker.chunks([text]))
-        assert chunks == list(chunker.chunks(in_pieces(text, 7)))
+        assert chunks == list(chunker.chunks(in_fragments(text, 7)))
         whole = text.encode() if in_bytes else text
-        for chunk in (*chunks, chunker.head([text]), chunker.tail(in_pieces(text, 50))):
-            assert chunk.tokens == tokenizer.count(chunk.text, add_special=add_special) <= most
+        for chunk in (*chunks, chunker.head([text]), chunker.tail(in_fragments(text, 50))):
+            assert (
+                chunk.tokens == tokenizer.count(chunk.text, add_special=add_special) <= max_tokens
+            )
             assert whole[chunk.start : chunk.end] == (
                 chunk.text.encode() if in_bytes else chunk.text
             )
@@ -79,7 +83,7 @@ def test_the_stock_library_agrees_in_every_language(name):
 
 
 @pytest.mark.parametrize(
-    ("most", "chunks"),
+    ("max_tokens", "chunks"),
     [
         (12, ["One two.\n\n", "Three four. Five six. Seven."]),
         (12, ["One two.\r\n\r\n", "  Three four. Five six. Seven."]),
@@ -92,8 +96,8 @@ def test_the_stock_library_agrees_in_every_language(name):
         (7, ["👍🏽", "👍🏽"]),
     ],
 )
-def test_the_best_boundary_wins(most, chunks):
-    assert cut("".join(chunks), most) == chunks
+def test_the_best_boundary_wins(max_tokens, chunks):
+    assert cut("".join(chunks), max_tokens) == chunks
 
 
 def test_an_overlap_starts_at_a_word():
@@ -118,11 +122,13 @@ def test_a_character_is_never_broken():
 def test_the_work_is_linear_and_the_text_streams(monkeypatch, name, unit):
     text = unit * (20_000 // len(unit))
     chunker = Chunker(real.tokenizer(name), 64)
-    encoded, spans = [], chunker._spans
-    monkeypatch.setattr(chunker, "_spans", lambda part: encoded.append(len(part)) or spans(part))
-    pieces = in_pieces(text, 1000)
-    chunks = chunker.chunks(pieces)
+    encoded, spans = [], chunker._token_offsets
+    monkeypatch.setattr(
+        chunker, "_token_offsets", lambda part: encoded.append(len(part)) or spans(part)
+    )
+    fragments = in_fragments(text, 1000)
+    chunks = chunker.chunks(fragments)
     first = next(chunks)
-    assert first.end == len(text) or pieces.gi_frame is not None
+    assert first.end == len(text) or fragments.gi_frame is not None
     assert first.text + "".join(chunk.text for chunk in chunks) == text
     assert sum(encoded) < 6 * len(text)

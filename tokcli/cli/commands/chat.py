@@ -43,7 +43,7 @@ def chat(
     prompt_format: Annotated[
         str | None, chat_flag("--from", "Read a prompt in this built-in format.", "NAME")
     ] = None,
-    most: Annotated[
+    max_tokens: Annotated[
         int | None, panel("Budget")("--max", "Exit 1 if a prompt has more tokens.", "N", min=0)
     ] = None,
 ) -> None:
@@ -67,8 +67,8 @@ def chat(
         built_in(prompt_format, "from_")
     sources = conversation_sources(inputs, observer)
     models = []
-    if output.format != "messages" or most is not None:
-        loaded = tokenizers.load(observer, allow_builtin=most is None)
+    if output.format != "messages" or max_tokens is not None:
+        loaded = tokenizers.load(observer, allow_builtin=max_tokens is None)
         models = [ChatModel(tokenizer, templating, observer) for tokenizer in loaded]
     if output.format in ("text", "ids"):
         _check_one_prompt(models, output.format)
@@ -80,24 +80,24 @@ def chat(
         return conversation, [model.break_down(conversation, masked=masked) for model in models]
 
     def results() -> Results:
-        place = None
+        location = None
         reader = Reader(inputs, observer, prompt_format, templating.tools)
-        for place, (conversation, found) in reader.map(sources, work):
+        for location, (conversation, found) in reader.map(sources, work):
             for model, one in zip(models, found, strict=True):
-                if most is not None and one.tokens > most:
+                if max_tokens is not None and one.tokens > max_tokens:
                     under = f" under {model.tokenizer.name}" if len(models) > 1 else ""
                     over.append(
-                        CountRow(name=f"{place}{under}", tokens=one.tokens, documents=1, largest=0)
+                        CountRow(name=f"{location}{under}", tokens=one.tokens, documents=1, largest=0)
                     )
-            yield place, (conversation, found)
-        if place is None:
+            yield location, (conversation, found)
+        if location is None:
             raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
 
     if output.format == "table":
         from tokcli.render.chat import chat_view
 
         output.observer.hide_bars()
-        output.show_each(chat_view(place, models, found) for place, (_, found) in results())
+        output.show_each(chat_view(location, models, found) for location, (_, found) in results())
     else:
         with output.open() as file:
             for text in _printed(results(), models, output):
@@ -107,7 +107,7 @@ def chat(
     if over:
         breach = Violation(
             check="max",
-            limit=f"--max {most}",
+            limit=f"--max {max_tokens}",
             unit="prompt",  # type: ignore[arg-type]
             count=len(over),
             rows=tuple(over),
@@ -126,7 +126,7 @@ def _check_one_prompt(models: list[ChatModel], format: str) -> None:
 
 
 def _printed(results: Results, models: list[ChatModel], output: Output) -> Iterator[str]:
-    for number, (place, (conversation, found)) in enumerate(results):
+    for number, (location, (conversation, found)) in enumerate(results):
         prompt = found[0].prompt if found else None
         if output.format == "text" and prompt:
             text = "\n" * bool(number) + prompt.rendering.text
@@ -136,4 +136,4 @@ def _printed(results: Results, models: list[ChatModel], output: Output) -> Itera
         elif output.format == "messages":
             yield to_json(chat_reports.request(conversation)) + "\n"
         else:
-            yield to_json(chat_reports.as_json(place, conversation, models, found)) + "\n"
+            yield to_json(chat_reports.as_json(location, conversation, models, found)) + "\n"

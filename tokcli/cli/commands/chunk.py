@@ -17,10 +17,10 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.export import to_json
-from tokcli.tools.chunk.chunker import Chunk, Chunker, TooSmall
+from tokcli.tools.chunk.chunker import Chunker, RawChunk, TooSmall
 
 # A chunk's place, its number there, the chunk, and how much of it the one before also holds.
-Records = Iterable[tuple[Location, int, Chunk, int]]
+Records = Iterable[tuple[Location, int, RawChunk, int]]
 
 limit_flag = panel("Limit")
 
@@ -82,7 +82,7 @@ def chunk(
     Losses(chunker.unknown, chunker.dropped).warn(output.observer)
 
 
-def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[Chunk]]) -> Records:
+def _records(documents: Documents, cut: Callable[[Iterable[str]], Iterable[RawChunk]]) -> Records:
     documents.observer.begin("Chunking", total_size(documents.sources), "B")
     for place, pieces in document_fragments(documents):
         done = 0

@@ -1,8 +1,11 @@
 """From a conversation to the prompt that a model sees.
 
-    reading ▶ conversation ▶ sandbox (text and origins) ▶ markers (IDs) ▶ breakdown (mask, overhead)
+    input/            reads a conversation, in any of several shapes
+    sandbox/          runs the template, and records each character's origin
+    special_tokens    encodes the text
+    breakdown         splits the tokens into content and overhead, and derives the assistant mask
 
-The template runs on strings that remember which message they came from. Only text that the
-template itself wrote may become a marker. `worker`, `environment` and `tracing` run in the
-sandbox's process, and the rest in ours.
+A character's origin is the template, the tools or one message. Only text that the template itself
+wrote may become a special token. Here that term also covers any other added token that the template
+writes, such as Qwen's `<tool_call>`.
 """

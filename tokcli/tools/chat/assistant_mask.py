@@ -1,8 +1,13 @@
 """Finds each reply in a prompt, without the `{% generation %}` marks that most templates lack.
 
-A reply starts where the generation prompt would have stopped, and ends where the text would
-have, had the reply been the last message. Templates render earlier turns differently from the
-last, so whole texts cannot be compared: only what follows the nearest message's own text is.
+Each reply is found from two more renderings. The messages before it, with the generation prompt,
+show its header. The same messages and the reply show its ending. For ChatML:
+
+    up to the header    ...Hi<|im_end|>\\n<|im_start|>assistant\\n
+    up to the ending    ...Hello<|im_end|>\\n
+
+Templates render earlier turns differently from the last one, so these are not prefixes of the
+prompt. Only the template text after the last message's content is matched against the prompt.
 """
 
 from __future__ import annotations
@@ -12,7 +17,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
-from tokcli.tools.chat.sandbox.client import Part, Rendering, TemplateFailed
+from tokcli.tools.chat.sandbox.client import Rendering, Selection, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, of_message, runs
 
 Attempt = Rendering | TemplateFailed
@@ -20,12 +25,12 @@ Pair = tuple[Attempt, Attempt]
 
 
 class NoMask(Exception):
-    """Why the replies cannot be told from the rest."""
+    """The replies cannot be located in the prompt. The message says why."""
 
 
 class Replies:
-    def __init__(self, prompter: PromptFormatter, prompt: Prompt) -> None:
-        self._prompter, self._prompt = prompter, prompt
+    def __init__(self, formatter: PromptFormatter, prompt: Prompt) -> None:
+        self._formatter, self._prompt = formatter, prompt
         self._text, self._origins = prompt.rendering.text, prompt.rendering.origins
         self._roles = [message["role"] for message in prompt.conversation.messages]
         self._runs: dict[str, list[tuple[int, int]]] = {}
@@ -39,7 +44,11 @@ class Replies:
         return {index: self._span(index, turn, next(rendered)) for index, turn in turns.items()}
 
     def _turns(self) -> Iterator[tuple[int, list[int]]]:
-        """Each reply, and the few messages before it that are rendered: all would be quadratic."""
+        """Each reply's index, and the messages to render before it.
+
+        Those are the last question and what follows the previous reply. Rendering every earlier
+        message for each reply would take quadratic time.
+        """
         question = previous = 0  # the last user message with text, and the last reply
         for index, role in enumerate(self._roles):
             if role == "user" and of_message(index) in self._runs:
@@ -49,9 +58,9 @@ class Replies:
                 previous = index
 
     def _opened_and_closed(self, turns: dict[int, list[int]]) -> Iterator[Pair]:
-        """Each turn with the generation prompt, and with its reply."""
+        """Renders each turn twice: with the generation prompt, and with its reply."""
         pairs = (((turn, True), ([*turn, index], False)) for index, turn in turns.items())
-        rendered = self._render_each([part for pair in pairs for part in pair])
+        rendered = self._render_each([selection for pair in pairs for selection in pair])
         return zip(rendered, rendered, strict=True)
 
     def _span(self, index: int, turn: list[int], rendered: Pair) -> tuple[int, int]:
@@ -83,15 +92,15 @@ class Replies:
         at, ending = self._tail(closed, [*before, index])
         ending = self._without_header(ending, header)
         end = self._end_of_match(at, ending)
-        if end < at + len(ending) and not self._markers_between(max(at, start), end):
-            # The last reply may close with another marker than those before it do.
-            for _, stop in self._markers_between(end, end + 1):
+        if end < at + len(ending) and not self._special_between(max(at, start), end):
+            # The last reply may close with another token than those before it do.
+            for _, stop in self._special_between(end, end + 1):
                 end = stop + self._text.startswith("\n", stop)
         if (
             self._roles[index + 1 : index + 2] in (["user"], ["tool"])
-            and self._prompter.leaves_replies_open
+            and self._formatter.leaves_replies_open
         ):
-            end = next((stop for _, stop in self._markers_between(end, end + 1)), end)
+            end = next((stop for _, stop in self._special_between(end, end + 1)), end)
         others = set(self._origins[start:end]) - {TEMPLATE, of_message(index)}
         # A call may repeat a name from the tools, but no text of another message belongs here.
         if end < start or any(origin >= of_message(0) for origin in others):
@@ -100,45 +109,50 @@ class Replies:
 
     def _after_header(self, at: int, header: str, before: list[int]) -> int:
         start = self._end_of_match(at, header)
-        for _, stop in self._markers_between(start, start + 1):
-            marker = self._text[start:stop]
+        for _, stop in self._special_between(start, start + 1):
+            token = self._text[start:stop]
             # A reply whose reasoning was dropped may have `</think>` in place of `<think>`.
-            if marker.startswith("</") and header.startswith(f"<{marker[2:]}", start - at):
+            if token.startswith("</") and header.startswith(f"<{token[2:]}", start - at):
                 return stop
             # After a tool's result, the generation prompt may lack a header that a reply gets.
             if self._roles[before[-1]] != "user":
-                return self._end_of_match(start, self._opening)
+                return self._end_of_match(start, self._reply_header)
         return start
 
     @cached_property
-    def _opening(self) -> str:
+    def _reply_header(self) -> str:
         """What the generation prompt adds to the first question."""
         question = [self._roles.index("user")] if "user" in self._roles else []
         closed, opened = self._render_each([(question, False), (question, True)])
         if isinstance(closed, Rendering) and isinstance(opened, Rendering):
-            return opened.text[_shared_length(closed.text, opened.text) :]
+            return opened.text[_common_prefix_length(closed.text, opened.text) :]
         return ""
 
-    def _render_each(self, parts: list[Part]) -> Iterator[Attempt]:
-        return self._prompt.renderer.render_each(self._prompt.conversation, parts)
+    def _render_each(self, selections: list[Selection]) -> Iterator[Attempt]:
+        return self._prompt.renderer.render_each(self._prompt.conversation, selections)
 
-    def _tail(self, part: Attempt, indexes: list[int]) -> tuple[int, str]:
-        """What follows the last of these messages in `part`, and that place in the whole text."""
-        if isinstance(part, TemplateFailed):
-            raise part
-        # Text before a gap in the messages says nothing of where the whole text is.
-        unbroken = [one for back, one in enumerate(reversed(indexes)) if one == indexes[-1] - back]
-        shown = (one for one in map(of_message, unbroken) if one in self._runs)
-        origin = next((one for one in shown if one in part.origins), None)
+    def _tail(self, attempt: Attempt, indexes: list[int]) -> tuple[int, str]:
+        """Where these messages' content ends in the prompt, and what follows it in `attempt`."""
+        if isinstance(attempt, TemplateFailed):
+            raise attempt
+        # Only the last run of consecutive messages lines up with the prompt.
+        consecutive = [
+            one for back, one in enumerate(reversed(indexes)) if one == indexes[-1] - back
+        ]
+        shown = (one for one in map(of_message, consecutive) if one in self._runs)
+        origin = next((one for one in shown if one in attempt.origins), None)
         if origin is None:
-            if unbroken[-1] > 0:
+            if consecutive[-1] > 0:
                 raise TemplateFailed("none of the turn's text is shown")
-            return 0, part.text
-        end = part.origins.rfind(origin) + 1
-        last, tail = part.text[len(part.origins[:end].rstrip(origin)) : end], part.text[end:]
+            return 0, attempt.text
+        end = attempt.origins.rfind(origin) + 1
+        last, tail = (
+            attempt.text[len(attempt.origins[:end].rstrip(origin)) : end],
+            attempt.text[end:],
+        )
 
-        def likeness(run: tuple[int, int]) -> tuple[bool, int, int]:
-            """The last run need not be the one: a tool's result may repeat the call's name."""
+        def similarity(run: tuple[int, int]) -> tuple[bool, int, int]:
+            """The message's last run may be the wrong one: a result may repeat a call's name."""
             start, stop = run
             if not (
                 self._text.endswith(last, start, stop) or last.endswith(self._text[start:stop])
@@ -146,25 +160,27 @@ class Replies:
                 return False, 0, stop
             return True, self._end_of_match(stop, tail) - stop, stop
 
-        return max(self._runs[origin], key=likeness)[1], tail
+        return max(self._runs[origin], key=similarity)[1], tail
 
     def _without_header(self, ending: str, header: str) -> str:
-        """Some templates open the next reply whether asked to or not."""
-        shared = _shared_length(ending[::-1], header[::-1])
-        found = list(self._prompter.markers.find(ending, len(ending) - shared, len(ending)))
+        """Drops the next reply's header, which some templates write even when not asked to."""
+        shared = _common_prefix_length(ending[::-1], header[::-1])
+        found = list(
+            self._formatter.template_tokens.find(ending, len(ending) - shared, len(ending))
+        )
         return ending[: found[1][0]] if len(found) > 1 else ending
 
     def _end_of_match(self, at: int, expected: str) -> int:
-        """How far the text from `at` is as expected, stopping short of half a marker."""
-        end = at + _shared_length(expected, self._text[at : at + len(expected)])
-        cut = [start for start, stop in self._markers_between(at, end) if stop > end]
+        """Where the prompt from `at` stops matching `expected`, never inside a special token."""
+        end = at + _common_prefix_length(expected, self._text[at : at + len(expected)])
+        cut = [start for start, stop in self._special_between(at, end) if stop > end]
         return cut[0] if cut else end
 
-    def _markers_between(self, start: int, stop: int) -> list[tuple[int, int]]:
-        markers = self._prompt.markers
-        return markers[bisect_left(markers, (start,)) : bisect_left(markers, (stop,))]
+    def _special_between(self, start: int, stop: int) -> list[tuple[int, int]]:
+        spans = self._prompt.special_spans
+        return spans[bisect_left(spans, (start,)) : bisect_left(spans, (stop,))]
 
 
-def _shared_length(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     unequal = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
     return next(unequal, min(len(one), len(other)))

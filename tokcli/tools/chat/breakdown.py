@@ -10,7 +10,7 @@ from itertools import pairwise
 from tokcli.tools.chat.assistant_mask import NoMask, Replies
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, TOOLS, of_message, runs
-from tokcli.tools.chat.special_tokens import Tokens
+from tokcli.tools.chat.special_tokens import PromptTokens
 
 GENERATION_PROMPT = "generation prompt"
 
@@ -26,9 +26,11 @@ class MessageTokens:
 
 @dataclass(frozen=True)
 class MessageSpan:
+    """The part of the prompt that one message takes, with its header and its ending."""
+
     start: int
     end: int
-    share: MessageTokens
+    counts: MessageTokens
 
 
 @dataclass(frozen=True)
@@ -38,95 +40,100 @@ class Breakdown:
     messages: list[MessageTokens]
     extras: list[MessageTokens]
     prompt: Prompt | None = None
-    stretches: tuple[MessageSpan, ...] = ()  # they tile the text
+    spans: tuple[MessageSpan, ...] = ()  # they cover the text, with no gap
     mask: list[int] | None = None
 
     @property
     def content(self) -> int:
-        return sum(share.content for share in (*self.messages, *self.extras))
+        return sum(counts.content for counts in (*self.messages, *self.extras))
 
     @property
     def overhead(self) -> int:
-        return sum(share.overhead for share in (*self.messages, *self.extras))
+        return sum(counts.overhead for counts in (*self.messages, *self.extras))
 
     @property
     def tokens(self) -> int:
         return self.content + self.overhead
 
 
-def break_down(prompter: PromptFormatter, prompt: Prompt, *, masked: bool = True) -> Breakdown:
+def break_down(formatter: PromptFormatter, prompt: Prompt, *, masked: bool = True) -> Breakdown:
     try:
-        replies = Replies(prompter, prompt).spans() if masked else None
+        replies = Replies(formatter, prompt).spans() if masked else None
     except NoMask as reason:
-        prompter.warn_once("mask", f"no mask can be derived from {prompter.name}: {reason}.")
+        formatter.warn_once("mask", f"no mask can be derived from {formatter.name}: {reason}.")
         replies = None
     messages = [MessageTokens(message["role"]) for message in prompt.conversation.messages]
-    shares = {of_message(index): share for index, share in enumerate(messages)}
-    shares |= {TOOLS: MessageTokens("tools"), TEMPLATE: MessageTokens(GENERATION_PROMPT)}
+    counts_by_origin = {of_message(index): counts for index, counts in enumerate(messages)}
+    counts_by_origin |= {TOOLS: MessageTokens("tools"), TEMPLATE: MessageTokens(GENERATION_PROMPT)}
     ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}
-    found = runs(prompt.rendering.origins)
-    stretches = _stretches(prompter, prompt, found, shares, ends)
+    content_runs = runs(prompt.rendering.origins)
+    spans = _message_spans(formatter, prompt, content_runs, counts_by_origin, ends)
 
     tokens = prompt.tokens
     is_content = bytearray(len(tokens.ids))
-    for origin, start, end in found:  # a token that two share is the first one's
-        first, stop = _touching(tokens, start, end)
-        shares[origin].content += is_content.count(0, first, stop)
+    for origin, start, end in content_runs:  # a token that spans two messages counts for the first
+        first, stop = _overlapping_tokens(tokens, start, end)
+        counts_by_origin[origin].content += is_content.count(0, first, stop)
         is_content[first:stop] = b"\1" * (stop - first)
-    firsts = [bisect_left(tokens.starts, stretch.start) for stretch in stretches]
-    for stretch, span in zip(stretches, pairwise([*firsts, len(tokens.ids)]), strict=True):
-        stretch.share.overhead += is_content.count(0, *span)
+    firsts = [bisect_left(tokens.starts, span.start) for span in spans]
+    for span, bounds in zip(spans, pairwise([*firsts, len(tokens.ids)]), strict=True):
+        span.counts.overhead += is_content.count(0, *bounds)
     extras = [
-        shares[key] for key in (TOOLS, TEMPLATE) if shares[key].content or shares[key].overhead
+        counts_by_origin[key]
+        for key in (TOOLS, TEMPLATE)
+        if counts_by_origin[key].content or counts_by_origin[key].overhead
     ]
     mask = None if replies is None else _mask(tokens, replies.values())
-    return Breakdown(messages, extras, prompt, tuple(stretches), mask)
+    return Breakdown(messages, extras, prompt, tuple(spans), mask)
 
 
-def _touching(tokens: Tokens, start: int, end: int) -> tuple[int, int]:
+def _overlapping_tokens(tokens: PromptTokens, start: int, end: int) -> tuple[int, int]:
     """The range of the tokens that lie at least partly in this span of the text."""
     first = min(bisect_right(tokens.ends, start), bisect_left(tokens.starts, start))
     return first, bisect_left(tokens.starts, end) if start < end else first
 
 
-def _mask(tokens: Tokens, replies: Iterable[tuple[int, int]]) -> list[int]:
+def _mask(tokens: PromptTokens, replies: Iterable[tuple[int, int]]) -> list[int]:
     mask = [0] * len(tokens.ids)
     for reply in replies:
-        first, stop = _touching(tokens, *reply)
+        first, stop = _overlapping_tokens(tokens, *reply)
         mask[first:stop] = [1] * (stop - first)
     return mask
 
 
-def _stretches(
-    prompter: PromptFormatter,
+def _message_spans(
+    formatter: PromptFormatter,
     prompt: Prompt,
-    found: list[tuple[str, int, int]],
-    shares: dict[str, MessageTokens],
+    content_runs: list[tuple[str, int, int]],
+    counts_by_origin: dict[str, MessageTokens],
     reply_ends: dict[str, int],
 ) -> list[MessageSpan]:
-    """Protocol between two messages is the first one's, up to its end marker."""
+    """Divides the text among the messages.
+
+    Template text between two messages belongs to the first up to its end token, then to the second.
+    """
     text = prompt.rendering.text
-    found = found or [(of_message(0), 0, 0)]
-    stretches, start = [], 0
-    for (origin, _, end), (other, stop, _) in pairwise([*found, ("", len(text), 0)]):
+    content_runs = content_runs or [(of_message(0), 0, 0)]
+    spans, start = [], 0
+    for (origin, _, end), (other, stop, _) in pairwise([*content_runs, ("", len(text), 0)]):
         if origin == other:
             continue
-        if not other and not prompter.generation_prompt:
+        if not other and not formatter.generation_prompt:
             end = stop
         elif end <= reply_ends.get(origin, -1) <= stop:
             end = reply_ends[origin]
         else:
-            end = _after_end_marker(prompt, end, stop)
-        stretches.append(MessageSpan(start, end, shares[origin]))
+            end = _after_end_token(prompt, end, stop)
+        spans.append(MessageSpan(start, end, counts_by_origin[origin]))
         start = end
     if start < len(text):
-        stretches.append(MessageSpan(start, len(text), shares[TEMPLATE]))
-    return stretches
+        spans.append(MessageSpan(start, len(text), counts_by_origin[TEMPLATE]))
+    return spans
 
 
-def _after_end_marker(prompt: Prompt, start: int, stop: int) -> int:
-    index = bisect_left(prompt.markers, (start,))
-    following = prompt.markers[index : index + 1]
+def _after_end_token(prompt: Prompt, start: int, stop: int) -> int:
+    index = bisect_left(prompt.special_spans, (start,))
+    following = prompt.special_spans[index : index + 1]
     text = prompt.rendering.text
     if following and following[0][1] <= stop:
         start = following[0][1]

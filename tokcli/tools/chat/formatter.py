@@ -20,11 +20,11 @@ from tokcli.tools.chat.input.conversation import (
 )
 from tokcli.tools.chat.sandbox.client import Renderer, Rendering, Template, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message, runs
-from tokcli.tools.chat.special_tokens import TemplateTokens, Tokens
-from tokcli.tools.chat.templates import Choice
+from tokcli.tools.chat.special_tokens import PromptTokens, TemplateTokens
+from tokcli.tools.chat.templates import TemplateChoice
 
 _MESSAGE_START = re.compile(r"(?<=\0)[^\0]")
-_MAX_PROBED_MESSAGES = 200  # messages, in looking for the one that a template refuses
+_MAX_PROBED_MESSAGES = 200  # in the search for the message that a template refuses
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,16 @@ class Prompt:
     renderer: Renderer
     conversation: Conversation  # in a form that the template takes
     rendering: Rendering
-    markers: list[tuple[int, int]]
-    tokens: Tokens
+    special_spans: list[tuple[int, int]]
+    tokens: PromptTokens
 
 
-def _damage(rendering: Rendering) -> tuple[int, int]:
-    """A template that takes only strings may print a list of parts, keys and all, or drop it."""
+def _lost_content(rendering: Rendering) -> tuple[int, int]:
+    """Ranks renderings, the best lowest.
+
+    Given a list of parts, a template that expects a string may print the list's repr, or drop the
+    message. So this counts the printed "text" keys, and then the messages that are shown.
+    """
     return len(re.findall("['\"]text['\"]:", rendering.text)), -len(set(rendering.origins))
 
 
@@ -45,7 +49,7 @@ class PromptFormatter:
     def __init__(
         self,
         tokenizer: Tokenizer,
-        choice: Choice,
+        choice: TemplateChoice,
         *,
         generation_prompt: bool = False,
         variables: Mapping[str, Any] | None = None,
@@ -59,29 +63,29 @@ class PromptFormatter:
             for use, source in choice.sources.items()
             if use in ("default", "tool_use")
         }
-        outline = ChatMetadata.of(tokenizer.engine)
+        metadata = ChatMetadata.of(tokenizer.engine)
         sources = "".join(template.source for template in self._templates.values())
-        self.markers = TemplateTokens(tokenizer, outline, sources)
+        self.template_tokens = TemplateTokens(tokenizer, metadata, sources)
         self._observer = observer
         self._warned: set[str] = set()
-        self._variables = {f"{role}_token": text for role, text in outline.role_texts.items()}
-        self._variables |= {**self._built_in_variables(outline), **(variables or {})}
+        self._variables = {f"{role}_token": text for role, text in metadata.role_texts.items()}
+        self._variables |= {**self._built_in_variables(metadata), **(variables or {})}
 
     def prompt(self, conversation: Conversation) -> Prompt:
         template = self._templates.get(
             "tool_use" if conversation.tools else "", self._templates["default"]
         )
         renderer = Renderer(template, self._variables, len(conversation.messages))
-        form, rendering = self._in_a_form_it_takes(renderer, conversation)
+        form, rendering = self._render_best_form(renderer, conversation)
         self._warn_of_omissions(conversation, rendering)
-        placed = self.markers.placed(rendering.text, rendering.origins)
+        special_spans = self.template_tokens.written_by_template(rendering.text, rendering.origins)
         cuts = []
         if self.choice.built_in and self.choice.name == "llama3":
             # Meta encodes a message apart from the blank line before it.
             starts = (found.start() for found in _MESSAGE_START.finditer(rendering.origins))
             cuts = [at for at in starts if rendering.text[at].isspace()]
-        tokens = self.markers.encode(rendering.text, placed, cuts)
-        return Prompt(renderer, form, rendering, placed, tokens)
+        tokens = self.template_tokens.encode(rendering.text, special_spans, cuts)
+        return Prompt(renderer, form, rendering, special_spans, tokens)
 
     @cached_property
     def leaves_replies_open(self) -> bool:
@@ -96,10 +100,13 @@ class PromptFormatter:
             self._warned.add(kind)
             self._observer.warning(message[0].upper() + message[1:])
 
-    def _in_a_form_it_takes(
+    def _render_best_form(
         self, renderer: Renderer, conversation: Conversation
     ) -> tuple[Conversation, Rendering]:
-        """Templates differ on lists of parts, on missing content, and on arguments as JSON."""
+        """Tries the messages as given, then with string content, then with arguments as JSON text.
+
+        Templates differ in which of these forms they accept.
+        """
         given = with_arguments(conversation.messages, as_text=False)
         forms = [given, flattened(given), with_arguments(flattened(given), as_text=True)]
         has_parts = any(isinstance(message.get("content"), list) for message in given)
@@ -118,10 +125,10 @@ class PromptFormatter:
             if number or not has_parts:
                 break
         if not rendered:
-            raise self._refusal(renderer, *failures[-1])
-        return min(rendered, key=lambda pair: _damage(pair[1]))
+            raise self._blame_message(renderer, *failures[-1])
+        return min(rendered, key=lambda pair: _lost_content(pair[1]))
 
-    def _refusal(
+    def _blame_message(
         self, renderer: Renderer, conversation: Conversation, failure: TemplateFailed
     ) -> BadConversation:
         """Names the first message with which the template fails in the same way."""
@@ -150,15 +157,18 @@ class PromptFormatter:
             elif not own and (calls or text_of(message).strip()):
                 self.warn_once("message", f"{self.name} leaves out {named}.")
 
-    def _built_in_variables(self, outline: ChatMetadata) -> dict[str, Any]:
+    def _built_in_variables(self, metadata: ChatMetadata) -> dict[str, Any]:
         template = self.choice.built_in
         if template is None:
             return {}
         needed = template.texts[:2] if template.name == "mistral" else template.texts
-        if missing := [text for text in needed if text not in self.markers.tokens]:
+        if missing := [text for text in needed if text not in self.template_tokens.tokens]:
             self.warn_once(
-                "markers",
-                f"No token of {self.tokenizer.name} is {' or '.join(missing)}, so the markers of "
-                f"{template.name} are encoded as plain text.",
+                "special tokens",
+                f"No token of {self.tokenizer.name} is {' or '.join(missing)}, so the special "
+                f"tokens of {template.name} are encoded as plain text.",
             )
-        return {"spaced": not outline.is_byte_level, "early": "[INST]" not in self.markers.tokens}
+        return {
+            "spaced": not metadata.is_byte_level,
+            "early": "[INST]" not in self.template_tokens.tokens,
+        }

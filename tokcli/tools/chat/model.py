@@ -1,4 +1,4 @@
-"""A model as `chat` and `count --chat` see it: by its template, or else by an estimate."""
+"""A model as `chat` and `count` see it: by its template, or else by an estimate."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from tokcli.tools.chat.templating import Templating
 class ChatModel:
     def __init__(self, tokenizer: Tokenizer, settings: Templating, observer: Observer) -> None:
         self.tokenizer = tokenizer
-        self.prompter: PromptFormatter | None = None
+        self.formatter: PromptFormatter | None = None
         self._observer = observer
         self._unknown = self._dropped = 0
         is_estimated = settings.template is None and openai_estimate.is_openai(tokenizer)
         if not is_estimated or ChatMetadata.of(tokenizer.engine).templates:
             whole = with_its_folder(tokenizer)
-            self.prompter = PromptFormatter(
+            self.formatter = PromptFormatter(
                 whole,
                 choose_template(whole, settings.template, observer),
                 generation_prompt=settings.generation_prompt,
@@ -34,27 +34,27 @@ class ChatModel:
     @property
     def estimate(self) -> str | None:
         """Why the counts are not exact."""
-        return None if self.prompter else openai_estimate.REASON
+        return None if self.formatter else openai_estimate.REASON
 
     @property
     def template_name(self) -> str | None:
-        return self.prompter.choice.name if self.prompter else None
+        return self.formatter.choice.name if self.formatter else None
 
     def count(self, conversation: Conversation) -> int:
-        if self.prompter is None:
+        if self.formatter is None:
             return openai_estimate.estimate(self.tokenizer, conversation).tokens
-        return len(self._prompt(self.prompter, conversation).tokens.ids)
+        return len(self._prompt(self.formatter, conversation).tokens.ids)
 
     def break_down(self, conversation: Conversation, *, masked: bool = True) -> Breakdown:
-        if self.prompter is None:
+        if self.formatter is None:
             return openai_estimate.estimate(self.tokenizer, conversation)
-        return break_down(self.prompter, self._prompt(self.prompter, conversation), masked=masked)
+        return break_down(self.formatter, self._prompt(self.formatter, conversation), masked=masked)
 
     def finish(self) -> None:
         Losses(self._unknown, self._dropped).warn(self._observer)
 
-    def _prompt(self, prompter: PromptFormatter, conversation: Conversation) -> Prompt:
-        prompt = prompter.prompt(conversation)
+    def _prompt(self, formatter: PromptFormatter, conversation: Conversation) -> Prompt:
+        prompt = formatter.prompt(conversation)
         self._unknown += prompt.tokens.unknown
         self._dropped += prompt.tokens.dropped
         return prompt

@@ -10,7 +10,7 @@ from typing import Any
 
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.breakdown import GENERATION_PROMPT, Breakdown, MessageTokens
-from tokcli.tools.chat.input.conversation import Conversation, Message, text_of, with_arguments
+from tokcli.tools.chat.input.conversation import ChatMessage, Conversation, text_of, with_arguments
 
 REASON = "OpenAI publishes an overhead for each message, not its prompt format"
 
@@ -21,7 +21,7 @@ _PER_FUNCTION = {100276: 10, 200018: 7}
 
 
 def is_openai(tokenizer: Tokenizer) -> bool:
-    """Whether this is cl100k or o200k. gpt-oss adds markers to o200k, and has a template."""
+    """Whether this is cl100k or o200k. gpt-oss adds special tokens to o200k, and has a template."""
     special = tokenizer.special_tokens
     return special.get("<|endofprompt|>") in _PER_FUNCTION and len(special) <= 5
 
@@ -33,44 +33,45 @@ def estimate(tokenizer: Tokenizer, conversation: Conversation) -> Breakdown:
     return Breakdown([_message(tokenizer, message) for message in messages], extras)
 
 
-def _message(tokenizer: Tokenizer, message: Message) -> MessageTokens:
+def _message(tokenizer: Tokenizer, message: ChatMessage) -> MessageTokens:
     role = message["role"]
-    share = MessageTokens(
+    counts = MessageTokens(
         role, tokenizer.count(text_of(message)), _PER_MESSAGE + tokenizer.count(role)
     )
     if "name" in message:
-        share.content += tokenizer.count(str(message["name"]))
-        share.overhead += _PER_NAME
+        counts.content += tokenizer.count(str(message["name"]))
+        counts.overhead += _PER_NAME
     for call in message.get("tool_calls", ()):
-        share.content += sum(
+        counts.content += sum(
             tokenizer.count(call["function"][key]) for key in ("name", "arguments")
         )
-        share.overhead += _PER_MESSAGE
-    return share
+        counts.overhead += _PER_MESSAGE
+    return counts
 
 
 def _tools(tokenizer: Tokenizer, tools: list[dict[str, Any]]) -> MessageTokens:
-    share = MessageTokens("tools", overhead=_PER_TOOL_LIST)
+    counts = MessageTokens("tools", overhead=_PER_TOOL_LIST)
 
     def add(overhead: int, *fields: object) -> None:
-        share.overhead += overhead
-        share.content += tokenizer.count(":".join(map(str, fields)).removesuffix("."))
+        counts.overhead += overhead
+        counts.content += tokenizer.count(":".join(map(str, fields)).removesuffix("."))
 
     for function in (tool["function"] for tool in tools):
         per_function = _PER_FUNCTION[tokenizer.special_tokens["<|endofprompt|>"]]
         add(per_function, function["name"], function.get("description", ""))
         properties = _object(_object(function.get("parameters")).get("properties"))
-        share.overhead += _PER_PROPERTY_LIST * bool(properties)
+        if properties:
+            counts.overhead += _PER_PROPERTY_LIST
         for name, given in properties.items():
             schema = _object(given)
             add(_PER_PROPERTY, name, schema.pop("type", ""), schema.pop("description", ""))
             if isinstance(schema.get("enum"), list):
-                share.overhead += _PER_CHOICE_LIST
+                counts.overhead += _PER_CHOICE_LIST
                 for choice in schema.pop("enum"):
                     add(_PER_CHOICE, choice)
             if schema:  # nothing is published for nested schemas
                 add(0, json.dumps(schema, ensure_ascii=False, separators=(",", ":")))
-    return share
+    return counts
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Encodes a rendered prompt so that only what the template wrote becomes a marker."""
+"""Encodes a rendered prompt so that only what the template wrote becomes a special token."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TEMPLATE_TEXT = re.compile(f"{TEMPLATE}+")
 
 
 @dataclass
-class Tokens:
+class PromptTokens:
     ids: list[int] = field(default_factory=list)
     starts: array[int] = field(default_factory=lambda: array("I"))  # in characters
     ends: array[int] = field(default_factory=lambda: array("I"))
@@ -47,11 +47,11 @@ class Tokens:
 class TemplateTokens:
     """The special tokens, and the other added tokens that a template writes."""
 
-    def __init__(self, tokenizer: Tokenizer, outline: ChatMetadata, source: str) -> None:
-        self._tokenizer, self._leading_space = tokenizer, outline.leading_space
+    def __init__(self, tokenizer: Tokenizer, metadata: ChatMetadata, source: str) -> None:
+        self._tokenizer, self._leading_space = tokenizer, metadata.leading_space
         self.tokens = {
             token.text: token
-            for token in outline.added
+            for token in metadata.added
             if token.special or _is_written_by(source, token.text)
         }
         self._ids = {token.id for token in self.tokens.values()} - {tokenizer.unk_id}
@@ -61,7 +61,7 @@ class TemplateTokens:
         self._start = re.compile(f"[{starts}]" if starts else "(?!)")
 
     def find(self, text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
-        """The spans of the markers that are spelt in this part of the text."""
+        """The spans of these tokens' texts in this part of the text."""
         while found := self._start.search(text, start, stop):
             at = found.start()
             ends = (at + length for length in self._lengths if at + length <= stop)
@@ -70,46 +70,50 @@ class TemplateTokens:
                 yield at, end
             start = end or at + 1
 
-    def placed(self, text: str, origins: str) -> list[tuple[int, int]]:
-        """The spans of the markers that the template wrote."""
+    def written_by_template(self, text: str, origins: str) -> list[tuple[int, int]]:
+        """The spans of the special tokens that the template wrote."""
         runs = _TEMPLATE_TEXT.finditer(origins)
         return [span for run in runs for span in self.find(text, *run.span())]
 
-    def encode(self, text: str, placed: list[tuple[int, int]], cuts: Collection[int]) -> Tokens:
-        """No token spans one of the `cuts`."""
-        wanted = [self.tokens[text[start:end]].id for start, end in placed]
-        if not cuts and placed == list(self.find(text, 0, len(text))):
-            # Nothing was typed that looks like a marker, so this is the stock library's own way.
-            whole = Tokens()
+    def encode(
+        self, text: str, special_spans: list[tuple[int, int]], cuts: Collection[int]
+    ) -> PromptTokens:
+        """Encodes `special_spans` as special tokens, and the rest as text, split at `cuts`."""
+        wanted = [self.tokens[text[start:end]].id for start, end in special_spans]
+        if not cuts and special_spans == list(self.find(text, 0, len(text))):
+            # No message spells a special token, so encode the text whole, as transformers does.
+            whole = PromptTokens()
             whole.add_text(self._tokenizer.engine, text, 0, special=True)
             if [id for id in whole.ids if id in self._ids] == wanted:
                 return whole
-        tokens, done, before = Tokens(), 0, None
-        for start, end in sorted([*placed, *((cut, cut) for cut in cuts), (len(text),) * 2]):
-            marker = self.tokens.get(text[start:end])
-            part = text[done:start]
+        tokens, done, before = PromptTokens(), 0, None
+        for start, end in sorted([*special_spans, *((cut, cut) for cut in cuts), (len(text),) * 2]):
+            token = self.tokens.get(text[start:end])
+            segment = text[done:start]
             if before and before.rstrip:
-                part = part.lstrip()
-            at = start - len(part)
-            if part := part.rstrip() if marker and marker.lstrip else part:
-                open_start = done > 0 and (before is None or self._goes_on(part))
-                tokens.add_text(self._plain, part, at, special=False, open_start=open_start)
-            if marker:
-                tokens.ids.append(marker.id)
+                segment = segment.lstrip()
+            at = start - len(segment)
+            if segment := segment.rstrip() if token and token.lstrip else segment:
+                open_start = done > 0 and (before is None or self._has_open_start(segment))
+                tokens.add_text(
+                    self._plain_engine, segment, at, special=False, open_start=open_start
+                )
+            if token:
+                tokens.ids.append(token.id)
                 tokens.starts.append(start)
                 tokens.ends.append(end)
-            done, before = end, marker
+            done, before = end, token
         return tokens
 
-    def _goes_on(self, part: str) -> bool:
-        """Whether text after a marker must not get the `▁` that starts a document."""
+    def _has_open_start(self, segment: str) -> bool:
+        """Whether text after a special token must not get the `▁` that starts a document."""
         if self._leading_space == "sentencepiece":
-            return part.startswith(" ")  # a template's space stands for that `▁`
+            return segment.startswith(" ")  # a template's space stands for that `▁`
         return self._leading_space == "metaspace"
 
     @cached_property
-    def _plain(self) -> _native.Engine:
-        """An engine that gives no marker for any text."""
+    def _plain_engine(self) -> _native.Engine:
+        """An engine that matches none of these tokens in text, since all are flagged special."""
         demoted = {token.id: token for token in self.tokens.values() if not token.special}
         if not demoted:
             return self._tokenizer.engine
@@ -129,7 +133,10 @@ class TemplateTokens:
 
 
 def _is_written_by(source: str, token: str) -> bool:
-    """Plain words and runs of spaces are vocabulary, wherever they may stand in a template."""
+    """Whether the template writes this added token, perhaps in parts, as `'<|' + role + '|>'`.
+
+    An added token of only letters and spaces is ordinary vocabulary, even if the template holds it.
+    """
     if not re.search(r"[^\w\s▁]", token):
         return False
     around_a_role = (token.split(role) for role in ROLES if role in token)

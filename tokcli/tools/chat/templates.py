@@ -24,7 +24,7 @@ _FOLDER = Path(PACKAGE_FOLDER, "data", "chat_templates")
 @dataclass(frozen=True)
 class BuiltIn:
     name: str
-    markers: tuple[str, ...]  # as `train --special` takes them
+    special_tokens: tuple[str, ...]  # as `train` takes them in `special`
 
     @property
     def source(self) -> str:
@@ -32,12 +32,12 @@ class BuiltIn:
 
     @property
     def texts(self) -> list[str]:
-        return [marker.rpartition("=")[2] for marker in self.markers]
+        return [token.rpartition("=")[2] for token in self.special_tokens]
 
     def after(self, special: Sequence[str]) -> list[str]:
-        """The user's special tokens, then the markers, which take only roles that are free."""
+        """The user's special tokens, then this template's, without the roles already taken."""
         taken = {token.partition("=")[0].lower() for token in special}
-        pairs = zip(self.markers, self.texts, strict=True)
+        pairs = zip(self.special_tokens, self.texts, strict=True)
         return [
             *special,
             *(text if full.partition("=")[0] in taken else full for full, text in pairs),
@@ -63,7 +63,7 @@ NAMES = ", ".join(BUILT_IN)
 
 
 @dataclass(frozen=True)
-class Choice:
+class TemplateChoice:
     name: str  # for people
     sources: Mapping[str, str]  # "default", and perhaps "tool_use"
     built_in: BuiltIn | None = None
@@ -77,7 +77,7 @@ def built_in(name: str, keyword: str) -> BuiltIn:
 
 
 def template_beside(path: str) -> str:
-    """Where the template of a tokenizer that is one file is kept: the file has no place for it."""
+    """The file that holds the template of a one-file tokenizer, whose format has no such field."""
     return f"{os.path.splitext(path)[0]}.{TEMPLATE}"
 
 
@@ -93,7 +93,7 @@ def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer
 
 
 def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
-    """A model's tokenizer.json was named, and its template and roles lie beside it."""
+    """For a tokenizer.json in a model's folder, loads the folder, for its template and roles."""
     folder, file = os.path.split(tokenizer.name)
     beside = (os.path.join(folder, name) for name in (CONFIG, TEMPLATE))
     if file != "tokenizer.json" or not any(map(os.path.exists, beside)):
@@ -102,12 +102,12 @@ def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
     return whole if whole.fingerprint == tokenizer.fingerprint else tokenizer
 
 
-def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> Choice:
-    outline = ChatMetadata.of(tokenizer.engine)
-    own = outline.templates
+def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> TemplateChoice:
+    metadata = ChatMetadata.of(tokenizer.engine)
+    own = metadata.templates
     if asked is not None:
         if asked in own:
-            return Choice(asked, {"default": own[asked]})
+            return TemplateChoice(asked, {"default": own[asked]})
         if asked in BUILT_IN and not os.path.isfile(asked):
             return _choice(BUILT_IN[asked])
         if not os.path.exists(asked):
@@ -117,10 +117,10 @@ def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer)
     if os.path.isfile(tokenizer.name) and os.path.isfile(path := template_beside(tokenizer.name)):
         return _from_file(path)
     if "default" in own:
-        return Choice("its own", own)
+        return TemplateChoice("its own", own)
     if own:
         raise TokcliError(f"{tokenizer.name} has no default template. Add --template {min(own)}.")
-    added = {token.text for token in outline.added}
+    added = {token.text for token in metadata.added}
     # Many models have Llama 2's <s> and </s>, so those tell nothing.
     fitting = [one for one in BUILT_IN.values() if one.name != "llama2" and added >= {*one.texts}]
     if len(fitting) != 1 and tokenizer.name != "builtin":
@@ -134,11 +134,11 @@ def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer)
     return _choice(chosen)
 
 
-def _choice(template: BuiltIn) -> Choice:
-    return Choice(template.name, {"default": template.source}, template)
+def _choice(template: BuiltIn) -> TemplateChoice:
+    return TemplateChoice(template.name, {"default": template.source}, template)
 
 
-def _from_file(path: str) -> Choice:
+def _from_file(path: str) -> TemplateChoice:
     try:
         with open(path, encoding="utf-8-sig") as file:
             source = file.read(MAX_TEMPLATE_LENGTH + 1)
@@ -150,4 +150,4 @@ def _from_file(path: str) -> Choice:
         )
     if "messages" not in source:
         raise TokcliError(f"{path} is not a chat template: it never reads `messages`.")
-    return Choice(path, {"default": source})
+    return TemplateChoice(path, {"default": source})

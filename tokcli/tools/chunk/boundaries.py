@@ -22,7 +22,7 @@ _KINDS = (
     rf"{_STOP}({_SPACE}++)",
     rf"({_SPACE})",
 )
-# A greedy `.*` makes a match start as late as it can, without a step of Python's for each one.
+# A greedy `.*` makes a match start as late as it can, with no Python loop over the matches.
 _LAST = [re.compile(f".*(?:{kind})", re.DOTALL) for kind in _KINDS]
 _FIRST = [re.compile(kind) for kind in _KINDS]
 _WORD = len(_KINDS) - 1
@@ -59,17 +59,17 @@ def first_boundary(text: str, limit: int, ceiling: int, *, words: bool = False) 
         if found and found.end() < ceiling:
             begin, end = found.span(found.lastindex or 0)
             return max(text.rfind("\n", begin, end) + 1 or end, limit)
-    places = _unspaced(text, limit, min(limit + LOOKAHEAD, ceiling))
-    return next((min(found) for found in places if found), limit)
+    candidates = _unspaced(text, limit, min(limit + LOOKAHEAD, ceiling))
+    return next((min(found) for found in candidates if found), limit)
 
 
 def _last_unspaced(text: str, floor: int, limit: int) -> int:
-    places = _unspaced(text, max(floor + 1, limit - LOOKAHEAD), limit)
-    return next((max(found) for found in places if found), limit)
+    candidates = _unspaced(text, max(floor + 1, limit - LOOKAHEAD), limit)
+    return next((max(found) for found in candidates if found), limit)
 
 
 def _unspaced(text: str, low: int, high: int) -> Iterator[list[int]]:
-    """Unicode's word boundaries in this range, and then those of characters as they are seen."""
+    """Unicode's word boundaries in this range, and then its grapheme cluster boundaries."""
     import regex
 
     start = max(low - LOOKAHEAD, 0)

@@ -12,7 +12,7 @@ from typing import Any
 
 from tokcli.engine.errors import TokcliError
 
-Message = dict[str, Any]
+ChatMessage = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "ipython")
 _OTHER_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant"}
@@ -23,11 +23,11 @@ _TEXT_PARTS = ("text", "input_text", "output_text")
 _REASONING = ("reasoning_content", "thinking", "reasoning")
 _MAX_DEPTH = 100
 MAX_MESSAGES = 50_000
-MAX_CONVERSATION_CHARS = 32 << 20  # characters of one conversation, as it is written
+MAX_CONVERSATION_CHARS = 32 << 20  # of one conversation's JSON
 
 
 class BadConversation(TokcliError):
-    """What is wrong with one conversation. Whoever read it adds where it stands."""
+    """What is wrong with one conversation. The reader adds its location."""
 
 
 def too_long() -> BadConversation:
@@ -38,9 +38,9 @@ def too_long() -> BadConversation:
 
 @dataclass(frozen=True)
 class Conversation:
-    messages: list[Message]
+    messages: list[ChatMessage]
     tools: list[dict[str, Any]] = field(default_factory=list)
-    # What each message is called in the input, where a system prompt may stand apart.
+    # What each message is called in the input, which may give the system prompt separately.
     names: list[str] = field(default_factory=list, compare=False)
 
     def describe(self, index: int) -> str:
@@ -71,14 +71,14 @@ def read_conversation(value: Any) -> Conversation:
     system = request.get("system") or request.get("instructions")
     given = [("the system prompt", {"role": "system", "content": system})] if system else []
     numbered = ((f"message {number}", message) for number, message in enumerate(listed, 1))
-    messages: list[Message] = []
+    messages: list[ChatMessage] = []
     names: list[str] = []
     for name, message in chain(given, numbered):
         try:
             check_values(message)
             messages += _messages(message)
-        except BadConversation as fault:
-            raise BadConversation(f"{name} {fault}") from None
+        except BadConversation as error:
+            raise BadConversation(f"{name} {error}") from None
         if len(messages) > MAX_MESSAGES:
             raise BadConversation(f"there are over {MAX_MESSAGES:,} messages, which is the limit.")
         names += [name] * (len(messages) - len(names))
@@ -94,8 +94,8 @@ def read_tools(tools: Any) -> list[dict[str, Any]]:
     for number, tool in enumerate(tools, 1):
         try:
             check_values(tool)
-        except BadConversation as fault:
-            raise BadConversation(f"tool {number} {fault}") from None
+        except BadConversation as error:
+            raise BadConversation(f"tool {number} {error}") from None
         match tool:
             case {"function": {"name": str()}}:
                 functions.append(tool)
@@ -109,7 +109,7 @@ def read_tools(tools: Any) -> list[dict[str, Any]]:
     return functions
 
 
-def _messages(given: Any) -> Iterator[Message]:
+def _messages(given: Any) -> Iterator[ChatMessage]:
     """Anthropic puts tool results inside a user's message, so one may become several."""
     if not isinstance(given, dict):
         raise BadConversation('must be an object, such as {"role": "user", "content": "Hi"}.')
@@ -129,7 +129,7 @@ def _messages(given: Any) -> Iterator[Message]:
 
     content = message.get("content")
     if isinstance(content, list):
-        results = _spread_parts(message, content)
+        results = _split_parts(message, content)
         yield from results
         if results and len(results) == len(content):
             return
@@ -145,7 +145,7 @@ def _messages(given: Any) -> Iterator[Message]:
     yield message
 
 
-def _with_a_role(given: Message) -> Message:
+def _with_a_role(given: ChatMessage) -> ChatMessage:
     match given:
         case {"role": _}:
             return given
@@ -161,10 +161,10 @@ def _with_a_role(given: Message) -> Message:
     return given
 
 
-def _spread_parts(message: Message, parts: list[Any]) -> list[Message]:
+def _split_parts(message: ChatMessage, parts: list[Any]) -> list[ChatMessage]:
     """Leaves only text in the message's content, and gives the tool results that it held."""
     texts, thoughts, calls = [], [], []
-    results: list[Message] = []
+    results: list[ChatMessage] = []
     for part in parts:
         match part:
             case str(text):
@@ -204,7 +204,7 @@ def _tool_call(call: Any) -> dict[str, Any]:
 
 
 def _parsed(value: Any) -> Any:
-    """JSON that stands in a string, as a call's arguments do in OpenAI's API."""
+    """Parses a string that holds JSON, as a call's arguments do. Anything else is unchanged."""
     try:
         parsed = json.loads(value) if isinstance(value, str) else value
         check_values(parsed if isinstance(value, str) else None)
@@ -229,17 +229,17 @@ def check_values(value: Any, depth: int = 0) -> None:
             check_values(item, depth + 1)
 
 
-def text_of(message: Message) -> str:
+def text_of(message: ChatMessage) -> str:
     content = message.get("content", "")
     return content if isinstance(content, str) else "".join(part["text"] for part in content)
 
 
-def flattened(messages: list[Message]) -> list[Message]:
-    """With each content as one string, which is all that some templates take."""
+def flattened(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """The messages with each content as one string, which is all that some templates take."""
     return [message | {"content": text_of(message)} for message in messages]
 
 
-def with_arguments(messages: list[Message], *, as_text: bool) -> list[Message]:
+def with_arguments(messages: list[ChatMessage], *, as_text: bool) -> list[ChatMessage]:
     """With each tool call's arguments as an object, as most templates want, or else as JSON."""
 
     def convert(call: dict[str, Any]) -> dict[str, Any]:

@@ -32,13 +32,13 @@ Entry = tuple[Location, Callable[[], Conversation]]
 
 
 def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
-    """Without the advice to add --field: here a whole record is what is wanted."""
+    """Lists the input. Naming a field keeps `find_sources` from advising one for JSON Lines."""
     return find_sources(inputs.replace(lines=False, field="messages"), observer)
 
 
 @dataclass
 class Reader:
-    """Faults are raised, skipped or told to `on_error`, just as `Documents` does."""
+    """Reads conversations. Errors are raised, skipped or given to `on_error`, as in `Documents`."""
 
     inputs: InputOptions
     observer: Observer
@@ -55,10 +55,10 @@ class Reader:
         for source in sources:
             try:
                 yield from self._of_source(source, work)
-            except BadInput as fault:
+            except BadInput as error:
                 if self.on_error is None:
                     raise
-                self.on_error(source, fault)
+                self.on_error(source, error)
         self.observer.end()
         if self._skipped:
             what = f"{self._skipped:,} bad conversation{'s' * (self._skipped > 1)}"
@@ -67,40 +67,42 @@ class Reader:
     def _of_source(
         self, source: Source, work: Callable[[Conversation], Result]
     ) -> Iterator[tuple[Location, Result]]:
-        for place, read in self._entries(source):
+        for location, read in self._entries(source):
             try:
                 conversation = read()
                 result = work(replace(conversation, tools=conversation.tools or self.tools))
-            except BadConversation as fault:
+            except BadConversation as error:
                 if not self.inputs.skip_bad:
-                    raise BadInput(f"{place}: {fault}") from None
+                    raise BadInput(f"{location}: {error}") from None
                 self._skipped += 1
-                self._first_skipped = self._first_skipped or f"{place}: {fault}".partition("\n")[0]
+                self._first_skipped = (
+                    self._first_skipped or f"{location}: {error}".partition("\n")[0]
+                )
             else:
-                yield place, result
+                yield location, result
 
     def _entries(self, source: Source) -> Iterator[Entry]:
         source.field = None  # records are read whole, though `conversation_sources` named a field
         by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
         inputs = self.inputs.replace(lines=by_line)
         documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)
-        for place, pieces in document_fragments(documents):
+        for location, fragments in document_fragments(documents):
             if not (by_line or self.prompt_format):
-                yield from _values(place, JsonValues(pieces))
-            elif (text := _whole(pieces)) is None:
-                yield place, partial(_refuse, too_long())
+                yield from _values(location, JsonValues(fragments))
+            elif (text := _join_limited(fragments)) is None:
+                yield location, partial(_refuse, too_long())
             elif text.strip() and self.prompt_format:
-                yield place, partial(read_prompt, text, self.prompt_format)
+                yield location, partial(read_prompt, text, self.prompt_format)
             elif text.strip():
-                yield place, partial(_read_line, text)
+                yield location, partial(_read_line, text)
 
 
-def _whole(pieces: Iterator[str]) -> str | None:
+def _join_limited(fragments: Iterator[str]) -> str | None:
     read, length = [], 0
-    for piece in pieces:
-        if (length := length + len(piece)) > MAX_CONVERSATION_CHARS:
+    for fragment in fragments:
+        if (length := length + len(fragment)) > MAX_CONVERSATION_CHARS:
             return None
-        read.append(piece)
+        read.append(fragment)
     return "".join(read)
 
 
@@ -112,43 +114,43 @@ def _read_line(line: str) -> Conversation:
     return read_conversation(value)
 
 
-def _values(place: Location, values: JsonValues) -> Iterator[Entry]:
+def _values(location: Location, values: JsonValues) -> Iterator[Entry]:
     """The conversations of a file, which may hold one JSON value after another."""
     is_first = True
     while opening := values.peek():
-        here = Location(place.source, "line", values.line, 0)
+        here = Location(location.source, "line", values.line, 0)
         try:
             if opening == "[" and is_conversation(values.first_item()):
-                yield from _items(place.source, values)
+                yield from _items(location.source, values)
             else:
                 read = partial(read_conversation, values.value())
-                yield place if is_first and not values.peek() else here, read
-        except BadConversation as fault:
+                yield location if is_first and not values.peek() else here, read
+        except BadConversation as error:
             yield (
-                place if is_first else here,
-                partial(_refuse, _with_an_example(fault, "A conversation is")),
+                location if is_first else here,
+                partial(_refuse, _with_an_example(error, "A conversation is")),
             )
             values.skip_bad_value()
         is_first = False
 
 
 def _items(source: Source, values: JsonValues) -> Iterator[Entry]:
-    """Past a break in an array nothing says where the next item starts, so none can be skipped."""
+    """The conversations of an array. A syntax error in it cannot be skipped."""
     values.take("[")
     for number in count(1):
-        place = Location(source, "conversation", number, 0)
+        location = Location(source, "conversation", number, 0)
         try:
-            yield place, partial(read_conversation, values.value())
+            yield location, partial(read_conversation, values.value())
             if values.take(",", "]") == "]":
                 return
-        except BadConversation as fault:
-            raise BadInput(f"{place}: {fault} Mend the array, or use JSON Lines.") from None
+        except BadConversation as error:
+            raise BadInput(f"{location}: {error} Mend the array, or use JSON Lines.") from None
 
 
-def _refuse(fault: BadConversation) -> Conversation:
-    raise fault
+def _refuse(error: BadConversation) -> Conversation:
+    raise error
 
 
-def _with_an_example(fault: BadConversation, lead: str) -> BadConversation:
+def _with_an_example(error: BadConversation, lead: str) -> BadConversation:
     example = '{"messages": [{"role": "user", "content": "Hi"}]}'
-    return BadConversation(f"{fault}\n{lead} like {example}.")
+    return BadConversation(f"{error}\n{lead} like {example}.")

@@ -12,14 +12,16 @@ from tokcli.tools.chat.input.conversation import MAX_CONVERSATION_CHARS, BadConv
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")  # joined files bring their byte-order marks along
 _LINE_THAT_OPENS = re.compile(r"(?<=\n)[\[{]")
 _DECODER = json.JSONDecoder()
-_STEP = 1 << 14  # an error counts the lines of all that is held, so that is kept short
-_MAX_LITERAL_CHARS = len(r"\ud83d\ude00")  # that may be cut off, and be sound with what follows
+_STEP = 1 << 14  # a JSON error counts the lines of the whole buffer, so keep it short
+_MAX_LITERAL_CHARS = len(r"\ud83d\ude00")  # an error this near the end may be a cut-off value
 
 
 class JsonValues:
-    def __init__(self, pieces: Iterable[str]) -> None:
-        self._pieces = (
-            piece[at : at + _STEP] for piece in pieces for at in range(0, len(piece), _STEP)
+    def __init__(self, fragments: Iterable[str]) -> None:
+        self._fragments = (
+            fragment[at : at + _STEP]
+            for fragment in fragments
+            for at in range(0, len(fragment), _STEP)
         )
         self._text, self._at = "", 0
         self.line = self._column = 1
@@ -43,8 +45,8 @@ class JsonValues:
         return value
 
     def first_item(self) -> Any:
-        """Of the array that comes next, which stays unread."""
-        while not (found := _NOT_SPACE.search(self._text, self._at + 1)) and self._read_on():
+        """Peeks at the first item of the array that comes next."""
+        while not (found := _NOT_SPACE.search(self._text, self._at + 1)) and self._read_more():
             pass
         return self._decode(found.start() - self._at)[0] if found and found[0] != "]" else None
 
@@ -61,9 +63,9 @@ class JsonValues:
                 is_open = error.msg.startswith("Unterminated")
                 if (
                     is_open or len(self._text) - error.pos < _MAX_LITERAL_CHARS
-                ) and self._read_on():
+                ) and self._read_more():
                     continue
-                line, column = self._place_of(error.pos)
+                line, column = self._line_and_column(error.pos)
                 raise not_json(error, f"line {line}, column {column}") from None
             except (ValueError, RecursionError) as error:
                 raise not_json(error) from None
@@ -71,37 +73,37 @@ class JsonValues:
     def _seek(self, pattern: re.Pattern[str]) -> str:
         while not (found := pattern.search(self._text, self._at)):
             self._move(len(self._text))
-            if not self._read_on():
+            if not self._read_more():
                 return ""
         self._move(found.start())
         return found[0]
 
-    def _read_on(self) -> bool:
-        """Doubles what is unread, so that trying a value again stays linear."""
+    def _read_more(self) -> bool:
+        """Doubles the unread text, so that parsing a long value again and again stays linear."""
         unread = len(self._text) - self._at
         if unread >= MAX_CONVERSATION_CHARS:
             raise too_long()
         read, lacking = [], max(min(unread, MAX_CONVERSATION_CHARS - unread), 1)
-        while lacking > 0 and (piece := next(self._pieces, "")):
-            read.append(piece)
-            lacking -= len(piece)
+        while lacking > 0 and (fragment := next(self._fragments, "")):
+            read.append(fragment)
+            lacking -= len(fragment)
         if read:
             kept = min(self._at, 1)  # for a pattern that looks behind
             self._text, self._at = "".join([self._text[self._at - kept :], *read]), kept
         return bool(read)
 
     def _move(self, to: int) -> None:
-        (self.line, self._column), self._at = self._place_of(to), min(to, len(self._text))
+        (self.line, self._column), self._at = self._line_and_column(to), min(to, len(self._text))
 
-    def _place_of(self, at: int) -> tuple[int, int]:
+    def _line_and_column(self, at: int) -> tuple[int, int]:
         if lines := self._text.count("\n", self._at, at):
             return self.line + lines, at - self._text.rfind("\n", self._at, at)
         return self.line, self._column + at - self._at
 
 
-def not_json(reason: Exception | str, place: str = "") -> BadConversation:
+def not_json(reason: Exception | str, location: str = "") -> BadConversation:
     if isinstance(reason, json.JSONDecodeError):
-        reason = f"{reason.msg.removesuffix(' at')} at {place or f'column {reason.colno}'}"
+        reason = f"{reason.msg.removesuffix(' at')} at {location or f'column {reason.colno}'}"
     elif isinstance(reason, Exception):
         reason = "it is nested too deeply, or holds an endless number"
     return BadConversation(f"this is not JSON ({reason}).")

@@ -11,8 +11,8 @@ from typing import Any
 from tokcli.tools.chat.input.conversation import (
     MAX_MESSAGES,
     BadConversation,
+    ChatMessage,
     Conversation,
-    Message,
     read_conversation,
 )
 
@@ -26,7 +26,9 @@ _HEADED = {
     ),
     "gemma": ("<bos>", r"<start_of_turn>(\w+)\n", "<end_of_turn>"),
 }
-_TEXT = r"(?:(?!\[/?(?:INST|TOOL_RESULTS|AVAILABLE_TOOLS)\]|</s>).)*+"  # up to the next marker
+_TEXT = (
+    r"(?:(?!\[/?(?:INST|TOOL_RESULTS|AVAILABLE_TOOLS)\]|</s>).)*+"  # up to the next special token
+)
 _INSTRUCTION = re.compile(
     rf"\s*+(?:<s>)?\s*+(?:\[AVAILABLE_TOOLS\](?P<tools>{_TEXT})\[/AVAILABLE_TOOLS\])?"
     rf"(?:\[INST\](?P<user>{_TEXT})\[/INST\]|\[TOOL_RESULTS\](?P<result>{_TEXT})\[/TOOL_RESULTS\])"
@@ -50,14 +52,14 @@ def read_prompt(text: str, format: str) -> Conversation:
         messages = list(islice(read(text, format, tools), MAX_MESSAGES + 1))
     except (ValueError, RecursionError, TypeError, LookupError):
         raise BadConversation(
-            f"a tool or a tool call in this {format} prompt is not sound."
+            f"a tool or a tool call in this {format} prompt is not valid."
         ) from None
     if not messages:
         raise _not_in(format, text, 0)
     return read_conversation({"messages": messages, "tools": tools})
 
 
-def _headed(text: str, format: str, tools: list[Any]) -> Iterator[Message]:
+def _headed(text: str, format: str, tools: list[Any]) -> Iterator[ChatMessage]:
     first, opening, closing = _HEADED[format]
     turn = re.compile(rf"\s*{opening}(.*?){closing}", re.DOTALL)
     at = text.find(first) + len(first) if text.lstrip().startswith(first) else 0
@@ -65,7 +67,7 @@ def _headed(text: str, format: str, tools: list[Any]) -> Iterator[Message]:
         if inner := re.search(opening, found[2]):
             raise _not_in(format, text, found.start(2) + inner.start())
         role = "tool" if found[1] == "ipython" else found[1]
-        message: Message = {"role": role, "content": found[2]}
+        message: ChatMessage = {"role": role, "content": found[2]}
         if format == "chatml":
             _take_chatml_tools(message, tools)
         if message["content"] or role != "system" or not tools:
@@ -75,7 +77,7 @@ def _headed(text: str, format: str, tools: list[Any]) -> Iterator[Message]:
         raise _not_in(format, text, at)
 
 
-def _take_chatml_tools(message: Message, tools: list[Any]) -> None:
+def _take_chatml_tools(message: ChatMessage, tools: list[Any]) -> None:
     content = message["content"]
     if message["role"] == "system" and (listed := _TOOL_LIST.fullmatch(content)):
         message["content"] = listed[1]
@@ -84,7 +86,7 @@ def _take_chatml_tools(message: Message, tools: list[Any]) -> None:
         message |= {"content": _TOOL_CALL.sub("", content), "tool_calls": [*map(json.loads, calls)]}
 
 
-def _instructions(text: str, format: str, tools: list[Any]) -> Iterator[Message]:
+def _instructions(text: str, format: str, tools: list[Any]) -> Iterator[ChatMessage]:
     at = 0
     while found := _INSTRUCTION.match(text, at):
         tools += json.loads(found["tools"] or "[]")
@@ -102,8 +104,8 @@ def _instructions(text: str, format: str, tools: list[Any]) -> Iterator[Message]
                 user = system[2]
             yield {"role": "user", "content": user}
         if found["reply"] is not None:
-            reply, marker, calls = found["reply"].partition("[TOOL_CALLS]")
-            made = {"tool_calls": json.loads(calls)} if marker else {}
+            reply, has_calls, calls = found["reply"].partition("[TOOL_CALLS]")
+            made = {"tool_calls": json.loads(calls)} if has_calls else {}
             yield {"role": "assistant", "content": reply.strip(" "), **made}
         at = found.end()
     if text[at:].strip():

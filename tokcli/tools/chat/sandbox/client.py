@@ -27,7 +27,9 @@ MAX_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
 _BATCH = 64
 
-Part = tuple[Sequence[int], bool]  # the indexes of some messages, and whether a reply is opened
+Selection = tuple[
+    Sequence[int], bool
+]  # the indexes of some messages, and whether a reply is opened
 
 
 class TemplateFailed(Exception):
@@ -55,18 +57,18 @@ class Renderer:
         self._template, self._variables = template, variables
         self._seconds = MAX_SECONDS + _SECONDS_PER_MESSAGE * messages
 
-    def render(self, conversation: Conversation, part: Part) -> Rendering:
-        result = next(self.render_each(conversation, [part]))
+    def render(self, conversation: Conversation, selection: Selection) -> Rendering:
+        result = next(self.render_each(conversation, [selection]))
         if isinstance(result, TemplateFailed):
             raise result
         return result
 
     def render_each(
-        self, conversation: Conversation, parts: Sequence[Part]
+        self, conversation: Conversation, selections: Sequence[Selection]
     ) -> Iterator[Rendering | TemplateFailed]:
         """Asks for many at a time, since waking the other process costs more than a rendering."""
         done = 0
-        while batch := parts[done : done + _BATCH]:
+        while batch := selections[done : done + _BATCH]:
             if self._seconds <= 0:
                 raise _stopped(self._template, "takes too much time over one conversation")
             needed = {index: conversation.messages[index] for shown, _ in batch for index in shown}
@@ -99,7 +101,7 @@ class _Worker:
         try:
             pickle.dump((number, source, job, MAX_SECONDS), self._requests)
             self._requests.flush()
-            fault, result, spent = pickle.load(self._answers)
+            error, result, spent = pickle.load(self._answers)
         except (OSError, EOFError, pickle.UnpicklingError):
             self._stop()
             # Where there is no such signal, the watchdog exits with 1.
@@ -111,8 +113,8 @@ class _Worker:
         except BaseException:  # an answer may be under way
             self._stop()
             raise
-        if fault:
-            raise _stopped(template, fault)
+        if error:
+            raise _stopped(template, error)
         self._compiled[template.source] = number
         return result, spent
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
 
-_HOLE = "\U0010fffd"  # stands for a traced argument while the template's own text is placed
+_PLACEHOLDER = "\U0010fffd"  # replaces a traced argument while a format string is filled in
 
 
 class Traced(str):
@@ -27,7 +27,7 @@ class Traced(str):
 
 
 class _TracedMarkup(Traced, Markup):  # type: ignore[misc]
-    """What `|safe` gives. It escapes whatever is added to it, and must go on doing so."""
+    """What `|safe` gives. It escapes whatever is added to it, and must keep doing so."""
 
     _origins = ""  # of what Markup's own methods make
 
@@ -77,20 +77,20 @@ def add(left: Any, right: Any) -> Any:
 def follow(name: str, operation: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
     """Runs a filter or a string's method, whose subject comes first, and traces what it gives.
 
-    Where characters cannot be followed one by one, all of the result is the message's. So text
-    may lose the right to be a marker, and can never gain it.
+    Where characters cannot be followed one by one, the whole result gets the message's origin. So
+    template text may be taken for a message's, but a message's text never for the template's.
     """
     if name == "join":  # its items are looked at more than once
         arguments = tuple(list(one) if isinstance(one, Iterator) else one for one in arguments)
     result = operation(*arguments, **named)
     subject, inputs = arguments[0], [*arguments, *named.values()]
-    is_pieces = isinstance(result, list | tuple) and isinstance(subject, str)
-    if not (isinstance(result, str) or is_pieces) or _first_origin(inputs) is None:
+    is_split = isinstance(result, list | tuple) and isinstance(subject, str)
+    if not (isinstance(result, str) or is_split) or _first_origin(inputs) is None:
         return result
     if any(result is text for text in _strings(inputs)):
         return result
-    if is_pieces:
-        return _pieces(subject, result, inputs)
+    if is_split:
+        return _trace_split(subject, result, inputs)
     if name in ("strip", "trim", "lstrip", "rstrip", "removeprefix", "removesuffix"):
         find = str.rfind if name in ("lstrip", "removeprefix") else str.find
         if isinstance(subject, str) and (start := find(subject, result)) >= 0:
@@ -102,51 +102,53 @@ def follow(name: str, operation: Callable[..., Any], /, *arguments: Any, **named
 
 
 def _rebuilt(name: str, operation: Callable[..., Any], arguments: tuple[Any, ...]) -> str | None:
-    """The result again, made of traced parts."""
+    """Computes the result again from traced parts, for the operations where that is possible."""
     match name, arguments:
         case "safe" | "string" | "lower" | "upper", (str(text),):
             changed = operation(str.__str__(text))
             return with_origins(changed, origins_of(text)) if len(changed) == len(text) else None
         case "replace", (str(text), str(old), str(new)) if old:
-            return _joined(_pieces(text, text.split(old), arguments), new)
+            return _joined(_trace_split(text, text.split(old), arguments), new)
         case "join", (list(items),):
             return _joined(items, "")
         case "join", (list(items), str(separator)) | (str(separator), list(items)):
             return _joined(items, separator)
         case "format", (str(form), *values) if _first_origin([form]) is None:
             fills = [value for value in values if _first_origin([value])]
-            holes = [
-                f"{_HOLE}{next(n for n, fill in enumerate(fills) if fill is value)}{_HOLE}"
-                if _first_origin([value])
-                else value
-                for value in values
+            placeholders = [
+                _placeholder(value, fills) if _first_origin([value]) else value for value in values
             ]
             try:
-                pieces = operation(form, *holes).split(_HOLE)
-                return concat(printed(fills[int(p)]) if n % 2 else p for n, p in enumerate(pieces))
+                parts = operation(form, *placeholders).split(_PLACEHOLDER)
+                return concat(printed(fills[int(p)]) if n % 2 else p for n, p in enumerate(parts))
             except (LookupError, TypeError, ValueError):
                 return None
     return None
+
+
+def _placeholder(value: Any, fills: list[Any]) -> str:
+    index = next(index for index, fill in enumerate(fills) if fill is value)
+    return f"{_PLACEHOLDER}{index}{_PLACEHOLDER}"
 
 
 def _joined(items: Iterable[Any], separator: str) -> str:
     return concat([part for item in items for part in (separator, printed(item))][1:])
 
 
-def _pieces(whole: str, pieces: Any, inputs: Iterable[Any]) -> Any:
-    """Traces what a split gave, by finding each piece after the one before."""
+def _trace_split(whole: str, substrings: Any, inputs: Iterable[Any]) -> Any:
+    """Traces what a split gave, by finding each substring after the one before."""
     origins, at, found = origins_of(whole), 0, []
     separator = next((text for text in list(inputs)[1:2] if isinstance(text, str)), "")
-    gap = len(separator) if separator.join(map(str, pieces)) == whole else 0
-    for piece in pieces:
-        if not isinstance(piece, str) or getattr(piece, "_origins", None):
-            found.append(piece)
-        elif (start := whole.find(piece, at)) >= 0:
-            found.append(with_origins(piece, origins[start : start + len(piece)]))
-            at = start + len(piece) + gap
+    gap = len(separator) if separator.join(map(str, substrings)) == whole else 0
+    for substring in substrings:
+        if not isinstance(substring, str) or getattr(substring, "_origins", None):
+            found.append(substring)
+        elif (start := whole.find(substring, at)) >= 0:
+            found.append(with_origins(substring, origins[start : start + len(substring)]))
+            at = start + len(substring) + gap
         else:
-            found.append(_as_a_whole(piece, inputs))
-    return type(pieces)(found)
+            found.append(_as_a_whole(substring, inputs))
+    return type(substrings)(found)
 
 
 def _as_a_whole(text: str, inputs: Iterable[Any]) -> str:

@@ -1,4 +1,4 @@
-"""Whose each character of a text is: the template's, the tools' or a message's.
+"""The origin of each character of a text: the template, the tools or a message.
 
 An origin is one character, and a text's origins are a string of the same length, so that slicing
 and joining them costs no more than the text does. With "Hi" as the first message,
@@ -17,5 +17,5 @@ def of_message(index: int) -> str:
 
 
 def runs(origins: str) -> list[tuple[str, int, int]]:
-    """Each stretch of one origin that is not the template, with its start and end."""
+    """Each run of one origin that is not the template, with its start and end."""
     return [(run[1], *run.span()) for run in re.finditer(r"([^\0])\1*+", origins)]

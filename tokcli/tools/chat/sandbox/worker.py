@@ -23,33 +23,33 @@ MAX_PROMPT_CHARS = 16 << 20
 def serve() -> None:
     """A request is a template's number, its source if it is new, a job or None, and a time limit.
 
-    An answer is the fault of the template or None, the job's result, and the seconds that it took.
+    An answer is the template's error or None, the job's result, and the seconds that it took.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     _limit_memory()
     environment = Environment()
     templates: dict[int, Template] = {}
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        started, fault, result = time.process_time(), None, None
+        started, problem, result = time.process_time(), None, None
         number, source, job, seconds = pickle.load(sys.stdin.buffer)
-        _end_after(seconds)
+        _kill_after(seconds)
         try:
             if source is not None:
                 templates[number] = environment.from_string(source)
             result = job and _render_some(templates[number], *job)
         except TemplateSyntaxError as error:
-            fault = f"has an error at line {error.lineno}: {_in_a_line(error.message)}"
+            problem = f"has an error at line {error.lineno}: {_one_line(error.message)}"
         except SecurityError as error:
-            fault = f"is stopped by the sandbox: {_in_a_line(error)}"
+            problem = f"is stopped by the sandbox: {_one_line(error)}"
         except MemoryError:
-            fault = f"needs over {MAX_MEMORY_BYTES >> 30} GiB of memory"
+            problem = f"needs over {MAX_MEMORY_BYTES >> 30} GiB of memory"
         except RecursionError:
-            fault = "is nested too deeply, or calls itself without end"
+            problem = "is nested too deeply, or calls itself without end"
         except Exception as error:  # Python limits nested blocks, and the digits of a number
-            fault = f"cannot be compiled: {_in_a_line(error)}"
-        pickle.dump((fault, result, time.process_time() - started), sys.stdout.buffer)
+            problem = f"cannot be compiled: {_one_line(error)}"
+        pickle.dump((problem, result, time.process_time() - started), sys.stdout.buffer)
         sys.stdout.buffer.flush()
-        _end_after(0)
+        _kill_after(0)
 
 
 def _render_some(
@@ -57,20 +57,20 @@ def _render_some(
     messages: dict[int, Any],
     tools: list[Any],
     variables: dict[str, Any],
-    parts: list[tuple[list[int], bool]],
+    selections: list[tuple[list[int], bool]],
 ) -> list[tuple[str, str] | str]:
-    """The first parts, and at least one: an answer stays short and comes soon."""
-    enough = time.process_time() + 0.05
+    """Renders selections for 50 ms, and at least one. The client asks again for the rest."""
+    deadline = time.process_time() + 0.05
     traced = {
         index: {**taint.traced(message, of_message(index)), "role": message["role"]}
         for index, message in messages.items()
     }
     given = {"documents": None, **variables, "tools": taint.traced(tools, TOOLS) or None}
     results = []
-    for indexes, generation_prompt in parts:
+    for indexes, generation_prompt in selections:
         given["messages"] = [traced[index] for index in indexes]
         results.append(_render(template, given | {"add_generation_prompt": generation_prompt}))
-        if time.process_time() > enough:
+        if time.process_time() > deadline:
             break
     return results
 
@@ -84,11 +84,11 @@ def _render(template: Template, variables: dict[str, Any]) -> tuple[str, str] | 
     except (SecurityError, MemoryError, RecursionError):
         raise
     except Exception as error:  # a template can raise whatever Python's operators do
-        return _in_a_line(error) + "."
+        return _one_line(error) + "."
     return str.__str__(text), taint.origins_of(text)
 
 
-def _in_a_line(reason: object) -> str:
+def _one_line(reason: object) -> str:
     text = str(reason)[:300].replace(f"{taint.__name__}.", "").replace("Traced", "str")
     return " ".join(text.split()).removesuffix(".")
 
@@ -102,8 +102,8 @@ def _limit_memory() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
 
 
-def _end_after(seconds: float) -> None:
-    """Has this process killed after so long, with no help from the interpreter. 0 calls it off."""
+def _kill_after(seconds: float) -> None:
+    """Sets a timer that kills this process, even in the middle of C code. 0 cancels it."""
     if sys.platform != "win32":
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, seconds)
