@@ -14,9 +14,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
+from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.client import Rendering, Selection, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, of_message, runs
 
@@ -119,7 +119,7 @@ class Replies:
                 return self._end_of_match(start, self._reply_header)
         return start
 
-    @cached_property
+    @lazy_property
     def _reply_header(self) -> str:
         """What the generation prompt adds to the first question."""
         question = [self._roles.index("user")] if "user" in self._roles else []

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from tokcli.engine.compiler.chat_metadata import ChatMetadata
@@ -18,6 +17,7 @@ from tokcli.tools.chat.input.conversation import (
     text_of,
     with_arguments,
 )
+from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.client import Renderer, Rendering, Template, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message, runs
 from tokcli.tools.chat.special_tokens import PromptTokens, TemplateTokens
@@ -87,7 +87,7 @@ class PromptFormatter:
         tokens = self.template_tokens.encode(rendering.text, special_spans, cuts)
         return Prompt(renderer, form, rendering, special_spans, tokens)
 
-    @cached_property
+    @lazy_property
     def leaves_replies_open(self) -> bool:
         """Whether nothing follows a reply, as in GLM, which ends one by starting the next turn."""
         sample = Conversation([{"role": role, "content": "Hi"} for role in ("user", "assistant")])

@@ -6,7 +6,6 @@ import re
 from array import array
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from tokcli import _native
 from tokcli.engine import spec as steps
@@ -15,6 +14,7 @@ from tokcli.engine.loading import image_cache
 from tokcli.engine.spec import Kind
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.input.conversation import ROLES
+from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
 
 _TEMPLATE_TEXT = re.compile(f"{TEMPLATE}+")
@@ -111,7 +111,7 @@ class TemplateTokens:
             return segment.startswith(" ")  # a template's space stands for that `▁`
         return self._leading_space == "metaspace"
 
-    @cached_property
+    @lazy_property
     def _plain_engine(self) -> _native.Engine:
         """An engine that matches none of these tokens in text, since all are flagged special."""
         demoted = {token.id: token for token in self.tokens.values() if not token.special}

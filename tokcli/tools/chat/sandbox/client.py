@@ -7,22 +7,15 @@ overflow the stack. Only a process can be stopped whatever it is doing.
 
 from __future__ import annotations
 
-import atexit
-import pickle
-import signal
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import IO, Any, cast
+from typing import Any
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.tools.chat.input.conversation import Conversation
-from tokcli.tools.chat.sandbox import MAX_TEMPLATE_LENGTH
+from tokcli.tools.chat.sandbox import MAX_TEMPLATE_LENGTH, pool
 
-# Of processor time, so that a busy machine changes nothing.
+# These count processor time, so that a busy machine changes nothing.
 MAX_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
 _BATCH = 64
@@ -33,7 +26,7 @@ Selection = tuple[
 
 
 class TemplateFailed(Exception):
-    """The template refused these messages, or tripped over them."""
+    """The template refused these messages, or raised an error on them."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ class Template:
         self.source, self.name = source, name
         if len(source) > MAX_TEMPLATE_LENGTH:
             raise TokcliError(f"{name} is over {MAX_TEMPLATE_LENGTH >> 20} MiB. Is it a template?")
-        _worker().run(self, None)
+        _run(self, None)
 
 
 class Renderer:
@@ -73,60 +66,21 @@ class Renderer:
                 raise _stopped(self._template, "takes too much time over one conversation")
             needed = {index: conversation.messages[index] for shown, _ in batch for index in shown}
             job = needed, conversation.tools, self._variables, batch
-            results, seconds = _worker().run(self._template, job)
+            results, seconds = _run(self._template, job)
             self._seconds -= seconds
             done += len(results)
             for one in results:
                 yield TemplateFailed(one) if isinstance(one, str) else Rendering(*one)
 
 
-class _Worker:
-    """Our side of `worker.serve`."""
-
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],  # -P: import no user's file
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
-        self._compiled: dict[str, int] = {}
-        atexit.register(self._stop)
-
-    def run(self, template: Template, job: object) -> tuple[Any, float]:
-        number = self._compiled.get(template.source, len(self._compiled))
-        source = None if template.source in self._compiled else template.source
-        try:
-            pickle.dump((number, source, job, MAX_SECONDS), self._requests)
-            self._requests.flush()
-            error, result, spent = pickle.load(self._answers)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            self._stop()
-            # Where there is no such signal, the watchdog exits with 1.
-            timed_out = self._process.returncode == -getattr(signal, "SIGPROF", -1)
-            reason = (
-                f"runs for over {MAX_SECONDS:g} seconds" if timed_out else "crashed the sandbox"
-            )
-            raise _stopped(template, reason) from None
-        except BaseException:  # an answer may be under way
-            self._stop()
-            raise
-        if error:
-            raise _stopped(template, error)
-        self._compiled[template.source] = number
-        return result, spent
-
-    def _stop(self) -> None:
-        _worker.cache_clear()
-        atexit.unregister(self._stop)
-        with suppress(OSError), self._process:
-            self._process.kill()
-
-
-_worker = cache(_Worker)
+def _run(template: Template, job: object) -> tuple[Any, float]:
+    try:
+        return pool.run(template.source, job, MAX_SECONDS)
+    except pool.SandboxError as error:
+        raise _stopped(template, str(error)) from None
 
 
 def _stopped(template: Template, reason: str) -> TokcliError:
-    return TokcliError(f"{template.name} {reason}.\nFix it, or choose another with --template.")
+    return OptionError(
+        "{} {}.\nFix it, or choose another with {}.", template.name, reason, Option("template")
+    )

@@ -24,6 +24,7 @@ def serve() -> None:
     """A request is a template's number, its source if it is new, a job or None, and a time limit.
 
     An answer is the template's error or None, the job's result, and the seconds that it took.
+    Both are pickled, and an answer follows its own size.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     _limit_memory()
@@ -47,9 +48,10 @@ def serve() -> None:
             problem = "is nested too deeply, or calls itself without end"
         except Exception as error:  # Python limits nested blocks, and the digits of a number
             problem = f"cannot be compiled: {_one_line(error)}"
-        pickle.dump((problem, result, time.process_time() - started), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        answer = pickle.dumps((problem, result, time.process_time() - started))
         _kill_after(0)
+        sys.stdout.buffer.writelines([len(answer).to_bytes(8), answer])
+        sys.stdout.buffer.flush()
 
 
 def _render_some(
