@@ -7,15 +7,12 @@ import pytest
 
 from tests.mutations import damaged_bytes, damaged_json
 from tests.tools.chat.conversations import SYSTEM, TURNS, WEATHER, say, tool_use
-from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT
 from tokcli.engine.tokenizer import load
-from tokcli.render import chat_reports
 from tokcli.render.common.export import to_json
-from tokcli.tools.chat import openai_estimate
+from tokcli.tools.chat.api import ChatStream
 from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.input.files import Reader, conversation_sources
 from tokcli.tools.chat.model import ChatModel
@@ -46,7 +43,6 @@ SHAPES = {
         TURNS,
     ],
 }
-LOCATION = Location(Source("sample", None), None, 1, 0)
 
 
 def model_for(template):
@@ -58,27 +54,32 @@ def models():
     return [model_for(name) for name in ("chatml", "mistral")]
 
 
-def report(conversation, models):
-    """All that `chat` does with a conversation that it has read."""
-    to_json(chat_reports.request(conversation)).encode()
-    found = [model.break_down(conversation) for model in models]
-    assert all(one.tokens == len(one.prompt.tokens.ids) for one in found)
-    to_json(chat_reports.as_json(LOCATION, conversation, models, found)).encode()
+def report(inputs, models, prompt_format=None, tools=()):
+    """All that `chat` does with an input."""
+    reader = Reader(inputs, SILENT, prompt_format, list(tools))
+    results = list(ChatStream(reader, conversation_sources(inputs, SILENT), models, None).results())
+    for result in results:
+        to_json(result.to_request()).encode()
+        assert all(one.tokens == len(one.ids) for one in result.results if not one.estimate)
+        to_json(result.to_dict()).encode()
+    return results
+
+
+def inputs_of(messages):
+    return InputOptions(text=json.dumps(messages))
 
 
 @pytest.fixture
 def read(tmp_path, models, monkeypatch):
     monkeypatch.setattr(type(models[0].tokenizer), "special_tokens", {"<|endofprompt|>": 200018})
 
-    def work(conversation):
-        openai_estimate.estimate(models[0].tokenizer, conversation)
-        report(conversation, models)
+    estimated = model_for(None)
+    assert estimated.estimate
 
     def run(data, prompt_format=None):
         (tmp_path / "given").write_bytes(data)
         inputs = InputOptions([str(tmp_path / "given")], skip_bad=len(data) % 2 == 0)
-        reader = Reader(inputs, SILENT, prompt_format)
-        return list(reader.map(conversation_sources(inputs, SILENT), work))
+        return report(inputs, [estimated, *models], prompt_format)
 
     return run
 
@@ -111,7 +112,7 @@ def test_tools(tmp_path, models):
     for data in damaged([WEATHER, WEATHER["function"]], 30):
         (tmp_path / "tools").write_bytes(data)
         with suppress(TokcliError):
-            report(Conversation(TURNS[:1], read_tools_file(tmp_path / "tools")), models)
+            report(inputs_of(TURNS[:1]), models, tools=read_tools_file(tmp_path / "tools"))
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -119,4 +120,4 @@ def test_templates(tmp_path, name):
     for data in damaged_bytes(BUILT_IN[name].source.encode(), 10):
         (tmp_path / "template").write_bytes(data)
         with suppress(TokcliError):
-            report(Conversation(SYSTEM + TURNS), [model_for(str(tmp_path / "template"))])
+            report(inputs_of(SYSTEM + TURNS), [model_for(str(tmp_path / "template"))])

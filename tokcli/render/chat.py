@@ -1,69 +1,86 @@
 """A prompt as the model sees it, with the messages' content set off from the template's text."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rich.text import Text
 
-from tokcli.engine.documents.blocks import Location
+from tokcli.engine.documents.sources import STDIN, TEXT
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Drawing, Screen, bar, heading, pad, remark, table
 from tokcli.render.common.numbers import counted, percent
 from tokcli.render.common.tokens import shown
 from tokcli.render.common.wrapping import wrapped
-from tokcli.tools.chat.breakdown import Breakdown, MessageSpan, MessageTokens
-from tokcli.tools.chat.formatter import Prompt
-from tokcli.tools.chat.model import ChatModel
-from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
+from tokcli.tools.chat.breakdown import MessageSpan
+from tokcli.tools.chat.result import ChatResult, MessageResult, PromptResult
 
 _COLORS = {"user": 0, "assistant": 2, "system": 1, "developer": 1}
 _OTHER_COLOR = 3
 _GUTTER = len("assistant")
 _OPEN, _CLOSE = "⟦", "⟧"  # around content, where no colour tells it apart
+_MAX_LISTED_PROMPTS = 20
 
 
-def chat_view(
-    location: Location, models: Sequence[ChatModel], found: Sequence[Breakdown]
-) -> Drawing:
+def chat_view(result: ChatResult) -> Drawing:
     def view(screen: Screen) -> Iterator[Text]:
-        for model, one in zip(models, found, strict=True):
-            template = f"{model.template_name} template" if model.template_name else "estimate"
-            notes = [template, *([str(location)] if location.source.path or location.unit else [])]
-            yield from heading(shown(model.tokenizer.name), screen, visible(", ".join(notes)))
+        for prompt in result.results:
+            notes = [f"{prompt.template} template" if prompt.template else "estimate"]
+            if result.location not in (STDIN, TEXT):
+                notes.append(result.location)
+            yield from heading(shown(prompt.name), screen, visible(", ".join(notes)))
             yield Text()
-            if one.prompt:
-                for span in one.spans:
-                    yield from _message(one.prompt, span, screen)
+            if prompt.text is not None:
+                for span in prompt.message_spans:
+                    yield from _message(prompt, prompt.text, span, screen)
                 yield Text()
-            yield from _counts_table(one, screen)
-            if model.estimate:
-                yield from remark(f"Every figure is an estimate: {model.estimate}.", screen)
-        if len(models) > 1:
-            yield from _comparison(models, found, screen)
+            yield from _counts_table(prompt, screen)
+            if prompt.estimate:
+                yield from remark(f"Every figure is an estimate: {prompt.estimate}.", screen)
+        if len(result.results) > 1:
+            yield from _comparison(result.results, screen)
 
     return Drawing(view)
 
 
-def _color(counts: MessageTokens) -> int:
-    return _COLORS.get(counts.role, _OTHER_COLOR)
+def over_max_message(prompts: Sequence[tuple[str, int]], limit: str, is_estimate: bool) -> str:
+    """One sentence that names the prompts over a limit, with their tokens, the largest first."""
+    about = "an estimated " if is_estimate else ""
+    listed = sorted(prompts, key=lambda prompt: -prompt[1])[:_MAX_LISTED_PROMPTS]
+    names = [f"{visible(name)} ({about}{counted(tokens, 'token')})" for name, tokens in listed]
+    if len(prompts) > len(listed):
+        names.append(f"{len(prompts) - len(listed):,} more")
+    verb = "is" if len(prompts) == 1 else "are"
+    return f"{counted(len(prompts), 'prompt')} {verb} over {limit}: {'; '.join(names)}."
 
 
-def _message(prompt: Prompt, span: MessageSpan, screen: Screen) -> Iterator[Text]:
-    text, origins, color = prompt.rendering.text, prompt.rendering.origins, _color(span.counts)
-    styles = [
-        "muted" if o == TEMPLATE else f"token.{color}" for o in origins[span.start : span.end]
-    ]
+def _color(role: str) -> int:
+    return _COLORS.get(role, _OTHER_COLOR)
+
+
+def _styles(prompt: PromptResult, span: MessageSpan, content_style: str) -> list[str]:
+    """The style of each character of a message."""
+    styles = ["muted"] * (span.end - span.start)
+    content = prompt.content_spans
+    first = bisect_right(content, span.start, key=lambda bounds: bounds[1])
+    for start, end in content[first : bisect_left(content, (span.end,))]:
+        start, end = max(start, span.start), min(end, span.end)
+        styles[start - span.start : end - span.start] = [content_style] * (end - start)
     first, stop = (bisect_left(prompt.special_spans, (at,)) for at in (span.start, span.end))
     for start, end in prompt.special_spans[first:stop]:
         if end <= span.end:
             styles[start - span.start : end - span.start] = ["token.special"] * (end - start)
+    return styles
+
+
+def _message(prompt: PromptResult, text: str, span: MessageSpan, screen: Screen) -> Iterator[Text]:
+    color = _color(span.role)
     parts, at = [], span.start
-    for style, run in groupby(styles):
+    for style, run in groupby(_styles(prompt, span, f"token.{color}")):
         part = text[at : (at := at + len(list(run)))]
         is_quoted = style == f"token.{color}" and not screen.color
         parts.append((_OPEN + part + _CLOSE if is_quoted else part, style))
-    label = span.counts.role.split()[-1]
+    label = span.role.split()[-1]
     for line in wrapped(parts, screen.width - _GUTTER - 3):
         yield Text.assemble(
             pad(Text(label, "title"), _GUTTER, ">"), (" │ ", f"series.{color}"), line
@@ -71,40 +88,35 @@ def _message(prompt: Prompt, span: MessageSpan, screen: Screen) -> Iterator[Text
         label = ""
 
 
-def _counts_table(found: Breakdown, screen: Screen) -> Iterator[Text]:
-    about = "" if found.prompt else "~"
-    numbered = [(str(number), counts) for number, counts in enumerate(found.messages, 1)]
-    rows: list[list[Cell]] = [
-        [
-            Text(number, "muted"),
-            Text(counts.role, f"series.{_color(counts)}"),
-            *(
-                f"{about}{n:,}"
-                for n in (counts.content, counts.overhead, counts.content + counts.overhead)
-            ),
-        ]
-        for number, counts in (*numbered, *(("", counts) for counts in found.extras))
-    ]
-    totals = (f"{about}{n:,}" for n in (found.content, found.overhead, found.tokens))
-    rows.append(["", *(Text(cell, "title") for cell in ("total", *totals))])
+def _figures(counts: MessageResult | PromptResult, prompt: PromptResult) -> list[str]:
+    about = "~" if prompt.estimate else ""
+    return [f"{about}{n:,}" for n in (counts.content_tokens, counts.overhead_tokens, counts.tokens)]
+
+
+def _counts_table(prompt: PromptResult, screen: Screen) -> Iterator[Text]:
+    numbered = [(str(number), message) for number, message in enumerate(prompt.messages, 1)]
+    numbered += [("", extra) for extra in prompt.extras]
+    rows: list[list[Cell]] = []
+    for number, message in numbered:
+        role = Text(message.role, f"series.{_color(message.role)}")
+        rows.append([Text(number, "muted"), role, *_figures(message, prompt)])
+    rows.append(["", *(Text(cell, "title") for cell in ("total", *_figures(prompt, prompt)))])
     yield from table(rows, "><>>>", screen, ("", "Message", "Content", "Overhead", "Tokens"))
     yield Text()
-    summary = f"{percent(found.overhead / (found.tokens or 1))} of the tokens are overhead."
-    if found.mask and any(found.mask):
-        summary += f" The assistant mask covers {counted(sum(found.mask), 'token')}."
+    overhead = percent(prompt.overhead_tokens / (prompt.tokens or 1))
+    summary = f"{overhead} of the tokens are overhead."
+    if masked := sum(prompt.assistant_mask or ()):
+        summary += f" The assistant mask covers {counted(masked, 'token')}."
     yield from remark(summary, screen)
 
 
-def _comparison(
-    models: Sequence[ChatModel], found: Sequence[Breakdown], screen: Screen
-) -> Iterator[Text]:
-    largest = max(one.tokens for one in found) or 1
+def _comparison(prompts: Sequence[PromptResult], screen: Screen) -> Iterator[Text]:
+    largest = max(prompt.tokens for prompt in prompts) or 1
     rows: list[list[Cell]] = []
-    for model, one in zip(models, found, strict=True):
-        about = "~" if model.estimate else ""
-        figures = (f"{about}{n:,}" for n in (one.content, one.overhead, one.tokens))
-        bars = bar(one.content / largest, 24) + bar(one.overhead / largest, 24, "muted")
-        rows.append([shown(model.tokenizer.name), *figures, bars])
+    for prompt in prompts:
+        content, overhead = prompt.content_tokens / largest, prompt.overhead_tokens / largest
+        bars = bar(content, 24) + bar(overhead, 24, "muted")
+        rows.append([shown(prompt.name), *_figures(prompt, prompt), bars])
     yield from heading("Side by side", screen)
     yield Text()
     yield from table(rows, "<>>><", screen, ("Tokenizer", "Content", "Overhead", "Tokens", ""))

@@ -1,25 +1,29 @@
-"""A chunk as people check it: where it starts and ends, and how full it is."""
+"""Chunks as people check them: where each starts and ends, and how full it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from rich.text import Text
 
-from tokcli.engine.documents.blocks import Location
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Drawing, Screen, heading
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.wrapping import wrapped
-from tokcli.tools.chunk.chunker import RawChunk
+from tokcli.tools.chunk.result import Chunk
 
 
-def chunk_view(place: Location, index: int, chunk: RawChunk, repeated: int, most: int) -> Drawing:
-    """The first `repeated` characters, which the chunk before also holds, are pale."""
+def chunk_views(chunks: Iterable[Chunk], max_tokens: int) -> Iterator[Drawing]:
+    previous_end = 0
+    for chunk in chunks:
+        overlap = max(previous_end - chunk.start, 0) if chunk.index else 0
+        yield Drawing(partial(_view, chunk, overlap, max_tokens))
+        previous_end = chunk.end
 
-    def view(screen: Screen) -> Iterator[Text]:
-        where = f"{visible(str(place))}, characters {chunk.start:,}–{chunk.end:,}"
-        yield from heading(f"{chunk.tokens:,} of {most:,} tokens", screen, where)
-        parts = [(chunk.text[:repeated], "muted"), (chunk.text[repeated:], "")]
-        for line in wrapped(parts, screen.width - 2):
-            yield Text.assemble(("│ ", f"series.{index % len(SERIES_COLORS)}"), line)
 
-    return Drawing(view)
+def _view(chunk: Chunk, overlap: int, max_tokens: int, screen: Screen) -> Iterator[Text]:
+    """The first `overlap` characters, which the chunk before also holds, are pale."""
+    where = f"{visible(chunk.location)}, characters {chunk.start:,}–{chunk.end:,}"
+    yield from heading(f"{chunk.tokens:,} of {max_tokens:,} tokens", screen, where)
+    parts = [(chunk.text[:overlap], "muted"), (chunk.text[overlap:], "")]
+    for line in wrapped(parts, screen.width - 2):
+        yield Text.assemble(("│ ", f"series.{chunk.index % len(SERIES_COLORS)}"), line)

@@ -1,31 +1,18 @@
 """`tokcli chat`."""
 
-import json
 from collections.abc import Iterable, Iterator
 
 from tokcli.cli.chat_options import ChatFlags, chat_flag
 from tokcli.cli.flags import Annotated, command, panel
-from tokcli.cli.options import (
-    Inputs,
-    SeveralTokenizers,
-    input_flag,
-)
+from tokcli.cli.options import Inputs, SeveralTokenizers, input_flag
 from tokcli.cli.output import Output
-from tokcli.engine.documents.blocks import Location
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.render import chat_reports
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.export import to_json
-from tokcli.render.count.figures import verdict
-from tokcli.tools.chat.breakdown import Breakdown
-from tokcli.tools.chat.input.conversation import Conversation
-from tokcli.tools.chat.input.files import Reader, conversation_sources
+from tokcli.tools.chat.api import open_stream
 from tokcli.tools.chat.model import ChatModel
-from tokcli.tools.chat.templates import built_in
+from tokcli.tools.chat.result import ChatResult
 from tokcli.tools.chat.templating import Templating
-from tokcli.tools.count.result import CountRow, Violation
-
-Results = Iterable[tuple[Location, tuple[Conversation, list[Breakdown]]]]
 
 
 @command(
@@ -40,7 +27,7 @@ def chat(
     system: Annotated[str | None, input_flag("--system", "A system message.", "TEXT")] = None,
     user: Annotated[str | None, input_flag("--user", "A user's message.", "TEXT")] = None,
     assistant: Annotated[str | None, input_flag("--assistant", "The reply.", "TEXT")] = None,
-    prompt_format: Annotated[
+    from_: Annotated[
         str | None, chat_flag("--from", "Read a prompt in this built-in format.", "NAME")
     ] = None,
     max_tokens: Annotated[
@@ -54,65 +41,51 @@ def chat(
     $ tokcli chat -t smollm2 -t gpt-4o request.json  # each one's overhead
     $ tokcli chat --from llama3 prompt.txt -t smollm2 --format text
     """
-    templating = Templating.of(**chat_flags.keywords())
-    observer = output.observer
-    spoken = {"system": system, "user": user, "assistant": assistant}
-    if messages := [{"role": r, "content": text} for r, text in spoken.items() if text is not None]:
-        if inputs.paths or inputs.text is not None or prompt_format:
-            raise TokcliError(
-                "--system, --user and --assistant make a conversation. Drop them, or the input."
-            )
-        inputs.text, inputs.charset = json.dumps(messages), None
-    if prompt_format is not None:
-        built_in(prompt_format, "from_")
-    sources = conversation_sources(inputs, observer)
-    models = []
-    if output.format != "messages" or max_tokens is not None:
-        loaded = tokenizers.load(observer, allow_builtin=max_tokens is None)
-        models = [ChatModel(tokenizer, templating, observer) for tokenizer in loaded]
+    needs_tokenizer = output.format != "messages" or max_tokens is not None
+    stream = open_stream(
+        inputs,
+        tokenizers if needs_tokenizer else None,
+        Templating.of(**chat_flags.keywords()),
+        max=max_tokens,
+        from_=from_,
+        system=system,
+        user=user,
+        assistant=assistant,
+        observer=output.observer,
+    )
     if output.format in ("text", "ids"):
-        _check_one_prompt(models, output.format)
+        _check_one_prompt(stream.models, output.format)
 
-    over: list[CountRow] = []
-    masked = output.format in ("table", "json")
+    over_max: list[tuple[str, int]] = []
 
-    def work(conversation: Conversation) -> tuple[Conversation, list[Breakdown]]:
-        return conversation, [model.break_down(conversation, masked=masked) for model in models]
-
-    def results() -> Results:
-        location = None
-        reader = Reader(inputs, observer, prompt_format, templating.tools)
-        for location, (conversation, found) in reader.map(sources, work):
-            for model, one in zip(models, found, strict=True):
-                if max_tokens is not None and one.tokens > max_tokens:
-                    under = f" under {model.tokenizer.name}" if len(models) > 1 else ""
-                    over.append(
-                        CountRow(name=f"{location}{under}", tokens=one.tokens, documents=1, largest=0)
-                    )
-            yield location, (conversation, found)
-        if location is None:
-            raise TokcliError("There is no conversation. Give a JSON file, or --user TEXT.")
+    def results() -> Iterator[ChatResult]:
+        for result in stream.results(masked=output.format in ("table", "json")):
+            over_max.extend(_over_max(result))
+            yield result
 
     if output.format == "table":
-        from tokcli.render.chat import chat_view
+        from tokcli.render.chat import chat_view  # imports rich
 
         output.observer.hide_bars()
-        output.show_each(chat_view(location, models, found) for location, (_, found) in results())
+        output.show_each(map(chat_view, results()))
     else:
         with output.open() as file:
-            for text in _printed(results(), models, output):
+            for text in _printed(results(), output):
                 file.write(text.encode())
-    for model in models:
-        model.finish()
-    if over:
-        breach = Violation(
-            check="max",
-            limit=f"--max {max_tokens}",
-            unit="prompt",  # type: ignore[arg-type]
-            count=len(over),
-            rows=tuple(over),
-        )
-        raise CheckFailed(verdict(breach, all(model.estimate for model in models)))
+    stream.warn_of_losses()
+    if over_max:
+        from tokcli.render.chat import over_max_message
+
+        is_estimate = all(model.estimate for model in stream.models)
+        raise CheckFailed(over_max_message(over_max, f"--max {max_tokens}", is_estimate))
+
+
+def _over_max(result: ChatResult) -> Iterator[tuple[str, int]]:
+    """The name and the tokens of each prompt that is over the budget."""
+    for prompt in result.results:
+        if prompt.over_max:
+            under = f" under {prompt.name}" if len(result.results) > 1 else ""
+            yield result.location + under, prompt.tokens
 
 
 def _check_one_prompt(models: list[ChatModel], format: str) -> None:
@@ -125,15 +98,14 @@ def _check_one_prompt(models: list[ChatModel], format: str) -> None:
         )
 
 
-def _printed(results: Results, models: list[ChatModel], output: Output) -> Iterator[str]:
-    for number, (location, (conversation, found)) in enumerate(results):
-        prompt = found[0].prompt if found else None
-        if output.format == "text" and prompt:
-            text = "\n" * bool(number) + prompt.rendering.text
+def _printed(results: Iterable[ChatResult], output: Output) -> Iterator[str]:
+    for number, result in enumerate(results):
+        if output.format == "text":
+            text = f"\n{result.text}" if number else f"{result.text}"
             yield visible(text, keep="\n\t") if output.is_terminal else text
-        elif output.format == "ids" and prompt:
-            yield " ".join(map(str, prompt.tokens.ids)) + "\n"
+        elif output.format == "ids":
+            yield " ".join(map(str, result.ids or ())) + "\n"
         elif output.format == "messages":
-            yield to_json(chat_reports.request(conversation)) + "\n"
+            yield to_json(result.to_request()) + "\n"
         else:
-            yield to_json(chat_reports.as_json(location, conversation, models, found)) + "\n"
+            yield to_json(result.to_dict()) + "\n"

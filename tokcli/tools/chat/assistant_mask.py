@@ -15,8 +15,8 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from tokcli.tools.chat.caches import lazy_property
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
-from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.client import Rendering, Selection, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE, of_message, runs
 

@@ -30,7 +30,7 @@ class MessageSpan:
 
     start: int
     end: int
-    counts: MessageTokens
+    role: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Breakdown:
     extras: list[MessageTokens]
     prompt: Prompt | None = None
     spans: tuple[MessageSpan, ...] = ()  # they cover the text, with no gap
+    content_spans: tuple[tuple[int, int], ...] = ()
     mask: list[int] | None = None
 
     @property
@@ -67,7 +68,7 @@ def break_down(formatter: PromptFormatter, prompt: Prompt, *, masked: bool = Tru
     counts_by_origin |= {TOOLS: MessageTokens("tools"), TEMPLATE: MessageTokens(GENERATION_PROMPT)}
     ends = {of_message(index): end for index, (_, end) in (replies or {}).items()}
     content_runs = runs(prompt.rendering.origins)
-    spans = _message_spans(formatter, prompt, content_runs, counts_by_origin, ends)
+    spans = _message_spans(formatter, prompt, content_runs, ends)
 
     tokens = prompt.tokens
     is_content = bytearray(len(tokens.ids))
@@ -75,16 +76,17 @@ def break_down(formatter: PromptFormatter, prompt: Prompt, *, masked: bool = Tru
         first, stop = _overlapping_tokens(tokens, start, end)
         counts_by_origin[origin].content += is_content.count(0, first, stop)
         is_content[first:stop] = b"\1" * (stop - first)
-    firsts = [bisect_left(tokens.starts, span.start) for span in spans]
-    for span, bounds in zip(spans, pairwise([*firsts, len(tokens.ids)]), strict=True):
-        span.counts.overhead += is_content.count(0, *bounds)
+    firsts = [bisect_left(tokens.starts, start) for _, start, _ in spans]
+    for (origin, _, _), bounds in zip(spans, pairwise([*firsts, len(tokens.ids)]), strict=True):
+        counts_by_origin[origin].overhead += is_content.count(0, *bounds)
     extras = [
         counts_by_origin[key]
         for key in (TOOLS, TEMPLATE)
         if counts_by_origin[key].content or counts_by_origin[key].overhead
     ]
     mask = None if replies is None else _mask(tokens, replies.values())
-    return Breakdown(messages, extras, prompt, tuple(spans), mask)
+    named = tuple(MessageSpan(start, end, counts_by_origin[key].role) for key, start, end in spans)
+    return Breakdown(messages, extras, prompt, named, tuple(run[1:] for run in content_runs), mask)
 
 
 def _overlapping_tokens(tokens: PromptTokens, start: int, end: int) -> tuple[int, int]:
@@ -105,10 +107,9 @@ def _message_spans(
     formatter: PromptFormatter,
     prompt: Prompt,
     content_runs: list[tuple[str, int, int]],
-    counts_by_origin: dict[str, MessageTokens],
     reply_ends: dict[str, int],
-) -> list[MessageSpan]:
-    """Divides the text among the messages.
+) -> list[tuple[str, int, int]]:
+    """Divides the text among the messages, and gives each part's origin, start and end.
 
     Template text between two messages belongs to the first up to its end token, then to the second.
     """
@@ -124,10 +125,10 @@ def _message_spans(
             end = reply_ends[origin]
         else:
             end = _after_end_token(prompt, end, stop)
-        spans.append(MessageSpan(start, end, counts_by_origin[origin]))
+        spans.append((origin, start, end))
         start = end
     if start < len(text):
-        spans.append(MessageSpan(start, len(text), counts_by_origin[TEMPLATE]))
+        spans.append((TEMPLATE, start, len(text)))
     return spans
 
 

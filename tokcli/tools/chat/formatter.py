@@ -10,6 +10,7 @@ from typing import Any
 from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.chat.caches import chat_metadata, lazy_property
 from tokcli.tools.chat.input.conversation import (
     BadConversation,
     Conversation,
@@ -17,10 +18,9 @@ from tokcli.tools.chat.input.conversation import (
     text_of,
     with_arguments,
 )
-from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.client import Renderer, Rendering, Template, TemplateFailed
 from tokcli.tools.chat.sandbox.taint_labels import TOOLS, of_message, runs
-from tokcli.tools.chat.special_tokens import PromptTokens, TemplateTokens
+from tokcli.tools.chat.special_tokens import PromptTokens, template_tokens
 from tokcli.tools.chat.templates import TemplateChoice
 
 _MESSAGE_START = re.compile(r"(?<=\0)[^\0]")
@@ -63,9 +63,9 @@ class PromptFormatter:
             for use, source in choice.sources.items()
             if use in ("default", "tool_use")
         }
-        metadata = ChatMetadata.of(tokenizer.engine)
+        metadata = chat_metadata(tokenizer)
         sources = "".join(template.source for template in self._templates.values())
-        self.template_tokens = TemplateTokens(tokenizer, metadata, sources)
+        self.template_tokens = template_tokens(tokenizer, sources)
         self._observer = observer
         self._warned: set[str] = set()
         self._variables = {f"{role}_token": text for role, text in metadata.role_texts.items()}
@@ -84,7 +84,7 @@ class PromptFormatter:
             # Meta encodes a message apart from the blank line before it.
             starts = (found.start() for found in _MESSAGE_START.finditer(rendering.origins))
             cuts = [at for at in starts if rendering.text[at].isspace()]
-        tokens = self.template_tokens.encode(rendering.text, special_spans, cuts)
+        tokens = self.template_tokens.encode(self.tokenizer, rendering.text, special_spans, cuts)
         return Prompt(renderer, form, rendering, special_spans, tokens)
 
     @lazy_property

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.observer import Observer
-from tokcli.engine.runtime.encoding import Losses
+from tokcli.engine.runtime.encoding import NO_LOSSES
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat import openai_estimate
 from tokcli.tools.chat.breakdown import Breakdown, break_down
+from tokcli.tools.chat.caches import chat_metadata
 from tokcli.tools.chat.formatter import Prompt, PromptFormatter
 from tokcli.tools.chat.input.conversation import Conversation
 from tokcli.tools.chat.templates import choose_template, with_its_folder
@@ -15,19 +15,21 @@ from tokcli.tools.chat.templating import Templating
 
 
 class ChatModel:
-    def __init__(self, tokenizer: Tokenizer, settings: Templating, observer: Observer) -> None:
+    """It serves one job, since it sums the losses and gives each kind of warning once."""
+
+    def __init__(self, tokenizer: Tokenizer, templating: Templating, observer: Observer) -> None:
         self.tokenizer = tokenizer
         self.formatter: PromptFormatter | None = None
         self._observer = observer
-        self._unknown = self._dropped = 0
-        is_estimated = settings.template is None and openai_estimate.is_openai(tokenizer)
-        if not is_estimated or ChatMetadata.of(tokenizer.engine).templates:
+        self._losses = NO_LOSSES
+        is_estimated = templating.template is None and openai_estimate.is_openai(tokenizer)
+        if not is_estimated or chat_metadata(tokenizer).templates:
             whole = with_its_folder(tokenizer)
             self.formatter = PromptFormatter(
                 whole,
-                choose_template(whole, settings.template, observer),
-                generation_prompt=settings.generation_prompt,
-                variables=settings.variables,
+                choose_template(whole, templating.template, observer),
+                generation_prompt=templating.generation_prompt,
+                variables=templating.variables,
                 observer=observer,
             )
 
@@ -51,10 +53,10 @@ class ChatModel:
         return break_down(self.formatter, self._prompt(self.formatter, conversation), masked=masked)
 
     def finish(self) -> None:
-        Losses(self._unknown, self._dropped).warn(self._observer)
+        """Warns if the tokenizer lost any text."""
+        self._losses.warn(self._observer)
 
     def _prompt(self, formatter: PromptFormatter, conversation: Conversation) -> Prompt:
         prompt = formatter.prompt(conversation)
-        self._unknown += prompt.tokens.unknown
-        self._dropped += prompt.tokens.dropped
+        self._losses += prompt.tokens.losses
         return prompt

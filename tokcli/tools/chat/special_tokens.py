@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 
 from tokcli import _native
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.loading import image_cache
+from tokcli.engine.runtime.encoding import NO_LOSSES, Losses, encode_with_offsets
 from tokcli.engine.spec import Kind
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.chat.caches import Cache, chat_metadata
 from tokcli.tools.chat.input.conversation import ROLES
-from tokcli.tools.chat.lazy import lazy_property
 from tokcli.tools.chat.sandbox.taint_labels import TEMPLATE
 
 _TEMPLATE_TEXT = re.compile(f"{TEMPLATE}+")
@@ -25,35 +25,37 @@ class PromptTokens:
     ids: list[int] = field(default_factory=list)
     starts: array[int] = field(default_factory=lambda: array("I"))  # in characters
     ends: array[int] = field(default_factory=lambda: array("I"))
-    unknown: int = 0
-    dropped: int = 0
+    losses: Losses = NO_LOSSES
 
     def add_text(
         self, engine: _native.Engine, text: str, at: int, *, special: bool, open_start: bool = False
     ) -> None:
-        encoded, packed = engine.spans(
-            text.encode(), "chars", allow_special=special, open_start=open_start
+        """Appends the tokens of `text`, which starts at offset `at` of the prompt."""
+        encoding = encode_with_offsets(
+            engine, text.encode(), "chars", allow_special=special, open_start=open_start
         )
-        bounds = array("I", packed)
+        bounds = array("I", encoding.offsets.tobytes())
         if at:
             bounds = array("I", map(at.__add__, bounds))
-        self.ids += memoryview(encoded.ids).cast("I")
+        self.ids += encoding.ids
         self.starts += bounds[::2]
         self.ends += bounds[1::2]
-        self.unknown += encoded.unknown
-        self.dropped += encoded.dropped
+        self.losses += encoding.losses
 
 
 class TemplateTokens:
     """The special tokens, and the other added tokens that a template writes."""
 
-    def __init__(self, tokenizer: Tokenizer, metadata: ChatMetadata, source: str) -> None:
-        self._tokenizer, self._leading_space = tokenizer, metadata.leading_space
+    def __init__(self, tokenizer: Tokenizer, source: str) -> None:
+        metadata = chat_metadata(tokenizer)
+        self._leading_space = metadata.leading_space
+        self._plain: _native.Engine | None = None
         self.tokens = {
             token.text: token
             for token in metadata.added
             if token.special or _is_written_by(source, token.text)
         }
+        self._not_special = {token.id: token for token in self.tokens.values() if not token.special}
         self._ids = {token.id for token in self.tokens.values()} - {tokenizer.unk_id}
         # A short pattern finds where one may start: thousands of alternatives would be slow.
         self._lengths = sorted({len(text) for text in self.tokens}, reverse=True)
@@ -76,14 +78,18 @@ class TemplateTokens:
         return [span for run in runs for span in self.find(text, *run.span())]
 
     def encode(
-        self, text: str, special_spans: list[tuple[int, int]], cuts: Collection[int]
+        self,
+        tokenizer: Tokenizer,
+        text: str,
+        special_spans: list[tuple[int, int]],
+        cuts: Collection[int],
     ) -> PromptTokens:
         """Encodes `special_spans` as special tokens, and the rest as text, split at `cuts`."""
         wanted = [self.tokens[text[start:end]].id for start, end in special_spans]
         if not cuts and special_spans == list(self.find(text, 0, len(text))):
             # No message spells a special token, so encode the text whole, as transformers does.
             whole = PromptTokens()
-            whole.add_text(self._tokenizer.engine, text, 0, special=True)
+            whole.add_text(tokenizer.engine, text, 0, special=True)
             if [id for id in whole.ids if id in self._ids] == wanted:
                 return whole
         tokens, done, before = PromptTokens(), 0, None
@@ -93,10 +99,12 @@ class TemplateTokens:
             if before and before.rstrip:
                 segment = segment.lstrip()
             at = start - len(segment)
-            if segment := segment.rstrip() if token and token.lstrip else segment:
+            if token and token.lstrip:
+                segment = segment.rstrip()
+            if segment:
                 open_start = done > 0 and (before is None or self._has_open_start(segment))
                 tokens.add_text(
-                    self._plain_engine, segment, at, special=False, open_start=open_start
+                    self._plain_engine(tokenizer), segment, at, special=False, open_start=open_start
                 )
             if token:
                 tokens.ids.append(token.id)
@@ -111,15 +119,14 @@ class TemplateTokens:
             return segment.startswith(" ")  # a template's space stands for that `▁`
         return self._leading_space == "metaspace"
 
-    @lazy_property
-    def _plain_engine(self) -> _native.Engine:
+    def _plain_engine(self, tokenizer: Tokenizer) -> _native.Engine:
         """An engine that matches none of these tokens in text, since all are flagged special."""
-        demoted = {token.id: token for token in self.tokens.values() if not token.special}
+        demoted = self._not_special
         if not demoted:
-            return self._tokenizer.engine
+            return tokenizer.engine
 
         def read() -> steps.Spec:
-            spec = self._tokenizer.spec
+            spec = tokenizer.spec
             added = {token.id: token for token in spec.added if token.id not in demoted}
             added |= {id: replace(token, special=True) for id, token in demoted.items()}
             model = spec.model
@@ -128,8 +135,19 @@ class TemplateTokens:
                 model = replace(model, kinds=tuple(kinds))
             return replace(spec, added=tuple(added.values()), model=model)
 
-        identity = f"chat {self._tokenizer.fingerprint} {sorted(demoted)}"
-        return image_cache.engine_for([identity.encode()], read)
+        if self._plain is None:
+            identity = f"chat {tokenizer.fingerprint} {sorted(demoted)}"
+            self._plain = image_cache.engine_for([identity.encode()], read)
+        return self._plain
+
+
+_TEMPLATE_TOKENS: Cache[TemplateTokens] = Cache()
+
+
+def template_tokens(tokenizer: Tokenizer, source: str) -> TemplateTokens:
+    """Shared by all loads of one tokenizer, since the image's metadata holds its fingerprint."""
+    key = tokenizer.engine.metadata, source
+    return _TEMPLATE_TOKENS.get(key, lambda: TemplateTokens(tokenizer, source))
 
 
 def _is_written_by(source: str, token: str) -> bool:

@@ -8,14 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tokcli.engine import formats
-from tokcli.engine.compiler.chat_metadata import ChatMetadata
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.util.filenames import CONFIG, TEMPLATE
 from tokcli.engine.util.files import PACKAGE_FOLDER, is_folder, write_atomic
+from tokcli.tools.chat.caches import chat_metadata
 from tokcli.tools.chat.sandbox import MAX_TEMPLATE_LENGTH
 
 _FOLDER = Path(PACKAGE_FOLDER, "data", "chat_templates")
@@ -82,6 +81,8 @@ def template_beside(path: str) -> str:
 
 
 def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer: Observer) -> None:
+    from tokcli.engine import formats  # slow to import, and only saving needs it
+
     if template and is_folder(path):
         spec = replace(spec, chat_templates={"default": template.source})
     formats.save(spec, path, observer)
@@ -103,7 +104,7 @@ def with_its_folder(tokenizer: Tokenizer) -> Tokenizer:
 
 
 def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer) -> TemplateChoice:
-    metadata = ChatMetadata.of(tokenizer.engine)
+    metadata = chat_metadata(tokenizer)
     own = metadata.templates
     if asked is not None:
         if asked in own:
@@ -112,20 +113,25 @@ def choose_template(tokenizer: Tokenizer, asked: str | None, observer: Observer)
             return _choice(BUILT_IN[asked])
         if not os.path.exists(asked):
             names = ", ".join([*own, NAMES])
-            raise TokcliError(f"--template {asked} is no file, and none of {names}.")
+            raise OptionError("{} is no file, and none of {}.", Option("template", asked), names)
         return _from_file(asked)
     if os.path.isfile(tokenizer.name) and os.path.isfile(path := template_beside(tokenizer.name)):
         return _from_file(path)
     if "default" in own:
         return TemplateChoice("its own", own)
     if own:
-        raise TokcliError(f"{tokenizer.name} has no default template. Add --template {min(own)}.")
+        raise OptionError(
+            "{} has no default template. Add {}.", tokenizer.name, Option("template", min(own))
+        )
     added = {token.text for token in metadata.added}
     # Many models have Llama 2's <s> and </s>, so those tell nothing.
     fitting = [one for one in BUILT_IN.values() if one.name != "llama2" and added >= {*one.texts}]
     if len(fitting) != 1 and tokenizer.name != "builtin":
-        raise TokcliError(
-            f"{tokenizer.name} has no chat template. Give --template FILE, or one of {NAMES}."
+        raise OptionError(
+            "{} has no chat template. Give {}, or one of {}.",
+            tokenizer.name,
+            Option("template", metavar="FILE"),
+            NAMES,
         )
     chosen = fitting[0] if fitting else BUILT_IN["chatml"]
     observer.notice(
@@ -145,8 +151,10 @@ def _from_file(path: str) -> TemplateChoice:
     except UnicodeDecodeError:
         raise TokcliError(f"The template {path} is not UTF-8. Save it as that.") from None
     if re.match(r'\s*(\[\s*)?\{\s*"[\w-]+"\s*:', source):
-        raise TokcliError(
-            f"{path} is JSON, not a Jinja template. For a model's own, give its folder with -t."
+        raise OptionError(
+            "{} is JSON, not a Jinja template. For a model's own, give its folder with {}.",
+            path,
+            Option("tokenizer"),
         )
     if "messages" not in source:
         raise TokcliError(f"{path} is not a chat template: it never reads `messages`.")

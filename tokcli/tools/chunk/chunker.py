@@ -10,18 +10,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.runtime.encoding import NO_LOSSES, encode_documents, encode_with_offsets
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chunk.boundaries import LOOKAHEAD, first_boundary, last_boundary
 
 _CHARS_PER_TOKEN = 5  # a first guess, for the width of the window
 
 
-class TooSmall(TokcliError):
+class TooSmall(OptionError):
     """The limit cannot hold one character."""
 
 
 class RawChunk(NamedTuple):
+    """A chunk, without the document that it is from."""
+
     text: str
     tokens: int
     start: int  # in its document, in characters unless bytes were asked for
@@ -62,21 +65,15 @@ class Chunker:
         self._engine, self._allow_special = tokenizer.engine, allow_special
         self._num_special_tokens = sum(map(len, tokenizer.frame(add_special)))
         self._max_text_tokens, self._overlap = max_tokens - self._num_special_tokens, overlap
-        self.unknown = self.dropped = 0
-        beside = (
-            f", beside the {self._num_special_tokens} of --add-special"
-            if self._num_special_tokens
-            else ""
-        )
+        self.losses = NO_LOSSES  # of the chunks so far
         if self._max_text_tokens <= overlap:
-            taken = f"after --overlap {overlap}" if overlap else "for text"
-            raise TokcliError(f"--max {max_tokens} leaves no token {taken}{beside}. Raise --max.")
+            raise self._no_room(max_tokens)
 
     def chunks(self, fragments: Iterable[str], *, near_limit: bool = False) -> Iterator[RawChunk]:
-        """The chunks of one document. With `near_limit`, each is at least three quarters full."""
+        """The chunks of one document. `near_limit` cuts only in a full chunk's last quarter."""
         window = _Window(fragments)
         start = done = 0  # where the next chunk starts, and where the last one ended
-        reported = 0  # `done`, in the unit of the spans
+        reported = 0  # `done`, in the unit of the offsets
         width = self._max_text_tokens * _CHARS_PER_TOKEN + 8
         while True:
             window.hold(start, start + width)
@@ -130,24 +127,25 @@ class Chunker:
         return width
 
     def _token_offsets(self, text: str) -> memoryview:
-        packed = self._engine.spans(text.encode(), "chars", allow_special=self._allow_special)[1]
-        return memoryview(packed).cast("I")
+        return encode_with_offsets(
+            self._engine, text.encode(), "chars", allow_special=self._allow_special
+        ).offsets
 
     def _limit_offset(self, text: str, start: int, stop: int) -> int | None:
         """Where the first token past the limit starts, if there is one."""
-        spans = self._token_offsets(text[start:stop])
-        if len(spans) <= 2 * self._max_text_tokens:
+        offsets = self._token_offsets(text[start:stop])
+        if len(offsets) <= 2 * self._max_text_tokens:
             return None
-        return min(start + spans[2 * self._max_text_tokens], stop - 1, len(text) - 1)
+        return min(start + offsets[2 * self._max_text_tokens], stop - 1, len(text) - 1)
 
     def _count_if_fits(self, text: str) -> int | None:
         """The tokens of a chunk, if it fits."""
-        encoded = self._engine.encode_block(text.encode(), allow_special=self._allow_special)
-        tokens = len(encoded.ids) // 4
+        encoding = encode_documents(self._engine, text.encode(), allow_special=self._allow_special)
+        tokens = len(encoding)
         if tokens > self._max_text_tokens:
             return None
-        self.unknown += encoded.unknown
-        self.dropped += encoded.dropped
+        if encoding.losses:
+            self.losses += encoding.losses
         return tokens
 
     def _fit(
@@ -170,8 +168,8 @@ class Chunker:
         start = low
         if words and low < end:
             start = first_boundary(text, low, end, words=True)
-        while len(spans := self._token_offsets(text[start:end])) > 2 * max_tokens:
-            limit = min(start + max(spans[-2 * max_tokens - 1], 1), end)
+        while len(offsets := self._token_offsets(text[start:end])) > 2 * max_tokens:
+            limit = min(start + max(offsets[-2 * max_tokens - 1], 1), end)
             ceiling = end if words else limit + (end - limit) // 4
             start = first_boundary(text, limit, ceiling, words=words)
         return start
@@ -179,6 +177,21 @@ class Chunker:
     def _too_small(self, character: str, at: int) -> TooSmall:
         needed = self._engine.count(character, False) + self._num_special_tokens
         return TooSmall(
-            f"the character {character!r} at offset {at} takes {needed} tokens, and is never "
-            f"broken. Raise --max to {needed} or more."
+            "the character {} at offset {} takes {} tokens, and is never broken. "
+            "Raise {} to {} or more.",
+            repr(character),
+            at,
+            needed,
+            Option("max"),
+            needed,
+        )
+
+    def _no_room(self, max_tokens: int) -> OptionError:
+        taken = "for text"
+        if self._overlap:
+            taken = Message("after {}", Option("overlap", self._overlap))
+        if count := self._num_special_tokens:
+            taken = Message("{}, beside the {} of {}", taken, count, Option("add_special", True))
+        return OptionError(
+            "{} leaves no token {}. Raise {}.", Option("max", max_tokens), taken, Option("max")
         )

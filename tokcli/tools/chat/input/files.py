@@ -15,6 +15,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
 from tokcli.engine.documents.texts import document_fragments
+from tokcli.engine.errors import Message
 from tokcli.engine.observer import Observer
 from tokcli.tools.chat.input.conversation import (
     MAX_CONVERSATION_CHARS,
@@ -61,8 +62,9 @@ class Reader:
                 self.on_error(source, error)
         self.observer.end()
         if self._skipped:
-            what = f"{self._skipped:,} bad conversation{'s' * (self._skipped > 1)}"
-            self.observer.warning(f"Skipped {what}. The first: {self._first_skipped}")
+            what = "conversation" if self._skipped == 1 else "conversations"
+            skipped, first = f"{self._skipped:,}", self._first_skipped
+            self.observer.warning(Message("Skipped {} bad {}. The first: {}", skipped, what, first))
 
     def _of_source(
         self, source: Source, work: Callable[[Conversation], Result]
@@ -72,12 +74,11 @@ class Reader:
                 conversation = read()
                 result = work(replace(conversation, tools=conversation.tools or self.tools))
             except BadConversation as error:
+                problem = Message("{}: {}", location, error)
                 if not self.inputs.skip_bad:
-                    raise BadInput(f"{location}: {error}") from None
+                    raise BadInput(problem) from None
                 self._skipped += 1
-                self._first_skipped = (
-                    self._first_skipped or f"{location}: {error}".partition("\n")[0]
-                )
+                self._first_skipped = self._first_skipped or problem.first_line()
             else:
                 yield location, result
 

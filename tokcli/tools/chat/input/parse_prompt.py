@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from tokcli.engine.errors import Message, Option
 from tokcli.tools.chat.input.conversation import (
     MAX_MESSAGES,
     BadConversation,
@@ -115,7 +116,7 @@ def _instructions(text: str, format: str, tools: list[Any]) -> Iterator[ChatMess
 def _not_in(format: str, text: str, at: int) -> BadConversation:
     at = len(text) - len(text[at:].lstrip())
     line, shown = text.count("\n", 0, at) + 1, text[at : at + 30]
-    hint = " Its line ends are CRLF: add --newlines lf." if "\r\n" in text else ""
-    return BadConversation(
-        f"this is not a {format} prompt: no whole message starts at line {line}, {shown!r}.{hint}"
-    )
+    problem = f"this is not a {format} prompt: no whole message starts at line {line}, {shown!r}."
+    if "\r\n" in text:
+        problem = Message("{} Its line ends are CRLF: add {}.", problem, Option("newlines", "lf"))
+    return BadConversation(problem)

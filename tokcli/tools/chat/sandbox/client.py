@@ -20,9 +20,8 @@ MAX_SECONDS = 5.0  # for one rendering
 _SECONDS_PER_MESSAGE = 0.05  # more for all renderings of a conversation, since a mask takes many
 _BATCH = 64
 
-Selection = tuple[
-    Sequence[int], bool
-]  # the indexes of some messages, and whether a reply is opened
+# The indexes of some messages, and whether the generation prompt follows them.
+Selection = tuple[Sequence[int], bool]
 
 
 class TemplateFailed(Exception):
