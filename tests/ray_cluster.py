@@ -63,6 +63,9 @@ def started():
 def _serve(ray, folder):
     from ray.cluster_utils import Cluster
 
+    # Ray notes a cluster's address in its default folder, whatever `temp_dir` says.
+    os.environ["RAY_TMPDIR"] = folder
+    os.makedirs(os.path.join(folder, "ray"), exist_ok=True)
     node = {**PLAIN_NODE, "node_ip_address": "127.0.0.1", "temp_dir": folder}
     quick_to_notice = {"health_check_period_ms": 500}
     cluster, workers = Cluster(), []

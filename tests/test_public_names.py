@@ -1,13 +1,18 @@
-"""Every public name has a docstring, with an example that runs."""
+"""Every public name has a docstring, with an example that runs, and every flag a keyword."""
 
 import doctest
 import inspect
+import subprocess
+import sys
 
 import pytest
 
 import tokcli
 from tests import real
 from tests.docs.pages import fresh_checkout
+from tests.promises.interface import unpacked_keywords
+from tokcli.cli.app import COMMANDS
+from tokcli.cli.commands import load_command
 
 
 def public_objects():
@@ -30,3 +35,27 @@ def test_its_example_prints_what_is_shown(thing, tmp_path, monkeypatch):
     report = []
     doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=report.append)
     assert not report, "".join(report)
+
+
+# These flags choose only how a report is shown, or are what the function's first arguments are.
+NO_KEYWORD = {"json", "color", "quiet", "html", "format", "output", "text", "tokenizer"}
+
+
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"train", "encode", "decode", "play"}))
+def test_each_flag_is_a_keyword_of_the_same_name(name):
+    function, keywords = getattr(tokcli, name), set()
+    for parameter in inspect.signature(function).parameters.values():
+        is_group = parameter.kind is parameter.VAR_KEYWORD
+        keywords.update(unpacked_keywords(function, parameter) if is_group else [parameter.name])
+    flags = {
+        parameter.flag.names[0].partition("/")[0][2:].replace("-", "_")
+        for parameter in load_command(name).parameters.values()
+        if parameter.flag.names
+    }
+    assert len(flags) > 5
+    assert flags - NO_KEYWORD - {keyword.rstrip("_") for keyword in keywords} == set()
+
+
+def test_importing_the_package_loads_nothing_else():
+    program = "import sys, tokcli; print(*(m for m in sys.modules if m.startswith('tokcli')))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "tokcli\n"

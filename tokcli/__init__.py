@@ -12,38 +12,89 @@ if TYPE_CHECKING:
     from tokcli.engine.observer import Observer
     from tokcli.engine.runtime.span import Span
     from tokcli.engine.tokenizer import Tokenizer, load
+    from tokcli.tools.chat.api import chat
+    from tokcli.tools.chat.result import ChatResult
+    from tokcli.tools.chunk.api import chunk
+    from tokcli.tools.chunk.result import Chunk
+    from tokcli.tools.common.results import ErrorWithResult
+    from tokcli.tools.compare.api import compare
+    from tokcli.tools.compare.result import CompareResult
+    from tokcli.tools.convert.api import convert
+    from tokcli.tools.convert.result import ConvertResult
+    from tokcli.tools.count.api import count
+    from tokcli.tools.count.result import CountResult
+    from tokcli.tools.embed.api import embed
+    from tokcli.tools.embed.result import EmbedResult
+    from tokcli.tools.extend.api import extend
+    from tokcli.tools.extend.result import ExtendResult
+    from tokcli.tools.info.api import info
+    from tokcli.tools.info.result import InfoResult
+    from tokcli.tools.inspect.api import inspect
+    from tokcli.tools.inspect.result import InspectResult
+    from tokcli.tools.pack.api import pack
+    from tokcli.tools.pack.result import PackResult
     from tokcli.tools.train.api import train
 
-__all__ = ["Observer", "Span", "TokcliError", "Tokenizer", "__version__", "load", "train"]
+__all__ = [
+    "ChatResult",
+    "Chunk",
+    "CompareResult",
+    "ConvertResult",
+    "CountResult",
+    "EmbedResult",
+    "ErrorWithResult",
+    "ExtendResult",
+    "InfoResult",
+    "InspectResult",
+    "Observer",
+    "PackResult",
+    "Span",
+    "TokcliError",
+    "Tokenizer",
+    "__version__",
+    "chat",
+    "chunk",
+    "compare",
+    "convert",
+    "count",
+    "embed",
+    "extend",
+    "info",
+    "inspect",
+    "load",
+    "pack",
+    "train",
+]
 
 # Where each is defined. It is imported on first use, so `import tokcli` costs next to nothing.
 _HOMES = {
+    "ChatResult": "tokcli.tools.chat.result",
+    "Chunk": "tokcli.tools.chunk.result",
+    "CompareResult": "tokcli.tools.compare.result",
+    "ConvertResult": "tokcli.tools.convert.result",
+    "CountResult": "tokcli.tools.count.result",
+    "EmbedResult": "tokcli.tools.embed.result",
+    "ErrorWithResult": "tokcli.tools.common.results",
+    "ExtendResult": "tokcli.tools.extend.result",
+    "InfoResult": "tokcli.tools.info.result",
+    "InspectResult": "tokcli.tools.inspect.result",
     "Observer": "tokcli.engine.observer",
+    "PackResult": "tokcli.tools.pack.result",
     "Span": "tokcli.engine.runtime.span",
     "TokcliError": "tokcli.engine.errors",
     "Tokenizer": "tokcli.engine.tokenizer",
     "__version__": "tokcli._native",
-    "count": "tokcli.tools.count.api",
-    "CountResult": "tokcli.tools.count.result",
-    "chunk": "tokcli.tools.chunk.api",
-    "Chunk": "tokcli.tools.chunk.result",
     "chat": "tokcli.tools.chat.api",
-    "ChatResult": "tokcli.tools.chat.result",
-    "inspect": "tokcli.tools.inspect.api",
-    "InspectResult": "tokcli.tools.inspect.result",
+    "chunk": "tokcli.tools.chunk.api",
     "compare": "tokcli.tools.compare.api",
-    "CompareResult": "tokcli.tools.compare.result",
-    "embed": "tokcli.tools.embed.api",
-    "EmbedResult": "tokcli.tools.embed.result",
-    "info": "tokcli.tools.info.api",
-    "InfoResult": "tokcli.tools.info.result",
     "convert": "tokcli.tools.convert.api",
-    "ConvertResult": "tokcli.tools.convert.result",
+    "count": "tokcli.tools.count.api",
+    "embed": "tokcli.tools.embed.api",
     "extend": "tokcli.tools.extend.api",
-    "ExtendResult": "tokcli.tools.extend.result",
-    "pack": "tokcli.tools.pack.api",
-    "PackResult": "tokcli.tools.pack.result",
+    "info": "tokcli.tools.info.api",
+    "inspect": "tokcli.tools.inspect.api",
     "load": "tokcli.engine.tokenizer",
+    "pack": "tokcli.tools.pack.api",
     "train": "tokcli.tools.train.api",
 }
 

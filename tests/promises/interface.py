@@ -14,10 +14,11 @@ from tests.command import PATIENCE, Command
 from tests.models import make_model
 from tests.promises.files import FILES, STORED
 from tokcli.cli import app
+from tokcli.tools.common import keywords
 
 SNAPSHOT = STORED / "interface.txt"
 
-# The members of a tokenizer that docs/python.md lists. The others are internal.
+# The members of a tokenizer that docs/python.md lists. Of the others, only the names are promised.
 METHODS = "encode encode_batch encode_file count spans decode decode_bytes save"
 ATTRIBUTES = "name fingerprint model vocab_size max_id special_tokens roles"
 
@@ -108,11 +109,17 @@ def _flag_facts(parameter):
 
 def python_api():
     yield from (f"tokcli.{name} is exported" for name in tokcli.__all__)
-    yield from _signature("tokcli.load", tokcli.load)
-    yield from _signature("tokcli.train", tokcli.train)
+    for name in tokcli.__all__:
+        thing = getattr(tokcli, name)
+        if inspect.isfunction(thing):
+            yield from _signature(f"tokcli.{name}", thing)
+        elif hasattr(thing, "to_dict"):
+            members = {*dir(thing), *thing.__annotations__}
+            yield from (f"{name} has {member}" for member in members if member[0] != "_")
     tokenizer = tokcli.load(FILES / "bpe.json")
     for name in METHODS.split():
         yield from _signature(f"Tokenizer.{name}", getattr(tokenizer, name))
+    yield from (f"Tokenizer has {name}" for name in dir(tokenizer) if name[0] != "_")
     for name in ATTRIBUTES.split():
         yield f"Tokenizer.{name} is {type(getattr(tokenizer, name)).__name__}"
     for name, method in inspect.getmembers(tokcli.Observer(), inspect.ismethod):
@@ -126,8 +133,9 @@ def _signature(name, function):
     required = []
     for place, parameter in enumerate(signature.parameters.values()):
         if parameter.kind is parameter.VAR_KEYWORD:  # it unpacks a TypedDict
-            (keywords,) = typing.get_args(typing.get_type_hints(function)[parameter.name])
-            yield from (f"{name} takes {key}" for key in keywords.__annotations__)
+            yield from (f"{name} takes {key}" for key in unpacked_keywords(function, parameter))
+            continue
+        if parameter.name.startswith("_"):
             continue
         yield f"{name} takes {parameter.name}"
         if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
@@ -138,6 +146,16 @@ def _signature(name, function):
             yield f"{name} takes {parameter.name}, by default {parameter.default!r}"
     yield f"{name} requires {', '.join(required) or 'nothing'}"
     yield f"{name} returns {signature.return_annotation}"
+
+
+def unpacked_keywords(function, parameter):
+    """The keys of the TypedDict in `**options: Unpack[...]`, which a module may not import."""
+    names = {**vars(keywords), **vars(typing), **function.__globals__}
+    annotation = parameter.annotation
+    (unpacked,) = typing.get_args(
+        eval(annotation, names) if type(annotation) is str else annotation
+    )
+    return list(unpacked.__annotations__)
 
 
 def json_keys(folder):

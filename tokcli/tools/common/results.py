@@ -19,6 +19,13 @@ class ErrorWithResult(TokcliError):
     """A job failed, and still has a `result` to show, such as the counts of the readable files.
 
     The command prints that report before the error.
+
+    >>> import tokcli
+    >>> try:
+    ...     tokcli.convert("bert", "bert.tiktoken")
+    ... except tokcli.ErrorWithResult as error:
+    ...     print(error.result.exact)
+    False
     """
 
     def __init__(self, message: str, result: Any = None) -> None:

@@ -1,1 +1,0 @@
-"""What the commands of the quick route do once their flags are parsed. Nothing here needs Typer."""
