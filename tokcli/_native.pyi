@@ -129,6 +129,9 @@ class Engine:
     def is_skipped(self, id: int) -> bool:
         """Whether `skip_special` leaves this token out."""
 
+    def model_token(self, id: int) -> bytes:
+        """The bytes that the model matches for `id`. They are empty if it matches none."""
+
     def merges(self) -> list[tuple[int, int, int]]:
         """The (left, right, merged) IDs of a BPE model, in the order in which they apply."""
 

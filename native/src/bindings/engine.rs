@@ -306,6 +306,10 @@ impl PyEngine {
         self.0.decode_table.is_special(id)
     }
 
+    fn model_token(&self, id: u32) -> &[u8] {
+        self.0.model.vocab.token(id)
+    }
+
     fn merges(&self) -> Vec<(u32, u32, u32)> {
         self.0.model.merges()
     }

@@ -169,6 +169,11 @@ pub struct ModelVocab {
 }
 
 impl ModelVocab {
+    /// The bytes that the model matches for `id`. They are empty if it matches none.
+    pub fn token(&self, id: u32) -> &[u8] {
+        if (id as usize) < self.table.len() { self.table.token(id) } else { &[] }
+    }
+
     /// Plain text never gives a control token.
     #[inline(always)]
     fn allows(&self, id: u32, allow_special: bool) -> bool {

@@ -53,12 +53,17 @@ impl TokenTable {
         })
     }
 
+    /// The number of IDs, gaps included.
+    pub fn len(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
     pub fn token(&self, id: u32) -> &[u8] {
         &self.bytes[self.starts[id as usize] as usize..self.starts[id as usize + 1] as usize]
     }
 
     pub fn tokens(&self) -> Vec<&[u8]> {
-        (1..self.starts.len()).map(|next| self.token(next as u32 - 1)).collect()
+        (0..self.len() as u32).map(|id| self.token(id)).collect()
     }
 
     #[inline]
