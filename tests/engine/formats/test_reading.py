@@ -93,7 +93,7 @@ def test_a_known_rank_file_is_recognised_with_crlf():
 
 def test_an_unknown_rank_file_needs_a_split(tmp_path):
     path = folder(tmp_path, {"mine": samples.rank_file()}) / "mine"
-    with pytest.raises(TokcliError, match=r"--split.*--pattern"):
+    with pytest.raises(TokcliError, match=r"split=gpt2\|.* or pattern=REGEX"):
         tokcli.load(path)
     assert tokcli.load(path, split="gpt2").encode("abc ab") == [257, 32, 256]
     assert tokcli.load(path, pattern="..").encode("abcd") == [256, 99, 100]
@@ -102,7 +102,7 @@ def test_an_unknown_rank_file_needs_a_split(tmp_path):
 
 
 def test_a_file_with_its_own_split_refuses_another():
-    with pytest.raises(TokcliError, match="Leave out --split"):
+    with pytest.raises(TokcliError, match="Leave out split and pattern"):
         formats.read(dump(tokenizer_json()), split="gpt2")
 
 

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.formats import validation
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.tiktoken.reader import chosen_pattern, read_rank_file
@@ -60,7 +60,7 @@ def read(
             spec = apply_companions(spec, files)
         validation.validate(spec)
     except Malformed as error:
-        raise TokcliError(f"{name}: {error}") from None
+        raise TokcliError(Message("{}: {}", name, error)) from None
     return spec
 
 

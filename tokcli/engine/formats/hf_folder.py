@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tokcli.engine import spec as s
+from tokcli.engine.errors import Message
 from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr, text_of
 from tokcli.engine.formats.limits import Malformed, check_id
 from tokcli.engine.formats.tokenizer_json.reader import added_token
@@ -18,7 +19,7 @@ def companion(files: Mapping[str, bytes], name: str) -> Fields:
     try:
         return Fields(parse_json(files[name]).values if name in files else {}, name)
     except Malformed as error:
-        raise Malformed(f"{name}: {error}") from None
+        raise Malformed(Message("{}: {}", name, error)) from None
 
 
 def apply_companions(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
@@ -109,5 +110,5 @@ def _templates(config: Fields, files: Mapping[str, bytes]) -> dict[str, str]:
             try:
                 templates[name] = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
             except Malformed as error:
-                raise Malformed(f"{file}: {error}") from None
+                raise Malformed(Message("{}: {}", file, error)) from None
     return templates

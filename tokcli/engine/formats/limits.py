@@ -1,6 +1,6 @@
 """What every reader refuses. Each limit is far above what any real tokenizer needs."""
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError
 
 MAX_TOKENS = 2_000_000
 MAX_LINES = 4 * MAX_TOKENS  # there can be more merges than tokens
@@ -39,4 +39,5 @@ def check_lines(data: bytes) -> None:
 
 def refuse_pattern(pattern: str | None) -> None:
     if pattern is not None:
-        raise Malformed("it says itself how text is split. Leave out --split and --pattern.")
+        options = Option("split"), Option("pattern")
+        raise Malformed(Message("it says itself how text is split. Leave out {} and {}.", *options))

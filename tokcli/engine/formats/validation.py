@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import build_pipeline
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.formats import limits
 from tokcli.engine.formats.limits import Malformed, check_count
 
@@ -19,7 +19,7 @@ def validate(spec: s.Spec) -> None:
             [t for t in spec.added if t.normalized], spec.normalizers, spec.pre_tokenizers
         )
     except TokcliError as error:
-        raise Malformed(str(error)) from None
+        raise Malformed(Message.of(error)) from None
 
 
 def _check_steps(spec: s.Spec) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tokcli.engine import spec as s
+from tokcli.engine.errors import Message
 from tokcli.engine.formats.json_fields import Fields, lines_of, short_repr
 from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
@@ -60,7 +61,7 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     try:
         pairs = merge_ids(filter(None, lines_of(merges)), vocab)
     except Malformed as error:
-        raise Malformed(f"in its merges, {error}") from None
+        raise Malformed(Message("in its merges, {}", error)) from None
     if not _is_byte_level(vocab):
         raise Malformed(
             "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "

@@ -17,7 +17,7 @@ from huggingface_hub import (
 )
 from tqdm import tqdm
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import TokenizerFiles, from_files
 from tokcli.engine.observer import Observer
@@ -102,15 +102,13 @@ class Repository:
             if path := self.get(file):
                 return file, path
         if self.offline:
-            advice = (
-                "" if self.id in registry.REPOSITORIES.values() else registry.suggestion(self.name)
-            )
-            raise TokcliError(
-                f"{self.name} is no file and is not cached, and {self._obstacle}. {advice}".strip()
-            )
-        raise TokcliError(
+            problem = f"{self.name} is no file and is not cached, and {self._obstacle}."
+            if self.id in registry.REPOSITORIES.values():
+                raise TokcliError(problem)
+            raise self._with_suggestion(problem)
+        raise self._with_suggestion(
             f"{self.name} is no file, and the hub has no tokenizer files under {self.id} "
-            f"(GGUF is not fetched). {registry.suggestion(self.name)}"
+            "(GGUF is not fetched)."
         )
 
     def may_have(self, file: str) -> bool:
@@ -145,6 +143,9 @@ class Repository:
         except Exception as error:  # the hub's HTTP client has errors of its own
             raise self._refusal(error) from None
 
+    def _with_suggestion(self, problem: str) -> TokcliError:
+        return TokcliError(Message("{} {}", problem, registry.suggestion(self.name)))
+
     def _refusal(self, error: Exception) -> TokcliError:
         status = getattr(getattr(error, "response", None), "status_code", None)
         if isinstance(error, errors.GatedRepoError):
@@ -157,13 +158,11 @@ class Repository:
                 f"{self.id} has no revision {self.revision!r}. Give a branch, a tag or a commit."
             )
         if isinstance(error, errors.HFValidationError):
-            return TokcliError(
-                f"{self.name!r} is no file, known name or hub ID. {registry.suggestion(self.name)}"
-            )
+            return self._with_suggestion(f"{self.name!r} is no file, known name or hub ID.")
         if status in (401, 403, 404):
-            return TokcliError(
+            return self._with_suggestion(
                 f"{self.name} is no file, and the hub has no {self.id} open to you (HTTP {status}; "
-                f"a private one needs HF_TOKEN). {registry.suggestion(self.name)}"
+                "a private one needs HF_TOKEN)."
             )
         if isinstance(error, OSError) and error.filename:
             return TokcliError(

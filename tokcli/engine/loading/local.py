@@ -18,6 +18,7 @@ from tokcli.engine.util.filenames import (
     MORE_TEMPLATES,
     RANK_COMPANION,
 )
+from tokcli.engine.util.files import read_limited
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -112,19 +113,17 @@ def _main_file(name: str, entries: Collection[str]) -> str:
 
 
 def _content(path: str) -> bytes:
-    """A file's bytes. A GGUF file, which may be huge, is known by its start and its stamps."""
+    """A file's bytes. A GGUF file may be huge, so its start, size and times stand for it."""
     try:
         with open(path, "rb") as file:
-            status = os.fstat(file.fileno())
             if file.peek(4).startswith(GGUF_MAGIC):
                 if not file.seekable():
                     raise TokcliError(f"{path}: GGUF cannot come through a pipe. Give its file.")
+                status = os.fstat(file.fileno())
                 stamps = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
                 return file.read(4096) + repr(stamps).encode()
-            if status.st_size <= MAX_TOKENIZER_BYTES:
-                data = file.read(status.st_size or MAX_TOKENIZER_BYTES + 1)  # a pipe has no size
-                if len(data) <= MAX_TOKENIZER_BYTES:
-                    return data
+            if (data := read_limited(file, MAX_TOKENIZER_BYTES)) is not None:
+                return data
     except OSError as error:
         raise TokcliError(f"Cannot read the tokenizer {path}: {error.strerror}.") from None
     raise TokcliError(

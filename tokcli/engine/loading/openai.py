@@ -9,21 +9,21 @@ from contextlib import suppress
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.filenames import RANK_FILES
-from tokcli.engine.util.files import write_atomic
+from tokcli.engine.util.files import read_limited, write_atomic
 
 PUBLISHED = "https://openaipublic.blob.core.windows.net/encodings"
 _MAX_FILE_BYTES = 8 << 20  # twice the largest of them
-_TIMEOUT = 30
+_TIMEOUT_SECONDS = 30
 
 
-def rank_file(name: str, kept: str, offline: bool, observer: Observer) -> bytes:
-    """The file's bytes, checked against its pinned hash. A good copy is left at `kept`."""
-    if data := _verified(name, kept):
+def rank_file(name: str, cached: str, offline: bool, observer: Observer) -> bytes:
+    """The file's bytes, checked against its pinned hash. A good copy is left at `cached`."""
+    if data := _verified(name, cached):
         return data
     data = _verified(name, tiktoken_path(name)) or _download(name, offline, observer)
     with suppress(OSError):  # a read-only cache costs only time
-        os.makedirs(os.path.dirname(kept), exist_ok=True)
-        write_atomic(kept, data)
+        os.makedirs(os.path.dirname(cached), exist_ok=True)
+        write_atomic(cached, data)
     return data
 
 
@@ -39,9 +39,9 @@ def tiktoken_path(name: str) -> str:
 
 
 def _verified(name: str, path: str) -> bytes | None:
-    with suppress(OSError), open(path, "rb") as file:
-        data = file.read(_MAX_FILE_BYTES)
-        if hashlib.sha256(data).hexdigest() == RANK_FILES[name]:
+    with suppress(OSError):
+        data = read_limited(path, _MAX_FILE_BYTES)
+        if data and hashlib.sha256(data).hexdigest() == RANK_FILES[name]:
             return data
     return None
 
@@ -54,11 +54,11 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
     if offline:
         raise TokcliError(
             f"{name} is not cached, and the network is forbidden. "
-            f"Run once online, or give -t a copy of {address}"
+            f"Run once online, or give the path of a copy of {address}"
         )
     data = bytearray()
     try:
-        with urlopen(address, timeout=_TIMEOUT) as response:
+        with urlopen(address, timeout=_TIMEOUT_SECONDS) as response:
             observer.begin(f"Fetching {name}", getattr(response, "length", None), "B")
             try:
                 while len(data) < _MAX_FILE_BYTES and (block := response.read(1 << 16)):
@@ -69,7 +69,7 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
     except (OSError, HTTPException, ValueError) as error:
         raise TokcliError(
             f"Cannot fetch {address}: {getattr(error, 'reason', error)}. "
-            "Check the connection, or give -t a copy of that file."
+            "Check the connection, or give the path of a copy of that file."
         ) from None
     found = hashlib.sha256(data).hexdigest()
     if found != RANK_FILES[name]:

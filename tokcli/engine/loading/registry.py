@@ -1,7 +1,8 @@
-"""The names that `-t` knows."""
+"""The names that stand for a tokenizer, such as "gpt2" and "gpt-4o"."""
 
 from __future__ import annotations
 
+from tokcli.engine.errors import Call, Message, Option
 from tokcli.engine.util.filenames import RANK_FILES
 
 # Each encoding's rank file. Two differ from another only in their special tokens.
@@ -74,11 +75,11 @@ def private_maker(name: str) -> str | None:
 
 
 def suggestion(name: str) -> str:
-    """A sentence that offers the nearest known name."""
+    """A sentence that offers the nearest known name. It may be a `Message`."""
     from difflib import get_close_matches
 
     known = ["builtin", *ENCODINGS, *MODELS, *REPOSITORIES, *REPOSITORIES.values()]
     near = get_close_matches(name if "/" in name else name.lower(), known, 1, 0.7)
     if near and near[0] != name:
         return f"Did you mean {near[0]}?"
-    return "`tokcli info --list names` shows the known names."
+    return Message("{} shows the known names.", Call("info", Option("list", "names")))

@@ -1,10 +1,10 @@
-"""From a REF to a tokenizer's files: an existing path wins, then a known name, then the hub."""
+"""Finds a tokenizer's files. An existing path comes first, then a known name, then the hub."""
 
 from __future__ import annotations
 
 import os
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import TokenizerFiles, from_path
 from tokcli.engine.observer import SILENT, Observer
@@ -45,7 +45,7 @@ def resolve(
     if maker := registry.private_maker(name):
         raise TokcliError(
             f"{maker} does not publish the tokenizer of {name}, so its IDs cannot be known. "
-            "Count with the maker's API, or estimate with another, such as -t o200k_base."
+            "Count with the maker's API, or estimate with another, such as o200k_base."
         )
     short, at, revision = name.partition("@")
     repository = registry.REPOSITORIES.get(short.lower(), short)
@@ -120,7 +120,8 @@ def _from_hub(
         return hub.fetch(name, repository, kept, split, pattern, offline, observer)
 
     def with_advice(error: TokcliError) -> TokcliError:
-        return TokcliError(f"{error}\nIf the copy is damaged, delete {kept} to fetch {name} again.")
+        advice = f"If the copy is damaged, delete {kept} to fetch {name} again."
+        return TokcliError(Message("{}\n{}", error, advice))
 
     try:
         copy = from_path(name, kept, split, pattern)

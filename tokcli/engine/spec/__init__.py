@@ -265,7 +265,7 @@ class AddedToken(Value):
 
 
 class PostProcessor(Value):
-    """The IDs that `--add-special` puts around a document.
+    """The IDs that `add_special` puts around a document.
 
     `pair` is the template for two texts, as (ID or "A" or "B", type ID). tokcli encodes no
     pairs, and keeps it only to write it back.

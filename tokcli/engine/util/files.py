@@ -90,13 +90,18 @@ def _open_unnamed(folder: str) -> int | None:
     return None
 
 
-def read_limited(path: str | os.PathLike[str], max_bytes: int) -> bytes | None:
-    """A file's bytes, or None if it has more than `max_bytes`. A pipe is read only that far."""
-    with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        if size > max_bytes:
-            return None
-        data = file.read(size or max_bytes + 1)  # a pipe has no size
+def read_limited(source: str | os.PathLike[str] | BinaryIO, max_bytes: int) -> bytes | None:
+    """A file's bytes, or None if it has more than `max_bytes`. A pipe is read only that far.
+
+    `source` is a path, or an open file of which nothing has been consumed.
+    """
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:
+            return read_limited(file, max_bytes)
+    size = os.fstat(source.fileno()).st_size
+    if size > max_bytes:
+        return None
+    data = source.read(size or max_bytes + 1)  # a pipe has no size
     return data if len(data) <= max_bytes else None
 
 

@@ -15,6 +15,15 @@ class NewerFormat(TokcliError):
     """A later tokcli wrote the file."""
 
 
+def check_version(found: int, supported: int, subject: str) -> None:
+    """Refuses a file of a later version. The error reads "`subject` version 2, and …"."""
+    if found > supported:
+        raise NewerFormat(
+            f"{subject} version {found}, and this tokcli reads up to version {supported}. "
+            "Upgrade tokcli."
+        )
+
+
 def read_fields(data: bytes, *, path: str, format: str, version: int, what: str) -> dict[str, Any]:
     """The JSON object in `data`, with its other fields unchecked. See `read_versioned`."""
     try:
@@ -27,9 +36,5 @@ def read_fields(data: bytes, *, path: str, format: str, version: int, what: str)
         raise TokcliError(f"{path} is not {what}, or is damaged.")
     if type(found := fields.get("version")) is not int or found < 1:
         raise TokcliError(f"{path} is damaged: its version is no whole number from 1.")
-    if found > version:
-        raise NewerFormat(
-            f"{path} is {what} of format version {found}, and this tokcli reads up to version "
-            f"{version}. Upgrade tokcli."
-        )
+    check_version(found, version, f"{path} is {what} of format")
     return fields

@@ -10,11 +10,11 @@ import xxhash
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.format_header import read_fields
 
-Value = TypeVar("Value")
+Shape = TypeVar("Shape")
 
 
 class _CountSchema:
-    """Says what `Field(ge=0)` would, and spares those who only write the import of pydantic."""
+    """The schema of `Field(ge=0)`, written out so that code which only writes needs no pydantic."""
 
     def __get_pydantic_core_schema__(self, *_: object) -> dict[str, object]:
         return {"type": "int", "strict": True, "ge": 0, "lt": 2**63}
@@ -24,8 +24,8 @@ Count = Annotated[int, _CountSchema()]
 
 
 def read_versioned(
-    data: bytes, shape: type[Value], *, path: str, format: str, version: int, what: str
-) -> Value:
+    data: bytes, shape: type[Shape], *, path: str, format: str, version: int, what: str
+) -> Shape:
     """`data` as the dataclass `shape`. `what` names the kind of file, as in "a counts file".
 
     Keys that `shape` lacks are passed over, so a later tokcli may add some within a version.
@@ -37,11 +37,11 @@ def read_versioned(
         return TypeAdapter(shape).validate_python(fields)
     except ValidationError as error:
         first = error.errors()[0]
-        where = " at " * bool(first["loc"]) + ".".join(map(str, first["loc"]))
+        where = " at " + ".".join(map(str, first["loc"])) if first["loc"] else ""
         reason = first["msg"].removeprefix("Value error, ")
         raise TokcliError(f"{path} is damaged{where}: {reason}.") from None
 
 
 def digest(value: object) -> str:
-    """A checksum of JSON values. Stored files hold such ones, so it never changes."""
+    """A checksum of JSON values. Stored files hold these, so it must never change."""
     return xxhash.xxh3_128_hexdigest(json.dumps(value).encode())

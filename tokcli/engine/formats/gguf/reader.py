@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
+from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats.gguf.metadata import read_metadata
 from tokcli.engine.formats.gguf.pre_tokenizers import ADDS_BOS, IGNORES_MERGES, SPLITS, WRAPS
 from tokcli.engine.formats.json_fields import Fields, check_strings, short_repr
@@ -106,13 +107,16 @@ class _Vocabulary:
     def byte_level(self, pattern: str | None) -> s.Spec:
         name = self.fields.get("pre", str, "")
         if pattern is None and name not in SPLITS:
-            error = (
-                f"has the unknown pre-tokenizer {short_repr(name)}"
-                if name
-                else "names no pre-tokenizer"
-            )
+            problem = "names no pre-tokenizer"
+            if name:
+                problem = f"has the unknown pre-tokenizer {short_repr(name)}"
             raise Malformed(
-                f"it {error}. Use the model's tokenizer.json, or give --split or --pattern."
+                Message(
+                    "it {}. Use the model's tokenizer.json, or give {} or {}.",
+                    problem,
+                    Option("split"),
+                    Option("pattern"),
+                )
             )
         patterns = SPLITS[name] if pattern is None else (pattern,)
         splits = [s.Split(s.Pattern(text, "tokenizers")) for text in patterns]

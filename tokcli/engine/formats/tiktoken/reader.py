@@ -13,12 +13,13 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed, check_id, check_lines
 from tokcli.engine.formats.tiktoken.known import KnownEncoding, encoding_name, make_encoding
 from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
 from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.util.format_header import NewerFormat, check_version
 
 COMPANION_FORMAT = "tokcli-ranks"
 COMPANION_VERSION = 1
@@ -30,17 +31,21 @@ def rank_split(pattern: str) -> Split:
 
 
 def chosen_pattern(split: str | None, pattern: str | None) -> str | None:
-    """The pattern that `--split` or `--pattern` asks for."""
+    """The pattern that `split` names, or `pattern` itself."""
     if split is None:
         return pattern
     if pattern is not None:
-        raise TokcliError("--split and --pattern both say how to split. Give one of them.")
+        raise OptionError(
+            "{} and {} both say how to split. Give one of them.", Option("split"), Option("pattern")
+        )
     if split == "none":
         return WHOLE_TEXT
     if split not in PATTERNS:
-        raise TokcliError(
-            f"--split {split} is no pattern to load a tokenizer with. "
-            f"Choose from {', '.join(PATTERNS)} and none, or give --pattern."
+        raise OptionError(
+            "{} is no pattern to load a tokenizer with. Choose from {} and none, or give {}.",
+            Option("split", split),
+            ", ".join(PATTERNS),
+            Option("pattern"),
         )
     return PATTERNS[split]
 
@@ -64,8 +69,8 @@ def read_rank_file(
     if companion is not None:
         try:
             return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
-        except Malformed as error:
-            raise Malformed(f"in {companion[0]}, {error}") from None
+        except (Malformed, NewerFormat) as error:
+            raise Malformed(Message("in {}, {}", companion[0], error)) from None
     if known := encoding_name(sha256):
         encoding = make_encoding(name or known)
         if pattern is not None:
@@ -74,8 +79,13 @@ def read_rank_file(
         encoding = KnownEncoding(pattern, {})
     else:
         raise Malformed(
-            f"this rank file of {len(tokens):,} tokens is cut, or none that tokcli knows, and it "
-            f"holds no split pattern. Give --split {'|'.join(PATTERNS)} or --pattern REGEX."
+            Message(
+                "this rank file of {} tokens is cut, or none that tokcli knows, and it "
+                "holds no split pattern. Give {} or {}.",
+                f"{len(tokens):,}",
+                Option("split", metavar="|".join(PATTERNS)),
+                Option("pattern", metavar="REGEX"),
+            )
         )
 
     special = encoding.special
@@ -97,11 +107,7 @@ def _with_companion(
     tokens: tuple[bytes | None, ...], sha256: str, file: Fields, pattern: str | None
 ) -> Spec:
     file.choice("format", [COMPANION_FORMAT], COMPANION_FORMAT)
-    if (version := file.count("version", minimum=1)) > COMPANION_VERSION:
-        raise Malformed(
-            f"the format is of version {version}, and this tokcli reads up to version "
-            f"{COMPANION_VERSION}. Upgrade tokcli."
-        )
+    check_version(file.count("version", minimum=1), COMPANION_VERSION, "the format is of")
     if file.get("sha256", str, sha256) != sha256:
         raise Malformed(
             "sha256 is that of other ranks. The file is cut or changed: convert it again."
