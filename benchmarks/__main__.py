@@ -12,7 +12,7 @@ from rich.text import Text
 
 from benchmarks.cache import cache_folder, write_whole
 from benchmarks.contest import hold
-from benchmarks.corpora import RECIPES
+from benchmarks.corpora import CORPORA
 from benchmarks.environments import PEERS
 from benchmarks.errors import BenchmarkError
 from benchmarks.processes import Runner, usable_cpus
@@ -33,7 +33,7 @@ def main(
         list[str] | None, typer.Argument(help=f"{', '.join(SUITES)}. Default: all.")
     ] = None,
     corpus: Annotated[
-        list[str] | None, typer.Option(help=f"{', '.join(RECIPES)} or a UTF-8 file. Repeatable.")
+        list[str] | None, typer.Option(help=f"{', '.join(CORPORA)} or a UTF-8 file. Repeatable.")
     ] = None,
     vocab: Annotated[
         list[str] | None, typer.Option(help=f"{', '.join(VOCABULARIES)}. Repeatable.")
@@ -65,7 +65,7 @@ def main(
     exit_code = 0
     with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as scratch:
         settings = Settings(
-            corpus_names=corpus or list(RECIPES),
+            corpus_names=corpus or list(CORPORA),
             megabytes=megabytes,
             vocabulary_names=_known("vocabulary", vocab, VOCABULARIES),
             peers=_known("peer", peer, [*PEERS, "none"]) or list(PEERS),

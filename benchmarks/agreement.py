@@ -39,5 +39,7 @@ class IdCheck:
 
 
 def _moved_share(reference: Digest, digest: Digest) -> float:
-    moved = sum(abs(a - b) for a, b in zip(reference["tally"], digest["tally"], strict=True))
+    moved = sum(
+        abs(a - b) for a, b in zip(reference["histogram"], digest["histogram"], strict=True)
+    )
     return moved / max(1, reference["length"] + digest["length"])

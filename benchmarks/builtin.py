@@ -5,8 +5,8 @@
 """
 
 import tokcli
-from benchmarks.corpora import RECIPES, find_corpus
+from benchmarks.corpora import CORPORA, find_corpus
 
 if __name__ == "__main__":
-    trained = tokcli.train([find_corpus(name).path for name in RECIPES], vocab=32_000)
+    trained = tokcli.train([find_corpus(name).path for name in CORPORA], vocab=32_000)
     print(f"trained  {trained.fingerprint}\nbuiltin  {tokcli.load('builtin').fingerprint}")

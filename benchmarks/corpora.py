@@ -33,7 +33,7 @@ _HELP_LANGUAGES = "zh-cn zh-tw ja ko ru hi el km de vi tr fr es"
 _MENU_LANGUAGES = "ar th he fa ta te bn uk"
 _FORTUNES = "usr/share/games/fortunes/**/*"
 
-RECIPES: dict[str, list[Source]] = {
+CORPORA: dict[str, list[Source]] = {
     "en": [
         Source("python3.11-doc", "**/*.html", extract.web_page),
         Source("linux-doc-6.1", "**/*.html", extract.web_page),
@@ -85,7 +85,7 @@ class Corpus:
         return self._slice("heldout", self._train_end(), self.path.stat().st_size)
 
     def first_20mb(self) -> Path:
-        """A part of the training share, so that the held-out share can judge it too."""
+        """A part of the training share, so that the held-out share can evaluate it too."""
         return self._slice("20mb", 0, min(20 * MB, self._train_end()))
 
     def shortened(self, megabytes: float) -> "Corpus":
@@ -105,14 +105,14 @@ class Corpus:
 
 def find_corpus(name_or_file: str) -> Corpus:
     """One of the standard corpora, built if it is missing, or the user's own file."""
-    if name_or_file in RECIPES:
+    if name_or_file in CORPORA:
         path = cache_folder("corpora") / f"{name_or_file}.txt"
         if not path.exists():
             _build(name_or_file, path)
         return Corpus(name_or_file, path, name_or_file)
     path = Path(name_or_file).absolute()
     if not path.is_file() or not path.stat().st_size:
-        raise BenchmarkError(f"{name_or_file} is neither {', '.join(RECIPES)} nor a file with text")
+        raise BenchmarkError(f"{name_or_file} is neither {', '.join(CORPORA)} nor a file with text")
     with path.open("rb") as file:
         content_hash = hashlib.file_digest(file, "sha256").hexdigest()
     return Corpus(path.name, path, f"{path.stem}-{content_hash[:12]}")
@@ -122,7 +122,7 @@ def _build(name: str, path: Path) -> None:
     seen: set[str] = set()
     documents: list[bytes] = []
     packages = {}
-    for source in RECIPES[name]:
+    for source in CORPORA[name]:
         print(f"Building {name}: {source.package}", file=sys.stderr)
         with debian.unpacked(source.package) as (root, version):
             found = [document for text in _texts(source, root) for document in _cut(text, seen)]
@@ -187,7 +187,7 @@ def _line_start(text: bytes, offset: int) -> int:
 
 if __name__ == "__main__":
     try:
-        for corpus in map(find_corpus, sys.argv[1:] or RECIPES):
+        for corpus in map(find_corpus, sys.argv[1:] or CORPORA):
             print(corpus.path, corpus.train(), corpus.heldout(), corpus.first_20mb(), sep="\n")
     except BenchmarkError as error:
         sys.exit(str(error))

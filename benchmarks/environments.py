@@ -44,16 +44,16 @@ def download_wheel(requirement: str, folder: Path) -> Path:
 def _environment(name: str, requirements: tuple[str, ...]) -> str:
     folder = cache_folder("peers") / name
     python = folder / "bin" / "python"
-    receipt = folder / "installed.txt"
+    installed = folder / "installed.txt"
     wanted = "\n".join((sys.version, *requirements))
     with (folder.parent / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # a second benchmark would clear a half-made environment
-        if not (python.exists() and receipt.exists() and receipt.read_text() == wanted):
+        if not (python.exists() and installed.exists() and installed.read_text() == wanted):
             print(f"Installing {name}", file=sys.stderr)
             _run(sys.executable, "-m", "venv", "--clear", str(folder))
             if requirements:
                 _pip(str(python), "install", *requirements)
-            receipt.write_text(wanted)
+            installed.write_text(wanted)
     return str(python)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tokcli
-from benchmarks.corpora import RECIPES, find_corpus
+from benchmarks.corpora import CORPORA, find_corpus
 
 SETTINGS = {
     "default": {},
@@ -18,13 +18,13 @@ SETTINGS = {
     "--split sentencepiece --byte-fallback": {"split": "sentencepiece", "byte_fallback": True},
     "--algo unigram": {"algo": "unigram"},
 }
-# Of NTREX's 1,997 lines: those to learn from, those for --eval, and those to judge by.
-LEARN, STEER, JUDGE = slice(0, 1200), slice(1200, 1600), slice(1600, None)
+# Of NTREX's 1,997 lines: those to train on, those for --eval, and those to test on.
+TRAIN, DEV, TEST = slice(0, 1200), slice(1200, 1600), slice(1600, None)
 
 
 def compression() -> None:
-    print("Held-out bytes per token at 32,000 tokens:", *RECIPES)
-    corpora = [find_corpus(name) for name in RECIPES]
+    print("Held-out bytes per token at 32,000 tokens:", *CORPORA)
+    corpora = [find_corpus(name) for name in CORPORA]
     for name, settings in SETTINGS.items():
         figures = []
         for corpus in corpora:
@@ -46,14 +46,14 @@ def wordpiece_scores() -> None:
 def fairness(ntrex: Path, scratch: Path) -> None:
     """English is topped up from the en corpus until it is 90% of the text."""
     lines = {path.stem: path.read_bytes().splitlines(True) for path in sorted(ntrex.glob("*.txt"))}
-    texts = {code: b"".join(own[LEARN]) for code, own in lines.items()}
+    texts = {code: b"".join(own[TRAIN]) for code, own in lines.items()}
     missing = 9 * sum(map(len, texts.values())) - 10 * len(texts["eng"])
     texts["eng"] += find_corpus("en").shortened(missing / 1e6).path.read_bytes()
     for folder in ("train", "dev"):
         (scratch / folder).mkdir()
     for code, text in texts.items():
         (scratch / "train" / f"{code}.txt").write_bytes(text)
-        (scratch / "dev" / f"{code}.txt").write_bytes(b"".join(lines[code][STEER]))
+        (scratch / "dev" / f"{code}.txt").write_bytes(b"".join(lines[code][DEV]))
 
     share = len(texts["eng"]) / sum(map(len, texts.values()))
     print(
@@ -67,7 +67,7 @@ def fairness(ntrex: Path, scratch: Path) -> None:
     for name, settings in mixes.items():
         tokenizer = tokcli.train([scratch / "train"], **settings)
         costs = {
-            code: tokenizer.count(b"".join(own[JUDGE])) / len(own[JUDGE])
+            code: tokenizer.count(b"".join(own[TEST])) / len(own[TEST])
             for code, own in lines.items()
         }
         best, worst = min(costs, key=costs.get), max(costs, key=costs.get)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _UNPRINTABLE = [byte for byte in range(256) if byte not in _PRINTABLE]
-_STAND_INS = {byte: 256 + index for index, byte in enumerate(_UNPRINTABLE)}
+_SHIFTED = {byte: 256 + index for index, byte in enumerate(_UNPRINTABLE)}
 
 
 def as_tokenizer_json(rank_file: Path, pattern: str) -> bytes:
     ranks = {
-        base64.b64decode(token).decode("latin-1").translate(_STAND_INS): int(rank)
+        base64.b64decode(token).decode("latin-1").translate(_SHIFTED): int(rank)
         for token, rank in map(bytes.split, rank_file.read_bytes().splitlines())
     }
     byte_level = {

@@ -33,7 +33,7 @@ def contests(settings: Settings) -> Iterator[Contest]:
 
 
 def _contender(cell: Cell, library: str, method: str, stock: str) -> Contender:
-    """The peers count with `stock`, the vocabulary's own library, which is also the judge."""
+    """The peers count with `stock`, the vocabulary's own library, which also checks the chunks."""
     name, saved = f"{library} {method}".strip(), cell.runner.scratch / "chunks.json"
 
     def work(interpreter: str, task: str, counter: str, **arguments: object) -> Any:
@@ -48,5 +48,5 @@ def _contender(cell: Cell, library: str, method: str, stock: str) -> Contender:
         lambda: Sample(**work(library, "cut", counter, chunker=name, path=cell.corpus.path)),
         is_peer=library != OURS,
         input_bytes=cell.input_bytes,
-        figures=lambda: work(stock, "judge", stock),
+        figures=lambda: work(stock, "evaluate", stock),
     )

@@ -77,7 +77,7 @@ def _tokcli_flags(cell: Cell) -> list[str]:
 
 
 def _digest(cell: Cell, folder: Path, pattern: str, index_name: str) -> Digest:
-    """With each document's last ID as 0: the peer's vocabulary has no EOS, and "!" stands in."""
+    """With each document's last ID as 0: the peer's vocabulary has no EOS, so it writes "!"."""
 
     def read(shard: Path) -> np.ndarray:
         ids = np.fromfile(shard, _ID_TYPES[cell.vocabulary.name])

@@ -100,11 +100,11 @@ def _trained_file(runner: Runner, library: str) -> Path:
 
 
 def _compression(runner: Runner, library: str, heldout: Path) -> dict[str, float]:
-    """Counted by the stock reader of each file's format, so that we do not judge ourselves."""
+    """Counted by the stock reader of each file's format, so that tokcli does not score itself."""
     file = _trained_file(runner, library)
-    judge = "sentencepiece" if file.suffix == ".model" else "tokenizers-0.23"
+    reader = "sentencepiece" if file.suffix == ".model" else "tokenizers-0.23"
     threads = len(usable_cpus())
-    loading = {"name": judge, "file": file, "threads": threads, "split": {}}
-    done = runner.worker(judge, "encoding.encode_file", threads, library=loading, path=heldout)
+    loading = {"name": reader, "file": file, "threads": threads, "split": {}}
+    done = runner.worker(reader, "encoding.encode_file", threads, library=loading, path=heldout)
     tokens = done.answer()["digest"]["length"]
     return {"heldout_bytes_per_token": heldout.stat().st_size / tokens} if tokens else {}

@@ -1,4 +1,4 @@
-"""Texts that are one endless piece, where a careless encoder takes quadratic time. Ours only."""
+"""Texts that are one endless pre-token, on which an encoder may take quadratic time. Ours only."""
 
 import random
 import string

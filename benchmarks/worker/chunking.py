@@ -23,7 +23,7 @@ def cut(library: Fields, chunker: str, path: str, limit: int, saved: str) -> Fie
     return cost
 
 
-def judge(library: Fields, limit: int, saved: str) -> Fields:
+def evaluate(library: Fields, limit: int, saved: str) -> Fields:
     encode = libraries.load(**library).encoder()
     chunks = json.loads(Path(saved).read_text())
     over = sum(len(encode(chunk)) > limit for chunk in chunks)

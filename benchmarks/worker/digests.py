@@ -7,27 +7,27 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
-_TALLY_BUCKETS = 4096
+_HISTOGRAM_BUCKETS = 4096
 
 
 class Digest(TypedDict):
     sha256: str
     length: int
-    tally: list[int]  # IDs counted by their low bits, to tell a few changes from many
+    histogram: list[int]  # IDs counted by their low bits, to tell a few changes from many
     by_document: bool
 
 
 def digest_ids(parts: Iterable[ArrayLike], by_document: bool = False) -> Digest:
     sha256 = hashlib.sha256()
-    tally = np.zeros(_TALLY_BUCKETS, np.int64)
+    histogram = np.zeros(_HISTOGRAM_BUCKETS, np.int64)
     for part in parts:
         ids = np.ascontiguousarray(part, "<u4")
         sha256.update(ids.data)
-        tally += np.bincount(ids % _TALLY_BUCKETS, minlength=_TALLY_BUCKETS)
+        histogram += np.bincount(ids % _HISTOGRAM_BUCKETS, minlength=_HISTOGRAM_BUCKETS)
     return Digest(
         sha256=sha256.hexdigest(),
-        length=int(tally.sum()),
-        tally=tally.tolist(),
+        length=int(histogram.sum()),
+        histogram=histogram.tolist(),
         by_document=by_document,
     )
 
@@ -35,4 +35,4 @@ def digest_ids(parts: Iterable[ArrayLike], by_document: bool = False) -> Digest:
 def digest_text(text: str | bytes) -> Digest:
     content = text.encode() if isinstance(text, str) else text
     sha256 = hashlib.sha256(content).hexdigest()
-    return Digest(sha256=sha256, length=len(content), tally=[], by_document=False)
+    return Digest(sha256=sha256, length=len(content), histogram=[], by_document=False)

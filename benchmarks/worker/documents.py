@@ -1,4 +1,4 @@
-"""A file cut into pieces, for libraries that cannot take it whole and for short calls."""
+"""A file cut into fragments, for libraries that cannot take it whole and for short calls."""
 
 import re
 from collections.abc import Iterator

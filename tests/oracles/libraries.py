@@ -21,7 +21,7 @@ class Library:
     decode: Callable
     wrap: Callable | None = None  # encodes with the model's own special tokens
     special: dict = field(default_factory=dict)
-    pieces: sentencepiece.SentencePieceProcessor | None = None  # of a Unigram `.model`
+    processor: sentencepiece.SentencePieceProcessor | None = None  # of a Unigram `.model`
 
 
 def library(name):
@@ -61,7 +61,7 @@ def sentence_piece(path):
         special={
             stock.id_to_piece(i): i for i in ids if stock.is_control(i) or stock.is_unknown(i)
         },
-        pieces=stock if unigram else None,
+        processor=stock if unigram else None,
     )
 
 

@@ -85,7 +85,7 @@ NORMALIZERS = {
     "Prepend": lambda draw: {"prepend": draw.choice(["▁", " ", "ab"])},
     "Precompiled": lambda draw: {"precompiled_charsmap": _charmap()},
 }
-SPLITTERS = {
+PRE_TOKENIZERS = {
     **dict.fromkeys(["BertPreTokenizer", "Whitespace", "WhitespaceSplit", "UnicodeScripts"]),
     "ByteLevel": _byte_level,
     "Metaspace": _metaspace,
@@ -118,15 +118,15 @@ def _chain(draw, components, key):
 
 
 def _words(draw, document):
-    """Pieces as the model of this pipeline will see them."""
+    """Pre-tokens as the model of this pipeline will see them."""
     bare = {"model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}}
     stock = Stock.from_str(json.dumps(document | bare))
     words = []
     for _ in range(40):
         sample = text(draw)
         sample = stock.normalizer.normalize_str(sample) if stock.normalizer else sample
-        splitter = stock.pre_tokenizer
-        words += [word for word, _ in splitter.pre_tokenize_str(sample)] if splitter else [sample]
+        step = stock.pre_tokenizer
+        words += [word for word, _ in step.pre_tokenize_str(sample)] if step else [sample]
     return [word for word in words if word] or ["a"]
 
 
@@ -146,7 +146,7 @@ def _numbered(tokens):
 
 def _bpe(draw, words):
     prefix, suffix = draw.choice([("", "")] * 4 + [("##", ""), ("", "</w>"), ("##", "</w>")])
-    rows = [[prefix * (at > 0) + one for at, one in enumerate(word)] for word in words]
+    rows = [[prefix + one if at else one for at, one in enumerate(word)] for word in words]
     rows = [[*row[:-1], row[-1] + suffix] for row in rows]
     known = [symbol for symbol in sorted({s for row in rows for s in row}) if draw.random() < 0.95]
     merges = []
@@ -214,7 +214,7 @@ def document(draw):
     steps = {
         "version": "1.0",
         "normalizer": _chain(draw, NORMALIZERS, "normalizers"),
-        "pre_tokenizer": _chain(draw, SPLITTERS, "pretokenizers"),
+        "pre_tokenizer": _chain(draw, PRE_TOKENIZERS, "pretokenizers"),
     }
     model = draw.choice([_bpe, _bpe, _bpe, _unigram, _wordpiece, _word_level])
     flags = ("special", "normalized", "single_word", "lstrip", "rstrip")

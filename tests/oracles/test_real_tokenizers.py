@@ -31,8 +31,8 @@ def test_ids_and_decoded_text(pair, kind):
     compared = 0
     for text in texts.KINDS[kind]():
         ids, expected = ours.encode(text, allow_special=True), stock.encode(text)
-        if ids != expected and stock.pieces:
-            expected = word_by_word(text, stock.pieces)
+        if ids != expected and stock.processor:
+            expected = word_by_word(text, stock.processor)
         assert ids == expected, ascii(text)
         assert ours.decode(expected) == stock.decode(expected), ascii(text)
         compared += 1

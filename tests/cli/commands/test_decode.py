@@ -74,7 +74,7 @@ def test_a_terminal_is_shown_control_codes_and_stray_bytes(run, cli):
 
 
 @pytest.mark.usefixtures("openai_names")
-def test_a_fault_among_many_documents_names_its_own(cli):
+def test_an_error_among_many_documents_names_its_own(cli):
     assert (
         cli("decode", "--lines", "-t", "r50k_base", input="64\n65 66\n\n67").out == "a\nbc\n\nd\n"
     )

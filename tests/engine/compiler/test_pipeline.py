@@ -27,22 +27,22 @@ def split(text, dialect="tokenizers"):
     return build_pipeline(pre_tokenizers=[steps.Split(steps.Pattern(text, dialect))])
 
 
-def pieces(pipeline, text):
-    return [piece.decode() for piece, *_ in pipeline.pre_tokenize(text.encode(), False)]
+def pretokens(pipeline, text):
+    return [pretoken.decode() for pretoken, *_ in pipeline.pre_tokenize(text.encode(), False)]
 
 
 @pytest.mark.parametrize("name", PATTERNS)
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(TEXTS)
 def test_scanner_follows_its_pattern(name, text):
-    assert pieces(split(PATTERNS[name]), text) == regex.findall(PATTERNS[name], text)
+    assert pretokens(split(PATTERNS[name]), text) == regex.findall(PATTERNS[name], text)
 
 
 @pytest.mark.parametrize("name", ["gpt2", "o200k"])
 def test_scanner_classes_characters_as_the_stock_library_does(name):
     text = "".join(f"a{one}A{one}1" for one in ASSIGNED)
     stock = pre_tokenizers.Split(Regex(PATTERNS[name]), "isolated").pre_tokenize_str(text)
-    assert pieces(split(PATTERNS[name]), text) == [piece for piece, _ in stock]
+    assert pretokens(split(PATTERNS[name]), text) == [pretoken for pretoken, _ in stock]
 
 
 @pytest.mark.parametrize(
@@ -55,11 +55,11 @@ def test_scanner_classes_characters_as_the_stock_library_does(name):
     ],
     ids=lambda step: type(step).__name__,
 )
-def test_splitter_classes_characters_as_the_stock_library_does(ours, stock):
+def test_pre_tokenizer_classes_characters_as_the_stock_library_does(ours, stock):
     text = "".join(f"{one}." if code % 2 else f"{one}{one}a" for code, one in enumerate(ASSIGNED))
     text += "".join(ASSIGNED)
-    expected = [piece for piece, _ in stock.pre_tokenize_str(text)]
-    assert set(pieces(build_pipeline(pre_tokenizers=[ours]), text)) ^ set(expected) == set()
+    expected = [pretoken for pretoken, _ in stock.pre_tokenize_str(text)]
+    assert set(pretokens(build_pipeline(pre_tokenizers=[ours]), text)) ^ set(expected) == set()
 
 
 @pytest.mark.parametrize(
@@ -84,12 +84,12 @@ def test_normalizer_maps_characters_as_the_stock_library_does(ours, stock):
 @pytest.mark.parametrize("pattern", [PATTERNS["o200k"], r"\p{L}+|[^\p{L}\s]+|\s+"])
 def test_an_invalid_byte_splits_like_punctuation(pattern):
     found = split(pattern).pre_tokenize(b"ab\xff\xe4\xb8!\x80 cd", False)
-    assert [piece for piece, *_ in found][:2] == [b"ab", b"\xff\xe4\xb8!\x80"]
+    assert [pretoken for pretoken, *_ in found][:2] == [b"ab", b"\xff\xe4\xb8!\x80"]
 
 
 def test_a_pattern_means_what_its_dialect_says():
-    assert pieces(split(r"\p{N}{1,3}+", "tiktoken"), "2000") == ["200", "0"]
-    assert pieces(split(r"\p{N}{1,3}+", "tokenizers"), "2000") == ["2000"]
+    assert pretokens(split(r"\p{N}{1,3}+", "tiktoken"), "2000") == ["200", "0"]
+    assert pretokens(split(r"\p{N}{1,3}+", "tokenizers"), "2000") == ["2000"]
 
 
 def test_a_bad_pattern_is_refused_before_any_text():
@@ -98,8 +98,8 @@ def test_a_bad_pattern_is_refused_before_any_text():
 
 
 def test_a_search_may_pass_any_amount_of_text():
-    found = pieces(split(r"(?<=a)b"), "x" * 11_000_000 + "ab")
-    assert [len(piece) for piece in found] == [11_000_001, 1]
+    found = pretokens(split(r"(?<=a)b"), "x" * 11_000_000 + "ab")
+    assert [len(pretoken) for pretoken in found] == [11_000_001, 1]
 
 
 SYNTAX = r"""
@@ -115,7 +115,7 @@ SYNTAX = r"""
 def test_syntax_means_what_it_means_in_the_stock_library(pattern):
     for text in ("aaa  Ab aB c \\pL m é ²½_-+,.~ --\u200d\u180e\t世 1f", "a\n\n", "a\n"):
         stock = pre_tokenizers.Split(Regex(pattern), "isolated").pre_tokenize_str(text)
-        assert pieces(split(pattern), text) == [piece for piece, _ in stock]
+        assert pretokens(split(pattern), text) == [pretoken for pretoken, _ in stock]
 
 
 @pytest.mark.parametrize(
@@ -135,8 +135,8 @@ def test_what_engines_match_differently_is_refused(pattern):
 
 
 def test_a_general_pattern_takes_a_long_run_of_spaces():
-    found = pieces(split(r" ?\p{L}+|\s+(?!\S)|\s+"), " " * 2_000_000 + "x")
-    assert [len(piece) for piece in found] == [1_999_999, 2]
+    found = pretokens(split(r" ?\p{L}+|\s+(?!\S)|\s+"), " " * 2_000_000 + "x")
+    assert [len(pretoken) for pretoken in found] == [1_999_999, 2]
 
 
 @pytest.mark.parametrize(
@@ -185,6 +185,8 @@ def test_a_class_holds_what_it_holds_in_the_stock_library(pattern):
 
 def test_a_token_that_strips_its_own_kind_keeps_its_spans_apart():
     pipeline = build_pipeline([steps.AddedToken(7, "\n", special=False, rstrip=True)])
-    found = [piece[1:] for piece in pipeline.pre_tokenize(b"a" + b"\n" * 500_000 + b"b", False)]
+    found = [
+        pretoken[1:] for pretoken in pipeline.pre_tokenize(b"a" + b"\n" * 500_000 + b"b", False)
+    ]
     assert found[:3] == [(None, 0, 1), (7, 1, 500_001), (7, 500_001, 500_001)]
     assert len(found) == 500_002

@@ -124,7 +124,7 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
 
     def words(ids):
         """Each word's pieces, from its space mark on."""
-        pieces = stock.pieces.id_to_piece(ids)
+        pieces = stock.processor.id_to_piece(ids)
         starts = [at for at, piece in enumerate(pieces) if not at or piece.startswith("▁")]
         return [ids[start:end] for start, end in pairwise([*starts, len(ids)])]
 
@@ -134,7 +134,9 @@ def test_our_raw_stream_to_sentencepiece(algo, byte_fallback, tmp_path):
         if ids != theirs and not any(token in text for token in tokenizer.special_tokens):
             for ours, other in zip(words(ids), words(theirs), strict=True):
                 if ours != other:
-                    best, taken = (sum(map(stock.pieces.get_score, ids)) for ids in (ours, other))
+                    best, taken = (
+                        sum(map(stock.processor.get_score, ids)) for ids in (ours, other)
+                    )
                     assert 0 <= best - taken < 0.1
                     assert stock.encode(stock.decode(ours)) == ours
 

@@ -43,7 +43,7 @@ def test_a_dotted_path_and_line_ends(read):
         ({"text": [1]}, "text", "is int64, not text"),
     ],
 )
-def test_faults(read, columns, field, message):
+def test_errors(read, columns, field, message):
     with pytest.raises(TokcliError, match=message):
         read(columns, field=field)
 

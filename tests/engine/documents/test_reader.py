@@ -42,10 +42,10 @@ def joined(documents, last_cut=before_last_space):
     for block in documents.blocks(last_cut, "Reading"):
         assert block.open_start == is_open
         assert block.first_document == len(texts) - is_open
-        pieces = block.texts()
+        fragments = block.texts()
         if is_open:
-            texts[-1] += pieces.pop(0)
-        texts += pieces
+            texts[-1] += fragments.pop(0)
+        texts += fragments
         is_open = block.open_end
     assert not is_open
     return texts
@@ -67,7 +67,7 @@ def split_as_promised(data, flags):
     *records, last = data.split(flags.get("separator", "\n").encode())
     if "lines" in flags:
         records = [record.removesuffix(b"\r") for record in records]
-    return records + [last] * bool(last)
+    return [*records, last] if last else records
 
 
 @settings(derandomize=True, deadline=None, max_examples=400)
@@ -138,7 +138,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b"[" * 5000, {"field": "0"}, "not one JSON record"),
     ],
 )
-def test_faults_name_their_place(read, data, flags, message, size):
+def test_errors_name_their_location(read, data, flags, message, size):
     with pytest.raises(TokcliError, match=message):
         read(data, size=size, **flags)
 
@@ -171,18 +171,18 @@ def test_a_skipped_file_leaves_nothing_behind(tmp_path, size):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_a_caller_can_read_on_after_a_fault(tmp_path, size):
+def test_a_caller_can_read_on_after_an_error(tmp_path, size):
     (tmp_path / "a").write_bytes(b"x y \xff z \xff z")
     (tmp_path / "b.gz").write_bytes(gzip.compress(b"some words " * 9)[:-9])
     (tmp_path / "c").write_bytes(b"the last")
-    faulty = []
+    failed = []
     documents = Documents(
         InputOptions([tmp_path]),
         block_size=size,
-        on_error=lambda source, _: faulty.append(source.name),
+        on_error=lambda source, _: failed.append(source.name),
     )
     assert joined(documents)[-1] == b"the last"
-    assert faulty == [str(tmp_path / "a"), str(tmp_path / "b.gz")]
+    assert failed == [str(tmp_path / "a"), str(tmp_path / "b.gz")]
 
 
 @pytest.mark.parametrize("extension", ["gz", "zst", "bz2", "xz"])

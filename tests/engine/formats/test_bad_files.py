@@ -1,4 +1,4 @@
-"""A bad file gets an error that names it and its fault, and leaves nothing in the cache."""
+"""A bad file gets an error that names it and its reason, and leaves nothing in the cache."""
 
 import gzip
 
@@ -28,7 +28,7 @@ def bpe(vocab, merges=()):
 
 
 @pytest.mark.parametrize(
-    ("content", "fault"),
+    ("content", "reason"),
     [
         (b"", "empty"),
         (GOOD[:-30], "cut or damaged"),
@@ -72,15 +72,15 @@ def bpe(vocab, merges=()):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_file(tmp_path, empty_cache, content, fault):
-    with pytest.raises(TokcliError, match=f"mine.bin: .*{fault}") as caught:
+def test_a_bad_file(tmp_path, empty_cache, content, reason):
+    with pytest.raises(TokcliError, match=f"mine.bin: .*{reason}") as caught:
         tokcli.load(folder(tmp_path, {"mine.bin": content}) / "mine.bin")
     assert "\n" not in str(caught.value)
     assert not [path for path in empty_cache.rglob("*") if path.is_file()]
 
 
 @pytest.mark.parametrize(
-    ("files", "fault"),
+    ("files", "reason"),
     [
         ({"notes.md": b""}, "holds no tokenizer"),
         ({"a.gguf": b"", "b.gguf": b""}, "several tokenizers.*a.gguf, b.gguf"),
@@ -104,8 +104,8 @@ def test_a_bad_file(tmp_path, empty_cache, content, fault):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_folder(tmp_path, files, fault):
-    with pytest.raises(TokcliError, match=fault):
+def test_a_bad_folder(tmp_path, files, reason):
+    with pytest.raises(TokcliError, match=reason):
         tokcli.load(folder(tmp_path, files))
 
 

@@ -62,11 +62,11 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("fault", FILES)
-def test_a_file_past_a_limit(cli, tmp_path, fault):
-    folder(tmp_path, {"big": FILES[fault]()})
+@pytest.mark.parametrize("reason", FILES)
+def test_a_file_past_a_limit(cli, tmp_path, reason):
+    folder(tmp_path, {"big": FILES[reason]()})
     message = cli("encode", "-t", "big", input="a", **capped(megabytes=400, seconds=4)).error()
-    assert message.startswith("big: ") and fault in message and len(message) < 300
+    assert message.startswith("big: ") and reason in message and len(message) < 300
 
 
 def test_a_file_past_the_size_limit(cli, tmp_path):

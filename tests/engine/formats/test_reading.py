@@ -1,4 +1,4 @@
-"""What each reader makes of a sound file."""
+"""What each reader makes of a valid file."""
 
 import json
 import random

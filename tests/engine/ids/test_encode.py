@@ -36,12 +36,12 @@ NAMES = ["gpt2", "o200k_base", "bert", "t5", "mistral-v1"]
 
 
 def mixed_text(seed):
-    draw, pieces = random.Random(seed), []
+    draw, parts = random.Random(seed), []
     for path in SAMPLES:
         text = path.read_text()
         start = draw.randrange(max(len(text) - 150, 1))
-        pieces += text[start : start + 150], *draw.sample(AWKWARD, 3)
-    return "".join(pieces)
+        parts += text[start : start + 150], *draw.sample(AWKWARD, 3)
+    return "".join(parts)
 
 
 TEXTS = [mixed_text(0), "", " " * 200, mixed_text(1), "x"]

@@ -16,8 +16,8 @@ SIZES = [1, 5, 1 << 20]
 def read(data, format="ids", size=1 << 20):
     chunks = (data[start : start + size] for start in range(0, len(data), size))
     documents = [[]]
-    for stretch, ends in read_ids(chunks, format, "tk1:ours"):
-        ids, start = array("I", stretch), 0
+    for block, ends in read_ids(chunks, format, "tk1:ours"):
+        ids, start = array("I", block), 0
         for end in ends:
             documents[-1] += ids[start:end]
             documents.append([])

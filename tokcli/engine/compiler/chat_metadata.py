@@ -18,12 +18,12 @@ class ChatMetadata:
     added: list[AddedToken]  # with SentencePiece's user-defined pieces
     role_texts: dict[str, str]  # such as {"eos": "</s>"}
     is_byte_level: bool
-    # Who puts `▁` at the start of a document, and not again after each added token.
+    # The step that puts `▁` at the start of a document, but not after each added token.
     leading_space: Literal["sentencepiece", "metaspace"] | None
 
     @classmethod
     def of(cls, engine: _native.Engine) -> ChatMetadata:
-        templates, added, *rest = marshal.loads(marshal.loads(engine.metadata)["outline"])
+        templates, added, *rest = marshal.loads(marshal.loads(engine.metadata)["chat"])
         return cls(templates, [AddedToken(**token) for token in added], *rest)
 
 

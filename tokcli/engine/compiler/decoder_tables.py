@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.decoders import (
     BYTE_TOKEN,
-    SPACED,
+    JOIN_WITH_SPACES,
     TokenStep,
     apply_step,
     byte_level_bytes,
     decoder_inputs,
-    encoded,
     with_overrides,
 )
 from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec
-from tokcli.engine.spec.value import Value
+from tokcli.engine.util.buffers import as_bytes
 
 
-class DecodeTables(Value):
-    texts: list[bytes | None]  # what each token reads as in the middle of a text
+class DecodeTables(NamedTuple):
+    texts: list[bytes | None]  # what each ID decodes to in the middle of a text
     skipped: list[int]  # what `skip_special` leaves out
-    config: dict[str, Any]  # the rest, as the arguments of `decoding.Decoding`
+    config: dict[str, Any]  # how a document's ends differ, as the keywords of `DecoderConfig`
 
 
 def build_decode_tables(spec: Spec) -> DecodeTables:
@@ -35,11 +34,11 @@ def build_decode_tables(spec: Spec) -> DecodeTables:
         case steps.ScoreBpe() | steps.PieceUnigram() as model, [
             steps.SentencePieceDecoder() as step
         ]:
-            return _tabulate_pieces(decoder_inputs(spec), model.kinds, step, special)
-    return _tabulate_chain(decoder_inputs(spec), list(spec.decoders or [SPACED]), special)
+            return _sentencepiece_tables(decoder_inputs(spec), model.kinds, step, special)
+    return _chain_tables(decoder_inputs(spec), list(spec.decoders or [JOIN_WITH_SPACES]), special)
 
 
-def _tabulate_pieces(
+def _sentencepiece_tables(
     tokens: list[str | None],
     kinds: Sequence[Kind],
     step: steps.SentencePieceDecoder,
@@ -63,36 +62,45 @@ def _tabulate_pieces(
     return DecodeTables(with_overrides(texts, fixed), [id for id in special if id != unk], config)
 
 
-def _tabulate_chain(
+def _chain_tables(
     tokens: list[str | None], chain: list[Decoder], special: list[int]
 ) -> DecodeTables:
-    """Streams steps on single tokens, then bytes, then a join, then a strip of the start."""
-    singly: list[TokenStep] = []
+    """Tables for a chain of decoders. It streams if it has this form, in which each is optional:
+
+        steps on single tokens, ByteFallback, Fuse or ByteLevel, a Strip of the start
+
+    Llama 2's is Replace("▁", " "), ByteFallback, Fuse, Strip(" ", 1). So "▁the" gets the text
+    " the", "<0x0A>" gets a newline, and `config` says to strip one space from a document's start.
+    """
+    token_steps: list[TokenStep] = []
     while chain and isinstance(step := chain[0], TokenStep):
-        singly.append(step)
+        token_steps.append(step)
         del chain[0]
     has_bytes = chain[:1] == [steps.ByteFallback()]
-    join, *rest = chain[has_bytes:] or [steps.Fuse()]
-    as_bytes = byte_level_bytes if join == steps.ByteLevelDecoder() else encoded
+    if has_bytes:
+        del chain[0]
+    join, *rest = chain or [steps.Fuse()]
+    to_bytes = byte_level_bytes if join == steps.ByteLevelDecoder() else as_bytes
 
     def text_of(token: str, is_first: bool = False, is_last: bool = False) -> bytes:
-        for step in singly:
+        for step in token_steps:
             token = apply_step(step, token, is_first, is_last)
         byte = BYTE_TOKEN.fullmatch(token) if has_bytes else None
-        return bytes.fromhex(byte[1]) if byte else as_bytes(token)
+        return bytes.fromhex(byte[1]) if byte else to_bytes(token)
 
     texts = [None if token is None else text_of(token) for token in tokens]
     config: dict[str, Any] = {"broken": "runs"} if has_bytes else {}
-    for edge, kinds, usual in (
+    # The first and the last token usually just lose a space. Those that do otherwise are listed.
+    for end, kinds, usual in (
         ("first", (steps.MetaspaceDecoder, steps.WordPieceDecoder), bytes.removeprefix),
         ("last", (steps.EndOfWordDecoder,), bytes.removesuffix),
     ):
-        if any(isinstance(step, kinds) for step in singly):
-            config[edge] = {
-                id: there
+        if any(isinstance(step, kinds) for step in token_steps):
+            config[end] = {
+                id: at_end
                 for id, (token, middle) in enumerate(zip(tokens, texts, strict=True))
                 if token is not None and middle is not None
-                if (there := text_of(token, edge == "first", edge == "last")) != usual(middle, b" ")
+                if (at_end := text_of(token, end == "first", end == "last")) != usual(middle, b" ")
             }
     match [step for step in rest if step != steps.Fuse()]:
         case [steps.StripDecoder(character, count, 0)] if character.isascii():

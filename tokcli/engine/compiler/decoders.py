@@ -1,6 +1,6 @@
 """What each decoder does to a document's tokens.
 
-Bytes that are no UTF-8 travel through here as Python's surrogate escapes.
+Bytes that are not UTF-8 travel through here as Python's surrogate escapes.
 """
 
 from __future__ import annotations
@@ -15,18 +15,21 @@ from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.pipeline import build_pipeline, matched_texts
 from tokcli.engine.spec import Decoder, Spec
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
-_TIDIED = [(f" {mark}", mark) for mark in ".?!,"] + [
+_CLEANUPS = [(f" {mark}", mark) for mark in ".?!,"] + [
     (" ' ", "'"),
     (" n't", "n't"),
     (" 'm", "'m"),
     (" do not", " don't"),
     *[(f" '{ending}", f"'{ending}") for ending in ("s", "ve", "re")],
 ]
-SPACED = steps.WordPieceDecoder(prefix="\ud800", cleanup=False)  # no token has this prefix
+# With no decoder, tokens are joined by spaces. WordPiece does that if no token has its prefix.
+JOIN_WITH_SPACES = steps.WordPieceDecoder(prefix="\ud800", cleanup=False)
 
+# The decoders that rewrite each token on its own.
 TokenStep = (
     steps.MetaspaceDecoder
     | steps.WordPieceDecoder
@@ -38,7 +41,7 @@ TokenStep = (
 
 def run_chain(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
     """Decodes a whole document. `lossy` marks broken characters as `tokenizers` does."""
-    for step in chain or [SPACED]:
+    for step in chain or [JOIN_WITH_SPACES]:
         match step:
             case steps.Fuse() | steps.SentencePieceDecoder():
                 tokens = ["".join(tokens)]
@@ -50,7 +53,7 @@ def run_chain(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> st
             case steps.CtcDecoder(pad, delimiter, cleanup):
                 tokens = [token.replace(pad, "") for token, _ in groupby(tokens)]
                 if cleanup:
-                    tokens = [_tidy(token).replace(delimiter, " ") for token in tokens]
+                    tokens = [_clean_up(token).replace(delimiter, " ") for token in tokens]
                 tokens = [token for token in tokens if token]
             case _:
                 last = len(tokens) - 1
@@ -67,7 +70,7 @@ def apply_step(step: TokenStep, token: str, is_first: bool, is_last: bool) -> st
         case steps.WordPieceDecoder(prefix, cleanup):
             if not is_first:
                 token = token[len(prefix) :] if token.startswith(prefix) else " " + token
-            return _tidy(token) if cleanup else token
+            return _clean_up(token) if cleanup else token
         case steps.EndOfWordDecoder(suffix):
             return token.replace(suffix, "" if is_last else " ")
         case steps.StripDecoder(character, start, stop):
@@ -76,7 +79,7 @@ def apply_step(step: TokenStep, token: str, is_first: bool, is_last: bool) -> st
         case steps.Replace(pattern, content):
             if pattern.dialect == "literal":
                 return token.replace(pattern.text, content)
-            return _replacer(step).normalize(encoded(token)).decode(errors="surrogateescape")
+            return _replacer(step).normalize(as_bytes(token)).decode(errors="surrogateescape")
         case _:
             assert_never(step)
 
@@ -86,20 +89,17 @@ def _replacer(step: steps.Replace) -> _native.Pipeline:
     return build_pipeline(normalizers=[step])
 
 
-def _tidy(token: str) -> str:
+def _clean_up(token: str) -> str:
     if token.lstrip(" ").isalnum():
         return token
-    for loose, tidy in _TIDIED:
-        token = token.replace(loose, tidy)
+    for spaced, joined in _CLEANUPS:
+        token = token.replace(spaced, joined)
     return token
 
 
-def encoded(token: str) -> bytes:
-    return token.encode(errors="surrogateescape")
-
-
 def byte_level_bytes(token: str) -> bytes:
-    return from_byte_level(token) or encoded(token)
+    """What the ByteLevel decoder makes of a token. One outside its alphabet stays as it is."""
+    return from_byte_level(token) or as_bytes(token)
 
 
 def _join_bytes(tokens: list[str], lossy: bool) -> Iterator[str]:
@@ -125,26 +125,28 @@ def decoder_inputs(spec: Spec) -> list[str | None]:
     texts = matched_texts(spec.added, spec.normalizers)
     is_byte_level = steps.ByteLevelDecoder() in spec.decoders or isinstance(model, steps.RankBpe)
     if is_byte_level and steps.ByteLevelNormalizer() not in spec.normalizers:
-        # An added token is text and not a spelling of bytes, unless the model gives it too.
-        unclear = {
+        # An added token such as "počet" is plain text, which the ByteLevel decoder would garble. So
+        # it is mapped to that alphabet first, unless the model gives the same token.
+        ambiguous = {
             id: text for id, text in texts.items() if byte_level_bytes(text) != text.encode()
         }
-        given = _given_by_model(model) if unclear else set()
+        given = _model_outputs(model) if ambiguous else set()
         texts |= {
-            id: to_byte_level(text.encode()) for id, text in unclear.items() if text not in given
+            id: to_byte_level(text.encode()) for id, text in ambiguous.items() if text not in given
         }
     return with_overrides(tokens, texts)
 
 
-def _given_by_model(model: steps.Model) -> set[Any]:
+def _model_outputs(model: steps.Model) -> set[Any]:
     if not isinstance(model, steps.MergeBpe):
         return set(model.tokens)
     joined = {f"{model.tokens[left]}{model.tokens[right]}" for left, right in model.merges}
     return joined | {token for token in model.tokens if token and len(token) == 1}
 
 
-def with_overrides(tokens: list[Any], others: dict[int, Any]) -> list[Any]:
-    tokens += [None] * (max(others, default=0) + 1 - len(tokens))
-    for id, token in others.items():
+def with_overrides(tokens: list[Any], overrides: dict[int, Any]) -> list[Any]:
+    """Sets some IDs of `tokens` in place. It grows as needed, with None in the gaps."""
+    tokens += [None] * (max(overrides, default=0) + 1 - len(tokens))
+    for id, token in overrides.items():
         tokens[id] = token
     return tokens

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import marshal
 from collections.abc import Sequence
-from typing import Any, assert_never
+from typing import Any, NamedTuple, assert_never
 
 from tokcli import _native
 from tokcli.engine import spec as steps
@@ -14,7 +14,6 @@ from tokcli.engine.compiler.decoder_tables import build_decode_tables
 from tokcli.engine.compiler.pipeline import ends_in_byte_level, pipeline_json
 from tokcli.engine.spec import AddedToken, Kind, Spec
 from tokcli.engine.spec.fingerprint import fingerprint
-from tokcli.engine.spec.value import Value
 from tokcli.engine.util.byte_level import from_byte_level
 
 # Both libraries score an unknown character this far below their worst piece.
@@ -31,7 +30,7 @@ _FAMILIES: dict[type[steps.Model], str] = {
 }
 
 
-class NativeModel(Value):
+class NativeModel(NamedTuple):
     """Any model in the native engine's terms. A token that it cannot match is empty."""
 
     settings: str
@@ -64,8 +63,9 @@ def compile_image(spec: Spec) -> bytes:
         "unk_id": unk_id(spec.model),
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
-        "decoding": marshal.dumps(decoding.config),  # apart, so that encoding never parses it
-        "outline": pack_chat_metadata(spec),  # apart too: only chat reads it
+        # These stay marshalled inside the rest, so that only their users pay to parse them.
+        "decoding": marshal.dumps(decoding.config),
+        "chat": pack_chat_metadata(spec),
     }
     model = _native_model(spec, raw)
     return _native.compile_image(
@@ -80,7 +80,7 @@ def unk_id(model: steps.Model) -> int | None:
 
 
 def _works_on_bytes(spec: Spec) -> bool:
-    """Whether a byte-level model can do without the spelling of bytes as characters."""
+    """Whether a byte-level model can run on raw bytes, without mapping them to characters."""
     model = spec.model
     if not isinstance(model, steps.MergeBpe) or not ends_in_byte_level(spec.pre_tokenizers):
         return False
@@ -88,12 +88,9 @@ def _works_on_bytes(spec: Spec) -> bool:
         return False
     if model.unk is None and not model.byte_fallback:
         return True
-    return (
-        len(
-            {from_byte_level(token) for token in model.tokens if token and len(token) == 1} - {None}
-        )
-        == 256
-    )
+    # It has a fallback for unknown characters, which is never needed if every byte has a token.
+    singles = {from_byte_level(token) for token in model.tokens if token and len(token) == 1}
+    return len(singles - {None}) == 256
 
 
 def _pieces(model: steps.Model, kind: Kind) -> dict[int, str]:
@@ -129,15 +126,18 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
             )
             return NativeModel(options, _encoded(model.tokens), model.merges)
         case steps.ScoreBpe():
-            pieces = _only(model, Kind.NORMAL, Kind.UNUSED)
-            # A character may merge though it is no piece. It gets a hidden ID for that.
-            strays = sorted(set("".join(pieces)).difference(pieces))
-            hidden = [*_pieces(model, Kind.UNUSED), *range(len(pieces), len(pieces) + len(strays))]
-            places = {score: at for at, score in enumerate(sorted(set(model.scores), reverse=True))}
-            byte_ids = _byte_ids(_only(model, Kind.BYTE))
+            pieces = _pieces_of_kinds(model, Kind.NORMAL, Kind.UNUSED)
+            # A character may merge though it is not a piece. It gets a hidden ID for that.
+            lone_chars = sorted(set("".join(pieces)).difference(pieces))
+            hidden = [
+                *_pieces(model, Kind.UNUSED),
+                *range(len(pieces), len(pieces) + len(lone_chars)),
+            ]
+            ranks = {score: at for at, score in enumerate(sorted(set(model.scores), reverse=True))}
+            byte_ids = _byte_ids(_pieces_of_kinds(model, Kind.BYTE))
             options = settings("char_bpe", fuse_unk=True, byte_ids=byte_ids, hidden=hidden)
-            priorities = [places[score] for score in model.scores]
-            return NativeModel(options, _encoded(pieces + strays), priorities=priorities)
+            priorities = [ranks[score] for score in model.scores]
+            return NativeModel(options, _encoded(pieces + lone_chars), priorities=priorities)
         case steps.Unigram():
             options = settings(
                 "unigram",
@@ -149,14 +149,14 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
             worst = min((model.scores[id] for id in _pieces(model, Kind.NORMAL)), default=0.0)
             options = settings(
                 "unigram",
-                byte_ids=_byte_ids(_only(model, Kind.BYTE)),
+                byte_ids=_byte_ids(_pieces_of_kinds(model, Kind.BYTE)),
                 unk_score=worst - _UNKNOWN_PENALTY,
                 like_sentencepiece=True,
             )
             scores = list(model.scores)
             for id, text in _pieces(model, Kind.USER_DEFINED).items():
                 scores[id] = 0.1 * (len(text.encode()) - 1)  # above any log probability
-            pieces = _only(model, Kind.NORMAL, Kind.USER_DEFINED)
+            pieces = _pieces_of_kinds(model, Kind.NORMAL, Kind.USER_DEFINED)
             return NativeModel(options, _encoded(pieces), scores=scores)
         case steps.WordPiece():
             options = settings(
@@ -169,7 +169,8 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
             assert_never(model)
 
 
-def _only(model: steps.ScoreBpe | steps.PieceUnigram, *kinds: Kind) -> list[str]:
+def _pieces_of_kinds(model: steps.ScoreBpe | steps.PieceUnigram, *kinds: Kind) -> list[str]:
+    """The piece of each ID, or "" if it is of another kind."""
     pieces = zip(model.tokens, model.kinds, strict=True)
     return [token if kind in kinds else "" for token, kind in pieces]
 
@@ -184,7 +185,7 @@ def _encoded(tokens: Sequence[str | None]) -> list[bytes]:
 
 
 def _distinct(tokens: list[bytes]) -> list[bytes]:
-    """Of tokens that are spelt alike, the last one counts."""
+    """Of equal tokens, the last one counts. The others become empty."""
     different = set(tokens)
     if len(different) == len(tokens) - (tokens.count(b"") - 1 if b"" in different else 0):
         return tokens

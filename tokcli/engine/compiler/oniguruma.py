@@ -1,11 +1,14 @@
-"""Respells the few things that `tokenizers` reads otherwise than the native regex engine does."""
+"""Translates a pattern of Oniguruma, which `tokenizers` uses, for the native regex engine.
+
+The two differ in a few places. Oniguruma's (?m), for example, is the other's (?s).
+"""
 
 import re
 
 from tokcli.engine.errors import TokcliError
 
 _WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}"
-_LONE_WORD = f"[{_WORD}²³¹¼½¾]"  # outside brackets, a table of Latin-1 is asked first
+_LONE_WORD = f"[{_WORD}²³¹¼½¾]"  # outside brackets, Oniguruma takes these too
 _GRAPHIC = r"[^\s\p{Cc}\p{Cn}]"
 _POSIX = {
     "alnum": r"\p{Alphabetic}\p{Nd}",
@@ -55,14 +58,16 @@ def translate(pattern: str) -> str:
     parts, at, depth = [], 0, 0
     looks_ahead = "(?=" in pattern or "(?!" in pattern
     while at < len(pattern):
-        if match := None if depth else _OPENING.match(pattern, at):
+        if match := (None if depth else _OPENING.match(pattern, at)):
             parts.append(_opening(match))
         elif not depth and pattern[at] == "^" and looks_ahead:
             parts.append(_LINE_START)
         elif match := _PART.match(pattern, at):
             parts.append(_part(match, in_brackets=depth > 0))
-            if not match["posix"]:
-                depth = max(0, depth + match[0].startswith("[") - (match[0] == "]"))
+            if match[0].startswith("[") and not match["posix"]:
+                depth += 1
+            elif match[0] == "]" and depth:
+                depth -= 1
         else:
             parts.append(pattern[at])
         at = match.end() if match else at + 1
@@ -88,7 +93,8 @@ def _part(match: re.Match[str], *, in_brackets: bool) -> str:
         name = match["property"].lower()
         if name in ("word", "graph", "print", "xdigit"):
             members = _LONE_WORD if name == "word" and not in_brackets else _POSIX[name]
-            text = f"[{'^' * ((match['case'] == 'P') != bool(match['caret']))}{members}]"
+            is_negated = (match["case"] == "P") != bool(match["caret"])
+            text = f"[^{members}]" if is_negated else f"[{members}]"
         return text if in_brackets else f"(?-i:{text})"  # (?i) reaches it only in brackets
     if text == "--" and in_brackets:
         if match["last"] is None:

@@ -1,4 +1,4 @@
-"""Lowers the steps before the model to the few that the native pipeline runs."""
+"""Translates the steps before the model into the few that the native pipeline runs."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
 Step = str | dict[str, Any]
 
-MAX_PATTERN_CHARS = 100_000  # characters
+MAX_PATTERN_CHARS = 100_000
 
 
 def build_pipeline(
@@ -24,7 +24,7 @@ def build_pipeline(
     normalizers: Sequence[Normalizer] = (),
     pre_tokenizers: Sequence[PreTokenizer] = (),
 ) -> _native.Pipeline:
-    """A pipeline with no model. If ByteLevel comes last, its pieces are bytes, not spellings."""
+    """A pipeline with no model. If ByteLevel comes last, its pre-tokens stay raw bytes."""
     return _native.Pipeline(
         pipeline_json(added, normalizers, pre_tokenizers, raw=ends_in_byte_level(pre_tokenizers))
     )
@@ -43,20 +43,21 @@ def pipeline_json(
     protected: Sequence[str] = (),
     verbatim: Sequence[AddedToken] = (),
 ) -> str:
-    """The pipeline in JSON.
+    """The pipeline as the JSON that `_native.Pipeline` parses.
 
-    `raw` leaves out the spelling of a last ByteLevel, for a model that works on bytes.
-    SentencePiece's normalizer spares the `protected` texts, and the `verbatim` tokens are found in
-    the normalized text just as they are written.
+    Args:
+        raw: Leave out the last ByteLevel's map to characters, for a model that works on bytes.
+        protected: Texts that SentencePiece's normalizer leaves as they are.
+        verbatim: Tokens that are matched in the normalized text, without being normalized.
     """
-    typeable = [token for token in added if token.typeable]
-    normalized = [token for token in typeable if token.normalized]
+    matched = [token for token in added if token.typeable]
+    normalized = [token for token in matched if token.normalized]
     texts = matched_texts(normalized, normalizers)
     _check_distinct(normalized, texts)
-    splitting = [step for splitter in pre_tokenizers for step in _pre_tokenizer(splitter)]
+    splitting = [step for one in pre_tokenizers for step in _pre_tokenizer(one)]
     return json.dumps(
         {
-            "added_before": [vars(token) for token in typeable if not token.normalized],
+            "added_before": [vars(token) for token in matched if not token.normalized],
             "normalizers": [_normalizer(normalizer, protected) for normalizer in normalizers],
             "added_after": [vars(token) | {"text": texts[token.id]} for token in normalized]
             + [vars(token) for token in verbatim],
@@ -77,12 +78,15 @@ def matched_texts(added: Sequence[AddedToken], normalizers: Sequence[Normalizer]
 
 
 def _check_distinct(normalized: Sequence[AddedToken], texts: dict[int, str]) -> None:
-    """`tokenizers` finds an empty text between all characters, and picks a twin by chance."""
+    """Refuses tokens that normalize to nothing, or to the same text.
+
+    `tokenizers` would match the former everywhere, and choose among the latter at random.
+    """
     first: dict[str, AddedToken] = {}
     for token in normalized:
-        twin = first.setdefault(texts[token.id], token)
-        if not texts[token.id] or twin is not token:
-            result = f"the same text as {twin.text!r:.40}" if texts[token.id] else "nothing"
+        earlier = first.setdefault(texts[token.id], token)
+        if not texts[token.id] or earlier is not token:
+            result = f"the same text as {earlier.text!r:.40}" if texts[token.id] else "nothing"
             raise TokcliError(
                 f"the added token {token.text!r:.40} normalizes to {result}, so the IDs are not "
                 'well defined. Remove it, or set its "normalized" to false.'
@@ -101,7 +105,7 @@ def _pattern(pattern: Pattern) -> Step:
     return {
         "regex": {
             "text": oniguruma.translate(text) if is_oniguruma else text,
-            "display": shown + "…" * (len(text) > 80),
+            "display": f"{shown}…" if len(text) > 80 else shown,
             "oniguruma": is_oniguruma,
         }
     }

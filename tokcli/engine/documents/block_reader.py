@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tokcli.engine.documents.raw_blocks import LastCut
 
 _MAX_RANGES = 2048
-_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class RawBlockReader:
@@ -67,7 +67,7 @@ class RawBlockReader:
     def _take(self, open_end: bool = False) -> RawBlock:
         block, self._block = self._block, RawBlock()
         block.open_end = self._block.open_start = open_end
-        block.early = self._total < self._size
+        block.is_early = self._total < self._size
         return block
 
     def _add_small_file(self, source: Source) -> bool:
@@ -78,7 +78,7 @@ class RawBlockReader:
         if inputs.charset or inputs.newlines != "keep":
             return False
         try:
-            descriptor = os.open(path, _READ_BYTES)
+            descriptor = os.open(path, _OPEN_FLAGS)
             try:
                 data = os.read(descriptor, size or 1)[:size]
             finally:
@@ -99,7 +99,7 @@ class RawBlockReader:
             yield self._take()
         for block in read_rows(source, self._inputs, self._size):
             self._total += block.size
-            block.early = self._total < self._size
+            block.is_early = self._total < self._size
             yield block
 
     def _texts(self, source: Source, texts: Iterator[bytes]) -> Iterator[RawBlock]:
@@ -126,9 +126,13 @@ class RawBlockReader:
                 max_ranges = min(2 * max_ranges, _MAX_RANGES)
 
     def _text(self, source: Source, stored: Source, record: int = 0) -> Iterator[RawBlock]:
-        """Reads `stored`, which is `source` itself, or one of its texts after `record` records."""
+        """Reads `stored`, which is `source` itself, or one of its texts after `record` records.
+
+        Chunks are held until they fill a block. That block ends after the last whole record or, if
+        there is none, at the last safe cut. What follows is held for the next block.
+        """
         delimiter = b"\n" if source.field else self._inputs.delimiter
-        last_cut = self._cutter(stored, delimiter)
+        last_cut = self._cut_finder(stored, delimiter)
         # Records from a pipe are answered as they arrive.
         awaited = delimiter if stored.size is None else None
         reader = ByteReader(stored, self._size)
@@ -168,8 +172,12 @@ class RawBlockReader:
             wanted = min(max(self._size, 2 * length), MAX_UNCUT_BYTES)
         add(b"".join(held), length)
 
-    def _cutter(self, source: Source, delimiter: bytes | None) -> LastCut | None:
-        """A document that may have to be skipped is held whole, or checked beforehand."""
+    def _cut_finder(self, source: Source, delimiter: bytes | None) -> LastCut | None:
+        """`last_cut`, or None if the documents of `source` must stay whole.
+
+        A document cannot be skipped once part of it is out. So with `skip_bad` it is held whole,
+        unless it is a long file, which can be checked first and then read again.
+        """
         if source.field or not self._last_cut:
             return None
         if self._inputs.skip_bad:
@@ -177,7 +185,7 @@ class RawBlockReader:
                 return None
             if source.size <= self._size and not source.compressed:
                 return None
-            _check_through(source, self._inputs, self._size)
+            _check_utf8(source, self._inputs, self._size)
         return self._last_cut
 
 
@@ -188,7 +196,8 @@ def _cut_after(searched: int, data: memoryview, last_cut: LastCut) -> int:
     return start + cut if not start or cut > CUT_CONTEXT else 0
 
 
-def _check_through(source: Source, inputs: InputOptions, size: int) -> None:
+def _check_utf8(source: Source, inputs: InputOptions, size: int) -> None:
+    """Reads the whole source once, and raises whatever error reading it would."""
     decoder = codecs.getincrementaldecoder("latin-1" if inputs.raw else "utf-8")()
     try:
         for chunk in ByteReader(source, size).text(inputs):

@@ -35,10 +35,11 @@ class Location:
         source = self.source
         if self.unit is None:
             return source.name
-        before = ByteReader(Source(source.name, source.path, source.start), 1 << 20)
-        by_line = source.start and self.unit == "line"  # rows are numbered within the whole file
-        skipped = sum(chunk.count(b"\n") for chunk in before.exact()) if by_line else 0
-        return f"{source.name}, {self.unit} {skipped + self.record}"
+        number = self.record
+        if source.start and self.unit == "line":  # a range's lines count from its own start
+            before = ByteReader(Source(source.name, source.path, source.start), 1 << 20)
+            number += sum(chunk.count(b"\n") for chunk in before.exact())
+        return f"{source.name}, {self.unit} {number}"
 
 
 class Block:
@@ -81,7 +82,7 @@ class Block:
             self._drop_rows(set(raw.null_rows))
             null = f'the field "{raw.ranges[0].source.field}" is null'
             bad += [([row, 0, 0], null) for row in raw.null_rows]
-            bad.sort(key=lambda error: error[0])
+            bad.sort(key=lambda record: record[0])
         self._bad = bad
         self._error = raw.error
 
@@ -112,7 +113,7 @@ class Block:
 
     @property
     def error_count(self) -> int:
-        return len(self._bad) + (self._error is not None)
+        return len(self._bad) + 1 if self._error else len(self._bad)
 
     def errors(self) -> Iterator[tuple[Source, BadInput]]:
         """What is wrong with each record or file that the block leaves out."""

@@ -31,13 +31,13 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
         raise BadInput(f"{source.name}: Parquet compresses itself. Decompress the file first.")
     try:
         with pq.ParquetFile(source.path, buffer_size=size, pre_buffer=False) as file:
-            steps = _steps(source, file.schema_arrow)
+            names = _field_path(source, file.schema_arrow)
             groups, first, count = _row_groups(source, file.metadata)
             row, reported = first, 0
             for rows in file.iter_batches(
-                _ROWS_AT_ONCE, groups, columns=[".".join(steps)], use_threads=False
+                _ROWS_AT_ONCE, groups, columns=[".".join(names)], use_threads=False
             ):
-                for block in _blocks(source, _column(rows, steps, inputs), row, size):
+                for block in _blocks(source, _column(rows, names, inputs), row, size):
                     row += len(block.row_ends or ())
                     block.progress = (source.size or 0) * (row - first) // count - reported
                     reported += block.progress
@@ -61,19 +61,19 @@ def _row_groups(source: Source, metadata: Any) -> tuple[list[int], int, int]:
     return list(range(first, last)), starts[first], starts[last] - starts[first]
 
 
-def _steps(source: Source, schema: Any) -> list[str]:
+def _field_path(source: Source, schema: Any) -> list[str]:
     """The names that lead to the field, which must hold text."""
     columns = dict(_leaves(schema, ()))
-    for steps, kind in columns.items():
-        if ".".join(steps) == source.field:
+    for names, kind in columns.items():
+        if ".".join(names) == source.field:
             if not _holds_text(kind):
                 raise BadInput(f'{source.name}: the field "{source.field}" is {kind}, not text.')
-            return list(steps)
+            return list(names)
     problem = f'no field "{source.field}"'
     if not source.field:
         problem = Message("Parquet needs {}", Option("field", metavar="NAME"))
-    names = ", ".join(map(".".join, columns))
-    raise BadInput(Message("{}: {}; the file has: {}.", source.name, problem, names))
+    listed = ", ".join(map(".".join, columns))
+    raise BadInput(Message("{}: {}; the file has: {}.", source.name, problem, listed))
 
 
 def _leaves(fields: Any, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -90,10 +90,10 @@ def _holds_text(kind: Any) -> bool:
     return str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary")
 
 
-def _column(rows: Any, steps: list[str], inputs: InputOptions) -> Any:
-    column = rows.column(steps[0])
-    for step in steps[1:]:
-        column = column.flatten()[column.type.get_field_index(step)]
+def _column(rows: Any, names: list[str], inputs: InputOptions) -> Any:
+    column = rows.column(names[0])
+    for name in names[1:]:
+        column = column.flatten()[column.type.get_field_index(name)]
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if column.type not in (pa.string(), pa.binary()):

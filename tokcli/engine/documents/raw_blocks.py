@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 BLOCK_SIZE = 1 << 20
 MAX_UNCUT_BYTES = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
-CUT_CONTEXT = 256  # bytes; more than the proof of a cut looks at on either side
+CUT_CONTEXT = 256  # bytes; more than the check of a safe cut looks at on either side
 
 
 class SourceRange:
@@ -22,12 +22,14 @@ class SourceRange:
 
     __slots__ = ("length", "mark_length", "offset", "record", "source")
 
-    def __init__(self, source: Source, length: int, offset: int, record: int, mark: int) -> None:
+    def __init__(
+        self, source: Source, length: int, offset: int, record: int, mark_length: int
+    ) -> None:
         self.source = source
         self.length = length
         self.offset = offset  # in the source's text as read
         self.record = record  # how many records of the source lie before it
-        self.mark_length = mark  # of the source's byte-order mark, which `offset` leaves out
+        self.mark_length = mark_length  # of the source's byte-order mark, which `offset` leaves out
 
 
 class RawBlock:
@@ -43,7 +45,7 @@ class RawBlock:
         self.row_ends: list[int] | None = None  # in a table's one range, where each row ends
         self.null_rows: list[int] = []
         self.error: tuple[Source, BadInput] | None = None  # what ended the reading of a source
-        self.early = False  # less than a block of all the input has been read
+        self.is_early = False  # under a block of input has been read in all, so no thread is due
 
     def add(self, source_range: SourceRange, data: bytes) -> None:
         self.ranges.append(source_range)

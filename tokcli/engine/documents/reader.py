@@ -79,7 +79,7 @@ class Documents:
             return block, work(block)
 
         def inline(raw: RawBlock) -> bool:
-            return raw.early or (self.threads == 1 and raw.size <= _MAX_INLINE_BYTES)
+            return raw.is_early or (self.threads == 1 and raw.size <= _MAX_INLINE_BYTES)
 
         reuse_buffers()
         self.count = self.skipped = 0
@@ -93,11 +93,11 @@ class Documents:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
             for block, result in results:
-                self._settle_errors(block)
+                self._handle_errors(block)
                 if may_lack_lines and b"\n" not in block.data and b"\r" in block.data[:-1]:
                     self.observer.notice(_LONE_RETURN)
                 may_lack_lines = False
-                block.first_document = self.count - block.open_start
+                block.first_document = self.count - 1 if block.open_start else self.count
                 self.count = block.first_document + len(block)
                 if stage:
                     self.observer.advance(block.progress)
@@ -105,7 +105,7 @@ class Documents:
         finally:
             if stage:
                 self.observer.end()
-        self._conclude()
+        self._check_totals()
 
     def blocks(self, last_cut: LastCut | None, stage: str | None = None) -> Iterator[Block]:
         return (block for block, _ in self.map(len, last_cut, stage))
@@ -116,7 +116,7 @@ class Documents:
             for index, text in enumerate(block.texts()):
                 yield block.location(index), text
 
-    def _settle_errors(self, block: Block) -> None:
+    def _handle_errors(self, block: Block) -> None:
         if not block.error_count:
             return
         if self.inputs.skip_bad:
@@ -131,7 +131,7 @@ class Documents:
                 self._failed.add(source)
                 self._on_error(source, error)
 
-    def _conclude(self) -> None:
+    def _check_totals(self) -> None:
         inputs = self.inputs
         first = self.first_skipped
         if self.skipped and not self.count and self._listed_here:
@@ -141,10 +141,10 @@ class Documents:
         warn_of_skipped(self.observer, self.skipped, first)
         if not self._listed_here or self._failed:
             return
-        if not self.count and (
-            folders := set(inputs.paths) - {s.path or "-" for s in self.sources}
-        ):
-            raise TokcliError(f"{min(folders)} holds no document: its files are empty.")
+        if not self.count:
+            folders = set(inputs.paths) - {source.path or "-" for source in self.sources}
+            if folders:
+                raise TokcliError(f"{min(folders)} holds no document: its files are empty.")
         if inputs.separator and "\\" in inputs.separator and self.count <= len(self.sources):
             self.observer.notice(
                 Message(

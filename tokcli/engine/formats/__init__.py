@@ -1,6 +1,6 @@
 """Reads each tokenizer format to a `Spec`, and writes one.
 
-A file's format is told by its content. Only the reader that it needs is imported.
+A file's format is detected from its content. Only the reader that it needs is imported.
 """
 
 from __future__ import annotations
@@ -86,7 +86,7 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if kind == "sentencepiece":
         from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece
 
-        return _unsplit(read_sentencepiece(data), pattern)
+        return _without_pattern(read_sentencepiece(data), pattern)
     for start, mistake in _MISTAKES.items():
         if re.match(start, data):
             raise Malformed(mistake)
@@ -95,7 +95,7 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     ):
         from tokcli.engine.formats import hf_folder, vocab_files
 
-        return _unsplit(
+        return _without_pattern(
             vocab_files.read_wordpiece(data, hf_folder.companion(files, CONFIG)), pattern
         )
     raise Malformed(f"it is not a tokenizer. Give {_FORMATS}.")
@@ -109,9 +109,9 @@ def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> 
     file = json_fields.parse_json(data, parse_score)
     # A vocab.json may well have a token named "model", but then its value is an ID.
     if isinstance(file.values.get("model"), dict):
-        return _unsplit(read_tokenizer_json(file), pattern)
+        return _without_pattern(read_tokenizer_json(file), pattern)
     if isinstance(file.values.get("config"), dict) and "vocab" in file:
-        return _unsplit(tekken.read_tekken(file), pattern)
+        return _without_pattern(tekken.read_tekken(file), pattern)
     if MERGES in files:
         return vocab_files.read_bpe(
             file, files[MERGES], hf_folder.companion(files, CONFIG), pattern
@@ -124,6 +124,7 @@ def _read_json(data: bytes, files: Mapping[str, bytes], pattern: str | None) -> 
     )
 
 
-def _unsplit(spec: Spec, pattern: str | None) -> Spec:
+def _without_pattern(spec: Spec, pattern: str | None) -> Spec:
+    """For a format that has its own pre-tokenizers, and so takes no `pattern`."""
     refuse_pattern(pattern)
     return spec

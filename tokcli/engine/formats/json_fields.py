@@ -1,4 +1,4 @@
-"""Checked access to what a tokenizer file holds, so that each fault is told by its place."""
+"""Checked access to a tokenizer file's JSON. An error gives the path, such as `model.vocab`."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def short_repr(value: object) -> str:
 
 
 def check_strings(values: Iterable[Any], where: str) -> None:
-    """JSON can spell half a surrogate pair, which no text holds."""
+    """JSON can hold half a surrogate pair, which no text holds."""
     try:
         "".join(values).encode()
     except (TypeError, UnicodeEncodeError):
@@ -122,5 +122,5 @@ class Fields:
         return Fields(self.get(key, dict, default), self.path(key))
 
     def children(self, key: str, default: list[Any] = REQUIRED) -> list[Fields]:
-        place = self.path(key)
-        return [Fields(v, f"{place}[{i}]") for i, v in enumerate(self.get(key, list, default))]
+        path = self.path(key)
+        return [Fields(v, f"{path}[{i}]") for i, v in enumerate(self.get(key, list, default))]

@@ -9,12 +9,12 @@ MAX_STEPS = 1_000  # normalizers, decoders, or IDs in a post-processor's templat
 MAX_PRE_TOKENIZERS = 64  # each takes room on the stack
 MAX_MARKER_STEPS = 6  # ByteLevel and Metaspace steps, each of which may double the text
 MAX_INSERT_CHARS = 256  # characters that a step puts in at one place
-MAX_TOKEN_CHARS = 4_096  # characters of a token that is tried at every place of a text
+MAX_TOKEN_CHARS = 4_096  # characters of a token that is tried at every offset of a text
 MAX_SCORE = 1e20  # so that no sum of scores overflows
 
 
 class Malformed(TokcliError):
-    """A fault in a file. Whoever knows the file's name puts it in front."""
+    """An error in a file. The caller that knows the file's name puts it in front."""
 
 
 def check_id(value: object, where: str) -> int:

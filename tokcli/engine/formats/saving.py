@@ -36,10 +36,10 @@ def _save_folder(spec: Spec, folder: Path, observer: Observer) -> None:
         file = TEMPLATE if name == "default" else f"{MORE_TEMPLATES}/{name}.jinja"
         files[file] = template.encode()
 
-    with ExitStack() as drafts:
+    with ExitStack() as temporary_files:
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            drafts.enter_context(AtomicFile(folder / name)).write(data)
+            temporary_files.enter_context(AtomicFile(folder / name)).write(data)
 
     stale = [name for name in COMPANIONS if name not in files and (folder / name).exists()]
     if stale:

@@ -19,8 +19,8 @@ from tokcli.engine.util.byte_level import BYTE_OF, from_byte_level
 
 _LIKE_GPT2 = {"", "GPT2", "Roberta", "Bart", "Longformer", "LED", "CodeGen", "Deberta"}
 _LIKE_BERT = {"", "Bert", "DistilBert", "Electra", "MobileBert", "ConvBert", "SqueezeBert"}
-_ROBERTA_MARKERS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
-_BERT_MARKERS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+_ROBERTA_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")
+_BERT_SPECIALS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
 def _family(config: Fields) -> str:
@@ -28,15 +28,15 @@ def _family(config: Fields) -> str:
     return name.removesuffix("Fast").removesuffix("Tokenizer")
 
 
-def _foreign(config: Fields) -> Malformed:
+def _unknown_class(config: Fields) -> Malformed:
     return Malformed(
         f"its pipeline is in the code of {short_repr(config.get('tokenizer_class', str))}, which "
         "tokcli does not know. Save it as tokenizer.json with transformers."
     )
 
 
-def _added(markers: tuple[str, ...], vocab: Mapping[str, int]) -> tuple[s.AddedToken, ...]:
-    found = sorted((vocab[text], text) for text in markers if text in vocab)
+def _added(specials: tuple[str, ...], vocab: Mapping[str, int]) -> tuple[s.AddedToken, ...]:
+    found = sorted((vocab[text], text) for text in specials if text in vocab)
     return tuple(s.AddedToken(id, text, lstrip=text == "<mask>") for id, text in found)
 
 
@@ -67,10 +67,10 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
             "it is not a byte-level vocabulary like GPT-2's, and does not say how text is split. "
             "Save it as tokenizer.json with transformers."
         )
-    # Makers' markers are what no merge builds. Many such tokens mean that merges are missing.
+    # No merge builds a special token. If none builds an ordinary word either, some are missing.
     built = {f"{tokens[left]}{tokens[right]}" for left, right in pairs}
-    loose = {text: id for text, id in vocab.items() if text not in built and text not in BYTE_OF}
-    words = [text for text in loose if text[:1] == "Ġ" and (from_byte_level(text) or b"").strip()]
+    unbuilt = {text: id for text, id in vocab.items() if text not in built and text not in BYTE_OF}
+    words = [text for text in unbuilt if text[:1] == "Ġ" and (from_byte_level(text) or b"").strip()]
     if words:
         raise Malformed(
             f"no merge builds {short_repr(words[0])}, so merges.txt is cut. Fetch it again."
@@ -80,13 +80,13 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     if _family(config) == "Qwen2":
         normalizers, pattern = (s.UnicodeForm("nfc"),), pattern or PATTERNS["qwen"]
     elif pattern is None and _family(config) not in _LIKE_GPT2:
-        raise _foreign(config)
+        raise _unknown_class(config)
     byte_level = s.ByteLevel(config.get("add_prefix_space", bool, False), pattern is None)
     split = () if pattern is None else (s.Split(s.Pattern(pattern, "tokenizers")),)
 
-    added, post = _added(("<|endoftext|>",), loose), s.PostProcessor()
-    if loose.get("<s>") == 0 and loose.get("</s>") == 2 and _family(config) != "GPT2":
-        added, post = _added(_ROBERTA_MARKERS, loose), roberta_post(0, 2)
+    added, post = _added(("<|endoftext|>",), unbuilt), s.PostProcessor()
+    if unbuilt.get("<s>") == 0 and unbuilt.get("</s>") == 2 and _family(config) != "GPT2":
+        added, post = _added(_ROBERTA_SPECIALS, unbuilt), roberta_post(0, 2)
     return s.Spec(
         added=added,
         normalizers=normalizers,
@@ -101,13 +101,13 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
 
 def read_wordpiece(data: bytes, config: Fields) -> s.Spec:
     if _family(config) not in _LIKE_BERT:
-        raise _foreign(config)
+        raise _unknown_class(config)
     lines = lines_of(data)
     check_size(len(lines))
     vocab = {line: id for id, line in enumerate(lines)}
     if "[UNK]" not in vocab:
         raise Malformed("it lacks [UNK], so it is cut or no vocabulary for BERT.")
-    # An uncased vocabulary has no capitals, except in markers such as [CLS] and <S>.
+    # An uncased vocabulary has no capitals, except in special tokens such as [CLS] and <S>.
     uncased = not any("A" <= token[:1] <= "Z" for token in vocab)
     lowercase = config.get("do_lower_case", bool, uncased)
     normalizer = s.BertNormalizer(
@@ -115,7 +115,7 @@ def read_wordpiece(data: bytes, config: Fields) -> s.Spec:
         strip_accents=config.get("strip_accents", bool, lowercase),
         lowercase=lowercase,
     )
-    added = _added(_BERT_MARKERS, vocab)
+    added = _added(_BERT_SPECIALS, vocab)
     roles = infer_roles(added, s.PostProcessor(), {})
     wraps = "cls" in roles and "sep" in roles
     return s.Spec(

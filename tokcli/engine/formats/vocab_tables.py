@@ -1,4 +1,4 @@
-"""Vocabularies and merge lists, which several formats spell alike."""
+"""Vocabularies and merge lists, which several formats write alike."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def ids_by_token(model: Model) -> dict[str, int]:
 def merge_ids(
     merges: Iterable[Any], vocab: Mapping[str, int], continuing_prefix: str = ""
 ) -> tuple[tuple[int, int], ...]:
-    """Reads merges spelt "a b" or ["a", "b"]. A repeated merge ranks where it stands last."""
+    """Reads merges written as "a b" or ["a", "b"]. Of a repeated merge, the last one counts."""
     pairs = []
     skip = len(continuing_prefix)
     for number, merge in enumerate(merges, 1):
@@ -47,7 +47,7 @@ def merge_ids(
         try:
             left, right = parts
             pairs.append((vocab[left], vocab[right]))
-            vocab[left + right[skip:]]
+            vocab[left + right[skip:]]  # the merged token must exist too
         except KeyError as missing:
             raise Malformed(
                 f"merge {number:,} needs {short_repr(missing.args[0])}, which the vocabulary "

@@ -27,7 +27,7 @@ def decode_blocks(
 ) -> Iterator[bytes]:
     """The text of each block, with `ending` after each document. An error names the document."""
     stream = tokenizer.stream_decoder(skip_special=skip_special)
-    in_one_call, document = stream.only_joins, 1
+    can_batch, document = stream.only_joins, 1
     for ids, ends in blocks:
         texts: list[bytes] = []
         start = 0
@@ -35,12 +35,13 @@ def decode_blocks(
             for end in ends:
                 texts += stream.feed(ids[4 * start : 4 * end]), stream.finish(), ending
                 start, document = end, document + 1
-                # The first document may have begun in an earlier block. The others are whole.
-                if in_one_call and isinstance(ends, memoryview):
+                # The first document may have begun in an earlier block. The others are whole, so
+                # one native call can decode them all.
+                if can_batch and isinstance(ends, memoryview):
                     try:
                         rest = tokenizer.engine.gather_documents(ids, ends, ending, skip_special)
                     except TokcliError:
-                        in_one_call = False  # go one at a time, to find the bad document
+                        can_batch = False  # go one at a time, to find the bad document
                     else:
                         texts.append(rest)
                         start, document = ends[-1], document + len(ends) - 1

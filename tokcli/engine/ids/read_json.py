@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tokcli.engine.ids.binary import IdBlock
 
 _ID_KEYS = (b"ids", b"input_ids")
-_MAX_STRING_BYTES = 100  # bytes of a string; no key that we look for is longer, and no fingerprint
+_MAX_STRING_BYTES = 100  # more than any key that matters, or any fingerprint
 # A string, even one that the chunk's end cuts, or a mark that tells where in an object we are.
 _MARK = re.compile(
     rb"""(?:"(?:[^"\\]++|\\.)*+|'(?:[^'\\]++|\\.)*+)(?:["']|(?P<cut>\\?\Z))|[{}:\[]""", re.DOTALL
@@ -24,6 +24,11 @@ _MARK = re.compile(
 
 
 class JsonIdReader:
+    """Scans for strings, braces and colons, to track the key at the top level of each object.
+
+    From the `[` after "ids" to its `]`, the bytes go to the native parser instead.
+    """
+
     def __init__(self, fingerprint: str) -> None:
         self._fingerprint = fingerprint
         self._list: _native.IdParser | None = None  # while inside a list of IDs
@@ -54,7 +59,9 @@ class JsonIdReader:
             raise self._error("is never closed, so the input may be cut short")
 
     def _ids(self, parser: _native.IdParser, text: bytes) -> IdBlock:
-        self._brackets += text.count(b"[") - text.endswith(b"]")
+        self._brackets += text.count(b"[")
+        if text.endswith(b"]"):
+            self._brackets -= 1
         if not self._brackets:
             self._list = None
         try:
@@ -85,13 +92,13 @@ class JsonIdReader:
             self._list, self._brackets, self._has_ids = _native.IdParser(), 1, True
             self._list.feed(mark)
         elif self._key == b"tokenizer" and mark.startswith(b"tk", 1):
-            maker = mark[1:-1].decode(errors="replace")[:64].replace("\n", " ")
-            if maker != self._fingerprint:
+            fingerprint = mark[1:-1].decode(errors="replace")[:64].replace("\n", " ")
+            if fingerprint != self._fingerprint:
                 raise OptionError(
                     "record {} was made by the tokenizer {}, and this one is {}.\n"
                     "Name the right one with {}.",
                     self._records,
-                    maker,
+                    fingerprint,
                     self._fingerprint,
                     Option("tokenizer"),
                 )

@@ -29,46 +29,46 @@ _UNREACHABLE = "the hub cannot be reached. Check the connection"
 def fetch(
     name: str,
     repository: str,
-    kept: str,
+    cached: str,
     split: str | None,
     pattern: str | None,
     offline: bool,
     observer: Observer,
 ) -> TokenizerFiles:
-    """Copies the files to the folder `kept` once they prove sound, for later starts."""
+    """Downloads the files. If they parse, they are copied to the folder `cached` for next time."""
     remote = Repository(name, repository, offline)
     observer.begin(f"Fetching {repository}", None, "files")
     try:
         main, main_path = remote.main_file()
-        beside = {}
+        companion_paths = {}
         for file in (*COMPANIONS, MERGES) if main == "vocab.json" else COMPANIONS:
             if path := remote.get(file):
-                beside[file] = path
+                companion_paths[file] = path
                 observer.advance(1)
     finally:
         observer.end()
 
-    source = from_files(name, main_path, beside, split, pattern)
+    files = from_files(name, main_path, companion_paths, split, pattern)
     if not remote.offline:
-        source.read()
-        _keep({main: main_path, **beside}, kept)
+        files.read()
+        _store({main: main_path, **companion_paths}, cached)
     elif remote.may_have(CONFIG):  # the hub's own cache may hold only some of the files
         observer.warning(
             f"Any {CONFIG} of {repository} is not cached, so its added tokens and settings do "
             "not apply. Run once online."
         )
-    return source
+    return files
 
 
-def _keep(files: dict[str, str], kept: str) -> None:
+def _store(files: dict[str, str], cached: str) -> None:
     with suppress(OSError):  # the cache is read-only, or another process was quicker
-        os.makedirs(os.path.dirname(kept), exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(kept)) as scratch:
-            draft = os.path.join(scratch, "files")
-            os.mkdir(draft)
+        os.makedirs(os.path.dirname(cached), exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(cached)) as scratch:
+            temporary = os.path.join(scratch, "files")
+            os.mkdir(temporary)
             for file, path in files.items():
-                shutil.copyfile(path, os.path.join(draft, file))
-            os.rename(draft, kept)
+                shutil.copyfile(path, os.path.join(temporary, file))
+            os.rename(temporary, cached)
 
 
 class _NoBar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
@@ -92,7 +92,7 @@ class Repository:
         try:
             url = hf_hub_url(self.id, MAIN_FILES[0], revision=self.revision or None)
             get_hf_file_metadata(url, library_name="tokcli")
-        except Exception as error:  # any other fault comes again, where it is explained
+        except Exception as error:  # any other error recurs in `get`, which explains it
             # By name, since the hub's version decides between httpx and httpx2.
             return type(error).__name__ == "ConnectError"
         return False
@@ -130,7 +130,7 @@ class Repository:
         except errors.LocalEntryNotFoundError as error:
             if isinstance(cause := error.__cause__, errors.HfHubHTTPError):
                 if cause.response.status_code != 404:  # a mirror does not say what is missing
-                    raise self._refusal(cause) from None
+                    raise self._explain(cause) from None
             else:
                 self.offline = True
                 if isinstance(cause, errors.FileMetadataError):
@@ -141,12 +141,12 @@ class Repository:
         except errors.EntryNotFoundError:
             return None
         except Exception as error:  # the hub's HTTP client has errors of its own
-            raise self._refusal(error) from None
+            raise self._explain(error) from None
 
     def _with_suggestion(self, problem: str) -> TokcliError:
         return TokcliError(Message("{} {}", problem, registry.suggestion(self.name)))
 
-    def _refusal(self, error: Exception) -> TokcliError:
+    def _explain(self, error: Exception) -> TokcliError:
         status = getattr(getattr(error, "response", None), "status_code", None)
         if isinstance(error, errors.GatedRepoError):
             return TokcliError(

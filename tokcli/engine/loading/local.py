@@ -30,7 +30,7 @@ _PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 
 
 class TokenizerFiles:
-    """`identity` holds all that decides the tokenizer, and `read` parses it, once."""
+    """`identity` is the cache key: all the bytes that decide the tokenizer. `read` parses them."""
 
     def __init__(self, name: str, identity: list[bytes], reader: Callable[[], Spec]) -> None:
         self.name = name
@@ -48,31 +48,33 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
     if os.path.isdir(path):
         entries = _entries(path)
         main = os.path.join(path, _main_file(name, entries))
-        beside = {file: os.path.join(path, file) for file in COMPANIONS if file in entries}
+        companion_paths = {file: os.path.join(path, file) for file in COMPANIONS if file in entries}
         if MORE_TEMPLATES in entries:
             for file in _entries(os.path.join(path, MORE_TEMPLATES)):
                 if file.endswith(".jinja") and not file.startswith("."):
-                    beside[f"{MORE_TEMPLATES}/{file}"] = os.path.join(path, MORE_TEMPLATES, file)
+                    companion_paths[f"{MORE_TEMPLATES}/{file}"] = os.path.join(
+                        path, MORE_TEMPLATES, file
+                    )
     else:
-        main, beside = path, {}
+        main, companion_paths = path, {}
         config = os.path.join(os.path.dirname(path), CONFIG)
         # These files do not say how text is prepared, so they are never read without it.
         if path.endswith(("vocab.txt", "vocab.json", MERGES)) and os.path.exists(config):
-            beside[CONFIG] = config
+            companion_paths[CONFIG] = config
     for vocab, merges in _PAIRS.items():
         stem = main.removesuffix(vocab) if main.endswith(vocab) else main.removesuffix(merges)
         if stem != main and os.path.exists(stem + vocab) and os.path.exists(stem + merges):
-            main, beside[MERGES] = stem + vocab, stem + merges
+            main, companion_paths[MERGES] = stem + vocab, stem + merges
     if os.path.isfile(main + RANK_COMPANION):
-        beside[RANK_COMPANION] = main + RANK_COMPANION
-    return from_files(name, main, beside, split, pattern)
+        companion_paths[RANK_COMPANION] = main + RANK_COMPANION
+    return from_files(name, main, companion_paths, split, pattern)
 
 
 def from_files(
-    name: str, main: str, beside: dict[str, str], split: str | None, pattern: str | None
+    name: str, main: str, companion_paths: dict[str, str], split: str | None, pattern: str | None
 ) -> TokenizerFiles:
     data = _content(main)
-    companions = {file: _content(path) for file, path in beside.items()}
+    companions = {file: _content(path) for file, path in companion_paths.items()}
 
     def read() -> Spec:
         from tokcli.engine import formats

@@ -113,18 +113,18 @@ def _from_hub(
     offline: bool,
     observer: Observer,
 ) -> TokenizerFiles:
-    kept = repository_path(repository)
-    if not os.path.isdir(kept):
+    cached = repository_path(repository)
+    if not os.path.isdir(cached):
         from tokcli.engine.loading import hub
 
-        return hub.fetch(name, repository, kept, split, pattern, offline, observer)
+        return hub.fetch(name, repository, cached, split, pattern, offline, observer)
 
     def with_advice(error: TokcliError) -> TokcliError:
-        advice = f"If the copy is damaged, delete {kept} to fetch {name} again."
+        advice = f"If the copy is damaged, delete {cached} to fetch {name} again."
         return TokcliError(Message("{}\n{}", error, advice))
 
     try:
-        copy = from_path(name, kept, split, pattern)
+        copy = from_path(name, cached, split, pattern)
     except TokcliError as error:
         raise with_advice(error) from None
 

@@ -101,6 +101,7 @@ class DecodeStream:
         self._held: list[int] = []
 
     def feed(self, ids: Buffer, /) -> bytes:
+        """The bytes of `ids`. A token that may be the last is held back, if that one differs."""
         ids, config = u32_view(ids), self._config
         position = self._position
         self._position += len(ids)

@@ -106,11 +106,11 @@ Normalizer = (
 )
 
 
-# Splitters, also known as pre-tokenizers
+# Pre-tokenizers
 
 
 class Split(Value):
-    """Cuts at a pattern. tiktoken keeps only the matches, which is "removed" with `invert`."""
+    """Splits at a pattern. tiktoken keeps only the matches, which is "removed" with `invert`."""
 
     pattern: Pattern
     behavior: Behavior = "isolated"
@@ -118,7 +118,7 @@ class Split(Value):
 
 
 class ByteLevel(Value):
-    """Spells each byte as a printable character, after GPT-2's split if `use_regex`."""
+    """Maps each byte to a printable character, after GPT-2's split if `use_regex`."""
 
     add_prefix_space: bool = False
     use_regex: bool = True
@@ -177,7 +177,7 @@ PreTokenizer = (
 )
 
 
-# Models. `tokens[id]` is the vocabulary's own spelling, such as "Ġare", or None for a gap.
+# Models. `tokens[id]` is a piece: the vocabulary's own spelling, such as "Ġare", or None.
 
 
 class Kind(IntEnum):
@@ -192,7 +192,7 @@ class Kind(IntEnum):
 
 
 class MergeBpe(Value):
-    """Joins the adjacent pair of IDs that stands first in `merges`, until none is left."""
+    """Merges the adjacent pair of IDs that comes first in `merges`, until none is left."""
 
     tokens: tuple[str | None, ...]
     merges: tuple[tuple[int, int], ...]
@@ -205,13 +205,19 @@ class MergeBpe(Value):
 
 
 class RankBpe(Value):
-    """tiktoken's: a piece that is a token stays whole; else the lowest joined ID goes first."""
+    """tiktoken's BPE. A pre-token that is in the vocabulary stays whole.
+
+    In any other, the adjacent pair whose joined bytes have the lowest ID merges first.
+    """
 
     tokens: tuple[bytes | None, ...]
 
 
 class ScoreBpe(Value):
-    """SentencePiece's: the pair whose join scores best goes first. BYTE pieces are fallback."""
+    """SentencePiece's BPE: the adjacent pair whose joined piece scores best merges first.
+
+    Pieces of the kind BYTE give byte fallback.
+    """
 
     tokens: tuple[str, ...]
     scores: tuple[float, ...]
@@ -228,7 +234,7 @@ class Unigram(Value):
 
 
 class PieceUnigram(Value):
-    """Unigram as `sentencepiece` finds it: in 32-bit sums, and here for each word alone."""
+    """Unigram as `sentencepiece` runs it, with 32-bit sums. Each word is segmented alone."""
 
     tokens: tuple[str, ...]
     scores: tuple[float, ...]
@@ -260,7 +266,7 @@ class AddedToken(Value):
     single_word: bool = False
     lstrip: bool = False
     rstrip: bool = False
-    # False where the model's own library never reads it from text, as with `sentencepiece`.
+    # Whether it is matched in text. `sentencepiece`, for one, never matches its control tokens.
     typeable: bool = True
 
 

@@ -8,7 +8,7 @@ BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
 
 def byte_tokens(text: str, ids: Mapping[str, int]) -> list[int]:
-    """The IDs that spell `text` byte by byte, or none if the vocabulary lacks one of them."""
+    """The IDs of the byte tokens of `text`, or none if the vocabulary lacks one of them."""
     tokens = [BYTE_TOKENS[byte] for byte in text.encode(errors="surrogateescape")]
     return [ids[token] for token in tokens] if all(token in ids for token in tokens) else []
 

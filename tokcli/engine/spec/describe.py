@@ -96,7 +96,7 @@ def describe_step(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> str:
             return _pattern(pattern) + ("" if usual else f" ({manner})")
         case s.ByteLevel(prefix, use_regex):
             return _listed(
-                (prefix, "add a first space"), (use_regex, "gpt2 pattern"), (1, "as bytes")
+                (prefix, "add a first space"), (use_regex, "gpt2 pattern"), (True, "as bytes")
             )
         case s.Metaspace(mark, prepend, split):
             return _listed(

@@ -1,7 +1,8 @@
 """A name for all that decides a tokenizer's IDs. Users store it, so it never changes.
 
-docs/architecture.md gives the serialisation. The table below is that format: it owes nothing to
-the classes' own names or defaults, and a new option must come with a default that is left out.
+docs/formats.md describes what is hashed. The table below fixes each step's name and defaults, apart
+from the classes, so that renaming a class changes no fingerprint. Give a new option a default here:
+it is then left out, and the old fingerprints stay.
 """
 
 from __future__ import annotations

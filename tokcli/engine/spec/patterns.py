@@ -21,7 +21,7 @@ def _cased_words(digits: str, ending: str) -> str:
     return rf"{words}|{digits}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
 
 
-# Spelt so that every dialect reads them alike.
+# Written so that every dialect reads them alike.
 PATTERNS = {
     "gpt2": r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+",
     "cl100k": _plain_words(r"\p{N}{1,3}", rf"\s+(?![\s\S])|{_SPACES}"),
@@ -31,11 +31,11 @@ PATTERNS = {
     "tekken": _cased_words(r"\p{N}", ""),
 }
 
-# o200k's, except that words with single spaces between them stay one piece. It has no scanner.
+# o200k's, except that words with single spaces between them are one pre-token. It has no scanner.
 _WORD = f"(?:{_UPPER}*{_LOWER}+|{_UPPER}+{_LOWER}*){_CONTRACTION}?"
 SUPERWORDS = rf"{_LEAD}{_WORD}(?: {_WORD})*|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
 
-# tiktoken's own spellings, which mean something else to `tokenizers`.
+# The same patterns as tiktoken writes them, which mean something else to `tokenizers`.
 _POSSESSIVE = {
     r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"

@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of tokenizers: files, threads and versioned JSON."""
+"""Helpers that need no `Spec`: files, buffers, threads, versioned JSON and byte-level text."""

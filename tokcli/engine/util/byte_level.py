@@ -1,4 +1,4 @@
-"""GPT-2's spelling of bytes as printable characters, in which a space is `Ġ`."""
+"""GPT-2's map from bytes to printable characters, in which a space is `Ġ`."""
 
 from codecs import charmap_decode
 
@@ -20,7 +20,7 @@ def to_byte_level(data: bytes) -> str:
 
 
 def from_byte_level(token: str) -> bytes | None:
-    """The bytes that a token spells, or None if it holds a character that spells no byte."""
+    """Undoes `to_byte_level`. It gives None if a character of `token` stands for no byte."""
     try:
         return token.translate(_FROM_BYTE_LEVEL).encode("latin-1")
     except UnicodeEncodeError:

@@ -53,6 +53,7 @@ def ordered_map(
 def _fed_by_caller(
     work: Callable[[Item], Result], items: Iterator[Item], threads: int
 ) -> Iterator[Result]:
+    """The caller reads the items, and keeps a few of them in the pool at a time."""
     from collections import deque
     from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -73,7 +74,11 @@ def _fed_by_caller(
 def _threaded(
     work: Callable[[Item], Result], items: Iterator[Item], threads: int
 ) -> Iterator[Result]:
-    """Workers take turns to read, so a slow input never holds back a finished result."""
+    """Workers take turns to read, so a slow input never holds back a finished result.
+
+    A worker takes a ticket, queues an empty slot while it holds the turn, reads an item, and puts
+    the result in that slot. The caller empties the slots in order, and returns a ticket for each.
+    """
     from queue import SimpleQueue
     from threading import Lock, Thread
 

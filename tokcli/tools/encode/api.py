@@ -126,6 +126,6 @@ def _sampling(
     if seed is None:
         seed = int.from_bytes(os.urandom(8))
     strength = values[own]
-    # Document `i` is drawn with `seed + i`. Multiplying spreads neighbouring seeds apart, so that
+    # Document `i` is drawn with `seed + i`. Multiplying moves neighbouring seeds apart, so that
     # the seeds 1 and 2 share no draws.
     return DEFAULT_SAMPLING if strength is None else strength, seed * 0x9E3779B97F4A7C15 % _SEEDS

@@ -35,17 +35,17 @@ _USUAL_ROLES: dict[str, dict[str, int]] = {
 
 def read_gguf(path: str, pattern: str | None) -> s.Spec:
     metadata = read_metadata(path)
-    vocabulary = _Vocabulary(metadata)
-    if vocabulary.family != "gpt2":
+    tokenizer = _GgufTokenizer(metadata)
+    if tokenizer.family != "gpt2":
         refuse_pattern(pattern)
-    if vocabulary.family == "gpt2":
-        spec = vocabulary.byte_level(pattern)
-    elif vocabulary.family == "gemma4":
-        spec = vocabulary.gemma()
-    elif vocabulary.family == "bert":
-        spec = vocabulary.wordpiece()
+    if tokenizer.family == "gpt2":
+        spec = tokenizer.byte_level(pattern)
+    elif tokenizer.family == "gemma4":
+        spec = tokenizer.gemma()
+    elif tokenizer.family == "bert":
+        spec = tokenizer.wordpiece()
     else:
-        spec = vocabulary.pieces()
+        spec = tokenizer.sentencepiece()
 
     header = Fields(metadata)
     templates = {
@@ -53,12 +53,12 @@ def read_gguf(path: str, pattern: str | None) -> s.Spec:
         for key in metadata
         if f"{key}.".startswith("tokenizer.chat_template.")
     }
-    added = vocabulary.added(header.get("general.name", str, "").lower())
-    roles = vocabulary.roles
+    added = tokenizer.added(header.get("general.name", str, "").lower())
+    roles = tokenizer.roles
     return replace(spec, added=added, roles=roles, chat_templates=templates, format="GGUF")
 
 
-class _Vocabulary:
+class _GgufTokenizer:
     def __init__(self, metadata: dict[str, object]) -> None:
         own = {k.removeprefix(_PREFIX): v for k, v in metadata.items() if k.startswith(_PREFIX)}
         if not own:
@@ -66,10 +66,10 @@ class _Vocabulary:
         self.fields = fields = Fields(own, _PREFIX[:-1])
         self.family = fields.choice("model", _USUAL_ROLES)
 
-        spellings = fields.get("tokens", list)
-        check_size(len(spellings))
-        check_strings(spellings, fields.path("tokens"))
-        self.tokens: list[str] = [text or f"[EMPTY_{id}]" for id, text in enumerate(spellings)]
+        pieces = fields.get("tokens", list)
+        check_size(len(pieces))
+        check_strings(pieces, fields.path("tokens"))
+        self.tokens: list[str] = [text or f"[EMPTY_{id}]" for id, text in enumerate(pieces)]
         self.vocab = {token: id for id, token in enumerate(self.tokens)}
         self.kinds = piece_kinds(fields.get("token_type", list, [1] * len(self.tokens)))
         if not len(self.tokens) == len(self.kinds) == len(self.vocab):
@@ -80,7 +80,7 @@ class _Vocabulary:
         self.roles = {r: roles[r] for r in s.ROLES if 0 <= roles.get(r, -1) < len(self.tokens)}
 
     def added(self, model_name: str) -> tuple[s.AddedToken, ...]:
-        # Phi-3's markers swallow the space after them, which llama.cpp knows by the name alone.
+        # Phi-3's special tokens swallow the space after them. llama.cpp goes by the model's name.
         phi3 = "phi-3" in model_name or "phi3" in model_name
         return tuple(
             s.AddedToken(
@@ -142,12 +142,13 @@ class _Vocabulary:
 
     def wordpiece(self) -> s.Spec:
         """GGUF stores `hello` and `##ble` as `▁hello` and `ble`."""
-        tokens = tuple(
-            text
-            if kind is not s.Kind.NORMAL
-            else (text[1:] if text.startswith(s.SPACE_MARK) else f"##{text}")
-            for text, kind in zip(self.tokens, self.kinds, strict=True)
-        )
+
+        def restored(text: str, kind: s.Kind) -> str:
+            if kind is not s.Kind.NORMAL:
+                return text
+            return text[1:] if text.startswith(s.SPACE_MARK) else f"##{text}"
+
+        tokens = tuple(map(restored, self.tokens, self.kinds))
         lowercase = self.fields.get("normalizer.lowercase", bool, True)
         strip_accents = self.fields.get("normalizer.strip_accents", bool, lowercase)
         first = self.roles.get("cls", self.roles.get("bos", self.vocab.get("[CLS]")))
@@ -160,7 +161,7 @@ class _Vocabulary:
             decoders=(s.WordPieceDecoder(),),
         )
 
-    def pieces(self) -> s.Spec:
+    def sentencepiece(self) -> s.Spec:
         bpe = self.family == "llama"
         # Converters also mark padding entries as unknown.
         kinds: list[s.Kind] = [

@@ -70,7 +70,7 @@ def read_sentencepiece(data: bytes) -> s.Spec:
 
 
 def _usual_post(roles: dict[str, int]) -> s.PostProcessor:
-    """The file does not say: Llama and Mistral start with BOS, and T5, which has none, ends."""
+    """The file does not say. Llama and Mistral start with BOS; T5 has none, and ends with EOS."""
     if "bos" in roles:
         return s.PostProcessor(prefix=(roles["bos"],))
     return s.PostProcessor(suffix=(roles["eos"],) if "eos" in roles else ())

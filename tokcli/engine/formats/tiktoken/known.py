@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
+from typing import NamedTuple
 
 from tokcli.engine.spec import Normalizer, UnicodeForm
 from tokcli.engine.spec.patterns import PATTERNS
-from tokcli.engine.spec.value import Value
 from tokcli.engine.util.filenames import RANK_FILES
 
 _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
@@ -18,10 +17,10 @@ _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
 _END = "<|endoftext|>"
 
 
-class KnownEncoding(Value):
+class KnownEncoding(NamedTuple):
     pattern: str
     special: Mapping[str, int]
-    roles: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, str]
     normalizers: tuple[Normalizer, ...] = ()
     adds_bos: bool = False
 
@@ -32,27 +31,30 @@ def encoding_name(sha256: str) -> str | None:
 
 def make_encoding(name: str) -> KnownEncoding:
     if name == "llama3":
-        return _llama("llama3", _run(128000, _llama3_names()), "<|finetune_right_pad_id|>")
+        return _llama("llama3", _numbered(128000, _llama3_names()), "<|finetune_right_pad_id|>")
     if name == "llama4":
-        return _llama("o200k", _run(200000, _llama4_names()), "<|finetune_right_pad|>")
+        return _llama("o200k", _numbered(200000, _llama4_names()), "<|finetune_right_pad|>")
     if name == "qwen":
         names = ["endoftext", "im_start", "im_end", *(f"extra_{i}" for i in range(205))]
         return KnownEncoding(
-            PATTERNS["qwen"], _run(151643, names), {"eos": _END}, (UnicodeForm("nfc"),)
+            PATTERNS["qwen"], _numbered(151643, names), {"eos": _END}, (UnicodeForm("nfc"),)
         )
     fim = ["fim_prefix", "fim_middle", "fim_suffix"]
     pattern, special = {
         "r50k_base": ("gpt2", {_END: 50256}),
         "p50k_base": ("gpt2", {_END: 50256}),
-        "p50k_edit": ("gpt2", {_END: 50256, **_run(50281, fim)}),
-        "cl100k_base": ("cl100k", {_END: 100257, **_run(100258, fim), "<|endofprompt|>": 100276}),
+        "p50k_edit": ("gpt2", {_END: 50256, **_numbered(50281, fim)}),
+        "cl100k_base": (
+            "cl100k",
+            {_END: 100257, **_numbered(100258, fim), "<|endofprompt|>": 100276},
+        ),
         "o200k_base": ("o200k", {_END: 199999, "<|endofprompt|>": 200018}),
         "o200k_harmony": ("o200k", _harmony()),
     }[name]
     return KnownEncoding(PATTERNS[pattern], special, {"eos": _END})
 
 
-def _run(first: int, names: Iterable[str]) -> dict[str, int]:
+def _numbered(first: int, names: Iterable[str]) -> dict[str, int]:
     return {f"<|{name}|>": id for id, name in enumerate(names, first)}
 
 
@@ -60,7 +62,7 @@ def _harmony() -> dict[str, int]:
     named = {199998: "startoftext", 199999: "endoftext", 200002: "return", 200003: "constrain"}
     named |= {200005: "channel", 200006: "start", 200007: "end", 200008: "message", 200012: "call"}
     names = (named.get(id, f"reserved_{id}") for id in range(199998, 201088))
-    return _run(199998, names) | {"<|endofprompt|>": 200018}  # this ID has two spellings
+    return _numbered(199998, names) | {"<|endofprompt|>": 200018}  # this ID has two spellings
 
 
 def _llama(pattern: str, special: dict[str, int], pad: str) -> KnownEncoding:

@@ -11,7 +11,6 @@ import hashlib
 from binascii import a2b_base64
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr
@@ -56,7 +55,12 @@ def read_rank_file(
     name: str | None = None,
     companion: tuple[str, bytes] | None = None,
 ) -> Spec:
-    """`name` chooses among those that share a file. A companion comes with its name."""
+    """Reads a rank file.
+
+    Args:
+        name: Chooses among the encodings that share a file, such as p50k_base and p50k_edit.
+        companion: The name and content of the JSON file that tokcli writes beside the ranks.
+    """
     sha256 = hashlib.sha256(data).hexdigest()
     if encoding_name(sha256):
         tokens = _trusted_tokens(data)
@@ -64,8 +68,8 @@ def read_rank_file(
         check_lines(data)
         lines = data.removeprefix(BOM_UTF8).splitlines()
         tokens = _checked_tokens(map(bytes.split, lines))
-        tidy = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
-        sha256 = hashlib.sha256(tidy).hexdigest()
+        canonical = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
+        sha256 = hashlib.sha256(canonical).hexdigest()
     if companion is not None:
         try:
             return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
@@ -74,9 +78,9 @@ def read_rank_file(
     if known := encoding_name(sha256):
         encoding = make_encoding(name or known)
         if pattern is not None:
-            encoding = replace(encoding, pattern=pattern)
+            encoding = encoding._replace(pattern=pattern)
     elif pattern is not None:
-        encoding = KnownEncoding(pattern, {})
+        encoding = KnownEncoding(pattern, special={}, roles={})
     else:
         raise Malformed(
             Message(
@@ -133,7 +137,7 @@ def _with_companion(
 
 
 def _trusted_tokens(data: bytes) -> tuple[bytes | None, ...]:
-    """The known files are sound and in order, which spares a loop over their lines."""
+    """A known file is valid and sorted by rank, so no loop has to check its lines."""
     fields = data.split()
     tokens = tuple(map(a2b_base64, fields[::2]))
     if int(fields[-1]) == len(tokens) - 1:
@@ -148,8 +152,8 @@ def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
         if not line or line[0] == b"=":  # Whisper's file ends with an empty token
             continue
         try:
-            spelling, digits = line
-            token, rank = a2b_base64(spelling, strict_mode=True), int(digits)
+            in_base64, digits = line
+            token, rank = a2b_base64(in_base64, strict_mode=True), int(digits)
         except ValueError:
             raise Malformed(
                 f"line {number:,} is not a base64 token and its rank. The file is cut or damaged."
@@ -167,9 +171,9 @@ def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
 def check_bytes(tokens: Collection[bytes]) -> None:
     """A byte may lack a token, unless it is part of one: tiktoken would still merge it."""
     singles = b"".join(token for token in tokens if len(token) == 1)
-    if strays := b"".join(tokens).translate(None, singles):
+    if unranked := b"".join(tokens).translate(None, singles):
         raise Malformed(
-            f"the byte {short_repr(strays[:1])} is part of a token but has no rank. "
+            f"the byte {short_repr(unranked[:1])} is part of a token but has no rank. "
             "The file is damaged."
         )
 

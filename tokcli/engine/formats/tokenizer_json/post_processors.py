@@ -22,7 +22,7 @@ def roberta_post(cls: int, sep: int) -> PostProcessor:
     return PostProcessor((cls,), (sep,), tuple((part, 0) for part in parts))
 
 
-def _marker(step: Fields, key: str) -> int:
+def _special_id(step: Fields, key: str) -> int:
     pair = step.get(key, list)
     if len(pair) != 2:
         raise step.wrong(key, "a token and its ID")
@@ -31,12 +31,12 @@ def _marker(step: Fields, key: str) -> int:
 
 def _template(step: Fields, key: str) -> Template:
     parts: list[tuple[int | str, int]] = []
-    for piece in step.children(key):
-        if "Sequence" in piece:
-            text = piece.child("Sequence")
+    for item in step.children(key):
+        if "Sequence" in item:
+            text = item.child("Sequence")
             parts.append((text.choice("id", ("A", "B")), text.count("type_id")))
         else:
-            token = piece.child("SpecialToken")
+            token = item.child("SpecialToken")
             entry = step.child("special_tokens").child(token.get("id", str))
             ids = [check_id(id, entry.path("ids")) for id in entry.get("ids", list)]
             parts += [(id, token.count("type_id")) for id in ids]
@@ -49,16 +49,16 @@ def _templates(step: Fields) -> PostProcessor:
     if [part for part in single if isinstance(part, str)] != ["A"]:
         raise Malformed(f"{step.path('single')} must hold sequence A once, and no other.")
     ids = tuple(part for part in single if isinstance(part, int))
-    place = single.index("A")
-    post = PostProcessor(ids[:place], ids[place:])
+    position = single.index("A")
+    post = PostProcessor(ids[:position], ids[position:])
     pair = _template(step, "pair")
     return post if pair == _plain_pair(post) else PostProcessor(post.prefix, post.suffix, pair)
 
 
 _READERS: dict[str, Callable[[Fields], PostProcessor]] = {
     "ByteLevel": lambda _: PostProcessor(),  # it only trims the library's offsets
-    "BertProcessing": lambda f: bert_post(_marker(f, "cls"), _marker(f, "sep")),
-    "RobertaProcessing": lambda f: roberta_post(_marker(f, "cls"), _marker(f, "sep")),
+    "BertProcessing": lambda f: bert_post(_special_id(f, "cls"), _special_id(f, "sep")),
+    "RobertaProcessing": lambda f: roberta_post(_special_id(f, "cls"), _special_id(f, "sep")),
     "TemplateProcessing": _templates,
 }
 
@@ -85,7 +85,7 @@ def write_post(post: PostProcessor, texts: Mapping[int, str]) -> dict[str, Any] 
     single, pair = _around(post, "A", 0), post.pair or _plain_pair(post)
     names = {id: texts.get(id, f"<{id}>") for id, _ in single + pair if isinstance(id, int)}
 
-    def spell(template: Template) -> list[dict[str, Any]]:
+    def to_json(template: Template) -> list[dict[str, Any]]:
         return [
             {"Sequence": {"id": part, "type_id": type_id}}
             if isinstance(part, str)
@@ -95,8 +95,8 @@ def write_post(post: PostProcessor, texts: Mapping[int, str]) -> dict[str, Any] 
 
     return {
         "type": "TemplateProcessing",
-        "single": spell(single),
-        "pair": spell(pair),
+        "single": to_json(single),
+        "pair": to_json(pair),
         "special_tokens": {
             name: {"id": name, "ids": [id], "tokens": [name]} for id, name in names.items()
         },

@@ -1,7 +1,7 @@
 """Unigram scores as `tokenizers` reads them, which is not always the nearest float.
 
 Its JSON parser rounds a number's digits to a float, then divides by a power of ten. That moves a
-quarter of T5's scores by their last bit, and the last bit decides between cuts that would tie.
+quarter of T5's scores by their last bit, and the last bit can break a tie between segmentations.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def parse_score(text: str) -> float:
 
 
 def format_score(score: float) -> str:
-    """A spelling that `parse_score` reads back exactly, and the usual one where that does.
+    """Digits that `parse_score` reads back exactly. They are those of `repr`, where it can.
 
     Under 1% of full-length floats have none, and come back one bit off.
     """

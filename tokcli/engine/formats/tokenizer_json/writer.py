@@ -19,7 +19,7 @@ _compact = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Lines(list[str]):
-    """A list whose items are already spelt."""
+    """A list whose items are already JSON text."""
 
 
 def token_texts(spec: s.Spec) -> dict[int, str]:
@@ -106,7 +106,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
         }
     unk = None if model.unk is None else model.tokens[model.unk]
     if isinstance(model, s.MergeBpe):
-        spelt = [encode_basestring(token or "") for token in model.tokens]
+        quoted = [encode_basestring(token or "") for token in model.tokens]
         return {
             "type": "BPE",
             "dropout": None,
@@ -117,7 +117,7 @@ def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
             "byte_fallback": model.byte_fallback,
             "ignore_merges": model.ignore_merges,
             "vocab": vocab,
-            "merges": _Lines(f"[{spelt[left]}, {spelt[right]}]" for left, right in model.merges),
+            "merges": _Lines(f"[{quoted[left]}, {quoted[right]}]" for left, right in model.merges),
         }
     if unk is None:  # these models must name one, so name one that they lack
         unk = "[UNK]"
