@@ -198,6 +198,14 @@ def test_compressed_files(read, tmp_path, extension):
             read(damaged, f"in.{extension}")
 
 
+@pytest.mark.parametrize("size", SIZES)
+def test_a_bad_text_does_not_take_the_later_ones_with_it(size):
+    inputs = InputOptions(items=iter(["one", b"a long bad text \xff", "two"]), skip_bad=True)
+    documents = Documents(inputs, block_size=size)
+    assert joined(documents) == [b"one", b"two"]
+    assert documents.skipped == 1
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
 def test_compression_is_never_guessed(read, compress):
     assert read(compress(b"x"), raw=True) == [compress(b"x")]

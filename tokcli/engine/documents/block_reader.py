@@ -55,14 +55,17 @@ class RawBlockReader:
                 elif not self._add_small_file(source):
                     yield from self._text(source, source)
             except BadInput as error:
-                if self._block.open_start and not self._block.ranges:
-                    self._block.add(SourceRange(source, 0, 0, 0, 0), b"")  # ends the open document
-                self._block.error = source, error
+                self._fail(source, error)
             block = self._block
             if block.error or block.size >= self._size or len(block.ranges) >= _MAX_RANGES:
                 yield self._take(self._open_end)
         if self._block.ranges:
             yield self._take(self._open_end)
+
+    def _fail(self, source: Source, error: BadInput) -> None:
+        if self._block.open_start and not self._block.ranges:
+            self._block.add(SourceRange(source, 0, 0, 0, 0), b"")  # ends the open document
+        self._block.error = source, error
 
     def _take(self, open_end: bool = False) -> RawBlock:
         block, self._block = self._block, RawBlock()
@@ -115,13 +118,17 @@ class RawBlockReader:
                 self._total += len(data)
             else:
                 stored = Source(source.name, field=source.field, data=data, exact=True)
-                yield from self._text(source, stored, record)
+                try:
+                    yield from self._text(source, stored, record)
+                except BadInput as error:  # it ends this text, and not the ones after it
+                    self._fail(source, error)
             if delimiter:
                 records, end = _native.complete_records(data, delimiter)
                 record += records + 1 if end < len(data) else records
             else:
                 record += 1
-            if self._block.size >= self._size or len(self._block.ranges) >= max_ranges:
+            block = self._block
+            if block.error or block.size >= self._size or len(block.ranges) >= max_ranges:
                 yield self._take()
                 max_ranges = min(2 * max_ranges, _MAX_RANGES)
 
