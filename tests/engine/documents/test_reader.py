@@ -4,6 +4,7 @@ import json
 import lzma
 import pickle
 import random
+import sys
 from itertools import pairwise
 
 import pytest
@@ -196,6 +197,11 @@ def test_compressed_files(read, tmp_path, extension):
     for damaged in archive[: len(archive) // 2], archive[:-1], text, b"":
         with pytest.raises(TokcliError, match="damaged or cut short"):
             read(damaged, f"in.{extension}")
+
+
+def test_gzip_is_read_without_isal(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "isal.isal_zlib", None)
+    assert read(gzip.compress(b"text"), "in.gz") == [b"text"]
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -66,7 +67,13 @@ def test_old_images_make_room(empty_cache, monkeypatch):
 
 @pytest.mark.parametrize(
     "module",
-    ["spec/patterns.py", "compiler/image.py", "formats/gguf/reader.py", "loading/resolve.py"],
+    [
+        "spec/patterns.py",
+        "compiler/image.py",
+        "formats/gguf/reader.py",
+        "loading/resolve.py",
+        "util/byte_level.py",
+    ],
 )
 def test_an_edit_to_the_code_that_builds_images_changes_their_key(tmp_path, monkeypatch, module):
     shutil.copytree(Path(tokcli.__file__).with_name("engine"), tmp_path / "engine")
@@ -75,3 +82,14 @@ def test_an_edit_to_the_code_that_builds_images_changes_their_key(tmp_path, monk
     with (tmp_path / "engine" / module).open("r+") as file:
         file.write(file.read() + "# edited")
     assert image_cache._code_stamp() != before
+
+
+def test_the_stamped_code_imports_no_other_that_could_change_an_image():
+    engine = Path(tokcli.__file__).with_name("engine")
+    imported = {
+        name
+        for package in image_cache.STAMPED_PACKAGES
+        for path in (engine / package).rglob("*.py")
+        for name in re.findall(r"from tokcli\.engine(?:\.| import )(\w+)", path.read_text("utf-8"))
+    }
+    assert imported == {*image_cache.STAMPED_PACKAGES, "errors", "observer"}

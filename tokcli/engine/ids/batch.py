@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, pairwise
 
+from tokcli.engine.errors import check_range
 from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.encoding import Encoding, encode_documents
@@ -26,6 +27,7 @@ def encode_batch(
 ) -> list[list[int]]:
     if isinstance(texts, str | bytes):
         raise TypeError("encode_batch takes several texts; use encode for one")
+    check_range("max_length", max_length, 0)
     prefix, suffix = tokenizer.frame(add_special)
     pad_id = choose_pad_id(tokenizer, pad, pad_id)
     fitter = None if max_length is None else PadTruncate(max_length, prefix, suffix, pad_id)
@@ -39,21 +41,21 @@ def encode_batch(
             spans,
             allow_special=allow_special,
             prefix=prefix,
-            suffix=() if is_fitted else suffix,
+            suffix=() if is_fitted else suffix,  # the fitter adds it
         )
 
     def is_small(group: list[bytes]) -> bool:
         return sum(map(len, group)) < _GROUP_BYTES
 
+    caller_reads = not isinstance(texts, list | tuple)  # any thread may read those
     encodings: Iterable[Encoding] = ordered_map(
-        encode, _groups(texts), threads, is_small, caller_reads=True
+        encode, _groups(texts), threads, is_small, caller_reads=caller_reads
     )
     if pad and fitter is None:
         encodings = list(encodings)
         lengths = (end - start for encoding in encodings for start, end in encoding.bounds())
-        fitter = PadTruncate(
-            max(lengths, default=len(prefix)) + len(suffix), prefix, suffix, pad_id
-        )
+        longest = max(lengths, default=len(prefix)) + len(suffix)
+        fitter = PadTruncate(longest, prefix, suffix, pad_id)
     if fitter:
         encodings = map(fitter.fit, encodings)
     return [ids for encoding in encodings for ids in encoding.to_lists()]

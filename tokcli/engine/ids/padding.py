@@ -58,8 +58,9 @@ class PadTruncate:
         self._kept = 0  # IDs so far of the current document, which may span several encodings
 
     def fit(self, encoding: Encoding) -> Encoding:
+        """At length 4, [CLS a b c] becomes [CLS a b SEP], and [CLS a] gains SEP PAD."""
         unfinished = len(encoding.ends) - 1 if encoding.open_end else None
-        given_ids, given_offsets = encoding.ids, encoding.offsets
+        given_ids, given_offsets, has_offsets = encoding.ids, encoding.offsets, encoding.has_offsets
         ids, offsets, ends, lengths = bytearray(), bytearray(), [], []
         for index, (start, end) in enumerate(encoding.bounds()):
             stop = min(end, start + self._room - self._kept)
@@ -69,15 +70,15 @@ class PadTruncate:
                 ids += self._suffix + self._pad * (self._room - self._kept)
                 lengths.append(self._kept + len(self._suffix) // 4)
                 self._kept = 0
-            if given_offsets:
+            if has_offsets:
                 offsets += given_offsets[2 * start : 2 * stop]
-                offsets += bytes(2 * len(ids) - len(offsets))
+                offsets += bytes(2 * len(ids) - len(offsets))  # (0, 0) for the suffix and padding
             ends.append(len(ids) // 4)
         return Encoding(
             bytes(ids),
             u32_bytes(ends),
             encoding.losses,
-            offsets=bytes(offsets),
+            offsets=bytes(offsets) if has_offsets else None,
             lengths=lengths if self._pad else None,
             open_start=encoding.open_start,
             open_end=encoding.open_end,

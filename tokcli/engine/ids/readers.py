@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from tokcli import _native
 from tokcli.engine.errors import Option, OptionError, TokcliError
-from tokcli.engine.ids.binary import read_binary
 from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
@@ -23,6 +22,8 @@ def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator
 
         return read_npy(chunks)
     if format in ("u16", "u32"):
+        from tokcli.engine.ids.binary import read_binary
+
         return read_binary(chunks, 2 if format == "u16" else 4)
     return _with_advice(_read_text(chunks, fingerprint))
 

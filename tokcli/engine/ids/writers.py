@@ -91,18 +91,18 @@ class _Labels(dict[int, bytes]):
     """Each token as a JSON string, made when it is first met."""
 
     def __init__(self, label: Callable[[int], str]) -> None:
-        from json import JSONEncoder
+        # These are what `json` calls. Importing it would take longer than encoding a line does.
+        from _json import encode_basestring, encode_basestring_ascii
 
         self._label = label
-        self._quote = JSONEncoder(ensure_ascii=False).encode
-        self._escape = JSONEncoder().encode
+        self._quote, self._escape = encode_basestring, encode_basestring_ascii
 
-    def __missing__(self, token: int) -> bytes:
-        quoted = self._quote(self._label(token))
+    def __missing__(self, id: int) -> bytes:
+        quoted = self._quote(self._label(id))
         # Beyond what JSON demands, escape whatever a terminal would obey or hide.
         if not quoted.isprintable():
             quoted = "".join(c if c.isprintable() else self._escape(c)[1:-1] for c in quoted)
-        self[token] = label = quoted.encode()
+        self[id] = label = quoted.encode()
         return label
 
     def join(self, ids: memoryview) -> bytes:
@@ -132,20 +132,21 @@ class DetailWriter(TextWriter):
     def __init__(self, tokenizer: BaseTokenizer, unit: str | None) -> None:
         super().__init__(_json_head(tokenizer), b", ", b"]")
         self._unit = unit
-        self._labels = _Labels(lambda token: tokenizer.vocabulary.text(token))
+        self._labels = _Labels(lambda id: tokenizer.vocabulary.text(id))
 
     def render(self, encoding: Encoding) -> Iterator[bytes]:
-        all_ids, all_offsets = encoding.ids, encoding.offsets
+        all_ids = encoding.ids
+        all_pairs = memoryview(encoding.offsets.tobytes()).cast(
+            "Q"
+        )  # an item is a start and an end
         lists = encoding.to_decimal(self._head, self._separator, self._tail + b"\n").splitlines()
         for index, (start, end) in enumerate(encoding.bounds()):
             yield lists[index]
             if self._unit:
                 yield b', "tokens": ['
                 yield from _in_slices(all_ids[start:end], self._labels.join)
-                # Where no document has any text, there is only padding, and no offsets were found.
-                offsets = all_offsets[2 * start : 2 * end].tobytes().ljust(8 * (end - start), b"\0")
                 yield b'], "offsets": ['
-                yield from _in_slices(memoryview(offsets).cast("Q"), _join_pairs)
+                yield from _in_slices(all_pairs[start:end], _join_pairs)
                 yield f'], "unit": "{self._unit}"'.encode()
             if encoding.lengths is not None:
                 length = encoding.lengths[index]

@@ -39,22 +39,21 @@ def engine_for(identity: Sequence[bytes], read: Callable[[], Spec]) -> _native.E
 
 
 def _code_stamp() -> bytes:
-    """Changes with the code that reads and compiles tokenizers, released or not."""
-    paths = [_native.__file__]
-    for package in STAMPED_PACKAGES:
-        paths += _python_files(os.path.join(PACKAGE_FOLDER, "engine", package))
-    stamps = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
+    """Changes with the code that reads and compiles tokenizers, released or not.
+
+    It takes each file's size and time, as Python does for its bytecode. A folder's own time would
+    not do, since that stays the same when a file in it is edited in place.
+    """
+    statuses = [os.stat(_native.__file__)]
+    folders = [f"{PACKAGE_FOLDER}/engine/{package}" for package in STAMPED_PACKAGES]
+    for folder in folders:  # the list grows by the subfolders
+        for entry in os.scandir(folder):
+            if entry.name.endswith(".py"):
+                statuses.append(entry.stat())
+            elif entry.is_dir() and entry.name != "__pycache__":
+                folders.append(entry.path)
+    stamps = sorted([(status.st_size, status.st_mtime_ns) for status in statuses])
     return repr((_native.__version__, stamps)).encode()
-
-
-def _python_files(folder: str) -> list[str]:
-    paths = []
-    for name in sorted(os.listdir(folder)):
-        if name.endswith(".py"):
-            paths.append(os.path.join(folder, name))
-        elif name != "__pycache__" and os.path.isdir(os.path.join(folder, name)):
-            paths += _python_files(os.path.join(folder, name))
-    return paths
 
 
 def _make_room(folder: str) -> None:

@@ -65,7 +65,7 @@ class Encoding:
         ends: bytes,
         losses: Losses = NO_LOSSES,
         *,
-        offsets: bytes = b"",
+        offsets: bytes | None = None,
         lengths: Sequence[int] | None = None,
         open_start: bool = False,
         open_end: bool = False,
@@ -88,12 +88,16 @@ class Encoding:
         return u32_view(self._ends)
 
     @property
+    def has_offsets(self) -> bool:
+        return self._offsets is not None
+
+    @property
     def offsets(self) -> memoryview:
         """Each token's start and end in turn, if they were asked for; otherwise it is empty.
 
         A token that stands for no text, such as an added BOS or padding, has (0, 0).
         """
-        return u32_view(self._offsets)
+        return u32_view(self._offsets or b"")
 
     def bounds(self) -> Iterator[tuple[int, int]]:
         """Each document's (start, end) among the IDs."""
@@ -166,7 +170,10 @@ def encode_with_offsets(
         sample=sampling,
     )
     ids = native.ids
-    prefix, suffix = () if open_start else prefix, () if open_end else suffix
+    if open_start:
+        prefix = ()
+    if open_end:
+        suffix = ()
     if prefix or suffix:
         ids = b"".join([u32_bytes(prefix), ids, u32_bytes(suffix)])
         offsets = b"".join([bytes(8 * len(prefix)), offsets, bytes(8 * len(suffix))])
@@ -181,7 +188,7 @@ def encode_with_offsets(
 
 
 def concatenate(encodings: Iterable[Encoding]) -> Encoding:
-    """Joins encodings of whole documents."""
+    """Joins encodings of whole documents, which have offsets."""
     ids, offsets, ends, losses, length = [], [], [], NO_LOSSES, 0
     for encoding in encodings:
         ids.append(encoding.ids)

@@ -1,9 +1,22 @@
 """A token with its place in the text."""
 
-from typing import NamedTuple
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NamedTuple
+
+    class _Fields(NamedTuple):
+        id: int
+        text: str
+        start: int
+        end: int
+
+else:  # importing `typing` takes longer than encoding a line does
+    from collections import namedtuple
+
+    _Fields = namedtuple("Span", ["id", "text", "start", "end"])
 
 
-class Span(NamedTuple):
+class Span(_Fields):
     """One token of `Tokenizer.spans`: its ID, its readable text, and where it lies.
 
     `start` and `end` refer to the text as it was given, before any normalizer changed it.
@@ -14,7 +27,4 @@ class Span(NamedTuple):
     ('fox', 'Fox')
     """
 
-    id: int
-    text: str
-    start: int
-    end: int
+    __slots__ = ()

@@ -8,7 +8,6 @@ from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import Call, Message, Option, OptionError
 from tokcli.engine.ids.encode import encode_blocks
-from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
 from tokcli.engine.ids.writers import BINARY_FORMATS, choose_writer
 
 TYPE_CHECKING = False
@@ -61,8 +60,12 @@ def encode(
     tokenizer = choice.load(observer)
     writer = choose_writer(format, tokenizer, offsets=offsets, padded_to=padded_to)
     prefix, suffix = tokenizer.frame(add_special)
-    pad_id = choose_pad_id(tokenizer, pad, pad_id)
-    fitter = None if max_length is None else PadTruncate(max_length, prefix, suffix, pad_id)
+    fitter = None
+    if max_length is not None or pad_id is not None:
+        from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
+
+        pad_id = choose_pad_id(tokenizer, pad, pad_id)
+        fitter = None if max_length is None else PadTruncate(max_length, prefix, suffix, pad_id)
 
     def render(_: Block, encoding: Encoding) -> tuple[Encoding, Iterable[bytes]]:
         return encoding, () if fitter else writer.render(encoding)
