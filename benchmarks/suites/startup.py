@@ -1,5 +1,6 @@
 """One line through a fresh process, which is nearly all start-up."""
 
+import json
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,10 +13,18 @@ from benchmarks.processes import Finished, Runner
 from benchmarks.settings import Settings
 from benchmarks.vocabularies import Vocabulary
 from benchmarks.worker.digests import digest_ids
-from tokcli.engine.loading.registry import RANK_FILES
+from tokcli.engine.util.filenames import RANK_FILES
 
 _LINE = "How long does one line take?\n"
 _BARE = "python -c pass"
+# Commands with flags, and their input. {} is the tokenizer: its name if it has one, else its path.
+_FLAG_FORMS = {
+    "count --max 4000 -t {}": _LINE,
+    "encode --tokenizer={}": _LINE,
+    "encode --format tokens -t {}": _LINE,
+    "encode --offsets chars -t {}": _LINE,
+    "decode --json -t {}": json.dumps({"ids": [1000, 1001, 1002]}),
+}
 # Not the usual worker, which would charge tiktoken for importing NumPy.
 _TIKTOKEN_SCRIPT = """
 import sys, tiktoken, tiktoken.load
@@ -38,6 +47,10 @@ def contests(settings: Settings) -> Iterator[Contest]:
                 Contender(f"tokcli by {kind}, {state}", partial(run, runner, ref), baseline=_BARE)
                 for state, run in [("warm", _ours), ("empty cache", _cold)]
             ]
+        ref = refs.get("name", refs["path"])
+        for form in _FLAG_FORMS:
+            name = "tokcli " + form.removesuffix(" -t {}").format("X")
+            contenders.append(Contender(name, partial(_flags, runner, form, ref), baseline=_BARE))
         contenders.append(Contender(_BARE, partial(_bare_python, runner)))
         if "tiktoken" in settings.libraries(vocabulary.files):
             run = partial(_tiktoken, runner, vocabulary)
@@ -55,6 +68,13 @@ def _ours(runner: Runner, ref: str, **environment: str) -> Sample:
     environment["TOKCLI_ENCODINGS_URL"] = cache_folder("vocabularies").as_uri()
     command = [TOKCLI_SCRIPT, "encode", "-t", ref]
     return _with_printed_ids(runner.command(command, 1, _LINE, environment))
+
+
+def _flags(runner: Runner, form: str, ref: str) -> Sample:
+    """These print different things, so only their exit codes are checked."""
+    command = [TOKCLI_SCRIPT, *(word.format(ref) for word in form.split())]
+    done = runner.command(command, 1, _FLAG_FORMS[form])
+    return Sample(done.seconds, done.peak_bytes)
 
 
 def _cold(runner: Runner, ref: str) -> Sample:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from tokcli import _native
 from tokcli.engine import spec as steps
+from tokcli.engine.compiler.vocabulary_metadata import is_byte_level
 from tokcli.engine.spec import AddedToken, Kind, Spec
 from tokcli.engine.util.byte_level import to_byte_level
 
@@ -36,14 +37,13 @@ def pack_chat_metadata(spec: Spec) -> bytes:
 
     kinds = enumerate(getattr(spec.model, "kinds", ()))
     pieces = [AddedToken(id, text(id), False) for id, kind in kinds if kind is Kind.USER_DEFINED]
-    pipeline = (spec.model, *spec.normalizers, *spec.pre_tokenizers)
-    on_bytes = (steps.RankBpe, steps.ByteLevel, steps.ByteLevelNormalizer)
+    pipeline = (*spec.normalizers, *spec.pre_tokenizers)
     return marshal.dumps(
         (
             dict(spec.chat_templates),
             [vars(token) for token in (*pieces, *spec.added)],
             {role: text(id) for role, id in spec.roles.items()},
-            any(isinstance(step, on_bytes) for step in pipeline),
+            is_byte_level(spec),
             next(filter(None, map(_leading_space, pipeline)), None),
         )
     )

@@ -12,6 +12,7 @@ from tokcli.engine import spec as steps
 from tokcli.engine.compiler.chat_metadata import pack_chat_metadata
 from tokcli.engine.compiler.decoder_tables import build_decode_tables
 from tokcli.engine.compiler.pipeline import ends_in_byte_level, pipeline_json
+from tokcli.engine.compiler.vocabulary_metadata import pack_vocabulary_metadata
 from tokcli.engine.spec import AddedToken, Kind, Spec
 from tokcli.engine.spec.fingerprint import fingerprint
 from tokcli.engine.util.byte_level import from_byte_level
@@ -52,6 +53,7 @@ def compile_image(spec: Spec) -> bytes:
         protected=list(user_defined.values()),
         verbatim=[AddedToken(id, text, special=False) for id, text in verbatim.items()],
     )
+    model = _native_model(spec, raw)
     decoding = build_decode_tables(spec)
     metadata = {
         "fingerprint": fingerprint(spec),
@@ -65,9 +67,9 @@ def compile_image(spec: Spec) -> bytes:
         "suffix_ids": spec.post.suffix,
         # These stay marshalled inside the rest, so that only their users pay to parse them.
         "decoding": marshal.dumps(decoding.config),
+        "vocabulary": pack_vocabulary_metadata(spec, model.tokens, raw),
         "chat": pack_chat_metadata(spec),
     }
-    model = _native_model(spec, raw)
     return _native.compile_image(
         pipeline, model, decoding.texts, decoding.skipped, marshal.dumps(metadata)
     )

@@ -92,9 +92,14 @@ class BaseTokenizer:
         >>> tokcli.load("gpt2").vocabulary.piece(21831)
         'Ġfox'
         """
-        from tokcli.engine.runtime.vocabulary import Vocabulary
 
-        vocabulary: Vocabulary = self._once("_vocabulary", lambda: Vocabulary(self.spec))
+        def make() -> Vocabulary:
+            from tokcli.engine.runtime.vocabulary import Vocabulary
+
+            settings = marshal.loads(self._metadata["vocabulary"])
+            return Vocabulary(self.engine, self.unk_id, **settings)
+
+        vocabulary: Vocabulary = self._once("_vocabulary", make)
         return vocabulary
 
     def encode(

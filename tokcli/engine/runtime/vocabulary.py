@@ -1,63 +1,85 @@
-"""A tokenizer's tokens one by one, for showing them to people."""
+"""A tokenizer's tokens one by one, for showing them to people. It reads only the image."""
 
 from __future__ import annotations
 
-import builtins
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Literal
-
-from tokcli.engine import spec as steps
-from tokcli.engine.compiler.decoders import BYTE_TOKEN
-from tokcli.engine.compiler.image import unk_id
-from tokcli.engine.spec import SPACE_MARK, Spec
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
-TokenKind = Literal["normal", "special", "added", "unknown", "byte"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import builtins
+    from collections.abc import Iterator
+    from typing import Literal
+
+    from tokcli._native import Engine
+
+    TokenKind = Literal["normal", "special", "added", "unknown", "byte"]
+else:
+    TokenKind = str
 
 
 class Vocabulary:
-    """Iterates over the IDs in use. Its methods raise KeyError for any other."""
+    """Iterates over the IDs in use. Its methods raise KeyError for any other.
 
-    def __init__(self, spec: Spec) -> None:
-        self._tokens = spec.model.tokens
-        self._added = {token.id: token for token in spec.added}
-        self._unk = unk_id(spec.model)
-        pipeline = (*spec.normalizers, *spec.pre_tokenizers)
-        spellers = (steps.ByteLevel, steps.ByteLevelNormalizer)
-        self.is_byte_level = isinstance(spec.model, steps.RankBpe) or any(
-            isinstance(step, spellers) for step in pipeline
-        )
-        self.has_byte_tokens = getattr(spec.model, "byte_fallback", False) or (
-            steps.Kind.BYTE in getattr(spec.model, "kinds", ())
-        )
-        self._space_mark = next(filter(None, map(_space_mark, pipeline)), " ")
+    Nearly every piece is read by ID from the table that the native model matches with.
+    `pack_vocabulary_metadata` gives the keyword arguments, which hold the rest.
+
+    Args:
+        model_size: The number of the model's IDs, gaps included.
+        holds_bytes: The table has raw bytes, as b" are" for the piece "Ġare".
+        pieces: Those that the table lacks: added tokens, and any that the model never matches.
+        added: For each added token, whether it is special.
+        byte_tokens: The byte of each token such as `<0x41>`, or None without byte fallback.
+        space_mark: What stands for a space in a piece, such as `▁`.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        unk_id: int | None,
+        *,
+        model_size: int,
+        holds_bytes: bool,
+        pieces: dict[int, str],
+        added: dict[int, bool],
+        byte_tokens: dict[int, builtins.bytes] | None,
+        is_byte_level: bool,
+        space_mark: str,
+    ) -> None:
+        self.is_byte_level = is_byte_level
+        self.has_byte_tokens = byte_tokens is not None
+        self._model_token = engine.model_token
+        self._unk_id = unk_id
+        self._model_size = model_size
+        self._holds_bytes = holds_bytes
+        self._pieces = pieces
+        self._added = added
+        self._byte_tokens = byte_tokens or {}
+        self._space_mark = space_mark.encode()
+        self._ids: dict[str, int] | None = None
 
     def __iter__(self) -> Iterator[int]:
-        own = (id for id, token in enumerate(self._tokens) if token is not None)
-        return iter(sorted({*own, *self._added}))
+        return iter(sorted({*filter(self._model_token, range(self._model_size)), *self._pieces}))
 
     def __contains__(self, id: int) -> bool:
-        return id in self._added or (0 <= id < len(self._tokens) and self._tokens[id] is not None)
+        return id in self._pieces or (0 <= id < self._model_size and bool(self._model_token(id)))
 
     def piece(self, id: int) -> str:
         """The vocabulary's own spelling, such as `Ġare`."""
-        if id in self._added:
-            return self._added[id].text
-        token = self._tokens[id] if 0 <= id < len(self._tokens) else None
-        if token is None:
+        if id in self._pieces:
+            return self._pieces[id]
+        if not (0 <= id < self._model_size and (token := self._model_token(id))):
             raise KeyError(id)
-        return token if isinstance(token, str) else to_byte_level(token)
+        return to_byte_level(token) if self._holds_bytes else token.decode()
 
     def bytes(self, id: int) -> builtins.bytes:
         """The bytes that a token stands for. Markers such as `##` stay, and `▁` is a space."""
         piece = self.piece(id)
         if id in self._added:
             return piece.encode()
-        if self.has_byte_tokens and (byte := BYTE_TOKEN.fullmatch(piece)):
-            return bytes.fromhex(byte[1])
+        if id in self._byte_tokens:
+            return self._byte_tokens[id]
         data = (self.is_byte_level and from_byte_level(piece)) or piece.encode()
-        return data.replace(self._space_mark.encode(), b" ")
+        return data.replace(self._space_mark, b" ")
 
     def text(self, id: int) -> str:
         r"""A token as readable text. Part of a character is in hex, such as `\xf0\x9f`."""
@@ -65,29 +87,15 @@ class Vocabulary:
 
     def kind(self, id: int) -> TokenKind:
         """A "byte" token is a fallback byte, or holds only part of a character."""
-        if id == self._unk:
+        if id == self._unk_id:
             return "unknown"
         if id in self._added:
-            return "special" if self._added[id].special else "added"
+            return "special" if self._added[id] else "added"
         data = self.bytes(id)
-        is_fallback = self.has_byte_tokens and BYTE_TOKEN.fullmatch(self.piece(id))
         is_partial = data.decode(errors="ignore").encode() != data
-        return "byte" if is_fallback or is_partial else "normal"
+        return "byte" if id in self._byte_tokens or is_partial else "normal"
 
     def id_of(self, piece: str) -> int | None:
+        if self._ids is None:
+            self._ids = {self.piece(id): id for id in self}
         return self._ids.get(piece)
-
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {self.piece(id): id for id in self}
-
-
-def _space_mark(step: object) -> str | None:
-    match step:
-        case steps.Metaspace(replacement):
-            return replacement
-        case steps.SentencePieceNormalizer(escape_whitespaces=True):
-            return SPACE_MARK
-        case steps.Replace(steps.Pattern(" "), content) if content == SPACE_MARK:
-            return SPACE_MARK
-    return None
