@@ -54,7 +54,7 @@ def folder(tmp_path_factory):
         with xopen(folder / name, "wb", threads=0) as file:
             file.write(b"How long does one line take?\n")
     (folder / "a.jsonl").write_text('{"text": "How long?"}\n')
-    (folder / "ids.txt").write_text("1000 1001\n")
+    (folder / "ids.txt").write_text("500 501\n")
     (folder / "ids.json").write_text('{"ids": [1000, 1001]}\n')
     (folder / "ids.u32").write_bytes((1000).to_bytes(4, "little"))
     return folder

@@ -53,6 +53,7 @@ class Block:
         self.open_start = raw.open_start
         self.open_end = raw.open_end
         self.progress = raw.progress
+        self.is_early = raw.is_early
         self.first_document = 0  # among all the input's; set when blocks are back in order
         self._ranges = raw.ranges
         self._inputs = inputs

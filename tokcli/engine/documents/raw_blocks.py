@@ -45,7 +45,7 @@ class RawBlock:
         self.row_ends: list[int] | None = None  # in a table's one range, where each row ends
         self.null_rows: list[int] = []
         self.error: tuple[Source, BadInput] | None = None  # what ended the reading of a source
-        self.is_early = False  # under a block of input has been read in all, so no thread is due
+        self.is_early = False  # the input so far is under a block, too little to start threads
 
     def add(self, source_range: SourceRange, data: bytes) -> None:
         self.ranges.append(source_range)

@@ -83,7 +83,8 @@ def encode_blocks(
 
     if sampling:
         # A document's seed depends on its number, which is known only once blocks are in order.
-        results = ordered_map(work, documents.blocks(None, stage), documents.threads)
+        blocks = documents.blocks(None, stage)
+        results = ordered_map(work, blocks, documents.threads, lambda block: block.is_early)
     else:
         pairs = documents.map(work, None if whole or offsets else last_cut, stage)
         results = (result for _, result in pairs)
