@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import marshal
 from collections.abc import Sequence
+from itertools import compress
+from operator import not_
 
 from tokcli.engine import spec as steps
-from tokcli.engine.compiler.decoders import BYTE_TOKEN
 from tokcli.engine.spec import SPACE_MARK, Kind, Spec
 from tokcli.engine.util.byte_level import to_byte_level
 
@@ -15,10 +16,9 @@ def pack_vocabulary_metadata(spec: Spec, model_tokens: Sequence[bytes], raw: boo
     """The keywords of `Vocabulary`. `model_tokens` is that table, and `raw` is as for the model."""
     model = spec.model
     pieces = {}
-    if not all(model_tokens):
-        for id, (token, matched) in enumerate(zip(model.tokens, model_tokens, strict=False)):
-            if not matched and token is not None:
-                pieces[id] = token if isinstance(token, str) else to_byte_level(token)
+    for id in compress(range(len(model.tokens)), map(not_, model_tokens)):  # the empty ones
+        if (token := model.tokens[id]) is not None:
+            pieces[id] = token if isinstance(token, str) else to_byte_level(token)
     pipeline = (*spec.normalizers, *spec.pre_tokenizers)
     return marshal.dumps(
         {
@@ -26,7 +26,7 @@ def pack_vocabulary_metadata(spec: Spec, model_tokens: Sequence[bytes], raw: boo
             "holds_bytes": raw or isinstance(model, steps.RankBpe),
             "pieces": pieces | {token.id: token.text for token in spec.added},
             "added": {token.id: token.special for token in spec.added},
-            "byte_tokens": _byte_tokens(model),
+            "has_byte_tokens": _has_byte_tokens(model),
             "is_byte_level": is_byte_level(spec),
             "space_mark": next(filter(None, map(_space_mark, pipeline)), " "),
         }
@@ -39,14 +39,8 @@ def is_byte_level(spec: Spec) -> bool:
     return any(isinstance(step, kinds) for step in pipeline)
 
 
-def _byte_tokens(model: steps.Model) -> dict[int, bytes] | None:
-    if not (getattr(model, "byte_fallback", False) or Kind.BYTE in getattr(model, "kinds", ())):
-        return None
-    return {
-        id: bytes.fromhex(match[1])
-        for id, token in enumerate(model.tokens)
-        if isinstance(token, str) and len(token) == 6 and (match := BYTE_TOKEN.fullmatch(token))
-    }
+def _has_byte_tokens(model: steps.Model) -> bool:
+    return getattr(model, "byte_fallback", False) or Kind.BYTE in getattr(model, "kinds", ())
 
 
 def _space_mark(step: object) -> str | None:

@@ -28,7 +28,7 @@ class Vocabulary:
         holds_bytes: The table has raw bytes, as b" are" for the piece "Ġare".
         pieces: Those that the table lacks: added tokens, and any that the model never matches.
         added: For each added token, whether it is special.
-        byte_tokens: The byte of each token such as `<0x41>`, or None without byte fallback.
+        has_byte_tokens: The model has byte fallback, so that a piece such as `<0x41>` is one byte.
         space_mark: What stands for a space in a piece, such as `▁`.
     """
 
@@ -41,19 +41,18 @@ class Vocabulary:
         holds_bytes: bool,
         pieces: dict[int, str],
         added: dict[int, bool],
-        byte_tokens: dict[int, builtins.bytes] | None,
+        has_byte_tokens: bool,
         is_byte_level: bool,
         space_mark: str,
     ) -> None:
         self.is_byte_level = is_byte_level
-        self.has_byte_tokens = byte_tokens is not None
+        self.has_byte_tokens = has_byte_tokens
         self._model_token = engine.model_token
         self._unk_id = unk_id
         self._model_size = model_size
         self._holds_bytes = holds_bytes
         self._pieces = pieces
         self._added = added
-        self._byte_tokens = byte_tokens or {}
         self._space_mark = space_mark.encode()
         self._ids: dict[str, int] | None = None
 
@@ -76,8 +75,8 @@ class Vocabulary:
         piece = self.piece(id)
         if id in self._added:
             return piece.encode()
-        if id in self._byte_tokens:
-            return self._byte_tokens[id]
+        if self.has_byte_tokens and _is_byte_token(piece):
+            return bytes.fromhex(piece[3:5])
         data = (self.is_byte_level and from_byte_level(piece)) or piece.encode()
         return data.replace(self._space_mark, b" ")
 
@@ -93,9 +92,17 @@ class Vocabulary:
             return "special" if self._added[id] else "added"
         data = self.bytes(id)
         is_partial = data.decode(errors="ignore").encode() != data
-        return "byte" if id in self._byte_tokens or is_partial else "normal"
+        is_fallback = self.has_byte_tokens and _is_byte_token(self.piece(id))
+        return "byte" if is_fallback or is_partial else "normal"
 
     def id_of(self, piece: str) -> int | None:
         if self._ids is None:
             self._ids = {self.piece(id): id for id in self}
         return self._ids.get(piece)
+
+
+def _is_byte_token(piece: str) -> bool:
+    """Whether it is like `<0x41>`. A regular expression would slow a start."""
+    return (
+        piece[:3] == "<0x" and piece[5:] == ">" and not piece[3:5].strip("0123456789ABCDEFabcdef")
+    )
