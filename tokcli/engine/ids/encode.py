@@ -5,9 +5,8 @@ from __future__ import annotations
 from tokcli.engine.runtime.encoding import (
     NO_LOSSES,
     Encoding,
-    concatenate,
     encode_documents,
-    encode_with_offsets,
+    encode_each_with_offsets,
 )
 from tokcli.engine.util.threads import ordered_map
 
@@ -50,17 +49,14 @@ def encode_blocks(
         if not len(block):
             return Encoding(b"", b"")
         if offsets:
-            return concatenate(
-                encode_with_offsets(
-                    engine,
-                    text,
-                    offsets,
-                    allow_special=allow_special,
-                    prefix=prefix,
-                    suffix=suffix,
-                    sampling=sampling_from(number),
-                )
-                for number, text in enumerate(block.texts(), block.first_document)
+            return encode_each_with_offsets(
+                engine,
+                block.texts(),
+                offsets,
+                allow_special=allow_special,
+                prefix=prefix,
+                suffix=suffix,
+                sampling=sampling_from(block.first_document),
             )
         return encode_documents(
             engine,

@@ -7,7 +7,7 @@ from tokcli.engine.util.buffers import u32_bytes, u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
     from typing import Literal
 
     from typing_extensions import Buffer
@@ -161,38 +161,57 @@ def encode_with_offsets(
     sampling: Sampling | None = None,
 ) -> Encoding:
     """Encodes one document, and finds each token's offsets in it, in characters or in bytes."""
-    native, offsets = engine.spans(
-        data,
+    return encode_each_with_offsets(
+        engine,
+        [data],
         unit,
         open_start=open_start,
         open_end=open_end,
         allow_special=allow_special,
-        sample=sampling,
+        prefix=prefix,
+        suffix=suffix,
+        sampling=sampling,
     )
-    ids = native.ids
-    if open_start:
-        prefix = ()
-    if open_end:
-        suffix = ()
-    if prefix or suffix:
-        ids = b"".join([u32_bytes(prefix), ids, u32_bytes(suffix)])
-        offsets = b"".join([bytes(8 * len(prefix)), offsets, bytes(8 * len(suffix))])
+
+
+def encode_each_with_offsets(
+    engine: _native.Engine,
+    texts: Sequence[Buffer],
+    unit: Unit,
+    *,
+    open_start: bool = False,
+    open_end: bool = False,
+    allow_special: bool = False,
+    prefix: Sequence[int] = (),
+    suffix: Sequence[int] = (),
+    sampling: Sampling | None = None,
+) -> Encoding:
+    """As `encode_documents`, with each token's offsets within its own document."""
+    head, tail = u32_bytes(prefix), u32_bytes(suffix)
+    ids: list[bytes] = []
+    offsets: list[bytes] = []
+    ends, size, unknown, dropped = [], 0, 0, 0
+    for index, text in enumerate(texts):
+        starts_open, ends_open = open_start and index == 0, open_end and index == len(texts) - 1
+        native, found = engine.spans(
+            text,
+            unit,
+            open_start=starts_open,
+            open_end=ends_open,
+            allow_special=allow_special,
+            sample=sampling and (sampling[0], sampling[1] + index),
+        )
+        before, after = b"" if starts_open else head, b"" if ends_open else tail
+        ids += before, native.ids, after
+        offsets += bytes(2 * len(before)), found, bytes(2 * len(after))
+        size += len(before) + len(native.ids) + len(after)
+        ends.append(size // 4)
+        unknown, dropped = unknown + native.unknown, dropped + native.dropped
     return Encoding(
-        ids,
-        u32_bytes([len(ids) // 4]),
-        Losses(native.unknown, native.dropped),
-        offsets=offsets,
+        b"".join(filter(None, ids)),  # joining a single part makes no copy
+        u32_bytes(ends),
+        Losses(unknown, dropped),
+        offsets=b"".join(filter(None, offsets)),
         open_start=open_start,
         open_end=open_end,
     )
-
-
-def concatenate(encodings: Iterable[Encoding]) -> Encoding:
-    """Joins encodings of whole documents, which have offsets."""
-    ids, offsets, ends, losses, length = [], [], [], NO_LOSSES, 0
-    for encoding in encodings:
-        ids.append(encoding.ids)
-        offsets.append(encoding.offsets)
-        ends += [length + end for end in encoding.ends]
-        losses, length = losses + encoding.losses, length + len(encoding)
-    return Encoding(b"".join(ids), u32_bytes(ends), losses, offsets=b"".join(offsets))
