@@ -16,7 +16,8 @@ def pack_vocabulary_metadata(spec: Spec, model_tokens: Sequence[bytes], raw: boo
     """The keywords of `Vocabulary`. `model_tokens` is that table, and `raw` is as for the model."""
     model = spec.model
     pieces = {}
-    for id in compress(range(len(model.tokens)), map(not_, model_tokens)):  # the empty ones
+    empty = () if all(model_tokens) else compress(range(len(model.tokens)), map(not_, model_tokens))
+    for id in empty:
         if (token := model.tokens[id]) is not None:
             pieces[id] = token if isinstance(token, str) else to_byte_level(token)
     pipeline = (*spec.normalizers, *spec.pre_tokenizers)
