@@ -6,7 +6,7 @@ from tokcli.engine.runtime.encoding import (
     NO_LOSSES,
     Encoding,
     encode_documents,
-    encode_each_with_offsets,
+    encode_with_offsets,
 )
 from tokcli.engine.util.threads import ordered_map
 
@@ -49,7 +49,7 @@ def encode_blocks(
         if not len(block):
             return Encoding(b"", b"")
         if offsets:
-            return encode_each_with_offsets(
+            return encode_with_offsets(
                 engine,
                 block.texts(),
                 offsets,

@@ -150,7 +150,7 @@ def encode_documents(
 
 def encode_with_offsets(
     engine: _native.Engine,
-    data: Buffer,
+    data: Buffer | list[bytes],
     unit: Unit,
     *,
     open_start: bool = False,
@@ -160,33 +160,11 @@ def encode_with_offsets(
     suffix: Sequence[int] = (),
     sampling: Sampling | None = None,
 ) -> Encoding:
-    """Encodes one document, and finds each token's offsets in it, in characters or in bytes."""
-    return encode_each_with_offsets(
-        engine,
-        [data],
-        unit,
-        open_start=open_start,
-        open_end=open_end,
-        allow_special=allow_special,
-        prefix=prefix,
-        suffix=suffix,
-        sampling=sampling,
-    )
+    """Encodes one document, or a list of them, as `encode_documents` does.
 
-
-def encode_each_with_offsets(
-    engine: _native.Engine,
-    texts: Sequence[Buffer],
-    unit: Unit,
-    *,
-    open_start: bool = False,
-    open_end: bool = False,
-    allow_special: bool = False,
-    prefix: Sequence[int] = (),
-    suffix: Sequence[int] = (),
-    sampling: Sampling | None = None,
-) -> Encoding:
-    """As `encode_documents`, with each token's offsets within its own document."""
+    It also finds each token's offsets within its own document, in characters or in bytes.
+    """
+    texts = data if isinstance(data, list) else [data]
     head, tail = u32_bytes(prefix), u32_bytes(suffix)
     ids: list[bytes] = []
     offsets: list[bytes] = []
