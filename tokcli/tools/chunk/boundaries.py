@@ -8,7 +8,8 @@ from collections.abc import Iterator
 LOOKAHEAD = 64  # characters past a limit that may decide a boundary
 
 _CLOSERS = "[\"'”’»)\\]」』）]*+"
-_STOP = rf"[.!?…।؟۔።။]{_CLOSERS}"
+_STOP_MARKS = ".!?…।؟۔።။"
+_STOP = rf"[{_STOP_MARKS}]{_CLOSERS}"
 _NO_TITLE = "".join(
     rf"(?<!\b{word}\.)" for word in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "[A-Z]")
 )
@@ -26,6 +27,14 @@ _KINDS = (
 _LAST = [re.compile(f".*(?:{kind})", re.DOTALL) for kind in _KINDS]
 _FIRST = [re.compile(kind) for kind in _KINDS]
 _WORD = len(_KINDS) - 1
+_ANY_STOP = re.compile(f"[{_STOP_MARKS}。！？]")
+# The kinds that can occur, by whether the text has a newline and whether it has a sentence's end.
+_LAST_POSSIBLE = {
+    (True, True): _LAST,
+    (True, False): [_LAST[0], _LAST[2], _LAST[_WORD]],
+    (False, True): [_LAST[1], _LAST[3], _LAST[_WORD]],
+    (False, False): [_LAST[_WORD]],
+}
 _VISIBLE = re.compile(r"\S")
 
 
@@ -35,7 +44,9 @@ def last_boundary(text: str, floor: int, limit: int) -> int:
     if visible is None:
         return _last_unspaced(text, floor, limit)
     start = visible.start()
-    for pattern in _LAST:
+    has_newline = text.find("\n", start, limit + 2) >= 0
+    has_stop = _ANY_STOP.search(text, start, limit + 2) is not None
+    for pattern in _LAST_POSSIBLE[has_newline, has_stop]:
         stop = limit + LOOKAHEAD if pattern is not _LAST[_WORD] else limit + 1
         while found := pattern.match(text, start, stop):
             begin, end = found.span(found.lastindex or 0)
