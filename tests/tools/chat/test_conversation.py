@@ -9,7 +9,7 @@ from tokcli.tools.chat.input.conversation import BadConversation, read_conversat
 
 
 @pytest.mark.parametrize(
-    ("message", "fault"),
+    ("message", "reason"),
     [
         ("Hi", "must be an object"),
         ({"content": "Hi"}, 'has no "role"'),
@@ -26,8 +26,8 @@ from tokcli.tools.chat.input.conversation import BadConversation, read_conversat
         ({"role": "assistant", "tool_calls": "f"}, "must have a list"),
     ],
 )
-def test_a_malformed_conversation_names_the_message(message, fault):
-    with pytest.raises(BadConversation, match=re.escape(f"message 2 {fault}")):
+def test_a_malformed_conversation_names_the_message(message, reason):
+    with pytest.raises(BadConversation, match=re.escape(f"message 2 {reason}")):
         read_conversation({"system": "Be brief.", "messages": [TURNS[0], message]})
 
 

@@ -149,7 +149,7 @@ def _reset_after_fork() -> None:
 
 # At least two, so that one slow template does not hold up every other thread.
 _workers = [_Worker() for _ in range(min(max(thread_count(None), 2), _MAX_WORKERS))]
-_turns = count()  # spreads the waiting threads over the workers
+_turns = count()  # when all are busy, threads wait for each worker in turn
 # A fork waits while a process is being started. The child would otherwise inherit the worker's own
 # ends of the pipes, and keep them open, so that the parent would never see the worker die.
 _start_lock = threading.RLock()
