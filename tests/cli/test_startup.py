@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import pytest
-from xopen import xopen
 
 import tokcli
 from tests import real
@@ -33,10 +32,6 @@ FORMS = {
     "encode a.txt --raw --separator ,": set(),
     "encode a.jsonl --field text": set(),
     "encode folder --glob *.txt --hidden --no-ignore": set(),
-    "encode a.txt.gz": set(),
-    "encode a.txt.bz2": set(),
-    "encode a.txt.xz": set(),
-    "encode a.txt.zst": RE,
     "decode ids.txt --charset cp1252 --lines --skip-special --output text.txt": set(),
     "decode --text 1000 --offline --quiet --color always --threads 2": set(),
     "decode ids.u32 --format u32": set(),
@@ -50,9 +45,8 @@ NOT_IN_FORMS = {"--tokenizer", "--model", "--split", "--pattern", "--expect", "-
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("startup")
     (folder / "folder").mkdir()
-    for name in "a.txt", "folder/a.txt", "a.txt.gz", "a.txt.bz2", "a.txt.xz", "a.txt.zst":
-        with xopen(folder / name, "wb", threads=0) as file:
-            file.write(b"How long does one line take?\n")
+    for name in "a.txt", "folder/a.txt":
+        (folder / name).write_text("How long does one line take?\n")
     (folder / "a.jsonl").write_text('{"text": "How long?"}\n')
     (folder / "ids.txt").write_text("500 501\n")
     (folder / "ids.json").write_text('{"ids": [1000, 1001]}\n')

@@ -93,13 +93,13 @@ class ByteReader:
             yield chunk
 
     def _decompressed(self, file: FileIO) -> Iterator[bytes]:
-        from tokcli.engine.documents.compression import open_compressed
+        from xopen import xopen
 
         name = self._source.name
         try:
             if self._source.size == 0:  # gzip alone would take that for an empty text
                 raise EOFError("the file is empty")
-            with open_compressed(file, name.rpartition(".")[2].lower()) as archive:
+            with xopen(file, "rb", threads=0, format=name.rpartition(".")[2].lower()) as archive:
                 while chunk := archive.read(self._size):
                     self.consumed = file.tell() if file.seekable() else 0
                     yield chunk

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     class Result(Protocol):
         def to_dict(self) -> dict[str, Any]:
-            """What the command prints under `--json`, as `json.loads` would read it back."""
+            """The JSON that the command prints, as `json.loads` would read it back."""
 
 
 class ErrorWithResult(TokcliError):
