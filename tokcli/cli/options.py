@@ -1,6 +1,5 @@
 """The groups of flags that commands share. `output.py` and `chat_options.py` hold two more."""
 
-from tokcli.cli.config import default_tokenizer
 from tokcli.cli.flags import Annotated, FlagGroup, Literal, argument, panel
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.observer import Observer
@@ -45,6 +44,8 @@ class OneTokenizer(TokenizerChoice, _LoadFlags):
     ref: Annotated[str | None, tokenizer_flag("--tokenizer -t", _REF, "REF")]
 
     def default(self, observer: Observer, allow_builtin: bool) -> tuple[str, str | None]:
+        from tokcli.cli.config import default_tokenizer
+
         return default_tokenizer(self.expect, allow_builtin, observer)
 
     def paths_read(self) -> list[str | None]:
