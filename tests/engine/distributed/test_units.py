@@ -4,8 +4,9 @@ import pytest
 
 from tests import data_sets, real
 from tokcli.engine.distributed.units import Part, plan_units
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import Source, find_sources
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.encode import encode_blocks
 from tokcli.engine.observer import SILENT

@@ -14,9 +14,10 @@ from xopen import xopen
 
 from tokcli import Observer, TokcliError
 from tokcli.engine.documents import block_reader
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import Source, find_sources
+from tokcli.engine.documents.sources import Source
 
 SIZES = [1, 7, 1 << 20]
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from tokcli import TokcliError
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import find_sources
 
 TREE = {
     "b.md": b"b",

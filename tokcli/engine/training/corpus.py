@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import TEXTS, Source, find_sources, total_size
+from tokcli.engine.documents.sources import TEXTS, Source, total_size
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from tokcli.engine.documents.listing import folder_files
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import folder_files
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MAIN_FILES, RANK_COMPANION
 

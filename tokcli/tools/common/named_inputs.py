@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import Source, exact_bytes, find_sources, path_argument
+from tokcli.engine.documents.sources import Source, exact_bytes, path_argument
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.common.arguments import source_inputs
 from tokcli.tools.common.keywords import SourceLike

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tokcli.engine.documents.sources import find_sources
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.errors import (
     Message,
     Option,

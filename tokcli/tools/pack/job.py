@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import cast
 
 from tokcli.engine.distributed.units import Part, Unit, list_numbers, plan_units, require_files
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
-from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes, find_sources, total_size
+from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes, total_size
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses

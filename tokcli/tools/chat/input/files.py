@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 
 from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.byte_reader import BadInput
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import JSON_LINES, Source, find_sources, total_size
+from tokcli.engine.documents.sources import JSON_LINES, Source, total_size
 from tokcli.engine.documents.texts import document_fragments
 from tokcli.engine.errors import Message
 from tokcli.engine.observer import Observer
