@@ -124,6 +124,8 @@ class CheckFailed(TokcliError):
 
 def check_range(name: str, value: float | None, low: float, high: float | None = None) -> None:
     """Refuses an option that is given, and lies outside these bounds."""
+    if isinstance(value, str | bytes):
+        raise TypeError(f"{name} must be a number, not {value!r}")
     if value is not None and not (low <= value and (high is None or value <= high)):
         bounds = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise OptionError("{} must be {}, not {}.", Option(name), bounds, value)

@@ -95,3 +95,10 @@ def test_a_loaded_tokenizer_is_still_held_to_its_fingerprint():
 def test_the_keywords_are_those_of_their_types():
     assert set(keywords.ReadKeywords.__annotations__) == arguments.READ_KEYWORDS
     assert set(keywords.LoadKeywords.__annotations__) == arguments.LOAD_KEYWORDS
+
+
+def test_a_dictionary_is_not_read_as_its_keys():
+    with pytest.raises(TypeError, match="not a dict"):
+        tokcli.count({"text": "one two three"}, "builtin")
+    with pytest.raises(TypeError, match="not a dict"):
+        tokcli.train(texts={"text": ["one two three"]})

@@ -1,4 +1,5 @@
 import dataclasses
+import pickle
 
 import numpy as np
 import pytest
@@ -78,3 +79,9 @@ def test_errors_name_keywords(keywords, said):
 def test_a_keyword_that_the_command_lacks():
     with pytest.raises(TypeError, match="lines"):
         tokcli.info("builtin", lines=True)
+
+
+def test_the_result_can_leave_its_process():
+    result = tokcli.info("builtin")
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
+    assert isinstance(hash(result), int)

@@ -46,7 +46,10 @@ class Templating:
 
 def read_tools_file(path: str) -> list[dict[str, Any]]:
     """The file holds a list of tools, or a request that has one."""
-    data = read_limited(path, MAX_TOOLS_BYTES)
+    try:
+        data = read_limited(path, MAX_TOOLS_BYTES)
+    except OSError as error:
+        raise TokcliError(f"{path}: {error.strerror}.") from error
     if data is None:
         raise OptionError(
             "{} is over {} MiB, the limit for {}.", path, MAX_TOOLS_BYTES >> 20, Option("tools")

@@ -48,6 +48,7 @@ def source_inputs(source: SourceLike, options: Mapping[str, Any]) -> InputOption
         return InputOptions([path_argument(source)], **reading)
     if not hasattr(source, "__iter__") and not hasattr(source, "__getitem__"):
         raise TypeError(f"a source is a string, a path or an iterable, not {type(source).__name__}")
+    _check_not_table(source)
     return InputOptions(items=source, **reading)
 
 
@@ -60,6 +61,7 @@ def corpus_inputs(
     names = [path if isinstance(path, str) else path_argument(path) for path in as_list(paths)]
     items: Iterable[str | bytes] | None = None if names else ()
     if texts is not None:
+        _check_not_table(texts)
         items = _only_texts([texts] if isinstance(texts, str) else texts)
     return InputOptions(names, items=items, **_only(READ_KEYWORDS, options))
 
@@ -93,6 +95,14 @@ def as_list(values: Any) -> list[Any]:
     if isinstance(values, str | bytes | os.PathLike) or not hasattr(values, "__iter__"):
         return [values]
     return list(values)
+
+
+def _check_not_table(texts: object) -> None:
+    """Iterating over a dictionary or a data frame gives its keys, which are never what is meant."""
+    from collections import abc
+
+    if isinstance(texts, abc.Mapping) or hasattr(texts, "columns"):
+        raise TypeError(f"give the texts themselves, and not a {type(texts).__name__} of them")
 
 
 def _only(names: Collection[str], options: Mapping[str, Any]) -> dict[str, Any]:

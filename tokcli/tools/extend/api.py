@@ -110,7 +110,7 @@ def extend(
     if has_corpus != bool(new):
         names = map(Option, ("corpus", "new"))
         example = Option("corpus", "tamil.txt"), Option("new", 2000)
-        raise OptionError("{} and {} go together, as in {} {}.", *names, *example)
+        raise OptionError("{} and {} go together, as in {} with {}.", *names, *example)
     if not has_corpus and (script or min_count or eval is not None):
         names = map(Option, ("script", "min_count", "eval", "corpus"))
         raise OptionError("{}, {} and {} need {}.", *names)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
 
 from tokcli.engine import spec as s
 from tokcli.engine.metrics.scripts import script_of
 from tokcli.engine.spec.describe import describe_model, describe_step
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.frozen import FrozenDict
 from tokcli.tools.info.diagnostics import Diagnostic, diagnose
 
 
@@ -63,12 +63,12 @@ def describe(tokenizer: Tokenizer) -> Description:
         base_size=tokenizer.vocab_size - added_size,
         added_size=added_size,
         max_id=tokenizer.max_id,
-        pipeline=MappingProxyType(_pipeline(tokenizer)),
+        pipeline=FrozenDict(_pipeline(tokenizer)),
         patterns=tuple(_patterns(spec)),
-        special_tokens=MappingProxyType(dict(tokenizer.special_tokens)),
-        roles=MappingProxyType(dict(tokenizer.roles)),
+        special_tokens=FrozenDict(tokenizer.special_tokens),
+        roles=FrozenDict(tokenizer.roles),
         chat_templates=tuple(spec.chat_templates),
-        scripts=MappingProxyType(_scripts(tokenizer)),
+        scripts=FrozenDict(_scripts(tokenizer)),
         diagnostics=diagnose(tokenizer),
     )
 
