@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
+from tokcli.render.common.old_html import PAGE_SCREEN, Chip, page_chip, render_page
 from tokcli.render.common.token_text import label_of
 from tokcli.render.common.tokens import cells
 from tokcli.render.compare import sections

@@ -2,8 +2,8 @@
 
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.html import PAGE_SCREEN, Chip, page_chip, render_page
 from tokcli.render.common.layout import subtitle
+from tokcli.render.common.old_html import PAGE_SCREEN, Chip, page_chip, render_page
 from tokcli.render.common.token_text import abridged, label_of, with_colors
 from tokcli.render.inspect import sections
 from tokcli.render.inspect.summary import charts
