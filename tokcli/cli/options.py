@@ -74,8 +74,14 @@ class Inputs(InputOptions, FlagGroup):
         str | None, input_flag("--separator", "Cut documents at this marker.", "TEXT")
     ]
     field: Annotated[
-        str | None, input_flag("--field", "Read this field of JSON Lines or Parquet.", "NAME")
+        str | None, input_flag("--field", "Read this field or column of records.", "NAME")
     ]
+    input_format: Annotated[
+        Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"],
+        input_flag(
+            "--input-format", "auto, text, jsonl, json, csv, tsv, parquet or arrow.", "FORMAT"
+        ),
+    ] = "auto"
     skip_bad: Annotated[bool, input_flag("--skip-bad", "Skip bad records and files.")] = False
     charset: Annotated[
         str | None, input_flag("--charset", "The input's character set, if not UTF-8.", "NAME")

@@ -17,7 +17,7 @@ from tokcli.tools.chat.templating import Templating
 
 @command(
     formats=("table", "json", "text", "ids", "messages"),
-    without=("separator", "field", "raw", "threads"),
+    without=("separator", "field", "input_format", "raw", "threads"),
 )
 def chat(
     inputs: Inputs,

@@ -17,7 +17,7 @@ from tokcli.render.common.progress import wants_color
 from tokcli.tools.common.named_inputs import named_documents
 
 MAX_TEXT_BYTES = 100_000  # the editor is slow on more
-_NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "skip_bad", "raw", "newlines")
+_NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "input_format", "skip_bad", "raw", "newlines")
 _NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore")
 
 

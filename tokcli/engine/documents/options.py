@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     Text = str | bytes
     Path = str | os.PathLike[str]
 
+INPUT_FORMATS = ("auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow")
+
 
 class InputOptions:
     """The input, with the options for reading it. With no input of any kind, it is stdin.
@@ -21,7 +23,7 @@ class InputOptions:
         paths: Files and folders. "-" is stdin.
         text: One text. A string is read as a file's content would be, and bytes are exact.
         items: A Python caller's texts and path objects, which are taken one by one as needed.
-        default_field: The `field` of files that are named as JSON Lines or Parquet.
+        default_field: The `field` of whatever turns out to be records.
 
     The other arguments are the public functions' keywords of the same names.
     """
@@ -35,6 +37,7 @@ class InputOptions:
         lines: bool = False,
         separator: str | None = None,
         field: str | None = None,
+        input_format: str = "auto",
         skip_bad: bool = False,
         charset: str | None = None,
         raw: bool = False,
@@ -50,6 +53,7 @@ class InputOptions:
         self.lines = lines
         self.separator = separator
         self.field = field
+        self.input_format = input_format
         self.skip_bad = skip_bad
         self.charset = charset
         self.raw = raw
@@ -101,6 +105,13 @@ class InputOptions:
         if [bool(self.lines), self.separator is not None, self.field is not None].count(True) > 1:
             names = map(Option, ("lines", "separator", "field"))
             raise OptionError("{}, {} and {} each define a document. Give one.", *names)
+        check_choice("input_format", self.input_format, INPUT_FORMATS)
+        input_format = Option("input_format", self.input_format)
+        if self.input_format == "text" and self.field is not None:
+            raise OptionError("{} has no fields. Drop it, or {}.", input_format, Option("field"))
+        if self.input_format not in ("auto", "text") and self.delimiter is not None:
+            other = Option("lines" if self.lines else "separator")
+            raise OptionError("{} and {} each define a document. Give one.", input_format, other)
         if self.separator == "":
             raise OptionError(
                 "{} is empty. Give the marker that ends a document.", Option("separator")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # The keys of the typed dictionaries in `keywords.py`, which is too slow to import for a warm start.
 READ_KEYWORDS = frozenset(
-    {"lines", "separator", "field", "skip_bad", "charset", "raw", "newlines"}
+    {"lines", "separator", "field", "input_format", "skip_bad", "charset", "raw", "newlines"}
     | {"glob", "hidden", "no_ignore"}
 )
 LOAD_KEYWORDS = frozenset({"split", "pattern", "expect", "offline"})

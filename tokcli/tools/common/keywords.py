@@ -27,6 +27,7 @@ class ReadKeywords(TypedDict, total=False):
     lines: bool
     separator: str | None
     field: str | None
+    input_format: Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
     skip_bad: bool
     charset: str | None
     raw: bool

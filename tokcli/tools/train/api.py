@@ -19,6 +19,7 @@ class TrainKeywords(Settings, total=False):
     """The settings, and the reading keywords besides `lines` and `field`."""
 
     separator: str | None
+    input_format: InputFormat
     skip_bad: bool
     charset: str | None
     raw: bool
@@ -49,7 +50,8 @@ def train(
         texts: Strings, each a document, in place of `paths` or besides them. They are read lazily
             and once. Under `mix` and `balance` they are one source, which `mix` gives weight 1.
         lines: Each line is a document. This and the other reading keywords apply to `texts` too:
-            `field`, `separator`, `skip_bad`, `charset`, `raw`, `newlines`, `glob` and `hidden`.
+            `field`, `input_format`, `separator`, `skip_bad`, `charset`, `raw`, `newlines`, `glob`
+            and `hidden`.
         field: The field of JSON Lines or Parquet to read. In files named so, it defaults to "text".
         chat_template: "chatml", "llama2", "llama3", "mistral" or "gemma". The tokenizer gets that
             template and its special tokens. Save it as a folder to keep the template.
