@@ -31,6 +31,7 @@ FORMS = {
     "encode a.txt --charset cp1252 --newlines lf --lines --skip-bad --threads 2": set(),
     "encode a.txt --raw --separator ,": set(),
     "encode a.jsonl --field text": set(),
+    "encode a.jsonl --input-format jsonl": set(),
     "encode folder --glob *.txt --hidden --no-ignore": set(),
     "decode ids.txt --charset cp1252 --lines --skip-special --output text.txt": set(),
     "decode --text 1000 --offline --quiet --color always --threads 2": set(),

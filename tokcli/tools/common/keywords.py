@@ -12,6 +12,7 @@ from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.common.choice import TokenizerChoice, TokenizerChoices
 
 Path = str | os.PathLike[str]
+InputFormat = Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 # The last member of each union is how the command line passes its own flags through.
 SourceLike = (
     str | bytes | os.PathLike[str] | Iterable[str | bytes | os.PathLike[str]] | InputOptions
@@ -27,7 +28,7 @@ class ReadKeywords(TypedDict, total=False):
     lines: bool
     separator: str | None
     field: str | None
-    input_format: Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
+    input_format: InputFormat
     skip_bad: bool
     charset: str | None
     raw: bool

@@ -11,6 +11,7 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import DEFAULT_VOCAB, Path
 from tokcli.tools.common.arguments import check_keywords, corpus_inputs
+from tokcli.tools.common.keywords import InputFormat
 from tokcli.tools.train import learner
 from tokcli.tools.train.settings import Settings, find_template, make_config
 
