@@ -187,6 +187,14 @@ def walk(
     neither file nor folder.
     """
 
+def walk_folder(
+    folder: str, hidden: bool, ignore_files: bool, globs: Sequence[str]
+) -> tuple[list[tuple[str, int, bool]], list[tuple[str, int, str]]]:
+    """Lists a folder's files as (path, size, is binary), in sorted order.
+
+    Also returns the entries that were left out, as (path, size, reason).
+    """
+
 def complete_records(data: bytes, delimiter: bytes) -> tuple[int, int]:
     """How many delimiters `data` holds, and where the last one ends."""
 

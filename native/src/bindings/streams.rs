@@ -15,10 +15,25 @@ use crate::io::walk::Walk;
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
-type Listing = (Vec<(OsString, u64, bool)>, [usize; 4]);
+type Files = Vec<(OsString, u64, bool)>;
+type Listing = (Files, Vec<(OsString, u64, &'static str)>);
 
 #[pyfunction]
 fn walk(
+    py: Python<'_>,
+    folder: PathBuf,
+    hidden: bool,
+    ignore_files: bool,
+    globs: Vec<String>,
+) -> PyResult<(Files, [usize; 4])> {
+    let (files, skipped) = walk_folder(py, folder, hidden, ignore_files, globs)?;
+    let count = |reason| skipped.iter().filter(|entry| entry.2 == reason).count();
+    let special = count("special") + count("linked-folder");
+    Ok((files, [count("hidden"), count("git-ignored"), count("outside-glob"), special]))
+}
+
+#[pyfunction]
+fn walk_folder(
     py: Python<'_>,
     folder: PathBuf,
     hidden: bool,
@@ -31,7 +46,8 @@ fn walk(
         py.check_signals()?;
         files.extend(found.map(|file| (file.path.into_os_string(), file.size, file.binary)));
     }
-    Ok((files, walk.skipped()))
+    let skipped = walk.skipped().into_iter();
+    Ok((files, skipped.map(|one| (one.path.into_os_string(), one.size, one.reason)).collect()))
 }
 
 #[pyfunction]
@@ -141,6 +157,7 @@ fn exit_when_out_of_memory(message: String, code: i32) {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(walk, module)?)?;
+    module.add_function(wrap_pyfunction!(walk_folder, module)?)?;
     module.add_function(wrap_pyfunction!(complete_records, module)?)?;
     module.add_function(wrap_pyfunction!(find_documents, module)?)?;
     module.add_function(wrap_pyfunction!(print_ids, module)?)?;

@@ -1,10 +1,10 @@
-//! Lists the files of a folder in sorted order, and counts the entries that it skips, by reason.
+//! Lists the files of a folder in sorted order, and the entries that it skips, with the reason.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{DirEntry, WalkBuilder};
@@ -20,27 +20,34 @@ pub struct Found {
     pub binary: bool,
 }
 
-/// Entries that were left out. A folder counts once, whatever it holds.
-#[derive(Default)]
-struct SkipCounts {
-    listed: AtomicUsize,
-    not_ignored: AtomicUsize,
-    hidden: AtomicUsize,
-    unmatched: AtomicUsize,
+/// An entry that was left out. A folder is one entry with a size of 0, since it is not entered.
+pub struct Skipped {
+    pub path: PathBuf,
+    pub size: u64,
+    pub reason: &'static str,
+}
+
+/// The reason for each entry that is left out so far, shared with the walker's filter.
+#[derive(Clone, Default)]
+struct Reasons(Arc<Mutex<BTreeMap<PathBuf, &'static str>>>);
+
+impl Reasons {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<PathBuf, &'static str>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub struct Walk {
     entries: ignore::Walk,
-    skip_counts: Arc<SkipCounts>,
+    reasons: Reasons,
     obeys_ignore_files: bool,
-    special: usize,
 }
 
 impl Walk {
     pub fn new(folder: &Path, hidden: bool, ignore_files: bool, globs: &[String]) -> Result<Self> {
         let globs = compile(folder, globs).map_err(|error| Error(format!("glob: {error}.")))?;
-        let skip_counts = Arc::new(SkipCounts::default());
-        let counts = Arc::clone(&skip_counts);
+        let reasons = Reasons::default();
+        let filtered = reasons.clone();
         // Outside a repository, the folder's own ignore files count, and none above it.
         let in_repository = fs::canonicalize(folder)
             .is_ok_and(|path| path.ancestors().any(|above| above.join(".git").exists()));
@@ -51,42 +58,47 @@ impl Walk {
             .hidden(false)
             .sort_by_file_name(Ord::cmp)
             .filter_entry(move |entry| {
-                counts.not_ignored.fetch_add(1, Relaxed);
                 let name = entry.file_name().as_encoded_bytes();
                 let reason = if name == b".git" || (name.starts_with(b".") && !hidden) {
-                    &counts.hidden
+                    "hidden"
                 } else if globs.matched(entry.path(), is_folder(entry)).is_ignore() {
-                    &counts.unmatched
+                    "outside-glob"
                 } else {
+                    filtered.lock().remove(entry.path());
                     return true;
                 };
-                reason.fetch_add(1, Relaxed);
+                filtered.lock().insert(entry.path().to_owned(), reason);
                 false
             })
             .build();
-        Ok(Self { entries, skip_counts, obeys_ignore_files: ignore_files, special: 0 })
+        Ok(Self { entries, reasons, obeys_ignore_files: ignore_files })
     }
 
-    /// How many entries were hidden, ignored, outside the globs, and neither file nor folder.
-    pub fn skipped(&self) -> [usize; 4] {
-        let SkipCounts { listed, not_ignored, hidden, unmatched } = &*self.skip_counts;
-        let ignored = listed.load(Relaxed).saturating_sub(not_ignored.load(Relaxed));
-        [hidden.load(Relaxed), ignored, unmatched.load(Relaxed), self.special]
+    /// What the finished walk left out, in sorted order.
+    pub fn skipped(self) -> Vec<Skipped> {
+        let reasons = std::mem::take(&mut *self.reasons.lock());
+        let describe = |(path, reason): (PathBuf, _)| {
+            let file = fs::metadata(&path).ok().filter(fs::Metadata::is_file);
+            Skipped { path, size: file.map_or(0, |file| file.len()), reason }
+        };
+        reasons.into_iter().map(describe).collect()
     }
 
     fn visit(&mut self, entry: DirEntry) -> Option<Found> {
         if is_folder(&entry) || entry.depth() == 0 {
-            // The walker is silent about what it ignores, so that is found by subtraction.
+            // The walker is silent about what it ignores. So every entry is taken to be ignored
+            // until the filter, which sees only the others, says otherwise.
             if self.obeys_ignore_files {
-                let entries = fs::read_dir(entry.path()).map_or(0, Iterator::count);
-                self.skip_counts.listed.fetch_add(entries, Relaxed);
+                let entries = fs::read_dir(entry.path()).into_iter().flatten().flatten();
+                self.reasons.lock().extend(entries.map(|child| (child.path(), "git-ignored")));
             }
             return None;
         }
         let path = entry.into_path();
         let Ok(metadata) = fs::metadata(&path) else { return Some(unreadable(path)) };
         if !metadata.is_file() {
-            self.special += 1;
+            let reason = if metadata.is_dir() { "linked-folder" } else { "special" };
+            self.reasons.lock().insert(path, reason);
             return None;
         }
         let mut start = Vec::with_capacity(SNIFF_BYTES as usize);
