@@ -22,7 +22,7 @@ from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.common.escapes import OBEYED, visible
 from tokcli.render.common.layout import Drawing, Screen, remark
 from tokcli.render.common.theme import THEME
-from tokcli.render.common.token_text import colored_text, flow
+from tokcli.render.common.token_text import flow, lines_with_tokens
 from tokcli.render.common.tokens import hex_bytes
 from tokcli.render.inspect.explain import RULES, why
 from tokcli.render.inspect.sections import figure_style, figures
@@ -131,7 +131,7 @@ class Pane(Vertical, can_focus=True):
         self.border_subtitle = f"first {MAX_SHOWN_TOKENS} shown" if total > MAX_SHOWN_TOKENS else ""
         scroll = self.query_one(VerticalScroll)
         screen = Screen(max(scroll.size.width - 1, 12), self._has_color)
-        lines = list(colored_text(aligned, screen, self._selected))
+        lines = [line for line, _ in lines_with_tokens(aligned, screen, self._selected)]
         self._tokens.update(_drawn(remark(self._error, screen, "bad") if self._error else lines))
         ids = (self._id_text(token) for token in aligned.tokens)
         self._ids.update(_drawn(flow(ids, replace(screen, color=True), " ")))

@@ -1,5 +1,6 @@
 """`tokcli inspect`."""
 
+import shutil
 from functools import partial
 
 from tokcli.cli.flags import Annotated, command, panel
@@ -8,22 +9,28 @@ from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
 from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import Message, TokcliError
+from tokcli.render.common.escapes import visible
 from tokcli.render.inspect.page import inspect_page
-from tokcli.render.inspect.view import inspect_view
+from tokcli.render.inspect.view import Viewport, inspect_view
 from tokcli.tools.inspect import api
 from tokcli.tools.inspect.excerpt import TooManyTokens
 from tokcli.tools.inspect.explain import DEFAULT_NBEST
-from tokcli.tools.inspect.result import LARGE_INPUT_BYTES
+from tokcli.tools.inspect.result import View
 
 view_flag = panel("Views")
 
-_SCREEN_LISTING = api.Listing(LARGE_INPUT_BYTES, 50)
+_SCREEN_LISTING = api.Listing(50_000, 500, is_minimum=True)
 _PAGE_LISTING = api.Listing(100_000, 2_000)
+_SCREEN_ROWS = 50
 _SCREEN_ROWS_OF_LARGE = 20  # which leaves room for the summary
 
 
 @command(formats=("table", "json"))
 def inspect(
+    view: Annotated[
+        list[View] | None,
+        view_flag("--view", "Only these: text, tokens or stats. Repeatable.", "PART"),
+    ] = None,
     words: Annotated[bool, view_flag("--words", "Each word with its pieces.")] = False,
     bytes: Annotated[
         bool, view_flag("--bytes", "Each character's code point, bytes and tokens.")
@@ -41,7 +48,7 @@ def inspect(
     ] = None,
     summary: Annotated[bool, view_flag("--summary", "Summarise even a small input.")] = False,
     start: Annotated[int, view_flag("--start", "Start at this token.", "INDEX", min=0)] = 0,
-    rows: Annotated[int | None, view_flag("--rows", "Show this many tokens.", "N", min=1)] = None,
+    rows: Annotated[int | None, view_flag("--rows", "Tokens in the table.", "N", min=1)] = None,
     all: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
     tokenizer: OneTokenizer,
@@ -64,6 +71,7 @@ def inspect(
         result = api.inspect(
             texts_and_paths(inputs),
             tokenizer,
+            view=view,
             words=words,
             bytes=bytes,
             explain=explain,
@@ -83,7 +91,7 @@ def inspect(
             f"{Message.of(error).first_line()}\n"
             "Choose some with --start and --rows, or use tokcli encode --offsets chars."
         ) from None
-    screen_rows = _SCREEN_ROWS_OF_LARGE if result.is_large else _SCREEN_LISTING.rows
+    screen_rows = _SCREEN_ROWS_OF_LARGE if result.is_large else _SCREEN_ROWS
     window = api.token_window(start, rows, all, screen_rows)
     if html is not None:
         write_page(html, output, inspect_page(result, window))
@@ -91,10 +99,27 @@ def inspect(
         output.observer.warning(
             f'"tokens" lists only some of the {result.stats.tokens:,}. For every one, add --all.'
         )
-    output.report(result, partial(inspect_view, window=window))
+    if as_json and view:
+        output.observer.warning("--view chooses parts of the screen. The JSON has them all.")
+    is_short = result.stats.bytes <= _SCREEN_LISTING.max_whole_bytes
+    viewport = Viewport(
+        table=window,
+        text=api.token_window(start, None, all or (is_short and not start), _SCREEN_LISTING.rows),
+        height=shutil.get_terminal_size().lines if output.is_terminal else None,
+        wants_details=words or bytes or summary or bool(result.explanations),
+    )
+    output.report(result, partial(inspect_view, viewport=viewport))
+    if result.spelled_special:  # after the report, which would push it off the screen
+        spelled = visible(result.spelled_special)
+        output.observer.notice(f"{spelled} is read as text. For the token, add --allow-special.")
 
 
 def _listing(as_json: bool, as_page: bool) -> api.Listing:
     """Enough tokens for each output that is written, and no more, since listing them is slow."""
     listing = api.DEFAULT_LISTING if as_json else _SCREEN_LISTING
-    return api.Listing(*map(max, listing, _PAGE_LISTING)) if as_page else listing
+    if not as_page:
+        return listing
+    return listing._replace(
+        max_whole_bytes=max(listing.max_whole_bytes, _PAGE_LISTING.max_whole_bytes),
+        rows=max(listing.rows, _PAGE_LISTING.rows),
+    )

@@ -1,12 +1,13 @@
 """A text with each token on its colour."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice, tee
 
 from rich.text import Text
 
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
 from tokcli.render.common.layout import Screen
-from tokcli.render.common.tokens import DIVIDER, cells, chip, shown, side_by_side
+from tokcli.render.common.tokens import DIVIDER, cells, chip, shown, side_by_side, token_style
 
 ELLIPSIS = Text("…", "muted")
 _MAX_LABEL_CHARS = 1_000
@@ -63,12 +64,19 @@ def group_chips(group: TokenGroup, color: bool, index: int) -> list[Text]:
 
 def flow(chips: Iterable[Text | None], screen: Screen, between: str = "") -> Iterator[Text]:
     """Fills lines, and breaks inside a chip only if it is wider than one. None ends a line."""
-    line, used = Text(), 0
+    return (line for line, _ in _counted_lines(chips, screen, between))
+
+
+def _counted_lines(
+    chips: Iterable[Text | None], screen: Screen, between: str = ""
+) -> Iterator[tuple[Text, int]]:
+    """The lines of `flow`, each with the number of `chips` that end on it."""
+    line, used, count = Text(), 0, 0
     divider = Text(between if screen.color else DIVIDER)
     for text in chips:
         if text is None:
-            yield line
-            line, used = Text(), 0
+            yield line, count + 1
+            line, used, count = Text(), 0, 0
             continue
         # Without colour, a wrapped line ends in a divider, to show that the token ends there.
         if used:
@@ -76,15 +84,16 @@ def flow(chips: Iterable[Text | None], screen: Screen, between: str = "") -> Ite
             line.append(divider if fits or not screen.color else "")
             used += len(divider)
             if not fits:
-                yield line
-                line, used = Text(), 0
+                yield line, count
+                line, used, count = Text(), 0, 0
         if cells(text) + len(divider) > screen.width:
             *full, text = _folded(text, screen.width - len(divider))
-            yield from full
+            yield from ((part, 0) for part in full)
         line.append(text)
         used += cells(text)
+        count += 1
     if line:
-        yield line
+        yield line, count
 
 
 def _folded(text: Text, width: int) -> Iterable[Text]:
@@ -108,25 +117,38 @@ def with_colors(aligned: AlignedText) -> Iterator[tuple[TokenGroup, int]]:
             yield group, group.tokens[0].number if group.tokens else 0
 
 
-def colored_text(
-    aligned: AlignedText, screen: Screen, selected: int | None = None
-) -> Iterator[Text]:
-    return flow(_chips(aligned, screen.color, selected), screen)
+def lines_with_tokens(
+    aligned: AlignedText,
+    screen: Screen,
+    selected: int | None = None,
+    grey: Container[int] = (),
+) -> Iterator[tuple[Text, list[Token]]]:
+    """The coloured text, a line at a time, with the tokens of that line.
+
+    `selected` and `grey` are numbers of tokens. With a selection, each chip can be clicked.
+    """
+    chips, owners = tee(_chips(aligned, screen.color, selected, grey))
+    for line, count in _counted_lines((text for text, _ in chips), screen):
+        yield line, [token for _, tokens in islice(owners, count) for token in tokens]
 
 
-def _chips(aligned: AlignedText, color: bool, selected: int | None) -> Iterator[Text | None]:
+def _chips(
+    aligned: AlignedText, color: bool, selected: int | None, grey: Container[int]
+) -> Iterator[tuple[Text | None, tuple[Token, ...]]]:
     if aligned.open_start:
-        yield ELLIPSIS
+        yield ELLIPSIS, ()
     for group, index in with_colors(aligned):
         breaks = abridged(group.text).count("\n")
         for line, text in enumerate(group_chips(group, color, index)):
+            if group.tokens and group.tokens[0].number in grey and kind_of(group) == "normal":
+                text.style = token_style(index, "byte")
             if group.tokens and selected is not None:
                 text.apply_meta({"token": group.tokens[0].number})
                 if any(token.number == selected for token in group.tokens):
                     text = text if color else Text.assemble("[", text, "]")
                     text.stylize("token.selected")
-            yield text
+            yield text, () if line else group.tokens
             if line < breaks:
-                yield None
+                yield None, ()
     if aligned.open_end:
-        yield ELLIPSIS
+        yield ELLIPSIS, ()

@@ -7,6 +7,7 @@ from itertools import accumulate
 from rich.text import Text
 
 from tokcli.engine.util.buffers import as_bytes
+from tokcli.render.common.flags import with_flags
 from tokcli.render.common.layout import Cell, Screen, bar, fact, heading, pad, remark, table
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.theme import SERIES_COLORS
@@ -99,7 +100,7 @@ def why(pretoken: Pretoken, reason: Reason, screen: Screen) -> Iterator[Text]:
         case Segmentations():
             lines = _segmentations(reason, first, inner)
         case str():
-            lines = remark(reason, inner)
+            lines = remark(with_flags(reason), inner)
     for line in lines:
         yield Text.assemble("  ", line)
 

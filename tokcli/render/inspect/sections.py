@@ -8,27 +8,16 @@ from rich.text import Text
 
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, code_point
 from tokcli.engine.util.buffers import as_bytes
-from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table, title
+from tokcli.render.common.layout import Cell, Screen, heading, pad, remark, table
 from tokcli.render.common.numbers import percent, ratio
-from tokcli.render.common.token_text import abridged, colored_text, token_chip, token_chips
-from tokcli.render.common.tokens import cells, hex_bytes, name_text, shown
+from tokcli.render.common.token_text import abridged, token_chip, token_chips
+from tokcli.render.common.tokens import cells, hex_bytes, shown
 from tokcli.tools.inspect.result import InspectResult
+from tokcli.tools.inspect.words import characters_with_new_tokens, joined_words
 
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
 _MAX_HEX_BYTES = 13
-
-
-def text_section(
-    result: InspectResult, aligned_texts: Sequence[AlignedText], screen: Screen
-) -> Iterator[Text]:
-    yield from title(result.tokenizer, screen)
-    yield Text()
-    if not result.stats.bytes and not result.aligned_texts:
-        yield Text("The text is empty.", "muted")
-    for aligned in aligned_texts:
-        if result.stats.documents > 1 and aligned.label != aligned.text:
-            yield name_text(aligned.label, screen.width, "muted")
-        yield from colored_text(aligned, screen)
+_CONTINUED = "⋮"  # the token of the row above goes on
 
 
 def token_table(
@@ -89,7 +78,7 @@ def _in_window(group: TokenGroup, window: range, shows_all: bool) -> bool:
 
 def word_table(result: InspectResult, window: range, screen: Screen) -> Iterator[Text]:
     shows_all = window.start == 0 and window.stop >= result.stats.tokens
-    words = (word for aligned in result.aligned_texts for word in aligned.complete_words())
+    words = (word for aligned in result.aligned_texts for word in joined_words(aligned))
     rows: list[list[Cell]] = [
         [
             shown(abridged(word.text)),
@@ -100,7 +89,7 @@ def word_table(result: InspectResult, window: range, screen: Screen) -> Iterator
         for word in words
         if _in_window(word, window, shows_all)
     ]
-    yield from heading("Words", screen, "by Unicode word boundaries")
+    yield from heading("Words", screen, "by Unicode word boundaries, unless a token crosses one")
     yield from table(rows, "<><<", screen, ("Word", "Tokens", "Cut", "IDs"))
 
 
@@ -108,7 +97,11 @@ def byte_table(result: InspectResult, window: range, screen: Screen) -> Iterator
     shows_all = window.start == 0 and window.stop >= result.stats.tokens
     rows: list[list[Cell]] = []
     for aligned in result.aligned_texts:
-        for one in (one for one in aligned.characters() if _in_window(one, window, shows_all)):
+        for one, new in characters_with_new_tokens(aligned):
+            if not _in_window(one, window, shows_all):
+                continue
+            cut = [Text(_CONTINUED, "muted")] if len(new) < len(one.tokens) else []
+            cut += [token_chips(new, screen.color)] if new else []
             data, code = as_bytes(one.text), code_point(one.text)
             name = unicode_name(one.text, "").lower() if screen.width > 100 else ""
             rows.append(
@@ -117,8 +110,8 @@ def byte_table(result: InspectResult, window: range, screen: Screen) -> Iterator
                     Text("not UTF-8" if code is None else f"U+{code:04X}", "muted"),
                     " ".join(map(str, data)),
                     Text(data.hex(" "), "muted"),
-                    token_chips(one.tokens, screen.color) or Text("none", "muted"),
-                    Text(" ".join(str(token.id) for token in one.tokens), "accent"),
+                    Text(" ").join(cut) or Text("none", "muted"),
+                    Text(" ".join(str(token.id) for token in new), "accent"),
                     Text(name, "muted"),
                 ]
             )

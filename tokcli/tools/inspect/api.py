@@ -1,9 +1,10 @@
 """`tokcli.inspect`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
-from tokcli.engine.errors import Option, OptionError, check_range
+from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
@@ -13,7 +14,8 @@ from tokcli.tools.common.named_inputs import named_documents, named_inputs
 from tokcli.tools.inspect.excerpt import ALL_TOKENS
 from tokcli.tools.inspect.explain import DEFAULT_NBEST, Explainer
 from tokcli.tools.inspect.reading import inspect_documents
-from tokcli.tools.inspect.result import InspectResult
+from tokcli.tools.inspect.result import VIEWS, InspectResult, View
+from tokcli.tools.inspect.specials import spelled_special
 
 MAX_NBEST = 100
 MAX_EXPLAINED_BYTES = 20_000
@@ -24,6 +26,7 @@ class Listing(NamedTuple):
 
     max_whole_bytes: int  # of an input up to this size, all
     rows: int  # of a larger one, this many
+    is_minimum: bool = False  # the caller's `rows` can only add to these
 
 
 DEFAULT_LISTING = Listing(1_000_000, 50)
@@ -33,6 +36,7 @@ def inspect(
     source: SourceLike,
     tokenizer: TokenizerLike | None = None,
     *,
+    view: View | Sequence[View] | None = None,
     words: bool = False,
     bytes: bool = False,
     explain: bool = False,
@@ -59,6 +63,8 @@ def inspect(
             iterable of those. Each member of a list or a tuple is one input, and a text there is
             named by itself. Any other iterable is read lazily.
         tokenizer: A `Tokenizer`, or anything that `load` takes.
+        view: The parts to draw in a terminal: "text", "tokens" or "stats". The result has them
+            as `views`, and holds the same data whichever they are.
         words: Add each word with its tokens to `to_dict()`.
         bytes: Add each character with its code point, bytes and tokens to `to_dict()`.
         explain: Give each stage, and the model's reason for each token. For up to 20,000 bytes.
@@ -95,6 +101,9 @@ def inspect(
     check_range("start", start, 0)
     check_range("rows", rows, 1)
     check_range("threads", threads, 1)
+    views = [view] if isinstance(view, str) else list(view or VIEWS)
+    for one in views:
+        check_choice("view", one, VIEWS)
     if rows and all:
         raise OptionError(
             "{} and {} disagree. Give one of them.", Option("rows"), Option("all", True)
@@ -115,8 +124,10 @@ def inspect(
     max_whole_bytes = _listing.max_whole_bytes
     if explain:
         max_whole_bytes = MAX_EXPLAINED_BYTES
-    elif start or rows or all:
+    elif start or all or (rows and not _listing.is_minimum):
         max_whole_bytes = 0
+    if rows and _listing.is_minimum:
+        rows = max(rows, _listing.rows)
     wanted = token_window(start, rows, all, _listing.rows)
     result = inspect_documents(bound, documents, wanted, max_whole_bytes, refuse_large=explain)
     stats = result.stats
@@ -130,8 +141,19 @@ def inspect(
         explainer = Explainer(bound)
         explained = (explainer.explain(one, nbest or DEFAULT_NBEST) for one in result.aligned_texts)
         result = replace(result, explanations=tuple(explained))
+    if not allow_special:
+        found = (spelled_special(bound.tokenizer, one.text) for one in result.aligned_texts)
+        result = replace(result, spelled_special=next(filter(None, found), None))
+    if words or bytes or explain:
+        views.append("tokens")
+    if summary:
+        views.append("stats")
     return replace(
-        result, shows_words=words, shows_characters=bytes, shows_summary=summary or result.is_large
+        result,
+        shows_words=words,
+        shows_characters=bytes,
+        shows_summary=summary or result.is_large,
+        views=tuple(one for one in VIEWS if one in views),
     )
 
 

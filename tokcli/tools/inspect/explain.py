@@ -23,6 +23,7 @@ from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level
 from tokcli.tools.inspect.explanation import (
+    AFFIX_NOTE,
     Explanation,
     Match,
     Matches,
@@ -39,7 +40,6 @@ DEFAULT_NBEST = 5
 _WORDS = regex.compile(f"{steps.SPACE_MARK}*[^{steps.SPACE_MARK}]+|{steps.SPACE_MARK}+")
 
 # The notes are values of the JSON report, so their wording is fixed.
-_AFFIX = "The post-processor adds it, as --add-special asks."  # a stored spelling
 _ADDED = "An added token: it is found before the model runs, and is never cut."
 _NOT_REPLAYED = "This piece is too long to replay, or its tokens depend on its neighbours."
 _LOOKED_UP = "The whole piece is in the vocabulary, which this model checks before merging."
@@ -94,7 +94,7 @@ class Explainer:
     def reason(self, pretoken: Pretoken, nbest: int = DEFAULT_NBEST) -> Reason:
         reference, spelling = self._reference, pretoken.spelling
         if pretoken.is_added:
-            return _AFFIX if pretoken.tokens[0].start == pretoken.tokens[0].end else _ADDED
+            return AFFIX_NOTE if pretoken.tokens[0].start == pretoken.tokens[0].end else _ADDED
         if spelling is None:
             return _NOT_REPLAYED
         if isinstance(reference, bpe.Encoder):

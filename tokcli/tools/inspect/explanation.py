@@ -7,7 +7,11 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from tokcli.engine.errors import Message, Option
 from tokcli.engine.metrics.aligned import AlignedText, Token
+
+AFFIX_NOTE = Message("The post-processor adds it, as {} asks.", Option("add_special", True))
+_AFFIX_NOTE_IN_JSON = "The post-processor adds it, as --add-special asks."  # a stored spelling
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class Explanation:
         ids = [token.id for token in pretoken.tokens]
         record = {"text": pretoken.text, "ids": ids, "added": pretoken.is_added}
         reason = self.reason(pretoken)
+        if reason == AFFIX_NOTE:
+            reason = _AFFIX_NOTE_IN_JSON
         return record | ({"note": reason} if isinstance(reason, str) else asdict(reason))
 
 

@@ -1,7 +1,7 @@
 """What `inspect` returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, code_point
 from tokcli.engine.metrics.stats import Stats, divide
@@ -10,6 +10,8 @@ from tokcli.engine.util.buffers import as_bytes
 from tokcli.tools.common.results import identity
 from tokcli.tools.inspect.explanation import Explanation
 
+View = Literal["text", "tokens", "stats"]
+VIEWS: tuple[View, ...] = get_args(View)
 LARGE_INPUT_BYTES = 4_000  # an input of more is always summarised
 MAX_HISTOGRAM_TOKENS = 8  # the last bar is for this many tokens or more
 TOP = 10  # rows in each list of the summary
@@ -62,6 +64,9 @@ class InspectResult:
             `tokens`, `ids`, `words` and `characters` run through them all.
         explanations: Under `explain`, one for each of `aligned_texts`.
         shows_words, shows_characters, shows_summary: Whether `to_dict()` has those parts.
+        views: The parts that are drawn in a terminal.
+        spelled_special: The first special token that the listed text spells, if it was read as
+            ordinary text for want of `allow_special`.
 
     >>> import tokcli
     >>> result = tokcli.inspect("How many strawberries?", "gpt2")
@@ -81,6 +86,8 @@ class InspectResult:
     shows_words: bool = False
     shows_characters: bool = False
     shows_summary: bool = False
+    views: tuple[View, ...] = VIEWS
+    spelled_special: str | None = None
 
     def __repr__(self) -> str:
         noun = "token" if self.stats.tokens == 1 else "tokens"
