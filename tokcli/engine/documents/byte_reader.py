@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import codecs
-import os
 
-from tokcli.engine.errors import Message, Option, TokcliError
+from tokcli.engine.documents.sources import BadInput as BadInput
+from tokcli.engine.documents.streams import Decompressed, open_decompressed, unreadable
+from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from io import FileIO
+    from typing import Any
 
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
 
-_PIPE_SIZE = 1 << 20
 _buffers_are_reused = False
-
-
-class BadInput(TokcliError):
-    """A file or record that cannot be read, which `skip_bad` would pass over."""
 
 
 def reuse_buffers() -> None:
@@ -62,17 +58,15 @@ class ByteReader:
                 yield source.data[start : start + self._size]
             return
         try:
-            with open(source.path or 0, "rb", buffering=0, closefd=bool(source.path)) as file:
-                if source.compressed:
-                    yield from self._decompressed(file)
-                elif source.size is None:
-                    yield from self._piped(file)
+            with open_decompressed(source) as file:
+                if source.compressed or source.size is None:
+                    yield from self._streamed(file)
                 else:
                     yield from self._stored(file, source.size)
         except OSError as error:
-            raise BadInput(f"{source.name} cannot be read: {error.strerror}.") from error
+            raise unreadable(source, error) from error
 
-    def _stored(self, file: FileIO, size: int) -> Iterator[bytes]:
+    def _stored(self, file: Any, size: int) -> Iterator[bytes]:
         # Stopping at the listed size keeps a job from reading its own output for ever.
         if self._source.start:
             file.seek(self._source.start)
@@ -83,30 +77,11 @@ class ByteReader:
             self.consumed += len(chunk)
             yield chunk
 
-    def _piped(self, file: FileIO) -> Iterator[bytes]:
-        widened = False
-        while chunk := os.read(file.fileno(), self._size):
-            self.consumed += len(chunk)
-            if not widened and self.consumed >= _PIPE_SIZE:
-                widened = True
-                _widen_pipe(file.fileno())
+    def _streamed(self, file: Any) -> Iterator[bytes]:
+        stored = file.stored if isinstance(file, Decompressed) else file
+        while chunk := file.read(self._size):
+            self.consumed = stored.tell()
             yield chunk
-
-    def _decompressed(self, file: FileIO) -> Iterator[bytes]:
-        from xopen import xopen
-
-        name = self._source.name
-        try:
-            if self._source.size == 0:  # gzip alone would take that for an empty text
-                raise EOFError("the file is empty")
-            with xopen(file, "rb", threads=0, format=name.rpartition(".")[2].lower()) as archive:
-                while chunk := archive.read(self._size):
-                    self.consumed = file.tell() if file.seekable() else 0
-                    yield chunk
-        except MemoryError:
-            raise
-        except Exception as error:  # each decompressor has error types of its own
-            raise BadInput(f"{name} is damaged or cut short ({error}). Get it again.") from error
 
     def _transcoded(self, chunks: Iterator[bytes], charset: str) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(charset)()
@@ -142,13 +117,3 @@ def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
         rest = chunk.removeprefix(b"\n") if after_return else chunk
         after_return = chunk.endswith(b"\r")
         yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
-
-
-def _widen_pipe(descriptor: int) -> None:
-    """Lets the writer run a block ahead, where the system allows it: the usual pipe is 64 KB."""
-    try:
-        import fcntl
-
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-    except (ImportError, AttributeError, OSError):
-        pass

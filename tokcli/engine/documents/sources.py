@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import stat
 
@@ -11,15 +12,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tokcli.engine.documents.options import Text
+    from tokcli.engine.documents.options import InputOptions, Text
+    from tokcli.engine.documents.stores import Store
 
 STDIN = "<stdin>"
 TEXT = "<text>"
 TEXTS = "<texts>"
-COMPRESSED = (".gz", ".zst", ".bz2", ".xz")
+_COMPRESSIONS = {".gz": "gz", ".zst": "zst", ".zstd": "zst", ".bz2": "bz2", ".xz": "xz"}
+COMPRESSED = tuple(_COMPRESSIONS)
 JSON_LINES = (".jsonl", ".ndjson")
 PARQUET = ".parquet"
 KEYBOARD_NOTICE = "Reading what you type; Ctrl-D ends it."
+
+
+class BadInput(TokcliError):
+    """A file or record that cannot be read, which `skip_bad` would pass over."""
 
 
 class MissingFile(TokcliError):
@@ -41,15 +48,19 @@ class Source:
     """
 
     __slots__ = (
-        "compressed",
+        "compression",
         "data",
         "extension",
         "field",
+        "is_binary",
+        "may_be_compressed",
         "may_have_mark",
         "name",
         "path",
+        "relative",
         "size",
         "start",
+        "store",
         "texts",
     )
 
@@ -64,6 +75,7 @@ class Source:
         data: bytes | None = None,
         texts: Iterator[bytes] | None = None,
         exact: bool = False,
+        store: Store | None = None,
     ) -> None:
         self.name = name  # for messages and reports
         self.path = path  # None for stdin and for literal data
@@ -73,21 +85,44 @@ class Source:
         self.data = data
         self.texts = texts
         self.may_have_mark = start == 0 and not exact  # a byte-order mark, which is not text
+        self.store = store  # if it is set, `path` only names the source, and cannot be opened
+        self.relative = ""  # its path in the folder that listed it, with forward slashes
+        self.is_binary = False  # known only for the files of a folder
+        self.may_be_compressed = False  # whether its first bytes are yet to tell `compression`
+        self.compression: str | None = None  # as xopen names it
         stem = (path or "").lower()
-        self.compressed = stem.endswith(COMPRESSED)
-        if self.compressed:
-            stem = stem.rpartition(".")[0]
+        if stem.endswith(COMPRESSED):
+            stem, dot, ending = stem.rpartition(".")
+            self.compression = _COMPRESSIONS[dot + ending]
         _, dot, ending = stem.rpartition(os.sep)[2].rpartition(".")
         self.extension = dot and dot + ending  # `.jsonl` for `a.JSONL.gz`
 
     def __repr__(self) -> str:
         return f"Source({self.name!r}, size={self.size}, start={self.start})"
 
+    @property
+    def compressed(self) -> bool:
+        return self.compression is not None
+
+    @property
+    def is_pipe(self) -> bool:
+        """Whether it is stdin, a named pipe or a device, which can be read only once."""
+        return self.size is None and self.store is None and self.texts is None
+
+    def between(self, start: int, stop: int) -> Source:
+        """This byte range of the file that the source is, or is a range of."""
+        import copy
+
+        part = copy.copy(self)
+        part.start, part.size, part.may_have_mark = start, stop - start, start == 0
+        return part
+
     def lines_between(self, start: int, stop: int) -> Source:
         """The lines that start in this byte range of a plain file. Adjacent ranges tile it."""
         if self.path is None or self.size is None or self.compressed or self.start:
             raise ValueError(f"{self.name} cannot be read in ranges")
-        with open(self.path, "rb") as file:
+        stored = self.store.open(peeking=True) if self.store else io.FileIO(self.path)
+        with io.BufferedReader(stored) as file:
 
             def line_start(offset: int) -> int:
                 if offset > 0:
@@ -97,8 +132,7 @@ class Source:
                     return file.tell()
                 return 0
 
-            start, stop = (min(line_start(offset), self.size) for offset in (start, stop))
-        return Source(self.name, self.path, stop - start, start=start, field=self.field)
+            return self.between(*(min(line_start(offset), self.size) for offset in (start, stop)))
 
 
 def text_source(text: Text, name: str = TEXT) -> Source:
@@ -125,7 +159,14 @@ def total_size(sources: list[Source]) -> int | None:
     return sum(sizes) if len(sizes) == len(sources) else None
 
 
-def named_source(path: str) -> Source:
+def named_source(path: str, inputs: InputOptions | None = None) -> Source:
+    """The file or pipe that an argument names. With `inputs`, its content may show compression."""
+    source = _local_source(path)
+    source.may_be_compressed = inputs is not None and not inputs.raw
+    return source
+
+
+def _local_source(path: str) -> Source:
     if path == "-":
         return Source(STDIN)
     try:

@@ -1,0 +1,143 @@
+"""Opens a source as a binary file, decompressed, wherever it is stored."""
+
+from __future__ import annotations
+
+import io
+
+from tokcli.engine.documents.pipes import PipeReader
+from tokcli.engine.documents.sources import BadInput, Source
+from tokcli.engine.documents.stores import Stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_BZIP2 = [b"BZh%d%s" % (level, b"1AY&SY") for level in range(1, 10)]
+_SIGNATURES = {
+    b"\x1f\x8b\x08": "gz",
+    b"\x28\xb5\x2f\xfd": "zst",
+    b"\x50\x2a\x4d\x18\x04\x00": "zst",  # the skippable frame that pzstd starts with
+    b"\xfd7zXZ\x00": "xz",
+    **dict.fromkeys(_BZIP2, "bz2"),
+}
+_SIGNATURE_BYTES = max(map(len, _SIGNATURES))
+
+
+def peek(source: Source, size: int, *, wait: bool = False) -> bytes:
+    """The first `size` decompressed bytes of `source`, which can still be read from its start.
+
+    A plain pipe is awaited until it has sent something, and then gives only what it has sent,
+    unless `wait` is set. A run of Python strings gives nothing.
+
+    Raises:
+        BadInput: The source cannot be read.
+    """
+    if source.data is not None or source.texts is not None:
+        return (source.data or b"")[:size]
+    start = b""
+    with open_decompressed(source, peeking=True) as file:
+        while len(start) < size and (chunk := _read(source, file, size - len(start))):
+            start += chunk
+            if not wait and isinstance(file, PipeReader) and not file.has_more():
+                break
+    return start
+
+
+def open_source(source: Source, *, seekable: bool = False) -> io.BufferedReader:
+    """The whole of `source`, decompressed, even if it is a range. The caller closes the file.
+
+    With `seekable`, a pipe or compressed data is first copied to an unnamed temporary file. A pipe
+    can then be opened again. Opening and reading raise `BadInput`.
+    """
+    file = open_decompressed(source)
+    if seekable and not file.seekable():
+        from tokcli.engine.documents.spool import Spool
+
+        with file:
+            spool = Spool(file, source.name)
+        if source.is_pipe:
+            source.store, source.compression = spool, None
+        file = spool.open()
+    return io.BufferedReader(file)
+
+
+def open_decompressed(source: Source, *, peeking: bool = False) -> Any:
+    """`open_source` without a buffer, so a read may give fewer bytes than were asked for."""
+    find_compression(source)
+    file = open_stored(source, peeking=peeking)
+    return Decompressed(source, file) if source.compression else file
+
+
+def open_stored(source: Source, *, peeking: bool = False) -> Any:
+    """The bytes as they are stored. `peeking` says that only the first few will be read."""
+    if source.store:
+        return source.store.open(peeking=peeking)
+    if source.data is not None:
+        return io.BytesIO(source.data)
+    try:
+        if source.is_pipe:
+            return PipeReader(source.path, keep=peeking)
+        return io.FileIO(source.path or "")
+    except OSError as error:
+        raise unreadable(source, error) from error
+
+
+def find_compression(source: Source) -> None:
+    """Sets `source.compression` by its first bytes, if the source asks for that, and only once."""
+    if not source.may_be_compressed:
+        return
+    start = b""
+    with open_stored(source, peeking=True) as file:
+        # A live pipe is awaited only while it could still be sending a signature.
+        while any(mark.startswith(start) and mark != start for mark in _SIGNATURES):
+            if not (chunk := _read(source, file, _SIGNATURE_BYTES - len(start))):
+                break
+            start += chunk
+    found = (name for mark, name in _SIGNATURES.items() if start.startswith(mark))
+    source.compression = next(found, source.compression)
+    source.may_be_compressed = False
+
+
+def unreadable(source: Source, error: OSError) -> BadInput:
+    return BadInput(f"{source.name} cannot be read: {error.strerror}.")
+
+
+def damaged(name: str, reason: object) -> BadInput:
+    return BadInput(f"{name} is damaged or cut short ({reason}). Get it again.")
+
+
+def _read(source: Source, file: Any, size: int) -> bytes:
+    try:
+        return file.read(size) or b""
+    except OSError as error:
+        raise unreadable(source, error) from error
+
+
+class Decompressed(Stream):
+    """The content of a compressed file, which is `stored`."""
+
+    def __init__(self, source: Source, stored: Any) -> None:
+        super().__init__()
+        self.stored = stored
+        self._source = source
+        self._file: Any = None
+
+    def _read(self, size: int) -> bytes:
+        from xopen import xopen
+
+        try:
+            if self._file is None:
+                if self._source.size == 0:  # gzip alone would take that for an empty text
+                    raise EOFError("the file is empty")
+                self._file = xopen(self.stored, "rb", threads=0, format=self._source.compression)
+            return self._file.read(size) or b""
+        except (MemoryError, BadInput):
+            raise
+        except Exception as error:  # each decompressor has error types of its own
+            raise damaged(self._source.name, error) from error
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self.stored.close()
+        super().close()
