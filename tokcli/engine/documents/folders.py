@@ -13,13 +13,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.engine.documents.options import InputOptions
 
-# Why an entry is skipped, in the order in which the native walk numbers them.
-REASONS = ("hidden", "ignored", "unmatched", "special")
 _BINARY_BYTES = 8000  # a file is binary if this much of its start holds a zero, which is git's rule
 
 
 class Skipped:
-    """A file, or a folder with all that it holds, that is left out for one of `REASONS`."""
+    """A file, or a folder with all that it holds, that is left out for a `reason`.
+
+    That is hidden, git-ignored, outside-glob, linked-folder or special.
+    """
 
     __slots__ = ("name", "reason", "size")
 
@@ -41,7 +42,9 @@ def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Sour
     """
     assert isinstance(location, str)
     try:
-        files, counts = _native.walk(location, inputs.hidden, not inputs.no_ignore, inputs.glob)
+        files, skipped = _native.walk_folder(
+            location, inputs.hidden, not inputs.no_ignore, inputs.glob
+        )
     except TokcliError as error:
         if not str(error).startswith("glob: "):
             raise
@@ -54,9 +57,7 @@ def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Sour
         if is_binary:  # as all compressed data is
             _examine(source, inputs)
         sources.append(source)
-    return sources, [
-        Skipped(why, location, 0) for why, n in zip(REASONS, counts, strict=True) for _ in range(n)
-    ]
+    return sources, [Skipped(why, path.removeprefix(here), size) for path, size, why in skipped]
 
 
 def _examine(source: Source, inputs: InputOptions) -> None:
