@@ -27,6 +27,12 @@ from tokcli.render.compare.view import compare_view, difference_message
 from tokcli.tools.compare import api
 
 comparing_flag = panel("Comparing")
+training_flag = panel("Training")
+
+_ALGO = (
+    "Train these on 9/10 of the input, and compare on the rest: "
+    "char, word, bpe, wordpiece, unigram or all."
+)
 
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json")
 _TOKENIZER_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
@@ -36,8 +42,18 @@ _TOKENIZER_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
 def compare(
     tokenizers: SeveralTokenizers,
     model: Annotated[
-        str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
+        list[str] | None,
+        tokenizer_flag("--model", "Use its tokenizer, prices and window. Repeatable.", "NAME"),
     ] = None,
+    algo: Annotated[list[str] | None, training_flag("--algo", _ALGO, "NAME,...")] = None,
+    vocab: Annotated[
+        int | None,
+        training_flag(
+            "--vocab --vocab-size", "Their size. By default it suits the input.", "N", min=1
+        ),
+    ] = None,
+    ids: Annotated[bool, comparing_flag("--ids", "Show the IDs under the cuts.")] = False,
+    all: Annotated[bool, comparing_flag("--all", "Show the cuts of a text of any length.")] = False,
     relative_to: Annotated[
         str | None,
         comparing_flag("--relative-to", "Parallel texts: the tax on each against this.", "INPUT"),
@@ -59,6 +75,8 @@ def compare(
     """Compare tokenizers over texts and languages.
 
     $ tokcli compare -t gpt2 -t gpt-4o -t bert "Tokenizers disagree on 12345."
+    $ tokcli compare --algo all corpus.txt
+    $ tokcli compare --model gpt-4 --model gpt-4o prompt.txt
     $ tokcli compare -t gpt-4 -t gpt-4o languages/ --relative-to eng.txt
     $ tokcli compare -t old.json -t new.json prompts/ --same
     $ tokcli compare -t gpt-4 -t gpt-4o --shared
@@ -66,13 +84,20 @@ def compare(
     if not tokenizers.refs:
         _refuse_tokenizer_arguments(inputs.paths)
     check_page(html, tokenizers.paths_read(), inputs, output)
-    reads_text = not shared or same or relative_to or inputs.is_given
+    reads_text = not shared or same or relative_to or algo or inputs.is_given
     if shared and reads_text and output.format == "csv":
         raise TokcliError("CSV holds one table. Ask for --shared alone, or use --json.")
+    if (ids or all) and output.format in ("csv", "markdown") and html is None:
+        flag = "--ids" if ids else "--all"
+        raise TokcliError(f"{flag} is for the cuts, which a table lacks. Drop it, or use --json.")
     result = api.compare(
         texts_and_paths(inputs) if reads_text else None,
         tokenizers,
         model=model,
+        algo=algo,
+        vocab=vocab,
+        ids=ids,
+        all=all,
         relative_to=relative_to,
         shared=shared,
         same=same,
@@ -81,7 +106,8 @@ def compare(
         threads=output.threads,
         observer=output.observer,
     )
-    if output.format in ("json", "csv"):  # the other formats have a note on lossy results
+    # The other formats have a note on lossy results, and under --algo they are the lesson.
+    if output.format in ("json", "csv") and not algo:
         losses = (Losses(total.stats.unknown, total.stats.dropped) for total in result.totals)
         sum(losses, Losses()).warn(output.observer)
     if html is not None:

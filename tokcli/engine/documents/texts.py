@@ -13,7 +13,7 @@ from tokcli.engine.errors import TokcliError
 def one_text(documents: Documents, max_bytes: int) -> bytes:
     """The only document. Reading stops as soon as there is a second, or over `max_bytes`."""
     text = b""
-    for block in documents.blocks(_last_character_start):
+    for block in documents.blocks(last_character_start):
         text += b"".join(block.texts())
         if documents.count > 1:
             second = block.location(len(block) - 1)
@@ -34,7 +34,7 @@ def document_fragments(documents: Documents) -> Iterator[tuple[Location, Iterato
 
     def fragments() -> Iterator[tuple[Location, str]]:
         location = None
-        for block in documents.blocks(_last_character_start):
+        for block in documents.blocks(last_character_start):
             for index, data in enumerate(block.texts()):
                 if location is None or index or not block.open_start:
                     location = block.location(index)
@@ -45,7 +45,7 @@ def document_fragments(documents: Documents) -> Iterator[tuple[Location, Iterato
         yield location, (text for _, text in group)
 
 
-def _last_character_start(data: memoryview) -> int:
+def last_character_start(data: memoryview) -> int:
     """The last offset at which a cut splits neither a UTF-8 character nor a CRLF."""
     last = max(len(data) - 1, 0)
     start = next((at for at in range(last, max(last - 4, 0), -1) if data[at] & 0xC0 != 0x80), last)

@@ -6,11 +6,11 @@ from itertools import count, zip_longest
 from rich.text import Text
 
 from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
-from tokcli.render.common.layout import GAP, Screen, heading, pad
+from tokcli.render.common.layout import GAP, Screen, heading, pad, remark
 from tokcli.render.common.theme import TOKEN_COLORS
-from tokcli.render.common.token_text import flow, group_chips
-from tokcli.render.common.tokens import DIVIDER, cells, name_text
-from tokcli.render.compare.sections import tokenizer_names
+from tokcli.render.common.token_text import ELLIPSIS, flow, group_chips
+from tokcli.render.common.tokens import DIVIDER, cells
+from tokcli.render.compare.sections import input_name, tokenizer_names
 from tokcli.tools.compare.result import CompareResult
 
 
@@ -60,33 +60,46 @@ def cuts(result: CompareResult, screen: Screen) -> Iterator[Text]:
     names, documents = tokenizer_names(result, screen), result.aligned_documents
     margin = max(map(cells, names)) + GAP
     inner = screen.indented(margin)
+    labels = names
+    if result.shows_ids:
+        labels = [label for name in names for label in (name, Text())]
     if documents:
         yield from heading("Cuts", screen, "^ marks where they differ" if len(names) > 1 else "")
     for number, (location, aligned_texts) in enumerate(documents):
         if number:
             yield Text()
-        if len(documents) > 1 and location != aligned_texts[0].text:
-            yield name_text(location, screen.width, "muted")
-        for index, stack in enumerate(_stacks(aligned_texts, inner)):
+        if len(documents) > 1 and location != aligned_texts[0].text and not result.training:
+            yield Text.assemble(input_name(location, screen.width), style="muted")
+        for index, stack in enumerate(_stacks(aligned_texts, inner, result.shows_ids)):
             if index:
                 yield Text()
-            for name, row in zip([*names, Text()], stack, strict=True):
+            for name, row in zip([*labels, Text()], stack, strict=True):
                 line = Text.assemble(pad(name, margin), row)
                 line.rstrip()
                 if line:
                     yield line
+    if not result.is_aligned_whole:
+        yield Text()
+        yield from remark(excerpt_note(result), screen)
 
 
-def _stacks(aligned_texts: Sequence[AlignedText], screen: Screen) -> Iterator[list[Text]]:
-    """Each stack is a line for each tokenizer, and one of marks."""
-    divider = "" if screen.color else DIVIDER
-    stack, used = [Text() for _ in range(len(aligned_texts) + 1)], 0
-    for versions, differs in colored_columns(aligned_texts):
-        wrapped = (
-            flow((t for one, n in row for t in group_chips(one, screen.color, n)), screen)
-            for row in versions
-        )
-        for parts in zip_longest(*wrapped, fillvalue=Text()):
+def excerpt_note(result: CompareResult) -> str:
+    """For cuts that are only the start of the input."""
+    what = "held-out text" if result.training else "input"
+    return f"This is only the start of the {what}. --all shows all of its cuts."
+
+
+def _stacks(
+    aligned_texts: Sequence[AlignedText], screen: Screen, with_ids: bool
+) -> Iterator[list[Text]]:
+    """Each stack is a line for each tokenizer, with one of IDs under it, and a line of marks."""
+    divider = DIVIDER
+    if screen.color:
+        divider = " " if with_ids else ""
+    height = 2 * len(aligned_texts) if with_ids else len(aligned_texts)
+    stack, used = [Text() for _ in range(height + 1)], 0
+    for rows, differs, ends_line in _drawn_columns(aligned_texts, screen, with_ids):
+        for parts in zip_longest(*rows, fillvalue=Text()):
             width = max(map(cells, parts))
             if used and used + len(divider) + width > screen.width:
                 yield stack
@@ -97,8 +110,44 @@ def _stacks(aligned_texts: Sequence[AlignedText], screen: Screen) -> Iterator[li
             stack[-1].append(" " * len(lead))
             stack[-1].append(("^" if differs else " ") * width, "warning")
             used += width + len(lead)
-        if versions[0] and versions[0][-1][0].text.endswith("\n"):
+        if ends_line:
             yield stack
             stack, used = [Text() for _ in stack], 0
     if used:
+        if aligned_texts[0].open_end and used < screen.width:
+            for line in stack[: height : 2 if with_ids else 1]:
+                line.append(ELLIPSIS)
         yield stack
+
+
+def _drawn_columns(
+    aligned_texts: Sequence[AlignedText], screen: Screen, with_ids: bool
+) -> Iterator[tuple[list[list[Text]], bool, bool]]:
+    """Each column's rows, wrapped to the screen; whether they differ; and whether a line ends."""
+    for versions, differs in colored_columns(aligned_texts):
+        rows: list[list[Text]] = []
+        for version in versions:
+            if with_ids:
+                rows += _over_ids(version, screen)
+            else:
+                chips = (t for one, n in version for t in group_chips(one, screen.color, n))
+                rows.append(list(flow(chips, screen)))
+        yield rows, differs, bool(versions[0]) and versions[0][-1][0].text.endswith("\n")
+
+
+def _over_ids(version: Sequence[tuple[TokenGroup, int]], screen: Screen) -> list[list[Text]]:
+    """The lines of some tokens, and as many lines of IDs, each of which starts under its token."""
+    divider = " " if screen.color else DIVIDER
+    upper: list[Text] = []
+    lower: list[Text] = []
+    for group, index in version:
+        chips = flow(group_chips(group, screen.color, index), screen)
+        ids = remark(" ".join(str(token.id) for token in group.tokens), screen)
+        for chip, numbers in zip_longest(chips, ids, fillvalue=Text()):
+            width = max(cells(chip), cells(numbers))
+            starts_line = not upper or cells(upper[-1]) + len(divider) + width > screen.width
+            for lines, part in ((upper, chip), (lower, numbers)):
+                if starts_line:
+                    lines.append(Text())
+                lines[-1].append("" if starts_line else divider).append(pad(part, width))
+    return [upper, lower]

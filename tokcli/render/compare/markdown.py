@@ -24,4 +24,7 @@ def _results_table(result: CompareResult) -> str:
         for which, measurement in enumerate(group)
     ]
     notes = "".join(f"\n{markdown_text(note)}\n" for note in sections.notes(result))
+    if result.training:
+        facts = sections.training_facts(result.training).items()
+        notes += "".join(f"\n{label}: {markdown_text(value)}.\n" for label, value in facts)
     return markdown_table(records, 2) + notes

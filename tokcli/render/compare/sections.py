@@ -13,19 +13,21 @@ from tokcli.render.common.layout import (
     Screen,
     bar,
     column_widths,
+    fact,
     heading,
     remark,
     table,
 )
-from tokcli.render.common.numbers import NO_VALUE, dollars, percent, ratio
+from tokcli.render.common.numbers import NO_VALUE, counted, dollars, percent, ratio, size_text
 from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.common.token_text import token_chip
 from tokcli.render.common.tokens import cells, chip, clip, contained, name_text, shown, side_by_side
-from tokcli.tools.compare.result import CompareResult, Difference, Measurement
+from tokcli.tools.compare.result import CompareResult, Difference, Measurement, Training
 from tokcli.tools.compare.vocabularies import Overlap
 
 _MAX_NAME_WIDTH = 22
 _MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 10, 50
+_OPTIONAL_FIGURES = ("Bytes/token", "Fits", "Drift")  # left out in turn, to make room for the bars
 
 
 def tokenizer_names(result: CompareResult, screen: Screen) -> list[Text]:
@@ -62,12 +64,12 @@ def groups(result: CompareResult) -> Sequence[Sequence[Measurement]]:
 
 
 def shared_folder(result: CompareResult) -> str:
-    """What all the inputs' names start with, up to a slash, if they are files."""
+    """What all the inputs' names start with, up to a slash, if they are several files."""
     names = [group[0].input for group in result.by_input]
     first = names[0]
     folders = (first[: at + 1] for at in reversed(range(len(first))) if first[at] == os.sep)
     shared = (one for one in folders if all(name.startswith(one) for name in names))
-    return next(shared, "") if all(map(os.path.exists, names)) else ""
+    return next(shared, "") if len(names) > 1 and all(map(os.path.exists, names)) else ""
 
 
 def notes(result: CompareResult) -> Iterator[str]:
@@ -75,12 +77,20 @@ def notes(result: CompareResult) -> Iterator[str]:
         name = result.reference.removeprefix(shared_folder(result))
         yield f"Premium: tokens for each one that {name} takes."
         yield f"Fits: how much of the content a window holds, if {name} would fill it."
-    elif not result.pricing and not all(one.stats.has_words for one in result.results):
+    if _shows_density(result) and not all(one.stats.has_words for one in result.results):
         yield "* Per character: this script has no spaces, so its words are not a fair measure."
     if (pricing := result.pricing) and pricing.has_price:
         yield f"Cost: each document is one request ({pricing.source})."
-    if pricing and pricing.context:
+    elif any(model.has_price for model in result.models):
+        yield "Cost: each document is one request."
+    if result.models:
+        yield "Context: the largest document's share of the window."
+    elif pricing and pricing.context:
         yield f"Context: the largest document's share of {pricing.context:,} tokens."
+    for model in result.models:
+        window = f"a window of {model.context:,} tokens" if model.context else "no known window"
+        price = f"priced as {model.source}" if model.has_price else "no known price"
+        yield f"{model.model}: {window}; {price}."
     if any(total.is_estimate for total in result.totals):
         yield "~ marks an estimate: this is not the model's own tokenizer."
     for total in result.totals:
@@ -93,43 +103,82 @@ def notes(result: CompareResult) -> Iterator[str]:
             yield f"Lossy, and so not ranked: {total.tokenizer.name}, as {cause}."
 
 
+def _shows_density(result: CompareResult) -> bool:
+    """Prices take the place of densities, unless those are the point of the comparison."""
+    return not result.totals[0].is_priced or result.reference is not None or bool(result.training)
+
+
 def figures(result: CompareResult, measurement: Measurement, which: int) -> dict[str, str]:
-    """The figures that follow a measurement's tokens. Prices take the place of densities."""
-    found = {"Drift": drift(measurement) if which else ""}
+    """The figures that follow a measurement's tokens. All of a result's have the same keys."""
+    stats, totals = measurement.stats, result.totals
+    found = {} if result.training else {"Drift": drift(measurement) if which else ""}
     if measurement.premium is not None:
         found |= {"Premium": f"{measurement.premium:.2f}×", "Fits": percent(measurement.fits)}
-    elif not measurement.is_priced:
-        found |= {
-            "Per word": density(measurement),
-            "Bytes/token": ratio(measurement.stats.bytes_per_token),
-        }
+    if _shows_density(result):
+        found["Per word"] = density(measurement)
+    if measurement.premium is None and not measurement.is_priced:
+        found["Bytes/token"] = ratio(stats.bytes_per_token)
+    if result.training:
+        found["Unknown"] = f"{stats.unknown:,}"
     about = "~" if measurement.is_estimate else ""
-    if measurement.cost is not None:
-        mean = (result.totals[0].cost or measurement.cost) / len(result.by_input)
-        found["Cost"] = about + dollars(
-            measurement.cost, max(2, 2 - mean.adjusted()) if mean else 2
-        )
-    if measurement.context_share is not None:
+    if costs := [total.cost for total in totals if total.cost is not None]:
+        mean = min(filter(None, costs), default=costs[0]) / len(result.by_input)
+        places = max(2, 2 - mean.adjusted()) if mean else 2
+        cost = measurement.cost
+        found["Cost"] = NO_VALUE if cost is None else about + dollars(cost, places)
+    if any(total.context_share is not None for total in totals):
         found["Context"] = about + percent(measurement.context_share)
-    return found
+    return found | {"Vocab": f"{measurement.tokenizer.vocab_size:,}"}
 
 
 def lengths(result: CompareResult) -> list[list[float]]:
-    """Each group's bar lengths, up to 1. Translations share one scale; other inputs do not."""
+    """Each group's bar lengths, up to 1, on one scale. A total that dwarfs the inputs has none."""
     counts = [[measurement.stats.tokens for measurement in group] for group in groups(result)]
-    scale = 0 if result.reference is None else max(map(max, counts))
-    return [[tokens / (scale or max(row) or 1) for tokens in row] for row in counts]
+    largest = max(measurement.stats.tokens for measurement in result.results)
+    if max(counts[-1]) > 3 * largest:
+        counts[-1] = [0] * len(counts[-1])
+    scale = max(map(max, counts)) or 1
+    return [[tokens / scale for tokens in row] for row in counts]
+
+
+def training_facts(training: Training) -> dict[str, str]:
+    """What was trained on, and what was held out."""
+    total, names = training.trained_bytes + training.held_out_bytes, training.inputs
+    corpus = input_name(names[0], 40).plain if len(names) == 1 else counted(len(names), "input")
+    trained, held_out = (
+        f"{size_text(size)}, {size / total:.0%}"
+        for size in (training.trained_bytes, training.held_out_bytes)
+    )
+    return {
+        "Trained on": f"{trained} of {corpus}",
+        "Held out": f"{held_out}, in passages from all through it",
+        "Vocabulary": f"up to {training.vocab:,} tokens each; nothing is saved",
+    }
+
+
+def training_section(training: Training, screen: Screen) -> Iterator[Text]:
+    yield from heading("Training", screen, ", ".join(one.name for one in training.tokenizers))
+    for label, value in training_facts(training).items():
+        yield from fact(label, value, screen)
 
 
 def results_table(result: CompareResult, screen: Screen) -> Iterator[Text]:
     names, found = tokenizer_names(result, screen), groups(result)
     folder = shared_folder(result)
     labels = [group[0].input.removeprefix(folder) for group in found]
-    header = ["Input", "Tokenizer", "Tokens", "", *figures(result, found[0][0], 0), ""]
-    blocks = [[_row(result, group, n, name) for n, name in enumerate(names)] for group in found]
-    rows = [row for block in blocks for row in block]
-    widths = zip(column_widths([header, *rows]), zip(*rows, strict=True), strict=True)
-    room = screen.width - sum(width + GAP for width, column in widths if any(column))
+    titles = list(figures(result, found[0][0], 0))
+    for optional in (None, *_OPTIONAL_FIGURES):
+        titles = [title for title in titles if title != optional]
+        header = ["Input", "Tokenizer", "Tokens", "", *titles, ""]
+        blocks = [
+            [_row(result, group, n, name, titles) for n, name in enumerate(names)]
+            for group in found
+        ]
+        rows = [row for block in blocks for row in block]
+        widths = zip(column_widths([header, *rows]), zip(*rows, strict=True), strict=True)
+        room = screen.width - sum(width + GAP for width, column in widths if any(column))
+        if room >= _MIN_BAR_WIDTH:
+            break
     # Names stand beside their rows if that leaves room for bars, and otherwise above them.
     widest = max(len("Input"), *(cells(input_name(label, screen.width)) for label in labels)) + GAP
     beside = len(found) > 1 and widest + _MIN_BAR_WIDTH <= room
@@ -141,7 +190,9 @@ def results_table(result: CompareResult, screen: Screen) -> Iterator[Text]:
         for n, (row, length) in enumerate(zip(block, bars, strict=True)):
             style = f"series.{n % len(SERIES_COLORS)}" if group[n].stats.lossless else "muted"
             row[3] = bar(length, room, style) if room else ""
-    alone = found[0][0].input if len(found) == 1 and not result.aligned_documents else folder
+    # A text that is named by itself has just been shown.
+    is_shown = any(labels[0] == one.aligned_texts[0].text for one in result.aligned_documents)
+    alone = labels[0] if len(found) == 1 and not is_shown else folder
     yield from heading("Tokens", screen, input_name(alone, screen.width - 12).plain)
     lines = table(rows, "<<><" + ">" * (len(header) - 5) + "<", screen, header)
     yield next(lines)
@@ -157,12 +208,18 @@ def results_table(result: CompareResult, screen: Screen) -> Iterator[Text]:
         yield from remark(contained(visible(note)), screen)
 
 
-def _row(result: CompareResult, group: Sequence[Measurement], which: int, name: Text) -> list[Cell]:
+def _row(
+    result: CompareResult,
+    group: Sequence[Measurement],
+    which: int,
+    name: Text,
+    titles: Sequence[str],
+) -> list[Cell]:
     """The cells of the input's name and of the bar are left empty."""
     measurement = group[which]
     word = verdict(measurement, group)
     tokens = Text(f"{measurement.stats.tokens:,}", "title" if word == "best" else "")
-    values = figures(result, measurement, which).values()
+    values = map(figures(result, measurement, which).__getitem__, titles)
     return ["", name, tokens, "", *values, Text(word, "good" if word == "best" else "warning")]
 
 

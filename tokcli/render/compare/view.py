@@ -14,6 +14,8 @@ from tokcli.tools.compare.result import CompareResult, Difference
 def compare_view(result: CompareResult, screen: Screen) -> Iterator[Text]:
     if result.by_input:
         yield from cuts(result, screen)
+        if result.training:
+            yield from sections.training_section(result.training, screen)
         yield from sections.results_table(result, screen)
     for overlap in result.overlaps:
         yield from sections.shared(overlap, screen)

@@ -1,17 +1,23 @@
 """`tokcli.compare`."""
 
 import os
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from decimal import Decimal
+from tempfile import TemporaryFile
 from typing import Unpack
 
 from tokcli.engine.errors import Option, OptionError, check_range
+from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.pricing import find_pricing
-from tokcli.tools.common.arguments import KEYWORDS, check_keywords, tokenizer_choices
+from tokcli.tools.common.arguments import KEYWORDS, as_list, check_keywords, tokenizer_choices
+from tokcli.tools.common.choice import TokenizerChoices
 from tokcli.tools.common.keywords import Keywords, Path, SourceLike, TokenizerLike, TokenizersLike
 from tokcli.tools.common.named_inputs import named_documents, named_inputs
+from tokcli.tools.compare.algorithms import parse_algorithms, train_each
+from tokcli.tools.compare.models import find_pricings, load_named
 from tokcli.tools.compare.reading import compare_documents
 from tokcli.tools.compare.result import CompareResult
 from tokcli.tools.compare.vocabularies import overlaps
@@ -21,7 +27,11 @@ def compare(
     source: SourceLike | None,
     tokenizers: TokenizersLike | TokenizerLike | None = None,
     *,
-    model: str | None = None,
+    model: str | Iterable[str] | None = None,
+    algo: str | Iterable[str] | None = None,
+    vocab: int | None = None,
+    ids: bool = False,
+    all: bool = False,
     relative_to: Path | None = None,
     shared: bool = False,
     same: bool = False,
@@ -44,6 +54,13 @@ def compare(
             one input. None, with `shared`, compares the vocabularies alone.
         tokenizers: A list, of `Tokenizer`s or of anything that `load` takes.
         model: Use this model's prices and context window, and without `tokenizers` its tokenizer.
+            Each of a list of several has its own tokenizer, prices and window, after `tokenizers`.
+        algo: Train a tokenizer by each of these algorithms on nine tenths of `source`, and compare
+            all tokenizers on the rest: "char", "word", "bpe", "wordpiece", "unigram" or "all", in
+            a list or with commas. `source` is then read as `train` reads it. Nothing is saved.
+        vocab: The size of those vocabularies. The default suits the corpus, from 500 to 32,000.
+        ids: Put the cuts, with their IDs, in `to_dict()`.
+        all: Keep the cuts of all the input, however long, and put them in `to_dict()`.
         relative_to: For translations of one text, the input to measure the others against: its
             name, its path, or its file's name with or without the extension.
         shared: Count the tokens and IDs that each pair of vocabularies shares.
@@ -64,7 +81,8 @@ def compare(
 
     Raises:
         TokcliError: An input or a tokenizer cannot be read, `relative_to` names no one input,
-            `same` or `shared` has fewer than two tokenizers, or `same` has no text.
+            `same` or `shared` has fewer than two tokenizers, `same` has no text, or `algo` has too
+            little.
 
     >>> import tokcli
     >>> result = tokcli.compare("Tokenizers disagree on 12345.", ["gpt2", "smollm2"])
@@ -72,41 +90,91 @@ def compare(
     [('gpt2', 7, True), ('smollm2', 11, False)]
     >>> tokcli.compare(None, ["gpt2", "smollm2"], shared=True).overlaps[0].shared
     36961
+    >>> from pathlib import Path
+    >>> result = tokcli.compare(Path("sample_corpora/prose.txt"), algo="word,bpe", vocab=500)
+    >>> [(one.tokenizer.name, one.stats.unknown > 0) for one in result.results]
+    [('word', True), ('bpe', False)]
     """
     check_keywords("compare", options, KEYWORDS)
     check_range("threads", threads, 1)
-    choices = tokenizer_choices(tokenizers, options, model)
-    if (same or shared) and len(choices.refs) < 2:
+    check_range("vocab", vocab, 1, MAX_TOKENS)
+    algorithms, models = parse_algorithms(algo), list(dict.fromkeys(as_list(model)))
+    choices = tokenizer_choices(tokenizers, options)
+    only_model = models[0] if len(models) == 1 else None
+    choices = TokenizerChoices(choices.refs, choices.shared.replace(model=only_model))
+    named = len(choices.refs) + len(models) if len(models) > 1 else len(choices.refs or models)
+    if (same or shared) and named + len(algorithms) < 2:
         raise OptionError(
             "{} needs two tokenizers or more. Give {} for each.",
             Option("same" if same else "shared", True),
             Option("tokenizer"),
         )
+    if algorithms:
+        _check_training(relative_to, None if named else choices)
+    elif vocab is not None:
+        raise OptionError(
+            "{} sizes the tokenizers that {} trains. Add that, or drop it.",
+            Option("vocab"),
+            Option("algo", "all"),
+        )
     documents = None
     if source is not None:
-        documents = named_documents(named_inputs(source, options), threads, observer)
-    elif same or relative_to or not shared:
+        inputs = named_inputs(source, options)
+        inputs = inputs.as_data_set() if algorithms else inputs
+        documents = named_documents(inputs, threads, observer)
+    elif same or relative_to or algorithms or not shared:
         raise OptionError(
             "There is no source. Only {} alone works without one.", Option("shared", True)
         )
-    pricing = find_pricing(
-        model,
-        price_in=price_in,
-        price_out=price_out,
-        context=context,
-        output_tokens=output_tokens,
-        observer=observer,
+    costs = {"price_in": price_in, "price_out": price_out}
+    pricing, own_pricings = find_pricings(
+        models, costs | {"context": context, "output_tokens": output_tokens}, observer
     )
-    loaded = choices.load(observer)
-
+    loaded = load_named(choices, own_pricings, observer) if named or not algorithms else []
     if documents is None:
-        result = CompareResult(tuple(loaded))
-    else:
+        return CompareResult(tuple(loaded), overlaps=overlaps(loaded))
+
+    pricings = [pricing] * (len(loaded) - len(own_pricings)) + own_pricings
+    pricings += [pricing] * len(algorithms)
+    training = None
+    with ExitStack() as files:
+        if algorithms:
+            spool = files.enter_context(TemporaryFile())
+            training, documents = train_each(algorithms, vocab, documents, spool)
+            loaded += training.tokenizers
         bound_tokenizers = [BoundTokenizer(one, allow_special, add_special) for one in loaded]
         reference = None if relative_to is None else os.fspath(relative_to)
-        result = compare_documents(bound_tokenizers, documents, reference, pricing)
+        result = compare_documents(bound_tokenizers, documents, pricings, reference, all)
     if same and not result.totals[0].stats.bytes:
         raise OptionError(
             "{} has no text to check: the input is empty. Name some files.", Option("same", True)
         )
-    return replace(result, overlaps=overlaps(loaded) if shared else (), checks_same=same)
+    return replace(
+        result,
+        pricing=pricing,
+        models=tuple(own_pricings),
+        training=training,
+        overlaps=overlaps(loaded) if shared else (),
+        checks_same=same,
+        shows_ids=ids,
+        shows_all=all,
+    )
+
+
+def _check_training(relative_to: Path | None, unused: TokenizerChoices | None) -> None:
+    """Refuses what means nothing beside `algo`. `unused` is given if no tokenizer is loaded."""
+    if relative_to is not None:
+        raise OptionError(
+            "{} needs whole translations, and {} measures only a tenth of the input. Give one.",
+            Option("relative_to"),
+            Option("algo"),
+        )
+    for name in ("split", "pattern", "expect"):
+        if unused and getattr(unused.shared, name) is not None:
+            raise OptionError(
+                "{} is for a tokenizer that is loaded, and {} trains by each algorithm's defaults."
+                "\nDrop it, or train a tokenizer first and give it with {}.",
+                Option(name),
+                Option("algo"),
+                Option("tokenizer"),
+            )

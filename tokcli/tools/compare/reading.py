@@ -11,16 +11,12 @@ from decimal import Decimal
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import TEXTS, Source
 from tokcli.engine.errors import Option, OptionError
-from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, measure
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.pricing import Pricing, is_proxy_tokenizer
 from tokcli.tools.compare.difference import DifferenceFinder
-from tokcli.tools.compare.result import AlignedDocument, CompareResult, Measurement
-
-# Up to this much input in all, the result holds the tokens themselves.
-MAX_ALIGNED_BYTES = 600
-MAX_ALIGNED_DOCUMENTS = 8
+from tokcli.tools.compare.excerpts import Excerpts
+from tokcli.tools.compare.result import CompareResult, Measurement
 
 
 @dataclass
@@ -43,49 +39,27 @@ class _Counts:
                 self.open_length = 0
 
 
-class _ShortInput:
-    """Keeps the documents, until they are too long or too many to show."""
-
-    def __init__(self) -> None:
-        self._documents: list[tuple[str, bytes]] = []
-        self._bytes = self._count = 0
-
-    def add(self, segment: EncodedSegment) -> None:
-        self._bytes += segment.stats[0].bytes
-        self._count += len(segment.indexes)
-        if self._bytes > MAX_ALIGNED_BYTES or self._count > MAX_ALIGNED_DOCUMENTS:
-            self._documents = []
-        else:
-            block = segment.block
-            self._documents += [(str(block.location(n)), block.text(n)) for n in segment.indexes]
-
-    def align(self, bound_tokenizers: Sequence[BoundTokenizer]) -> tuple[AlignedDocument, ...]:
-        return tuple(
-            AlignedDocument(location, tuple(AlignedText.of(one, text) for one in bound_tokenizers))
-            for location, text in self._documents
-            if text
-        )
-
-
 def compare_documents(
     bound_tokenizers: Sequence[BoundTokenizer],
     documents: Documents,
+    pricings: Sequence[Pricing | None],
     relative_to: str | None = None,
-    pricing: Pricing | None = None,
+    aligns_all: bool = False,
 ) -> CompareResult:
+    """`pricings` has an item for each tokenizer."""
     # A wrong name should stop the job at once, but a lazy iterable is only listed as it is read.
     is_listed = all(source.texts is None for source in documents.sources)
     reference = _find_reference(relative_to, documents.sources) if is_listed else None
 
     counts: defaultdict[Source, list[_Counts]]
     counts = defaultdict(lambda: [_Counts() for _ in bound_tokenizers])
-    short_input, finder = _ShortInput(), DifferenceFinder(bound_tokenizers)
+    excerpts, finder = Excerpts(bound_tokenizers, aligns_all), DifferenceFinder(bound_tokenizers)
     for segment, _ in measure(bound_tokenizers, documents, lambda _: None):
         for which, own in enumerate(counts[segment.source]):
             own.stats += segment.stats[which]
-            if pricing:
+            if pricings[which]:
                 own.add_lengths(bound_tokenizers[which], segment, which)
-        short_input.add(segment)
+        excerpts.add(segment)
         finder.add(segment)
 
     sources = documents.sources or [Source(TEXTS)]  # an empty iterable is one empty input
@@ -96,7 +70,7 @@ def compare_documents(
             "{} has no tokens. Name another input.", Option("relative_to", relative_to)
         )
     by_input = tuple(
-        _measurements(source.name, bound_tokenizers, counts[source], reference_counts, pricing)
+        _measurements(source.name, bound_tokenizers, counts[source], reference_counts, pricings)
         for source in sources
         if counts[source][0].stats.documents or not documents.skipped
     )
@@ -106,11 +80,11 @@ def compare_documents(
     return CompareResult(
         tokenizers=tuple(bound.tokenizer for bound in bound_tokenizers),
         by_input=by_input,
-        totals=_measurements("total", bound_tokenizers, sums, None, pricing),
+        totals=_measurements("total", bound_tokenizers, sums, None, pricings),
         first_difference=finder.found,
-        aligned_documents=short_input.align(bound_tokenizers),
+        aligned_documents=excerpts.align(),
+        is_aligned_whole=excerpts.is_complete,
         reference=reference.name if reference else None,
-        pricing=pricing,
     )
 
 
@@ -119,14 +93,14 @@ def _measurements(
     bound_tokenizers: Sequence[BoundTokenizer],
     counts: list[_Counts],
     reference: list[_Counts] | None,
-    pricing: Pricing | None,
+    pricings: Sequence[Pricing | None],
 ) -> tuple[Measurement, ...]:
     """Ranks and prices each tokenizer's counts of the input called `name`."""
     fewest = min((own.stats.tokens for own in counts if own.stats.lossless), default=None)
     first = counts[0].stats.tokens
     row = []
     for which, (bound, own) in enumerate(zip(bound_tokenizers, counts, strict=True)):
-        stats = own.stats
+        stats, pricing = own.stats, pricings[which]
         measurement = Measurement(
             bound.tokenizer,
             name,
@@ -134,6 +108,7 @@ def _measurements(
             drift=divide(stats.tokens - first, first),
             best=stats.lossless and stats.tokens == fewest,
             premium=stats.tokens / reference[which].stats.tokens if reference else None,
+            is_priced=any(pricings),
         )
         row.append(_priced(measurement, own.lengths, pricing) if pricing else measurement)
     return tuple(row)
@@ -145,7 +120,7 @@ def _priced(measurement: Measurement, lengths: Counter[int], pricing: Pricing) -
         cost = sum((pricing.cost(length) * n for length, n in lengths.items()), Decimal(0))
     return replace(
         measurement,
-        is_priced=True,
+        pricing=pricing,
         cost=cost,
         context_share=pricing.context_share(max(lengths, default=0)),
         is_estimate=is_proxy_tokenizer(pricing, measurement.tokenizer.name),

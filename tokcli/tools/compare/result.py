@@ -11,6 +11,8 @@ from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.common.results import identity
 from tokcli.tools.compare.vocabularies import Overlap
 
+HELD_OUT = "held-out text"  # the name of the one input that trained tokenizers are measured on
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -21,10 +23,11 @@ class Measurement:
         drift: The change in tokens from the first tokenizer, as a share of that one's tokens.
         best: It is lossless, and no other lossless tokenizer needs fewer tokens.
         premium: Its tokens for each one that the `relative_to` input takes.
-        is_priced: A model, a price or a context window was given.
+        is_priced: A model, a price or a context window was given, for any of the tokenizers.
         cost: In US dollars, with each document as one request, if the price is known.
         context_share: The share of the context window that the largest document takes.
         is_estimate: The tokenizer is not the priced model's own.
+        pricing: The model, prices and context window that this tokenizer is priced by.
     """
 
     tokenizer: Tokenizer
@@ -37,6 +40,7 @@ class Measurement:
     cost: Decimal | None = None
     context_share: float | None = None
     is_estimate: bool = False
+    pricing: Pricing | None = field(default=None, repr=False)
 
     @property
     def fits(self) -> float | None:
@@ -51,7 +55,9 @@ class Measurement:
         if self.is_priced:
             record["cost"] = None if self.cost is None else float(self.cost)
             record |= {"context_share": self.context_share, "estimate": self.is_estimate}
-        return record
+            pricing = self.pricing or Pricing()
+            record |= {"model": pricing.model, "context": pricing.context}
+        return record | {"vocab_size": self.tokenizer.vocab_size}
 
 
 @dataclass(frozen=True)
@@ -77,10 +83,47 @@ class Difference:
 
 
 class AlignedDocument(NamedTuple):
-    """One short document, as each tokenizer cuts it."""
+    """One document, as each tokenizer cuts it. `open_end` marks a text that is only its start."""
 
     location: str
     aligned_texts: tuple[AlignedText, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        first = self.aligned_texts[0]
+        return {
+            "input": self.location,
+            "text": first.text,
+            "complete": not first.open_end,
+            "tokens": [[token.text for token in one.tokens] for one in self.aligned_texts],
+            "ids": [[token.id for token in one.tokens] for one in self.aligned_texts],
+        }
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `algo` trained, and on what.
+
+    Attributes:
+        tokenizers: One for each algorithm, and named after it. None is saved.
+        vocab: The size that each was asked for. It may have reached a smaller one.
+        inputs: The names of the corpus's files or texts.
+        trained_bytes, held_out_bytes: How the corpus's text was divided.
+    """
+
+    tokenizers: tuple[Tokenizer, ...]
+    vocab: int
+    inputs: tuple[str, ...] = field(repr=False)
+    trained_bytes: int
+    held_out_bytes: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "algorithms": [tokenizer.name for tokenizer in self.tokenizers],
+            "vocab": self.vocab,
+            "inputs": len(self.inputs),
+            "trained_bytes": self.trained_bytes,
+            "held_out_bytes": self.held_out_bytes,
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,11 +135,17 @@ class CompareResult:
         by_input: For each input, each tokenizer's `Measurement`. `results` has them in one tuple.
         totals: Each tokenizer's `Measurement` of all inputs together.
         first_difference: Where the IDs first differ, or None if they never do.
-        aligned_documents: The tokens themselves, for up to 8 documents of 600 bytes in all.
+        aligned_documents: The tokens themselves, for up to 8 documents of 600 bytes in all, or for
+            any input under `all`. Of a longer one, they are the start of the first few inputs.
+        is_aligned_whole: Whether `aligned_documents` holds all of the input.
         reference: The name of the input that `relative_to` chose.
-        pricing: The prices and the context window, if any were given.
+        pricing: The prices and the context window, if any were given. Each of several models has
+            its own instead, in `models` and in its `Measurement`.
+        models: The pricing of each model, if there are several.
+        training: Under `algo`, the trained tokenizers, which are the last of `tokenizers`.
         overlaps: Under `shared`, what each pair of vocabularies has in common.
         checks_same: Whether `same` was asked for.
+        shows_ids, shows_all: Whether `ids` was, and `all`.
 
     >>> import tokcli
     >>> result = tokcli.compare("Hello world", ["gpt2", "bert"])
@@ -117,6 +166,11 @@ class CompareResult:
     pricing: Pricing | None = None
     overlaps: tuple[Overlap, ...] = ()
     checks_same: bool = False
+    is_aligned_whole: bool = True
+    models: tuple[Pricing, ...] = ()
+    training: Training | None = None
+    shows_ids: bool = False
+    shows_all: bool = False
 
     def __repr__(self) -> str:
         names = ", ".join(tokenizer.name for tokenizer in self.tokenizers)
@@ -143,6 +197,13 @@ class CompareResult:
             report["first_difference"] = difference.to_dict() if difference else None
             if self.pricing:
                 report |= self.pricing.describe()
+            if self.models:
+                report["models"] = [dict(pricing.describe()) for pricing in self.models]
+            if self.training:
+                report["training"] = self.training.to_dict()
+            if self.shows_ids or self.shows_all:
+                report["cuts"] = [document.to_dict() for document in self.aligned_documents]
+                report["cuts_complete"] = self.is_aligned_whole
         if self.overlaps:
             report["shared"] = [overlap.to_dict() for overlap in self.overlaps]
         return report
