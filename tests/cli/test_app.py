@@ -16,6 +16,11 @@ def test_help_lists_every_command(cli):
     assert page == cli("--help").out and "\x1b" not in page
 
 
+@pytest.mark.parametrize("command", [[], ["count"]])
+def test_help_is_also_a_word(cli, command):
+    assert cli("help", *command).out == cli(*command, "--help").out
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_help_has_examples_and_every_flag(cli, name):
     page = cli(name, "-h").out
@@ -29,6 +34,10 @@ def test_a_commands_help_has_examples_and_every_flag(cli, name):
     ("arguments", "message"),
     [
         (["encod"], "Did you mean 'encode'"),
+        (["tokenize", "Hi"], "Did you mean `tokcli encode`?"),
+        (["detokenize"], "Did you mean `tokcli decode`?"),
+        (["version"], "Did you mean `tokcli --version`?"),
+        (["help", "encod"], "Did you mean 'encode'"),
         (["encode", "--formt", "x"], "--format"),
         (["encode", "--format", "xml"], "See tokcli encode --help"),
         (["encode", "--threads", "0"], "--threads"),

@@ -15,7 +15,7 @@ JSON = {"json", "re", "enum", "collections"}  # the first imports the others
 DECIMAL = {"decimal", "collections"}
 NOT_FOR_COUNT = SLOW | {"csv", "datetime", "decimal", "genai_prices", "pydantic", "xxhash"}
 NOT_FOR_COUNT |= {"tokcli.tools.chat"}
-VALUES = {int: ["3", "007"], float: ["0.25", "2", "-1."], str: ["-value", "a=b", ""]}
+VALUES = {int: ["3", "007", "+4.0"], float: ["0.25", "2", "-1."], str: ["-value", "a=b", ""]}
 
 
 def forms_of(parameter):
@@ -30,15 +30,13 @@ def forms_of(parameter):
                 yield [f"{spelling}={value}"]
             elif value:
                 yield [spelling + value]
-            if parameter.repeats:
-                yield [spelling, value, spelling, "more"]
+            yield [spelling, value, spelling, (parameter.choices or ["5"])[0]]
 
 
 @pytest.mark.parametrize("name", quick.COMMANDS)
 def test_both_routes_parse_every_flag_alike(monkeypatch, name):
     command, calls = load_command(name), []
-    defaults = {key: parameter.default for key, parameter in command.parameters.items()}
-    monkeypatch.setattr(command, "run", lambda values: calls.append(defaults | values))
+    monkeypatch.setattr(command, "run", lambda given: calls.append(command.values(given)))
     forms = [[], ["a", "-", "--json", "b"], ["a", "--", "-t", "--"]]
     forms += (form for parameter in command.parameters.values() for form in forms_of(parameter))
     typer_command = app.typer_command(name)
@@ -54,17 +52,10 @@ def test_both_routes_parse_every_flag_alike(monkeypatch, name):
     [
         "",
         "--help",
-        "train --vocab many",
         "encode -h",
         "encode -t",
-        "encode -f xml",
-        "encode --threads 0",
-        "encode -t a -t b",
         "encode --lines=yes",
         "encode -qt gpt2",
-        "encode --max-length 1e3",
-        "count --max -1",
-        "count --max-cost nan",
         "inspect text",
     ],
 )

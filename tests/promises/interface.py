@@ -13,6 +13,8 @@ import tokcli
 from tests.command import PATIENCE, Command
 from tests.models import make_model
 from tests.promises.files import FILES, STORED
+from tokcli.cli.commands import load_command
+from tokcli.cli.flags import REQUIRED
 from tokcli.cli import app
 from tokcli.tools.common import keywords
 
@@ -78,32 +80,33 @@ ENDINGS = {
 def flags():
     for name in app.COMMANDS:
         parameters = app.typer_command(name).params
+        declared = load_command(name).parameters
         required = sorted(parameter.opts[0] for parameter in parameters if parameter.required)
         yield f"{name} requires {' '.join(required) or 'nothing'}"
         for parameter in parameters:
             is_option = parameter.param_type_name == "option"
             for spelling in parameter.opts + parameter.secondary_opts if is_option else ["ARG"]:
-                yield from (f"{name} {spelling} {fact}" for fact in _flag_facts(parameter))
+                facts = _flag_facts(parameter, declared[parameter.name])
+                yield from (f"{name} {spelling} {fact}" for fact in facts)
 
 
-def _flag_facts(parameter):
+def _flag_facts(parameter, declared):
+    """Typer's `parameter` collects the texts, and the `declared` one reads them."""
     if getattr(parameter, "is_flag", False):
         yield f"is a switch, by default {parameter.default!r}"
         return
-    annotation = parameter.type_descriptor.annotation
-    if typing.get_origin(annotation) is list:
+    if declared.repeats:
         yield "repeats"
-        (annotation,) = typing.get_args(annotation)
-    if typing.get_origin(annotation) is typing.Literal:
-        yield from (f"takes {choice!r}" for choice in typing.get_args(annotation))
+    if declared.choices:
+        yield from (f"takes {choice!r}" for choice in declared.choices)
     else:
-        bounds = {"from": parameter.min, "to": parameter.max}
+        bounds = {"from": declared.flag.min, "to": declared.flag.max}
         within = "".join(f" {word} {at}" for word, at in bounds.items() if at is not None)
-        yield f"takes {annotation.__name__}{within}"
+        yield f"takes {declared.type.__name__}{within}"
     # Many defaults are settled after parsing, and only the help states them.
     stated = re.search(r"Default: (\d\S*)\.(?:\s|$)|(\S+) \(default", parameter.help or "")
-    default = parameter.default if stated is None else stated[1] or stated[2]
-    if default is not None:
+    default = declared.default if stated is None else stated[1] or stated[2]
+    if default not in (None, REQUIRED):
         yield f"is by default {default}"
 
 

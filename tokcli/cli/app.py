@@ -1,15 +1,15 @@
 """The Typer application. A command's module is imported only when that command is asked for."""
 
 import inspect
-import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from tokcli import _native
 from tokcli.cli.commands import load_command
-from tokcli.cli.flags import REQUIRED, Parameter
+from tokcli.cli.completion import completer
+from tokcli.cli.flags import REQUIRED, Command, Parameter
 from tokcli.engine.errors import TokcliError
 
 MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and files", "Explore"
@@ -40,10 +40,22 @@ $ tokcli inspect -t gpt2 "The quick brown fox"
 $ tokcli compare -t gpt2 -t gpt-4o README.md
 """
 
-_NO_CHOICE = re.compile(
-    r"Invalid value for .*?'(?P<flag>--[a-z-]+)'.*?: Value error, "
-    r"(?P<value>.*) is not one of (?P<choices>.*)\."
-)
+# What people type for a command, and what they are told to run. Typer finds the misspellings.
+_OTHER_WORDS = {
+    "encode": "tokenize tokenise tokens ids",
+    "decode": "detokenize detokenise untokenize",
+    "train": "fit learn build",
+    "inspect": "show view visualize visualise explain",
+    "compare": "diff",
+    "count": "cost price wc",
+    "chunk": "split truncate",
+    "convert": "export",
+    "info": "vocab describe",
+    "info --list names": "list ls models tokenizers",
+    "play": "repl interactive playground",
+    "--version": "version",
+    "--install-completion": "completion completions",
+}
 
 
 def _show_help(ctx: Any, usage: str, panels: dict[str, list[tuple[str, str, str]]]) -> None:
@@ -75,9 +87,10 @@ def typer_command(name: str) -> Any:
     command = load_command(name)
 
     def run(**values: Any) -> None:
-        command.run(values)
+        given = {key: value for key, value in values.items() if value is not None}
+        command.run({key: [one] if isinstance(one, str) else one for key, one in given.items()})
 
-    parameters = [_typer_parameter(*pair) for pair in command.parameters.items()]
+    parameters = [_typer_parameter(command, key) for key in command.parameters]
     run.__doc__ = command.function.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(run)["__signature__"] = inspect.Signature(parameters)
@@ -87,26 +100,22 @@ def typer_command(name: str) -> Any:
     return typer.main.get_command(single)
 
 
-def _typer_parameter(name: str, parameter: Parameter) -> inspect.Parameter:
-    flag = parameter.flag
-    kind: Any = Literal[tuple(parameter.choices)] if parameter.choices else parameter.type
-    if parameter.repeats:
-        kind = list[kind]
-    if parameter.default is None:
+def _typer_parameter(command: Command, name: str) -> inspect.Parameter:
+    """Typer only collects the texts, every one of a repeated flag. `Command.run` reads them."""
+    parameter = command.parameters[name]
+    flag, default = parameter.flag, parameter.default
+    kind: Any = bool
+    if parameter.type is not bool:
+        kind = list[str] if flag.names or parameter.repeats else str
+        default = inspect.Parameter.empty if default is REQUIRED else None
+    if default is None:
         kind = kind | None
+    shared: dict[str, Any] = {"help": flag.help, "metavar": flag.metavar, "show_default": False}
+    shared["autocompletion"] = completer(command, parameter)
     if flag.names:
-        declared = typer.Option(
-            *flag.names,
-            help=flag.help,
-            metavar=flag.metavar,
-            rich_help_panel=flag.panel,
-            min=flag.min,
-            max=flag.max,
-            show_default=False,
-        )
+        declared = typer.Option(*flag.names, rich_help_panel=flag.panel, **shared)
     else:
-        declared = typer.Argument(help=flag.help, metavar=flag.metavar, show_default=False)
-    default = inspect.Parameter.empty if parameter.default is REQUIRED else parameter.default
+        declared = typer.Argument(**shared)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, declared]
     )
@@ -129,6 +138,9 @@ class _LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
             self.add_command(typer_command(args[0]))
+        for meant, words in _OTHER_WORDS.items():
+            if args[0] not in COMMANDS and args[0] in words.split() and not ctx.resilient_parsing:
+                ctx.fail(f"No such command {args[0]!r}. Did you mean `tokcli {meant}`?")
         return super().resolve_command(ctx, args)
 
 
@@ -153,16 +165,15 @@ def _root(
 
 def run(arguments: list[str]) -> int:
     """Gives the exit code: 0, or that of a `typer.Exit`. Errors are left to `exits`."""
+    if arguments[:1] in ([], ["help"]):
+        arguments = [*(word for word in arguments[1:2] if word != "help"), "--help"]
     try:
         code = typer.main.get_command(app).main(
-            arguments or ["--help"], prog_name="tokcli", standalone_mode=False
+            arguments, prog_name="tokcli", standalone_mode=False
         )
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         message = " ".join(error.format_message().split())
-        if choice := _NO_CHOICE.fullmatch(message):
-            choices = choice["choices"].replace("'", "")
-            message = f"{choice['flag']} is one of {choices}, not {choice['value']}."
         where = context.command_path if context else "tokcli"
         raise TokcliError(f"{message}\nSee {where} --help.") from error
     return code if isinstance(code, int) else 0

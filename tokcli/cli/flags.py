@@ -8,10 +8,13 @@
     ) -> None:
 
 A parameter whose type is a `FlagGroup` stands for all of that group's flags. Typer (`app.py`) and
-the quick route (`quick.py`) both parse by the resulting `Command`, and both call its `run`.
+the quick route (`quick.py`) only sort the arguments by flag. Both then call the `run` of the
+resulting `Command`, which reads the values, so that the two cannot disagree.
 """
 
 from __future__ import annotations
+
+from tokcli.render.common.progress import say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
     from typing import Annotated as Annotated
     from typing import Any, Protocol
     from typing import Literal as Literal
+
+    # By parameter: a switch's state, or each text that was typed for a flag, in order.
+    Given = dict[str, bool | list[str]]
 
     class FlagMaker(Protocol):
         def __call__(
@@ -37,6 +43,7 @@ else:
     Annotated = Literal = tuple
 
 REQUIRED = object()
+_OTHER_SPELLINGS = {"--vocab": "--vocab-size"}  # in every command that has the flag
 
 
 class Flag:
@@ -66,7 +73,10 @@ def panel(title: str) -> FlagMaker:
         min: int | None = None,
         max: int | None = None,
     ) -> Flag:
-        return Flag(names.split(), help, metavar, title, min, max)
+        spellings = names.split()
+        if (other := _OTHER_SPELLINGS.get(spellings[0])) and other not in spellings:
+            spellings.append(other)
+        return Flag(spellings, help, metavar, title, min, max)
 
     return flag
 
@@ -86,6 +96,26 @@ class Parameter:
         leaves = [leaf for leaf in self._leaves(kind) if leaf is not type(None)]
         self.choices = [leaf for leaf in leaves if isinstance(leaf, str)]
         self.type: type = str if self.choices else leaves[0]
+
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        return self.flag.names[0] if self.flag.names else str(self.flag.metavar)
+
+    def read(self, text: str) -> object:
+        """The value that `text` stands for, or None if the flag does not take it."""
+        if self.type is str:
+            return None if self.choices and text not in self.choices else text
+        if text.isdecimal() and len(text) < 19:
+            number = self.type(text)
+        else:
+            from tokcli.cli.values import read_number
+
+            if (number := read_number(self, text)) is None:
+                return None
+        low, high = self.flag.min, self.flag.max
+        is_outside = (low is not None and number < low) or (high is not None and number > high)
+        return None if is_outside else number
 
     def _leaves(self, kind: Any) -> Iterator[Any]:
         """For `list[Literal["a", "b"]] | None`, these are "a", "b" and `NoneType`."""
@@ -158,16 +188,49 @@ class Command:
             self.parameters |= members
             self._groups[name] = kind, list(members)
 
-    def run(self, given: dict[str, Any]) -> None:
-        """Calls the function with the parsed values. What is not `given` takes its default."""
-        values = {name: parameter.default for name, parameter in self.parameters.items()} | given
+    def run(self, given: Given) -> None:
+        """Calls the function. What is not `given` takes its default."""
+        values = self.values(given)
         groups = {
             name: group(**{key: values[key] for key in members})
             for name, (group, members) in self._groups.items()
         }
+        for warning in self._overridden(given):  # only now, so that --color applies
+            say("warning", warning)
         for group in groups.values():
             group.prepare(self.formats, groups.values())
         self.function(**{name: values[name] for name in self._own}, **groups)
+
+    def values(self, given: Given) -> dict[str, Any]:
+        """The value of every parameter. Of a flag that does not repeat, the last counts."""
+        values = {name: parameter.default for name, parameter in self.parameters.items()}
+        for name, texts in given.items():
+            parameter = self.parameters[name]
+            if isinstance(texts, bool):
+                values[name] = texts
+            elif parameter.repeats:
+                values[name] = [self._value(parameter, text) for text in texts]
+            else:
+                values[name] = self._value(parameter, texts[-1])
+        return values
+
+    def _value(self, parameter: Parameter, text: str) -> object:
+        if (value := parameter.read(text)) is None:
+            from tokcli.cli.values import bad_value
+
+            raise bad_value(self, parameter, text)
+        return value
+
+    def _overridden(self, given: Given) -> Iterator[str]:
+        """A warning for each flag that takes one value, and was given different ones."""
+        for name, texts in given.items():
+            parameter = self.parameters[name]
+            if isinstance(texts, bool) or parameter.repeats:
+                continue
+            *earlier, last = texts
+            if lost := [text for text in earlier if parameter.read(text) != parameter.read(last)]:
+                ignored = " or ".join(map(repr, dict.fromkeys(lost)))
+                yield f"{parameter.name} takes one value, so the last is used: {last!r}, not {ignored}."
 
 
 def command(

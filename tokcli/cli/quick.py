@@ -1,8 +1,8 @@
 """The quick route: parses the busiest commands' flags without importing Typer.
 
 Starting Typer takes several times as long as encoding a line. This parser knows every flag of these
-commands, from the same declarations. It never reports a mistake: it leaves whatever it is not sure
-of to Typer, along with `--help`.
+commands, from the same declarations. It leaves whatever it is not sure of to Typer, along with
+`--help`.
 """
 
 from __future__ import annotations
@@ -15,9 +15,8 @@ from tokcli.cli.flags import REQUIRED
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
-    from tokcli.cli.flags import Command, Parameter
+    from tokcli.cli.flags import Command, Given
 
 COMMANDS = ("train", "encode", "decode", "count", "pack")
 
@@ -33,14 +32,14 @@ def run(arguments: list[str]) -> bool:
         return False
     command = load_command(arguments[0])
     try:
-        values = _parse(command, iter(arguments[1:]))
+        given = _parse(command, iter(arguments[1:]))
     except _Unsure:
         return False
-    command.run(values)
+    command.run(given)
     return True
 
 
-def _parse(command: Command, arguments: Iterator[str]) -> dict[str, Any]:
+def _parse(command: Command, arguments: Iterator[str]) -> Given:
     spellings: dict[str, tuple[str, bool]] = {}  # a parameter's name, and a switch's value
     for name, parameter in command.parameters.items():
         for spelling in parameter.flag.names or [""]:  # the arguments have no name
@@ -49,29 +48,26 @@ def _parse(command: Command, arguments: Iterator[str]) -> dict[str, Any]:
             if slash:
                 spellings[off] = name, False
 
-    values: dict[str, Any] = {}
+    switches: dict[str, bool] = {}
+    texts: dict[str, list[str]] = {}
     for spelling, attached in _split(arguments):
         if spelling not in spellings:
             raise _Unsure
-        name, switch = spellings[spelling]
+        name, state = spellings[spelling]
         parameter = command.parameters[name]
         if parameter.type is bool:
             if attached is not None:
                 raise _Unsure
-            value: object = switch
-        else:
-            value = _convert(parameter, next(arguments, None) if attached is None else attached)
-        if parameter.repeats:
-            values.setdefault(name, []).append(value)
-        elif name in values:
+            switches[name] = state
+            continue
+        text = next(arguments, None) if attached is None else attached
+        is_extra_argument = not spelling and name in texts and not parameter.repeats
+        if text is None or is_extra_argument:
             raise _Unsure
-        else:
-            values[name] = value
-    if any(
-        one.default is REQUIRED and name not in values for name, one in command.parameters.items()
-    ):
+        texts.setdefault(name, []).append(text)
+    if any(one.default is REQUIRED and name not in texts for name, one in command.parameters.items()):
         raise _Unsure
-    return values
+    return {**switches, **texts}
 
 
 def _split(arguments: Iterator[str]) -> Iterator[tuple[str, str | None]]:
@@ -86,20 +82,3 @@ def _split(arguments: Iterator[str]) -> Iterator[tuple[str, str | None]]:
             yield flag, value if equals else None
         else:
             yield argument[:2], argument[2:] or None
-
-
-def _convert(parameter: Parameter, text: str | None) -> object:
-    if text is None or (parameter.choices and text not in parameter.choices):
-        raise _Unsure
-    if parameter.type is str:
-        return text
-    # Only plain decimals, on which Python and Typer are sure to agree.
-    digits = text.removeprefix("-")
-    if parameter.type is float:
-        digits = digits.replace(".", "", 1)
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
-        raise _Unsure
-    number, low, high = parameter.type(text), parameter.flag.min, parameter.flag.max
-    if (low is not None and number < low) or (high is not None and number > high):
-        raise _Unsure
-    return number

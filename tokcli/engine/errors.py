@@ -12,6 +12,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from typing import Any
 
 
 class Option:
@@ -129,6 +130,25 @@ def check_range(name: str, value: float | None, low: float, high: float | None =
     if value is not None and not (low <= value and (high is None or value <= high)):
         bounds = f"at least {low:,}" if high is None else f"from {low:,} to {high:,}"
         raise OptionError("{} must be {}, not {}.", Option(name), bounds, value)
+
+
+def check_size(name: str, value: int | str | None, low: int | None = None, high: int | None = None) -> Any:
+    """An option that counts tokens, as an int within these bounds, or None if it is not given.
+
+    >>> check_size("max", "4k", 1)
+    4000
+    """
+    if isinstance(value, str):
+        from tokcli.engine.sizes import parse_size
+
+        text, value = value, parse_size(value)
+        if value is None:
+            raise OptionError(
+                "{} takes a whole number such as 8, 500 or 32k, not {}.", Option(name), repr(text)
+            )
+    if low is not None:
+        check_range(name, value, low, high)
+    return value
 
 
 def check_choice(name: str, value: object, choices: Iterable[str]) -> None:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from tokcli.engine.errors import check_size
 from tokcli.engine.errors import Message, Option, OptionError, check_range
 from tokcli.engine.loading import registry
 from tokcli.engine.observer import SILENT, Observer
@@ -104,16 +105,16 @@ def find_pricing(
     *,
     price_in: float | Decimal | None = None,
     price_out: float | Decimal | None = None,
-    context: int | None = None,
-    output_tokens: int = 0,
+    context: int | str | None = None,
+    output_tokens: int | str = 0,
     observer: Observer = SILENT,
 ) -> Pricing | None:
     """What is known of `model`, under the overrides, or None if no argument asks for a pricing.
 
     A warning asks for whatever is missing.
     """
-    check_range("context", context, 1)
-    check_range("output_tokens", output_tokens, 0)
+    context = check_size("context", context, 1)
+    output_tokens = check_size("output_tokens", output_tokens, 0)
     if (model, price_in, price_out, context, output_tokens) == (None, None, None, None, 0):
         return None
     listing = None if model is None else find_listing(model)

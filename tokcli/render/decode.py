@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 
 def for_terminal(texts: Iterable[bytes]) -> Iterator[bytes]:
-    """Escapes control codes and stray bytes, which a terminal would obey or garble."""
+    """Escapes control codes and stray bytes, which a terminal would obey or garble.
+
+    The last line is ended, so that the shell's prompt does not follow the last word.
+    """
+    last = "\n"
     for text in codecs.iterdecode(texts, "utf-8", "backslashreplace"):
+        last = text
         yield visible(text.replace("\r\n", "\n"), keep="\n\t").encode()
+    if not last.endswith("\n"):
+        yield b"\n"

@@ -33,7 +33,7 @@ def decode(
     end_lines: Annotated[bool, output_flag("--lines", "End each document with a newline.")] = False,
     skip_special: Annotated[bool, special_flag("--skip-special", "Drop control tokens.")] = False,
 ) -> None:
-    """Turn token IDs back into text. Like cat, it adds nothing.
+    """Turn token IDs back into text. It adds nothing, but a last line end on a terminal.
 
     $ tokcli decode -t gpt2 464 2068 7586 21831
     $ tokcli decode -t gpt2 "[464, 2068]"

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, pairwise
 
-from tokcli.engine.errors import check_range
+from tokcli.engine.errors import check_size, check_range
 from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.encoding import Encoding, encode_documents
@@ -20,14 +20,14 @@ def encode_batch(
     texts: Iterable[str | bytes],
     add_special: bool,
     allow_special: bool,
-    max_length: int | None,
+    max_length: int | str | None,
     pad: bool,
     pad_id: int | None,
     threads: int | None,
 ) -> list[list[int]]:
     if isinstance(texts, str | bytes):
         raise TypeError("encode_batch takes several texts; use encode for one")
-    check_range("max_length", max_length, 0)
+    max_length = check_size("max_length", max_length, 0)
     prefix, suffix = tokenizer.frame(add_special)
     pad_id = choose_pad_id(tokenizer, pad, pad_id)
     fitter = None if max_length is None else PadTruncate(max_length, prefix, suffix, pad_id)

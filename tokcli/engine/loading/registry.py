@@ -5,6 +5,10 @@ from __future__ import annotations
 from tokcli.engine.errors import Call, Message, Option
 from tokcli.engine.util.filenames import RANK_FILES
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 # Each encoding's rank file. Two differ from another only in their special tokens.
 ENCODINGS = {name: name for name in RANK_FILES} | {
     "p50k_edit": "p50k_base",
@@ -19,7 +23,7 @@ _OPENAI_MODELS = {
     "p50k_base": "p50k text-davinci-003 text-davinci-002 code-davinci-002 code-davinci-001 "
     "code-cushman-002 code-cushman-001 davinci-codex cushman-codex",
     "p50k_edit": "text-davinci-edit-001 code-davinci-edit-001",
-    "r50k_base": "r50k davinci curie babbage ada text-davinci-001 text-curie-001 "
+    "r50k_base": "r50k gpt-3 gpt3 davinci curie babbage ada text-davinci-001 text-curie-001 "
     "text-babbage-001 text-ada-001",
 }
 MODELS = {model: name for name, models in _OPENAI_MODELS.items() for model in models.split()}
@@ -37,9 +41,15 @@ REPOSITORIES = {
     "qwen": "Qwen/Qwen3-8B",
     "qwen2.5": "Qwen/Qwen2.5-7B-Instruct",
     "qwen3": "Qwen/Qwen3-8B",
+    "qwen3.5": "Qwen/Qwen3.5-27B",
     "deepseek": "deepseek-ai/DeepSeek-V3",
     "gemma2": "google/gemma-2-9b-it",
     "gemma3": "google/gemma-3-4b-it",
+    "gemma4": "google/gemma-4-E2B-it",
+    "glm": "zai-org/GLM-4.5",
+    "glm4.5": "zai-org/GLM-4.5",
+    "glm5": "zai-org/GLM-5",
+    "falcon": "tiiuae/falcon-7b",
     "phi4": "microsoft/phi-4",
     "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "bert": "google-bert/bert-base-uncased",
@@ -47,6 +57,10 @@ REPOSITORIES = {
     "roberta": "FacebookAI/roberta-base",
     "xlm-roberta": "FacebookAI/xlm-roberta-base",
     "t5": "google-t5/t5-small",
+    "mt5": "google/mt5-small",
+    "albert": "albert/albert-base-v2",
+    "xlnet": "xlnet/xlnet-base-cased",
+    "mbart": "facebook/mbart-large-cc25",
 }
 
 _PRIVATE = {"claude": "Anthropic", "gemini": "Google"}
@@ -63,6 +77,8 @@ def encoding_for(name: str) -> str | None:
         return MODELS["gpt-5"]
     while name not in MODELS and name.startswith(_FAMILIES) and "/" not in name and "-" in name:
         name = name.rpartition("-")[0]
+        if name == "gpt-3":  # gpt-3-5-turbo is no size of GPT-3
+            return None
     return MODELS.get(name)
 
 
@@ -74,12 +90,50 @@ def private_maker(name: str) -> str | None:
     return next((maker for start, maker in _PRIVATE.items() if model.startswith(start)), None)
 
 
-def suggestion(name: str) -> str:
-    """A sentence that offers the nearest known name. It may be a `Message`."""
-    from difflib import get_close_matches
+def known_names() -> list[str]:
+    """Every short name that `load` takes."""
+    return ["builtin", *ENCODINGS, *MODELS, *REPOSITORIES]
 
-    known = ["builtin", *ENCODINGS, *MODELS, *REPOSITORIES, *REPOSITORIES.values()]
-    near = get_close_matches(name if "/" in name else name.lower(), known, 1, 0.7)
-    if near and near[0] != name:
-        return f"Did you mean {near[0]}?"
+
+def is_known(name: str) -> bool:
+    """Whether `name` surely stands for a tokenizer. It asks nothing of the network."""
+    short = name.partition("@")[0]
+    if short.split() != [short]:
+        return False
+    is_listed = short.lower() in ("builtin", *REPOSITORIES) or short in REPOSITORIES.values()
+    return is_listed or short.startswith("hf:") or encoding_for(short) is not None
+
+
+def suggestion(name: str) -> str:
+    """A sentence that offers the known name that was mistyped. It may be a `Message`.
+
+    Mere likeness is not enough: distilbert, mixtral and gpt-j are each close to a known name, and
+    are other models.
+    """
+    known = {_plain(one): one for one in reversed([*known_names(), *REPOSITORIES.values()])}
+    typed = _plain(name)
+    meant = [one for plain, one in known.items() if plain == typed]
+    meant = meant or [one for one in REPOSITORIES if one.rstrip("0123456789.") == typed]
+    meant = meant or [one for plain, one in known.items() if typed in _slips(plain)]
+    if meant and name not in meant:
+        return f"Did you mean {' or '.join(meant)}?"
     return Message("{} shows the known names.", Call("info", Option("list", "names")))
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _slips(name: str) -> Iterator[str]:
+    """`name` with one letter doubled, left out, or swapped with the next.
+
+    Another letter, digit or first letter makes another model, as with bert, bart and mbart.
+    """
+    for at, letter in enumerate(name):
+        before, after = name[:at], name[at + 1 :]
+        if letter.isalpha():
+            yield before + letter * 2 + after
+            if before and len(name) > 3:
+                yield before + after
+            if after[:1].isalpha():
+                yield before + after[0] + letter + after[1:]

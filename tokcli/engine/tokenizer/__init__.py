@@ -46,7 +46,7 @@ class Tokenizer(BaseTokenizer):
         *,
         add_special: bool = False,
         allow_special: bool = False,
-        max_length: int | None = None,
+        max_length: int | str | None = None,
         pad: bool = False,
         pad_id: int | None = None,
         threads: int | None = None,

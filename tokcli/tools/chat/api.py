@@ -10,6 +10,7 @@ from typing import Any, Literal, Unpack
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
+from tokcli.engine.errors import check_size
 from tokcli.engine.errors import Option, OptionError, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.chat.input.conversation import Conversation, text_of
@@ -46,7 +47,7 @@ def chat(
     tools: ToolsLike | None = None,
     set: Mapping[str, Any] | None = None,
     add_generation_prompt: bool = False,
-    max: int | None = None,
+    max: int | str | None = None,
     from_: str | None = None,
     system: str | None = None,
     user: str | None = None,
@@ -131,7 +132,7 @@ def open_stream(
     tokenizers: TokenizerChoices | None,
     templating: Templating,
     *,
-    max: int | None,
+    max: int | str | None,
     from_: str | None,
     system: str | None,
     user: str | None,
@@ -142,7 +143,7 @@ def open_stream(
 
     With no `tokenizers`, the conversations are only read.
     """
-    check_range("max", max, 0)
+    max = check_size("max", max, 0)
     contents = {"system": system, "user": user, "assistant": assistant}
     messages = [
         {"role": role, "content": text} for role, text in contents.items() if text is not None

@@ -9,6 +9,7 @@ from typing import Literal, Unpack
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.documents.texts import document_fragments
+from tokcli.engine.errors import check_size
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.chunk.chunker import Chunker, RawChunk, TooSmall
@@ -21,8 +22,8 @@ def chunk(
     source: SourceLike,
     tokenizer: TokenizerLike | None = None,
     *,
-    max: int,
-    overlap: int = 0,
+    max: int | str,
+    overlap: int | str = 0,
     head: bool = False,
     tail: bool = False,
     offsets: Literal["chars", "bytes"] = "chars",
@@ -64,8 +65,8 @@ def chunk(
     """
     check_keywords("chunk", options, KEYWORDS - {"raw"})
     max, overlap = operator.index(max), operator.index(overlap)
-    check_range("max", max, 1)
-    check_range("overlap", overlap, 0)
+    max = check_size("max", max, 1)
+    overlap = check_size("overlap", overlap, 0)
     check_choice("offsets", offsets, ("chars", "bytes"))
     if (head and tail) or (overlap and (head or tail)):
         names = map(Option, ("head", "tail", "overlap"))

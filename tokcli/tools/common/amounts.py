@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from tokcli.engine.distributed.units import Part
 from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.sizes import parse_size
 
 _MAX_AMOUNT = 2**62 - 1
 
@@ -30,20 +31,9 @@ def parse_amount(option: str, value: int | str | None, default: int) -> int:
     """
     if value is None:
         return default
-    amount = value if type(value) is int else _whole_number(str(value))
+    amount = value if type(value) is int else parse_size(str(value))
     if amount is None or not 1 <= amount <= _MAX_AMOUNT:
         raise OptionError(
             "{} takes a whole number such as 5000, 100M or 2G; not {}.", Option(option), value
         )
     return amount
-
-
-def _whole_number(text: str) -> int | None:
-    from decimal import Decimal  # slow to import, and most runs give no size
-
-    plain = text.strip().upper().replace("_", "")
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?(?:E\d\d?)?)(?:([KMGT])B?)?", plain)
-    if not match:
-        return None
-    amount = Decimal(match[1]) * 1000 ** " KMGT".index(match[2] or " ")
-    return int(amount) if amount == int(amount) else None

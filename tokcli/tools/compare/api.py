@@ -8,7 +8,7 @@ from decimal import Decimal
 from tempfile import TemporaryFile
 from typing import Unpack
 
-from tokcli.engine.errors import Option, OptionError, check_range
+from tokcli.engine.errors import Option, OptionError, check_range, check_size
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
@@ -29,7 +29,7 @@ def compare(
     *,
     model: str | Iterable[str] | None = None,
     algo: str | Iterable[str] | None = None,
-    vocab: int | None = None,
+    vocab: int | str | None = None,
     ids: bool = False,
     all: bool = False,
     relative_to: Path | None = None,
@@ -37,8 +37,8 @@ def compare(
     same: bool = False,
     price_in: float | Decimal | None = None,
     price_out: float | Decimal | None = None,
-    context: int | None = None,
-    output_tokens: int = 0,
+    context: int | str | None = None,
+    output_tokens: int | str = 0,
     add_special: bool = False,
     allow_special: bool = False,
     threads: int | None = None,
@@ -97,7 +97,7 @@ def compare(
     """
     check_keywords("compare", options, KEYWORDS)
     check_range("threads", threads, 1)
-    check_range("vocab", vocab, 1, MAX_TOKENS)
+    vocab = check_size("vocab", vocab, 1, MAX_TOKENS)
     algorithms, models = parse_algorithms(algo), list(dict.fromkeys(as_list(model)))
     choices = tokenizer_choices(tokenizers, options)
     only_model = models[0] if len(models) == 1 else None

@@ -10,6 +10,7 @@ import os
 import sys
 
 from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.errors import check_size
 from tokcli.engine.errors import (
     Message,
     Option,
@@ -50,10 +51,10 @@ def count(
     model: str | None = None,
     price_in: float | Decimal | None = None,
     price_out: float | Decimal | None = None,
-    context: int | None = None,
-    output_tokens: int = 0,
-    max: int | None = None,
-    max_total: int | None = None,
+    context: int | str | None = None,
+    output_tokens: int | str = 0,
+    max: int | str | None = None,
+    max_total: int | str | None = None,
     max_cost: float | Decimal | None = None,
     save_baseline: Path | None = None,
     baseline: Path | None = None,
@@ -126,8 +127,7 @@ def count(
     check_keywords("count", options, KEYWORDS)
     inputs = source_inputs(source, options)
     choice = tokenizer_choice(tokenizer, options, model)
-    for name, limit in (("max", max), ("max_total", max_total)):
-        check_range(name, limit, 0)
+    max, max_total = check_size("max", max, 0), check_size("max_total", max_total, 0)
     for name, number in (("depth", depth), ("top", top), ("threads", threads)):
         check_range(name, number, 1)
     read_path, save_path = _baseline_paths(baseline, save_baseline, max_growth)

@@ -7,6 +7,7 @@ import os
 import re
 
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.sizes import parse_size
 from tokcli.engine.util.files import read_limited, write_atomic
 from tokcli.engine.util.format_header import read_fields
 
@@ -33,7 +34,9 @@ class Growth:
     """How far a count may rise above its baseline: a share such as "5%", or a number of tokens."""
 
     def __init__(self, given: str | int) -> None:
-        match = re.fullmatch(r"([0-9]{1,15})(?:(?:\.([0-9]{1,9}))? ?(%))?", str(given))
+        tokens = parse_size(str(given))
+        plain = str(given if tokens is None else tokens)
+        match = re.fullmatch(r"([0-9]{1,15})(?:(?:\.([0-9]{1,9}))? ?(%))?", plain)
         if not match:
             raise OptionError(
                 "{} is a share such as 5%, or a number of tokens, not {}.",

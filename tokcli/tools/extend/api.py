@@ -10,6 +10,7 @@ from typing import Unpack, get_args
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.texts import one_text
+from tokcli.engine.errors import check_size
 from tokcli.engine.errors import Option, OptionError, TokcliError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.weights.locate import open_weights
@@ -39,7 +40,7 @@ def extend(
     add_file: Path | Iterable[Path] | None = None,
     special_file: Path | Iterable[Path] | None = None,
     corpus: PathsLike | None = None,
-    new: int | None = None,
+    new: int | str | None = None,
     script: str | None = None,
     min_count: int | None = None,
     eval: Path | Iterable[Path] | None = None,
@@ -91,7 +92,7 @@ def extend(
     ([50257], 50259)
     """
     check_keywords("extend", options, KEYWORDS - {"raw", "no_ignore"})
-    check_range("new", new, 1, MAX_NEW_TOKENS)
+    new = check_size("new", new, 1, MAX_NEW_TOKENS)
     check_range("min_count", min_count, 1)
     check_range("seed", seed, 0)
     check_range("threads", threads, 1)

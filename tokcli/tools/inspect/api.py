@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
-from tokcli.engine.errors import Option, OptionError, check_choice, check_range
+from tokcli.engine.errors import Option, OptionError, check_choice, check_range, check_size
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
@@ -42,8 +42,8 @@ def inspect(
     explain: bool = False,
     nbest: int | None = None,
     summary: bool = False,
-    start: int = 0,
-    rows: int | None = None,
+    start: int | str = 0,
+    rows: int | str | None = None,
     all: bool = False,
     model: str | None = None,
     add_special: bool = False,
@@ -98,8 +98,8 @@ def inspect(
     """
     check_keywords("inspect", options, KEYWORDS)
     check_range("nbest", nbest, 1, MAX_NBEST)
-    check_range("start", start, 0)
-    check_range("rows", rows, 1)
+    start = check_size("start", start, 0)
+    rows = check_size("rows", rows, 1)
     check_range("threads", threads, 1)
     views = [view] if isinstance(view, str) else list(view or VIEWS)
     for one in views:

@@ -31,7 +31,7 @@ class TrainKeywords(Settings, total=False):
 
 def train(
     paths: Path | Iterable[Path] | None = None,
-    vocab: int = DEFAULT_VOCAB,
+    vocab: int | str = DEFAULT_VOCAB,
     *,
     texts: Iterable[str] | None = None,
     lines: bool = False,

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.errors import Option, OptionError, check_size
+from tokcli.engine.sizes import parse_size
 from tokcli.engine.training.config import (
     DEFAULT_VOCAB,
     Algorithm,
@@ -40,7 +41,7 @@ class Settings(TypedDict, total=False):
     lowercase: bool
     special: str | Iterable[str] | None
     default_special: bool
-    max_merges: int | None
+    max_merges: int | str | None
     min_count: int
     max_token_length: int | None
     memory: int | str | None
@@ -60,7 +61,7 @@ def find_template(name: str | None) -> BuiltIn | None:
 
 
 def make_config(
-    vocab: int | None,
+    vocab: int | str | None,
     template: BuiltIn | None,
     settings: Mapping[str, Any],
     *,
@@ -78,6 +79,8 @@ def make_config(
 
         fields["memory"] = parse_amount("memory", fields["memory"], 0)
     fields["mix"] = _parse_mix(fields.get("mix"))
+    fields["max_merges"] = check_size("max_merges", fields.get("max_merges"))
+    vocab = check_size("vocab", vocab)
     if vocab is None:
         vocab = max(sizes, default=DEFAULT_VOCAB)
     config = TrainConfig(vocab=vocab, sweep=sizes, trace=trace, **fields)
@@ -86,13 +89,15 @@ def make_config(
 
 
 def _parse_sweep(sweep: str | Iterable[int] | None) -> tuple[int, ...]:
-    if isinstance(sweep, str):
-        if not re.fullmatch(r"\s*[1-9]\d{0,9}(\s*,\s*[1-9]\d{0,9})*\s*", sweep):
-            raise OptionError(
-                "{} takes sizes with commas, as in 4000,8000,16000; not {}.", Option("sweep"), sweep
-            )
-        sweep = map(int, sweep.split(","))
-    return tuple(sorted(set(as_list(sweep))))
+    """Here a comma separates sizes, so the 000 of "4,000" is refused."""
+    if not isinstance(sweep, str):
+        return tuple(sorted({check_size("sweep", size) for size in as_list(sweep)}))
+    sizes = {parse_size(text) or 0 for text in sweep.split(",")}
+    if min(sizes) < 1 or re.search(r"(^|,)\s*0\d", sweep):
+        raise OptionError(
+            "{} takes sizes with commas, as in 4000,8000,16000 or 4k,8k; not {}.", Option("sweep"), sweep
+        )
+    return tuple(sorted(sizes))
 
 
 def _parse_mix(mix: Mapping[Path, float] | str | Iterable[str] | None) -> Mapping[Path, float]:
