@@ -20,9 +20,11 @@ from tests.docs.pages import (
     run,
     tokens,
 )
-from tokcli.cli.app import COMMANDS, typer_command
+from tokcli.cli.app import COMMANDS, given_texts, typer_command
+from tokcli.cli.commands import load_command
 from tokcli.engine.loading.registry import encoding_for
 
+ROOT_FLAGS = {"--help", "--version", "--install-completion", "--show-completion"}
 command_named = functools.cache(typer_command)
 
 
@@ -80,7 +82,8 @@ def test_commands_parse(page):
         if language in ("sh", "yaml"):
             for line in block.replace("\\\n", " ").replace("run: ", "").splitlines():
                 for name, *arguments in tokcli_calls(line):
-                    command_named(name).make_context(name, arguments)
+                    context = command_named(name).make_context(name, arguments)
+                    load_command(name).values(given_texts(context.params))
 
 
 # These two also speak of other programs' flags.
@@ -89,7 +92,7 @@ def test_flags_in_the_text_exist(page):
     parameters = [parameter for name in COMMANDS for parameter in command_named(name).params]
     known = {flag for each in parameters for flag in each.opts + each.secondary_opts}
     code = " ".join(token.content for token in inline_tokens(page) if token.type == "code_inline")
-    assert set(re.findall(r"--[a-z][a-z-]*", code)) - known <= {"--help", "--version"}
+    assert set(re.findall(r"--[a-z][a-z-]*", code)) - known <= ROOT_FLAGS
 
 
 def anchors(page):

@@ -16,7 +16,8 @@ def test_a_size(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "k", "4kk", "4Ki", "1.5", "1.0001k", "4,8", "1,5k", "1,500k", "0,500", "1e999", "²"]
+    "text",
+    ["", "k", "4kk", "4Ki", "1.5", "1.0001k", "4,8", "1,5k", "1,500k", "0,500", "1e999", "²"],
 )
 def test_what_is_no_size(text):
     assert parse_size(text) is None
@@ -24,7 +25,13 @@ def test_what_is_no_size(text):
 
 def test_every_spelling_of_an_int_that_typer_takes_keeps_its_value():
     stock = TypeAdapter(int)
-    parts = ["", " "], ["", "+", "-"], ["0", "007", "1_000", "9" * 30], ["", ".0", ".000"], ["", " "]
+    parts = (
+        ["", " "],
+        ["", "+", "-"],
+        ["0", "007", "1_000", "9" * 30],
+        ["", ".0", ".000"],
+        ["", " "],
+    )
     for text in map("".join, itertools.product(*parts)):
         try:
             expected = stock.validate_python(text)
@@ -42,6 +49,8 @@ def test_the_functions_take_sizes():
     chunks = list(tokcli.chunk(text, "builtin", max="1k", overlap="0.1k"))
     assert chunks == list(tokcli.chunk(text, "builtin", max=1000, overlap=100))
     assert len(tokcli.load("builtin").encode_batch([text], max_length="1k")[0]) == 1000
-    assert tokcli.train(texts=["low lower lowest newest widest " * 9], vocab="0.26k").vocab_size == 260
+    assert (
+        tokcli.train(texts=["low lower lowest newest widest " * 9], vocab="0.26k").vocab_size == 260
+    )
     with pytest.raises(tokcli.TokcliError, match="max takes a whole number"):
         tokcli.count(text, "builtin", max="many")

@@ -13,9 +13,9 @@ import tokcli
 from tests.command import PATIENCE, Command
 from tests.models import make_model
 from tests.promises.files import FILES, STORED
+from tokcli.cli import app
 from tokcli.cli.commands import load_command
 from tokcli.cli.flags import REQUIRED
-from tokcli.cli import app
 from tokcli.tools.common import keywords
 
 SNAPSHOT = STORED / "interface.txt"

@@ -9,7 +9,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 from tokcli import _native
 from tokcli.cli.commands import load_command
 from tokcli.cli.completion import completer
-from tokcli.cli.flags import REQUIRED, Command, Parameter
+from tokcli.cli.flags import REQUIRED, Command
 from tokcli.engine.errors import TokcliError
 
 MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and files", "Explore"
@@ -87,8 +87,7 @@ def typer_command(name: str) -> Any:
     command = load_command(name)
 
     def run(**values: Any) -> None:
-        given = {key: value for key, value in values.items() if value is not None}
-        command.run({key: [one] if isinstance(one, str) else one for key, one in given.items()})
+        command.run(given_texts(values))
 
     parameters = [_typer_parameter(command, key) for key in command.parameters]
     run.__doc__ = command.function.__doc__
@@ -98,6 +97,12 @@ def typer_command(name: str) -> Any:
     settings = {"ignore_unknown_options": command.dashed_arguments}
     single.command(name, cls=_Command, context_settings=settings)(run)
     return typer.main.get_command(single)
+
+
+def given_texts(collected: dict[str, Any]) -> dict[str, Any]:
+    """What Typer collected, as `Command.run` takes it."""
+    given = {name: value for name, value in collected.items() if value not in (None, ())}
+    return {name: [value] if isinstance(value, str) else value for name, value in given.items()}
 
 
 def _typer_parameter(command: Command, name: str) -> inspect.Parameter:

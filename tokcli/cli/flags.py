@@ -14,6 +14,7 @@ resulting `Command`, which reads the values, so that the two cannot disagree.
 
 from __future__ import annotations
 
+from tokcli.engine.errors import TokcliError
 from tokcli.render.common.progress import say
 
 TYPE_CHECKING = False
@@ -93,6 +94,7 @@ class Parameter:
         self.flag: Flag = flag
         self.default = default
         self.repeats = False
+        self._is_id = flag.metavar == "ID"
         leaves = [leaf for leaf in self._leaves(kind) if leaf is not type(None)]
         self.choices = [leaf for leaf in leaves if isinstance(leaf, str)]
         self.type: type = str if self.choices else leaves[0]
@@ -111,11 +113,20 @@ class Parameter:
         else:
             from tokcli.cli.values import read_number
 
-            if (number := read_number(self, text)) is None:
+            if (number := read_number(text, self.type, self._is_id)) is None:
                 return None
         low, high = self.flag.min, self.flag.max
         is_outside = (low is not None and number < low) or (high is not None and number > high)
         return None if is_outside else number
+
+    def problem(self, text: str) -> str:
+        """The sentence for a `text` that `read` refuses."""
+        if self.choices:
+            return f"{self.name} is one of {', '.join(self.choices)}, not {text!r}."
+        from tokcli.cli.values import number_problem
+
+        bounds = self.flag.min, self.flag.max
+        return f"{self.name} {number_problem(text, self.type, self._is_id, *bounds)}"
 
     def _leaves(self, kind: Any) -> Iterator[Any]:
         """For `list[Literal["a", "b"]] | None`, these are "a", "b" and `NoneType`."""
@@ -215,11 +226,12 @@ class Command:
         return values
 
     def _value(self, parameter: Parameter, text: str) -> object:
-        if (value := parameter.read(text)) is None:
-            from tokcli.cli.values import bad_value
-
-            raise bad_value(self, parameter, text)
-        return value
+        if (value := parameter.read(text)) is not None:
+            return value
+        advice = f"See tokcli {self.function.__name__} --help."
+        if others := [one.name for one in self.parameters.values() if text in one.choices]:
+            advice = f"Did you mean {others[0]} {text}? {advice}"
+        raise TokcliError(f"{parameter.problem(text)}\n{advice}")
 
     def _overridden(self, given: Given) -> Iterator[str]:
         """A warning for each flag that takes one value, and was given different ones."""
@@ -229,8 +241,8 @@ class Command:
                 continue
             *earlier, last = texts
             if lost := [text for text in earlier if parameter.read(text) != parameter.read(last)]:
-                ignored = " or ".join(map(repr, dict.fromkeys(lost)))
-                yield f"{parameter.name} takes one value, so the last is used: {last!r}, not {ignored}."
+                used = f"{last!r}, not {' or '.join(map(repr, dict.fromkeys(lost)))}"
+                yield f"{parameter.name} takes one value, so the last is used: {used}."
 
 
 def command(

@@ -65,7 +65,9 @@ def _parse(command: Command, arguments: Iterator[str]) -> Given:
         if text is None or is_extra_argument:
             raise _Unsure
         texts.setdefault(name, []).append(text)
-    if any(one.default is REQUIRED and name not in texts for name, one in command.parameters.items()):
+    if any(
+        one.default is REQUIRED and name not in texts for name, one in command.parameters.items()
+    ):
         raise _Unsure
     return {**switches, **texts}
 

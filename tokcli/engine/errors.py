@@ -132,7 +132,9 @@ def check_range(name: str, value: float | None, low: float, high: float | None =
         raise OptionError("{} must be {}, not {}.", Option(name), bounds, value)
 
 
-def check_size(name: str, value: int | str | None, low: int | None = None, high: int | None = None) -> Any:
+def check_size(
+    name: str, value: int | str | None, low: int | None = None, high: int | None = None
+) -> Any:
     """An option that counts tokens, as an int within these bounds, or None if it is not given.
 
     >>> check_size("max", "4k", 1)

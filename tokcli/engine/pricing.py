@@ -5,8 +5,7 @@
 
 from __future__ import annotations
 
-from tokcli.engine.errors import check_size
-from tokcli.engine.errors import Message, Option, OptionError, check_range
+from tokcli.engine.errors import Message, Option, OptionError, check_size
 from tokcli.engine.loading import registry
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.frozen import Frozen

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, pairwise
 
-from tokcli.engine.errors import check_size, check_range
+from tokcli.engine.errors import check_size
 from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.runtime.encoding import Encoding, encode_documents

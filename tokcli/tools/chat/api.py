@@ -10,8 +10,7 @@ from typing import Any, Literal, Unpack
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
-from tokcli.engine.errors import check_size
-from tokcli.engine.errors import Option, OptionError, check_range
+from tokcli.engine.errors import Option, OptionError, check_size
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.chat.input.conversation import Conversation, text_of
 from tokcli.tools.chat.input.files import Reader, conversation_sources

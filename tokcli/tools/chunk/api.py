@@ -9,8 +9,7 @@ from typing import Literal, Unpack
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.documents.texts import document_fragments
-from tokcli.engine.errors import check_size
-from tokcli.engine.errors import Option, OptionError, check_choice, check_range
+from tokcli.engine.errors import Option, OptionError, check_choice, check_size
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.chunk.chunker import Chunker, RawChunk, TooSmall
 from tokcli.tools.chunk.result import Chunk
@@ -64,9 +63,8 @@ def chunk(
     ['One two. ', 'Three four five.']
     """
     check_keywords("chunk", options, KEYWORDS - {"raw"})
-    max, overlap = operator.index(max), operator.index(overlap)
-    max = check_size("max", max, 1)
-    overlap = check_size("overlap", overlap, 0)
+    max = operator.index(check_size("max", max, 1))
+    overlap = operator.index(check_size("overlap", overlap, 0))
     check_choice("offsets", offsets, ("chars", "bytes"))
     if (head and tail) or (overlap and (head or tail)):
         names = map(Option, ("head", "tail", "overlap"))

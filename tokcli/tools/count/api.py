@@ -10,7 +10,6 @@ import os
 import sys
 
 from tokcli.engine.documents.listing import find_sources
-from tokcli.engine.errors import check_size
 from tokcli.engine.errors import (
     Message,
     Option,
@@ -18,6 +17,7 @@ from tokcli.engine.errors import (
     TokcliError,
     check_choice,
     check_range,
+    check_size,
 )
 from tokcli.engine.observer import SILENT
 from tokcli.engine.pricing import exact_dollars, find_pricing, is_proxy_tokenizer, own_tokenizer

@@ -10,8 +10,14 @@ from typing import Unpack, get_args
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.texts import one_text
-from tokcli.engine.errors import check_size
-from tokcli.engine.errors import Option, OptionError, TokcliError, check_choice, check_range
+from tokcli.engine.errors import (
+    Option,
+    OptionError,
+    TokcliError,
+    check_choice,
+    check_range,
+    check_size,
+)
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.weights.locate import open_weights
 from tokcli.tools.common.arguments import (

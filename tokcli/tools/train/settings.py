@@ -95,7 +95,9 @@ def _parse_sweep(sweep: str | Iterable[int] | None) -> tuple[int, ...]:
     sizes = {parse_size(text) or 0 for text in sweep.split(",")}
     if min(sizes) < 1 or re.search(r"(^|,)\s*0\d", sweep):
         raise OptionError(
-            "{} takes sizes with commas, as in 4000,8000,16000 or 4k,8k; not {}.", Option("sweep"), sweep
+            "{} takes sizes with commas, as in 4000,8000,16000 or 4k,8k; not {}.",
+            Option("sweep"),
+            sweep,
         )
     return tuple(sorted(sizes))
 
