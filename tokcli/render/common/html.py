@@ -37,6 +37,7 @@ class Chip(NamedTuple):
     tokens: int = 1  # how many share this text
     span: Span | None = None
     tip: str = ""
+    differs: bool = False  # another tokenizer cuts this text otherwise
 
 
 class Bar(NamedTuple):

@@ -10,7 +10,7 @@ from tokcli.render.common.progress import wants_color
 
 # A token brings both its colours, dark on pale, so it reads the same on any background. All are
 # among the 256 of xterm, so no terminal has to round them.
-TOKEN_COLORS = ("#afd7ff", "#ffd7af", "#afd7af", "#d7afff", "#ffd787", "#ffafd7")
+TOKEN_COLORS = ("#afd7ff", "#ffd7af", "#afd7af", "#d7afff", "#ffff87", "#ffafd7")
 BYTE_COLORS = ("#d0d0d0", "#b2b2b2")
 # The same hues under pale ink, for a page in the dark.
 DARK_TOKEN_COLORS = ("#1f5a9e", "#8f4516", "#1c6b3c", "#6a3fb0", "#6b6400", "#9c2a63")

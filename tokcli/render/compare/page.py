@@ -1,71 +1,123 @@
 """The result of `compare` as a web page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from tokcli.engine.metrics.aligned import AlignedText
+from rich.text import Text
+
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.old_html import PAGE_SCREEN, Chip, page_chip, render_page
-from tokcli.render.common.token_text import label_of
-from tokcli.render.common.tokens import cells
+from tokcli.render.common.html import Bar, PageCell, Row, Table, page_chip, render_page
+from tokcli.render.common.numbers import counted
+from tokcli.render.common.page_text import legend
+from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.compare import sections
-from tokcli.render.compare.cuts import colored_columns
-from tokcli.tools.compare.result import CompareResult
+from tokcli.render.compare.cuts import excerpt_note
+from tokcli.render.compare.page_cuts import document_cuts
+from tokcli.tools.compare.result import CompareResult, Difference
+from tokcli.tools.compare.vocabularies import Overlap
 
-_STACK_WIDTH = 80
+_MAX_INPUT_WIDTH = 60
 
 
 def compare_page(result: CompareResult) -> str:
-    details = [
-        line for overlap in result.overlaps for line in sections.shared(overlap, PAGE_SCREEN)
-    ]
-    if not result.by_input:
-        return render_page("page.html", title="Vocabularies", subtitle="", details=details)
     names = [visible(tokenizer.name) for tokenizer in result.tokenizers]
-    groups = [
-        (
-            visible(group[0].input),
-            [
-                (
-                    measurement,
-                    length,
-                    sections.figures(result, measurement, n),
-                    sections.verdict(measurement, group),
-                )
-                for n, (measurement, length) in enumerate(zip(group, lengths, strict=True))
-            ],
-        )
-        for group, lengths in zip(sections.groups(result), sections.lengths(result), strict=True)
+    documents = [
+        document_cuts("" if result.training or label == texts[0].text else visible(label), texts, n)
+        for n, (label, texts) in enumerate(result.aligned_documents)
     ]
+    lines = (line for one in documents for stack in (one.leads, *one.stacks) for line in stack)
+    difference = result.first_difference if result.checks_same else None
+    is_same = result.checks_same and result.same
     return render_page(
         "compare.html",
-        title="Tokenizers compared",
+        title="Tokenizers compared" if result.by_input else "Vocabularies compared",
         subtitle=", ".join(names),
         names=names,
-        stacks=[
-            stack
-            for _, aligned_texts in result.aligned_documents
-            for stack in _stacks(aligned_texts)
-        ],
-        groups=groups,
-        notes=[visible(note) for note in sections.notes(result)],
-        details=details,
+        results=_results(result, names) if result.by_input else None,
+        result_notes=list(map(visible, sections.notes(result))) if result.by_input else [],
+        training=_facts(sections.training_facts(result.training)) if result.training else None,
+        documents=documents,
+        shows_ids=result.shows_ids or len(documents) == 1,
+        looks=list(legend(lines)),
+        cut_notes=[] if result.is_aligned_whole else [excerpt_note(result)],
+        overlaps=[(_pair(one), _shared(one), _moved(one)) for one in result.overlaps],
+        difference=_difference(difference, names) if difference else None,
+        same_over=counted(result.totals[0].stats.tokens, "token") if is_same else "",
     )
 
 
-def _stacks(aligned_texts: Sequence[AlignedText]) -> Iterator[list[tuple[list[list[Chip]], bool]]]:
-    """Runs of columns that fit across the page."""
-    stack: list[tuple[list[list[Chip]], bool]] = []
-    used = 0
-    for versions, differs in colored_columns(aligned_texts):
-        rows = [
-            [page_chip(label_of(group), group, index, aligned) for group, index in version]
-            for version, aligned in zip(versions, aligned_texts, strict=True)
+def _facts(facts: dict[str, str]) -> Table:
+    return Table((), "<<", [Row([Text(label, "muted"), value]) for label, value in facts.items()])
+
+
+def _results(result: CompareResult, names: Sequence[str]) -> Table:
+    groups, folder = sections.groups(result), sections.shared_folder(result)
+    rows = []
+    for group, lengths in zip(groups, sections.lengths(result), strict=True):
+        label = sections.input_name(group[0].input.removeprefix(folder), _MAX_INPUT_WIDTH)
+        for n, (measurement, length) in enumerate(zip(group, lengths, strict=True)):
+            verdict = sections.verdict(measurement, group)
+            style = "muted" if verdict == "lossy" else f"series.{n % len(SERIES_COLORS)}"
+            cells: list[PageCell] = [
+                label if n == 0 and len(groups) > 1 else "",
+                names[n],
+                Text(f"{measurement.stats.tokens:,}", "title" if verdict == "best" else ""),
+                Bar(length, style) if length else "",
+                *sections.figures(result, measurement, n).values(),
+                Text(verdict, "good" if verdict == "best" else "warning"),
+            ]
+            rows.append(Row(cells))
+    titles = list(sections.figures(result, groups[0][0], 0))
+    header = ("Input", "Tokenizer", "Tokens", "", *titles, "")
+    return Table(header, "<<><" + ">" * len(titles) + "<", rows)
+
+
+def _pair(overlap: Overlap) -> str:
+    return visible(f"{overlap.first.name} and {overlap.second.name}")
+
+
+def _shared(overlap: Overlap) -> Table:
+    largest = max(overlap.shared, overlap.only_first, overlap.only_second)
+    style = "good" if overlap.same_ids == overlap.shared else "warning"
+    parts: list[tuple[str, int, int, PageCell]] = [
+        ("Shared", overlap.shared, 2, Text(sections.ids_verdict(overlap), style))
+    ]
+    sides = (
+        (overlap.first, overlap.only_first, overlap.first_examples),
+        (overlap.second, overlap.only_second, overlap.second_examples),
+    )
+    for series, (tokenizer, count, examples) in enumerate(sides):
+        chips = [page_chip(token, n) for n, token in enumerate(examples)]
+        parts.append((f"Only in {visible(tokenizer.name)}", count, series, chips))
+    rows = [
+        Row([label, f"{count:,}", Bar(count / largest, f"series.{series}"), examples])
+        for label, count, series, examples in parts
+    ]
+    return Table(("", "Tokens", "", ""), "<><<", rows)
+
+
+def _moved(overlap: Overlap) -> Table:
+    """Some shared tokens whose IDs differ."""
+    rows = [
+        Row([[page_chip(token, n)], *(Text(str(id), "accent") for id in ids)])
+        for n, (token, *ids) in enumerate(overlap.moved_examples)
+    ]
+    ids_in = (f"ID in {visible(one.name)}" for one in (overlap.first, overlap.second))
+    return Table(("Token", *ids_in), "<>>", rows)
+
+
+def _difference(difference: Difference, names: Sequence[str]) -> tuple[str, Table]:
+    """Where it is, and each tokenizer's tokens around it."""
+    rows, at = [], difference.number
+    for name, id, aligned in zip(names, difference.ids, difference.aligned_texts, strict=True):
+        chips = {one.number: page_chip(one.data, one.number, one.kind) for one in aligned.tokens}
+        cells: list[PageCell] = [
+            name,
+            [chip for number, chip in chips.items() if number < at],
+            [chips[at]] if at in chips else "",
+            Text("ends here", "bad") if id is None else Text(str(id), "accent"),
+            [chip for number, chip in chips.items() if number > at],
         ]
-        width = max(sum(cells(text) + 1 for one in row for text, _ in one.runs) for row in rows)
-        if stack and used + width > _STACK_WIDTH:
-            yield stack
-            stack, used = [], 0
-        stack.append((rows, differs))
-        used += width
-    if stack:
-        yield stack
+        rows.append(Row(cells))
+    location = sections.input_name(difference.location, _MAX_INPUT_WIDTH).plain
+    table = Table(("Tokenizer", "Before", "Token", "ID", "After"), "<<<><", rows)
+    return f"{location}, token {difference.index:,}", table
