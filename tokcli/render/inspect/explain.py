@@ -15,10 +15,12 @@ from tokcli.render.common.token_text import flow, marked, token_chip, token_chip
 from tokcli.render.common.tokens import cells, chip, clip, shown, side_by_side
 from tokcli.tools.inspect.explanation import (
     Explanation,
+    Match,
     Matches,
     Merges,
     Pretoken,
     Reason,
+    Segmentation,
     Segmentations,
 )
 
@@ -37,14 +39,23 @@ def explanation_view(
     yield from heading("Stages", screen)
     yield from stages(explanation, screen)
     yield from heading("Why", screen, RULES[model])
+    for number, pretoken in enumerate(distinct_pretokens(explanation, window)):
+        if number:
+            yield Text()
+        yield from why(pretoken, explanation.reason(pretoken), screen)
+
+
+def distinct_pretokens(explanation: Explanation, window: range) -> Iterator[Pretoken]:
     seen: set[tuple[bytes, bool]] = set()
     for pretoken in explanation.pretokens:
         key = pretoken.text, pretoken.is_added
         if key not in seen and any(token.number in window for token in pretoken.tokens):
-            if seen:
-                yield Text()
             seen.add(key)
-            yield from why(pretoken, explanation.reason(pretoken), screen)
+            yield pretoken
+
+
+def unchanged_note(explanation: Explanation) -> str:
+    return "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
 
 
 def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
@@ -64,8 +75,7 @@ def stages(explanation: Explanation, screen: Screen) -> Iterator[Text]:
         if after != before:
             changes += prose(after, name)
         before = after
-    idle = "unchanged" if explanation.normalized else "unchanged: there is no normalizer"
-    yield from stage("Normalized", changes or remark(idle, inner))
+    yield from stage("Normalized", changes or remark(unchanged_note(explanation), inner))
     split = (
         marked(chip(pretoken.text, 0, kind), kind, color)
         for pretoken in explanation.split
@@ -110,18 +120,21 @@ def _symbol(data: bytes) -> str:
     return data.hex() if not data.decode(errors="ignore") else shown(data)
 
 
-def _rank(rank: float) -> str:
+def rank_text(rank: float) -> str:
     # Adding 0 turns -0.0, a negated score, into 0.0.
     return f"{rank + 0:,.0f}" if rank == int(rank) else f"{rank:,.2f}"
+
+
+def no_merge_note(reason: Merges) -> str:
+    return "A single symbol." if len(reason.symbols) == 1 else "No pair here has a merge."
 
 
 def _merges(reason: Merges, first: int, screen: Screen) -> Iterator[Text]:
     """A dendrogram: the symbols on top, and below them one merge on each line."""
     if not reason.merges:
-        alone = len(reason.symbols) == 1
-        yield from remark("A single symbol." if alone else "No pair here has a merge.", screen)
+        yield from remark(no_merge_note(reason), screen)
         return
-    ranks = [_rank(merge.rank) for merge in reason.merges]
+    ranks = [rank_text(merge.rank) for merge in reason.merges]
     margin = max(len("Rank"), *map(len, ranks))
     notes = [
         Text.assemble(_symbol(merge.left), (" + ", "muted"), _symbol(merge.right))
@@ -183,20 +196,28 @@ def _positioned(parts: Sequence[tuple[int, Text]], min_gap: int = 0) -> Text:
     return line
 
 
+def match_note(match: Match, number: int) -> Text:
+    """Why the match with this number, from 0, is no longer."""
+    missed = [shown(token) for token in match.missed]
+    listed = ", ".join(missed if len(missed) <= 3 else [missed[0], "…", missed[-1]])
+    if match.token is None:
+        return Text(f"no {listed}, so the whole word is unknown")
+    if missed:
+        return Text.assemble(("the vocabulary has no ", "muted"), listed)
+    return Text("all that is left" if number else "the whole word is a token", "muted")
+
+
 def _matches(reason: Matches, first: int, screen: Screen) -> Iterator[Text]:
     rows: list[list[Cell]] = []
     for number, match in enumerate(reason.matches):
-        missed = [shown(token) for token in match.missed]
-        listed = ", ".join(missed if len(missed) <= 3 else [missed[0], "…", missed[-1]])
-        if match.token is None:
-            rows.append([Text("none", "bad"), f"no {listed}, so the whole word is unknown"])
-        elif missed:
-            note = Text.assemble(("the vocabulary has no ", "muted"), listed)
-            rows.append([chip(match.token, first + number), note])
-        else:
-            note = Text("all that is left" if number else "the whole word is a token", "muted")
-            rows.append([chip(match.token, first + number), note])
+        token = Text("none", "bad") if match.token is None else chip(match.token, first + number)
+        rows.append([token, match_note(match, number)])
     return table(rows, "<<", screen)
+
+
+def score_terms(segmentation: Segmentation) -> str:
+    terms = " ".join("?" if score is None else f"{score:.1f}" for score in segmentation.scores)
+    return f"= {terms}" if len(segmentation.tokens) > 1 else ""
 
 
 def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterator[Text]:
@@ -207,7 +228,6 @@ def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterato
             marked(chip(token, first + number, kind), kind, screen.color)
             for number, (token, kind) in enumerate(zip(segmentation.tokens, kinds, strict=True))
         )
-        terms = " ".join("?" if score is None else f"{score:.1f}" for score in segmentation.scores)
         rows.append(
             [
                 Text(percent(min(segmentation.probability, 1)), "" if rank else "title"),
@@ -217,7 +237,7 @@ def _segmentations(reason: Segmentations, first: int, screen: Screen) -> Iterato
                 ),
                 side_by_side(chips, screen.color),
                 f"{segmentation.score:.2f}",
-                Text(f"= {terms}" if len(segmentation.tokens) > 1 else "", "muted"),
+                Text(score_terms(segmentation), "muted"),
             ]
         )
     return table(rows, "><<><", screen, ("Chance", "", "Cut", "Log p", ""))

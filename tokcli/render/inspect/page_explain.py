@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from tokcli.engine.util.buffers import as_bytes
+from tokcli.render.common.flags import with_flags
 from tokcli.render.common.html import Bar, Chip, PageCell, Row, Table, page_chip
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.token_text import abridged
@@ -87,7 +88,7 @@ def _steps(reason: Reason, color: int) -> Table | str:
         case Segmentations():
             return _segmentations(reason, color)
         case str():
-            return reason
+            return with_flags(reason)
 
 
 def _merges(reason: Merges, color: int) -> Table:
