@@ -94,7 +94,8 @@ def inspect(
     screen_rows = _SCREEN_ROWS_OF_LARGE if result.is_large else _SCREEN_ROWS
     window = api.token_window(start, rows, all, screen_rows)
     if html is not None:
-        write_page(html, output, inspect_page(result, window))
+        page_window = api.token_window(start, rows, all, _PAGE_LISTING.rows)
+        write_page(html, output, inspect_page(result, page_window))
     if as_json and not (result.is_complete or rows or all):
         output.observer.warning(
             f'"tokens" lists only some of the {result.stats.tokens:,}. For every one, add --all.'

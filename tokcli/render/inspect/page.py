@@ -54,7 +54,7 @@ def inspect_page(result: InspectResult, window: range) -> str:
         looks=list(legend(line for document in documents for line in document.lines)),
         text_notes=list(_text_notes(result)),
         tables=list(_tables(result, window, colors)) if "tokens" in result.views else [],
-        table_notes=sections.more_rows_notes(result, window),
+        table_notes=list(sections.more_rows_notes(result, window)),
         explanations=[
             (page_explain.stages(one, colors), list(page_explain.reasons(one, window, colors)))
             for one in result.explanations

@@ -78,7 +78,9 @@ def _steps(reason: Reason, color: int) -> Table | str:
             rows = [
                 Row(
                     [
-                        [page_chip(one.token, color + number)] if one.token else Text("none", "bad"),
+                        [page_chip(one.token, color + number)]
+                        if one.token
+                        else Text("none", "bad"),
                         explain.match_note(one, number),
                     ]
                 )

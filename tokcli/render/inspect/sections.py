@@ -16,8 +16,11 @@ from tokcli.tools.inspect.result import InspectResult
 from tokcli.tools.inspect.words import characters_with_new_tokens, joined_words
 
 NO_WORDS = "Most letters are in a script without spaces, so words are not a fair measure."
+CONTINUED = "⋮"  # the token of the row above goes on
+WORD_NOTE = "by Unicode word boundaries, unless a token crosses one"
+WORD_HEADER = ("Word", "Tokens", "Cut", "IDs")
+CHARACTER_HEADER = ("Char", "Code", "UTF-8", "Hex", "Cut", "IDs", "Name")
 _MAX_HEX_BYTES = 13
-_CONTINUED = "⋮"  # the token of the row above goes on
 
 
 def token_table(
@@ -37,7 +40,7 @@ def token_table(
                     Text(str(token.id), "accent"),
                     Text(f"{token.start}:{token.end}", "muted"),
                     data,
-                    _note(token, group),
+                    token_note(token, group),
                 ]
                 for token, data in zip(group.tokens, _bracketed(hex_cells, group), strict=True)
                 if token.number in window
@@ -59,7 +62,7 @@ def _bracketed(hex_cells: list[Text], group: TokenGroup) -> list[Text]:
     return tied
 
 
-def _note(token: Token, group: TokenGroup) -> Text:
+def token_note(token: Token, group: TokenGroup) -> Text:
     is_alone = len(group.tokens) == 1
     note = Text()
     if token.kind != "normal" and (token.kind != "byte" or is_alone):
@@ -71,13 +74,13 @@ def _note(token: Token, group: TokenGroup) -> Text:
     return note
 
 
-def _in_window(group: TokenGroup, window: range, shows_all: bool) -> bool:
+def in_window(group: TokenGroup, window: range, result: InspectResult) -> bool:
     """A group with no token has no number, so it is shown only if every token is."""
+    shows_all = window.start == 0 and window.stop >= result.stats.tokens
     return group.tokens[0].number in window if group.tokens else shows_all
 
 
 def word_table(result: InspectResult, window: range, screen: Screen) -> Iterator[Text]:
-    shows_all = window.start == 0 and window.stop >= result.stats.tokens
     words = (word for aligned in result.aligned_texts for word in joined_words(aligned))
     rows: list[list[Cell]] = [
         [
@@ -87,46 +90,56 @@ def word_table(result: InspectResult, window: range, screen: Screen) -> Iterator
             Text(" ".join(str(token.id) for token in word.tokens), "accent"),
         ]
         for word in words
-        if _in_window(word, window, shows_all)
+        if in_window(word, window, result)
     ]
-    yield from heading("Words", screen, "by Unicode word boundaries, unless a token crosses one")
-    yield from table(rows, "<><<", screen, ("Word", "Tokens", "Cut", "IDs"))
+    yield from heading("Words", screen, WORD_NOTE)
+    yield from table(rows, "<><<", screen, WORD_HEADER)
 
 
 def byte_table(result: InspectResult, window: range, screen: Screen) -> Iterator[Text]:
-    shows_all = window.start == 0 and window.stop >= result.stats.tokens
     rows: list[list[Cell]] = []
     for aligned in result.aligned_texts:
         for one, new in characters_with_new_tokens(aligned):
-            if not _in_window(one, window, shows_all):
+            if not in_window(one, window, result):
                 continue
-            cut = [Text(_CONTINUED, "muted")] if len(new) < len(one.tokens) else []
+            cut = [Text(CONTINUED, "muted")] if len(new) < len(one.tokens) else []
             cut += [token_chips(new, screen.color)] if new else []
-            data, code = as_bytes(one.text), code_point(one.text)
             name = unicode_name(one.text, "").lower() if screen.width > 100 else ""
             rows.append(
                 [
-                    shown(one.text),
-                    Text("not UTF-8" if code is None else f"U+{code:04X}", "muted"),
-                    " ".join(map(str, data)),
-                    Text(data.hex(" "), "muted"),
+                    *character_cells(one.text),
                     Text(" ").join(cut) or Text("none", "muted"),
                     Text(" ".join(str(token.id) for token in new), "accent"),
                     Text(name, "muted"),
                 ]
             )
     yield from heading("Characters", screen)
-    header = ("Char", "Code", "UTF-8", "Hex", "Cut", "IDs", "Name")
-    yield from table(rows, "<<<<<<<", screen, header)
+    yield from table(rows, "<<<<<<<", screen, CHARACTER_HEADER)
+
+
+def character_cells(character: str) -> list[Cell]:
+    """A character, its code point, and its bytes in decimal and in hex."""
+    data, code = as_bytes(character), code_point(character)
+    return [
+        shown(character),
+        Text("not UTF-8" if code is None else f"U+{code:04X}", "muted"),
+        " ".join(map(str, data)),
+        Text(data.hex(" "), "muted"),
+    ]
 
 
 def more_rows(result: InspectResult, window: range, screen: Screen) -> Iterator[Text]:
+    for note in more_rows_notes(result, window):
+        yield from remark(note, screen)
+
+
+def more_rows_notes(result: InspectResult, window: range) -> Iterator[str]:
     total = result.stats.tokens
     stop = min(window.stop, total)
     if window.start > 0 or stop < total:
         onward = f"--start {stop} goes on, " if stop < total else ""
         sentence = f"Tokens {window.start:,} to {stop - 1:,} of {total:,}. {onward}"
-        yield from remark(sentence + "--rows N or --all shows more.", screen)
+        yield sentence + "--rows N or --all shows more."
 
 
 def figures(result: InspectResult) -> list[list[tuple[str, str]]]:
