@@ -157,3 +157,66 @@ def test_tokenizers_as_arguments_get_the_corrected_command(cli):
 def test_refusals(show, arguments, message):
     with pytest.raises(TokcliError, match=message):
         show("compare", *arguments)
+
+
+def test_each_of_several_models_has_its_own_tokenizer_price_and_window(show, compare, openai_names):
+    models = ("--model", "gpt-4", "--model", "gpt-4o")
+    model_encoding = {"gpt-4": "cl100k_base", "gpt-4o": "o200k_base"}
+    plain, *results = compare("-t", "gpt2", *models, "你好世界")["results"]
+    assert (plain["cost"], plain["context_share"], plain["estimate"]) == (None, None, False)
+    for model, result in zip(models[1::2], results, strict=True):
+        counted = json.loads(show("count", "--model", model, "--text", "你好世界", "--json"))
+        keys = ("cost", "context_share", "estimate", "model", "context")
+        assert result["tokens"] == len(library(model_encoding[model]).encode("你好世界"))
+        assert result["tokenizer"] == model and all(result[key] == counted[key] for key in keys)
+    header, *rows = csv.reader(
+        show("compare", "-t", "gpt2", *models, "a", "-f", "csv").splitlines()
+    )
+    assert {len(row) for row in rows} == {len(header)}
+    assert (header[-1], rows[0][-1]) == ("vocab_size", "50257")
+    assert "$0.0001500" in show("compare", "-t", "gpt2", *models, "你好世界")
+    priced = compare("-t", "gpt2", *models, "a", "--price-in", 1)["results"]
+    assert [result["cost"] for result in priced] == [1e-6] * 3
+    with pytest.raises(TokcliError, match="claude-sonnet-4-5 is not known"):
+        show("compare", *models, "--model", "claude-sonnet-4-5", "a", "--offline")
+
+
+def test_all_bars_have_one_scale(show):
+    printed = show("compare", "-t", "gpt2", "a b", "a b c d e f", columns=140)
+    short, long, total = (line.count("━") for line in printed.splitlines() if "━" in line)
+    assert (short, long) == pytest.approx((total / 4, total * 3 / 4), abs=1)
+    assert "50,257" in printed
+
+
+def test_translations_keep_tokens_per_word(show):
+    printed = show("compare", *PAIR, "a b", "unaffable cat", "--relative-to", "a b")
+    assert "Per word" in printed and "Premium" in printed
+
+
+def test_ids_stand_under_their_tokens(show):
+    lines = show("compare", "-t", "gpt2", "-t", "bert", "--ids", "An unaffable 世").splitlines()
+    for name, (tokens, ids) in zip(("gpt2", "bert"), (lines[2:4], lines[4:6]), strict=True):
+        expected = library(name).encode("An unaffable 世")
+        assert list(map(int, ids.replace("│", " ").split())) == expected
+        assert tokens.index("│") == ids.index("│")
+    assert lines[2].index("able") == lines[3].index("540")
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5"])
+@pytest.mark.parametrize("language", ["eng", "cmn"])
+def test_a_long_text_shows_the_start_of_its_own_ids(compare, name, language):
+    path = real.ntrex()[language]
+    report = compare("-t", name, path, "--ids")
+    ((ids,),) = (cut["ids"] for cut in report["cuts"])
+    assert ids and ids == library(name).encode(path.read_bytes().decode()[:2000])[: len(ids)]
+    assert not report["cuts_complete"] and not report["cuts"][0]["complete"]
+
+
+def test_all_shows_the_rest_and_a_file_is_titled_by_its_name(show):
+    Path("in").mkdir()
+    Path("in/p.txt").write_text("first " + "word " * 200 + "last")
+    start, whole = (show("compare", *PAIR, "in/p.txt", *flags) for flags in ([], ["--all"]))
+    assert "first" in start and "last" not in start and "--all" in start
+    assert whole.count("·word") == 400 and "last" in whole and "--all" not in whole
+    Path("in/p.txt").write_text("short")
+    assert "Tokens  in/p.txt" in show("compare", *PAIR, "in/p.txt")

@@ -8,7 +8,11 @@ import pytest
 
 import tokcli
 from tests.screens import named
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.metrics import BoundTokenizer
+from tokcli.tools.compare.reading import compare_documents
 
 PAIR = ("-t", "gpt2", "-t", "bert")
 
@@ -99,3 +103,11 @@ def test_errors_name_keywords(pair, source, count, keywords, message):
 def test_an_unknown_keyword_is_a_type_error(pair):
     with pytest.raises(TypeError, match="unexpected keyword argument 'format'"):
         tokcli.compare("a", pair, format="csv")
+
+
+def test_all_joins_a_document_that_spans_blocks(pair):
+    text = "The unaffable cat sat.\n" * 40
+    documents = Documents(InputOptions(text=text), block_size=300)
+    result = compare_documents([BoundTokenizer(pair[0])], documents, [None], aligns_all=True)
+    ((_, (aligned,)),) = result.aligned_documents
+    assert [token.id for token in aligned.tokens] == pair[0].encode(text)

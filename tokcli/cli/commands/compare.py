@@ -106,9 +106,10 @@ def compare(
         threads=output.threads,
         observer=output.observer,
     )
-    # The other formats have a note on lossy results, and under --algo they are the lesson.
-    if output.format in ("json", "csv") and not algo:
-        losses = (Losses(total.stats.unknown, total.stats.dropped) for total in result.totals)
+    if output.format in ("json", "csv"):  # the other formats have a note on lossy results
+        trained = result.training.tokenizers if result.training else ()  # their losses are expected
+        totals = (total.stats for total in result.totals if total.tokenizer not in trained)
+        losses = (Losses(stats.unknown, stats.dropped) for stats in totals)
         sum(losses, Losses()).warn(output.observer)
     if html is not None:
         write_page(html, output, compare_page(result))

@@ -133,7 +133,7 @@ def _count(
 
 
 def _check_division(trained: int, held_out: int, observer: Observer) -> None:
-    if not (trained and held_out):
+    if not 0 < held_out <= trained:
         raise OptionError(
             "{} needs text to train on and other text to hold out, and the input repeats itself.\n"
             "Give a corpus with more variety.",
