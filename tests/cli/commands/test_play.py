@@ -52,3 +52,30 @@ def test_too_long_a_file_is_refused(tmp_path):
 
 def test_without_a_terminal_it_says_so(cli):
     assert "needs a terminal" in cli("play").error()
+
+
+def test_the_keys_reach_it_in_tmux(tmp_path):
+    for name in ("smollm2", "bert"):
+        (tmp_path / name).symlink_to(real.model_folder(name))
+    arguments = ("play", "--offline", "-t", "bert", "--price-in", 1000, "--context", 100, "Hello")
+    with Terminal(tmp_path, *arguments, columns=80, lines=24) as terminal:
+        terminal.wait_for("7592", "$0.001 a request", "1.0% of a 100 window", "^O chat", "esc quit")
+        terminal.press("C-s")
+        terminal.wait_for("101 7592 102", "special tokens: read and added")
+        terminal.press("C-n")
+        terminal.wait_for("Add a tokenizer")
+        terminal.type("smol")
+        terminal.press("Tab", "Enter")
+        terminal.wait_for("19556")
+        terminal.press("C-o")
+        terminal.wait_for("<|im_start|>", "30 overhead", "has no chat template")
+        terminal.press("C-r")
+        assert "overhead" not in terminal.wait_for(
+            "bert has no chat template. Give --template FILE"
+        )
+        terminal.press("C-t")
+        terminal.wait_for("Change bert to")
+        terminal.press("Escape")
+        terminal.wait_for("esc quit")
+        terminal.press("Escape")
+        terminal.wait_for("exit=0")

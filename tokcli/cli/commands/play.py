@@ -1,9 +1,13 @@
 """`tokcli play`."""
 
+import os
 import sys
+from functools import partial
 
+from tokcli.cli.chat_options import ChatFlags
 from tokcli.cli.flags import Annotated, argument, command
 from tokcli.cli.options import (
+    Costs,
     Inputs,
     SeveralTokenizers,
     Specials,
@@ -12,8 +16,14 @@ from tokcli.cli.output import Output
 from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.documents.texts import one_text
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.metrics import BoundTokenizer
+from tokcli.engine.loading import registry
+from tokcli.engine.observer import Observer
+from tokcli.engine.pricing import find_pricing, own_tokenizer
+from tokcli.engine.tokenizer import Tokenizer
 from tokcli.render.common.progress import wants_color
+from tokcli.render.play.settings import Settings
+from tokcli.tools.chat.templating import Templating
+from tokcli.tools.common.choice import TokenizerChoice
 from tokcli.tools.common.named_inputs import named_documents
 
 MAX_TEXT_BYTES = 100_000  # the editor is slow on more
@@ -26,6 +36,8 @@ def play(
     tokenizers: SeveralTokenizers,
     inputs: Inputs,
     specials: Specials,
+    chat: ChatFlags,
+    costs: Costs,
     output: Output,
     paths: Annotated[
         list[str] | None,
@@ -34,7 +46,7 @@ def play(
 ) -> None:
     """Type or paste, and watch the tokens change. Select one to see why it is there.
 
-    $ tokcli play -t gpt-4o
+    $ tokcli play --model gpt-4o
     $ tokcli play -t gpt2 -t bert -t t5 "How many r's are in strawberry?"
     """
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
@@ -47,13 +59,35 @@ def play(
         text = one_text(
             named_documents(texts_and_paths(inputs), 1, output.observer), MAX_TEXT_BYTES
         ).decode()
+    shared = tokenizers.shared
+    pricing = find_pricing(shared.model, **vars(costs), observer=output.observer)
+    if pricing and pricing.model and not tokenizers.refs:
+        tokenizers.refs = [own_tokenizer(pricing) or pricing.model]
+    chat_keywords = chat.keywords()
+    chat_keywords["tools"] = Templating.of(**chat_keywords).tools  # read the file only once
     loaded = tokenizers.load(output.observer)
-    from tokcli.render.play import Play  # Textual is slow to import
+    from tokcli.render.play.app import Play  # Textual is slow to import
 
-    bound_tokenizers = [
-        BoundTokenizer(tokenizer, specials.allow_special, specials.add_special)
-        for tokenizer in loaded
-    ]
-    app = Play(bound_tokenizers, text, wants_color(output.color, sys.stdout))
+    settings = Settings(
+        load=partial(_load, shared),
+        names=["builtin", *registry.REPOSITORIES, *registry.MODELS, *registry.ENCODINGS],
+        chat=chat_keywords,
+        pricing=pricing,
+        allow_special=specials.allow_special,
+        add_special=specials.add_special,
+        color=wants_color(output.color, sys.stdout),
+    )
+    app = Play(loaded, text, settings)
     app.run()
     sys.exit(app.return_code or 0)
+
+
+def _load(shared: TokenizerChoice, name: str, observer: Observer) -> Tokenizer:
+    """Loads a name that is typed later. It gets `--split` or `--pattern` only if it needs one."""
+    choice = shared.replace(ref=os.path.expanduser(name), expect=None)
+    try:
+        return choice.replace(split=None, pattern=None).load(observer)
+    except TokcliError:
+        if (shared.split, shared.pattern) == (None, None):
+            raise
+        return choice.load(observer)

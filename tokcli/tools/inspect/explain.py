@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -66,6 +67,19 @@ class Explainer:
         if isinstance(self._reference, unigram.Encoder) and not bound.allow_special:
             for token in (token for token in spec.added if token.special):
                 self._reference.scores.pop(token.text, None)
+        self._variants = {(bound.allow_special, bound.add_special): self}
+
+    def with_specials(self, *, allow_special: bool, add_special: bool) -> Explainer:
+        """The same tokenizer under this choice of special tokens. Each is built once."""
+        key = allow_special, add_special
+        if key not in self._variants:
+            is_unigram = isinstance(self._reference, unigram.Encoder)
+            bound = BoundTokenizer(self.bound.tokenizer, *key)
+            # Only Unigram's reference depends on the choice, so the others are shared.
+            variant = Explainer(bound) if is_unigram else copy(self)
+            variant.bound, variant._variants = bound, self._variants
+            self._variants[key] = variant
+        return self._variants[key]
 
     def explain(self, aligned: AlignedText, nbest: int = DEFAULT_NBEST) -> Explanation:
         """`aligned` is a whole document."""

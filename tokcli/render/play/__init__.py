@@ -1,0 +1,1 @@
+"""The live view of `play`: an editor, a pane for each tokenizer, and an explanation."""
