@@ -70,7 +70,7 @@ def play(
 
     settings = Settings(
         load=partial(_load, shared),
-        names=["builtin", *registry.REPOSITORIES, *registry.MODELS, *registry.ENCODINGS],
+        names=registry.known_names(),
         chat=chat_keywords,
         pricing=pricing,
         allow_special=specials.allow_special,
