@@ -136,7 +136,7 @@ def test_files_as_people_save_them(read, data, flags, expected, size):
         (b'{"a": "x"} {"a": "y"}', {"field": "a"}, "trailing characters"),
         (b'{\n  "a": "x"\n}', {"field": "a"}, "line 1: not one JSON record on one line"),
         (rb'{"a": "\ud800"}', {"field": "a"}, "line 1: .*a lone surrogate"),
-        (b'[\n  {"a": "x"}\n]', {"field": "a"}, "line 1: a JSON array"),
+        (b'[\n  {"b": "x"}\n]', {"field": "a"}, "record 1: no field"),
         (b"[" * 5000, {"field": "0"}, "not one JSON record"),
     ],
 )

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from tokcli.engine.documents.detect import settle
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 
@@ -155,8 +156,9 @@ def _groups(
 def _divisible(source: Source, inputs: InputOptions, cut_documents: bool) -> bool:
     if source.path is None or source.compressed:
         return False
-    if source.extension == PARQUET:
-        return True
+    settle(source)
+    if source.format not in ("text", "jsonl"):
+        return source.format == "parquet"
     if inputs.charset or inputs.separator:
         return False
     return bool(source.field or inputs.lines) or (cut_documents and inputs.newlines == "keep")
@@ -167,12 +169,12 @@ def _source_range(
 ) -> tuple[Source, tuple[bool, bool]]:
     """A range of `source`, and whether it starts and ends within a document."""
     edges = False, False
-    if source.extension != PARQUET:
+    if source.format != "parquet":
         if source.field or inputs.lines:
             return source.lines_between(start, stop), edges
         start, stop = (_cut_near(source, offset, last_cut) for offset in (start, stop))
         edges = start > 0, stop != source.size
-    return Source(source.name, source.path, stop - start, start=start, field=source.field), edges
+    return source.between(start, stop), edges
 
 
 def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:

@@ -6,19 +6,22 @@ import codecs
 import os
 
 from tokcli import _native
+from tokcli.engine.documents.binaries import not_text
 from tokcli.engine.documents.byte_reader import BadInput, ByteReader
+from tokcli.engine.documents.detect import refused_kind, settle
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT, MAX_UNCUT_BYTES, RawBlock, SourceRange
-from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.raw_blocks import LastCut
 
 _MAX_RANGES = 2048
+_DELIMITED = ("text", "jsonl")  # the formats that are cut without being parsed
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -44,16 +47,22 @@ class RawBlockReader:
 
     def __iter__(self) -> Iterator[RawBlock]:
         for source in self._sources:
+            data = self._small_file(source)
+            notice = settle(source, data)
             ranges = self._block.ranges
             if ranges and ranges[-1].source.field != source.field:
                 yield self._take()
+            if notice:
+                self._block.notices.append(notice)
             try:
-                if source.extension == PARQUET:
-                    yield from self._rows(source)
-                elif source.texts is not None:
+                if source.texts is not None:
                     yield from self._texts(source, source.texts)
-                elif not self._add_small_file(source):
+                elif source.format not in _DELIMITED:
+                    yield from self._rows(source)
+                elif data is None:
                     yield from self._text(source, source)
+                else:
+                    self._add_whole(source, data)
             except BadInput as error:
                 self._fail(source, error)
             block = self._block
@@ -73,13 +82,13 @@ class RawBlockReader:
         block.is_early = self._total < self._size
         return block
 
-    def _add_small_file(self, source: Source) -> bool:
-        """Takes a plain file in one read, at a third of the cost of `_text`."""
+    def _small_file(self, source: Source) -> bytes | None:
+        """A plain file in one read, at a third of the cost of `_text`."""
         path, size, inputs = source.path, source.size, self._inputs
         if not path or size is None or size >= self._size or source.start or source.compressed:
-            return False
+            return None
         if inputs.charset or inputs.newlines != "keep":
-            return False
+            return None
         try:
             descriptor = os.open(path, _OPEN_FLAGS)
             try:
@@ -87,17 +96,20 @@ class RawBlockReader:
             finally:
                 os.close(descriptor)
         except OSError:
-            return False  # `_text` says what is wrong, as it does for whatever else is unusual
+            return None  # `_text` says what is wrong, as it does for whatever else is unusual
         if len(data) < size or data.startswith(codecs.BOM_UTF8):
-            return False
-        self._block.add(SourceRange(source, size, 0, 0, 0), data)
-        self._block.progress += size
-        self._total += size
-        return True
+            return None
+        return data
+
+    def _add_whole(self, source: Source, data: bytes, record: int = 0) -> None:
+        self._block.add(SourceRange(source, len(data), 0, record, 0), data)
+        self._block.progress += len(data)
+        self._total += len(data)
 
     def _rows(self, source: Source) -> Iterator[RawBlock]:
-        from tokcli.engine.documents.parquet import read_rows
-
+        if source.format == "binary":
+            raise not_text(source, refused_kind(source))
+        read_rows = _row_reader(source.format)
         if self._block.ranges:
             yield self._take()
         for block in read_rows(source, self._inputs, self._size):
@@ -107,15 +119,20 @@ class RawBlockReader:
 
     def _texts(self, source: Source, texts: Iterator[bytes]) -> Iterator[RawBlock]:
         """Blocks start with one text and double, so an iterator is never read far ahead."""
+        if self._inputs.input_format not in ("auto", *_DELIMITED):
+            raise BadInput(
+                Message(
+                    "{} is for files and single texts, not for a run of strings. Join them.",
+                    Option("input_format", self._inputs.input_format),
+                )
+            )
         delimiter = b"\n" if source.field else self._inputs.delimiter
         record, max_ranges = 0, 1
         for data in texts:
             if self._inputs.newlines == "lf":
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if len(data) < self._size:
-                self._block.add(SourceRange(source, len(data), 0, record, 0), data)
-                self._block.progress += len(data)
-                self._total += len(data)
+                self._add_whole(source, data, record)
             else:
                 stored = Source(source.name, field=source.field, data=data, exact=True)
                 try:
@@ -194,6 +211,19 @@ class RawBlockReader:
                 return None
             _check_utf8(source, self._inputs, self._size)
         return self._last_cut
+
+
+def _row_reader(format: str) -> Callable[[Source, InputOptions, int], Iterator[RawBlock]]:
+    """Each reader is imported only when it is needed, since each imports a parser."""
+    if format == "parquet":
+        from tokcli.engine.documents.parquet import read_rows
+    elif format == "arrow":
+        from tokcli.engine.documents.arrow import read_rows
+    elif format == "json":
+        from tokcli.engine.documents.json_array import read_rows
+    else:
+        from tokcli.engine.documents.csv_table import read_rows
+    return read_rows
 
 
 def _cut_after(searched: int, data: memoryview, last_cut: LastCut) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tokcli import _native
 from tokcli.engine.documents.byte_reader import BadInput, ByteReader
-from tokcli.engine.documents.sources import PARQUET, Source
+from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.util.buffers import u32_view
 
@@ -23,7 +23,7 @@ class Location:
 
     def __init__(self, source: Source, unit: str | None, record: int, offset: int) -> None:
         self.source = source
-        self.unit = unit  # "line", "document" or "row"; None if the source is one document
+        self.unit = unit  # "line", "document", "record" or "row"; None for a whole source
         self.record = record  # from 1, within the source or its range
         self.offset = offset  # bytes into the source's text as read; 0 for a row
 
@@ -55,7 +55,9 @@ class Block:
         self.progress = raw.progress
         self.is_early = raw.is_early
         self.first_document = 0  # among all the input's; set when blocks are back in order
+        self.notices = raw.notices
         self._ranges = raw.ranges
+        self._line_numbers = raw.line_numbers
         self._inputs = inputs
         self._is_table = raw.row_ends is not None
 
@@ -79,10 +81,9 @@ class Block:
         self.spans = u32_view(spans)  # each document's start and end, in turn
         self._origins = u32_view(origins)  # each one's range, record in it, and offset in it
         self.data = data if fields is None else fields
-        if raw.null_rows:
-            self._drop_rows(set(raw.null_rows))
-            null = f'the field "{raw.ranges[0].source.field}" is null'
-            bad += [([row, 0, 0], null) for row in raw.null_rows]
+        if raw.bad_rows:
+            self._drop_rows(set(raw.bad_rows))
+            bad += [([row, 0, 0], problem) for row, problem in raw.bad_rows.items()]
             bad.sort(key=lambda record: record[0])
         self._bad = bad
         self._error = raw.error
@@ -136,6 +137,9 @@ class Block:
                 Option("field"),
                 skip_bad,
             )
+        if location.source.format in ("csv", "tsv", "json"):
+            charset = Option("charset", "cp1252")
+            return Message("{} is not UTF-8. Name its encoding, as in {}.", location, charset)
         if self._is_table or location.source.texts is not None:
             return Message("{} is not UTF-8. Add {} or {}.", location, raw, skip_bad)
         converted = ""
@@ -157,8 +161,12 @@ class Block:
     def _location(self, index: int, record: int, offset: int) -> Location:
         source_range = self._range(index)
         source = source_range.source
-        if source.extension == PARQUET:
+        if self._line_numbers:
+            return Location(source, "line", self._line_numbers[index], 0)
+        if self._is_table:
             return Location(source, "row", source_range.record + index + 1, 0)
+        if source.format == "json":
+            return Location(source, "record", source_range.record + record + 1, 0)
         unit = None
         if source.field or self._inputs.lines:
             unit = "line"

@@ -52,7 +52,8 @@ class InputOptions:
         self.items = items
         self.lines = lines
         self.separator = separator
-        self.field = field
+        # Records that are named as such, with no field, hold "text".
+        self.field = "text" if field is None and input_format not in ("auto", "text") else field
         self.input_format = input_format
         self.skip_bad = skip_bad
         self.charset = charset
@@ -102,9 +103,6 @@ class InputOptions:
                 Option("text"),
                 self.paths[0],
             )
-        if [bool(self.lines), self.separator is not None, self.field is not None].count(True) > 1:
-            names = map(Option, ("lines", "separator", "field"))
-            raise OptionError("{}, {} and {} each define a document. Give one.", *names)
         check_choice("input_format", self.input_format, INPUT_FORMATS)
         input_format = Option("input_format", self.input_format)
         if self.input_format == "text" and self.field is not None:
@@ -112,6 +110,9 @@ class InputOptions:
         if self.input_format not in ("auto", "text") and self.delimiter is not None:
             other = Option("lines" if self.lines else "separator")
             raise OptionError("{} and {} each define a document. Give one.", input_format, other)
+        if [bool(self.lines), self.separator is not None, self.field is not None].count(True) > 1:
+            names = map(Option, ("lines", "separator", "field"))
+            raise OptionError("{}, {} and {} each define a document. Give one.", *names)
         if self.separator == "":
             raise OptionError(
                 "{} is empty. Give the marker that ends a document.", Option("separator")

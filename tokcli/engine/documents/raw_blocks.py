@@ -43,7 +43,9 @@ class RawBlock:
         self.open_start = False
         self.open_end = False
         self.row_ends: list[int] | None = None  # in a table's one range, where each row ends
-        self.null_rows: list[int] = []
+        self.bad_rows: dict[int, str] = {}  # what is wrong with a row, by its index
+        self.line_numbers: list[int] | None = None  # where each row starts, in a table of text
+        self.notices: list[str] = []  # about sources whose format was found as they were read
         self.error: tuple[Source, BadInput] | None = None  # what ended the reading of a source
         self.is_early = False  # the input so far is under a block, too little to start threads
 

@@ -94,6 +94,8 @@ class Documents:
             self.observer.begin(stage, total_size(self.sources), "B")
         try:
             for block, result in results:
+                for notice in block.notices:
+                    self.observer.notice(notice)
                 self._handle_errors(block)
                 if may_lack_lines and b"\n" not in block.data and b"\r" in block.data[:-1]:
                     self.observer.notice(_LONE_RETURN)

@@ -11,6 +11,7 @@ from tokcli.engine.errors import TokcliError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from tokcli.engine.documents.options import InputOptions, Text
     from tokcli.engine.documents.stores import Store
@@ -50,8 +51,10 @@ class Source:
     __slots__ = (
         "compression",
         "data",
+        "detector",
         "extension",
         "field",
+        "format",
         "is_binary",
         "may_be_compressed",
         "may_have_mark",
@@ -82,6 +85,8 @@ class Source:
         self.size = size if data is None else len(data)  # bytes to read; None for a pipe
         self.start = start
         self.field = field  # where its records hold their text, if it has records
+        self.format = "jsonl" if field else "text"  # an input format, or "binary" to refuse it
+        self.detector: Any = None  # set until the content has had its say on those two
         self.data = data
         self.texts = texts
         self.may_have_mark = start == 0 and not exact  # a byte-order mark, which is not text

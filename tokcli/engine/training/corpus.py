@@ -73,7 +73,9 @@ def _open_eval(
 ) -> Documents:
     """The `eval` files, read as the corpus is, except that only record files have a field."""
     inputs = inputs.as_data_set().with_paths(config.eval).replace(glob=None)
-    inputs = inputs.replace(field=None, default_field=inputs.field or inputs.default_field)
+    field = inputs.field or inputs.default_field
+    input_format = "text" if inputs.input_format == "text" else "auto"
+    inputs = inputs.replace(field=None, default_field=field, input_format=input_format)
     documents = Documents(inputs, threads=threads, observer=observer)
     if not any(file.size for file in documents.sources) or total_size(documents.sources) is None:
         raise OptionError(

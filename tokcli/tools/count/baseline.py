@@ -67,6 +67,7 @@ def counting_flags(
         "allow_special": bool(allow_special),
         "chat": templating is not None,
         "field": inputs.field,
+        "input_format": None if inputs.input_format == "auto" else inputs.input_format,
         "lines": bool(inputs.lines),
         "separator": inputs.separator,
         "set": (templating and dict(templating.variables)) or None,

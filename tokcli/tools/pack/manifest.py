@@ -47,6 +47,7 @@ class Options:
     raw: bool
     newlines: str
     skip_bad: bool
+    input_format: str = "auto"
 
     def __post_init__(self) -> None:
         if self.dtype == ("uint32" if self.format == "megatron" else "int32"):

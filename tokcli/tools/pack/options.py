@@ -53,6 +53,7 @@ def choose_options(
         raw=inputs.raw,
         newlines=inputs.newlines,
         skip_bad=inputs.skip_bad,
+        input_format=inputs.input_format,
     )
 
 

@@ -97,6 +97,8 @@ def _origin(
     # Another version may end a unit elsewhere, and its parts would then overlap or leave a gap.
     version = _native.__version__ if part.count > 1 else None
     division = [names, unit_size, *reading, inputs.newlines, inputs.skip_bad, version]
+    if inputs.input_format != "auto":
+        division.append(inputs.input_format)
     return Origin(digest(listing), digest(division), part.index, part.count)
 
 

@@ -34,8 +34,8 @@ Entry = tuple[Location, Callable[[], Conversation]]
 
 
 def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
-    """Lists the input. Naming a field keeps `find_sources` from advising one for JSON Lines."""
-    return find_sources(inputs.replace(lines=False, field="messages"), observer)
+    """Lists the input. Conversations are read whole, so no field of theirs is looked for."""
+    return find_sources(inputs.replace(field=None, input_format="text"), observer)
 
 
 @dataclass
@@ -84,7 +84,6 @@ class Reader:
                 yield location, result
 
     def _entries(self, source: Source) -> Iterator[Entry]:
-        source.field = None  # records are read whole, though `conversation_sources` named a field
         by_line = self.inputs.lines or (source.extension in JSON_LINES and not self.prompt_format)
         inputs = self.inputs.replace(lines=by_line)
         documents = Documents(inputs, sources=[source], threads=1, observer=self.observer)

@@ -1,0 +1,127 @@
+"""Takes a text column out of pyarrow's batches, without making a Python string of any row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tokcli.engine.documents.fields import the_field
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
+from tokcli.engine.documents.sources import BadInput, Source
+from tokcli.engine.errors import TokcliError
+
+try:
+    import pyarrow as pa
+except ImportError:
+    raise TokcliError(
+        "Reading Parquet or Arrow needs pyarrow: pip install 'tokcli[parquet]'"
+    ) from None
+
+MAX_BATCH_ROWS = 1024
+
+
+@contextmanager
+def arrow_errors(source: Source) -> Iterator[None]:
+    """Turns what pyarrow raises into `BadInput`."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        problem = f"{source.name} cannot be read as {source.format.title()}: {reason}."
+        raise BadInput(problem) from error
+
+
+class TextColumn:
+    """The field of `source` in a table with this schema, read from the row `row` on."""
+
+    def __init__(
+        self, source: Source, schema: Any, inputs: InputOptions, size: int, row: int = 0
+    ) -> None:
+        leaves = list(_leaves(schema, ()))
+        paths = [".".join(names) for names, _ in leaves]
+        self.path = the_field(source, paths)
+        self.names, kind = leaves[paths.index(self.path)]
+        if not _holds_text(kind):
+            raise BadInput(f'{source.name}: the field "{source.field}" is {kind}, not text.')
+        self.row = row
+        self.batch_rows = 1  # how many rows make about a block, going by the last ones
+        self._source, self._inputs, self._size = source, inputs, size
+
+    def blocks(self, batch: Any) -> Iterator[RawBlock]:
+        """The next rows, in blocks of about `size` bytes."""
+        first = 0
+        while first < len(batch):
+            # Decoding a dictionary or changing line ends makes a copy, so take few rows at a time.
+            rows = batch.slice(first, self.batch_rows)
+            length = 0
+            column = _column(rows, self.names, self._inputs)
+            for block in _blocks(self._source, column, self.row, self._size):
+                length += block.size
+                self.row += len(block.row_ends or ())
+                yield block
+            first += len(rows)
+            fitting = self._size * len(rows) // max(1, length)
+            self.batch_rows = max(1, min(fitting, 4 * self.batch_rows, MAX_BATCH_ROWS))
+
+
+def _leaves(fields: Any, above: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from _leaves(field.type, (*above, field.name))
+        else:
+            yield (*above, field.name), field.type
+
+
+def _holds_text(kind: Any) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary")
+
+
+def _column(rows: Any, names: tuple[str, ...], inputs: InputOptions) -> Any:
+    column = rows.column(names[0])
+    for name in names[1:]:
+        column = column.flatten()[column.type.get_field_index(name)]
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if column.type not in (pa.string(), pa.binary()):
+        column = column.cast(pa.large_binary())
+    if inputs.newlines == "lf":
+        import pyarrow.compute as pc
+
+        column = pc.replace_substring(pc.replace_substring(column, "\r\n", "\n"), "\r", "\n")
+    return column
+
+
+def _blocks(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlock]:
+    _, offsets, text = column.buffers()
+    width = np.int64 if column.type == pa.large_binary() else np.int32
+    bounds = np.frombuffer(offsets, width)[column.offset :][: len(column) + 1].astype(np.int64)
+    if bounds[0] < 0 or (np.diff(bounds) < 0).any() or bounds[-1] > (text.size if text else 0):
+        raise pa.ArrowInvalid("its offsets are damaged")
+    first = 0
+    while first < len(column):
+        start = int(bounds[first])
+        last = max(first + 1, int(np.searchsorted(bounds, start + size, "right")) - 1)
+        length = int(bounds[last]) - start
+        if length > MAX_UNCUT_BYTES:
+            raise BadInput(
+                f"{source.name}, row {row + first + 1}: "
+                f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB. Split it."
+            )
+        block = RawBlock()
+        data = text.slice(start, length).to_pybytes() if length else b""
+        block.add(SourceRange(source, length, 0, row + first, 0), data)
+        block.row_ends = (bounds[first + 1 : last + 1] - start).tolist()
+        if column.null_count:
+            nulls = column[first:last].is_null().to_numpy(zero_copy_only=False)
+            problem = f'the field "{source.field}" is null'
+            block.bad_rows = dict.fromkeys(np.flatnonzero(nulls).tolist(), problem)
+        yield block
+        first = last
