@@ -53,6 +53,9 @@ def train(
         str | None, model("--end-of-word", "Mark each word's end, as with </w>.", "TEXT")
     ] = None,
     superwords: Annotated[bool, model("--superwords", "Learn tokens that span words.")] = False,
+    textbook: Annotated[
+        bool, model("--textbook", "BPE as first published, with </w>. For up to 2 MB.")
+    ] = False,
     split: Annotated[SplitName | None, text("--split", _SPLITS, "NAME")] = None,
     pattern: Annotated[str | None, text("--pattern", "Split by this pattern.", "REGEX")] = None,
     normalize: Annotated[
@@ -114,7 +117,8 @@ def train(
     inputs: Inputs,
     output: Output,
     target: Annotated[
-        str | None, output_flag("--output -o", "The file, or a folder for transformers.", "PATH")
+        str | None,
+        output_flag("--output -o", "A .json, .model or .tiktoken file, or a folder.", "PATH"),
     ] = None,
     force: Annotated[
         bool, output_flag("--force", "Replace ./tokenizer.json, or what --save-counts names.")
@@ -124,7 +128,7 @@ def train(
 
     $ tokcli train corpus.txt --vocab 32000
     $ tokcli train data/ --algo unigram -o my-model/
-    $ tokcli train toy.txt --split whitespace --alphabet chars --trace
+    $ tokcli train toy.txt --textbook --trace
     $ tokcli train corpus.txt --sweep 4000,8000,16000 --eval held-out.txt
     $ tokcli train en.txt hi.txt th.txt --fair --eval parallel/
     $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
@@ -141,6 +145,7 @@ def train(
             coverage=coverage,
             end_of_word=end_of_word,
             superwords=superwords,
+            textbook=textbook,
             split=split,
             pattern=pattern,
             normalize=normalize,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokcli.engine import spec as s
+from tokcli.engine.spec import word_end
 from tokcli.engine.spec.patterns import pattern_name
 
 _PLAIN = {
@@ -43,13 +44,15 @@ def step_names(steps: tuple[s.Normalizer | s.PreTokenizer, ...]) -> str:
 
 def describe_model(model: s.Model) -> str:
     match model:
-        case s.MergeBpe():
+        case s.MergeBpe(end_of_word=marker):
+            if marker == word_end.SUFFIX:
+                marker = f"the symbol {word_end.MARKER}"
             return _listed(
                 (True, f"BPE with {len(model.merges):,} merges"),
                 (model.ignore_merges, "whole tokens first"),
                 (model.byte_fallback, "byte fallback"),
                 (model.continuing_prefix, f"continued by {model.continuing_prefix}"),
-                (model.end_of_word, f"words end in {model.end_of_word}"),
+                (marker, f"words end in {marker}"),
             )
         case s.RankBpe():
             return "BPE by rank"
@@ -86,6 +89,8 @@ def describe_step(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> str:
                 ),
                 (step.escape_whitespaces, f"space to {s.SPACE_MARK}"),
             )
+        case word_end.NORMALIZER:
+            return f"end each word with {word_end.MARKER[0]}, which the model reads as {word_end.MARKER}"
         case s.Replace(pattern, content):
             return f"replace {_pattern(pattern)} with {content!r}"
         case s.Prepend(text):

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from tokcli.engine.spec import WordPiece
+from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
 from tokcli.engine.training.splitting import SplitName, Splitting
 
@@ -22,6 +23,8 @@ DEFAULT_VOCAB = 32_000
 # Without a limit, a long run of one letter would make tokens of many megabytes.
 MAX_TOKEN_LENGTH = 65_536
 MAX_UNIGRAM_TOKEN_LENGTH = 64  # the window of the native lattice
+# Once all counts are 1, textbook BPE grows one token by a character at a time.
+_TEXTBOOK_TOKEN_LENGTH = 256
 # With byte fallback a rare character is not lost, so its slot is better spent on a merge.
 FALLBACK_COVERAGE = 0.9995
 
@@ -56,14 +59,20 @@ class TrainConfig:
     fair: bool = False
     eval: Sequence[Path] = ()
     superwords: bool = False
+    textbook: bool = False
     trace: bool = False
     sweep: Sequence[int] = ()
+
+    @property
+    def word_end(self) -> str:
+        """The marker at the end of each word, or ""."""
+        return MARKER if self.textbook else self.end_of_word or ""
 
     @property
     def uses_bytes(self) -> bool:
         if self.alphabet is not None:
             return self.alphabet == "bytes"
-        asks_for_chars = self.byte_fallback or self.end_of_word or self.coverage is not None
+        asks_for_chars = self.byte_fallback or self.word_end or self.coverage is not None
         return self.algo == "bpe" and not asks_for_chars and self.split != "sentencepiece"
 
     @property
@@ -86,6 +95,8 @@ class TrainConfig:
 
     @property
     def token_length_limit(self) -> int:
+        if self.textbook:
+            return self.max_token_length or _TEXTBOOK_TOKEN_LENGTH
         # WordPiece encodes a longer word as unknown, so a longer token could never be used.
         defaults = {"unigram": MAX_UNIGRAM_TOKEN_LENGTH, "wordpiece": WordPiece.max_word_chars}
         return self.max_token_length or defaults.get(self.algo, MAX_TOKEN_LENGTH)
@@ -122,7 +133,7 @@ class TrainConfig:
     def _default_split(self) -> SplitName:
         if self.algo in ("wordpiece", "word"):
             return "bert"
-        return "whitespace" if self.end_of_word else "o200k"
+        return "whitespace" if self.word_end else "o200k"
 
     @property
     def losses(self) -> list[str]:

@@ -44,6 +44,7 @@ class Corpus:
     pretokens: Pretokens  # of all sources
     scale: int = 1  # the count that stands for one occurrence
     fair_sources: Sequence[FairSource] = ()  # only for fair training
+    first_seen: Sequence[bytes] = ()  # only for textbook BPE
 
     def min_count(self, config: TrainConfig) -> int:
         """`config.min_count` in these counts. 1 keeps all, even what is weighted below 1."""
@@ -59,7 +60,7 @@ def mix_sources(counts: Counts, config: TrainConfig, dev_sets: Mapping[str, DevS
                 what = Message("only pre-tokens that {} drops", Option("memory"))
             raise OptionError("{} holds {} to learn from.", source.name or "The corpus", what)
     if len(sources) == 1:
-        return Corpus(sources[0].pretokens)
+        return Corpus(sources[0].pretokens, first_seen=counts.first_seen)
     if config.mix or config.balance is not None:
         factors = [
             max(1, round(_SCALE * share * counts.bytes / source.bytes))

@@ -10,7 +10,7 @@ from tokcli._native import return_memory
 from tokcli.engine import spec
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.spec import Model, Spec
+from tokcli.engine.spec import Model, Spec, word_end
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.mixing import Corpus, DevSet, mix_sources
@@ -134,14 +134,16 @@ def _warn_if_unfilled(
 def _assemble(model: Model, config: TrainConfig) -> Spec:
     """Puts `model` into the pipeline that its corpus was split by."""
     splitting = config.splitting
-    pre_tokenizers = splitting.pre_tokenizers
+    normalizers, pre_tokenizers = splitting.normalizers, splitting.pre_tokenizers
+    if config.textbook:
+        normalizers = (*normalizers, word_end.NORMALIZER)
     if config.uses_bytes:
         pre_tokenizers = (
             (spec.ByteLevel(),) if splitting.split == "gpt2" else (*pre_tokenizers, BYTE_LEVEL)
         )
     return Spec(
         added=splitting.added,
-        normalizers=splitting.normalizers,
+        normalizers=normalizers,
         pre_tokenizers=pre_tokenizers,
         model=model,
         post=config.specials.post,
@@ -153,8 +155,8 @@ def _assemble(model: Model, config: TrainConfig) -> Spec:
 def _decoders(config: TrainConfig) -> tuple[spec.Decoder, ...]:
     if config.algo == "wordpiece":
         return (spec.WordPieceDecoder(),)
-    if config.end_of_word:
-        return (spec.EndOfWordDecoder(config.end_of_word),)
+    if config.word_end:
+        return (spec.EndOfWordDecoder(config.word_end),)
     if config.algo == "word" and config.splitting.drops_whitespace:
         return ()
     joining: tuple[spec.Decoder, ...] = (spec.Fuse(),)

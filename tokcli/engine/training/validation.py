@@ -9,6 +9,7 @@ from typing import get_args
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.config import (
     MAX_UNIGRAM_TOKEN_LENGTH,
     Algorithm,
@@ -47,6 +48,7 @@ _APPLIES_TO = {
     "max_token_length": (*_MERGING, "unigram", "word"),
     "fair": _MERGING,
     "superwords": ("bpe",),
+    "textbook": ("bpe",),
     "trace": (*_MERGING, "unigram"),
 }
 _NOT_BY_SHARES = Message("{} goes by compression, not by shares", Option("fair", True))
@@ -60,11 +62,19 @@ _EXCLUSIVE = {
     ("end_of_word", "byte_fallback"): "the marker would be spelt in bytes too",
     ("sweep", "max_merges"): "each says when to stop",
 }
+# The one value that each setting may have beside `textbook`, or None if it may have none.
+_TEXTBOOK = {
+    "split": "whitespace",
+    "alphabet": "chars",
+    "end_of_word": MARKER,
+    "coverage": 1,
+    **dict.fromkeys(("pattern", "byte_fallback", "superwords", "mix", "balance", "fair", "memory")),
+}
 
 
 def validate(config: TrainConfig) -> None:
     """Raises the first error. Each check may rely on those before it."""
-    for check in (_bad_values, _bad_combinations, _bad_symbols, _bad_sizes):
+    for check in (_bad_values, _bad_textbook, _bad_combinations, _bad_symbols, _bad_sizes):
         for error in check(config):
             raise TokcliError(error)
 
@@ -81,7 +91,8 @@ def _is_given(config: TrainConfig, name: str) -> bool:
 def _bad_values(config: TrainConfig) -> Iterator[str]:
     for name, choices in _CHOICES.items():
         if (value := getattr(config, name)) not in (None, *choices):
-            yield Message("{} is one of {}; not {}.", Option(name), ", ".join(choices), value)
+            error = Message("{} is one of {}; not {}.", Option(name), ", ".join(choices), value)
+            yield _with_advice(error, value) if name == "algo" else error
     for name, (low, high) in _RANGES.items():
         if (value := getattr(config, name)) is not None and not low <= value <= high:
             yield Message("{} is from {} to {}; not {}.", Option(name), low, f"{high:,}", value)
@@ -107,6 +118,33 @@ def _bad_values(config: TrainConfig) -> Iterator[str]:
     for text in (*config.special, config.pattern or "", config.end_of_word or ""):
         if text.encode(errors="replace").decode() != text:
             yield f"{text!r} is not UTF-8, so a tokenizer file cannot hold it."
+
+
+def _with_advice(error: Message, algo: object) -> Message:
+    from tokcli.engine.training.algorithm_names import algorithm_advice  # only this error needs it
+
+    advice = algorithm_advice(str(algo))
+    return Message("{}\n{}", error, advice) if advice else error
+
+
+def _bad_textbook(config: TrainConfig) -> Iterator[str]:
+    if not config.textbook:
+        return
+    textbook = Option("textbook", True)
+    for name, allowed in _TEXTBOOK.items():
+        if _is_given(config, name) and getattr(config, name) != allowed:
+            yield Message(
+                "{} and {} do not go together. Give one.\nTextbook BPE counts every word between "
+                "whitespace as it comes, and spells it in characters and {}.",
+                textbook,
+                Option(name),
+                MARKER,
+            )
+    for token in config.specials.tokens:
+        if MARKER in token:
+            yield Message(
+                "{} holds the marker of {}. Choose another.", Option("special", token), textbook
+            )
 
 
 def _bad_combinations(config: TrainConfig) -> Iterator[str]:

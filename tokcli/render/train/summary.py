@@ -47,6 +47,8 @@ def short_names(paths: Sequence[str]) -> list[str]:
 def summary_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
     summary, config = report.summary, report.config
     name = _NAMES.get(summary.algo, "byte-level BPE" if config.uses_bytes else "character BPE")
+    if config.textbook:
+        name = "textbook BPE"
     if summary.algo == "wordpiece":
         name += f" by {config.merge_score}"
     yield from heading(f"Trained {name}", screen, f"in {report.seconds:.2f} s")

@@ -32,12 +32,13 @@ def trace_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
         return
     steps, scored = report.steps[:merges], config.merge_score != "frequency"
     yield from remark(f"Each step merges {_RULES[config.merge_score]}.", screen, "")
-    yield from remark("A tie goes to the pair whose tokens have the lowest IDs.", screen)
-    if config.end_of_word:
+    tie = "that is seen first" if config.textbook else "whose tokens have the lowest IDs"
+    yield from remark(f"A tie goes to the pair {tie}.", screen)
+    if config.end_of_word and not config.textbook:
         yield from remark(
             f"{visible(config.end_of_word)} is fused to each word's last character, as in "
             "tokenizer.json. Textbooks keep it as a separate symbol and spend merges on it, "
-            "so their steps differ from these.",
+            "as --textbook does.",
             screen,
         )
     for number in range(1, len(steps) + 1):

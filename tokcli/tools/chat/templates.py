@@ -86,6 +86,10 @@ def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer
     if template and is_folder(path):
         spec = replace(spec, chat_templates={"default": template.source})
     formats.save(spec, path, observer)
+    save_template_beside(template, path, observer)
+
+
+def save_template_beside(template: BuiltIn | None, path: str, observer: Observer) -> None:
     if template and os.path.isfile(path):
         write_atomic(template_beside(path), template.source.encode())
         observer.notice(f"The chat template is in {template_beside(path)}. Keep the two together.")

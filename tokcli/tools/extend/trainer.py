@@ -15,7 +15,7 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.runtime.encoding import encode_documents
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.scores import round_score
-from tokcli.engine.training.trainers.bpe import Rules
+from tokcli.engine.training.trainers.merge_loop import Rules
 from tokcli.engine.training.trainers.unigram import KEEP, SEED_FACTOR
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
 from tokcli.tools.extend.corpus import Ids, PretokenCorpus

@@ -20,6 +20,7 @@ from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText, Token
 from tokcli.engine.reference import bpe, pretokens, unigram, wordpiece
+from tokcli.engine.spec import word_end
 from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level
@@ -91,7 +92,10 @@ class Explainer:
             )
             for index, step in enumerate(normalizers)
         )
-        split = tuple(Pretoken(text, (), id is not None) for text, id, _, _ in self._split(aligned))
+        split = tuple(
+            self._with_marker(Pretoken(text, (), id is not None))
+            for text, id, _, _ in self._split(aligned)
+        )
         reason = partial(self.reason, nbest=nbest)
         return Explanation(aligned, normalized, split, self.pretokens(aligned), reason)
 
@@ -103,7 +107,8 @@ class Explainer:
             [Pretoken(token.data, (token,), is_added=True) for token in affix]
             for affix in (tokens[: len(prefix)], tokens[end:])
         )
-        return (*before, *self._pretokens(self._split(aligned), tokens[len(prefix) : end]), *after)
+        own = self._pretokens(self._split(aligned), tokens[len(prefix) : end])
+        return (*before, *map(self._with_marker, own), *after)
 
     def reason(self, pretoken: Pretoken, nbest: int = DEFAULT_NBEST) -> Reason:
         reference, spelling = self._reference, pretoken.spelling
@@ -125,6 +130,12 @@ class Explainer:
         if spelling in reference.ids:
             return "The whole word is in the vocabulary."
         return "The vocabulary lacks this word, and this model never cuts one."
+
+    def _with_marker(self, pretoken: Pretoken) -> Pretoken:
+        """Textbook BPE's `low<` is shown as its model reads it, which is `low</w>`."""
+        if pretoken.is_added or word_end.NORMALIZER not in self._spec.normalizers:
+            return pretoken
+        return replace(pretoken, text=pretoken.text + word_end.SUFFIX.encode())
 
     def _split(self, aligned: AlignedText) -> _Split:
         engine = self.bound.tokenizer.engine

@@ -42,6 +42,15 @@ class DistributedJob:
     observer: Observer
 
     def __post_init__(self) -> None:
+        if self.config.textbook:
+            names = ("part", "save_counts", "counts", "ray", "unit_size")
+            given = next(name for name in names if getattr(self, name) not in (None, []))
+            raise OptionError(
+                "{} and {} do not go together: ties go by the order of the words, which counts do "
+                "not keep. Give one.",
+                Option("textbook", True),
+                Option(given),
+            )
         if self.part is not None and self.save_counts is None:
             remedy = Option("save_counts", metavar="FILE")
             raise OptionError("A part is too little to learn from. Add {}.", remedy)

@@ -55,8 +55,9 @@ def run(
 
     Args:
         vocab: The default is the largest size of `sweep`, or else 32,000.
-        output: The file or folder to save in. The default is ./tokenizer.json.
-        force: Replace ./tokenizer.json, or a `save_counts` file that holds no counts.
+        output: The file or folder to save in. The default is ./tokenizer.json. A name that ends
+            in .model or .tiktoken gives that format.
+        force: Replace another ./tokenizer.json, or a `save_counts` file that holds no counts.
         trace: Record the first merges, or Unigram's rounds.
         sweep: Sizes to compare, on `eval` or else on the corpus.
         dim: The width of the embedding that `sweep` sizes.
@@ -104,8 +105,10 @@ def run(
             return distributed.count_and_save(os.fspath(save_counts), force)
         reads = distributed.counts_files() or reads
 
-    reads = [*reads, *map(os.fsdecode, (*config.mix, *config.eval))]
-    path = check_tokenizer_output(_name(output), force, reads, inputs)
+    if config.mix and reads == ["-"] and not inputs.is_given:
+        reads = []  # the sources of `mix` take the place of stdin
+    reads = list(dict.fromkeys([*reads, *map(os.fsdecode, config.mix)]))
+    destination = check_tokenizer_output(_name(output), force, reads, inputs, config)
     eval_documents = open_eval(inputs, config, threads, observer)
     if distributed:
         learn = distributed.prepare()
@@ -117,7 +120,7 @@ def run(
 
     return save_and_report(
         result,
-        path,
+        destination,
         template=template,
         eval_documents=eval_documents,
         dim=dim or DEFAULT_DIM,

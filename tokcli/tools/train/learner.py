@@ -16,6 +16,7 @@ from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.corpus import count_dev_sets, open_corpus
 from tokcli.engine.training.counting.counter import count, join
 from tokcli.engine.training.counting.counts import Counts
+from tokcli.engine.training.counting.ordered import count_in_order
 from tokcli.engine.training.trainer import TrainResult, learn
 
 Learner = Callable[[], TrainResult]
@@ -25,6 +26,8 @@ def from_corpus(
     inputs: InputOptions, config: TrainConfig, threads: int | None, observer: Observer
 ) -> Learner:
     corpus = open_corpus(inputs, config, threads, observer)
+    if config.textbook:
+        return partial(learn, count_in_order(corpus[""], config.splitting), config, observer)
     if config.score == "ratio":
         observer.notice(
             Message(

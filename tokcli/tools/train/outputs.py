@@ -3,38 +3,78 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.observer import SILENT
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import is_folder
 from tokcli.tools.common.destinations import check_output
+from tokcli.tools.train.formats import check_format
 
 DEFAULT_OUTPUT = "tokenizer.json"
+MAX_RERUN_BYTES = 200_000_000  # more would be a long wait for a likely refusal
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: str  # a file or a folder
+    must_match: bool  # the file is there, and may not be changed
 
 
 def check_tokenizer_output(
-    output: str | None, force: bool, reads: Iterable[str], inputs: InputOptions
-) -> str:
-    """Returns the file or folder to save in. Only the default name needs `force` to be replaced."""
+    output: str | None,
+    force: bool,
+    corpus: Sequence[str],
+    inputs: InputOptions,
+    config: TrainConfig,
+) -> Destination:
+    """Only the default name needs `force` to be replaced. `corpus` may be counts files."""
     if output in ("", "-"):
         example = Option("output", DEFAULT_OUTPUT)
         raise OptionError(
             "{} names the file or folder to save in, as in {}.", Option("output"), example
         )
-    if output is None and os.path.lexists(DEFAULT_OUTPUT) and not force:
-        raise OptionError(
-            "./{} exists. Replace it with {}, or use {}.",
-            DEFAULT_OUTPUT,
-            Option("force", True),
-            Option("output", metavar="NAME"),
-        )
+    inputs = inputs.as_data_set()
+    must_match = output is None and os.path.lexists(DEFAULT_OUTPUT) and not force
+    if must_match and not (os.path.isfile(DEFAULT_OUTPUT) and _can_rerun(corpus, inputs)):
+        raise exists_error(DEFAULT_OUTPUT)
     path = output or DEFAULT_OUTPUT
+    check_format(path, config)
     if is_folder(path):
         check_output("output", os.path.join(path, DEFAULT_OUTPUT), makes_folders=True)
     else:
-        check_output("output", path, reads, inputs.as_data_set())
-    return path
+        reads = [*corpus, *map(os.fsdecode, config.eval)]
+        check_output("output", path, reads, inputs)
+        if path.lower().endswith(".tiktoken"):
+            check_output("output", path + RANK_COMPANION, reads, inputs)
+    return Destination(path, must_match)
+
+
+def exists_error(path: str, detail: str = "") -> OptionError:
+    return OptionError(
+        "./{} exists{}. Replace it with {}, or use {}.",
+        path,
+        detail,
+        Option("force", True),
+        Option("output", metavar="NAME"),
+    )
+
+
+def _can_rerun(corpus: Sequence[str], inputs: InputOptions) -> bool:
+    """Whether a refusal after the training would cost little. A pipe would be gone by then."""
+    if not corpus or inputs.items is not None:
+        return False
+    try:
+        size = total_size(find_sources(inputs.with_paths(corpus), SILENT))
+    except TokcliError:
+        return False
+    return size is not None and size <= MAX_RERUN_BYTES
 
 
 def check_counts_output(path: str, corpus: Iterable[str]) -> None:

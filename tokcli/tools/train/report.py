@@ -9,8 +9,10 @@ from tokcli.engine.documents.reader import Documents
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.summary import examples, summarize
 from tokcli.engine.training.trainer import TrainResult
-from tokcli.tools.chat.templates import BuiltIn, save_with_template
+from tokcli.tools.chat.templates import BuiltIn
+from tokcli.tools.train.outputs import Destination
 from tokcli.tools.train.result import TrainReport
+from tokcli.tools.train.saving import save
 
 if TYPE_CHECKING:
     from tokcli.engine.metrics import Stats
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 def save_and_report(
     result: TrainResult,
-    path: str,
+    destination: Destination,
     *,
     template: BuiltIn | None,
     eval_documents: Documents | None,
@@ -28,7 +30,7 @@ def save_and_report(
     observer: Observer,
 ) -> TrainReport:
     """Saves first, so that a failed evaluation costs no tokenizer. `started` is a perf_counter."""
-    save_with_template(result.spec, template, path, observer)
+    saved = save(result.spec, template, destination, observer)
     seconds = time.perf_counter() - started
     config, trace = result.config, result.trace
     eval_stats: dict[str, Stats] = {}
@@ -41,9 +43,9 @@ def save_and_report(
         if config.sweep:
             sweep_rows = evaluation.sweep(result.specs.values(), eval_documents, dim)
     return TrainReport(
-        path=path,
+        path=destination.path,
         seconds=seconds,
-        spec=result.spec,
+        spec=saved,
         config=config,
         summary=summarize(result),
         examples=examples(result),

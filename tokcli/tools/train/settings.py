@@ -50,6 +50,7 @@ class Settings(TypedDict, total=False):
     fair: bool
     eval: Path | Iterable[Path] | None
     superwords: bool
+    textbook: bool
 
 
 def find_template(name: str | None) -> BuiltIn | None:

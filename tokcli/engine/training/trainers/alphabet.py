@@ -20,6 +20,7 @@ class Alphabet:
     symbols: tuple[bytes, ...]
     # Each byte's ID, or each character's four: first in a pre-token, in the middle, last, alone.
     base_ids: list[int] | dict[str, tuple[int, ...]]
+    marker: bytes = b""  # a symbol of its own that follows each pre-token
 
     def to_symbols(self, pretoken: bytes) -> tuple[bytes, ...]:
         """The symbols that a pre-token starts as."""
@@ -33,7 +34,7 @@ class Alphabet:
                 symbols.append(self.symbols[id - 1])
             else:
                 symbols.append(character.encode(errors="surrogateescape"))
-        return tuple(symbols)
+        return (*symbols, self.marker) if self.marker else tuple(symbols)
 
 
 _BYTE_ORDER = list(BYTE_OF.values())
@@ -71,7 +72,8 @@ def covered_characters(pretokens: Pretokens, config: TrainConfig) -> dict[str, t
 
 def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainConfig) -> Alphabet:
     """Plain characters in code point order, and then those with `##` or an end-of-word marker."""
-    prefix, suffix = config.continuing_prefix, config.end_of_word or ""
+    prefix = config.continuing_prefix
+    suffix = "" if config.textbook else config.word_end
 
     def forms_of(character: str, has_neighbours: bool) -> tuple[str, ...]:
         """Its symbol when it is first, in the middle, last and alone; or "" for none."""
@@ -86,7 +88,11 @@ def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainCon
     symbols.sort(key=len)
     ids = {symbol: id for id, symbol in enumerate(symbols, 1)}
     base_ids = {one: tuple(ids.get(form, 0) for form in own) for one, own in forms.items()}
-    return Alphabet(tuple(symbol.encode() for symbol in symbols), base_ids)
+    encoded = tuple(symbol.encode() for symbol in symbols)
+    if config.textbook:
+        marker = config.word_end.encode()
+        return Alphabet((*encoded, marker), base_ids, marker)
+    return Alphabet(encoded, base_ids)
 
 
 def free_slots(config: TrainConfig, size: int, symbols: int) -> int:
@@ -101,7 +107,7 @@ def free_slots(config: TrainConfig, size: int, symbols: int) -> int:
     }
     listed = ", ".join(f"{count} {part}" for part, count in parts.items() if count)
     remedies = [Message("Raise {}", Option("vocab"))]
-    if symbols > 1:
+    if symbols > 1 and not config.textbook:
         remedies.append(Message("lower {}", Option("coverage")))
     if config.uses_byte_fallback:
         remedies.append(Message("use {}", Option("byte_fallback", False)))

@@ -3,36 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 from tokcli import _native
 from tokcli.engine import spec
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
+from tokcli.engine.spec import word_end
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet, fixed_tokens
+from tokcli.engine.training.trainers.merge_loop import MergeLoop, Rules
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 _STEP = 2048  # merges between reports of progress
 _HEX_DIGITS = "0123456789abcdefABCDEF"
 
 # Makes the first merges of a loop one at a time, in order to record them.
-Tracer = Callable[["MergeList", _native.Merges, Corpus], None]
-
-
-@dataclass(frozen=True)
-class Rules:
-    """The score and the limits of the native merge loop, which reads these fields by name."""
-
-    score: str
-    merges: int
-    min_count: int
-    max_length: int
-    prefix: str
-    reserved: Sequence[bytes]
-    exhaustive: bool
+Tracer = Callable[["MergeList", MergeLoop, Corpus], None]
 
 
 class MergeList:
@@ -92,10 +80,10 @@ class MergeList:
             unk=unk,
             fuse_unk=unk is not None and config.split == "sentencepiece",  # as that library does
             byte_fallback=config.uses_byte_fallback,
-            end_of_word=config.end_of_word or "",
+            end_of_word=word_end.SUFFIX if config.textbook else config.word_end,
         )
 
-    def step(self, loop: _native.Merges, limit: int) -> int:
+    def step(self, loop: MergeLoop, limit: int) -> int:
         """Makes up to `limit` merges, and returns how many."""
         made, tokens, skip = loop.step(limit), self.tokens, len(self.config.continuing_prefix)
         for left, right, count, _, source_index in made:
@@ -105,7 +93,13 @@ class MergeList:
             self.chosen_by.append(source_index)
         return len(made)
 
-    def _start_loop(self, corpus: Corpus, rules: Rules) -> _native.Merges:
+    def _start_loop(self, corpus: Corpus, rules: Rules) -> MergeLoop:
+        if self.config.textbook:
+            from tokcli.engine.training.trainers.textbook import TextbookMerges  # rarely needed
+
+            counts = dict(corpus.pretokens.most_common(len(corpus.pretokens)))
+            words = ((self.alphabet.to_symbols(word), counts[word]) for word in corpus.first_seen)
+            return TextbookMerges(words, self.tokens, rules)
         uses_bytes = self.config.uses_bytes
         try:
             return _native.Merges(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from tokcli._native import Pretokens
 from tokcli.engine import spec
 from tokcli.engine.runtime.encoding import encode_documents
+from tokcli.engine.spec import word_end
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import TrainConfig
 
@@ -15,7 +16,11 @@ BYTE_LEVEL = spec.ByteLevel(use_regex=False)  # maps bytes to characters, and sp
 
 def pretoken_encoder(model: spec.Model, config: TrainConfig) -> Callable[[Pretokens], Pretokens]:
     """Turns counted pre-tokens into their IDs, without splitting or normalizing them again."""
-    bare = spec.Spec(model=model, pre_tokenizers=(BYTE_LEVEL,) if config.uses_bytes else ())
+    bare = spec.Spec(
+        normalizers=(word_end.NORMALIZER,) if config.textbook else (),
+        model=model,
+        pre_tokenizers=(BYTE_LEVEL,) if config.uses_bytes else (),
+    )
     engine = Tokenizer.from_spec(bare).engine
 
     def encode(data: bytes, spans: bytes) -> tuple[bytes, bytes]:

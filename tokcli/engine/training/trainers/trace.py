@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tokcli._native import Merges, Pretokens
+from tokcli._native import Pretokens
 from tokcli.engine.reference.bpe import merge
 from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import Alphabet
 from tokcli.engine.training.trainers.bpe import MergeList
+from tokcli.engine.training.trainers.merge_loop import MergeLoop
 
 _CANDIDATES = 5
 _STEPS = 20
@@ -56,7 +57,7 @@ class Trace:
     steps: list[MergeStep] = field(default_factory=list)
     rounds: list[Round] = field(default_factory=list)
 
-    def follow(self, merges: MergeList, loop: Merges, corpus: Corpus) -> None:
+    def follow(self, merges: MergeList, loop: MergeLoop, corpus: Corpus) -> None:
         """Makes the first merges one at a time, and records them."""
         words = _WordFollower(corpus.pretokens, merges.alphabet, corpus.scale)
         config, tokens = merges.config, merges.tokens

@@ -1,0 +1,86 @@
+"""Refuses an output whose name asks for a format that the new tokenizer could not have."""
+
+from __future__ import annotations
+
+import os
+
+from tokcli.engine.documents.sources import COMPRESSED
+from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.util.files import is_folder
+
+# The endings of names that promise a format which `train` does not write.
+_UNWRITTEN = {
+    (".gguf",): "GGUF",
+    (".spm",): "a SentencePiece model under that name",
+    ("vocab.txt", ".vocab"): "a list of tokens",
+    ("merges.txt", ".bpe"): "a list of merges",
+    COMPRESSED: "a compressed file",
+}
+_NORMALIZING = ("normalize", "lowercase")
+
+
+def needs_conversion(path: str) -> bool:
+    """As `target_of` decides, without the slow imports of the converters."""
+    return _extension(path) in (".tiktoken", ".model") and not is_folder(path)
+
+
+def check_format(path: str, config: TrainConfig) -> None:
+    if is_folder(path):
+        return
+    for endings, what in _UNWRITTEN.items():
+        if path.lower().endswith(endings):
+            raise OptionError(
+                "{} asks for {}, which training cannot write.\n"
+                "End the name in .json, .model or .tiktoken, or name a folder.",
+                Option("output", path),
+                what,
+            )
+    if _extension(path) == ".tiktoken":
+        what, (add, drop) = "tiktoken's format", _for_tiktoken(config)
+    elif _extension(path) == ".model":
+        what, (add, drop) = "SentencePiece's format", _for_sentencepiece(config)
+    else:
+        return
+    drop = [name for name in drop if getattr(config, name)]
+    changes = []
+    if add:
+        changes.append(Message("use {}", Message.joined(" ", add)))
+    if drop:
+        changes.append(Message("drop {}", Message.joined(", ", list(map(Option, drop)))))
+    if changes:
+        raise OptionError(
+            "{} asks for {}, which cannot hold this tokenizer.\n"
+            "Either {}, or end the name in .json.",
+            Option("output", path),
+            what,
+            Message.joined(" and ", changes),
+        )
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _for_tiktoken(config: TrainConfig) -> tuple[list[Option], list[str]]:
+    """The settings to add and those to drop, for byte-level BPE over text that is left as it is."""
+    add = []
+    if config.algo != "bpe" and not config.uses_bytes:
+        add.append(Option("algo", "bpe"))
+    if config.alphabet == "chars":
+        add.append(Option("alphabet", "bytes"))
+    if config.split in ("whitespace", "bert", "sentencepiece"):
+        add.append(Option("split", "o200k"))
+    return add, ["textbook", "score", "byte_fallback", "coverage", "end_of_word", *_NORMALIZING]
+
+
+def _for_sentencepiece(config: TrainConfig) -> tuple[list[Option], list[str]]:
+    """Likewise, for BPE or Unigram over the raw stream of characters."""
+    add = []
+    if config.algo in ("wordpiece", "word"):
+        add.append(Option("algo", "bpe"))
+    if config.split != "sentencepiece":
+        add.append(Option("split", "sentencepiece"))
+    if config.alphabet == "bytes":
+        add.append(Option("alphabet", "chars"))
+    return add, ["textbook", "score", "pattern", "superwords", "end_of_word", *_NORMALIZING]
