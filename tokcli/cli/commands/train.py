@@ -1,5 +1,7 @@
 """`tokcli train`."""
 
+import os
+
 from tokcli.cli.config import overriding_setting
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import (
@@ -11,6 +13,8 @@ from tokcli.cli.options import (
     special_flag,
 )
 from tokcli.cli.output import Output, output_flag
+from tokcli.cli.pages import check_page, write_page
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.training.config import Algorithm, AlphabetName, Form, Score
 from tokcli.engine.training.splitting import SplitName
 from tokcli.tools.train import job
@@ -96,6 +100,9 @@ def train(
         bool, mixing("--fair", "Give each merge to the source that does worst on --eval.")
     ] = False,
     trace: Annotated[bool, watch("--trace", "Show the learning, step by step.")] = False,
+    html: Annotated[
+        str | None, watch("--html", "Write the trace as a page to step through.", "FILE")
+    ] = None,
     sweep: Annotated[str | None, watch("--sweep", "Compare these sizes.", "N,N,...")] = None,
     dim: Annotated[
         int | None, watch("--dim", "The embedding's width for --sweep. Default: 4096.", "N", min=1)
@@ -128,12 +135,16 @@ def train(
 
     $ tokcli train corpus.txt --vocab 32000
     $ tokcli train data/ --algo unigram -o my-model/
-    $ tokcli train toy.txt --textbook --trace
+    $ tokcli train toy.txt --textbook --trace --html steps.html
     $ tokcli train corpus.txt --sweep 4000,8000,16000 --eval held-out.txt
     $ tokcli train en.txt hi.txt th.txt --fair --eval parallel/
     $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
     """
     as_json = output.format == "json"
+    if html is not None:
+        _check_page(html, algo, target, save_counts)
+        mixed = [entry.rpartition("=")[0] for entry in mix or ()]
+        check_page(html, [*mixed, *(eval or ()), *(counts or ())], inputs, output)
     try:
         report = job.run(
             inputs,
@@ -160,7 +171,7 @@ def train(
             mix=mix,
             balance=balance,
             fair=fair,
-            trace=trace,
+            trace=trace or html is not None,
             sweep=sweep,
             dim=dim,
             eval=eval,
@@ -189,3 +200,21 @@ def train(
         from tokcli.render.train.report import drawings
 
         output.show(*drawings(report))
+    if html is not None:
+        from tokcli.render.train.page import trace_page
+        from tokcli.tools.train.result import TrainReport
+
+        assert isinstance(report, TrainReport) and report.trace
+        write_page(html, output, trace_page(report, report.trace))
+
+
+def _check_page(html: str, algo: str, target: str | None, save_counts: str | None) -> None:
+    if save_counts is not None:
+        raise TokcliError("--save-counts learns nothing for --html to show. Give it to --counts.")
+    if algo in ("word", "char"):
+        raise TokcliError(f"--algo {algo} has no steps for --html to show. Drop one of them.")
+    saved = target or DEFAULT_OUTPUT
+    if os.path.realpath(html) in map(
+        os.path.realpath, (saved, os.path.join(saved, DEFAULT_OUTPUT))
+    ):
+        raise TokcliError(f"--html names {html}, where the tokenizer goes. Give it another file.")

@@ -90,7 +90,7 @@ def describe_step(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> str:
                 (step.escape_whitespaces, f"space to {s.SPACE_MARK}"),
             )
         case word_end.NORMALIZER:
-            return f"end each word with {word_end.MARKER[0]}, which the model reads as {word_end.MARKER}"
+            return f"end each word in {word_end.NORMALIZER.content}, read as {word_end.MARKER}"
         case s.Replace(pattern, content):
             return f"replace {_pattern(pattern)} with {content!r}"
         case s.Prepend(text):

@@ -1,1 +1,1 @@
-"""The `report` of `train`: its `summary`, its `trace`, and the table of a `sweep`."""
+"""The `report` of `train`: its `summary`, its `trace` and that as a `page`, and a `sweep`."""

@@ -17,10 +17,10 @@ def drawings(report: TrainReport | CountsReport) -> list[Drawing]:
     if isinstance(report, CountsReport):
         return [Drawing(partial(counts_view, report))]
     views: list[Callable[[Screen], Iterable[Text]]] = []
-    if report.config.trace:
+    if report.trace:
         from tokcli.render.train.trace import trace_view
 
-        views.append(partial(trace_view, report))
+        views.append(partial(trace_view, report, report.trace))
     views.append(partial(summary_view, report))
     if report.eval_stats:
         from tokcli.render.train.sweep import eval_view

@@ -25,7 +25,6 @@ from tokcli.render.common.tokens import chip, clip
 from tokcli.tools.train.result import CountsReport, TrainReport
 
 _NAMES = {
-    "wordpiece": "WordPiece",
     "unigram": "Unigram",
     "word": "a word tokenizer",
     "char": "a character tokenizer",
@@ -44,13 +43,17 @@ def short_names(paths: Sequence[str]) -> list[str]:
     return list(map(visible, paths))
 
 
+def algorithm_name(config: TrainConfig) -> str:
+    if config.textbook:
+        return "textbook BPE"
+    if config.algo == "wordpiece":
+        return f"WordPiece by {config.merge_score}"
+    return _NAMES.get(config.algo, "byte-level BPE" if config.uses_bytes else "character BPE")
+
+
 def summary_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
     summary, config = report.summary, report.config
-    name = _NAMES.get(summary.algo, "byte-level BPE" if config.uses_bytes else "character BPE")
-    if config.textbook:
-        name = "textbook BPE"
-    if summary.algo == "wordpiece":
-        name += f" by {config.merge_score}"
+    name = algorithm_name(config)
     yield from heading(f"Trained {name}", screen, f"in {report.seconds:.2f} s")
 
     fields = _fields(summary, config)

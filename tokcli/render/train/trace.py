@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.training.trainers.trace import Candidate, MergeStep, Round
+from tokcli.engine.training.config import TrainConfig
+from tokcli.engine.training.trainers.trace import Candidate, MergeStep, Round, Trace
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Screen, bar, fitting_row, heading, pad, remark, table
 from tokcli.render.common.tokens import cells, chip, clip, shown
@@ -25,34 +26,63 @@ _ROUND_FIGURES = 42  # the columns that a round's numbers take
 _WORD_CONTEXT = 6  # tokens before the merged one
 
 
-def trace_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
-    config, merges = report.config, report.summary.composition.get("merges", 0)
+def rules(config: TrainConfig) -> list[str]:
+    """How each step is chosen, and then the finer points."""
     if config.algo == "unigram":
-        yield from _rounds(report.rounds, screen)
-        return
-    steps, scored = report.steps[:merges], config.merge_score != "frequency"
-    yield from remark(f"Each step merges {_RULES[config.merge_score]}.", screen, "")
+        return [
+            "Each round fits the probabilities by EM, and then prunes.",
+            "A token's loss is the log-likelihood that the corpus would lose without it. "
+            "Those with the lowest go.",
+        ]
     tie = "that is seen first" if config.textbook else "whose tokens have the lowest IDs"
-    yield from remark(f"A tie goes to the pair {tie}.", screen)
+    said = [f"Each step merges {_RULES[config.merge_score]}.", f"A tie goes to the pair {tie}."]
     if config.end_of_word and not config.textbook:
-        yield from remark(
+        said.append(
             f"{visible(config.end_of_word)} is fused to each word's last character, as in "
             "tokenizer.json. Textbooks keep it as a separate symbol and spend merges on it, "
-            "as --textbook does.",
-            screen,
+            "as --textbook does."
         )
+    return said
+
+
+def omitted(report: TrainReport, trace: Trace) -> str:
+    """A sentence, if the trace shows less than was hoped for."""
+    merges = report.summary.composition.get("merges", 0)
+    first, later = len(trace.steps), len(trace.superword_steps)
+    if len(trace.rounds) == 1:
+        return "The seed fits already. Lower --vocab to see pruning."
+    if merges <= first + later:
+        return ""
+    superwords = f", and the first {later} that may join words" if later else ""
+    return f"These are the first {first} of {merges:,} merges{superwords}."
+
+
+def trace_view(report: TrainReport, trace: Trace, screen: Screen) -> Iterator[Text]:
+    config, merges = report.config, report.summary.composition.get("merges", 0)
+    rule, *details = rules(config)
+    yield from remark(rule, screen, "")
+    for detail in details:
+        yield from remark(detail, screen)
+    steps, scored = (
+        [step.brief() for step in trace.steps[:merges]],
+        config.merge_score != "frequency",
+    )
     for number in range(1, len(steps) + 1):
         yield from _step(steps[:number], scored, screen)
     if steps:
-        yield from _merge_table(steps, scored, screen)
-    if merges > len(steps):
+        yield from heading("Merge table", screen)
+        yield from _merge_table(steps, 1, scored, screen)
+    if trace.superword_steps:
+        yield from heading("Merges that may join words", screen)
+        yield from _merge_table(trace.superword_steps, len(trace.word_tokens) + 1, scored, screen)
+    if trace.rounds:
+        yield from _rounds(trace.rounds, screen)
+    if note := omitted(report, trace):
         yield Text()
-        yield from remark(
-            f"These are the first {len(steps)} of {merges:,} merges.", screen, "warning"
-        )
+        yield from remark(note, screen, "warning")
 
 
-def _number(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
 
 
@@ -71,7 +101,7 @@ def _step(so_far: Sequence[MergeStep], scored: bool, screen: Screen) -> Iterator
     left = list(_candidates(step, scored, Screen(screen.width * 3 // 5, screen.color)))
     width = min(max(_LEFT_WIDTH, *map(cells, left)), screen.width * 3 // 5) + 2
     words: list[list[Cell]] = [
-        [_number(count), _word(word, step.token, screen)] for word, count in step.words
+        [figure(count), _word(word, step.token, screen)] for word, count in step.words
     ]
     beside = Screen(screen.width - width, screen.color)
     for pairs, word in zip_longest(left, table(words, "><", beside, ("Count", "Word"))):
@@ -97,8 +127,8 @@ def _candidates(step: MergeStep, scored: bool, screen: Screen) -> Iterator[Text]
         rows.append(
             [
                 Text(f"{mark} {_pair(candidate)}", style),
-                _number(candidate.count),
-                _number(candidate.score) if scored else "",
+                figure(candidate.count),
+                figure(candidate.score) if scored else "",
                 bar(share, _BAR_WIDTH, style or "muted"),
             ]
         )
@@ -114,32 +144,27 @@ def _word(word: tuple[bytes, ...], merged: bytes, screen: Screen) -> Text:
     return Text(" ").join(tokens)
 
 
-def _merge_table(steps: Sequence[MergeStep], scored: bool, screen: Screen) -> Iterator[Text]:
+def _merge_table(
+    steps: Sequence[MergeStep], first: int, scored: bool, screen: Screen
+) -> Iterator[Text]:
     rows: list[list[Cell]] = [
         [
             str(number),
             _pair(winner := step.candidates[0]),
             chip(step.token, _HIGHLIGHT),
-            _number(winner.count),
-            _number(winner.score) if scored else "",
+            figure(winner.count),
+            figure(winner.score) if scored else "",
         ]
-        for number, step in enumerate(steps, 1)
+        for number, step in enumerate(steps, first)
     ]
-    yield from heading("Merge table", screen)
     yield from table(rows, "><<>>", screen, ("Step", "Pair", "Token", "Count", "Score"))
 
 
 def _rounds(rounds: Sequence[Round], screen: Screen) -> Iterator[Text]:
-    yield from remark("Each round fits the probabilities by EM, and then prunes.", screen, "")
-    yield from remark(
-        "A token's loss is the log-likelihood that the corpus would lose without it. "
-        "Those with the lowest go.",
-        screen,
-    )
     rows: list[list[Cell]] = []
     for number, one in enumerate(rounds, 1):
         examples = [
-            Text.assemble(chip(token, index), (f" {_number(round(loss, 2) + 0)}", "muted"))
+            Text.assemble(chip(token, index), (f" {figure(round(loss, 2) + 0)}", "muted"))
             for index, (token, loss) in enumerate(one.examples)
         ]
         if one.tied:
@@ -151,6 +176,3 @@ def _rounds(rounds: Sequence[Round], screen: Screen) -> Iterator[Text]:
     header = "Round", "Size", "Log-likelihood", "Pruned", "The closest calls, and their loss"
     yield from heading("Rounds", screen)
     yield from table(rows, ">>>><", screen, header)
-    if len(rounds) == 1:
-        yield Text()
-        yield from remark("The seed fits already. Lower --vocab to see pruning.", screen, "warning")

@@ -32,7 +32,7 @@ def save_and_report(
     """Saves first, so that a failed evaluation costs no tokenizer. `started` is a perf_counter."""
     saved = save(result.spec, template, destination, observer)
     seconds = time.perf_counter() - started
-    config, trace = result.config, result.trace
+    config = result.config
     eval_stats: dict[str, Stats] = {}
     sweep_rows: list[SweepRow] = []
     if eval_documents is not None:
@@ -49,8 +49,7 @@ def save_and_report(
         config=config,
         summary=summarize(result),
         examples=examples(result),
-        steps=tuple(trace.steps) if trace else (),
-        rounds=tuple(trace.rounds) if trace else (),
+        trace=result.trace,
         eval_stats=tuple(eval_stats.items()),
         sweep_rows=tuple(sweep_rows),
     )

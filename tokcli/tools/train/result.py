@@ -12,7 +12,7 @@ from tokcli.engine.training.summary import Summary
 if TYPE_CHECKING:  # only some runs need these, and they are slow to import
     from tokcli.engine.metrics import Stats
     from tokcli.engine.training.evaluation import SweepRow
-    from tokcli.engine.training.trainers.trace import MergeStep, Round
+    from tokcli.engine.training.trainers.trace import Trace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +26,7 @@ class TrainReport:
         config: Its settings, with any that were taken from counts files.
         summary: Its composition, its corpus, and its compression of that.
         examples: The first and the last tokens that were learned.
-        steps: Under `trace`, the first merges.
-        rounds: Under `trace`, Unigram's rounds.
+        trace: Under `trace`, the first merges or Unigram's rounds.
         eval_stats: Each `eval` file's name and statistics.
         sweep_rows: Under `sweep`, the statistics of each size.
     """
@@ -38,8 +37,7 @@ class TrainReport:
     config: TrainConfig = field(repr=False)
     summary: Summary = field(repr=False)
     examples: tuple[tuple[bytes, ...], tuple[bytes, ...]] = field(repr=False)
-    steps: tuple[MergeStep, ...] = field(repr=False)
-    rounds: tuple[Round, ...] = field(repr=False)
+    trace: Trace | None = field(repr=False)
     eval_stats: tuple[tuple[str, Stats], ...] = field(repr=False)
     sweep_rows: tuple[SweepRow, ...] = field(repr=False)
 
@@ -53,8 +51,13 @@ class TrainReport:
             **asdict(self.summary),
         }
         report["losses"], report["sources"] = list(report["losses"]), list(report["sources"])
-        if trace := self.steps or self.rounds:
-            report["trace"] = _as_json([asdict(entry) for entry in trace])
+        if trace := self.trace:
+            steps = [asdict(step.brief()) for step in trace.steps]
+            entries = {
+                "trace": steps or list(map(asdict, trace.rounds)),
+                "superword_trace": [asdict(step.brief()) for step in trace.superword_steps],
+            }
+            report |= {key: _as_json(listed) for key, listed in entries.items() if listed}
         if self.eval_stats:
             report["eval"] = [{"path": path, **stats.to_dict()} for path, stats in self.eval_stats]
         if self.sweep_rows:

@@ -32,5 +32,7 @@ def learn_superwords(
     if made:
         # One token in front gives the model the merge list's IDs, which start at 1.
         runs = pretoken_encoder(merge_list.model(made, fixed=["no token"]), config)(runs)
-    merge_list.grow(Corpus(runs, corpus.scale), merges - made, observer, stage="Joining words")
+    merge_list.grow(
+        Corpus(runs, corpus.scale), merges - made, observer, tracer=tracer, stage="Joining words"
+    )
     return merge_list

@@ -25,7 +25,7 @@ from tokcli.engine.training.trainers.alphabet import (
     required_characters,
 )
 from tokcli.engine.training.trainers.bpe import MergeList
-from tokcli.engine.training.trainers.trace import Round, Trace
+from tokcli.engine.training.trainers.trace import PruningFollower, Round, Trace
 
 SEED_FACTOR = 2  # 4 took twice as long, and compressed held-out text up to 1% worse
 KEEP = 0.8  # of the tokens, in each round
@@ -58,10 +58,9 @@ def learn_unigram(
     shrinking = max(1, len(seed)) / max(1, target)
     observer.begin("Pruning", 1 + max(0, ceil(log(shrinking) / -log(KEEP))), "rounds")
     model = Pruner(corpus, seed, required)
-    for one_round in model.rounds(target):
+    rounds = model.rounds(target)
+    for _ in rounds if trace is None else _recorded(rounds, model, corpus, trace):
         observer.advance(1)
-        if trace is not None:
-            trace.rounds.append(one_round)
     observer.end()
 
     ranked = sorted((-round_score(score), token) for token, score in model.kept().items())
@@ -71,6 +70,17 @@ def learn_unigram(
         unk=config.specials.roles["unk"],
         byte_fallback=config.uses_byte_fallback,
     )
+
+
+def _recorded(
+    rounds: Iterator[Round], model: Pruner, corpus: Corpus, trace: Trace
+) -> Iterator[Round]:
+    words = PruningFollower(corpus)
+    trace.snapshots.append(words.snapshot(model.kept()))
+    for one_round in rounds:
+        trace.rounds.append(one_round)
+        trace.snapshots.append(words.snapshot(model.kept()))
+        yield one_round
 
 
 class Pruner:

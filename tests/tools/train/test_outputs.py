@@ -1,0 +1,96 @@
+"""The format that an output's name asks for, and runs that find their output already there."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import tokcli
+from tests.training import CONFIGS, PROSE, TOY
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.errors import TokcliError
+from tokcli.tools.train import job, outputs
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("x.tiktoken", []), ("x.model", ["--split", "sentencepiece"])]
+)
+def test_the_name_gives_the_format_as_convert_writes_it(cli, name, flags):
+    for folder in "ab":
+        os.mkdir(folder)
+    report = cli("train", PROSE, "--vocab", 500, *flags, "-o", f"a/{name}", "--json").json
+    cli("train", PROSE, "--vocab", 500, *flags)
+    tokcli.convert("tokenizer.json", f"b/{name}")
+    trained, converted = ({f.name: f.read_bytes() for f in Path(one).iterdir()} for one in "ab")
+    assert trained == converted
+    assert report["fingerprint"] == tokcli.load(f"a/{name}").fingerprint
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+@pytest.mark.parametrize("name", ["x.tiktoken", "x.model"])
+def test_a_recipe_is_written_or_is_refused_before_reading(tmp_path, name, config):
+    def train(corpus):
+        job.run(InputOptions([corpus]), 500, output=tmp_path / name, **CONFIGS[config])
+
+    with pytest.raises(TokcliError) as raised:
+        train("never-read.txt")
+    if "cannot hold" not in str(raised.value):
+        train(PROSE)
+        assert not (tmp_path / name).read_bytes().startswith(b"{")
+
+
+@pytest.mark.parametrize("name", ["x.tiktoken", "x.model"])
+@pytest.mark.parametrize("flags", ["--algo wordpiece", "--algo word --split bert", "--algo char"])
+def test_the_flags_that_a_refusal_names_do(cli, name, flags):
+    error = cli("train", PROSE, *flags.split(), "-o", name).error()
+    given = dict(re.findall(r"(--\w+) (\w+)", f"{flags} {error}"))
+    fixed = [part for flag in given.items() for part in flag]
+    assert cli("train", PROSE, "--vocab", 400, *fixed, "-o", name).code == 0
+
+
+@pytest.mark.parametrize("name", ["x.gguf", "X.GGUF", "vocab.txt", "merges.txt", "x.json.gz"])
+def test_json_is_not_written_under_another_formats_name(cli, name):
+    assert "cannot write" in cli("train", TOY, "-o", name).error()
+    assert os.listdir() == []
+
+
+def test_a_rerun_succeeds_only_with_the_same_bytes(cli):
+    assert [cli("train", PROSE, "--vocab", 400).code for _ in range(2)] == [0, 0]
+    first = Path("tokenizer.json").read_bytes()
+    assert "--force" in cli("train", PROSE, "--vocab", 401, "--html", "page.html").error()
+    assert Path("tokenizer.json").read_bytes() == first and os.listdir() == ["tokenizer.json"]
+
+
+def test_a_rerun_keeps_an_edited_template(cli):
+    command = "train", PROSE, "--vocab", 400, "--chat-template", "chatml"
+    assert [cli(*command).code for _ in range(2)] == [0, 0]
+    template = Path("tokenizer.chat_template.jinja")
+    template.write_text("mine")
+    assert "--force" in cli(*command).error() and template.read_text() == "mine"
+
+
+def test_a_large_corpus_or_a_pipe_is_refused_unread(cli):
+    cli("train", PROSE, "--vocab", 400)
+    with open("big.txt", "wb") as file:
+        file.truncate(outputs.MAX_RERUN_BYTES + 1)
+    os.mkfifo("pipe")  # nothing writes to it, so reading it would never end
+    for source in ("big.txt", "pipe", "-"):
+        error = cli("train", source, "--vocab", 400, input=PROSE.read_text("utf-8")).error()
+        assert "exists. Replace it with --force" in error
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("sentencepiece", "--split sentencepiece"),
+        ("SPM", "--split sentencepiece"),
+        ("byte-bpe", "Use --algo bpe"),
+        ("BPE", "Use --algo bpe"),
+        ("wordlevel", "Use --algo word."),
+        ("word_piece", "Use --algo wordpiece"),
+        ("unigam", "Use --algo unigram"),
+    ],
+)
+def test_a_wrong_algorithm_gets_the_flags_that_were_meant(cli, name, advice):
+    assert advice in cli("train", TOY, "--algo", name).error()
