@@ -14,7 +14,7 @@ resulting `Command`, which reads the values, so that the two cannot disagree.
 
 from __future__ import annotations
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import OptionError
 from tokcli.render.common.progress import say
 
 TYPE_CHECKING = False
@@ -231,7 +231,11 @@ class Command:
         advice = f"See tokcli {self.function.__name__} --help."
         if others := [one.name for one in self.parameters.values() if text in one.choices]:
             advice = f"Did you mean {others[0]} {text}? {advice}"
-        raise TokcliError(f"{parameter.problem(text)}\n{advice}")
+        if parameter.name == "--algo":
+            from tokcli.engine.training.algorithm_names import algorithm_advice
+
+            advice = algorithm_advice(text) or advice
+        raise OptionError("{}\n{}", parameter.problem(text), advice)
 
     def _overridden(self, given: Given) -> Iterator[str]:
         """A warning for each flag that takes one value, and was given different ones."""

@@ -14,6 +14,11 @@ from tests.training import CODE, LANGUAGES, PROSE, TOY
 from tokcli.engine.reference.bpe import merge
 
 
+@pytest.fixture(autouse=True)
+def _in_the_commands_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
 def merges_of(tokenizer):
     model = tokenizer.spec.model
     return [(model.tokens[left], model.tokens[right]) for left, right in model.merges]

@@ -13,6 +13,11 @@ from tokcli.engine.errors import TokcliError
 from tokcli.tools.train import job, outputs
 
 
+@pytest.fixture(autouse=True)
+def _in_the_commands_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("name", "flags"), [("x.tiktoken", []), ("x.model", ["--split", "sentencepiece"])]
 )

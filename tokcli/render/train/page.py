@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.trainers.trace import MergeStep, Round, Snapshot, Trace, Word
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.html import Bar, Chip, PageCell, Row, Table, page_chip, render_page
@@ -64,7 +65,10 @@ def _chip(token: bytes, style: str = "plain") -> Chip:
     text = token.decode(errors="surrogateescape")
     if len(text) > _TOKEN_CHARACTERS:
         text = text[: _TOKEN_CHARACTERS - 1] + "…"
-    return page_chip(text)._replace(style=style)
+    runs = page_chip(text.removesuffix(MARKER)).runs
+    if text.endswith(MARKER):  # as a mark it keeps its direction, in an Arabic word too
+        runs.append((MARKER, "mark"))
+    return Chip(style, runs)
 
 
 def _word(tokens: Sequence[bytes], marked: Collection[int], style: str = "new") -> list[Chip]:

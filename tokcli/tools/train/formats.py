@@ -77,7 +77,8 @@ def _for_tiktoken(config: TrainConfig) -> tuple[list[Option], list[str]]:
 def _for_sentencepiece(config: TrainConfig) -> tuple[list[Option], list[str]]:
     """Likewise, for BPE or Unigram over the raw stream of characters."""
     add = []
-    if config.algo in ("wordpiece", "word"):
+    # SentencePiece gives one unknown token for a run of them, and these models give one for each.
+    if config.algo in ("wordpiece", "word") or (config.algo == "char" and not config.byte_fallback):
         add.append(Option("algo", "bpe"))
     if config.split != "sentencepiece":
         add.append(Option("split", "sentencepiece"))
