@@ -220,3 +220,8 @@ def test_all_shows_the_rest_and_a_file_is_titled_by_its_name(show):
     assert whole.count("·word") == 400 and "last" in whole and "--all" not in whole
     Path("in/p.txt").write_text("short")
     assert "Tokens  in/p.txt" in show("compare", *PAIR, "in/p.txt")
+
+
+def test_a_corpus_is_named_by_paths_alone(show):
+    with pytest.raises(TokcliError, match="corpus: no such file"):
+        show("compare", "--algo", "bpe", real.ntrex()["eng"], "corpus")

@@ -81,7 +81,7 @@ def compare(
     $ tokcli compare -t old.json -t new.json prompts/ --same
     $ tokcli compare -t gpt-4 -t gpt-4o --shared
     """
-    if not tokenizers.refs:
+    if not tokenizers.refs and not algo:
         _refuse_tokenizer_arguments(inputs.paths)
     check_page(html, tokenizers.paths_read(), inputs, output)
     reads_text = not shared or same or relative_to or algo or inputs.is_given
@@ -90,8 +90,10 @@ def compare(
     if (ids or all) and output.format in ("csv", "markdown") and html is None:
         flag = "--ids" if ids else "--all"
         raise TokcliError(f"{flag} is for the cuts, which a table lacks. Drop it, or use --json.")
+    # A corpus is named as it is for `train`, so that a mistyped folder is not trained on as a text.
+    source = inputs if algo else texts_and_paths(inputs)
     result = api.compare(
-        texts_and_paths(inputs) if reads_text else None,
+        source if reads_text else None,
         tokenizers,
         model=model,
         algo=algo,
