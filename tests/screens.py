@@ -58,10 +58,10 @@ def show(monkeypatch, capfd, tmp_path):
 class Terminal:
     """One command in a tmux server of its own. Its exit code is shown when it ends."""
 
-    def __init__(self, folder, *arguments, columns=100, lines=40, env=()):
+    def __init__(self, folder, *arguments, columns=100, lines=40, env=(), executable=SCRIPT):
         self._tmux = [program("tmux"), "-u", "-f", "/dev/null", "-S", "tmux"]
         self._folder = folder  # a socket's path must be short, so it is given from here
-        command = shlex.join(["env", "-u", "COLUMNS", "-u", "NO_COLOR", *env, SCRIPT])
+        command = shlex.join(["env", "-u", "COLUMNS", "-u", "NO_COLOR", *env, executable])
         command += f" {shlex.join(map(str, arguments))}; echo exit=$?; read line"
         size = ["-x", str(columns), "-y", str(lines)]
         self.run("new-session", "-d", *size, "sh", "-c", command)

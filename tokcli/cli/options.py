@@ -1,12 +1,18 @@
 """The groups of flags that commands share. `output.py` and `chat_options.py` hold two more."""
 
+import os
+
 from tokcli.cli.flags import Annotated, FlagGroup, Literal, argument, panel
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.loading import registry
 from tokcli.engine.observer import Observer
+from tokcli.engine.util.filenames import MAIN_FILES, MERGES
+from tokcli.render.common.progress import say
 from tokcli.tools.common.choice import TokenizerChoice, TokenizerChoices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
     from typing import Any
 
 tokenizer_flag = panel("Tokenizer")
@@ -23,6 +29,9 @@ UNIT_SIZE_FLAG = machines_flag("--unit-size", "Bytes of input in a work unit. De
 
 _REF = "A file, model folder, hub ID, or name such as gpt2 or gpt-4o."
 _SPLIT = "A rank file's split: gpt2, cl100k, o200k, llama3, qwen, tekken or none."
+_TOKENIZER_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bpe", "vocab.txt", MERGES)
+# A longer list of arguments comes from a wildcard or from xargs, and was not chosen one by one.
+_MAX_TYPED_ARGUMENTS = 8
 
 
 class _LoadFlags(FlagGroup):
@@ -36,6 +45,27 @@ class _LoadFlags(FlagGroup):
         tokenizer_flag("--expect", "Exit 1 unless it has this fingerprint.", "FINGERPRINT"),
     ]
     offline: Annotated[bool, tokenizer_flag("--offline", "Never use the network.")] = False
+
+    def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
+        """Warns of an input that was probably meant for `-t`."""
+        paths = next((group.paths for group in groups if isinstance(group, Inputs)), [])
+        typed = paths if len(paths) <= _MAX_TYPED_ARGUMENTS else paths[:1]
+        starts_with_name = len(paths) > 1 and registry.is_known(paths[0])
+        if not (starts_with_name or any(map(_may_be_tokenizer, typed))):
+            return
+        from tokcli.cli.misplaced import find_tokenizers, misplaced_warning
+
+        refs, repeats = self.paths_read(), isinstance(self, SeveralTokenizers)
+        found = find_tokenizers(paths, by_name=repeats or not any(refs))
+        if found := [path for path in found if path not in refs]:
+            say("warning", misplaced_warning(found, paths, repeats))
+
+
+def _may_be_tokenizer(path: str) -> bool:
+    """A test that opens and imports nothing, since every start makes it."""
+    if path.endswith(_TOKENIZER_ENDINGS) or ".model.v" in path:
+        return True
+    return os.path.isdir(path) and any(os.path.exists(f"{path}/{file}") for file in MAIN_FILES)
 
 
 class OneTokenizer(TokenizerChoice, _LoadFlags):

@@ -19,6 +19,12 @@ def test_round_trip(run, format):
     assert run("decode", "-f", format, "ids").out == TEXT
 
 
+@pytest.mark.parametrize(("ids", "piped"), [("464", "The"), ("464 198", "The\n")])
+def test_only_a_terminal_gets_a_last_line_end(cli, openai_names, ids, piped):
+    assert cli("decode", "-t", "r50k_base", ids).out == piped
+    assert cli.terminal("decode", "-t", "r50k_base", ids).out == "The\n"
+
+
 def test_raw_returns_any_bytes(run):
     data = b"\xef\xbb\xbf" + random.Random(0).randbytes(50_000)
     assert run("decode", input=run("encode", "--raw", input=data).out).data == data
@@ -70,7 +76,7 @@ def test_a_missing_file(run):
 def test_a_terminal_is_shown_control_codes_and_stray_bytes(run, cli):
     ids = run("encode", "--raw", input=b"\x1b[2Jok\n\xf0\x9f").out
     shown = cli.terminal("decode", "-t", real.tokenizer_file("r50k_base"), ids)
-    assert shown.out == "\\x1b[2Jok\n\\xf0\\x9f"
+    assert shown.out == "\\x1b[2Jok\n\\xf0\\x9f\n"
 
 
 @pytest.mark.usefixtures("openai_names")

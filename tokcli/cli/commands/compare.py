@@ -3,8 +3,10 @@
 import os
 import shlex
 import sys
+from collections.abc import Collection, Sequence
 
-from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.flags import Annotated, FlagGroup, command, panel
+from tokcli.cli.misplaced import is_stored_tokenizer
 from tokcli.cli.options import (
     TEXTS_OR_PATHS,
     Costs,
@@ -19,7 +21,6 @@ from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.runtime.encoding import Losses
-from tokcli.engine.tokenizer import load
 from tokcli.render.common.export import csv_text
 from tokcli.render.compare.markdown import compare_markdown
 from tokcli.render.compare.page import compare_page
@@ -34,13 +35,16 @@ _ALGO = (
     "char, word, bpe, wordpiece, unigram or all."
 )
 
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json")
-_TOKENIZER_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", "vocab.txt")
+
+class _Compared(SeveralTokenizers):
+    def prepare(self, formats: Sequence[str], groups: Collection[FlagGroup]) -> None:
+        if self.refs:  # with no -t at all, a tokenizer among the inputs is an error
+            super().prepare(formats, groups)
 
 
 @command(formats=("table", "json", "csv", "markdown"))
 def compare(
-    tokenizers: SeveralTokenizers,
+    tokenizers: _Compared,
     model: Annotated[
         list[str] | None,
         tokenizer_flag("--model", "Use its tokenizer, prices and window. Repeatable.", "NAME"),
@@ -137,14 +141,6 @@ def _refuse_tokenizer_arguments(arguments: list[str]) -> None:
 
 
 def _names_tokenizer(argument: str) -> bool:
-    """Whether an argument was surely meant for `-t`. It asks nothing of the network."""
-    if os.path.isdir(argument):
-        return any(os.path.exists(os.path.join(argument, name)) for name in _TOKENIZER_FILES)
-    if os.path.isfile(argument):
-        try:
-            return argument.endswith(_TOKENIZER_ENDINGS) and bool(load(argument))
-        except TokcliError:
-            return False
-    short = argument.partition("@")[0]
-    known = short.lower() in ("builtin", *registry.REPOSITORIES) or registry.encoding_for(short)
-    return bool(known) or short in registry.REPOSITORIES.values() or short.startswith("hf:")
+    if os.path.exists(argument):
+        return is_stored_tokenizer(argument)
+    return registry.is_known(argument)

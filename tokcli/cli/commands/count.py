@@ -2,10 +2,12 @@
 
 from tokcli.cli.chat_options import ChatFlags, chat_flag
 from tokcli.cli.flags import Annotated, Literal, command, panel
-from tokcli.cli.options import Costs, Inputs, OneTokenizer, Specials, tokenizer_flag
+from tokcli.cli.options import Costs, Inputs, SeveralTokenizers, Specials, tokenizer_flag
 from tokcli.cli.output import Output
 from tokcli.engine.errors import CheckFailed, TokcliError
+from tokcli.engine.observer import Observer
 from tokcli.render.common.progress import say
+from tokcli.tools.common.choice import TokenizerChoice
 from tokcli.tools.common.results import ErrorWithResult
 from tokcli.tools.count import api
 from tokcli.tools.count.result import CountResult
@@ -17,13 +19,14 @@ rows_flag = panel("Rows")
 @command(formats=("table", "json", "markdown", "github"))
 def count(
     inputs: Inputs,
-    tokenizer: OneTokenizer,
+    tokenizers: SeveralTokenizers,
     costs: Costs,
     chat_flags: ChatFlags,
     specials: Specials,
     output: Output,
     model: Annotated[
-        str | None, tokenizer_flag("--model", "Use its tokenizer, prices and window.", "NAME")
+        list[str] | None,
+        tokenizer_flag("--model", "Use its tokenizer, prices and window. Repeatable.", "NAME"),
     ] = None,
     chat: Annotated[bool, chat_flag("--chat", "Count conversations, as chat does.")] = False,
     max: Annotated[
@@ -61,13 +64,14 @@ def count(
     $ tokcli count --model gpt-4o report.md --output-tokens 1000  # cost and context
     $ tokcli count --model gpt-4o --chat requests.jsonl --max-cost 5
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI
+    $ tokcli count -t gpt2 -t gpt-4o prompts --max 4k  # with each
     $ tokcli count -t gpt-4o prompts --baseline tokens.json --max-growth 5%
     """
-    try:
-        result = api.count(
+
+    def count_with(tokenizer: TokenizerChoice, observer: Observer) -> CountResult:
+        return api.count(
             inputs,
             tokenizer,
-            model=model,
             **vars(costs),
             max=max,
             max_total=max_total,
@@ -84,14 +88,31 @@ def count(
             add_special=specials.add_special,
             allow_special=specials.allow_special,
             threads=output.threads,
-            observer=output.observer,
+            observer=observer,
         )
+
+    refs, models = (list(dict.fromkeys(names or ())) for names in (tokenizers.refs, model))
+    if len(refs) > 1 or len(models) > 1:
+        from tokcli.cli.count_each import count_each, print_each
+
+        if baseline is not None or save_baseline is not None:
+            raise TokcliError(
+                "A baseline holds the counts of one tokenizer. Run count once for each, "
+                "with a file of its own."
+            )
+        results = count_each(count_with, refs, models, tokenizers.shared, inputs, output.observer)
+        print_each(results, output)
+        _fail({f"{name}: ": result for name, result in results.items()})
+        return
+    choice = tokenizers.shared.replace(ref=next(iter(refs), None), model=next(iter(models), None))
+    try:
+        result = count_with(choice, output.observer)
     except ErrorWithResult as error:
         _print(error.result, output)
-        _fail(error.result)
+        _fail({"": error.result})
         raise error.__cause__ or error from None  # the baseline was not saved
     _print(result, output)
-    _fail(result)
+    _fail({"": result})
     if result.saved_baseline:
         output.observer.notice(f"Saved the baseline in {result.saved_baseline}.")
 
@@ -121,14 +142,22 @@ def _print(result: CountResult, output: Output) -> None:
         output.write(table(result, terminal=output.is_terminal, colored=output.is_colored))
 
 
-def _fail(result: CountResult) -> None:
-    """Says each violation and each unreadable file. The last is raised, and sets the exit code."""
-    if result.passed:
+def _fail(results: dict[str, CountResult]) -> None:
+    """Says each violation, after its result's key, and each unreadable file.
+
+    The last is raised, and sets the exit code.
+    """
+    if all(result.passed for result in results.values()):
         return
     from tokcli.render.count.figures import verdict
 
-    problems = [("failed", verdict(one, bool(result.estimate))) for one in result.violations]
-    problems += [("error", error) for error in result.errors]
+    problems = [
+        ("failed", prefix + verdict(violation, bool(result.estimate)))
+        for prefix, result in results.items()
+        for violation in result.violations
+    ]
+    errors = dict.fromkeys(error for result in results.values() for error in result.errors)
+    problems += [("error", error) for error in errors]
     for label, message in problems[:-1]:
         say(label, message)
-    raise (TokcliError if result.errors else CheckFailed)(problems[-1][1])
+    raise (TokcliError if errors else CheckFailed)(problems[-1][1])

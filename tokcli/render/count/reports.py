@@ -41,14 +41,17 @@ def markdown(result: CountResult) -> str:
     return table + "".join(f"\n{paragraph}\n" for paragraph in paragraphs)
 
 
-def github(result: CountResult) -> str:
-    """Workflow commands: an error at each document over budget, and a notice of the total."""
-    total = f"{counted(result.total, 'token')} in {counted(len(result.files), 'file')}."
+def github(result: CountResult, prefix: str = "") -> str:
+    """Workflow commands: an error at each document over budget, and a notice of the total.
+
+    `prefix` starts each message.
+    """
+    total = f"{prefix}{counted(result.total, 'token')} in {counted(len(result.files), 'file')}."
     notice = _command("notice", " ".join([total, *figures.footnotes(result)]), title="Tokens")
-    return "".join([*_errors(result), notice])
+    return "".join([*_errors(result, prefix), notice])
 
 
-def _errors(result: CountResult) -> Iterator[str]:
+def _errors(result: CountResult, prefix: str) -> Iterator[str]:
     for violation in result.violations:
         limit = with_flags(violation.limit)
         for row in violation.rows:
@@ -58,7 +61,7 @@ def _errors(result: CountResult) -> Iterator[str]:
             if row.record and row.record[0] == "line":
                 location["line"] = str(row.record[1])
             figure = figures.violating_figure(row, violation, bool(result.estimate))
-            message = f"{subject} is over {limit}: {figure}."
+            message = f"{prefix}{subject} is over {limit}: {figure}."
             yield _command("error", message, **location, title="Token budget")
 
 
