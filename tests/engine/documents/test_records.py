@@ -4,8 +4,7 @@ import csv
 import gzip
 import io
 import json
-import os
-import threading
+import select
 import zipfile
 
 import pyarrow as pa
@@ -14,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.command import PATIENCE
 from tokcli import Observer, TokcliError
 from tokcli.engine.distributed.units import plan_units
 from tokcli.engine.documents.listing import find_sources
@@ -193,7 +193,11 @@ def test_charset_and_newlines(read, data):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.csv", b'id,text\n1,"a\nb"\n2,x,y\n', "line 4: the header has 2 cells, and this row has 3"),
+        (
+            "a.csv",
+            b'id,text\n1,"a\nb"\n2,x,y\n',
+            "line 4: the header has 2 cells, and this row has 3",
+        ),
         ("a.csv", b'id,text\n1,"a\nb"\n2\n', "line 4: the header has 2 cells"),
         ("a.csv", b'id,text\n2,"x"y\n1,"a\nb"\n', "line 2: a quote inside a quoted cell"),
         ("a.csv", b'id,text\n1,"a\nb"\n2,"x', "line 4: a quoted cell is never closed"),
@@ -251,17 +255,12 @@ def test_a_format_that_cannot_be_divided_is_one_unit(tmp_path, data):
     [(b'{"Text": "a"}\n', b""), (b"id,text\n1,a\n", b""), (b'[{"text": "a"},\n', b'{"text": ""}]')],
 )
 def test_a_live_pipe_is_answered_at_once(cli, start, end):
-    reader, writer = os.pipe()
-    process = cli.start("encode", "-t", "builtin", "--field", "text", stdin=reader)
-    os.close(reader)
-    watchdog = threading.Timer(60, process.kill)
-    watchdog.start()
-    os.write(writer, start)
-    answer = process.stdout.readline()
-    os.write(writer, end)
-    os.close(writer)
-    watchdog.cancel()
-    process.communicate()
+    with cli.start("encode", "-t", "builtin", "--field", "text") as process:
+        process.stdin.write(start)
+        process.stdin.flush()
+        assert select.select([process.stdout], [], [], PATIENCE)[0]
+        answer = process.stdout.readline()
+        process.communicate(end, PATIENCE)
     assert answer.decode() == cli("encode", "-t", "builtin", "--text", "a").out
     assert process.returncode == 0
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tokcli.engine.documents.binaries import SNIFF_BYTES, binary_kind, is_other_charset
+from tokcli.engine.documents.binaries import binary_kind, is_other_charset
 from tokcli.engine.documents.fields import list_fields, matching_fields
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.sniff import Records, may_be_records, sniff
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
-from tokcli.engine.documents.streams import peek
+from tokcli.engine.documents.streams import open_stored, peek
 from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
@@ -24,6 +24,7 @@ _HINT_BY_NAME = {
 }
 _SAMPLE_BYTES = (1 << 16, 1 << 21, 1 << 26)  # the larger ones are for very long first records
 _EARLY_SOURCES = 100
+_MAX_POINTER_BYTES = 1024
 
 
 def choose_fields(sources: list[Source], inputs: InputOptions, observer: Observer) -> None:
@@ -76,7 +77,7 @@ class Detector:
         source.detector = None
         is_live = source.is_pipe and not inputs.default_field
         try:
-            start = peek(source, _SAMPLE_BYTES[0], wait=not is_live) if data is None else data
+            start = _start(source, wait=not is_live) if data is None else data
             kind = binary_kind(start, source.extension)
             if kind and self._refuses(source, kind):
                 source.format, source.field = "binary", None
@@ -134,7 +135,19 @@ class Detector:
 
 def refused_kind(source: Source) -> str:
     """What a source is, whose format is "binary"."""
-    return binary_kind(peek(source, SNIFF_BYTES), source.extension) or "binary"
+    return binary_kind(_start(source, wait=False), source.extension) or "binary"
+
+
+def _start(source: Source, *, wait: bool) -> bytes:
+    """The first bytes of its content, or of a Git LFS pointer that is named as compressed."""
+    try:
+        return peek(source, _SAMPLE_BYTES[0], wait=wait)
+    except BadInput:
+        if source.compressed and source.size and source.size < _MAX_POINTER_BYTES:
+            with open_stored(source, peeking=True) as file:
+                if binary_kind(stored := file.read(source.size)) == "lfs-pointer":
+                    return bytes(stored)
+        raise
 
 
 def _is_worth_opening(source: Source, index: int, inputs: InputOptions) -> bool:

@@ -31,7 +31,7 @@ class Records:
 def may_be_records(start: bytes, field: str | None) -> bool:
     """False for nearly all prose and code, in a microsecond or two."""
     start = start[:1024].lstrip(_LEADING)
-    if start[:1] in (b"{", b"["):
+    if start.startswith((b"{", b"[", b"sep=")):
         return True
     name = (field or "text").encode()
     for line in start.splitlines()[:_HEADER_LINES]:
@@ -65,7 +65,7 @@ def sniff(
         found = _json_lines(text, field, is_whole, is_declared and hint not in ("csv", "tsv"))
     elif text.startswith(b"[") and not (field or "")[:1].isdigit():  # a number indexes each line
         found = _json_array(text, is_whole, is_declared or hint == "json")
-    if found or hint in ("json", "jsonl"):
+    if found or (hint in ("json", "jsonl") and text.startswith((b"{", b"["))):
         return found
     if hint in ("csv", "tsv") or (is_declared and not text.startswith((b"{", b"["))):
         return _named_table(start, field, is_whole, is_sure=hint in ("csv", "tsv"))
@@ -179,7 +179,7 @@ def _unnamed_table(start: bytes, field: str | None, is_whole: bool) -> Records |
         if has_field:
             is_table = len(even) >= 0.8 * len(rows) and 2 * filled >= len(rows) > len(header.titles)
         else:
-            is_table = filled == len(rows) > 1 and not any(name[:1].isdigit() for name in names)
+            is_table = filled == len(rows) > 1 and all(map(_is_label, names))
     return Records("tsv" if header.separator == "\t" else "csv", names) if is_table else None
 
 
@@ -191,13 +191,16 @@ def _is_one_quoted_column(lines: list[bytes], count: int) -> bool:
     return all(len(row) == 1 for row in rows) and any(set(row[0]) & set(",\n") for row in rows)
 
 
+def _is_label(cell: str) -> bool:
+    """A column's name is short, and no number."""
+    return not cell[:1].isdigit() and len(cell) <= 64 and cell.count(" ") <= 4
+
+
 def _is_name(cell: str) -> bool:
-    """Prose has a space after a comma, and sentences. Code has operators and open brackets."""
+    """Prose has a space after a comma. Code has operators, quotes and open brackets."""
     return (
         not cell.startswith(" ")
-        and len(cell) <= 64
-        and cell.count(" ") <= 4
         and cell.count("(") == cell.count(")")
         and cell.count("[") == cell.count("]")
-        and not set(cell) & set("{}<>=\"'!。，")
+        and not set(cell) & set('{}<>="!。，')
     )
