@@ -126,6 +126,12 @@ class Inputs(InputOptions, FlagGroup):
     ]
     hidden: Annotated[bool, input_flag("--hidden", "In folders, hidden files too.")] = False
     no_ignore: Annotated[bool, input_flag("--no-ignore", "In folders, ignored files too.")] = False
+    data_split: Annotated[
+        str | None, input_flag("--data-split", "Which split of a data set folder, or all.", "NAME")
+    ]
+    files_from: Annotated[  # type: ignore[assignment]
+        str | None, input_flag("--files-from", "Read the files in this list. - is stdin.", "FILE")
+    ]
 
     def paths_read(self) -> list[str | None]:
         return [*self.arguments]

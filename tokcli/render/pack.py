@@ -5,6 +5,7 @@ It is drawn without rich, whose import takes as long as packing 10 MB does.
 
 from collections.abc import Iterator
 
+from tokcli.render.common.inputs import input_facts
 from tokcli.render.common.numbers import counted, size_text
 from tokcli.render.common.table import fact_sheet
 from tokcli.tools.pack.result import PackResult
@@ -31,6 +32,8 @@ def _heading(result: PackResult) -> tuple[str, str]:
 
 
 def _contents(result: PackResult) -> Iterator[Fact]:
+    for label, value in input_facts(result.input, result.skipped_files):
+        yield label, value, ""
     for split, label in _SPLITS.items():
         if shards := [shard for shard in result.shards if shard.split == split]:
             tokens = counted(sum(shard.tokens for shard in shards), "token")

@@ -33,7 +33,7 @@ def tree(tmp_path, monkeypatch, request):
 
 
 def names(*paths, said=None, **flags):
-    observer = SimpleNamespace(notice=([] if said is None else said).append)
+    observer = SimpleNamespace(notice=([] if said is None else said).append, warning=pytest.fail)
     return [source.name for source in find_sources(InputOptions(paths, **flags), observer)]
 
 

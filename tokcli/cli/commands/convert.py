@@ -41,7 +41,7 @@ def convert(
             tokenizer,
             destination,
             to=to,
-            check=inputs if paths else None,
+            check=inputs if inputs.names_files else None,
             lossy=lossy,
             threads=output.threads,
             observer=output.observer,

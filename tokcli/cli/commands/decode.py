@@ -19,7 +19,7 @@ from tokcli.tools.decode import api
 _IDS = "IDs, files of them, or a manifest of pack. None, or -, is stdin."
 _FOR_TEXT_ONLY = (
     *("lines", "separator", "field", "input_format", "skip_bad", "raw", "newlines"),
-    *("glob", "hidden", "no_ignore"),
+    *("glob", "hidden", "no_ignore", "data_split", "files_from"),
 )
 
 

@@ -13,7 +13,10 @@ model_flag = panel("Model")
 explore_flag = panel("Explore")
 
 
-@command(formats=("table", "json"), without=("path", "threads", "lines", "separator"))
+@command(
+    formats=("table", "json"),
+    without=("path", "threads", "lines", "separator", "data_split", "files_from"),
+)
 def embed(
     inputs: Inputs,
     weights: Annotated[

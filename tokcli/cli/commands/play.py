@@ -28,7 +28,7 @@ from tokcli.tools.common.named_inputs import named_documents
 
 MAX_TEXT_BYTES = 100_000  # the editor is slow on more
 _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "input_format", "skip_bad", "raw", "newlines")
-_NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore")
+_NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore", "data_split", "files_from")
 
 
 @command(without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"))

@@ -19,13 +19,14 @@ _BINARY_BYTES = 8000  # a file is binary if this much of its start holds a zero,
 class Skipped:
     """A file, or a folder with all that it holds, that is left out for a `reason`.
 
-    That is hidden, git-ignored, outside-glob, linked-folder or special.
+    That is one of `skipped.REASONS`.
     """
 
-    __slots__ = ("name", "reason", "size")
+    __slots__ = ("kind", "name", "reason", "size")
 
-    def __init__(self, reason: str, name: str, size: int) -> None:
+    def __init__(self, reason: str, name: str, size: int, kind: str | None = None) -> None:
         self.reason = reason
+        self.kind = kind  # of a binary file that may hold text, as `binary_kind` tells it
         self.name = name
         self.size = size  # 0 for what is not a file
 
@@ -43,7 +44,7 @@ def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Sour
     assert isinstance(location, str)
     try:
         files, skipped = _native.walk_folder(
-            location, inputs.hidden, not inputs.no_ignore, inputs.glob
+            location, inputs.hidden, not inputs.no_ignore, inputs.patterns
         )
     except TokcliError as error:
         if not str(error).startswith("glob: "):

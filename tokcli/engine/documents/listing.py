@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 
-from tokcli import _native
 from tokcli.engine.documents.detect import choose_fields
+from tokcli.engine.documents.folders import is_folder
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import (
-    COMPRESSED,
     KEYBOARD_NOTICE,
-    PARQUET,
     TEXTS,
     Source,
     exact_bytes,
@@ -23,45 +21,87 @@ from tokcli.engine.observer import SILENT, Observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
+    from tokcli.engine.documents.folder_files import FolderFiles
+    from tokcli.engine.documents.folders import Skipped
     from tokcli.engine.documents.options import Text
+    from tokcli.engine.documents.skipped import SkippedFiles
 
     Item = Text | os.PathLike[str]
 
 
-# Why a file in a folder is skipped, in the order in which the native walk counts them.
-_UNMATCHED = Message("outside {}", Option("glob"))
-_SKIPPED = ("hidden", "git-ignored", _UNMATCHED, "special", "binary")
-_REMEDIES = {"hidden": Option("hidden", True), "git-ignored": Option("no_ignore", True)}
+class Listing(list[Source]):
+    """The sources to read, with the `skipped` entries and the chosen `splits`."""
+
+    def __init__(self, sources: Iterable[Source] = ()) -> None:
+        super().__init__(sources)
+        self.skipped: list[Skipped] = []
+        self.splits: list[str] = []
+
+    @property
+    def skipped_files(self) -> tuple[SkippedFiles, ...]:
+        if not self.skipped:
+            return ()
+        from tokcli.engine.documents.skipped import tally
+
+        return tally(self.skipped)
+
+    def add(self, other: Listing) -> None:
+        self.extend(other)
+        self.skipped += other.skipped
+        self.splits += other.splits
+
+    def with_sources(self, sources: Iterable[Source]) -> Listing:
+        """Some of the sources, with all that is known of the whole."""
+        part = Listing(sources)
+        part.skipped, part.splits = self.skipped, self.splits
+        return part
 
 
-def find_sources(inputs: InputOptions, observer: Observer = SILENT) -> list[Source]:
+def find_sources(
+    inputs: InputOptions,
+    observer: Observer = SILENT,
+    *,
+    is_output: Callable[[str], bool] | None = None,
+    warn_of_repeats: bool = True,
+) -> Listing:
     """Lists everything before anything is read, so that a wrong name stops a job at once.
 
     The exception is `inputs.items`, which is listed only up to its first text. If a path follows
     that, the returned list grows while it is read. So do not copy it before reading.
+
+    `is_output(name)` tells the job's own files, which are left out and not counted.
     """
     if inputs.items is not None:
-        sources = find_sources(inputs.replace(items=None), observer) if inputs.paths else []
+        sources = Listing()
+        if inputs.names_files:
+            sources = find_sources(
+                inputs.replace(items=None), observer, warn_of_repeats=warn_of_repeats
+            )
         _list_items(iter(inputs.items), [], sources, inputs, observer)
         return sources
-    sources = [] if inputs.text is None else [text_source(inputs.text)]
-    paths = inputs.arguments
-    if inputs.glob and not any(map(os.path.isdir, paths)):
-        raise OptionError(
-            "{} chooses among the files of a folder. Name a folder, or drop it.", Option("glob")
-        )
-    skipped = dict.fromkeys(_SKIPPED, 0)
+    sources = Listing([] if inputs.text is None else [text_source(inputs.text)])
+    paths, has_folder = inputs.arguments, inputs.files_from is not None
     for path in paths:
-        if path != "-" and os.path.isdir(path):
-            sources += _folder(path, inputs, skipped)
-        else:
-            sources.append(named_source(path))
+        if is_folder(path, inputs):
+            has_folder = True
+            sources.add(_folder(path, inputs, observer, is_output))
+        elif not (is_output and is_output(path)):
+            sources.append(named_source(path, inputs))
+    if inputs.files_from is not None:
+        sources.add(_folder(None, inputs, observer, is_output))
+    for name in "glob", "data_split":
+        if getattr(inputs, name) and not has_folder:
+            raise OptionError(
+                "{} chooses among the files of a folder. Name a folder, or drop it.", Option(name)
+            )
     if "-" in paths and os.isatty(0):
         observer.notice(KEYBOARD_NOTICE)
-    if any(count for reason, count in skipped.items() if reason != _UNMATCHED):
-        observer.notice(Message("Skipped {}.", _describe(skipped)))
+    if sources.skipped:
+        _announce(sources, inputs, observer)
+    if inputs.is_data_set and warn_of_repeats and len(paths) + bool(inputs.files_from) > 1:
+        _warn_of_repeats(sources, observer)
     choose_fields(sources, inputs, observer)
     return sources
 
@@ -69,7 +109,7 @@ def find_sources(inputs: InputOptions, observer: Observer = SILENT) -> list[Sour
 def _list_items(
     items: Iterator[Item],
     paths: list[str],
-    sources: list[Source],
+    sources: Listing,
     inputs: InputOptions,
     observer: Observer,
 ) -> None:
@@ -91,7 +131,7 @@ def _list_items(
             break
         paths.append(_item_path(item))
     if paths:
-        sources += find_sources(inputs.with_paths(paths), observer)
+        sources.add(find_sources(inputs.with_paths(paths), observer))
     if first_text is not None:
         sources.append(Source(TEXTS, field=inputs.field, texts=texts(first_text)))
 
@@ -102,43 +142,72 @@ def _item_path(item: object) -> str:
     return path_argument(item)
 
 
-def folder_files(folder: str, inputs: InputOptions) -> tuple[list[Source], dict[str, int]]:
-    """The files to read, and how many were left out for each reason."""
-    try:
-        files, counts = _native.walk(folder, inputs.hidden, not inputs.no_ignore, inputs.glob)
-    except TokcliError as error:
-        if not str(error).startswith("glob: "):
-            raise
-        raise OptionError("{}{}", Option("glob"), str(error).removeprefix("glob")) from None
-    # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
-    any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
-    packed = (*COMPRESSED, PARQUET) if inputs.field or inputs.default_field else COMPRESSED
-    here = os.curdir + os.sep
-    sources = [
-        Source(path.removeprefix(here), path, size)
-        for path, size, binary in files
-        if not binary or any_bytes or path.lower().endswith(packed)
-    ]
-    return sources, dict(zip(_SKIPPED, (*counts, len(files) - len(sources)), strict=True))
+def _folder(
+    folder: str | None,
+    inputs: InputOptions,
+    observer: Observer,
+    is_output: Callable[[str], bool] | None,
+) -> Listing:
+    """The files to read of a folder, or with None of the list in `files_from`."""
+    from tokcli.engine.documents.folder_files import FolderFiles
+
+    found = FolderFiles(inputs, is_output)
+    if folder is None:
+        from tokcli.engine.documents.listed_files import list_files
+
+        found.add(*list_files(inputs))
+    else:
+        found.add_folder(folder)
+    name = Message("{}", Option("files_from")) if folder is None else folder
+    if not found.files:
+        raise _nothing_to_read(name, found, inputs)
+    listing = Listing(found.files)
+    if inputs.data_split or (inputs.reads_records and (inputs.field or not inputs.raw)):
+        from tokcli.engine.documents.data_set import select_files
+
+        selection = select_files(name, folder, found, inputs, observer)
+        for file, reason in selection.left_out.items():
+            found.skip(file, reason)
+        listing = Listing(selection.files)
+        listing.splits += filter(None, [selection.split])
+    listing.skipped = found.skipped
+    return listing
 
 
-def _folder(folder: str, inputs: InputOptions, skipped: dict[str, int]) -> list[Source]:
-    sources, left_out = folder_files(folder, inputs)
-    if not sources:
-        reason = "It is empty"
-        if any(left_out.values()):
-            reason = Message("Skipped {}", _describe(left_out))
-        matching = f" that matches {' or '.join(inputs.glob)}" if inputs.glob else ""
-        raise TokcliError(Message("{} holds no file to read{}. {}.", folder, matching, reason))
-    for reason, count in left_out.items():
-        skipped[reason] += count
-    return sources
+def _nothing_to_read(name: str, found: FolderFiles, inputs: InputOptions) -> TokcliError:
+    from tokcli.engine.documents.skipped import advice, describe, may_hold_text, tally
+
+    reason: str = "It is empty."
+    if found.skipped:
+        reason = Message("Skipped {}.", describe(tally(found.skipped)))
+    if entry := next(filter(may_hold_text, found.skipped), None):
+        reason = Message("{}\n{}", reason, advice(entry))
+    matching = f" that matches {' or '.join(inputs.glob)}" if inputs.glob else ""
+    return TokcliError(Message("{} holds no file to read{}. {}", name, matching, reason))
 
 
-def _describe(skipped: dict[str, int]) -> Message:
-    phrases = []
-    for reason, count in skipped.items():
-        if count:
-            remedy = Message(" (see {})", _REMEDIES[reason]) if reason in _REMEDIES else ""
-            phrases.append(Message("{} {}{}", f"{count:,}", reason, remedy))
-    return Message.joined(", ", phrases)
+def _announce(sources: Listing, inputs: InputOptions, observer: Observer) -> None:
+    from tokcli.engine.documents.skipped import announce
+
+    if len(inputs.arguments) > 1:  # what a folder skips is still read, if it is also named
+        named = set(map(os.path.normpath, inputs.arguments))
+        sources.skipped = [
+            one for one in sources.skipped if os.path.normpath(one.name) not in named
+        ]
+    announce(sources.skipped, inputs, observer)
+
+
+def _warn_of_repeats(sources: Listing, observer: Observer) -> None:
+    """Naming a file twice is a way to weigh it, so it is read twice. More often it is a slip."""
+    seen, repeats = set(), []
+    for source in sources:
+        if source.path is not None:
+            if (real := os.path.realpath(source.path)) in seen:
+                repeats.append(source.name)
+            seen.add(real)
+    if repeats:
+        others = f", as are {len(repeats) - 1:,} more files" if repeats[1:] else ""
+        observer.warning(
+            f"{repeats[0]} is given more than once, and is read each time{others}. "
+            "To read it once, drop the argument that repeats it."
+        )

@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from tokcli.engine.documents.file_list import FileList
+
     Text = str | bytes
     Path = str | os.PathLike[str]
 
@@ -24,6 +26,8 @@ class InputOptions:
         text: One text. A string is read as a file's content would be, and bytes are exact.
         items: A Python caller's texts and path objects, which are taken one by one as needed.
         default_field: The `field` of whatever turns out to be records.
+        default_split: The split to read of a data set's folder, if `data_split` names none.
+        must_be_complete: Nothing that may be text is skipped without a warning or an error.
 
     The other arguments are the public functions' keywords of the same names.
     """
@@ -45,7 +49,11 @@ class InputOptions:
         glob: str | Iterable[str] | None = None,
         hidden: bool = False,
         no_ignore: bool = False,
+        data_split: str | None = None,
+        files_from: Path | FileList | None = None,
         default_field: str | None = None,
+        default_split: str | None = None,
+        must_be_complete: bool = False,
     ) -> None:
         self.paths = [os.fspath(path) for path in paths or ()]
         self.text = text
@@ -62,7 +70,15 @@ class InputOptions:
         self.glob = [glob] if isinstance(glob, str) else list(glob or ())
         self.hidden = hidden
         self.no_ignore = no_ignore
+        self.data_split = data_split
+        if isinstance(files_from, str | os.PathLike):
+            from tokcli.engine.documents.file_list import FileList
+
+            files_from = FileList(os.fspath(files_from))
+        self.files_from = files_from
         self.default_field = default_field
+        self.default_split = default_split
+        self.must_be_complete = must_be_complete
         self._validate()
 
     def replace(self, **changes: object) -> InputOptions:
@@ -70,16 +86,56 @@ class InputOptions:
 
     def with_paths(self, paths: Iterable[Path]) -> InputOptions:
         """The same options for another input."""
-        return self.replace(paths=paths, text=None, items=None)
+        return self.replace(paths=paths, text=None, items=None, files_from=None)
 
     def as_data_set(self) -> InputOptions:
         """As `train` and `pack` read: ignore files do not count, and records hold `text`."""
-        return self.replace(no_ignore=True, default_field="text")
+        return self.replace(
+            no_ignore=True, default_field="text", default_split="train", must_be_complete=True
+        )
+
+    def held_out(self, paths: Iterable[Path]) -> InputOptions:
+        """The same options for the text that a result is evaluated on."""
+        return self.with_paths(paths).replace(data_split=None, default_split="validation")
+
+    @property
+    def is_data_set(self) -> bool:
+        return self.default_field is not None
+
+    @property
+    def reads_records(self) -> bool:
+        """Whether files of records are read as such, and not as text."""
+        if self.field is not None or self.input_format not in ("auto", "text"):
+            return True
+        return self.is_data_set and self.input_format == "auto"
+
+    @property
+    def names_files(self) -> bool:
+        return bool(self.paths) or self.files_from is not None
+
+    @property
+    def patterns(self) -> list[str]:
+        """`glob`, with a pattern added for the files of each folder that it names.
+
+        >>> InputOptions(glob=["*.md", "prompts/a/", "docs"]).patterns
+        ['*.md', 'prompts/a/', 'prompts/a/**', 'docs', '**/docs/**']
+        """
+        patterns = []
+        for glob in self.glob:
+            sign = "!" if glob.startswith("!") else ""
+            path = glob.removeprefix(sign)
+            path = path[1:] if path.startswith("./") else path
+            patterns.append(sign + path)
+            folder = path.rstrip("/")
+            is_plain = not set("*?[") & set(folder.rpartition("/")[2])
+            if not sign and (is_plain or path.endswith("/")):
+                patterns.append(f"{folder}/**" if "/" in folder else f"**/{folder}/**")
+        return patterns
 
     @property
     def is_given(self) -> bool:
         """Whether any input was named, as opposed to falling back to stdin."""
-        return bool(self.paths) or self.text is not None or self.items is not None
+        return self.names_files or self.text is not None or self.items is not None
 
     @property
     def arguments(self) -> list[str]:
@@ -103,6 +159,14 @@ class InputOptions:
                 Option("text"),
                 self.paths[0],
             )
+        if self.text is not None and self.files_from is not None:
+            raise OptionError(
+                "{} and {} were both given. Give one.", *map(Option, ("text", "files_from"))
+            )
+        if self.files_from is not None and self.files_from.path == "-" and "-" in self.paths:
+            raise OptionError("stdin cannot be both an input and {}.", Option("files_from"))
+        if self.data_split == "":
+            raise OptionError("{} is empty. Name a split, such as train.", Option("data_split"))
         check_choice("input_format", self.input_format, INPUT_FORMATS)
         input_format = Option("input_format", self.input_format)
         if self.input_format == "text" and self.field is not None:

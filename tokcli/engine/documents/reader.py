@@ -5,7 +5,7 @@ from __future__ import annotations
 from tokcli.engine.documents.block_reader import RawBlockReader
 from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.byte_reader import reuse_buffers
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from tokcli.engine.documents.byte_reader import BadInput
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.raw_blocks import LastCut, RawBlock
+    from tokcli.engine.documents.skipped import SkippedFiles
     from tokcli.engine.documents.sources import Source
 
     Result = TypeVar("Result")
 
 # A native call cannot be interrupted, so the main thread never takes more than this.
 _MAX_INLINE_BYTES = 3 * BLOCK_SIZE
+_START_BYTES = 400  # enough for 100 characters
 _LONE_RETURN = Message("A lone CR ends no line, unless {} is given.", Option("newlines", "lf"))
 
 
@@ -54,7 +56,8 @@ class Documents:
         open_end: bool = False,
     ) -> None:
         self.inputs = inputs
-        self.sources = find_sources(inputs, observer) if sources is None else sources
+        listed = find_sources(inputs, observer) if sources is None else sources
+        self.sources = listed if isinstance(listed, Listing) else Listing(listed)
         self.threads = thread_count(threads)
         self.observer = observer
         self.block_size = block_size
@@ -65,6 +68,11 @@ class Documents:
         self._on_error = on_error
         self._listed_here = sources is None
         self._failed: set[Source] = set()
+
+    @property
+    def skipped_files(self) -> tuple[SkippedFiles, ...]:
+        """What the listing left out. Ask after reading, since a lazy input is listed by then."""
+        return self.sources.skipped_files
 
     def map(
         self, work: Callable[[Block], Result], last_cut: LastCut | None, stage: str | None = None
@@ -84,6 +92,7 @@ class Documents:
 
         reuse_buffers()
         self.count = self.skipped = 0
+        is_start_kept = False
         may_lack_lines = self.inputs.lines and not self.inputs.raw
         raw_blocks = RawBlockReader(
             self.sources, self.inputs, last_cut, self.block_size, self._open_start, self._open_end
@@ -100,6 +109,7 @@ class Documents:
                 if may_lack_lines and b"\n" not in block.data and b"\r" in block.data[:-1]:
                     self.observer.notice(_LONE_RETURN)
                 may_lack_lines = False
+                is_start_kept = is_start_kept or _keep_start(block)
                 block.first_document = self.count - 1 if block.open_start else self.count
                 self.count = block.first_document + len(block)
                 if stage:
@@ -156,6 +166,18 @@ class Documents:
                     Option("separator", inputs.separator),
                 )
             )
+
+
+def _keep_start(block: Block) -> bool:
+    """Notes on its source how the block's first text starts, if the block has any text."""
+    for index in range(len(block)):
+        start, end = block.spans[2 * index : 2 * index + 2]
+        if end > start:
+            source = block.location(index).source
+            if not source.start and source.first_text is None:
+                source.first_text = bytes(block.data[start : min(end, start + _START_BYTES)])
+            return True
+    return False
 
 
 def warn_of_skipped(observer: Observer, count: int, first: str | None) -> None:

@@ -54,6 +54,7 @@ class Source:
         "detector",
         "extension",
         "field",
+        "first_text",
         "format",
         "is_binary",
         "may_be_compressed",
@@ -85,6 +86,7 @@ class Source:
         self.size = size if data is None else len(data)  # bytes to read; None for a pipe
         self.start = start
         self.field = field  # where its records hold their text, if it has records
+        self.first_text: bytes | None = None  # how its first document starts, once that is read
         self.format = "jsonl" if field else "text"  # an input format, or "binary" to refuse it
         self.detector: Any = None  # set until the content has had its say on those two
         self.data = data

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import TEXTS, Source, total_size
@@ -31,7 +31,7 @@ def open_corpus(
     if not config.keeps_sources_apart:
         return {"": Documents(inputs, threads=threads, observer=observer)}
     inputs = inputs.replace(paths=_paths(inputs, config))
-    sources = find_sources(inputs, observer)
+    sources = find_sources(inputs, observer, warn_of_repeats=False)  # each is read once here
     arguments = {os.path.abspath(path): os.path.normpath(path) for path in inputs.paths}
     groups: dict[str, dict[str, Source]] = {}
     if sources and sources[-1].texts is not None:
@@ -54,9 +54,17 @@ def open_corpus(
             *map(Option, ("mix", "balance", "fair")),
         )
     return {
-        name: Documents(inputs, sources=list(group.values()), threads=threads, observer=observer)
+        name: Documents(
+            inputs, sources=sources.with_sources(group.values()), threads=threads, observer=observer
+        )
         for name, group in groups.items()
     }
+
+
+def corpus_listing(corpus: Mapping[str, Documents]) -> Listing:
+    """The files of all sources together, with what was skipped."""
+    listings = [documents.sources for documents in corpus.values()]
+    return listings[0].with_sources(file for listing in listings for file in listing)
 
 
 def _paths(inputs: InputOptions, config: TrainConfig) -> list[str]:
@@ -72,7 +80,7 @@ def _open_eval(
     observer: Observer = SILENT,
 ) -> Documents:
     """The `eval` files, read as the corpus is, except that only record files have a field."""
-    inputs = inputs.as_data_set().with_paths(config.eval).replace(glob=None)
+    inputs = inputs.as_data_set().held_out(config.eval).replace(glob=None)
     field = inputs.field or inputs.default_field
     input_format = "text" if inputs.input_format == "text" else "auto"
     inputs = inputs.replace(field=None, default_field=field, input_format=input_format)

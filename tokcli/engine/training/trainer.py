@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tokcli._native import return_memory
 from tokcli.engine import spec
+from tokcli.engine.documents.listing import Listing
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec, word_end
@@ -36,6 +37,7 @@ class TrainResult:
     specs: Mapping[int, Spec]  # for `config.vocab` and each size of the sweep
     merges: MergeList | None  # it may continue past `config.vocab`, to the sweep's largest size
     trace: Trace | None
+    listing: Listing | None = None  # the corpus's files, unless it came as counts
 
     @property
     def spec(self) -> Spec:

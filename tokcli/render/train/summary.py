@@ -10,6 +10,7 @@ from rich.text import Text
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.summary import Summary
 from tokcli.render.common.escapes import visible
+from tokcli.render.common.inputs import input_facts
 from tokcli.render.common.layout import (
     Cell,
     Screen,
@@ -56,7 +57,8 @@ def summary_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
     name = algorithm_name(config)
     yield from heading(f"Trained {name}", screen, f"in {report.seconds:.2f} s")
 
-    fields = _fields(summary, config)
+    fields: dict[str, Cell] = dict(input_facts(report.input, report.skipped_files))
+    fields |= _fields(summary, config)
     labels = ("First learned", "Last learned")
     labels = labels if "merges" in summary.composition else ("Commonest", "Rarest")
     for label, tokens in zip(labels, report.examples, strict=True):
@@ -74,6 +76,8 @@ def counts_view(report: CountsReport, screen: Screen) -> Iterator[Text]:
     part = f"part {report.part}/{report.parts}" if report.parts > 1 else ""
     files = "every part" if part else "this file"
     yield from heading("Counted", screen, part)
+    for label, value in input_facts(report.input, report.skipped_files):
+        yield from fact(label, value, screen)
     yield from fact("Corpus", _corpus(report), screen)
     yield from fact("Pre-tokens", f"{report.pretokens:,} distinct", screen)
     yield from saved_to([report.path], screen)

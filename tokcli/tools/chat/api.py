@@ -36,6 +36,8 @@ class ChatKeywords(LoadKeywords, total=False):
     glob: str | Sequence[str] | None
     hidden: bool
     no_ignore: bool
+    data_split: str | None
+    files_from: str | os.PathLike[str] | None
 
 
 def chat(
@@ -156,7 +158,7 @@ def open_stream(
         inputs = inputs.replace(text=json_text(messages, "messages"), charset=None)
     if from_ is not None:
         built_in(from_, "from_")
-    sources = conversation_sources(inputs, observer)
+    sources = conversation_sources(inputs.replace(must_be_complete=max is not None), observer)
     loaded = [] if tokenizers is None else tokenizers.load(observer, allow_builtin=max is None)
     models = [ChatModel(tokenizer, templating, observer) for tokenizer in loaded]
     return ChatStream(Reader(inputs, observer, from_, templating.tools), sources, models, max)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # The keys of the typed dictionaries in `keywords.py`, which is too slow to import for a warm start.
 READ_KEYWORDS = frozenset(
     {"lines", "separator", "field", "input_format", "skip_bad", "charset", "raw", "newlines"}
-    | {"glob", "hidden", "no_ignore"}
+    | {"glob", "hidden", "no_ignore", "data_split", "files_from"}
 )
 LOAD_KEYWORDS = frozenset({"split", "pattern", "expect", "offline"})
 KEYWORDS = READ_KEYWORDS | LOAD_KEYWORDS

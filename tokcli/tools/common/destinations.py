@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.documents.listing import folder_files
+from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MAIN_FILES, RANK_COMPANION
@@ -64,6 +64,8 @@ def _check_not_input(target: str, paths: Iterable[str], inputs: InputOptions | N
     if not os.path.isfile(target):
         return
     status, real = os.stat(target), os.path.realpath(target)
+    if inputs and inputs.files_from:
+        paths = [*paths, inputs.files_from.path, *inputs.files_from.names]
     for path in paths:
         if path == "-" or os.path.isfile(path):
             read = 0 if path == "-" else path
@@ -72,8 +74,9 @@ def _check_not_input(target: str, paths: Iterable[str], inputs: InputOptions | N
                     f"{target} is also an input, and would be replaced. Write elsewhere."
                 )
         elif real.startswith(os.path.join(os.path.realpath(path), "")):
-            files, _ = folder_files(path, inputs or InputOptions())
-            if any(os.path.realpath(file.path or "") == real for file in files):
+            found = FolderFiles(inputs or InputOptions())
+            found.add_folder(path)
+            if any(os.path.realpath(file.path or "") == real for file in found.files):
                 raise TokcliError(
                     f"{target} is also an input, as part of {path}, and would be replaced.\n"
                     "Write elsewhere, or delete it first."

@@ -36,6 +36,8 @@ class ReadKeywords(TypedDict, total=False):
     glob: str | Iterable[str] | None
     hidden: bool
     no_ignore: bool
+    data_split: str | None
+    files_from: Path | None
 
 
 class LoadKeywords(TypedDict, total=False):

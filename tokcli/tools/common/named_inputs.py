@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source, exact_bytes, path_argument
@@ -45,21 +45,23 @@ def named_documents(
     if not (isinstance(items, list | tuple) and items):
         return Documents(inputs, threads=threads, observer=observer)
     if not any(isinstance(item, str | bytes) for item in items):
-        paths = inputs.with_paths(map(_path_name, items))
+        paths = inputs.replace(paths=map(_path_name, items), items=None)
         return Documents(paths, threads=threads, observer=observer)
     reading = inputs.with_paths([])
-    sources: list[Source] = []
+    sources = Listing()
     for item in items:
         if isinstance(item, str | bytes):
             sources.append(_text_source(item, reading, observer))
         else:
-            sources += find_sources(reading.with_paths([_path_name(item)]), observer)
+            sources.add(find_sources(reading.with_paths([_path_name(item)]), observer))
+    if inputs.files_from is not None:
+        sources.add(find_sources(inputs.replace(items=None), observer))
     return Documents(reading, sources=sources, threads=threads, observer=observer)
 
 
 def _text_source(text: str | bytes, reading: InputOptions, observer: Observer) -> Source:
     content = text if isinstance(text, TextArgument) else exact_bytes(text)
-    (source,) = find_sources(reading.replace(text=content, glob=[]), observer)
+    (source,) = find_sources(reading.replace(text=content, glob=[], data_split=None), observer)
     source.name = text.decode(errors="surrogateescape") if isinstance(text, bytes) else str(text)
     return source
 

@@ -136,7 +136,7 @@ def compare(
 
     pricings = [pricing] * (len(loaded) - len(own_pricings)) + own_pricings
     pricings += [pricing] * len(algorithms)
-    training = None
+    training, listing = None, documents.sources
     with ExitStack() as files:
         if algorithms:
             spool = files.enter_context(TemporaryFile())
@@ -156,6 +156,7 @@ def compare(
         training=training,
         overlaps=overlaps(loaded) if shared else (),
         checks_same=same,
+        skipped_files=listing.skipped_files,
         shows_ids=ids,
         shows_all=all,
     )

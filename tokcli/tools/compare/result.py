@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.pricing import Pricing
@@ -146,6 +147,7 @@ class CompareResult:
         overlaps: Under `shared`, what each pair of vocabularies has in common.
         checks_same: Whether `same` was asked for.
         shows_ids, shows_all: Whether `ids` was, and `all`.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.compare("Hello world", ["gpt2", "bert"])
@@ -167,6 +169,7 @@ class CompareResult:
     overlaps: tuple[Overlap, ...] = ()
     checks_same: bool = False
     is_aligned_whole: bool = True
+    skipped_files: tuple[SkippedFiles, ...] = ()
     models: tuple[Pricing, ...] = ()
     training: Training | None = None
     shows_ids: bool = False
@@ -206,4 +209,4 @@ class CompareResult:
                 report["cuts_complete"] = self.is_aligned_whole
         if self.overlaps:
             report["shared"] = [overlap.to_dict() for overlap in self.overlaps]
-        return report
+        return report | {"skipped_files": skipped_dict(self.skipped_files)}

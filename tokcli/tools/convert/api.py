@@ -61,7 +61,7 @@ def convert(
     inputs, output = corpus_inputs(check, None, options), os.fspath(output)
     check_output("output", output, inputs.paths, inputs, makes_folders=True)
     corpus = None
-    if check is not None and inputs.is_given:
+    if inputs.names_files or (check is not None and inputs.is_given):
         corpus = Documents(inputs, threads=threads, observer=observer)
     source = tokenizer_choice(tokenizer, options, model).load(observer)
 
@@ -77,6 +77,7 @@ def convert(
         first_difference=conversion.mismatch,
         reasons=conversion.reasons,
         notes=conversion.notes,
+        skipped_files=corpus.skipped_files if corpus else (),
     )
     if not writes:
         remedy = Message("{} writes it anyway", Option("lossy", True))

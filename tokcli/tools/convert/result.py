@@ -7,6 +7,7 @@ from typing import Any
 
 from tokcli.engine.conversion.convert import Target
 from tokcli.engine.conversion.verify import CheckCounts, Mismatch
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
 from tokcli.engine.errors import Call, Message, Option
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -24,6 +25,7 @@ class ConvertResult:
         first_difference: A short `text` that differs, with its tokens `before` and `after`.
         reasons: Why the conversion is not exact, with the most important first.
         notes: Differences that leave it exact.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.convert("gpt2", "gpt2.tiktoken")
@@ -41,6 +43,7 @@ class ConvertResult:
     first_difference: Mismatch | None
     reasons: tuple[str, ...]
     notes: tuple[str, ...]
+    skipped_files: tuple[SkippedFiles, ...] = ()
 
     @property
     def exact(self) -> bool:
@@ -76,6 +79,7 @@ class ConvertResult:
             "first_difference": self.first_difference and self.first_difference.to_dict(),
             "reasons": [Message.of(reason).respelled(_as_reported) for reason in self.reasons],
             "notes": [Message.of(note).respelled(_as_reported) for note in self.notes],
+            "skipped_files": skipped_dict(self.skipped_files),
         }
 
     def __repr__(self) -> str:

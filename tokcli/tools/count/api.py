@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.errors import (
     Message,
     Option,
@@ -143,6 +143,8 @@ def count(
         if max_growth is not None:
             budget = budget.replace(max_growth=baselines.Growth(max_growth))
 
+    if budget.has_limit or read_path or save_path or context:
+        inputs = inputs.replace(must_be_complete=True)
     sources = _find_sources(inputs, chat, observer)
     if own := _baselines_among(sources, read_path, save_path):
         if len(own) == len(sources):
@@ -182,6 +184,7 @@ def count(
         counts.remove(late)
 
     result = _result(counts, loaded, budget, saved, estimate)
+    result = result.replace(skipped_files=sources.skipped_files)
     if (is_check or (chat and sources)) and not (result.documents or result.errors):
         raise TokcliError("The input holds no document. Check the paths, and what wrote the files.")
     if read_path and all(row.baseline is None for row in result.files):
@@ -257,7 +260,7 @@ def _check_chat_input(inputs: InputOptions, has_special_option: bool) -> None:
         )
 
 
-def _find_sources(inputs: InputOptions, chat: bool, observer: Observer) -> list[Source]:
+def _find_sources(inputs: InputOptions, chat: bool, observer: Observer) -> Listing:
     if not chat:
         return find_sources(inputs, observer)
     from tokcli.tools.chat.input.files import conversation_sources

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from decimal import Decimal
     from typing import Any, Literal
 
+    from tokcli.engine.documents.skipped import SkippedFiles
     from tokcli.engine.pricing import Pricing
     from tokcli.engine.tokenizer import Tokenizer
 
@@ -78,6 +79,7 @@ class CountResult(Frozen):
         errors: A message for each file that could not be read, and is left out of the figures.
         saved_baseline: The file that `save_baseline` wrote, which it does only if `passed`.
         is_one_line: The input is one short line and its newline, as `echo` gives it.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.count(["One.", "And a longer one."], "gpt2", max=4)
@@ -99,6 +101,7 @@ class CountResult(Frozen):
     errors: tuple[str, ...]
     saved_baseline: str | None = None
     is_one_line: bool
+    skipped_files: tuple[SkippedFiles, ...] = ()
 
     @property
     def total(self) -> int:
@@ -127,6 +130,8 @@ class CountResult(Frozen):
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON report."""
+        from tokcli.engine.documents.skipped import skipped_dict
+
         files = self.rows if self.by == "file" else self.files
         report = {
             **identity(self.tokenizer),
@@ -148,7 +153,7 @@ class CountResult(Frozen):
                 for violation in self.violations
                 for row in violation.rows
             ]
-        return report
+        return report | {"skipped_files": skipped_dict(self.skipped_files)}
 
     def _entry(self, row: CountRow, key: str = "path") -> dict[str, Any]:
         entry: dict[str, Any] = {key: row.name} if row.source is None else {"path": row.source}

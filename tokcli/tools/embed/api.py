@@ -90,7 +90,7 @@ def embed(
     >>> tokcli.embed(None, "gpt2", analogy="king - man + woman").analogy.results[0].text
     ' queen'
     """
-    check_keywords("embed", options, KEYWORDS - {"lines", "separator"})
+    check_keywords("embed", options, KEYWORDS - {"data_split", "files_from", "lines", "separator"})
     check_choice("positions", positions, get_args(Scheme))
     check_choice("metric", str(metric), get_args(Metric))
     check_range("neighbors", neighbors, 0, MAX_NEIGHBORS)
@@ -110,9 +110,10 @@ def embed(
         _check_output(output, [choice.name, weights], inputs)
 
     loaded = choice.load(observer)
-    text = None
+    text = documents = None
     if source is not None:
-        text = one_text(named_documents(inputs, 1, observer), _MAX_TEXT_BYTES)
+        documents = named_documents(inputs, 1, observer)
+        text = one_text(documents, _MAX_TEXT_BYTES)
     name = weights_of(loaded) if weights is None else weights
     model_weights = open_weights(name, tensor, choice.offline, observer)
     model_weights.check_fit(loaded, choice.offline)
@@ -148,6 +149,7 @@ def embed(
         reversed_vectors=embedding.reversed_vectors,
         analogy=solved,
         path=output,
+        skipped_files=documents.skipped_files if documents else (),
     )
     if output is not None:
         with AtomicFile(output) as file:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
 from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.size import MatrixSize
@@ -35,6 +36,7 @@ class EmbedResult:
         reversed_vectors: With `positions`, those other vectors, for up to the first 256 tokens.
         analogy: If asked for, its `terms`, and the nearest tokens to their sum as `results`.
         path: The .npy file that holds `vectors`, if they were saved.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.embed(" Paris", "gpt2", neighbors=2)
@@ -56,6 +58,7 @@ class EmbedResult:
     reversed_vectors: Vectors | None
     analogy: Analogy | None
     path: str | None
+    skipped_files: tuple[SkippedFiles, ...] = ()
 
     def __post_init__(self) -> None:
         for array in (self.vectors, self.similarity, self.reversed_vectors):
@@ -74,6 +77,7 @@ class EmbedResult:
             "embeddings": {"tensor": self.tensor} | asdict(self.size),
             "metric": self.metric,
             "positions": self.positions,
+            "skipped_files": skipped_dict(self.skipped_files),
         }
         if self.ids:
             report["tokens"] = self._token_dicts()

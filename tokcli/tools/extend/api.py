@@ -110,7 +110,7 @@ def extend(
     reads = [*word_files, *special_files, *inputs.paths, *eval_paths]
     check_output("output", output, reads, inputs, makes_folders=True)
 
-    has_corpus = corpus is not None and inputs.is_given
+    has_corpus = inputs.names_files or (corpus is not None and inputs.is_given)
     if not (words or specials or word_files or special_files or has_corpus or new):
         names = map(Option, ("add", "special", "corpus", "new"))
         raise OptionError("There is nothing to add. Give {}, {}, or {} with {}.", *names)
@@ -124,18 +124,18 @@ def extend(
     if weights is None and (init or tensor):
         raise OptionError("{} and {} need {}.", *map(Option, ("init", "tensor", "weights")))
 
-    def documents(paths: list[str]) -> Documents:
-        chosen = inputs.replace(paths=paths, items=None if paths else ())
+    def documents(chosen: InputOptions) -> Documents:
+        chosen = chosen.replace(items=None if chosen.names_files else ())
         return Documents(chosen, threads=threads, observer=observer)
 
     extend_options = ExtendOptions(
         add=[*words, *_read_tokens(word_files, inputs.charset)],
         special=[*specials, *_read_tokens(special_files, inputs.charset)],
-        corpus=documents(inputs.paths) if has_corpus else None,
+        corpus=documents(inputs) if has_corpus else None,
         new=new or 0,
         script=script,
         min_count=min_count or ExtendOptions.min_count,
-        eval=None if eval is None else documents(eval_paths),
+        eval=None if eval is None else documents(inputs.held_out(eval_paths)),
         lossy=lossy,
     )
     choice = tokenizer_choice(tokenizer, options, model)

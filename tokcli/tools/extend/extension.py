@@ -103,6 +103,7 @@ def build_extension(
         already_present=tuple(extended.already_present),
         savings=savings,
         changed=_side_effects(source, tokenizer),
+        skipped_files=options.corpus.skipped_files if options.corpus else (),
     )
     return Extension(conversion, result)
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from tokcli.engine.conversion.verify import Mismatch
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
 from tokcli.engine.runtime.vocabulary import TokenKind
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -104,6 +105,7 @@ class ExtendResult:
         savings: Token counts `before` and `after`, for the corpus and then for `eval`.
         changed: The built-in `samples`, and the number of old `tokens`, whose IDs changed.
         weights: The resized `tensors`, with `rows_before` and `rows_after`, if there was a model.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.extend("gpt2", "extended.json", add=["gene", "the"])
@@ -124,6 +126,7 @@ class ExtendResult:
     savings: tuple[Saving, ...]
     changed: SideEffects
     weights: ResizedWeights | None = None
+    skipped_files: tuple[SkippedFiles, ...] = ()
 
     @property
     def path(self) -> str:
@@ -150,6 +153,7 @@ class ExtendResult:
             "already_present": list(self.already_present),
             "savings": [asdict(saving) | {"saved": saving.saved} for saving in self.savings],
             "split_is_the_limit": self.split_is_the_limit,
+            "skipped_files": skipped_dict(self.skipped_files),
             "changed": {
                 "samples": list(self.changed.samples),
                 "tokens": self.changed.tokens,

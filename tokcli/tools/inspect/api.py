@@ -130,6 +130,7 @@ def inspect(
         rows = max(rows, _listing.rows)
     wanted = token_window(start, rows, all, _listing.rows)
     result = inspect_documents(bound, documents, wanted, max_whole_bytes, refuse_large=explain)
+    result = replace(result, skipped_files=documents.skipped_files)
     stats = result.stats
     if start and start >= stats.tokens:
         raise OptionError(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, code_point
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.tokenizer import Tokenizer
@@ -67,6 +68,7 @@ class InspectResult:
         views: The parts that are drawn in a terminal.
         spelled_special: The first special token that the listed text spells, if it was read as
             ordinary text for want of `allow_special`.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
     >>> result = tokcli.inspect("How many strawberries?", "gpt2")
@@ -88,6 +90,7 @@ class InspectResult:
     shows_summary: bool = False
     views: tuple[View, ...] = VIEWS
     spelled_special: str | None = None
+    skipped_files: tuple[SkippedFiles, ...] = ()
 
     def __repr__(self) -> str:
         noun = "token" if self.stats.tokens == 1 else "tokens"
@@ -146,6 +149,7 @@ class InspectResult:
             "unit": "chars",
             "tokens": [_token_record(one, aligned) for aligned in texts for one in aligned.tokens],
             "complete": self.is_complete,
+            "skipped_files": skipped_dict(self.skipped_files),
             "stats": {
                 **self.stats.to_dict(),
                 "whole_word_share": self.whole_word_share,

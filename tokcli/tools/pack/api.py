@@ -10,6 +10,7 @@ from operator import index
 from typing import Unpack, get_args
 
 from tokcli.engine.distributed.units import UNIT_SIZE
+from tokcli.engine.documents.skipped import SkippedFiles
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.common.amounts import parse_amount, parse_part
@@ -97,7 +98,7 @@ def pack(
     inputs = corpus_inputs(paths, texts, options).as_data_set()
     choice = tokenizer_choice(tokenizer, options, model)
     if verify is not None:
-        if output or inputs.paths or inputs.text is not None or texts is not None:
+        if output or inputs.names_files or inputs.text is not None or texts is not None:
             raise OptionError(
                 "{} checks one manifest, and packs nothing. Give it alone.", Option("verify")
             )
@@ -139,6 +140,10 @@ def _verify(path: str, choice: TokenizerChoice, observer: Observer) -> PackResul
         options=manifest.options,
         shards=tuple(manifest.shards),
         skipped=manifest.skipped,
+        skipped_files=tuple(
+            SkippedFiles(reason=reason, **vars(count))
+            for reason, count in manifest.skipped_files.items()
+        ),
         verified=True,
     )
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
 from tokcli.engine.distributed.units import Part, Unit, list_numbers, plan_units, require_files
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
 from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes, total_size
+from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
@@ -36,7 +37,7 @@ class Job:
         self._folder, self._name = os.path.split(os.path.abspath(packer.prefix))
         self._checkpoint = Checkpoint(packer.prefix)
         self._manifest_path = packer.prefix + manifest.SUFFIX
-        self._sources = [s for s in _list_sources(packer.inputs, observer) if not self._is_own(s)]
+        self._sources = _list_sources(packer.inputs, observer, self._is_own)
         self._inputs = [Input(s.name.replace(os.sep, "/"), s.size) for s in self._sources]
         # Megatron needs a document in one shard, and the validation draw needs it in one unit.
         may_cut = options.format != "megatron" and not options.val_fraction
@@ -78,11 +79,13 @@ class Job:
             skipped=skipped,
             units=len(self._units),
             waiting_units=waiting,
+            skipped_files=self._sources.skipped_files,
+            input=summarize_input(self._sources, self._packer.inputs),
         )
 
-    def _is_own(self, source: Source) -> bool:
+    def _is_own(self, name: str) -> bool:
         """Output that lies among the inputs must not become input when the job resumes."""
-        path = os.path.abspath(source.path or "")
+        path = os.path.abspath(name)
         ending = path.removeprefix(os.path.join(self._folder, self._name))
         return ending != path and bool(
             ending == manifest.SUFFIX
@@ -259,6 +262,12 @@ class Job:
             tokens=sum(shard.tokens for shard in shards),
             documents=sum(shard.documents for shard in shards),
             skipped=sum(record.skipped for record in records),
+            skipped_files={
+                one.reason: manifest.SkippedCount(
+                    one.files, one.bytes, one.first.replace(os.sep, "/")
+                )
+                for one in self._sources.skipped_files
+            },
             inputs=self._inputs,
             shards=shards,
         )
@@ -290,17 +299,21 @@ class Job:
                 remove(os.path.join(self._folder, name))
 
 
-def _list_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
+def _list_sources(
+    inputs: InputOptions, observer: Observer, is_own: Callable[[str], bool]
+) -> Listing:
     """The files, and then one source for a caller's texts.
 
     `find_sources` would take the first text at once. Here none is taken until it is packed, so a
     caller whose job is refused can pass the same iterator again, with `force`, and lose nothing.
     """
-    if not inputs.items:
-        return find_sources(inputs, observer)
-    files = find_sources(inputs.with_paths(inputs.paths), observer) if inputs.paths else []
-    texts = map(exact_bytes, cast("Iterable[str | bytes]", inputs.items))
-    return [*files, Source(TEXTS, field=inputs.field, texts=texts)]
+    sources = Listing()
+    if inputs.items is None or inputs.names_files:
+        sources = find_sources(inputs.replace(items=None), observer, is_output=is_own)
+    if inputs.items:
+        texts = map(exact_bytes, cast("Iterable[str | bytes]", inputs.items))
+        sources.append(Source(TEXTS, field=inputs.field, texts=texts))
+    return sources
 
 
 def _is_file(source: Source) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from typing import Literal
 
@@ -91,6 +91,15 @@ class Input:
     bytes: Count | None  # None for a pipe
 
 
+@dataclass(frozen=True)
+class SkippedCount:
+    """The files that were skipped for one reason."""
+
+    files: Count
+    bytes: Count
+    first: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: str = FORMAT
@@ -101,6 +110,7 @@ class Manifest:
     tokens: Count
     documents: Count
     skipped: Count  # bad records and files
+    skipped_files: dict[str, SkippedCount] = field(default_factory=dict)  # by reason
     inputs: list[Input]
     shards: list[Shard]  # in the order of their names
 

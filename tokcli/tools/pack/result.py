@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
+from tokcli.engine.documents.summary import InputSummary, input_report
 from tokcli.tools.pack.manifest import Options, Shard
 
 
@@ -28,6 +30,8 @@ class PackResult:
         waiting_units: Those that are left to other parts.
         bytes_read: The stored size of the files that this call packed. Texts and pipes count as 0.
         seconds: How long the call took.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
+        input: How the input was read: its `formats`, `field`, `split` and `first_document`.
 
     >>> import tokcli
     >>> result = tokcli.pack(texts=["The quick brown fox", "jumps"], tokenizer="gpt2", output="fox")
@@ -49,6 +53,8 @@ class PackResult:
     waiting_units: int = 0
     bytes_read: int = 0
     seconds: float = 0.0
+    skipped_files: tuple[SkippedFiles, ...] = ()
+    input: InputSummary | None = None
 
     @property
     def documents(self) -> int:
@@ -72,12 +78,13 @@ class PackResult:
             "tokens": self.tokens,
         }
         if self.verified:
-            return contents
+            return contents | {"skipped_files": skipped_dict(self.skipped_files)}
         return contents | {
             "units": self.units,
             "packed_units": self.packed_units,
             "waiting_units": self.waiting_units,
             "seconds": round(self.seconds, 3),
+            **input_report(self.input, self.skipped_files),
         }
 
     def __repr__(self) -> str:

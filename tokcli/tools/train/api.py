@@ -27,6 +27,8 @@ class TrainKeywords(Settings, total=False):
     newlines: Literal["keep", "lf"]
     glob: str | Iterable[str] | None
     hidden: bool
+    data_split: str | None
+    files_from: Path | None
 
 
 def train(
@@ -102,7 +104,7 @@ def train(
     shaping = {key: value for key, value in settings.items() if key in Settings.__optional_keys__}
     config = make_config(vocab, template, shaping)
     inputs = corpus_inputs(paths, texts, {"lines": lines, "field": field, **settings})
-    if not inputs.paths and texts is None and not config.mix:
+    if not inputs.names_files and texts is None and not config.mix:
         raise TokcliError("There is nothing to train on. Give files or folders, or texts.")
     if config.eval and not config.fair:
         raise OptionError(

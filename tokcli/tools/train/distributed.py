@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from tokcli.engine.distributed.units import UNIT_SIZE
+from tokcli.engine.documents.listing import Listing
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.corpus import open_corpus
+from tokcli.engine.training.corpus import corpus_listing, open_corpus
 from tokcli.engine.training.counting import parts
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.counting.counts_file import Origin, counts_bytes, is_replaceable
@@ -89,7 +91,7 @@ class DistributedJob:
             self.observer.warning(
                 Message("{} applies when learning. To count in less, add parts.", Option("memory"))
             )
-        counts, origin = self._count()
+        counts, origin, listing = self._count()
         # Sorting is a long native call, and on another thread Ctrl-C need not wait for it.
         (segments,) = ordered_map(partial(counts_bytes, origin=origin), [counts], 1)
         os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
@@ -102,23 +104,26 @@ class DistributedJob:
             pretokens=sum(len(source.pretokens) for source in counts.sources),
             bytes=counts.bytes,
             documents=counts.documents,
+            input=summarize_input(listing, self.inputs.as_data_set()),
+            skipped_files=listing.skipped_files,
         )
 
     def prepare(self) -> learner.Learner:
         """Counts the corpus, or checks the counts files. Returns the call that learns."""
         config, observer = self.config, self.observer
         if not self.counts:
-            counts, _ = self._count()
-            return learner.from_counts([counts], self.inputs, config, observer)
+            counts, _, listing = self._count()
+            return learner.from_counts([counts], self.inputs, config, observer, listing)
         headers = parts.read_headers(self.counts_files())
         config = parts.adopt_splitting(config, headers, observer)
         return learner.from_counts(
             parts.read_files(headers, observer), self.inputs, config, observer
         )
 
-    def _count(self) -> tuple[Counts, Origin]:
+    def _count(self) -> tuple[Counts, Origin, Listing]:
         part, size = parse_part(self.part), parse_amount("unit_size", self.unit_size, UNIT_SIZE)
         corpus = open_corpus(self.inputs, self.config, self.threads, self.observer)
-        return count_units(
+        counts, origin = count_units(
             corpus, self.config.splitting, size, part, self.ray, self.threads, self.observer
         )
+        return counts, origin, corpus_listing(corpus)

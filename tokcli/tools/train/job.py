@@ -121,6 +121,7 @@ def run(
     return save_and_report(
         result,
         destination,
+        inputs=inputs.as_data_set(),
         template=template,
         eval_documents=eval_documents,
         dim=dim or DEFAULT_DIM,

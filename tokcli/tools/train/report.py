@@ -5,7 +5,9 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.summary import examples, summarize
 from tokcli.engine.training.trainer import TrainResult
@@ -23,6 +25,7 @@ def save_and_report(
     result: TrainResult,
     destination: Destination,
     *,
+    inputs: InputOptions,
     template: BuiltIn | None,
     eval_documents: Documents | None,
     dim: int,
@@ -52,4 +55,6 @@ def save_and_report(
         trace=result.trace,
         eval_stats=tuple(eval_stats.items()),
         sweep_rows=tuple(sweep_rows),
+        input=summarize_input(result.listing, inputs) if result.listing else None,
+        skipped_files=result.listing.skipped_files if result.listing else (),
     )

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tokcli.engine.documents.skipped import SkippedFiles
+from tokcli.engine.documents.summary import InputSummary, input_report
 from tokcli.engine.spec import Spec
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.summary import Summary
@@ -29,6 +31,8 @@ class TrainReport:
         trace: Under `trace`, the first merges or Unigram's rounds.
         eval_stats: Each `eval` file's name and statistics.
         sweep_rows: Under `sweep`, the statistics of each size.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
+        input: How the input was read: its `formats`, `field`, `split` and `first_document`.
     """
 
     path: str
@@ -40,6 +44,8 @@ class TrainReport:
     trace: Trace | None = field(repr=False)
     eval_stats: tuple[tuple[str, Stats], ...] = field(repr=False)
     sweep_rows: tuple[SweepRow, ...] = field(repr=False)
+    skipped_files: tuple[SkippedFiles, ...] = ()
+    input: InputSummary | None = None
 
     def to_dict(self) -> dict[str, Any]:
         from tokcli.engine.spec.fingerprint import fingerprint  # the drawn report needs no hashlib
@@ -49,6 +55,7 @@ class TrainReport:
             "fingerprint": fingerprint(self.spec),
             "seconds": round(self.seconds, 3),
             **asdict(self.summary),
+            **input_report(self.input, self.skipped_files),
         }
         report["losses"], report["sources"] = list(report["losses"]), list(report["sources"])
         if trace := self.trace:
@@ -80,6 +87,8 @@ class CountsReport:
         pretokens: Its distinct pre-tokens, summed over its sources.
         bytes: The size of the text that was counted.
         documents: The documents that were counted.
+        skipped_files: What was left out of folders: the number and size of the files, by reason.
+        input: How the input was read: its `formats`, `field`, `split` and `first_document`.
     """
 
     path: str
@@ -88,6 +97,8 @@ class CountsReport:
     pretokens: int
     bytes: int
     documents: int
+    skipped_files: tuple[SkippedFiles, ...] = ()
+    input: InputSummary | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -97,6 +108,7 @@ class CountsReport:
             "pieces": self.pretokens,  # a stored spelling
             "bytes": self.bytes,
             "documents": self.documents,
+            **input_report(self.input, self.skipped_files),
         }
 
 

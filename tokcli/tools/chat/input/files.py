@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.byte_reader import BadInput
-from tokcli.engine.documents.listing import find_sources
+from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import JSON_LINES, Source, total_size
@@ -33,7 +33,7 @@ Result = TypeVar("Result")
 Entry = tuple[Location, Callable[[], Conversation]]
 
 
-def conversation_sources(inputs: InputOptions, observer: Observer) -> list[Source]:
+def conversation_sources(inputs: InputOptions, observer: Observer) -> Listing:
     """Lists the input. Conversations are read whole, so no field of theirs is looked for."""
     return find_sources(inputs.replace(field=None, input_format="text"), observer)
 

@@ -1,0 +1,288 @@
+"""Chooses the documents of a data set's folder: one split, without its card and metadata."""
+
+from __future__ import annotations
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokcli.engine.documents.card import read_configs
+from tokcli.engine.documents.detect import is_records
+from tokcli.engine.documents.folder_files import FolderFiles
+from tokcli.engine.documents.folders import list_folder
+from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_config
+from tokcli.engine.documents.streams import peek
+from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.observer import Observer
+
+ALL = "all"  # `datasets` reserves this name, so no split has it
+_GUIDES = ("README.md", "dataset_dict.json", "state.json")  # these say where the data is
+_MAX_METADATA_BYTES = 16 << 20
+_MAX_LISTED = 6  # names in a message
+_METADATA = re.compile(
+    r"""
+    (readme|licen[cs]e|copying|notice|citation|changelog|authors|data_?(set_?)?(card|sheet))
+        ([-_.].*)?
+    | (dataset[-_](infos?|dict|metadata)|state|config|meta|metadata|croissant)\.(json|ya?ml)
+    | (tokenizer|tokenizer_config|special_tokens_map)\.json
+    | _(success|metadata|common_metadata|committed_.*|started_.*)  # by Spark and Hadoop
+    | .*\.(crc|md5|sha1|sha256|lock|done) | (md5|sha\d+|check)sums?(\.txt)?
+    | dummy_data\.zip | \.gitattributes | \.gitignore | \.ds_store | \.huggingface\.yaml
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass
+class Selection:
+    """The files to read, the reason for each other one, and the split if the folder has any."""
+
+    files: list[Source]
+    left_out: dict[Source, str] = field(default_factory=dict)
+    split: str | None = None
+
+
+def select_files(
+    name: str, folder: str | None, found: FolderFiles, inputs: InputOptions, observer: Observer
+) -> Selection:
+    """Chooses among the files `found` in `folder`, which is None for a list of files."""
+    if inputs.input_format == "text":  # splits were asked for, so records must be told
+        inputs = inputs.replace(input_format="auto")
+    files = found.files
+    known = {file.relative: file for file in files}
+    if folder and any(
+        one.reason == "outside-glob" and one.name.endswith(_GUIDES) for one in found.skipped
+    ):
+        guides, _ = list_folder(folder, inputs.replace(glob=_GUIDES))
+        known = {file.relative: file for file in guides} | known
+    # An archive of a data set usually holds its folder, and not its bare files.
+    root = posixpath.join(posixpath.commonpath(map(posixpath.dirname, known)), "")
+    if not any(root + guide in known for guide in _GUIDES):
+        root = ""
+    script = posixpath.basename(root[:-1] or os.path.abspath(folder or "")) + ".py"
+    # An option that declares the input to be records says nothing of the card beside it.
+    by_content = inputs.replace(field=None, input_format="auto")
+    data = {}
+    for file in files:
+        path = file.relative.removeprefix(root) if folder else file.name
+        if not _is_metadata(path, file, script) or is_records(file, by_content):
+            data[path] = file
+    if not folder and not inputs.data_split:  # whoever made the list has chosen the files
+        inputs = inputs.replace(data_split=ALL)
+    inside = {path.removeprefix(root): file for path, file in known.items()} if folder else {}
+    return _DataSet(name, files, data, inside, inputs, observer).select()
+
+
+def _is_metadata(path: str, file: Source, script: str) -> bool:
+    """Whether it is a card, a licence, a marker or the like, should it lie among records."""
+    *parents, name = path.split("/")
+    is_loader = path.replace("-", "_") == script.replace("-", "_")  # of the hub's early data sets
+    return bool(_METADATA.fullmatch(name) or is_loader or file.size == 0 or "__MACOSX" in parents)
+
+
+class _DataSet:
+    """`files` would all be read. `data` and `known` are some files and all, by relative path."""
+
+    def __init__(
+        self,
+        name: str,
+        files: list[Source],
+        data: dict[str, Source],
+        known: dict[str, Source],
+        inputs: InputOptions,
+        observer: Observer,
+    ) -> None:
+        self._name, self._files, self._data, self._find = name, files, data, known.get
+        self._inputs, self._observer = inputs, observer
+        self._config, _, self._wanted = (inputs.data_split or "").rpartition("/")
+        self._other_configs: dict[str, Splits] = {}
+
+    def select(self) -> Selection:
+        for path in self._cache_files():
+            del self._data[path]
+        splits = self._splits() if self._inputs.data_split != ALL else {}
+        # A card says which files are data. Without one, all are.
+        declared = [path for paths in splits.values() for path in paths] if self._config else None
+        text = self._first_text(declared or list(self._data))
+        if text or not self._data:
+            return self._whole(splits, text)
+        left_out = dict.fromkeys(self._files, "metadata")
+        names = self._choose(splits)
+        chosen = [path for name in names for path in splits[name]] if names else list(self._data)
+        left_out |= dict.fromkeys(self._data.values(), "no-split")
+        for reason, groups in (
+            ("other-config", self._other_configs.values()),
+            ("other-split", [splits]),
+        ):
+            paths = (path for group in groups for own in group.values() for path in own)
+            left_out |= {self._data[path]: reason for path in paths}
+        files = [self._data[path] for path in dict.fromkeys(chosen)]
+        for file in files:
+            del left_out[file]
+        self._tell(names, splits, left_out)
+        config = f"{self._config}/" if self._other_configs else ""
+        return Selection(files, left_out, config + "+".join(names) if names else None)
+
+    def _first_text(self, paths: list[str]) -> Source | None:
+        files = (self._data[path] for path in paths)
+        return next((file for file in files if not is_records(file, self._inputs)), None)
+
+    def _whole(self, splits: Splits, text: Source | None) -> Selection:
+        """For a folder that is not all records."""
+        reason = f"{text.name} is not records" if text else "it holds no records"
+        if self._inputs.data_split not in (None, ALL, "train"):
+            raise OptionError(
+                "{} has no splits, since {}.\nDrop {}, or choose its files with {}.",
+                *(self._name, reason, Option("data_split"), Option("glob")),
+            )
+        mixed = None
+        if self._other_configs:
+            mixed = "configs"
+        elif len(splits) > 1 and "train" in splits and not self._first_text(splits["train"]):
+            mixed = "splits"
+        elif self._wanted == "train":
+            mixed = "files"
+        if mixed:
+            self._observer.warning(
+                Message(
+                    "{} is read whole, with all its {}, since {}. Choose its files with {}.",
+                    *(self._name, mixed, reason, Option("glob")),
+                )
+            )
+        return Selection(self._files)
+
+    def _splits(self) -> Splits:
+        paths = list(self._data)
+        if self._find("dataset_dict.json"):  # `save_to_disk` gives each split a folder
+            splits: Splits = {}
+            for path in paths:
+                split, slash, _ = path.partition("/")
+                if slash:
+                    splits.setdefault(split, []).append(path)
+            return splits
+        card = self._find("README.md")
+        configs = read_configs(_text(card), card.name) if card else []
+        found = {one.name: own for one in configs if (own := splits_of_config(one, paths))}
+        if self._config and self._config not in found:
+            raise self._no_such("config", self._config, found)
+        if not found:
+            return splits_by_name(paths)
+        if not self._config:
+            defaults = [one.name for one in configs if one.is_default and one.name in found]
+            if len(found) > 1 and not defaults:
+                return self._without_default(found)
+            self._config = (defaults or list(found))[0]
+        splits = found.pop(self._config)
+        self._other_configs = found
+        return splits
+
+    def _without_default(self, configs: dict[str, Splits]) -> Splits:
+        declared = [path for splits in configs.values() for own in splits.values() for path in own]
+        if self._first_text(declared) or not (self._wanted or self._inputs.default_split):
+            self._other_configs = configs  # to be read whole, with a warning
+            return {}
+        first, splits = next(iter(configs.items()))
+        example = f"{first}/{self._wanted or ('train' if 'train' in splits else ALL)}"
+        raise OptionError(
+            "{} has several configs, and no default: {}.\nChoose one, as in {}, or read {}.",
+            *(
+                self._name,
+                _listed(configs),
+                Option("data_split", example),
+                Option("data_split", ALL),
+            ),
+        )
+
+    def _choose(self, splits: Splits) -> list[str]:
+        """The splits to read. If there are none, every data file is read."""
+        if not self._wanted:
+            default = self._inputs.default_split
+            if default and "train" in splits:
+                return [next(name for name in (default, "test", "train") if name in splits)]
+            if default and len(splits) > 1:
+                self._observer.warning(
+                    Message(
+                        "{} has no train split, so all are read: {}. Choose one with {}.",
+                        *(self._name, _listed(splits), Option("data_split")),
+                    )
+                )
+            return list(splits) if self._config else []
+        if self._wanted == ALL or (self._wanted == "train" and not splits):
+            return list(splits)
+        names = []
+        for word in self._wanted.split("+"):
+            name = word if word in splits else SPLIT_OF_WORD.get(word, word)
+            if name not in splits:
+                raise self._no_such("split", word, splits)
+            names.append(name)
+        return names
+
+    def _no_such(self, what: str, name: str, known: dict[str, Any]) -> OptionError:
+        others = f"It has {_listed(known)}" if known else f"It has no {what}s"
+        return OptionError(
+            '{} has no {} "{}". {}. Check {}.', self._name, what, name, others, Option("data_split")
+        )
+
+    def _tell(self, names: list[str], splits: Splits, left_out: dict[Source, str]) -> None:
+        """What the user did not choose to leave out is a warning, which nothing silences."""
+        say = self._observer.notice if self._wanted else self._observer.warning
+        if self._other_configs:
+            others, example = (
+                _listed(self._other_configs),
+                Option("data_split", metavar="CONFIG/SPLIT"),
+            )
+            read = f"config {self._config}, and not" if self._config else "all its configs:"
+            tell = say if "/" in (self._inputs.data_split or "") else self._observer.warning
+            tell(Message("{}: reading {} {}. See {}.", self._name, read, others, example))
+        if names and (others_splits := [name for name in splits if name not in names]):
+            say(
+                Message(
+                    "{}: reading the {} split, and not {}. See {}.",
+                    *(self._name, "+".join(names), _listed(others_splits), Option("data_split")),
+                )
+            )
+        if strays := [file.name for file, reason in left_out.items() if reason == "no-split"]:
+            self._observer.warning(
+                Message(
+                    "Skipped what is in no split: {}. To read every file, add {}.",
+                    *(_listed(strays), Option("data_split", ALL)),
+                )
+            )
+
+    def _cache_files(self) -> list[str]:
+        """Arrow files that `state.json` does not list, which `map` leaves in a saved data set."""
+        arrow = [path for path in self._data if path.endswith(".arrow")]
+        listed: dict[str, set[str] | None] = {}
+        for folder in {path[: path.rfind("/") + 1] for path in arrow}:
+            listed[folder] = _saved_files(self._find(folder + "state.json"))
+        return [
+            path
+            for path in arrow
+            if (names := listed[path[: path.rfind("/") + 1]])
+            and path.rpartition("/")[2] not in names
+        ]
+
+
+def _saved_files(state: Source | None) -> set[str] | None:
+    if state is None:
+        return None
+    try:
+        return {entry["filename"] for entry in json.loads(_text(state))["_data_files"]}
+    except (LookupError, RecursionError, TypeError, ValueError):
+        return None  # another program's state.json
+
+
+def _text(file: Source) -> str:
+    return peek(file, _MAX_METADATA_BYTES).decode("utf-8-sig", errors="replace")
+
+
+def _listed(all_names: Iterable[str]) -> str:
+    names = list(all_names)
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + more
