@@ -17,7 +17,7 @@ from tokcli.render.play.app import Play
 from tokcli.render.play.settings import Settings
 
 NAMES = ["bert", "gpt2", "smollm2"]
-PROMPT = "\n".join(f"Line {n}: answer briefly, in plain words{n}" for n in range(7))
+PROMPT = "\n".join(f"Line {n}: use plain words{n}" for n in range(7))
 
 
 def load(name, observer):
@@ -53,7 +53,7 @@ def play(names, text, *steps, size=(100, 30), **settings):
     return asyncio.run(run())
 
 
-@pytest.mark.parametrize("size", [(110, 40), (140, 24)])
+@pytest.mark.parametrize("size", [(110, 40), (140, 24), (80, 24)])
 def test_every_line_of_a_prompt_is_shown_with_ids(size):
     screen = play(["gpt2", "smollm2"], PROMPT, "words6", "esc quit", size=size)
     assert [screen.count(f"·words{n}") for n in range(6)] == [2] * 6

@@ -62,10 +62,7 @@ def test_the_keys_reach_it_in_tmux(tmp_path):
         terminal.wait_for("7592", "$0.001 a request", "1.0% of a 100 window", "^O chat", "esc quit")
         terminal.press("C-s")
         terminal.wait_for("101 7592 102", "special tokens: read and added")
-        terminal.press("C-n")
-        terminal.wait_for("Add a tokenizer")
-        terminal.type("smol")
-        terminal.press("Tab", "Enter")
+        terminal.press("C-n", "smol", "Tab", "Enter")  # all at once, as a fast typist's arrive
         terminal.wait_for("19556")
         terminal.press("C-o")
         terminal.wait_for("<|im_start|>", "30 overhead", "has no chat template")

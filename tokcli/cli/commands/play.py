@@ -70,7 +70,7 @@ def play(
 
     settings = Settings(
         load=partial(_load, shared),
-        names=registry.known_names(),
+        names=[*registry.REPOSITORIES, *registry.known_names()],  # the open models first
         chat=chat_keywords,
         pricing=pricing,
         allow_special=specials.allow_special,

@@ -184,7 +184,7 @@ class Play(App[None]):
     async def action_remove(self) -> None:
         if len(self._panes) == 1:
             return self._say("This is the only tokenizer. ^T changes it.")
-        self._editor.focus()
+        self.set_focus(self._editor)
         self._close_picker()
         removed = self._active
         self._panes.remove(removed)
@@ -229,7 +229,7 @@ class Play(App[None]):
             self._replaced.explainer = explainer
         self._messages = notes.messages
         self._close_picker()
-        self._editor.focus()
+        self.set_focus(self._editor)
         self.call_after_refresh(self._read)
 
     def action_special(self) -> None:
@@ -245,13 +245,13 @@ class Play(App[None]):
     def action_escape(self) -> None:
         if self._picker.display:
             self._close_picker()
-            self._editor.focus()
+            self.set_focus(self._editor)
         else:
             self.exit()
 
     def action_clear(self) -> None:
         self._editor.clear()
-        self._editor.focus()
+        self.set_focus(self._editor)
 
     def action_interrupt(self) -> None:
         self.exit(return_code=_INTERRUPTED)

@@ -13,13 +13,14 @@ from tokcli.render.inspect.sections import figure_style, figures
 from tokcli.tools.inspect.live import Tokenized
 
 _FIGURES = ("tokens per word", "tokens per character", "bytes per token", "lossy")
+_MINOR_FIGURES = ("word", "words", "character", "characters", "bytes per token")
 
 
 def _figure(value: str, name: str, style: str = "title") -> Text:
     return Text.assemble((value, style), (f" {name}", "muted"))
 
 
-def pane_figures(tokenized: Tokenized, pricing: Pricing | None) -> Iterator[Text]:
+def pane_figures(tokenized: Tokenized, pricing: Pricing | None, *, brief: bool) -> Iterator[Text]:
     result, prompt = tokenized.result, tokenized.prompt
     about = "~" if prompt and prompt.estimate else ""
     if prompt:
@@ -31,7 +32,8 @@ def pane_figures(tokenized: Tokenized, pricing: Pricing | None) -> Iterator[Text
         counts, *others = figures(result)
         chosen = [pair for column in others for pair in column if pair[1] in _FIGURES]
         for value, name in [*counts[:3], *chosen]:
-            yield _figure(value, name, figure_style(result, name))
+            if not (brief and name in _MINOR_FIGURES):
+                yield _figure(value, name, figure_style(result, name))
     if pricing is None:
         return
     if is_proxy_tokenizer(pricing, result.tokenizer.name):

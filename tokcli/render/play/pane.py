@@ -72,6 +72,7 @@ class Pane(Vertical, can_focus=True):
         self._token_lines: list[Text] = []
         self._id_lines: list[Text] = []
         self._figure_lines: list[Text] = []
+        self._brief_figure_lines: list[Text] = []  # for when the tokens lack room
 
     def compose(self) -> ComposeResult:
         yield from (self._tokens, self._ids, self._figures)
@@ -113,10 +114,11 @@ class Pane(Vertical, can_focus=True):
         if tokenized.error:
             self._token_lines = message_lines([tokenized.error], screen, "bad")
         self._id_lines = list(flow(map(self._id_text, tokenized.aligned.tokens), spaced, " "))
-        self._figure_lines = [
-            *message_lines(tokenized.notes, screen, "warning"),
-            *flow(pane_figures(tokenized, self._pricing), spaced, "  "),
-        ]
+        notes = message_lines(tokenized.notes, screen, "warning")
+        self._figure_lines, self._brief_figure_lines = (
+            [*notes, *flow(pane_figures(tokenized, self._pricing, brief=brief), spaced, "  ")]
+            for brief in (False, True)
+        )
         self.border_title = name_text(tokenized.result.tokenizer.name, screen.width - 2, "bold")
         is_cut = not tokenized.result.is_complete
         self.border_subtitle = f"first {MAX_SHOWN_TOKENS} shown" if is_cut else ""
@@ -125,14 +127,17 @@ class Pane(Vertical, can_focus=True):
 
     def draw(self, height: int) -> None:
         """The tokens take the lines that they need, and the IDs what is left, but always some."""
-        room = height - BORDER_LINES - len(self._figure_lines)
+        figures = self._figure_lines
+        if len(self._token_lines) + _MIN_ID_LINES + len(figures) + BORDER_LINES > height:
+            figures = self._brief_figure_lines
+        room = height - BORDER_LINES - len(figures)
         kept_for_ids = min(len(self._id_lines), _MIN_ID_LINES, room // 3)
         for_tokens = max(min(len(self._token_lines), room - kept_for_ids), 1)
         gap = 1 if room - for_tokens > min(len(self._id_lines), _MIN_ID_LINES) else 0
         self._tokens.show(self._token_lines, for_tokens)
         self._ids.styles.margin = (gap, 0, 0, 0)
         self._ids.show(self._id_lines, max(room - for_tokens - gap, 0))
-        self._figures.update(drawn(self._figure_lines))
+        self._figures.update(drawn(figures))
 
     def _id_text(self, token: Token) -> Text:
         style = "muted" if token.number in self.tokenized.overhead else "accent"

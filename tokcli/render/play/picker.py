@@ -41,6 +41,7 @@ class Picker(Vertical):
         self._names = names
         self._input = Input(placeholder="A name, a hub ID or a path.", compact=True)
         self._status = Static()
+        self._matched = ""  # the name that `_matches` were found for, or the one chosen of them
         self._matches: list[str] = []
         self._chosen: int | None = None
 
@@ -51,8 +52,8 @@ class Picker(Vertical):
         self.display = True
         self.border_title = Text(visible(title), "bold")
         self._input.clear()
-        self._input.focus()
-        self.on_input_changed()
+        self.screen.set_focus(self._input)  # `focus` waits, and the next keys would miss the box
+        self._match()
 
     def close(self) -> None:
         self.display, self.lines = False, 0
@@ -61,16 +62,21 @@ class Picker(Vertical):
         self._show(message_lines([message], Screen(self._width, True), style))
 
     def on_input_changed(self) -> None:
+        if self._input.value != self._matched:
+            self._match()
+
+    def _match(self) -> None:
+        self._matched = self._input.value
         self._matches, self._chosen = completions(self._input.value, self._names), None
         self._show_matches()
 
     def action_complete(self, step: int) -> None:
+        self.on_input_changed()  # in fast typing, Tab arrives before the news of the last letter
         if not self._matches:
             return
         first = 0 if step > 0 else -1
         self._chosen = (first if self._chosen is None else self._chosen + step) % len(self._matches)
-        with self._input.prevent(Input.Changed):  # or the matches would narrow to this one
-            self._input.value = self._matches[self._chosen]
+        self._input.value = self._matched = self._matches[self._chosen]
         self._input.action_end()
         self._show_matches()
 
