@@ -190,7 +190,7 @@ def test_all_bars_have_one_scale(show):
 
 def test_translations_keep_tokens_per_word(show):
     printed = show("compare", *PAIR, "a b", "unaffable cat", "--relative-to", "a b")
-    assert "Per word" in printed and "Premium" in printed
+    assert "Per word" in printed and "Premium   Fits" in printed
 
 
 def test_ids_stand_under_their_tokens(show):

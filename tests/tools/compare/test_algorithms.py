@@ -36,10 +36,11 @@ def divided(text, **settings):
         ({"a.txt": " ".join(LINES)}, {}),
         ({"a.txt": "\n".join(LINES)}, {"lines": True}),
         ({"a.jsonl": RECORDS}, {}),
+        ({"part-00000": RECORDS}, {}),
         ({f"{n}.txt": "\n".join(LINES[n::50]) for n in range(50)}, {}),
         ({"a.txt": "\n".join(LINES), "copy.txt": "\n".join(LINES)}, {}),
     ],
-    ids=["document", "one line", "lines", "records", "files", "copies"],
+    ids=["document", "one line", "lines", "records", "unnamed records", "files", "copies"],
 )
 def test_a_tenth_is_held_out_and_all_the_rest_is_trained_on(tmp_path, files, keywords):
     for name, text in files.items():

@@ -27,7 +27,7 @@ from tokcli.tools.compare.vocabularies import Overlap
 
 _MAX_NAME_WIDTH = 22
 _MIN_BAR_WIDTH, _MAX_BAR_WIDTH = 10, 50
-_OPTIONAL_FIGURES = ("Bytes/token", "Fits", "Drift")  # left out in turn, to make room for the bars
+_OPTIONAL_FIGURES = ("Bytes/token", "Drift")  # left out in turn, to make room for the bars
 
 
 def tokenizer_names(result: CompareResult, screen: Screen) -> list[Text]:
