@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.errors import Message, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.local import TokenizerFiles, from_path
 from tokcli.engine.observer import SILENT, Observer
@@ -43,9 +43,12 @@ def resolve(
     if encoding := registry.encoding_for(name):
         return _from_openai(name, encoding, split, pattern, offline, observer)
     if maker := registry.private_maker(name):
-        raise TokcliError(
-            f"{maker} does not publish the tokenizer of {name}, so its IDs cannot be known. "
-            "Count with the maker's API, or estimate with another, such as o200k_base."
+        raise OptionError(
+            "{} does not publish the tokenizer of {}, so its IDs cannot be known. "
+            "Count with the maker's API, or estimate with another, such as {}.",
+            maker,
+            name,
+            Option("tokenizer", "o200k_base"),
         )
     short, at, revision = name.partition("@")
     repository = registry.REPOSITORIES.get(short.lower(), short)
