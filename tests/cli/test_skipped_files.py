@@ -121,7 +121,7 @@ def test_the_summary_says_how_the_input_was_read(cli, data_set, job):
     assert "reading the train split, and not test" in result.err
     assert '1 file of Parquet, field "text", split train' in result.out
     assert "“\\x1b[1mThe train split\\nfox fox" in result.out and "\x1b" not in result.out
-    assert "1 of metadata, 1 of other splits" in result.out
+    assert "1 metadata, 1 in other splits" in result.out
     # For `pack` this is a finished job, which reads nothing but that start.
     assert cli(*job, "set", "--force", "--json").json["input"] == {
         "formats": {"parquet": 1},

@@ -33,6 +33,8 @@ FORMS = {
     "encode a.jsonl --field text": set(),
     "encode a.jsonl --input-format jsonl": set(),
     "encode folder --glob *.txt --hidden --no-ignore": set(),
+    "encode --files-from list": set(),
+    "encode set --field text --data-split train": RE,
     "decode ids.txt --charset cp1252 --lines --skip-special --output text.txt": set(),
     "decode --text 1000 --offline --quiet --color always --threads 2": set(),
     "decode ids.u32 --format u32": set(),
@@ -48,7 +50,10 @@ def folder(tmp_path_factory):
     (folder / "folder").mkdir()
     for name in "a.txt", "folder/a.txt":
         (folder / name).write_text("How long does one line take?\n")
-    (folder / "a.jsonl").write_text('{"text": "How long?"}\n')
+    (folder / "set").mkdir()
+    for name in "a.jsonl", "set/train.jsonl":
+        (folder / name).write_text('{"text": "How long?"}\n')
+    (folder / "list").write_text("a.txt\n")
     (folder / "ids.txt").write_text("500 501\n")
     (folder / "ids.json").write_text('{"ids": [1000, 1001]}\n')
     (folder / "ids.u32").write_bytes((1000).to_bytes(4, "little"))

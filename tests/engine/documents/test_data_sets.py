@@ -148,6 +148,13 @@ def test_configs_are_never_mixed_in_silence(tmp_path):
         read(tmp_path)
 
 
+def test_the_configs_of_a_data_set_further_down_are_said(tmp_path):
+    said = Said()
+    lay_out(tmp_path, "a.jsonl", "inner/en/b-1.jsonl", "inner/fr/a.jsonl")
+    (tmp_path / "inner/README.md").write_text(CARD.format(default="true"))
+    assert len(read(tmp_path, said)[0]) == 3 and "read together: en, fr" in said.warnings[0]
+
+
 @pytest.mark.parametrize("configs", ["[", "[{data_files: a}]", "[{config_name: a, data_files: 5}]"])
 def test_a_card_that_is_not_valid(tmp_path, configs):
     lay_out(tmp_path, "train.jsonl")

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
 from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.util.frozen import Frozen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?\n)---", re.DOTALL)
 _HAS_CONFIGS = re.compile(r"^configs *:", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Frozen):
     """One subset of a data set, such as a language."""
 
     name: str

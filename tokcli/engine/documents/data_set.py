@@ -2,50 +2,36 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
 
 from tokcli.engine.documents.card import read_configs
 from tokcli.engine.documents.detect import is_records
 from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.folders import list_folder
+from tokcli.engine.documents.metadata import cache_files, is_metadata, read_text
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_config
-from tokcli.engine.documents.streams import peek
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import Observer
+from tokcli.engine.util.frozen import Frozen
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 ALL = "all"  # `datasets` reserves this name, so no split has it
 _GUIDES = ("README.md", "dataset_dict.json", "state.json")  # these say where the data is
-_MAX_METADATA_BYTES = 16 << 20
 _MAX_LISTED = 6  # names in a message
-_METADATA = re.compile(
-    r"""
-    (readme|licen[cs]e|copying|notice|citation|changelog|authors|data_?(set_?)?(card|sheet))
-        ([-_.].*)?
-    | (dataset[-_](infos?|dict|metadata)|state|config|meta|metadata|croissant)\.(json|ya?ml)
-    | (tokenizer|tokenizer_config|special_tokens_map)\.json
-    | _(success|metadata|common_metadata|committed_.*|started_.*)  # by Spark and Hadoop
-    | .*\.(crc|md5|sha1|sha256|lock|done) | (md5|sha\d+|check)sums?(\.txt)?
-    | dummy_data\.zip | \.gitattributes | \.gitignore | \.ds_store | \.huggingface\.yaml
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
-@dataclass
-class Selection:
+class Selection(Frozen):
     """The files to read, the reason for each other one, and the split if the folder has any."""
 
     files: list[Source]
-    left_out: dict[Source, str] = field(default_factory=dict)
-    split: str | None = None
+    left_out: dict[Source, str]
+    split: str | None
 
 
 def select_files(
@@ -65,25 +51,18 @@ def select_files(
     root = posixpath.join(posixpath.commonpath(map(posixpath.dirname, known)), "")
     if not any(root + guide in known for guide in _GUIDES):
         root = ""
-    script = posixpath.basename(root[:-1] or os.path.abspath(folder or "")) + ".py"
+    folder_name = posixpath.basename(root[:-1] or os.path.abspath(folder or ""))
     # An option that declares the input to be records says nothing of the card beside it.
     by_content = inputs.replace(field=None, input_format="auto")
     data = {}
     for file in files:
         path = file.relative.removeprefix(root) if folder else file.name
-        if not _is_metadata(path, file, script) or is_records(file, by_content):
+        if not is_metadata(path, file, folder_name) or is_records(file, by_content):
             data[path] = file
     if not folder and not inputs.data_split:  # whoever made the list has chosen the files
         inputs = inputs.replace(data_split=ALL)
     inside = {path.removeprefix(root): file for path, file in known.items()} if folder else {}
     return _DataSet(name, files, data, inside, inputs, observer).select()
-
-
-def _is_metadata(path: str, file: Source, script: str) -> bool:
-    """Whether it is a card, a licence, a marker or the like, should it lie among records."""
-    *parents, name = path.split("/")
-    is_loader = path.replace("-", "_") == script.replace("-", "_")  # of the hub's early data sets
-    return bool(_METADATA.fullmatch(name) or is_loader or file.size == 0 or "__MACOSX" in parents)
 
 
 class _DataSet:
@@ -98,13 +77,13 @@ class _DataSet:
         inputs: InputOptions,
         observer: Observer,
     ) -> None:
-        self._name, self._files, self._data, self._find = name, files, data, known.get
+        self._name, self._files, self._data, self._known = name, files, data, known
         self._inputs, self._observer = inputs, observer
         self._config, _, self._wanted = (inputs.data_split or "").rpartition("/")
         self._other_configs: dict[str, Splits] = {}
 
     def select(self) -> Selection:
-        for path in self._cache_files():
+        for path in cache_files(self._data, self._known):
             del self._data[path]
         splits = self._splits() if self._inputs.data_split != ALL else {}
         # A card says which files are data. Without one, all are.
@@ -126,8 +105,12 @@ class _DataSet:
         for file in files:
             del left_out[file]
         self._tell(names, splits, left_out)
+        if self._inputs.data_split != ALL:
+            self._warn_of_inner_configs(chosen)
         config = f"{self._config}/" if self._other_configs else ""
-        return Selection(files, left_out, config + "+".join(names) if names else None)
+        return Selection(
+            files=files, left_out=left_out, split=config + "+".join(names) if names else None
+        )
 
     def _first_text(self, paths: list[str]) -> Source | None:
         files = (self._data[path] for path in paths)
@@ -155,19 +138,19 @@ class _DataSet:
                     *(self._name, mixed, reason, Option("glob")),
                 )
             )
-        return Selection(self._files)
+        return Selection(files=self._files, left_out={}, split=None)
 
     def _splits(self) -> Splits:
         paths = list(self._data)
-        if self._find("dataset_dict.json"):  # `save_to_disk` gives each split a folder
+        if "dataset_dict.json" in self._known:  # `save_to_disk` gives each split a folder
             splits: Splits = {}
             for path in paths:
                 split, slash, _ = path.partition("/")
                 if slash:
                     splits.setdefault(split, []).append(path)
             return splits
-        card = self._find("README.md")
-        configs = read_configs(_text(card), card.name) if card else []
+        card = self._known.get("README.md")
+        configs = read_configs(read_text(card), card.name) if card else []
         found = {one.name: own for one in configs if (own := splits_of_config(one, paths))}
         if self._config and self._config not in found:
             raise self._no_such("config", self._config, found)
@@ -223,7 +206,7 @@ class _DataSet:
             names.append(name)
         return names
 
-    def _no_such(self, what: str, name: str, known: dict[str, Any]) -> OptionError:
+    def _no_such(self, what: str, name: str, known: Iterable[str]) -> OptionError:
         others = f"It has {_listed(known)}" if known else f"It has no {what}s"
         return OptionError(
             '{} has no {} "{}". {}. Check {}.', self._name, what, name, others, Option("data_split")
@@ -255,31 +238,20 @@ class _DataSet:
                 )
             )
 
-    def _cache_files(self) -> list[str]:
-        """Arrow files that `state.json` does not list, which `map` leaves in a saved data set."""
-        arrow = [path for path in self._data if path.endswith(".arrow")]
-        listed: dict[str, set[str] | None] = {}
-        for folder in {path[: path.rfind("/") + 1] for path in arrow}:
-            listed[folder] = _saved_files(self._find(folder + "state.json"))
-        return [
-            path
-            for path in arrow
-            if (names := listed[path[: path.rfind("/") + 1]])
-            and path.rpartition("/")[2] not in names
-        ]
-
-
-def _saved_files(state: Source | None) -> set[str] | None:
-    if state is None:
-        return None
-    try:
-        return {entry["filename"] for entry in json.loads(_text(state))["_data_files"]}
-    except (LookupError, RecursionError, TypeError, ValueError):
-        return None  # another program's state.json
-
-
-def _text(file: Source) -> str:
-    return peek(file, _MAX_METADATA_BYTES).decode("utf-8-sig", errors="replace")
+    def _warn_of_inner_configs(self, chosen: list[str]) -> None:
+        """Only the folder's own card is obeyed, so a data set further down is read whole."""
+        for path, card in self._known.items():
+            if not path.endswith("/README.md"):
+                continue
+            folder = path.removesuffix("README.md")
+            if len(configs := read_configs(read_text(card), card.name)) < 2:
+                continue
+            inside = [one.removeprefix(folder) for one in chosen if one.startswith(folder)]
+            if len(mixed := [one.name for one in configs if splits_of_config(one, inside)]) > 1:
+                self._observer.warning(
+                    f"{card.name} has several configs, and these are read together: "
+                    f"{_listed(mixed)}. To read one, give that card's folder as the input."
+                )
 
 
 def _listed(all_names: Iterable[str]) -> str:

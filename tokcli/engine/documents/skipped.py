@@ -24,11 +24,11 @@ REASONS = {
     "binary": "binary",
     "utf-16": "in UTF-16",
     "archive": "archived",
-    "data": "of data",
-    "metadata": "of metadata",
+    "data": "data",
+    "metadata": "metadata",
     "pack-output": "written by pack",
-    "other-split": "of other splits",
-    "other-config": "of other configs",
+    "other-split": "in other splits",
+    "other-config": "in other configs",
     "no-split": "in no split",
 }
 _FLAGS = {"hidden": Option("hidden", True), "git-ignored": Option("no_ignore", True)}

@@ -24,13 +24,13 @@ class InputSummary:
     """How the input was read.
 
     Attributes:
-        formats: The number of files that were read in each format, such as "text" or "jsonl".
+        formats: Each format that was read, such as "text" or "jsonl", and its number of files.
         field: The field or column that held the text, if there were records.
         split: The split of a data set, such as "train", or "en/train" if it has several configs.
         first_document: Up to 100 characters of the start of the first document that has any.
     """
 
-    formats: dict[str, int]
+    formats: tuple[tuple[str, int], ...]
     field: str | None
     split: str | None
     first_document: str | None
@@ -42,7 +42,7 @@ def summarize_input(listing: Listing, inputs: InputOptions) -> InputSummary:
     starts = (_start(source, inputs) for source in listing[:_MAX_FILES_TRIED])
     start = next(filter(None, starts), None)
     return InputSummary(
-        formats=dict(Counter(source.format for source in listing)),
+        formats=tuple(Counter(source.format for source in listing).items()),
         field=", ".join(fields) or None,
         split=", ".join(dict.fromkeys(listing.splits)) or None,
         first_document=start.decode(errors="replace")[:_MAX_CHARACTERS] if start else None,
@@ -53,7 +53,8 @@ def input_report(
     summary: InputSummary | None, skipped_files: tuple[SkippedFiles, ...]
 ) -> dict[str, Any]:
     """The keys by which the reports of `train` and `pack` describe their input."""
-    return {"input": summary and asdict(summary), "skipped_files": skipped_dict(skipped_files)}
+    read = asdict(summary) | {"formats": dict(summary.formats)} if summary else None
+    return {"input": read, "skipped_files": skipped_dict(skipped_files)}
 
 
 def _start(source: Source, inputs: InputOptions) -> bytes | None:

@@ -28,7 +28,7 @@ def _how_read(summary: InputSummary) -> str:
     """Such as `3 files of Parquet, field "text", split train`."""
     formats = (
         f"{counted(files, 'file')} of {_NAMES.get(format, format.upper())}"
-        for format, files in summary.formats.items()
+        for format, files in summary.formats
     )
     parts = [" and ".join(formats)]
     if summary.field:
