@@ -59,6 +59,7 @@ def test_examples_print_what_is_shown(page, tmp_path):
 
 def test_the_readme_works_as_typed(tmp_path):
     folder = fresh_checkout(tmp_path)
+    (folder / "corpus.txt").write_bytes((folder / "sample_corpora/prose.txt").read_bytes())
     lines = "".join(block for language, block in blocks("README.md") if language == "sh")
     typed = [line for line in lines.splitlines() if tokcli_calls(line)]
     assert typed
