@@ -47,7 +47,6 @@ def show(monkeypatch, capfd, tmp_path):
         assert app.run([*map(str, arguments)]) == 0
         return capfd.readouterr().out
 
-    monkeypatch.setattr(tokenizer, "load", load)
     monkeypatch.setattr(choice, "load", load)
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.delenv("COLORTERM", raising=False)
