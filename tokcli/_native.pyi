@@ -195,6 +195,17 @@ def walk_folder(
     Also returns the entries that were left out, as (path, size, reason).
     """
 
+@final
+class PathRules:
+    """The rules of `walk_folder`, for relative paths that are not on disk."""
+
+    @staticmethod
+    def globs(globs: Sequence[str]) -> PathRules: ...
+    @staticmethod
+    def ignore_file(lines: Sequence[str]) -> PathRules: ...
+    def excludes(self, path: str, is_folder: bool) -> bool | None:
+        """Whether the rules leave out this path, or None if they do not mention it."""
+
 def complete_records(data: bytes, delimiter: bytes) -> tuple[int, int]:
     """How many delimiters `data` holds, and where the last one ends."""
 

@@ -133,6 +133,12 @@ class Inputs(InputOptions, FlagGroup):
         str | None, input_flag("--files-from", "Read the files in this list. - is stdin.", "FILE")
     ]
 
+    def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
+        for group in groups:
+            choice = group.shared if isinstance(group, TokenizerChoices) else group
+            if isinstance(choice, TokenizerChoice):
+                self.offline = choice.offline
+
     def paths_read(self) -> list[str | None]:
         return [*self.arguments]
 

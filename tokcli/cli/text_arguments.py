@@ -5,6 +5,7 @@ import os
 import regex
 
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.urls import as_typed
 from tokcli.tools.common.named_inputs import PathArgument, TextArgument
 
 # No whitespace, and either a slash or an extension that starts with a letter: not `3.14`.
@@ -13,12 +14,16 @@ _LIKE_A_PATH = regex.compile(r"(?=\S*+\Z).*?(?:/|\.\p{L}[\p{L}\p{N}_]*+\Z)")
 
 def is_text(argument: str) -> bool:
     """What looks like a path is one, so that a mistyped name is an error and not four tokens."""
-    return not (argument == "-" or os.path.lexists(argument) or _LIKE_A_PATH.match(argument))
+    typed = as_typed(argument)
+    return not (argument == "-" or os.path.lexists(argument) or _LIKE_A_PATH.match(typed))
 
 
 def texts_and_paths(inputs: InputOptions) -> InputOptions:
     """The source to give a function: `inputs`, with each argument that names no file as a text."""
     if not any(map(is_text, inputs.paths)):
         return inputs
-    items = [TextArgument(word) if is_text(word) else PathArgument(word) for word in inputs.paths]
-    return inputs.replace(paths=[], items=items)
+    return inputs.replace(paths=[], items=list(map(_item, inputs.paths)))
+
+
+def _item(argument: str) -> TextArgument | PathArgument:
+    return TextArgument(as_typed(argument)) if is_text(argument) else PathArgument(argument)

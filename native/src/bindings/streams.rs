@@ -11,7 +11,7 @@ use super::buffer::to_bytes;
 use crate::error::Error;
 use crate::io::ids::{self, Parsed};
 use crate::io::records::{self, Origin, RecordFormat};
-use crate::io::walk::Walk;
+use crate::io::walk::{Rules, Walk};
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
@@ -48,6 +48,26 @@ fn walk_folder(
     }
     let skipped = walk.skipped().into_iter();
     Ok((files, skipped.map(|one| (one.path.into_os_string(), one.size, one.reason)).collect()))
+}
+
+#[pyclass(frozen, module = "tokcli._native")]
+struct PathRules(Rules);
+
+#[pymethods]
+impl PathRules {
+    #[staticmethod]
+    fn globs(globs: Vec<String>) -> PyResult<Self> {
+        Ok(Self(Rules::globs(&globs)?))
+    }
+
+    #[staticmethod]
+    fn ignore_file(lines: Vec<String>) -> Self {
+        Self(Rules::ignore_file(&lines))
+    }
+
+    fn excludes(&self, path: PathBuf, is_folder: bool) -> Option<bool> {
+        self.0.excludes(&path, is_folder)
+    }
 }
 
 #[pyfunction]
@@ -165,5 +185,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(widen_ids, module)?)?;
     module.add_function(wrap_pyfunction!(silence_panics, module)?)?;
     module.add_function(wrap_pyfunction!(exit_when_out_of_memory, module)?)?;
+    module.add_class::<PathRules>()?;
     module.add_class::<IdParser>()
 }

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{DirEntry, WalkBuilder};
 
@@ -137,6 +138,36 @@ fn failed_path(error: &ignore::Error) -> Option<PathBuf> {
 
 fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
+}
+
+/// The walk's rules for paths that are not on disk, such as the members of an archive.
+pub enum Rules {
+    Globs(Override),
+    IgnoreFile(Gitignore),
+}
+
+impl Rules {
+    pub fn globs(globs: &[String]) -> Result<Self> {
+        let globs = compile(Path::new("."), globs);
+        globs.map(Self::Globs).map_err(|error| Error(format!("glob: {error}.")))
+    }
+
+    pub fn ignore_file(lines: &[String]) -> Self {
+        let mut builder = GitignoreBuilder::new(".");
+        for line in lines {
+            let _ = builder.add_line(None, line); // like git, skip an invalid line
+        }
+        Self::IgnoreFile(builder.build().unwrap_or_else(|_| Gitignore::empty()))
+    }
+
+    /// Whether the rules leave out a relative path, or None if they do not mention it.
+    pub fn excludes(&self, path: &Path, is_folder: bool) -> Option<bool> {
+        let found = match self {
+            Self::Globs(globs) => globs.matched(path, is_folder).map(drop),
+            Self::IgnoreFile(lines) => lines.matched(path, is_folder).map(drop),
+        };
+        (!found.is_none()).then(|| found.is_ignore())
+    }
 }
 
 fn compile(folder: &Path, globs: &[String]) -> std::result::Result<Override, ignore::Error> {

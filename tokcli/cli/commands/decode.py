@@ -5,11 +5,12 @@ import os
 from tokcli.cli.flags import Annotated, argument, command
 from tokcli.cli.options import Inputs, OneTokenizer, input_flag, special_flag
 from tokcli.cli.output import Output, output_flag
+from tokcli.engine.documents.locations import named_source
+from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import (
     KEYBOARD_NOTICE,
     STDIN,
     Source,
-    named_source,
     text_source,
 )
 from tokcli.engine.errors import TokcliError
@@ -41,7 +42,7 @@ def decode(
     $ tokcli decode --format npy ids.npy -o corpus.txt
     $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
-    sources = _sources(paths or [], text, output.format)
+    sources = _sources(paths or [], text, output.format, tokenizer.offline)
     loaded = tokenizer.load(output.observer)
     if sources[0].name == STDIN and os.isatty(0):
         output.observer.notice(KEYBOARD_NOTICE)
@@ -64,7 +65,7 @@ def decode(
             file.flush()
 
 
-def _sources(arguments: list[str], text: str | None, format: str) -> list[Source]:
+def _sources(arguments: list[str], text: str | None, format: str, offline: bool) -> list[Source]:
     """Arguments are files if one of them exists or none looks like IDs."""
     for word in arguments:
         if word.startswith("-") and word.lstrip("-")[:1].isalpha():
@@ -72,7 +73,9 @@ def _sources(arguments: list[str], text: str | None, format: str) -> list[Source
     if not any(map(os.path.exists, arguments)) and any(map(_looks_like_ids, arguments)):
         text = " ".join(arguments)
     if text is None:
-        return [named_source(path) for path in arguments or ["-"]]
+        # Binary IDs may start as compressed data does, so for them only the name tells.
+        reading = InputOptions(raw=format not in ("ids", "json"), offline=offline)
+        return [named_source(path, reading) for path in arguments or ["-"]]
     if format not in ("ids", "json"):
         raise TokcliError(f"--format {format} is for files. Drop it to decode IDs as arguments.")
     return [text_source(text, "<arguments>")]

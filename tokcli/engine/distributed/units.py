@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -12,6 +11,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.streams import find_compression, open_source
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 
@@ -123,7 +123,7 @@ def require_files(sources: Sequence[Source]) -> None:
                 Option("ray"),
                 source.name,
             )
-        source.path = os.path.abspath(source.path)
+        source.make_absolute()
 
 
 def list_numbers(numbers: Sequence[int], count: int) -> str:
@@ -154,7 +154,10 @@ def _groups(
 
 
 def _divisible(source: Source, inputs: InputOptions, cut_documents: bool) -> bool:
-    if source.path is None or source.compressed:
+    if source.path is None:
+        return False
+    find_compression(source)
+    if source.compressed or (source.store and not source.store.can_seek()):
         return False
     settle(source)
     if source.format not in ("text", "jsonl"):
@@ -185,7 +188,7 @@ def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:
     size = source.size or 0
     if offset in (0, size):
         return offset
-    with open(source.path or "", "rb") as file:
+    with open_source(source) as file:
         for start in range(offset - offset % _WINDOW, size, _WINDOW):
             first = file.seek(max(0, start - CUT_CONTEXT))
             cut = last_cut(memoryview(file.read(min(start + _WINDOW, size) - first)))

@@ -87,7 +87,7 @@ class RawBlockReader:
         path, size, inputs = source.path, source.size, self._inputs
         if not path or size is None or size >= self._size or source.start or source.compressed:
             return None
-        if inputs.charset or inputs.newlines != "keep":
+        if source.store or inputs.charset or inputs.newlines != "keep":
             return None
         try:
             descriptor = os.open(path, _OPEN_FLAGS)

@@ -37,7 +37,7 @@ class Location:
             return source.name
         number = self.record
         if source.start and self.unit == "line":  # a range's lines count from its own start
-            before = ByteReader(Source(source.name, source.path, source.start), 1 << 20)
+            before = ByteReader(source.between(0, source.start), 1 << 20)
             number += sum(chunk.count(b"\n") for chunk in before.exact())
         return f"{source.name}, {self.unit} {number}"
 

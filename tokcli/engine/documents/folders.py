@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 
 from tokcli import _native
-from tokcli.engine.documents.sources import BadInput, Source
+from tokcli.engine.documents.locations import archive_kind, at_url, named_source, names_archive
+from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
 from tokcli.engine.documents.streams import find_compression, peek
+from tokcli.engine.documents.urls import Url
 from tokcli.engine.errors import Option, OptionError, TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tokcli.engine.documents.options import InputOptions
 
+_REQUESTS_AT_ONCE = 16
 _BINARY_BYTES = 8000  # a file is binary if this much of its start holds a zero, which is git's rule
 
 
@@ -31,9 +34,19 @@ class Skipped:
         self.size = size  # 0 for what is not a file
 
 
-def is_folder(location: str | Source, inputs: InputOptions | None = None) -> bool:
-    """Whether `list_folder` can list this argument, or this file of another folder."""
-    return isinstance(location, str) and location != "-" and os.path.isdir(location)
+def is_folder(location: str | Source, inputs: InputOptions) -> bool:
+    """Whether `list_folder` can list this argument, or this file of another folder.
+
+    That is so for a folder, for a folder or a glob at a URL, and for an archive unless it is raw.
+    """
+    if isinstance(location, Source):
+        return not inputs.raw and archive_kind(location) is not None
+    if isinstance(location, Url):
+        if not isinstance(at_url(location, inputs), Source):
+            return True
+    elif location != "-" and os.path.isdir(location):
+        return True
+    return not inputs.raw and names_archive(location, inputs)
 
 
 def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
@@ -41,16 +54,26 @@ def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Sour
 
     Each file has its `relative` path. Binary files are listed too, with `is_binary` set.
     """
-    assert isinstance(location, str)
     try:
-        files, skipped = _native.walk_folder(
-            location, inputs.hidden, not inputs.no_ignore, inputs.patterns
-        )
+        if isinstance(location, Source):
+            return _list_archive(location, inputs)
+        if isinstance(location, Url):
+            if not isinstance(found := at_url(location, inputs), Source):
+                return _list_remote(location, found, inputs)
+        elif location != "-" and os.path.isdir(location):
+            return _list_local(location, inputs)
+        return _list_archive(named_source(location, inputs), inputs)
     except TokcliError as error:
         if not str(error).startswith("glob: "):
             raise
         raise OptionError("{}{}", Option("glob"), str(error).removeprefix("glob")) from None
-    here, root = os.curdir + os.sep, len(os.path.join(location, ""))
+
+
+def _list_local(folder: str, inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
+    files, skipped = _native.walk_folder(
+        folder, inputs.hidden, not inputs.no_ignore, inputs.patterns
+    )
+    here, root = os.curdir + os.sep, len(os.path.join(folder, ""))
     sources = []
     for path, size, is_binary in files:
         source = Source(path.removeprefix(here), path, size)
@@ -59,6 +82,51 @@ def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Sour
             _examine(source, inputs)
         sources.append(source)
     return sources, [Skipped(why, path.removeprefix(here), size) for path, size, why in skipped]
+
+
+def _list_archive(file: Source, inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
+    from tokcli.engine.documents import tree
+    from tokcli.engine.documents.archives import Archive
+
+    archive = Archive(file, is_zip=archive_kind(file) == "zip")
+    entries = {}
+    for path, entry in archive.entries():
+        if isinstance(entry, Source):
+            _examine(entry, inputs)  # now, while the pass over the archive is at this member
+        if entry != tree.Link(path):  # as tar stores a file that it was given twice
+            entries[path] = entry  # the last of one name counts, as it does on extraction
+    files, skipped = tree.walk(entries, inputs)
+    top = tree.common_folder(entries)
+    sources = []
+    for path, found in files:
+        source = found if found is entries[path] else archive.link(path, found)
+        source.relative = path.removeprefix(top)
+        sources.append(source)
+    return sources, [Skipped(why, f"{file.name}/{path}", size) for path, size, why in skipped]
+
+
+def _list_remote(
+    url: Url, entries: dict[str, Source], inputs: InputOptions
+) -> tuple[list[Source], list[Skipped]]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    from tokcli.engine.documents import tree
+
+    def examined(file: tuple[str, Source]) -> Source:
+        source = file[1].copy()
+        source.relative = file[0]
+        if source.extension in (*JSON_LINES, PARQUET):  # spares a request for each shard
+            source.may_be_compressed = not inputs.raw
+            source.is_binary = source.extension == PARQUET
+        else:
+            _examine(source, inputs)
+        return source
+
+    files, skipped = tree.walk(entries, inputs)
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        sources = list(pool.map(examined, files))
+    root = next((file.name.removesuffix(path) for path, file in entries.items()), url)
+    return sources, [Skipped(why, root + path, size) for path, size, why in skipped]
 
 
 def _examine(source: Source, inputs: InputOptions) -> None:

@@ -7,9 +7,11 @@ import os
 from tokcli import _native
 from tokcli.engine.documents.binaries import SNIFF_BYTES
 from tokcli.engine.documents.folders import Skipped, list_folder
+from tokcli.engine.documents.locations import named_source
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import BadInput, Source, named_source
+from tokcli.engine.documents.sources import BadInput, Source
 from tokcli.engine.documents.streams import peek
+from tokcli.engine.documents.urls import location
 
 
 def list_files(inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
@@ -21,7 +23,7 @@ def list_files(inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
     root = _root(names)
     # `find` lists a folder as well as its files, and may have left some of those out on purpose.
     parents = {os.path.dirname(os.path.normpath(name)) or os.curdir for name in names}
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(map(location, names)):
         key = os.path.normpath(name)
         relative = "/".join(part for part in _parts(name, root) if part not in ("", ".", ".."))
         if os.path.isdir(name):

@@ -6,13 +6,13 @@ import os
 
 from tokcli.engine.documents.detect import choose_fields
 from tokcli.engine.documents.folders import is_folder
+from tokcli.engine.documents.locations import named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import (
     KEYBOARD_NOTICE,
     TEXTS,
     Source,
     exact_bytes,
-    named_source,
     path_argument,
     text_source,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tokcli.engine.documents.urls import location
 from tokcli.engine.errors import Option, OptionError, check_choice
 
 TYPE_CHECKING = False
@@ -51,11 +52,12 @@ class InputOptions:
         no_ignore: bool = False,
         data_split: str | None = None,
         files_from: Path | FileList | None = None,
+        offline: bool = False,
         default_field: str | None = None,
         default_split: str | None = None,
         must_be_complete: bool = False,
     ) -> None:
-        self.paths = [os.fspath(path) for path in paths or ()]
+        self.paths = [location(path) for path in paths or ()]
         self.text = text
         self.items = items
         self.lines = lines
@@ -76,6 +78,7 @@ class InputOptions:
 
             files_from = FileList(os.fspath(files_from))
         self.files_from = files_from
+        self.offline = offline
         self.default_field = default_field
         self.default_split = default_split
         self.must_be_complete = must_be_complete

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from tokcli.engine.documents.options import InputOptions, Text
+    from tokcli.engine.documents.options import Text
     from tokcli.engine.documents.stores import Store
 
 STDIN = "<stdin>"
@@ -116,11 +116,42 @@ class Source:
         """Whether it is stdin, a named pipe or a device, which can be read only once."""
         return self.size is None and self.store is None and self.texts is None
 
-    def between(self, start: int, stop: int) -> Source:
-        """This byte range of the file that the source is, or is a range of."""
+    @property
+    def seeks_quickly(self) -> bool:
+        """Whether any part of its content can be read without reading what comes before."""
+        if self.compressed or self.is_pipe:
+            return False
+        return self.store is None or self.store.seeks_quickly()
+
+    def version(self) -> object:
+        """A JSON value that changes whenever the content may have, or None if there is none."""
+        if self.path is None or self.size is None:
+            return None
+        return self.store.version() if self.store else os.stat(self.path).st_mtime_ns
+
+    def changed_since(self, moment: int) -> bool:
+        """Whether the content may have changed since this time, in nanoseconds."""
+        if self.path is None or self.size is None:
+            return True
+        if self.store:
+            return self.store.changed_since(moment)
+        return os.stat(self.path).st_ctime_ns > moment
+
+    def make_absolute(self) -> None:
+        """Makes it readable from another working folder."""
+        if self.store:
+            self.store.make_absolute()
+        elif self.path:
+            self.path = os.path.abspath(self.path)
+
+    def copy(self) -> Source:
         import copy
 
-        part = copy.copy(self)
+        return copy.copy(self)
+
+    def between(self, start: int, stop: int) -> Source:
+        """This byte range of the file that the source is, or is a range of."""
+        part = self.copy()
         part.start, part.size, part.may_have_mark = start, stop - start, start == 0
         return part
 
@@ -128,7 +159,7 @@ class Source:
         """The lines that start in this byte range of a plain file. Adjacent ranges tile it."""
         if self.path is None or self.size is None or self.compressed or self.start:
             raise ValueError(f"{self.name} cannot be read in ranges")
-        stored = self.store.open(peeking=True) if self.store else io.FileIO(self.path)
+        stored = self.store.open() if self.store else io.FileIO(self.path)
         with io.BufferedReader(stored) as file:
 
             def line_start(offset: int) -> int:
@@ -166,14 +197,7 @@ def total_size(sources: list[Source]) -> int | None:
     return sum(sizes) if len(sizes) == len(sources) else None
 
 
-def named_source(path: str, inputs: InputOptions | None = None) -> Source:
-    """The file or pipe that an argument names. With `inputs`, its content may show compression."""
-    source = _local_source(path)
-    source.may_be_compressed = inputs is not None and not inputs.raw
-    return source
-
-
-def _local_source(path: str) -> Source:
+def local_source(path: str) -> Source:
     if path == "-":
         return Source(STDIN)
     try:

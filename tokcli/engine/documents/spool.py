@@ -37,7 +37,7 @@ class Spool(Store):
                 "Set TMPDIR to a folder with more room."
             ) from error
 
-    def open(self, *, peeking: bool = False) -> Stream:
+    def open(self) -> Stream:
         return _SpoolReader(self)
 
     def read_at(self, offset: int, size: int) -> bytes:

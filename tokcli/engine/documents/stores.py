@@ -12,11 +12,15 @@ if TYPE_CHECKING:
 class Store:
     """Holds the bytes of one source, such as an object at a URL or a member of an archive."""
 
-    can_seek = True
-
-    def open(self, *, peeking: bool = False) -> Any:
-        """A binary file that raises `BadInput`. `peeking` says that little of it will be read."""
+    def open(self) -> Any:
+        """A binary file, whose errors are all `TokcliError`s."""
         raise NotImplementedError
+
+    def can_seek(self) -> bool:
+        return True
+
+    def seeks_quickly(self) -> bool:
+        return self.can_seek()
 
     def version(self) -> object:
         """A JSON value that changes whenever the bytes do, or None if there is none."""

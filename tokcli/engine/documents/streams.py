@@ -7,6 +7,7 @@ import io
 from tokcli.engine.documents.pipes import PipeReader
 from tokcli.engine.documents.sources import BadInput, Source
 from tokcli.engine.documents.stores import Stream
+from tokcli.engine.errors import TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _SIGNATURES = {
     b"\xfd7zXZ\x00": "xz",
     **dict.fromkeys(_BZIP2, "bz2"),
 }
+_MARKS = tuple(_SIGNATURES)
 _SIGNATURE_BYTES = max(map(len, _SIGNATURES))
 
 
@@ -50,7 +52,7 @@ def open_source(source: Source, *, seekable: bool = False) -> io.BufferedReader:
     can then be opened again. Opening and reading raise `BadInput`.
     """
     file = open_decompressed(source)
-    if seekable and not file.seekable():
+    if seekable and not source.seeks_quickly:
         from tokcli.engine.documents.spool import Spool
 
         with file:
@@ -69,9 +71,9 @@ def open_decompressed(source: Source, *, peeking: bool = False) -> Any:
 
 
 def open_stored(source: Source, *, peeking: bool = False) -> Any:
-    """The bytes as they are stored. `peeking` says that only the first few will be read."""
+    """The bytes as they are stored. `peeking` keeps those of a pipe for the next reader."""
     if source.store:
-        return source.store.open(peeking=peeking)
+        return source.store.open()
     if source.data is not None:
         return io.BytesIO(source.data)
     try:
@@ -93,9 +95,14 @@ def find_compression(source: Source) -> None:
             if not (chunk := _read(source, file, _SIGNATURE_BYTES - len(start))):
                 break
             start += chunk
-    found = (name for mark, name in _SIGNATURES.items() if start.startswith(mark))
-    source.compression = next(found, source.compression)
+    source.compression = compression_of(start) or source.compression
     source.may_be_compressed = False
+
+
+def compression_of(start: bytes) -> str | None:
+    if not start.startswith(_MARKS):
+        return None
+    return next(name for mark, name in _SIGNATURES.items() if start.startswith(mark))
 
 
 def unreadable(source: Source, error: OSError) -> BadInput:
@@ -131,7 +138,7 @@ class Decompressed(Stream):
                     raise EOFError("the file is empty")
                 self._file = xopen(self.stored, "rb", threads=0, format=self._source.compression)
             return self._file.read(size) or b""
-        except (MemoryError, BadInput):
+        except (MemoryError, TokcliError):
             raise
         except Exception as error:  # each decompressor has error types of its own
             raise damaged(self._source.name, error) from error

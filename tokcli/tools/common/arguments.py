@@ -28,6 +28,7 @@ READ_KEYWORDS = frozenset(
 )
 LOAD_KEYWORDS = frozenset({"split", "pattern", "expect", "offline"})
 KEYWORDS = READ_KEYWORDS | LOAD_KEYWORDS
+_INPUT_KEYWORDS = READ_KEYWORDS | {"offline"}
 
 
 def check_keywords(function: str, options: Mapping[str, object], known: Collection[str]) -> None:
@@ -41,7 +42,7 @@ def source_inputs(source: SourceLike, options: Mapping[str, Any]) -> InputOption
     """A string is always text, a path object is a file or folder, and an iterable holds those."""
     if isinstance(source, InputOptions):
         return source
-    reading = _only(READ_KEYWORDS, options)
+    reading = _only(_INPUT_KEYWORDS, options)
     if isinstance(source, str | bytes):
         return InputOptions(text=exact_bytes(source), **reading)
     if isinstance(source, os.PathLike):
@@ -63,7 +64,7 @@ def corpus_inputs(
     if texts is not None:
         _check_not_table(texts)
         items = _only_texts([texts] if isinstance(texts, str) else texts)
-    return InputOptions(names, items=items, **_only(READ_KEYWORDS, options))
+    return InputOptions(names, items=items, **_only(_INPUT_KEYWORDS, options))
 
 
 def tokenizer_choice(

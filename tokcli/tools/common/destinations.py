@@ -6,6 +6,7 @@ import os
 
 from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.urls import Url, is_url
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MAIN_FILES, RANK_COMPANION
 
@@ -31,6 +32,7 @@ def check_output(
     """
     if path in ("", "-"):
         raise OptionError("{} needs a name to write to, and cannot use stdout.", Option(option))
+    check_not_url(option, path)
     _check_not_input(path, filter(None, reads), inputs)
     if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
         return  # a device or a pipe
@@ -46,6 +48,16 @@ def check_output(
             path,
             reason,
             folder,
+            Option(option),
+        )
+
+
+def check_not_url(option: str, path: str) -> None:
+    """Otherwise `s3://bucket/x` would be written in a local folder named `s3:`."""
+    if is_url(path):
+        raise OptionError(
+            "{} is a URL, and {} writes only local files.\nWrite it here, and then upload it.",
+            str(Url(path)),
             Option(option),
         )
 

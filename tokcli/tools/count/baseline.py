@@ -10,6 +10,7 @@ from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.sizes import parse_size
 from tokcli.engine.util.files import read_limited, write_atomic
 from tokcli.engine.util.format_header import read_fields
+from tokcli.tools.common.destinations import check_not_url
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ def write_baseline(
 
 def check_replaceable(path: str) -> None:
     """If the baseline's name is forgotten before `prompts/*`, the first prompt takes its place."""
+    check_not_url("save_baseline", path)
     if os.path.isfile(path) and (data := _content(path)).strip() and FORMAT.encode() not in data:
         raise TokcliError(f"{path} is not a baseline, and is kept. Save the counts in a new file.")
 

@@ -16,6 +16,7 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.choice import TokenizerChoice
+from tokcli.tools.common.destinations import check_not_url
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
 from tokcli.tools.pack import verification
 from tokcli.tools.pack.job import Job
@@ -163,6 +164,7 @@ def _prefix(output: Path | None) -> str:
             Option("output", "shards/web"),
         )
     prefix = os.fspath(output)
+    check_not_url("output", prefix)
     if os.path.basename(prefix) in ("", os.curdir, os.pardir):
         raise OptionError(
             "{} is the start of the files' names, not a folder. Try {}.",

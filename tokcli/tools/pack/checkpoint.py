@@ -44,9 +44,9 @@ def stamp(unit: Unit) -> str:
     # Another version may end a unit elsewhere, and its shards would then overlap or leave a gap.
     values: list[object] = [_native.__version__, unit.number, unit.span]
     for source in unit.sources:
-        if source.path is None or source.size is None:
+        if (version := source.version()) is None:
             return os.urandom(16).hex()
-        values.append((source.name, source.size, os.stat(source.path).st_mtime_ns))
+        values.append((source.name, source.size, version))
     return digest(values)
 
 

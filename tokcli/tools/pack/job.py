@@ -106,7 +106,7 @@ class Job:
             odd = set(found.inputs) ^ set(self._inputs)
             which = min(input.path for input in odd) if odd else "their order"
             self._refuse(f"{self._manifest_path} was packed from other inputs: {which} differs.")
-        elif changed := [s.name for s in self._sources if _changed_since(s, written)]:
+        elif changed := [s.name for s in self._sources if s.changed_since(written)]:
             self._refuse(f"{changed[0]} may have changed since {self._manifest_path} was packed.")
         elif all(is_present(file, self._folder) for file in found.files):
             return found
@@ -318,11 +318,3 @@ def _list_sources(
 
 def _is_file(source: Source) -> bool:
     return source.path is not None and source.size is not None
-
-
-def _changed_since(source: Source, moment: int) -> bool:
-    """Whether `source` may have changed since the manifest was written. Pipes and texts always may.
-
-    `moment` is the manifest's own mtime. It stores no times, so that equal jobs give equal bytes.
-    """
-    return not _is_file(source) or os.stat(source.path or "").st_ctime_ns > moment
