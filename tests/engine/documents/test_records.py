@@ -66,6 +66,7 @@ def arrow_bytes(table, writer=pa.ipc.new_stream):
         b"text\tid\na\t1\nb\t2\n",
         b"sep=|\nid|text\n1|a\n2|b\n",
         b"Our reviews,,\n,,\nid,text,stars\n1,a,5\n2,b,4\n,,\n",
+        b"Details,,Rating\nid,text,stars\n1,a,5\n  \n2,b,4\n",
         b"Reviews, by date\n\nid;text\n1;a\n2;b\n",
         arrow_bytes(pa.table({"Text": ["a", "b"]})),
         arrow_bytes(pa.table({"text": ["a"]})) + arrow_bytes(pa.table({"text": ["b"]})),
@@ -172,7 +173,7 @@ def test_any_text_survives_the_standard_writers(read, texts, separator, size):
 
 def test_columns(read):
     assert read(b"Text,text\nA,a\n", "a.csv", field="text") == [b"a"]
-    assert read(b"id, text\n1,a\n", "a.csv", field="text") == [b"a"]
+    assert read(b'id, text\n1, "a"\n', "a.csv", field="text") == [b"a"]
     assert read(b'Notes\n\ntext\na, b\n""\n\n"c"\n', "a.csv", **DATA_SET) == [b"a, b", b"", b"c"]
     assert read(b'id\ttext\n1\t"No," she said.\n', "a.tsv", **DATA_SET) == [b'"No," she said.']
     with pytest.raises(TokcliError, match='more than one field "text"'):

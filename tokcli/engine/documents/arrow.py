@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 from collections.abc import Iterator
-from typing import Any
 
 from tokcli.engine.documents.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.options import InputOptions
@@ -38,7 +37,8 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
         while True:
             reader = pa.ipc.open_file(file) if is_file else pa.ipc.open_stream(file)
             column = TextColumn(source, reader.schema, inputs, size, row)
-            for batch in _file_batches(file, reader.schema, column) if is_file else reader:
+            batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+            for batch in batches:
                 batch.validate()
                 for block in column.blocks(batch):
                     block.progress = min(block.size, unreported)
@@ -50,13 +50,3 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
             if is_file or not has_more():  # `cat` joins streams
                 return
             row = column.row
-
-
-def _file_batches(file: Any, schema: Any, column: TextColumn) -> Iterator[Any]:
-    """The batches of the file format, with no other column read or decompressed."""
-    import pyarrow as pa
-
-    wanted = [schema.get_field_index(column.names[0])]
-    options = pa.ipc.IpcReadOptions(included_fields=wanted, use_threads=False)
-    reader = pa.ipc.open_file(file, options=options)
-    return map(reader.get_batch, range(reader.num_record_batches))

@@ -35,7 +35,7 @@ class Header:
     def rows_below(self, lines: list[bytes]) -> list[list[str]]:
         """The first rows that are not empty."""
         rows = _rows(lines[self.line_count :], self.separator)
-        return list(islice(filter(any, rows), _SAMPLE_ROWS))
+        return list(islice(filter(_width, rows), _SAMPLE_ROWS))
 
 
 def find_header(lines: list[bytes], field: str | None) -> Header | None:
@@ -56,18 +56,24 @@ def find_header(lines: list[bytes], field: str | None) -> Header | None:
 
 
 def _possible_headers(lines: list[bytes], separator: str) -> Iterator[Header]:
-    """The rows that are wider than all above them. One column needs a gap below its title."""
+    """The rows that have only titles above them. One column needs a gap below its title."""
     reader = _rows(lines, separator)
     above: list[list[str]] = []
     after_gap = False
     for row in reader:
-        if width := _width(row):
-            widest = max(map(_width, above), default=0)
-            if width > widest or (after_gap and len(above) == widest == len(row) == 1):
+        if _width(row):
+            is_column = after_gap and len(row) == len(above) == 1 and _width(above[0]) == 1
+            if is_column or all(_is_title(title, row) for title in above):
                 names = [cell.encode("latin-1").decode(errors="replace") for cell in row]
                 yield Header(separator, names, reader.line_num, above.copy())
             above.append(row)
-        after_gap = not width
+        after_gap = not _width(row)
+
+
+def _is_title(row: list[str], header: list[str]) -> bool:
+    """A title is narrower than the header, or has the gaps that merged cells leave."""
+    has_gaps = bool(row[0]) and row.count("") > header.count("")
+    return _width(row) < _width(header) or has_gaps
 
 
 def _width(row: list[str]) -> int:
@@ -76,7 +82,12 @@ def _width(row: list[str]) -> int:
 
 
 def _rows(
-    lines: Iterable[bytes], separator: str, *, strict: bool = False, quoted: bool = True
+    lines: Iterable[bytes],
+    separator: str,
+    *,
+    strict: bool = False,
+    quoted: bool = True,
+    padded: bool = False,
 ) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_UNCUT_BYTES))
     texts = (line.decode("latin-1") for line in lines)
@@ -84,6 +95,7 @@ def _rows(
         texts,
         delimiter=separator,
         strict=strict,
+        skipinitialspace=padded,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
 
@@ -183,7 +195,9 @@ def _cells(
         for last_line in lines:  # noqa: UP028
             yield last_line
 
-    rows = _rows(remembered(), header.separator, strict=True)
+    # A header such as "id, text" shows that the space belongs to the separator.
+    padded = width > 1 and all(name.startswith(" ") for name in header.names[1:])
+    rows = _rows(remembered(), header.separator, strict=True, padded=padded)
     while True:
         start = rows.line_num + 1
         number = header.line_count + start
@@ -197,7 +211,8 @@ def _cells(
             if header.separator != "\t" or rows.line_num != start or len(row) != width:
                 yield number, "", _quoting_problem(error)
                 continue
-        if not any(row) and not len(row) == width == 1:  # one empty cell is written as ""
+        # In a table of one column, only a blank line is an empty row: an empty cell is "".
+        if not row or (width > 1 and not any(map(str.strip, row))):
             yield number, None, None
         elif len(row) <= column or any(row[width:]):
             yield number, "", f"the header has {width:,} cells, and this row has {len(row):,}"
