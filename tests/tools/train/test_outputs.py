@@ -67,6 +67,18 @@ def test_a_rerun_succeeds_only_with_the_same_bytes(cli):
     assert Path("tokenizer.json").read_bytes() == first and os.listdir() == ["tokenizer.json"]
 
 
+def test_a_text_can_be_rerun_too(cli):
+    assert [cli("train", "--text", "low lower").code for _ in range(2)] == [0, 0]
+
+
+def test_a_conversion_that_fails_late_loses_no_training(cli):
+    Path("a.txt").write_text("a\0b a\0b")  # a .model file cannot hold a NUL
+    Path("x-1.json").write_text("mine")
+    result = cli("train", "a.txt", "--split", "sentencepiece", "--max-merges", 2, "-o", "x.model")
+    assert "x-2.json" in result.error() and tokcli.load("x-2.json").model == "bpe"
+    assert not os.path.exists("x.model") and Path("x-1.json").read_text() == "mine"
+
+
 def test_a_rerun_keeps_an_edited_template(cli):
     command = "train", PROSE, "--vocab", 400, "--chat-template", "chatml"
     assert [cli(*command).code for _ in range(2)] == [0, 0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, Unpack
 
-from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.errors import Option, OptionError, TokcliError, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import DEFAULT_VOCAB, Path
@@ -100,6 +100,7 @@ def train(
     """
     # The first release also took `sweep` and `trace`, which change nothing that is returned.
     check_keywords("train", settings, {*TrainKeywords.__optional_keys__, "sweep", "trace"})
+    check_range("threads", threads, 1)
     template = find_template(chat_template)
     shaping = {key: value for key, value in settings.items() if key in Settings.__optional_keys__}
     config = make_config(vocab, template, shaping)

@@ -68,10 +68,13 @@ def exists_error(path: str, detail: str = "") -> OptionError:
 
 def _can_rerun(corpus: Sequence[str], inputs: InputOptions) -> bool:
     """Whether a refusal after the training would cost little. A pipe would be gone by then."""
-    if not corpus or inputs.items is not None:
-        return False
+    is_stored = all(
+        path != "-" and (os.path.isfile(path) or os.path.isdir(path)) for path in corpus
+    )
+    if not is_stored or inputs.items is not None:
+        return False  # decided before listing, which reads the start of each source
     try:
-        size = total_size(find_sources(inputs.with_paths(corpus), SILENT))
+        size = total_size(find_sources(inputs.replace(paths=corpus), SILENT))
     except TokcliError:
         return False
     return size is not None and size <= MAX_RERUN_BYTES
