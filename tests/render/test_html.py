@@ -6,23 +6,16 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests import real
-from tests.screens import HOSTILE, program
+from tests.screens import HOSTILE
 
 HINDI = "किताबें स्त्री को दीं"
 ARABIC = "اللغة العربية جميلة"
 CODE = "def f(x):\n    if x:\n\treturn 1\n"
 PHONE = {"width": 360, "height": 640}
 TOKENS = ".text .token"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -3,17 +3,9 @@
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from tests.screens import HOSTILE, program
+from tests.screens import HOSTILE
 from tests.training import CODE, LANGUAGES, PROSE, TOY
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
