@@ -50,6 +50,14 @@ def rows(page, title):
     return [row.locator("td").all_text_contents() for row in found]
 
 
+def gap(a, b):
+    """The distance between two boxes, which is negative if they overlap."""
+    return max(
+        max(a[start] - b[start] - b[size], b[start] - a[start] - a[size])
+        for start, size in (("x", "width"), ("y", "height"))
+    )
+
+
 def lit(page, selector):
     return page.locator(f"{selector}.lit").all_text_contents()
 
@@ -123,9 +131,9 @@ def test_on_a_phone_the_page_fits_and_the_tooltip_is_by_its_token(visit, command
         token.focus()
         tip = page.get_by_role("tooltip").bounding_box()
         box = token.evaluate("token => token.getClientRects()[0].toJSON()")
-        assert 0 <= tip["x"] <= box["right"] and box["left"] <= tip["x"] + tip["width"] <= 360
+        assert 0 <= tip["x"] <= PHONE["width"] - tip["width"]
         assert 0 <= tip["y"] <= PHONE["height"] - tip["height"]
-        assert 0 < max(box["top"] - tip["y"] - tip["height"], tip["y"] - box["bottom"]) < 12
+        assert 0 < gap(tip, box) < 12
 
 
 def luminance(color):
@@ -242,6 +250,15 @@ def test_a_token_lights_the_same_text_under_the_other_tokenizers(visit):
     page.locator(TOKENS, has_text="strawberry").focus()
     assert lit(page, TOKENS) == ["st", "raw", "berry", "strawberry"]
     assert page.locator(".differs").all_text_contents() == ["st", "raw", "berry"]
+
+
+def test_the_tooltip_covers_none_of_the_other_cuts(visit):
+    page = visit("compare", "-t", "gpt2", "-t", "bert", "-t", "t5", "a big strawberry jam")
+    for line in page.locator(".text").all():
+        line.locator(".token", has_text="big").hover()
+        tip = page.get_by_role("tooltip").bounding_box()
+        boxes = [token.bounding_box() for token in page.locator(".token.lit").all()]
+        assert len(boxes) == 3 and all(gap(tip, box) > 0 for box in boxes)
 
 
 def test_a_comparison_is_charted_to_scale_and_shows_the_start_of_its_cuts(visit):

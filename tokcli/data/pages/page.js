@@ -53,7 +53,7 @@
     }
   }
 
-  // Above the token, which leaves the IDs and the other cuts in view, or else below it.
+  // On the first side of the token where it fits in the window, and covers no other lit text.
   function placeTooltip() {
     const token = current?.dataset.tip && current.getClientRects()[0];
     const { clientWidth, clientHeight } = document.documentElement;
@@ -61,11 +61,21 @@
     if (tooltip.hidden) return;
     tooltip.textContent = current.dataset.tip;
     const { width, height } = tooltip.getBoundingClientRect();
-    const above = token.top - height - MARGIN;
-    const top = above >= MARGIN ? above : token.bottom + MARGIN;
-    const left = token.left + (token.width - width) / 2;
-    tooltip.style.top = `${clamp(top, MARGIN, clientHeight - height - MARGIN)}px`;
-    tooltip.style.left = `${clamp(left, MARGIN, clientWidth - width - MARGIN)}px`;
+    const [maxX, maxY] = [clientWidth - width - MARGIN, clientHeight - height - MARGIN];
+    const x = clamp(token.left + (token.width - width) / 2, MARGIN, maxX);
+    const y = clamp(token.top + (token.height - height) / 2, MARGIN, maxY);
+    const others = lit.filter((one) => one.matches(".token")).map((one) => one.getBoundingClientRect());
+    const beside = [token, ...others.filter((box) => box.bottom > y && box.top < y + height)];
+    const places = [
+      [x, token.top - height - MARGIN],
+      [x, token.bottom + MARGIN],
+      [Math.max(...beside.map((box) => box.right)) + MARGIN, y],
+      [Math.min(...beside.map((box) => box.left)) - width - MARGIN, y],
+    ].filter(([left, top]) => MARGIN <= left && left <= maxX && MARGIN <= top && top <= maxY);
+    const covers = ([left, top]) =>
+      others.some((box) => box.right > left && box.left < left + width && box.bottom > top && box.top < top + height);
+    const [left, top] = places.find((place) => !covers(place)) ?? places[0] ?? [x, y];
+    Object.assign(tooltip.style, { left: `${left}px`, top: `${top}px` });
   }
 
   function linked(element) {

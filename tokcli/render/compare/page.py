@@ -12,17 +12,18 @@ from tokcli.render.common.theme import SERIES_COLORS
 from tokcli.render.compare import sections
 from tokcli.render.compare.cuts import excerpt_note
 from tokcli.render.compare.page_cuts import document_cuts
-from tokcli.tools.compare.result import CompareResult, Difference
+from tokcli.tools.compare.result import AlignedDocument, CompareResult, Difference
 from tokcli.tools.compare.vocabularies import Overlap
 
 _MAX_INPUT_WIDTH = 60
+_MOVED_EXAMPLES = 5
 
 
 def compare_page(result: CompareResult) -> str:
     names = [visible(tokenizer.name) for tokenizer in result.tokenizers]
     documents = [
-        document_cuts("" if result.training or label == texts[0].text else visible(label), texts, n)
-        for n, (label, texts) in enumerate(result.aligned_documents)
+        document_cuts(_label(result, document), document.aligned_texts, n)
+        for n, document in enumerate(result.aligned_documents)
     ]
     lines = (line for one in documents for stack in (one.leads, *one.stacks) for line in stack)
     difference = result.first_difference if result.checks_same else None
@@ -43,6 +44,13 @@ def compare_page(result: CompareResult) -> str:
         difference=_difference(difference, names) if difference else None,
         same_over=counted(result.totals[0].stats.tokens, "token") if is_same else "",
     )
+
+
+def _label(result: CompareResult, document: AlignedDocument) -> str:
+    """A text that is named by itself needs none."""
+    if result.training or document.location == document.aligned_texts[0].text:
+        return ""
+    return sections.input_name(document.location, _MAX_INPUT_WIDTH).plain
 
 
 def _facts(facts: dict[str, str]) -> Table:
@@ -99,7 +107,7 @@ def _moved(overlap: Overlap) -> Table:
     """Some shared tokens whose IDs differ."""
     rows = [
         Row([[page_chip(token, n)], *(Text(str(id), "accent") for id in ids)])
-        for n, (token, *ids) in enumerate(overlap.moved_examples)
+        for n, (token, *ids) in enumerate(overlap.moved_examples[:_MOVED_EXAMPLES])
     ]
     ids_in = (f"ID in {visible(one.name)}" for one in (overlap.first, overlap.second))
     return Table(("Token", *ids_in), "<>>", rows)

@@ -15,6 +15,7 @@ from tokcli.render.common.page_text import (
     text_lines,
     token_colors,
 )
+from tokcli.render.common.token_text import abridged
 from tokcli.render.inspect import page_explain, page_tables, sections
 from tokcli.render.inspect.explain import RULES
 from tokcli.render.inspect.page_tables import number_span
@@ -37,7 +38,7 @@ def inspect_page(result: InspectResult, window: range) -> str:
     colors = token_colors(group for document in groups for group in document)
     documents = [
         Document(
-            visible(aligned.label) if stats.documents > 1 and aligned.label != aligned.text else "",
+            "" if aligned.label == aligned.text else visible(abridged(aligned.label)),
             text_lines(aligned, own, colors, number_span),
             linked_ids(aligned, number_span),
             aligned.open_start,

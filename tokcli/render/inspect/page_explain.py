@@ -1,10 +1,11 @@
 """The stages of a text, and the model's reasons, as the tables of a page."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rich.text import Text
 
+from tokcli.engine.metrics.aligned import Token
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.render.common.flags import with_flags
 from tokcli.render.common.html import Bar, Chip, PageCell, Row, Table, page_chip
@@ -12,7 +13,7 @@ from tokcli.render.common.numbers import percent
 from tokcli.render.common.token_text import abridged
 from tokcli.render.common.tokens import shown
 from tokcli.render.inspect import explain
-from tokcli.render.inspect.page_tables import cut, id_text
+from tokcli.render.inspect.page_tables import cut, id_text, number_span
 from tokcli.tools.inspect.explanation import Explanation, Matches, Merges, Reason, Segmentations
 
 _MAX_SYMBOLS = 40  # of a pre-token that is shown whole after each merge
@@ -42,12 +43,17 @@ def stages(explanation: Explanation, colors: Mapping[int, int]) -> Table:
     added = [one.tokens[0] for one in explanation.pretokens if one.is_added]
     rows += [
         ("Pre-tokens", split),
-        ("Model", cut(own, colors)),
-        ("Added tokens", cut(added, colors)),
+        ("Model", _linked(own, colors)),
+        ("Added tokens", _linked(added, colors)),
         ("IDs", id_text(explanation.aligned.tokens)),
     ]
     none = Text("none", "muted")
     return Table((), "<<", [Row([Text(name, "muted"), value or none]) for name, value in rows])
+
+
+def _linked(tokens: Sequence[Token], colors: Mapping[int, int]) -> list[Chip]:
+    chips = zip(tokens, cut(tokens, colors), strict=True)
+    return [chip._replace(span=number_span([token])) for token, chip in chips]
 
 
 def _abridged(data: bytes) -> str:
