@@ -29,15 +29,20 @@ class Records:
 
 
 def may_be_records(start: bytes, field: str | None) -> bool:
-    """False for nearly all prose and code, in a microsecond or two."""
+    """False for nearly all prose and code, at the cost of a few microseconds."""
     start = start[:1024].lstrip(_LEADING)
     if start.startswith((b"{", b"[", b"sep=")):
         return True
     name = (field or "text").encode()
     for line in start.splitlines()[:_HEADER_LINES]:
-        if b", " not in line:
-            cells = line.strip(b',;\t "')
-            if cells == name or 0x2C in cells or 0x09 in cells or 0x3B in cells:  # , tab ;
+        cells = line.strip(b',;\t\r "')
+        if cells == name:
+            return True
+        # A header has a separator between its names, with no space after it, and is no sentence.
+        has_separator = 0x2C in cells or 0x09 in cells or 0x3B in cells  # , tab ;
+        if has_separator and not cells.endswith(b".") and b", " not in cells and b"; " not in cells:
+            separators = len(cells) - len(cells.translate(None, b",;\t"))
+            if cells.count(b" ") <= 2 * separators + 2 or name.lower() in cells.lower():
                 return True
     return False
 
