@@ -44,8 +44,8 @@ class TrainReport:
     trace: Trace | None = field(repr=False)
     eval_stats: tuple[tuple[str, Stats], ...] = field(repr=False)
     sweep_rows: tuple[SweepRow, ...] = field(repr=False)
-    skipped_files: tuple[SkippedFiles, ...] = ()
-    input: InputSummary | None = None
+    skipped_files: tuple[SkippedFiles, ...] = field(default=(), repr=False)
+    input: InputSummary | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         from tokcli.engine.spec.fingerprint import fingerprint  # the drawn report needs no hashlib
@@ -97,8 +97,8 @@ class CountsReport:
     pretokens: int
     bytes: int
     documents: int
-    skipped_files: tuple[SkippedFiles, ...] = ()
-    input: InputSummary | None = None
+    skipped_files: tuple[SkippedFiles, ...] = field(default=(), repr=False)
+    input: InputSummary | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
