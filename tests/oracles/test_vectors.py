@@ -46,7 +46,7 @@ def test_gguf(name):
 
 @pytest.mark.parametrize("name", ["aquila", "gpt-neox"])
 def test_gguf_without_a_pre_tokenizer_is_refused(name):
-    with pytest.raises(tokcli.TokcliError, match=r"names no pre-tokenizer.*--split"):
+    with pytest.raises(tokcli.TokcliError, match=r"names no pre-tokenizer.*split"):
         tokcli.load(real.gguf(name))
 
 

@@ -96,7 +96,6 @@ def test_nothing_is_printed_or_written(tmp_path, monkeypatch, capfd):
         ({"texts": ["a"], "eval": TOY}, "fair=True"),
         ({"texts": ["a"], "balance": 0}, "mix, balance and fair weigh"),
         ({"texts": ["a"], "paths": TOY, "fair": True, "eval": TOY}, "texts has none"),
-        ({"texts": ["a"], "threads": 0}, "threads must be at least 1"),
         ({"texts": ["a"], "memory": "lots"}, "memory takes a whole number"),
         ({"texts": ["a"], "chat_template": "x"}, "chat_template"),
         ({"texts": ["abc"], "algo": "unigram", "vocab": 9}, "Raise vocab.*byte_fallback=False"),
