@@ -9,6 +9,7 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 from tokcli import _native
 from tokcli.cli.commands import load_command
 from tokcli.cli.completion import completer
+from tokcli.cli.corrections import for_usage_error
 from tokcli.cli.flags import REQUIRED, Command
 from tokcli.engine.errors import TokcliError
 
@@ -177,8 +178,6 @@ def run(arguments: list[str]) -> int:
             arguments, prog_name="tokcli", standalone_mode=False
         )
     except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
         message = " ".join(error.format_message().split())
-        where = context.command_path if context else "tokcli"
-        raise TokcliError(f"{message}\nSee {where} --help.") from error
+        raise TokcliError(f"{message}\n{for_usage_error(arguments, COMMANDS, message)}") from error
     return code if isinstance(code, int) else 0

@@ -89,7 +89,10 @@ def describe(failure: BaseException) -> str:
     from tokcli.engine.documents.sources import MissingFile
 
     if isinstance(failure, MissingFile):
-        return f"{failure}{_as_text(failure.path, sys.argv[1:])}"
+        from tokcli.cli.corrections import for_missing_file
+
+        advice = for_missing_file(failure.path, sys.argv[1:])
+        return f"{failure}\n{advice}" if advice else str(failure)
     if isinstance(failure, TokcliError):
         return Message.of(failure)
     if _is_out_of_memory(failure):
@@ -111,21 +114,3 @@ def _is_out_of_memory(failure: BaseException) -> bool:
     if isinstance(failure, OSError):
         return failure.errno == errno.ENOMEM
     return isinstance(failure, MemoryError) or any(s in str(failure) for s in _SIGNS_OF_NO_MEMORY)
-
-
-def _as_text(path: str, arguments: list[str]) -> str:
-    """The same command with --text, which takes in the words that follow the missing name."""
-    import shlex
-
-    if path not in arguments[1:] or arguments[0] in ("decode", "chat", "convert", "extend"):
-        return ""
-    start = stop = len(arguments) - 1 - arguments[::-1].index(path)
-    while stop < len(arguments) and (stop == start or _is_word(arguments[stop])):
-        stop += 1
-    text = " ".join(arguments[start:stop])
-    command = shlex.join(["tokcli", *arguments[:start], "--text", text, *arguments[stop:]])
-    return "\nIf it is the text itself: " + command.replace("\n", " ")
-
-
-def _is_word(argument: str) -> bool:
-    return not argument.startswith("-") and not os.path.exists(argument)

@@ -51,7 +51,7 @@ class _LoadFlags(FlagGroup):
         paths = next((group.paths for group in groups if isinstance(group, Inputs)), [])
         typed = paths if len(paths) <= _MAX_TYPED_ARGUMENTS else paths[:1]
         starts_with_name = len(paths) > 1 and registry.is_known(paths[0])
-        if not (starts_with_name or any(map(_may_be_tokenizer, typed))):
+        if not (starts_with_name or any(map(may_be_tokenizer, typed))):
             return
         from tokcli.cli.misplaced import find_tokenizers, misplaced_warning
 
@@ -61,7 +61,7 @@ class _LoadFlags(FlagGroup):
             say("warning", misplaced_warning(found, paths, repeats))
 
 
-def _may_be_tokenizer(path: str) -> bool:
+def may_be_tokenizer(path: str) -> bool:
     """A test that opens and imports nothing, since every start makes it."""
     if path.endswith(_TOKENIZER_ENDINGS) or ".model.v" in path:
         return True

@@ -1,5 +1,6 @@
 """Where a command's results and messages go, and in which form."""
 
+import os
 import sys
 
 from tokcli.cli.flags import Annotated, FlagGroup, Literal, Parameter, panel
@@ -22,6 +23,16 @@ if TYPE_CHECKING:
     Reported = TypeVar("Reported", bound=Result)
 
 output_flag = panel("Output")
+_FORMAT_OF_ENDING = {
+    ".json": "json",
+    ".jsonl": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".npy": "npy",
+    ".bin": "u32",
+    ".u16": "u16",
+    ".u32": "u32",
+}
 
 
 class Output(FlagGroup):
@@ -58,6 +69,7 @@ class Output(FlagGroup):
         self.path = None if path in ("-", "/dev/stdout") else path  # a rename would undo `>>`
         self.format = "json" if json else format or ""
         self.format_given = bool(self.format)
+        self.formats: Sequence[str] = ()  # those that can be written
         self.color, self.quiet, self.threads = color, quiet, threads
         self.observer = TerminalObserver(quiet=quiet, color=color)
 
@@ -75,6 +87,7 @@ class Output(FlagGroup):
 
     def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
         self.format = self.format or next(iter(formats), "")
+        self.formats = formats
         inputs = next((group for group in groups if isinstance(group, InputOptions)), None)
         self.check([path for group in groups for path in group.paths_read()], inputs)
 
@@ -97,7 +110,15 @@ class Output(FlagGroup):
         """A context that gives a binary file: stdout, or `-o`, written whole or not at all."""
         if self.is_terminal:
             self.observer.hide_bars()  # they would tear the data
-        return _Stdout() if self.path is None else AtomicFile(self.path)
+        if self.path is None:
+            return _Stdout()
+        named = _FORMAT_OF_ENDING.get(os.path.splitext(self.path)[1].lower())
+        if not self.format_given and named in self.formats and named != self.format:
+            self.observer.warning(
+                f"{self.path} gets the default format, {self.format}, whatever its name. "
+                f"Did you mean --format {named}?"
+            )
+        return AtomicFile(self.path)
 
     def console(self) -> "Console":
         """A console on stdout. `show` also serves `-o`."""

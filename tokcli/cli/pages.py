@@ -1,6 +1,7 @@
 """`--html`, with which a command also writes its report as a web page."""
 
 import os
+import shlex
 from collections.abc import Iterable
 
 from tokcli.cli.output import Output, output_flag
@@ -10,6 +11,7 @@ from tokcli.engine.util.files import write_atomic
 from tokcli.tools.common.destinations import check_output
 
 HTML_FLAG = output_flag("--html", "Also write a page that needs nothing else.", "FILE")
+_PAGE_ENDINGS = (".html", ".htm")
 
 
 def check_page(
@@ -19,6 +21,20 @@ def check_page(
         check_output("html", path, [*tokenizers, *inputs.arguments], inputs)
         if output.path and os.path.realpath(output.path) == os.path.realpath(path):
             raise TokcliError(f"--html and -o both name {path}. Give each a file of its own.")
+        if _holds_other_data(path):  # as in `inspect --html corpus.txt`, meant as a switch
+            raise TokcliError(
+                f"--html names the page to write, and {path} exists and is no page.\n"
+                f"To read it, use: {shlex.quote(path)} --html page.html"
+            )
+    elif output.path and output.path.lower().endswith(_PAGE_ENDINGS):
+        output.observer.warning(f"-o writes no web page. For one, use --html {output.path}.")
+
+
+def _holds_other_data(path: str) -> bool:
+    if path.lower().endswith(_PAGE_ENDINGS) or not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return not b"<!doctype html".startswith(file.read(14).lower())
 
 
 def write_page(path: str, output: Output, page: str) -> None:

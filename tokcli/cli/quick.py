@@ -14,7 +14,7 @@ from tokcli.cli.flags import REQUIRED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from tokcli.cli.flags import Command, Given
 
@@ -37,6 +37,15 @@ def run(arguments: list[str]) -> bool:
         return False
     command.run(given)
     return True
+
+
+def positional(command: Command, arguments: Sequence[str]) -> list[str]:
+    """The `arguments` that are neither flags nor their values, or none if that is unsure."""
+    try:
+        paths = _parse(command, iter(arguments)).get("paths")
+    except _Unsure:
+        return []
+    return paths if isinstance(paths, list) else []
 
 
 def _parse(command: Command, arguments: Iterator[str]) -> Given:

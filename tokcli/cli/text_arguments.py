@@ -25,5 +25,14 @@ def texts_and_paths(inputs: InputOptions) -> InputOptions:
     return inputs.replace(paths=[], items=list(map(_item, inputs.paths)))
 
 
+def unquoted_advice(arguments: list[str]) -> str | None:
+    """What to say of several bare words, which are likelier one text, or IDs, than many texts."""
+    if len(arguments) < 2 or not all(is_text(one) and one.split() == [one] for one in arguments):
+        return None
+    if all(one.strip("[],").isdecimal() for one in arguments):
+        return "These numbers are read as text. If they are IDs, use tokcli decode."
+    return f"These are {len(arguments):,} texts. For one text with its spaces, put it in quotes."
+
+
 def _item(argument: str) -> TextArgument | PathArgument:
     return TextArgument(as_typed(argument)) if is_text(argument) else PathArgument(argument)

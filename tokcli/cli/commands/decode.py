@@ -59,6 +59,7 @@ def decode(
         from tokcli.render.decode import for_terminal
 
         texts = for_terminal(texts)
+    output.formats = ()  # they are the input's, and the output is always text
     with output.open() as file:
         for data in texts:
             file.write(data)

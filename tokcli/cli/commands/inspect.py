@@ -7,7 +7,7 @@ from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import TEXTS_OR_PATHS, Inputs, OneTokenizer, Specials
 from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
-from tokcli.cli.text_arguments import texts_and_paths
+from tokcli.cli.text_arguments import texts_and_paths, unquoted_advice
 from tokcli.engine.errors import Message, TokcliError
 from tokcli.render.common.escapes import visible
 from tokcli.render.inspect.page import inspect_page
@@ -113,6 +113,8 @@ def inspect(
     if result.spelled_special:  # after the report, which would push it off the screen
         spelled = visible(result.spelled_special)
         output.observer.notice(f"{spelled} is read as text. For the token, add --allow-special.")
+    if advice := unquoted_advice(inputs.paths):
+        output.observer.notice(advice)
 
 
 def _listing(as_json: bool, as_page: bool) -> api.Listing:

@@ -1,15 +1,18 @@
 """`tokcli train`."""
 
 import os
+from collections.abc import Iterator
 
 from tokcli.cli.config import overriding_setting
 from tokcli.cli.flags import Annotated, command, panel
+from tokcli.cli.misplaced import is_stored_tokenizer
 from tokcli.cli.options import (
     PART_FLAG,
     RAY_FLAG,
     UNIT_SIZE_FLAG,
     Inputs,
     machines_flag,
+    may_be_tokenizer,
     special_flag,
 )
 from tokcli.cli.output import Output, output_flag
@@ -141,6 +144,8 @@ def train(
     $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
     """
     as_json = output.format == "json"
+    for warning in _likely_slips(inputs.paths, special or []):
+        output.observer.warning(warning)
     if html is not None:
         _check_page(html, algo, target, save_counts)
         mixed = [entry.rpartition("=")[0] for entry in mix or ()]
@@ -206,6 +211,14 @@ def train(
 
         assert isinstance(report, TrainReport) and report.trace
         write_page(html, output, trace_page(report, report.trace))
+
+
+def _likely_slips(paths: list[str], specials: list[str]) -> Iterator[str]:
+    for path in filter(is_stored_tokenizer, filter(may_be_tokenizer, paths)):
+        yield f"{path} is a tokenizer, but is read here as text to learn from. -o names the output."
+    for token in specials:
+        if any(f"{end}{gap}" in token for end in ">]" for gap in (",", " <", " [")):
+            yield f"--special {token!r} is one token. For several, give each its own --special."
 
 
 def _check_page(html: str, algo: str, target: str | None, save_counts: str | None) -> None:

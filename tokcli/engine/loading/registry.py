@@ -117,6 +117,10 @@ def suggestion(name: str) -> str:
     meant = meant or [one for plain, one in known.items() if typed in _slips(plain)]
     if meant and name not in meant:
         return f"Did you mean {' or '.join(meant)}?"
+    if typed in ("bpe", "wordpiece", "unigram"):
+        return Message("It is an algorithm, which {} trains.", Call("train", Option("algo", typed)))
+    if len(parts := name.replace(",", " ").split()) > 1 and all(map(is_known, parts)):
+        return Message("Give each as its own {}.", Option("tokenizer"))
     return Message("{} shows the known names.", Call("info", Option("list", "names")))
 
 

@@ -12,9 +12,10 @@ from tokcli._native import PretokenCounts
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import Message, Option, OptionError, check_choice
+from tokcli.engine.errors import Call, Message, Option, OptionError, check_choice
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.algorithm_names import algorithm_advice
 from tokcli.engine.training.config import Algorithm, TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts
 from tokcli.engine.training.splitting import Splitting
@@ -36,9 +37,20 @@ def parse_algorithms(algo: str | Iterable[str] | None) -> list[Algorithm]:
     names: list[str] = []
     for value in as_list(algo):
         for name in (part.strip().lower() for part in str(value).split(",")):
-            check_choice("algo", name, (*ALGORITHMS, "all"))
+            _check_algorithm(name)
             names += ALGORITHMS if name == "all" else [name]
     return cast(list[Algorithm], list(dict.fromkeys(names)))
+
+
+def _check_algorithm(name: str) -> None:
+    try:
+        check_choice("algo", name, (*ALGORITHMS, "all"))
+    except OptionError as error:
+        if not (advice := algorithm_advice(name)):
+            raise
+        if advice not in map(algorithm_advice, ALGORITHMS):  # it names settings of training
+            advice = Message("{} That is for {}.", advice, Call("train"))
+        raise OptionError("{}\n{}", Message.of(error), advice) from None
 
 
 def train_each(

@@ -134,7 +134,9 @@ def inspect(
     stats = result.stats
     if start and start >= stats.tokens:
         raise OptionError(
-            "{} is past the end: there are {} tokens.", Option("start", start), f"{stats.tokens:,}"
+            "{} is past the end: the token count is {}.",
+            Option("start", start),
+            f"{stats.tokens:,}",
         )
     Losses(stats.unknown, stats.dropped).warn(observer)
 
