@@ -11,6 +11,8 @@ def main() -> int:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         # In the bare C locale Python has garbled the arguments, and would garble file names.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    # pyarrow's own allocator keeps freed pages of Parquet, which may be hundreds of MB each.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(50_000)  # imports and vocabularies make many objects, and few cycles
     code = exits.run(lambda: _dispatch(sys.argv[1:]))
     gc.freeze()  # skips the collection at exit

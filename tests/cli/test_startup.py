@@ -67,7 +67,7 @@ def warm(name):
     return path
 
 
-def imported_by(code, *arguments, cwd):
+def imported_by(code, *arguments, cwd, among=HEAVY | SLOW):
     program = (
         f"import sys; before = set(sys.modules); {code};"
         "print(*set(sys.modules) - before, file=sys.stderr)"
@@ -75,11 +75,11 @@ def imported_by(code, *arguments, cwd):
     command = [sys.executable, "-c", program, *arguments]
     result = subprocess.run(command, capture_output=True, cwd=cwd)
     assert result.returncode == 0, result.stderr
-    return set(result.stderr.decode().split()) & (HEAVY | SLOW)
+    return set(result.stderr.decode().split()) & among
 
 
-def imported_by_command(*arguments, cwd):
-    return imported_by("from tokcli.__main__ import main; assert not main()", *arguments, cwd=cwd)
+def imported_by_command(*arguments, **options):
+    return imported_by("from tokcli.__main__ import main; assert not main()", *arguments, **options)
 
 
 @pytest.mark.parametrize("module", sorted(HEAVY | SLOW))
@@ -105,6 +105,14 @@ def test_each_form(folder, form):
 @pytest.mark.parametrize("form", ["encode a.txt --offsets chars", "decode ids.txt"])
 def test_each_kind_of_model(folder, name, form):
     assert imported_by_command(*form.split(), "-t", warm(name), cwd=folder) == set()
+
+
+@pytest.mark.parametrize("form", ["encode a.txt", "count a.txt", "decode ids.txt"])
+def test_a_plain_file_needs_no_other_reader(folder, form):
+    names = "decompressed", "fields", "folders", "pipes", "stores"
+    others = {f"tokcli.engine.documents.{name}" for name in names}
+    assert all(map(importlib.util.find_spec, others))
+    assert not imported_by_command(*form.split(), "-t", warm("gpt2"), cwd=folder, among=others)
 
 
 def test_the_flags_that_choose_a_tokenizer(folder, openai_names):

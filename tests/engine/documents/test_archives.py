@@ -16,8 +16,8 @@ from xopen import xopen
 
 from tests import data_sets
 from tokcli.engine.documents import archives, rewinding, spool
-from tokcli.engine.documents.folders import is_folder, list_folder
-from tokcli.engine.documents.locations import named_source
+from tokcli.engine.documents.folders import list_folder
+from tokcli.engine.documents.locations import is_folder, named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.streams import open_source, peek

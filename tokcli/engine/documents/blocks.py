@@ -105,6 +105,9 @@ class Block:
 
     def by_source(self) -> Iterator[tuple[Source, int, int]]:
         """Each source, with the (start, stop) of its documents' indexes, which may be empty."""
+        if len(self._ranges) == 1:
+            yield self._ranges[0].source, 0, len(self)
+            return
         from bisect import bisect_right
 
         owners, start = self._origins[::3], 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 
 from tokcli.engine.documents.sources import BadInput as BadInput
-from tokcli.engine.documents.streams import Decompressed, open_decompressed, unreadable
+from tokcli.engine.documents.streams import open_decompressed, unreadable
 from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
@@ -78,7 +78,7 @@ class ByteReader:
             yield chunk
 
     def _streamed(self, file: Any) -> Iterator[bytes]:
-        stored = file.stored if isinstance(file, Decompressed) else file
+        stored = file.stored if self._source.compressed else file
         while chunk := file.read(self._size):
             self.consumed = stored.tell()
             yield chunk

@@ -48,7 +48,7 @@ def select_files(
         guides, _ = list_folder(folder, inputs.replace(glob=_GUIDES))
         known = {file.relative: file for file in guides} | known
     # An archive of a data set usually holds its folder, and not its bare files.
-    root = posixpath.join(posixpath.commonpath(map(posixpath.dirname, known)), "")
+    root = posixpath.join(posixpath.commonpath({path.rpartition("/")[0] for path in known}), "")
     if not any(root + guide in known for guide in _GUIDES):
         root = ""
     folder_name = posixpath.basename(root[:-1] or os.path.abspath(folder or ""))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tokcli.engine.documents.binaries import binary_kind, is_other_charset
-from tokcli.engine.documents.fields import list_fields, matching_fields
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.sniff import Records, may_be_records, sniff
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
@@ -82,8 +81,7 @@ class Detector:
             if kind and self._refuses(source, kind):
                 source.format, source.field = "binary", None
                 return None
-            is_hinted = kind or self.is_asked or inputs.charset or source.extension in _HINT_BY_NAME
-            if not is_hinted and not may_be_records(start, self.field):
+            if not kind and not self._is_worth_sniffing(source, start, is_late=data is not None):
                 return None
             records = _find_records(source, inputs, start[: _SAMPLE_BYTES[0]], is_live)
         except BadInput:
@@ -99,12 +97,26 @@ class Detector:
         source.format, source.field = "text", None
         if records is None:
             return
+        from tokcli.engine.documents.fields import matching_fields
+
         matches = matching_fields(self.field, records.fields)
         is_declared = self.is_asked or source.extension in _FORMAT_BY_NAME
         is_taken = self.field is not None and self._inputs.delimiter is None
         if records.format in COLUMNAR or (is_taken and (is_declared or matches)):
             source.format = records.format
             source.field = matches[0] if len(matches) == 1 else self.field
+
+    def _is_worth_sniffing(self, source: Source, start: bytes, *, is_late: bool) -> bool:
+        """With no field wanted, text is read as text whatever it holds, and only a notice is at
+        stake. After a folder's first files, that is looked for only where a name suggests it.
+        """
+        if self.field is None and self._has_spoken:
+            return False
+        if self.is_asked or self._inputs.charset or source.extension in _HINT_BY_NAME:
+            return True
+        if self.field is None and is_late and source.relative:
+            return False
+        return may_be_records(start, self.field)
 
     def _refuses(self, source: Source, kind: str) -> bool:
         inputs = self._inputs
@@ -115,6 +127,8 @@ class Detector:
         return kind != "zeros" or not source.is_pipe
 
     def _read_as_text(self, source: Source, records: Records) -> str:
+        from tokcli.engine.documents.fields import list_fields
+
         field = Option("field", metavar="NAME")
         if self.field and self._inputs.delimiter is None:
             return Message(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tokcli.engine.documents.binaries import SNIFF_BYTES, binary_kind
 from tokcli.engine.documents.detect import COLUMNAR
-from tokcli.engine.documents.folders import Skipped, is_folder, list_folder
+from tokcli.engine.documents.folders import Skipped, list_folder
+from tokcli.engine.documents.locations import is_folder
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
 from tokcli.engine.documents.streams import peek
 

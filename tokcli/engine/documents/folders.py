@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli import _native
-from tokcli.engine.documents.locations import archive_kind, at_url, named_source, names_archive
+from tokcli.engine.documents.locations import archive_kind, at_url, named_source
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
 from tokcli.engine.documents.streams import find_compression, peek
 from tokcli.engine.documents.urls import Url
@@ -32,21 +32,6 @@ class Skipped:
         self.kind = kind  # of a binary file that may hold text, as `binary_kind` tells it
         self.name = name
         self.size = size  # 0 for what is not a file
-
-
-def is_folder(location: str | Source, inputs: InputOptions) -> bool:
-    """Whether `list_folder` can list this argument, or this file of another folder.
-
-    That is so for a folder, for a folder or a glob at a URL, and for an archive unless it is raw.
-    """
-    if isinstance(location, Source):
-        return not inputs.raw and archive_kind(location) is not None
-    if isinstance(location, Url):
-        if not isinstance(at_url(location, inputs), Source):
-            return True
-    elif location != "-" and os.path.isdir(location):
-        return True
-    return not inputs.raw and names_archive(location, inputs)
 
 
 def list_folder(location: str | Source, inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.documents.detect import choose_fields
-from tokcli.engine.documents.folders import is_folder
-from tokcli.engine.documents.locations import named_source
+from tokcli.engine.documents.locations import is_folder, named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import (
     KEYBOARD_NOTICE,

@@ -1,4 +1,4 @@
-"""What an argument names: a file, a pipe, a URL, or an archive of some kind."""
+"""What an argument names: a file, a pipe, a URL, a folder, or an archive of some kind."""
 
 from __future__ import annotations
 
@@ -53,7 +53,22 @@ def at_url(url: Url, inputs: InputOptions) -> Source | dict[str, Source]:
     return find(url)
 
 
-def names_archive(path: str, inputs: InputOptions) -> bool:
+def is_folder(place: str | Source, inputs: InputOptions) -> bool:
+    """Whether `folders.list_folder` can list this argument, or this file of another folder.
+
+    That is so for a folder, for a folder or a glob at a URL, and for an archive unless it is raw.
+    """
+    if isinstance(place, Source):
+        return not inputs.raw and archive_kind(place) is not None
+    if isinstance(place, Url):
+        if not isinstance(at_url(place, inputs), Source):
+            return True
+    elif place != "-" and os.path.isdir(place):
+        return True
+    return not inputs.raw and _names_archive(place, inputs)
+
+
+def _names_archive(path: str, inputs: InputOptions) -> bool:
     """Whether an argument that is no folder is an archive. A terminal is not waited for."""
     if path == "-":
         if os.isatty(0):

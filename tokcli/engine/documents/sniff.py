@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import codecs
 
-from tokcli.engine.documents.fields import matching_fields
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator
@@ -34,17 +32,34 @@ def may_be_records(start: bytes, field: str | None) -> bool:
     if start.startswith((b"{", b"[", b"sep=")):
         return True
     name = (field or "text").encode()
-    for line in start.splitlines()[:_HEADER_LINES]:
+    lines = start.splitlines()[:_HEADER_LINES]
+    for line in lines:
         cells = line.strip(b',;\t\r "')
         if cells == name:
             return True
         # A header has a separator between its names, with no space after it, and is no sentence.
         has_separator = 0x2C in cells or 0x09 in cells or 0x3B in cells  # , tab ;
-        if has_separator and not cells.endswith(b".") and b", " not in cells and b"; " not in cells:
-            separators = len(cells) - len(cells.translate(None, b",;\t"))
-            if cells.count(b" ") <= 2 * separators + 2 or name.lower() in cells.lower():
-                return True
+        if not has_separator or cells.endswith(b".") or b", " in cells or b"; " in cells:
+            continue
+        if _may_be_header(line, lines, name):
+            return True
     return False
+
+
+def _may_be_header(line: bytes, lines: list[bytes], name: bytes) -> bool:
+    """It has no operator. It has the field's name, or else few spaces and a row as wide below."""
+    cells = line.strip(b',;\t\r "')
+    if cells.translate(None, b"{}<>=!") != cells:
+        return False
+    if name.lower() in cells.lower():
+        return True
+    separators = len(cells) - len(cells.translate(None, b",;\t"))
+    if cells.count(b" ") > 2 * separators + 2:
+        return False
+    below = [row for row in lines[lines.index(line) + 1 :] if row.strip(b",;\t ")]
+    if len(below) < 2 or b'"' in line or b'"' in below[0]:
+        return True  # the row may be cut off, or hold a separator inside quotes
+    return any(0 < line.count(separator) <= below[0].count(separator) for separator in b",;\t")
 
 
 def sniff(
@@ -149,6 +164,7 @@ def _fields(records: list[object]) -> Collection[str]:
 def _named_table(start: bytes, field: str | None, is_whole: bool, is_sure: bool) -> Records | None:
     """A header with the field is enough, and so is any header in a file named as a table."""
     from tokcli.engine.documents.csv_table import MAX_TITLE_LINES, find_header
+    from tokcli.engine.documents.fields import matching_fields
 
     lines = _whole_lines(start, is_whole)
     header = find_header(lines, field)
@@ -163,6 +179,7 @@ def _named_table(start: bytes, field: str | None, is_whole: bool, is_sure: bool)
 def _unnamed_table(start: bytes, field: str | None, is_whole: bool) -> Records | None:
     """A header of plain names, above rows that have as many cells."""
     from tokcli.engine.documents.csv_table import find_header
+    from tokcli.engine.documents.fields import matching_fields
 
     lines = _whole_lines(start, is_whole)
     header = find_header(lines[:_HEADER_LINES], field or "text")

@@ -30,6 +30,10 @@ class BadInput(TokcliError):
     """A file or record that cannot be read, which `skip_bad` would pass over."""
 
 
+def damaged(name: str, reason: object) -> BadInput:
+    return BadInput(f"{name} is damaged or cut short ({reason}). Get it again.")
+
+
 class MissingFile(TokcliError):
     """An argument names nothing. The command line adds how to give it as text."""
 

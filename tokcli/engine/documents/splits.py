@@ -21,12 +21,14 @@ SPLIT_OF_WORD = {
     **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
 }
 _BETWEEN_WORDS = re.compile(r"[-._ 0-9]")
+_MAY_NAME_SPLIT = re.compile("|".join([*SPLIT_OF_WORD, "-of-"]))
 _ARCHIVE_END = re.compile(r"(?<=\.(?:zip|tar|tgz))/|(?<=\.tar\.[gx]z)/|(?<=\.tar\.(?:bz2|zst))/")
 _PUSHED_SHARD = re.compile(r"data/(\w+(?:\.\w+)*)-\d{5}-of-\d{5}[^/]*\.[^/]*")  # by `push_to_hub`
 
 
 def splits_by_name(paths: Sequence[str]) -> Splits:
     """The first of these that finds a split decides: the hub's shards, folders, files' names."""
+    paths = list(filter(_MAY_NAME_SPLIT.search, paths))
     for find in (_of_shard, _of_folders, _of_file_name):
         splits: Splits = {}
         for path in paths:

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import io
 
-from tokcli.engine.documents.pipes import PipeReader
 from tokcli.engine.documents.sources import BadInput, Source
-from tokcli.engine.documents.stores import Stream
-from tokcli.engine.errors import TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +37,7 @@ def peek(source: Source, size: int, *, wait: bool = False) -> bytes:
     with open_decompressed(source, peeking=True) as file:
         while len(start) < size and (chunk := _read(source, file, size - len(start))):
             start += chunk
-            if not wait and isinstance(file, PipeReader) and not file.has_more():
+            if not wait and source.is_pipe and not source.compressed and not file.has_more():
                 break
     return start
 
@@ -67,7 +64,11 @@ def open_decompressed(source: Source, *, peeking: bool = False) -> Any:
     """`open_source` without a buffer, so a read may give fewer bytes than were asked for."""
     find_compression(source)
     file = open_stored(source, peeking=peeking)
-    return Decompressed(source, file) if source.compression else file
+    if not source.compressed:
+        return file
+    from tokcli.engine.documents.decompressed import Decompressed
+
+    return Decompressed(source, file)
 
 
 def open_stored(source: Source, *, peeking: bool = False) -> Any:
@@ -78,6 +79,8 @@ def open_stored(source: Source, *, peeking: bool = False) -> Any:
         return io.BytesIO(source.data)
     try:
         if source.is_pipe:
+            from tokcli.engine.documents.pipes import PipeReader
+
             return PipeReader(source.path, keep=peeking)
         return io.FileIO(source.path or "")
     except OSError as error:
@@ -109,42 +112,8 @@ def unreadable(source: Source, error: OSError) -> BadInput:
     return BadInput(f"{source.name} cannot be read: {error.strerror}.")
 
 
-def damaged(name: str, reason: object) -> BadInput:
-    return BadInput(f"{name} is damaged or cut short ({reason}). Get it again.")
-
-
 def _read(source: Source, file: Any, size: int) -> bytes:
     try:
         return file.read(size) or b""
     except OSError as error:
         raise unreadable(source, error) from error
-
-
-class Decompressed(Stream):
-    """The content of a compressed file, which is `stored`."""
-
-    def __init__(self, source: Source, stored: Any) -> None:
-        super().__init__()
-        self.stored = stored
-        self._source = source
-        self._file: Any = None
-
-    def _read(self, size: int) -> bytes:
-        from xopen import xopen
-
-        try:
-            if self._file is None:
-                if self._source.size == 0:  # gzip alone would take that for an empty text
-                    raise EOFError("the file is empty")
-                self._file = xopen(self.stored, "rb", threads=0, format=self._source.compression)
-            return self._file.read(size) or b""
-        except (MemoryError, TokcliError):
-            raise
-        except Exception as error:  # each decompressor has error types of its own
-            raise damaged(self._source.name, error) from error
-
-    def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
-        self.stored.close()
-        super().close()

@@ -85,6 +85,8 @@ class Job:
 
     def _is_own(self, name: str) -> bool:
         """Output that lies among the inputs must not become input when the job resumes."""
+        if self._name not in name:
+            return False
         path = os.path.abspath(name)
         ending = path.removeprefix(os.path.join(self._folder, self._name))
         return ending != path and bool(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -123,7 +123,9 @@ class Manifest:
         return [file for shard in self.shards for file in (shard, shard.index)]
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self), indent=1).encode() + b"\n"
+        # `asdict` is slow, and there may be millions of inputs.
+        fields = asdict(replace(self, inputs=[])) | {"inputs": list(map(vars, self.inputs))}
+        return json.dumps(fields, indent=1).encode() + b"\n"
 
 
 def read_manifest(path: str) -> Manifest:
