@@ -270,16 +270,30 @@ def test_a_comparison_is_charted_to_scale_and_shows_the_start_of_its_cuts(visit)
     assert len(results) == 4 and max(widths) > 100
     assert widths == pytest.approx([n * max(widths) / max(tokens) for n in tokens], abs=1)
     assert [row[-2:] for row in results[2:]] == [["50,257", "best"], ["32,100", "lossy"]]
-    assert page.locator(TOKENS).count() > 20 and "--all" in page.locator("main").inner_text()
+    assert page.locator(TOKENS).count() > 2_000 and "--all" in page.locator("main").inner_text()
 
 
-def test_all_the_cuts_of_a_long_text_line_up(visit):
-    text = real.ntrex()["eng"].read_text("utf-8")[:1500]
+@pytest.mark.parametrize(("length", "flags"), [(5_000, []), (13_000, ["--all"])])
+def test_all_the_cuts_of_a_long_text_line_up(visit, length, flags):
+    text = real.ntrex()["eng"].read_text("utf-8")[:length]
     Path("long.txt").write_text(text, "utf-8")
-    page = visit("compare", "-t", "gpt2", "-t", "smollm2", "long.txt", "--all")
+    page = visit("compare", "-t", "gpt2", "-t", "smollm2", "long.txt", *flags)
     lines = page.locator(".text").all_text_contents()
     assert lines[::2] == lines[1::2] and max(map(len, lines)) < 80
     assert "".join(lines[::2]).replace("↵", "\n").replace(r"\r", "") == text
+
+
+def test_the_ids_of_long_cuts_stay_near_and_bring_their_token_into_view(visit):
+    Path("long.txt").write_text(real.ntrex()["eng"].read_text("utf-8")[:3_000], "utf-8")
+    page = visit("compare", "-t", "gpt2", "-t", "smollm2", "long.txt")
+    assert page.locator(".document").bounding_box()["height"] < 2 * page.viewport_size["height"]
+    page.locator(".ids").first.locator("span").nth(400).focus()
+    expect(page.locator(".token.lit").first).to_be_in_viewport()
+
+
+def test_a_page_leaves_the_screen_as_it_is(show):
+    arguments = ["compare", "-t", "gpt2", "-t", "t5", real.ntrex()["eng"]]
+    assert show(*arguments, "--html", "page.html") == show(*arguments)
 
 
 def test_vocabularies_and_the_first_difference_are_tables(cli, browser, visit, tmp_path):

@@ -71,6 +71,13 @@ def test_a_round_shows_what_was_pruned_and_the_words_that_changed(visit):
     assert "".join(tokens(page, "Words", "gone")) == "".join(tokens(page, "Words", "new"))
 
 
+def test_the_seed_shows_words_that_are_cut(visit):
+    page = visit(PROSE, "--algo", "unigram", "--vocab", 500)
+    rows = page.locator("section:visible", has=page.locator("h2", has_text="Words")).locator("tr")
+    assert title(page).startswith("Seed")
+    assert min(row.locator(".token").count() for row in rows.all()[1:]) > 1
+
+
 def test_it_reaches_the_superwords_and_stays_small(visit):
     page = visit(PROSE, CODE, *LANGUAGES, "--superwords", "--vocab", 2000)
     page.keyboard.press("End")

@@ -118,6 +118,7 @@ def test_a_small_corpus_gets_warnings():
     ("source", "keywords", "message"),
     [
         ("", {"algo": "all"}, "0 bytes are too little"),
+        ("a", {"algo": "all"}, "1 byte is too little"),
         (SAMPLES / "toy.txt", {"algo": "all"}, "95 bytes are too little"),
         ("the cat\n" * 1000, {"algo": "all"}, "repeats itself"),
         (" " * 1000, {"algo": "all"}, "repeats itself"),

@@ -12,6 +12,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
+from tokcli.tools.compare import excerpts
 from tokcli.tools.compare.reading import compare_documents
 
 PAIR = ("-t", "gpt2", "-t", "bert")
@@ -103,6 +104,14 @@ def test_errors_name_keywords(pair, source, count, keywords, message):
 def test_an_unknown_keyword_is_a_type_error(pair):
     with pytest.raises(TypeError, match="unexpected keyword argument 'format'"):
         tokcli.compare("a", pair, format="csv")
+
+
+def test_all_refuses_more_tokens_than_can_be_listed(pair, monkeypatch):
+    monkeypatch.setattr(excerpts, "MAX_LISTED_TOKENS", 4)
+    assert tokcli.compare("one two", pair, all=True).is_aligned_whole
+    assert tokcli.compare("one two three", pair).is_aligned_whole
+    with pytest.raises(TokcliError, match="at most 4 tokens"):
+        tokcli.compare("one two three", pair, all=True)
 
 
 def test_all_joins_a_document_that_spans_blocks(pair):

@@ -57,7 +57,7 @@ def compare(
         ),
     ] = None,
     ids: Annotated[bool, comparing_flag("--ids", "Show the IDs under the cuts.")] = False,
-    all: Annotated[bool, comparing_flag("--all", "Show the cuts of a text of any length.")] = False,
+    all: Annotated[bool, comparing_flag("--all", "Show all the cuts of a long text.")] = False,
     relative_to: Annotated[
         str | None,
         comparing_flag("--relative-to", "Parallel texts: the tax on each against this.", "INPUT"),
@@ -111,6 +111,7 @@ def compare(
         **vars(specials),
         threads=output.threads,
         observer=output.observer,
+        _for_page=html is not None,
     )
     if output.format in ("json", "csv"):  # the other formats have a note on lossy results
         trained = result.training.tokenizers if result.training else ()  # their losses are expected

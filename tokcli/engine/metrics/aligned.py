@@ -16,6 +16,8 @@ from tokcli.engine.runtime.encoding import encode_with_offsets
 from tokcli.engine.runtime.vocabulary import TokenKind
 from tokcli.engine.util.buffers import as_bytes, u32_view
 
+MAX_LISTED_TOKENS = 2_000_000  # in one report, as each `Token` takes memory
+
 
 class Token(NamedTuple):
     """One token of a document, with its offsets there."""

@@ -5,7 +5,7 @@ from itertools import count, zip_longest
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
+from tokcli.engine.metrics.aligned import MAX_LISTED_TOKENS, AlignedText, TokenGroup
 from tokcli.render.common.layout import GAP, Screen, heading, pad, remark
 from tokcli.render.common.theme import TOKEN_COLORS
 from tokcli.render.common.token_text import ELLIPSIS, flow, group_chips
@@ -86,7 +86,10 @@ def cuts(result: CompareResult, screen: Screen) -> Iterator[Text]:
 def excerpt_note(result: CompareResult) -> str:
     """For cuts that are only the start of the input."""
     what = "held-out text" if result.training else "input"
-    return f"This is only the start of the {what}. --all shows all of its cuts."
+    note = f"This is only the start of the {what}."
+    if sum(total.stats.tokens for total in result.totals) > MAX_LISTED_TOKENS:
+        return note
+    return f"{note} --all shows all of its cuts."
 
 
 def _stacks(

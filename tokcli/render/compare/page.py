@@ -23,7 +23,7 @@ def compare_page(result: CompareResult) -> str:
     names = [visible(tokenizer.name) for tokenizer in result.tokenizers]
     documents = [
         document_cuts(_label(result, document), document.aligned_texts, n)
-        for n, document in enumerate(result.aligned_documents)
+        for n, document in enumerate(result.page_excerpt.documents)
     ]
     lines = (line for one in documents for stack in (one.leads, *one.stacks) for line in stack)
     difference = result.first_difference if result.checks_same else None
@@ -39,7 +39,7 @@ def compare_page(result: CompareResult) -> str:
         documents=documents,
         shows_ids=result.shows_ids or len(documents) == 1,
         looks=list(legend(lines)),
-        cut_notes=[] if result.is_aligned_whole else [excerpt_note(result)],
+        cut_notes=[] if result.page_excerpt.is_whole else [excerpt_note(result)],
         overlaps=[(_pair(one), _shared(one), _moved(one)) for one in result.overlaps],
         difference=_difference(difference, names) if difference else None,
         same_over=counted(result.totals[0].stats.tokens, "token") if is_same else "",

@@ -43,6 +43,7 @@ def compare(
     allow_special: bool = False,
     threads: int | None = None,
     observer: Observer = SILENT,
+    _for_page: bool = False,  # the command line shows more of the cuts on a page
     **options: Unpack[Keywords],
 ) -> CompareResult:
     """Compare tokenizers over texts and languages, or as vocabularies.
@@ -60,7 +61,7 @@ def compare(
             a list or with commas. `source` is then read as `train` reads it. Nothing is saved.
         vocab: The size of those vocabularies. The default suits the corpus, from 500 to 32,000.
         ids: Put the cuts, with their IDs, in `to_dict()`.
-        all: Keep the cuts of all the input, however long, and put them in `to_dict()`.
+        all: Keep the cuts of all the input, up to 2,000,000 tokens, and put them in `to_dict()`.
         relative_to: For translations of one text, the input to measure the others against: its
             name, its path, or its file's name with or without the extension.
         shared: Count the tokens and IDs that each pair of vocabularies shares.
@@ -144,7 +145,7 @@ def compare(
             loaded += training.tokenizers
         bound_tokenizers = [BoundTokenizer(one, allow_special, add_special) for one in loaded]
         reference = None if relative_to is None else os.fspath(relative_to)
-        result = compare_documents(bound_tokenizers, documents, pricings, reference, all)
+        result = compare_documents(bound_tokenizers, documents, pricings, reference, all, _for_page)
     if same and not result.totals[0].stats.bytes:
         raise OptionError(
             "{} has no text to check: the input is empty. Name some files.", Option("same", True)

@@ -36,10 +36,10 @@ def divide_corpus(documents: Documents) -> Iterator[tuple[bytes, bool]]:
             break
     if size < _MIN_CORPUS_BYTES:
         raise OptionError(
-            "{} needs text to train on and to hold out, and {} bytes are too little.\n"
+            "{} needs text to train on and to hold out, and {} too little.\n"
             "Give a corpus of at least {} bytes; a few pages or more show the differences.",
             Option("algo"),
-            size,
+            "1 byte is" if size == 1 else f"{size} bytes are",
             _MIN_CORPUS_BYTES,
         )
     length = min(max(size // _PASSAGES, _MIN_PASSAGE_BYTES), _MAX_PASSAGE_BYTES)

@@ -15,7 +15,7 @@ from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, measur
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.pricing import Pricing, is_proxy_tokenizer
 from tokcli.tools.compare.difference import DifferenceFinder
-from tokcli.tools.compare.excerpts import Excerpts
+from tokcli.tools.compare.excerpts import PAGE, SCREEN, Excerpts
 from tokcli.tools.compare.result import CompareResult, Measurement
 
 
@@ -45,6 +45,7 @@ def compare_documents(
     pricings: Sequence[Pricing | None],
     relative_to: str | None = None,
     aligns_all: bool = False,
+    for_page: bool = False,
 ) -> CompareResult:
     """`pricings` has an item for each tokenizer."""
     # A wrong name should stop the job at once, but a lazy iterable is only listed as it is read.
@@ -53,13 +54,16 @@ def compare_documents(
 
     counts: defaultdict[Source, list[_Counts]]
     counts = defaultdict(lambda: [_Counts() for _ in bound_tokenizers])
-    excerpts, finder = Excerpts(bound_tokenizers, aligns_all), DifferenceFinder(bound_tokenizers)
+    rooms = [SCREEN, PAGE] if for_page and not aligns_all else [SCREEN]
+    excerpts = [Excerpts(bound_tokenizers, room, aligns_all) for room in rooms]
+    finder = DifferenceFinder(bound_tokenizers)
     for segment, _ in measure(bound_tokenizers, documents, lambda _: None):
         for which, own in enumerate(counts[segment.source]):
             own.stats += segment.stats[which]
             if pricings[which]:
                 own.add_lengths(bound_tokenizers[which], segment, which)
-        excerpts.add(segment)
+        for one in excerpts:
+            one.add(segment)
         finder.add(segment)
 
     sources = documents.sources or [Source(TEXTS)]  # an empty iterable is one empty input
@@ -77,13 +81,15 @@ def compare_documents(
     if not by_input:
         raise OptionError("Nothing is left to compare after {}.", Option("skip_bad", True))
     sums = [sum(column, _Counts()) for column in zip(*counts.values(), strict=True)]
+    aligned = [one.align() for one in excerpts]
     return CompareResult(
         tokenizers=tuple(bound.tokenizer for bound in bound_tokenizers),
         by_input=by_input,
         totals=_measurements("total", bound_tokenizers, sums, None, pricings),
         first_difference=finder.found,
-        aligned_documents=excerpts.align(),
-        is_aligned_whole=excerpts.is_complete,
+        aligned_documents=aligned[0].documents,
+        is_aligned_whole=aligned[0].is_whole,
+        page_excerpt=aligned[-1],
         reference=reference.name if reference else None,
     )
 

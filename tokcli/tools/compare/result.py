@@ -100,6 +100,13 @@ class AlignedDocument(NamedTuple):
         }
 
 
+class Excerpt(NamedTuple):
+    """The documents whose cuts are shown, and whether they are all of the input."""
+
+    documents: tuple[AlignedDocument, ...] = ()
+    is_whole: bool = True
+
+
 @dataclass(frozen=True)
 class Training:
     """What `algo` trained, and on what.
@@ -137,8 +144,9 @@ class CompareResult:
         totals: Each tokenizer's `Measurement` of all inputs together.
         first_difference: Where the IDs first differ, or None if they never do.
         aligned_documents: The tokens themselves, for up to 8 documents of 600 bytes in all, or for
-            any input under `all`. Of a longer one, they are the start of the first few inputs.
+            more under `all`. Of a longer input, they are the start of the first few inputs.
         is_aligned_whole: Whether `aligned_documents` holds all of the input.
+        page_excerpt: Those two for the command line's web page, which has room for more.
         reference: The name of the input that `relative_to` chose.
         pricing: The prices and the context window, if any were given. Each of several models has
             its own instead, in `models` and in its `Measurement`.
@@ -174,6 +182,7 @@ class CompareResult:
     training: Training | None = None
     shows_ids: bool = False
     shows_all: bool = False
+    page_excerpt: Excerpt = field(default_factory=Excerpt)
 
     def __repr__(self) -> str:
         names = ", ".join(tokenizer.name for tokenizer in self.tokenizers)

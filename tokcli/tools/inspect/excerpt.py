@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from tokcli import _native
 from tokcli.engine.errors import Option, OptionError
-from tokcli.engine.metrics.aligned import AlignedText
+from tokcli.engine.metrics.aligned import MAX_LISTED_TOKENS, AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment
 
 ALL_TOKENS = range(1 << 62)
-MAX_LISTED_TOKENS = 2_000_000  # each one takes memory
 _MAX_EMPTY_DOCUMENTS = 1_000  # those with no token never use up the wanted range
 
 

@@ -145,8 +145,10 @@ class PruningFollower:
         cuts = [tuple(e.token.encode() for e in encoder.best(text)) for text, _ in self._words]
         before = self._cuts or cuts
         shown = [index for index, cut in enumerate(cuts) if cut != before[index]]
-        if len(cuts) <= _FEW_WORDS or not shown:
+        if len(cuts) <= _FEW_WORDS:
             shown = list(range(len(cuts)))
+        elif not shown:  # the commonest of all are single tokens, which have no cut to show
+            shown = sorted(range(len(cuts)), key=lambda index: len(cuts[index]) == 1)
         del shown[_FEW_WORDS:]
         gone = (token for token in self._scores if token not in scores)
         pruned = nlargest(_TOKENS_SHOWN, gone, key=self._scores.__getitem__)
