@@ -78,6 +78,27 @@ def test_the_seed_shows_words_that_are_cut(visit):
     assert min(row.locator(".token").count() for row in rows.all()[1:]) > 1
 
 
+def test_an_arabic_token_ends_on_its_left(visit):
+    Path("a.txt").write_text("في في في", encoding="utf-8")
+    page = visit("a.txt", "--textbook")
+    page.keyboard.press("End")
+    for place in ("article:visible > h2", "dd:visible", "td:visible"):
+        token = page.locator(f"{place} .new", has_text="في</w>").first
+        box, marker = token.bounding_box(), token.locator(".mark").bounding_box()
+        assert marker["x"] - box["x"] < box["x"] + box["width"] - marker["x"] - marker["width"]
+
+
+def test_both_cuts_of_a_long_word_fit_in_their_card(visit):
+    Path("a.txt").write_text("incomprehensibilities " * 2 + "the cat " * 50, encoding="utf-8")
+    page = visit(
+        "a.txt", "--algo", "unigram", "--vocab", 259, viewport={"width": 900, "height": 600}
+    )
+    for _ in page.locator("article").all():
+        for box in page.locator(".scroll:visible").all():
+            assert box.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+        page.keyboard.press("ArrowRight")
+
+
 def test_it_reaches_the_superwords_and_stays_small(visit):
     page = visit(PROSE, CODE, *LANGUAGES, "--superwords", "--vocab", 2000)
     page.keyboard.press("End")

@@ -12,6 +12,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.metrics import BoundTokenizer
+from tokcli.render.compare import cuts
 from tokcli.tools.compare import excerpts
 from tokcli.tools.compare.reading import compare_documents
 
@@ -120,3 +121,10 @@ def test_all_joins_a_document_that_spans_blocks(pair):
     result = compare_documents([BoundTokenizer(pair[0])], documents, [None], aligns_all=True)
     ((_, (aligned,)),) = result.aligned_documents
     assert [token.id for token in aligned.tokens] == pair[0].encode(text)
+
+
+def test_all_is_not_suggested_where_it_would_be_refused(pair, monkeypatch):
+    result = tokcli.compare("word " * 200, pair)
+    assert "--all" in cuts.excerpt_note(result)
+    monkeypatch.setattr(cuts, "MAX_LISTED_TOKENS", 300)
+    assert "--all" not in cuts.excerpt_note(result)
