@@ -38,6 +38,7 @@ def test_the_command_that_is_offered_works(cli, typed, meant):
         ("encode corpus", "Did you mean corpus.txt?"),
         ("inspect corpus.tx", "Did you mean corpus.txt?"),
         ("inspect '-5 degrees'", "--text '-5 degrees'"),
+        ("decode -t builtin corpus.txt", "looks like text"),
         ("inspect hi --html", "See tokcli inspect --help."),
         ("compare --algo sentencepiece corpus.txt", "--split sentencepiece"),
         ("compare -t gpt2,bert --offline hi", "its own -t"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokcli import _native
-from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.errors import Call, Option, OptionError, TokcliError
 from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
@@ -33,6 +33,13 @@ def _with_advice(blocks: Iterator[IdBlock]) -> Iterator[IdBlock]:
     try:
         yield from blocks
     except TokcliError as error:
+        start, is_first, _ = str(error).partition(" at position 1 is not an ID")
+        if is_first and start.partition(": ")[2].lstrip('"')[:1].isalpha():
+            raise OptionError(
+                "{}\nThis looks like text or tokens. Give the IDs that {} makes by default.",
+                str(error),
+                Call("encode"),
+            ) from None
         if "this is not a list of IDs" not in str(error):
             raise
         raise OptionError(
