@@ -178,15 +178,6 @@ class WordCounts:
 
 # Streams
 
-def walk(
-    folder: str, hidden: bool, ignore_files: bool, globs: Sequence[str]
-) -> tuple[list[tuple[str, int, bool]], list[int]]:
-    """Lists a folder's files as (path, size, is binary), in sorted order.
-
-    Also returns how many entries were skipped as hidden, as ignored, as outside `globs`, and as
-    neither file nor folder.
-    """
-
 def walk_folder(
     folder: str, hidden: bool, ignore_files: bool, globs: Sequence[str]
 ) -> tuple[list[tuple[str, int, bool]], list[tuple[str, int, str]]]:

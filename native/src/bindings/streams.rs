@@ -15,22 +15,7 @@ use crate::io::walk::{Rules, Walk};
 
 type Bytes<'py> = Bound<'py, PyBytes>;
 type Documents<'py> = (Option<Bytes<'py>>, Bytes<'py>, Bytes<'py>, Vec<(Origin, Option<String>)>);
-type Files = Vec<(OsString, u64, bool)>;
-type Listing = (Files, Vec<(OsString, u64, &'static str)>);
-
-#[pyfunction]
-fn walk(
-    py: Python<'_>,
-    folder: PathBuf,
-    hidden: bool,
-    ignore_files: bool,
-    globs: Vec<String>,
-) -> PyResult<(Files, [usize; 4])> {
-    let (files, skipped) = walk_folder(py, folder, hidden, ignore_files, globs)?;
-    let count = |reason| skipped.iter().filter(|entry| entry.2 == reason).count();
-    let special = count("special") + count("linked-folder");
-    Ok((files, [count("hidden"), count("git-ignored"), count("outside-glob"), special]))
-}
+type Listing = (Vec<(OsString, u64, bool)>, Vec<(OsString, u64, &'static str)>);
 
 #[pyfunction]
 fn walk_folder(
@@ -176,7 +161,6 @@ fn exit_when_out_of_memory(message: String, code: i32) {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(walk, module)?)?;
     module.add_function(wrap_pyfunction!(walk_folder, module)?)?;
     module.add_function(wrap_pyfunction!(complete_records, module)?)?;
     module.add_function(wrap_pyfunction!(find_documents, module)?)?;

@@ -188,3 +188,17 @@ def test_without_records_or_a_train_split_a_folder_is_read_whole(tmp_path, names
 def test_detection_can_be_switched_off(tmp_path):
     lay_out(tmp_path, "README.md", "test.jsonl", "train.jsonl")
     assert len(read(tmp_path, input_format="text")[0]) == len(read(tmp_path, raw=True)[0]) == 3
+
+
+def test_a_shard_of_one_record_is_records_only_among_records(tmp_path):
+    lay_out(tmp_path, "README.md", "train-0.jsonl")
+    for name in "train-1.json", "test.json":
+        (tmp_path / name).write_text('{"text": "one"}\n')
+    assert read(tmp_path) == (["train-0.jsonl", "one"], {"metadata": 1, "other-split": 1})
+    lay_out(tmp_path, "z.txt")
+    assert read(tmp_path)[0].count('{"text": "one"}\n') == 2
+
+
+def test_a_split_of_columnar_files_needs_a_field_where_there_is_no_default(written):
+    with pytest.raises(TokcliError, match="add field="):
+        Documents(InputOptions([written[0] / "pushed"], data_split="test"))

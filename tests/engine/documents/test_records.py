@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import select
+import struct
 import zipfile
 
 import pyarrow as pa
@@ -84,11 +85,7 @@ def test_records_are_known_by_their_content(read, data, size):
     "data",
     [
         b'{"name": "left-pad", "text": "a"}\n',
-        b'{\n  "text": "a",\n  "items": [\n    {"text": "b"},\n    {"text": "c"}\n  ]\n}\n',
-        b'{"text": "a"}\nThat is a record.\nSo is this:\n{"text": "b"}\nThat is all.\n',
-        b'[{"text": "a"}, {"text": name}]\n',
         b'[{"text": "a"}](https://example.com)\n',
-        b'[{"text": "a"}]\n[{"text": "b"}]\n',
         b"[section]\ntext = 1\n",
         b'["text", "b"]',
         b"Audio, text, video\nare, of course, media\nand, too, art\n",
@@ -106,6 +103,26 @@ def test_prose_and_code_are_not_records(read, data):
     said = Messages()
     assert read(data, observer=said, **DATA_SET) == [data]
     assert said.warnings == said.notices == []
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b'{\n  "text": "a",\n  "items": [\n    {"text": "b"},\n    {"text": "c"}\n  ]\n}\n',
+        b'{"text": "a"}\nThat is a record.\nSo is this:\n{"text": "b"}\nThat is all.\n',
+        b'[{"text": "a"}, {"text": name}]\n',
+        b'[{"text": "a"}]\n[{"text": "b"}]\n',
+        b'{"id":{"0":1,"1":2},"text":{"0":"a","1":"b"}}',
+        b'{"columns":["id","text"],"index":[0,1],"data":[[1,"a"],[2,"b"]]}',
+        b'```json\n[{"text": "a"}, {"text": "b"}]\n```\n',
+        b"// an export\n" + JSON_LINES,
+        b"id, text\n1, a\n2, b\n",
+    ],
+)
+def test_what_is_nearly_records_is_text_with_a_warning(read, data):
+    said = Messages()
+    assert read(data, observer=said, **DATA_SET) == read(data, observer=said) == [data]
+    assert len(said.warnings) == 1 and "is read as plain text" in said.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +189,7 @@ def test_any_text_survives_the_standard_writers(read, texts, separator, size):
 
 
 def test_columns(read):
+    assert read(b"```csv\ntext,id\na,1\n```\n", "a.csv", field="text") == [b"a"]
     assert read(b"Text,text\nA,a\n", "a.csv", field="text") == [b"a"]
     assert read(b'id, text\n1, "a"\n', "a.csv", field="text") == [b"a"]
     assert read(b'Notes\n\ntext\na, b\n""\n\n"c"\n', "a.csv", **DATA_SET) == [b"a, b", b"", b"c"]
@@ -302,3 +320,22 @@ def test_a_pointer_is_no_list_of_tokens(cli, tmp_path):
     (tmp_path / "tokens.txt").write_bytes(POINTER)
     result = cli("extend", "-t", "builtin", "--add-file", "tokens.txt", "-o", "more.json")
     assert "Git LFS pointer" in result.error()
+
+
+@pytest.mark.parametrize("name", ["model.bin", "a.jsonl.gz"])
+def test_a_pointer_in_a_folder_stops_only_a_job_that_must_be_complete(cli, tmp_path, name):
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo/a.txt").write_text("a")
+    (tmp_path / "repo" / name).write_bytes(POINTER)
+    result = cli("count", "-t", "builtin", "repo", "-q")
+    assert result.code == 0 and f"{name} is a Git LFS pointer" in result.err
+    assert cli("count", "-t", "builtin", "repo", "--max", "999").code == 2
+
+
+@pytest.mark.parametrize("numbers", [range(600), range(200, 400), [1, 2, 3, 40, 50]])
+def test_an_array_of_small_numbers_is_not_taken_for_utf16(tmp_path, numbers):
+    (tmp_path / "a.txt").write_text("a")
+    (tmp_path / "table.bin").write_bytes(struct.pack(f"<{len(numbers)}H", *numbers))
+    documents = Documents(InputOptions([tmp_path]).as_data_set())
+    assert [text for _, text in documents] == [b"a"]
+    assert [one.reason for one in documents.skipped_files] == ["binary"]

@@ -45,6 +45,7 @@ def upload(web, s3_address):
     def put(name, data):
         web.files[name] = data
         client.put_object(Bucket="bucket", Key=f"files/{name}", Body=data)
+        assert client.list_objects_v2(Bucket="bucket")["IsTruncated"] == (len(web.files) > 2)
 
     yield put
     for name in web.files:
@@ -107,11 +108,15 @@ def test_a_listing_of_several_pages_is_complete(cli, upload, root):
     assert [file["path"] for file in report["files"]] == [f"{root}/{name}" for name in names]
 
 
-@pytest.mark.parametrize("kind", ["ranges", "no ranges"])
-def test_a_dropped_connection_is_an_error(cli, web, kind):
+@pytest.mark.parametrize("kind", ["ranges", "no ranges", "s3"])
+def test_a_dropped_connection_is_an_error(cli, web, kind, monkeypatch):
     web.files["a.txt"], web.drops_at = b"word\n" * 100_000, 300_000
     web.has_ranges = kind != "no ranges"
     url = f"{web.url}/files/a.txt"
+    if kind == "s3":  # moto drops nothing, and the web server can stand for a bucket named "files"
+        monkeypatch.setenv("AWS_ENDPOINT_URL", web.url)
+        web.files["short.txt"], url = b"word", "s3://files/a.txt"
+        assert cli(*COUNT, "s3://files/short.txt").json["files"]
     assert "cannot be read" in cli(*PACK, url, "-o", "out/x", "--lines", "--skip-bad").error()
     assert not list(cli.folder.glob("out/*.manifest.json"))
 
@@ -182,6 +187,13 @@ def test_an_output_is_never_a_url(cli, web, command):
     (cli.folder / "a.txt").write_text("hello")
     assert "is a URL" in cli(*command.split(), "s3://bucket/x").error()
     assert [path.name for path in cli.folder.iterdir()] == ["a.txt"]
+
+
+def test_a_tokenizer_is_not_saved_to_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(tokcli.TokcliError, match="is a URL"):
+        tokcli.load("builtin").save("s3://bucket/x")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_missing_extra_is_named(web):

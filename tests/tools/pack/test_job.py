@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 from collections import Counter
 from pathlib import Path
@@ -11,6 +12,7 @@ from tests.data_sets import contents
 from tokcli import _native
 from tokcli.engine.distributed.units import Part
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.versioned_json import digest
 from tokcli.tools.pack.manifest import read_manifest
 from tokcli.tools.pack.reader import decode_packed
 
@@ -210,3 +212,26 @@ def test_strangers_in_the_checkpoint_stay_and_a_killed_job_s_temporary_files_go(
         (OUT / "x.unfinished" / name).write_text("mine")
     assert read_manifest(pack("data", **SMALL).manifest).documents == len(documents)
     assert set(contents(OUT / "x.unfinished")) == {"000000 (copy).receipt", "notes.txt"}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_what_the_first_release_packed_is_kept_unless_it_took_records_for_text(pack, name):
+    def as_released(path, key):
+        fields = json.loads(path.read_text())
+        del fields[key]
+        if fields.pop("xxh128", None):
+            fields["xxh128"] = digest(fields)
+        path.write_text(json.dumps(fields))
+
+    Path("data").mkdir()
+    for number in "12":
+        Path("data", number + name).write_bytes(gzip.compress(b'{"text": "a"}\n' * 9))
+    pack("data", part=Part(0, 2), unit_size=10)
+    as_released(OUT / "x.unfinished/000000.receipt", "detects_records")
+    assert pack("data", unit_size=10).packed_units == (1 if name == "a.jsonl" else 2)
+    as_released(OUT / "x.manifest.json", "skipped_files")
+    if name == "a.jsonl":
+        assert pack("data", unit_size=10).packed_units == 0
+    else:
+        with pytest.raises(TokcliError, match=r"holds data/1a\.json as plain text"):
+            pack("data", unit_size=10)

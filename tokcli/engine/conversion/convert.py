@@ -15,6 +15,7 @@ from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.conversion.to_tiktoken import to_tiktoken
 from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Call, Message, Option, TokcliError
 from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
@@ -160,6 +161,7 @@ def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
 
 def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:
     """`Tokenizer.save`. Only a change of format needs verifying."""
+    check_not_url("path", os.fspath(path))
     if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
         return formats.save(tokenizer.spec, path)
     conversion = convert(tokenizer, path)

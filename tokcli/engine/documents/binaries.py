@@ -22,6 +22,7 @@ _SIGNATURES = {
     "picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*", b"\0\0\1\0"),
     "media": (b"ID3", b"OggS", b"fLaC", b"RIFF", b"\x1a\x45\xdf\xa3"),
     "program": (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm"),
+    "binary": (b"\x93NUMPY",),
     "database": (b"SQLite format 3",),
 }
 _ANY_SIGNATURE = (_LFS_POINTER, *_PDF, *(mark for marks in _SIGNATURES.values() for mark in marks))
@@ -127,5 +128,12 @@ def _unmarked_utf16(start: bytes) -> str | None:
     ):
         # The alphabets lie below U+2000, so their high halves are control characters.
         if high.count(0) > 8 * low.count(0) and sum(byte < 0x20 for byte in high) > 0.8 * len(high):
-            return name
+            return name if _is_writing(start[: len(start) & ~1].decode(name, "replace")) else None
     return None
+
+
+def _is_writing(text: str) -> bool:
+    """An array of small 16-bit numbers has zeros on one side too, but no words."""
+    gaps = sum(map(text.count, " \t\r\n"))
+    unprintable = sum(not letter.isprintable() and letter not in "\t\r\n" for letter in text)
+    return 50 * unprintable <= len(text) <= 60 * (gaps + 1)

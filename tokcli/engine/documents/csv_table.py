@@ -20,6 +20,7 @@ from tokcli.engine.documents.sources import BadInput, Source
 MAX_TITLE_LINES = 20
 _SAMPLE_ROWS = 50
 _MAX_BLOCK_ROWS = 1 << 15
+_FENCE = "```"  # around a table that was copied from Markdown
 _NO_SEPARATOR = "\uffff"  # not in Latin-1, so that a table of one column may hold bare commas
 
 
@@ -197,6 +198,7 @@ def _cells(
 
     # A header such as "id, text" shows that the space belongs to the separator.
     padded = width > 1 and all(name.startswith(" ") for name in header.names[1:])
+    is_fenced = any(title[0].startswith(_FENCE) for title in header.titles)
     rows = _rows(remembered(), header.separator, strict=True, padded=padded)
     while True:
         start = rows.line_num + 1
@@ -212,7 +214,11 @@ def _cells(
                 yield number, "", _quoting_problem(error)
                 continue
         # In a table of one column, only a blank line is an empty row: an empty cell is "".
-        if not row or (width > 1 and not any(map(str.strip, row))):
+        if (
+            not row
+            or (width > 1 and not any(map(str.strip, row)))
+            or (is_fenced and row == [_FENCE])
+        ):
             yield number, None, None
         elif len(row) <= column or any(row[width:]):
             yield number, "", f"the header has {width:,} cells, and this row has {len(row):,}"

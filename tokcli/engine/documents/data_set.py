@@ -11,7 +11,7 @@ from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.folders import list_folder
 from tokcli.engine.documents.metadata import cache_files, is_metadata, read_text
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.sources import JSON_LINES, BadInput, Source
 from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_config
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import Observer
@@ -81,6 +81,7 @@ class _DataSet:
         self._inputs, self._observer = inputs, observer
         self._config, _, self._wanted = (inputs.data_split or "").rpartition("/")
         self._other_configs: dict[str, Splits] = {}
+        self._lone_records: list[Source] = []
 
     def select(self) -> Selection:
         for path in cache_files(self._data, self._known):
@@ -91,6 +92,8 @@ class _DataSet:
         text = self._first_text(declared or list(self._data))
         if text or not self._data:
             return self._whole(splits, text)
+        for file in self._lone_records:
+            file.extension = JSON_LINES[0]  # which declares it to be records
         left_out = dict.fromkeys(self._files, "metadata")
         names = self._choose(splits)
         chosen = [path for name in names for path in splits[name]] if names else list(self._data)
@@ -113,8 +116,13 @@ class _DataSet:
         )
 
     def _first_text(self, paths: list[str]) -> Source | None:
-        files = (self._data[path] for path in paths)
-        return next((file for file in files if not is_records(file, self._inputs)), None)
+        for file in map(self._data.__getitem__, paths):
+            if not is_records(file, self._inputs):
+                # A lone JSON object is text, but among nothing but records it is a shard of one.
+                if len(self._data) == 1 or not _is_one_record(file, self._inputs):
+                    return file
+                self._lone_records.append(file)
+        return None
 
     def _whole(self, splits: Splits, text: Source | None) -> Selection:
         """For a folder that is not all records."""
@@ -252,6 +260,19 @@ class _DataSet:
                     f"{card.name} has several configs, and these are read together: "
                     f"{_listed(mixed)}. To read one, give that card's folder as the input."
                 )
+
+
+def _is_one_record(file: Source, inputs: InputOptions) -> bool:
+    """Whether it is one line, of a JSON object whose default field is a string."""
+    import json  # slow to import
+
+    if file.extension not in ("", ".json", ".jl"):
+        return False
+    try:
+        line = read_text(file).strip()
+        return "\n" not in line and isinstance(json.loads(line)[inputs.default_field], str)
+    except (BadInput, LookupError, RecursionError, TypeError, ValueError):
+        return False
 
 
 def _listed(all_names: Iterable[str]) -> str:

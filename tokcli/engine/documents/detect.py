@@ -82,12 +82,14 @@ class Detector:
                 source.format, source.field = "binary", None
                 return None
             if not kind and not self._is_worth_sniffing(source, start, is_late=data is not None):
-                return None
+                return self._lookalike(source, start)
             records = _find_records(source, inputs, start[: _SAMPLE_BYTES[0]], is_live)
         except BadInput:
             return None  # reading it reports the cause, in its turn
         self.apply(source, records)
-        if records is None or source.format != "text" or self._has_spoken:
+        if records is None:
+            return self._lookalike(source, start)
+        if source.format != "text" or self._has_spoken:
             return None
         self._has_spoken = True
         return self._read_as_text(source, records)
@@ -125,6 +127,18 @@ class Detector:
         if inputs.charset or "\0" in (inputs.separator or ""):
             return not is_other_charset(kind)
         return kind != "zeros" or not source.is_pipe
+
+    def _lookalike(self, source: Source, start: bytes) -> str | None:
+        """A folder's small files are passed over, since a repository has JSON of every shape."""
+        if not self.field or (source.relative and len(start) < _SAMPLE_BYTES[0]):
+            return None
+        if self._has_spoken or self._inputs.delimiter is not None:
+            return None
+        from tokcli.engine.documents.lookalikes import lookalike_warning
+
+        message = lookalike_warning(source.name, start[: _SAMPLE_BYTES[0]], self.field)
+        self._has_spoken = message is not None
+        return message
 
     def _read_as_text(self, source: Source, records: Records) -> str:
         from tokcli.engine.documents.fields import list_fields

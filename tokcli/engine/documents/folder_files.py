@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokcli.engine.documents.binaries import SNIFF_BYTES, binary_kind
-from tokcli.engine.documents.detect import COLUMNAR
+from tokcli.engine.documents.detect import COLUMNAR, refused_kind
 from tokcli.engine.documents.folders import Skipped, list_folder
 from tokcli.engine.documents.locations import is_folder
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
@@ -23,6 +23,7 @@ _NEVER_TEXT = {
     *(".wasm", ".whl", ".crc", ".ds_store", ".gguf", ".onnx", ".safetensors"),
 }
 _NEVER_TEXT_KINDS = ("picture", "media", "program")
+_POINTER_SIZES = range(126, 145)  # in bytes: only its line ends and the digits of one number vary
 
 
 class FolderFiles:
@@ -40,6 +41,8 @@ class FolderFiles:
         self._inputs, self._is_output = inputs, is_output
         # UTF-16 and UTF-32 are full of the zero bytes that mark other files as binary.
         self._takes_any_bytes = inputs.raw or b"\0" in "a".encode(inputs.charset or "utf-8")
+        # A job that needs the data reads its pointer, and so gets the error that a named one gets.
+        self._skips_pointers = not (inputs.raw or inputs.must_be_complete or inputs.reads_records)
 
     def add_folder(self, location: str | Source) -> None:
         self.add(*list_folder(location, self._inputs))
@@ -55,6 +58,8 @@ class FolderFiles:
                 self.skip(file, "pack-output")
             elif not self._takes_any_bytes and _is_binary(file):
                 self._add_binary(file)
+            elif self._skips_pointers and _is_pointer(file):
+                self.skip(file, "binary", "lfs-pointer")
             else:
                 self.files.append(file)
 
@@ -92,6 +97,13 @@ def _is_binary(file: Source) -> bool:
     if not file.is_binary and (file.extension in _NEVER_TEXT or file.extension == ".pdf"):
         return binary_kind(_start(file)) is not None
     return file.is_binary
+
+
+def _is_pointer(file: Source) -> bool:
+    try:
+        return (file.size or 0) in _POINTER_SIZES and refused_kind(file) == "lfs-pointer"
+    except BadInput:
+        return False
 
 
 def _kind(file: Source) -> str:

@@ -9,6 +9,7 @@ from tokcli.engine.documents.locations import is_folder, named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import (
     KEYBOARD_NOTICE,
+    STDIN,
     TEXTS,
     Source,
     exact_bytes,
@@ -158,8 +159,14 @@ def _folder(
     else:
         found.add_folder(folder)
     name = Message("{}", Option("files_from")) if folder is None else folder
+    name = STDIN if name == "-" else name
     if not found.files:
         raise _nothing_to_read(name, found, inputs)
+    if inputs.data_split and any(one.reason == "data" for one in found.skipped):
+        raise OptionError(
+            "{} chooses among records. To read those of {}, add {}.",
+            *(Option("data_split"), name, Option("field", metavar="NAME")),
+        )
     listing = Listing(found.files)
     if inputs.data_split or (inputs.reads_records and (inputs.field or not inputs.raw)):
         from tokcli.engine.documents.data_set import select_files

@@ -37,7 +37,12 @@ _READ_BY_NAME = {
     "linked-folder": "a link to a folder",
     "special": "a pipe or a device",
 }
-_DATA_KINDS = ("archive", "compressed", "database")  # of binary files that cannot be read
+_DATA_KINDS = (
+    "archive",
+    "compressed",
+    "database",
+    "lfs-pointer",
+)  # of binary files that cannot be read
 _MAX_NAMED = 20  # the others are counted
 
 
@@ -101,7 +106,9 @@ def advice(entry: Skipped) -> Message:
             "{} is {}. To read it, give its name.", entry.name, _READ_BY_NAME[entry.reason]
         )
     what = "binary" if entry.kind == "zeros" else DESCRIPTIONS[entry.kind or "binary"]
-    if entry.reason == "binary":
+    if entry.kind == "lfs-pointer":
+        remedy = Message("Fetch the file with `git lfs pull`")
+    elif entry.reason == "binary":
         remedy = Message("Convert it to text, or exclude it with {}", Option("glob"))
     elif entry.reason == "data":
         remedy = Message("To read it, add {}", Option("field", metavar="NAME"))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from tokcli.engine.errors import Option, OptionError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -59,3 +61,13 @@ def location(path: str | os.PathLike[str]) -> str:
             if os.path.exists(spelling):
                 return spelling
     return Url(name)
+
+
+def check_not_url(option: str, path: str) -> None:
+    """Otherwise `s3://bucket/x` would be written in a local folder named `s3:`."""
+    if is_url(path):
+        raise OptionError(
+            "{} is a URL, and {} must be a local path.\nWrite it here, and then upload it.",
+            str(Url(path)),
+            Option(option),
+        )

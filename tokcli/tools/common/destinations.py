@@ -6,7 +6,7 @@ import os
 
 from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.urls import Url, is_url
+from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MAIN_FILES, RANK_COMPANION
 
@@ -48,16 +48,6 @@ def check_output(
             path,
             reason,
             folder,
-            Option(option),
-        )
-
-
-def check_not_url(option: str, path: str) -> None:
-    """Otherwise `s3://bucket/x` would be written in a local folder named `s3:`."""
-    if is_url(path):
-        raise OptionError(
-            "{} is a URL, and {} writes only local files.\nWrite it here, and then upload it.",
-            str(Url(path)),
             Option(option),
         )
 

@@ -6,11 +6,11 @@ import json
 import os
 import re
 
+from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.sizes import parse_size
 from tokcli.engine.util.files import read_limited, write_atomic
 from tokcli.engine.util.format_header import read_fields
-from tokcli.tools.common.destinations import check_not_url
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from typing import Unpack, get_args
 
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.skipped import SkippedFiles
+from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.choice import TokenizerChoice
-from tokcli.tools.common.destinations import check_not_url
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
 from tokcli.tools.pack import verification
 from tokcli.tools.pack.job import Job
@@ -143,7 +143,7 @@ def _verify(path: str, choice: TokenizerChoice, observer: Observer) -> PackResul
         skipped=manifest.skipped,
         skipped_files=tuple(
             SkippedFiles(reason=reason, **vars(count))
-            for reason, count in manifest.skipped_files.items()
+            for reason, count in (manifest.skipped_files or {}).items()
         ),
         verified=True,
     )

@@ -37,6 +37,7 @@ class UnitRecord:
     first_skipped: str | None
     unknown: Count
     dropped: Count
+    detects_records: bool = False  # 0.1.0 knew records only by a file's name
 
 
 def stamp(unit: Unit) -> str:

@@ -11,7 +11,14 @@ from tokcli.engine.distributed.units import Part, Unit, list_numbers, plan_units
 from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
-from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes, total_size
+from tokcli.engine.documents.sources import (
+    JSON_LINES,
+    PARQUET,
+    TEXTS,
+    Source,
+    exact_bytes,
+    total_size,
+)
 from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
@@ -110,11 +117,20 @@ class Job:
             self._refuse(f"{self._manifest_path} was packed from other inputs: {which} differs.")
         elif changed := [s.name for s in self._sources if s.changed_since(written)]:
             self._refuse(f"{changed[0]} may have changed since {self._manifest_path} was packed.")
+        elif found.skipped_files is None and (name := self._once_read_as_text(self._sources)):
+            self._refuse(f"{self._manifest_path} holds {name} as plain text, not as its records.")
         elif all(is_present(file, self._folder) for file in found.files):
             return found
         else:
             self._observer.warning("Some shards are missing or cut short, so all are packed again.")
         return None
+
+    def _once_read_as_text(self, sources: Iterable[Source]) -> str | None:
+        """The first file of records that 0.1.0 took for plain text, since its name hid them."""
+        if self._options.field is not None:
+            return None
+        hidden = (one for one in sources if one.extension not in (*JSON_LINES, PARQUET))
+        return next((one.name for one in hidden if one.field), None)
 
     def _change(self, fingerprint: str, options: Options) -> str | None:
         """The first way in which an earlier job differs from this one."""
@@ -173,6 +189,7 @@ class Job:
         return (
             not self._change(record.fingerprint, options)
             and record.stamp == stamp(unit)
+            and (record.detects_records or not self._once_read_as_text(unit.sources))
             and all(is_present(file, self._folder) for file in files)
         )
 

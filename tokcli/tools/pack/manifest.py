@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -110,7 +110,7 @@ class Manifest:
     tokens: Count
     documents: Count
     skipped: Count  # bad records and files
-    skipped_files: dict[str, SkippedCount] = field(default_factory=dict)  # by reason
+    skipped_files: dict[str, SkippedCount] | None = None  # by reason; 0.1.0 wrote none
     inputs: list[Input]
     shards: list[Shard]  # in the order of their names
 

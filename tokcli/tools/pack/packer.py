@@ -70,6 +70,7 @@ class Packer:
             first_skipped=documents.first_skipped,
             unknown=losses.unknown,
             dropped=losses.dropped,
+            detects_records=True,
         )
         checkpoint.write(unit.number, record)
         return record
