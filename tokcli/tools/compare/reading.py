@@ -42,12 +42,13 @@ class _Counts:
 def compare_documents(
     bound_tokenizers: Sequence[BoundTokenizer],
     documents: Documents,
-    pricings: Sequence[Pricing | None],
+    pricings: Sequence[Pricing | None] = (),
     relative_to: str | None = None,
     aligns_all: bool = False,
     for_page: bool = False,
 ) -> CompareResult:
-    """`pricings` has an item for each tokenizer."""
+    """`pricings` has an item for each tokenizer, or is empty."""
+    pricings = pricings or [None] * len(bound_tokenizers)
     # A wrong name should stop the job at once, but a lazy iterable is only listed as it is read.
     is_listed = all(source.texts is None for source in documents.sources)
     reference = _find_reference(relative_to, documents.sources) if is_listed else None
