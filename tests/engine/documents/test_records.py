@@ -339,3 +339,16 @@ def test_an_array_of_small_numbers_is_not_taken_for_utf16(tmp_path, numbers):
     documents = Documents(InputOptions([tmp_path]).as_data_set())
     assert [text for _, text in documents] == [b"a"]
     assert [one.reason for one in documents.skipped_files] == ["binary"]
+
+
+def test_records_are_found_late_in_a_large_folder(tmp_path):
+    for number in range(200):
+        (tmp_path / f"a{number}.txt").write_text("Prose.\n")
+    (tmp_path / "x").write_bytes(b"id,text\n1,c\n2,d\n")
+    (tmp_path / "y").write_bytes(JSON_LINES)
+    (tmp_path / "z.csv").write_bytes(b"id,text\n1,e\n")
+    texts = [text for _, text in Documents(InputOptions([tmp_path], **DATA_SET))]
+    assert texts[200:] == [b"c", b"d", b"a", b"b", b"e"]
+    messages = Messages()
+    assert len(list(Documents(InputOptions([tmp_path]), observer=messages))) == 203
+    assert ["z.csv is read as plain text" in notice for notice in messages.notices] == [True]

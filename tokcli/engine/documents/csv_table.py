@@ -79,7 +79,10 @@ def _is_title(row: list[str], header: list[str]) -> bool:
 
 def _width(row: list[str]) -> int:
     """The number of cells up to the last that is filled."""
-    return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
 
 
 def _rows(

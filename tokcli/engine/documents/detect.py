@@ -33,7 +33,14 @@ def choose_fields(sources: list[Source], inputs: InputOptions, observer: Observe
     `detector`. It looks at their content when they are read, so that none is opened twice.
     """
     detector = Detector(inputs)
+    is_automatic = not detector.is_asked and inputs.input_format == "auto" and not inputs.raw
     for index, source in enumerate(sources):
+        # The short way for what a large folder mostly holds. It ends as the long way would.
+        is_small = source.relative and (source.size or 0) < BLOCK_SIZE
+        is_late = index >= _EARLY_SOURCES and is_small and source.extension not in _HINT_BY_NAME
+        if is_automatic and is_late:
+            source.detector = detector
+            continue
         detector.apply(source, _records_by_name(source, inputs))
         if inputs.input_format == "text" or (source.data is not None and not detector.is_asked):
             continue

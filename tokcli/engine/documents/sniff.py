@@ -33,8 +33,13 @@ def may_be_records(start: bytes, field: str | None) -> bool:
         return True
     name = (field or "text").encode()
     lines = start.splitlines()[:_HEADER_LINES]
+    titles = 0
     for line in lines:
-        cells = line.strip(b',;\t\r "')
+        if not (cells := line.strip(b',;\t\r "')):
+            continue
+        if titles > _MAX_TITLES and not start.startswith(b'"'):  # a quoted one may span lines
+            break
+        titles += 1
         if cells == name:
             return True
         # A header has a separator between its names, with no space after it, and is no sentence.
@@ -47,9 +52,9 @@ def may_be_records(start: bytes, field: str | None) -> bool:
 
 
 def _may_be_header(line: bytes, lines: list[bytes], name: bytes) -> bool:
-    """It has no operator. It has the field's name, or else few spaces and a row as wide below."""
+    """No indent or operator, and either the field's name, or few spaces and rows as wide below."""
     cells = line.strip(b',;\t\r "')
-    if cells.translate(None, b"{}<>=!") != cells:
+    if line.startswith(b" ") or cells.translate(None, b"{}<>=!") != cells:
         return False
     if name.lower() in cells.lower():
         return True
@@ -57,9 +62,12 @@ def _may_be_header(line: bytes, lines: list[bytes], name: bytes) -> bool:
     if cells.count(b" ") > 2 * separators + 2:
         return False
     below = [row for row in lines[lines.index(line) + 1 :] if row.strip(b",;\t ")]
-    if len(below) < 2 or b'"' in line or b'"' in below[0]:
-        return True  # the row may be cut off, or hold a separator inside quotes
-    return any(0 < line.count(separator) <= below[0].count(separator) for separator in b",;\t")
+    del below[-1:]  # it may be cut off
+    if b'"' in b"".join([line, *below[:1]]):
+        return True  # a separator or a line end may lie inside quotes
+    rows = below[:1] if b'"' in b"".join(below) else below
+    widths = {separator: line.count(separator) for separator in b",;\t" if separator in line}
+    return any(all(row.count(one) >= width for row in rows) for one, width in widths.items())
 
 
 def sniff(

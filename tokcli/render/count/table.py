@@ -27,6 +27,8 @@ def table(result: CountResult, *, terminal: bool, colored: bool) -> str:
     has_bars = terminal and len(rows) > 1 and largest and len(figures) <= _MAX_FIGURES_BESIDE_BARS
 
     def line(numbers: str, name: str, style: str, tokens: int = 0) -> str:
+        if not colored and not has_bars:
+            return numbers + " " * GAP + visible(name)
         parts = [paint(numbers, style, colored), paint(visible(name), style, colored)]
         if has_bars:
             bar = bar_text(tokens / largest, _BAR_WIDTH).ljust(_BAR_WIDTH)

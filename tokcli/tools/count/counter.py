@@ -141,10 +141,10 @@ def count_texts(
             sizes[0] += carried
         carried = sizes.pop() if block.open_end and sizes else 0
         for source, start, stop in block.by_source():
-            file = counts.of(source)
-            is_first = start < stop and not (file.documents or file.is_removed)
-            if is_first and request is None and _looks_like_a_request(source, block, start):
-                request = source
+            if request is None and start < stop and _may_be_json(source):
+                file = counts.of(source)
+                if not (file.documents or file.is_removed) and _looks_like_a_request(block, start):
+                    request = source
             counts.add(source, sizes[start:stop], _locator(block, start))
         counts.is_one_line = documents.count == 1 and _is_one_line(block)
     counts.drops_empty = documents.skipped > 0
@@ -163,9 +163,11 @@ def _locator(block: Block, start: int) -> Callable[[int], Location]:
     return lambda index: block.location(start + index)
 
 
-def _looks_like_a_request(source: Source, block: Block, index: int) -> bool:
-    if source.path and source.extension not in (".json", ".jsonl", ".ndjson"):
-        return False
+def _may_be_json(source: Source) -> bool:
+    return not source.path or source.extension in (".json", ".jsonl", ".ndjson")
+
+
+def _looks_like_a_request(block: Block, index: int) -> bool:
     head = block.text(index)[:_MAX_SNIFFED_BYTES].lstrip()
     keys = (b'"messages":', b'"conversations":', b'"role":')
     return head.startswith((b"{", b"[")) and any(key in head for key in keys)
