@@ -38,7 +38,8 @@ def test_unreadable(run):
 @row("wrong kind of input")
 def test_wrong_kind(run, here):
     run.input.write_bytes(PICTURE)
-    run.check(here(), "a.txt", "not a list of IDs" if run.command == "decode" else "not UTF-8")
+    causes = {"decode": "not a list of IDs", "chat": "not UTF-8"}
+    run.check(here(), "a.txt", causes.get(run.command, "is a picture"))
 
 
 @row("shrinking input")

@@ -31,7 +31,7 @@ def arrow_errors(source: Source) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, UnicodeDecodeError, pa.ArrowException) as error:  # a name may be damaged
         reason = str(error).partition("\n")[0].rstrip(".")
         problem = f"{source.name} cannot be read as {source.format.title()}: {reason}."
         raise BadInput(problem) from error
