@@ -4,6 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 DEMO := build/demo
+DOWNSTREAM := .downstream/bin
 NATIVE_SOURCES := $(shell find native/src -name '*.rs') native/build.rs native/Cargo.toml native/Cargo.lock
 
 # Without Rust on the path, a toolchain is fetched into .toolchain, and used from there.
@@ -16,7 +17,7 @@ CARGO := $(RUST) cd native && PYO3_PYTHON=../$(BIN)/python PYO3_BUILD_EXTENSION_
 # The tests start the command thousands of times, and would compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs install clean
+.PHONY: demo test test-downstream lint docs install clean
 
 demo: install
 	@mkdir -p $(DEMO)
@@ -28,6 +29,10 @@ demo: install
 test: install .venv/has-test
 	$(CARGO) test --release --locked --quiet
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile --durations 10
+
+# Hands our files to PyTorch, llama.cpp and the libraries built on them. It also needs micromamba.
+test-downstream: .downstream/has-tokcli .downstream/has-tools
+	$(DOWNSTREAM)/pytest --quiet --durations 10 tests/downstream
 
 lint: install .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check
@@ -45,7 +50,7 @@ docs: install .venv/has-test
 install: .venv/has-tokcli
 
 clean:
-	rm -rf .venv .toolchain build native/target tokcli/_native.*so
+	rm -rf .venv .downstream .toolchain build native/target tokcli/_native.*so
 
 .venv/has-pip:
 	$(PYTHON) -m venv .venv
@@ -59,6 +64,19 @@ clean:
 
 .venv/has-test .venv/has-lint: .venv/has-%: .venv/has-pip pyproject.toml
 	$(PIP) --group $*
+	@touch $@
+
+.downstream/has-conda:
+	micromamba create --yes --quiet --prefix ./.downstream --override-channels --channel conda-forge \
+		python=3.12 pytorch-cpu=2.13.0 llama.cpp=9222 'pip>=25.1'
+	@touch $@
+
+.downstream/has-tools: .downstream/has-conda pyproject.toml
+	$(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore --group downstream
+	@touch $@
+
+.downstream/has-tokcli: .downstream/has-conda .venv/has-tokcli
+	$(RUST) $(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore --editable .
 	@touch $@
 
 .toolchain/env: | .venv/has-pip
