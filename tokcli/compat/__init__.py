@@ -1,0 +1,1 @@
+"""Adapters that give tokcli's engine the interface of another library."""
