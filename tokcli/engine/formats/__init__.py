@@ -46,10 +46,12 @@ def read(
     companions: Mapping[str, bytes] | None = None,
     split: str | None = None,
     pattern: str | None = None,
+    by_class: bool = True,
 ) -> Spec:
     """Reads a file's content. `companions` are the files of its folder that say more about it.
 
     Of a GGUF file `data` need only be the start: the metadata is read from the path `name`.
+    Without `by_class`, the class that transformers would use for the folder is not applied.
     """
     files = companions or {}
     try:

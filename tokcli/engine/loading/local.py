@@ -9,12 +9,13 @@ import os
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.filenames import (
-    COMPANIONS,
+    COMPANIONS_AND_MODEL_CONFIG,
     CONFIG,
     GGUF_MAGIC,
     MAIN_FILES,
     MAX_TOKENIZER_BYTES,
     MERGES,
+    MODEL_CONFIG,
     MORE_TEMPLATES,
     RANK_COMPANION,
 )
@@ -32,10 +33,17 @@ _PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 class TokenizerFiles:
     """`identity` is the cache key: all the bytes that decide the tokenizer. `read` parses them."""
 
-    def __init__(self, name: str, identity: list[bytes], reader: Callable[[], Spec]) -> None:
+    def __init__(
+        self,
+        name: str,
+        identity: list[bytes],
+        reader: Callable[[], Spec],
+        uncorrected_reader: Callable[[], Spec | None] | None = None,
+    ) -> None:
         self.name = name
         self.identity = identity
         self._reader = reader
+        self._uncorrected_reader = uncorrected_reader or self.read
         self._spec: Spec | None = None
 
     def read(self) -> Spec:
@@ -43,12 +51,26 @@ class TokenizerFiles:
             self._spec = self._reader()
         return self._spec
 
+    def read_uncorrected(self) -> Spec | None:
+        """The files as release 0.1.0 read them, with no class applied. None if it refused them.
+
+        IDs that were stored with that reading's fingerprint need it to be decoded.
+        """
+        try:
+            return self._uncorrected_reader()
+        except TokcliError:
+            return None
+
 
 def from_path(name: str, path: str, split: str | None, pattern: str | None) -> TokenizerFiles:
     if os.path.isdir(path):
         entries = _entries(path)
         main = os.path.join(path, _main_file(name, entries))
-        companion_paths = {file: os.path.join(path, file) for file in COMPANIONS if file in entries}
+        companion_paths = {
+            file: os.path.join(path, file)
+            for file in COMPANIONS_AND_MODEL_CONFIG
+            if file in entries
+        }
         if MORE_TEMPLATES in entries:
             for file in _entries(os.path.join(path, MORE_TEMPLATES)):
                 if file.endswith(".jinja") and not file.startswith("."):
@@ -74,15 +96,25 @@ def from_files(
     name: str, main: str, companion_paths: dict[str, str], split: str | None, pattern: str | None
 ) -> TokenizerFiles:
     data = _content(main)
-    companions = {file: _content(path) for file, path in companion_paths.items()}
+    companions = {}
+    for file, path in companion_paths.items():
+        try:
+            companions[file] = _content(path)
+        except TokcliError:
+            if file != MODEL_CONFIG:  # which may be any program's
+                raise
 
-    def read() -> Spec:
+    def read(by_class: bool = True) -> Spec:
         from tokcli.engine import formats
 
-        return formats.read(data, main, companions=companions, split=split, pattern=pattern)
+        return formats.read(
+            data, main, companions=companions, split=split, pattern=pattern, by_class=by_class
+        )
 
     options = repr((list(companions), split, pattern)).encode()
-    return TokenizerFiles(name, [data, *companions.values(), options], read)
+    return TokenizerFiles(
+        name, [data, *companions.values(), options], read, lambda: read(by_class=False)
+    )
 
 
 def _entries(folder: str) -> list[str]:

@@ -137,4 +137,4 @@ def _from_hub(
         except TokcliError as error:
             raise with_advice(error) from None
 
-    return TokenizerFiles(name, copy.identity, read)
+    return TokenizerFiles(name, copy.identity, read, copy.read_uncorrected)

@@ -12,6 +12,7 @@ MAX_TOKENIZER_BYTES = 256 << 20
 GGUF_MAGIC = b"GGUF"
 
 CONFIG = "tokenizer_config.json"
+MODEL_CONFIG = "config.json"
 MERGES = "merges.txt"
 RANK_COMPANION = ".json"  # after a rank file's whole name
 TEMPLATE = "chat_template.jinja"
@@ -23,6 +24,8 @@ COMPANIONS = (
     TEMPLATE,
     "chat_template.json",
 )
+# All that is read beside a tokenizer. The model's own config may name the tokenizer's class.
+COMPANIONS_AND_MODEL_CONFIG = (*COMPANIONS, MODEL_CONFIG)
 # A folder's tokenizer is the first of these that it holds.
 MAIN_FILES = (
     "tokenizer.json",
