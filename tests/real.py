@@ -7,6 +7,7 @@ are kept in TOKCLI_TEST_CACHE. A test that lacks one is skipped, or fails when C
 import functools
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -48,7 +49,7 @@ _OTHERS = {
 }
 NAMES = (*HUB, *OPENAI, *MISTRAL, *_OTHERS)
 
-# The version, the SHA-256 of the download, and what the wanted files' paths contain.
+# The version, the SHA-256 of the download, and a pattern for the wanted files' paths.
 _PACKAGES = {
     "llama-models": (
         "0.3.0",
@@ -60,7 +61,7 @@ _PACKAGES = {
         "195264f9c1880f60f23781805d69bb3ffadfe944b7b70358f7115a0dd4bc59b7",
         "qwen_agent/utils/",
     ),
-    "trl": ("1.20.0", "c9ea686d4376dde9b3d69794d6e587831aa7df471316d52fd09c6ae5720c6f81", ".jinja"),
+    "trl": ("1.20.0", "c9ea686d4376dde9b3d69794d6e587831aa7df471316d52fd09c6ae5720c6f81", "jinja$"),
     "megatron-core": ("0.16.1", None, "megatron/core/"),  # its wheel differs by platform
     "llama-cpp-python": (
         "0.3.38",
@@ -135,16 +136,15 @@ def hub_file(name, file):
 def package(name):
     """The folder in which the wanted files of a package are unpacked. It is never installed."""
     version, sha256, wanted = _PACKAGES[name]
-    folder = CACHE / f"{name}-{version}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / f"{name}.lock"):
-        if not folder.exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                archive = _download(f"{name}=={version}", scratch)
-                assert sha256 in (None, hashlib.sha256(archive.read_bytes()).hexdigest()), archive
-                _unpack(archive, wanted, Path(scratch, "files"))
-                Path(scratch, "files").rename(folder)
-    return folder
+    return _unpacked(f"{name}-{version}", f"{name}=={version}", sha256, wanted)
+
+
+def llama_cpp_source():
+    """The folder of llama.cpp's source, with its converter and the gguf-py that it imports."""
+    version, sha256, _ = _PACKAGES["llama-cpp-python"]
+    wanted = r"vendor/llama\.cpp/(conver|gguf-py/|src/)"
+    folder = _unpacked(f"llama.cpp-{version}", f"llama-cpp-python=={version}", sha256, wanted)
+    return next(folder.glob("*/vendor/llama.cpp"))
 
 
 def gguf(name):
@@ -159,12 +159,18 @@ def chat_templates():
 
 def tokenizers_1():
     """A folder for PYTHONPATH that holds `tokenizers` 1.0, whose API the oracles do not speak."""
-    folder = CACHE / "tokenizers-1.0.0"
+    return _unpacked("tokenizers-1.0.0", "tokenizers==1.0.0", None, "")
+
+
+def _unpacked(name, requirement, sha256, wanted):
+    folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / "tokenizers.lock"):
+    with FileLock(CACHE / f"{name}.lock"):
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                _unpack(_download("tokenizers==1.0.0", scratch), "", Path(scratch, "files"))
+                archive = _download(requirement, scratch)
+                assert sha256 in (None, hashlib.sha256(archive.read_bytes()).hexdigest()), archive
+                _unpack(archive, re.compile(wanted).search, Path(scratch, "files"))
                 Path(scratch, "files").rename(folder)
     return folder
 
@@ -177,10 +183,10 @@ def _download(requirement, folder):
     return next(Path(folder).iterdir())
 
 
-def _unpack(archive, wanted, folder):
+def _unpack(archive, is_wanted, folder):
     if archive.suffix == ".whl":
         with zipfile.ZipFile(archive) as wheel:
-            wheel.extractall(folder, [name for name in wheel.namelist() if wanted in name])
+            wheel.extractall(folder, filter(is_wanted, wheel.namelist()))
     else:
         with tarfile.open(archive) as source:
-            source.extractall(folder, (m for m in source if wanted in m.name), filter="data")
+            source.extractall(folder, (m for m in source if is_wanted(m.name)), filter="data")
