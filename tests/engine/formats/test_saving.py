@@ -93,7 +93,7 @@ def test_a_folder_loads_in_transformers(tmp_path):
     templates = {"default": "{{ messages[0].content }}{{ eos_token }}", "rag": "other"}
     formats.save(replace(SMALL, roles={"eos": 3}, chat_templates=templates), tmp_path / "out")
     stock = AutoTokenizer.from_pretrained(tmp_path / "out")
-    assert (stock.eos_token_id, stock.pad_token_id) == (3, 3)
+    assert (stock.eos_token_id, stock.pad_token_id) == (3, None)
     assert stock.apply_chat_template([{"role": "user", "content": "aba"}])["input_ids"] == [2, 0, 3]
     assert resolve(tmp_path / "out").read().chat_templates == templates
 

@@ -13,6 +13,7 @@ GGUF_MAGIC = b"GGUF"
 
 CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
+GENERATION_CONFIG = "generation_config.json"
 MERGES = "merges.txt"
 RANK_COMPANION = ".json"  # after a rank file's whole name
 TEMPLATE = "chat_template.jinja"

@@ -1,0 +1,7 @@
+"""The one writer of model folders. It changes what it must, and carries over the rest.
+
+    Spec + Source ▶ writer.folder_files ▶ bytes by name ▶ writer.save_folder, or beside weights
+
+`source` holds what the old folder said. `settings` makes tokenizer_config.json from that, and
+`model_config` the model's own configs. `destination` deals with what the new folder already holds.
+"""

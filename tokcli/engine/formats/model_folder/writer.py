@@ -1,0 +1,87 @@
+"""Makes the files of a folder that transformers loads, and saves them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.model_folder.model_config import generation_config
+from tokcli.engine.formats.model_folder.settings import tokenizer_config
+from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
+from tokcli.engine.observer import Observer
+from tokcli.engine.spec import Spec
+from tokcli.engine.util.filenames import (
+    COMPANIONS,
+    CONFIG,
+    GENERATION_CONFIG,
+    MORE_TEMPLATES,
+    TEMPLATE,
+)
+from tokcli.engine.util.files import AtomicFile
+
+# Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
+_KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
+
+
+def folder_files(spec: Spec, source: Source) -> dict[str, bytes]:
+    """Every file that a folder holds for `spec`, by name. One more kind of file is added here."""
+    files = {
+        "tokenizer.json": dump_tokenizer_json(spec),
+        CONFIG: dump_json(tokenizer_config(spec, source)),
+        **_template_files(spec.chat_templates),
+    }
+    if generation := source.json(GENERATION_CONFIG):
+        files[GENERATION_CONFIG] = dump_json(generation_config(generation, spec, source))
+    return files
+
+
+def save_folder(spec: Spec, folder: Path, source: Source, observer: Observer) -> None:
+    files = folder_files(spec, source)
+    try:
+        earlier = dict(json.loads((folder / CONFIG).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        earlier = {}
+    kept = {key: earlier[key] for key in _KEPT_SETTINGS if key in earlier}
+    files[CONFIG] = dump_json(json.loads(files[CONFIG]) | kept)
+    write_files(folder, files)
+
+    stale = [name for name in COMPANIONS if name not in files and (folder / name).exists()]
+    if stale:
+        observer.warning(
+            f"{folder} still holds an earlier tokenizer's {', '.join(stale)}, which may apply "
+            "to this one. Remove what does not belong."
+        )
+    if (folder / "config.json").exists():
+        observer.warning(
+            f"{folder} holds a config.json, so AutoTokenizer may swap in that model's pipeline. "
+            f"Keep this one with PreTrainedTokenizerFast.from_pretrained({str(folder)!r})."
+        )
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """No file is put in place before all are written."""
+    with ExitStack() as temporary_files:
+        for name, data in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            file = temporary_files.enter_context(AtomicFile(folder / name))
+            file.write(data)
+            file.flush()
+
+
+def dump_json(values: Mapping[str, Any]) -> bytes:
+    return (json.dumps(values, indent=2) + "\n").encode()
+
+
+def _template_files(templates: Mapping[str, str]) -> dict[str, bytes]:
+    files = {}
+    for name, template in templates.items():
+        if not name.replace("-", "_").replace(".", "_").isidentifier():
+            raise TokcliError(f"The chat template {name!r} cannot be a file name. Rename it.")
+        file = TEMPLATE if name == "default" else f"{MORE_TEMPLATES}/{name}.jinja"
+        files[file] = template.encode()
+    return files
