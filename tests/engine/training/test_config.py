@@ -71,8 +71,8 @@ def test_special_tokens_come_as_given_and_then_the_free_defaults(settings, token
 
 
 def test_roles_decide_what_goes_around_a_document():
-    post = TrainConfig(algo="wordpiece").specials.post
+    post = TrainConfig(algo="wordpiece").post
     assert (post.prefix, post.suffix) == ((2,), (3,))
     assert post.pair == ((2, 0), ("A", 0), (3, 0), ("B", 1), (3, 1))
-    post = TrainConfig(special=["bos=<s>"]).specials.post
+    post = TrainConfig(special=["bos=<s>"]).post
     assert (post.prefix, post.suffix) == ((0,), (1,))

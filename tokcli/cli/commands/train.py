@@ -80,6 +80,16 @@ def train(
     no_default_special: Annotated[
         bool, special_flag("--no-default-special", "Leave out <|endoftext|>, or BERT's tokens.")
     ] = False,
+    add_bos: Annotated[
+        bool | None,
+        special_flag(
+            "--add-bos/--no-add-bos", "Start each text with BOS. Default: if there is one."
+        ),
+    ] = None,
+    add_eos: Annotated[
+        bool | None,
+        special_flag("--add-eos/--no-add-eos", "End each text with EOS. Default: except for chat."),
+    ] = None,
     chat_template: Annotated[
         str | None,
         special_flag("--chat-template", _TEMPLATES, "NAME"),
@@ -168,6 +178,8 @@ def train(
             lowercase=lowercase,
             special=special,
             default_special=not no_default_special,
+            add_bos=add_bos,
+            add_eos=add_eos,
             chat_template=chat_template,
             max_merges=max_merges,
             min_count=min_count,

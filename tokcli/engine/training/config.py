@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from tokcli.engine.spec import WordPiece
+from tokcli.engine.spec import PostProcessor, WordPiece
 from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
 from tokcli.engine.training.splitting import SplitName, Splitting
@@ -50,6 +50,9 @@ class TrainConfig:
     lowercase: bool = False
     special: Sequence[str] = ()
     default_special: bool = True
+    add_bos: bool | None = None
+    add_eos: bool | None = None
+    for_chat: bool = False  # it gets a chat template, which ends each turn itself
     max_merges: int | None = None
     min_count: int = 1
     max_token_length: int | None = None
@@ -116,7 +119,13 @@ class TrainConfig:
             like_bert=self.algo == "wordpiece",
             defaults=self.default_special,
             needs_unknown=not self.uses_bytes,
+            for_chat=self.for_chat,
         )
+
+    @property
+    def post(self) -> PostProcessor:
+        add_eos = not self.for_chat if self.add_eos is None else self.add_eos
+        return self.specials.post(self.add_bos is not False, add_eos)
 
     @cached_property
     def splitting(self) -> Splitting:

@@ -10,6 +10,7 @@ from tokcli.engine.documents.reader import Documents
 from tokcli.engine.metrics import BoundTokenizer, Stats, measure
 from tokcli.engine.spec import Spec
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.training.trainer import vocab_size
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def evaluate(spec: Spec, documents: Documents) -> dict[str, Stats]:
 
 def sweep(specs: Iterable[Spec], documents: Documents, dimension: int) -> list[SweepRow]:
     """A row for each distinct size. A small corpus may give the same one more than once."""
-    by_size = {len(spec.model.tokens): spec for spec in specs}
+    by_size = {vocab_size(spec): spec for spec in specs}
     return [
         SweepRow(size, size * dimension, sum(evaluate(spec, documents).values(), Stats()))
         for size, spec in sorted(by_size.items())

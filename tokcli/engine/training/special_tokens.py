@@ -10,21 +10,30 @@ from tokcli.engine.spec import ROLES, PostProcessor
 
 _DEFAULTS = {"eos": "<|endoftext|>", "unk": "<unk>"}
 _BERT_DEFAULTS = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+_CHAT_PADS = ("<|endoftext|>", "<|pad|>", "<pad>")
 
 
 @dataclass(frozen=True)
 class SpecialTokens:
     tokens: tuple[str, ...]  # in the order of their IDs, from 0
     roles: Mapping[str, int]
+    # A chat format's PAD, if none was given. It takes the last ID, and is no boundary in counting,
+    # so the other IDs and the counts are the same with it as without it.
+    trailing: tuple[str, ...] = ()
 
     @property
-    def post(self) -> PostProcessor:
+    def all(self) -> tuple[str, ...]:
+        return (*self.tokens, *self.trailing)
+
+    def post(self, add_bos: bool = True, add_eos: bool = True) -> PostProcessor:
         """CLS or BOS before a document, and SEP or EOS after it."""
-        prefix, suffix = self._first_of("cls", "bos"), self._first_of("sep", "eos")
+        prefix = self._first_of("cls", "bos") if add_bos else ()
+        suffix = self._first_of("sep", "eos") if add_eos else ()
         if "sep" not in self.roles:
             return PostProcessor(prefix, suffix)
-        first: list[int | str] = [*prefix, "A", *suffix]
-        pair = (*((part, 0) for part in first), ("B", 1), (self.roles["sep"], 1))
+        first: list[int | str] = [*prefix, "A", self.roles["sep"]]
+        second: list[int | str] = ["B", *suffix]
+        pair = (*((part, 0) for part in first), *((part, 1) for part in second))
         return PostProcessor(prefix, suffix, pair)
 
     def _first_of(self, *roles: str) -> tuple[int, ...]:
@@ -32,7 +41,12 @@ class SpecialTokens:
 
 
 def choose_specials(
-    given: Sequence[str], *, like_bert: bool, defaults: bool, needs_unknown: bool
+    given: Sequence[str],
+    *,
+    like_bert: bool,
+    defaults: bool,
+    needs_unknown: bool,
+    for_chat: bool = False,
 ) -> SpecialTokens:
     """Those given as TOKEN or ROLE=TOKEN, and then the defaults whose role is still free."""
     ids: dict[str, int] = {}
@@ -46,6 +60,13 @@ def choose_specials(
     for role, token in (_BERT_DEFAULTS if like_bert else _DEFAULTS).items():
         if role not in roles and (needs_unknown if role == "unk" else defaults):
             roles[role] = ids.setdefault(token, len(ids))
+    if for_chat and defaults and "pad" not in roles:
+        # Padding is masked out of the loss, so a model whose PAD is its EOS never learns to stop.
+        pad = next((text for text in _CHAT_PADS if ids.get(text) not in roles.values()), None)
+        if pad in ids:
+            roles["pad"] = ids[pad]
+        elif pad:
+            return SpecialTokens(tuple(ids), roles, (pad,))
     return SpecialTokens(tuple(ids), roles)
 
 

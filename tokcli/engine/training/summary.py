@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tokcli.engine.training.counting.counts import total_length
 from tokcli.engine.training.mixing import shares
-from tokcli.engine.training.trainer import TrainResult
+from tokcli.engine.training.trainer import TrainResult, vocab_size
 from tokcli.engine.training.trainers.alphabet import fixed_tokens
 from tokcli.engine.training.trainers.encoder import pretoken_encoder
 from tokcli.engine.util.byte_level import from_byte_level
@@ -55,10 +55,10 @@ def summarize(result: TrainResult) -> Summary:
         alphabet=None if config.algo == "word" else alphabet,
         split=config.splitting.split,
         pattern=config.pattern,
-        vocab_size=len(result.spec.model.tokens),
+        vocab_size=vocab_size(result.spec),
         composition=_composition(result),
-        special_tokens={token: id for id, token in enumerate(config.specials.tokens)},
-        roles=dict(config.specials.roles),
+        special_tokens={token.text: token.id for token in result.spec.added},
+        roles=dict(result.spec.roles),
         bytes=counts.bytes,
         documents=counts.documents,
         threshold=counts.threshold,
@@ -95,7 +95,7 @@ def _composition(result: TrainResult) -> dict[str, int]:
     symbols = len(result.merges.alphabet.symbols) if result.merges else rest
     kind = {"unigram": "learned", "word": "words"}.get(config.algo, "characters")
     parts = {
-        "special": len(config.specials.tokens),
+        "special": len(config.specials.all),
         "bytes": 256 if config.uses_byte_fallback else 0,
     }
     parts |= {"bytes" if config.uses_bytes else kind: symbols, "merges": rest - symbols}
@@ -115,7 +115,8 @@ def _corpus_tokens(result: TrainResult) -> list[int]:
     if result.counts.threshold > 1:
         return [0] * len(sources)
     as_merged = config.algo == "bpe" and not (config.uses_byte_fallback or config.sweep)
-    if result.merges and as_merged and len(sources) == 1:
+    dropped_a_merge = config.superwords and config.specials.trailing
+    if result.merges and as_merged and not dropped_a_merge and len(sources) == 1:
         return [result.merges.corpus_tokens]  # the merge loop has just encoded the corpus
     encode = pretoken_encoder(result.spec.model, config)
     return [total_length(encode(source.pretokens)) // _ID_BYTES for source in sources]

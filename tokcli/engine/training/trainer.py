@@ -70,8 +70,10 @@ def learn(
         is_traced = size == config.vocab
         if config.superwords:
             wanted = _merges_for(config, size, len(BYTES.symbols))
+            # The second stage starts at a share of the merges, which PAD must not shift.
+            planned = _merges_for(config, size + len(config.specials.trailing), len(BYTES.symbols))
             grown = learn_superwords(
-                corpus, config, wanted, observer, tracer if is_traced else None
+                corpus, config, planned, observer, tracer if is_traced else None
             )
             models[size] = grown.model(wanted)
             if size == config.vocab:
@@ -87,9 +89,14 @@ def learn(
             learn_model = learn_words if config.algo == "word" else learn_characters
             models[size] = learn_model(corpus, config, size)
     return_memory()
-    _warn_if_unfilled(len(models[sizes[-1]].tokens), config, merges, observer)
     specs = {size: _assemble(model, config) for size, model in models.items()}
+    _warn_if_unfilled(vocab_size(specs[sizes[-1]]), config, merges, observer)
     return TrainResult(config, counts, specs, merges, trace)
+
+
+def vocab_size(trained: Spec) -> int:
+    """A trailing PAD is the one token that its model does not hold."""
+    return max([len(trained.model.tokens), *(token.id + 1 for token in trained.added)])
 
 
 def _merges_for(config: TrainConfig, size: int, symbols: int) -> int:
@@ -143,14 +150,18 @@ def _assemble(model: Model, config: TrainConfig) -> Spec:
         pre_tokenizers = (
             (spec.ByteLevel(),) if splitting.split == "gpt2" else (*pre_tokenizers, BYTE_LEVEL)
         )
+    added, roles = splitting.added, dict(config.specials.roles)
+    for text in config.specials.trailing:
+        roles["pad"] = len(model.tokens)
+        added = (*added, spec.AddedToken(roles["pad"], text))
     return Spec(
-        added=splitting.added,
+        added=added,
         normalizers=normalizers,
         pre_tokenizers=pre_tokenizers,
         model=model,
-        post=config.specials.post,
+        post=config.post,
         decoders=_decoders(config),
-        roles=config.specials.roles,
+        roles=roles,
     )
 
 

@@ -74,7 +74,14 @@ _TEXTBOOK = {
 
 def validate(config: TrainConfig) -> None:
     """Raises the first error. Each check may rely on those before it."""
-    for check in (_bad_values, _bad_textbook, _bad_combinations, _bad_symbols, _bad_sizes):
+    for check in (
+        _bad_values,
+        _bad_textbook,
+        _bad_combinations,
+        _bad_symbols,
+        _bad_ends,
+        _bad_sizes,
+    ):
         for error in check(config):
             raise TokcliError(error)
 
@@ -223,8 +230,20 @@ def _is_in_alphabet(token: str, config: TrainConfig) -> bool:
     return token[1:] == config.end_of_word
 
 
+def _bad_ends(config: TrainConfig) -> Iterator[str]:
+    ends = {"bos": (config.post.prefix, "<s>"), "eos": (config.post.suffix, "</s>")}
+    for role, (ids, example) in ends.items():
+        if getattr(config, f"add_{role}") and not ids:
+            yield Message(
+                "{} has no {} token to add. Name one, as in {}.",
+                Option(f"add_{role}", True),
+                role.upper(),
+                Option("special", f"{role}={example}"),
+            )
+
+
 def _bad_sizes(config: TrainConfig) -> Iterator[str]:
-    smallest, specials = min([config.vocab, *config.sweep]), len(config.specials.tokens)
+    smallest, specials = min([config.vocab, *config.sweep]), len(config.specials.all)
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
     if config.uses_bytes and smallest < 256 + specials:
         noun = "token" if specials == 1 else "tokens"

@@ -91,7 +91,7 @@ def _more(total: int, shown: int, which: str = "more") -> str:
 def _merges(report: TrainReport, trace: Trace) -> Iterator[Step]:
     merges = report.summary.composition.get("merges", 0)
     unlearned, scored = report.summary.vocab_size - merges, report.config.merge_score != "frequency"
-    specials = list(report.config.specials.tokens)
+    specials = list(report.config.specials.all)
     alphabet, steps = trace.alphabet, trace.steps[:merges]
 
     panels = [_words(trace.words, None, "as they start")]

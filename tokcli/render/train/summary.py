@@ -18,6 +18,7 @@ from tokcli.render.common.layout import (
     fact,
     fitting_row,
     heading,
+    remark,
     saved_to,
     table,
 )
@@ -31,6 +32,10 @@ _NAMES = {
     "char": "a character tokenizer",
 }
 _SINGULAR = {"merges": "merge", "words": "word", "characters": "character"}
+_ENDS_WITH_EOS = (
+    "transformers will end every prompt with EOS. "
+    "For a model that generates text, train with --no-add-eos."
+)
 _MAX_TOKEN_WIDTH = 24
 _SPECIALS_SHOWN = 8
 _BAR_WIDTH = 12
@@ -67,6 +72,8 @@ def summary_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
     for label, value in fields.items():
         yield from fact(label, value, screen)
     yield from saved_to([report.path], screen)
+    if report.ends_prompts_with_eos:
+        yield from fact("Prompts", remark(_ENDS_WITH_EOS, screen.indented(), "warning"), screen)
     if summary.sources:
         yield from _sources(summary, config, screen)
 

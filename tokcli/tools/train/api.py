@@ -57,7 +57,8 @@ def train(
             and `hidden`.
         field: The field of JSON Lines or Parquet to read. In files named so, it defaults to "text".
         chat_template: "chatml", "llama2", "llama3", "mistral" or "gemma". The tokenizer gets that
-            template and its special tokens. Save it as a folder to keep the template.
+            template, its special tokens, and "<|endoftext|>" as PAD, with the last ID. Save it as
+            a folder to keep the template.
         threads: The default is one for each core. The result does not depend on it.
         observer: Receives progress, notices and warnings.
         algo: "bpe" (the default), "wordpiece", "unigram", "word" or "char".
@@ -75,6 +76,10 @@ def train(
         lowercase: Fold text to lower case.
         special: Special tokens, each as "TOKEN" or "ROLE=TOKEN".
         default_special: False leaves out "<|endoftext|>", or BERT's tokens.
+        add_bos: Whether `add_special` and transformers put BOS or CLS before a text. By default
+            they do, if there is one.
+        add_eos: Likewise for EOS or SEP after it, but with `chat_template` the default is False.
+            A model that continues a prompt needs False.
         max_merges: Stop after this many merges.
         min_count: Learn nothing that is rarer.
         max_token_length: The longest token, in the alphabet's bytes or characters.

@@ -10,6 +10,7 @@ from tokcli.engine.documents.summary import InputSummary, input_report
 from tokcli.engine.spec import Spec
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.summary import Summary
+from tokcli.engine.util.files import is_folder
 
 if TYPE_CHECKING:  # only some runs need these, and they are slow to import
     from tokcli.engine.metrics import Stats
@@ -46,6 +47,12 @@ class TrainReport:
     sweep_rows: tuple[SweepRow, ...] = field(repr=False)
     skipped_files: tuple[SkippedFiles, ...] = field(default=(), repr=False)
     input: InputSummary | None = field(default=None, repr=False)
+
+    @property
+    def ends_prompts_with_eos(self) -> bool:
+        """Whether it is a folder for transformers that adds an EOS which nobody asked for."""
+        adds_eos = self.spec.post.suffix == (self.spec.roles.get("eos"),)
+        return adds_eos and self.config.add_eos is None and is_folder(self.path)
 
     def to_dict(self) -> dict[str, Any]:
         from tokcli.engine.spec.fingerprint import fingerprint  # the drawn report needs no hashlib

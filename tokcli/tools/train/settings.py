@@ -41,6 +41,8 @@ class Settings(TypedDict, total=False):
     lowercase: bool
     special: str | Iterable[str] | None
     default_special: bool
+    add_bos: bool | None
+    add_eos: bool | None
     max_merges: int | str | None
     min_count: int
     max_token_length: int | None
@@ -84,7 +86,7 @@ def make_config(
     vocab = check_size("vocab", vocab)
     if vocab is None:
         vocab = max(sizes, default=DEFAULT_VOCAB)
-    config = TrainConfig(vocab=vocab, sweep=sizes, trace=trace, **fields)
+    config = TrainConfig(vocab=vocab, sweep=sizes, trace=trace, for_chat=bool(template), **fields)
     validate(config)
     return config
 

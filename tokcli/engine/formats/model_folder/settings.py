@@ -71,6 +71,6 @@ def _text(token: object) -> str:
 def _role_tokens(spec: Spec, source: Source, texts: Mapping[int, str]) -> dict[str, str]:
     roles = dict(spec.roles)
     is_newly_trained = not (source.spec or spec.format)
-    if is_newly_trained and "eos" in roles:
+    if is_newly_trained and "eos" in roles and not spec.chat_templates:
         roles.setdefault("pad", roles["eos"])
     return {f"{role}_token": texts[roles[role]] for role in ROLES if role in roles}

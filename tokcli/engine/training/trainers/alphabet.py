@@ -97,13 +97,13 @@ def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainCon
 
 def free_slots(config: TrainConfig, size: int, symbols: int) -> int:
     """How many tokens a vocabulary of `size` can learn beyond its alphabet of `symbols`."""
-    minimum = len(fixed_tokens(config)) + symbols
+    minimum = len(fixed_tokens(config)) + len(config.specials.trailing) + symbols
     if size >= minimum:
         return size - minimum
     parts = {
         "characters": symbols,
         "bytes": 256 if config.uses_byte_fallback else 0,
-        "special": len(config.specials.tokens),
+        "special": len(config.specials.all),
     }
     listed = ", ".join(f"{count} {part}" for part, count in parts.items() if count)
     remedies = [Message("Raise {}", Option("vocab"))]

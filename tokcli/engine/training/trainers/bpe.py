@@ -118,8 +118,8 @@ class MergeList:
 def _reserved(config: TrainConfig) -> list[bytes]:
     """The spellings that mean something else, so that no merge may make them."""
     if config.uses_bytes:
-        return [data for data in map(from_byte_level, config.specials.tokens) if data]
+        return [data for data in map(from_byte_level, config.specials.all) if data]
     # The ByteFallback decoder reads all of these as bytes.
     digits = product(_HEX_DIGITS + "+", _HEX_DIGITS) if config.uses_byte_fallback else ()
-    tokens = (*config.specials.tokens, *(f"<0x{high}{low}>" for high, low in digits))
+    tokens = (*config.specials.all, *(f"<0x{high}{low}>" for high, low in digits))
     return [token.encode() for token in tokens]

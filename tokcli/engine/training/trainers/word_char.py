@@ -29,9 +29,9 @@ def learn_words(corpus: Corpus, config: TrainConfig, size: int) -> spec.WordLeve
         common = [entry for entry in corpus.pretokens.most_common(asked) if entry[1] >= min_count]
         for pretoken, _ in common:
             with suppress(UnicodeDecodeError):  # raw input need not be UTF-8
-                if (
-                    len(word := pretoken.decode()) <= config.token_length_limit
-                    and word not in fixed
+                if len(word := pretoken.decode()) <= config.token_length_limit and word not in (
+                    *fixed,
+                    *config.specials.trailing,
                 ):
                     words.append(word)
         if len(words) >= wanted or len(common) < asked:
