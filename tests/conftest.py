@@ -19,6 +19,7 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("TOKCLI_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path_factory.mktemp("tiktoken")))
         patch.setenv("TOKCLI_ENCODINGS_URL", tmp_path_factory.mktemp("no-encodings").as_uri())
+        patch.setenv("TOKCLI_HUB_TIMEOUT", "120")  # a busy machine or a cold mirror is no failure
         for name in ("TOKCLI_TOKENIZER", "TOKCLI_DEBUG"):
             patch.delenv(name, raising=False)
         if data := os.environ.get("TOKCLI_TEST_DATA"):

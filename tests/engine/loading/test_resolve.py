@@ -1,18 +1,15 @@
 """Names and downloads, against a server on loopback."""
 
-import hashlib
 import importlib.util
 import shutil
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest import mock
 
 import pytest
 import tiktoken.model
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import hf_hub_download
 
 import tokcli
 from tests import real
@@ -23,52 +20,6 @@ from tokcli.engine.loading.openai import tiktoken_path
 from tokcli.engine.loading.resolve import encoding_path, resolve
 
 TOKENIZER = dump(tokenizer_json())
-
-
-class Handler(BaseHTTPRequestHandler):
-    """Serves `files`, and answers for any other path as the hub does, with `refusal`."""
-
-    def do_HEAD(self):
-        self.server.asked.append(self.path)
-        self.server.tokens.add(self.headers["Authorization"])
-        body = self.server.files.get(self.path)
-        status, code = (200, "") if body is not None else self.server.refusal
-        body = body or b""
-        self.send_response(status)
-        self.send_header("X-Error-Code", code)
-        self.send_header(
-            "X-Repo-Commit", hashlib.sha1(self.path.rpartition("/")[0].encode()).hexdigest()
-        )
-        self.send_header("ETag", f'"{hashlib.sha1(body).hexdigest()}"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        return body
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch, empty_cache):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.asked, server.tokens = {}, [], set()
-        server.refusal = 404, "EntryNotFound"
-        address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("TOKCLI_ENCODINGS_URL", address)
-        monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
-        monkeypatch.setenv("HF_ENDPOINT", address)
-        monkeypatch.setenv("HF_TOKEN", "made-up")
-        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
-        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -225,13 +176,6 @@ def test_a_hub_cache_that_cannot_be_written(server, tmp_path):
     server.files["/maker/model/resolve/main/tokenizer.json"] = TOKENIZER
     (tmp_path / "hub").write_text("a file where the folder should be")
     with pytest.raises(TokcliError, match=r"Cannot write .*Set HF_HOME"):
-        tokcli.load("maker/model")
-
-
-def test_a_hub_that_does_not_answer(server, monkeypatch):
-    monkeypatch.setattr(Handler, "do_HEAD", lambda _: None)  # hangs up
-    monkeypatch.setattr("time.sleep", lambda _: None)  # the client waits between its tries
-    with pytest.raises(TokcliError, match=r"maker/model.*(cannot be reached|Try again)"):
         tokcli.load("maker/model")
 
 

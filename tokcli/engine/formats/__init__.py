@@ -78,7 +78,15 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if kind == "ranks":
         beside = os.path.basename(name) + RANK_COMPANION
         companion = (beside, files[RANK_COMPANION]) if RANK_COMPANION in files else None
-        return read_rank_file(data, pattern, companion=companion)
+        settings = None
+        if files:
+            from tokcli.engine.formats import hf_folder
+
+            settings = (
+                hf_folder.companion(files, CONFIG),
+                hf_folder.companion(files, "added_tokens.json"),
+            )
+        return read_rank_file(data, pattern, companion=companion, settings=settings)
     if kind == "gguf":
         from tokcli.engine.formats.gguf.reader import read_gguf
 

@@ -1,172 +1,272 @@
-"""Fetches a repository's tokenizer files from the Hugging Face hub, and nothing else."""
+"""One repository of the Hugging Face hub, through the hub's own client and cache."""
 
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
+import posixpath
+import time
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from huggingface_hub import (
+    HfApi,
+    HfFileMetadata,
+    constants,
     errors,
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
     try_to_load_from_cache,
 )
-from tqdm import tqdm
 
 from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.loading import registry
-from tokcli.engine.loading.local import TokenizerFiles, from_files
-from tokcli.engine.observer import Observer
-from tokcli.engine.util.filenames import COMPANIONS, CONFIG, MAIN_FILES, MERGES
+from tokcli.engine.loading.hub_ref import HubRef, is_address
+from tokcli.engine.loading.hub_timeout import Watchdog
+from tokcli.engine.util.filenames import MAIN_FILES
+from tokcli.engine.util.files import write_atomic
 
-_UNREACHABLE = "the hub cannot be reached. Check the connection"
-
-
-def fetch(
-    name: str,
-    repository: str,
-    cached: str,
-    split: str | None,
-    pattern: str | None,
-    offline: bool,
-    observer: Observer,
-) -> TokenizerFiles:
-    """Downloads the files. If they parse, they are copied to the folder `cached` for next time."""
-    remote = Repository(name, repository, offline)
-    observer.begin(f"Fetching {repository}", None, "files")
-    try:
-        main, main_path = remote.main_file()
-        companion_paths = {}
-        for file in (*COMPANIONS, MERGES) if main == "vocab.json" else COMPANIONS:
-            if path := remote.get(file):
-                companion_paths[file] = path
-                observer.advance(1)
-    finally:
-        observer.end()
-
-    files = from_files(name, main_path, companion_paths, split, pattern)
-    if not remote.offline:
-        files.read()
-        _store({main: main_path, **companion_paths}, cached)
-    elif remote.may_have(CONFIG):  # the hub's own cache may hold only some of the files
-        observer.warning(
-            f"Any {CONFIG} of {repository} is not cached, so its added tokens and settings do "
-            "not apply. Run once online."
-        )
-    return files
-
-
-def _store(files: dict[str, str], cached: str) -> None:
-    with suppress(OSError):  # the cache is read-only, or another process was quicker
-        os.makedirs(os.path.dirname(cached), exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(cached)) as scratch:
-            temporary = os.path.join(scratch, "files")
-            os.mkdir(temporary)
-            for file, path in files.items():
-                shutil.copyfile(path, os.path.join(temporary, file))
-            os.rename(temporary, cached)
-
-
-class _NoBar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
-    """The engine never prints."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **{**options, "disable": True})
+TIMEOUT_VARIABLE = "TOKCLI_HUB_TIMEOUT"
+_TIMEOUT_SECONDS = 10.0
+_TIMEOUT_SECONDS_IF_CACHED = 4.0
+_RETRY_SECONDS = (0.5, 1.0)
+_SLOWEST_BYTES_PER_SECOND = 50_000
+_UNREACHABLE = "the hub cannot be reached", "Check the connection."
 
 
 class Repository:
-    def __init__(self, name: str, repository: str, offline: bool) -> None:
+    """The files of a repository, or of one of its subfolders.
+
+    Once the hub has failed, it is not asked again, and `get` answers from the client's cache.
+
+    Args:
+        name: What the user called it.
+        is_cached: Whether cached files could stand in, which makes the hub worth less of a wait.
+
+    Attributes:
+        offline: Whether the network is forbidden, or the hub has failed.
+        failed: Whether the hub has failed.
+        obstacle, advice: Why it is offline, and what the user can do about that.
+    """
+
+    def __init__(
+        self, name: str, ref: HubRef | str, offline: bool, is_cached: bool = False
+    ) -> None:
         self.name = name
-        self.id, _, self.revision = repository.partition("@")
-        self.offline = offline
-        self._obstacle = "the network is forbidden. Run once online"
-        if not offline and self._cannot_connect():
-            self.offline, self._obstacle = True, _UNREACHABLE
+        self.ref = HubRef.parse(ref) if isinstance(ref, str) else ref
+        self.offline, self.failed = offline, False
+        self.obstacle, self.advice = "the network is forbidden", "Run once online."
+        self._absent: set[str] = set()
+        if not offline:
+            self._timeout = _timeout(is_cached)
+            self._probe(() if is_cached else _RETRY_SECONDS)
 
-    def _cannot_connect(self) -> bool:
-        """Asks once, since a download would try again for 23 seconds before it said so."""
+    def _probe(self, pauses: tuple[float, ...]) -> None:
+        """Asks for one file's metadata, since a download would hide a failure behind retries."""
         try:
-            url = hf_hub_url(self.id, MAIN_FILES[0], revision=self.revision or None)
-            get_hf_file_metadata(url, library_name="tokcli")
-        except Exception as error:  # any other error recurs in `get`, which explains it
-            # By name, since the hub's version decides between httpx and httpx2.
-            return type(error).__name__ == "ConnectError"
-        return False
+            self._metadata(self.ref.file or MAIN_FILES[0], self._timeout)
+        except errors.RevisionNotFoundError:
+            if "/" in self.ref.revision and not (self.ref.folder or self.ref.file):
+                self.ref = self.ref.with_shorter_revision()
+        except Exception as error:  # a refusal recurs in `get`, which explains it
+            if pauses and _is_outage(error) and not _is_timeout(error):
+                time.sleep(pauses[0])
+                self._probe(pauses[1:])
+            elif _is_outage(error):
+                self._go_offline(error)
 
-    def main_file(self) -> tuple[str, str]:
-        for file in MAIN_FILES:
-            if path := self.get(file):
-                return file, path
-        if self.offline:
-            problem = f"{self.name} is no file and is not cached, and {self._obstacle}."
-            if self.id in registry.REPOSITORIES.values():
-                raise TokcliError(problem)
-            raise self._with_suggestion(problem)
-        raise self._with_suggestion(
-            f"{self.name} is no file, and the hub has no tokenizer files under {self.id} "
-            "(GGUF is not fetched)."
-        )
+    def _metadata(self, file: str, timeout: float) -> HfFileMetadata:
+        url = hf_hub_url(self.ref.id, self._path(file), revision=self.ref.revision or None)
+        ask = partial(get_hf_file_metadata, url, timeout=timeout, library_name="tokcli")
+        return Watchdog(timeout).run(ask)
 
-    def may_have(self, file: str) -> bool:
-        """Whether the hub's cache neither holds a file nor knows that there is none."""
-        return try_to_load_from_cache(self.id, file, revision=self.revision or None) is None
+    def _path(self, file: str) -> str:
+        return posixpath.join(self.ref.folder, file)
 
     def get(self, file: str) -> str | None:
+        """A file's path in the client's cache. None if there is none, or it is out of reach."""
+        if self.offline:  # even with local_files_only, hf_hub_download may ask the hub
+            return cached_file(self.ref, file)
+        watchdog = Watchdog(self._timeout)
+        download = partial(
+            hf_hub_download,
+            self.ref.id,
+            self._path(file),
+            revision=self.ref.revision or None,
+            library_name="tokcli",
+            tqdm_class=watchdog.bar,
+        )
         try:
-            if self.offline:  # even with local_files_only, hf_hub_download may ask the hub
-                cached = try_to_load_from_cache(self.id, file, revision=self.revision or None)
-                return cached if isinstance(cached, str) else None
-            return hf_hub_download(
-                self.id,
-                file,
-                revision=self.revision or None,
-                library_name="tokcli",
-                tqdm_class=_NoBar,
-            )
-        except errors.LocalEntryNotFoundError as error:
-            if isinstance(cause := error.__cause__, errors.HfHubHTTPError):
-                if cause.response.status_code != 404:  # a mirror does not say what is missing
-                    raise self._explain(cause) from None
-            else:
-                self.offline = True
-                if isinstance(cause, errors.FileMetadataError):
-                    self._obstacle = "what answers is not the hub. Check HF_ENDPOINT and any proxy"
-                elif not isinstance(cause, errors.OfflineModeIsEnabled):
-                    self._obstacle = _UNREACHABLE
-            return None
-        except errors.EntryNotFoundError:
-            return None
+            return watchdog.run(download, partial(self._xet_seconds, file))
         except Exception as error:  # the hub's HTTP client has errors of its own
-            raise self._explain(error) from None
+            cause: BaseException = error
+            if isinstance(error, errors.LocalEntryNotFoundError):
+                cause = error.__cause__ or error
+            if _is_outage(cause):
+                self._go_offline(cause)
+                return cached_file(self.ref, file)
+            # A mirror does not say what is missing.
+            if isinstance(error, errors.EntryNotFoundError) and _status(cause) == 404:
+                self._absent.add(file)
+                return None
+            raise self._explain(cause) from None
+
+    def _xet_seconds(self, file: str) -> float:
+        """How long a file in Xet storage may take, as those may report no progress till the end."""
+        with suppress(Exception):
+            metadata = self._metadata(file, min(self._timeout, _TIMEOUT_SECONDS_IF_CACHED))
+            if metadata.xet_file_data and not constants.HF_HUB_DISABLE_XET:
+                return (metadata.size or 0) / _SLOWEST_BYTES_PER_SECOND
+        return 0
+
+    def list_folder(self, folder: str) -> list[str] | None:
+        """The files in a folder. Many mirrors list none. None if the hub failed to answer."""
+
+        def ask() -> list[str]:
+            revision = self.ref.revision or None
+            api = HfApi(constants.ENDPOINT, library_name="tokcli")
+            entries = api.list_repo_tree(self.ref.id, self._path(folder), revision=revision)
+            return [f"{folder}/{posixpath.basename(entry.path)}" for entry in entries]
+
+        try:
+            return None if self.offline else Watchdog(self._timeout).run(ask)
+        except Exception as error:
+            return None if _is_outage(error) else []
+
+    def is_unknown(self, file: str) -> bool:
+        """Whether the client's cache neither holds a file nor knows that there is none."""
+        return file not in self._absent and _cache_entry(self.ref, file) is None
+
+    def _go_offline(self, error: BaseException) -> None:
+        self.offline = True
+        if isinstance(error, errors.OfflineModeIsEnabled):
+            return
+        self.failed = True
+        if (status := _status(error)) == 429:
+            self.obstacle = "the hub limits requests (HTTP 429)"
+            self.advice = "Try again later; HF_TOKEN raises the limit."
+        elif status:
+            self.obstacle, self.advice = f"the hub is failing (HTTP {status})", "Try again later."
+        elif _is_timeout(error):
+            self.obstacle = f"the hub sent nothing for {self._timeout:g} s"
+            self.advice = f"Try again later, or raise {TIMEOUT_VARIABLE}."
+        elif isinstance(error, errors.FileMetadataError):
+            self.obstacle = "what answers is not the hub"
+            self.advice = "Check HF_ENDPOINT and any proxy."
+        else:
+            self.obstacle, self.advice = _UNREACHABLE
+
+    def no_tokenizer(self) -> TokcliError:
+        """The error for a repository of which no tokenizer file could be had."""
+        if not self.offline:
+            place = posixpath.join(self.ref.id, self.ref.folder).rstrip("/")
+            what = self.ref.file or "tokenizer files"
+            hint = "" if self.ref.file else " (GGUF is not fetched)"
+            return self._not_found(f"the hub has no {what} under {place}{hint}.")
+        problem = f"is not cached, and {self.obstacle}. {self.advice}"
+        if self._may_be_a_path():
+            return self._not_found(f"it {problem}")
+        if self.failed or self._is_surely_remote():
+            return TokcliError(f"{self.name} {problem}")
+        return self._with_suggestion(f"{self.name} is no file and {problem}")
+
+    def _is_surely_remote(self) -> bool:
+        is_marked = self.name.startswith("hf:") or is_address(self.name)
+        return is_marked or self.ref.id in registry.REPOSITORIES.values()
+
+    def _may_be_a_path(self) -> bool:
+        return bool(self.ref.folder) and not self._is_surely_remote()
+
+    def _not_found(self, problem: str) -> TokcliError:
+        if self._may_be_a_path():
+            return TokcliError(
+                f"There is no tokenizer file or folder {self.name!r}. Check the path.\n"
+                f"If it is a subfolder of a repository, {problem}"
+            )
+        if is_address(self.name):
+            return TokcliError(f"Cannot fetch {self.name}: {problem}")
+        return self._with_suggestion(f"{self.name} is no file, and {problem}")
 
     def _with_suggestion(self, problem: str) -> TokcliError:
         return TokcliError(Message("{} {}", problem, registry.suggestion(self.name)))
 
-    def _explain(self, error: Exception) -> TokcliError:
-        status = getattr(getattr(error, "response", None), "status_code", None)
+    def _explain(self, error: BaseException) -> TokcliError:
+        id, status = self.ref.id, _status(error)
         if isinstance(error, errors.GatedRepoError):
             return TokcliError(
-                f"{self.id} is gated. Accept its terms at https://huggingface.co/{self.id}, "
+                f"{id} is gated. Accept its terms at https://huggingface.co/{id}, "
                 "then set HF_TOKEN or run `hf auth login`."
             )
         if isinstance(error, errors.RevisionNotFoundError):
             return TokcliError(
-                f"{self.id} has no revision {self.revision!r}. Give a branch, a tag or a commit."
+                f"{id} has no revision {self.ref.revision!r}. Give a branch, a tag or a commit."
             )
         if isinstance(error, errors.HFValidationError):
             return self._with_suggestion(f"{self.name!r} is no file, known name or hub ID.")
         if status in (401, 403, 404):
-            return self._with_suggestion(
-                f"{self.name} is no file, and the hub has no {self.id} open to you (HTTP {status}; "
-                "a private one needs HF_TOKEN)."
+            return self._not_found(
+                f"the hub has no {id} open to you (HTTP {status}; a private one needs HF_TOKEN)."
             )
         if isinstance(error, OSError) and error.filename:
             return TokcliError(
                 f"Cannot write {error.filename}: {error.strerror}. Set HF_HOME to another folder."
             )
         reason = f"HTTP {status}" if status else str(error).partition("\n")[0].rstrip(".")
-        return TokcliError(f"Cannot fetch {self.id} from the hub: {reason}. Try again later.")
+        return TokcliError(f"Cannot fetch {id} from the hub: {reason}. Try again later.")
+
+
+def cached_file(ref: HubRef, file: str) -> str | None:
+    """The path of a file in the client's cache, without asking the hub."""
+    entry = _cache_entry(ref, file)
+    return entry if isinstance(entry, str) else None
+
+
+def _cache_entry(ref: HubRef, file: str) -> object:
+    try:
+        path = posixpath.join(ref.folder, file)
+        return try_to_load_from_cache(ref.id, path, revision=ref.revision or None)
+    except (ValueError, OSError):  # such an ID cannot be on the hub, or the cache is unreadable
+        return None
+
+
+def restore_revision(ref: HubRef, cached: str) -> None:
+    """Points the revision in the client's cache back at the commit of the file `cached`.
+
+    The client moves it as soon as it hears of a new commit. If the download then fails, the files
+    that it had are out of its reach.
+    """
+    repository, _, rest = cached.rpartition(f"{os.sep}snapshots{os.sep}")
+    pointer = os.path.join(repository, "refs", ref.revision or "main")
+    with suppress(OSError):
+        if os.path.isfile(pointer):
+            write_atomic(pointer, rest.partition(os.sep)[0].encode())
+
+
+def _timeout(is_cached: bool) -> float:
+    if not (text := os.environ.get(TIMEOUT_VARIABLE)):
+        return _TIMEOUT_SECONDS_IF_CACHED if is_cached else _TIMEOUT_SECONDS
+    with suppress(ValueError):
+        if 0 < float(text) <= 86_400:
+            return float(text)
+    raise TokcliError(f"{TIMEOUT_VARIABLE} is a number of seconds, up to 86400, not {text!r}.")
+
+
+def _status(error: BaseException) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _is_a(error: BaseException, name: str) -> bool:
+    """By name, since the hub's version decides between httpx and httpx2."""
+    return any(kind.__name__ == name for kind in type(error).__mro__)
+
+
+def _is_timeout(error: BaseException) -> bool:
+    return isinstance(error, TimeoutError) or _is_a(error, "TimeoutException")
+
+
+def _is_outage(error: BaseException) -> bool:
+    """Whether the hub gave no answer to the question, as opposed to a refusal."""
+    if status := _status(error):
+        return status in (408, 429) or status >= 500
+    silent = TimeoutError | ConnectionError | errors.FileMetadataError
+    return isinstance(error, silent) or _is_a(error, "TransportError")

@@ -12,11 +12,13 @@ from tokcli.engine.util.filenames import (
     COMPANIONS_AND_MODEL_CONFIG,
     CONFIG,
     GGUF_MAGIC,
+    KIMI_RANKS,
     MAIN_FILES,
     MAX_TOKENIZER_BYTES,
     MERGES,
     MODEL_CONFIG,
     MORE_TEMPLATES,
+    PAIRS,
     RANK_COMPANION,
 )
 from tokcli.engine.util.files import read_limited
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
     from tokcli.engine.spec import Spec
-
-_PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 
 
 class TokenizerFiles:
@@ -81,9 +81,12 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
         main, companion_paths = path, {}
         config = os.path.join(os.path.dirname(path), CONFIG)
         # These files do not say how text is prepared, so they are never read without it.
-        if path.endswith(("vocab.txt", "vocab.json", MERGES)) and os.path.exists(config):
+        is_kimi = os.path.basename(path) == KIMI_RANKS and split is None and pattern is None
+        if (is_kimi or path.endswith(("vocab.txt", "vocab.json", MERGES))) and os.path.exists(
+            config
+        ):
             companion_paths[CONFIG] = config
-    for vocab, merges in _PAIRS.items():
+    for vocab, merges in PAIRS.items():
         stem = main.removesuffix(vocab) if main.endswith(vocab) else main.removesuffix(merges)
         if stem != main and os.path.exists(stem + vocab) and os.path.exists(stem + merges):
             main, companion_paths[MERGES] = stem + vocab, stem + merges

@@ -49,6 +49,7 @@ REPOSITORIES = {
     "glm": "zai-org/GLM-4.5",
     "glm4.5": "zai-org/GLM-4.5",
     "glm5": "zai-org/GLM-5",
+    "kimi": "moonshotai/Kimi-K2.6",
     "falcon": "tiiuae/falcon-7b",
     "phi4": "microsoft/phi-4",
     "smollm2": "HuggingFaceTB/SmolLM2-135M-Instruct",

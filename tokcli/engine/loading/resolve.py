@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
+import time
 
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
+from tokcli.engine.loading.hub_ref import HubRef, is_address
 from tokcli.engine.loading.local import TokenizerFiles, from_path
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.util.filenames import RANK_FILES
+from tokcli.engine.util.filenames import (
+    FETCHED_LIST,
+    HUB_FILES,
+    MAIN_FILES,
+    RANK_FILES,
+    TOKENIZER_EXTENSIONS,
+)
 from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path
 
 TYPE_CHECKING = False
@@ -18,7 +26,8 @@ if TYPE_CHECKING:
 _BUILTIN = os.path.join(PACKAGE_FOLDER, "data", "builtin.json.xz")
 # What a file's name cannot hold on some system.
 _ESCAPES = {ord(sign): f"%{ord(sign):02X}" for sign in '%/\\:*?"<>|'}
-_EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
+_ID_SIGNS = dict.fromkeys(map(ord, "._-"))
+_COMPLETION_RETRY_SECONDS = 24 * 3600
 
 
 def resolve(
@@ -32,11 +41,18 @@ def resolve(
     name = os.fspath(ref)
     offline = is_offline(offline)
     if name.startswith("hf:"):
-        return _from_hub(name, name[3:], split, pattern, offline, observer)
+        return _from_hub(name, split, pattern, offline, observer)
     path = os.path.expanduser(name)
     if os.path.exists(path):
         return from_path(name, path, split, pattern)
-    if not isinstance(ref, str) or _is_path(name):
+    if isinstance(ref, str) and is_address(name):
+        return _from_hub(name, split, pattern, offline, observer)
+    if "://" in name:
+        raise TokcliError(
+            f"There is no tokenizer file or folder {name!r}, and only the Hugging Face hub's "
+            "addresses are fetched. Download the file, and give its path."
+        )
+    if not isinstance(ref, str) or is_path(name):
         raise TokcliError(f"There is no tokenizer file or folder {name!r}. Check the path.")
     if name == "builtin":
         return _builtin(split, pattern)
@@ -50,9 +66,13 @@ def resolve(
             name,
             Option("tokenizer", "o200k_base"),
         )
+    return _from_hub(name, split, pattern, offline, observer)
+
+
+def hub_ref(name: str) -> HubRef:
+    """The place on the hub that a short name, an ID or an address stands for."""
     short, at, revision = name.partition("@")
-    repository = registry.REPOSITORIES.get(short.lower(), short)
-    return _from_hub(name, repository + at + revision, split, pattern, offline, observer)
+    return HubRef.parse(registry.REPOSITORIES.get(short.lower(), short) + at + revision)
 
 
 def is_offline(asked: bool) -> bool:
@@ -60,7 +80,7 @@ def is_offline(asked: bool) -> bool:
 
 
 def repository_path(repository: str) -> str:
-    """Where the tokenizer files of `owner/name[@revision]` are kept once fetched."""
+    """Where the tokenizer files of `owner/name[/subfolder][@revision]` are kept once fetched."""
     return cache_path("hub", "@" + repository.translate(_ESCAPES))
 
 
@@ -68,9 +88,19 @@ def encoding_path(encoding: str) -> str:
     return cache_path("encodings", f"{registry.ENCODINGS[encoding]}.tiktoken")
 
 
-def _is_path(name: str) -> bool:
+def is_path(name: str, endings: tuple[str, ...] = TOKENIZER_EXTENSIONS) -> bool:
+    """Whether a name that no file has is a mistyped path, so that the hub need not be asked.
+
+    With three parts or more it may be owner/name/subfolder, unless its first is a folder here.
+    """
     id = name.partition("@")[0]
-    return id[:1] in "./~" or id.endswith(("/", *_EXTENSIONS)) or id.count("/") > 1 or "\\" in id
+    if id[:1] in "./~" or id.endswith(("/", *endings)) or "\\" in id:
+        return True
+    parts = id.split("/")
+    if len(parts) < 3:
+        return False
+    is_id = all(part.translate(_ID_SIGNS).isalnum() for part in parts[:2])
+    return not is_id or os.path.isdir(parts[0]) or not {"", ".", ".."}.isdisjoint(parts)
 
 
 def _builtin(split: str | None, pattern: str | None) -> TokenizerFiles:
@@ -109,32 +139,50 @@ def _from_openai(
 
 
 def _from_hub(
-    name: str,
-    repository: str,
-    split: str | None,
-    pattern: str | None,
-    offline: bool,
-    observer: Observer,
+    name: str, split: str | None, pattern: str | None, offline: bool, observer: Observer
 ) -> TokenizerFiles:
-    cached = repository_path(repository)
-    if not os.path.isdir(cached):
-        from tokcli.engine.loading import hub
+    ref = hub_ref(name)
+    copy = repository_path(str(ref))
+    if not os.path.isdir(copy):
+        from tokcli.engine.loading.hub_fetch import fetch
 
-        return hub.fetch(name, repository, cached, split, pattern, offline, observer)
+        return fetch(name, ref, copy, split, pattern, offline, observer)
+    if _needs_completing(copy, offline):
+        from tokcli.engine.loading.hub_fetch import complete
+
+        complete(name, ref, copy, offline, observer)
 
     def with_advice(error: TokcliError) -> TokcliError:
-        advice = f"If the copy is damaged, delete {cached} to fetch {name} again."
-        return TokcliError(Message("{}\n{}", error, advice))
+        advice = f"If the copy is damaged, delete {copy} to fetch {name} again."
+        return TokcliError(Message("{}\n{}", Message.of(error).first_line(), advice))
 
     try:
-        copy = from_path(name, cached, split, pattern)
+        files = from_path(name, os.path.join(copy, ref.file) if ref.file else copy, split, pattern)
     except TokcliError as error:
         raise with_advice(error) from None
 
     def read() -> Spec:
         try:
-            return copy.read()
+            return files.read()
         except TokcliError as error:
+            if files.read_uncorrected():  # the copy is sound, and its class is refused
+                raise
             raise with_advice(error) from None
 
-    return TokenizerFiles(name, copy.identity, read, copy.read_uncorrected)
+    return TokenizerFiles(name, files.identity, read, files.read_uncorrected)
+
+
+def _needs_completing(copy: str, offline: bool) -> bool:
+    """Whether a copy of a repository was made before all of today's files were looked for."""
+    try:
+        with open(os.path.join(copy, FETCHED_LIST), "rb") as file:
+            if set(file.read().decode(errors="replace").split()) >= set(HUB_FILES):
+                return False
+            last_attempt = os.fstat(file.fileno()).st_mtime
+    except OSError:
+        last_attempt = 0
+    if not os.path.exists(os.path.join(copy, MAIN_FILES[0])):
+        return True
+    # The other files change no ID of a tokenizer.json, so it does not wait for them in every run.
+    is_due = time.time() - last_attempt > _COMPLETION_RETRY_SECONDS
+    return is_due and not offline and os.access(copy, os.W_OK)

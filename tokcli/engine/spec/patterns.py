@@ -35,6 +35,14 @@ PATTERNS = {
 _WORD = f"(?:{_UPPER}*{_LOWER}+|{_UPPER}+{_LOWER}*){_CONTRACTION}?"
 SUPERWORDS = rf"{_LEAD}{_WORD}(?: {_WORD})*|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
 
+# Like o200k's, but Han characters run apart from other letters. It has no scanner.
+_UPPER_NOT_HAN, _LOWER_NOT_HAN = (rf"{case[:-1]}&&[^\p{{Han}}]]" for case in (_UPPER, _LOWER))
+KIMI = (
+    rf"[\p{{Han}}]+|{_LEAD}{_UPPER_NOT_HAN}*{_LOWER_NOT_HAN}+{_CONTRACTION}?"
+    rf"|{_LEAD}{_UPPER_NOT_HAN}+{_LOWER_NOT_HAN}*{_CONTRACTION}?"
+    rf"|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_SPACES}"
+)
+
 # The same patterns as tiktoken writes them, which mean something else to `tokenizers`.
 _POSSESSIVE = {
     r"'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s": "gpt2",

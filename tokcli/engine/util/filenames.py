@@ -16,6 +16,7 @@ MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 MERGES = "merges.txt"
 RANK_COMPANION = ".json"  # after a rank file's whole name
+KIMI_RANKS = "tiktoken.model"
 TEMPLATE = "chat_template.jinja"
 MORE_TEMPLATES = "additional_chat_templates"
 COMPANIONS = (
@@ -37,4 +38,13 @@ MAIN_FILES = (
     "qwen.tiktoken",
     "vocab.json",
     "vocab.txt",
+    KIMI_RANKS,
 )
+# A vocabulary, and the merges that go with it.
+PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
+TOKENIZER_EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
+
+# All that is asked of the hub. A copy of a repository lists them in `FETCHED_LIST`, so that one
+# which was made when there were fewer can be told from one whose repository lacks them.
+HUB_FILES = (*MAIN_FILES, MERGES, *COMPANIONS_AND_MODEL_CONFIG)
+FETCHED_LIST = ".fetched"

@@ -9,7 +9,8 @@ from glob import escape, glob
 
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
-from tokcli.engine.loading.resolve import is_offline
+from tokcli.engine.loading.hub_ref import is_address
+from tokcli.engine.loading.resolve import hub_ref, is_offline, is_path
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.model import INDEX_FILE, SINGLE_FILE, ModelWeights
@@ -20,7 +21,7 @@ _ADVICE = Message(
     Option("weights", "distilbert/distilgpt2"),
 )
 _SHARD = re.compile(r"model(\.safetensors)?-\d+-of-\d+\.safetensors")
-_FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf", "/")
+_FILE_ENDINGS = (".safetensors", ".json", ".bin", ".pt", ".pth", ".gguf")
 
 
 def open_weights(ref: str, tensor: str | None, offline: bool, observer: Observer) -> ModelWeights:
@@ -36,7 +37,7 @@ def open_weights(ref: str, tensor: str | None, offline: bool, observer: Observer
         if is_shard and files(INDEX_FILE):
             main = INDEX_FILE  # one shard stands for them all
         return ModelWeights(ref, files, main, tensor, (folder or ".") if is_usual else None)
-    if ref[:1] in "./~" or ref.endswith(_FILE_ENDINGS) or ref.count("/") > 1:
+    if is_path(ref, _FILE_ENDINGS) and not is_address(ref):
         raise OptionError("There are no weights at {}. {}", repr(ref), _ADVICE)
     return _from_hub(ref, tensor, offline, observer)
 
@@ -78,10 +79,8 @@ def _main_file(folder: str) -> str:
 def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -> ModelWeights:
     from tokcli.engine.loading.hub import Repository  # huggingface_hub is slow to import
 
-    short, at, revision = ref.removeprefix("hf:").partition("@")
-    repository = short if ref.startswith("hf:") else registry.REPOSITORIES.get(short.lower(), short)
-    repository += at + revision
-    remote = Repository(ref, repository, is_offline(offline))
+    remote = Repository(ref, hub_ref(ref), is_offline(offline))
+    repository = str(remote.ref)
 
     def fetch(name: str) -> str | None:
         observer.begin(f"Fetching {name} of {repository}", None, "files")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tokcli.engine.spec import Normalizer, UnicodeForm
-from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.patterns import KIMI, PATTERNS
 from tokcli.engine.util.filenames import RANK_FILES
 
 _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
@@ -15,6 +15,9 @@ _NAMES = {sha256: name for name, sha256 in RANK_FILES.items()} | {
     "b2b1b8dfb5cc5f024bafc373121c6aba3f66f9a5a0269e243470a1de16a33186": "qwen",
 }
 _END = "<|endoftext|>"
+
+KIMI_SHA256 = "b6c497a7469b33ced9c38afb1ad6e47f03f5e5dc05f15930799210ec050c5103"
+_KIMI_SPECIAL_IDS = 256
 
 
 class KnownEncoding(NamedTuple):
@@ -52,6 +55,19 @@ def make_encoding(name: str) -> KnownEncoding:
         "o200k_harmony": ("o200k", _harmony()),
     }[name]
     return KnownEncoding(PATTERNS[pattern], special, {"eos": _END})
+
+
+def kimi_encoding(first: int, named: Mapping[str, int]) -> KnownEncoding:
+    """Kimi's, for a rank file of `first` tokens, whose folder has the added tokens `named`.
+
+    Its code takes all of them as special, whatever the config says, and numbers the unnamed IDs.
+    """
+    named = named or {"[BOS]": first, "[EOS]": first + 1}
+    ids = set(named.values())
+    unnamed = (id for id in range(first, first + _KIMI_SPECIAL_IDS) if id not in ids)
+    special = {f"<|reserved_token_{id}|>": id for id in unnamed}
+    special |= {text: id for text, id in named.items() if id >= first}
+    return KnownEncoding(KIMI, special, {"bos": "[BOS]", "eos": "[EOS]"})
 
 
 def _numbered(first: int, names: Iterable[str]) -> dict[str, int]:

@@ -1,8 +1,8 @@
 """Reads tiktoken's rank files: on each line a token in base64, and its ID.
 
 Such a file holds no split pattern and no special tokens. The well-known ones are recognised by
-their hash, and those that tokcli writes have a companion file. For any other, the user must say
-how to split.
+their hash, Kimi's also by its folder's config, and those that tokcli writes have a companion file.
+For any other, the user must say how to split.
 """
 
 from __future__ import annotations
@@ -15,7 +15,14 @@ from collections.abc import Collection, Iterable
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed, check_id, check_lines
-from tokcli.engine.formats.tiktoken.known import KnownEncoding, encoding_name, make_encoding
+from tokcli.engine.formats.tiktoken import folder
+from tokcli.engine.formats.tiktoken.known import (
+    KIMI_SHA256,
+    KnownEncoding,
+    encoding_name,
+    kimi_encoding,
+    make_encoding,
+)
 from tokcli.engine.spec import ROLES, AddedToken, Pattern, PostProcessor, RankBpe, Spec, Split
 from tokcli.engine.spec.patterns import PATTERNS
 from tokcli.engine.util.format_header import NewerFormat, check_version
@@ -54,12 +61,14 @@ def read_rank_file(
     pattern: str | None = None,
     name: str | None = None,
     companion: tuple[str, bytes] | None = None,
+    settings: tuple[Fields, Fields] | None = None,
 ) -> Spec:
     """Reads a rank file.
 
     Args:
         name: Chooses among the encodings that share a file, such as p50k_base and p50k_edit.
         companion: The name and content of the JSON file that tokcli writes beside the ranks.
+        settings: The tokenizer_config.json and added_tokens.json of its folder.
     """
     sha256 = hashlib.sha256(data).hexdigest()
     if encoding_name(sha256):
@@ -75,12 +84,15 @@ def read_rank_file(
             return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
         except (Malformed, NewerFormat) as error:
             raise Malformed(Message("in {}, {}", companion[0], error)) from None
+    named = folder.named_tokens(*settings) if settings else {}
     if known := encoding_name(sha256):
         encoding = make_encoding(name or known)
         if pattern is not None:
             encoding = encoding._replace(pattern=pattern)
     elif pattern is not None:
         encoding = KnownEncoding(pattern, special={}, roles={})
+    elif sha256 == KIMI_SHA256 or (settings and folder.is_kimi(settings[0])):
+        encoding = kimi_encoding(len(tokens), named)
     else:
         raise Malformed(
             Message(
@@ -92,16 +104,18 @@ def read_rank_file(
             )
         )
 
-    special = encoding.special
+    special = folder.without_renamed(encoding.special, named)
     normalized = bool(encoding.normalizers)  # Qwen normalizes before it looks for them
     added = [AddedToken(id, text, normalized=normalized) for text, id in special.items()]
-    roles = {role: special[text] for role, text in encoding.roles.items()}
+    ids = {**special, **named}
+    roles = {role: ids[text] for role, text in encoding.roles.items() if text in ids}
+    prefix = (roles.get("bos", min(encoding.special.values())),) if encoding.adds_bos else ()
     return Spec(
         added=tuple(sorted(added, key=lambda token: token.id)),
         normalizers=encoding.normalizers,
         pre_tokenizers=(rank_split(encoding.pattern),),
         model=RankBpe(tokens),
-        post=PostProcessor((roles["bos"],) if encoding.adds_bos else ()),
+        post=PostProcessor(prefix),
         roles=roles,
         format="tiktoken rank file",
     )

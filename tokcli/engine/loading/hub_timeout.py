@@ -1,0 +1,99 @@
+"""Gives up on a call to the hub's client that makes no progress.
+
+Left alone, the client waits as long as its variables say, which on a machine with a mirror may be
+for ever, and then tries five times more. It has no way to cancel a call, so the call runs in a
+thread that can be left behind.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from huggingface_hub import constants
+from tqdm import tqdm
+
+Result = TypeVar("Result")
+
+_THREAD = "tokcli-hub"
+_CHUNK_BYTES = 16 << 10
+
+
+class Watchdog:
+    """Runs one call, and raises `TimeoutError` once it has been idle for `seconds`.
+
+    Attributes:
+        bar: The class of progress bar to give to a download. It draws nothing.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._is_downloading = False
+        self._seconds = seconds
+        self._last_progress = time.monotonic()
+        self._abandoned = False
+        watchdog = self
+
+        class Bar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
+            def __init__(self, *arguments: Any, **options: Any) -> None:
+                super().__init__(*arguments, **{**options, "disable": True})
+                watchdog._is_downloading = True
+
+            def update(self, n: float | None = 1) -> None:
+                if watchdog._abandoned:
+                    raise TimeoutError  # ends the thread
+                watchdog._last_progress = time.monotonic()
+
+        self.bar = Bar
+
+    def run(self, call: Callable[[], Result], extra: Callable[[], float] | None = None) -> Result:
+        """`extra` is asked once, when a download seems stalled, for more seconds to allow."""
+        future: Future[Result] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+        for handler in logging.getLogger("huggingface_hub").handlers:
+            handler.addFilter(_is_from_elsewhere)
+        try:
+            with _small_chunks():
+                threading.Thread(target=work, name=_THREAD, daemon=True).start()
+                self._wait(future)
+                if extra and not future.done() and self._is_downloading:
+                    self._seconds += extra()
+                    self._wait(future)
+            if not future.done():
+                raise TimeoutError
+            return future.result()
+        finally:
+            self._abandoned = True
+
+    def _wait(self, future: Future[Any]) -> None:
+        while not future.done():
+            left = self._last_progress + self._seconds - time.monotonic()
+            if left <= 0:
+                return
+            wait([future], left)
+
+
+def _is_from_elsewhere(record: logging.LogRecord) -> bool:
+    """The client logs each retry to stderr, and the engine never prints."""
+    return record.threadName != _THREAD
+
+
+@contextmanager
+def _small_chunks() -> Iterator[None]:
+    """The client reports progress once in 10 MB, which on a slow line would look like a stall."""
+    usual, constants.DOWNLOAD_CHUNK_SIZE = constants.DOWNLOAD_CHUNK_SIZE, _CHUNK_BYTES
+    try:
+        yield
+    finally:
+        if usual != _CHUNK_BYTES:  # otherwise another thread's call will restore it
+            constants.DOWNLOAD_CHUNK_SIZE = usual
