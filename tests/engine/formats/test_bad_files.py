@@ -68,7 +68,7 @@ def bpe(vocab, merges=()):
         (b"YQ== 2000000\n", "1,999,999"),
         (samples.gguf()[:-5], "cut"),
         (samples.gguf(pre="novel"), "unknown pre-tokenizer 'novel'"),
-        (samples.gguf(model="rwkv"), "'rwkv'"),
+        (samples.gguf(model="plamo2"), "'plamo2'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -51,11 +51,12 @@ def read(
     """Reads a file's content. `companions` are the files of its folder that say more about it.
 
     Of a GGUF file `data` need only be the start: the metadata is read from the path `name`.
-    Without `by_class`, the class that transformers would use for the folder is not applied.
+    Without `by_class`, the class that transformers would use for the folder is not applied,
+    and a GGUF file is read as release 0.1.0 read it.
     """
     files = companions or {}
     try:
-        spec = _read(data, name, files, chosen_pattern(split, pattern))
+        spec = _read(data, name, files, chosen_pattern(split, pattern), by_class)
         if files:
             from tokcli.engine.formats.hf_folder import apply_companions
 
@@ -73,7 +74,9 @@ def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) 
     saving.save(spec, path, observer)
 
 
-def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | None) -> Spec:
+def _read(
+    data: bytes, name: str, files: Mapping[str, bytes], pattern: str | None, corrected: bool
+) -> Spec:
     kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
     if kind == "ranks":
         beside = os.path.basename(name) + RANK_COMPANION
@@ -90,7 +93,7 @@ def _read(data: bytes, name: str, files: Mapping[str, bytes], pattern: str | Non
     if kind == "gguf":
         from tokcli.engine.formats.gguf.reader import read_gguf
 
-        return read_gguf(name, pattern)
+        return read_gguf(name, pattern, corrected)
     if kind == "json":
         return _read_json(data, files, pattern)
     if kind == "sentencepiece":

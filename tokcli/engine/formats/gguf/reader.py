@@ -2,180 +2,111 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from tokcli.engine import spec as s
-from tokcli.engine.errors import Message, Option
+from tokcli.engine.formats.gguf.bpe import read_bpe
 from tokcli.engine.formats.gguf.metadata import read_metadata
-from tokcli.engine.formats.gguf.pre_tokenizers import ADDS_BOS, IGNORES_MERGES, SPLITS, WRAPS
-from tokcli.engine.formats.json_fields import Fields, check_strings, short_repr
-from tokcli.engine.formats.limits import Malformed, check_size, refuse_pattern
-from tokcli.engine.formats.sentencepiece.pieces import piece_kinds, piece_model
-from tokcli.engine.formats.vocab_tables import merge_ids
+from tokcli.engine.formats.gguf.ollama import in_llama_cpp_terms
+from tokcli.engine.formats.gguf.vocabulary import GgufVocabulary
+from tokcli.engine.formats.limits import Malformed, refuse_pattern
+from tokcli.engine.formats.sentencepiece.pieces import piece_model
+from tokcli.engine.util.byte_level import to_byte_level
 
-_PREFIX = "tokenizer.ggml."
-_ROLE_KEYS = {
-    "bos": "bos_token_id",
-    "eos": "eos_token_id",
-    "pad": "padding_token_id",
-    "unk": "unknown_token_id",
-    "mask": "mask_token_id",
-    "cls": "cls_token_id",
-    "sep": "seperator_token_id",  # spelt so in the format
-}
-# What llama.cpp assumes where a file is silent.
-_USUAL_ROLES: dict[str, dict[str, int]] = {
-    "gpt2": {},
-    "gemma4": {},
-    "llama": {"bos": 1, "eos": 2, "unk": 0},
-    "t5": {"eos": 1, "pad": 0, "unk": 2},
-    "bert": {"pad": 0, "unk": 100, "mask": 103, "sep": 102},
-}
+NO_WORD_LIMIT = 2**32 - 1
+_RWKV_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|(.))", re.DOTALL)
+_RWKV_CONTROLS = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 
 
-def read_gguf(path: str, pattern: str | None) -> s.Spec:
-    metadata = read_metadata(path)
-    tokenizer = _GgufTokenizer(metadata)
-    if tokenizer.family != "gpt2":
+def read_gguf(path: str, pattern: str | None, corrected: bool = True) -> s.Spec:
+    """Without `corrected`, the file is read as release 0.1.0 read it."""
+    return from_metadata(read_metadata(path), pattern, corrected)
+
+
+def from_metadata(
+    metadata: Mapping[str, Any], pattern: str | None = None, corrected: bool = True
+) -> s.Spec:
+    file = GgufVocabulary(in_llama_cpp_terms(metadata) if corrected else metadata, corrected)
+    readers = {"llama": _sentencepiece, "t5": _sentencepiece, "bert": _wordpiece, "rwkv": _rwkv}
+    if file.model in readers:
         refuse_pattern(pattern)
-    if tokenizer.family == "gpt2":
-        spec = tokenizer.byte_level(pattern)
-    elif tokenizer.family == "gemma4":
-        spec = tokenizer.gemma()
-    elif tokenizer.family == "bert":
-        spec = tokenizer.wordpiece()
+        spec = readers[file.model](file)
     else:
-        spec = tokenizer.sentencepiece()
-
-    header = Fields(metadata)
-    templates = {
-        key.removeprefix("tokenizer.chat_template")[1:] or "default": header.get(key, str)
-        for key in metadata
-        if f"{key}.".startswith("tokenizer.chat_template.")
-    }
-    added = tokenizer.added(header.get("general.name", str, "").lower())
-    roles = tokenizer.roles
-    return replace(spec, added=added, roles=roles, chat_templates=templates, format="GGUF")
+        spec = read_bpe(file, pattern)
+    return replace(
+        spec,
+        added=file.added(),
+        roles=file.roles,
+        chat_templates=file.chat_templates(),
+        format="GGUF",
+    )
 
 
-class _GgufTokenizer:
-    def __init__(self, metadata: dict[str, object]) -> None:
-        own = {k.removeprefix(_PREFIX): v for k, v in metadata.items() if k.startswith(_PREFIX)}
-        if not own:
-            raise Malformed("it holds no tokenizer. Of a model in parts, give the first.")
-        self.fields = fields = Fields(own, _PREFIX[:-1])
-        self.family = fields.choice("model", _USUAL_ROLES)
+def _wordpiece(file: GgufVocabulary) -> s.Spec:
+    """GGUF stores `hello` and `##ble` as `▁hello` and `ble`."""
 
-        pieces = fields.get("tokens", list)
-        check_size(len(pieces))
-        check_strings(pieces, fields.path("tokens"))
-        self.tokens: list[str] = [text or f"[EMPTY_{id}]" for id, text in enumerate(pieces)]
-        self.vocab = {token: id for id, token in enumerate(self.tokens)}
-        self.kinds = piece_kinds(fields.get("token_type", list, [1] * len(self.tokens)))
-        if not len(self.tokens) == len(self.kinds) == len(self.vocab):
-            raise Malformed("its tokens must all differ, and each must have a type.")
+    def restored(text: str, kind: s.Kind) -> str:
+        if kind is not s.Kind.NORMAL:
+            return text
+        return text[1:] if text.startswith(s.SPACE_MARK) else f"##{text}"
 
-        stated = {role: fields.get(key, int) for role, key in _ROLE_KEYS.items() if key in fields}
-        roles = _USUAL_ROLES[self.family] | stated
-        self.roles = {r: roles[r] for r in s.ROLES if 0 <= roles.get(r, -1) < len(self.tokens)}
+    tokens = tuple(map(restored, file.tokens, file.kinds))
+    lowercase = file.fields.get("normalizer.lowercase", bool, True)
+    strip_accents = file.fields.get("normalizer.strip_accents", bool, lowercase)
+    first = file.roles.get("cls", file.roles.get("bos", file.ids.get("[CLS]")))
+    ends = [() if id is None else (id,) for id in (first, file.roles.get("sep"))]
+    return s.Spec(
+        normalizers=(s.BertNormalizer(strip_accents=strip_accents, lowercase=lowercase),),
+        pre_tokenizers=(s.BertSplit(),),
+        model=s.WordPiece(tokens, file.roles.get("unk")),
+        post=s.PostProcessor(ends[0], ends[1]),
+        decoders=(s.WordPieceDecoder(),),
+    )
 
-    def added(self, model_name: str) -> tuple[s.AddedToken, ...]:
-        # Phi-3's special tokens swallow the space after them. llama.cpp goes by the model's name.
-        phi3 = "phi-3" in model_name or "phi3" in model_name
-        return tuple(
-            s.AddedToken(
-                id,
-                text,
-                special=kind is not s.Kind.USER_DEFINED,
-                rstrip=phi3 and text not in ("<unk>", "<s>", "<|endoftext|>"),
-            )
-            for id, (text, kind) in enumerate(zip(self.tokens, self.kinds, strict=True))
-            if kind in (s.Kind.CONTROL, s.Kind.UNKNOWN, s.Kind.USER_DEFINED)
-        )
 
-    def _post(self, *, bos: bool = False, eos: bool = False) -> s.PostProcessor:
-        def end(role: str, usual: bool) -> tuple[int, ...]:
-            wanted = self.fields.get(f"add_{role}_token", bool, usual)
-            return (self.roles[role],) if wanted and role in self.roles else ()
+def _sentencepiece(file: GgufVocabulary) -> s.Spec:
+    bpe = file.model == "llama"
+    # Converters also mark padding entries as unknown.
+    kinds: list[s.Kind] = [
+        s.Kind.CONTROL if kind is s.Kind.UNKNOWN else kind for kind in file.kinds
+    ]
+    if "unk" in file.roles:
+        kinds[file.roles["unk"]] = s.Kind.UNKNOWN
+    scores = file.fields.get("scores", list, [0.0] * len(kinds))
+    prefix = file.fields.get("add_space_prefix", bool, bpe)
+    trim = not bpe and file.fields.get("remove_extra_whitespaces", bool, False)
+    charmap = b"" if bpe else file.fields.get("precompiled_charsmap", bytes, b"")
+    normalizers: tuple[s.Normalizer, ...] = ()
+    if file.corrected and not bpe:
+        prefix = prefix or trim  # where llama.cpp collapses spaces, it puts one before every word
+        # Its Unigram has no byte fallback.
+        kinds = [s.Kind.UNUSED if kind is s.Kind.BYTE else kind for kind in kinds]
+        if file.fields.get("normalizer.nfc", bool, False):
+            normalizers = (s.UnicodeForm("nfc"),)
+    return s.Spec(
+        normalizers=(*normalizers, s.SentencePieceNormalizer(charmap, prefix, trim)),
+        model=piece_model(s.ScoreBpe if bpe else s.PieceUnigram, file.tokens, scores, kinds),
+        post=file.post(bos=bpe, eos=not bpe),
+        decoders=(s.SentencePieceDecoder(prefix, trim),),
+    )
 
-        return s.PostProcessor(end("bos", bos), end("eos", eos))
 
-    def _merge_model(self) -> s.MergeBpe:
-        merges = merge_ids(self.fields.get("merges", list), self.vocab)
-        return s.MergeBpe(tuple(self.tokens), merges)
+def _rwkv(file: GgufVocabulary) -> s.Spec:
+    """RWKV takes the longest token at each byte, as WordPiece would if a text were one word."""
 
-    def byte_level(self, pattern: str | None) -> s.Spec:
-        name = self.fields.get("pre", str, "")
-        if pattern is None and name not in SPLITS:
-            problem = "names no pre-tokenizer"
-            if name:
-                problem = f"has the unknown pre-tokenizer {short_repr(name)}"
-            raise Malformed(
-                Message(
-                    "it {}. Use the model's tokenizer.json, or give {} or {}.",
-                    problem,
-                    Option("split"),
-                    Option("pattern"),
-                )
-            )
-        patterns = SPLITS[name] if pattern is None else (pattern,)
-        splits = [s.Split(s.Pattern(text, "tokenizers")) for text in patterns]
-        return s.Spec(
-            pre_tokenizers=(*splits, s.ByteLevel(use_regex=False)),
-            model=replace(self._merge_model(), ignore_merges=name in IGNORES_MERGES),
-            post=self._post(bos=name in ADDS_BOS | WRAPS, eos=name in WRAPS),
-            decoders=(s.ByteLevelDecoder(),),
-        )
+    def unescaped(escape: re.Match[bytes]) -> bytes:
+        if escape[1]:
+            return bytes.fromhex(escape[1].decode())
+        return _RWKV_CONTROLS.get(escape[2], escape[2])
 
-    def gemma(self) -> s.Spec:
-        return s.Spec(
-            normalizers=(s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK),),
-            pre_tokenizers=(s.Split(s.Pattern(r"\n+", "tokenizers")),),
-            model=replace(self._merge_model(), unk=self.roles.get("unk"), byte_fallback=True),
-            post=self._post(bos=True),
-            decoders=(
-                s.Replace(s.Pattern(s.SPACE_MARK, "literal"), " "),
-                s.ByteFallback(),
-                s.Fuse(),
-            ),
-        )
-
-    def wordpiece(self) -> s.Spec:
-        """GGUF stores `hello` and `##ble` as `▁hello` and `ble`."""
-
-        def restored(text: str, kind: s.Kind) -> str:
-            if kind is not s.Kind.NORMAL:
-                return text
-            return text[1:] if text.startswith(s.SPACE_MARK) else f"##{text}"
-
-        tokens = tuple(map(restored, self.tokens, self.kinds))
-        lowercase = self.fields.get("normalizer.lowercase", bool, True)
-        strip_accents = self.fields.get("normalizer.strip_accents", bool, lowercase)
-        first = self.roles.get("cls", self.roles.get("bos", self.vocab.get("[CLS]")))
-        ends = [() if id is None else (id,) for id in (first, self.roles.get("sep"))]
-        return s.Spec(
-            normalizers=(s.BertNormalizer(strip_accents=strip_accents, lowercase=lowercase),),
-            pre_tokenizers=(s.BertSplit(),),
-            model=s.WordPiece(tokens, self.roles.get("unk")),
-            post=s.PostProcessor(ends[0], ends[1]),
-            decoders=(s.WordPieceDecoder(),),
-        )
-
-    def sentencepiece(self) -> s.Spec:
-        bpe = self.family == "llama"
-        # Converters also mark padding entries as unknown.
-        kinds: list[s.Kind] = [
-            s.Kind.CONTROL if kind is s.Kind.UNKNOWN else kind for kind in self.kinds
-        ]
-        if "unk" in self.roles:
-            kinds[self.roles["unk"]] = s.Kind.UNKNOWN
-        scores = self.fields.get("scores", list, [0.0] * len(kinds))
-        prefix = self.fields.get("add_space_prefix", bool, bpe)
-        trim = not bpe and self.fields.get("remove_extra_whitespaces", bool, False)
-        charmap = b"" if bpe else self.fields.get("precompiled_charsmap", bytes, b"")
-        return s.Spec(
-            normalizers=(s.SentencePieceNormalizer(charmap, prefix, trim),),
-            model=piece_model(s.ScoreBpe if bpe else s.PieceUnigram, self.tokens, scores, kinds),
-            post=self._post(bos=bpe, eos=not bpe),
-            decoders=(s.SentencePieceDecoder(prefix, trim),),
-        )
+    tokens = [_RWKV_ESCAPE.sub(unescaped, token.encode()) for token in file.tokens]
+    if len({token for token in tokens if len(token) == 1}) < 256:
+        raise Malformed("its rwkv vocabulary must have a token for every byte.")
+    return s.Spec(
+        pre_tokenizers=(s.ByteLevel(use_regex=False),),
+        model=s.WordPiece(tuple(map(to_byte_level, tokens)), None, "", NO_WORD_LIMIT),
+        decoders=(s.ByteLevelDecoder(),),
+    )
