@@ -10,6 +10,7 @@ from typing import Generic, Literal, TypeVar
 
 from tokcli.engine import formats
 from tokcli.engine.conversion.caveats import Caveats
+from tokcli.engine.conversion.saving import save_json
 from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.conversion.to_tiktoken import to_tiktoken
@@ -77,7 +78,7 @@ class Conversion(Generic[TokenizerT]):
 
     def write(self, observer: Observer = SILENT) -> None:
         if self.target == "hf" and is_folder(self.path):
-            formats.save(self.spec, self.path, observer)
+            save_json(self.spec, self.path, observer)
             return
         if is_folder(self.path):
             os.makedirs(self.path, exist_ok=True)
@@ -123,26 +124,11 @@ def convert(
         path=path,
         checks=tuple(verification.checks),
         mismatch=verification.mismatch,
-        reasons=tuple(_reasons(verification, caveats)),
+        reasons=tuple(verification.reasons(caveats)),
         notes=tuple(caveats.notes),
         spec=spec,
         files=files,
     )
-
-
-def _reasons(verification: Verification, caveats: Caveats) -> list[str]:
-    """Why the conversion is not exact. There is no reason if it is."""
-    if caveats.blockers:
-        return caveats.blockers
-    if extra := verification.extra_merges():
-        left, right, _ = map(verification.converted.vocabulary.text, extra[0])
-        return [f"That format would join {left!r} and {right!r}, as no merge here does."]
-    if (mismatch := verification.mismatch) is None:
-        return []
-    causes = caveats.likely_causes
-    if "".join(mismatch.before.tokens) != "".join(mismatch.after.tokens):
-        causes = caveats.likely_text_causes + causes
-    return causes[:1] or ["The two formats cut this text differently."]
 
 
 def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
@@ -163,7 +149,7 @@ def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:
     """`Tokenizer.save`. Only a change of format needs verifying."""
     check_not_url("path", os.fspath(path))
     if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
-        return formats.save(tokenizer.spec, path)
+        return save_json(tokenizer.spec, path)
     conversion = convert(tokenizer, path)
     if not conversion.exact:
         remedy = Message("{} writes it anyway", Call("convert", Option("lossy", True)))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, check_added_tokens, check_score_ties
+from tokcli.engine.conversion.dialects import literal
 from tokcli.engine.conversion.token_bytes import token_bytes
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.runtime.base import BaseTokenizer
@@ -129,13 +131,23 @@ def _own_entries(source: BaseTokenizer) -> dict[int, Entry]:
     if isinstance(model, s.ScoreBpe | s.PieceUnigram):
         return dict(enumerate(zip(model.tokens, model.scores, model.kinds, strict=True)))
     fallback = set(BYTE_TOKENS) if getattr(model, "byte_fallback", False) else ()
+    isolated = _isolated(source.spec)
     entries: dict[int, Entry] = {}
     for id, token in enumerate(model.tokens):
         if isinstance(token, str):
             kind = Kind.BYTE if token in fallback else Kind.NORMAL
             kind = Kind.UNKNOWN if id == source.unk_id else kind
+            kind = Kind.USER_DEFINED if isolated and literal(token) in isolated else kind
             entries[id] = token, scores[id] if kind is Kind.NORMAL else 0.0, kind
     return entries
+
+
+def _isolated(spec: s.Spec) -> set[str]:
+    """The alternatives of a split by which `to_json` has BPE find user-defined pieces."""
+    match spec.model, spec.pre_tokenizers:
+        case s.MergeBpe(ignore_merges=True), (s.Split(s.Pattern(text, "tokenizers")), *_):
+            return set(re.findall(r"(?:\\.|[^|])+", text, re.DOTALL))
+    return set()
 
 
 def _approximate_entries(source: BaseTokenizer) -> dict[int, Entry]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.samples import in_context, sample_texts
 from tokcli.engine.conversion.token_bytes import token_bytes
 from tokcli.engine.documents.reader import Documents
@@ -94,6 +95,20 @@ class Verification:
             raise OptionError(
                 "The {} corpus is empty, so it would verify nothing.", Option("check")
             )
+
+    def reasons(self, caveats: Caveats) -> list[str]:
+        """Why the conversion is not exact. There is no reason if it is."""
+        if caveats.blockers:
+            return caveats.blockers
+        if extra := self.extra_merges():
+            left, right, _ = map(self.converted.vocabulary.text, extra[0])
+            return [f"That format would join {left!r} and {right!r}, as no merge here does."]
+        if (mismatch := self.mismatch) is None:
+            return []
+        causes = caveats.likely_causes
+        if "".join(mismatch.before.tokens) != "".join(mismatch.after.tokens):
+            causes = caveats.likely_text_causes + causes
+        return causes[:1] or ["The two formats cut this text differently."]
 
     def extra_merges(self) -> list[tuple[int, int, int]]:
         """The merges of the converted tokenizer that the source does not make."""

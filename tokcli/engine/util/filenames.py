@@ -14,6 +14,7 @@ GGUF_MAGIC = b"GGUF"
 CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
+PIECE_MODEL = "tokenizer.model"
 MERGES = "merges.txt"
 RANK_COMPANION = ".json"  # after a rank file's whole name
 KIMI_RANKS = "tiktoken.model"

@@ -81,11 +81,12 @@ def template_beside(path: str) -> str:
 
 
 def save_with_template(spec: Spec, template: BuiltIn | None, path: str, observer: Observer) -> None:
-    from tokcli.engine import formats  # slow to import, and only saving needs it
+    # Slow to import, and only saving needs it.
+    from tokcli.engine.conversion.saving import save_json
 
     if template and is_folder(path):
         spec = replace(spec, chat_templates={"default": template.source})
-    formats.save(spec, path, observer)
+    save_json(spec, path, observer)
     save_template_beside(template, path, observer)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.model_folder.model_config import generation_config
+from tokcli.engine.formats.model_folder.piece_model import PieceModel
 from tokcli.engine.formats.model_folder.settings import tokenizer_config
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
@@ -20,6 +21,7 @@ from tokcli.engine.util.filenames import (
     CONFIG,
     GENERATION_CONFIG,
     MORE_TEMPLATES,
+    PIECE_MODEL,
     TEMPLATE,
 )
 from tokcli.engine.util.files import AtomicFile
@@ -28,20 +30,24 @@ from tokcli.engine.util.files import AtomicFile
 _KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
 
 
-def folder_files(spec: Spec, source: Source) -> dict[str, bytes]:
+def folder_files(spec: Spec, source: Source, piece_model: PieceModel) -> dict[str, bytes]:
     """Every file that a folder holds for `spec`, by name. One more kind of file is added here."""
     files = {
         "tokenizer.json": dump_tokenizer_json(spec),
-        CONFIG: dump_json(tokenizer_config(spec, source)),
+        CONFIG: dump_json(piece_model.settings(spec) | tokenizer_config(spec, source)),
         **_template_files(spec.chat_templates),
     }
+    if piece_model.data:
+        files[PIECE_MODEL] = piece_model.data
     if generation := source.json(GENERATION_CONFIG):
         files[GENERATION_CONFIG] = dump_json(generation_config(generation, spec, source))
     return files
 
 
-def save_folder(spec: Spec, folder: Path, source: Source, observer: Observer) -> None:
-    files = folder_files(spec, source)
+def save_folder(
+    spec: Spec, folder: Path, source: Source, piece_model: PieceModel, observer: Observer
+) -> None:
+    files = folder_files(spec, source, piece_model)
     try:
         earlier = dict(json.loads((folder / CONFIG).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
@@ -50,7 +56,13 @@ def save_folder(spec: Spec, folder: Path, source: Source, observer: Observer) ->
     files[CONFIG] = dump_json(json.loads(files[CONFIG]) | kept)
     write_files(folder, files)
 
-    stale = [name for name in COMPANIONS if name not in files and (folder / name).exists()]
+    if piece_model.remark:
+        (observer.notice if piece_model.data else observer.warning)(piece_model.remark)
+    stale = [
+        name
+        for name in (*COMPANIONS, PIECE_MODEL)
+        if name not in files and (folder / name).exists()
+    ]
     if stale:
         observer.warning(
             f"{folder} still holds an earlier tokenizer's {', '.join(stale)}, which may apply "

@@ -1,0 +1,85 @@
+"""The tokenizer.model that a SentencePiece-style folder holds beside its tokenizer.json.
+
+llama.cpp's converter takes the pieces' scores from that file. Without it, all of BPE's pieces
+score alike and merge in the wrong order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tokcli.engine import formats
+from tokcli.engine import spec as s
+from tokcli.engine.conversion.caveats import Caveats
+from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
+from tokcli.engine.conversion.verify import Verification
+from tokcli.engine.errors import Message
+from tokcli.engine.formats.model_folder.piece_model import PieceModel
+from tokcli.engine.formats.sentencepiece.writer import dump_sentencepiece
+from tokcli.engine.runtime.base import BaseTokenizer
+from tokcli.engine.spec.scores import round_score
+from tokcli.engine.util.filenames import PIECE_MODEL
+
+
+def piece_model(spec: s.Spec) -> PieceModel:
+    """There is a file only if its model is exact.
+
+    The two libraries have their own rules for a leading space, added tokens, the character map
+    and ties. Those differ between the two files of published folders too, so they get a remark.
+    """
+    caveats, source = Caveats(), BaseTokenizer.from_spec(spec, "")
+    added = (replace(t, single_word=False, lstrip=False, rstrip=False) for t in spec.added)
+    pieces = to_sentencepiece(source.from_spec(replace(spec, added=tuple(added)), ""), caveats)
+    if caveats.blockers:
+        return _left_out(caveats.blockers[0])
+    data, verification = _verified(source, pieces)
+    if not verification.reasons(caveats):
+        return PieceModel(pieces, data)
+
+    caveats, bare = Caveats(), source.from_spec(_model_alone(spec, pieces), "")
+    _, of_model = _verified(bare, to_sentencepiece(bare, caveats))
+    if reasons := of_model.reasons(caveats):
+        return _left_out(reasons[0])
+    example = f", as in {verification.mismatch.text!a:.40}" if verification.mismatch else ""
+    remark = (
+        f"{PIECE_MODEL}, which llama.cpp reads, has the same pieces and its own rules for "
+        f"spaces, accents and added tokens. A few texts differ{example}."
+    )
+    return PieceModel(pieces, data, remark)
+
+
+def _left_out(reason: str) -> PieceModel:
+    return PieceModel(
+        remark=Message(
+            "The folder has no {}, so llama.cpp's converter will fail or give other IDs. {}",
+            PIECE_MODEL,
+            reason,
+        )
+    )
+
+
+def _verified(source: BaseTokenizer, pieces: s.Spec) -> tuple[bytes, Verification]:
+    data = dump_sentencepiece(pieces)
+    verification = Verification(source, source.from_spec(formats.read(data, PIECE_MODEL), ""))
+    verification.run(None)
+    return data, verification
+
+
+def _model_alone(spec: s.Spec, pieces: s.Spec) -> s.Spec:
+    """`spec` with the normalizer and decoder of `pieces`, and no added token that text matches."""
+    if isinstance(model := spec.model, s.Unigram):  # so that sums of 32 and 64 bits tie alike
+        model = replace(model, scores=tuple(map(round_score, model.scores)))
+    splits = (
+        replace(step, prepend="never") if isinstance(step, s.Metaspace) else step
+        for step in spec.pre_tokenizers
+        if not isinstance(step, s.WhitespaceSplit)
+    )
+    specials = (s.AddedToken(t.id, t.text, typeable=False) for t in spec.added if t.special)
+    return replace(
+        spec,
+        added=tuple(specials),
+        model=model,
+        normalizers=pieces.normalizers,
+        pre_tokenizers=tuple(splits),
+        decoders=pieces.decoders,
+    )

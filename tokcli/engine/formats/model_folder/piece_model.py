@@ -1,0 +1,43 @@
+"""The tokenizer.model of a SentencePiece-style folder, which `conversion` makes and verifies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokcli.engine import spec as s
+from tokcli.engine.formats.model_folder.settings import listed_tokens
+
+
+@dataclass(frozen=True)
+class PieceModel:
+    """`data` is the file, if the folder gets one. `remark` says why not, or where it differs."""
+
+    spec: s.Spec | None = field(default=None, repr=False)
+    data: bytes = field(default=b"", repr=False)
+    remark: str | None = None
+
+    def settings(self, tokenizer: s.Spec) -> dict[str, Any]:
+        """What llama.cpp's converter takes from tokenizer_config.json instead of that file."""
+        if self.spec is None:
+            return {}
+        normalizers = self.spec.normalizers
+        adds_space = any(getattr(step, "add_dummy_prefix", False) for step in normalizers)
+        return {"add_prefix_space": adds_space, "added_tokens_decoder": listed_tokens(tokenizer)}
+
+
+def is_sentencepiece_style(spec: s.Spec) -> bool:
+    """Whether it is BPE or Unigram over text whose spaces have become `▁`."""
+    if isinstance(spec.model, s.RankBpe | s.WordPiece | s.WordLevel):
+        return False
+    return any(map(_marks_spaces, (*spec.normalizers, *spec.pre_tokenizers)))
+
+
+def _marks_spaces(step: s.Normalizer | s.PreTokenizer) -> bool:
+    match step:
+        case s.Metaspace("▁") | s.Replace(s.Pattern(" "), "▁") | s.SentencePieceNormalizer():
+            return True
+    return False
+
+
+NO_PIECE_MODEL = PieceModel()
