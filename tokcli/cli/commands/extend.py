@@ -25,6 +25,9 @@ def extend(
     special_file: Annotated[
         Texts, named_flag("--special-file", "A --special on each line.", "FILE")
     ] = None,
+    portable: Annotated[
+        bool, named_flag("--portable", "Add words in a form that llama.cpp also produces.")
+    ] = False,
     paths: Annotated[
         Texts, corpus_flag("--corpus", "Text to learn from. Repeatable.", "PATH")
     ] = None,
@@ -77,6 +80,7 @@ def extend(
         special=special,
         add_file=add_file,
         special_file=special_file,
+        portable=portable,
         corpus=inputs,
         new=new,
         script=script,

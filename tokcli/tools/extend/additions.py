@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 import regex
@@ -15,6 +15,7 @@ from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.special_tokens import choose_specials
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
+from tokcli.tools.extend.portable import add_pieces, marked_forms
 
 MAX_NAMED_TOKENS = 100_000
 MAX_NAMED_BYTES = 1_000
@@ -50,7 +51,7 @@ def check_named(texts: Sequence[str]) -> None:
 
 
 def add_tokens(
-    builder: VocabBuilder, words: Sequence[str], specials: Sequence[str]
+    builder: VocabBuilder, words: Sequence[str], specials: Sequence[str], portable: bool
 ) -> ExtendedSpec:
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
     base, spec = builder.base, builder.base.spec
@@ -60,32 +61,34 @@ def add_tokens(
         names = Option("add"), Option("special")
         raise OptionError("{} is given to both {} and {}. Choose one.", repr(min(both)), *names)
 
-    ids = {piece: id for id, piece in enumerate(builder.pieces())}
     added_by_text = {token.text: token for token in spec.added}
-    already_present, unnumbered, ignores_merges = [], [], False
-    for word in dict.fromkeys(words):
+    words = list(dict.fromkeys(words))
+    forms = {
+        word: _forms(builder, pipeline, word, portable)
+        for word in words
+        if word not in added_by_text
+    }
+    pieces = list(dict.fromkeys(piece for listed in forms.values() for piece in listed))
+    fresh = add_pieces(builder, pieces) if portable else _add_entries(builder, pieces)
+    known = set(builder.pieces())
+    already_present, unnumbered = [], []
+    for word in words:
         if word in added_by_text:
             already_present.append(word)
-        elif entries := _entries(builder, pipeline, word):
-            fresh = [entry for entry in entries if entry not in ids]
-            for entry in fresh:
-                ids[entry] = builder.next_id
-                builder.tokens.append(NewToken(entry, _old_ids(base, entry)))
-            if any(len(_old_ids(base, entry)) != 1 for entry in entries):
-                ignores_merges = True
-            else:
+        elif forms[word]:
+            if fresh.isdisjoint(forms[word]):
                 already_present.append(word)
-        elif (len(old := _old_ids(base, word.encode())) == 1 and old[0] != base.unk_id) or (
-            not builder.is_byte_level and word.encode() in ids
-        ):
+        elif _is_token(builder, word, known):
             already_present.append(word)
         else:
-            unnumbered.append(_added_token(word, spec))
+            unnumbered.append(_added_token(word, spec, portable))
     for text in chosen.tokens:
         if text in added_by_text and added_by_text[text].special:
             already_present.append(text)
         elif (
-            text in added_by_text or text.encode() in ids or base.vocabulary.id_of(text) is not None
+            text in added_by_text
+            or text.encode() in known
+            or base.vocabulary.id_of(text) is not None
         ):
             raise TokcliError(
                 f"{text!r} is an ordinary token, and text that holds it would change its IDs. "
@@ -95,7 +98,7 @@ def add_tokens(
             unnumbered.append(s.AddedToken(0, text))
 
     model = builder.model()
-    if ignores_merges and isinstance(model, s.MergeBpe):
+    if fresh and not portable and isinstance(model, s.MergeBpe):
         model = replace(model, ignore_merges=True)
     added = [replace(token, id=id) for id, token in enumerate(unnumbered, builder.next_id)]
     added_by_text |= {token.text: token for token in added}
@@ -110,6 +113,30 @@ def add_tokens(
 
 def _old_ids(base: Tokenizer, text: bytes) -> tuple[int, ...]:
     return tuple(try_encode(base, text) or ())
+
+
+def _is_token(builder: VocabBuilder, word: str, pieces: Container[bytes]) -> bool:
+    old_ids = _old_ids(builder.base, word.encode())
+    if len(old_ids) == 1 and old_ids[0] != builder.base.unk_id:
+        return True
+    return not builder.is_byte_level and word.encode() in pieces
+
+
+def _forms(
+    builder: VocabBuilder, pipeline: _native.Pipeline, word: str, portable: bool
+) -> list[bytes]:
+    """The pieces of the model that will stand for the word. With none, it is an added token."""
+    if builder.is_byte_level:
+        return _entries(builder, pipeline, word)
+    return marked_forms(builder, pipeline, word) if portable and _has_word_edge(word) else []
+
+
+def _add_entries(builder: VocabBuilder, entries: Sequence[bytes]) -> set[bytes]:
+    """Returns those that were not one token, which only `ignore_merges` will find."""
+    known = set(builder.pieces())
+    old_ids = {entry: _old_ids(builder.base, entry) for entry in entries}
+    builder.tokens += [NewToken(entry, old_ids[entry]) for entry in entries if entry not in known]
+    return {entry for entry, ids in old_ids.items() if len(ids) != 1}
 
 
 def _entries(builder: VocabBuilder, pipeline: _native.Pipeline, word: str) -> list[bytes]:
@@ -136,7 +163,13 @@ def _is_unspaced(word: str) -> bool:
     return unspaced_letters > 0
 
 
-def _added_token(word: str, spec: s.Spec) -> s.AddedToken:
+def _has_word_edge(word: str) -> bool:
+    return bool(_WORD_EDGE.search(word)) and not _is_unspaced(word)
+
+
+def _added_token(word: str, spec: s.Spec, portable: bool) -> s.AddedToken:
+    if portable:  # llama.cpp looks for it in the raw text, whatever is around it
+        return s.AddedToken(0, word, special=False)
     # A prepending normalizer would put a space before the token, and before the text after it.
     prepends = any(isinstance(n, s.Prepend | s.SentencePieceNormalizer) for n in spec.normalizers)
     return s.AddedToken(
@@ -144,6 +177,6 @@ def _added_token(word: str, spec: s.Spec) -> s.AddedToken:
         word,
         special=False,
         normalized=not prepends,
-        single_word=bool(_WORD_EDGE.search(word)) and not _is_unspaced(word),
+        single_word=_has_word_edge(word),
         rstrip=any(isinstance(step, s.Prepend) for step in spec.normalizers),
     )

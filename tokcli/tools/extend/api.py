@@ -45,6 +45,7 @@ def extend(
     special: str | Iterable[str] | None = None,
     add_file: Path | Iterable[Path] | None = None,
     special_file: Path | Iterable[Path] | None = None,
+    portable: bool = False,
     corpus: PathsLike | None = None,
     new: int | str | None = None,
     script: str | None = None,
@@ -69,6 +70,8 @@ def extend(
         special: Special tokens, each as "TOKEN" or as "ROLE=TOKEN".
         add_file: Files with one more of `add` on each line.
         special_file: Files with one more of `special` on each line.
+        portable: Build each of `add` from merges or as a piece, which every loader produces.
+            Longer words that hold it may then change too.
         corpus: Files or folders to learn tokens from. A string is a path.
         new: How many tokens to learn from `corpus`, at most.
         script: The Unicode script to learn, or "any". The default is the corpus's main one.
@@ -131,6 +134,7 @@ def extend(
     extend_options = ExtendOptions(
         add=[*words, *_read_tokens(word_files, inputs.charset)],
         special=[*specials, *_read_tokens(special_files, inputs.charset)],
+        portable=portable,
         corpus=documents(inputs) if has_corpus else None,
         new=new or 0,
         script=script,

@@ -30,6 +30,7 @@ class VocabBuilder:
         self.base = base
         self.first_id = base.max_id + 1
         self.tokens: list[NewToken] = []
+        self.last_merges: list[tuple[int, int]] = []  # they rank after each token's own `pair`
         model = base.spec.model
         self.is_byte_level = isinstance(model, s.RankBpe) or ends_in_byte_level(
             base.spec.pre_tokenizers
@@ -50,9 +51,11 @@ class VocabBuilder:
     def old_ids(self, id: int) -> tuple[int, ...]:
         return (id,) if id < self.first_id else self.tokens[id - self.first_id].old_ids
 
-    def engine(self) -> _native.Engine:
+    def engine(self, merges_only: bool = False) -> _native.Engine:
         """The model as it is now, for pre-tokens: it neither normalizes nor splits."""
         model = self.model()
+        if merges_only and isinstance(model, s.MergeBpe):
+            model = replace(model, ignore_merges=False)
         bare = s.Spec(model=model)
         if self.is_byte_level and not isinstance(model, s.RankBpe):
             bare = replace(bare, pre_tokenizers=(s.ByteLevel(use_regex=False),))
@@ -60,7 +63,7 @@ class VocabBuilder:
 
     def model(self) -> s.Model:
         model = self.base.spec.model
-        if not self.tokens:
+        if not self.tokens and not self.last_merges:
             return model
         pieces = [token.piece for token in self.tokens]
         skipped = range(len(model.tokens), self.first_id)  # the IDs of added tokens, and gaps
@@ -69,7 +72,7 @@ class VocabBuilder:
         texts = list(map(to_byte_level if self.is_byte_level else bytes.decode, pieces))
         if isinstance(model, s.MergeBpe):
             pairs = (token.pair for token in self.tokens if token.pair)
-            model = replace(model, merges=(*model.merges, *pairs))
+            model = replace(model, merges=(*model.merges, *pairs, *self.last_merges))
         if isinstance(model, s.MergeBpe | s.WordPiece | s.WordLevel):
             return replace(model, tokens=(*model.tokens, *[None] * len(skipped), *texts))
 

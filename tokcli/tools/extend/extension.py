@@ -30,6 +30,7 @@ class ExtendOptions:
 
     add: Sequence[str] = ()
     special: Sequence[str] = ()
+    portable: bool = False
     corpus: Documents | None = None
     new: int = 0
     script: str | None = None
@@ -74,7 +75,7 @@ def build_extension(
             for name, text in texts.items()
         )
     learned = len(builder.tokens)
-    extended = add_tokens(builder, options.add, options.special)
+    extended = add_tokens(builder, options.add, options.special, options.portable)
     if options.corpus is not None and not extended.old_ids:
         raise OptionError(
             "The corpus holds nothing new{} that occurs {} times or more. "
