@@ -123,6 +123,18 @@ class CheckFailed(TokcliError):
     """A check that the user asked for did not hold, such as the fingerprint in `expect`."""
 
 
+class NoLongerRead(TokcliError):
+    """Refuses a tokenizer that release 0.1.0 read, and so may have stored IDs with.
+
+    Attributes:
+        name: What it was loaded as.
+        uncorrected_spec: Its `Spec` in that release.
+    """
+
+    name: str
+    uncorrected_spec: Any
+
+
 def check_range(name: str, value: float | None, low: float, high: float | None = None) -> None:
     """Refuses an option that is given, and lies outside these bounds."""
     if isinstance(value, str | bytes):

@@ -15,6 +15,7 @@ from tokcli.engine.documents.sources import (
 )
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.ids.readers import FORMATS
+from tokcli.engine.runtime.readings import Readings
 from tokcli.tools.decode import api
 
 _IDS = "IDs, files of them, or a manifest of pack. None, or -, is stdin."
@@ -43,7 +44,7 @@ def decode(
     $ tokcli decode shards/web.manifest.json --skip-special --lines
     """
     sources = _sources(paths or [], text, output.format, tokenizer.offline)
-    loaded = tokenizer.load(output.observer)
+    loaded = Readings.load(lambda: tokenizer.load(output.observer), output.observer)
     if sources[0].name == STDIN and os.isatty(0):
         output.observer.notice(KEYBOARD_NOTICE)
     texts = api.decode(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from tokcli.engine.documents.byte_reader import BadInput, ByteReader, reuse_buffers
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
-from tokcli.engine.errors import Message, TokcliError
+from tokcli.engine.errors import Message, NoLongerRead, TokcliError
 from tokcli.engine.ids.readers import read_ids
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.readings import Readings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ def decode_blocks(
 
 
 def decode_source(
-    tokenizer: BaseTokenizer,
+    tokenizer: BaseTokenizer | Readings,
     source: Source,
     format: str = "ids",
     *,
@@ -75,13 +78,20 @@ def decode_source(
     else:
         chunks = reader.exact()
     reported = 0
+    readings = Readings.of(tokenizer, observer)
+
+    def accepts(fingerprint: str) -> bool:
+        return readings.bearing(fingerprint, source.name) is not None
+
     try:
-        blocks = read_ids(chunks, format, tokenizer.fingerprint)
-        for text in decode_blocks(tokenizer, blocks, ending=ending, skip_special=skip_special):
-            observer.advance(reader.consumed - reported)
-            reported = reader.consumed
-            yield text
-    except BadInput:
+        blocks = read_ids(chunks, format, readings.fingerprint, accepts)
+        for other, run in groupby(blocks, lambda block: getattr(block, "fingerprint", None)):
+            chosen = (other and readings.bearing(other, source.name)) or readings.today()
+            for text in decode_blocks(chosen, run, ending=ending, skip_special=skip_special):
+                observer.advance(reader.consumed - reported)
+                reported = reader.consumed
+                yield text
+    except (BadInput, NoLongerRead):
         raise
     except TokcliError as error:
         raise TokcliError(Message("{}: {}", source.name, error)) from error

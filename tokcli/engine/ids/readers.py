@@ -8,15 +8,24 @@ from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from tokcli.engine.ids.binary import IdBlock
 
 FORMATS = ("ids", "json", "u16", "u32", "npy")
 
 
-def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator[IdBlock]:
-    """Text may be IDs or JSON, whichever `format` says. The caller adds the source to errors."""
+def read_ids(
+    chunks: Iterator[bytes],
+    format: str,
+    fingerprint: str,
+    accepts: Callable[[str], bool] | None = None,
+) -> Iterator[IdBlock]:
+    """Text may be IDs or JSON, whichever `format` says. The caller adds the source to errors.
+
+    A record may bear `fingerprint`, or another that the caller `accepts`. The blocks of such a
+    record have that other as their attribute `fingerprint`.
+    """
     if format == "npy":
         from tokcli.engine.ids.read_npy import read_npy
 
@@ -25,7 +34,7 @@ def read_ids(chunks: Iterator[bytes], format: str, fingerprint: str) -> Iterator
         from tokcli.engine.ids.binary import read_binary
 
         return read_binary(chunks, 2 if format == "u16" else 4)
-    return _with_advice(_read_text(chunks, fingerprint))
+    return _with_advice(_read_text(chunks, fingerprint, accepts))
 
 
 def _with_advice(blocks: Iterator[IdBlock]) -> Iterator[IdBlock]:
@@ -50,7 +59,9 @@ def _with_advice(blocks: Iterator[IdBlock]) -> Iterator[IdBlock]:
         ) from None
 
 
-def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[IdBlock]:
+def _read_text(
+    chunks: Iterator[bytes], fingerprint: str, accepts: Callable[[str], bool] | None
+) -> Iterator[IdBlock]:
     parser = _native.IdParser()
     started = False
     for chunk in chunks:
@@ -59,7 +70,7 @@ def _read_text(chunks: Iterator[bytes], fingerprint: str) -> Iterator[IdBlock]:
             if start.startswith(b"{"):
                 from tokcli.engine.ids.read_json import JsonIdReader
 
-                yield from JsonIdReader(fingerprint).read(start, chunks)
+                yield from JsonIdReader(fingerprint, accepts).read(start, chunks)
                 return
         yield _id_block(parser.feed(chunk))
     yield _id_block(parser.finish())

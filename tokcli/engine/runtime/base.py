@@ -218,6 +218,12 @@ class BaseTokenizer:
         """
         return (self.prefix_ids, self.suffix_ids) if add_special else ((), ())
 
+    @property
+    def _uncorrected_spec(self) -> Spec | None:
+        """What release 0.1.0 made of the same files, if it was loaded from any."""
+        read: Callable[[], Spec | None] | None = vars(self).get("_read_uncorrected")
+        return read() if read else None
+
     def _decoder_config(self) -> DecoderConfig:
         def make() -> DecoderConfig:
             from tokcli.engine.runtime.decode_stream import DecoderConfig

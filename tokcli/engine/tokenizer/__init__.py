@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokcli.engine.errors import CheckFailed
+from tokcli.engine.errors import CheckFailed, Message, NoLongerRead, TokcliError
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import SILENT, Observer
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from tokcli.engine.loading.local import TokenizerFiles
     from tokcli.engine.spec import Spec
 
 
@@ -164,14 +165,42 @@ def load(
     [464, 2068, 7586, 21831]
     """
     files = resolve(ref, split=split, pattern=pattern, offline=offline, observer=observer)
-    engine = image_cache.engine_for(files.identity, files.read)
+    try:
+        engine = image_cache.engine_for(files.identity, files.read)
+    except TokcliError as error:
+        raise _refusal(error, files, expect) from None
     tokenizer = Tokenizer(files.name, engine, files.read)
+    vars(tokenizer)["_read_uncorrected"] = files.read_uncorrected
     check_fingerprint(tokenizer, expect)
     return tokenizer
 
 
+def _refusal(error: TokcliError, files: TokenizerFiles, expect: str | None) -> TokcliError:
+    """`error`, with the reading that stored IDs need if it is a correction that refuses `files`."""
+    from tokcli.engine.runtime.readings import correction
+
+    if (old := files.read_uncorrected()) is None:
+        return error
+    refusal = NoLongerRead(Message.of(error))
+    refusal.name, refusal.uncorrected_spec = files.name, old
+    if expect is None:
+        return refusal
+    if corrected := correction(refusal, expect):
+        return CheckFailed(
+            Message("{} is {}.\n{}", expect, corrected, Message.of(error).first_line())
+        )
+    return error
+
+
 def check_fingerprint(tokenizer: Tokenizer, expect: str | None) -> None:
     if expect is not None and expect != tokenizer.fingerprint:
+        from tokcli.engine.runtime.readings import correction
+
+        if corrected := correction(tokenizer, expect):
+            raise CheckFailed(
+                f"{expect} is {corrected}.\n"
+                f"Pin {tokenizer.fingerprint} instead, and encode again what was stored before."
+            )
         raise CheckFailed(
             f"{tokenizer.name} is {tokenizer.fingerprint}, and {expect} was expected.\n"
             "Name the right tokenizer, or pin the new fingerprint if the change is meant."

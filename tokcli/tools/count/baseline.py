@@ -8,6 +8,7 @@ import re
 
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.runtime.readings import correction
 from tokcli.engine.sizes import parse_size
 from tokcli.engine.util.files import read_limited, write_atomic
 from tokcli.engine.util.format_header import read_fields
@@ -118,6 +119,13 @@ def read_baseline(path: str, tokenizer: Tokenizer, flags: Mapping[str, Any]) -> 
     )
     _validate(saved, path)
     if saved["fingerprint"] != tokenizer.fingerprint:
+        if corrected := correction(tokenizer, saved["fingerprint"]):
+            raise OptionError(
+                "{} was made with {}.\nIts counts may differ, so make it again with {}.",
+                path,
+                corrected,
+                Option("save_baseline"),
+            )
         then = f"{saved['tokenizer']} ({saved['fingerprint']})".replace("\n", " ")
         raise TokcliError(
             f"{path} was made with another tokenizer: {then}, not {tokenizer.name} "

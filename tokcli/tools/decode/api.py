@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
     from tokcli.engine.documents.sources import Source
     from tokcli.engine.observer import Observer
-    from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.engine.runtime.readings import Readings
 
 _PACKED = (".manifest.json", ".bin", ".npy")  # how the names that `pack` writes may end
 
 
 def decode(
     sources: list[Source],
-    tokenizer: Tokenizer,
+    tokenizer: Readings,
     *,
     format: str,
     charset: str | None,

@@ -14,13 +14,14 @@ from tokcli.engine.documents.skipped import SkippedFiles
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.readings import Readings
 from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.choice import TokenizerChoice
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
 from tokcli.tools.pack import verification
 from tokcli.tools.pack.job import Job
-from tokcli.tools.pack.manifest import ShardFormat
+from tokcli.tools.pack.manifest import ShardFormat, read_manifest
 from tokcli.tools.pack.options import SHARD_SIZE, choose_options
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.result import PackResult
@@ -131,8 +132,12 @@ def pack(
 
 
 def _verify(path: str, choice: TokenizerChoice, observer: Observer) -> PackResult:
-    is_named = choice.name or choice.model
-    fingerprint = choice.load(observer).fingerprint if is_named else choice.expect
+    fingerprint = choice.expect
+    if choice.name or choice.model:
+        readings = Readings.load(lambda: choice.load(observer), observer)
+        fingerprint = (
+            readings.bearing(read_manifest(path).fingerprint, path) or readings
+        ).fingerprint
     manifest = verification.verify(path, fingerprint, observer)
     return PackResult(
         manifest=path,

@@ -23,6 +23,7 @@ from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
+from tokcli.engine.runtime.readings import correction
 from tokcli.engine.util.format_header import NewerFormat
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.pack import checkpoint, manifest
@@ -40,6 +41,7 @@ class Job:
         self._packer = packer
         self._options = options = packer.options
         self._force = force
+        self._corrections: dict[str, str | None] = {}
         self._observer = observer
         self._folder, self._name = os.path.split(os.path.abspath(packer.prefix))
         self._checkpoint = Checkpoint(packer.prefix)
@@ -135,7 +137,9 @@ class Job:
     def _change(self, fingerprint: str, options: Options) -> str | None:
         """The first way in which an earlier job differs from this one."""
         if fingerprint != (own := self._packer.tokenizer.fingerprint):
-            return f"the tokenizer {fingerprint}, not {own}"
+            if fingerprint not in self._corrections:  # every unit of the job bears the same
+                self._corrections[fingerprint] = correction(self._packer.tokenizer, fingerprint)
+            return self._corrections[fingerprint] or f"the tokenizer {fingerprint}, not {own}"
         return difference(options, self._options)
 
     def _refuse(self, reason: str) -> None:

@@ -11,7 +11,8 @@ from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.ids.decode import decode_blocks
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.runtime.base import BaseTokenizer
+from tokcli.engine.runtime.readings import Readings
 from tokcli.tools.pack import shard_formats
 from tokcli.tools.pack.manifest import SHARD_ENDING, SUFFIX, Manifest, Options, Shard, read_manifest
 from tokcli.tools.pack.verification import REPAIR_ADVICE, shard_error, totals_error
@@ -25,7 +26,7 @@ def is_packed(path: str) -> bool:
 
 
 def decode_packed(
-    tokenizer: Tokenizer,
+    tokenizer: BaseTokenizer | Readings,
     path: str,
     *,
     ending: bytes = b"",
@@ -34,7 +35,8 @@ def decode_packed(
 ) -> Iterator[bytes]:
     """The text of a manifest's shards, or of one of them, with `ending` after each document."""
     manifest, folder = read_manifest(_manifest_of(path)), os.path.dirname(path)
-    if manifest.fingerprint != tokenizer.fingerprint:
+    reading = Readings.of(tokenizer, observer).bearing(manifest.fingerprint, path)
+    if reading is None:
         raise OptionError(
             "{} was packed with {}, not {}.\nName that tokenizer with {}.",
             path,
@@ -55,7 +57,7 @@ def decode_packed(
                 observer.advance(len(ids) // 4)
 
     observer.begin("Decoding", sum(shard.tokens for shard in shards), "tokens")
-    yield from decode_blocks(tokenizer, blocks(), ending=ending, skip_special=skip_special)
+    yield from decode_blocks(reading, blocks(), ending=ending, skip_special=skip_special)
 
 
 def _manifest_of(path: str) -> str:
