@@ -22,6 +22,8 @@ struct AddedToken {
     single_word: bool,
     lstrip: bool,
     rstrip: bool,
+    /// The search goes on after what `rstrip` took, and from inside what `single_word` refused.
+    rescans: bool,
 }
 
 #[derive(Deserialize)]
@@ -58,15 +60,21 @@ impl AddedTokens {
         let (bytes, base) = (&bytes[..whole.end as usize], whole.start as usize);
         let mut done = base;
         if !self.active(allow_special).is_empty() {
-            for found in self.finder().find_iter(&bytes[base..]) {
+            let mut search = base;
+            while let Some(found) = self.finder().find(&bytes[search..]) {
                 let token = &self.tokens[found.pattern()];
-                let (mut start, mut end) = (base + found.start(), base + found.end());
+                let (mut start, mut end) = (search + found.start(), search + found.end());
+                search = end;
                 let is_word = |(code, _)| unicode::class(code) & WORD != 0;
                 let inside_word = || {
                     start > base && is_word(unicode::decode_last(&bytes[base..start]))
                         || end < bytes.len() && is_word(unicode::decode(bytes, end))
                 };
-                if token.special && !allow_special || token.single_word && inside_word() {
+                if token.special && !allow_special {
+                    continue;
+                }
+                if token.single_word && inside_word() {
+                    search = if token.rescans { start + 1 } else { end };
                     continue;
                 }
                 if token.lstrip {
@@ -74,6 +82,7 @@ impl AddedTokens {
                 }
                 if token.rstrip {
                     end = unicode::run_end(bytes, end.max(done), SPACE);
+                    search = if token.rescans { end } else { search };
                 }
                 if done < start {
                     visit(None, Span::new(done, start))?;

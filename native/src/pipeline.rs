@@ -78,6 +78,7 @@ impl Pipeline {
                 sink.added(id, segment);
                 return Ok(());
             }
+            let starts_document = !mode.open_start && segment.start == 0;
             let open_ends = open_ends.of_segment(segment, input.whole());
             let normalized = self.normalize(input, segment, open_ends, track_offsets)?;
             let (text, whole) = match &normalized {
@@ -90,7 +91,9 @@ impl Pipeline {
                     return Ok(());
                 }
                 let open_start = open_ends.of_segment(segment, whole).open_start;
-                let context = Context { open_start, first_char_end, track_offsets };
+                let is_first_segment = starts_document && segment.start == whole.start;
+                let context =
+                    Context { open_start, first_char_end, is_first_segment, track_offsets };
                 pre_tokenize::run(
                     &self.pre_tokenizers,
                     text,

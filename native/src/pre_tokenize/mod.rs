@@ -57,6 +57,8 @@ pub struct Context {
     pub open_start: bool,
     /// Where the document's first character ends in the input, or 0 if it came earlier.
     pub first_char_end: u32,
+    /// Nothing of the document comes before the segment.
+    pub is_first_segment: bool,
     pub track_offsets: bool,
 }
 
@@ -76,7 +78,7 @@ pub fn run(
     if let PreTokenizer::Prefix(_) | PreTokenizer::ByteLevel = pre_tokenizer {
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
         let mut out = TextBuilder::new(size * 3 / 2, context.track_offsets);
-        let rewritten = Vec::from_iter(spans.iter().map(|&span| {
+        let mut rewritten = Vec::from_iter(spans.iter().map(|&span| {
             let start = out.bytes().len();
             match pre_tokenizer {
                 PreTokenizer::Prefix(prefix) => prefix.apply(text, span, context, &mut out),
@@ -84,6 +86,8 @@ pub fn run(
             }
             Span::new(start, out.bytes().len())
         }));
+        // Text that is all whitespace may come to nothing.
+        rewritten.pop_if(|last| last.start == last.end);
         return run(rest, out.text(), &rewritten, later, sink);
     }
     let mut outcome = Ok(());

@@ -4,6 +4,7 @@
 use serde::Deserialize;
 
 use super::{Context, Cut};
+use crate::text::unicode::{self, SPACE};
 use crate::text::{Span, Text, TextBuilder};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -12,6 +13,8 @@ enum Scheme {
     Always,
     /// Only the pre-token that starts the document.
     First,
+    /// Only the text before any added token, even if normalizers removed its first character.
+    FirstSegment,
     Never,
 }
 
@@ -20,6 +23,9 @@ pub struct Prefix {
     /// Replaces each space, and is prepended to a pre-token that does not start with one.
     replacement: char,
     scheme: Scheme,
+    /// Drops whitespace of every kind, and puts `replacement` between the words.
+    #[serde(default)]
+    any_whitespace: bool,
 }
 
 impl Prefix {
@@ -35,8 +41,12 @@ impl Prefix {
         let wanted = match self.scheme {
             Scheme::Always => !context.open_start,
             Scheme::First => text.source(span).start < context.first_char_end,
+            Scheme::FirstSegment => context.is_first_segment,
             Scheme::Never => false,
         };
+        if self.any_whitespace {
+            return mark_words(text, span, replacement, wanted, out);
+        }
         if wanted
             && pretoken[0] != b' '
             && !(pretoken[0] == replacement[0] && pretoken.starts_with(replacement))
@@ -47,6 +57,10 @@ impl Prefix {
     }
 
     pub fn cut(&self, left: char, right: char, is_first: bool) -> Cut {
+        if self.any_whitespace && (left.is_whitespace() || right.is_whitespace()) {
+            // Each half would drop the whitespace, and the next word would get no mark.
+            return Cut::Unsafe;
+        }
         let [left, right] =
             [left, right].map(|one| if one == ' ' { self.replacement } else { one });
         // After another pre-tokenizer, a continued pre-token looks like a new one, and would
@@ -55,5 +69,23 @@ impl Prefix {
             return Cut::Unsafe;
         }
         Cut::Inside(left, right)
+    }
+}
+
+/// Writes the words of `span`, with `mark` before each that does not start with it.
+#[cold]
+fn mark_words(text: Text, span: Span, mark: &[u8], mark_first: bool, out: &mut TextBuilder) {
+    let bytes = &text.bytes[..span.end as usize];
+    let mut start = unicode::run_end(bytes, span.start as usize, SPACE);
+    let mut wanted = mark_first;
+    while start < bytes.len() {
+        let end = unicode::characters(&bytes[start..])
+            .find(|&(_, code, _)| unicode::class(code) & SPACE != 0)
+            .map_or(bytes.len(), |(at, ..)| start + at);
+        if wanted && !bytes[start..end].starts_with(mark) {
+            out.put(mark, text, Span::new(start, start));
+        }
+        out.keep(text, Span::new(start, end));
+        (start, wanted) = (unicode::run_end(bytes, end, SPACE), true);
     }
 }

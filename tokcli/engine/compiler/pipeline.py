@@ -164,8 +164,10 @@ def _pre_tokenizer(step: PreTokenizer) -> Iterator[Step]:
             if use_regex:
                 yield _scanner("gpt2")
             yield "byte_level"
-        case steps.Metaspace(replacement, prepend, split):
-            yield {"prefix": {"replacement": replacement, "scheme": prepend}}
+        case steps.Metaspace(replacement, prepend, split, any_whitespace, first_segment):
+            scheme = "first_segment" if first_segment else prepend
+            options = {"scheme": scheme, "any_whitespace": any_whitespace}
+            yield {"prefix": {"replacement": replacement, **options}}
             if split:
                 yield {"split_before": replacement}
         case steps.BertSplit():

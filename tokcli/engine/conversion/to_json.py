@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats, check_score_ties
@@ -17,6 +18,7 @@ from tokcli.engine.util.byte_level import to_byte_level
 UNREACHABLE_SCORE = -1000.0
 
 SentencePieceModel = s.ScoreBpe | s.PieceUnigram
+Step = TypeVar("Step")
 
 
 def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
@@ -33,7 +35,19 @@ def to_json(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
         return _from_tiktoken(spec, spec.model, source)
     if isinstance(spec.model, SentencePieceModel):
         return _from_sentencepiece(spec, spec.model, source, caveats)
-    return spec
+    return replace(  # version 2.0 of tokenizer.json can hold patterns in tiktoken's dialect
+        spec,
+        normalizers=tuple(map(_in_own_dialect, spec.normalizers)),
+        pre_tokenizers=tuple(map(_in_own_dialect, spec.pre_tokenizers)),
+        decoders=tuple(map(_in_own_dialect, spec.decoders)),
+    )
+
+
+def _in_own_dialect(step: Step) -> Step:
+    if isinstance(step, s.Split | s.Replace) and step.pattern.dialect == "tiktoken":
+        text = to_dialect(step.pattern, "tokenizers")
+        return replace(step, pattern=s.Pattern(text, "tokenizers"))
+    return step
 
 
 def _from_tiktoken(spec: s.Spec, model: s.RankBpe, source: BaseTokenizer) -> s.Spec:

@@ -125,9 +125,15 @@ class ByteLevel(Value):
 
 
 class Metaspace(Value):
+    """Only version 2.0 of tokenizer.json has the last two options. There this step is first."""
+
     replacement: str = SPACE_MARK
     prepend: PrependScheme = "always"
     split: bool = True
+    # Whitespace of any kind is dropped, and each word after the first gets the mark.
+    any_whitespace: bool = False
+    # "first" is the text before any added token, even if normalizers removed its first character.
+    first_segment: bool = False
 
 
 class BertSplit(Value):
@@ -268,6 +274,9 @@ class AddedToken(Value):
     rstrip: bool = False
     # Whether it is matched in text. `sentencepiece`, for one, never matches its control tokens.
     typeable: bool = True
+    # The search goes on as in `tokenizers` 1.0: after the whitespace that `rstrip` took, and from
+    # inside a match that `single_word` refused. In 0.23 it goes on from the match's end.
+    rescans: bool = False
 
 
 class PostProcessor(Value):

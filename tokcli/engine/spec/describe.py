@@ -105,7 +105,7 @@ def describe_step(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> str:
             )
         case s.Metaspace(mark, prepend, split):
             return _listed(
-                (True, f"space to {mark}"),
+                (True, f"{'whitespace' if step.any_whitespace else 'space'} to {mark}"),
                 (prepend != "never", "add a first one"),
                 (split, "cut before each"),
             )

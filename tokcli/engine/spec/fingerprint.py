@@ -22,7 +22,7 @@ _FORMAT: dict[type, tuple[str, dict[str, object]]] = {
     steps.AddedToken: (
         "added",
         {"id": _ALWAYS, "text": _ALWAYS, "special": True, "typeable": True}
-        | dict.fromkeys(("normalized", "single_word", "lstrip", "rstrip"), False),
+        | dict.fromkeys(("normalized", "single_word", "lstrip", "rstrip", "rescans"), False),
     ),
     steps.UnicodeForm: ("unicode", {"form": _ALWAYS}),
     steps.Lowercase: ("lowercase", {}),
@@ -46,7 +46,11 @@ _FORMAT: dict[type, tuple[str, dict[str, object]]] = {
     ),
     steps.Split: ("split", {"pattern": _ALWAYS, "behavior": "isolated", "invert": False}),
     steps.ByteLevel: ("byte_level", {"add_prefix_space": False, "use_regex": True}),
-    steps.Metaspace: ("metaspace", {"replacement": "▁", "prepend": "always", "split": True}),
+    steps.Metaspace: (
+        "metaspace",
+        {"replacement": "▁", "prepend": "always", "split": True}
+        | dict.fromkeys(("any_whitespace", "first_segment"), False),
+    ),
     steps.BertSplit: ("bert_split", {}),
     steps.Whitespace: ("whitespace", {}),
     steps.WhitespaceSplit: ("whitespace_split", {}),

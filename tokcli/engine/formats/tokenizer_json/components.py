@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
-from tokcli.engine.formats.json_fields import REQUIRED, Fields, short_repr
+from tokcli.engine.formats.json_fields import Fields, short_repr
 from tokcli.engine.formats.limits import MAX_STEPS, Malformed
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
 
@@ -22,17 +22,22 @@ _BEHAVIORS: dict[str, s.Behavior] = {
     "MergedWithNext": "merged_with_next",
 }
 _BEHAVIOR_NAMES = {behavior: name for name, behavior in _BEHAVIORS.items()}
+# Version 2.0 names each pattern's syntax. tiktoken runs on fancy-regex too.
+_DIALECTS: dict[str, s.Dialect] = {"oniguruma": "tokenizers", "fancy_regex": "tiktoken"}
 
 
 def _pattern(step: Fields) -> s.Pattern:
     pattern = step.child("pattern")
     if "String" in pattern:
         return s.Pattern(pattern.get("String", str), "literal")
-    return s.Pattern(pattern.get("Regex", str), "tokenizers")
+    if not isinstance(pattern.values.get("Regex"), dict):
+        return s.Pattern(pattern.get("Regex", str), "tokenizers")
+    regex = pattern.child("Regex")
+    return s.Pattern(regex.get("pattern", str), _DIALECTS[regex.choice("syntax", _DIALECTS)])
 
 
-def _behavior(step: Fields, default: str = REQUIRED) -> s.Behavior:
-    return _BEHAVIORS[step.choice("behavior", _BEHAVIORS, default)]
+def _behavior(step: Fields) -> s.Behavior:
+    return _BEHAVIORS[step.choice("behavior", _BEHAVIORS, "Isolated")]
 
 
 def _prepend(step: Fields) -> s.PrependScheme:
@@ -81,7 +86,7 @@ NORMALIZERS: dict[str, Callable[[Fields], s.Normalizer]] = {
 }
 
 PRE_TOKENIZERS: dict[str, Callable[[Fields], s.PreTokenizer]] = {
-    "Split": lambda f: s.Split(_pattern(f), _behavior(f), f.get("invert", bool)),
+    "Split": lambda f: s.Split(_pattern(f), _behavior(f), f.get("invert", bool, False)),
     "ByteLevel": lambda f: s.ByteLevel(
         f.get("add_prefix_space", bool), f.get("use_regex", bool, True)
     ),
@@ -91,8 +96,8 @@ PRE_TOKENIZERS: dict[str, Callable[[Fields], s.PreTokenizer]] = {
     "BertPreTokenizer": lambda _: s.BertSplit(),
     "Whitespace": lambda _: s.Whitespace(),
     "WhitespaceSplit": lambda _: s.WhitespaceSplit(),
-    "Punctuation": lambda f: s.Punctuation(_behavior(f, "Isolated")),
-    "Digits": lambda f: s.Digits(f.get("individual_digits", bool)),
+    "Punctuation": lambda f: s.Punctuation(_behavior(f)),
+    "Digits": lambda f: s.Digits(f.get("individual_digits", bool, False)),
     "CharDelimiterSplit": lambda f: s.Delimiter(f.character("delimiter")),
     "FixedLength": lambda f: s.FixedLength(f.count("length", 5, minimum=1)),
     "UnicodeScripts": lambda _: s.UnicodeScripts(),
@@ -214,6 +219,11 @@ def _write(step: s.Normalizer | s.PreTokenizer | s.Decoder) -> dict[str, Any]:
             return _typed("Split", pattern=_write_pattern(pattern), behavior=name, invert=invert)
         case s.ByteLevel(add_prefix_space, use_regex):
             return _byte_level(add_prefix_space, use_regex)
+        case s.Metaspace(any_whitespace=True) | s.Metaspace(first_segment=True):
+            raise TokcliError(
+                "tokcli writes version 1.0 of tokenizer.json, which has no step that always "
+                "does what this tokenizer's piece_normalizer does."
+            )
         case s.Metaspace(mark, prepend, split):
             return _typed("Metaspace", replacement=mark, prepend_scheme=prepend, split=split)
         case s.Punctuation(behavior):

@@ -35,6 +35,11 @@ def _template(step: Fields, key: str) -> Template:
         if "Sequence" in item:
             text = item.child("Sequence")
             parts.append((text.choice("id", ("A", "B")), text.count("type_id")))
+        elif "seq" in item:  # this and "ids" are the forms of version 2.0
+            parts.append((item.choice("seq", ("A", "B")), item.count("type_id", 0)))
+        elif "ids" in item:
+            ids = [check_id(id, item.path("ids")) for id in item.get("ids", list)]
+            parts += [(id, item.count("type_id", 0)) for id in ids]
         else:
             token = item.child("SpecialToken")
             entry = step.child("special_tokens").child(token.get("id", str))

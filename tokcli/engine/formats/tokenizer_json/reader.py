@@ -1,15 +1,18 @@
-"""Reads tokenizer.json, as `tokenizers` 0.23 does."""
+"""Reads tokenizer.json: version 1.0 as `tokenizers` 0.23 does, and 2.0 as its 1.0 does."""
 
 from __future__ import annotations
 
 import math
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.json_fields import Fields, check_strings, short_repr
+from tokcli.engine.formats.json_fields import REQUIRED, Fields, check_strings, short_repr
 from tokcli.engine.formats.limits import Malformed, check_id, check_size
 from tokcli.engine.formats.roles import infer_roles
+from tokcli.engine.formats.tokenizer_json import version_2
 from tokcli.engine.formats.tokenizer_json.components import (
     DECODERS,
     NORMALIZERS,
@@ -26,8 +29,8 @@ JsonModel = s.MergeBpe | s.Unigram | s.WordPiece | s.WordLevel
 
 
 def read_tokenizer_json(file: Fields) -> s.Spec:
-    file.choice("version", ["1.0"], "1.0")
-    model = _model(file.child("model"))
+    version = _version(file)
+    model = _model(file.child("model"), version)
     vocab = ids_by_token(model)
     added = number_added(map(added_token, file.children("added_tokens", [])), model, vocab)
     vocab |= {token.text: token.id for token in added}
@@ -43,8 +46,8 @@ def read_tokenizer_json(file: Fields) -> s.Spec:
         roles = {role: vocab[text] for role, text in texts.items() if text in vocab}
     else:
         pad = vocab.get(file.child("padding").get("pad_token", str)) if "padding" in file else None
-        roles = infer_roles(added, post, {"unk": model.unk, "pad": pad})
-    return s.Spec(
+        roles = infer_roles(added, post, {"unk": model.unk, "pad": pad} | _named_roles(file, vocab))
+    spec = s.Spec(
         added=added,
         normalizers=read_steps(file, "normalizer", NORMALIZERS),
         pre_tokenizers=read_steps(file, "pre_tokenizer", PRE_TOKENIZERS),
@@ -54,6 +57,29 @@ def read_tokenizer_json(file: Fields) -> s.Spec:
         roles=roles,
         format="tokenizer.json",
     )
+    return spec if version == "1.0" else version_2.complete(spec, file)
+
+
+def _version(file: Fields) -> str:
+    version = file.get("version", str, "1.0")
+    number = re.fullmatch(r"([0-9]{1,4})\.([0-9]{1,4})", version)
+    if number and (int(number[1]), int(number[2])) > (2, 0):
+        raise Malformed(
+            f"it is version {version} of tokenizer.json, and this tokcli reads 1.0 and 2.0. "
+            "Upgrade tokcli."
+        )
+    file.choice("version", ("1.0", "2.0"), "1.0")
+    if version == "1.0" and "piece_normalizer" in file:
+        raise file.wrong("version", "2.0, as there is a piece_normalizer")
+    return version
+
+
+def _named_roles(file: Fields, vocab: Mapping[str, int]) -> dict[str, int]:
+    """Version 2.0 can name them as transformers does, as in {"eos_token": "</s>"}."""
+    named = file.child("role_to_token", {})
+    keys = {role: f"{role}_token" for role in s.ROLES}
+    texts = {role: named.get(key, str) for role, key in keys.items() if key in named}
+    return {role: vocab[text] for role, text in texts.items() if text in vocab}
 
 
 def added_token(entry: Fields, id: int = 0) -> s.AddedToken:
@@ -104,7 +130,7 @@ def _model_type(model: Fields) -> str:
     return "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
 
 
-def _model(model: Fields) -> JsonModel:
+def _model(model: Fields, version: str) -> JsonModel:
     kind = _model_type(model)
     if kind == "Unigram":
         return _unigram(model)
@@ -120,7 +146,8 @@ def _model(model: Fields) -> JsonModel:
         return s.WordLevel(tokens, unk)
     if kind == "WordPiece":
         prefix = model.get("continuing_subword_prefix", str)
-        return s.WordPiece(tokens, unk, prefix, model.count("max_input_chars_per_word"))
+        no_limit = REQUIRED if version == "1.0" else sys.maxsize
+        return s.WordPiece(tokens, unk, prefix, model.count("max_input_chars_per_word", no_limit))
     prefix = model.get("continuing_subword_prefix", str, "")
     return s.MergeBpe(
         tokens,

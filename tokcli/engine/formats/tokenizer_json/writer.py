@@ -43,6 +43,11 @@ def dump_tokenizer_json(spec: s.Spec) -> bytes:
         raise TokcliError(
             f"tokenizer.json cannot hold the model of a {spec.format or 'tokenizer of this kind'}."
         )
+    if rescanning := next((token for token in spec.added if token.rescans), None):
+        raise TokcliError(
+            "tokcli writes version 1.0 of tokenizer.json, in which the rstrip or single_word of "
+            f"{rescanning.text!r:.40} would find other added tokens after it."
+        )
     added = sorted(spec.added, key=lambda token: token.id)
     texts = token_texts(spec)
     roles = {role: texts[spec.roles[role]] for role in s.ROLES if role in spec.roles}
