@@ -162,6 +162,13 @@ def tokenizers_1():
     return _unpacked("tokenizers-1.0.0", "tokenizers==1.0.0", None, "")
 
 
+def tiktoken_tests():
+    """The folder of tiktoken's own tests, from its source package."""
+    sha256 = "231dec90efcdccf1b565a1416107736f1e09b1a08fe736ef9d6363e626d03874"
+    requirement = "--no-binary=tiktoken tiktoken==0.14.0"
+    return next(_unpacked("tiktoken-0.14.0", requirement, sha256, "/tests/").glob("*/tests"))
+
+
 def _unpacked(name, requirement, sha256, wanted):
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -177,7 +184,7 @@ def _unpacked(name, requirement, sha256, wanted):
 
 def _download(requirement, folder):
     command = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder]
-    result = subprocess.run([*command, requirement], capture_output=True, text=True)
+    result = subprocess.run([*command, *requirement.split()], capture_output=True, text=True)
     if result.returncode:
         absent(f"cannot download {requirement}: {result.stderr[-300:]}")
     return next(Path(folder).iterdir())

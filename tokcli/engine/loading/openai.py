@@ -28,14 +28,17 @@ def rank_file(name: str, cached: str, offline: bool, observer: Observer) -> byte
 
 
 def tiktoken_path(name: str) -> str:
-    """Where tiktoken keeps its copy."""
+    """Where tiktoken keeps its copy of a rank file."""
+    return tiktoken_cache_path(f"{PUBLISHED}/{name}.tiktoken")
+
+
+def tiktoken_cache_path(address: str) -> str:
     folder = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
     if not folder:
         import tempfile
 
         folder = os.path.join(tempfile.gettempdir(), "data-gym-cache")
-    address = f"{PUBLISHED}/{name}.tiktoken".encode()
-    return os.path.join(folder, hashlib.sha1(address, usedforsecurity=False).hexdigest())
+    return os.path.join(folder, hashlib.sha1(address.encode(), usedforsecurity=False).hexdigest())
 
 
 def _verified(name: str, path: str) -> bytes | None:

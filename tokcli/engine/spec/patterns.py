@@ -52,6 +52,11 @@ _POSSESSIVE = {
 _NAMES = {text: name for name, text in PATTERNS.items()}
 
 
+def tiktoken_spelling(name: str) -> str:
+    """A well-known pattern as tiktoken's own encodings write it."""
+    return next((text for text, one in _POSSESSIVE.items() if one == name), PATTERNS[name])
+
+
 def pattern_name(pattern: Pattern) -> str | None:
     """The name of a well-known pattern, which is also that of its scanner."""
     if pattern.dialect == "literal":
