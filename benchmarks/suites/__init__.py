@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.contest import Contest
 from benchmarks.settings import Settings
-from benchmarks.suites import calls, chunk, decode, encode, job, pack, startup, train, worst
+from benchmarks.suites import (
+    calls,
+    chunk,
+    decode,
+    drop_in_tiktoken,
+    encode,
+    job,
+    pack,
+    startup,
+    train,
+    worst,
+)
 
 SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "encode": encode.contests,
@@ -19,4 +30,5 @@ SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "train-chars": train.CHARACTER_BPE.contests,
     "chunk": chunk.contests,
     "worst": worst.contests,
+    "drop-in-tiktoken": drop_in_tiktoken.contests,
 }

@@ -29,11 +29,11 @@ def batches(path: str, size: int = 256) -> Iterator[list[str]]:
         yield batch
 
 
-def short_strings(path: str, count: int) -> list[str]:
+def short_strings(path: str, count: int, size: int = CALL_BYTES) -> list[str]:
     with open(path, "rb") as file:
-        text = file.read(count * CALL_BYTES)
-    starts = range(0, len(text), CALL_BYTES)
-    return [text[start : start + CALL_BYTES].decode(errors="ignore") for start in starts]
+        text = file.read(count * size)
+    starts = range(0, len(text), size)
+    return [text[start : start + size].decode(errors="ignore") for start in starts]
 
 
 def _character_start(text: bytes, offset: int) -> int:

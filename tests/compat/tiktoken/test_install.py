@@ -91,7 +91,11 @@ def test_a_bad_plugin_is_named(python, tmp_path, source):
 def test_a_warm_load_imports_nothing_slow(python):
     program = "before = set(sys.modules)\n" + INSTALL
     program += "ours.get_encoding('cl100k_base').encode('a'); print(*sys.modules.keys() - before)"
-    *_, imported = (python("import os, importlib\n" + OUR_PATH + program, "-S").split() for _ in range(2))
-    others = {name for name in imported if not name.startswith(("tokcli", "tiktoken", "importlib.m"))}
+    *_, imported = (
+        python("import os, importlib\n" + OUR_PATH + program, "-S").split() for _ in range(2)
+    )
+    others = {
+        name for name in imported if not name.startswith(("tokcli", "tiktoken", "importlib.m"))
+    }
     assert others - set(sys.builtin_module_names) == {"__future__"}
     assert "tokcli.engine.spec" not in imported

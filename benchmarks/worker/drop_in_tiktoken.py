@@ -1,0 +1,27 @@
+"""Times one method of tiktoken's `Encoding`, in the `module` that offers it."""
+
+import os
+import time
+from importlib import import_module
+from typing import Any
+
+from benchmarks.worker.digests import digest_ids, digest_text
+from benchmarks.worker.documents import short_strings
+from benchmarks.worker.memory import peak_bytes
+
+
+def call(
+    module: str, name: str, cache: str, method: str, path: str, count: int, size: int
+) -> dict[str, Any]:
+    os.environ["TIKTOKEN_CACHE_DIR"] = cache
+    encoding = import_module(module).get_encoding(name)
+    encoding.decode(encoding.encode("One line, so that lazy set-up is over."))
+    # tiktoken would refuse a text with a special token in it.
+    texts = [text.replace("<|", "< ") for text in short_strings(path, count, size)]
+    inputs = list(map(encoding.encode, texts)) if method == "decode" else texts
+    function = getattr(encoding, method)
+    started = time.perf_counter()
+    outputs = function(inputs) if method == "encode_batch" else list(map(function, inputs))
+    cost = {"seconds": time.perf_counter() - started, "peak_bytes": peak_bytes()}
+    digest = digest_text("".join(outputs)) if method == "decode" else digest_ids(outputs)
+    return cost | {"digest": digest}
