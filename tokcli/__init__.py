@@ -7,11 +7,12 @@
 
 TYPE_CHECKING = False  # importing `typing` would cost more than encoding a line does
 if TYPE_CHECKING:
-    from tokcli._native import __version__
+    from tokcli._native import DecodeStream, __version__
     from tokcli.engine.errors import TokcliError
     from tokcli.engine.observer import Observer
     from tokcli.engine.runtime.span import Span
     from tokcli.engine.tokenizer import Tokenizer, load
+    from tokcli.engine.tokenizer.encoding import Encoding
     from tokcli.tools.chat.api import chat
     from tokcli.tools.chat.result import ChatResult
     from tokcli.tools.chunk.api import chunk
@@ -41,7 +42,9 @@ __all__ = [
     "CompareResult",
     "ConvertResult",
     "CountResult",
+    "DecodeStream",
     "EmbedResult",
+    "Encoding",
     "ErrorWithResult",
     "ExtendResult",
     "InfoResult",
@@ -73,7 +76,9 @@ _HOMES = {
     "CompareResult": "tokcli.tools.compare.result",
     "ConvertResult": "tokcli.tools.convert.result",
     "CountResult": "tokcli.tools.count.result",
+    "DecodeStream": "tokcli._native",
     "EmbedResult": "tokcli.tools.embed.result",
+    "Encoding": "tokcli.engine.tokenizer.encoding",
     "ErrorWithResult": "tokcli.tools.common.results",
     "ExtendResult": "tokcli.tools.extend.result",
     "InfoResult": "tokcli.tools.info.result",

@@ -9,12 +9,15 @@ which a document can be divided without changing its IDs. `open_start` says that
 document from a safe cut, and `open_end` that the document continues after it.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Literal, Self, final
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
 
-from typing_extensions import Buffer
+from typing_extensions import Buffer, disjoint_base
 
 __version__: str
+
+# For type checkers alone: every special token or none, or those with these texts.
+AllowSpecial: TypeAlias = bool | Collection[str]
 
 # Running a tokenizer
 
@@ -26,13 +29,15 @@ def compile_image(
     model: object,
     decode_table: Sequence[bytes | None],
     special: Sequence[int],
+    special_ids: dict[str, int],
     metadata: bytes,
 ) -> bytes:
     """Compiles a tokenizer into the image that `Engine` opens.
 
     `pipeline` is JSON, as for `Pipeline`. `decode_table` gives the bytes that each ID decodes to in
     the middle of a text, or None for an unused ID. `special` lists the IDs that `skip_special`
-    leaves out. `metadata` is stored as it is, for `Engine.metadata`.
+    leaves out, and `special_ids` the texts that `allow_special` may name. `metadata` is stored as
+    it is, for `Engine.metadata`.
     """
 
 @final
@@ -79,11 +84,26 @@ class Engine:
     def metadata(self) -> bytes: ...
     @property
     def pipeline(self) -> Pipeline: ...
-    def last_cut(self, data: Buffer, allow_special: bool) -> int:
+    def last_cut(self, data: Buffer, allow_special: AllowSpecial) -> int:
         """The last safe cut in `data`, or 0 if none is proven."""
 
-    def encode(self, text: str | bytes, allow_special: bool) -> list[int]: ...
-    def count(self, text: str | bytes, allow_special: bool) -> int: ...
+    def pre_tokenize(
+        self, data: Buffer, allow_special: AllowSpecial
+    ) -> list[tuple[bytes, int | None, int, int]]:
+        """As `Pipeline.pre_tokenize`."""
+
+    def encode(self, text: str | bytes, allow_special: AllowSpecial) -> list[int]: ...
+    def count(self, text: str | bytes, allow_special: AllowSpecial) -> int: ...
+    def encode_group(
+        self,
+        group: TextGroup,
+        allow_special: AllowSpecial,
+        prefix: Sequence[int],
+        suffix: Sequence[int],
+    ) -> Encoded: ...
+    def align(self, text: str | bytes, allow_special: AllowSpecial) -> tuple[bytes, bytes, bytes]:
+        """The IDs of `text`, their (start, end) in its characters, and their word IDs."""
+
     def encode_block(
         self,
         data: Buffer,
@@ -91,7 +111,7 @@ class Engine:
         *,
         open_start: bool = False,
         open_end: bool = False,
-        allow_special: bool = False,
+        allow_special: AllowSpecial = ...,
         prefix: Sequence[int] = ...,
         suffix: Sequence[int] = ...,
         sample: tuple[float, int] | None = None,
@@ -110,7 +130,7 @@ class Engine:
         *,
         open_start: bool = False,
         open_end: bool = False,
-        allow_special: bool = False,
+        allow_special: AllowSpecial = ...,
         sample: tuple[float, int] | None = None,
     ) -> tuple[Encoded, bytes]:
         """Encodes one document, and gives each token's (start, end) in it."""
@@ -126,8 +146,8 @@ class Engine:
     ) -> bytes:
         """`gather` for the IDs between neighbouring `bounds`, with `ending` after each."""
 
-    def is_skipped(self, id: int) -> bool:
-        """Whether `skip_special` leaves this token out."""
+    def model_id(self, token: bytes) -> int | None:
+        """Undoes `model_token`."""
 
     def model_token(self, id: int) -> bytes:
         """The bytes that the model matches for `id`. They are empty if it matches none."""
@@ -137,6 +157,106 @@ class Engine:
 
     def unreachable(self) -> list[int]:
         """The tokens that the model does not give for their own text."""
+
+@disjoint_base
+class Codec:
+    """The base class of `Tokenizer`. `help` gives its methods' whole documentation.
+
+    `prefix` and `suffix` are what `add_special` adds. A subclass gives its `Decoder` from a method
+    `_decoder`, which is called on first use.
+    """
+
+    def __new__(cls, engine: Engine, prefix: Sequence[int], suffix: Sequence[int]) -> Self: ...
+    def encode(
+        self, text: str | bytes, *, add_special: bool = False, allow_special: AllowSpecial = False
+    ) -> list[int]:
+        """Encode `text` as a list of token IDs.
+
+        `add_special` adds the model's own BOS, EOS, CLS or SEP. `allow_special` reads text such as
+        "<|endoftext|>" as that special token: all of them if True, or only those in a set.
+        """
+
+    def count(
+        self, text: str | bytes, *, add_special: bool = False, allow_special: AllowSpecial = False
+    ) -> int:
+        """Count the IDs that `encode` would give for the same arguments, without listing them."""
+
+    def decode(self, ids: Iterable[SupportsIndex], *, skip_special: bool = False) -> str:
+        """Decode IDs to a string. Bytes that make no whole character become U+FFFD."""
+
+    def decode_bytes(self, ids: Iterable[SupportsIndex], *, skip_special: bool = False) -> bytes:
+        """Decode IDs as `decode` does, but to the exact bytes, even for part of a character."""
+
+@final
+class TextGroup:
+    """Texts taken from `source` until they hold `max_bytes`. Their UTF-8 is borrowed."""
+
+    def __new__(cls, source: Iterator[str | bytes], max_bytes: int) -> Self: ...
+    @property
+    def is_full(self) -> bool:
+        """False if `source` ran out first."""
+
+def to_utf8(text: str | bytes) -> bytes:
+    """A text as the engine reads it: a pair of surrogates is joined, and a lone one is U+FFFD."""
+
+def split_ids(ids: Buffer, ends: Buffer) -> list[list[int]]:
+    """A list of IDs for each document."""
+
+def list_pairs(pairs: Buffer) -> list[tuple[int, int]]: ...
+
+@final
+class Decoder:
+    """How one tokenizer decodes. `build_decode_tables` gives the keyword arguments.
+
+    Args:
+        first: If given, the first token loses a leading space, or has the text that this table
+            gives for its ID.
+        first_repeats: While the text is still empty, the next token counts as the first too.
+        last: As `first`, for the last token and a trailing space.
+        strip: A byte, and how many of it to remove from the start.
+        marks_bytes: Each byte of a broken character becomes a U+FFFD.
+        byte_ids: The byte tokens. If a run of them is not all UTF-8, each becomes a U+FFFD.
+        chain: Starts a `ChainStream`, for a chain of decoders that the others cannot express.
+    """
+
+    def __new__(
+        cls,
+        engine: Engine,
+        *,
+        first: dict[int, bytes] | None = None,
+        first_repeats: bool = False,
+        last: dict[int, bytes] | None = None,
+        strip: tuple[int, int] = ...,
+        marks_bytes: bool = False,
+        byte_ids: Sequence[int] | None = None,
+        chain: Callable[[bool], Any] | None = None,
+    ) -> Self: ...
+
+@final
+class DecodeStream:
+    """Decodes IDs as a model makes them. `Tokenizer.decode_stream` starts one."""
+
+    def __new__(cls, decoder: Decoder, skip_special: bool) -> Self: ...
+    def step(self, ids: SupportsIndex | Iterable[SupportsIndex]) -> str:
+        """Take one ID or several, and return the text that no later ID can change."""
+
+    def finish(self) -> str:
+        """Return the text that was held back. The next `step` starts a new text."""
+
+@final
+class ByteStream:
+    """Gives the same bytes however a document's IDs are divided among calls of `feed`."""
+
+    def __new__(cls, decoder: Decoder, skip_special: bool) -> Self: ...
+    @property
+    def only_joins(self) -> bool:
+        """Whether a document's ends read like its middle, so that `Engine.gather` decodes it."""
+
+    def feed(self, ids: Buffer | Iterable[SupportsIndex], /) -> bytes:
+        """Takes IDs as `decode` does, except that plain bytes hold packed u32s."""
+
+    def finish(self) -> bytes:
+        """Ends the document. The next call of `feed` starts another."""
 
 # Words
 
@@ -157,7 +277,7 @@ def word_costs(
     *,
     open_start: bool,
     open_end: bool,
-    allow_special: bool,
+    allow_special: AllowSpecial,
 ) -> tuple[bytes, int]:
     """The number of tokens in each word, and the number of words that are one known token.
 

@@ -4,6 +4,7 @@
 //! Matching is leftmost-longest, with the `single_word`, `lstrip` and `rstrip` rules of
 //! `tokenizers`.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
@@ -24,6 +25,31 @@ struct AddedToken {
     rstrip: bool,
     /// The search goes on after what `rstrip` took, and from inside what `single_word` refused.
     rescans: bool,
+}
+
+/// Which special tokens are matched in text.
+#[derive(Clone, Copy, Default)]
+pub enum Allowed<'a> {
+    #[default]
+    None,
+    /// Those with these sorted IDs.
+    Only(&'a [u32]),
+    /// Every one. Only then may the model give a special token too.
+    All,
+}
+
+impl Allowed<'_> {
+    pub fn is_all(self) -> bool {
+        matches!(self, Self::All)
+    }
+
+    pub fn is_any(self) -> bool {
+        !matches!(self, Self::None)
+    }
+
+    fn contains(self, id: u32) -> bool {
+        if let Self::Only(ids) = self { ids.binary_search(&id).is_ok() } else { self.is_all() }
+    }
 }
 
 #[derive(Deserialize)]
@@ -54,25 +80,21 @@ impl AddedTokens {
         &self,
         bytes: &[u8],
         whole: Span,
-        allow_special: bool,
+        allowed: Allowed,
         mut visit: impl FnMut(Option<u32>, Span) -> Result<()>,
     ) -> Result<()> {
         let (bytes, base) = (&bytes[..whole.end as usize], whole.start as usize);
         let mut done = base;
-        if !self.active(allow_special).is_empty() {
+        if !self.active(allowed.is_any()).is_empty() {
             let mut search = base;
-            while let Some(found) = self.finder().find(&bytes[search..]) {
-                let token = &self.tokens[found.pattern()];
-                let (mut start, mut end) = (search + found.start(), search + found.end());
+            while let Some((token, mut start)) = self.find(bytes, search, allowed) {
+                let mut end = start + token.text.len();
                 search = end;
                 let is_word = |(code, _)| unicode::class(code) & WORD != 0;
                 let inside_word = || {
                     start > base && is_word(unicode::decode_last(&bytes[base..start]))
                         || end < bytes.len() && is_word(unicode::decode(bytes, end))
                 };
-                if token.special && !allow_special {
-                    continue;
-                }
                 if token.single_word && inside_word() {
                     search = if token.rescans { start + 1 } else { end };
                     continue;
@@ -96,6 +118,31 @@ impl AddedTokens {
             }
         }
         if done < bytes.len() { visit(None, Span::new(done, bytes.len())) } else { Ok(()) }
+    }
+
+    /// The next token from `at` that may be matched, and its start. A special token that is not
+    /// allowed hides what starts inside it, as in `tokenizers`, except for one that is allowed.
+    fn find(&self, bytes: &[u8], mut at: usize, allowed: Allowed) -> Option<(&AddedToken, usize)> {
+        loop {
+            let found = self.finder().find(&bytes[at..])?;
+            let (token, start) = (&self.tokens[found.pattern()], at + found.start());
+            if !token.special || allowed.contains(token.id) {
+                return Some((token, start));
+            }
+            at += found.end();
+            if allowed.is_any() {
+                let candidates = self.tokens.iter().filter(|token| allowed.contains(token.id));
+                let inside = candidates.filter_map(|token| {
+                    let matches =
+                        |&start: &usize| bytes[start..].starts_with(token.text.as_bytes());
+                    (start..at).find(matches).map(|start| (token, start))
+                });
+                let best = inside.min_by_key(|(token, start)| (*start, Reverse(token.text.len())));
+                if best.is_some() {
+                    return best;
+                }
+            }
+        }
     }
 
     fn finder(&self) -> &AhoCorasick {

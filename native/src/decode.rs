@@ -1,8 +1,9 @@
 //! Decodes IDs to bytes with a table lookup for each.
 //!
 //! Python runs the tokenizer's decoders once for every token, as if it stood in the middle of a
-//! text, and stores the results here. It also corrects the two ends of a document.
+//! text, and stores the results here. `decode_stream` corrects the two ends of a document.
 
+use std::fmt::Display;
 use std::mem::MaybeUninit;
 
 use crate::error::{Error, Result};
@@ -35,6 +36,13 @@ impl Entry {
             (self.length & !SPECIAL) as usize
         }
     }
+}
+
+pub fn unknown_id(id: impl Display, position: usize) -> Error {
+    Error(format!(
+        "ID {id} at position {position} is not in this tokenizer; \
+         decode with the tokenizer that made the IDs"
+    ))
 }
 
 pub struct DecodeTable {
@@ -99,10 +107,7 @@ impl DecodeTable {
             }
             match entries.get(id as usize).filter(|entry| entry.length != GAP) {
                 Some(entry) => Ok(total + entry.length(skip_special)),
-                None => Err(Error(format!(
-                    "ID {id} at position {position} is not in this tokenizer; \
-                     decode with the tokenizer that made the IDs"
-                ))),
+                None => Err(unknown_id(id, position)),
             }
         })
     }
@@ -118,14 +123,25 @@ impl DecodeTable {
         let mut text = Vec::new();
         for pair in bounds.windows(2) {
             let ids = &ids[pair[0] as usize..pair[1] as usize];
-            let length = self.decoded_len(ids, 1, skip_special)?;
-            text.reserve(length);
-            self.gather(ids, skip_special, &mut text.spare_capacity_mut()[..length]);
-            // SAFETY: `gather` filled that many bytes past the end.
-            unsafe { text.set_len(text.len() + length) };
+            self.extend(ids, self.decoded_len(ids, 1, skip_special)?, skip_special, &mut text);
             text.extend_from_slice(ending);
         }
         Ok(text)
+    }
+
+    /// Appends the text of IDs that are known to exist.
+    #[inline]
+    pub fn append(&self, ids: &[u32], skip_special: bool, out: &mut Vec<u8>) {
+        let length = self.decoded_len(ids, 1, skip_special).expect("the caller checked the IDs");
+        self.extend(ids, length, skip_special, out);
+    }
+
+    #[inline]
+    fn extend(&self, ids: &[u32], length: usize, skip_special: bool, out: &mut Vec<u8>) {
+        out.reserve(length);
+        self.gather(ids, skip_special, &mut out.spare_capacity_mut()[..length]);
+        // SAFETY: `gather` filled that many bytes past the end.
+        unsafe { out.set_len(out.len() + length) };
     }
 
     /// Decodes `ids` into `out`, which must have the length that `decoded_len` gave.

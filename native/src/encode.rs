@@ -50,11 +50,21 @@ fn fill(spare: &mut [u32], ids: impl Iterator<Item = u32>) {
     spare.iter_mut().zip(ids).for_each(|(slot, id)| *slot = id);
 }
 
+/// Numbers a text's pre-tokens and added tokens, which `tokenizers` calls its words.
+#[derive(Default)]
+pub struct Words {
+    /// The word of each token.
+    pub ids: Vec<u32>,
+    count: u32,
+}
+
 /// One thread's buffers and caches for encoding. The engine pools workers between calls.
 pub struct Worker {
     pub ids: Ids,
     /// Each token's span in the input, if offsets were requested.
     pub spans: Option<Vec<Span>>,
+    /// Each token's word, if that was requested as well.
+    pub words: Option<Words>,
     /// How often the unknown token was matched in the text, as in a literal "[UNK]". That is no
     /// loss, so it is not reported as one.
     pub literal_unks: usize,
@@ -71,6 +81,7 @@ impl Worker {
         Self {
             ids: Ids::default(),
             spans: None,
+            words: None,
             literal_unks: 0,
             work,
             handle: cache.handle(),
@@ -124,8 +135,14 @@ impl Worker {
     }
 
     /// The path for offsets and for sampling. The cache holds no offsets, so only hits of a single
-    /// token are used, and none when sampling.
-    fn encode_detailed(&mut self, model: &Model, text: Text, pretokens: &[Span]) {
+    /// token are used, and none when sampling. Each of `pretokens` lies in one of `whole_words`.
+    fn encode_detailed(
+        &mut self,
+        model: &Model,
+        text: Text,
+        pretokens: &[Span],
+        whole_words: &[Span],
+    ) {
         let Self { local, misses, handle, work, .. } = self;
         let is_sample = work.sampler.is_some();
         local.find(&handle.table, text.bytes, pretokens);
@@ -134,7 +151,8 @@ impl Worker {
         misses.extend((0..pretokens.len()).filter(|&index| !is_hit(index)).map(|at| pretokens[at]));
         let may_store = run_model(model, text.bytes, misses, work) && !is_sample;
 
-        let (mut missed, mut slow_entries) = (0, local.slow_entries.iter().peekable());
+        let (mut missed, mut word) = (0, 0);
+        let mut slow_entries = local.slow_entries.iter().peekable();
         for (index, &pretoken) in pretokens.iter().enumerate() {
             let single = [Token { id: local.values[index].ids()[0], start: 0 }];
             let tokens = if is_hit(index) { &single } else { work.tokens_of(missed) };
@@ -146,6 +164,11 @@ impl Worker {
                 && may_store
             {
                 handle.insert(entry.key, ids.len(), ids);
+            }
+            if let Some(Words { ids, count }) = &mut self.words {
+                word +=
+                    whole_words[word..].iter().take_while(|it| it.end <= pretoken.start).count();
+                ids.resize(ids.len() + tokens.len(), *count + word as u32);
             }
             let Some(spans) = &mut self.spans else { continue };
             let mut start = pretoken.start;
@@ -184,7 +207,7 @@ impl Sink for Encoder<'_> {
             if worker.spans.is_none() && worker.work.sampler.is_none() {
                 with_vectors!(|_| worker.encode_cached(model, text.bytes, pretokens));
             } else {
-                worker.encode_detailed(model, text, pretokens);
+                worker.encode_detailed(model, text, pretokens, spans);
             }
             cache.maybe_grow(&mut worker.handle);
         };
@@ -194,11 +217,16 @@ impl Sink for Encoder<'_> {
                 spans.iter().for_each(|&span| boundaries.split(text.bytes, span, batch));
             }),
         }
+        worker.words.iter_mut().for_each(|words| words.count += spans.len() as u32);
     }
 
     fn added(&mut self, id: u32, source: Span) {
         self.worker.literal_unks += usize::from(Some(id) == self.model.vocab.settings.unk);
         self.worker.ids.push_all(&[id]);
         self.worker.spans.iter_mut().for_each(|spans| spans.push(source));
+        if let Some(Words { ids, count }) = &mut self.worker.words {
+            ids.push(*count);
+            *count += 1;
+        }
     }
 }

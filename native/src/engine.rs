@@ -1,7 +1,11 @@
 //! A compiled tokenizer, with its caches, ready to run on any number of threads.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use once_cell::race::OnceBox;
+
+use crate::added::Allowed;
 use crate::cache::shared::Cache;
 use crate::cuts;
 use crate::decode::DecodeTable;
@@ -14,13 +18,18 @@ use crate::pipeline::{Mode, Pipeline};
 /// A worker whose buffer grew past this many IDs is not kept.
 const MAX_POOLED_IDS: usize = 4 << 20;
 
+/// The ID of each special token, by its text.
+pub type SpecialIds = BTreeMap<String, u32>;
+
 pub struct Engine {
     pub pipeline: Arc<Pipeline>,
     pub model: Model,
     pub decode_table: DecodeTable,
     /// Opaque bytes that Python stores in the image and reads back.
     pub metadata: Table<u8>,
-    /// Indexed by `allow_special`, which can change the IDs of a pre-token.
+    /// JSON, which `special_ids` parses on first use.
+    special_tokens: (Table<u8>, OnceBox<SpecialIds>),
+    /// Indexed by whether all special tokens are allowed, which can change a pre-token's IDs.
     shared: [Shared; 2],
 }
 
@@ -38,8 +47,14 @@ impl Engine {
             model: Model::open(image)?,
             decode_table: DecodeTable::open(image)?,
             metadata: image.table("metadata")?,
+            special_tokens: (image.table("special_tokens")?, OnceBox::new()),
             shared: Default::default(),
         })
+    }
+
+    pub fn special_ids(&self) -> &SpecialIds {
+        let (json, parsed) = &self.special_tokens;
+        parsed.get_or_init(|| serde_json::from_slice(json).expect("the image has a checksum"))
     }
 
     pub fn last_cut(&self, data: &[u8], allow_special: bool) -> usize {
@@ -52,7 +67,8 @@ impl Engine {
     }
 
     /// Runs `job` with an empty worker from the pool.
-    pub fn with_worker<T>(&self, allow_special: bool, job: impl FnOnce(&mut Worker) -> T) -> T {
+    pub fn with_worker<T>(&self, allowed: Allowed, job: impl FnOnce(&mut Worker) -> T) -> T {
+        let allow_special = allowed.is_all();
         let Shared { cache, idle } = &self.shared[usize::from(allow_special)];
         let pooled = idle.try_lock().ok().and_then(|mut idle| idle.pop());
         let mut worker = pooled.unwrap_or_else(|| Worker::new(cache, allow_special).into());
@@ -61,7 +77,7 @@ impl Engine {
             && let Ok(mut idle) = idle.try_lock()
         {
             worker.ids.clear();
-            (worker.spans, worker.work.sampler) = (None, None);
+            (worker.spans, worker.words, worker.work.sampler) = (None, None, None);
             (worker.work.dropped, worker.literal_unks, worker.work.missing_unk) = (0, 0, false);
             idle.push(worker);
         }
@@ -70,7 +86,7 @@ impl Engine {
 
     /// Appends to `worker` the IDs of one document, or of a fragment between safe cuts.
     pub fn encode(&self, data: &[u8], mode: Mode, worker: &mut Worker) -> Result<()> {
-        let cache = &self.shared[usize::from(mode.allow_special)].cache;
+        let cache = &self.shared[usize::from(mode.allowed.is_all())].cache;
         self.pipeline.run(data, mode, &mut Encoder { model: &self.model, cache, worker })?;
         if worker.work.missing_unk {
             let message =

@@ -19,6 +19,7 @@ mod bindings;
 mod cache;
 mod cuts;
 mod decode;
+mod decode_stream;
 mod encode;
 mod engine;
 mod error;

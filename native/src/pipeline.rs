@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use crate::added::AddedTokens;
+use crate::added::{AddedTokens, Allowed};
 use crate::error::{Error, Result};
 use crate::normalize::Normalizer;
 use crate::pre_tokenize::{self, Context, PreTokenizer};
@@ -17,13 +17,13 @@ const MAX_TEXT_BYTES: usize = 1 << 30;
 const MAX_GROWTH_FACTOR: usize = 256;
 
 #[derive(Clone, Copy, Default)]
-pub struct Mode {
+pub struct Mode<'a> {
     /// The text continues a document from a safe cut, so it gets no prefix space or the like.
     pub open_start: bool,
     /// The document continues after this text, so its end is not stripped.
     pub open_end: bool,
-    /// Match special tokens in the text.
-    pub allow_special: bool,
+    /// The special tokens to match in the text.
+    pub allowed: Allowed<'a>,
     /// Keep the alignment of each byte to the input, which `Text::source` needs.
     pub track_offsets: bool,
 }
@@ -73,7 +73,7 @@ impl Pipeline {
         let first_char = crate::text::unicode::characters(data).next().filter(|_| !mode.open_start);
         let first_char_end = first_char.map_or(0, |(_, _, length)| length as u32);
 
-        self.added_before.split(data, input.whole(), mode.allow_special, |id, segment| {
+        self.added_before.split(data, input.whole(), mode.allowed, |id, segment| {
             if let Some(id) = id {
                 sink.added(id, segment);
                 return Ok(());
@@ -85,7 +85,7 @@ impl Pipeline {
                 Some(rewrite) => (rewrite.text(), rewrite.text().whole()),
                 None => (input, segment),
             };
-            self.added_after.split(text.bytes, whole, mode.allow_special, |id, segment| {
+            self.added_after.split(text.bytes, whole, mode.allowed, |id, segment| {
                 if let Some(id) = id {
                     sink.added(id, text.source(segment));
                     return Ok(());

@@ -25,6 +25,7 @@ FORMS = {
     "encode a.txt --offsets chars": set(),
     "encode a.txt --offsets bytes --max-length 9 --pad --pad-id 0 --add-special": set(),
     "encode a.txt --max-length 9 --pad --pad-id 0 --json": set(),
+    "encode a.txt --max-length 9 --truncate-side left --pad --pad-id 0 --pad-side left": set(),
     "encode a.txt --format npy --output ids.npy": set(),
     "encode --text Hi --format u32 --allow-special --offline --quiet --color always": set(),
     "encode a.txt --sample --seed 1 --dropout 0.5": set(),

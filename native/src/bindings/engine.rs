@@ -1,23 +1,24 @@
 //! Bindings for compiling a tokenizer, and for encoding and decoding with it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyList};
 
 use super::buffer::{Bytes, filled_bytes, to_bytes, to_many_bytes};
-use crate::cuts;
+use super::pipeline::{ListedPretoken, PyPipeline, list_pretokens};
+use super::special::AllowSpecial;
+use super::text::{PyText, TextGroup};
 use crate::decode::DecodeTable;
-use crate::encode::Worker;
-use crate::engine::Engine;
+use crate::encode::{Words, Worker};
+use crate::engine::{Engine, SpecialIds};
 use crate::error::Result;
 use crate::image::{Image, Writer};
 use crate::model::{Model, Sampler, Source};
-use crate::pipeline::{Mode, Pipeline, Sink};
+use crate::pipeline::{Mode, Pipeline};
+use crate::text::Span;
 use crate::text::offsets;
-use crate::text::{OpenEnds, Span, Text};
 
 /// Below this many bytes, releasing the GIL costs more than it gains.
 const SHORT_TEXT: usize = 2048;
@@ -53,6 +54,7 @@ fn compile_image(
     model: ModelSource,
     decode_table: Vec<Option<PyBackedBytes>>,
     special: Vec<u32>,
+    special_ids: SpecialIds,
     metadata: &[u8],
 ) -> Result<Vec<u8>> {
     let ModelSource { settings, tokens, merges, priorities, scores } = model;
@@ -64,60 +66,11 @@ fn compile_image(
         let mut image = Writer::new();
         image.add("pipeline", pipeline.as_bytes());
         image.add("metadata", metadata);
+        image.add("special_tokens", serde_json::json!(special_ids).to_string().as_bytes());
         Model::write(&mut image, &source)?;
         DecodeTable::write(&mut image, &decode_table, &special);
         Ok(image.finish())
     })
-}
-
-#[pyclass(frozen, name = "Pipeline", module = "tokcli._native")]
-pub struct PyPipeline(pub Arc<Pipeline>);
-
-type ListedPretoken = (Vec<u8>, Option<u32>, u32, u32);
-
-struct Listing<'a>(&'a [u8], Vec<ListedPretoken>);
-
-impl Sink for Listing<'_> {
-    fn pretokens(&mut self, text: Text, spans: &[Span]) {
-        for &span in spans {
-            let Span { start, end } = text.source(span);
-            self.1.push((text.bytes[span.range()].to_vec(), None, start, end));
-        }
-    }
-
-    fn added(&mut self, id: u32, source: Span) {
-        self.1.push((self.0[source.range()].to_vec(), Some(id), source.start, source.end));
-    }
-}
-
-#[pymethods]
-impl PyPipeline {
-    #[new]
-    fn new(plan: &str) -> Result<Self> {
-        let pipeline = Pipeline::parse(plan.as_bytes())?;
-        pipeline.check()?;
-        Ok(Self(Arc::new(pipeline)))
-    }
-
-    fn last_cut(&self, data: Bytes, allow_special: bool) -> usize {
-        cuts::last_cut(&self.0, &data, allow_special, |_, _| false)
-    }
-
-    fn normalize(&self, data: Bytes) -> Result<Vec<u8>> {
-        let text = Text::input(&data);
-        let normalized = self.0.normalize(text, text.whole(), OpenEnds::default(), false)?;
-        Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes().to_vec()))
-    }
-
-    fn pre_tokenize(&self, data: Bytes, allow_special: bool) -> Result<Vec<ListedPretoken>> {
-        let mut listing = Listing(&data, Vec::new());
-        self.0.run(
-            &data,
-            Mode { allow_special, track_offsets: true, ..Mode::default() },
-            &mut listing,
-        )?;
-        Ok(listing.1)
-    }
 }
 
 #[pyclass(frozen, get_all, module = "tokcli._native")]
@@ -152,22 +105,93 @@ fn sampler(sample: Option<(f64, u64)>, document: usize) -> Option<Sampler> {
     sample.map(|(strength, seed)| Sampler { strength, state: seed.wrapping_add(document as u64) })
 }
 
+/// Runs `job` on this many bytes, with the GIL released unless they are few.
+fn detach_if_long<T: Send>(py: Python<'_>, length: usize, job: impl FnOnce() -> T + Send) -> T {
+    if length < SHORT_TEXT { job() } else { py.detach(job) }
+}
+
 impl PyEngine {
-    fn with_ids<T>(
+    /// Calls `read` with the IDs of `text`, between the two `affixes`.
+    #[inline]
+    pub fn with_ids<T>(
         &self,
-        text: &Bound<'_, PyAny>,
-        allow_special: bool,
+        py: Python<'_>,
+        text: &[u8],
+        allow_special: &AllowSpecial,
+        [prefix, suffix]: [&[u32]; 2],
         read: impl FnOnce(&[u32]) -> T,
     ) -> PyResult<T> {
-        let data = match text.cast::<PyString>() {
-            Ok(text) => text.to_str()?.as_bytes(),
-            Err(_) => text.cast::<PyBytes>()?.as_bytes(),
-        };
-        self.0.with_worker(allow_special, |worker| {
-            let mut run = || self.0.encode(data, Mode { allow_special, ..Mode::default() }, worker);
-            if data.len() < SHORT_TEXT { run() } else { text.py().detach(run) }?;
+        let choice = allow_special.resolve(&self.0)?;
+        let mode = Mode { allowed: choice.allowed(), ..Mode::default() };
+        self.0.with_worker(mode.allowed, |worker| {
+            worker.ids.push_all(prefix);
+            detach_if_long(py, text.len(), || self.0.encode(text, mode, worker))?;
+            worker.ids.push_all(suffix);
             Ok(read(worker.ids.as_slice()))
         })
+    }
+
+    /// Encodes `documents`, whose outer ends are open as `mode` says.
+    fn encode_all<'a>(
+        &self,
+        py: Python<'_>,
+        documents: impl ExactSizeIterator<Item = &'a [u8]> + Send,
+        mode: Mode,
+        [prefix, suffix]: [&[u32]; 2],
+        sample: Option<(f64, u64)>,
+    ) -> PyResult<Encoded> {
+        self.0.with_worker(mode.allowed, |worker| {
+            let count = documents.len();
+            let mut ends = Vec::with_capacity(count);
+            let unknown = py.detach(|| -> Result<usize> {
+                for (index, document) in documents.enumerate() {
+                    let open_start = mode.open_start && index == 0;
+                    let open_end = mode.open_end && index + 1 == count;
+                    worker.work.sampler = sampler(sample, index);
+                    worker.ids.push_all(if open_start { &[] } else { prefix });
+                    self.0.encode(document, Mode { open_start, open_end, ..mode }, worker)?;
+                    worker.ids.push_all(if open_end { &[] } else { suffix });
+                    ends.push(worker.ids.as_slice().len() as u32);
+                }
+                Ok(self.0.unknown(worker))
+            })?;
+            Encoded::new(py, worker, &ends, unknown)
+        })
+    }
+
+    /// Leaves the IDs of `text` in `worker`, and returns their spans in characters or in bytes.
+    fn locate(
+        &self,
+        py: Python<'_>,
+        text: &[u8],
+        in_bytes: bool,
+        mode: Mode,
+        worker: &mut Worker,
+    ) -> Result<Vec<Span>> {
+        worker.spans = Some(Vec::with_capacity(text.len() / 3));
+        detach_if_long(py, text.len(), || {
+            self.0.encode(text, Mode { track_offsets: true, ..mode }, worker)?;
+            let mut found = worker.spans.take().unwrap_or_default();
+            if in_bytes {
+                offsets::tile(&mut found);
+            } else {
+                offsets::count_characters(text, &mut found);
+            }
+            Ok(found)
+        })
+    }
+
+    pub fn gather_ids<'py>(
+        &self,
+        py: Python<'py>,
+        ids: &[u32],
+        position: usize,
+        skip_special: bool,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let decode_table = &self.0.decode_table;
+        let length = py.detach(|| decode_table.decoded_len(ids, position, skip_special))?;
+        // SAFETY: `gather` fills all of its output, or panics.
+        unsafe { filled_bytes(py, length, |out| decode_table.gather(ids, skip_special, out)) }
     }
 }
 
@@ -193,24 +217,33 @@ impl PyEngine {
         PyPipeline(self.0.pipeline.clone())
     }
 
-    fn last_cut(&self, data: Bytes, allow_special: bool) -> usize {
-        self.0.last_cut(&data, allow_special)
+    fn last_cut(&self, data: Bytes, allow_special: AllowSpecial) -> PyResult<usize> {
+        Ok(self.0.last_cut(&data, allow_special.resolve(&self.0)?.allowed().is_any()))
+    }
+
+    fn pre_tokenize(
+        &self,
+        data: Bytes,
+        allow_special: AllowSpecial,
+    ) -> PyResult<Vec<ListedPretoken>> {
+        Ok(list_pretokens(&self.0.pipeline, &data, allow_special.resolve(&self.0)?.allowed())?)
     }
 
     fn encode<'py>(
         &self,
-        text: &Bound<'py, PyAny>,
-        allow_special: bool,
+        py: Python<'py>,
+        text: PyText,
+        allow_special: AllowSpecial,
     ) -> PyResult<Bound<'py, PyList>> {
-        self.with_ids(text, allow_special, |ids| PyList::new(text.py(), ids))?
+        self.with_ids(py, &text, &allow_special, [&[], &[]], |ids| PyList::new(py, ids))?
     }
 
-    fn count(&self, text: &Bound<'_, PyAny>, allow_special: bool) -> PyResult<usize> {
-        self.with_ids(text, allow_special, <[u32]>::len)
+    fn count(&self, py: Python<'_>, text: PyText, allow_special: AllowSpecial) -> PyResult<usize> {
+        self.with_ids(py, &text, &allow_special, [&[], &[]], <[u32]>::len)
     }
 
     #[pyo3(signature = (data, documents=None, *, open_start=false, open_end=false,
-        allow_special=false, prefix=Vec::new(), suffix=Vec::new(), sample=None))]
+        allow_special=AllowSpecial::NONE, prefix=Vec::new(), suffix=Vec::new(), sample=None))]
     fn encode_block(
         &self,
         py: Python<'_>,
@@ -218,34 +251,33 @@ impl PyEngine {
         documents: Option<Bytes>,
         open_start: bool,
         open_end: bool,
-        allow_special: bool,
+        allow_special: AllowSpecial,
         prefix: Vec<u32>,
         suffix: Vec<u32>,
         sample: Option<(f64, u64)>,
     ) -> PyResult<Encoded> {
-        let whole = [Span::new(0, data.len())];
+        let (whole, choice) = ([Span::new(0, data.len())], allow_special.resolve(&self.0)?);
         let documents = documents.as_ref().map_or(Ok(whole[..].into()), Bytes::items)?;
-        self.0.with_worker(allow_special, |worker| {
-            let mut ends = Vec::with_capacity(documents.len());
-            let unknown = py.detach(|| -> Result<usize> {
-                for (index, document) in documents.iter().enumerate() {
-                    let open_start = open_start && index == 0;
-                    let open_end = open_end && index + 1 == documents.len();
-                    let mode = Mode { open_start, open_end, allow_special, track_offsets: false };
-                    worker.work.sampler = sampler(sample, index);
-                    worker.ids.push_all(if open_start { &[] } else { &prefix });
-                    self.0.encode(&data[document.range()], mode, worker)?;
-                    worker.ids.push_all(if open_end { &[] } else { &suffix });
-                    ends.push(worker.ids.as_slice().len() as u32);
-                }
-                Ok(self.0.unknown(worker))
-            })?;
-            Encoded::new(py, worker, &ends, unknown)
-        })
+        let documents = documents.iter().map(|document| &data[document.range()]);
+        let mode = Mode { open_start, open_end, allowed: choice.allowed(), track_offsets: false };
+        self.encode_all(py, documents, mode, [&prefix, &suffix], sample)
     }
 
-    #[pyo3(signature = (data, unit, *, open_start=false, open_end=false, allow_special=false,
-        sample=None))]
+    fn encode_group(
+        &self,
+        group: &Bound<'_, TextGroup>,
+        allow_special: AllowSpecial,
+        prefix: Vec<u32>,
+        suffix: Vec<u32>,
+    ) -> PyResult<Encoded> {
+        let choice = allow_special.resolve(&self.0)?;
+        let mode = Mode { allowed: choice.allowed(), ..Mode::default() };
+        let documents = group.get().texts.iter().map(|text| &**text);
+        self.encode_all(group.py(), documents, mode, [&prefix, &suffix], None)
+    }
+
+    #[pyo3(signature = (data, unit, *, open_start=false, open_end=false,
+        allow_special=AllowSpecial::NONE, sample=None))]
     fn spans<'py>(
         &self,
         py: Python<'py>,
@@ -253,26 +285,33 @@ impl PyEngine {
         unit: &str,
         open_start: bool,
         open_end: bool,
-        allow_special: bool,
+        allow_special: AllowSpecial,
         sample: Option<(f64, u64)>,
     ) -> PyResult<(Encoded, Bound<'py, PyBytes>)> {
-        self.0.with_worker(allow_special, |worker| {
-            (worker.spans, worker.work.sampler) = (Some(Vec::new()), sampler(sample, 0));
-            let found = py.detach(|| -> Result<Vec<Span>> {
-                self.0.encode(
-                    &data,
-                    Mode { open_start, open_end, allow_special, track_offsets: true },
-                    worker,
-                )?;
-                let mut found = worker.spans.take().unwrap_or_default();
-                match unit {
-                    "bytes" => offsets::tile(&mut found),
-                    _ => offsets::count_characters(&data, &mut found),
-                }
-                Ok(found)
-            })?;
+        let choice = allow_special.resolve(&self.0)?;
+        let mode = Mode { open_start, open_end, allowed: choice.allowed(), ..Mode::default() };
+        self.0.with_worker(mode.allowed, |worker| {
+            worker.work.sampler = sampler(sample, 0);
+            let found = self.locate(py, &data, unit == "bytes", mode, worker)?;
             let encoded = Encoded::new(py, worker, &[found.len() as u32], self.0.unknown(worker))?;
             Ok((encoded, to_bytes(py, &found)))
+        })
+    }
+
+    fn align<'py>(
+        &self,
+        py: Python<'py>,
+        text: PyText,
+        allow_special: AllowSpecial,
+    ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyBytes>, Bound<'py, PyBytes>)> {
+        let choice = allow_special.resolve(&self.0)?;
+        let mode = Mode { allowed: choice.allowed(), ..Mode::default() };
+        self.0.with_worker(mode.allowed, |worker| {
+            worker.words.insert(Words::default()).ids.reserve(text.len() / 3);
+            let mut found = self.locate(py, &text, false, mode, worker)?;
+            text.restore_offsets(&mut found);
+            let words = worker.words.take().unwrap_or_default().ids;
+            Ok((to_bytes(py, worker.ids.as_slice()), to_bytes(py, &found), to_bytes(py, &words)))
         })
     }
 
@@ -284,10 +323,7 @@ impl PyEngine {
         position: usize,
         skip_special: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (ids, decode_table) = (ids.items()?, &self.0.decode_table);
-        let length = py.detach(|| decode_table.decoded_len(&ids, position, skip_special))?;
-        // SAFETY: `gather` fills all of its output, or panics.
-        unsafe { filled_bytes(py, length, |out| decode_table.gather(&ids, skip_special, out)) }
+        self.gather_ids(py, &ids.items()?, position, skip_special)
     }
 
     fn gather_documents(
@@ -302,8 +338,8 @@ impl PyEngine {
         py.detach(|| self.0.decode_table.join_documents(&ids, &bounds, ending, skip_special))
     }
 
-    fn is_skipped(&self, id: u32) -> bool {
-        self.0.decode_table.is_special(id)
+    fn model_id(&self, token: &[u8]) -> Option<u32> {
+        self.0.model.vocab.id(token, true)
     }
 
     fn model_token(&self, id: u32) -> &[u8] {

@@ -1,8 +1,14 @@
 //! The Python module. `tokcli/_native.pyi` documents it.
 
 mod buffer;
+mod codec;
+mod decode;
 mod engine;
+mod id_lists;
+mod pipeline;
+mod special;
 mod streams;
+mod text;
 mod train;
 mod words;
 
@@ -11,7 +17,12 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<codec::Codec>()?;
+    module.add_class::<text::TextGroup>()?;
+    module.add_function(wrap_pyfunction!(text::to_utf8, module)?)?;
+    decode::register(module)?;
     engine::register(module)?;
+    id_lists::register(module)?;
     streams::register(module)?;
     train::register(module)?;
     words::register(module)?;

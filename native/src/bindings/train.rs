@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::buffer::{Bytes, to_bytes};
-use super::engine::PyPipeline;
+use super::pipeline::PyPipeline;
+use crate::added::Allowed;
 use crate::error::Result;
 use crate::pipeline::Mode;
 use crate::text::Span;
@@ -148,7 +149,8 @@ impl PyPretokenCounts {
             documents.iter().enumerate().try_for_each(|(index, span)| {
                 let open_start = open_start && index == 0;
                 let open_end = open_end && index + 1 == documents.len();
-                let mode = Mode { open_start, open_end, allow_special: true, track_offsets: false };
+                let mode =
+                    Mode { open_start, open_end, allowed: Allowed::All, track_offsets: false };
                 pipeline.0.run(&data[span.range()], mode, counter)
             })
         };

@@ -5,6 +5,7 @@ use pyo3::types::PyBytes;
 
 use super::buffer::{Bytes, to_bytes};
 use super::engine::PyEngine;
+use super::special::AllowSpecial;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::pipeline::Mode;
@@ -45,9 +46,11 @@ fn word_costs<'py>(
     ends: Bytes,
     open_start: bool,
     open_end: bool,
-    allow_special: bool,
-) -> Result<(Bound<'py, PyBytes>, usize)> {
+    allow_special: AllowSpecial<'py>,
+) -> PyResult<(Bound<'py, PyBytes>, usize)> {
     let (py, engine) = (engine.py(), &engine.get().0);
+    let choice = allow_special.resolve(engine)?;
+    let allowed = choice.allowed();
     let (documents, words) = (documents.items::<Span>()?, words.items::<Span>()?);
     let (ids, ends) = (ids.items::<u32>()?, ends.items::<u32>()?);
     let (mut costs, mut whole) = (Vec::with_capacity(words.len()), 0);
@@ -56,7 +59,7 @@ fn word_costs<'py>(
         for (index, (document, &end)) in documents.iter().zip(ends.iter()).enumerate() {
             let open_start = open_start && index == 0;
             let open_end = open_end && index + 1 == documents.len();
-            let mode = Mode { open_start, open_end, allow_special, track_offsets: true };
+            let mode = Mode { open_start, open_end, allowed, track_offsets: true };
             let ids = &ids[start..end as usize];
             locate(engine, &data, *document, ids, mode, &mut tokens)?;
             let rest = &words[costs.len()..];
@@ -95,7 +98,7 @@ fn locate(
         return Ok(());
     }
     *tokens = engine
-        .with_worker(mode.allow_special, |worker| {
+        .with_worker(mode.allowed, |worker| {
             worker.spans = Some(Vec::new());
             engine.encode(&data[document.range()], mode, worker).map(|()| worker.spans.take())
         })?

@@ -181,7 +181,7 @@ impl ModelVocab {
         allow_special || !self.control.get(id as usize / 8).is_some_and(is_control)
     }
 
-    fn id(&self, token: &[u8], allow_special: bool) -> Option<u32> {
+    pub fn id(&self, token: &[u8], allow_special: bool) -> Option<u32> {
         self.table.id(token).filter(|&id| self.allows(id, allow_special))
     }
 

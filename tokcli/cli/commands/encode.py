@@ -24,9 +24,19 @@ def encode(
     max_length: Annotated[
         int | None, length_flag("--max-length", "Truncate each document to N tokens.", "N", min=1)
     ] = None,
+    truncate_side: Annotated[
+        Literal["left", "right"] | None,
+        length_flag(
+            "--truncate-side", "Cut tokens from the left or right. Default: right.", "SIDE"
+        ),
+    ] = None,
     pad: Annotated[bool, length_flag("--pad", "Fill each document up to --max-length.")] = False,
     pad_id: Annotated[
         int | None, length_flag("--pad-id", "Pad with this ID, not the PAD token.", "ID", min=0)
+    ] = None,
+    pad_side: Annotated[
+        Literal["left", "right"] | None,
+        length_flag("--pad-side", "Pad on the left or right. Default: right.", "SIDE"),
     ] = None,
     sample: Annotated[bool, sampling_flag("--sample", "Draw a segmentation at random.")] = False,
     seed: Annotated[
@@ -71,6 +81,8 @@ def encode(
         max_length=max_length,
         pad=pad,
         pad_id=pad_id,
+        truncate_side=truncate_side,
+        pad_side=pad_side,
         sample=sample,
         seed=seed,
         dropout=dropout,

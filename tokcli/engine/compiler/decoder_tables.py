@@ -22,7 +22,7 @@ from tokcli.engine.util.buffers import as_bytes
 class DecodeTables(NamedTuple):
     texts: list[bytes | None]  # what each ID decodes to in the middle of a text
     skipped: list[int]  # what `skip_special` leaves out
-    config: dict[str, Any]  # how a document's ends differ, as the keywords of `DecoderConfig`
+    config: dict[str, Any]  # how a document's ends differ, as the keywords of `_native.Decoder`
 
 
 def build_decode_tables(spec: Spec) -> DecodeTables:
@@ -53,7 +53,7 @@ def _sentencepiece_tables(
     }
     if unk is not None:
         fixed[unk] = step.unk_surface.encode()
-    config: dict[str, Any] = {"broken": "bytes"}
+    config: dict[str, Any] = {"marks_bytes": True}
     if step.add_dummy_prefix or step.remove_extra_whitespaces:
         spaced = {
             id: token.encode() for id, token in enumerate(tokens) if token and token[0] == " "
@@ -82,14 +82,25 @@ def _chain_tables(
     join, *rest = chain or [steps.Fuse()]
     to_bytes = byte_level_bytes if join == steps.ByteLevelDecoder() else as_bytes
 
-    def text_of(token: str, is_first: bool = False, is_last: bool = False) -> bytes:
+    def rewritten(token: str, is_first: bool = False, is_last: bool = False) -> str:
         for step in token_steps:
             token = apply_step(step, token, is_first, is_last)
+        return token
+
+    def byte_ids(is_first: bool = False, is_last: bool = False) -> list[int]:
+        return [
+            id
+            for id, token in enumerate(tokens)
+            if token and "0x" in token and BYTE_TOKEN.fullmatch(rewritten(token, is_first, is_last))
+        ]
+
+    def text_of(token: str, is_first: bool = False, is_last: bool = False) -> bytes:
+        token = rewritten(token, is_first, is_last)
         byte = BYTE_TOKEN.fullmatch(token) if has_bytes else None
         return bytes.fromhex(byte[1]) if byte else to_bytes(token)
 
     texts = [None if token is None else text_of(token) for token in tokens]
-    config: dict[str, Any] = {"broken": "runs"} if has_bytes else {}
+    config: dict[str, Any] = {"byte_ids": byte_ids()} if has_bytes else {}
     # The first and the last token usually just lose a space. Those that do otherwise are listed.
     for end, kinds, usual in (
         ("first", (steps.MetaspaceDecoder, steps.WordPieceDecoder), bytes.removeprefix),
@@ -104,10 +115,11 @@ def _chain_tables(
             }
     match [step for step in rest if step != steps.Fuse()]:
         case [steps.StripDecoder(character, count, 0)] if character.isascii():
-            config["strip"] = (character.encode(), count)
+            config["strip"] = (ord(character), count)
         case [_, *_]:
             config["streams"] = False
     joins = join == steps.Fuse() or (join == steps.ByteLevelDecoder() and not has_bytes)
-    if not joins or config.keys() >= {"first", "last"}:
+    bytes_vary = has_bytes and not byte_ids(True) == config["byte_ids"] == byte_ids(False, True)
+    if not joins or bytes_vary or config.keys() >= {"first", "last"}:
         config["streams"] = False
     return DecodeTables(texts, special, config)

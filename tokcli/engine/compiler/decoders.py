@@ -1,4 +1,4 @@
-"""What each decoder does to a document's tokens.
+"""What each decoder does to one token.
 
 Bytes that are not UTF-8 travel through here as Python's surrogate escapes.
 """
@@ -6,15 +6,13 @@ Bytes that are not UTF-8 travel through here as Python's surrogate escapes.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
 from typing import Any, assert_never
 
 from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.pipeline import build_pipeline, matched_texts
-from tokcli.engine.spec import Decoder, Spec
+from tokcli.engine.spec import Spec
 from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
@@ -39,30 +37,6 @@ TokenStep = (
 )
 
 
-def run_chain(chain: Sequence[Decoder], tokens: list[str], *, lossy: bool) -> str:
-    """Decodes a whole document. `lossy` marks broken characters as `tokenizers` does."""
-    for step in chain or [JOIN_WITH_SPACES]:
-        match step:
-            case steps.Fuse() | steps.SentencePieceDecoder():
-                tokens = ["".join(tokens)]
-            case steps.ByteLevelDecoder():
-                data = b"".join(map(byte_level_bytes, tokens))
-                tokens = [data.decode(errors="replace" if lossy else "surrogateescape")]
-            case steps.ByteFallback():
-                tokens = list(_join_bytes(tokens, lossy))
-            case steps.CtcDecoder(pad, delimiter, cleanup):
-                tokens = [token.replace(pad, "") for token, _ in groupby(tokens)]
-                if cleanup:
-                    tokens = [_clean_up(token).replace(delimiter, " ") for token in tokens]
-                tokens = [token for token in tokens if token]
-            case _:
-                last = len(tokens) - 1
-                tokens = [
-                    apply_step(step, token, at == 0, at == last) for at, token in enumerate(tokens)
-                ]
-    return "".join(tokens)
-
-
 def apply_step(step: TokenStep, token: str, is_first: bool, is_last: bool) -> str:
     match step:
         case steps.MetaspaceDecoder(mark, prepend):
@@ -70,7 +44,7 @@ def apply_step(step: TokenStep, token: str, is_first: bool, is_last: bool) -> st
         case steps.WordPieceDecoder(prefix, cleanup):
             if not is_first:
                 token = token[len(prefix) :] if token.startswith(prefix) else " " + token
-            return _clean_up(token) if cleanup else token
+            return clean_up(token) if cleanup else token
         case steps.EndOfWordDecoder(suffix):
             return token.replace(suffix, "" if is_last else " ")
         case steps.StripDecoder(character, start, stop):
@@ -89,7 +63,7 @@ def _replacer(step: steps.Replace) -> _native.Pipeline:
     return build_pipeline(normalizers=[step])
 
 
-def _clean_up(token: str) -> str:
+def clean_up(token: str) -> str:
     if token.lstrip(" ").isalnum():
         return token
     for spaced, joined in _CLEANUPS:
@@ -100,19 +74,6 @@ def _clean_up(token: str) -> str:
 def byte_level_bytes(token: str) -> bytes:
     """What the ByteLevel decoder makes of a token. One outside its alphabet stays as it is."""
     return from_byte_level(token) or as_bytes(token)
-
-
-def _join_bytes(tokens: list[str], lossy: bool) -> Iterator[str]:
-    for is_byte, group in groupby(tokens, lambda token: bool(BYTE_TOKEN.fullmatch(token))):
-        if not is_byte:
-            yield from group
-            continue
-        data = bytes.fromhex("".join(token[3:5] for token in group))
-        text = data.decode(errors="surrogateescape")
-        if lossy and text != data.decode(errors="replace"):
-            yield from "\ufffd" * len(data)
-        else:
-            yield text
 
 
 def decoder_inputs(spec: Spec) -> list[str | None]:

@@ -55,23 +55,25 @@ def compile_image(spec: Spec) -> bytes:
     )
     model = _native_model(spec, raw)
     decoding = build_decode_tables(spec)
+    special_ids = {token.text: token.id for token in spec.added if token.special}
     metadata = {
         "fingerprint": fingerprint(spec),
         "model": _FAMILIES[type(spec.model)],
         "vocab_size": len(decoding.texts) - decoding.texts.count(None),
         "max_id": len(decoding.texts) - 1,
-        "special_tokens": {token.text: token.id for token in spec.added if token.special},
+        "special_tokens": special_ids,
         "roles": dict(spec.roles),
         "unk_id": unk_id(spec.model),
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
+        "templates": (spec.post.single_template(), spec.post.pair_template()),
         # These stay marshalled inside the rest, so that only their users pay to parse them.
         "decoding": marshal.dumps(decoding.config),
         "vocabulary": pack_vocabulary_metadata(spec, model.tokens, raw),
         "chat": pack_chat_metadata(spec),
     }
     return _native.compile_image(
-        pipeline, model, decoding.texts, decoding.skipped, marshal.dumps(metadata)
+        pipeline, model, decoding.texts, decoding.skipped, special_ids, marshal.dumps(metadata)
     )
 
 

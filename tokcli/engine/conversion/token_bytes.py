@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tokcli.engine.runtime.base import BaseTokenizer
-from tokcli.engine.runtime.id_buffer import to_id_buffer
 from tokcli.engine.spec import RankBpe
 
 
@@ -12,7 +11,4 @@ def token_bytes(tokenizer: BaseTokenizer) -> dict[int, bytes]:
     if isinstance(model := tokenizer.spec.model, RankBpe):
         return {id: token for id, token in enumerate(model.tokens) if token}
     added = {token.id for token in tokenizer.spec.added}
-    ids = (id for id in tokenizer.vocabulary if id not in added)
-    if tokenizer.vocabulary.is_byte_level or tokenizer.model in ("bpe", "unigram"):
-        return {id: tokenizer.vocabulary.bytes(id) for id in ids}
-    return {id: tokenizer.engine.gather(to_id_buffer([id])) for id in ids}
+    return {id: tokenizer.token_bytes(id) for id in tokenizer.vocabulary if id not in added}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tokcli.engine.runtime.encoding import (
     NO_LOSSES,
-    Encoding,
+    EncodedBlock,
     encode_documents,
     encode_with_offsets,
 )
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from typing import TypeVar
 
-    from tokcli._native import Engine
+    from tokcli._native import AllowSpecial, Engine
     from tokcli.engine.documents.blocks import Block
     from tokcli.engine.documents.reader import Documents
     from tokcli.engine.runtime.encoding import Losses, Sampling, Unit
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 def encode_blocks(
     engine: Engine,
     documents: Documents,
-    finish: Callable[[Block, Encoding], Result],
+    finish: Callable[[Block, EncodedBlock], Result],
     *,
-    allow_special: bool = False,
+    allow_special: AllowSpecial = False,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
     whole: bool = False,
@@ -45,9 +45,9 @@ def encode_blocks(
     def sampling_from(document: int) -> Sampling | None:
         return sampling and (sampling[0], sampling[1] + document)
 
-    def encode(block: Block) -> Encoding:
+    def encode(block: Block) -> EncodedBlock:
         if not len(block):
-            return Encoding(b"", b"")
+            return EncodedBlock(b"", b"")
         if offsets:
             return encode_with_offsets(
                 engine,

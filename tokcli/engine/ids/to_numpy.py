@@ -1,9 +1,10 @@
-"""A file's IDs as one NumPy array."""
+"""The IDs of a file, or of many texts, as one NumPy array."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,10 @@ from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.ids.encode import encode_blocks
 from tokcli.engine.util.threads import ordered_map
+
+if TYPE_CHECKING:
+    from tokcli._native import AllowSpecial
+    from tokcli.engine.runtime.encoding import EncodedBlock
 
 Ids = NDArray[np.uint32]
 
@@ -27,7 +32,7 @@ def encode_to_array(
     path: str | os.PathLike[str],
     *,
     threads: int | None = None,
-    allow_special: bool = False,
+    allow_special: AllowSpecial = False,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
 ) -> Ids:
@@ -65,3 +70,13 @@ def encode_to_array(
             pass
     array.resize(length, refcheck=False)
     return array
+
+
+def flatten(blocks: Iterable[EncodedBlock]) -> tuple[Ids, NDArray[np.int64]]:
+    """The IDs of one or more blocks, and for each document the number of IDs up to its end."""
+    ids, ends, length = [], [], 0
+    for block in blocks:
+        ids.append(np.frombuffer(block.to_bytes(), np.uint32))
+        ends.append(np.add(block.ends, length, dtype=np.int64))
+        length += len(block)
+    return np.concatenate(ids), np.concatenate(ends)

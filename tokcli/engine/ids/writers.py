@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from tokcli.engine.runtime.base import BaseTokenizer
-    from tokcli.engine.runtime.encoding import Encoding
+    from tokcli.engine.runtime.encoding import EncodedBlock
 
 FORMATS = ("ids", "tokens", "pieces", "json", "u16", "u32", "npy")
 BINARY_FORMATS = ("u16", "u32", "npy")
@@ -29,10 +29,10 @@ class Writer:
     def start(self, file: BinaryIO) -> None:
         self.file = file
 
-    def render(self, encoding: Encoding) -> Iterable[bytes]:
+    def render(self, encoding: EncodedBlock) -> Iterable[bytes]:
         return [encoding.to_bytes(self.width)]
 
-    def write(self, encoding: Encoding, rendered: Iterable[bytes]) -> None:
+    def write(self, encoding: EncodedBlock, rendered: Iterable[bytes]) -> None:
         self.file.writelines(rendered)
         self.file.flush()
 
@@ -75,10 +75,10 @@ class TextWriter(Writer):
         self._head, self._separator, self._tail = head, separator, tail
         self._owes_separator = False  # a document is open, and some of its IDs are written
 
-    def render(self, encoding: Encoding) -> Iterable[bytes]:
+    def render(self, encoding: EncodedBlock) -> Iterable[bytes]:
         return [encoding.to_decimal(self._head, self._separator, self._tail)]
 
-    def write(self, encoding: Encoding, rendered: Iterable[bytes]) -> None:
+    def write(self, encoding: EncodedBlock, rendered: Iterable[bytes]) -> None:
         if ends := encoding.ends:
             if self._owes_separator and ends[0]:
                 self.file.write(self._separator)
@@ -116,7 +116,7 @@ class LabelWriter(TextWriter):
         super().__init__(b"[", b", ", b"]\n")
         self._labels = _Labels(label)
 
-    def render(self, encoding: Encoding) -> Iterable[bytes]:
+    def render(self, encoding: EncodedBlock) -> Iterable[bytes]:
         ids, last = encoding.ids, len(encoding.ends) - 1
         for index, (start, end) in enumerate(encoding.bounds()):
             if index or not encoding.open_start:
@@ -134,7 +134,7 @@ class DetailWriter(TextWriter):
         self._unit = unit
         self._labels = _Labels(lambda id: tokenizer.vocabulary.text(id))
 
-    def render(self, encoding: Encoding) -> Iterator[bytes]:
+    def render(self, encoding: EncodedBlock) -> Iterator[bytes]:
         all_ids = encoding.ids
         all_pairs = memoryview(encoding.offsets.tobytes()).cast(
             "Q"
@@ -148,9 +148,9 @@ class DetailWriter(TextWriter):
                 yield b'], "offsets": ['
                 yield from _in_slices(all_pairs[start:end], _join_pairs)
                 yield f'], "unit": "{self._unit}"'.encode()
-            if encoding.lengths is not None:
-                length = encoding.lengths[index]
-                mask = b"1, " * length + b"0, " * (end - start - length)
+            if encoding.padding is not None:
+                left, right = encoding.padding[index]
+                mask = b"0, " * left + b"1, " * (end - start - left - right) + b"0, " * right
                 yield b', "attention_mask": [' + mask[:-2] + b"]"
             yield b"}\n"
 

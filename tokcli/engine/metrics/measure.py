@@ -14,7 +14,7 @@ from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.metrics.stats import Stats
-from tokcli.engine.runtime.encoding import Encoding, encode_documents
+from tokcli.engine.runtime.encoding import EncodedBlock, encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 
 Result = TypeVar("Result")
@@ -67,7 +67,7 @@ class EncodedSegment:
         size = sum(spans[1::2]) - sum(spans[::2])
         started = len(indexes) - 1 if self.open_start else len(indexes)
         ended = len(indexes) - 1 if self.open_end else len(indexes)
-        self.encodings: list[Encoding] = []
+        self.encodings: list[EncodedBlock] = []
         self.stats: list[Stats] = []
         for bound in bound_tokenizers:
             encoding = encode_documents(

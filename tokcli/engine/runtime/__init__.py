@@ -1,1 +1,1 @@
-"""Runs a compiled image: text to an `Encoding`, IDs back to text, and tokens by ID."""
+"""Runs a compiled image: text to IDs, IDs back to text, and tokens by ID."""

@@ -8,21 +8,24 @@ from __future__ import annotations
 import marshal
 
 from tokcli import _native
-from tokcli.engine.errors import check_choice
+from tokcli.engine.errors import TokcliError, check_choice
+from tokcli.engine.util.buffers import u32_bytes, u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any, Literal, Self
+    from collections.abc import Callable
+    from typing import Any, Literal, Self, SupportsIndex
 
-    from tokcli.engine.runtime.decode_stream import DecoderConfig, DecodeStream
     from tokcli.engine.runtime.span import Span
     from tokcli.engine.runtime.vocabulary import Vocabulary
     from tokcli.engine.spec import Spec
 
 
-class BaseTokenizer:
-    """A native engine, with the metadata of its image. `read` gives the `Spec` on demand."""
+class BaseTokenizer(_native.Codec):
+    """A native engine, with the metadata of its image. `read` gives the `Spec` on demand.
+
+    It inherits `encode`, `count`, `decode` and `decode_bytes`, which are written in Rust.
+    """
 
     name: str
     fingerprint: str
@@ -36,10 +39,12 @@ class BaseTokenizer:
     _metadata: dict[str, Any]
     _read: Callable[[], Spec]
 
-    def __init__(self, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> None:
+    def __new__(cls, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> Self:
         metadata = marshal.loads(engine.metadata)
+        self = super().__new__(cls, engine, metadata["prefix_ids"], metadata["suffix_ids"])
         public = {key: metadata[key] for key in metadata.keys() & BaseTokenizer.__annotations__}
         vars(self).update(public, name=name, engine=engine, _metadata=metadata, _read=read)
+        return self
 
     @classmethod
     def from_spec(cls, spec: Spec, name: str = "tokenizer") -> Self:
@@ -102,37 +107,55 @@ class BaseTokenizer:
         vocabulary: Vocabulary = self._once("_vocabulary", make)
         return vocabulary
 
-    def encode(
-        self, text: str | bytes, *, add_special: bool = False, allow_special: bool = False
-    ) -> list[int]:
-        """Encode `text` as token IDs.
+    def token_to_id(self, piece: str) -> int | None:
+        """The ID of a token as the vocabulary spells it, or None if there is no such token.
 
-        Args:
-            text: A string, or bytes, which need not be UTF-8.
-            add_special: Add the model's own BOS, EOS, CLS or SEP.
-            allow_special: Read text such as "<|endoftext|>" as that special token.
+        >>> import tokcli
+        >>> tokcli.load("gpt2").token_to_id("Ġfox")
+        21831
+        """
+        if not isinstance(piece, str):
+            raise TypeError(f"a token must be a str, not {type(piece).__name__}")
+        return self.vocabulary.id_of(piece)
+
+    def id_to_token(self, id: SupportsIndex) -> str | None:
+        """A token as the vocabulary spells it, or None if no token has that ID.
+
+        >>> import tokcli
+        >>> tokcli.load("gpt2").id_to_token(21831)
+        'Ġfox'
+        """
+        try:
+            return self.vocabulary.piece(_to_int(id))
+        except KeyError:
+            return None
+
+    def token_bytes(self, id: SupportsIndex) -> bytes:
+        """The bytes that a token stands for in the middle of a text. They may be half a character.
 
         Raises:
-            TokcliError: The text needs an unknown token, and the tokenizer has none.
+            TokcliError: No token has that ID.
 
         >>> import tokcli
-        >>> tokcli.load("gpt2").encode("The quick brown fox")
-        [464, 2068, 7586, 21831]
+        >>> tokcli.load("gpt2").token_bytes(21831)
+        b' fox'
         """
-        ids = self.engine.encode(text, allow_special)
-        return [*self.prefix_ids, *ids, *self.suffix_ids] if add_special else ids
+        id, vocabulary = _to_int(id), self.vocabulary
+        if id not in vocabulary:
+            raise TokcliError(f"ID {id} is not in this tokenizer.")
+        spells_spaces = vocabulary.is_byte_level or self.model in ("bpe", "unigram")
+        if spells_spaces or vocabulary.is_added(id):
+            return vocabulary.bytes(id)
+        return self.engine.gather(u32_bytes([id]))
 
-    def count(
-        self, text: str | bytes, *, add_special: bool = False, allow_special: bool = False
-    ) -> int:
-        """Count the IDs that `encode` would give for the same arguments, without listing them.
+    def get_vocab(self) -> dict[str, int]:
+        """The ID of every token, added ones included, by the vocabulary's spelling.
 
         >>> import tokcli
-        >>> tokcli.load("gpt2").count("The quick brown fox")
-        4
+        >>> tokcli.load("bert").get_vocab()["##ing"]
+        2075
         """
-        num_special_tokens = len(self.prefix_ids) + len(self.suffix_ids) if add_special else 0
-        return self.engine.count(text, allow_special) + num_special_tokens
+        return self.vocabulary.to_dict()
 
     def spans(
         self,
@@ -140,7 +163,7 @@ class BaseTokenizer:
         *,
         unit: Literal["chars", "bytes"] = "chars",
         add_special: bool = False,
-        allow_special: bool = False,
+        allow_special: _native.AllowSpecial = False,
     ) -> list[Span]:
         """Encode `text` as `encode` does, and give each token with its place in the text.
 
@@ -152,62 +175,47 @@ class BaseTokenizer:
         >>> tokcli.load("gpt2").spans("a fox")
         [Span(id=64, text='a', start=0, end=1), Span(id=21831, text=' fox', start=1, end=5)]
         """
-        from tokcli.engine.runtime.encoding import encode_with_offsets
         from tokcli.engine.runtime.span import Span
 
         check_choice("unit", str(unit), ("chars", "bytes"))
-        data = text.encode() if isinstance(text, str) else text
+        if unit == "chars":
+            found, places, _ = self.engine.align(text, allow_special)
+        else:
+            encoded, places = self.engine.spans(
+                _native.to_utf8(text), unit, allow_special=allow_special
+            )
+            found = encoded.ids
         prefix, suffix = self.frame(add_special)
-        encoding = encode_with_offsets(
-            self.engine, data, unit, allow_special=allow_special, prefix=prefix, suffix=suffix
-        )
-        ids, offsets, vocabulary = encoding.ids, encoding.offsets, self.vocabulary
+        ids, vocabulary = [*prefix, *u32_view(found), *suffix], self.vocabulary
+        offsets = u32_view(bytes(8 * len(prefix)) + places + bytes(8 * len(suffix)))
         texts = {id: vocabulary.text(id) for id in set(ids)}
         return [
             Span(id, texts[id], start, end)
             for id, start, end in zip(ids, offsets[::2], offsets[1::2], strict=True)
         ]
 
-    def decode(self, ids: Iterable[int], *, skip_special: bool = False) -> str:
-        """Decode IDs to text. Bytes that make no whole character become U+FFFD.
+    def decode_stream(self, *, skip_special: bool = False) -> _native.DecodeStream:
+        """Start decoding IDs that come one or a few at a time, as from a model that is generating.
 
-        Args:
-            ids: Any flat sequence of integers, or a NumPy array.
-            skip_special: Leave out special tokens.
-
-        Raises:
-            TokcliError: An ID is not in the vocabulary.
+        Each `step` gives the text that no later ID can change, and `finish` gives the rest. They
+        join to exactly what `decode` gives.
 
         >>> import tokcli
-        >>> tokcli.load("gpt2").decode([464, 2068, 7586, 21831])
-        'The quick brown fox'
+        >>> stream = tokcli.load("t5").decode_stream()
+        >>> stream.step(8774), stream.step([296, 55]), stream.finish()
+        ('Hello', ' world!', '')
         """
-        from tokcli.engine.runtime.id_buffer import to_id_buffer
+        return _native.DecodeStream(self._decoder(), bool(skip_special))
 
-        return self._decoder_config().to_text(to_id_buffer(ids), skip_special)
-
-    def decode_bytes(self, ids: Iterable[int], *, skip_special: bool = False) -> bytes:
-        r"""Decode IDs as `decode` does, but to the exact bytes, even for part of a character.
+    def stream_decoder(self, *, skip_special: bool = False) -> _native.ByteStream:
+        """As `decode_stream`, for the exact bytes. Its `feed` also takes packed 32-bit integers.
 
         >>> import tokcli
-        >>> tokcli.load("gpt2").decode_bytes([8582])
-        b'\xf0\x9f'
-        """
-        from tokcli.engine.runtime.id_buffer import to_id_buffer
-
-        return self._decoder_config().to_bytes(to_id_buffer(ids), skip_special)
-
-    def stream_decoder(self, *, skip_special: bool = False) -> DecodeStream:
-        """Start decoding IDs that come a few at a time, in buffers of 32-bit integers.
-
-        >>> import array, tokcli
         >>> stream = tokcli.load("gpt2").stream_decoder()
-        >>> stream.feed(array.array("I", [464, 2068])) + stream.finish()
+        >>> stream.feed([464, 2068]) + stream.finish()
         b'The quick'
         """
-        from tokcli.engine.runtime.decode_stream import DecodeStream
-
-        return DecodeStream(self._decoder_config(), skip_special)
+        return _native.ByteStream(self._decoder(), bool(skip_special))
 
     def frame(self, add_special: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The IDs that `add_special` puts before and after a text.
@@ -224,19 +232,28 @@ class BaseTokenizer:
         read: Callable[[], Spec | None] | None = vars(self).get("_read_uncorrected")
         return read() if read else None
 
-    def _decoder_config(self) -> DecoderConfig:
-        def make() -> DecoderConfig:
-            from tokcli.engine.runtime.decode_stream import DecoderConfig
-
+    def _decoder(self) -> _native.Decoder:
+        def make() -> _native.Decoder:
             settings = marshal.loads(self._metadata["decoding"])
-            return DecoderConfig(self.engine, lambda: self.spec, **settings)
+            if settings.pop("streams", True):
+                return _native.Decoder(self.engine, **settings)
+            from tokcli.engine.runtime.decode_chain import chain_starter
 
-        config: DecoderConfig = self._once("_decoder", make)
-        return config
+            return _native.Decoder(self.engine, chain=chain_starter(self.spec))
+
+        decoder: _native.Decoder = self._once("_native_decoder", make)
+        return decoder
 
     def _once(self, key: str, make: Callable[[], Any]) -> Any:
         """Caches `make()`. `functools.cached_property` is slow to import, and holds a lock."""
         return vars(self)[key] if key in vars(self) else vars(self).setdefault(key, make())
+
+    def __len__(self) -> int:
+        return self.vocab_size
+
+    def __bool__(self) -> bool:
+        """True even with no tokens, which `__len__` alone would make false."""
+        return True
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a tokenizer cannot be changed")
@@ -248,3 +265,10 @@ class BaseTokenizer:
         return (
             f"<Tokenizer {self.name}: {self.model}, {self.vocab_size:,} tokens, {self.fingerprint}>"
         )
+
+
+def _to_int(id: SupportsIndex) -> int:
+    """`operator.index`, whose module would slow a start."""
+    if not hasattr(id, "__index__"):
+        raise TypeError(f"an ID must be an integer, not {type(id).__name__}")
+    return id.__index__()

@@ -1,4 +1,4 @@
-"""Calls the native encoder, and gives what it returns one type: `Encoding`."""
+"""Calls the native encoder, and gives what it returns one type: `EncodedBlock`."""
 
 from __future__ import annotations
 
@@ -50,14 +50,14 @@ class Losses:
 NO_LOSSES = Losses()
 
 
-class Encoding:
+class EncodedBlock:
     """The IDs of one or more documents. Its arrays are u32 views of the engine's own buffers.
 
-    With `open_start` the first document began in an earlier encoding, and with `open_end` the last
+    With `open_start` the first document began in an earlier block, and with `open_end` the last
     continues in a later one.
     """
 
-    __slots__ = ("_ends", "_ids", "_offsets", "lengths", "losses", "open_end", "open_start")
+    __slots__ = ("_ends", "_ids", "_offsets", "losses", "open_end", "open_start", "padding")
 
     def __init__(
         self,
@@ -66,13 +66,13 @@ class Encoding:
         losses: Losses = NO_LOSSES,
         *,
         offsets: bytes | None = None,
-        lengths: Sequence[int] | None = None,
+        padding: Sequence[tuple[int, int]] | None = None,
         open_start: bool = False,
         open_end: bool = False,
     ) -> None:
         self._ids, self._ends, self._offsets = ids, ends, offsets
         self.losses = losses
-        self.lengths = lengths  # of each document before it was padded, if it was
+        self.padding = padding  # how many IDs pad each document on its left and right, if any do
         self.open_start, self.open_end = open_start, open_end
 
     def __len__(self) -> int:
@@ -105,8 +105,7 @@ class Encoding:
         return zip([0, *ends], ends, strict=False)
 
     def to_lists(self) -> list[list[int]]:
-        ids = self.ids
-        return [ids[start:end].tolist() for start, end in self.bounds()]
+        return _native.split_ids(self._ids, self._ends)
 
     def to_bytes(self, width: int = 4) -> bytes:
         """The IDs as little-endian integers of 2 or 4 bytes."""
@@ -125,11 +124,11 @@ def encode_documents(
     *,
     open_start: bool = False,
     open_end: bool = False,
-    allow_special: bool = False,
+    allow_special: _native.AllowSpecial = False,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
     sampling: Sampling | None = None,
-) -> Encoding:
+) -> EncodedBlock:
     """Encodes the documents at the (start, end) `spans` of `data`, or all of it as one.
 
     `prefix` and `suffix` are put around each document, except at an end that is open.
@@ -145,7 +144,7 @@ def encode_documents(
         sample=sampling,
     )
     losses = Losses(native.unknown, native.dropped)
-    return Encoding(native.ids, native.ends, losses, open_start=open_start, open_end=open_end)
+    return EncodedBlock(native.ids, native.ends, losses, open_start=open_start, open_end=open_end)
 
 
 def encode_with_offsets(
@@ -155,11 +154,11 @@ def encode_with_offsets(
     *,
     open_start: bool = False,
     open_end: bool = False,
-    allow_special: bool = False,
+    allow_special: _native.AllowSpecial = False,
     prefix: Sequence[int] = (),
     suffix: Sequence[int] = (),
     sampling: Sampling | None = None,
-) -> Encoding:
+) -> EncodedBlock:
     """Encodes one document, or a list of them, as `encode_documents` does.
 
     It also finds each token's offsets within its own document, in characters or in bytes.
@@ -185,7 +184,7 @@ def encode_with_offsets(
         size += len(before) + len(native.ids) + len(after)
         ends.append(size // 4)
         unknown, dropped = unknown + native.unknown, dropped + native.dropped
-    return Encoding(
+    return EncodedBlock(
         b"".join(filter(None, ids)),  # joining a single part makes no copy
         u32_bytes(ends),
         Losses(unknown, dropped),

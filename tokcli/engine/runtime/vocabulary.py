@@ -1,4 +1,4 @@
-"""A tokenizer's tokens one by one, for showing them to people. It reads only the image."""
+"""A tokenizer's tokens one by one. It reads only the image."""
 
 from __future__ import annotations
 
@@ -47,14 +47,15 @@ class Vocabulary:
     ) -> None:
         self.is_byte_level = is_byte_level
         self.has_byte_tokens = has_byte_tokens
-        self._model_token = engine.model_token
+        self._model_token, self._model_id = engine.model_token, engine.model_id
         self._unk_id = unk_id
         self._model_size = model_size
         self._holds_bytes = holds_bytes
         self._pieces = pieces
         self._added = added
         self._space_mark = space_mark.encode()
-        self._ids: dict[str, int] | None = None
+        self._added_ids = {pieces[id]: id for id in added}
+        self._other_ids = {piece: id for id, piece in pieces.items() if id not in added}
 
     def __iter__(self) -> Iterator[int]:
         return iter(sorted({*filter(self._model_token, range(self._model_size)), *self._pieces}))
@@ -95,10 +96,22 @@ class Vocabulary:
         is_fallback = self.has_byte_tokens and _is_byte_token(self.piece(id))
         return "byte" if is_fallback or is_partial else "normal"
 
+    def is_added(self, id: int) -> bool:
+        return id in self._added
+
     def id_of(self, piece: str) -> int | None:
-        if self._ids is None:
-            self._ids = {self.piece(id): id for id in self}
-        return self._ids.get(piece)
+        """Undoes `piece`. Of two tokens that are spelled alike, an added one counts."""
+        if (id := self._added_ids.get(piece)) is not None:
+            return id
+        token = (
+            from_byte_level(piece) if self._holds_bytes else piece.encode(errors="surrogatepass")
+        )
+        id = self._model_id(token) if token else None
+        is_current = id is not None and id < self._model_size and id not in self._pieces
+        return id if is_current else self._other_ids.get(piece)
+
+    def to_dict(self) -> dict[str, int]:
+        return {self.piece(id): id for id in self} | self._added_ids
 
 
 def _is_byte_token(piece: str) -> bool:

@@ -17,6 +17,7 @@ from tokcli.engine.spec.value import Value
 Dialect = Literal["literal", "tokenizers", "tiktoken"]
 Behavior = Literal["isolated", "removed", "contiguous", "merged_with_previous", "merged_with_next"]
 PrependScheme = Literal["always", "first", "never"]
+Template = tuple[tuple[int | str, int], ...]
 
 ROLES = ("bos", "eos", "pad", "unk", "mask", "cls", "sep")
 SPACE_MARK = "▁"
@@ -282,13 +283,20 @@ class AddedToken(Value):
 class PostProcessor(Value):
     """The IDs that `add_special` puts around a document.
 
-    `pair` is the template for two texts, as (ID or "A" or "B", type ID). tokcli encodes no
-    pairs, and keeps it only to write it back.
+    `pair` is the template for two texts, as (ID or "A" or "B", type ID). Without one, each
+    text has the prefix and the suffix, and the second has the type ID 1.
     """
 
     prefix: tuple[int, ...] = ()
     suffix: tuple[int, ...] = ()
-    pair: tuple[tuple[int | str, int], ...] = ()
+    pair: Template = ()
+
+    def single_template(self, text: str = "A", type_id: int = 0) -> Template:
+        parts: tuple[int | str, ...] = (*self.prefix, text, *self.suffix)
+        return tuple((part, type_id) for part in parts)
+
+    def pair_template(self) -> Template:
+        return self.pair or self.single_template() + self.single_template("B", 1)
 
 
 # Decoders. With none, tokens are joined by spaces; `RankBpe` tokens are bytes and need none.

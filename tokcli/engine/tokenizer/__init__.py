@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from tokcli.engine.errors import CheckFailed, Message, NoLongerRead, TokcliError
+from tokcli.engine.errors import (
+    CheckFailed,
+    Message,
+    NoLongerRead,
+    TokcliError,
+    check_choice,
+    check_size,
+)
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
+from tokcli.engine.tokenizer.encoding import Encoding, fill_template
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import os
     from collections.abc import Iterable
-    from typing import Any
+    from typing import Any, Literal
 
     import numpy as np
     from numpy.typing import NDArray
 
+    from tokcli._native import AllowSpecial
+    from tokcli.engine.ids.padding import Side
     from tokcli.engine.loading.local import TokenizerFiles
     from tokcli.engine.spec import Spec
 
@@ -30,7 +40,7 @@ class Tokenizer(BaseTokenizer):
         name: What it was loaded as.
         fingerprint: A hash of all that decides its IDs, for `expect`.
         model: "bpe", "unigram", "wordpiece" or "word".
-        vocab_size: The number of tokens, added ones included.
+        vocab_size: The number of tokens, added ones included. `len` gives it too.
         max_id: The highest ID. IDs may have gaps.
 
     >>> import tokcli
@@ -41,15 +51,94 @@ class Tokenizer(BaseTokenizer):
     'Hello'
     """
 
+    def encoding(
+        self,
+        text: str | bytes,
+        pair: str | bytes | None = None,
+        *,
+        add_special: bool = False,
+        allow_special: AllowSpecial = False,
+        max_length: int | str | None = None,
+        truncation: Literal["longest_first", "only_first", "only_second"] = "longest_first",
+        truncate_side: Side = "right",
+        pad: bool = False,
+        pad_id: int | None = None,
+        pad_side: Side = "right",
+    ) -> Encoding:
+        """Encode a text or a pair to an `Encoding`, with offsets, type IDs, masks and word IDs.
+
+        The other keywords are those of `encode_batch`.
+
+        Args:
+            pair: A second text, such as the passage that goes with a question.
+            truncation: Which text of a pair loses tokens to `max_length`, as in `tokenizers`.
+
+        Raises:
+            TokcliError: There is no token to pad with, or `max_length` is too short.
+
+        >>> import tokcli
+        >>> encoding = tokcli.load("bert").encoding("A fox", max_length=3, pad=True)
+        >>> encoding.ids, encoding.offsets, encoding.attention_mask
+        ([1037, 4419, 0], [(0, 1), (2, 5), (0, 0)], [1, 1, 0])
+        """
+        texts = [self.engine.align(text, allow_special)]
+        if pair is not None:
+            texts.append(self.engine.align(pair, allow_special))
+        template = self._metadata["templates"][len(texts) - 1]
+        if max_length is None and not pad and pad_id is None:
+            return Encoding(self, fill_template(template, texts, add_special))
+        from tokcli.engine.ids.padding import check_room, check_sides, choose_pad_id
+        from tokcli.engine.tokenizer import fitting
+
+        check_choice("truncation", str(truncation), fitting.TRUNCATIONS)
+        check_sides(truncate_side, pad_side)
+        pad_id = choose_pad_id(self, pad, pad_id)
+        length = check_size("max_length", max_length, 0)
+        if length is not None:
+            added = sum(isinstance(part, int) for part, _ in template) if add_special else 0
+            room = check_room(length, added)
+            texts = fitting.truncate_tokens(texts, room, truncation, truncate_side)
+        segments = fill_template(template, texts, add_special)
+        if length is not None and pad_id is not None:
+            segments = fitting.pad_segments(segments, length, pad_id, pad_side)
+        return Encoding(self, segments)
+
+    def truncate(
+        self,
+        text: str,
+        max_length: int | str,
+        side: Side = "right",
+        *,
+        add_special: bool = False,
+        allow_special: AllowSpecial = False,
+    ) -> str:
+        """Cut `text` at its right or left `side`, so that it encodes to at most `max_length` IDs.
+
+        The result is a slice of `text`, so no character is split, and nothing is normalized. It
+        fits when `encode` is given the same `add_special` and `allow_special`.
+
+        >>> import tokcli
+        >>> tokenizer = tokcli.load("gpt2")
+        >>> tokenizer.truncate("The quick brown fox", 2)
+        'The quick'
+        >>> tokenizer.truncate("The quick brown fox", 2, side="left")
+        ' brown fox'
+        """
+        from tokcli.engine.tokenizer.fitting import truncate_text
+
+        return truncate_text(self, text, max_length, side, add_special, allow_special)
+
     def encode_batch(
         self,
         texts: Iterable[str | bytes],
         *,
         add_special: bool = False,
-        allow_special: bool = False,
+        allow_special: AllowSpecial = False,
         max_length: int | str | None = None,
         pad: bool = False,
         pad_id: int | None = None,
+        truncate_side: Side = "right",
+        pad_side: Side = "right",
         threads: int | None = None,
     ) -> list[list[int]]:
         """Encode many texts as `encode` does, on several threads.
@@ -58,6 +147,8 @@ class Tokenizer(BaseTokenizer):
             max_length: Truncate each list to this many IDs. What `add_special` adds is kept.
             pad: Fill each list up to `max_length`, or to the longest if there is no maximum.
             pad_id: Pad with this ID, in place of the tokenizer's PAD token.
+            truncate_side: The end that loses IDs: "right" or "left".
+            pad_side: The end that is filled. Generating from a batch needs "left".
             threads: How many to use. The default is one for each core.
 
         Raises:
@@ -70,8 +161,39 @@ class Tokenizer(BaseTokenizer):
         from tokcli.engine.ids.batch import encode_batch
 
         return encode_batch(
-            self, texts, add_special, allow_special, max_length, pad, pad_id, threads
+            self,
+            texts,
+            add_special=add_special,
+            allow_special=allow_special,
+            max_length=max_length,
+            truncate_side=truncate_side,
+            pad=pad,
+            pad_id=pad_id,
+            pad_side=pad_side,
+            threads=threads,
         )
+
+    def encode_flat(
+        self,
+        texts: Iterable[str | bytes],
+        *,
+        add_special: bool = False,
+        allow_special: AllowSpecial = False,
+        threads: int | None = None,
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+        """Encode many texts to two NumPy arrays: all their IDs, and where each text's IDs end.
+
+        It is quicker than `encode_batch`, since it makes no Python object for an ID.
+
+        >>> import tokcli
+        >>> tokcli.load("gpt2").encode_flat(["The quick", "", " fox"])
+        (array([  464,  2068, 21831], dtype=uint32), array([2, 2, 3]))
+        """
+        from tokcli.engine.ids.batch import encode_texts
+        from tokcli.engine.ids.to_numpy import flatten
+
+        prefix, suffix = self.frame(add_special)
+        return flatten(encode_texts(self.engine, texts, allow_special, prefix, suffix, threads))
 
     def encode_file(
         self,
@@ -79,7 +201,7 @@ class Tokenizer(BaseTokenizer):
         *,
         threads: int | None = None,
         add_special: bool = False,
-        allow_special: bool = False,
+        allow_special: AllowSpecial = False,
     ) -> NDArray[np.uint32]:
         """Encode a UTF-8 file, which may be compressed, to one flat NumPy array.
 

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
     from tokcli.engine.documents.blocks import Block
     from tokcli.engine.documents.options import InputOptions
+    from tokcli.engine.ids.padding import Side
     from tokcli.engine.observer import Observer
-    from tokcli.engine.runtime.encoding import Encoding, Sampling, Unit
+    from tokcli.engine.runtime.encoding import EncodedBlock, Sampling, Unit
     from tokcli.engine.tokenizer import Tokenizer
     from tokcli.tools.common.choice import TokenizerChoice
 
@@ -40,6 +41,8 @@ def encode(
     max_length: int | None,
     pad: bool,
     pad_id: int | None,
+    truncate_side: Side | None,
+    pad_side: Side | None,
     sample: bool,
     seed: int | None,
     dropout: float | None,
@@ -53,6 +56,10 @@ def encode(
         raise OptionError(
             "{} needs a {}, of at most {}.", Option("pad"), Option("max_length"), limit
         )
+    if truncate_side and max_length is None:
+        raise OptionError("{} needs {}.", Option("truncate_side"), Option("max_length"))
+    if pad_side and not pad:
+        raise OptionError("{} needs {}.", Option("pad_side"), Option("pad", True))
     _check_sampling(sample, seed, dropout, alpha)
     padded_to = max_length if pad else None
     block_size = min(BLOCK_SIZE, max(MAX_PADDED_IDS // (padded_to or 1), 1))
@@ -65,9 +72,11 @@ def encode(
         from tokcli.engine.ids.padding import PadTruncate, choose_pad_id
 
         pad_id = choose_pad_id(tokenizer, pad, pad_id)
-        fitter = None if max_length is None else PadTruncate(max_length, prefix, suffix, pad_id)
+        if max_length is not None:
+            sides = truncate_side or "right", pad_side or "right"
+            fitter = PadTruncate(max_length, prefix, suffix, pad_id, *sides)
 
-    def render(_: Block, encoding: Encoding) -> tuple[Encoding, Iterable[bytes]]:
+    def render(_: Block, encoding: EncodedBlock) -> tuple[EncodedBlock, Iterable[bytes]]:
         return encoding, () if fitter else writer.render(encoding)
 
     results = encode_blocks(

@@ -9,7 +9,7 @@ from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.ids.encode import encode_blocks
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.runtime.encoding import NO_LOSSES, Encoding
+from tokcli.engine.runtime.encoding import NO_LOSSES, EncodedBlock
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, stamp
 from tokcli.tools.pack.manifest import Options
@@ -31,7 +31,7 @@ class Packer:
         def last_cut(data: memoryview) -> int:
             return engine.last_cut(data, options.allow_special)
 
-        def narrowed(block: Block, encoding: Encoding) -> tuple[Block, Encoding, bytes]:
+        def narrowed(block: Block, encoding: EncodedBlock) -> tuple[Block, EncodedBlock, bytes]:
             return block, encoding, encoding.to_bytes(options.width)
 
         documents = unit.documents(self.inputs, last_cut, self.threads, WithinUnit(observer))

@@ -6,12 +6,12 @@ import numpy as np
 import xxhash
 
 from tokcli.engine.documents.blocks import Block
-from tokcli.engine.runtime.encoding import Encoding
+from tokcli.engine.runtime.encoding import EncodedBlock
 from tokcli.tools.pack.manifest import Options, Split
 
 
 def divide(
-    ids: bytes, block: Block, encoding: Encoding, options: Options, unit: int
+    ids: bytes, block: Block, encoding: EncodedBlock, options: Options, unit: int
 ) -> dict[Split, tuple[bytes, list[int]]]:
     """Each split's share of a block's IDs and ends. Blocks must come in order, to be numbered."""
     lengths: np.ndarray = np.diff(

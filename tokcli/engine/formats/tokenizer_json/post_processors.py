@@ -8,9 +8,7 @@ from typing import Any
 from tokcli.engine.formats.json_fields import Fields
 from tokcli.engine.formats.limits import MAX_STEPS, Malformed, check_count, check_id
 from tokcli.engine.formats.tokenizer_json.components import read_steps
-from tokcli.engine.spec import PostProcessor
-
-Template = tuple[tuple[int | str, int], ...]
+from tokcli.engine.spec import PostProcessor, Template
 
 
 def bert_post(cls: int, sep: int) -> PostProcessor:
@@ -57,7 +55,7 @@ def _templates(step: Fields) -> PostProcessor:
     position = single.index("A")
     post = PostProcessor(ids[:position], ids[position:])
     pair = _template(step, "pair")
-    return post if pair == _plain_pair(post) else PostProcessor(post.prefix, post.suffix, pair)
+    return post if pair == post.pair_template() else PostProcessor(post.prefix, post.suffix, pair)
 
 
 _READERS: dict[str, Callable[[Fields], PostProcessor]] = {
@@ -75,19 +73,10 @@ def read_post(file: Fields) -> PostProcessor:
     return steps[0] if steps else PostProcessor()
 
 
-def _around(post: PostProcessor, text: str, type_id: int) -> Template:
-    parts: tuple[int | str, ...] = (*post.prefix, text, *post.suffix)
-    return tuple((part, type_id) for part in parts)
-
-
-def _plain_pair(post: PostProcessor) -> Template:
-    return _around(post, "A", 0) + _around(post, "B", 1)
-
-
 def write_post(post: PostProcessor, texts: Mapping[int, str]) -> dict[str, Any] | None:
     if post == PostProcessor():
         return None
-    single, pair = _around(post, "A", 0), post.pair or _plain_pair(post)
+    single, pair = post.single_template(), post.pair_template()
     names = {id: texts.get(id, f"<{id}>") for id, _ in single + pair if isinstance(id, int)}
 
     def to_json(template: Template) -> list[dict[str, Any]]:
