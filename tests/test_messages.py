@@ -23,7 +23,7 @@ def modules(*folders):
 def flags_in(source):
     """Programs other than tokcli, such as `ray start --head`, are quoted in backticks."""
     for number, line in enumerate(source.splitlines(), 1):
-        if STORED not in line and FLAG.search(re.sub(r"`(ray|git|hf|pip) [^`]*`", "", line)):
+        if STORED not in line and FLAG.search(re.sub(r"`(ray|git|hf|pip|python) [^`]*`", "", line)):
             yield number
 
 

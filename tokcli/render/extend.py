@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tokcli.engine.conversion.samples import NAMED_SAMPLES
 from tokcli.render.common.escapes import visible
+from tokcli.render.common.flags import with_flags
 from tokcli.render.common.layout import (
     Cell,
     Screen,
@@ -21,12 +22,19 @@ from tokcli.render.common.layout import (
     title,
 )
 from tokcli.render.common.numbers import counted, percent, ratio
+from tokcli.render.common.token_text import flow
 from tokcli.render.common.tokens import chip, shown
 from tokcli.render.convert import saved, token_line
 from tokcli.tools.extend.result import FINE_TUNE_NOTE, ExtendResult, Saving
 
 _SHOWN_TOKENS = 12
+_SHOWN_LOST = 4
 _BAR = 24
+_VERDICTS = {
+    "never_produced": "never produces",
+    "matched_differently": "gives other IDs around",
+    "unrecognised": "will not convert this tokenizer",
+}
 _SPLIT_IS_THE_LIMIT = (
     "The split is the limit: it cuts words apart before any token is looked for, so more "
     "tokens will hardly help. For a real gain, make a new tokenizer with `tokcli train`."
@@ -48,13 +56,15 @@ def report(result: ExtendResult, screen: Screen) -> Iterator[Text]:
         yield Text()
         yield from remark(_SPLIT_IS_THE_LIMIT, screen, "warning")
     yield from _side_effects(result, screen)
+    yield from _loaders(result, screen)
     if resized := result.weights:
         start = "as the mean of its old tokens" if resized.init == "mean" else "at random"
         yield from heading("Weights", screen)
         yield from fact("Tensors", visible(", ".join(resized.tensors)), screen)
         yield from fact("Rows", f"{resized.rows_before:,} → {resized.rows_after:,}", screen)
         yield from fact("New rows", f"each starts {start}", screen)
-        yield from remark(FINE_TUNE_NOTE, screen, "warning")
+        for note in (FINE_TUNE_NOTE, *resized.old_text):
+            yield from remark(with_flags(note), screen, "warning")
     yield Text()
     yield from saved(result.tokenizer, result.paths, screen)
     if result.tokens and not resized:
@@ -138,3 +148,22 @@ def _side_effects(result: ExtendResult, screen: Screen) -> Iterator[Text]:
         for change in changes.examples
     ]
     yield from fact("", table(rows, "<<<", screen.indented()), screen)
+
+
+def _loaders(result: ExtendResult, screen: Screen) -> Iterator[Text]:
+    if result.loaders:
+        yield from heading("Other loaders", screen, "where they differ from tokcli")
+    beside = screen.indented()
+    for problem in result.loaders:
+        condition = f"{problem.condition}, " if problem.condition else ""
+        verdict = Text(condition + _VERDICTS[problem.kind], "warning")
+        chips = [_chip(result, id, index) for index, id in enumerate(problem.ids[:_SHOWN_LOST])]
+        if len(problem.ids) > _SHOWN_LOST:
+            chips.append(Text(f"and {len(problem.ids) - _SHOWN_LOST:,} more", "muted"))
+        lines = [
+            *flow([*verdict.split(" "), *chips], beside, " "),
+            *remark(visible(problem.reason), beside),
+        ]
+        if problem.remedy:
+            lines += remark(with_flags(problem.remedy), beside, "")
+        yield from fact(problem.loader, lines, screen)

@@ -22,6 +22,7 @@ from tokcli.render.common.layout import (
     table,
     title,
 )
+from tokcli.render.common.llama_cpp import llama_cpp_fact
 from tokcli.render.common.numbers import percent
 from tokcli.render.common.table import join_rows, pad_columns
 from tokcli.render.common.token_text import flow
@@ -95,6 +96,7 @@ def _stages(description: Description, screen: Screen) -> Iterator[Text]:
     yield from stage("add_special")
     yield from stage("decode")
     yield from fact("Chat template", visible(", ".join(description.chat_templates)), screen)
+    yield from llama_cpp_fact(description.llama_cpp, screen)
 
 
 def _specials(description: Description, screen: Screen) -> Iterator[Text]:

@@ -22,6 +22,7 @@ from tokcli.render.common.layout import (
     saved_to,
     table,
 )
+from tokcli.render.common.llama_cpp import llama_cpp_fact
 from tokcli.render.common.numbers import counted, percent, ratio, size_text
 from tokcli.render.common.tokens import chip, clip
 from tokcli.tools.train.result import CountsReport, TrainReport
@@ -74,6 +75,8 @@ def summary_view(report: TrainReport, screen: Screen) -> Iterator[Text]:
     yield from saved_to([report.path], screen)
     if report.ends_prompts_with_eos:
         yield from fact("Prompts", remark(_ENDS_WITH_EOS, screen.indented(), "warning"), screen)
+    if report.llama_cpp:
+        yield from llama_cpp_fact(report.llama_cpp, screen)
     if summary.sources:
         yield from _sources(summary, config, screen)
 

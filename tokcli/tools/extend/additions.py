@@ -27,6 +27,7 @@ class ExtendedSpec:
     spec: s.Spec
     old_ids: dict[int, tuple[int, ...]]  # for each new ID, the old tokens of its text
     already_present: list[str]  # what was asked for, and is a token already
+    entries: set[bytes]  # the words' forms that are now one token of the model, and were not
 
 
 def check_named(texts: Sequence[str]) -> None:
@@ -108,7 +109,7 @@ def add_tokens(
     extended = replace(
         spec, added=(*spec.added, *added), model=model, roles={**spec.roles, **roles}
     )
-    return ExtendedSpec(extended, old_ids, already_present)
+    return ExtendedSpec(extended, old_ids, already_present, fresh)
 
 
 def _old_ids(base: Tokenizer, text: bytes) -> tuple[int, ...]:

@@ -30,6 +30,8 @@ from tokcli.tools.common.arguments import (
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
 from tokcli.tools.extend.extension import ExtendOptions, build_extension
+from tokcli.tools.extend.loaders import model_type_in
+from tokcli.tools.extend.old_text import effects_on_old_text
 from tokcli.tools.extend.resize import check_folder, write_model
 from tokcli.tools.extend.result import ExtendResult, Init
 
@@ -146,6 +148,7 @@ def extend(
     source = choice.load(observer)
     check_not_tokenizer(source.name, [output])
     if weights is None:
+        extend_options = replace(extend_options, model_type=model_type_in(output))
         extension = build_extension(source, output, extend_options, observer)
         extension.conversion.write(observer)
         return extension.result
@@ -154,9 +157,11 @@ def extend(
     old_weights = open_weights(os.fspath(weights), tensor, choice.offline, observer)
     old_weights.check_fit(source, choice.offline)
     old_weights.check_resizable()
+    extend_options = replace(extend_options, model_type=old_weights.config.get("model_type"))
     extension = build_extension(source, output.rstrip("/") + "/", extend_options, observer)
     resized = write_model(old_weights, extension, init or "mean", seed, observer)
-    return replace(extension.result, weights=resized)
+    old_text = effects_on_old_text(extension.result, old_weights.config, resized.init)
+    return replace(extension.result, weights=replace(resized, old_text=tuple(old_text)))
 
 
 def _tokens(name: str, values: str | Iterable[str] | None) -> list[str]:

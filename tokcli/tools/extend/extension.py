@@ -17,6 +17,7 @@ from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.extend.additions import add_tokens, check_named
 from tokcli.tools.extend.builder import VocabBuilder
 from tokcli.tools.extend.corpus import PretokenCorpus
+from tokcli.tools.extend.loaders import loader_problems
 from tokcli.tools.extend.result import ExtendResult, ExtensionToken, Saving, SideEffects
 from tokcli.tools.extend.script_filter import ANY, Script, main_script
 from tokcli.tools.extend.trainer import ContinuedTrainer
@@ -37,6 +38,7 @@ class ExtendOptions:
     min_count: int = 2
     eval: Documents | None = None
     lossy: bool = False
+    model_type: str | None = None  # that of the config.json which will be beside the tokenizer
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def build_extension(
     conversion = _verified(in_memory, path, options.lossy, observer, better_extension=".json")
     tokenizer, vocabulary = conversion.converted, conversion.converted.vocabulary
     _warn_of_spaces(base, tokenizer, options.add, observer)
+    problems = loader_problems(base, tokenizer, extended, options.model_type)
     result = ExtendResult(
         source=source,
         tokenizer=tokenizer,
@@ -104,6 +107,7 @@ def build_extension(
         already_present=tuple(extended.already_present),
         savings=savings,
         changed=_side_effects(source, tokenizer),
+        loaders=tuple(problems) if conversion.target == "hf" else (),
         skipped_files=options.corpus.skipped_files if options.corpus else (),
     )
     return Extension(conversion, result)
@@ -135,9 +139,10 @@ def _warn_of_spaces(
             observer.warning(
                 Message(
                     "This kind of tokenizer does not keep the spaces around an added token: "
-                    "{} now decodes as {}. Tokens learned with {} keep them.",
+                    "{} now decodes as {}. A word added with {} or learned with {} keeps them.",
                     repr(text),
                     repr(after),
+                    Option("portable", True),
                     Option("corpus"),
                 )
             )

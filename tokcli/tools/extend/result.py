@@ -79,13 +79,39 @@ class SideEffects:
 
 
 @dataclass(frozen=True)
+class LoaderProblem:
+    """A way in which a loader departs from the new tokenizer.json.
+
+    Attributes:
+        loader: "llama.cpp" or "AutoTokenizer".
+        kind: It never gives the new `ids`, gives them in other places, or refuses the tokenizer.
+        remedy: What to do instead, if anything helps.
+        condition: When it does so, unless that is always.
+    """
+
+    loader: str
+    kind: Literal["never_produced", "matched_differently", "unrecognised"]
+    ids: tuple[int, ...]
+    reason: str
+    remedy: str | None
+    condition: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"ids": list(self.ids), "remedy": self.remedy and str(self.remedy)}
+
+
+@dataclass(frozen=True)
 class ResizedWeights:
-    """The `tensors` that have a row for each token, and how their new rows were initialised."""
+    """The `tensors` that have a row for each token, and how their new rows were initialised.
+
+    `old_text` says how the output changes on text without a new token, and is empty if it does not.
+    """
 
     tensors: tuple[str, ...]
     rows_before: int
     rows_after: int
     init: Init
+    old_text: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -104,6 +130,7 @@ class ExtendResult:
         already_present: The named tokens that the source already has.
         savings: Token counts `before` and `after`, for the corpus and then for `eval`.
         changed: The built-in `samples`, and the number of old `tokens`, whose IDs changed.
+        loaders: Where llama.cpp or AutoTokenizer will not use the new tokens as tokcli does.
         weights: The resized `tensors`, with `rows_before` and `rows_after`, if there was a model.
         skipped_files: What was left out of folders: the number and size of the files, by reason.
 
@@ -125,6 +152,7 @@ class ExtendResult:
     already_present: tuple[str, ...]
     savings: tuple[Saving, ...]
     changed: SideEffects
+    loaders: tuple[LoaderProblem, ...] = ()
     weights: ResizedWeights | None = None
     skipped_files: tuple[SkippedFiles, ...] = ()
 
@@ -159,10 +187,14 @@ class ExtendResult:
                 "tokens": self.changed.tokens,
                 "examples": [example.to_dict() for example in self.changed.examples],
             },
+            "loaders": [problem.to_dict() for problem in self.loaders],
         }
         if self.weights:
-            tensors = list(self.weights.tensors)
-            report["weights"] = asdict(self.weights) | {"tensors": tensors, "note": FINE_TUNE_NOTE}
+            report["weights"] = vars(self.weights) | {
+                "tensors": list(self.weights.tensors),
+                "old_text": list(map(str, self.weights.old_text)),
+                "note": FINE_TUNE_NOTE,
+            }
         return report
 
     def __repr__(self) -> str:

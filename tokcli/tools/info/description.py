@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from tokcli.engine import spec as s
+from tokcli.engine.conversion.llama_cpp_support import LlamaCppSupport, llama_cpp_support
 from tokcli.engine.metrics.scripts import script_of
 from tokcli.engine.spec.describe import describe_model, describe_step
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
@@ -34,6 +35,7 @@ class Description:
         chat_templates: The names of its chat templates.
         scripts: How many tokens have their first letter in each script, the commonest first.
         diagnostics: Where it loses text or wastes IDs.
+        llama_cpp: The `pre_tokenizer` with which llama.cpp is exact, or the `reason` that none is.
     """
 
     format: str
@@ -50,6 +52,7 @@ class Description:
     chat_templates: tuple[str, ...]
     scripts: Mapping[str, int]
     diagnostics: tuple[Diagnostic, ...]
+    llama_cpp: LlamaCppSupport
 
 
 def describe(tokenizer: Tokenizer) -> Description:
@@ -70,6 +73,7 @@ def describe(tokenizer: Tokenizer) -> Description:
         chat_templates=tuple(spec.chat_templates),
         scripts=FrozenDict(_scripts(tokenizer)),
         diagnostics=diagnose(tokenizer),
+        llama_cpp=llama_cpp_support(tokenizer),
     )
 
 

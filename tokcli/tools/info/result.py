@@ -87,4 +87,5 @@ def _description_dict(description: Description, tokenizer: str, fingerprint: str
             vars(diagnostic) | {"examples": list(diagnostic.examples)}
             for diagnostic in description.diagnostics
         ],
+        "llama_cpp": description.llama_cpp.to_dict(),
     }

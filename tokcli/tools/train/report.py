@@ -11,6 +11,8 @@ from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.summary import examples, summarize
 from tokcli.engine.training.trainer import TrainResult
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.files import is_folder
 from tokcli.tools.chat.templates import BuiltIn
 from tokcli.tools.train.outputs import Destination
 from tokcli.tools.train.result import TrainReport
@@ -45,6 +47,11 @@ def save_and_report(
             eval_stats = evaluation.evaluate(result.spec, eval_documents)
         if config.sweep:
             sweep_rows = evaluation.sweep(result.specs.values(), eval_documents, dim)
+    llama_cpp = None
+    if is_folder(destination.path):
+        from tokcli.engine.conversion.llama_cpp_support import llama_cpp_support  # slow to import
+
+        llama_cpp = llama_cpp_support(Tokenizer.from_spec(saved))
     return TrainReport(
         path=destination.path,
         seconds=seconds,
@@ -56,5 +63,6 @@ def save_and_report(
         eval_stats=tuple(eval_stats.items()),
         sweep_rows=tuple(sweep_rows),
         input=summarize_input(result.listing, inputs) if result.listing else None,
+        llama_cpp=llama_cpp,
         skipped_files=result.listing.skipped_files if result.listing else (),
     )

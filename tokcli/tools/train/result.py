@@ -13,6 +13,7 @@ from tokcli.engine.training.summary import Summary
 from tokcli.engine.util.files import is_folder
 
 if TYPE_CHECKING:  # only some runs need these, and they are slow to import
+    from tokcli.engine.conversion.llama_cpp_support import LlamaCppSupport
     from tokcli.engine.metrics import Stats
     from tokcli.engine.training.evaluation import SweepRow
     from tokcli.engine.training.trainers.trace import Trace
@@ -34,6 +35,7 @@ class TrainReport:
         sweep_rows: Under `sweep`, the statistics of each size.
         skipped_files: What was left out of folders: the number and size of the files, by reason.
         input: How the input was read: its `formats`, `field`, `split` and `first_document`.
+        llama_cpp: For a model folder, how llama.cpp runs the tokenizer.
     """
 
     path: str
@@ -47,6 +49,7 @@ class TrainReport:
     sweep_rows: tuple[SweepRow, ...] = field(repr=False)
     skipped_files: tuple[SkippedFiles, ...] = field(default=(), repr=False)
     input: InputSummary | None = field(default=None, repr=False)
+    llama_cpp: LlamaCppSupport | None = field(default=None, repr=False)
 
     @property
     def ends_prompts_with_eos(self) -> bool:
@@ -72,6 +75,8 @@ class TrainReport:
                 "superword_trace": [asdict(step.brief()) for step in trace.superword_steps],
             }
             report |= {key: _as_json(listed) for key, listed in entries.items() if listed}
+        if self.llama_cpp:
+            report["llama_cpp"] = self.llama_cpp.to_dict()
         if self.eval_stats:
             report["eval"] = [{"path": path, **stats.to_dict()} for path, stats in self.eval_stats]
         if self.sweep_rows:

@@ -1,0 +1,143 @@
+"""Finds the loaders that will not use the new tokens as tokenizer.json says.
+
+Some loaders take only the vocabulary from that file, and bring their own rules.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tokcli.engine import spec as s
+from tokcli.engine.compiler.pipeline import build_pipeline
+from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
+from tokcli.engine.conversion.llama_cpp_converter import recognised_as
+from tokcli.engine.conversion.verify import try_encode
+from tokcli.engine.errors import Message, Option
+from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
+from tokcli.engine.formats.json_fields import parse_json
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.model_folder.piece_model import is_sentencepiece_style
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.filenames import MODEL_CONFIG
+from tokcli.tools.extend.additions import ExtendedSpec
+from tokcli.tools.extend.result import LoaderProblem
+
+# Beside these, AutoTokenizer builds the model's own class, whatever tokenizer_config.json names.
+REBUILDING_MODEL_TYPES = ("qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp")
+
+_LLAMA_CPP = "llama.cpp"
+_PORTABLE = Message("{} adds a form that it does produce.", Option("portable", True))
+
+
+def model_type_in(folder: str) -> str | None:
+    """That of the config.json which `folder` already holds."""
+    try:
+        model_type = parse_json(Path(folder, MODEL_CONFIG).read_bytes()).values.get("model_type")
+    except (OSError, Malformed):
+        return None
+    return model_type if isinstance(model_type, str) else None
+
+
+def loader_problems(
+    old: Tokenizer, new: Tokenizer, extended: ExtendedSpec, model_type: str | None
+) -> Iterator[LoaderProblem]:
+    """`model_type` is that of the config.json beside the new tokenizer, if there is one."""
+    added = [token for token in new.spec.added if token.id in extended.old_ids]
+    if is_byte_level_bpe(new.spec):
+        unmerged = _unmerged(new, extended.entries)
+        yield from _auto_tokenizer(unmerged, model_type)
+        yield from _byte_level(old, new, unmerged, added)
+    elif new.model == "wordpiece":
+        yield from _wordpiece(old, new, added)
+    elif _is_like_xlm_roberta(new.spec):
+        reason = "Its converter leaves out the tokens that are added to a model like XLM-R."
+        yield from _never_produced(new, added, reason)
+    elif is_sentencepiece_style(new.spec):
+        yield from _inside_words(added)
+
+
+def _unmerged(new: Tokenizer, entries: Collection[bytes]) -> tuple[int, ...]:
+    """The IDs of the entries that only `ignore_merges` finds."""
+    model = new.spec.model
+    if not entries or not isinstance(model, s.MergeBpe):
+        return ()
+    by_merges = Tokenizer.from_spec(replace(new.spec, model=replace(model, ignore_merges=False)))
+    encodings = ((try_encode(new, text), try_encode(by_merges, text)) for text in entries)
+    return tuple(sorted({ids[0] for ids, merged in encodings if ids and ids != merged}))
+
+
+def _auto_tokenizer(unmerged: tuple[int, ...], model_type: str | None) -> Iterator[LoaderProblem]:
+    if unmerged and model_type in (None, *REBUILDING_MODEL_TYPES):
+        yield LoaderProblem(
+            "AutoTokenizer",
+            "never_produced",
+            unmerged,
+            f"It builds a {model_type or 'qwen2 or qwen3_5'} model's own tokenizer class, "
+            "which drops ignore_merges.",
+            _PORTABLE,
+            condition=None if model_type else "beside a Qwen config.json",
+        )
+
+
+def _byte_level(
+    old: Tokenizer, new: Tokenizer, unmerged: tuple[int, ...], added: list[s.AddedToken]
+) -> Iterator[LoaderProblem]:
+    name = recognised_as(old) or match_pre_tokenizer(old.spec).nearest
+    if unmerged and not (name in PRE_TOKENIZERS and PRE_TOKENIZERS[name].ignore_merges):
+        reason = f"Its {name} pre-tokenizer drops ignore_merges."
+        yield LoaderProblem(_LLAMA_CPP, "never_produced", unmerged, reason, _PORTABLE)
+    yield from _inside_words(added)
+    yield from _unrecognised(old, new)
+
+
+def _wordpiece(
+    old: Tokenizer, new: Tokenizer, added: list[s.AddedToken]
+) -> Iterator[LoaderProblem]:
+    """The converter makes each added word a piece, which is then sought in normalized text."""
+    pipeline = build_pipeline((), new.spec.normalizers, new.spec.pre_tokenizers)
+    words = (token for token in added if not token.special)
+    splits = ((token, pipeline.pre_tokenize(token.text.encode(), False)) for token in words)
+    found: list[s.AddedToken] = []
+    lost: list[s.AddedToken] = []
+    for token, split in splits:
+        (found if [part[0] for part in split] == [token.text.encode()] else lost).append(token)
+    reason = "It finds an added token only if that is one word, spelt as the normalizer leaves it."
+    yield from _never_produced(new, lost, reason)
+    yield from _inside_words(found)
+    yield from _unrecognised(old, new)
+
+
+def _is_like_xlm_roberta(spec: s.Spec) -> bool:
+    """T5, the other model whose Unigram llama.cpp runs, puts no token before a text."""
+    has_charmap = any(isinstance(step, s.Precompiled) for step in spec.normalizers)
+    return isinstance(spec.model, s.Unigram) and has_charmap and bool(spec.post.prefix)
+
+
+def _never_produced(
+    new: Tokenizer, tokens: list[s.AddedToken], reason: str
+) -> Iterator[LoaderProblem]:
+    """Those that would have a portable form are reported apart, with that remedy."""
+    pipeline = build_pipeline((), new.spec.normalizers, new.spec.pre_tokenizers)
+    by_remedy: dict[Message | None, list[int]] = {}
+    for token in tokens:
+        is_one_word = len(pipeline.pre_tokenize(token.text.encode(), False)) == 1
+        remedy = _PORTABLE if token.single_word and is_one_word else None
+        by_remedy.setdefault(remedy, []).append(token.id)
+    for remedy, ids in by_remedy.items():
+        yield LoaderProblem(_LLAMA_CPP, "never_produced", tuple(ids), reason, remedy)
+
+
+def _inside_words(added: list[s.AddedToken]) -> Iterator[LoaderProblem]:
+    if ids := tuple(token.id for token in added if token.single_word or token.rstrip):
+        reason = "It ignores the spaces and letters around an added token, even inside a word."
+        remedy = Message("{} adds a form that gets the same IDs there.", Option("portable", True))
+        yield LoaderProblem(_LLAMA_CPP, "matched_differently", ids, reason, remedy)
+
+
+def _unrecognised(old: Tokenizer, new: Tokenizer) -> Iterator[LoaderProblem]:
+    if (name := recognised_as(old)) and not recognised_as(new):
+        reason = "It knows a tokenizer by the IDs of one text, and the new tokens change them."
+        remedy = f"Run it through `python -m tokcli.compat.llama_cpp --pre {name}`."
+        yield LoaderProblem(_LLAMA_CPP, "unrecognised", (), reason, remedy)
