@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests import real
+from tokcli.compat.llama_cpp import main
 
 
 def program(name):
@@ -32,11 +33,14 @@ def generate(gguf, prompt, tokens):
     return _run([program("llama-simple"), "-m", gguf, "-n", str(tokens), prompt])
 
 
-def convert(folder, gguf, *flags):
-    """Runs convert_hf_to_gguf.py, and raises what it raises. `--vocab-only` needs no weights."""
+def convert(folder, gguf, *flags, wrapper=None):
+    """Runs convert_hf_to_gguf.py, and raises what it raises. `--vocab-only` needs no weights.
+
+    With a list of flags as `wrapper`, it runs through tokcli.compat.llama_cpp.
+    """
     script = real.llama_cpp_source() / "convert_hf_to_gguf.py"
     arguments = [str(script), str(folder), "--outfile", str(gguf), *flags]
-    _converter_process().submit(_run_script, arguments).result()
+    _converter_process().submit(_run_script, arguments, wrapper).result()
     return gguf
 
 
@@ -46,10 +50,17 @@ def _converter_process():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def _run_script(arguments):
+def _run_script(arguments, wrapper):
     sys.argv = arguments
     sys.path.insert(0, str(Path(arguments[0]).parent))
-    runpy.run_path(arguments[0], run_name="__main__")
+    if wrapper is None:
+        runpy.run_path(arguments[0], run_name="__main__")
+        return
+    try:
+        main([*wrapper, *arguments])
+    finally:  # the wrapper has changed the converter's classes
+        for name in [name for name in sys.modules if name.partition(".")[0] == "conversion"]:
+            del sys.modules[name]
 
 
 def _run(command, text=""):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich.text import Text
 
@@ -161,7 +162,7 @@ def _loaders(result: ExtendResult, screen: Screen) -> Iterator[Text]:
         if len(problem.ids) > _SHOWN_LOST:
             chips.append(Text(f"and {len(problem.ids) - _SHOWN_LOST:,} more", "muted"))
         lines = [
-            *flow([*verdict.split(" "), *chips], beside, " "),
+            *flow([*verdict.split(" "), *chips], replace(beside, color=True), " "),
             *remark(visible(problem.reason), beside),
         ]
         if problem.remedy:

@@ -9,9 +9,9 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.summary import summarize_input
 from tokcli.engine.observer import Observer
+from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.summary import examples, summarize
 from tokcli.engine.training.trainer import TrainResult
-from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.files import is_folder
 from tokcli.tools.chat.templates import BuiltIn
 from tokcli.tools.train.outputs import Destination
