@@ -17,7 +17,7 @@ def convert(
     to: Annotated[
         Target | None,
         conversion_flag(
-            "--to", "hf, tiktoken or sentencepiece. Default: as -o is named.", "FORMAT"
+            "--to", "hf, tiktoken, sentencepiece or gguf. Default: as -o is named.", "FORMAT"
         ),
     ] = None,
     paths: Annotated[
@@ -35,6 +35,7 @@ def convert(
     $ tokcli convert -t cl100k_base --to hf -o cl100k/
     $ tokcli convert -t gpt2 --to tiktoken -o gpt2.tiktoken
     $ tokcli convert -t tokenizer.json --to sentencepiece -o my.model --check corpus.txt
+    $ tokcli convert -t smollm2 -o smollm2.gguf
     """
     try:
         result = api.convert(

@@ -17,6 +17,8 @@ from tokcli.engine.util.buffers import as_bytes
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 
 BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
+# No text gives the tokens of these bytes. So DeepSeek's added token "ü" is the letter, not 0xFC.
+_NEVER_IN_UTF8 = bytes([0xC0, 0xC1, *range(0xF5, 0x100)])
 _CLEANUPS = [(f" {mark}", mark) for mark in ".?!,"] + [
     (" ' ", "'"),
     (" n't", "n't"),
@@ -102,7 +104,8 @@ def _model_outputs(model: steps.Model) -> set[Any]:
     if not isinstance(model, steps.MergeBpe):
         return set(model.tokens)
     joined = {f"{model.tokens[left]}{model.tokens[right]}" for left, right in model.merges}
-    return joined | {token for token in model.tokens if token and len(token) == 1}
+    singles = {token for token in model.tokens if token and len(token) == 1}
+    return joined | singles.difference(to_byte_level(_NEVER_IN_UTF8))
 
 
 def with_overrides(tokens: list[Any], overrides: dict[int, Any]) -> list[Any]:

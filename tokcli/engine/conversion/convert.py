@@ -10,7 +10,9 @@ from typing import Generic, Literal, TypeVar
 
 from tokcli.engine import formats
 from tokcli.engine.conversion.caveats import Caveats
+from tokcli.engine.conversion.llama_cpp import as_llama_cpp_runs
 from tokcli.engine.conversion.saving import save_json
+from tokcli.engine.conversion.to_gguf import read_back_gguf, to_gguf
 from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.conversion.to_tiktoken import to_tiktoken
@@ -27,13 +29,31 @@ from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import AtomicFile, is_folder
 
-Target = Literal["hf", "tiktoken", "sentencepiece"]
+Target = Literal["hf", "tiktoken", "sentencepiece", "gguf"]
 TokenizerT = TypeVar("TokenizerT", bound=BaseTokenizer)
 
-TITLES = {"hf": "tokenizer.json", "tiktoken": "a rank file", "sentencepiece": "a .model file"}
-_EXTENSIONS: dict[str, Target] = {".tiktoken": "tiktoken", ".model": "sentencepiece"}
-_FILE_NAMES = {"tiktoken": "tokenizer.tiktoken", "sentencepiece": "tokenizer.model"}
-_CONVERTERS = {"hf": to_json, "tiktoken": to_tiktoken, "sentencepiece": to_sentencepiece}
+TITLES = {
+    "hf": "tokenizer.json",
+    "tiktoken": "a rank file",
+    "sentencepiece": "a .model file",
+    "gguf": "GGUF",
+}
+_EXTENSIONS: dict[str, Target] = {
+    ".tiktoken": "tiktoken",
+    ".model": "sentencepiece",
+    ".gguf": "gguf",
+}
+_FILE_NAMES = {
+    "tiktoken": "tokenizer.tiktoken",
+    "sentencepiece": "tokenizer.model",
+    "gguf": "tokenizer.gguf",
+}
+_CONVERTERS = {
+    "hf": to_json,
+    "tiktoken": to_tiktoken,
+    "sentencepiece": to_sentencepiece,
+    "gguf": to_gguf,
+}
 
 
 def target_of(path: str | os.PathLike[str]) -> Target:
@@ -101,13 +121,17 @@ def convert(
     files = _serialise(spec, target, path)
     data, *companion = files.values()
     companions = {RANK_COMPANION: companion[0]} if companion else {}
-    read_back = formats.read(data, path, companions=companions)
+    if target == "gguf":
+        read_back = read_back_gguf(data, path)
+    else:
+        read_back = formats.read(data, path, companions=companions)
     keeps_templates = target == "hf" and is_folder(path)
     if keeps_templates:  # they are written as files of their own, beside `data`
         read_back = replace(read_back, chat_templates=spec.chat_templates)
     converted = source.from_spec(read_back, path)
 
-    verification = Verification(source, converted)
+    as_run = as_llama_cpp_runs(converted) if target == "gguf" else converted
+    verification = Verification(source, as_run)
     verification.run(corpus)
     if converted.frame(True) != source.frame(True):
         caveats.notes.append(
@@ -115,7 +139,7 @@ def convert(
                 "The file does not say which tokens {} puts around a text.", Option("add_special")
             )
         )
-    if source.spec.chat_templates and not keeps_templates:
+    if source.spec.chat_templates and not converted.spec.chat_templates:
         caveats.notes.append("The chat template is left out: only a tokenizer.json folder has one.")
     return Conversion(
         source=source,
@@ -139,6 +163,10 @@ def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
     if target == "tiktoken":
         ranks, companion = dump_rank_file(spec, Path(path).stem)
         return {path: ranks, path + RANK_COMPANION: companion}
+    if target == "gguf":
+        from tokcli.engine.formats.gguf.writer import dump_gguf  # it needs an extra
+
+        return {path: dump_gguf(spec)}
     # protobuf is slow to import
     from tokcli.engine.formats.sentencepiece.writer import dump_sentencepiece
 

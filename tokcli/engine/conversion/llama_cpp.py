@@ -1,4 +1,4 @@
-"""Which of llama.cpp's pre-tokenizers gives a BPE tokenizer's own IDs."""
+"""Where llama.cpp gives a tokenizer's own IDs, and with which of its pre-tokenizers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats.gguf.patterns import DIGIT, DIGITS
-from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS, split
+from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS, split
+from tokcli.engine.formats.gguf.reader import NO_WORD_LIMIT
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import describe_step, step_names
 from tokcli.engine.spec.patterns import PATTERNS, pattern_name
@@ -21,6 +22,8 @@ from tokcli.engine.util.byte_level import from_byte_level
 
 # A token of whitespace that goes on after its last line break, perhaps with part of a character.
 _ENDS_INDENTED = regex.compile(r"\s*[\r\n](?:[^\S\r\n]|\ufffd)+")
+# It strips every kind of mark, and keeps only the first letter of a Korean syllable.
+_STRIP_MARKS = (s.Replace(s.Pattern("[\\p{M}\u1161-\u11c2]", "tokenizers"), ""),)
 _RETRAIN = Message("Train with {}.", Option("split", "gpt2"))
 
 
@@ -58,11 +61,8 @@ def match_pre_tokenizer(spec: s.Spec) -> PreTokenizerMatch:
 
     ignores = not isinstance(model, s.MergeBpe) or model.ignore_merges
     name = min(named, key=lambda name: named[name].ignore_merges != ignores)
-    if named[name].approximation:
-        reason = (
-            f"llama.cpp's {name} pre-tokenizer only approximates this split: it cuts ÉCOLE after "
-            "the É, and some builds cut Hindi and Thai at each vowel sign."
-        )
+    if difference := named[name].difference:
+        reason = f"llama.cpp's {name} pre-tokenizer only approximates this split: it {difference}."
         return _inexact(name, Message("{} {}", reason, _RETRAIN))
     if named[name].normalizers != spec.normalizers:
         steps = step_names(spec.normalizers)
@@ -126,3 +126,30 @@ def _needs_whole_lookup(spec: s.Spec) -> str | None:
         if try_encode(by_merges, text, True) != try_encode(by_lookup, text, True):
             return text.decode(errors="replace")
     return None
+
+
+def as_llama_cpp_runs(read: BaseTokenizer) -> BaseTokenizer:
+    """A GGUF file's tokenizer, changed where tokcli follows the maker and llama.cpp does not."""
+    spec, model = read.spec, read.spec.model
+    if isinstance(model, s.WordPiece):
+        stripping = _STRIP_MARKS if spec.normalizers == (s.BertNormalizer(),) else ()
+        model = replace(model, max_word_chars=NO_WORD_LIMIT)
+        spec = replace(spec, normalizers=(*spec.normalizers, *stripping), model=model)
+    elif isinstance(model, s.PieceUnigram):
+        spec = _unigram_in_64_bits(read)
+    for known in PRE_TOKENIZERS.values():
+        if known.approximation and known.splits == spec.pre_tokenizers[:-1]:
+            spec = replace(spec, pre_tokenizers=(*known.approximation, spec.pre_tokenizers[-1]))
+    return read if spec is read.spec else read.from_spec(spec, read.name)
+
+
+def _unigram_in_64_bits(read: BaseTokenizer) -> s.Spec:
+    """llama.cpp adds scores as `tokenizers` does, and keeps a space mark that ends the text."""
+    normalizer = read.spec.normalizers[-1]
+    assert isinstance(normalizer, s.SentencePieceNormalizer)
+    steps: list[s.Normalizer] = [s.SentencePieceNormalizer(normalizer.charmap, False, False, False)]
+    if normalizer.remove_extra_whitespaces:
+        steps.append(s.Replace(s.Pattern(r"\A +| +\z| +(?= )", "tokenizers"), ""))
+    if normalizer.add_dummy_prefix:
+        steps.append(s.Prepend(" "))
+    return replace(to_json(read, Caveats()), normalizers=(*steps, ESCAPE_SPACES))

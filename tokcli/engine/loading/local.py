@@ -79,6 +79,10 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
                     )
     else:
         main, companion_paths = path, {}
+        if path.endswith(".gguf") and "-of-" in path:
+            from tokcli.engine.loading.gguf_shards import first_shard
+
+            main = first_shard(path)
         config = os.path.join(os.path.dirname(path), CONFIG)
         # These files do not say how text is prepared, so they are never read without it.
         is_kimi = os.path.basename(path) == KIMI_RANKS and split is None and pattern is None
@@ -142,6 +146,10 @@ def _main_file(name: str, entries: Collection[str]) -> str:
         if file.endswith((".model", ".tiktoken", ".gguf", "-vocab.json")) or ".model.v" in file
         if not file.startswith(".")  # such as the ._ twin that macOS leaves on other disks
     ]
+    if len(others) > 1:
+        from tokcli.engine.loading.gguf_shards import one_for_each_model
+
+        others = one_for_each_model(others)
     if len(others) == 1:
         return others[0]
     if others:

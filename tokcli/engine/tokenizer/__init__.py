@@ -229,8 +229,8 @@ class Tokenizer(BaseTokenizer):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write tokenizer.json, or a folder for transformers if the name has no extension.
 
-        A name that ends in .tiktoken or .model gives that format. A change of format is verified as
-        `convert` verifies it.
+        A name that ends in .tiktoken, .model or .gguf gives that format. A change of format is
+        verified as `convert` verifies it.
 
         Raises:
             TokcliError: That format would change an ID.

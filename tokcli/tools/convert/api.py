@@ -34,7 +34,7 @@ def convert(
     Args:
         tokenizer: A `Tokenizer`, or anything that `load` takes.
         output: The new file, or a folder if the name has no extension or ends in a slash.
-        to: "hf", "tiktoken" or "sentencepiece". By default the extension of `output` decides.
+        to: "hf", "tiktoken", "sentencepiece" or "gguf". By default `output`'s extension decides.
         check: Files or folders of text to verify on too. A string is a path.
         lossy: Write the nearest thing that the format can hold, even if IDs differ.
         model: Use this model's tokenizer, if `tokenizer` is None.

@@ -19,7 +19,7 @@ class ConvertResult:
     Attributes:
         source: The tokenizer that was converted.
         tokenizer: The new one, as read back from the new format.
-        to: That format: "hf", "tiktoken" or "sentencepiece".
+        to: That format: "hf", "tiktoken", "sentencepiece" or "gguf".
         paths: The files or the folder that were written. There are none after a refusal.
         checks: For each check, its `name`, its number of `texts`, and how many `agreed`.
         first_difference: A short `text` that differs, with its tokens `before` and `after`.

@@ -45,7 +45,7 @@ def check_folder(path: str) -> None:
     """The copy gets a folder of its own, so that no original and no stale shard is in it."""
     if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
         raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
-    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken"):
+    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken", ".gguf"):
         raise OptionError(
             "With {}, {} names a folder, not a file such as {}.",
             Option("weights"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 
 from tokcli.engine.documents.sources import COMPRESSED
 from tokcli.engine.errors import Message, Option, OptionError
@@ -11,7 +12,6 @@ from tokcli.engine.util.files import is_folder
 
 # The endings of names that promise a format which `train` does not write.
 _UNWRITTEN = {
-    (".gguf",): "GGUF",
     (".spm",): "a SentencePiece model under that name",
     ("vocab.txt", ".vocab"): "a list of tokens",
     ("merges.txt", ".bpe"): "a list of merges",
@@ -22,7 +22,7 @@ _NORMALIZING = ("normalize", "lowercase")
 
 def needs_conversion(path: str) -> bool:
     """As `target_of` decides, without the slow imports of the converters."""
-    return _extension(path) in (".tiktoken", ".model") and not is_folder(path)
+    return _extension(path) in (".tiktoken", ".model", ".gguf") and not is_folder(path)
 
 
 def check_format(path: str, config: TrainConfig) -> None:
@@ -32,7 +32,7 @@ def check_format(path: str, config: TrainConfig) -> None:
         if path.lower().endswith(endings):
             raise OptionError(
                 "{} asks for {}, which training cannot write.\n"
-                "End the name in .json, .model or .tiktoken, or name a folder.",
+                "End the name in .json, .model, .tiktoken or .gguf, or name a folder.",
                 Option("output", path),
                 what,
             )
@@ -40,6 +40,9 @@ def check_format(path: str, config: TrainConfig) -> None:
         what, (add, drop) = "tiktoken's format", _for_tiktoken(config)
     elif _extension(path) == ".model":
         what, (add, drop) = "SentencePiece's format", _for_sentencepiece(config)
+    elif _extension(path) == ".gguf":
+        import_module("tokcli.engine.formats.gguf.writer")  # which fails now if it lacks its extra
+        what, (add, drop) = "GGUF", _for_llama_cpp(config)
     else:
         return
     drop = [name for name in drop if getattr(config, name)]
@@ -85,3 +88,17 @@ def _for_sentencepiece(config: TrainConfig) -> tuple[list[Option], list[str]]:
     if config.alphabet == "bytes":
         add.append(Option("alphabet", "chars"))
     return add, ["textbook", "score", "pattern", "superwords", "end_of_word", *_NORMALIZING]
+
+
+def _for_llama_cpp(config: TrainConfig) -> tuple[list[Option], list[str]]:
+    """Likewise, for a split that llama.cpp has, or its two models from SentencePiece."""
+    if config.algo == "bpe" and config.uses_bytes:
+        add, drop = _for_tiktoken(config)
+        if config.splitting.split not in ("gpt2", "cl100k", None):
+            add = [Option("split", "gpt2")]
+        return add, [*drop, "superwords"]
+    add, drop = _for_sentencepiece(config)
+    # Its BPE needs byte fallback, and its Unigram has none.
+    if config.uses_byte_fallback == (config.algo == "unigram"):
+        add.append(Option("byte_fallback", config.algo != "unigram"))
+    return add, drop

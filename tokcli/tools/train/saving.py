@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -39,8 +40,10 @@ def _check_unchanged(path: str, data: bytes) -> None:
 
 
 def _save_converted(spec: Spec, template: BuiltIn | None, path: str, observer: Observer) -> Spec:
-    from tokcli.engine.conversion.convert import TITLES, convert  # slow to import
+    from tokcli.engine.conversion.convert import TITLES, convert, target_of  # slow to import
 
+    if template and target_of(path) == "gguf":  # the one file that holds its template
+        spec = replace(spec, chat_templates={"default": template.source})
     conversion = convert(Tokenizer.from_spec(spec), path)
     if not conversion.exact:
         # Only the learned tokens could show this, so the training is kept under a free name.
@@ -58,7 +61,7 @@ def _save_converted(spec: Spec, template: BuiltIn | None, path: str, observer: O
             )
         )
     conversion.write(observer)
-    save_template_beside(template, path, observer)
+    save_template_beside(None if spec.chat_templates else template, path, observer)
     for note in conversion.notes:
         observer.notice(note)
     return conversion.converted.spec

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from typing import Any, BinaryIO
 
@@ -15,9 +16,10 @@ _MAX_ENTRIES = 100_000  # keys, and arrays inside arrays
 _MAX_ITEMS = 3 * MAX_TOKENS + MAX_LINES  # each token's text, type and score, and the merges
 
 
-def read_metadata(path: str) -> dict[str, Any]:
+def read_metadata(source: str | bytes) -> dict[str, Any]:
+    """`source` is a file's path, or all its content."""
     try:
-        with open(path, "rb") as file:
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             return _Header(file).entries()
     except OSError as error:
         raise Malformed(f"it cannot be read: {error.strerror}.") from None

@@ -18,6 +18,7 @@ class PreTokenizer(Value):
         alphabet: What merges start from: bytes, or characters with byte tokens or the unknown
             token for those that the vocabulary lacks.
         approximation: What llama.cpp runs in place of `splits`, which are then the maker's.
+        difference: What that does differently, as the end of a sentence.
         adds_bos: Whether BOS comes first where the file does not say.
         forces_bos: Whether it does so even where the file says no.
     """
@@ -26,6 +27,7 @@ class PreTokenizer(Value):
     normalizers: tuple[s.Normalizer, ...] = ()
     alphabet: Literal["bytes", "characters", "characters or unk"] = "bytes"
     approximation: tuple[s.PreTokenizer, ...] = ()
+    difference: str = ""
     ignore_merges: bool = False
     adds_bos: bool = False
     forces_bos: bool = False
@@ -41,6 +43,23 @@ def _chain(*steps: str | s.PreTokenizer) -> PreTokenizer:
 
 def _whole_tokens(pre_tokenizer: PreTokenizer, *, bos: bool = False) -> PreTokenizer:
     return replace(pre_tokenizer, ignore_merges=True, adds_bos=bos)
+
+
+def _by_ascii_case(name: str, known: PreTokenizer) -> PreTokenizer:
+    """The maker's pattern, where llama.cpp runs that of `known`."""
+    difference = "cuts ÉCOLE after the É, and in some builds Hindi and Thai at each vowel sign"
+    maker = (split(PATTERNS[name]),)
+    return replace(known, splits=maker, approximation=known.splits, difference=difference)
+
+
+def _deepseek(patterns: tuple[str, ...]) -> PreTokenizer:
+    """In llama.cpp, no range of characters matches whitespace outside ASCII."""
+    narrowed = (text.replace("]+", r"&&\S]+") if text.endswith("]+") else text for text in patterns)
+    return replace(
+        _chain(*patterns),
+        approximation=_chain(*narrowed).splits,
+        difference="cuts elsewhere around wide spaces, such as U+3000",
+    )
 
 
 ESCAPE_SPACES = s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK)
@@ -68,12 +87,10 @@ _TABLE = {
     "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez solar-open grok-2 kormo f2llmv2 domyn-edge "
     "bailingmoe bailingmoe2 llada-moe": _chain(PATTERNS["qwen"]),
     "qwen35": _chain(p.QWEN35),
-    "gpt-4o llama4 minimax-m2": replace(_chain(PATTERNS["o200k"]), approximation=_GPT4O.splits),
+    "gpt-4o llama4 minimax-m2": _by_ascii_case("o200k", _GPT4O),
     "kanana2 talkie": _GPT4O,
     "inkling2 granite-embed-multi-97m": _whole_tokens(_GPT4O),
-    "tekken pixtral": replace(
-        _TEKKEN, splits=(split(PATTERNS["tekken"]),), approximation=_TEKKEN.splits
-    ),
+    "tekken pixtral": _by_ascii_case("tekken", _TEKKEN),
     "tekken-num3": _whole_tokens(_chain(p.TEKKEN_THOUSANDS), bos=True),
     "nemotron-3.5-embed": replace(
         _TEKKEN,
@@ -83,8 +100,8 @@ _TABLE = {
     "falcon": _chain(p.FALCON_PUNCTUATION, _GPT2, p.THREE_ASCII_DIGITS),
     "bloom poro-chat gpt3-finnish": _chain(p.BLOOM),
     "viking": _chain(p.BLOOM, p.DIGIT),
-    "deepseek-coder": _chain(*p.DEEPSEEK_CODER),
-    "deepseek-llm": _chain(*p.DEEPSEEK_LLM),
+    "deepseek-coder": _deepseek(p.DEEPSEEK_CODER),
+    "deepseek-llm": _deepseek(p.DEEPSEEK_LLM),
     "deepseek-v3 hunyuan-dense hy_v4 joyai-llm": (
         _chain(p.THREE_DIGITS, p.HAN_AND_KANA, p.DEEPSEEK_V3)
     ),

@@ -21,9 +21,9 @@ _RWKV_ESCAPE = re.compile(rb"\\(?:x([0-9a-f]{2})|(.))", re.DOTALL)
 _RWKV_CONTROLS = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 
 
-def read_gguf(path: str, pattern: str | None, corrected: bool = True) -> s.Spec:
+def read_gguf(source: str | bytes, pattern: str | None = None, corrected: bool = True) -> s.Spec:
     """Without `corrected`, the file is read as release 0.1.0 read it."""
-    return from_metadata(read_metadata(path), pattern, corrected)
+    return from_metadata(read_metadata(source), pattern, corrected)
 
 
 def from_metadata(

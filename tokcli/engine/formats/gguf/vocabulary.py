@@ -33,7 +33,7 @@ _USUAL_ROLES: dict[str, dict[str, int]] = {
 }
 _NO_TOKENIZER = "it holds no tokenizer. Give the language model's own file, or its tokenizer.json."
 PHI3_UNSTRIPPED = ("<unk>", "<s>", "<|endoftext|>")
-_MASK_PRE_TOKENIZERS = ("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert")
+MASK_PRE_TOKENIZERS = ("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert")
 _MASK_ARCHITECTURES = ("nomic-bert-moe", "jina-bert-v3")
 
 
@@ -45,6 +45,11 @@ class GgufVocabulary:
         self.corrected = corrected
         self.header = Fields(metadata)
         self.fields = fields = Fields(own, PREFIX[:-1])
+        if not own and self.header.get("split.no", int, 0):
+            raise Malformed(
+                "it is a later shard, and only the first holds the tokenizer. "
+                "Put the file named -00001-of-… beside it, or give that."
+            )
         if not own or own.get("model") in ("none", "no_vocab"):
             raise Malformed(_NO_TOKENIZER)
         self.model = fields.get("model", str)
@@ -85,7 +90,7 @@ class GgufVocabulary:
         )
 
     def _stripping_mask(self, model_name: str) -> str | None:
-        if self.fields.get("pre", str, "") in _MASK_PRE_TOKENIZERS:
+        if self.fields.get("pre", str, "") in MASK_PRE_TOKENIZERS:
             return "<mask>"
         if self.header.get("general.architecture", str, "") in _MASK_ARCHITECTURES:
             return "<mask>"
