@@ -66,7 +66,7 @@ def test_the_result_is_frozen_and_its_tokenizer_is_whole(ours):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"to": "gguf"}, "to is one of"),
+        ({"to": "onnx"}, "to is one of"),
         ({"check": []}, "check corpus is empty"),
         ({"check": "no such text"}, "no such file"),
         ({"threads": 0}, "threads must be"),

@@ -54,7 +54,7 @@ def test_the_flags_that_a_refusal_names_do(cli, name, flags):
     assert cli("train", PROSE, "--vocab", 400, *fixed, "-o", name).code == 0
 
 
-@pytest.mark.parametrize("name", ["x.gguf", "X.GGUF", "vocab.txt", "merges.txt", "x.json.gz"])
+@pytest.mark.parametrize("name", ["x.spm", "X.SPM", "vocab.txt", "merges.txt", "x.json.gz"])
 def test_json_is_not_written_under_another_formats_name(cli, name):
     assert "cannot write" in cli("train", TOY, "-o", name).error()
     assert os.listdir() == []

@@ -135,7 +135,13 @@ def _sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     else:
         _check_unigram(model, normalizer, caveats)
     if normalizer.whitespace_as_suffix or not normalizer.escape_whitespaces:
-        caveats.blockers.append(f"llama.cpp writes each space as a {SPACE_MARK} before its word.")
+        caveats.blockers.append(
+            Message(
+                "llama.cpp runs such a model only with a {} before each word. Train with {}.",
+                SPACE_MARK,
+                Option("split", "sentencepiece"),
+            )
+        )
 
     # llama.cpp finds user-defined pieces in the text as it is, and may choose unused ones.
     tokens, scores = list(model.tokens), list(model.scores)
