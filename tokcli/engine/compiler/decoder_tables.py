@@ -15,8 +15,10 @@ from tokcli.engine.compiler.decoders import (
     decoder_inputs,
     with_overrides,
 )
-from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec
+from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec, word_end
 from tokcli.engine.util.buffers import as_bytes
+
+_CLIP_START = "<|startoftext|>"
 
 
 class DecodeTables(NamedTuple):
@@ -35,6 +37,13 @@ def build_decode_tables(spec: Spec) -> DecodeTables:
             steps.SentencePieceDecoder() as step
         ]:
             return _sentencepiece_tables(decoder_inputs(spec), model.kinds, step, special)
+        case steps.MergeBpe(end_of_word=word_end.MARKER), [steps.ByteLevelDecoder()] if any(
+            token.text == _CLIP_START for token in spec.added
+        ):
+            # CLIP's file leaves its markers in the text, and the model's code makes them spaces.
+            marked = _chain_tables(decoder_inputs(spec), [*spec.decoders], special).texts
+            texts = [text and text.replace(word_end.MARKER.encode(), b" ") for text in marked]
+            return DecodeTables(texts, special, {"last": {}})
     return _chain_tables(decoder_inputs(spec), list(spec.decoders or [JOIN_WITH_SPACES]), special)
 
 

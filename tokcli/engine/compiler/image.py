@@ -41,11 +41,10 @@ class NativeModel(NamedTuple):
     scores: Sequence[float] = ()
 
 
-def compile_image(spec: Spec) -> bytes:
-    raw = _works_on_bytes(spec)
+def _pipeline(spec: Spec, raw: bool) -> str:
     user_defined = _pieces(spec.model, Kind.USER_DEFINED)
     verbatim = user_defined if isinstance(spec.model, steps.ScoreBpe) else {}
-    pipeline = pipeline_json(
+    return pipeline_json(
         spec.added,
         spec.normalizers,
         spec.pre_tokenizers,
@@ -53,7 +52,18 @@ def compile_image(spec: Spec) -> bytes:
         protected=list(user_defined.values()),
         verbatim=[AddedToken(id, text, special=False) for id, text in verbatim.items()],
     )
-    model = _native_model(spec, raw)
+
+
+def compile_encoder(spec: Spec) -> _native.Engine:
+    """An engine that can only encode, which is quicker to make than a whole image."""
+    raw = _works_on_bytes(spec)
+    pipeline, model = _pipeline(spec, raw), _native_model(spec, raw)
+    return _native.Engine(_native.compile_image(pipeline, model, [], [], b""))
+
+
+def compile_image(spec: Spec) -> bytes:
+    raw = _works_on_bytes(spec)
+    pipeline, model = _pipeline(spec, raw), _native_model(spec, raw)
     decoding = build_decode_tables(spec)
     special_ids = {token.text: token.id for token in spec.added if token.special}
     metadata = {
@@ -67,6 +77,8 @@ def compile_image(spec: Spec) -> bytes:
         "prefix_ids": spec.post.prefix,
         "suffix_ids": spec.post.suffix,
         "templates": (spec.post.single_template(), spec.post.pair_template()),
+        "warnings": spec.warnings,
+        "notices": spec.notices,
         # These stay marshalled inside the rest, so that only their users pay to parse them.
         "decoding": marshal.dumps(decoding.config),
         "vocabulary": pack_vocabulary_metadata(spec, model.tokens, raw),

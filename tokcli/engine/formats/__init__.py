@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.formats import validation
@@ -15,8 +16,12 @@ from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.tiktoken.reader import chosen_pattern, read_rank_file
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
-from tokcli.engine.util.filenames import CONFIG, GGUF_MAGIC, MERGES, RANK_COMPANION
+from tokcli.engine.util.filenames import CONFIG, GGUF_MAGIC, MERGES, MODEL_CONFIG, RANK_COMPANION
 
+if TYPE_CHECKING:
+    from tokcli.engine.formats.classes.recipe import Source
+
+_CONFIGS = (CONFIG, MODEL_CONFIG, "special_tokens_map.json")
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # The first that matches decides.
 _SIGNATURES = {
@@ -55,12 +60,24 @@ def read(
     and a GGUF file is read as release 0.1.0 read it.
     """
     files = companions or {}
-    try:
+
+    def read_plainly() -> Spec:
         spec = _read(data, name, files, chosen_pattern(split, pattern), by_class)
         if files:
             from tokcli.engine.formats.hf_folder import apply_companions
 
             spec = apply_companions(spec, files)
+        return spec
+
+    try:
+        # Whoever gives a split has taken the pipeline into their own hands.
+        if by_class and split is pattern is None and not files.keys().isdisjoint(_CONFIGS):
+            from tokcli.engine.formats import classes
+
+            source = _source(data, name, files)
+            spec = classes.read_folder(source, os.path.basename(name), data, files, read_plainly)
+        else:
+            spec = read_plainly()
         validation.validate(spec)
     except Malformed as error:
         raise TokcliError(Message("{}: {}", name, error)) from None
@@ -74,10 +91,26 @@ def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) 
     saving.save(spec, path, observer)
 
 
+def _kind(data: bytes) -> str | None:
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
+
+
+def _source(data: bytes, name: str, files: Mapping[str, bytes]) -> Source | None:
+    """Which of the files that came before tokenizer.json this is, if any."""
+    kind = _kind(data)
+    if kind == "sentencepiece":
+        return "SentencePiece"
+    if kind == "json" and (MERGES in files or name.endswith("vocab.json")):
+        return "vocab.json"
+    if kind is None and name.endswith("vocab.txt"):
+        return None if any(re.match(start, data) for start in _MISTAKES) else "vocab.txt"
+    return None
+
+
 def _read(
     data: bytes, name: str, files: Mapping[str, bytes], pattern: str | None, corrected: bool
 ) -> Spec:
-    kind = next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
+    kind = _kind(data)
     if kind == "ranks":
         beside = os.path.basename(name) + RANK_COMPANION
         companion = (beside, files[RANK_COMPANION]) if RANK_COMPANION in files else None

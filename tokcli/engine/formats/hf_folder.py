@@ -29,7 +29,7 @@ def apply_companions(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
     added = {token.text: token for token in spec.added}
     taken = {id for id, token in enumerate(spec.model.tokens) if token is not None}
     taken.update(vocab.values())
-    for token in _listed_tokens(config, files, set(role_texts.values())):
+    for token in listed_tokens(config, files, set(role_texts.values())):
         if not token.text or (token.text in added and spec.format == "tokenizer.json"):
             continue
         if vocab.get(token.text) != token.id and (token.text in vocab or token.id in taken):
@@ -52,7 +52,7 @@ def apply_companions(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
         added=tuple(sorted(added.values(), key=lambda token: token.id)),
         post=spec.post if spec.format == "tokenizer.json" else _post(spec.post, config, roles),
         roles={role: roles[role] for role in s.ROLES if role in roles},
-        chat_templates={**spec.chat_templates, **_templates(config, files)},
+        chat_templates={**spec.chat_templates, **chat_templates(files)},
     )
 
 
@@ -68,7 +68,7 @@ def _role_texts(config: Fields) -> dict[str, str | None]:
     return texts
 
 
-def _listed_tokens(
+def listed_tokens(
     config: Fields, files: Mapping[str, bytes], special: set[str | None]
 ) -> Iterator[s.AddedToken]:
     listed = config.child("added_tokens_decoder", {})
@@ -96,9 +96,9 @@ def _post(post: s.PostProcessor, config: Fields, roles: Mapping[str, int]) -> s.
     return post if ends == (post.prefix, post.suffix) else s.PostProcessor(*ends)
 
 
-def _templates(config: Fields, files: Mapping[str, bytes]) -> dict[str, str]:
+def chat_templates(files: Mapping[str, bytes]) -> dict[str, str]:
     templates = {}
-    for holder in (companion(files, "chat_template.json"), config):
+    for holder in (companion(files, "chat_template.json"), companion(files, CONFIG)):
         if isinstance(holder.values.get("chat_template"), list):
             for entry in holder.children("chat_template"):
                 templates[entry.get("name", str)] = entry.get("template", str)

@@ -11,6 +11,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.filenames import (
     COMPANIONS_AND_MODEL_CONFIG,
     CONFIG,
+    FAIRSEQ_MODEL,
     GGUF_MAGIC,
     KIMI_RANKS,
     MAIN_FILES,
@@ -65,7 +66,7 @@ class TokenizerFiles:
 def from_path(name: str, path: str, split: str | None, pattern: str | None) -> TokenizerFiles:
     if os.path.isdir(path):
         entries = _entries(path)
-        main = os.path.join(path, _main_file(name, entries))
+        main = os.path.join(path, _main_file(name, path, entries))
         companion_paths = {
             file: os.path.join(path, file)
             for file in COMPANIONS_AND_MODEL_CONFIG
@@ -83,13 +84,12 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
             from tokcli.engine.loading.gguf_shards import first_shard
 
             main = first_shard(path)
-        config = os.path.join(os.path.dirname(path), CONFIG)
-        # These files do not say how text is prepared, so they are never read without it.
+        # These files do not say how text is prepared, so they are never read without the configs.
         is_kimi = os.path.basename(path) == KIMI_RANKS and split is None and pattern is None
-        if (is_kimi or path.endswith(("vocab.txt", "vocab.json", MERGES))) and os.path.exists(
-            config
-        ):
-            companion_paths[CONFIG] = config
+        if is_kimi or path.endswith(("vocab.txt", "vocab.json", MERGES)):
+            for file in (CONFIG, MODEL_CONFIG):
+                if os.path.exists(config := os.path.join(os.path.dirname(path), file)):
+                    companion_paths[file] = config
     for vocab, merges in PAIRS.items():
         stem = main.removesuffix(vocab) if main.endswith(vocab) else main.removesuffix(merges)
         if stem != main and os.path.exists(stem + vocab) and os.path.exists(stem + merges):
@@ -114,14 +114,36 @@ def from_files(
     def read(by_class: bool = True) -> Spec:
         from tokcli.engine import formats
 
-        return formats.read(
+        spec = formats.read(
             data, main, companions=companions, split=split, pattern=pattern, by_class=by_class
         )
+        if main.endswith(FAIRSEQ_MODEL) and not name.endswith(FAIRSEQ_MODEL):
+            _check_shifted(name, spec)
+        return spec
 
     options = repr((list(companions), split, pattern)).encode()
     return TokenizerFiles(
         name, [data, *companions.values(), options], read, lambda: read(by_class=False)
     )
+
+
+def _check_shifted(name: str, spec: Spec) -> None:
+    from tokcli.engine.spec import PieceUnigram, ScoreBpe
+
+    if isinstance(spec.model, PieceUnigram | ScoreBpe):  # so no class was applied
+        raise TokcliError(
+            f"{name} has only {FAIRSEQ_MODEL}, whose IDs such models shift in code. "
+            "Use the model's tokenizer.json, or give that file itself for its own IDs."
+        )
+
+
+def refuse_by_class(name: str, config_paths: dict[str, str]) -> None:
+    """For a folder with no file that tokcli reads: raises if its class is the reason."""
+    from tokcli.engine.formats import classes
+
+    configs = {file: _content(path) for file, path in config_paths.items() if os.path.isfile(path)}
+    if error := classes.refusal(configs):
+        raise TokcliError(f"{name}: {error}")
 
 
 def _entries(folder: str) -> list[str]:
@@ -131,15 +153,10 @@ def _entries(folder: str) -> list[str]:
         raise TokcliError(f"Cannot read the folder {folder}: {error.strerror}.") from None
 
 
-def _main_file(name: str, entries: Collection[str]) -> str:
+def _main_file(name: str, folder: str, entries: Collection[str]) -> str:
     for file in (*MAIN_FILES, "encoder.json"):
         if file in entries:
             return file
-    if "sentencepiece.bpe.model" in entries:
-        raise TokcliError(
-            f"{name} has only sentencepiece.bpe.model, whose IDs such models shift in code. "
-            "Use the model's tokenizer.json, or give that file itself for its own IDs."
-        )
     others = [
         file
         for file in entries
@@ -152,6 +169,7 @@ def _main_file(name: str, entries: Collection[str]) -> str:
         others = one_for_each_model(others)
     if len(others) == 1:
         return others[0]
+    refuse_by_class(name, {file: os.path.join(folder, file) for file in (CONFIG, MODEL_CONFIG)})
     if others:
         raise TokcliError(f"{name} holds several tokenizers. Give one: {', '.join(others[:5])}")
     raise TokcliError(f"{name} holds no tokenizer. Expected one of {', '.join(MAIN_FILES)}.")

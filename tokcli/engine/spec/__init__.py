@@ -374,3 +374,6 @@ class Spec(Value, kw_only=True):
     roles: Mapping[str, int] = field(default_factory=dict)
     chat_templates: Mapping[str, str] = field(default_factory=dict)  # the usual one is "default"
     format: str = ""  # what it was read from, such as "tokenizer.json"
+    # What whoever loads it is told about its files, each time.
+    warnings: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()

@@ -293,6 +293,10 @@ def load(
         raise _refusal(error, files, expect) from None
     tokenizer = Tokenizer(files.name, engine, files.read)
     vars(tokenizer)["_read_uncorrected"] = files.read_uncorrected
+    for warning in tokenizer._metadata["warnings"]:
+        observer.warning(f"{files.name}: {warning}")
+    for notice in tokenizer._metadata["notices"]:
+        observer.notice(f"{files.name}: {notice}")
     check_fingerprint(tokenizer, expect)
     return tokenizer
 

@@ -15,6 +15,7 @@ CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
 GENERATION_CONFIG = "generation_config.json"
 PIECE_MODEL = "tokenizer.model"
+FAIRSEQ_MODEL = "sentencepiece.bpe.model"
 MERGES = "merges.txt"
 RANK_COMPANION = ".json"  # after a rank file's whole name
 KIMI_RANKS = "tiktoken.model"
@@ -39,6 +40,8 @@ MAIN_FILES = (
     "qwen.tiktoken",
     "vocab.json",
     "vocab.txt",
+    FAIRSEQ_MODEL,
+    "sentencepiece.model",
     KIMI_RANKS,
 )
 # A vocabulary, and the merges that go with it.

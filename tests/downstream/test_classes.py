@@ -1,0 +1,258 @@
+"""A folder gives AutoTokenizer's IDs and text, or is refused by the name of its class."""
+
+import json
+import shutil
+
+import pytest
+import transformers
+from transformers import AutoTokenizer
+from transformers.models.auto import tokenization_auto
+
+import tokcli
+from tests import real
+from tests.downstream import class_folders as folders
+from tokcli.engine.conversion.samples import sample_texts
+from tokcli.engine.formats.classes import model_types, table
+from tokcli.engine.formats.classes.choice import choose, full_name
+
+CLASSES = sorted(
+    {
+        *(name for name in dir(transformers) if name.endswith(("Tokenizer", "TokenizerLegacy"))),
+        *(
+            name.removesuffix("Fast")
+            for name in tokenization_auto.TOKENIZER_MAPPING_NAMES.values()
+            if name
+        ),
+    }
+    - {"AutoTokenizer", "PreTrainedTokenizer", "BasicTokenizer", "WordpieceTokenizer"}
+    - {"CharacterTokenizer", "MecabTokenizer", "MistralCommonBackend"}
+)
+TEXTS = [*sample_texts()[:220], "``Yes,'' it 's , isn't it ?", "a<br>b <br> c", "<extra_id_0>"]
+# These take words with their boxes or tags, so only their pipeline can be given a text.
+NO_PLAIN_TEXT = ("LayoutLMv2", "LayoutLMv3", "LayoutXLM", "MarkupLM", "Udop")
+REQUIRED = {
+    "MarkupLMTokenizer": {"tags_dict": {}},
+    "WhisperTokenizer": {"language": "Mandarin", "task": "transcribe"},
+    "NllbTokenizer": {"additional_special_tokens": ["eng_Latn", "fra_Latn"]},
+}
+
+
+def listed(text, special=False, **options):
+    flags = dict.fromkeys(("lstrip", "rstrip", "single_word", "normalized"), False)
+    return {"content": text, "special": special} | flags | options
+
+
+SETTINGS = {
+    "defaults": {},
+    "flipped": {
+        "tokenizer_config.json": {
+            **dict.fromkeys(("add_bos_token", "add_eos_token", "legacy", "keep_accents"), True),
+            **dict.fromkeys(("clean_up_tokenization_spaces", "split_by_punct"), True),
+            **dict.fromkeys(("add_prefix_space", "do_lower_case", "tokenize_chinese_chars"), False),
+            "pad_token": "<new_pad>",
+            "image_token": "<image>",
+        }
+    },
+    "listed": {
+        "tokenizer_config.json": {
+            "add_prefix_space": True,
+            "do_lower_case": True,
+            "strip_accents": False,
+            "extra_special_tokens": ["<tool>", "eng_Latn"],
+            "added_tokens_decoder": {
+                "2000": listed("Kubernetes", normalized=True),
+                "2005": listed("<turn>", special=True, rstrip=True),
+            },
+        }
+    },
+    "older": {
+        "special_tokens_map.json": {"pad_token": listed("<new_pad>", lstrip=True)},
+        "added_tokens.json": {"Kubernetes": 900, "<turn>": 901},
+    },
+}
+
+
+class Heard(tokcli.Observer):
+    def __init__(self):
+        self.warnings = []
+
+    def warning(self, message):
+        self.warnings.append(message)
+
+
+def auto_ids(theirs, text, add_special, allow_special):
+    if type(theirs).__name__.startswith(NO_PLAIN_TEXT):
+        theirs.backend_tokenizer.encode_special_tokens = not allow_special
+        return theirs.backend_tokenizer.encode(text, add_special_tokens=add_special).ids
+    options = {"add_special_tokens": add_special, "split_special_tokens": not allow_special}
+    return theirs(text, **options)["input_ids"]
+
+
+def auto_text(theirs, ids):
+    """The classes of speech models also drop repeats, padding or timestamps, and tokcli does not."""
+    if type(theirs).__name__.startswith(("Lasr", "Parakeet", "Whisper")):
+        return transformers.TokenizersBackend._decode(theirs, ids)
+    return theirs.decode(ids)
+
+
+def texts_for(theirs):
+    # With a text after <FILL_ME>, Code Llama's class writes a prompt for infilling instead.
+    added = [text for text in theirs.get_added_vocab() if text != "<FILL_ME>"]
+    named = [*added[:12], *added[-12:], *folders.SPECIALS]
+    return [*TEXTS, *(form.format(text) for text in named for form in ("a {} b", "{0}x{0}"))]
+
+
+def assert_exact(ours, theirs):
+    assert ours.vocab_size >= len(theirs)  # it counts a repeated piece twice
+    assert ours.max_id == max(theirs.get_vocab().values())
+    controls = ours.special_tokens.items()
+    for text in texts_for(theirs):
+        for special in (False, True):
+            expected = auto_ids(theirs, text, special, special)
+            # Unigram finds "<s>" among its pieces even so. In tokcli, text never gives it unasked.
+            if special or not any(token in text and id in expected for token, id in controls):
+                ids = ours.encode(text, add_special=special, allow_special=special)
+                assert ids == expected, text
+        assert ours.decode(expected) == auto_text(theirs, expected), text
+
+
+def class_folder(path, name, more):
+    config = {"tokenizer_class": name} | REQUIRED.get(name, {})
+    config |= more.get("tokenizer_config.json", {})
+    files = folders.vocabulary_files(tokenization_auto.tokenizer_class_from_name(name))
+    return folders.write(path, files | more | {"tokenizer_config.json": config})
+
+
+def is_matched(name):
+    recipe = table.RECIPES.get(name.removesuffix("Tokenizer"))
+    return recipe is not None and recipe.reads != "tokenizer.json"
+
+
+MATCHED = list(filter(is_matched, CLASSES))
+OLDER = [f"{name}Tokenizer" for name in ("Bert", "GPT2", "Qwen2", "Llama", "T5", "XLMRoberta")]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [(name, key) for name in MATCHED for key in SETTINGS if key != "older" or name in OLDER],
+)
+def test_a_class_in_the_table_is_exact(name, settings, tmp_path):
+    folder = class_folder(tmp_path, name, SETTINGS[settings])
+    assert_exact(tokcli.load(folder), AutoTokenizer.from_pretrained(folder))
+
+
+@pytest.mark.parametrize("name", [name for name in CLASSES if not is_matched(name)])
+def test_every_other_class_is_refused_by_name(name, tmp_path):
+    assert name.removesuffix("Tokenizer") in {*table.UNMATCHED, *table.RECIPES}
+    cls = tokenization_auto.tokenizer_class_from_name(name)
+    # A class whose package is not installed is a stand-in with no attributes.
+    files = folders.vocabulary_files(cls) if "vocab_files_names" in dir(cls) else {}
+    folders.write(tmp_path, files | {"config.json": {"tokenizer_class": name}})
+    with pytest.raises(tokcli.TokcliError, match=f"its class, {name},"):
+        tokcli.load(tmp_path)
+
+
+# RemBERT's class loses its template when it reads a .model, and has it again with the saved file.
+@pytest.mark.parametrize("name", [name for name in MATCHED if name != "RemBertTokenizer"])
+def test_what_a_class_saves_is_exact_and_silent(name, tmp_path):
+    source = AutoTokenizer.from_pretrained(class_folder(tmp_path / "source", name, {}))
+    source.save_pretrained(tmp_path / "saved")
+    heard = Heard()
+    ours = tokcli.load(tmp_path / "saved", observer=heard)
+    assert heard.warnings == []
+    assert_exact(ours, AutoTokenizer.from_pretrained(tmp_path / "saved"))
+
+
+def test_the_model_types_are_those_of_transformers():
+    assert {
+        model_type: name.removesuffix("Fast").removesuffix("Tokenizer")
+        for model_type, name in tokenization_auto.TOKENIZER_MAPPING_NAMES.items()
+        if name
+    } == model_types.CLASS_OF_TYPE
+    assert (
+        model_types.OVERRIDING_TYPES == tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS
+    )
+
+
+@pytest.mark.parametrize("model_type", ["", "gpt2", "llama", "mistral", "qwen2", "phi3", "t5"])
+@pytest.mark.parametrize("holder", ["tokenizer_config.json", "config.json"])
+def test_the_class_is_the_one_that_autotokenizer_takes(model_type, holder, tmp_path, monkeypatch):
+    for name in ("", "LlamaTokenizerFast", "GPT2Tokenizer", "PreTrainedTokenizerFast"):
+        files = {"config.json": {"model_type": model_type} if model_type else {}}
+        files.setdefault(holder, {}).update({"tokenizer_class": name} if name else {})
+        folder = folders.write(tmp_path / f"as{name}", files)
+        taken = classmethod(lambda cls, *_, **__: cls.__name__)
+        monkeypatch.setattr(transformers.PreTrainedTokenizerBase, "from_pretrained", taken)
+        ours = choose({path.name: path.read_bytes() for path in folder.iterdir()})
+        assert full_name(ours.name or table.GENERIC) == AutoTokenizer.from_pretrained(folder), name
+
+
+@pytest.mark.parametrize("source", ["GPT2", "Qwen2", "Bert", "Llama", "T5", "Albert"])
+def test_a_tokenizer_json_runs_under_any_class_and_warns_just_if_ids_differ(source, tmp_path):
+    saved = AutoTokenizer.from_pretrained(class_folder(tmp_path, f"{source}Tokenizer", {}))
+    saved.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_text())
+    alone = tokcli.load(tmp_path / "tokenizer.json")
+    for short, recipe in table.RECIPES.items():
+        if type(recipe.model) is not type(alone.spec.model) or short.startswith(NO_PLAIN_TEXT):
+            continue
+        name = full_name(short)
+        folders.write(tmp_path, {"tokenizer_config.json": config | {"tokenizer_class": name}})
+        heard = Heard()
+        ours = tokcli.load(tmp_path, observer=heard)
+        assert ours.spec.pre_tokenizers == alone.spec.pre_tokenizers
+        try:
+            theirs = AutoTokenizer.from_pretrained(tmp_path)
+        except (ValueError, TypeError):  # the class cannot load this vocabulary at all
+            continue
+        options = {"add_special": True, "allow_special": True}
+        differs = any(
+            ours.encode(text, **options) != theirs.encode(text) for text in texts_for(theirs)
+        )
+        assert differs == bool(heard.warnings), (name, heard.warnings)
+
+
+CONFIGS = ("config.json", "tokenizer_config.json")
+BPE = ("vocab.json", "merges.txt")
+WHISPER = (*BPE, "added_tokens.json", "special_tokens_map.json")
+
+
+def copied(folder, repository, files):
+    for file in files:
+        shutil.copy(real.hub_file(repository, file), folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("repository", "files"),
+    [
+        ("t5", ["spiece.model"]),
+        ("google/flan-t5-small", ["spiece.model", "special_tokens_map.json"]),
+        ("xlm-roberta", ["sentencepiece.bpe.model"]),
+        ("FacebookAI/roberta-base", BPE),
+        ("openai/whisper-tiny", WHISPER),
+        ("openai/whisper-tiny", ["tokenizer.json"]),
+        ("sentence-transformers/all-mpnet-base-v2", ["vocab.txt"]),
+        ("smollm2", BPE),
+    ],
+)
+def test_real_folders_are_exact_and_silent(repository, files, tmp_path):
+    folder, heard = copied(tmp_path, repository, [*CONFIGS, *files]), Heard()
+    assert_exact(tokcli.load(folder, observer=heard), AutoTokenizer.from_pretrained(folder))
+    assert heard.warnings == []
+
+
+@pytest.mark.parametrize("model_type", ["llama", "mistral"])
+@pytest.mark.parametrize("settings", [{"add_prefix_space": False}, {"legacy": False}])
+def test_mistrals_model_is_exact(model_type, settings, tmp_path):
+    config = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True} | settings
+    files = {"tokenizer_config.json": config, "config.json": {"model_type": model_type}}
+    files["tokenizer.model"] = real.tokenizer_file("mistral-v3").read_bytes()
+    folder = folders.write(tmp_path, files)
+    assert_exact(tokcli.load(folder), AutoTokenizer.from_pretrained(folder))
+
+
+@pytest.mark.parametrize("name", ["stable_diffusion/tokenizer", "cog/tokenizer"])
+def test_the_folders_of_diffusion_models_are_exact(name):
+    folder = real.package("diffsynth") / "diffsynth/tokenizer_configs" / name
+    assert_exact(tokcli.load(folder), AutoTokenizer.from_pretrained(folder))
