@@ -89,7 +89,7 @@ def auto_ids(theirs, text, add_special, allow_special):
 
 
 def auto_text(theirs, ids):
-    """The classes of speech models also drop repeats, padding or timestamps, and tokcli does not."""
+    """The classes of speech models also drop repeats, padding or timestamps. tokcli does not."""
     if type(theirs).__name__.startswith(("Lasr", "Parakeet", "Whisper")):
         return transformers.TokenizersBackend._decode(theirs, ids)
     return theirs.decode(ids)

@@ -58,7 +58,7 @@ def compile_encoder(spec: Spec) -> _native.Engine:
     """An engine that can only encode, which is quicker to make than a whole image."""
     raw = _works_on_bytes(spec)
     pipeline, model = _pipeline(spec, raw), _native_model(spec, raw)
-    return _native.Engine(_native.compile_image(pipeline, model, [], [], b""))
+    return _native.Engine(_native.compile_image(pipeline, model, [], [], {}, b""))
 
 
 def compile_image(spec: Spec) -> bytes:
