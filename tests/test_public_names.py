@@ -9,8 +9,8 @@ import pytest
 
 import tokcli
 from tests import real
-from tests.docs.pages import fresh_checkout
-from tests.promises.interface import unpacked_keywords
+from tests.docs.pages import fresh_checkout, run
+from tests.promises.interface import adapter_names, unpacked_keywords
 from tokcli.cli.app import COMMANDS
 from tokcli.cli.commands import load_command
 
@@ -35,6 +35,21 @@ def test_its_example_prints_what_is_shown(thing, tmp_path, monkeypatch):
     report = []
     doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=report.append)
     assert not report, "".join(report)
+
+
+@pytest.mark.parametrize("package", sorted({name.rpartition(".")[0] for name in adapter_names()}))
+def test_the_examples_of_an_adapter_print_what_is_shown(package, tmp_path, openai_names):
+    """In another process, since an adapter may change what an import gives."""
+    things = [thing for name, thing in adapter_names().items() if name.startswith(f"{package}.")]
+    for thing in things:
+        assert ">>>" in thing.__doc__ or not inspect.isfunction(thing), thing
+        for name, member in vars(thing).items():
+            assert name[0] == "_" or not inspect.isfunction(member) or member.__doc__, name
+    real.model_folder("gpt2")
+    exported = f">>> from {package} import *\n"
+    (tmp_path / "examples").write_text("\n\n".join([exported, *map(inspect.getdoc, things)]))
+    code, printed = run("python -m doctest -o ELLIPSIS examples", tmp_path)
+    assert code == 0, printed
 
 
 # These flags choose only how a report is shown, or are what the function's first arguments are.

@@ -3,11 +3,14 @@
 import os
 import time
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from benchmarks.worker.digests import digest_ids, digest_text
 from benchmarks.worker.documents import short_strings
 from benchmarks.worker.memory import peak_bytes
+
+_BATCH_SIZE = 256
 
 
 def call(
@@ -19,9 +22,17 @@ def call(
     # tiktoken would refuse a text with a special token in it.
     texts = [text.replace("<|", "< ") for text in short_strings(path, count, size)]
     inputs = list(map(encoding.encode, texts)) if method == "decode" else texts
+    if method == "encode_batch":
+        inputs = [texts[start : start + _BATCH_SIZE] for start in range(0, count, _BATCH_SIZE)]
     function = getattr(encoding, method)
     started = time.perf_counter()
-    outputs = function(inputs) if method == "encode_batch" else list(map(function, inputs))
+    for one in inputs:
+        function(one)
     cost = {"seconds": time.perf_counter() - started, "peak_bytes": peak_bytes()}
-    digest = digest_text("".join(outputs)) if method == "decode" else digest_ids(outputs)
+    # A second pass, since keeping the results would time the garbage collector too.
+    outputs = map(function, inputs)
+    if method == "decode":
+        digest = digest_text("".join(outputs))
+    else:
+        digest = digest_ids(chain.from_iterable(outputs) if method == "encode_batch" else outputs)
     return cost | {"digest": digest}

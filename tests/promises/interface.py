@@ -1,8 +1,10 @@
 """What scripts rely on, as facts of one line each: a later tokcli may add facts, and lose none."""
 
 import contextlib
+import importlib
 import inspect
 import json
+import pkgutil
 import re
 import shlex
 import shutil
@@ -10,6 +12,7 @@ import signal
 import typing
 
 import tokcli
+import tokcli.compat
 from tests.command import PATIENCE, Command
 from tests.models import make_model
 from tests.promises.files import FILES, STORED
@@ -129,6 +132,29 @@ def python_api():
         yield from _signature(f"Observer.{name}", method)
     yield f"Span holds {', '.join(tokcli.Span._fields)}"
     yield f"TokcliError is an Exception: {issubclass(tokcli.TokcliError, Exception)}"
+    yield from _adapters()
+
+
+def adapter_names():
+    """What each package of tokcli.compat exports, by its full name."""
+    found = pkgutil.iter_modules(tokcli.compat.__path__, "tokcli.compat.")
+    packages = [importlib.import_module(one.name) for one in found if one.ispkg]
+    return {
+        f"{one.__name__}.{name}": getattr(one, name) for one in packages for name in one.__all__
+    }
+
+
+def _adapters():
+    for name, thing in adapter_names().items():
+        yield f"{name} is exported"
+        if inspect.isfunction(thing):
+            yield from _signature(name, thing)
+            continue
+        members = {*dir(thing), *inspect.get_annotations(thing)}
+        for member in (member for member in members if member[0] != "_"):
+            yield f"{name} has {member}"
+            if inspect.isfunction(method := getattr(thing, member, None)):
+                yield from _signature(f"{name}.{member}", method)
 
 
 def _signature(name, function):

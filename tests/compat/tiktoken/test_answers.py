@@ -179,8 +179,8 @@ def test_signatures():
         ("encode_batch", ["ab"], {}),
         ("encode_batch", [[None]], {}),
         ("encode_batch", [["a"]], {"num_threads": 0}),
-        ("encode_batch", [["a" * 70_000, "b " * 40_000, "<|endoftext|>"]], {}),
-        ("encode_ordinary_batch", [["ab " * 30_000, "c " * 40_000]], {"num_threads": 2}),
+        ("encode_ordinary_batch", [["ab " * 30_000, "c " * 40_000] * 4], {"num_threads": 2}),
+        ("encode_ordinary_batch", [[b"a"]], {}),
         ("decode_batch", [[[1]]], {"num_threads": 0}),
         *[
             (method, [tokens], {})

@@ -9,6 +9,7 @@ from __future__ import annotations
 import marshal
 import os
 
+from tokcli._native import Codec, Decoder, Engine, to_utf8
 from tokcli.compat.tiktoken._lazy import cached_property
 from tokcli.engine.errors import TokcliError
 
@@ -17,9 +18,16 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence, Set
     from typing import SupportsIndex
 
-    from tokcli._native import Engine
-
 _ID_LIMIT = 1 << 32
+
+
+class _ByteCodec(Codec):
+    """Decodes lists natively. A rank file's tokens are only joined."""
+
+    engine: Engine
+
+    def _decoder(self) -> Decoder:
+        return Decoder(self.engine)
 
 
 class CoreBpe:
@@ -29,6 +37,8 @@ class CoreBpe:
         self.pattern = pattern
         # Usually "<|". A text without it holds no special token, and most texts are such.
         self.special_prefix = os.path.commonprefix(list(special))  # noqa: RUF071
+        self._codec = _ByteCodec(engine, (), ())
+        self._codec.engine = engine
         self._decoded: dict[int, bytes] = {}
 
     @cached_property
@@ -55,7 +65,7 @@ class CoreBpe:
             raise _unencodable(error) from None
 
     def encode(self, text: str, allowed_special: Set[str]) -> list[int]:
-        if self._is_ordinary(text, allowed_special):
+        if self.is_ordinary(text, allowed_special):
             return self.encode_ordinary(text)
         ids = []
         for segment, special_id in self.segments(text, allowed_special):
@@ -64,15 +74,24 @@ class CoreBpe:
                 ids.append(special_id)
         return ids
 
+    def encode_ordinary_batch(self, texts: list[str], threads: int) -> list[list[int]]:
+        from tokcli.engine.ids.batch import encode_texts
+
+        blocks = encode_texts(self.engine, texts, False, (), (), threads)
+        try:
+            return [ids for block in blocks for ids in block.to_lists()]
+        except TokcliError as error:
+            raise _unencodable(error) from None
+
     def encode_to_buffer(self, text: str, allowed_special: Set[str]) -> bytes:
-        if not self._is_ordinary(text, allowed_special):
+        if not self.is_ordinary(text, allowed_special):
             return _packed(self.encode(text, allowed_special))
         try:
             return self.engine.encode_block(str.encode(text)).ids
         except TokcliError as error:
             raise _unencodable(error) from None
 
-    def _is_ordinary(self, text: str, allowed: Set[str]) -> bool:
+    def is_ordinary(self, text: str, allowed: Set[str]) -> bool:
         if not isinstance(allowed, (set, frozenset)):
             raise TypeError(f'allowed_special is "all" or a set, not {allowed!r:.60}')
         return not allowed or self.special_prefix not in text
@@ -123,8 +142,8 @@ class CoreBpe:
 
     def _gather(self, ids: list[int]) -> bytes:
         try:
-            return self.engine.gather(_packed(ids))
-        except TokcliError:  # an unknown ID, or a special token's that the image has no room for
+            return self._codec.decode_bytes(ids)
+        except TokcliError:  # a bad ID, or a special token's that the image has no room for
             return self._look_up(ids)
 
     def _look_up(self, ids: Iterable[SupportsIndex]) -> bytes:
@@ -156,6 +175,9 @@ class IncompleteBpe(CoreBpe):
         if (highest := max(ids, default=0)) > self._highest_rank:
             raise ValueError(f"The byte {self.engine.model_token(highest)!r} has no rank.")
         return ids
+
+    def encode_ordinary_batch(self, texts: list[str], threads: int) -> list[list[int]]:
+        return [self.encode_ordinary(to_utf8(text).decode()) for text in texts]
 
     def encode_to_buffer(self, text: str, allowed_special: Set[str]) -> bytes:
         return _packed(self.encode(text, allowed_special))

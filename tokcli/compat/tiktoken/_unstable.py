@@ -82,7 +82,7 @@ def _split_off_tail(bpe: CoreBpe, text: str, allowed: Set[str]) -> tuple[list[in
     """
     ids = bpe.encode(text, allowed)
     *_, (last_segment, _) = bpe.segments(text, allowed)
-    pretokens = bpe.engine.pipeline.pre_tokenize(last_segment.encode(), False)
+    pretokens = bpe.engine.pre_tokenize(last_segment.encode(), False)
     if not pretokens:
         return ids, b""
 

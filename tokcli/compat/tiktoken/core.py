@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from tokcli._native import to_utf8
 from tokcli.compat.tiktoken._lazy import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Sequence, Set
+    from collections.abc import Callable, Collection, Sequence, Set
     from typing import Any, ClassVar, Literal, NoReturn, Self
 
     import numpy as np
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 
 ENCODINGS: dict[str, Encoding] = {}  # those that `get_encoding` has loaded
 _NONE: frozenset[str] = frozenset()
-# Shorter texts are encoded in less time than handing them to a thread takes.
-_THREAD_CHARS = 1 << 15
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
@@ -92,14 +91,14 @@ class Encoding:
         try:
             return self._core_bpe.encode(text, allowed)
         except UnicodeEncodeError:
-            return self._core_bpe.encode(_without_surrogates(text), allowed)
+            return self._core_bpe.encode(to_utf8(text).decode(), allowed)
 
     def encode_ordinary(self, text: str) -> list[int]:
         """Encode `text`, in which special tokens are ordinary text."""
         try:
             return self._core_bpe.encode_ordinary(text)
         except UnicodeEncodeError:
-            return self._core_bpe.encode_ordinary(_without_surrogates(text))
+            return self._core_bpe.encode_ordinary(to_utf8(text).decode())
 
     def encode_to_numpy(
         self, text: str, *, allowed_special: Allowed = _NONE, disallowed_special: Disallowed = "all"
@@ -118,18 +117,27 @@ class Encoding:
         allowed_special: Allowed = _NONE,
         disallowed_special: Disallowed = "all",
     ) -> list[list[int]]:
-        """`encode` for each text. Long texts are shared among threads."""
+        """`encode` for each text. Threads share the work, unless a special token may be in it."""
+        _check_threads(num_threads)
+        texts, bpe = list(text), self._core_bpe
         allowed = self.special_tokens_set if allowed_special == "all" else allowed_special
         disallowed = disallowed_special if disallowed_special == "all" else set(disallowed_special)
-
-        def encode(one: str) -> list[int]:
-            return self.encode(one, allowed_special=allowed, disallowed_special=disallowed)
-
-        return _encode_each(encode, text, num_threads)
+        if _runs_natively(self.encode, texts) and all(
+            bpe.is_ordinary(one, self._check_special(one, allowed, disallowed)) for one in texts
+        ):
+            return bpe.encode_ordinary_batch(texts, num_threads)
+        return [
+            self.encode(one, allowed_special=allowed, disallowed_special=disallowed)
+            for one in texts
+        ]
 
     def encode_ordinary_batch(self, text: list[str], *, num_threads: int = 8) -> list[list[int]]:
-        """`encode_ordinary` for each text. Long texts are shared among threads."""
-        return _encode_each(self.encode_ordinary, text, num_threads)
+        """`encode_ordinary` for each text. Threads share the work."""
+        _check_threads(num_threads)
+        texts = list(text)
+        if _runs_natively(self.encode_ordinary, texts):
+            return self._core_bpe.encode_ordinary_batch(texts, num_threads)
+        return list(map(self.encode_ordinary, texts))
 
     def encode_with_unstable(
         self, text: str, *, allowed_special: Allowed = _NONE, disallowed_special: Disallowed = "all"
@@ -245,7 +253,7 @@ class Encoding:
         if disallowed == "all":
             if self._core_bpe.special_prefix in text:
                 for _, found in self._core_bpe.find_special(text):
-                    for token in set(found) - allowed:
+                    for token in self.special_tokens_set.intersection(found) - allowed:
                         raise_disallowed_special_token(token)
         elif disallowed and (held := [token for token in disallowed if token in text]):
             raise_disallowed_special_token(min(held, key=text.find))
@@ -286,23 +294,12 @@ def _as_bytes(text: str | bytes) -> bytes:
     return text.encode() if isinstance(text, str) else text
 
 
-def _without_surrogates(text: str) -> str:
-    """Joins each pair of surrogates into its character, and puts U+FFFD for any other."""
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
 def _check_threads(num_threads: int | None) -> None:
     if num_threads is not None and num_threads < 1:
         raise ValueError(f"num_threads must be at least 1, not {num_threads}")
 
 
-def _encode_each(
-    encode: Callable[[str], list[int]], texts: Iterable[str], num_threads: int
-) -> list[list[int]]:
-    from tokcli.engine.util.threads import ordered_map
-
-    _check_threads(num_threads)
-    texts = list(texts)
-    if num_threads == 1 or sum(map(len, texts)) < _THREAD_CHARS * max(len(texts), 2):
-        return list(map(encode, texts))
-    return list(ordered_map(encode, texts, num_threads))
+def _runs_natively(method: object, texts: list[str]) -> bool:
+    """Whether a batch may bypass `method`, which a subclass may have overridden."""
+    is_ours = getattr(method, "__func__", None) in (Encoding.encode, Encoding.encode_ordinary)
+    return is_ours and all(isinstance(text, str) for text in texts)
