@@ -16,7 +16,12 @@ from tokcli.engine.loading.local import TokenizerFiles
 from tokcli.engine.loading.resolve import resolve
 
 TEXT = "ab ba"
-OLD = {'opt': ('tk1:7475b42638124cde5c7d2015ff8c6c7b', [6, 7, 5, 4]), 'pegasus': ('tk1:793e4167442bf3afcae6c9e0172e9969', [703, 4698]), 'japanese': ('tk1:5c484ccc4225f42e1316206d25bdfba2', [5, 6]), 'gemma': ('tk1:d583de1dd45a784a9425ef360ffa47b3', [4, 5, 4, 6]),}
+OLD = {
+    "opt": ("tk1:7475b42638124cde5c7d2015ff8c6c7b", [6, 7, 5, 4]),
+    "pegasus": ("tk1:793e4167442bf3afcae6c9e0172e9969", [703, 4698]),
+    "japanese": ("tk1:5c484ccc4225f42e1316206d25bdfba2", [5, 6]),
+    "gemma": ("tk1:d583de1dd45a784a9425ef360ffa47b3", [4, 5, 4, 6]),
+}
 
 
 def make(name, path):
@@ -58,7 +63,9 @@ def test_shards_and_ids_decode_and_verify_with_a_warning(cli, tmp_path, name):
     records = [{"tokenizer": fingerprint, "ids": ids}, {"ids": ids, "tokenizer": fingerprint}]
     (tmp_path / "ids.json").write_bytes(b"\n".join(map(dump, records)))
 
-    decoded = cli("decode", "-t", name, "--lines", "--skip-special", "old.manifest.json", "ids.json")
+    decoded = cli(
+        "decode", "-t", name, "--lines", "--skip-special", "old.manifest.json", "ids.json"
+    )
     assert decoded.out == f"{TEXT}\n" * 3
     verified = cli("pack", "--verify", "old.manifest.json", "-t", name, "--json")
     assert verified.json["fingerprint"] == fingerprint

@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 
 import tokcli
-from tests.engine.formats.samples import added, dump, tokenizer_json
+from tests.engine.formats.samples import added, dump, rank_file, tokenizer_json
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading import hub
 from tokcli.engine.loading.hub_ref import HubRef
@@ -150,6 +150,17 @@ def test_the_copy_is_a_plain_folder_of_all_that_is_read(server):
     held = {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()}
     assert held == {*files, FETCHED_LIST}
     assert {path.rpartition("/")[2] for path in server.asked} >= set(HUB_FILES)
+
+
+def test_the_files_that_go_with_a_vocabulary_are_fetched(server, tmp_path):
+    pair = {"encoder.json": {"a": 0, "b": 1, "ab": 2, "Ġ": 3}, "vocab.bpe": b"a b\n"}
+    server.publish(pair, "maker/pair/resolve/main")
+    assert tokcli.load("maker/pair").encode("ab") == [2]
+
+    (tmp_path / "ranks").write_bytes(rank_file())
+    tokcli.load(tmp_path / "ranks", split="gpt2").save(tmp_path / "mine.tiktoken")
+    server.publish({path.name: path.read_bytes() for path in tmp_path.glob("mine.*")})
+    assert tokcli.load("hf:maker/model/mine.tiktoken").encode("abc") == [257]
 
 
 @pytest.mark.parametrize("fault", FAULTS)

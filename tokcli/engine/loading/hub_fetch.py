@@ -121,14 +121,13 @@ def complete(name: str, ref: HubRef, copy: str, offline: bool, observer: Observe
 
 
 def _main_files(ref: HubRef) -> tuple[str, ...]:
-    return (ref.file,) if ref.file else MAIN_FILES
+    return (ref.file,) if ref.file else (*MAIN_FILES, "encoder.json")
 
 
 def _wanted_files(ref: HubRef, has_whole: bool) -> list[str]:
     """The files that may be read. The folder's reader chooses among them, as it does on disk."""
     if ref.file:
-        files = [ref.file, ref.file + RANK_COMPANION, *_other_half(ref.file)]
-        return [*files, *COMPANIONS_AND_MODEL_CONFIG]
+        return [ref.file, *_other_half(ref.file), *COMPANIONS_AND_MODEL_CONFIG]
     return [_WHOLE, *COMPANIONS_AND_MODEL_CONFIG] if has_whole else list(HUB_FILES)
 
 
@@ -143,7 +142,7 @@ def _deciding_files(ref: HubRef, main: str) -> list[str]:
     settings = [file for file in COMPANIONS if "chat_template" not in file]
     if main == _WHOLE:
         return settings
-    preferred = () if ref.file else MAIN_FILES[: MAIN_FILES.index(main)]
+    preferred = _main_files(ref)[: _main_files(ref).index(main)]
     likeliest = [CONFIG, *preferred[:1], MODEL_CONFIG, *_other_half(main)]
     return list(dict.fromkeys([*likeliest, *settings, *preferred]))
 
@@ -161,7 +160,9 @@ def _looked_for(copy: str, main: str) -> Collection[str]:
 def _get_tokenizer(remote: Repository, observer: Observer) -> dict[str, str]:
     first = _get(remote, _main_files(remote.ref)[:1], observer)
     rest = _wanted_files(remote.ref, _WHOLE in first)[1:]
-    return first | _get(remote, rest, observer)
+    paths = first | _get(remote, rest, observer)
+    ranks = [file for file in paths if file.endswith((".model", ".tiktoken"))]
+    return paths | _get(remote, (file + RANK_COMPANION for file in ranks), observer)
 
 
 def _get_templates(

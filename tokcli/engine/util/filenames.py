@@ -50,5 +50,5 @@ TOKENIZER_EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
 
 # All that is asked of the hub. A copy of a repository lists them in `FETCHED_LIST`, so that one
 # which was made when there were fewer can be told from one whose repository lacks them.
-HUB_FILES = (*MAIN_FILES, MERGES, *COMPANIONS_AND_MODEL_CONFIG)
+HUB_FILES = (*MAIN_FILES, "encoder.json", *PAIRS.values(), *COMPANIONS_AND_MODEL_CONFIG)
 FETCHED_LIST = ".fetched"
