@@ -57,7 +57,7 @@ def as_released(name, path):
 @pytest.mark.parametrize("name", OLD)
 def test_shards_and_ids_decode_and_verify_with_a_warning(cli, tmp_path, name):
     old = as_released(name, make(name, tmp_path / name))
-    tokcli.pack(texts=[TEXT], tokenizer=old, output=tmp_path / "old", eos_id=1)
+    tokcli.pack(texts=[TEXT], tokenizer=old, output=tmp_path / "old", eos=False)
     fingerprint, ids = OLD[name]
     # `encode` names the tokenizer before the IDs, and `chat` after them.
     records = [{"tokenizer": fingerprint, "ids": ids}, {"ids": ids, "tokenizer": fingerprint}]
@@ -95,7 +95,7 @@ def test_a_refused_tokenizer_decodes_only_what_bears_its_old_fingerprint(cli, tm
 @pytest.mark.parametrize(
     ("name", "correction"),
     [
-        ("opt", "tokens around a text to match transformers"),
+        ("opt", "added tokens to match transformers"),
         ("pegasus", "correction of its vocabulary"),
         ("japanese", "BertJapaneseTokenizer"),
         ("gemma", "to match llama.cpp"),
