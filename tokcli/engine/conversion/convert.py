@@ -20,6 +20,8 @@ from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Call, Message, Option, TokcliError
+from tokcli.engine.formats.model_folder.destination import other_tokenizers
+from tokcli.engine.formats.model_folder.source import NO_SOURCE, Source
 from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
@@ -96,9 +98,10 @@ class Conversion(Generic[TokenizerT]):
             remedy,
         )
 
-    def write(self, observer: Observer = SILENT) -> None:
+    def write(self, observer: Observer = SILENT, source: Source = NO_SOURCE) -> None:
+        """A folder for transformers inherits the settings of `source`."""
         if self.target == "hf" and is_folder(self.path):
-            save_json(self.spec, self.path, observer)
+            save_json(self.spec, self.path, observer, source)
             return
         if is_folder(self.path):
             os.makedirs(self.path, exist_ok=True)
@@ -107,6 +110,8 @@ class Conversion(Generic[TokenizerT]):
                 file = stack.enter_context(AtomicFile(path))
                 file.write(data)
                 file.flush()
+        if is_folder(self.path) and (stale := other_tokenizers(self.path, self.paths, source)):
+            observer.warning(stale)
 
 
 def convert(
@@ -173,13 +178,13 @@ def _serialise(spec: Spec, target: Target, path: str) -> dict[str, bytes]:
     return {path: dump_sentencepiece(spec)}
 
 
-def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str]) -> None:
+def save(tokenizer: BaseTokenizer, path: str | os.PathLike[str], source: Source) -> None:
     """`Tokenizer.save`. Only a change of format needs verifying."""
     check_not_url("path", os.fspath(path))
     if target_of(path) == "hf" and isinstance(tokenizer.spec.model, JsonModel):
-        return save_json(tokenizer.spec, path)
+        return save_json(tokenizer.spec, path, SILENT, source)
     conversion = convert(tokenizer, path)
     if not conversion.exact:
         remedy = Message("{} writes it anyway", Call("convert", Option("lossy", True)))
         raise TokcliError(conversion.refusal(remedy))
-    return conversion.write()
+    return conversion.write(SILENT, source)

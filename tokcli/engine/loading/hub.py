@@ -11,6 +11,7 @@ from functools import partial
 from huggingface_hub import (
     HfApi,
     HfFileMetadata,
+    RepoFile,
     constants,
     errors,
     get_hf_file_metadata,
@@ -132,6 +133,23 @@ class Repository:
             return None if self.offline else Watchdog(self._timeout).run(ask)
         except Exception as error:
             return None if _is_outage(error) else []
+
+    def sizes(self) -> dict[str, int] | None:
+        """The size of every file, by its name. None if the hub gives no list."""
+
+        def ask() -> dict[str, int]:
+            api = HfApi(constants.ENDPOINT, library_name="tokcli")
+            entries = api.list_repo_tree(
+                self.ref.id, self.ref.folder or None, recursive=True, revision=revision
+            )
+            files = (entry for entry in entries if isinstance(entry, RepoFile))
+            return {file.path.removeprefix(self._path("")): file.size for file in files}
+
+        revision = self.ref.revision or None
+        try:
+            return None if self.offline else Watchdog(self._timeout).run(ask) or None
+        except Exception:  # the files can still be asked for by name
+            return None
 
     def is_unknown(self, file: str) -> bool:
         """Whether the client's cache neither holds a file nor knows that there is none."""

@@ -31,6 +31,19 @@ if TYPE_CHECKING:
     from tokcli.engine.spec import Spec
 
 
+class Origin:
+    """Where a tokenizer's main file is, and the `companions` that were read with it.
+
+    It `is_remote` if that is a copy of a file on the hub, which `offline` forbids asking for more.
+    """
+
+    is_folder = is_remote = offline = False
+
+    def __init__(self, path: str, companions: dict[str, bytes]) -> None:
+        self.path = os.path.abspath(path)
+        self.companions = companions
+
+
 class TokenizerFiles:
     """`identity` is the cache key: all the bytes that decide the tokenizer. `read` parses them."""
 
@@ -40,8 +53,10 @@ class TokenizerFiles:
         identity: list[bytes],
         reader: Callable[[], Spec],
         uncorrected_reader: Callable[[], Spec | None] | None = None,
+        origin: Origin | None = None,
     ) -> None:
         self.name = name
+        self.origin = origin
         self.identity = identity
         self._reader = reader
         self._uncorrected_reader = uncorrected_reader or self.read
@@ -96,17 +111,20 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
             main, companion_paths[MERGES] = stem + vocab, stem + merges
     if os.path.isfile(main + RANK_COMPANION):
         companion_paths[RANK_COMPANION] = main + RANK_COMPANION
-    return from_files(name, main, companion_paths, split, pattern)
+    files = from_files(name, main, companion_paths, split, pattern)
+    if files.origin:
+        files.origin.is_folder = os.path.isdir(path)
+    return files
 
 
 def from_files(
     name: str, main: str, companion_paths: dict[str, str], split: str | None, pattern: str | None
 ) -> TokenizerFiles:
-    data = _content(main)
+    data = read_file(main)
     companions = {}
     for file, path in companion_paths.items():
         try:
-            companions[file] = _content(path)
+            companions[file] = read_file(path)
         except TokcliError:
             if file != MODEL_CONFIG:  # which may be any program's
                 raise
@@ -122,8 +140,9 @@ def from_files(
         return spec
 
     options = repr((list(companions), split, pattern)).encode()
+    identity = [data, *companions.values(), options]
     return TokenizerFiles(
-        name, [data, *companions.values(), options], read, lambda: read(by_class=False)
+        name, identity, read, lambda: read(by_class=False), Origin(main, companions)
     )
 
 
@@ -175,7 +194,7 @@ def _main_file(name: str, folder: str, entries: Collection[str]) -> str:
     raise TokcliError(f"{name} holds no tokenizer. Expected one of {', '.join(MAIN_FILES)}.")
 
 
-def _content(path: str) -> bytes:
+def read_file(path: str) -> bytes:
     """A file's bytes. A GGUF file may be huge, so its start, size and times stand for it."""
     try:
         with open(path, "rb") as file:

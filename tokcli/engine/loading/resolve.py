@@ -146,7 +146,7 @@ def _from_hub(
     if not os.path.isdir(copy):
         from tokcli.engine.loading.hub_fetch import fetch
 
-        return fetch(name, ref, copy, split, pattern, offline, observer)
+        return _as_remote(fetch(name, ref, copy, split, pattern, offline, observer), offline)
     if _needs_completing(copy, offline):
         from tokcli.engine.loading.hub_fetch import complete
 
@@ -169,7 +169,14 @@ def _from_hub(
                 raise
             raise with_advice(error) from None
 
-    return TokenizerFiles(name, files.identity, read, files.read_uncorrected)
+    advised = TokenizerFiles(name, files.identity, read, files.read_uncorrected, files.origin)
+    return _as_remote(advised, offline)
+
+
+def _as_remote(files: TokenizerFiles, offline: bool) -> TokenizerFiles:
+    if files.origin:
+        files.origin.is_remote, files.origin.offline = True, offline
+    return files
 
 
 def _needs_completing(copy: str, offline: bool) -> bool:

@@ -230,7 +230,7 @@ class Tokenizer(BaseTokenizer):
         """Write tokenizer.json, or a folder for transformers if the name has no extension.
 
         A name that ends in .tiktoken, .model or .gguf gives that format. A change of format is
-        verified as `convert` verifies it.
+        verified as `convert` verifies it. A folder keeps the settings of the one it came from.
 
         Raises:
             TokcliError: That format would change an ID.
@@ -241,13 +241,16 @@ class Tokenizer(BaseTokenizer):
         [464]
         """
         from tokcli.engine.conversion.convert import save
+        from tokcli.engine.tokenizer.inheritance import with_its_settings
 
-        save(self, path)
+        tokenizer, source = with_its_settings(self, path, SILENT)
+        save(tokenizer, path, source)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import pickle
 
-        return _unpickle, (self.name, self._once("_pickled", lambda: pickle.dumps(self.spec)))
+        pickled = self._once("_pickled", lambda: pickle.dumps(self.spec))
+        return _unpickle, (self.name, pickled), {"_origin": vars(self).get("_origin")}
 
 
 def _unpickle(name: str, pickled: bytes) -> Tokenizer:
@@ -292,6 +295,7 @@ def load(
     except TokcliError as error:
         raise _refusal(error, files, expect) from None
     tokenizer = Tokenizer(files.name, engine, files.read)
+    vars(tokenizer)["_origin"] = files.origin
     vars(tokenizer)["_read_uncorrected"] = files.read_uncorrected
     for warning in tokenizer._metadata["warnings"]:
         observer.warning(f"{files.name}: {warning}")

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
 from glob import escape, glob
 
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.hub_ref import is_address
+from tokcli.engine.loading.model_folders import HubFolder, LocalFolder
 from tokcli.engine.loading.resolve import hub_ref, is_offline, is_path
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.weights.model import INDEX_FILE, SINGLE_FILE, ModelWeights
+from tokcli.engine.weights.model import INDEX_FILE, MODEL_CONFIG, SINGLE_FILE, ModelWeights
 from tokcli.engine.weights.tensors import require_extra
 
 _ADVICE = Message(
@@ -28,13 +28,14 @@ def open_weights(ref: str, tensor: str | None, offline: bool, observer: Observer
     require_extra()
     path = os.path.expanduser(ref)
     if os.path.isdir(path):
-        return ModelWeights(ref, _in_folder(path), _main_file(path), tensor, path)
+        return ModelWeights(ref, LocalFolder(path), _main_file(path), tensor, path)
     if os.path.exists(path):
         folder, main = os.path.split(path)
-        files = _in_folder(folder)
         is_shard = bool(_SHARD.fullmatch(main))
         is_usual = is_shard or main in (SINGLE_FILE, INDEX_FILE)
-        if is_shard and files(INDEX_FILE):
+        is_model = is_usual and os.path.isfile(os.path.join(folder, MODEL_CONFIG))
+        files = LocalFolder(folder, is_whole=is_model)
+        if is_shard and files.file(INDEX_FILE):
             main = INDEX_FILE  # one shard stands for them all
         return ModelWeights(ref, files, main, tensor, (folder or ".") if is_usual else None)
     if is_path(ref, _FILE_ENDINGS) and not is_address(ref):
@@ -54,10 +55,6 @@ def weights_of(tokenizer: Tokenizer) -> str:
     elif name != "builtin" and not registry.encoding_for(name) and tokenizer.spec.format:
         return name
     raise OptionError("{} is a tokenizer alone, and vectors belong to a model.\n{}", name, _ADVICE)
-
-
-def _in_folder(folder: str) -> Callable[[str], str | None]:
-    return lambda name: path if os.path.isfile(path := os.path.join(folder, name)) else None
 
 
 def _main_file(folder: str) -> str:
@@ -81,18 +78,11 @@ def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -
 
     remote = Repository(ref, hub_ref(ref), is_offline(offline))
     repository = str(remote.ref)
-
-    def fetch(name: str) -> str | None:
-        observer.begin(f"Fetching {name} of {repository}", None, "files")
-        try:
-            return remote.get(name)
-        finally:
-            observer.end()
-
-    main = next((name for name in (SINGLE_FILE, INDEX_FILE) if fetch(name)), None)
+    folder = HubFolder(remote, observer)
+    main = next((name for name in (SINGLE_FILE, INDEX_FILE) if folder.file(name)), None)
     if main is None:
         problem = "do not exist"
         if remote.offline:
             problem = "are not cached, and the hub is out of reach"
         raise OptionError("The safetensors weights of {} {}.\n{}", repository, problem, _ADVICE)
-    return ModelWeights(ref, fetch, main, tensor, f"hf:{repository}")
+    return ModelWeights(ref, folder, main, tensor, f"hf:{repository}")

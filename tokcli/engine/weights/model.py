@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.formats.json_fields import Fields, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.loading.model_folders import ModelFolder
 from tokcli.engine.tokenizer import Tokenizer, load
 from tokcli.engine.util.files import read_limited
 from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetensors
@@ -40,7 +40,7 @@ class ModelWeights:
     """A model's safetensors files and configuration, and its token embeddings among them.
 
     Args:
-        file: Gives the path of the model's file of that name, or None. It may download the file.
+        folder: Its files. Asking for one may download it.
         main: The name of the one safetensors file, or of the index of several shards.
         tensor_name: The name of the embedding matrix, or None to look for the usual names.
         home: Where the model's own tokenizer may be, as `load` takes it.
@@ -49,12 +49,12 @@ class ModelWeights:
     def __init__(
         self,
         name: str,
-        file: Callable[[str], str | None],
+        folder: ModelFolder,
         main: str,
         tensor_name: str | None,
         home: str | None,
     ) -> None:
-        self.name, self.file, self._home = name, file, home
+        self.name, self.folder, self.file, self._home = name, folder, folder.file, home
         self._shard = cache(self._read_shard)
         self.index = self._json(main).values if main.endswith(".json") else {}
         self._weight_map: dict[str, str]
@@ -113,7 +113,7 @@ class ModelWeights:
         if needed > rows or rows - needed > max(_MAX_PADDING_ROWS, _MAX_PADDING_SHARE * rows):
             sizes = f"it has {needed:,} IDs, and the matrix {rows:,} rows"
             raise OptionError("{}: {}. {}", misfit, sizes, advice)
-        if (own := self._own_tokenizer(offline)) and own.fingerprint != tokenizer.fingerprint:
+        if (own := self.own_tokenizer(offline)) and own.fingerprint != tokenizer.fingerprint:
             shared = min(needed, own.max_id + 1)
             ours, theirs = tokenizer.vocabulary, own.vocabulary
             for id in range(0, shared, max(1, shared // _COMPARED_TOKENS)):
@@ -136,7 +136,7 @@ class ModelWeights:
                     f"rows, and {name} is {size!r:.40}. Check that its files are of one model."
                 )
 
-    def _own_tokenizer(self, offline: bool) -> Tokenizer | None:
+    def own_tokenizer(self, offline: bool) -> Tokenizer | None:
         try:
             return load(self._home, offline=offline) if self._home else None
         except TokcliError:

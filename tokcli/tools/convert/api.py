@@ -10,6 +10,7 @@ from tokcli.engine.conversion.convert import Target
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import Message, Option, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.tokenizer.inheritance import with_its_settings
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
@@ -64,6 +65,7 @@ def convert(
     if inputs.names_files or (check is not None and inputs.is_given):
         corpus = Documents(inputs, threads=threads, observer=observer)
     source = tokenizer_choice(tokenizer, options, model).load(observer)
+    source, inherited = with_its_settings(source, output, observer, to)
 
     conversion = engine.convert(source, output, to, corpus)
     check_not_tokenizer(source.name, conversion.paths)
@@ -82,7 +84,7 @@ def convert(
     if not writes:
         remedy = Message("{} writes it anyway", Option("lossy", True))
         raise ErrorWithResult(conversion.refusal(remedy), result)
-    conversion.write(observer)
+    conversion.write(observer, inherited)
     for note in conversion.notes:
         observer.notice(note)
     return result

@@ -19,7 +19,9 @@ from tokcli.engine.errors import (
     check_size,
 )
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.tokenizer.inheritance import with_its_settings
 from tokcli.engine.weights.locate import open_weights
+from tokcli.engine.weights.writer import check_folder
 from tokcli.tools.common.arguments import (
     KEYWORDS,
     as_list,
@@ -32,7 +34,7 @@ from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLik
 from tokcli.tools.extend.extension import ExtendOptions, build_extension
 from tokcli.tools.extend.loaders import model_type_in
 from tokcli.tools.extend.old_text import effects_on_old_text
-from tokcli.tools.extend.resize import check_folder, write_model
+from tokcli.tools.extend.resize import write_model
 from tokcli.tools.extend.result import ExtendResult, Init
 
 MAX_NEW_TOKENS = 1_000_000
@@ -147,10 +149,13 @@ def extend(
     choice = tokenizer_choice(tokenizer, options, model)
     source = choice.load(observer)
     check_not_tokenizer(source.name, [output])
+    source, inherited = with_its_settings(
+        source, output if weights is None else f"{output}/", observer
+    )
     if weights is None:
         extend_options = replace(extend_options, model_type=model_type_in(output))
         extension = build_extension(source, output, extend_options, observer)
-        extension.conversion.write(observer)
+        extension.conversion.write(observer, inherited)
         return extension.result
 
     check_folder(output)
@@ -159,7 +164,7 @@ def extend(
     old_weights.check_resizable()
     extend_options = replace(extend_options, model_type=old_weights.config.get("model_type"))
     extension = build_extension(source, output.rstrip("/") + "/", extend_options, observer)
-    resized = write_model(old_weights, extension, init or "mean", seed, observer)
+    resized = write_model(old_weights, extension, init or "mean", seed, observer, inherited)
     old_text = effects_on_old_text(extension.result, old_weights.config, resized.init)
     return replace(extension.result, weights=replace(resized, old_text=tuple(old_text)))
 

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from typing import Any
 
+from tokcli.engine.formats.json_fields import Fields
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.tokenizer_json.post_processors import read_post
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import added_fields, token_texts
 from tokcli.engine.spec import ROLES, Spec
@@ -34,6 +38,30 @@ def tokenizer_config(spec: Spec, source: Source) -> dict[str, Any]:
     if "added_tokens_decoder" in config:
         config["added_tokens_decoder"] = listed_tokens(spec)
     return config
+
+
+def stored_settings(spec: Spec, source: Source) -> dict[str, Any]:
+    """What the source's tokenizer.json says about truncation, padding and offsets."""
+    file = source.json("tokenizer.json")
+    if file.get("version", "1.0") != "1.0":
+        return {}
+    stored = {
+        key: file[key] for key in ("truncation", "padding") if isinstance(file.get(key), dict)
+    }
+    if "padding" in stored:
+        texts = token_texts(spec)
+        pad = source.changed_roles(spec).get("pad")
+        if pad is None and type(old := stored["padding"].get("pad_id")) is int:
+            pad = source.new_id(old)
+        if pad not in texts:
+            del stored["padding"]
+        elif pad != stored["padding"].get("pad_id"):
+            stored["padding"] |= {"pad_id": pad, "pad_token": texts[pad]}
+    # A template that is equal in its IDs would not trim the spaces from offsets as this one may.
+    with suppress(Malformed):
+        if file.get("post_processor") and read_post(Fields(file)) == spec.post:
+            stored["post_processor"] = file["post_processor"]
+    return stored
 
 
 def listed_tokens(spec: Spec) -> dict[str, dict[str, Any]]:

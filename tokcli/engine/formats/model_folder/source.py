@@ -41,6 +41,14 @@ class Source:
         """None for a token that was dropped."""
         return id if self.new_ids is None else self.new_ids.get(id)
 
+    def has_tokens_of(self, spec: Spec) -> bool:
+        """Whether `spec`, which was made from this source, has gained or lost no token."""
+
+        def ids(one: Spec) -> set[int]:
+            return {*range(len(one.model.tokens)), *(token.id for token in one.added)}
+
+        return self.spec is not None and self.new_ids is None and ids(self.spec) == ids(spec)
+
     def changed_roles(self, spec: Spec) -> dict[str, int | None]:
         """The roles that `spec` gives to another token than the source did, or to none."""
         before = self.spec.roles if self.spec else {}

@@ -9,31 +9,29 @@ from pathlib import Path
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.model_folder.destination import Destination
 from tokcli.engine.formats.model_folder.model_config import generation_config
 from tokcli.engine.formats.model_folder.piece_model import PieceModel
-from tokcli.engine.formats.model_folder.settings import tokenizer_config
+from tokcli.engine.formats.model_folder.settings import stored_settings, tokenizer_config
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import (
-    COMPANIONS,
     CONFIG,
     GENERATION_CONFIG,
+    MODEL_CONFIG,
     MORE_TEMPLATES,
     PIECE_MODEL,
     TEMPLATE,
 )
 from tokcli.engine.util.files import AtomicFile
 
-# Settings of an earlier tokenizer_config.json that are about the model, not its vocabulary.
-_KEPT_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
-
 
 def folder_files(spec: Spec, source: Source, piece_model: PieceModel) -> dict[str, bytes]:
     """Every file that a folder holds for `spec`, by name. One more kind of file is added here."""
     files = {
-        "tokenizer.json": dump_tokenizer_json(spec),
+        "tokenizer.json": dump_tokenizer_json(spec, stored_settings(spec, source)),
         CONFIG: dump_json(piece_model.settings(spec) | tokenizer_config(spec, source)),
         **_template_files(spec.chat_templates),
     }
@@ -47,32 +45,27 @@ def folder_files(spec: Spec, source: Source, piece_model: PieceModel) -> dict[st
 def save_folder(
     spec: Spec, folder: Path, source: Source, piece_model: PieceModel, observer: Observer
 ) -> None:
-    files = folder_files(spec, source, piece_model)
-    try:
-        earlier = dict(json.loads((folder / CONFIG).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        earlier = {}
-    kept = {key: earlier[key] for key in _KEPT_SETTINGS if key in earlier}
-    files[CONFIG] = dump_json(json.loads(files[CONFIG]) | kept)
+    files, destination = folder_files(spec, source, piece_model), Destination(folder, spec, source)
+    files = {name: data for name, data in files.items() if not destination.keeps(name)}
+    files[CONFIG] = dump_json(destination.settings(json.loads(files[CONFIG])))
+    copies = destination.back_up(files)
     write_files(folder, files)
 
+    if copies:
+        observer.notice(f"What {folder} held before is kept there as {', '.join(copies)}.")
+    for warning in destination.warnings(files):
+        observer.warning(warning)
+    if destination.model_config:
+        files[MODEL_CONFIG] = (folder / MODEL_CONFIG).read_bytes()
+    tell_of_loaders(spec, str(folder), files, piece_model, observer)
+
+
+def tell_of_loaders(
+    spec: Spec, folder: str, files: Mapping[str, bytes], piece_model: PieceModel, observer: Observer
+) -> None:
+    """Says which loaders will give other IDs for a `folder` that holds `files`."""
     if piece_model.remark:
         (observer.notice if piece_model.data else observer.warning)(piece_model.remark)
-    stale = [
-        name
-        for name in (*COMPANIONS, PIECE_MODEL)
-        if name not in files and (folder / name).exists()
-    ]
-    if stale:
-        observer.warning(
-            f"{folder} still holds an earlier tokenizer's {', '.join(stale)}, which may apply "
-            "to this one. Remove what does not belong."
-        )
-    if (folder / "config.json").exists():
-        observer.warning(
-            f"{folder} holds a config.json, so AutoTokenizer may swap in that model's pipeline. "
-            f"Keep this one with PreTrainedTokenizerFast.from_pretrained({str(folder)!r})."
-        )
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

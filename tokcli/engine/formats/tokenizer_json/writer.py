@@ -38,7 +38,8 @@ def added_fields(token: s.AddedToken) -> dict[str, Any]:
     }
 
 
-def dump_tokenizer_json(spec: s.Spec) -> bytes:
+def dump_tokenizer_json(spec: s.Spec, settings: Mapping[str, Any] | None = None) -> bytes:
+    """`settings` are fields of the file that say more than a `Spec` does, such as "padding"."""
     if not isinstance(spec.model, JsonModel):
         raise TokcliError(
             f"tokenizer.json cannot hold the model of a {spec.format or 'tokenizer of this kind'}."
@@ -63,6 +64,7 @@ def dump_tokenizer_json(spec: s.Spec) -> bytes:
         "decoder": write_steps("decoder", spec.decoders),
         "model": dict([kind, (ROLES_KEY, roles), *fields]),
     }
+    file.update(settings or {})
     return (_layout(file) + "\n").encode()
 
 

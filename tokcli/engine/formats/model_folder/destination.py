@@ -1,0 +1,157 @@
+"""What the folder that is written to already holds: an earlier tokenizer, and perhaps a model.
+
+Nothing there is deleted. What is replaced is backed up unless training can make it again, and what
+stays and no longer fits is overridden where that is possible, and named in a warning.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from tokcli.engine.formats.json_fields import parse_json
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.model_folder.settings import listed_tokens
+from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.formats.tokenizer_json.writer import token_texts
+from tokcli.engine.spec import ROLES, Spec
+from tokcli.engine.util.filenames import (
+    CONFIG,
+    GENERATION_CONFIG,
+    MAX_TOKENIZER_BYTES,
+    MODEL_CONFIG,
+    MORE_TEMPLATES,
+    TOKENIZER_FILES,
+)
+from tokcli.engine.util.files import read_limited
+
+# These are about the model, not its vocabulary, so they outlive the earlier tokenizer.
+_MODEL_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
+# A trained tokenizer's config has no others.
+_TRAINED_SETTINGS = (
+    *("tokenizer_class", "clean_up_tokenization_spaces", "model_input_names"),
+    *(f"{role}_token" for role in ROLES),
+)
+_OLDER_CONFIGS = ("special_tokens_map.json", "added_tokens.json")
+
+
+class Destination:
+    """A folder as it is before `spec` is written to it."""
+
+    def __init__(self, folder: Path, spec: Spec, source: Source) -> None:
+        self.folder, self._spec = folder, spec
+        self.model_config = self._json(MODEL_CONFIG)
+        self._config = self._json(CONFIG)
+        self._held = _tokenizer_files(folder)
+        # The folder's own tokenizer is saved again, with no token more or less.
+        self._is_resaved = source.folder == os.path.realpath(folder) and source.has_tokens_of(spec)
+        self._misfit = self._find_misfit()
+
+    def settings(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """`config`, with the model's settings kept and the earlier tokenizer's overridden."""
+        kept = {key: self._config[key] for key in _MODEL_SETTINGS if key in self._config}
+        settings = {**config, **kept}
+        if self._has_model and "model_input_names" in self._config:
+            settings["model_input_names"] = self._config["model_input_names"]
+        if not self._is_resaved and any(name in self._held for name in _OLDER_CONFIGS):
+            # With this key, transformers reads neither of those files.
+            settings["added_tokens_decoder"] = listed_tokens(self._spec)
+            settings = {f"{role}_token": None for role in ROLES} | settings
+        return settings
+
+    def back_up(self, files: Mapping[str, bytes]) -> list[str]:
+        """Copies the files that `files` will change to free names, and returns those."""
+        was_trained = set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS}
+        copies = []
+        for name, data in files.items():
+            path = self.folder / name
+            if self._is_resaved or not path.is_file():
+                continue
+            is_written_by_hand = path.suffix == ".jinja" or (name == CONFIG and not was_trained)
+            if (self._has_model or is_written_by_hand) and read_limited(path, len(data)) != data:
+                copies.append(self._copy(name))
+        return copies
+
+    def keeps(self, name: str) -> bool:
+        """Whether a file of the source must give way to that of the model here."""
+        return name == GENERATION_CONFIG and self._has_model
+
+    def warnings(self, files: Mapping[str, bytes]) -> Iterator[str]:
+        if self._is_resaved:
+            return
+        if stale := [name for name in self._held if name not in files]:
+            yield _still_holds(self.folder, stale)
+        if self._misfit:
+            yield (
+                f"The model in {self.folder} does not fit this tokenizer: {self._misfit}. "
+                "It needs new embeddings, or its own tokenizer back."
+            )
+
+    @property
+    def _has_model(self) -> bool:
+        return "model_type" in self.model_config or any(self.folder.glob("*.safetensors"))
+
+    def _find_misfit(self) -> str | None:
+        if not self._has_model:
+            return None
+        texts = token_texts(self._spec)
+        text_config = self.model_config.get("text_config")
+        config = text_config if isinstance(text_config, dict) else self.model_config
+        rows, needed = config.get("vocab_size"), max(texts, default=-1) + 1
+        if isinstance(rows, int) and rows < needed:
+            return f"it has {rows:,} rows for {needed:,} IDs"
+        for id, text in self._earlier_tokens():
+            if texts.get(id) != text:
+                return f"it knows ID {id} as {text!r:.40}"
+        return None
+
+    def _earlier_tokens(self) -> Iterator[tuple[int, object]]:
+        if "vocab.txt" in self._held and "tokenizer.json" not in self._held:
+            lines = (self.folder / "vocab.txt").read_bytes().splitlines()
+            yield from enumerate(line.decode("utf-8-sig", "replace") for line in lines)
+        model = self._json("tokenizer.json").get("model")
+        vocab = model.get("vocab") if isinstance(model, dict) else self._json("vocab.json")
+        if isinstance(vocab, dict):
+            yield from ((id, text) for text, id in vocab.items() if isinstance(id, int))
+        elif isinstance(vocab, list):  # Unigram's pairs of a token and its score
+            yield from enumerate(pair[0] for pair in vocab if isinstance(pair, list) and pair)
+
+    def _copy(self, name: str) -> str:
+        names = (f"{name}.{number}.bak" if number else f"{name}.bak" for number in count())
+        free = next(one for one in names if not os.path.lexists(self.folder / one))
+        shutil.copyfile(self.folder / name, self.folder / free)
+        return free
+
+    def _json(self, name: str) -> dict[str, Any]:
+        """Empty if the file is absent or damaged."""
+        if not (self.folder / name).is_file():
+            return {}
+        try:
+            return parse_json(read_limited(self.folder / name, MAX_TOKENIZER_BYTES) or b"").values
+        except (OSError, Malformed):
+            return {}
+
+
+def other_tokenizers(folder: str, written: Collection[str], source: Source) -> str | None:
+    """A warning if `folder` holds more than the paths `written`, and is not their source."""
+    names = {os.path.basename(path) for path in written}
+    stale = [name for name in _tokenizer_files(Path(folder)) if name not in names]
+    is_source = source.folder == os.path.realpath(folder)
+    return _still_holds(Path(folder), stale) if stale and not is_source else None
+
+
+def _tokenizer_files(folder: Path) -> list[str]:
+    templates = sorted(folder.glob(f"{MORE_TEMPLATES}/*.jinja"))
+    names = [name for name in TOKENIZER_FILES if (folder / name).is_file()]
+    return [*names, *(f"{MORE_TEMPLATES}/{path.name}" for path in templates)]
+
+
+def _still_holds(folder: Path, names: Iterable[str]) -> str:
+    return (
+        f"{folder} still holds an earlier tokenizer's {', '.join(names)}, which may apply to this "
+        "one. Remove what does not belong."
+    )

@@ -1,0 +1,175 @@
+"""Writes a copy of a model for a changed vocabulary. It needs no PyTorch."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokcli.engine.conversion.saving import piece_model_for
+from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.formats.model_folder.model_config import model_config
+from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.formats.model_folder.writer import (
+    dump_json,
+    folder_files,
+    tell_of_loaders,
+    write_files,
+)
+from tokcli.engine.observer import Observer
+from tokcli.engine.spec import Spec
+from tokcli.engine.util.filenames import CONFIG, GENERATION_CONFIG, MODEL_CONFIG
+from tokcli.engine.weights.model import INDEX_FILE, ModelWeights
+from tokcli.engine.weights.other_files import OtherFiles, other_files
+from tokcli.engine.weights.tensors import SafetensorsFile, Tensor
+
+_COPY_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class WrittenModel:
+    """The `tensors` that have a row for each token, and what became of the model's other files."""
+
+    tensors: tuple[str, ...]
+    carried: tuple[str, ...]
+    left_out: tuple[str, ...]
+
+
+def check_folder(path: str) -> None:
+    """The copy gets a folder of its own, so that no original and no stale shard is in it."""
+    if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
+        raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
+    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken", ".gguf"):
+        raise OptionError(
+            "With {}, {} names a folder, not a file such as {}.",
+            Option("weights"),
+            Option("output"),
+            path,
+        )
+
+
+def write_model(
+    path: str,
+    spec: Spec,
+    source: Source,
+    weights: ModelWeights,
+    rows: int,
+    resize: Callable[[Tensor], NDArray[Any]],
+    observer: Observer,
+) -> WrittenModel:
+    """Writes the tokenizer `spec` and its model to a temporary folder, and then renames that.
+
+    `resize` gives the new values, with `rows` rows, of each tensor that has a row for each token.
+    """
+    folder, shards = Path(path).resolve(), weights.shards()
+    per_token = {
+        name: t for shard in shards for name, t in shard.tensors.items() if weights.is_per_token(t)
+    }
+    source = _with_settings_of(weights, source)
+    if not spec.chat_templates and (own := weights.own_tokenizer(offline=True)):
+        spec = replace(spec, chat_templates=own.spec.chat_templates)
+    piece_model = piece_model_for(spec, f"{path}/")
+    files = folder_files(spec, source, piece_model)
+    if weights.config:
+        old_rows = weights.embeddings.shape[0]
+        config = model_config(weights.config, spec, source, old_rows, rows)
+        files[MODEL_CONFIG] = dump_json(config)
+    if weights.index:
+        files[INDEX_FILE] = dump_json(_index(weights, list(per_token.values()), rows))
+    others = other_files(weights, {*files, *(shard.name for shard in shards)})
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
+        temporary = Path(scratch, "model")
+        write_files(temporary, files)
+        for name, original in others.carried.items():
+            (temporary / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, temporary / name)
+        observer.begin("Copying", sum(t.nbytes for s in shards for t in s.tensors.values()), "B")
+        for shard in shards:
+            resized = {name: resize(per_token[name]) for name in shard.tensors.keys() & per_token}
+            with open(temporary / shard.name, "wb") as file:
+                _write_shard(file, shard, resized, observer)
+        observer.end()
+        with suppress(FileNotFoundError):
+            folder.rmdir()  # it is empty, and Windows would not rename onto it
+        temporary.rename(folder)
+    _tell_of_gaps(weights, others, observer)
+    tell_of_loaders(spec, path, files, piece_model, observer)
+    return WrittenModel(tuple(per_token), tuple(others.carried), others.stale)
+
+
+def _with_settings_of(weights: ModelWeights, source: Source) -> Source:
+    """The tokenizer may come from elsewhere, and the model knows best what inputs it takes."""
+    files = {name: data for name, data in source.files.items() if name != GENERATION_CONFIG}
+    for name in (MODEL_CONFIG, GENERATION_CONFIG):
+        if config := weights.read_config(name):
+            files[name] = dump_json(config)
+    if own := weights.read_config(CONFIG):
+        settings = source.json(CONFIG)
+        for key in ("tokenizer_class", "model_input_names"):
+            settings.pop(key, None)
+        files[CONFIG] = dump_json(settings | own)
+    return replace(source, files=files)
+
+
+def _tell_of_gaps(weights: ModelWeights, others: OtherFiles, observer: Observer) -> None:
+    if others.unreachable:
+        observer.warning(
+            f"The hub is out of reach, so any {', '.join(others.unreachable[:3])} or other file "
+            f"of {weights.name} that is not cached is missing from the copy. Run again online."
+        )
+    elif not others.is_listed:
+        observer.notice(
+            f"The files of {weights.name} are not listed, so only the usual ones were carried over."
+        )
+
+
+def _index(weights: ModelWeights, per_token: list[Tensor], rows: int) -> dict[str, Any]:
+    old_rows, stated = weights.embeddings.shape[0], weights.index.get("metadata")
+    totals = dict(stated) if isinstance(stated, dict) else {}
+    amounts = {
+        "total_size": sum(tensor.nbytes for tensor in per_token),
+        "total_parameters": sum(math.prod(tensor.shape) for tensor in per_token),
+    }
+    for key, amount in amounts.items():
+        if isinstance(totals.get(key), int):
+            totals[key] += amount // old_rows * (rows - old_rows)
+    return weights.index | {"metadata": totals}
+
+
+def _write_shard(
+    file: BinaryIO, shard: SafetensorsFile, resized: Mapping[str, NDArray[Any]], observer: Observer
+) -> None:
+    """Other tensors are copied as bytes, so any type will do and no shard is held in memory."""
+    header: dict[str, Any] = {"__metadata__": shard.metadata} if shard.metadata else {}
+    end = 0
+    for name, tensor in shard.tensors.items():
+        array = resized.get(name)
+        shape, size = (
+            (tensor.shape, tensor.nbytes) if array is None else (array.shape, array.nbytes)
+        )
+        header[name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
+        end += size
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name, tensor in shard.tensors.items():
+        if name in resized:
+            file.write(resized[name].reshape(-1).view(np.uint8).data)
+            observer.advance(tensor.nbytes)
+            continue
+        for start in range(0, tensor.nbytes, _COPY_BYTES):
+            observer.advance(
+                file.write(tensor.read(start, min(_COPY_BYTES, tensor.nbytes - start)).data)
+            )
