@@ -8,6 +8,7 @@ from typing import Any
 
 from tokcli.engine.formats.json_fields import Fields
 from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.model_folder.tokenizer_class import WITH_TYPE_IDS, class_settings, class_to_keep, source_class
 from tokcli.engine.formats.tokenizer_json.post_processors import read_post
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import added_fields, token_texts
@@ -25,18 +26,18 @@ _DROPPED = ("chat_template", "name_or_path", "is_local", "fast_tokenizer_files")
 
 
 def tokenizer_config(spec: Spec, source: Source) -> dict[str, Any]:
-    texts = token_texts(spec)
+    texts, name = token_texts(spec), source_class(source)
     config: dict[str, Any] = {
         "tokenizer_class": GENERIC_CLASS,
         "clean_up_tokenization_spaces": False,
     }
-    config |= _carried(source, set(texts.values()))
-    config["tokenizer_class"] = GENERIC_CLASS
-    config |= _role_tokens(spec, source, texts)
-    if any(type_id for _, type_id in spec.post.pair):
-        config.setdefault("model_input_names", ["input_ids", "token_type_ids", "attention_mask"])
+    config |= _carried(class_settings(name, source) | _stated(source), set(texts.values()))
+    config |= {f"{role}_token": texts[id] for role, id in _roles(spec, source, config).items()}
+    if not name and any(type_id for _, type_id in spec.post.pair):
+        config.setdefault("model_input_names", WITH_TYPE_IDS)
     if "added_tokens_decoder" in config:
         config["added_tokens_decoder"] = listed_tokens(spec)
+    config["tokenizer_class"] = class_to_keep(name, config, spec) or GENERIC_CLASS
     return config
 
 
@@ -68,11 +69,20 @@ def listed_tokens(spec: Spec) -> dict[str, dict[str, Any]]:
     return {str(token.id): added_fields(token) for token in spec.added}
 
 
-def _carried(source: Source, tokens: Container[str]) -> dict[str, Any]:
-    """A setting may name only `tokens`: transformers would give any other an ID past the end."""
+def _stated(source: Source) -> dict[str, Any]:
     config = source.json(CONFIG)
     if "added_tokens_decoder" not in config:  # which makes transformers ignore the older file
-        config |= source.json("special_tokens_map.json")
+        older = source.json("special_tokens_map.json")
+        config |= {key: older[key] for key in older if not (key in _TOKEN_LISTS and config.get(key))}
+    # The source's own tokenizer code would look for files that are not written.
+    code = config.pop("auto_map", None)
+    if isinstance(code, dict) and code.keys() - {"AutoTokenizer"}:
+        config["auto_map"] = {key: code[key] for key in code if key != "AutoTokenizer"}
+    return config
+
+
+def _carried(config: Mapping[str, Any], tokens: Container[str]) -> dict[str, Any]:
+    """A setting may name only `tokens`: transformers would give any other an ID past the end."""
     carried: dict[str, Any] = {}
     for key, value in config.items():
         if key in _DROPPED or key.endswith("_file"):
@@ -96,9 +106,12 @@ def _text(token: object) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _role_tokens(spec: Spec, source: Source, texts: Mapping[int, str]) -> dict[str, str]:
+def _roles(spec: Spec, source: Source, config: Mapping[str, Any]) -> dict[str, int]:
     roles = dict(spec.roles)
     is_newly_trained = not (source.spec or spec.format)
     if is_newly_trained and "eos" in roles and not spec.chat_templates:
         roles.setdefault("pad", roles["eos"])
-    return {f"{role}_token": texts[roles[role]] for role in ROLES if role in roles}
+    had_no_pad = source.folder and CONFIG in source.files and not config.get("pad_token")
+    if had_no_pad and "pad" not in source.changed_roles(spec):
+        roles.pop("pad", None)  # the reader guessed it from its spelling
+    return {role: roles[role] for role in ROLES if role in roles}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats import classes
 from tokcli.engine.formats.model_folder.destination import Destination
 from tokcli.engine.formats.model_folder.model_config import generation_config
 from tokcli.engine.formats.model_folder.piece_model import PieceModel
@@ -66,6 +67,11 @@ def tell_of_loaders(
     """Says which loaders will give other IDs for a `folder` that holds `files`."""
     if piece_model.remark:
         (observer.notice if piece_model.data else observer.warning)(piece_model.remark)
+    if MODEL_CONFIG in files and (problem := classes.disagreement(files, spec)):
+        observer.warning(
+            f"{problem}\nKeep the IDs of its tokenizer.json with "
+            f"PreTrainedTokenizerFast.from_pretrained({folder!r})."
+        )
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
