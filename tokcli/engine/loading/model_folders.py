@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 class LocalFolder:
     """Unless `is_whole`, a model's file only lies in it, and the rest may be anything."""
 
+    has_failed = False
+
     def __init__(self, path: str, is_whole: bool = True) -> None:
         self._path, self._is_whole = path or os.curdir, is_whole
 
@@ -47,6 +49,10 @@ class HubFolder:
     def __init__(self, remote: Repository, observer: Observer) -> None:
         self._remote, self._observer = remote, observer
         self._paths: dict[str, str | None] = {}
+
+    @property
+    def has_failed(self) -> bool:
+        return self._remote.failed
 
     def file(self, name: str) -> str | None:
         """Downloads it."""

@@ -81,9 +81,9 @@ def other_files(weights: ModelWeights, written: Collection[str]) -> OtherFiles:
 
 
 def _usual_files(weights: ModelWeights, modules: list[str]) -> Iterator[str]:
-    yield from (MODEL_CONFIG, GENERATION_CONFIG, *_USUAL_FILES)
     for folder in modules:
         yield from (f"{folder}/{name}" for name in _MODULE_FILES)
+    yield from (*_USUAL_FILES, MODEL_CONFIG, GENERATION_CONFIG)
     classes = weights.config.get("auto_map")  # the model's own code, as "module.Class"
     for name in classes.values() if isinstance(classes, dict) else ():
         if isinstance(name, str) and (match := re.fullmatch(r"(\w+)\.\w+", name)):

@@ -87,6 +87,11 @@ def write_model(
     if weights.index:
         files[INDEX_FILE] = dump_json(_index(weights, list(per_token.values()), rows))
     others = other_files(weights, {*files, *(shard.name for shard in shards)})
+    if others.unreachable and weights.folder.has_failed:
+        raise TokcliError(
+            f"The hub failed before any {others.unreachable[0]} of {weights.name} was fetched, so "
+            "the copy would be incomplete.\nNothing was written. Try again later."
+        )
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
@@ -126,8 +131,8 @@ def _with_settings_of(weights: ModelWeights, source: Source) -> Source:
 def _tell_of_gaps(weights: ModelWeights, others: OtherFiles, observer: Observer) -> None:
     if others.unreachable:
         observer.warning(
-            f"The hub is out of reach, so any {', '.join(others.unreachable[:3])} or other file "
-            f"of {weights.name} that is not cached is missing from the copy. Run again online."
+            f"Offline, the copy lacks any file of {weights.name} that is not cached, such as "
+            f"{others.unreachable[0]}. Run online for a whole one."
         )
     elif not others.is_listed:
         observer.notice(
