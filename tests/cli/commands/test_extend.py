@@ -39,7 +39,7 @@ def test_old_rows_stay_and_new_ones_are_means(dtype, tied, sharded, cli, ours, t
     old = make_model(tmp_path / "model", SIZE, dtype=dtype, tied=tied, sharded=sharded, **nested)
     originals = contents(tmp_path / "model")
     result = cli(*ARGUMENTS, "--special", "pad=<pad>")
-    assert "needs fine-tuning" in result.out and f"{tmp_path / 'out'}')" in result.err
+    assert "needs fine-tuning" in result.out and not result.err
     assert contents(tmp_path / "model") == originals
 
     new = read_model(tmp_path / "out")

@@ -112,6 +112,8 @@ class ResizedWeights:
     rows_after: int
     init: Init
     old_text: tuple[str, ...] = ()
+    carried: tuple[str, ...] = ()  # the model's other files, which were copied as they are
+    left_out: tuple[str, ...] = ()  # those that hold the old vocabulary or the old weights
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -194,6 +196,8 @@ class ExtendResult:
                 "tensors": list(self.weights.tensors),
                 "old_text": list(map(str, self.weights.old_text)),
                 "note": FINE_TUNE_NOTE,
+                "carried": list(self.weights.carried),
+                "left_out": list(self.weights.left_out),
             }
         return report
 
