@@ -99,7 +99,9 @@ def test_a_language_model_generates_as_before(tmp_path, name):
 )
 def test_a_saved_folder_encodes_as_its_source(tmp_path, name):
     # `convert` writes the same files, after a verification that takes seconds.
-    write = functools.partial(tokcli.convert, name) if "bert-base" in name else tokcli.load(name).save
+    write = (
+        functools.partial(tokcli.convert, name) if "bert-base" in name else tokcli.load(name).save
+    )
     write(tmp_path)
     old, new = map(AutoTokenizer.from_pretrained, (name, tmp_path))
     more = {"return_offsets_mapping": True, "return_special_tokens_mask": True}

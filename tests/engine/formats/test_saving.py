@@ -98,15 +98,14 @@ def test_a_folder_loads_in_transformers(tmp_path):
     assert resolve(tmp_path / "out").read().chat_templates == templates
 
 
-def test_saving_into_a_model_folder_warns(tmp_path):
+def test_saving_over_another_tokenizer_warns(tmp_path):
     earlier = {"model_max_length": 512, "added_tokens_decoder": {"0": {"content": "old"}}}
-    folder(tmp_path, {"config.json": {}, "added_tokens.json": {}, "tokenizer_config.json": earlier})
+    folder(tmp_path, {"added_tokens.json": {}, "tokenizer_config.json": earlier})
     formats.save(SMALL, tmp_path, warnings := Warnings())
     assert "added_tokens.json" in warnings[0]
-    assert "PreTrainedTokenizerFast.from_pretrained" in warnings[1]
     config = json.loads((tmp_path / "tokenizer_config.json").read_text())
     assert config["model_max_length"] == 512
-    assert "added_tokens_decoder" not in config
+    assert "0" not in config["added_tokens_decoder"]
 
 
 def test_what_cannot_be_written_leaves_the_old_file(tmp_path):

@@ -1,4 +1,4 @@
-"""Which of a model's files a resized copy carries over, from a folder and from a hub on loopback."""
+"""Which of a model's files a resized copy carries over, from a folder and from a mock hub."""
 
 import json
 
@@ -31,7 +31,14 @@ STALE = {
     "checkpoint-5/model.safetensors": b"old",
     "checkpoint-5/trainer_state.json": b"{}",
 }
-LEFT_OUT = ["checkpoint-5/", "last.ckpt", "onnx/", "pytorch_model.bin", "tokenizer.model", "vocab.txt"]
+LEFT_OUT = [
+    "checkpoint-5/",
+    "last.ckpt",
+    "onnx/",
+    "pytorch_model.bin",
+    "tokenizer.model",
+    "vocab.txt",
+]
 
 
 class Heard(tokcli.Observer, list):
@@ -60,7 +67,11 @@ def folder(files, tmp_path):
 def check_copy(out, carried):
     held = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
     assert json.loads(held.pop("config.json").read_text())["vocab_size"] == ROWS + 1
-    assert json.loads(held.pop("generation_config.json").read_text())["eos_token_id"] == [ROWS, 0, 7]
+    assert json.loads(held.pop("generation_config.json").read_text())["eos_token_id"] == [
+        ROWS,
+        0,
+        7,
+    ]
     for name in ("model.safetensors", "tokenizer.json", "tokenizer_config.json"):
         del held[name]
     expected = carried | {"chat_template.jinja": b"{{ messages }}"}
@@ -107,7 +118,7 @@ def test_a_mirror_is_asked_by_name(server, files, tmp_path):
 def test_a_hub_that_fails_halfway_leaves_no_part_of_a_model(server, files, tmp_path):
     server.publish(files)
     server.fault = lambda method, path: "hang-up" if "1_Pooling" in path else None
-    with pytest.raises(TokcliError, match="1_Pooling/config.json"):
+    with pytest.raises(TokcliError, match="any 1_Pooling/config"):
         extend("maker/model", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

@@ -8,9 +8,14 @@ from typing import Any
 
 from tokcli.engine.formats.json_fields import Fields
 from tokcli.engine.formats.limits import Malformed
-from tokcli.engine.formats.model_folder.tokenizer_class import WITH_TYPE_IDS, class_settings, class_to_keep, source_class
-from tokcli.engine.formats.tokenizer_json.post_processors import read_post
 from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.formats.model_folder.tokenizer_class import (
+    WITH_TYPE_IDS,
+    class_settings,
+    class_to_keep,
+    source_class,
+)
+from tokcli.engine.formats.tokenizer_json.post_processors import read_post
 from tokcli.engine.formats.tokenizer_json.writer import added_fields, token_texts
 from tokcli.engine.spec import ROLES, Spec
 from tokcli.engine.util.filenames import CONFIG
@@ -73,7 +78,9 @@ def _stated(source: Source) -> dict[str, Any]:
     config = source.json(CONFIG)
     if "added_tokens_decoder" not in config:  # which makes transformers ignore the older file
         older = source.json("special_tokens_map.json")
-        config |= {key: older[key] for key in older if not (key in _TOKEN_LISTS and config.get(key))}
+        config |= {
+            key: older[key] for key in older if not (key in _TOKEN_LISTS and config.get(key))
+        }
     # The source's own tokenizer code would look for files that are not written.
     code = config.pop("auto_map", None)
     if isinstance(code, dict) and code.keys() - {"AutoTokenizer"}:
