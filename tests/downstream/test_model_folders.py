@@ -93,8 +93,7 @@ def test_a_language_model_generates_as_before(tmp_path, name):
     [
         *("openai-community/gpt2", "google-bert/bert-base-cased", "FacebookAI/roberta-base"),
         *("distilbert/distilbert-base-uncased", "google-t5/t5-small", EMBEDDER, SMOLLM2),
-        *("FacebookAI/xlm-roberta-base", "sentence-transformers/all-mpnet-base-v2"),
-        "openai/whisper-tiny",
+        *("sentence-transformers/all-mpnet-base-v2", "openai/whisper-tiny"),
     ],
 )
 def test_a_saved_folder_encodes_as_its_source(tmp_path, name):

@@ -160,7 +160,7 @@ def refuse_by_class(name: str, config_paths: dict[str, str]) -> None:
     """For a folder with no file that tokcli reads: raises if its class is the reason."""
     from tokcli.engine.formats import classes
 
-    configs = {file: _content(path) for file, path in config_paths.items() if os.path.isfile(path)}
+    configs = {file: read_file(path) for file, path in config_paths.items() if os.path.isfile(path)}
     if error := classes.refusal(configs):
         raise TokcliError(f"{name}: {error}")
 

@@ -43,7 +43,8 @@ def _with_roles(config: Mapping[str, Any], roles: Mapping[str, int | None]) -> d
             elif id is not None and id not in before:
                 updated[key] = [id, *before]
     for part in _text_parts(config):
-        updated[part] = _with_roles(config[part], roles)
+        stated = {role: id for role, id in roles.items() if f"{role}_token_id" in config[part]}
+        updated[part] = _with_roles(config[part], stated)
     return updated
 
 
