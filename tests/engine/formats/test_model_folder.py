@@ -121,7 +121,7 @@ def test_only_training_makes_eos_the_pad(tmp_path):
     ("split", "expected"), [("gpt2", "GPT2Tokenizer"), ("o200k", "PreTrainedTokenizerFast")]
 )
 def test_the_class_is_kept_where_it_keeps_the_pipeline(tmp_path, split, expected):
-    trained("1234 " * 99, split=split).save(tmp_path / "source")
+    trained(split=split).save(tmp_path / "source")
     write(tmp_path / "source", {"tokenizer_config.json": {}, "config.json": {"model_type": "gpt2"}})
     tokcli.convert(tmp_path / "source", tmp_path / "out")
     config = read(tmp_path / "out" / "tokenizer_config.json")

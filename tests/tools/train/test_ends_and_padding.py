@@ -110,3 +110,12 @@ def test_the_smallest_vocabulary_has_room_for_pad():
     assert trained(259, chat_template="chatml").roles["pad"] == 258
     with pytest.raises(TokcliError, match="the minimum is 259"):
         trained(258, chat_template="chatml")
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_told"),
+    [((), True), (("--no-add-eos",), False), (("--chat-template", "chatml"), False)],
+)
+def test_the_summary_tells_of_the_eos_that_ends_each_prompt(cli, flags, is_told):
+    summary = " ".join(cli("train", PROSE, "--vocab", 300, "-o", "out/", *flags).out.split())
+    assert ("end every prompt with EOS" in summary, "--no-add-eos" in summary) == (is_told, is_told)

@@ -10,6 +10,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from tokcli.engine.compiler.pipeline import ends_in_byte_level
 from tokcli.engine.formats import classes
 from tokcli.engine.formats.classes.build import unlisted
 from tokcli.engine.formats.classes.choice import choose
@@ -64,4 +65,9 @@ def class_to_keep(name: str, config: Mapping[str, Any], spec: Spec) -> str | Non
     if name == GENERIC or name not in RECIPES:
         return None
     files = {CONFIG: json.dumps({**config, "tokenizer_class": f"{name}Tokenizer"}).encode()}
+    theirs = classes.as_auto_tokenizer(files, spec)
+    # Two patterns may part ways on a text that no probe holds, so they must be the same.
+    is_split_by_pattern = ends_in_byte_level(spec.pre_tokenizers)
+    if theirs is None or (is_split_by_pattern and theirs.pre_tokenizers != spec.pre_tokenizers):
+        return None
     return None if classes.disagreement(files, spec) else f"{name}Tokenizer"
