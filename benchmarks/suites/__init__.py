@@ -9,6 +9,7 @@ from benchmarks.suites import (
     chunk,
     decode,
     drop_in_tiktoken,
+    drop_in_transformers,
     encode,
     job,
     pack,
@@ -31,4 +32,5 @@ SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "chunk": chunk.contests,
     "worst": worst.contests,
     "drop-in-tiktoken": drop_in_tiktoken.contests,
+    "drop-in-transformers": drop_in_transformers.contests,
 }

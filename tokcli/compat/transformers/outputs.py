@@ -1,0 +1,182 @@
+"""Runs a call on our engine, and gives its columns in the types that transformers returns."""
+
+from __future__ import annotations
+
+from array import array
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from transformers import BatchEncoding
+
+from tokcli import TokcliError, _native
+from tokcli.compat.transformers.accelerator import Accelerator
+from tokcli.compat.transformers.details import Call, LazyEncodings
+from tokcli.compat.transformers.inputs import read_inputs
+from tokcli.compat.transformers.offsets import Located
+from tokcli.compat.transformers.options import Options, apply_settings, is_plain, read_options
+from tokcli.compat.transformers.pipeline import Pipeline
+from tokcli.compat.transformers.rows import Rows
+from tokcli.compat.transformers.template import PostProcessor
+from tokcli.compat.transformers.unsupported import Unsupported
+
+# Laying out rows takes as long as the stock backend needs for about this many characters.
+MIN_CHARACTERS = 128
+# Past this many IDs, making tensors from arrays saves more than the shortcut for one text does.
+_MAX_LONE_IDS = 128
+_NO_OPTIONS = Options()
+_REFUSED = "a text that tokcli refuses, as for a lone surrogate"
+
+
+def is_quicker_in_stock(text: Any, pair: Any, keywords: dict[str, Any]) -> bool:
+    """Whether this is one short text that `_lone_columns` does not serve."""
+    if type(text) is not str or len(text) >= MIN_CHARACTERS:
+        return False
+    if pair is None:
+        return not is_plain(keywords)
+    return type(pair) is str and len(text) + len(pair) < MIN_CHARACTERS
+
+
+def encode(
+    tokenizer: Any, accelerator: Accelerator, text: Any, pair: Any, keywords: dict[str, Any]
+) -> Any:
+    """What the stock `_encode_plus` returns for these arguments. Raises `Unsupported` otherwise."""
+    options = read_options(keywords)
+    inputs = read_inputs(text, pair, options.is_split_into_words)
+    is_lone = len(inputs.texts) == 1 and is_plain(keywords)
+    pipeline, post = _current(tokenizer, accelerator, inputs.texts)
+    with accelerator.settings_lock:
+        call = Call(pipeline, post, inputs, options, *apply_settings(tokenizer, options, is_lone))
+
+    located = None
+    try:
+        if options.return_offsets_mapping:
+            located = accelerator.offset_finder(pipeline).locate(inputs.texts, post)
+        ids, ends = located[:2] if located else pipeline.encode(inputs.texts)
+    except (TokcliError, UnicodeEncodeError):
+        raise Unsupported(_REFUSED) from None
+    # Our engine matched special tokens. If it found none, not matching them gives the same IDs.
+    if call.split_special and not pipeline.snapshot.special.isdisjoint(ids):
+        raise Unsupported("split_special_tokens on a text that holds one")
+
+    rows, masks = None, _masks(tokenizer, options)
+    if columns := is_lone and _lone_columns(call, ids, masks):
+        lengths = [len(ids) + call.template.added]
+    else:
+        rows = call.rows(ends)
+        columns, lengths = _columns(call, rows, ids, masks, located), rows.lengths
+    if options.return_length:
+        columns["length"] = list(lengths)
+    if rows and options.return_overflowing_tokens:
+        columns["overflow_to_sample_mapping"] = list(rows.samples)
+    if options.max_length is None:
+        for length in lengths:
+            tokenizer._eventual_warn_about_too_long_sequence(range(length), None, options.verbose)
+    return _batch_encoding(call, columns, LazyEncodings(call, ids, ends, rows))
+
+
+def encode_ids(
+    tokenizer: Any, accelerator: Accelerator, text: str, add_special_tokens: bool = True
+) -> list[int]:
+    """What the stock `encode` returns for one text and no other option."""
+    pipeline, post = _current(tokenizer, accelerator, [text])
+    if type(add_special_tokens) is not bool or tokenizer.split_special_tokens:
+        raise Unsupported("more than the plainest call")
+    try:
+        ids = pipeline.tokenizer.encode(text.encode(), allow_special=True)
+    except (TokcliError, UnicodeEncodeError):
+        raise Unsupported(_REFUSED) from None
+    with accelerator.settings_lock:
+        apply_settings(tokenizer, _NO_OPTIONS, is_lone=True)
+    prefix, suffix = post.templates[False, add_special_tokens].affixes
+    ids = [*prefix, *ids, *suffix]
+    tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
+    return ids
+
+
+def _current(
+    tokenizer: Any, accelerator: Accelerator, texts: list[str]
+) -> tuple[Pipeline, PostProcessor]:
+    backend = tokenizer._tokenizer
+    if "encode_batch" in vars(backend):
+        raise Unsupported("a backend whose encode_batch was replaced")
+    return accelerator.pipeline(backend, texts), accelerator.post_processor(backend)
+
+
+def _masks(tokenizer: Any, options: Options) -> list[str]:
+    """The names of the masks to return, in their order. Each is also a method of `Rows`."""
+    types, attention = options.return_token_type_ids, options.return_attention_mask
+    names = []
+    if types or (types is None and "token_type_ids" in tokenizer.model_input_names):
+        names.append("token_type_ids")
+    if attention or (attention is None and "attention_mask" in tokenizer.model_input_names):
+        names.append("attention_mask")
+    if options.return_special_tokens_mask:
+        names.append("special_tokens_mask")
+    return names
+
+
+def _lone_columns(call: Call, ids: array[int], masks: list[str]) -> dict[str, Any] | None:
+    """A shortcut for one short text that needs no truncation, or None if it does not apply."""
+    template = call.template
+    if template.has_types or len(ids) > _MAX_LONE_IDS:
+        return None
+    prefix, suffix = template.affixes
+    row = [*prefix, *ids, *suffix]
+    if call.truncation and len(row) >= call.truncation["max_length"]:
+        return None
+    columns = {"input_ids": row}
+    for name in masks:
+        if name == "special_tokens_mask":
+            columns[name] = [1] * len(prefix) + [0] * len(ids) + [1] * len(suffix)
+        else:
+            columns[name] = [1 if name == "attention_mask" else 0] * len(row)
+    if call.inputs.is_batched or call.options.return_tensors is not None:
+        return {name: [values] for name, values in columns.items()}
+    return columns
+
+
+def _columns(
+    call: Call, rows: Rows, ids: array[int], masks: list[str], located: Located | None
+) -> dict[str, Any]:
+    flat = {"input_ids": rows.input_ids(ids)} | {name: getattr(rows, name)() for name in masks}
+    if located:
+        flat["offset_mapping"] = rows.offsets(located.offsets, located.leading_offsets)
+    lengths, tensors = rows.lengths, call.options.return_tensors
+    # Rows of unequal or no length stay lists, so that transformers converts or refuses them.
+    if tensors in ("np", "pt") and 0 < min(lengths) == max(lengths):
+        return {name: _to_array(values, len(lengths)) for name, values in flat.items()}
+    if call.inputs.is_batched or call.options.return_overflowing_tokens or tensors is not None:
+        ends = array("I", accumulate(lengths))
+        return {name: _to_lists(values, ends) for name, values in flat.items()}
+    return {name: _to_list(values) for name, values in flat.items()}
+
+
+def _batch_encoding(call: Call, columns: dict[str, Any], encodings: LazyEncodings) -> Any:
+    """The stock class itself. Three of its methods are replaced on this instance alone."""
+    batch = object.__new__(BatchEncoding)
+    batch.__dict__ = {
+        "data": columns,
+        "_encodings": encodings,
+        "_n_sequences": 2 if call.inputs.is_pair else 1,
+        "tokens": encodings.tokens,
+        "sequence_ids": encodings.sequence_ids,
+        "word_ids": encodings.word_ids,
+    }
+    return batch.convert_to_tensors(call.options.return_tensors)
+
+
+def _to_lists(values: array[int], ends: array[int]) -> list[list[Any]]:
+    if values.typecode == "I":
+        return _native.split_ids(values, ends)
+    pairs = _to_list(values)
+    return [pairs[start:end] for start, end in pairwise([0, *ends])]
+
+
+def _to_list(values: array[int]) -> list[Any]:
+    return values.tolist() if values.typecode == "I" else _native.list_pairs(values.tobytes())
+
+
+def _to_array(values: array[int], rows: int) -> Any:
+    shape = (rows, -1) if values.typecode == "I" else (rows, -1, 2)
+    return np.frombuffer(values, np.uint32).reshape(shape).astype(np.int64)
