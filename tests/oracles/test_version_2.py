@@ -76,6 +76,8 @@ def only_in_version_2(draw, saved):
     file["piece_normalizer"] = random_piece_normalizer(draw)
     if file["model"]["type"] == "WordPiece":
         file["model"]["max_input_chars_per_word"] = None
+    if file["model"]["type"] == "WordLevel":  # or the library gives UNK for an empty text
+        file["pre_tokenizer"] = file["pre_tokenizer"] or {"type": "WhitespaceSplit"}
     return json.dumps(file)
 
 

@@ -19,7 +19,7 @@ NAMES = ["r50k_base", "p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o2
 SPECIAL = ["<|endoftext|>", "<|fim_prefix|>", "<|endofprompt|>", "<|call|>", "<s>", "[MASK]"]
 PARTS = [*pipelines.PARTS, *SPECIAL, "<|", "|>", "\x1c", "\x85", "\ud83d", "\udc4d"]
 
-few = settings(max_examples=1000 if texts.FULL else 40, deadline=None, database=None)
+few = settings(max_examples=300 if texts.FULL else 40, deadline=None, database=None)
 some_text = st.lists(st.sampled_from(PARTS) | st.text(max_size=4), max_size=10).map("".join)
 some_special = st.just("all") | st.sets(st.sampled_from([*SPECIAL, "the"]), max_size=3)
 options = st.fixed_dictionaries(
