@@ -110,7 +110,7 @@ def test_a_project_setting_and_a_baseline_name_the_correction(cli, tmp_path):
     old = as_released("opt", make("opt", tmp_path / "opt"))
     (tmp_path / "a.txt").write_text(TEXT)
     tokcli.count(tmp_path / "a.txt", old, save_baseline=tmp_path / "counts.json")
-    message = cli("count", "a.txt", "-t", "opt", "--baseline", "counts.json").error()
+    message = cli("count", "a.txt", "-t", "opt", "--baseline", "counts.json").error(1)
     assert "before the correction" in message and "--save-baseline" in message
     (tmp_path / "tokcli.toml").write_text(f'tokenizer = "opt"\nexpect = "{old.fingerprint}"\n')
     message = cli("encode", "a.txt").error(1)

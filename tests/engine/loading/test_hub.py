@@ -272,3 +272,18 @@ def test_a_bad_timeout_is_named(server, monkeypatch):
     monkeypatch.setenv("TOKCLI_HUB_TIMEOUT", "soon")
     with pytest.raises(TokcliError, match="TOKCLI_HUB_TIMEOUT is a number of seconds"):
         tokcli.load("maker/model")
+
+
+@pytest.mark.parametrize("has_older_copy", [False, True])
+def test_a_repository_that_is_now_refused_still_decodes_old_ids(server, cli, has_older_copy):
+    vocab = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nab\nba\n"
+    if has_older_copy:
+        copy_of_0_1_0({"vocab.txt": vocab})
+    server.publish(
+        {"vocab.txt": vocab, "config.json": {"tokenizer_class": "BertJapaneseTokenizer"}}
+    )
+    with pytest.raises(TokcliError, match="BertJapaneseTokenizer") as refusal:
+        tokcli.load("maker/model")
+    assert "damaged" not in str(refusal.value)
+    stored = '{"tokenizer": "tk1:5c484ccc4225f42e1316206d25bdfba2", "ids": [5, 6]}'  # by 0.1.0
+    assert cli("decode", "-t", "maker/model", input=stored).out == "ab ba"

@@ -42,7 +42,7 @@ class Repository:
 
     Args:
         name: What the user called it.
-        is_cached: Whether cached files could stand in, which makes the hub worth less of a wait.
+        is_cached: Whether there are cached files to fall back on, which shortens the wait.
 
     Attributes:
         offline: Whether the network is forbidden, or the hub has failed.

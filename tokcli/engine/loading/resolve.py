@@ -165,7 +165,7 @@ def _from_hub(
         try:
             return files.read()
         except TokcliError as error:
-            if files.read_uncorrected():  # the copy is sound, and its class is refused
+            if files.read_uncorrected():  # the copy is undamaged, and its class is refused
                 raise
             raise with_advice(error) from None
 

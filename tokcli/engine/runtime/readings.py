@@ -83,8 +83,7 @@ def _since(today: BaseTokenizer | NoLongerRead, old: Spec) -> str:
         "added tokens": set(old.added) != set(new.added),
         "normalizer": old.normalizers != new.normalizers,
         "split": old.pre_tokenizers != new.pre_tokenizers,
-        "tokens around a text": (old.post.prefix, old.post.suffix)
-        != (new.post.prefix, new.post.suffix),
+        "post-processor": (old.post.prefix, old.post.suffix) != (new.post.prefix, new.post.suffix),
     }
     *others, last = [part for part, differs in parts.items() if differs] or ["pipeline"]
     changed = f"{', '.join(others)} and {last}" if others else last

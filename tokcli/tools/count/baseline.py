@@ -7,7 +7,7 @@ import os
 import re
 
 from tokcli.engine.documents.urls import check_not_url
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import CheckFailed, Message, Option, OptionError, TokcliError
 from tokcli.engine.runtime.readings import correction
 from tokcli.engine.sizes import parse_size
 from tokcli.engine.util.files import read_limited, write_atomic
@@ -120,12 +120,10 @@ def read_baseline(path: str, tokenizer: Tokenizer, flags: Mapping[str, Any]) -> 
     _validate(saved, path)
     if saved["fingerprint"] != tokenizer.fingerprint:
         if corrected := correction(tokenizer, saved["fingerprint"]):
-            raise OptionError(
-                "{} was made with {}.\nIts counts may differ, so make it again with {}.",
-                path,
-                corrected,
-                Option("save_baseline"),
+            advice = Message(
+                "Its counts may differ, so make it again with {}.", Option("save_baseline")
             )
+            raise CheckFailed(Message("{} was made with {}.\n{}", path, corrected, advice))
         then = f"{saved['tokenizer']} ({saved['fingerprint']})".replace("\n", " ")
         raise TokcliError(
             f"{path} was made with another tokenizer: {then}, not {tokenizer.name} "
