@@ -14,6 +14,7 @@ from tests.command import PATIENCE
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+DOWNSTREAM = "docs/downstream.md"  # its recipes need PyTorch, so tests/downstream runs them
 GAP = "…"  # in an example's output: any text within a line, or alone, any lines
 
 

@@ -10,6 +10,7 @@ import pytest
 from docs import commands
 from tests import real
 from tests.docs.pages import (
+    DOWNSTREAM,
     PAGES,
     ROOT,
     Example,
@@ -40,7 +41,7 @@ def require_tokenizers(block):
             real.data("openai")
 
 
-@pytest.mark.parametrize("page", pages_with("console", "python", "pycon"))
+@pytest.mark.parametrize("page", sorted({*pages_with("console", "python", "pycon")} - {DOWNSTREAM}))
 def test_examples_print_what_is_shown(page, tmp_path):
     folder = fresh_checkout(tmp_path)
     for language, block in blocks(page):
@@ -87,8 +88,8 @@ def test_commands_parse(page):
                     load_command(name).values(given_texts(context.params))
 
 
-# These two also speak of other programs' flags.
-@pytest.mark.parametrize("page", sorted({*PAGES} - {"docs/performance.md", "docs/contributing.md"}))
+# These also speak of other programs' flags.
+@pytest.mark.parametrize("page", sorted({*PAGES} - {"docs/performance.md", "docs/contributing.md", DOWNSTREAM}))
 def test_flags_in_the_text_exist(page):
     parameters = [parameter for name in COMMANDS for parameter in command_named(name).params]
     known = {flag for each in parameters for flag in each.opts + each.secondary_opts}
