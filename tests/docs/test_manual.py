@@ -89,7 +89,9 @@ def test_commands_parse(page):
 
 
 # These also speak of other programs' flags.
-@pytest.mark.parametrize("page", sorted({*PAGES} - {"docs/performance.md", "docs/contributing.md", DOWNSTREAM}))
+@pytest.mark.parametrize(
+    "page", sorted({*PAGES} - {"docs/performance.md", "docs/contributing.md", DOWNSTREAM})
+)
 def test_flags_in_the_text_exist(page):
     parameters = [parameter for name in COMMANDS for parameter in command_named(name).params]
     known = {flag for each in parameters for flag in each.opts + each.secondary_opts}

@@ -3,8 +3,9 @@
 import ast
 import functools
 import json
-import os
 import re
+from dataclasses import replace
+from itertools import zip_longest
 
 import pytest
 import sentencepiece
@@ -51,6 +52,21 @@ def vocabulary(folder, model_type="llama", wrapper=None):
     return llama_cpp.convert(folder, folder.with_suffix(".gguf"), "--vocab-only", wrapper=wrapper)
 
 
+def published(name):
+    """XLM-R keeps only its commonest pieces, since all of them take a minute to convert."""
+    tokenizer = real.tokenizer(name)
+    if name != "xlm-roberta":
+        return tokenizer
+    spec, model = tokenizer.spec, tokenizer.spec.model
+    smaller = replace(
+        spec,
+        added=tuple(token for token in spec.added if token.id < 5000),
+        model=replace(model, tokens=model.tokens[:5000], scores=model.scores[:5000]),
+        roles={role: id for role, id in spec.roles.items() if id < 5000},
+    )
+    return tokcli.Tokenizer.from_spec(smaller)
+
+
 def train(folder, **options):
     tokenizer = tokcli.train(texts=text().splitlines(True), vocab=3000, **options)
     tokenizer.save(f"{folder}/")
@@ -60,9 +76,9 @@ def train(folder, **options):
 def difference(gguf, tokenizer, text, **flags):
     """The first few pieces from where llama.cpp and tokcli differ, or None."""
     both = llama_cpp.tokenize(gguf, text, **flags), tokenizer.encode(text, **flags)
-    start = len(os.path.commonprefix(both))
-    if both[0] != both[1]:
-        return [[tokenizer.vocabulary.text(id) for id in ids[start:][:6]] for ids in both]
+    for start, (theirs, ours) in enumerate(zip_longest(*both)):
+        if theirs != ours:
+            return [[tokenizer.vocabulary.text(id) for id in ids[start:][:6]] for ids in both]
     return None
 
 
@@ -109,7 +125,7 @@ def test_the_report_names_just_the_tokens_that_llama_cpp_never_produces(
     source, model_type, portable, tmp_path
 ):
     folder = tmp_path / "model"
-    result = tokcli.extend(real.tokenizer(source), f"{folder}/", add=WORDS, portable=portable)
+    result = tokcli.extend(published(source), f"{folder}/", add=WORDS, portable=portable)
     gguf = vocabulary(folder, model_type)
     ids = llama_cpp.tokenize(gguf, SENTENCE)
     assert never_produced(result, ids) == said(result, "llama.cpp", "never_produced")

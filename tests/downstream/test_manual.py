@@ -2,8 +2,9 @@
 
 import json
 import re
-import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import tokcli
 from tests import real
@@ -13,9 +14,8 @@ from tests.downstream import llama_cpp
 
 def installed(tool):
     if tool == "llama.cpp":
-        command = [llama_cpp.program("llama-completion"), "--version"]
-        printed = subprocess.run(command, capture_output=True, text=True).stderr
-        return "build " + re.search(r"version: (\d+)", printed)[1]
+        (record,) = Path(sys.prefix).glob("conda-meta/llama.cpp-*.json")
+        return "build " + json.loads(record.read_text())["version"]
     if tool == "convert_hf_to_gguf.py":
         return "llama-cpp-python " + real.llama_cpp_source().parents[1].name.rpartition("-")[2]
     return version(tool).partition("+")[0]

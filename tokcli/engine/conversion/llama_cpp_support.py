@@ -8,8 +8,8 @@ from typing import Any
 from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
 from tokcli.engine.conversion.llama_cpp_converter import recognised_as
-from tokcli.engine.conversion.to_sentencepiece import sentencepiece_normalizer
-from tokcli.engine.errors import Message, Option
+from tokcli.engine.conversion.to_gguf import to_gguf
+from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.model_folder.piece_model import is_sentencepiece_style
 from tokcli.engine.runtime.base import BaseTokenizer
 
@@ -41,7 +41,7 @@ class LlamaCppSupport:
 
 def llama_cpp_support(tokenizer: BaseTokenizer) -> LlamaCppSupport:
     if is_sentencepiece_style(tokenizer.spec):
-        reason, advice = _sentencepiece_difference(tokenizer), None
+        reason, advice = _blocker(tokenizer), None
         if tokenizer.model == "unigram":
             advice = (
                 "Its converter keeps Unigram only for models like T5 and XLM-R, and otherwise "
@@ -50,8 +50,7 @@ def llama_cpp_support(tokenizer: BaseTokenizer) -> LlamaCppSupport:
         return LlamaCppSupport(None if reason else _DEFAULT, reason, _DEFAULT, _DEFAULT, advice)
     if not is_byte_level_bpe(tokenizer.spec):
         if tokenizer.model == "wordpiece":
-            reason = "llama.cpp runs WordPiece by rules of its own, which are close to BERT's."
-            return LlamaCppSupport(None, reason, None, recognised_as(tokenizer))
+            return LlamaCppSupport(None, _blocker(tokenizer), None, recognised_as(tokenizer))
         reason = Message(
             "llama.cpp does not run this kind of model. Train BPE with {}.", Option("split", "gpt2")
         )
@@ -62,26 +61,11 @@ def llama_cpp_support(tokenizer: BaseTokenizer) -> LlamaCppSupport:
     return LlamaCppSupport(match.name, match.reason, match.nearest, name, advice)
 
 
-def _sentencepiece_difference(tokenizer: BaseTokenizer) -> str | None:
+def _blocker(tokenizer: BaseTokenizer) -> str | None:
+    """The first thing in the tokenizer that llama.cpp has no way to run."""
     caveats = Caveats()
-    normalizer = sentencepiece_normalizer(tokenizer.spec, caveats)
-    has_bytes = tokenizer.vocabulary.has_byte_tokens
-    if caveats.blockers:
-        return caveats.blockers[0]
-    if tokenizer.model == "unigram":
-        if has_bytes:
-            return Message(
-                "llama.cpp's Unigram has no byte fallback, so an unseen character is unknown. "
-                "Train with {}.",
-                Option("byte_fallback", False),
-            )
-    elif normalizer.charmap or normalizer.remove_extra_whitespaces:
-        return (
-            "llama.cpp's BPE changes no text, and this tokenizer maps characters or drops spaces."
-        )
-    elif not has_bytes:
-        return Message(
-            "llama.cpp's BPE needs byte tokens, or aborts at an unseen character. Train with {}.",
-            Option("byte_fallback", True),
-        )
-    return None
+    try:
+        to_gguf(tokenizer, caveats)
+    except TokcliError as error:
+        return Message.of(error)
+    return next(iter(caveats.blockers), None)

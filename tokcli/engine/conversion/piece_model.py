@@ -14,7 +14,7 @@ from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.conversion.verify import Verification
 from tokcli.engine.errors import Message
-from tokcli.engine.formats.model_folder.piece_model import PieceModel
+from tokcli.engine.formats.model_folder.piece_model import PieceModel, is_like_xlm_roberta
 from tokcli.engine.formats.sentencepiece.writer import dump_sentencepiece
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.scores import round_score
@@ -32,6 +32,8 @@ def piece_model(spec: s.Spec) -> PieceModel:
     pieces = to_sentencepiece(source.from_spec(replace(spec, added=tuple(added)), ""), caveats)
     if caveats.blockers:
         return _left_out(caveats.blockers[0])
+    if is_like_xlm_roberta(spec):  # the converter reads its tokenizer.json
+        return PieceModel(pieces)
     data, verification = _verified(source, pieces)
     if not verification.reasons(caveats):
         return PieceModel(pieces, data)
@@ -61,20 +63,23 @@ def _left_out(reason: str) -> PieceModel:
 def _verified(source: BaseTokenizer, pieces: s.Spec) -> tuple[bytes, Verification]:
     data = dump_sentencepiece(pieces)
     verification = Verification(source, source.from_spec(formats.read(data, PIECE_MODEL), ""))
-    verification.run(None)
+    verification.run(None, decode=False)  # llama.cpp has a decoder of its own
     return data, verification
 
 
 def _model_alone(spec: s.Spec, pieces: s.Spec) -> s.Spec:
     """`spec` with the normalizer and decoder of `pieces`, and no added token that text matches."""
-    if isinstance(model := spec.model, s.Unigram):  # so that sums of 32 and 64 bits tie alike
-        model = replace(model, scores=tuple(map(round_score, model.scores)))
+    specials = [s.AddedToken(t.id, t.text, typeable=False) for t in spec.added if t.special]
+    if isinstance(model := spec.model, s.Unigram):
+        # `tokenizers` also finds a special token as a piece, and adds scores in 64 bits.
+        hidden = {token.id: f"<gap {token.id}>" for token in specials}
+        tokens = tuple(hidden.get(id, token) for id, token in enumerate(model.tokens))
+        model = replace(model, tokens=tokens, scores=tuple(map(round_score, model.scores)))
     splits = (
         replace(step, prepend="never") if isinstance(step, s.Metaspace) else step
         for step in spec.pre_tokenizers
         if not isinstance(step, s.WhitespaceSplit)
     )
-    specials = (s.AddedToken(t.id, t.text, typeable=False) for t in spec.added if t.special)
     return replace(
         spec,
         added=tuple(specials),

@@ -82,8 +82,8 @@ class Verification:
     checks: list[CheckCounts] = field(default_factory=list)
     mismatch: Mismatch | None = None
 
-    def run(self, corpus: Documents | None) -> None:
-        self._check("built-in samples", (text.encode() for text in sample_texts()), decode=True)
+    def run(self, corpus: Documents | None, *, decode: bool = True) -> None:
+        self._check("built-in samples", (text.encode() for text in sample_texts()), decode=decode)
         self._check("vocabulary", self._vocabulary_texts())
         # The added tokens that both libraries match in text.
         matched = {token.text for token in self.converted.spec.added if token.typeable}

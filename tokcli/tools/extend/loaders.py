@@ -18,14 +18,25 @@ from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
-from tokcli.engine.formats.model_folder.piece_model import is_sentencepiece_style
+from tokcli.engine.formats.model_folder.piece_model import (
+    is_like_xlm_roberta,
+    is_sentencepiece_style,
+)
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.filenames import MODEL_CONFIG
 from tokcli.tools.extend.additions import ExtendedSpec
 from tokcli.tools.extend.result import LoaderProblem
 
 # Beside these, AutoTokenizer builds the model's own class, whatever tokenizer_config.json names.
-REBUILDING_MODEL_TYPES = ("qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp")
+REBUILDING_MODEL_TYPES = (
+    "qwen2",
+    "qwen3_5",
+    "qwen3_5_moe",
+    "qwen3_5_moe_text",
+    "qwen4_exp",
+    "hyperclovax_vision_v2",
+    "siglip2",
+)
 
 _LLAMA_CPP = "llama.cpp"
 _PORTABLE = Message("{} adds a form that it does produce.", Option("portable", True))
@@ -51,7 +62,7 @@ def loader_problems(
         yield from _byte_level(old, new, unmerged, added)
     elif new.model == "wordpiece":
         yield from _wordpiece(old, new, added)
-    elif _is_like_xlm_roberta(new.spec):
+    elif is_like_xlm_roberta(new.spec):
         reason = "Its converter leaves out the tokens that are added to a model like XLM-R."
         yield from _never_produced(new, added, reason)
     elif is_sentencepiece_style(new.spec):
@@ -107,12 +118,6 @@ def _wordpiece(
     yield from _never_produced(new, lost, reason)
     yield from _inside_words(found)
     yield from _unrecognised(old, new)
-
-
-def _is_like_xlm_roberta(spec: s.Spec) -> bool:
-    """T5, the other model whose Unigram llama.cpp runs, puts no token before a text."""
-    has_charmap = any(isinstance(step, s.Precompiled) for step in spec.normalizers)
-    return isinstance(spec.model, s.Unigram) and has_charmap and bool(spec.post.prefix)
 
 
 def _never_produced(

@@ -33,6 +33,12 @@ def is_sentencepiece_style(spec: s.Spec) -> bool:
     return any(map(_marks_spaces, (*spec.normalizers, *spec.pre_tokenizers)))
 
 
+def is_like_xlm_roberta(spec: s.Spec) -> bool:
+    """T5, the other model whose Unigram llama.cpp runs, puts no token before a text."""
+    has_charmap = any(isinstance(step, s.Precompiled) for step in spec.normalizers)
+    return isinstance(spec.model, s.Unigram) and has_charmap and bool(spec.post.prefix)
+
+
 def _marks_spaces(step: s.Normalizer | s.PreTokenizer) -> bool:
     match step:
         case s.Metaspace("▁") | s.Replace(s.Pattern(" "), "▁") | s.SentencePieceNormalizer():
