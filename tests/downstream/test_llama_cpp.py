@@ -10,7 +10,6 @@ from itertools import zip_longest
 import pytest
 import sentencepiece
 from transformers import AutoTokenizer
-from transformers.models.auto import tokenization_auto
 
 import tokcli
 from tests import real
@@ -18,7 +17,6 @@ from tests.docs.pages import ROOT
 from tests.downstream import llama_cpp
 from tokcli.engine.conversion import llama_cpp_converter
 from tokcli.engine.spec.patterns import PATTERNS
-from tokcli.tools.extend.loaders import REBUILDING_MODEL_TYPES
 
 LANGUAGES = ("eng", "fra", "rus", "hin", "tha", "jpn")
 WORDS = ["Kubernetes", "kubectl", "New York", "<tool>"]
@@ -101,13 +99,6 @@ def test_the_probe_and_its_hashes_are_the_converters():
     assert len(named) == source.count("if chkhsh ==")
     digits = llama_cpp_converter.HASH_DIGITS
     assert {hash[:digits]: name for hash, name in named} == llama_cpp_converter.NAMES
-
-
-def test_the_model_types_that_rebuild_a_tokenizer_are_those_of_transformers():
-    classes = tokenization_auto.TOKENIZER_MAPPING_NAMES
-    overriding = tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS
-    rebuilding = {name for name in overriding if classes[name] != "TokenizersBackend"}
-    assert rebuilding == {*REBUILDING_MODEL_TYPES}
 
 
 @pytest.mark.parametrize(

@@ -124,3 +124,10 @@ def test_old_text_is_affected_only_through_an_output_layer(architecture, options
     result = extended_model({"architectures": architecture and [architecture]}, **options)
     notes = result.to_dict()["weights"]["old_text"]
     assert all(phrase in note for phrase, note in zip(phrases, notes, strict=True))
+
+
+def test_gguf_takes_a_word_only_in_its_portable_form():
+    with pytest.raises(tokcli.TokcliError, match="use portable=True"):
+        tokcli.extend(trained(), "new.gguf", add="Kubernetes")
+    tokcli.extend(trained(), "new.gguf", add="Kubernetes", portable=True)
+    assert len(tokcli.load("new.gguf").encode("Kubernetes")) == 1

@@ -57,7 +57,7 @@ def build_extension(
     script = None if options.script in (None, ANY) else Script(options.script)
     base = source
     if target_of(path) == "hf" and not isinstance(source.spec.model, JsonModel):
-        as_json = _verified(source, path, options.lossy, observer, better_extension=".model")
+        as_json = _verified(source, path, options.lossy, observer, _other_format(".model"))
         base = Tokenizer.from_spec(as_json.spec, source.name)
 
     builder = VocabBuilder(base)
@@ -89,7 +89,10 @@ def build_extension(
         )
 
     in_memory = Tokenizer.from_spec(extended.spec, f"{source.name}, once extended,")
-    conversion = _verified(in_memory, path, options.lossy, observer, better_extension=".json")
+    better = _other_format(".json")
+    if target_of(path) == "gguf" and options.add and not options.portable:
+        better = Message("use {}", Option("portable", True))
+    conversion = _verified(in_memory, path, options.lossy, observer, better)
     tokenizer, vocabulary = conversion.converted, conversion.converted.vocabulary
     _warn_of_spaces(base, tokenizer, options.add, observer)
     problems = loader_problems(base, tokenizer, extended, options.model_type)
@@ -113,15 +116,18 @@ def build_extension(
     return Extension(conversion, result)
 
 
+def _other_format(extension: str) -> Message:
+    return Message("name a {} for {}", extension, Option("output"))
+
+
 def _verified(
-    tokenizer: Tokenizer, path: str, lossy: bool, observer: Observer, better_extension: str
+    tokenizer: Tokenizer, path: str, lossy: bool, observer: Observer, better: Message
 ) -> Conversion[Tokenizer]:
-    """Converts it for `path`. A refusal recommends the format of `better_extension`."""
+    """Converts it for `path`. A refusal recommends `better`."""
     conversion = convert(tokenizer, path)
     if not conversion.exact:
         if not lossy:
-            options = Option("output"), Option("lossy", True)
-            remedy = Message("name a {} for {}, or add {}", better_extension, *options)
+            remedy = Message("{}, or add {}", better, Option("lossy", True))
             raise TokcliError(conversion.refusal(remedy))
         observer.warning(Message("The new format is not exact. {}", conversion.reasons[0]))
     for note in conversion.notes:

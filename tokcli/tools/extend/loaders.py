@@ -15,6 +15,7 @@ from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_toke
 from tokcli.engine.conversion.llama_cpp_converter import recognised_as
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
+from tokcli.engine.formats import classes
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
@@ -22,21 +23,12 @@ from tokcli.engine.formats.model_folder.piece_model import (
     is_like_xlm_roberta,
     is_sentencepiece_style,
 )
+from tokcli.engine.formats.model_folder.settings import GENERIC_CLASS
+from tokcli.engine.formats.model_folder.writer import dump_json
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.util.filenames import MODEL_CONFIG
+from tokcli.engine.util.filenames import CONFIG, MODEL_CONFIG
 from tokcli.tools.extend.additions import ExtendedSpec
 from tokcli.tools.extend.result import LoaderProblem
-
-# Beside these, AutoTokenizer builds the model's own class, whatever tokenizer_config.json names.
-REBUILDING_MODEL_TYPES = (
-    "qwen2",
-    "qwen3_5",
-    "qwen3_5_moe",
-    "qwen3_5_moe_text",
-    "qwen4_exp",
-    "hyperclovax_vision_v2",
-    "siglip2",
-)
 
 _LLAMA_CPP = "llama.cpp"
 _PORTABLE = Message("{} adds a form that it does produce.", Option("portable", True))
@@ -58,7 +50,7 @@ def loader_problems(
     added = [token for token in new.spec.added if token.id in extended.old_ids]
     if is_byte_level_bpe(new.spec):
         unmerged = _unmerged(new, extended.entries)
-        yield from _auto_tokenizer(unmerged, model_type)
+        yield from _auto_tokenizer(new, unmerged, model_type)
         yield from _byte_level(old, new, unmerged, added)
     elif new.model == "wordpiece":
         yield from _wordpiece(old, new, added)
@@ -79,8 +71,16 @@ def _unmerged(new: Tokenizer, entries: Collection[bytes]) -> tuple[int, ...]:
     return tuple(sorted({ids[0] for ids, merged in encodings if ids and ids != merged}))
 
 
-def _auto_tokenizer(unmerged: tuple[int, ...], model_type: str | None) -> Iterator[LoaderProblem]:
-    if unmerged and model_type in (None, *REBUILDING_MODEL_TYPES):
+def _auto_tokenizer(
+    new: Tokenizer, unmerged: tuple[int, ...], model_type: str | None
+) -> Iterator[LoaderProblem]:
+    """Some models get their own class, whatever tokenizer_config.json names. Qwen's are such."""
+    files = {
+        CONFIG: dump_json({"tokenizer_class": GENERIC_CLASS}),
+        MODEL_CONFIG: dump_json({"model_type": model_type or "qwen2"}),
+    }
+    loaded = classes.as_auto_tokenizer(files, new.spec) if unmerged else None
+    if loaded and not getattr(loaded.model, "ignore_merges", False):
         yield LoaderProblem(
             "AutoTokenizer",
             "never_produced",

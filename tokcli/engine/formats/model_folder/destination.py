@@ -25,6 +25,7 @@ from tokcli.engine.util.filenames import (
     MAX_TOKENIZER_BYTES,
     MODEL_CONFIG,
     MORE_TEMPLATES,
+    PIECE_MODEL,
     TOKENIZER_FILES,
 )
 from tokcli.engine.util.files import read_limited
@@ -47,8 +48,9 @@ class Destination:
         self.model_config = self._json(MODEL_CONFIG)
         self._config = self._json(CONFIG)
         self._held = _tokenizer_files(folder)
+        self._is_source = source.folder == os.path.realpath(folder)
         # The folder's own tokenizer is saved again, with no token more or less.
-        self._is_resaved = source.folder == os.path.realpath(folder) and source.has_tokens_of(spec)
+        self._is_resaved = self._is_source and source.has_tokens_of(spec)
         self._misfit = self._find_misfit()
 
     def settings(self, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,6 +80,8 @@ class Destination:
 
     def keeps(self, name: str) -> bool:
         """Whether a file of the source must give way to that of the model here."""
+        if name == PIECE_MODEL:  # it may be the very file that the tokenizer was read from
+            return self._is_source and name in self._held
         return name == GENERATION_CONFIG and self._has_model
 
     def warnings(self, files: Mapping[str, bytes]) -> Iterator[str]:
