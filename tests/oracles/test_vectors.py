@@ -44,12 +44,6 @@ def test_gguf(name):
             assert tokenizer.decode(ids) == text
 
 
-@pytest.mark.parametrize("name", ["aquila", "gpt-neox"])
-def test_gguf_without_a_pre_tokenizer_is_refused(name):
-    with pytest.raises(tokcli.TokcliError, match=r"names no pre-tokenizer.*split"):
-        tokcli.load(real.gguf(name))
-
-
 def test_gguf_unigram_is_the_model_that_it_was_made_from():
     """This vocabulary, XLM-R's, comes without vectors."""
     tokenizer, stock = tokcli.load(real.gguf("nomic-bert-moe")), library("xlm-roberta-spiece")

@@ -107,7 +107,7 @@ def _wordpiece(spec: s.Spec, model: s.WordPiece, caveats: Caveats) -> s.Spec:
     strips = s.StripAccents() in spec.normalizers or bool(bert and bert.strip_accents)
     if strips:
         caveats.blockers.append(
-            "llama.cpp strips more than BERT's accents: it loses the vowels of Hindi and Korean."
+            "llama.cpp strips accents otherwise than BERT does, which changes Hindi and Korean."
         )
     else:
         caveats.blockers.append(

@@ -24,11 +24,15 @@ _FIRST_NAMES = """
     minimax-m2 tekken pixtral starcoder refact command-r smollm codeshell exaone minerva-7b falcon
     bloom poro-chat gpt3-finnish viking deepseek-coder deepseek-llm deepseek-v3 hunyuan-dense
 """
+_DEFAULT_WARNING = (
+    "it names no pre-tokenizer of its own, so llama.cpp's default is used. "
+    "The model's tokenizer.json may give other IDs."
+)
 _NAME_OF_PATTERN = {PATTERNS["llama3"]: "llama3", PATTERNS["tekken"]: "tekken"}
 
 
 def read_bpe(file: GgufVocabulary, pattern: str | None) -> s.Spec:
-    name = "gemma4" if file.model == "gemma4" else file.fields.get("pre", str, "")
+    name = "gemma4" if file.model == "gemma4" else file.fields.get("pre", str, "") or "default"
     pre = _named(name) if pattern is None else _with_pattern(file, name, pattern)
     normalizers, splits = pre.normalizers, pre.splits
     if file.model == "whitespace":
@@ -59,19 +63,18 @@ def read_bpe(file: GgufVocabulary, pattern: str | None) -> s.Spec:
         model=model,
         post=post,
         decoders=_decoders(file, pre),
+        warnings=(_DEFAULT_WARNING,) if name == "default" and pattern is None else (),
     )
 
 
 def _named(name: str) -> PreTokenizer:
     if name in PRE_TOKENIZERS:
         return PRE_TOKENIZERS[name]
-    problem = "names no pre-tokenizer"
-    if name:
-        problem = f"has the unknown pre-tokenizer {short_repr(name)}"
     raise Malformed(
         Message(
-            "it {}. Use the model's tokenizer.json, or give {} or {}.",
-            problem,
+            "it has the unknown pre-tokenizer {}. "
+            "Use the model's tokenizer.json, or give {} or {}.",
+            short_repr(name),
             Option("split"),
             Option("pattern"),
         )

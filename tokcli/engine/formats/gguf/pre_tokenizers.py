@@ -18,7 +18,7 @@ class PreTokenizer(Value):
         alphabet: What merges start from: bytes, or characters with byte tokens or the unknown
             token for those that the vocabulary lacks.
         approximation: What llama.cpp runs in place of `splits`, which are then the maker's.
-        difference: What that does differently, as the end of a sentence.
+        difference: How that, or an older build, departs from `splits`, as the end of a sentence.
         adds_bos: Whether BOS comes first where the file does not say.
         forces_bos: Whether it does so even where the file says no.
     """
@@ -47,7 +47,7 @@ def _whole_tokens(pre_tokenizer: PreTokenizer, *, bos: bool = False) -> PreToken
 
 def _by_ascii_case(name: str, known: PreTokenizer) -> PreTokenizer:
     """The maker's pattern, where llama.cpp runs that of `known`."""
-    difference = "cuts ÉCOLE after the É, and in some builds Hindi and Thai at each vowel sign"
+    difference = f"cuts ÉCOLE after the É, and {_CUTS_MARKS}"
     maker = (split(PATTERNS[name]),)
     return replace(known, splits=maker, approximation=known.splits, difference=difference)
 
@@ -66,7 +66,9 @@ ESCAPE_SPACES = s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK)
 
 _GPT2 = PATTERNS["gpt2"]
 _LLAMA3 = _chain(PATTERNS["llama3"])
-_GPT4O = _chain(p.ASCII_CASED_O200K)
+_CUTS_MARKS = "in some builds cuts Hindi and Thai at each vowel sign"
+_CUTS_TILDES = "in some builds does not take ~ for a symbol"
+_GPT4O = replace(_chain(p.ASCII_CASED_O200K), difference=_CUTS_MARKS)
 _TEKKEN = _whole_tokens(_chain(p.ASCII_CASED_TEKKEN), bos=True)
 _LINES = PreTokenizer((split(p.NEWLINES),), (ESCAPE_SPACES,), "characters")
 _AFTER_THOUSANDS = split(p.THOUSANDS, "merged_with_previous")
@@ -103,9 +105,11 @@ _TABLE = {
     "deepseek-coder": _deepseek(p.DEEPSEEK_CODER),
     "deepseek-llm": _deepseek(p.DEEPSEEK_LLM),
     "deepseek-v3 hunyuan-dense hy_v4 joyai-llm": (
-        _chain(p.THREE_DIGITS, p.HAN_AND_KANA, p.DEEPSEEK_V3)
+        replace(_chain(p.THREE_DIGITS, p.HAN_AND_KANA, p.DEEPSEEK_V3), difference=_CUTS_TILDES)
     ),
-    "afmoe": _chain(_AFTER_THOUSANDS, p.AFMOE_SCRIPTS, p.DEEPSEEK_V3),
+    "afmoe": replace(
+        _chain(_AFTER_THOUSANDS, p.AFMOE_SCRIPTS, p.DEEPSEEK_V3), difference=_CUTS_TILDES
+    ),
     "chameleon": replace(_chain(*p.CHAMELEON, _GPT2), adds_bos=True),
     "exaone-moe": _chain(p.EXAONE_MOE),
     "flint": _chain(p.THREE_DIGITS, p.HAN_AND_KANA, p.FLINT),

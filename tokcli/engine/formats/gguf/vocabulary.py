@@ -90,6 +90,8 @@ class GgufVocabulary:
         )
 
     def _stripping_mask(self, model_name: str) -> str | None:
+        if self.model == "t5" and self.fields.get("remove_extra_whitespaces", bool, False):
+            return None  # the normalizer strips that space anyway
         if self.fields.get("pre", str, "") in MASK_PRE_TOKENIZERS:
             return "<mask>"
         if self.header.get("general.architecture", str, "") in _MASK_ARCHITECTURES:
