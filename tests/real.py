@@ -61,11 +61,6 @@ _PACKAGES = {
         "195264f9c1880f60f23781805d69bb3ffadfe944b7b70358f7115a0dd4bc59b7",
         "qwen_agent/utils/",
     ),
-    "diffsynth": (
-        "1.1.9",
-        "9a47387385840e11537613f319cb01ac7d1ac24073ea4a42454c839f11c6d7cc",
-        "tokenizer_configs/",
-    ),
     "trl": ("1.20.0", "c9ea686d4376dde9b3d69794d6e587831aa7df471316d52fd09c6ae5720c6f81", "jinja$"),
     "diffsynth": (
         "1.1.9",
