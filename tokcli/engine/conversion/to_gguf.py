@@ -214,6 +214,8 @@ def _with_added_tokens(spec: s.Spec, source: s.Spec, caveats: Caveats) -> s.Spec
     unmatched += [
         text for text in _CONTROL_TEXTS if text in spec.model.tokens and text not in texts
     ]
+    if "<|tool_response>" in texts:  # by which it knows Gemma 4, whose </s> is an HTML tag
+        unmatched = [text for text in unmatched if text != "</s>"]
     if unmatched:
         caveats.notes.append(
             f"Where it parses special tokens, llama.cpp reads {unmatched[0]} in a text as one, "
