@@ -168,6 +168,23 @@ def test_a_models_tokenizer_is_backed_up_and_its_misfit_named(tmp_path):
     assert "does not fit this tokenizer: it knows ID 257" in warning
 
 
+def test_a_sentencepiece_model_is_not_lost_to_the_folder_made_from_it(tmp_path):
+    trained(split="sentencepiece").save(model := tmp_path / "tokenizer.model")
+    model.write_bytes(own := model.read_bytes() + b"\xc0\x3e\x01")  # a field that we do not write
+    tokcli.convert(model, tmp_path)
+    assert model.read_bytes() == own
+    (tmp_path / "tokenizer.json").unlink()
+    trained("ab ab", split="sentencepiece").save(tmp_path)
+    assert (tmp_path / "tokenizer.model.bak").read_bytes() == own
+
+
+@pytest.mark.parametrize("name", ["generation_config.json", "tokenizer_config.json"])
+def test_a_damaged_file_that_loading_does_not_need_gets_a_warning(source, tmp_path, name):
+    write(source, {name: "{"})
+    tokcli.convert(source / "tokenizer.json", tmp_path / "out", observer=(heard := Heard()))
+    assert f"{name} is damaged" in heard.warnings[0]
+
+
 def test_training_again_into_a_folder_leaves_no_trace(tmp_path):
     trained().save(tmp_path)
     tokcli.convert(trained("ab ab"), tmp_path, observer=(heard := Heard()))

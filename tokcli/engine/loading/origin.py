@@ -6,6 +6,8 @@ import os
 from dataclasses import replace
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.json_fields import parse_json
+from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import token_texts
 from tokcli.engine.loading.local import Origin, from_path, read_file
@@ -34,12 +36,24 @@ def read_source(name: str, spec: Spec, origin: Origin | None, observer: Observer
     beside = LocalFolder(folder)
     for file in (*COMPANIONS_AND_MODEL_CONFIG, GENERATION_CONFIG):
         if file not in files and (path := beside.file(file)):
-            files[file] = read_file(path)
+            files |= _if_sound(file, path, observer)
     if not origin.is_folder:
         spec = _as_its_folder_has_it(spec, folder)
     if origin.is_remote and GENERATION_CONFIG not in files and "eos" in spec.roles:
         files |= _generation_config(name, origin.offline, observer)
     return Source(name=name, spec=spec, files=files, folder=os.path.realpath(folder))
+
+
+def _if_sound(file: str, path: str, observer: Observer) -> dict[str, bytes]:
+    """The tokenizer loads without this file, so a damaged one does not stop it being saved."""
+    try:
+        data = read_file(path)
+        if file.endswith(".json"):
+            parse_json(data)
+    except (TokcliError, Malformed):
+        observer.warning(f"{path} is damaged or unreadable, so its settings are not carried over.")
+        return {}
+    return {file: data}
 
 
 def _as_its_folder_has_it(spec: Spec, folder: str) -> Spec:
@@ -64,7 +78,7 @@ def _generation_config(name: str, offline: bool, observer: Observer) -> dict[str
     folder = HubFolder(remote, observer)
     try:
         if path := folder.file(GENERATION_CONFIG):
-            return {GENERATION_CONFIG: read_file(path)}
+            return _if_sound(GENERATION_CONFIG, path, observer)
         obstacle = remote.obstacle if folder.is_unknown(GENERATION_CONFIG) else None
     except TokcliError:  # the repository is gone or closed, and its tokenizer is cached
         obstacle = "the hub refuses it"

@@ -238,7 +238,7 @@ def _bad_ends(config: TrainConfig) -> Iterator[str]:
                 "{} has no {} token to add. Name one, as in {}.",
                 Option(f"add_{role}", True),
                 role.upper(),
-                Option("special", f"{role}={example}"),
+                Option("special", metavar=f"'{role}={example}'"),
             )
 
 

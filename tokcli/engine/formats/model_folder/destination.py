@@ -15,7 +15,7 @@ from typing import Any
 
 from tokcli.engine.formats.json_fields import parse_json
 from tokcli.engine.formats.limits import Malformed
-from tokcli.engine.formats.model_folder.settings import listed_tokens
+from tokcli.engine.formats.model_folder.settings import GENERIC_CLASS, listed_tokens
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import token_texts
 from tokcli.engine.spec import ROLES, Spec
@@ -35,6 +35,7 @@ _MODEL_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "proce
 # A trained tokenizer's config has no others.
 _TRAINED_SETTINGS = (
     *("tokenizer_class", "clean_up_tokenization_spaces", "model_input_names"),
+    *("add_prefix_space", "added_tokens_decoder"),
     *(f"{role}_token" for role in ROLES),
 )
 _OLDER_CONFIGS = ("special_tokens_map.json", "added_tokens.json")
@@ -48,6 +49,8 @@ class Destination:
         self.model_config = self._json(MODEL_CONFIG)
         self._config = self._json(CONFIG)
         self._held = _tokenizer_files(folder)
+        if (self.folder / GENERATION_CONFIG).is_file() and not self._has_model:
+            self._held.append(GENERATION_CONFIG)
         self._is_source = source.folder == os.path.realpath(folder)
         # The folder's own tokenizer is saved again, with no token more or less.
         self._is_resaved = self._is_source and source.has_tokens_of(spec)
@@ -66,20 +69,16 @@ class Destination:
         return settings
 
     def back_up(self, files: Mapping[str, bytes]) -> list[str]:
-        """Copies the files that `files` will change to free names, and returns those."""
-        was_trained = set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS}
+        """Copies to free names what `files` would replace and cannot be made again."""
         copies = []
         for name, data in files.items():
             path = self.folder / name
-            if self._is_resaved or not path.is_file():
-                continue
-            is_written_by_hand = path.suffix == ".jinja" or (name == CONFIG and not was_trained)
-            if (self._has_model or is_written_by_hand) and read_limited(path, len(data)) != data:
+            if path.is_file() and self._is_precious(name) and read_limited(path, len(data)) != data:
                 copies.append(self._copy(name))
         return copies
 
     def keeps(self, name: str) -> bool:
-        """Whether a file of the source must give way to that of the model here."""
+        """Whether the file of that name here stays, in place of the new one."""
         if name == PIECE_MODEL:  # it may be the very file that the tokenizer was read from
             return self._is_source and name in self._held
         return name == GENERATION_CONFIG and self._has_model
@@ -98,6 +97,19 @@ class Destination:
     @property
     def _has_model(self) -> bool:
         return "model_type" in self.model_config or any(self.folder.glob("*.safetensors"))
+
+    def _is_precious(self, name: str) -> bool:
+        """To replace a tokenizer is what was asked for, unless a model depends on it."""
+        if self._is_resaved:
+            return False
+        if self._has_model:
+            return True
+        if name == CONFIG:
+            is_trained = self._config.get("tokenizer_class") == GENERIC_CLASS
+            return not (is_trained and set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS})
+        if name == PIECE_MODEL:  # beside a tokenizer.json, it was made from that
+            return "tokenizer.json" not in self._held
+        return name != "tokenizer.json"
 
     def _find_misfit(self) -> str | None:
         if not self._has_model:

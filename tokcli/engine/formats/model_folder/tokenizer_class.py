@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from tokcli.engine.compiler.pipeline import ends_in_byte_level
@@ -16,6 +17,7 @@ from tokcli.engine.formats.classes.build import unlisted
 from tokcli.engine.formats.classes.choice import choose
 from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.formats.classes.table import GENERIC, RECIPES
+from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import CONFIG
@@ -49,7 +51,9 @@ def source_class(source: Source) -> str:
 def class_settings(name: str, source: Source) -> dict[str, Any]:
     """The defaults of the class `name`, as a tokenizer_config.json would state them."""
     defaults = dict(CLASS_SETTINGS.get(name, {}))
-    if name in RECIPES and source.spec:
+    if name not in RECIPES or source.spec is None:
+        return defaults
+    with suppress(Malformed):  # the class would fail on these files, so it has nothing to add
         settings = Settings(source.files, RECIPES[name].defaults)
         named = {key: token.text for key, token in settings.named()}
         special = (token.text for token in unlisted(RECIPES[name], source.spec, settings, ()))
