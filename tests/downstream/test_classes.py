@@ -99,7 +99,11 @@ def texts_for(theirs):
     # With a text after <FILL_ME>, Code Llama's class writes a prompt for infilling instead.
     added = [text for text in theirs.get_added_vocab() if text != "<FILL_ME>"]
     named = [*added[:12], *added[-12:], *folders.SPECIALS]
-    return [*TEXTS, *(form.format(text) for text in named for form in ("a {} b", "{0}x{0}"))]
+    texts = TEXTS
+    if getattr(theirs, "split_by_punct", False) and not theirs.add_prefix_space:
+        # The manual lists this difference, which is in the first word after a removed character.
+        texts = [text for text in TEXTS if text[:1].isprintable()]
+    return [*texts, *(form.format(text) for text in named for form in ("a {} b", "{0}x{0}"))]
 
 
 def assert_exact(ours, theirs):
@@ -124,8 +128,7 @@ def class_folder(path, name, more):
 
 
 def is_matched(name):
-    recipe = table.RECIPES.get(name.removesuffix("Tokenizer"))
-    return recipe is not None and recipe.reads != "tokenizer.json"
+    return name.removesuffix("Tokenizer") in table.RECIPES.keys() - table.NEEDS_JSON.keys()
 
 
 MATCHED = list(filter(is_matched, CLASSES))

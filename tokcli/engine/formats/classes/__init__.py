@@ -20,7 +20,7 @@ from tokcli.engine.formats.classes.choice import Choice, choose, full_name
 from tokcli.engine.formats.classes.evidence import differing_text, has_same_ids
 from tokcli.engine.formats.classes.recipe import Source
 from tokcli.engine.formats.classes.settings import Settings
-from tokcli.engine.formats.classes.table import GENERIC, RECIPES, UNMATCHED
+from tokcli.engine.formats.classes.table import GENERIC, NEEDS_JSON, RECIPES, UNMATCHED
 from tokcli.engine.formats.json_fields import short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.vocab_tables import ids_by_token
@@ -126,17 +126,16 @@ def _with_named_tokens(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
 def refusal(files: Mapping[str, bytes], source: Source | None = None) -> Malformed | None:
     """The error for a folder with no tokenizer.json, if its class cannot be matched."""
     choice = choose(files)
-    recipe = RECIPES.get(choice.name)
-    if not choice.name or (recipe and recipe.reads != "tokenizer.json"):
+    if not choice.name or (choice.name in RECIPES and choice.name not in NEEDS_JSON):
         return None
+    if not choice.declared and source not in (None, (UNMATCHED | NEEDS_JSON).get(choice.name)):
+        return None  # config.json is of a model that reads other files
     name = full_name(choice.name)
-    if recipe:
+    if choice.name in NEEDS_JSON:
         return Malformed(
             f"tokcli can match its class, {name}, only with a tokenizer.json.\n"
             "Fetch that file from the model's repository."
         )
-    if not choice.declared and source and UNMATCHED[choice.name] != source:
-        return None  # config.json is of a model that reads other files
     problem = _OWN_CODE if choice.name in UNMATCHED else "is not one that tokcli knows"
     advice = "Use transformers for this model"
     if source == "SentencePiece":

@@ -10,7 +10,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.spec.value import Value
 
-Source = Literal["tokenizer.json", "vocab.json", "vocab.txt", "SentencePiece"]
+Source = Literal["vocab.json", "vocab.txt", "SentencePiece"]
 Pieces = list[tuple[str, float]]
 
 # These stand for steps that take their options from the folder.
@@ -45,7 +45,7 @@ class Recipe(Value, kw_only=True):
         extend: Gives the special tokens without a role, from those that the files name.
     """
 
-    reads: Source = "tokenizer.json"
+    reads: Source = "SentencePiece"
     model: s.MergeBpe | s.Unigram | s.WordPiece | None = None
     finds_unk: bool = False
     normalizers: tuple[Any, ...] = ()

@@ -128,7 +128,6 @@ _WORD_ENDS = Recipe(
     defaults=_tokens(unk="<unk>"),
 )
 _BYTE_FALLBACK = Recipe(
-    reads="SentencePiece",
     model=s.MergeBpe((), (), fuse_unk=True, byte_fallback=True),
     finds_unk=True,
     normalizers=(_MARK_SPACES,),
@@ -143,7 +142,6 @@ _LLAMA = _like(
     decoders=(*_UNMARK, If("add_prefix_space", (_STRIP_SPACE,))),
 )
 _PIECE_BPE = Recipe(
-    reads="SentencePiece",
     model=s.MergeBpe((), (), fuse_unk=True),
     finds_unk=True,
     normalizers=(_MAP_AND_SQUEEZE,),
@@ -159,7 +157,6 @@ def _unigram(
     normalizers = tuple(step for step in steps if step != _WORDS)
     unmark = If("add_prefix_space", (s.MetaspaceDecoder(),), (s.MetaspaceDecoder(prepend="never"),))
     recipe = Recipe(
-        reads="SentencePiece",
         model=s.Unigram((), (), unk),
         normalizers=normalizers,
         pre_tokenizers=(*steps[len(normalizers) :], s.Metaspace() if always else _METASPACE),
@@ -182,7 +179,7 @@ _MBART = _unigram(
     arrange=partial(layouts.fairseq, languages=layouts.MBART_LANGUAGES),
     extend=partial(layouts.with_tokens, layouts.MBART_LANGUAGES),
 )
-_AS_FILE = Recipe(reads="SentencePiece")
+_AS_FILE = Recipe()
 
 # Names in one key share a recipe.
 _RECIPES = {
@@ -218,7 +215,6 @@ _RECIPES = {
     "Qwen2": _QWEN2,
     "Qwen3_5": _like(
         _QWEN2,
-        reads="tokenizer.json",
         adds_again="",
         pre_tokenizers=(s.Split(_regex(_QWEN3_5_SPLIT)), _UNSPLIT_BYTES),
     ),
@@ -274,7 +270,6 @@ _RECIPES = {
     "Ergo": _like(
         _BYTE_FALLBACK,
         _GEMMA | _tokens(eos="<ctrl100>", mask=None),
-        reads="tokenizer.json",
         template_rule="discards",
     ),
     "Tipsv2": _like(
@@ -296,7 +291,6 @@ _RECIPES = {
     "SeamlessM4T": _like(
         _PIECE_BPE,
         _FAIRSEQ | _tokens(mask=None),
-        reads="tokenizer.json",
         normalizers=(
             s.Replace(_regex(r"[\n\r\t]"), " "),
             If("charmap", (CHARMAP,), (s.UnicodeForm("nfkc"),)),
@@ -415,12 +409,19 @@ _RECIPES = {
         3,
         _FAIRSEQ | _tokens(mask=None),
         *(CHARMAP, _RUNS_TO_SPACE),
-        reads="tokenizer.json",
         template=("eos A", "eos A eos eos B"),
         extend=partial(layouts.with_tokens, " ".join(f"<madeupword{n}>" for n in range(7))),
     ),
 }
 RECIPES = {name: recipe for names, recipe in _RECIPES.items() for name in names.split()}
+# Without a tokenizer.json, these load an empty vocabulary or convert it in their own way.
+NEEDS_JSON: dict[str, Source] = {
+    "Ergo": "SentencePiece",
+    "Esmc": "vocab.txt",
+    "Qwen3_5": "vocab.json",
+    "SeamlessM4T": "SentencePiece",
+    "XGLM": "SentencePiece",
+}
 
 # The classes that split text with Python code or with other packages, such as MeCab or Moses, by
 # the file that they read. Some have their vocabulary in their code.
