@@ -12,7 +12,7 @@ from pathlib import Path
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.hub import Repository, cached_file, restore_revision
 from tokcli.engine.loading.hub_ref import HubRef
-from tokcli.engine.loading.local import TokenizerFiles, from_path
+from tokcli.engine.loading.local import TokenizerFiles, from_path, refuse_by_class
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.filenames import (
     COMPANIONS,
@@ -79,6 +79,8 @@ def _download(name: str, ref: HubRef, copy: str, offline: bool, observer: Observ
     ref = remote.ref
     main = next((file for file in _main_files(ref) if file in paths), None)
     if main is None or (remote.failed and not earlier):
+        if not remote.offline and not ref.file:
+            refuse_by_class(name, paths)
         raise remote.no_tokenizer()
     if remote.offline:
         unknown = [file for file in _deciding_files(ref, main) if remote.is_unknown(file)]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from tokcli.engine import spec as s
+from tokcli.engine.formats.classes.families import MARK_SPACES, regex
 from tokcli.engine.formats.classes.recipe import Recipe
 from tokcli.engine.formats.classes.settings import Settings
 
@@ -47,7 +48,7 @@ def generic_tokenizer(file: s.Spec, settings: Settings) -> s.Spec:
         best_first = sorted(pieces_of_kinds(model, s.Kind.NORMAL), key=lambda id: -model.scores[id])
         merges = derived_merges([model.tokens[id] for id in best_first], model.tokens)
         converted = s.MergeBpe(model.tokens, merges, unk, True, has_bytes, bool(user_defined))
-    steps = _steps(rules, user_defined, has_bytes, bool(settings.stated.get("legacy", True)))
+    steps = _steps(rules, user_defined, has_bytes, settings)
     return s.Spec(
         normalizers=steps.normalizers,
         pre_tokenizers=steps.pre_tokenizers,
@@ -64,25 +65,27 @@ def _renamed(tokens: tuple[str, ...], listed: Sequence[s.AddedToken]) -> tuple[s
 
 
 def _steps(
-    rules: s.SentencePieceNormalizer, user_defined: list[str], has_bytes: bool, legacy: bool
+    rules: s.SentencePieceNormalizer, user_defined: list[str], has_bytes: bool, settings: Settings
 ) -> Recipe:
-    def regex(text: str) -> s.Pattern:
-        return s.Pattern(text, "tokenizers")
-
     normalizers: list[s.Normalizer] = [s.Precompiled(rules.charmap)] if rules.charmap else []
     pre_tokenizers: list[s.PreTokenizer] = []
     decoders: list[s.Decoder] = [s.Replace(s.Pattern(s.SPACE_MARK, "literal"), " ")]
     if rules.remove_extra_whitespaces:
         normalizers += [s.Replace(regex(r"\A +| +\z"), ""), s.Replace(regex(" {2,}"), " ")]
     if rules.escape_whitespaces:
-        normalizers.append(s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK))
+        normalizers.append(MARK_SPACES)
     if has_bytes:
         decoders.append(s.ByteFallback())
     decoders.append(s.Fuse())
     if rules.add_dummy_prefix:
-        if legacy:  # Metaspace adds no mark before a mark, and SentencePiece does
+        named = [token for _, token in settings.named()]
+        if not settings.stated.get("legacy", True):
+            pre_tokenizers.append(s.Metaspace(prepend="first", split=False))
+        elif any(token.normalized for token in (*named, *(settings.extra or ()))):
             normalizers.append(s.Replace(regex(rf"\A{s.SPACE_MARK}"), s.SPACE_MARK * 2))
-        pre_tokenizers.append(s.Metaspace(prepend="always" if legacy else "first", split=False))
+            pre_tokenizers.append(s.Metaspace(split=False))
+        else:  # this equals the two steps above, and it has safe cuts
+            normalizers.append(s.Prepend(s.SPACE_MARK))
         decoders.append(s.StripDecoder(" ", 1))
     if user_defined:
         longest_first = sorted(user_defined, key=len, reverse=True)

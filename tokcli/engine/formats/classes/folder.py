@@ -1,0 +1,91 @@
+"""Reads a folder's main file by its class, or refuses the class by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from tokcli.engine import spec as s
+from tokcli.engine.formats import hf_folder, vocab_files
+from tokcli.engine.formats.classes.build import build
+from tokcli.engine.formats.classes.choice import Choice, choose, full_name
+from tokcli.engine.formats.classes.evidence import has_same_ids
+from tokcli.engine.formats.classes.recipe import Source
+from tokcli.engine.formats.classes.settings import Settings
+from tokcli.engine.formats.classes.table import GENERIC, NEEDS_JSON, RECIPES, UNMATCHED
+from tokcli.engine.formats.classes.with_json import check_tokenizer_json, with_named_tokens
+from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.util.filenames import CONFIG, MERGES, PIECE_MODEL
+
+
+def refusal(files: Mapping[str, bytes], source: Source | None = None) -> Malformed | None:
+    """The error for a folder with no tokenizer.json, if its class cannot be matched."""
+    choice = choose(files)
+    if not choice.name or (choice.name in RECIPES and choice.name not in NEEDS_JSON):
+        return None
+    if not choice.declared and source not in (None, (UNMATCHED | NEEDS_JSON).get(choice.name)):
+        return None  # config.json is of a model that reads other files
+    name = full_name(choice.name)
+    if choice.name in NEEDS_JSON:
+        return Malformed(
+            f"tokcli can match its class, {name}, only with a tokenizer.json.\n"
+            "Fetch that file from the model's repository."
+        )
+    problem = "is not one that tokcli knows"
+    if choice.name in UNMATCHED or choice.has_own_code:
+        problem = "splits text with code that tokcli cannot run"
+    advice = "Use transformers for this model"
+    if source == "SentencePiece":
+        advice += ", or give the .model file itself for SentencePiece's own IDs"
+    elif choice.name not in UNMATCHED:
+        advice += ", or add its tokenizer.json"
+    return Malformed(f"its class, {name}, {problem}.\n{advice}.")
+
+
+def read_folder(
+    source: Source | None,
+    name: str,
+    data: bytes,
+    files: Mapping[str, bytes],
+    read_plainly: Callable[[], s.Spec],
+) -> s.Spec:
+    """Reads a folder whose main file `name` holds `data`. `read_plainly` applies no class."""
+    if source is None:
+        spec = read_plainly()
+        return check_tokenizer_json(spec, files) if spec.format == "tokenizer.json" else spec
+    if error := refusal(files, source):
+        raise error
+    choice = choose(files)
+    names = [choice.name, choice.declared]
+    if name != PIECE_MODEL:  # which is all that the generic class looks for
+        names = [one for one in names if one != GENERIC]
+    if not choice.declared and "add_bos_token" in hf_folder.companion(files, CONFIG):
+        names.append("GPT2")  # the one class for vocab.json that had this setting
+    recipe = next((RECIPES[n] for n in names if n in RECIPES and RECIPES[n].reads == source), None)
+    if recipe is None or (source == "vocab.json" and MERGES not in files):
+        return _without_class(read_plainly(), files, choice)
+
+    if source == "SentencePiece":
+        from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece
+
+        file = read_sentencepiece(data)
+    elif source == "vocab.json":
+        file = vocab_files.read_bare_bpe(data, files[MERGES])
+    else:
+        file = vocab_files.read_bare_wordpiece(data)
+    spec = build(recipe, file, Settings(files, recipe.defaults))
+    with suppress(Malformed):
+        plain = read_plainly()
+        if has_same_ids(plain, spec):  # then its fingerprint, which users store, stays
+            return replace(plain, decoders=spec.decoders, notices=())
+    return replace(spec, chat_templates=hf_folder.chat_templates(files))
+
+
+def _without_class(spec: s.Spec, files: Mapping[str, bytes], choice: Choice) -> s.Spec:
+    """For files that AutoTokenizer cannot load, since their folder names no class for them."""
+    spec = with_named_tokens(spec, files)
+    if choice.name in ("", GENERIC):
+        return spec
+    warning = f"Its class, {full_name(choice.name)}, does not read a {spec.format}, and is ignored."
+    return replace(spec, warnings=(warning,))
