@@ -36,7 +36,7 @@ def read_source(name: str, spec: Spec, origin: Origin | None, observer: Observer
     beside = LocalFolder(folder)
     for file in (*COMPANIONS_AND_MODEL_CONFIG, GENERATION_CONFIG):
         if file not in files and (path := beside.file(file)):
-            files |= _if_sound(file, path, observer)
+            files |= _if_readable(file, path, observer)
     if not origin.is_folder:
         spec = _as_its_folder_has_it(spec, folder)
     if origin.is_remote and GENERATION_CONFIG not in files and "eos" in spec.roles:
@@ -44,7 +44,7 @@ def read_source(name: str, spec: Spec, origin: Origin | None, observer: Observer
     return Source(name=name, spec=spec, files=files, folder=os.path.realpath(folder))
 
 
-def _if_sound(file: str, path: str, observer: Observer) -> dict[str, bytes]:
+def _if_readable(file: str, path: str, observer: Observer) -> dict[str, bytes]:
     """The tokenizer loads without this file, so a damaged one does not stop it being saved."""
     try:
         data = read_file(path)
@@ -78,7 +78,7 @@ def _generation_config(name: str, offline: bool, observer: Observer) -> dict[str
     folder = HubFolder(remote, observer)
     try:
         if path := folder.file(GENERATION_CONFIG):
-            return _if_sound(GENERATION_CONFIG, path, observer)
+            return _if_readable(GENERATION_CONFIG, path, observer)
         obstacle = remote.obstacle if folder.is_unknown(GENERATION_CONFIG) else None
     except TokcliError:  # the repository is gone or closed, and its tokenizer is cached
         obstacle = "the hub refuses it"
