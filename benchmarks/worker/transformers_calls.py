@@ -16,6 +16,7 @@ Call = Callable[[Any, Any], Any]
 
 _FITTED = {"truncation": True, "max_length": 512, "padding": True}
 _WINDOWS = {"max_length": 384, "stride": 128, "return_overflowing_tokens": True}
+_WARM_UP_LINE = "One line, so that lazy set-up is over before the clock starts."
 _QUESTION = "What does this passage say?"
 
 BATCH_CALLS: dict[str, Call] = {
@@ -44,7 +45,7 @@ def time_calls(model: str, accelerated: bool, call: str, path: str, size: int) -
     tokenizer = AutoTokenizer.from_pretrained(model)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     items = _batches(path, size) if call in BATCH_CALLS else short_strings(path, size // CALL_BYTES)
-    warm_up: Any = ["Lazy set-up ends here."] if call in BATCH_CALLS else "Lazy set-up ends here."
+    warm_up: Any = [_WARM_UP_LINE] * 8 if call in BATCH_CALLS else _WARM_UP_LINE
     if call == "one decode":
         warm_up, *items = tokenizer([warm_up, *items])["input_ids"]
     if accelerated:

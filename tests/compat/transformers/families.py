@@ -7,10 +7,12 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import transformers
 from transformers import AutoTokenizer
+from transformers.convert_slow_tokenizer import TikTokenConverter
 
 from tests import real
 from tokcli.compat.transformers import accelerate
@@ -35,8 +37,11 @@ def load(name):
         if name == "mistral":
             shutil.copy(real.tokenizer_file("mistral-v1"), f"{folder}/tokenizer.model")
             return transformers.LlamaTokenizer.from_pretrained(folder, add_bos_token=True)
-        real.tokenizer("qwen").save(folder)
-        return transformers.Qwen2Tokenizer.from_pretrained(folder)
+        # Qwen's pipeline with its first tokens, since converting all 151,643 is slow.
+        ranks = Path(folder, "ranks")
+        ranks.write_bytes(b"\n".join(real.tokenizer_file("qwen").read_bytes().split(b"\n")[:9000]))
+        vocab, merges = TikTokenConverter().extract_vocab_merges_from_model(str(ranks))
+        return transformers.Qwen2Tokenizer(vocab=vocab, merges=merges)
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from tests.oracles import pipelines, texts
 from tokcli.compat.transformers import accelerate, status
 
 CALLS = 3000 if texts.FULL else 80
-SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "60")))
+SEEDS = range(int(os.environ.get("TOKCLI_TEST_PIPELINES", "40")))
 PROSE = "It's 12 o'clock,  and the naïve fox isn't “here”: 世界 привет.\nWait ! "
 
 

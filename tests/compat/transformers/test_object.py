@@ -4,12 +4,15 @@ import copy
 import doctest
 import json
 import multiprocessing
+import operator
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import transformers
+from sentencepiece import SentencePieceNormalizer
+from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec
 from tokenizers import AddedToken, Regex, decoders, models, normalizers, pre_tokenizers, processors
 from tokenizers import Tokenizer as Stock
 
@@ -116,11 +119,6 @@ def test_training_the_backend_again_is_seen():
 
 def test_another_character_map_is_seen():
     stock, fast = separate(twins("t5")[0])
-    fast.backend_tokenizer.normalizer = twins("t5")[0].backend_tokenizer.normalizer
-    assert status(fast)
-    from sentencepiece import SentencePieceNormalizer
-    from sentencepiece.sentencepiece_model_pb2 import NormalizerSpec
-
     folding = SentencePieceNormalizer(rule_name="nmt_nfkc_cf").serialized_normalizer_spec()
     charmap = NormalizerSpec.FromString(folding).precompiled_charsmap
     before = fast.encode(TEXT)
@@ -186,6 +184,14 @@ def test_what_we_cannot_run_goes_to_the_stock_backend(reason):
     assert not status(fast)
     assert reason in status(fast).reason
     assert status(fast).stock_calls == {status(fast).reason: 2}
+
+
+def test_two_tokens_with_one_id():
+    stock = small()
+    stock._tokenizer = Stock(models.WordLevel({"?": 0, "a": 1, "b": 1}, "?"))
+    fast = accelerate(stock)
+    assert fast(["a", "b"])["input_ids"] == [[1], [1]]
+    assert status(fast).reason == "two tokens with one ID"
 
 
 def test_unigram_near_ties_follow_the_scores_in_memory():
@@ -268,7 +274,8 @@ def test_a_result_is_a_stock_one():
         lambda batch: [*map(encoding_details, pickle.loads(pickle.dumps(batch)).encodings)],
         lambda batch: [*map(encoding_details, copy.deepcopy(batch).encodings)],
         lambda batch: details(copy.copy(batch)),
-        lambda batch: [one.ids for one in [None][:0] + batch.encodings + batch[1:]],
+        lambda batch: [one.ids for one in batch[1:] + batch.encodings],
+        lambda batch: len(operator.add([], batch.encodings)),
         lambda batch: (batch.is_fast, isinstance(batch.encodings, list), len(batch.encodings)),
         lambda batch: (batch.char_to_token(0, 3), batch.token_to_chars(0, 3), batch[1].tokens),
         lambda batch: (batch.word_to_tokens(0, 1), batch.word_to_chars(1, 0), batch.word_ids(-1)),

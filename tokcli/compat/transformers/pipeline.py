@@ -66,6 +66,9 @@ class Pipeline:
         except (Malformed, TokcliError) as error:
             raise Unsupported(f"a pipeline that tokcli refuses: {error}") from None
         self.tokenizer = Tokenizer("transformers", engine, self._read)
+        # The backend's JSON lists one token for each ID, and silently leaves out any other.
+        if not self._is_unigram and self.tokenizer.vocab_size != backend.get_vocab_size(True):
+            raise Unsupported("two tokens with one ID")
 
     def _read(self) -> Spec:
         # The scores are parsed exactly, since the backend holds what it printed. The usual reader
