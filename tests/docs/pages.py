@@ -62,6 +62,7 @@ def run(command, folder):
     """The exit code and the screen of a shell command, without the spaces at its lines' ends."""
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     settings = {"PATH": path, "COLUMNS": "80", "NO_COLOR": "1", "PYTHONUNBUFFERED": "1"}
+    settings["TRANSFORMERS_NO_ADVISORY_WARNINGS"] = "1"  # or it says that PyTorch is missing
     result = subprocess.run(
         ["bash", "-o", "pipefail", "-c", command],
         cwd=folder,

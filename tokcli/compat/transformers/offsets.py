@@ -1,8 +1,8 @@
 """Offsets as `tokenizers` gives them.
 
-Ours differ where text is removed, merged or expanded: stock gives "e\u0301" the offsets (0, 1) once
-the accent is stripped, and we give (0, 2). So our engine takes the texts in which every character
-stays one character, and the stock backend takes the others of the same batch.
+Ours differ where text is removed, merged or expanded: for an "e" whose combining accent is stripped,
+stock gives (0, 1) and we give (0, 2). So our engine takes the texts in which every character stays
+one character, and the stock backend takes the others of the same batch.
 """
 
 from __future__ import annotations

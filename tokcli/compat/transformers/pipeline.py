@@ -139,15 +139,15 @@ class Pipeline:
 
 
 def steps_of(state: bytes | None) -> list[dict[str, Any]]:
-    """The steps of a component, from its JSON, with every `Sequence` spread out."""
+    """The steps of a component, from its JSON, with every `Sequence` flattened."""
 
-    def spread(step: dict[str, Any]) -> list[dict[str, Any]]:
+    def flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
         if step["type"] != "Sequence":
             return [step]
         (children,) = (value for key, value in step.items() if key != "type")
-        return [leaf for child in children for leaf in spread(child)]
+        return [leaf for child in children for leaf in flatten(child)]
 
-    return spread(json.loads(state)) if state else []
+    return flatten(json.loads(state)) if state else []
 
 
 def thread_count() -> int | None:

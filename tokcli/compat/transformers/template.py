@@ -75,8 +75,8 @@ def _parts(step: dict[str, Any], is_pair: bool, add_special: bool) -> list[Part]
         token, id = step[key]
         return Part(None, array("I", [id]), [token], type_id, type_id)
 
-    def from_template(piece: dict[str, Any]) -> Part:
-        ((kind, fields),) = piece.items()
+    def from_template(item: dict[str, Any]) -> Part:
+        ((kind, fields),) = item.items()
         type_id = fields["type_id"]
         if kind == "Sequence":
             sequence = "AB".index(fields["id"])

@@ -75,7 +75,7 @@ class Accelerated(PreTrainedTokenizerFast):
     _encodes_plainly: bool  # whether the model's class leaves `_encode_plus` as it is
 
     def encode(self, text: Any, *args: Any, **keywords: Any) -> Any:
-        # The usual call needs only IDs, so it is spared the options and the `BatchEncoding`.
+        # The usual call needs only IDs, so it skips the options and the `BatchEncoding`.
         if type(text) is str and not args and keywords.keys() <= _PLAIN and self._encodes_plainly:
             accelerator = _accelerator(self)
             try:
