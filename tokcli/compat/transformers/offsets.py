@@ -1,6 +1,6 @@
 """Offsets as `tokenizers` gives them.
 
-Ours differ where text is removed, merged or expanded: for an "e" whose combining accent is stripped,
+Ours differ where text is removed, merged or expanded: when the accent after an "e" is stripped,
 stock gives (0, 1) and we give (0, 2). So our engine takes the texts in which every character stays
 one character, and the stock backend takes the others of the same batch.
 """
