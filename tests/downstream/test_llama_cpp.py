@@ -20,7 +20,7 @@ from tokcli.engine.spec.patterns import PATTERNS
 
 LANGUAGES = ("eng", "fra", "rus", "hin", "tha", "jpn")
 WORDS = ["Kubernetes", "kubectl", "New York", "<tool>"]
-SENTENCE = "Kubernetes runs kubectl in New York, and (Kubernetes) has a <tool> for (kubectl)."
+SENTENCE = "Kubernetes runs kubectl in New York, and Kubernetes has a <tool> for (kubectl)."
 _SHAPE = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
 _ARCHITECTURES = {
     "llama": "LlamaForCausalLM",
@@ -211,6 +211,7 @@ def test_trained_in_the_style_of_sentencepiece(algo, byte_fallback, model_type, 
     ("options", "name"),
     [
         ({"split": "gpt2"}, "gpt-2"),
+        ({"split": "cl100k"}, "dbrx"),
         ({"pattern": PATTERNS["qwen"]}, "qwen2"),
         ({"pattern": PATTERNS["llama3"]}, "dbrx"),
     ],

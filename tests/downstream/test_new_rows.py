@@ -22,6 +22,5 @@ def test_random_rows_harm_old_text_and_mean_rows_hardly_do(tmp_path):
             probabilities = model(ids).logits.softmax(-1)
         shares[init] = probabilities[..., old.vocab_size :].sum(-1).mean()
         likeliest[init] = probabilities.argmax(-1).max()
-    print(shares, likeliest)
     assert 0 < 10 * shares["mean"] < shares["random"]
     assert likeliest["mean"] < old.vocab_size <= likeliest["random"]
