@@ -32,6 +32,7 @@ from tokcli.tools.extend.result import LoaderProblem
 
 _LLAMA_CPP = "llama.cpp"
 _PORTABLE = Message("{} adds a form that it does produce.", Option("portable", True))
+_SAME_IDS = Message("{} adds a form that gets the same IDs there.", Option("portable", True))
 
 
 def model_type_in(folder: str) -> str | None:
@@ -58,7 +59,7 @@ def loader_problems(
         reason = "Its converter leaves out the tokens that are added to a model like XLM-R."
         yield from _never_produced(new, added, reason)
     elif is_sentencepiece_style(new.spec):
-        yield from _inside_words(added)
+        yield from _matched_differently(new, added)
 
 
 def _unmerged(new: Tokenizer, entries: Collection[bytes]) -> tuple[int, ...]:
@@ -99,7 +100,7 @@ def _byte_level(
     if unmerged and not (name in PRE_TOKENIZERS and PRE_TOKENIZERS[name].ignore_merges):
         reason = f"Its {name} pre-tokenizer drops ignore_merges."
         yield LoaderProblem(_LLAMA_CPP, "never_produced", unmerged, reason, _PORTABLE)
-    yield from _inside_words(added)
+    yield from _matched_differently(new, added)
     yield from _unrecognised(old, new)
 
 
@@ -116,29 +117,41 @@ def _wordpiece(
         (found if [part[0] for part in split] == [token.text.encode()] else lost).append(token)
     reason = "It finds an added token only if that is one word, spelt as the normalizer leaves it."
     yield from _never_produced(new, lost, reason)
-    yield from _inside_words(found)
+    yield from _matched_differently(new, found)
     yield from _unrecognised(old, new)
 
 
 def _never_produced(
     new: Tokenizer, tokens: list[s.AddedToken], reason: str
 ) -> Iterator[LoaderProblem]:
-    """Those that would have a portable form are reported apart, with that remedy."""
-    pipeline = build_pipeline((), new.spec.normalizers, new.spec.pre_tokenizers)
-    by_remedy: dict[Message | None, list[int]] = {}
-    for token in tokens:
-        is_one_word = len(pipeline.pre_tokenize(token.text.encode(), False)) == 1
-        remedy = _PORTABLE if token.single_word and is_one_word else None
-        by_remedy.setdefault(remedy, []).append(token.id)
-    for remedy, ids in by_remedy.items():
+    for is_word, ids in _ids_by_is_word(new, tokens).items():
+        remedy = _PORTABLE if is_word else None
         yield LoaderProblem(_LLAMA_CPP, "never_produced", tuple(ids), reason, remedy)
 
 
-def _inside_words(added: list[s.AddedToken]) -> Iterator[LoaderProblem]:
-    if ids := tuple(token.id for token in added if token.single_word or token.rstrip):
-        reason = "It ignores the spaces and letters around an added token, even inside a word."
-        remedy = Message("{} adds a form that gets the same IDs there.", Option("portable", True))
-        yield LoaderProblem(_LLAMA_CPP, "matched_differently", ids, reason, remedy)
+def _matched_differently(new: Tokenizer, added: list[s.AddedToken]) -> Iterator[LoaderProblem]:
+    # Whatever a token's flags, Metaspace marks the text after it by other rules than llama.cpp.
+    steps = new.spec.pre_tokenizers
+    marks_otherwise = any(isinstance(one, s.Metaspace) and one.prepend != "never" for one in steps)
+    words = (token for token in added if not token.special)
+    differing = [token for token in words if marks_otherwise or token.single_word or token.rstrip]
+    by_is_word = _ids_by_is_word(new, differing)
+    if differing and not marks_otherwise:  # then a phrase has a portable form too
+        by_is_word = {True: [token.id for token in differing]}
+    reason = "It has its own rules for spaces around an added token, and finds one inside words."
+    for is_helped, ids in by_is_word.items():
+        remedy = _SAME_IDS if is_helped else None
+        yield LoaderProblem(_LLAMA_CPP, "matched_differently", tuple(ids), reason, remedy)
+
+
+def _ids_by_is_word(new: Tokenizer, tokens: list[s.AddedToken]) -> dict[bool, list[int]]:
+    """A word that the split leaves whole could be a piece of the model instead."""
+    pipeline = build_pipeline((), new.spec.normalizers, new.spec.pre_tokenizers)
+    groups: dict[bool, list[int]] = {}
+    for token in tokens:
+        is_whole = len(pipeline.pre_tokenize(token.text.encode(), False)) == 1
+        groups.setdefault(token.single_word and is_whole, []).append(token.id)
+    return groups
 
 
 def _unrecognised(old: Tokenizer, new: Tokenizer) -> Iterator[LoaderProblem]:
