@@ -20,7 +20,7 @@ def llama_cpp_fact(support: LlamaCppSupport, screen: Screen) -> Iterator[Text]:
         verdict = Text.assemble("the pre-tokenizer ", (support.pre_tokenizer, "good"), " is exact")
     else:
         verdict = Text("no pre-tokenizer is exact", "warning")
-    if support.recognised_as not in (None, support.pre_tokenizer, "default"):
+    if support.nearest and support.recognised_as not in (None, support.pre_tokenizer, "default"):
         verdict.append(f"; its converter chooses {support.recognised_as}", "muted")
     yield from fact("llama.cpp", verdict, screen)
     for note in filter(None, (support.reason, support.advice)):
