@@ -209,6 +209,10 @@ def _post_processor(draw):
     return draw.choice([None, template, byte_level, sequence, bert | ends, roberta | ends])
 
 
+def decoder(draw):
+    return _chain(draw, DECODERS, "decoders")
+
+
 def document(draw):
     """One tokenizer.json, as a dict."""
     steps = {
@@ -226,5 +230,5 @@ def document(draw):
         "model": model(draw, _words(draw, steps)),
         "added_tokens": added[: draw.randint(0, 3)],
         "post_processor": _post_processor(draw),
-        "decoder": _chain(draw, DECODERS, "decoders"),
+        "decoder": decoder(draw),
     }

@@ -136,7 +136,7 @@ def holding_itself():
         ([TURNS, TURNS], {}, "more than one conversation"),
         (say("user", datetime.date(2020, 1, 2)), {}, "messages holds .* JSON has no date"),
         (say("user", b"Hi"), {}, "JSON has no bytes"),
-        (say("user", "\ud83d"), {}, "half of a character"),
+        (json.dumps(say("user", "\ud83d")), {}, "half of a character"),
         ([{(1, 2): 3}], {}, "messages is not JSON"),
         (holding_itself(), {}, "messages is not JSON"),
         (TURNS, {"user": "Hi"}, "system, user and assistant make"),

@@ -74,7 +74,7 @@ def test_an_iterable_is_advanced_on_the_callers_thread():
 
 def test_a_bad_item_is_named():
     with pytest.raises(tokcli.TokcliError, match=r"document 2 is not UTF-8.*skip_bad=True"):
-        read(source_inputs(["a", "\ud800"], {}))
+        read(source_inputs(["a", b"\xff"], {}))
     with pytest.raises(TypeError, match="not NoneType"):
         read(source_inputs(["a", None], {}))
 

@@ -6,6 +6,7 @@ import io
 import os
 import stat
 
+from tokcli._native import to_utf8
 from tokcli.engine.errors import TokcliError
 
 TYPE_CHECKING = False
@@ -185,8 +186,8 @@ def text_source(text: Text, name: str = TEXT) -> Source:
 
 
 def exact_bytes(text: Text) -> bytes:
-    """A Python caller's text. A lone surrogate is kept, to be reported as invalid UTF-8."""
-    return text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    """A Python caller's text. A lone surrogate is U+FFFD, as it is for `Tokenizer.encode`."""
+    return text if isinstance(text, bytes) else to_utf8(text)
 
 
 def path_argument(path: os.PathLike[str]) -> str:

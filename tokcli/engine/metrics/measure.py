@@ -14,6 +14,7 @@ from tokcli.engine.documents.blocks import Block
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.metrics.stats import Stats
+from tokcli.engine.runtime.allowed import Allowed
 from tokcli.engine.runtime.encoding import EncodedBlock, encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 
@@ -30,7 +31,7 @@ class BoundTokenizer:
     """A tokenizer, bound to a choice of `allow_special` and `add_special`."""
 
     tokenizer: Tokenizer
-    allow_special: bool = False
+    allow_special: Allowed = False
     add_special: bool = False
 
     def special_affixes(

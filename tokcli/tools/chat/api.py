@@ -243,4 +243,5 @@ def _inputs(
             Option("from_", from_),
             Option("messages"),
         )
-    return source_inputs(json_text(messages, "messages"), options)
+    # Unescaped, a lone surrogate becomes U+FFFD, as in any Python string.
+    return source_inputs(json_text(messages, "messages", ensure_ascii=False), options)

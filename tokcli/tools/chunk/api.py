@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, Unpack
 
 from tokcli.engine.documents.reader import Documents
@@ -27,7 +27,7 @@ def chunk(
     tail: bool = False,
     offsets: Literal["chars", "bytes"] = "chars",
     add_special: bool = False,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     model: str | None = None,
     observer: Observer = SILENT,
     **options: Unpack[Keywords],
@@ -45,7 +45,8 @@ def chunk(
         head, tail: Give only the start, or only the end, of each document.
         offsets: The unit of each chunk's `start` and `end`.
         add_special: Leave room for the model's own BOS, EOS, CLS or SEP.
-        allow_special: Count text such as "<|endoftext|>" as that special token.
+        allow_special: Count text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         model: Use this model's tokenizer, if `tokenizer` is not given.
         observer: Hears progress, and a warning if the tokenizer loses text.
         options: How the input is read, such as `lines` or `field`, and the keywords of `load`.

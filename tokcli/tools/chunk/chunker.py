@@ -7,10 +7,11 @@ so a chunk that turns out too long is cut again. Only the window is held in memo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.runtime.allowed import check_allowed
 from tokcli.engine.runtime.encoding import NO_LOSSES, encode_documents, encode_with_offsets
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chunk.boundaries import LOOKAHEAD, first_boundary, last_boundary
@@ -58,11 +59,14 @@ class Chunker:
         *,
         overlap: int = 0,
         add_special: bool = False,
-        allow_special: bool = False,
+        allow_special: bool | Collection[str] = False,
         in_bytes: bool = False,
     ) -> None:
         self._length: Callable[[str], int] = (lambda text: len(text.encode())) if in_bytes else len
-        self._engine, self._allow_special = tokenizer.engine, allow_special
+        self._engine, self._allow_special = (
+            tokenizer.engine,
+            check_allowed(tokenizer, allow_special),
+        )
         self._num_special_tokens = sum(map(len, tokenizer.frame(add_special)))
         self._max_text_tokens, self._overlap = max_tokens - self._num_special_tokens, overlap
         self.losses = NO_LOSSES  # of the chunks so far

@@ -1,7 +1,7 @@
 """`tokcli.compare`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from decimal import Decimal
@@ -12,6 +12,7 @@ from tokcli.engine.errors import Option, OptionError, check_range, check_size
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.allowed import check_allowed
 from tokcli.tools.common.arguments import KEYWORDS, as_list, check_keywords, tokenizer_choices
 from tokcli.tools.common.choice import TokenizerChoices
 from tokcli.tools.common.keywords import Keywords, Path, SourceLike, TokenizerLike, TokenizersLike
@@ -40,7 +41,7 @@ def compare(
     context: int | str | None = None,
     output_tokens: int | str = 0,
     add_special: bool = False,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     threads: int | None = None,
     observer: Observer = SILENT,
     _for_page: bool = False,  # the command line shows more of the cuts on a page
@@ -72,7 +73,8 @@ def compare(
         context: The context window, in tokens.
         output_tokens: Reserve and price a reply of this length to each document.
         add_special: Add each model's BOS, EOS, CLS or SEP to each document.
-        allow_special: Read text such as "<|endoftext|>" as that special token.
+        allow_special: Read text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         threads: How many to use. The default is one for each core.
         observer: Receives progress, notices and warnings.
         **options: How to read the input, such as `lines` or `field`, and the keywords of `load`.
@@ -143,7 +145,9 @@ def compare(
             spool = files.enter_context(TemporaryFile())
             training, documents = train_each(algorithms, vocab, documents, spool)
             loaded += training.tokenizers
-        bound_tokenizers = [BoundTokenizer(one, allow_special, add_special) for one in loaded]
+        bound_tokenizers = [
+            BoundTokenizer(one, check_allowed(one, allow_special), add_special) for one in loaded
+        ]
         reference = None if relative_to is None else os.fspath(relative_to)
         result = compare_documents(bound_tokenizers, documents, pricings, reference, all, _for_page)
     if same and not result.totals[0].stats.bytes:

@@ -30,7 +30,7 @@ from tokcli.tools.count.rows import RowBuilder, largest_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Collection, Mapping
     from decimal import Decimal
     from typing import Any, Unpack
 
@@ -69,7 +69,7 @@ def count(
     tools: ToolsLike | None = None,
     set: Mapping[str, Any] | None = None,
     add_special: bool = False,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     threads: int | None = None,
     observer: Observer = SILENT,
     **options: Unpack[Keywords],
@@ -101,7 +101,8 @@ def count(
         tools: With `chat`: the tools of conversations that have none, or a JSON file of them.
         set: With `chat`: variables of the template.
         add_special: Count the model's BOS, EOS, CLS or SEP with each document.
-        allow_special: Read text such as "<|endoftext|>" as that special token.
+        allow_special: Read text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         threads: By default, one for each core.
         observer: Receives progress, notices and warnings.
         **options: How the input is read, such as `lines`, `field` and `glob`, and the keywords of
@@ -134,12 +135,11 @@ def count(
     grouping = _grouping(by, depth)
     templating = _templating(chat, template, add_generation_prompt, tools, set)
     if chat:
-        _check_chat_input(inputs, add_special or allow_special)
+        _check_chat_input(inputs, bool(add_special or allow_special))
     budget = Budget(max=max, max_total=max_total, max_cost=exact_dollars("max_cost", max_cost))
     if read_path or save_path:
         from tokcli.tools.count import baseline as baselines
 
-        flags = baselines.counting_flags(inputs, add_special, allow_special, templating)
         if max_growth is not None:
             budget = budget.replace(max_growth=baselines.Growth(max_growth))
 
@@ -162,6 +162,12 @@ def count(
     # A check must not pass by accident: with just any tokenizer, or for want of input.
     is_check = bool(budget.has_limit or read_path or save_path)
     loaded = _priced_choice(choice, budget).load(observer, allow_builtin=not is_check)
+    if not isinstance(allow_special, bool):
+        from tokcli.engine.runtime.allowed import check_allowed
+
+        allow_special = check_allowed(loaded, allow_special)
+    if read_path or save_path:
+        flags = baselines.counting_flags(inputs, add_special, allow_special, templating)
     saved = baselines.read_baseline(read_path, loaded, flags) if read_path else None
     if save_path:
         baselines.check_replaceable(save_path)
@@ -174,8 +180,15 @@ def count(
     )
     estimate = None
     if templating is None:
-        specials = {"allow_special": allow_special, "add_special": add_special}
-        count_texts(counts, loaded, inputs, observer, threads=threads, **specials)
+        count_texts(
+            counts,
+            loaded,
+            inputs,
+            observer,
+            threads=threads,
+            allow_special=allow_special,
+            add_special=add_special,
+        )
     else:
         from tokcli.tools.count.conversations import count_conversations
 

@@ -15,7 +15,7 @@ from tokcli.engine.util.format_header import read_fields
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Collection, Iterable, Mapping, Sequence
     from typing import Any
 
     from tokcli.engine.documents.options import InputOptions
@@ -60,13 +60,16 @@ class Growth:
 
 
 def counting_flags(
-    inputs: InputOptions, add_special: bool, allow_special: bool, templating: Templating | None
+    inputs: InputOptions,
+    add_special: bool,
+    allow_special: bool | Collection[str],
+    templating: Templating | None,
 ) -> dict[str, Any]:
     """The options that change what a count means. A baseline stores them spelled as flags."""
     options = {
         "add_generation_prompt": templating and templating.generation_prompt,
         "add_special": bool(add_special),
-        "allow_special": bool(allow_special),
+        "allow_special": allow_special if isinstance(allow_special, bool) else list(allow_special),
         "chat": templating is not None,
         "field": inputs.field,
         "input_format": None if inputs.input_format == "auto" else inputs.input_format,

@@ -8,7 +8,7 @@ from tokcli.engine.ids.encode import encode_blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
 
     from tokcli.engine.documents.blocks import Block, Location
     from tokcli.engine.documents.byte_reader import BadInput
@@ -117,7 +117,7 @@ def count_texts(
     observer: Observer,
     *,
     threads: int | None = None,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     add_special: bool = False,
 ) -> None:
     """Adds the documents of `counts.sources`. A bad file is removed, and reading continues."""

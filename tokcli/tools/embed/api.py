@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from itertools import islice
 from typing import Unpack, get_args
 
@@ -51,7 +52,7 @@ def embed(
     metric: Metric = "cosine",
     output: Path | None = None,
     add_special: bool = False,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     model: str | None = None,
     observer: Observer = SILENT,
     **options: Unpack[Keywords],
@@ -71,7 +72,8 @@ def embed(
         metric: "cosine", "dot" or "euclidean".
         output: Save the vectors to this file, as .npy.
         add_special: Add the model's own BOS, EOS, CLS or SEP.
-        allow_special: Read text such as "<|endoftext|>" as that special token.
+        allow_special: Read text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         model: Use this model's tokenizer, if `tokenizer` is None.
         observer: Hears of downloads and warnings.
         **options: The keywords of `load`, and those that say how `source` is read, but for

@@ -1,12 +1,13 @@
 """`tokcli.inspect`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range, check_size
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.allowed import check_allowed
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, tokenizer_choice
 from tokcli.tools.common.keywords import Keywords, SourceLike, TokenizerLike
@@ -47,7 +48,7 @@ def inspect(
     all: bool = False,
     model: str | None = None,
     add_special: bool = False,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     threads: int | None = None,
     observer: Observer = SILENT,
     _listing: Listing = DEFAULT_LISTING,  # the command line lists fewer for a screen
@@ -75,7 +76,8 @@ def inspect(
         all: List every token, up to 2,000,000.
         model: Without `tokenizer`, use this model's.
         add_special: Add the model's BOS, EOS, CLS or SEP to each document.
-        allow_special: Read text such as "<|endoftext|>" as that special token.
+        allow_special: Read text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         threads: How many to use. The default is one for each core.
         observer: Receives progress, notices and warnings.
         **options: How to read the input, such as `lines` or `field`, and the keywords of `load`.
@@ -110,7 +112,8 @@ def inspect(
         )
     choice = tokenizer_choice(tokenizer, options, model)
     documents = named_documents(named_inputs(source, options), threads, observer)
-    bound = BoundTokenizer(choice.load(observer), allow_special, add_special)
+    loaded = choice.load(observer)
+    bound = BoundTokenizer(loaded, check_allowed(loaded, allow_special), add_special)
     if nbest and bound.tokenizer.model != "unigram":
         raise OptionError(
             "{} needs a Unigram model, and {} is {}. Use {}.",

@@ -20,6 +20,7 @@ from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.metrics.aligned import AlignedText, Token
 from tokcli.engine.reference import bpe, pretokens, unigram, wordpiece
+from tokcli.engine.runtime.allowed import Allowed
 from tokcli.engine.spec import word_end
 from tokcli.engine.spec.describe import describe_step
 from tokcli.engine.util.buffers import as_bytes
@@ -65,12 +66,12 @@ class Explainer:
         self._spec = spec = bound.tokenizer.spec
         self._reference = pretokens.encoder(spec.model)
         self._merging: bpe.Encoder | None = None
-        if isinstance(self._reference, unigram.Encoder) and not bound.allow_special:
+        if isinstance(self._reference, unigram.Encoder) and bound.allow_special is not True:
             for token in (token for token in spec.added if token.special):
                 self._reference.scores.pop(token.text, None)
         self._variants = {(bound.allow_special, bound.add_special): self}
 
-    def with_specials(self, *, allow_special: bool, add_special: bool) -> Explainer:
+    def with_specials(self, *, allow_special: Allowed, add_special: bool) -> Explainer:
         """The same tokenizer under this choice of special tokens. Each is built once."""
         key = allow_special, add_special
         if key not in self._variants:
@@ -139,7 +140,7 @@ class Explainer:
 
     def _split(self, aligned: AlignedText) -> _Split:
         engine = self.bound.tokenizer.engine
-        return engine.pipeline.pre_tokenize(as_bytes(aligned.text), self.bound.allow_special)
+        return engine.pre_tokenize(as_bytes(aligned.text), self.bound.allow_special)
 
     def _pretokens(self, split: _Split, tokens: tuple[Token, ...]) -> Iterator[Pretoken]:
         at = 0

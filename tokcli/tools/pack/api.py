@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from operator import index
 from typing import Unpack, get_args
@@ -14,6 +14,7 @@ from tokcli.engine.documents.skipped import SkippedFiles
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Option, OptionError, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.runtime.allowed import check_allowed
 from tokcli.engine.runtime.readings import Readings
 from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
@@ -43,7 +44,7 @@ def pack(
     bos: bool = False,
     eos_id: int | None = None,
     bos_id: int | None = None,
-    allow_special: bool = False,
+    allow_special: bool | Collection[str] = False,
     part: str | tuple[int, int] | None = None,
     ray: str | None = None,
     unit_size: int | str | None = None,
@@ -70,7 +71,8 @@ def pack(
         bos: Start each document with the tokenizer's BOS.
         eos_id: Use this ID as EOS.
         bos_id: Use this ID as BOS.
-        allow_special: Read text such as "<|endoftext|>" as that special token.
+        allow_special: Read text such as "<|endoftext|>" as that special token: all of them if
+            True, or only those in a set of texts.
         part: Do one part of the job, such as "3/64" or (3, 64). Parts count from 0.
         ray: The address of a Ray cluster, "local" or "auto". If this process has a Ray session
             already, give "auto": the job runs in that session, and leaves it open.
@@ -121,7 +123,7 @@ def pack(
         format,
         bos=bos_choice,
         eos=eos_choice,
-        allow_special=bool(allow_special),
+        allow_special=check_allowed(loaded, allow_special),
         shard_size=parse_amount("shard_size", shard_size, SHARD_SIZE),
         unit_size=parse_amount("unit_size", unit_size, UNIT_SIZE),
         val_fraction=float(val_fraction),

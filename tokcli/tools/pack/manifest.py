@@ -12,6 +12,7 @@ from typing import Literal
 import xxhash
 
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.runtime.allowed import Allowed
 from tokcli.engine.util.versioned_json import Count, read_versioned
 
 FORMAT = "tokcli-pack"
@@ -35,7 +36,7 @@ class Options:
     dtype: IdType
     bos_id: Count | None
     eos_id: Count | None
-    allow_special: bool
+    allow_special: Allowed
     shard_size: Count
     unit_size: Count
     val_fraction: float

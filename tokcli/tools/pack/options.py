@@ -5,6 +5,7 @@ from __future__ import annotations
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.runtime.allowed import Allowed
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.manifest import Options, ShardFormat
 from tokcli.tools.pack.shard_formats import MAX_INT32, id_type
@@ -19,7 +20,7 @@ def choose_options(
     *,
     bos: bool | int = False,
     eos: bool | int = True,
-    allow_special: bool = False,
+    allow_special: Allowed = False,
     shard_size: int = SHARD_SIZE,
     unit_size: int = UNIT_SIZE,
     val_fraction: float = 0.0,

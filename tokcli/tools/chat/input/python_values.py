@@ -10,7 +10,7 @@ from typing import Any
 from tokcli.engine.errors import Option, OptionError
 
 
-def json_text(value: object, keyword: str) -> str:
+def json_text(value: object, keyword: str, *, ensure_ascii: bool = True) -> str:
     """`value` as JSON. `keyword` names the argument in an error.
 
     Any mapping is an object, and any sequence or NumPy array is a list. A pydantic model, which is
@@ -35,7 +35,7 @@ def json_text(value: object, keyword: str) -> str:
         )
 
     try:
-        return json.dumps(value, default=convert)
+        return json.dumps(value, ensure_ascii=ensure_ascii, default=convert)
     except RecursionError:
         raise OptionError("{} is nested too deeply.", Option(keyword)) from None
     except (TypeError, ValueError) as error:  # a key such as a tuple, or a list that holds itself
