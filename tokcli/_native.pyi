@@ -101,8 +101,13 @@ class Engine:
         prefix: Sequence[int],
         suffix: Sequence[int],
     ) -> Encoded: ...
-    def align(self, text: str | bytes, allow_special: AllowSpecial) -> tuple[bytes, bytes, bytes]:
-        """The IDs of `text`, their (start, end) in its characters, and their word IDs."""
+    def align(
+        self, text: str | bytes, allow_special: AllowSpecial, *, whole_clusters: bool = False
+    ) -> tuple[bytes, bytes, bytes]:
+        """The IDs of `text`, their (start, end) in its characters, and their word IDs.
+
+        The offsets are those of `tokenizers`, or with `whole_clusters` those of `spans`.
+        """
 
     def encode_block(
         self,

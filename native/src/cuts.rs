@@ -13,7 +13,7 @@ use crate::normalize::Normalizer;
 use crate::pipeline::Pipeline;
 use crate::pre_tokenize::Cut;
 use crate::text::unicode;
-use crate::text::{OpenEnds, Text};
+use crate::text::{OpenEnds, Text, Tracking};
 
 /// How much text on each side of a candidate is taken through the pipeline.
 const CONTEXT_BYTES: usize = 48;
@@ -103,8 +103,10 @@ fn normalize_sides(normalizer: &Normalizer, left: &str, right: &str) -> Option<(
     let apply = |side: &str| {
         let (text, edges) =
             (Text::input(side.as_bytes()), OpenEnds { open_start: true, open_end: true });
-        String::from_utf8(normalizer.apply(text, text.whole(), edges, false).ok()?.bytes().to_vec())
-            .ok()
+        String::from_utf8(
+            normalizer.apply(text, text.whole(), edges, Tracking::Off).ok()?.bytes().to_vec(),
+        )
+        .ok()
     };
     let char_pairs = |side: &str| {
         let neighbours = side.chars().zip(side.char_indices().skip(1));

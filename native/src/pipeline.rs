@@ -9,7 +9,7 @@ use crate::added::{AddedTokens, Allowed};
 use crate::error::{Error, Result};
 use crate::normalize::Normalizer;
 use crate::pre_tokenize::{self, Context, PreTokenizer};
-use crate::text::{OpenEnds, Span, Text, TextBuilder};
+use crate::text::{OpenEnds, Span, Text, TextBuilder, Tracking};
 
 /// Offsets are 32-bit, and normalizers make text longer.
 const MAX_TEXT_BYTES: usize = 1 << 30;
@@ -25,7 +25,7 @@ pub struct Mode<'a> {
     /// The special tokens to match in the text.
     pub allowed: Allowed<'a>,
     /// Keep the alignment of each byte to the input, which `Text::source` needs.
-    pub track_offsets: bool,
+    pub tracking: Tracking,
 }
 
 /// Receives a text's pre-tokens and added tokens in order.
@@ -69,7 +69,9 @@ impl Pipeline {
         check_length(data.len())?;
         let input = Text::input(data);
         let open_ends = OpenEnds { open_start: mode.open_start, open_end: mode.open_end };
-        let track_offsets = mode.track_offsets || !mode.open_start && self.needs_alignments();
+        // Where alignments decide IDs, one rule serves every mode, so that all give the same IDs.
+        let decides_ids = !mode.open_start && self.needs_alignments();
+        let tracking = if decides_ids { Tracking::Clusters } else { mode.tracking };
         let first_char = crate::text::unicode::characters(data).next().filter(|_| !mode.open_start);
         let first_char_end = first_char.map_or(0, |(_, _, length)| length as u32);
 
@@ -80,7 +82,7 @@ impl Pipeline {
             }
             let starts_document = !mode.open_start && segment.start == 0;
             let open_ends = open_ends.of_segment(segment, input.whole());
-            let normalized = self.normalize(input, segment, open_ends, track_offsets)?;
+            let normalized = self.normalize(input, segment, open_ends, tracking)?;
             let (text, whole) = match &normalized {
                 Some(rewrite) => (rewrite.text(), rewrite.text().whole()),
                 None => (input, segment),
@@ -92,8 +94,7 @@ impl Pipeline {
                 }
                 let open_start = open_ends.of_segment(segment, whole).open_start;
                 let is_first_segment = starts_document && segment.start == whole.start;
-                let context =
-                    Context { open_start, first_char_end, is_first_segment, track_offsets };
+                let context = Context { open_start, first_char_end, is_first_segment, tracking };
                 pre_tokenize::run(
                     &self.pre_tokenizers,
                     text,
@@ -113,12 +114,12 @@ impl Pipeline {
         input: Text,
         span: Span,
         open_ends: OpenEnds,
-        track_offsets: bool,
+        tracking: Tracking,
     ) -> Result<Option<TextBuilder>> {
         self.normalizers.iter().try_fold(None::<TextBuilder>, |so_far, normalizer| {
             let rewrite = match so_far.as_ref().map(TextBuilder::text) {
-                Some(text) => normalizer.apply(text, text.whole(), open_ends, track_offsets)?,
-                None => normalizer.apply(input, span, open_ends, track_offsets)?,
+                Some(text) => normalizer.apply(text, text.whole(), open_ends, tracking)?,
+                None => normalizer.apply(input, span, open_ends, tracking)?,
             };
             check_length(rewrite.bytes().len())?;
             if rewrite.bytes().len() > MAX_GROWTH_FACTOR * (span.range().len() + 16) {

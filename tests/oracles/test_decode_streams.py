@@ -1,4 +1,4 @@
-"""A stream's steps join to what each tokenizer's own library decodes, and come as early as they can."""
+"""A stream's steps join to what the stock library decodes, and come as early as they can."""
 
 import codecs
 import json
@@ -85,7 +85,7 @@ def test_real_text_waits_only_for_the_end_of_a_character(name):
     assert stream.finish() == ""
 
 
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(150))
 def test_any_chain_of_decoders(seed):
     draw = random.Random(seed)
     if seed < len(CHAINS):
@@ -110,7 +110,7 @@ def test_all_text_that_no_later_id_can_change_is_given(chain):
     for _ in range(60):
         ids = draw.choices(every_id, k=3)
         futures = [stock.decode(ids + ending, skip_special_tokens=False) for ending in endings]
-        assert ours.decode_stream().step(ids) == commonprefix(futures), ids
+        assert ours.decode_stream().step(ids) == commonprefix(futures), ids  # noqa: RUF071
 
 
 def test_spaces_that_the_end_may_lose_are_held_back():

@@ -1,8 +1,6 @@
 //! The native base class of `Tokenizer`. A call of these methods runs no Python, which would take
 //! longer than a short text does. Their comments are the docstrings that users read.
 
-#![expect(clippy::doc_lazy_continuation, reason = "`>>>` starts a Python example, not a quote")]
-
 use once_cell::race::OnceBox;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};

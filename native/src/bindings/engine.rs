@@ -17,8 +17,8 @@ use crate::error::Result;
 use crate::image::{Image, Writer};
 use crate::model::{Model, Sampler, Source};
 use crate::pipeline::{Mode, Pipeline};
-use crate::text::Span;
 use crate::text::offsets;
+use crate::text::{Span, Tracking};
 
 /// Below this many bytes, releasing the GIL costs more than it gains.
 const SHORT_TEXT: usize = 2048;
@@ -170,7 +170,7 @@ impl PyEngine {
     ) -> Result<Vec<Span>> {
         worker.spans = Some(Vec::with_capacity(text.len() / 3));
         detach_if_long(py, text.len(), || {
-            self.0.encode(text, Mode { track_offsets: true, ..mode }, worker)?;
+            self.0.encode(text, mode, worker)?;
             let mut found = worker.spans.take().unwrap_or_default();
             if in_bytes {
                 offsets::tile(&mut found);
@@ -259,7 +259,8 @@ impl PyEngine {
         let (whole, choice) = ([Span::new(0, data.len())], allow_special.resolve(&self.0)?);
         let documents = documents.as_ref().map_or(Ok(whole[..].into()), Bytes::items)?;
         let documents = documents.iter().map(|document| &data[document.range()]);
-        let mode = Mode { open_start, open_end, allowed: choice.allowed(), track_offsets: false };
+        let mode =
+            Mode { open_start, open_end, allowed: choice.allowed(), tracking: Tracking::Off };
         self.encode_all(py, documents, mode, [&prefix, &suffix], sample)
     }
 
@@ -289,7 +290,8 @@ impl PyEngine {
         sample: Option<(f64, u64)>,
     ) -> PyResult<(Encoded, Bound<'py, PyBytes>)> {
         let choice = allow_special.resolve(&self.0)?;
-        let mode = Mode { open_start, open_end, allowed: choice.allowed(), ..Mode::default() };
+        let mode =
+            Mode { open_start, open_end, allowed: choice.allowed(), tracking: Tracking::Clusters };
         self.0.with_worker(mode.allowed, |worker| {
             worker.work.sampler = sampler(sample, 0);
             let found = self.locate(py, &data, unit == "bytes", mode, worker)?;
@@ -298,14 +300,17 @@ impl PyEngine {
         })
     }
 
+    #[pyo3(signature = (text, allow_special, *, whole_clusters=false))]
     fn align<'py>(
         &self,
         py: Python<'py>,
         text: PyText,
         allow_special: AllowSpecial,
+        whole_clusters: bool,
     ) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyBytes>, Bound<'py, PyBytes>)> {
         let choice = allow_special.resolve(&self.0)?;
-        let mode = Mode { allowed: choice.allowed(), ..Mode::default() };
+        let tracking = if whole_clusters { Tracking::Clusters } else { Tracking::Characters };
+        let mode = Mode { allowed: choice.allowed(), tracking, ..Mode::default() };
         self.0.with_worker(mode.allowed, |worker| {
             worker.words.insert(Words::default()).ids.reserve(text.len() / 3);
             let mut found = self.locate(py, &text, false, mode, worker)?;

@@ -9,7 +9,7 @@ use crate::added::Allowed;
 use crate::cuts;
 use crate::error::Result;
 use crate::pipeline::{Mode, Pipeline, Sink};
-use crate::text::{OpenEnds, Span, Text};
+use crate::text::{OpenEnds, Span, Text, Tracking};
 
 #[pyclass(frozen, name = "Pipeline", module = "tokcli._native")]
 pub struct PyPipeline(pub Arc<Pipeline>);
@@ -46,7 +46,8 @@ impl PyPipeline {
 
     fn normalize(&self, data: Bytes) -> Result<Vec<u8>> {
         let text = Text::input(&data);
-        let normalized = self.0.normalize(text, text.whole(), OpenEnds::default(), false)?;
+        let normalized =
+            self.0.normalize(text, text.whole(), OpenEnds::default(), Tracking::Off)?;
         Ok(normalized.map_or_else(|| data.to_vec(), |rewrite| rewrite.bytes().to_vec()))
     }
 
@@ -61,6 +62,10 @@ pub fn list_pretokens(
     allowed: Allowed,
 ) -> Result<Vec<ListedPretoken>> {
     let mut listing = Listing(data, Vec::new());
-    pipeline.run(data, Mode { allowed, track_offsets: true, ..Mode::default() }, &mut listing)?;
+    pipeline.run(
+        data,
+        Mode { allowed, tracking: Tracking::Clusters, ..Mode::default() },
+        &mut listing,
+    )?;
     Ok(listing.1)
 }

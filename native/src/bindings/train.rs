@@ -15,7 +15,7 @@ use super::pipeline::PyPipeline;
 use crate::added::Allowed;
 use crate::error::Result;
 use crate::pipeline::Mode;
-use crate::text::Span;
+use crate::text::{Span, Tracking};
 use crate::train::counter::{Counter, LocalCounts};
 use crate::train::queue::Score;
 use crate::train::sequences::BaseIds;
@@ -150,7 +150,7 @@ impl PyPretokenCounts {
                 let open_start = open_start && index == 0;
                 let open_end = open_end && index + 1 == documents.len();
                 let mode =
-                    Mode { open_start, open_end, allowed: Allowed::All, track_offsets: false };
+                    Mode { open_start, open_end, allowed: Allowed::All, tracking: Tracking::Off };
                 pipeline.0.run(&data[span.range()], mode, counter)
             })
         };

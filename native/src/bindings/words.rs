@@ -9,9 +9,9 @@ use super::special::AllowSpecial;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::pipeline::Mode;
-use crate::text::Span;
 use crate::text::offsets;
 use crate::text::word_stats::{self, WordCounts, WordStats};
+use crate::text::{Span, Tracking};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(find_words, module)?)?;
@@ -59,7 +59,7 @@ fn word_costs<'py>(
         for (index, (document, &end)) in documents.iter().zip(ends.iter()).enumerate() {
             let open_start = open_start && index == 0;
             let open_end = open_end && index + 1 == documents.len();
-            let mode = Mode { open_start, open_end, allowed, track_offsets: true };
+            let mode = Mode { open_start, open_end, allowed, tracking: Tracking::Clusters };
             let ids = &ids[start..end as usize];
             locate(engine, &data, *document, ids, mode, &mut tokens)?;
             let rest = &words[costs.len()..];

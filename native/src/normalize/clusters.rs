@@ -8,8 +8,9 @@ use once_cell::race::OnceBox;
 use serde::Deserialize;
 
 use super::rules::Rule;
+use super::tracing::trace;
 use crate::text::unicode;
-use crate::text::{Span, Text, TextBuilder};
+use crate::text::{Span, Text, TextBuilder, Tracking};
 
 const JOINS_PREVIOUS: u8 = 1;
 const JOINS_NEXT: u8 = 2;
@@ -158,7 +159,7 @@ impl Clusters {
         let Ok(characters) = str::from_utf8(&text.bytes[cluster.range()]) else {
             return out.keep(text, cluster);
         };
-        let mut at = cluster.start as usize;
+        let (mut at, traces) = (cluster.start as usize, out.tracking == Tracking::Characters);
         let mut emit = |result: &[u8], length: usize| {
             let replaced = Span::new(at, at + length);
             if out.tracks_offsets() && result == &text.bytes[replaced.range()] {
@@ -172,6 +173,11 @@ impl Clusters {
         match self.entry(code) {
             entry if length == characters.len() && entry.flags() & NOT_CACHED == 0 => {
                 emit(&entry.0[..entry.length()], length);
+            }
+            _ if traces => {
+                for (one, source) in trace(&self.rule, characters, cluster.start as usize) {
+                    out.put(one.encode_utf8(&mut [0; 4]).as_bytes(), text, source);
+                }
             }
             _ => self.rule.rewrite(characters, emit),
         }

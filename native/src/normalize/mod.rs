@@ -6,13 +6,14 @@ mod charmap;
 mod clusters;
 mod rules;
 mod sentencepiece;
+mod tracing;
 
 use serde::Deserialize;
 
 use crate::error::Result;
 use crate::pattern::Pattern;
 use crate::text::unicode::{self, SPACE};
-use crate::text::{OpenEnds, Span, Text, TextBuilder};
+use crate::text::{OpenEnds, Span, Text, TextBuilder, Tracking};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,9 +33,9 @@ impl Normalizer {
         text: Text,
         span: Span,
         open_ends: OpenEnds,
-        track_offsets: bool,
+        tracking: Tracking,
     ) -> Result<TextBuilder> {
-        let mut out = TextBuilder::new(span.range().len() * 3 / 2, track_offsets);
+        let mut out = TextBuilder::new(span.range().len() * 3 / 2, tracking);
         match self {
             _ if span.range().is_empty() => {}
             Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
@@ -43,7 +44,7 @@ impl Normalizer {
             Self::ByteLevel => write_byte_level(text, span, &mut out),
             Self::Prepend(prefix) => {
                 if !open_ends.open_start {
-                    out.put(prefix.as_bytes(), text, Span { end: span.start, ..span });
+                    out.prepend(prefix.as_bytes(), text, span);
                 }
                 out.keep(text, span);
             }

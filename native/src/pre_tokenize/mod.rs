@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::normalize::write_byte_level;
 use crate::pattern::Pattern;
 use crate::text::unicode;
-use crate::text::{Span, Text, TextBuilder};
+use crate::text::{Span, Text, TextBuilder, Tracking};
 use batch::Batch;
 pub use prefix::Prefix;
 pub use split::Split;
@@ -59,7 +59,7 @@ pub struct Context {
     pub first_char_end: u32,
     /// Nothing of the document comes before the segment.
     pub is_first_segment: bool,
-    pub track_offsets: bool,
+    pub tracking: Tracking,
 }
 
 /// Runs `pre_tokenizers` over `spans`, and gives the final pre-tokens to `sink`.
@@ -77,7 +77,7 @@ pub fn run(
     let later = Context { open_start: false, ..context };
     if let PreTokenizer::Prefix(_) | PreTokenizer::ByteLevel = pre_tokenizer {
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
-        let mut out = TextBuilder::new(size * 3 / 2, context.track_offsets);
+        let mut out = TextBuilder::new(size * 3 / 2, context.tracking);
         let mut rewritten = Vec::from_iter(spans.iter().map(|&span| {
             let start = out.bytes().len();
             match pre_tokenizer {

@@ -51,7 +51,7 @@ impl Prefix {
             && pretoken[0] != b' '
             && !(pretoken[0] == replacement[0] && pretoken.starts_with(replacement))
         {
-            out.put(replacement, text, Span { end: span.start, ..span });
+            out.prepend(replacement, text, span);
         }
         out.replace_spaces(text, span, self.replacement);
     }
@@ -83,7 +83,7 @@ fn mark_words(text: Text, span: Span, mark: &[u8], mark_first: bool, out: &mut T
             .find(|&(_, code, _)| unicode::class(code) & SPACE != 0)
             .map_or(bytes.len(), |(at, ..)| start + at);
         if wanted && !bytes[start..end].starts_with(mark) {
-            out.put(mark, text, Span::new(start, start));
+            out.prepend(mark, text, Span::new(start, end));
         }
         out.keep(text, Span::new(start, end));
         (start, wanted) = (unicode::run_end(bytes, end, SPACE), true);

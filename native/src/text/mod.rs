@@ -49,6 +49,17 @@ impl OpenEnds {
     }
 }
 
+/// Whether each byte keeps its alignment to the input, and by which rule.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Tracking {
+    #[default]
+    Off,
+    /// A result covers all the characters that were normalized together, and a prefix covers none.
+    Clusters,
+    /// As in `tokenizers`: a result covers one character, and a prefix covers the one after it.
+    Characters,
+}
+
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     pub bytes: &'a [u8],
@@ -81,12 +92,14 @@ pub struct TextBuilder {
     buffer: Vec<u8>,
     length: usize,
     alignments: Option<Vec<Span>>,
+    pub tracking: Tracking,
 }
 
 impl TextBuilder {
-    pub fn new(capacity: usize, track_offsets: bool) -> Self {
+    pub fn new(capacity: usize, tracking: Tracking) -> Self {
         let buffer = Vec::with_capacity(capacity + 512);
-        Self { buffer, length: 0, alignments: track_offsets.then(Vec::new) }
+        let alignments = (tracking != Tracking::Off).then(|| Vec::with_capacity(capacity));
+        Self { buffer, length: 0, alignments, tracking }
     }
 
     pub fn tracks_offsets(&self) -> bool {
@@ -138,6 +151,16 @@ impl TextBuilder {
         if let Some(alignments) = &mut self.alignments {
             alignments.resize(self.length, from.source(span));
         }
+    }
+
+    /// Writes `prefix`, which goes before `span`.
+    #[inline(always)]
+    pub fn prepend(&mut self, prefix: &[u8], from: Text, span: Span) {
+        let mut end = span.start;
+        if self.tracking == Tracking::Characters {
+            end += unicode::decode(from.bytes, span.start as usize).1 as u32;
+        }
+        self.put(prefix, from, Span { end, ..span });
     }
 
     /// Copies the first `length` bytes of `ahead`, at most 64. Each byte in the mask `spaces`

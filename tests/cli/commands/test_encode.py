@@ -84,14 +84,18 @@ def test_offsets(gpt2):
     ]
 
 
-def test_truncation_and_padding_equal_the_stock_library(bert):
+@pytest.mark.parametrize(
+    ("cut", "fill"), [("right", "right"), ("left", "right"), ("right", "left")]
+)
+def test_truncation_and_padding_equal_the_stock_library(bert, cut, fill):
     from tokenizers import Tokenizer
 
     lines = ["one two three four five six", "", "Héllo"]
     stock = Tokenizer.from_file(str(real.tokenizer_file("bert")))
-    stock.enable_truncation(5)
-    stock.enable_padding(length=5)
+    stock.enable_truncation(5, direction=cut)
+    stock.enable_padding(length=5, direction=fill)
     flags = "--lines", "--add-special", "--max-length", 5, "--pad", "--offsets", "chars"
+    flags += "--truncate-side", cut, "--pad-side", fill
     records = map(json.loads, bert(*flags, input="\n".join(lines)).out.splitlines())
     for record, expected in zip(records, stock.encode_batch(lines), strict=True):
         assert record["ids"] == expected.ids
@@ -126,6 +130,9 @@ def test_binary_is_refused_where_it_would_do_harm(cli):
         ("--pad", "--max-length"),
         ("--pad --max-length 4", "no PAD token"),
         ("--pad --max-length 4 --pad-id 50257", "past the last ID"),
+        ("--pad-side left --max-length 4", "--pad-side needs --pad"),
+        ("--truncate-side left", "--truncate-side needs --max-length"),
+        ("--truncate-side top --max-length 4", "left"),
         ("--seed 1", "--sample"),
         ("--sample --alpha 0.5", "takes --dropout"),
         ("--sample --dropout nan", "from 0 to 1"),

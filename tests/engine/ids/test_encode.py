@@ -105,6 +105,20 @@ def test_truncation_streams(size):
     assert written(bert, "ids", size, 2, fitter, prefix=[101]) == as_lines(expected)
 
 
+@pytest.mark.parametrize("size", [9, 1 << 20])
+@pytest.mark.parametrize("length", [100, 30_000])
+@pytest.mark.parametrize("sides", [("left", "left"), ("left", "right"), ("right", "left")])
+def test_the_left_side_streams_too(size, length, sides):
+    bert, expected = real.tokenizer("bert"), []
+    for text in TEXTS:
+        ids = bert.encode(text)
+        ids = [101, *(ids[2 - length :] if sides[0] == "left" else ids[: length - 2]), 102]
+        padding = [0] * (length - len(ids))
+        expected.append(padding + ids if sides[1] == "left" else ids + padding)
+    fitter = PadTruncate(length, [101], [102], 0, *sides)
+    assert written(bert, "ids", size, 2, fitter, prefix=[101]) == as_lines(expected)
+
+
 @pytest.mark.parametrize("name", ["gpt2", "t5"])
 def test_a_draw_depends_on_the_seed_alone(name):
     def drawn(size, threads, **settings):

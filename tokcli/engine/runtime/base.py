@@ -179,7 +179,7 @@ class BaseTokenizer(_native.Codec):
 
         check_choice("unit", str(unit), ("chars", "bytes"))
         if unit == "chars":
-            found, places, _ = self.engine.align(text, allow_special)
+            found, places, _ = self.engine.align(text, allow_special, whole_clusters=True)
         else:
             encoded, places = self.engine.spans(
                 _native.to_utf8(text), unit, allow_special=allow_special

@@ -290,13 +290,21 @@ class PostProcessor(Value):
     prefix: tuple[int, ...] = ()
     suffix: tuple[int, ...] = ()
     pair: Template = ()
+    # Of the prefix's IDs, a single text and the suffix's IDs, unless all are 0. XLNet's CLS has 2.
+    type_ids: tuple[int, ...] = ()
 
-    def single_template(self, text: str = "A", type_id: int = 0) -> Template:
-        parts: tuple[int | str, ...] = (*self.prefix, text, *self.suffix)
-        return tuple((part, type_id) for part in parts)
+    def single_template(self) -> Template:
+        plain = self._around("A", 0)
+        if len(self.type_ids) != len(plain):
+            return plain
+        return tuple(zip((part for part, _ in plain), self.type_ids, strict=True))
 
     def pair_template(self) -> Template:
-        return self.pair or self.single_template() + self.single_template("B", 1)
+        return self.pair or self._around("A", 0) + self._around("B", 1)
+
+    def _around(self, text: str, type_id: int) -> Template:
+        parts: tuple[int | str, ...] = (*self.prefix, text, *self.suffix)
+        return tuple((part, type_id) for part in parts)
 
 
 # Decoders. With none, tokens are joined by spaces; `RankBpe` tokens are bytes and need none.

@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-from tokcli.engine.errors import (
-    CheckFailed,
-    Message,
-    NoLongerRead,
-    TokcliError,
-    check_choice,
-    check_size,
-)
+from tokcli.engine.errors import CheckFailed, Message, NoLongerRead, TokcliError
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
-from tokcli.engine.tokenizer.encoding import Encoding, fill_template
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +21,7 @@ if TYPE_CHECKING:
     from tokcli.engine.ids.padding import Side
     from tokcli.engine.loading.local import TokenizerFiles
     from tokcli.engine.spec import Spec
+    from tokcli.engine.tokenizer.encoding import Encoding
 
 
 class Tokenizer(BaseTokenizer):
@@ -82,26 +75,28 @@ class Tokenizer(BaseTokenizer):
         ([1037, 4419, 0], [(0, 1), (2, 5), (0, 0)], [1, 1, 0])
         """
         texts = [self.engine.align(text, allow_special)]
+        template, pair_template = self._metadata["templates"]
         if pair is not None:
             texts.append(self.engine.align(pair, allow_special))
-        template = self._metadata["templates"][len(texts) - 1]
-        if max_length is None and not pad and pad_id is None:
-            return Encoding(self, fill_template(template, texts, add_special))
-        from tokcli.engine.ids.padding import check_room, check_sides, choose_pad_id
-        from tokcli.engine.tokenizer import fitting
+            template = pair_template
+        is_fitted = max_length is not None or pad or pad_id is not None
+        if not is_fitted and truncate_side == pad_side == "right" and truncation == "longest_first":
+            kind: type[Encoding] = self._once("_encoding_class", _import_encoding)
+            return kind(self, template, texts, add_special)
+        from tokcli.engine.tokenizer.fitting import fit_encoding
 
-        check_choice("truncation", str(truncation), fitting.TRUNCATIONS)
-        check_sides(truncate_side, pad_side)
-        pad_id = choose_pad_id(self, pad, pad_id)
-        length = check_size("max_length", max_length, 0)
-        if length is not None:
-            added = sum(isinstance(part, int) for part, _ in template) if add_special else 0
-            room = check_room(length, added)
-            texts = fitting.truncate_tokens(texts, room, truncation, truncate_side)
-        segments = fill_template(template, texts, add_special)
-        if length is not None and pad_id is not None:
-            segments = fitting.pad_segments(segments, length, pad_id, pad_side)
-        return Encoding(self, segments)
+        return fit_encoding(
+            self,
+            template,
+            texts,
+            add_special=add_special,
+            max_length=max_length,
+            truncation=truncation,
+            truncate_side=truncate_side,
+            pad=pad,
+            pad_id=pad_id,
+            pad_side=pad_side,
+        )
 
     def truncate(
         self,
@@ -251,6 +246,13 @@ class Tokenizer(BaseTokenizer):
 
         pickled = self._once("_pickled", lambda: pickle.dumps(self.spec))
         return _unpickle, (self.name, pickled), {"_origin": vars(self).get("_origin")}
+
+
+def _import_encoding() -> type[Encoding]:
+    """Importing it at the top would slow a start, and in each call a short text."""
+    from tokcli.engine.tokenizer.encoding import Encoding
+
+    return Encoding
 
 
 def _unpickle(name: str, pickled: bytes) -> Tokenizer:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from tokcli.engine.ids.padding import Side
     from tokcli.engine.runtime.base import BaseTokenizer
     from tokcli.engine.spec import Template
 
@@ -22,26 +23,15 @@ if TYPE_CHECKING:
     # The IDs, (start, end) offsets and word IDs of some tokens, as buffers of u32.
     Aligned = tuple[bytes, bytes, bytes]
     # Neighbouring tokens of one kind: those buffers, their type ID, and their source, which is
-    # 0 or 1 for a text of the pair, or ADDED or PADDING.
+    # 0 or 1 for a text of the pair, or _ADDED or _PADDING.
     Segment = tuple[Aligned, int, int]
 
-ADDED, PADDING = -1, -2
+_ADDED, _PADDING = -1, -2
 
 
 def repeated_token(id: int, count: int = 1) -> Aligned:
     """Tokens that stand for no text."""
-    return id.to_bytes(4, sys.byteorder) * count, bytes(8 * count), b""
-
-
-def fill_template(template: Template, texts: list[Aligned], add_special: bool) -> list[Segment]:
-    segments = []
-    for part, type_id in template:
-        if isinstance(part, str):
-            source = "AB".index(part)
-            segments.append((texts[source], type_id, source))
-        elif add_special:
-            segments.append((repeated_token(part), type_id, ADDED))
-    return segments
+    return int(id).to_bytes(4, sys.byteorder) * count, bytes(8 * count), b""
 
 
 class Encoding:
@@ -60,7 +50,24 @@ class Encoding:
 
     __slots__ = ("_segments", "_tokenizer")
 
-    def __init__(self, tokenizer: BaseTokenizer, segments: Sequence[Segment]) -> None:
+    def __init__(
+        self,
+        tokenizer: BaseTokenizer,
+        template: Template,
+        texts: Sequence[Aligned],
+        add_special: bool,
+        padding: tuple[Aligned, Side] | None = None,
+    ) -> None:
+        segments: list[Segment] = []
+        for part, type_id in template:
+            if isinstance(part, str):
+                source = 0 if part == "A" else 1
+                segments.append((texts[source], type_id, source))
+            elif add_special:
+                segments.append((repeated_token(part), type_id, _ADDED))
+        if padding:
+            tokens, side = padding
+            segments.insert(0 if side == "left" else len(segments), (tokens, 0, _PADDING))
         self._tokenizer, self._segments = tokenizer, segments
 
     @property
@@ -75,7 +82,7 @@ class Encoding:
 
     @property
     def offsets(self) -> list[tuple[int, int]]:
-        """Each token's start and end, in the characters of its own text."""
+        """Each token's start and end in the characters of its own text, as in `tokenizers`."""
         return _native.list_pairs(self._joined(1))
 
     @property
@@ -86,17 +93,17 @@ class Encoding:
     @property
     def attention_mask(self) -> list[int]:
         """0 for padding, and 1 for all else."""
-        return self._by_segment(lambda _, source: int(source != PADDING))
+        return self._by_segment(lambda _, source: int(source != _PADDING))
 
     @property
     def special_tokens_mask(self) -> list[int]:
         """1 for what `add_special` or `pad` added, and 0 for the tokens of a text."""
-        return self._by_segment(lambda _, source: int(source in (ADDED, PADDING)))
+        return self._by_segment(lambda _, source: int(source in (_ADDED, _PADDING)))
 
     @property
     def sequence_ids(self) -> list[int | None]:
         """0 for the tokens of the text, and 1 for those of its pair."""
-        return self._by_segment(lambda _, source: None if source in (ADDED, PADDING) else source)
+        return self._by_segment(lambda _, source: None if source in (_ADDED, _PADDING) else source)
 
     @property
     def word_ids(self) -> list[int | None]:

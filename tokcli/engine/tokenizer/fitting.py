@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tokcli.engine.errors import Option, OptionError, check_choice, check_size
-from tokcli.engine.ids.padding import SIDES, check_room
-from tokcli.engine.tokenizer.encoding import PADDING, repeated_token
+from tokcli.engine.ids.padding import SIDES, check_room, check_sides, choose_pad_id
+from tokcli.engine.tokenizer.encoding import Encoding, repeated_token
 from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
@@ -12,12 +12,39 @@ if TYPE_CHECKING:
     from tokcli._native import AllowSpecial
     from tokcli.engine.ids.padding import Side
     from tokcli.engine.runtime.base import BaseTokenizer
-    from tokcli.engine.tokenizer.encoding import Aligned, Segment
+    from tokcli.engine.spec import Template
+    from tokcli.engine.tokenizer.encoding import Aligned
 
 TRUNCATIONS = ("longest_first", "only_first", "only_second")
 
 
-def truncate_tokens(texts: list[Aligned], room: int, truncation: str, side: Side) -> list[Aligned]:
+def fit_encoding(
+    tokenizer: BaseTokenizer,
+    template: Template,
+    texts: list[Aligned],
+    *,
+    add_special: bool,
+    max_length: int | str | None,
+    truncation: str,
+    truncate_side: Side,
+    pad: bool,
+    pad_id: int | None,
+    pad_side: Side,
+) -> Encoding:
+    check_choice("truncation", str(truncation), TRUNCATIONS)
+    check_sides(truncate_side, pad_side)
+    pad_id, padding = choose_pad_id(tokenizer, pad, pad_id), None
+    if (length := check_size("max_length", max_length, 0)) is not None:
+        added = sum(isinstance(part, int) for part, _ in template) if add_special else 0
+        room = check_room(length, added)
+        texts = _truncate_tokens(texts, room, truncation, truncate_side)
+        if pad_id is not None:
+            missing = room - sum(len(ids) for ids, _, _ in texts) // 4
+            padding = repeated_token(pad_id, missing), pad_side
+    return Encoding(tokenizer, template, texts, add_special, padding)
+
+
+def _truncate_tokens(texts: list[Aligned], room: int, truncation: str, side: Side) -> list[Aligned]:
     """Cuts one text or two to `room` tokens in all."""
     lengths = [len(ids) // 4 for ids, _, _ in texts]
     if sum(lengths) <= room:
@@ -53,12 +80,6 @@ def _kept_lengths(lengths: list[int], room: int, truncation: str) -> list[int]:
     return [length - excess if index == cut else length for index, length in enumerate(lengths)]
 
 
-def pad_segments(segments: list[Segment], length: int, pad_id: int, side: Side) -> list[Segment]:
-    missing = length - sum(len(ids) for (ids, _, _), _, _ in segments) // 4
-    padding = (repeated_token(pad_id, max(missing, 0)), 0, PADDING)
-    return [padding, *segments] if side == "left" else [*segments, padding]
-
-
 def truncate_text(
     tokenizer: BaseTokenizer,
     text: str,
@@ -73,7 +94,7 @@ def truncate_text(
     room = check_room(
         check_size("max_length", max_length, 0), sum(map(len, tokenizer.frame(add_special)))
     )
-    offsets = u32_view(tokenizer.engine.align(text, allow_special)[1])
+    offsets = u32_view(tokenizer.engine.align(text, allow_special, whole_clusters=True)[1])
     starts, ends = offsets[::2], offsets[1::2]
     if len(starts) <= room:
         return text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from tokcli.engine.formats.json_fields import Fields
@@ -48,14 +49,15 @@ def _template(step: Fields, key: str) -> Template:
 
 
 def _templates(step: Fields) -> PostProcessor:
-    single = [part for part, _ in _template(step, "single")]
+    template = _template(step, "single")
+    single, type_ids = [part for part, _ in template], tuple(type_id for _, type_id in template)
     if [part for part in single if isinstance(part, str)] != ["A"]:
         raise Malformed(f"{step.path('single')} must hold sequence A once, and no other.")
     ids = tuple(part for part in single if isinstance(part, int))
     position = single.index("A")
-    post = PostProcessor(ids[:position], ids[position:])
+    post = PostProcessor(ids[:position], ids[position:], type_ids=type_ids if any(type_ids) else ())
     pair = _template(step, "pair")
-    return post if pair == post.pair_template() else PostProcessor(post.prefix, post.suffix, pair)
+    return post if pair == post.pair_template() else replace(post, pair=pair)
 
 
 _READERS: dict[str, Callable[[Fields], PostProcessor]] = {
