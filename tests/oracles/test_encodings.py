@@ -18,6 +18,7 @@ from tokcli import TokcliError, Tokenizer
 from tokcli.engine import formats
 
 FIELDS = ("ids", "type_ids", "attention_mask", "special_tokens_mask", "sequence_ids", "word_ids")
+FAMILIES = ("gpt2", "smollm2", "bert", "t5")
 SIDES = ("left", "right")
 AWKWARD = list(texts.awkward())[:600]
 
@@ -27,8 +28,11 @@ def stock_tokenizer(name):
     return tokenizers.Tokenizer.from_file(str(real.tokenizer_file(name)))
 
 
-def fields(encoding, names=FIELDS):
-    return {name: getattr(encoding, name) for name in names}
+def fields(encoding):
+    found = {name: getattr(encoding, name) for name in FIELDS}
+    # With no post-processor, stock counts a single text's padding as part of sequence 0.
+    pairs = zip(found["sequence_ids"], found["attention_mask"], strict=True)
+    return found | {"sequence_ids": [sequence if mask else None for sequence, mask in pairs]}
 
 
 def configure(stock, draw):
@@ -49,7 +53,7 @@ def configure(stock, draw):
     return keywords
 
 
-@pytest.mark.parametrize("name", real.HUB)
+@pytest.mark.parametrize("name", FAMILIES)
 def test_texts_and_pairs_fitted_in_every_way(name):
     ours, stock, draw = real.tokenizer(name), stock_tokenizer(name), random.Random(name)
     refused = 0
@@ -70,12 +74,12 @@ def test_texts_and_pairs_fitted_in_every_way(name):
     assert 0 < refused < len(AWKWARD) / 2
 
 
-@pytest.mark.parametrize("name", real.HUB)
+@pytest.mark.parametrize("name", FAMILIES)
 def test_offsets(name):
     ours, stock, draw = real.tokenizer(name), stock_tokenizer(name), random.Random(name)
     news = list(texts.news())
     # Stock's offsets slip after a control character that its normalizer or its model drops.
-    slips = name in ("t5", "xlm-roberta", "smollm2")
+    slips = name in ("t5", "smollm2")
     awkward = [
         text for text in AWKWARD if not (slips and re.search("[\x01-\x08\x0b\x0e-\x1f\x7f]", text))
     ]

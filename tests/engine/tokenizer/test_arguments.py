@@ -122,7 +122,7 @@ class TestSetsOfSpecialTokens:
             len(bert.encode_batch([MASKED], **given)[0]),
             len(bert.encode_flat([MASKED], **given)[0]),
             len(bert.encode_file(path, **given)),
-            tokcli.count(MASKED, bert, **given).tokens,
+            tokcli.count(MASKED, bert, **given).total,
             next(tokcli.chunk(MASKED, bert, max=20, **given)).tokens,
             tokcli.inspect(MASKED, bert, explain=True, **given).stats.tokens,
             packed.tokens,
@@ -167,7 +167,7 @@ class TestSetsOfSpecialTokens:
 
 
 def test_a_lone_surrogate_is_a_replacement_character_in_functions_too(gpt2):
-    assert tokcli.count(["a\ud800"], gpt2).tokens == gpt2.count("a\ufffd")
+    assert tokcli.count(["a\ud800"], gpt2).total == gpt2.count("a\ufffd")
     assert [chunk.text for chunk in tokcli.chunk("a\udc80b", gpt2, max=9)] == ["a\ufffdb"]
     messages = [{"role": "user", "content": "\ud83d"}]
     assert tokcli.chat(messages, gpt2, template="llama2").text == "<s>[INST] \ufffd [/INST]"

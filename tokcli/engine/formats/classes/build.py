@@ -185,4 +185,6 @@ def _template(single: str, pair: str, ids: Mapping[str, int]) -> s.PostProcessor
     around = [part for part, _ in parts(single)]
     position = around.index("A")
     special = tuple(part for part in around if isinstance(part, int))
-    return s.PostProcessor(special[:position], special[position:], parts(pair))
+    type_ids = tuple(type_id for _, type_id in parts(single))
+    affixes = special[:position], special[position:]
+    return s.PostProcessor(*affixes, parts(pair), type_ids if any(type_ids) else ())
