@@ -17,6 +17,8 @@ PEERS = {
     "gigatoken": ("gigatoken==0.10.0", "awkward==2.15.1", _NUMPY),
     "nanotoken": ("nanotoken==0.1.0", _NUMPY),
     "fastokens": ("fastokens==0.3.5", _NUMPY),
+    "toktok": ("toktok-rs==0.3.0", _NUMPY),
+    "splintr": ("splintr-rs==0.22.0", _NUMPY),
     "tokenizers-1.0": ("tokenizers==1.0.0", _NUMPY),
     "tokenizers-0.23": ("tokenizers==0.23.3", _NUMPY),
     "tiktoken": ("tiktoken==0.14.0", _NUMPY),
@@ -33,11 +35,13 @@ def python_of(library: str) -> str:
     return sys.executable if library == OURS else _environment(library, PEERS[library])
 
 
-def download_wheel(requirement: str, folder: Path) -> Path:
-    # An empty environment lends its pip, which the running interpreter may not have.
-    python = _environment("pip", ())
-    _pip(python, "download", "--no-deps", "--only-binary=:all:", "--dest", str(folder), requirement)
-    return next(folder.glob("*.whl"))
+def download_package(requirement: str) -> Path:
+    """Its wheel, or its source archive if it has none. It is not installed."""
+    folder = cache_folder(f"packages/{requirement}")
+    if not any(folder.iterdir()):
+        # An empty environment lends its pip, which the running interpreter may not have.
+        _pip(_environment("pip", ()), "download", "--no-deps", "--dest", str(folder), requirement)
+    return next(folder.iterdir())
 
 
 @cache
