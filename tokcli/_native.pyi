@@ -215,7 +215,7 @@ class Decoder:
 
     Args:
         first: If given, the first token loses a leading space, or has the text that this table
-            gives for its ID.
+            gives for its ID. The table is sorted (ID, start, end) entries, and the texts.
         first_repeats: While the text is still empty, the next token counts as the first too.
         last: As `first`, for the last token and a trailing space.
         strip: A byte, and how many of it to remove from the start.
@@ -228,9 +228,9 @@ class Decoder:
         cls,
         engine: Engine,
         *,
-        first: dict[int, bytes] | None = None,
+        first: tuple[bytes, bytes] | None = None,
         first_repeats: bool = False,
-        last: dict[int, bytes] | None = None,
+        last: tuple[bytes, bytes] | None = None,
         strip: tuple[int, int] = ...,
         marks_bytes: bool = False,
         byte_ids: Sequence[int] | None = None,

@@ -3,15 +3,26 @@
 //! `DecodeTable` has each token as it reads in the middle of a document. The streams here correct
 //! the two ends, and hold back only the bytes that a later ID could still change.
 
-use std::collections::HashMap;
 use std::iter::repeat_n;
 
 use crate::decode::DecodeTable;
 
 const REPLACEMENT: char = char::REPLACEMENT_CHARACTER;
 
-/// By ID, the tokens that do more at one end of a document than lose a space.
-pub type Exceptions = HashMap<u32, Vec<u8>, foldhash::fast::RandomState>;
+/// The tokens that do more at one end of a document than lose a space.
+pub struct Exceptions {
+    /// Sorted by ID: an ID, and the start and the end of its text in `texts`.
+    pub entries: Vec<[u32; 3]>,
+    pub texts: Vec<u8>,
+}
+
+impl Exceptions {
+    fn get(&self, id: u32) -> Option<&[u8]> {
+        let index = self.entries.binary_search_by_key(&id, |entry| entry[0]).ok()?;
+        let [_, start, end] = self.entries[index];
+        Some(&self.texts[start as usize..end as usize])
+    }
+}
 
 /// How a document's ends differ from its middle. `build_decode_tables` in Python works this out.
 pub struct Rules {
@@ -66,7 +77,7 @@ impl Ends {
             if !decoder.skips(*id) {
                 let usual = table.text(*id);
                 let usual = usual.strip_prefix(b" ").unwrap_or(usual);
-                let text = first.get(id).map_or(usual, Vec::as_slice);
+                let text = first.get(*id).unwrap_or(usual);
                 out.extend_from_slice(text);
                 self.started = !rules.first_repeats || !text.is_empty();
             }
@@ -78,7 +89,7 @@ impl Ends {
         table.append(&ids[..newest], skip_special, out);
         let middle = table.text(ids[newest]);
         let usual = middle.strip_suffix(b" ").unwrap_or(middle);
-        let at_end = last.get(&ids[newest]).map_or(usual, Vec::as_slice);
+        let at_end = last.get(ids[newest]).unwrap_or(usual);
         let common = middle.iter().zip(at_end).take_while(|(left, right)| left == right).count();
         out.extend_from_slice(&middle[..common]);
         self.held.0.extend_from_slice(&middle[common..]);

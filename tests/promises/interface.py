@@ -1,5 +1,6 @@
 """What scripts rely on, as facts of one line each: a later tokcli may add facts, and lose none."""
 
+import ast
 import contextlib
 import importlib
 import inspect
@@ -10,6 +11,7 @@ import shlex
 import shutil
 import signal
 import typing
+from pathlib import Path
 
 import tokcli
 import tokcli.compat
@@ -174,7 +176,16 @@ def _signature(name, function):
         elif not isinstance(parameter.default, tokcli.Observer):
             yield f"{name} takes {parameter.name}, by default {parameter.default!r}"
     yield f"{name} requires {', '.join(required) or 'nothing'}"
-    yield f"{name} returns {signature.return_annotation}"
+    returns = _stub_return(function) if inspect.isbuiltin(function) else signature.return_annotation
+    yield f"{name} returns {returns}"
+
+
+def _stub_return(method):
+    """A method that is written in Rust has its annotations in the stub."""
+    node = ast.parse(Path(tokcli.__file__).with_name("_native.pyi").read_text())
+    for name in getattr(type(method.__self__), method.__name__).__qualname__.split("."):
+        node = next(child for child in node.body if getattr(child, "name", None) == name)
+    return ast.unparse(node.returns)
 
 
 def unpacked_keywords(function, parameter):

@@ -18,6 +18,15 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DecodeStream>()
 }
 
+impl FromPyObject<'_, '_> for Exceptions {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (entries, texts): (Bytes, Bytes) = object.extract()?;
+        Ok(Self { entries: entries.items()?.into_owned(), texts: texts.to_vec() })
+    }
+}
+
 #[pyclass(frozen, name = "Decoder", module = "tokcli._native")]
 pub struct PyDecoder {
     engine: Py<PyEngine>,

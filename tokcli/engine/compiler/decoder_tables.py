@@ -16,7 +16,7 @@ from tokcli.engine.compiler.decoders import (
     with_overrides,
 )
 from tokcli.engine.spec import SPACE_MARK, Decoder, Kind, Spec, word_end
-from tokcli.engine.util.buffers import as_bytes
+from tokcli.engine.util.buffers import as_bytes, u32_bytes
 
 _CLIP_START = "<|startoftext|>"
 
@@ -47,6 +47,15 @@ def build_decode_tables(spec: Spec) -> DecodeTables:
     return _chain_tables(decoder_inputs(spec), list(spec.decoders or [JOIN_WITH_SPACES]), special)
 
 
+def _packed(texts: dict[int, bytes]) -> tuple[bytes, bytes]:
+    """Each ID with the span of its text, and the texts. A large dict would slow a start."""
+    entries, joined = [], bytearray()
+    for id, text in sorted(texts.items()):
+        entries += [id, len(joined), len(joined) + len(text)]
+        joined += text
+    return u32_bytes(entries), bytes(joined)
+
+
 def _sentencepiece_tables(
     tokens: list[str | None],
     kinds: Sequence[Kind],
@@ -67,7 +76,7 @@ def _sentencepiece_tables(
         spaced = {
             id: token.encode() for id, token in enumerate(tokens) if token and token[0] == " "
         }
-        config |= {"first": fixed | spaced, "first_repeats": step.remove_extra_whitespaces}
+        config |= {"first": _packed(fixed | spaced), "first_repeats": step.remove_extra_whitespaces}
     return DecodeTables(with_overrides(texts, fixed), [id for id in special if id != unk], config)
 
 
@@ -116,12 +125,15 @@ def _chain_tables(
         ("last", (steps.EndOfWordDecoder,), bytes.removesuffix),
     ):
         if any(isinstance(step, kinds) for step in token_steps):
-            config[end] = {
-                id: at_end
-                for id, (token, middle) in enumerate(zip(tokens, texts, strict=True))
-                if token is not None and middle is not None
-                if (at_end := text_of(token, end == "first", end == "last")) != usual(middle, b" ")
-            }
+            config[end] = _packed(
+                {
+                    id: at_end
+                    for id, (token, middle) in enumerate(zip(tokens, texts, strict=True))
+                    if token is not None and middle is not None
+                    if (at_end := text_of(token, end == "first", end == "last"))
+                    != usual(middle, b" ")
+                }
+            )
     match [step for step in rest if step != steps.Fuse()]:
         case [steps.StripDecoder(character, count, 0)] if character.isascii():
             config["strip"] = (ord(character), count)
