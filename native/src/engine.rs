@@ -73,12 +73,10 @@ impl Engine {
         let pooled = idle.try_lock().ok().and_then(|mut idle| idle.pop());
         let mut worker = pooled.unwrap_or_else(|| Worker::new(cache, allow_special).into());
         let result = job(&mut worker);
-        if worker.ids.as_slice().len() <= MAX_POOLED_IDS
+        if worker.ids.len() <= MAX_POOLED_IDS
+            && worker.reset()
             && let Ok(mut idle) = idle.try_lock()
         {
-            worker.ids.clear();
-            (worker.spans, worker.words, worker.work.sampler) = (None, None, None);
-            (worker.work.dropped, worker.literal_unks, worker.work.missing_unk) = (0, 0, false);
             idle.push(worker);
         }
         result
@@ -86,8 +84,17 @@ impl Engine {
 
     /// Appends to `worker` the IDs of one document, or of a fragment between safe cuts.
     pub fn encode(&self, data: &[u8], mode: Mode, worker: &mut Worker) -> Result<()> {
-        let cache = &self.shared[usize::from(mode.allowed.is_all())].cache;
-        self.pipeline.run(data, mode, &mut Encoder { model: &self.model, cache, worker })?;
+        self.append(data, mode, worker)?;
+        self.finish(worker)
+    }
+
+    /// As `encode`, but it may put off some work until `finish`, to do it for many texts at once.
+    pub fn append(&self, data: &[u8], mode: Mode, worker: &mut Worker) -> Result<()> {
+        self.pipeline.run(data, mode, &mut Encoder { model: &self.model, worker })
+    }
+
+    pub fn finish(&self, worker: &mut Worker) -> Result<()> {
+        worker.flush(&self.model);
         if worker.work.missing_unk {
             let message =
                 "the text has characters that this tokenizer lacks, and it has no unknown token";

@@ -142,20 +142,20 @@ impl PyEngine {
     ) -> PyResult<Encoded> {
         self.0.with_worker(mode.allowed, |worker| {
             let count = documents.len();
-            let mut ends = Vec::with_capacity(count);
             let unknown = py.detach(|| -> Result<usize> {
                 for (index, document) in documents.enumerate() {
                     let open_start = mode.open_start && index == 0;
                     let open_end = mode.open_end && index + 1 == count;
                     worker.work.sampler = sampler(sample, index);
-                    worker.ids.push_all(if open_start { &[] } else { prefix });
-                    self.0.encode(document, Mode { open_start, open_end, ..mode }, worker)?;
-                    worker.ids.push_all(if open_end { &[] } else { suffix });
-                    ends.push(worker.ids.as_slice().len() as u32);
+                    worker.push_ids(if open_start { &[] } else { prefix });
+                    self.0.append(document, Mode { open_start, open_end, ..mode }, worker)?;
+                    worker.push_ids(if open_end { &[] } else { suffix });
+                    worker.end_document();
                 }
+                self.0.finish(worker)?;
                 Ok(self.0.unknown(worker))
             })?;
-            Encoded::new(py, worker, &ends, unknown)
+            Encoded::new(py, worker, &worker.ends, unknown)
         })
     }
 

@@ -7,3 +7,6 @@
 pub mod key;
 pub mod local;
 pub mod shared;
+mod storage;
+#[cfg(test)]
+mod tests;

@@ -94,6 +94,7 @@ impl TokenBoundaries {
             inside.fold(0, |found, offset| found | u64::from(is_boundary_at(at + offset)) << offset)
         };
         with_vectors!(|vectors| batch.push_boundaries(
+            vectors,
             bytes,
             span,
             #[inline(always)]

@@ -98,6 +98,8 @@ pub struct Workspace {
     results: Vec<Span>,
     /// Bytes that got no token, so far.
     pub dropped: usize,
+    /// The pre-tokens of this batch that lost bytes, by index, and how many each lost.
+    lossy: Vec<(usize, usize)>,
     /// Some pre-token needed an unknown token, and there is none.
     pub missing_unk: bool,
     pub allow_special: bool,
@@ -113,6 +115,20 @@ impl Workspace {
         &self.tokens[self.results[pretoken].range()]
     }
 
+    /// How many bytes of a pre-token got no token.
+    #[inline]
+    pub fn dropped_of(&self, pretoken: usize) -> usize {
+        let found = self.lossy.binary_search_by_key(&pretoken, |lossy| lossy.0);
+        found.map_or(0, |at| self.lossy[at].1)
+    }
+
+    /// Whether a pre-token's tokens may be cached. They may not if it lost text, because a hit
+    /// would hide the loss the next time.
+    #[inline]
+    pub fn is_cacheable(&self, pretoken: usize) -> bool {
+        !self.missing_unk && self.dropped_of(pretoken) == 0
+    }
+
     /// Lets `encode` push the tokens of each pre-token in turn.
     #[inline(always)]
     fn for_each_pretoken(
@@ -123,9 +139,13 @@ impl Workspace {
     ) {
         self.tokens.clear();
         self.results.clear();
+        self.lossy.clear();
         for pretoken in pretokens {
-            let first = self.tokens.len();
+            let (first, dropped) = (self.tokens.len(), self.dropped);
             encode(&bytes[pretoken.range()], self);
+            if self.dropped > dropped {
+                self.lossy.push((self.results.len(), self.dropped - dropped));
+            }
             self.results.push(Span::new(first, self.tokens.len()));
         }
     }

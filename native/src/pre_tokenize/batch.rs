@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::hint::select_unpredictable;
 
-use crate::sys::simd;
+use crate::sys::simd::{self, Vectors};
 use crate::text::Span;
 use crate::text::unicode;
 
@@ -96,10 +96,17 @@ impl Batch<'_> {
 
     /// Adds pre-tokens that follow each other from `start`, and end at the set bits past `base`.
     #[inline(always)]
-    pub fn push_ends(&mut self, start: u32, base: u32, ends: u64) {
+    pub fn push_ends(&mut self, vectors: impl Vectors, start: u32, base: u32, ends: u64) {
         let spare = &mut self.spans[self.length..][..WINDOW_SPANS];
         let offsets: &mut [u32] = bytemuck::cast_slice_mut(spare);
         offsets[0] = start;
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = vectors.avx512() {
+            let rest = offsets[1..].first_chunk_mut().expect("a window has room");
+            avx512.write_positions_twice(ends, base, rest);
+            return self.advance(ends.count_ones() as usize);
+        }
+        let _ = vectors;
         let mut count = 0;
         // Write eight at a time, needed or not: a branch on the count would mispredict.
         for (index, byte) in (0..).zip(ends.to_le_bytes()) {
@@ -118,6 +125,7 @@ impl Batch<'_> {
     #[inline(always)]
     pub fn push_boundaries(
         &mut self,
+        vectors: impl Vectors,
         bytes: &[u8],
         span: Span,
         mut boundaries: impl FnMut(usize, &[u8; 64]) -> u64,
@@ -130,7 +138,7 @@ impl Batch<'_> {
             let chunk = simd::chunk(&bytes[at..], &mut padding);
             let ends = boundaries(at, chunk) & simd::first(left.min(STEP + 4)) & !simd::first(seen);
             if ends != 0 {
-                self.push_ends(start, at as u32, ends);
+                self.push_ends(vectors, start, at as u32, ends);
                 start = at as u32 + ends.ilog2();
             }
             (at, seen) = (at + STEP, 4);

@@ -91,6 +91,7 @@ pub fn split_before(delimiter: char, bytes: &[u8], span: Span, batch: &mut Batch
     let mut buffer = [0; 4];
     let utf8 = delimiter.encode_utf8(&mut buffer).as_bytes();
     with_vectors!(|vectors| batch.push_boundaries(
+        vectors,
         bytes,
         span,
         #[inline(always)]

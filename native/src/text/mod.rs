@@ -27,6 +27,11 @@ impl Span {
     }
 
     #[inline(always)]
+    pub fn len(self) -> usize {
+        self.end.wrapping_sub(self.start) as usize
+    }
+
+    #[inline(always)]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

@@ -6,6 +6,7 @@
 
 mod char_tokens;
 mod compile;
+mod lanes;
 mod merge;
 
 use super::perfect_hash::{NONE, PerfectMap, View};
@@ -121,6 +122,20 @@ impl Bpe {
     }
 
     fn start_from_bytes(&self, pretoken: &[u8], work: &mut Workspace) {
+        // Most pre-tokens are ASCII, which needs no branch for each byte.
+        if pretoken.last().is_some_and(u8::is_ascii) {
+            let symbols = self.symbols.first_chunk::<256>().expect("each byte has one");
+            let (first, mut is_plain) = (work.tokens.len(), true);
+            work.tokens.extend((0..).zip(pretoken).map(|(start, &byte)| {
+                let id = symbols[usize::from(byte)];
+                is_plain &= (id != NONE) & byte.is_ascii();
+                Token { id, start }
+            }));
+            if is_plain {
+                return;
+            }
+            work.tokens.truncate(first);
+        }
         let mut at = 0;
         while let Some(&byte) = pretoken.get(at) {
             if byte >= 0xC2

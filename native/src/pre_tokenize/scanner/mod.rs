@@ -11,7 +11,7 @@ mod window;
 use serde::Deserialize;
 
 use super::batch::Batch;
-use crate::sys::simd::{self, Vectors, Window, with_vectors};
+use crate::sys::simd::{self, Vectors, Window, with_widest_vectors};
 use crate::text::Span;
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
@@ -39,10 +39,10 @@ impl Scanner {
     pub fn scan(self, bytes: &[u8], span: Span, batch: &mut Batch) {
         let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
         let mut padding = [0; 64];
-        with_vectors!(|vectors| while at < bytes.len() {
+        with_widest_vectors!(|vectors| while at < bytes.len() {
             if let ends @ 1.. = self.pretoken_ends(vectors, simd::chunk(&bytes[at..], &mut padding))
             {
-                batch.push_ends(at as u32, at as u32, ends);
+                batch.push_ends(vectors, at as u32, at as u32, ends);
                 at += ends.ilog2() as usize;
             } else {
                 let end = scalar::pretoken_end(self, bytes, at);
