@@ -74,19 +74,26 @@ def test_pad_moves_no_other_id(tmp_path, settings, vocab):
     assert padded.items() <= plain.items()
 
 
-def test_pad_displaces_no_character_that_unigram_needs():
-    text = TEXT + " ☃"
-    tokenizer = trained(200, text, algo="unigram", byte_fallback=False, chat_template="chatml")
-    assert tokenizer.vocab_size == 200
+@pytest.mark.parametrize("settings", [{"byte_fallback": False}, {"split": "sentencepiece"}])
+def test_unigrams_pad_neither_displaces_nor_moves_a_character_that_it_needs(tmp_path, settings):
+    text, settings = TEXT + " ☃", settings | {"algo": "unigram"}
+    plain = stock(trained(500, text, special=CHATML, **settings), tmp_path).get_vocab()
+    tokenizer = trained(500, text, chat_template="chatml", **settings)
+    padded = stock(tokenizer, tmp_path).get_vocab()
+    assert len(padded) == tokenizer.vocab_size == 500
+    assert padded.pop("<|endoftext|>") == tokenizer.roles["pad"]
+    assert padded.items() < plain.items()
     assert tokenizer.decode(tokenizer.encode(text)) == text
+    assert tokenizer.roles["pad"] not in tokenizer.encode(f"{text}<|endoftext|>")
 
 
 @pytest.mark.parametrize("algo", ["bpe", "unigram", "word"])
 def test_pad_is_never_learned_from_the_corpus(algo):
     text = "<|endoftext|> " * 999 + TEXT
     tokenizer = trained(text=text, algo=algo, split="whitespace", chat_template="chatml")
-    assert tokenizer.encode("<|endoftext|>", allow_special=True) == [499]
-    assert 499 not in tokenizer.encode("<|endoftext|>")
+    pad = tokenizer.roles["pad"]
+    assert tokenizer.encode("<|endoftext|>", allow_special=True) == [pad]
+    assert pad not in tokenizer.encode("<|endoftext|>")
 
 
 @pytest.mark.parametrize(

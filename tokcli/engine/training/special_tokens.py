@@ -17,8 +17,8 @@ _CHAT_PADS = ("<|endoftext|>", "<|pad|>", "<pad>")
 class SpecialTokens:
     tokens: tuple[str, ...]  # in the order of their IDs, from 0
     roles: Mapping[str, int]
-    # A chat format's PAD, if none was given. It takes the last ID, and is no boundary in counting,
-    # so the other IDs and the counts are the same with it as without it.
+    # A chat format's PAD, if none was given. It takes the last learned token's ID, and is no
+    # boundary in counting, so the other IDs and the counts are the same with it as without it.
     trailing: tuple[str, ...] = ()
 
     @property

@@ -77,7 +77,8 @@ def examples(result: TrainResult) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]
     """The first and the last tokens that were learned."""
     parts = _composition(result)
     count = parts.get("merges", 0) + parts.get("learned", 0) + parts.get("words", 0)
-    tokens = result.spec.model.tokens
+    pad = result.config.specials.trailing
+    tokens = [token for token in result.spec.model.tokens if token not in pad]
     own = tokens[len(tokens) - count :]
 
     def as_bytes(token: object) -> bytes:
@@ -91,7 +92,7 @@ def examples(result: TrainResult) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]
 
 def _composition(result: TrainResult) -> dict[str, int]:
     config = result.config
-    rest = len(result.spec.model.tokens) - len(fixed_tokens(config))
+    rest = vocab_size(result.spec) - len(fixed_tokens(config)) - len(config.specials.trailing)
     symbols = len(result.merges.alphabet.symbols) if result.merges else rest
     kind = {"unigram": "learned", "word": "words"}.get(config.algo, "characters")
     parts = {

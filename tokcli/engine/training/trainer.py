@@ -95,7 +95,7 @@ def learn(
 
 
 def vocab_size(trained: Spec) -> int:
-    """A trailing PAD is the one token that its model does not hold."""
+    """A PAD with the last ID is the one token that its model does not hold."""
     return max([len(trained.model.tokens), *(token.id + 1 for token in trained.added)])
 
 
@@ -152,7 +152,7 @@ def _assemble(model: Model, config: TrainConfig) -> Spec:
         )
     added, roles = splitting.added, dict(config.specials.roles)
     for text in config.specials.trailing:
-        roles["pad"] = len(model.tokens)
+        roles["pad"] = model.tokens.index(text) if text in model.tokens else len(model.tokens)
         added = (*added, spec.AddedToken(roles["pad"], text))
     return Spec(
         added=added,

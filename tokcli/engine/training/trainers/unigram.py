@@ -65,10 +65,12 @@ def learn_unigram(
 
     ranked = sorted((-round_score(score), token) for token, score in model.kept().items())
     if config.specials.trailing and len(ranked) == target:
-        # PAD takes the last ID. A required character that had it takes the rarest other token's.
+        # PAD takes the ID of the rarest token that can go. Only required characters come after it.
         rarest = max(index for index, (_, token) in enumerate(ranked) if token not in required)
-        ranked[rarest] = ranked[-1]
-        ranked.pop()
+        if rarest == target - 1:
+            ranked.pop()
+        else:
+            ranked[rarest] = -_NEVER, config.specials.trailing[0]
     return spec.Unigram(
         (*fixed, *(token for _, token in ranked)),
         (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
