@@ -1,6 +1,5 @@
 """What `train` and `extend` write gives our IDs in llama.cpp, or the report says where not."""
 
-import ast
 import functools
 import json
 import re
@@ -15,7 +14,6 @@ import tokcli
 from tests import real
 from tests.docs.pages import ROOT
 from tests.downstream import llama_cpp
-from tokcli.engine.conversion import llama_cpp_converter
 from tokcli.engine.spec.patterns import PATTERNS
 
 LANGUAGES = ("eng", "fra", "rus", "hin", "tha", "jpn")
@@ -92,15 +90,6 @@ def never_produced(result, ids):
     return new - {*ids}
 
 
-def test_the_probe_and_its_hashes_are_the_converters():
-    source = (real.llama_cpp_source() / "conversion/base.py").read_text()
-    assert ast.literal_eval(re.search(r"chktxt = (.*)", source)[1]) == llama_cpp_converter.PROBE
-    named = re.findall(r'if chkhsh == "(\w+)":\n(?:\s*#.*\n)*\s*res = "(.*)"', source)
-    assert len(named) == source.count("if chkhsh ==")
-    digits = llama_cpp_converter.HASH_DIGITS
-    assert {hash[:digits]: name for hash, name in named} == llama_cpp_converter.NAMES
-
-
 @pytest.mark.parametrize(
     ("source", "model_type"),
     [
@@ -165,17 +154,18 @@ def test_an_extended_smollm2_generates_as_before(tmp_path):
     assert "Paris" in llama_cpp.generate(gguf, "The capital of France is", 4)
 
 
-def test_an_extension_that_changes_the_probe_is_converted_as_the_report_says(tmp_path):
-    folder = tmp_path / "model"
-    result = tokcli.extend(
-        real.tokenizer("smollm2"), f"{folder}/", corpus=real.ntrex()["rus"], new=300
-    )
+@pytest.mark.parametrize(("source", "model_type"), [("smollm2", "llama"), ("bert", "bert")])
+def test_an_extension_that_changes_the_probe_is_converted_as_the_report_says(
+    source, model_type, tmp_path
+):
+    folder, russian = tmp_path / "model", real.ntrex()["rus"]
+    result = tokcli.extend(real.tokenizer(source), f"{folder}/", corpus=russian, new=300)
     (problem,) = result.loaders
     assert problem.kind == "unrecognised"
     with pytest.raises(NotImplementedError, match="not recognized"):
-        vocabulary(folder)
-    gguf = vocabulary(folder, wrapper=re.search(r"--pre [\w-]+", problem.remedy)[0].split())
-    assert not difference(gguf, result.tokenizer, text())
+        vocabulary(folder, model_type)
+    gguf = vocabulary(folder, model_type, re.search(r"--pre [\w-]+", problem.remedy)[0].split())
+    assert not difference(gguf, result.tokenizer, text(("eng", "rus"), 50))
 
 
 def test_mistral_with_learned_tokens(tmp_path):
@@ -218,7 +208,7 @@ def test_trained_in_the_style_of_sentencepiece(algo, byte_fallback, model_type, 
 )
 def test_trained_byte_level_with_an_exact_split(options, name, tmp_path):
     tokenizer, support = train(tmp_path / "model", add_eos=False, **options)
-    assert (support.pre_tokenizer, support.recognised_as) == (name, None)
+    assert support.pre_tokenizer == name
     gguf, unseen = vocabulary(tmp_path / "model", wrapper=[]), text(lines=400)
     assert not difference(gguf, tokenizer, unseen, add_special=True)
 

@@ -9,8 +9,10 @@ BPE. Here it is told the exact pre-tokenizer, or that the model is Unigram. It d
 from __future__ import annotations
 
 import argparse
+import logging
 import runpy
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -52,9 +54,9 @@ def _patch(text_model: Any, forced: str | None) -> None:
     by_hash, set_pieces = text_model.get_vocab_base_pre, text_model._set_vocab_sentencepiece
 
     def pre_tokenizer(model: Any, loaded: object) -> str:
+        if not forced and (known := _recognised(by_hash, model, loaded)):
+            return known
         tokenizer = tokcli.load(model.dir_model)
-        if not forced and llama_cpp_support(tokenizer).recognised_as:
-            return str(by_hash(model, loaded))
         name = forced or _exact_name(tokenizer)
         if tokenizer.model == "bpe":  # llama.cpp would guess these from the name
             model.gguf_writer.add_add_bos_token(bool(tokenizer.prefix_ids))
@@ -71,6 +73,17 @@ def _patch(text_model: Any, forced: str | None) -> None:
 
     text_model.get_vocab_base_pre = pre_tokenizer
     text_model._set_vocab_sentencepiece = set_pieces_and_kind
+
+
+def _recognised(by_hash: Callable[[Any, object], str], model: Any, loaded: object) -> str | None:
+    """The name that the converter finds by itself. Its complaint about finding none is muted."""
+    logging.disable(logging.WARNING)
+    try:
+        return by_hash(model, loaded)
+    except NotImplementedError:
+        return None
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _exact_name(tokenizer: tokcli.Tokenizer) -> str:

@@ -39,8 +39,10 @@ def report(result: ConvertResult, screen: Screen) -> Iterator[Text]:
     if result.paths:
         yield Text()
         exact = Text("yes", "good") if result.exact else Text("no", "warning")
+        if result.exact and result.exceptions:
+            exact = Text("but for rare texts", "warning")
         yield from fact("Exact", exact, screen)
-        for reason in result.reasons:
+        for reason in (*result.reasons, *result.exceptions):
             sentence = visible(with_flags(reason))
             yield from fact("", remark(sentence, screen.indented(), "warning"), screen)
         yield from saved(result.tokenizer, result.paths, screen)

@@ -36,7 +36,7 @@ _BAR = 24
 _VERDICTS = {
     "never_produced": "never produces",
     "matched_differently": "gives other IDs around",
-    "unrecognised": "will not convert this tokenizer",
+    "unrecognised": "may not recognise this tokenizer",
 }
 _SPLIT_IS_THE_LIMIT = (
     "The split is the limit: it cuts words apart before any token is looked for, so more "

@@ -14,17 +14,18 @@ PROSE = ROOT / "sample_corpora" / "prose.txt"
 
 
 @pytest.mark.parametrize(
-    ("name", "exact", "recognised_as"),
+    ("name", "exact", "has_exceptions"),
     [
-        ("gpt2", "gpt-2", "gpt-2"),
-        ("smollm2", "smollm", "smollm"),
-        ("mistral-v1", "default", "default"),
-        ("bert", None, "jina-v2-en"),
+        ("gpt2", "gpt-2", False),
+        ("smollm2", "smollm", True),  # it lacks some bytes
+        ("mistral-v1", "default", False),
+        ("mistral-v3", "default", True),  # it has user-defined pieces
+        ("bert", None, False),
     ],
 )
-def test_published_tokenizers(name, exact, recognised_as):
+def test_published_tokenizers(name, exact, has_exceptions):
     support = tokcli.info(real.tokenizer(name)).to_dict()["llama_cpp"]
-    assert (support["pre_tokenizer"], support["recognised_as"]) == (exact, recognised_as)
+    assert (support["pre_tokenizer"], bool(support["exceptions"])) == (exact, has_exceptions)
     assert (support["reason"] is None) == bool(exact)
 
 
@@ -32,7 +33,7 @@ def test_published_tokenizers(name, exact, recognised_as):
     ("flags", "phrase"),
     [
         ((), "Train with --split gpt2."),
-        (("--split", "gpt2"), "gpt-2 is exact Its converter does not recognise this vocabulary."),
+        (("--split", "gpt2"), "gpt-2 is exact Its converter knows only published vocabularies."),
         (("--split", "sentencepiece"), "Train with --byte-fallback."),
         (("--split", "sentencepiece", "--algo", "unigram"), "Train with --no-byte-fallback."),
         (("--algo", "word"), "does not run this kind of model"),

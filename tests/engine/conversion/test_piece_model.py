@@ -1,5 +1,7 @@
 """The tokenizer.model of a SentencePiece-style folder, against `sentencepiece`."""
 
+import re
+
 import pytest
 import sentencepiece
 
@@ -43,7 +45,9 @@ def test_user_defined_pieces_come_back_from_tokenizer_json(tmp_path):
 def test_an_added_token_gets_a_remark(cli, tmp_path):
     train(cli, "--split", "sentencepiece", "--byte-fallback")
     run = cli("extend", "-t", "out", "--add", "Kubernetes", "-o", "new/")
-    assert "A few texts differ" in " ".join(run.err.split())
+    assert re.search(
+        r"is not exact\..* [1-9][\d,]* of [\d,]+ test texts", " ".join(run.err.split())
+    )
     assert stock_ids(tmp_path / "new", TEXT) == tokcli.load(tmp_path / "new").encode(TEXT)
 
 

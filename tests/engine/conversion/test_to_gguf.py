@@ -86,3 +86,22 @@ def test_a_missing_package_is_named(trained, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "tokcli.engine.formats.gguf.writer", raising=False)
     with pytest.raises(tokcli.TokcliError, match=r"tokcli\[gguf\]"):
         tokcli.Tokenizer.from_spec(trained).save(tmp_path / "t.gguf")
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict"),
+    [
+        ({"split": "gpt2"}, "Exact yes Fingerprint"),
+        (
+            {"split": "sentencepiece", "algo": "unigram", "byte_fallback": False},
+            "Exact but for rare texts A word with two cuts",
+        ),
+    ],
+)
+def test_the_verdict_names_the_texts_that_are_known_to_differ(cli, corpus, settings, verdict):
+    tokenizer = tokcli.train(corpus, vocab=400, **settings)
+    tokenizer.save(corpus.with_name("t.json"))
+    screen = cli("convert", "-t", corpus.with_name("t.json"), "-o", "t.gguf").out
+    assert verdict in " ".join(screen.split())
+    report = tokcli.convert(tokenizer, corpus.with_name("t.gguf")).to_dict()
+    assert (report["exact"], bool(report["exceptions"])) == (True, "rare" in verdict)

@@ -1,6 +1,7 @@
 """What a written folder inherits from its source, and what it does with the files that it finds."""
 
 import json
+import os
 import pickle
 import shutil
 
@@ -166,6 +167,37 @@ def test_a_models_tokenizer_is_backed_up_and_its_misfit_named(tmp_path):
     assert (tmp_path / "tokenizer.json.bak").read_text() == "older"
     (warning,) = heard.warnings
     assert "does not fit this tokenizer: it knows ID 257" in warning
+
+
+def test_a_model_with_only_a_tokenizer_model_has_its_misfit_named(tmp_path):
+    trained(split="sentencepiece").save(tmp_path / "tokenizer.model")
+    write(tmp_path, {"config.json": {"model_type": "llama", "vocab_size": 400}})
+    tokcli.convert(trained("ab ab", split="sentencepiece"), tmp_path, observer=(heard := Heard()))
+    assert "does not fit this tokenizer: it knows ID" in heard.warnings[0]
+
+
+@pytest.mark.parametrize("to", ["hf", "sentencepiece"])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_published_tokenizer_is_never_lost(tmp_path, to, is_linked):
+    """With links, the folder is as the hub's cache has it."""
+    trained(split="sentencepiece").save(blobs := tmp_path / "blobs")
+    write(blobs, {"tokenizer_config.json": {"tokenizer_class": "LlamaTokenizer"}})
+    before = {path.name: path.read_bytes() for path in blobs.iterdir()}
+    place = os.symlink if is_linked else shutil.copy
+    shutil.copytree(blobs, out := tmp_path / "out", copy_function=place)
+    tokcli.convert(trained("ab ab", split="sentencepiece"), out, to=to)
+    assert {path.name: path.read_bytes() for path in blobs.iterdir()} == before
+    replaced = before if to == "hf" else ["tokenizer.model"]
+    for name in replaced:
+        assert (out / f"{name}.bak").read_bytes() == before[name] != (out / name).read_bytes()
+
+
+def test_saving_a_folder_over_itself_keeps_the_config_that_it_rewrites(source):
+    before = (source / "tokenizer_config.json").read_text()
+    for _ in range(2):
+        tokcli.load(source).save(source)
+    assert (source / "tokenizer_config.json.bak").read_text() == before
+    assert not list(source.glob("*.1.bak"))
 
 
 def test_a_sentencepiece_model_is_not_lost_to_the_folder_made_from_it(tmp_path):

@@ -96,6 +96,14 @@ def test_nothing_else_is_reported(output, options, expected):
     assert problems(tokcli.extend(trained(), output, **options)) == expected
 
 
+@pytest.mark.parametrize(("recipe", "name"), [("bytes", "gpt-2"), ("wordpiece", "default")])
+def test_learned_tokens_may_stop_the_converter(recipe, name):
+    corpus = ROOT / "sample_corpora" / "code.txt"
+    (problem,) = tokcli.extend(trained(recipe), "new/", corpus=corpus, new=5).loaders
+    assert problem.kind == "unrecognised"
+    assert f"tokcli.compat.llama_cpp --pre {name}`" in problem.remedy
+
+
 @pytest.mark.parametrize(("model_type", "is_named"), [("qwen2", True), ("llama", False)])
 def test_the_models_type_decides_about_auto_tokenizer(model_type, is_named):
     result = extended_model({"model_type": model_type})

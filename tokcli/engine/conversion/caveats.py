@@ -18,12 +18,14 @@ class Caveats:
         likely_causes: The first is given as the reason if verification finds a mismatch.
         likely_text_causes: These come before them if the two sides' tokens spell different text,
             which points to normalization.
-        notes: Differences that leave the conversion exact.
+        exceptions: Rare texts that are known to get other IDs, though verification may pass.
+        notes: Other differences, which leave the conversion exact.
     """
 
     blockers: list[str] = field(default_factory=list)
     likely_causes: list[str] = field(default_factory=list)
     likely_text_causes: list[str] = field(default_factory=list)
+    exceptions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

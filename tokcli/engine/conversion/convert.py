@@ -20,8 +20,9 @@ from tokcli.engine.conversion.verify import CheckCounts, Mismatch, Verification
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Call, Message, Option, TokcliError
-from tokcli.engine.formats.model_folder.destination import other_tokenizers
+from tokcli.engine.formats.model_folder.destination import Destination
 from tokcli.engine.formats.model_folder.source import NO_SOURCE, Source
+from tokcli.engine.formats.model_folder.writer import replace_files
 from tokcli.engine.formats.tiktoken.writer import dump_rank_file
 from tokcli.engine.formats.tokenizer_json.reader import JsonModel
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
@@ -74,6 +75,7 @@ class Conversion(Generic[TokenizerT]):
     checks: tuple[CheckCounts, ...]
     mismatch: Mismatch | None
     reasons: tuple[str, ...]  # why it is not exact
+    exceptions: tuple[str, ...]  # rare texts that differ, though it counts as exact
     notes: tuple[str, ...]
     spec: Spec  # as it will be written
     files: dict[str, bytes]  # by path
@@ -104,14 +106,14 @@ class Conversion(Generic[TokenizerT]):
             save_json(self.spec, self.path, observer, source)
             return
         if is_folder(self.path):
-            os.makedirs(self.path, exist_ok=True)
+            files = {os.path.basename(path): data for path, data in self.files.items()}
+            replace_files(Destination(Path(self.path), self.source.spec, source), files, observer)
+            return
         with ExitStack() as stack:  # no file is put in place before all are written
             for path, data in self.files.items():
                 file = stack.enter_context(AtomicFile(path))
                 file.write(data)
                 file.flush()
-        if is_folder(self.path) and (stale := other_tokenizers(self.path, self.paths, source)):
-            observer.warning(stale)
 
 
 def convert(
@@ -154,6 +156,7 @@ def convert(
         checks=tuple(verification.checks),
         mismatch=verification.mismatch,
         reasons=tuple(verification.reasons(caveats)),
+        exceptions=tuple(caveats.exceptions),
         notes=tuple(caveats.notes),
         spec=spec,
         files=files,

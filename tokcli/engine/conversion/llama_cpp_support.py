@@ -7,14 +7,20 @@ from typing import Any
 
 from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
-from tokcli.engine.conversion.llama_cpp_converter import recognised_as
-from tokcli.engine.conversion.to_gguf import to_gguf
+from tokcli.engine.conversion.to_gguf import missing_bytes, to_gguf
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.model_folder.piece_model import is_sentencepiece_style
 from tokcli.engine.runtime.base import BaseTokenizer
 
-_WRAPPER = "python -m tokcli.compat.llama_cpp"
-_DEFAULT = "default"  # the name that every SentencePiece vocabulary has
+WRAPPER = "python -m tokcli.compat.llama_cpp"
+_DEFAULT = "default"  # the name that every SentencePiece and WordPiece vocabulary has
+_BYTE_LEVEL_ADVICE = (
+    f"Its converter knows only published vocabularies. For others, run it through `{WRAPPER}`."
+)
+_UNIGRAM_ADVICE = (
+    "Its converter keeps Unigram only for models like T5 and XLM-R, and otherwise gives other "
+    f"IDs. Run it through `{WRAPPER}`."
+)
 
 
 @dataclass(frozen=True)
@@ -25,47 +31,41 @@ class LlamaCppSupport:
         pre_tokenizer: The value of `tokenizer.ggml.pre` that is exact, or None if none is.
         reason: Why none is, and what to train instead.
         nearest: The name that comes closest, if llama.cpp runs this kind of model.
-        recognised_as: The name that convert_hf_to_gguf.py writes, or None if it stops.
         advice: What it takes to convert a model with this tokenizer, beyond the converter.
+        exceptions: The rare texts that get other IDs even with `pre_tokenizer`.
     """
 
     pre_tokenizer: str | None
     reason: str | None
     nearest: str | None
-    recognised_as: str | None
     advice: str | None = None
+    exceptions: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value and str(value) for key, value in vars(self).items()}
+        reason = self.reason and str(self.reason)
+        return vars(self) | {"reason": reason, "exceptions": list(self.exceptions)}
 
 
 def llama_cpp_support(tokenizer: BaseTokenizer) -> LlamaCppSupport:
-    if is_sentencepiece_style(tokenizer.spec):
-        reason, advice = _blocker(tokenizer), None
-        if tokenizer.model == "unigram":
-            advice = (
-                "Its converter keeps Unigram only for models like T5 and XLM-R, and otherwise "
-                f"gives other IDs. Run it through `{_WRAPPER}`."
-            )
-        return LlamaCppSupport(None if reason else _DEFAULT, reason, _DEFAULT, _DEFAULT, advice)
-    if not is_byte_level_bpe(tokenizer.spec):
-        if tokenizer.model == "wordpiece":
-            return LlamaCppSupport(None, _blocker(tokenizer), None, recognised_as(tokenizer))
+    spec = tokenizer.spec
+    if is_byte_level_bpe(spec):
+        match = match_pre_tokenizer(spec)
+        if match.name is None:
+            return LlamaCppSupport(None, match.reason, match.nearest)
+        exceptions = tuple(missing_bytes(spec.model))
+        return LlamaCppSupport(match.name, None, match.name, _BYTE_LEVEL_ADVICE, exceptions)
+    if not (is_sentencepiece_style(spec) or tokenizer.model == "wordpiece"):
         reason = Message(
             "llama.cpp does not run this kind of model. Train BPE with {}.", Option("split", "gpt2")
         )
-        return LlamaCppSupport(None, reason, None, None)
-    match, name, advice = match_pre_tokenizer(tokenizer.spec), recognised_as(tokenizer), None
-    if match.name and not name:
-        advice = f"Its converter does not recognise this vocabulary. Run it through `{_WRAPPER}`."
-    return LlamaCppSupport(match.name, match.reason, match.nearest, name, advice)
+        return LlamaCppSupport(None, reason, None)
 
-
-def _blocker(tokenizer: BaseTokenizer) -> str | None:
-    """The first thing in the tokenizer that llama.cpp has no way to run."""
+    advice = _UNIGRAM_ADVICE if tokenizer.model == "unigram" else None
     caveats = Caveats()
     try:
         to_gguf(tokenizer, caveats)
     except TokcliError as error:
-        return Message.of(error)
-    return next(iter(caveats.blockers), None)
+        caveats.blockers.append(Message.of(error))
+    if caveats.blockers:
+        return LlamaCppSupport(None, caveats.blockers[0], _DEFAULT, advice)
+    return LlamaCppSupport(_DEFAULT, None, _DEFAULT, advice, tuple(caveats.exceptions))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from tokcli.engine import formats
 from tokcli.engine import spec as s
 from tokcli.engine.conversion.caveats import Caveats
-from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
+from tokcli.engine.conversion.to_sentencepiece import to_normalizer, to_sentencepiece
 from tokcli.engine.conversion.verify import Verification
 from tokcli.engine.errors import Message
 from tokcli.engine.formats.model_folder.piece_model import PieceModel, is_like_xlm_roberta
@@ -22,32 +22,38 @@ from tokcli.engine.util.filenames import PIECE_MODEL
 
 
 def piece_model(spec: s.Spec) -> PieceModel:
-    """There is a file only if its model is exact.
+    """There is a file only if its pieces and scores cut a text as the source does.
 
     The two libraries have their own rules for a leading space, added tokens, the character map
     and ties. Those differ between the two files of published folders too, so they get a remark.
     """
-    caveats, source = Caveats(), BaseTokenizer.from_spec(spec, "")
-    added = (replace(t, single_word=False, lstrip=False, rstrip=False) for t in spec.added)
-    pieces = to_sentencepiece(source.from_spec(replace(spec, added=tuple(added)), ""), caveats)
+    caveats = Caveats()
+    adds_space = to_normalizer(spec, Caveats()).add_dummy_prefix
+    if is_like_xlm_roberta(spec):  # the converter reads its tokenizer.json
+        return PieceModel(adds_space)
+    source = BaseTokenizer.from_spec(spec, "")
+    added = tuple(replace(t, single_word=False, lstrip=False, rstrip=False) for t in spec.added)
+    plain = source if added == spec.added else source.from_spec(replace(spec, added=added), "")
+    pieces = to_sentencepiece(plain, caveats)
     if caveats.blockers:
         return _left_out(caveats.blockers[0])
-    if is_like_xlm_roberta(spec):  # the converter reads its tokenizer.json
-        return PieceModel(pieces)
     data, verification = _verified(source, pieces)
     if not verification.reasons(caveats):
-        return PieceModel(pieces, data)
+        return PieceModel(adds_space, data)
 
     caveats, bare = Caveats(), source.from_spec(_model_alone(spec, pieces), "")
     _, of_model = _verified(bare, to_sentencepiece(bare, caveats))
     if reasons := of_model.reasons(caveats):
         return _left_out(reasons[0])
-    example = f", as in {verification.mismatch.text!a:.40}" if verification.mismatch else ""
     remark = (
-        f"{PIECE_MODEL}, which llama.cpp reads, has the same pieces and its own rules for "
-        f"spaces, accents and added tokens. A few texts differ{example}."
+        f"{PIECE_MODEL}, which llama.cpp reads, is not exact. It has the same pieces, but its own "
+        "rules for spaces, accents, added tokens and ties."
     )
-    return PieceModel(pieces, data, remark)
+    if mismatch := verification.mismatch:
+        texts = sum(check.texts for check in verification.checks)
+        differing = texts - sum(check.agreed for check in verification.checks)
+        remark += f" {differing:,} of {texts:,} test texts differ, such as {mismatch.text!a:.40}."
+    return PieceModel(adds_space, data, remark)
 
 
 def _left_out(reason: str) -> PieceModel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tokcli.engine import spec as s
@@ -21,6 +22,7 @@ from tokcli.engine.util.byte_level import to_byte_level
 
 # llama.cpp makes a control token of any token with such a text, whatever the file says.
 _CONTROL_TEXTS = ("</s>", "<eos>", "<EOT>", "[EOS]", "[PAD]", "<PAD>", "<|endoftext|>")
+_UTF8_BYTES = (*range(0xC0), *range(0xC2, 0xF5))
 
 
 def to_gguf(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
@@ -54,18 +56,25 @@ def _byte_level(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     match = match_pre_tokenizer(source.spec)
     if match.reason:
         caveats.blockers.append(match.reason)
-    known = set(model.tokens)
-    if missing := [byte for byte in range(0xC0) if to_byte_level(bytes([byte])) not in known]:
-        caveats.notes.append(
-            f"Bytes such as 0x{missing[0]:02X} have no token and are dropped. "
-            "llama.cpp makes no merge across such a gap."
-        )
+    caveats.exceptions += missing_bytes(model)
     pre = PRE_TOKENIZERS[match.nearest]
     return s.Spec(
         normalizers=pre.normalizers,
         pre_tokenizers=(*pre.splits, s.ByteLevel(use_regex=False)),
         model=s.MergeBpe(model.tokens, _merges(model, caveats), ignore_merges=pre.ignore_merges),
     )
+
+
+def missing_bytes(model: s.Model) -> Iterator[str]:
+    """Says so if a byte that UTF-8 uses has no token. The model is a byte-level BPE."""
+    known = set(model.tokens)
+    for byte in _UTF8_BYTES:
+        if not {bytes([byte]), to_byte_level(bytes([byte]))} & known:
+            yield (
+                f"Bytes such as 0x{byte:02X} have no token and are dropped, and llama.cpp makes no "
+                "merge across such a gap."
+            )
+            return
 
 
 def _like_gemma(spec: s.Spec, model: s.MergeBpe, caveats: Caveats) -> s.Spec:
@@ -153,9 +162,10 @@ def _sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     for token in plain:
         tokens[token.id] = token.text
     if Kind.USER_DEFINED in model.kinds:
-        caveats.likely_text_causes.insert(
-            0, "llama.cpp starts a new text, with its own space mark, after a user-defined piece."
-        )
+        cause = "llama.cpp starts a new text, with its own space mark, after a user-defined piece."
+        caveats.likely_text_causes.insert(0, cause)
+        if normalizer.add_dummy_prefix:
+            caveats.exceptions.append(cause)
     return replace(spec, model=replace(model, tokens=tuple(tokens), scores=tuple(scores)))
 
 
@@ -183,9 +193,9 @@ def _check_unigram(
             )
         )
     caveats.likely_causes.insert(0, "Two cuts score almost alike, and llama.cpp takes the other.")
-    caveats.notes.append("A rare word whose cuts tie may still differ in llama.cpp.")
+    caveats.exceptions.append("A word with two cuts of almost equal score may get the other one.")
     if normalizer.add_dummy_prefix and not normalizer.remove_extra_whitespaces:
-        caveats.notes.append("A text of only spaces gets one space mark fewer in llama.cpp.")
+        caveats.exceptions.append("A text of only spaces gets one space mark fewer in llama.cpp.")
 
 
 def _without_rules(token: s.AddedToken) -> s.AddedToken:
@@ -223,7 +233,7 @@ def _with_added_tokens(spec: s.Spec, source: s.Spec, caveats: Caveats) -> s.Spec
         )
     if overlap := _overlap(texts):
         caveats.likely_causes.insert(0, overlap)
-        caveats.notes.append(overlap)
+        caveats.exceptions.append(overlap)
     return replace(spec, added=tuple(added))
 
 

@@ -28,7 +28,7 @@ def to_sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
         caveats.blockers.append("SentencePiece joins whole characters, and this model joins bytes.")
     elif approximate:
         caveats.blockers.append(f"SentencePiece runs BPE and Unigram, not a {source.model} model.")
-    normalizer = _normalizer(spec, caveats)
+    normalizer = to_normalizer(spec, caveats)
     if approximate:
         normalizer = replace(
             normalizer, escape_whitespaces=True, add_dummy_prefix=source.model != "bpe"
@@ -58,7 +58,7 @@ def to_sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     )
 
 
-def _normalizer(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
+def to_normalizer(spec: s.Spec, caveats: Caveats) -> s.SentencePieceNormalizer:
     normalizer = s.SentencePieceNormalizer(b"", False, False, False)
     other_normalizers: list[s.Normalizer] = []
     splits: list[s.PreTokenizer] = []

@@ -25,7 +25,8 @@ def with_its_settings(
     if not is_folder(output):
         return tokenizer, NO_SOURCE
     if to not in (None, "hf"):
-        return tokenizer, Source(folder=origin and os.path.realpath(os.path.dirname(origin.path)))
+        folder = origin and os.path.realpath(os.path.dirname(origin.path))
+        return tokenizer, Source(spec=tokenizer.spec, folder=folder)
     source = read_source(tokenizer.name, tokenizer.spec, origin, observer)
     if source.spec is not None and source.spec != tokenizer.spec:
         tokenizer = tokenizer.from_spec(source.spec, tokenizer.name)

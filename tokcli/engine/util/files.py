@@ -31,23 +31,26 @@ class AtomicFile:
     """A context that writes a temporary file, and renames it to `path` on success.
 
     On Linux that file has no name until it is complete (O_TMPFILE), so even `kill -9` leaves
-    nothing behind. A device or a pipe is written directly.
+    nothing behind. A device or a pipe is written directly. Without `follow_link`, a symbolic link
+    is itself replaced, and the file that it leads to stays as it is.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, follow_link: bool = True) -> None:
         self._path = os.fspath(path)
+        self._replaces_link = not follow_link and os.path.islink(path)
         self._temporary: str | None = None
         self._unnamed: int | None = None
 
     def __enter__(self) -> BinaryIO:
-        mode = os.stat(self._path).st_mode if os.path.exists(self._path) else None
+        exists = os.path.exists(self._path) and not self._replaces_link
+        mode = os.stat(self._path).st_mode if exists else None
         if self._path.endswith(os.sep) or (mode is not None and not stat.S_ISREG(mode)):
             self._file = open(self._path, "wb")
             return self._file
         if mode is not None and not os.access(self._path, os.W_OK):  # a rename would not ask
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), self._path)
-        self._target = os.path.realpath(self._path)
-        folder = os.path.dirname(self._target)
+        self._target = self._path if self._replaces_link else os.path.realpath(self._path)
+        folder = os.path.dirname(self._target) or os.curdir
         self._temporary = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
         self._unnamed = _open_unnamed(folder)
         try:

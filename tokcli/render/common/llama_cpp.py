@@ -18,10 +18,10 @@ if TYPE_CHECKING:  # slow to import
 def llama_cpp_fact(support: LlamaCppSupport, screen: Screen) -> Iterator[Text]:
     if support.pre_tokenizer:
         verdict = Text.assemble("the pre-tokenizer ", (support.pre_tokenizer, "good"), " is exact")
+        if support.exceptions:
+            verdict.append(", but for rare texts")
     else:
         verdict = Text("no pre-tokenizer is exact", "warning")
-    if support.nearest and support.recognised_as not in (None, support.pre_tokenizer, "default"):
-        verdict.append(f"; its converter chooses {support.recognised_as}", "muted")
     yield from fact("llama.cpp", verdict, screen)
-    for note in filter(None, (support.reason, support.advice)):
+    for note in filter(None, (support.reason, *support.exceptions, support.advice)):
         yield from fact("", remark(visible(with_flags(note)), screen.indented()), screen)

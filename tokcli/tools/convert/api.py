@@ -79,6 +79,7 @@ def convert(
         first_difference=conversion.mismatch,
         reasons=conversion.reasons,
         notes=conversion.notes,
+        exceptions=conversion.exceptions,
         skipped_files=corpus.skipped_files if corpus else (),
     )
     if not writes:

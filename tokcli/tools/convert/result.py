@@ -25,6 +25,7 @@ class ConvertResult:
         first_difference: A short `text` that differs, with its tokens `before` and `after`.
         reasons: Why the conversion is not exact, with the most important first.
         notes: Differences that leave it exact.
+        exceptions: For GGUF, the rare texts that llama.cpp gives other IDs even if it is `exact`.
         skipped_files: What was left out of folders: the number and size of the files, by reason.
 
     >>> import tokcli
@@ -44,6 +45,7 @@ class ConvertResult:
     reasons: tuple[str, ...]
     notes: tuple[str, ...]
     skipped_files: tuple[SkippedFiles, ...] = ()
+    exceptions: tuple[str, ...] = ()
 
     @property
     def exact(self) -> bool:
@@ -79,11 +81,14 @@ class ConvertResult:
             "first_difference": self.first_difference and self.first_difference.to_dict(),
             "reasons": [Message.of(reason).respelled(_as_reported) for reason in self.reasons],
             "notes": [Message.of(note).respelled(_as_reported) for note in self.notes],
+            "exceptions": list(self.exceptions),
             "skipped_files": skipped_dict(self.skipped_files),
         }
 
     def __repr__(self) -> str:
         exact = "exact" if self.exact else "not exact"
+        if self.exact and self.exceptions:
+            exact += " but for rare texts"
         return f"<ConvertResult {self.source.name} to {self.to}: {exact}, path={self.path!r}>"
 
 

@@ -95,7 +95,7 @@ def build_extension(
     conversion = _verified(in_memory, path, options.lossy, observer, better)
     tokenizer, vocabulary = conversion.converted, conversion.converted.vocabulary
     _warn_of_spaces(base, tokenizer, options.add, observer)
-    problems = loader_problems(base, tokenizer, extended, options.model_type)
+    problems = loader_problems(base, tokenizer, extended, options.model_type, bool(learned))
     result = ExtendResult(
         source=source,
         tokenizer=tokenizer,
@@ -130,7 +130,7 @@ def _verified(
             remedy = Message("{}, or add {}", better, Option("lossy", True))
             raise TokcliError(conversion.refusal(remedy))
         observer.warning(Message("The new format is not exact. {}", conversion.reasons[0]))
-    for note in conversion.notes:
+    for note in (*conversion.exceptions, *conversion.notes):
         observer.notice(note)
     return conversion
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
-from tokcli.engine.conversion.llama_cpp_converter import recognised_as
+from tokcli.engine.conversion.llama_cpp_support import WRAPPER
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats import classes
@@ -45,16 +45,21 @@ def model_type_in(folder: str) -> str | None:
 
 
 def loader_problems(
-    old: Tokenizer, new: Tokenizer, extended: ExtendedSpec, model_type: str | None
+    old: Tokenizer, new: Tokenizer, extended: ExtendedSpec, model_type: str | None, learned: bool
 ) -> Iterator[LoaderProblem]:
-    """`model_type` is that of the config.json beside the new tokenizer, if there is one."""
+    """`model_type` is that of the config.json beside the new tokenizer, if there is one.
+
+    `learned` is whether any token came from a corpus, and so may turn up in any text.
+    """
     added = [token for token in new.spec.added if token.id in extended.old_ids]
     if is_byte_level_bpe(new.spec):
         unmerged = _unmerged(new, extended.entries)
         yield from _auto_tokenizer(new, unmerged, model_type)
-        yield from _byte_level(old, new, unmerged, added)
+        yield from _byte_level(old, new, unmerged, added, learned)
     elif new.model == "wordpiece":
-        yield from _wordpiece(old, new, added)
+        yield from _wordpiece(new, added)
+        if learned:
+            yield _unrecognised("default")
     elif is_like_xlm_roberta(new.spec):
         reason = "Its converter leaves out the tokens that are added to a model like XLM-R."
         yield from _never_produced(new, added, reason)
@@ -94,19 +99,22 @@ def _auto_tokenizer(
 
 
 def _byte_level(
-    old: Tokenizer, new: Tokenizer, unmerged: tuple[int, ...], added: list[s.AddedToken]
+    old: Tokenizer,
+    new: Tokenizer,
+    unmerged: tuple[int, ...],
+    added: list[s.AddedToken],
+    learned: bool,
 ) -> Iterator[LoaderProblem]:
-    name = recognised_as(old) or match_pre_tokenizer(old.spec).nearest
-    if unmerged and not (name in PRE_TOKENIZERS and PRE_TOKENIZERS[name].ignore_merges):
+    name = match_pre_tokenizer(old.spec).nearest if unmerged or learned else ""
+    if unmerged and not PRE_TOKENIZERS[name].ignore_merges:
         reason = f"Its {name} pre-tokenizer drops ignore_merges."
         yield LoaderProblem(_LLAMA_CPP, "never_produced", unmerged, reason, _PORTABLE)
     yield from _matched_differently(new, added)
-    yield from _unrecognised(old, new)
+    if learned:
+        yield _unrecognised(name)
 
 
-def _wordpiece(
-    old: Tokenizer, new: Tokenizer, added: list[s.AddedToken]
-) -> Iterator[LoaderProblem]:
+def _wordpiece(new: Tokenizer, added: list[s.AddedToken]) -> Iterator[LoaderProblem]:
     """The converter makes each added word a piece, which is then sought in normalized text."""
     pipeline = build_pipeline((), new.spec.normalizers, new.spec.pre_tokenizers)
     words = (token for token in added if not token.special)
@@ -118,7 +126,6 @@ def _wordpiece(
     reason = "It finds an added token only if that is one word, spelt as the normalizer leaves it."
     yield from _never_produced(new, lost, reason)
     yield from _matched_differently(new, found)
-    yield from _unrecognised(old, new)
 
 
 def _never_produced(
@@ -154,8 +161,7 @@ def _ids_by_is_word(new: Tokenizer, tokens: list[s.AddedToken]) -> dict[bool, li
     return groups
 
 
-def _unrecognised(old: Tokenizer, new: Tokenizer) -> Iterator[LoaderProblem]:
-    if (name := recognised_as(old)) and not recognised_as(new):
-        reason = "It knows a tokenizer by the IDs of one text, and the new tokens change them."
-        remedy = f"Run it through `python -m tokcli.compat.llama_cpp --pre {name}`."
-        yield LoaderProblem(_LLAMA_CPP, "unrecognised", (), reason, remedy)
+def _unrecognised(pre_tokenizer: str) -> LoaderProblem:
+    reason = "Its converter knows a tokenizer by the IDs of one text, which new tokens can change."
+    remedy = f"If it stops, run it through `{WRAPPER} --pre {pre_tokenizer}`."
+    return LoaderProblem(_LLAMA_CPP, "unrecognised", (), reason, remedy)

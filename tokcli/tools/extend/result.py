@@ -84,7 +84,7 @@ class LoaderProblem:
 
     Attributes:
         loader: "llama.cpp" or "AutoTokenizer".
-        kind: It never gives the new `ids`, gives them in other places, or refuses the tokenizer.
+        kind: It never gives the new `ids`, gives them elsewhere, or may refuse the tokenizer.
         remedy: What to do instead, if anything helps.
         condition: When it does so, unless that is always.
     """

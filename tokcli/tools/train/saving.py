@@ -62,6 +62,6 @@ def _save_converted(spec: Spec, template: BuiltIn | None, path: str, observer: O
         )
     conversion.write(observer)
     save_template_beside(None if spec.chat_templates else template, path, observer)
-    for note in conversion.notes:
+    for note in (*conversion.exceptions, *conversion.notes):
         observer.notice(note)
     return conversion.converted.spec

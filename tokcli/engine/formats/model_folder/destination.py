@@ -6,9 +6,9 @@ stays and no longer fits is overridden where that is possible, and named in a wa
 
 from __future__ import annotations
 
+import json
 import os
-import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -22,13 +22,14 @@ from tokcli.engine.spec import ROLES, Spec
 from tokcli.engine.util.filenames import (
     CONFIG,
     GENERATION_CONFIG,
+    MAIN_FILES,
     MAX_TOKENIZER_BYTES,
     MODEL_CONFIG,
     MORE_TEMPLATES,
     PIECE_MODEL,
     TOKENIZER_FILES,
 )
-from tokcli.engine.util.files import read_limited
+from tokcli.engine.util.files import read_limited, write_atomic
 
 # These are about the model, not its vocabulary, so they outlive the earlier tokenizer.
 _MODEL_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
@@ -70,12 +71,12 @@ class Destination:
 
     def back_up(self, files: Mapping[str, bytes]) -> list[str]:
         """Copies to free names what `files` would replace and cannot be made again."""
-        copies = []
-        for name, data in files.items():
-            path = self.folder / name
-            if path.is_file() and self._is_precious(name) and read_limited(path, len(data)) != data:
-                copies.append(self._copy(name))
-        return copies
+        return [
+            self._copy(name)
+            for name, data in files.items()
+            if (self.folder / name).is_file() and self._is_precious(name)
+            if not self._holds(name, data)
+        ]
 
     def keeps(self, name: str) -> bool:
         """Whether the file of that name here stays, in place of the new one."""
@@ -87,8 +88,11 @@ class Destination:
         if self._is_resaved:
             return
         if stale := [name for name in self._held if name not in files]:
-            yield _still_holds(self.folder, stale)
-        if self._misfit:
+            yield (
+                f"{self.folder} still holds an earlier tokenizer's {', '.join(stale)}, which a "
+                "loader may use with this one, or in its place. Remove what does not belong."
+            )
+        if self._misfit and files.keys() & {"tokenizer.json", PIECE_MODEL}:
             yield (
                 f"The model in {self.folder} does not fit this tokenizer: {self._misfit}. "
                 "It needs new embeddings, or its own tokenizer back."
@@ -99,17 +103,18 @@ class Destination:
         return "model_type" in self.model_config or any(self.folder.glob("*.safetensors"))
 
     def _is_precious(self, name: str) -> bool:
-        """To replace a tokenizer is what was asked for, unless a model depends on it."""
-        if self._is_resaved:
-            return False
-        if self._has_model:
+        """All is, but for the tokenizer of a folder that `train` wrote and no model depends on."""
+        if self._has_model or name not in ("tokenizer.json", CONFIG, PIECE_MODEL):
             return True
-        if name == CONFIG:
-            is_trained = self._config.get("tokenizer_class") == GENERIC_CLASS
-            return not (is_trained and set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS})
-        if name == PIECE_MODEL:  # beside a tokenizer.json, it was made from that
-            return "tokenizer.json" not in self._held
-        return name != "tokenizer.json"
+        is_generic = self._config.get("tokenizer_class") == GENERIC_CLASS
+        is_trained = is_generic and set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS}
+        return not (is_trained and "tokenizer.json" in self._held)
+
+    def _holds(self, name: str, data: bytes) -> bool:
+        """Whether the file says the same as `data`. JSON may be laid out otherwise."""
+        if read_limited(self.folder / name, len(data)) == data:
+            return True
+        return name.endswith(".json") and self._json(name) == json.loads(data)
 
     def _find_misfit(self) -> str | None:
         if not self._has_model:
@@ -126,7 +131,10 @@ class Destination:
         return None
 
     def _earlier_tokens(self) -> Iterator[tuple[int, object]]:
-        if "vocab.txt" in self._held and "tokenizer.json" not in self._held:
+        main = next((name for name in MAIN_FILES if name in self._held), None)
+        if main == PIECE_MODEL:
+            yield from enumerate(_pieces(self.folder / main))
+        elif main == "vocab.txt":
             lines = (self.folder / "vocab.txt").read_bytes().splitlines()
             yield from enumerate(line.decode("utf-8-sig", "replace") for line in lines)
         model = self._json("tokenizer.json").get("model")
@@ -139,7 +147,7 @@ class Destination:
     def _copy(self, name: str) -> str:
         names = (f"{name}.{number}.bak" if number else f"{name}.bak" for number in count())
         free = next(one for one in names if not os.path.lexists(self.folder / one))
-        shutil.copyfile(self.folder / name, self.folder / free)
+        write_atomic(self.folder / free, (self.folder / name).read_bytes())
         return free
 
     def _json(self, name: str) -> dict[str, Any]:
@@ -152,22 +160,17 @@ class Destination:
             return {}
 
 
-def other_tokenizers(folder: str, written: Collection[str], source: Source) -> str | None:
-    """A warning if `folder` holds more than the paths `written`, and is not their source."""
-    names = {os.path.basename(path) for path in written}
-    stale = [name for name in _tokenizer_files(Path(folder)) if name not in names]
-    is_source = source.folder == os.path.realpath(folder)
-    return _still_holds(Path(folder), stale) if stale and not is_source else None
+def _pieces(path: Path) -> tuple[object, ...]:
+    """There are none if the file is no SentencePiece model."""
+    from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece  # slow to import
+
+    try:
+        return read_sentencepiece(read_limited(path, MAX_TOKENIZER_BYTES) or b"").model.tokens
+    except (OSError, Malformed):
+        return ()
 
 
 def _tokenizer_files(folder: Path) -> list[str]:
     templates = sorted(folder.glob(f"{MORE_TEMPLATES}/*.jinja"))
     names = [name for name in TOKENIZER_FILES if (folder / name).is_file()]
     return [*names, *(f"{MORE_TEMPLATES}/{path.name}" for path in templates)]
-
-
-def _still_holds(folder: Path, names: Iterable[str]) -> str:
-    return (
-        f"{folder} still holds an earlier tokenizer's {', '.join(names)}, which may apply to this "
-        "one. Remove what does not belong."
-    )

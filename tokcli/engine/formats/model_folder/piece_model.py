@@ -11,19 +11,22 @@ from tokcli.engine.formats.model_folder.settings import listed_tokens
 
 @dataclass(frozen=True)
 class PieceModel:
-    """`data` is the file, if the folder gets one. `remark` says why not, or where it differs."""
+    """The file, if the folder gets one.
 
-    spec: s.Spec | None = field(default=None, repr=False)
+    Attributes:
+        adds_space: Whether a text starts with a space mark. None if SentencePiece cannot run it.
+        remark: Why there is no file, or where it differs from tokenizer.json.
+    """
+
+    adds_space: bool | None = None
     data: bytes = field(default=b"", repr=False)
     remark: str | None = None
 
-    def settings(self, tokenizer: s.Spec) -> dict[str, Any]:
+    def settings(self, spec: s.Spec) -> dict[str, Any]:
         """What llama.cpp's converter takes from tokenizer_config.json instead of that file."""
-        if self.spec is None:
+        if self.adds_space is None:
             return {}
-        normalizers = self.spec.normalizers
-        adds_space = any(getattr(step, "add_dummy_prefix", False) for step in normalizers)
-        return {"add_prefix_space": adds_space, "added_tokens_decoder": listed_tokens(tokenizer)}
+        return {"add_prefix_space": self.adds_space, "added_tokens_decoder": listed_tokens(spec)}
 
 
 def is_sentencepiece_style(spec: s.Spec) -> bool:

@@ -49,16 +49,21 @@ def save_folder(
     files, destination = folder_files(spec, source, piece_model), Destination(folder, spec, source)
     files = {name: data for name, data in files.items() if not destination.keeps(name)}
     files[CONFIG] = dump_json(destination.settings(json.loads(files[CONFIG])))
-    copies = destination.back_up(files)
-    write_files(folder, files)
-
-    if copies:
-        observer.notice(f"What {folder} held before is kept there as {', '.join(copies)}.")
-    for warning in destination.warnings(files):
-        observer.warning(warning)
+    replace_files(destination, files, observer)
     if destination.model_config:
         files[MODEL_CONFIG] = (folder / MODEL_CONFIG).read_bytes()
     tell_of_loaders(spec, str(folder), files, piece_model, observer)
+
+
+def replace_files(destination: Destination, files: Mapping[str, bytes], observer: Observer) -> None:
+    """Writes `files` over what is there, and tells what was backed up and what no longer fits."""
+    copies = destination.back_up(files)
+    write_files(destination.folder, files)
+    if copies:
+        names = ", ".join(copies)
+        observer.notice(f"What {destination.folder} held before is kept there as {names}.")
+    for warning in destination.warnings(files):
+        observer.warning(warning)
 
 
 def tell_of_loaders(
@@ -75,11 +80,14 @@ def tell_of_loaders(
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """No file is put in place before all are written."""
+    """No file is put in place before all are written.
+
+    A link is replaced, since other folders may share its target, as in the hub's cache.
+    """
     with ExitStack() as temporary_files:
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            file = temporary_files.enter_context(AtomicFile(folder / name))
+            file = temporary_files.enter_context(AtomicFile(folder / name, follow_link=False))
             file.write(data)
             file.flush()
 
