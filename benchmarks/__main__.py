@@ -12,14 +12,14 @@ from rich.text import Text
 
 from benchmarks.cache import cache_folder, write_whole
 from benchmarks.contest import hold
-from benchmarks.corpora import CORPORA
-from benchmarks.environments import PEERS
+from benchmarks.corpora import CORPORA, MIXED
+from benchmarks.environments import CHECKOUT, PEERS, script_of
 from benchmarks.errors import BenchmarkError
 from benchmarks.processes import Runner, usable_cpus
 from benchmarks.results import Record, describe_contest, describe_setup
 from benchmarks.settings import Settings
-from benchmarks.suites import SUITES
-from benchmarks.tables import print_contest
+from benchmarks.suites import CASES, SUITES
+from benchmarks.tables import print_contest, print_setup
 from benchmarks.vocabularies import VOCABULARIES
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -33,13 +33,22 @@ def main(
         list[str] | None, typer.Argument(help=f"{', '.join(SUITES)}. Default: all.")
     ] = None,
     corpus: Annotated[
-        list[str] | None, typer.Option(help=f"{', '.join(CORPORA)} or a UTF-8 file. Repeatable.")
+        list[str] | None,
+        typer.Option(help=f"{', '.join(CORPORA)}, {MIXED} or a UTF-8 file. Repeatable."),
     ] = None,
     vocab: Annotated[
         list[str] | None, typer.Option(help=f"{', '.join(VOCABULARIES)}. Repeatable.")
     ] = None,
     peer: Annotated[
         list[str] | None, typer.Option(help=f"{', '.join(PEERS)} or none. Repeatable.")
+    ] = None,
+    case: Annotated[
+        list[str] | None,
+        typer.Option(help=f"The parts of a suite to run: {', '.join(CASES)}. Repeatable."),
+    ] = None,
+    checkout: Annotated[
+        Path | None,
+        typer.Option(help="Another checkout, whose tokcli in its .venv takes turns with this one."),
     ] = None,
     threads: Annotated[str, typer.Option(help="Thread counts, parted by commas.")] = "1,2",
     runs: Annotated[int, typer.Option(min=1, help="Runs of each contender.")] = 5,
@@ -69,10 +78,12 @@ def main(
             megabytes=megabytes,
             vocabulary_names=_known("vocabulary", vocab, VOCABULARIES),
             peers=_known("peer", peer, [*PEERS, "none"]) or list(PEERS),
+            checkouts=[_as_library(checkout)] if checkout else [],
+            case_names=_known("case", case, CASES),
             threads=_thread_counts(threads),
             runner=Runner(Path(scratch), timeout),
         )
-        console.print(f"{setup['processor']}, Python {setup['python']}, medians of {runs}")
+        print_setup(console, setup)
         for name in suite_names:
             try:
                 for result in _run_suite(name, settings, runs):
@@ -101,6 +112,13 @@ def _known(kind: str, names: list[str] | None, choices: Collection[str]) -> list
         if name not in choices:
             raise typer.BadParameter(f"no {kind} is named {name}. Choose from {', '.join(choices)}")
     return names or []
+
+
+def _as_library(checkout: Path) -> str:
+    library = f"{CHECKOUT}{checkout.absolute()}"
+    if not Path(script_of(library)).exists():
+        raise typer.BadParameter(f"there is no {script_of(library)}", param_hint="--checkout")
+    return library
 
 
 def _thread_counts(text: str) -> list[int]:

@@ -11,19 +11,20 @@ from pathlib import Path
 from benchmarks.environments import OURS
 from benchmarks.results import Record
 
-_WORK = {"encode": "Encode", "job": "Whole job", "calls": "Short calls", "decode": "Decode"}
 _COLORS = {"en": "#0072b2", "code": "#e69f00", "multi": "#009e73"}  # apart for the colour-blind
-_TICKS = (0.5, 1, 1.5, 2, 3, 4, 6, 8, 12)
-_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 820, 290, 795, 72, 34
+_OTHER = "#555"  # another corpus, or none
+_LANES = {"en": -5, "multi": 5}  # so that equal ratios do not hide each other
+_TICKS = (0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 20, 50)
+_WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 940, 470, 915, 72, 24
 
 
 def draw(results: list[Record]) -> Iterator[str]:
-    rows: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    """A row for each suite, case and vocabulary that has a peer, and a dot for each contest."""
+    rows: dict[str, list[Record]] = defaultdict(list)
     for result in results:
-        if result["fastest_peer"] and result.get("corpus") in _COLORS:
-            work = _WORK.get(result["suite"], result["suite"].capitalize())
-            name = f"{work}, {result['vocab']}" if "vocab" in result else work
-            rows[name, result["fastest_peer"]].append(result)
+        if result["fastest_peer"]:
+            words = (result[key] for key in ("suite", "case", "vocab") if key in result)
+            rows[", ".join(words)].append(result)
     bottom = _TOP + _ROW * len(rows)
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {bottom + 34}" '
@@ -38,23 +39,30 @@ def draw(results: list[Record]) -> Iterator[str]:
         color = "#444" if tick == 1 else "#e2e2e2"
         yield f'<path d="M{_x(tick)} {_TOP}V{bottom}" stroke="{color}"/>'
         yield _text(_x(tick), bottom + 19, f"{tick}×", 'text-anchor="middle" fill="#555"')
-    for index, ((name, peer), cells) in enumerate(rows.items()):
-        middle = _TOP + _ROW * (index + 0.5)
-        yield f'<path d="M20 {middle + _ROW / 2}H{_RIGHT}" stroke="#eee"/>'
-        yield _text(20, middle + 4, name)
-        yield _text(_LEFT - 12, middle + 4, peer, 'text-anchor="end" fill="#777"')
-        for cell in cells:
-            ours = next(row for row in cell["rows"] if row["name"] == OURS)
-            lane = 9 * (list(_COLORS).index(cell["corpus"]) - 1)
-            x = _x(ours["speed_vs_fastest_peer"])
-            yield _dot(x, middle + lane, _COLORS[cell["corpus"]], cell["threads"])
+    for index, (name, cells) in enumerate(rows.items()):
+        yield from _row(name, cells, _TOP + _ROW * (index + 0.5))
     yield "</svg>"
 
 
+def _row(name: str, cells: list[Record], middle: float) -> Iterator[str]:
+    peers = ", ".join(dict.fromkeys(cell["fastest_peer"] for cell in cells))
+    yield f'<path d="M20 {middle + _ROW / 2}H{_RIGHT}" stroke="#eee"/>'
+    yield _text(20, middle + 4, name)
+    yield _text(_LEFT - 12, middle + 4, peers, 'text-anchor="end" fill="#777"')
+    for cell in cells:
+        ours, corpus = next(row for row in cell["rows"] if row["name"] == OURS), cell.get("corpus")
+        if "failure" in ours:
+            yield _text(_LEFT + 4, middle + 4, "failed", 'fill="#b3261e"')
+        else:
+            x, y = _x(ours["speed_vs_fastest_peer"]), middle + _LANES.get(corpus, 0)
+            yield _dot(x, y, _COLORS.get(corpus, _OTHER), cell["threads"])
+
+
 def _legend() -> Iterator[str]:
-    entries = [(name, color, 1) for name, color in _COLORS.items()]
-    for index, (name, color, threads) in enumerate([*entries, ("two threads", "#555", 2)]):
-        yield _dot(505 + 68 * index, 24, color, threads) + _text(515 + 68 * index, 28, name)
+    entries = [(name, color, 1) for name, color in (_COLORS | {"other": _OTHER}).items()]
+    for index, (name, color, threads) in enumerate([*entries, ("two threads", _OTHER, 2)]):
+        x = _RIGHT - 355 + 68 * index
+        yield _dot(x, 24, color, threads) + _text(x + 10, 28, name)
 
 
 def _x(ratio: float) -> float:

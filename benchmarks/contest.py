@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from benchmarks.environments import OURS, PEERS
 from benchmarks.errors import BenchmarkError
 from benchmarks.worker.digests import Digest
 
@@ -13,18 +14,23 @@ class Sample:
     seconds: float
     peak_bytes: int
     digest: Digest | None = None
+    calls: int | None = None
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
     run: Callable[[], Sample]
-    is_peer: bool = False
+    library: str = OURS
     baseline: str | None = None
     """Another contender, whose time this one's is also given as a multiple of."""
     input_bytes: int | None = None
     figures: Callable[[], dict[str, float]] = dict
     """More columns, measured once after the last run."""
+
+    @property
+    def is_peer(self) -> bool:
+        return self.library in PEERS
 
 
 def same_output(reference: Digest, digest: Digest) -> str | None:
@@ -44,7 +50,6 @@ class Contest:
     contenders: list[Contender]
     check: Callable[[Digest, Digest], str | None] = same_output
     """Raises if an output is wrong, and returns a remark if it passes with an allowance."""
-    calls: int | None = None
     remark: str | None = None
 
 

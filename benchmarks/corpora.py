@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks import debian, extract
@@ -32,6 +33,7 @@ class Source:
 _HELP_LANGUAGES = "zh-cn zh-tw ja ko ru hi el km de vi tr fr es"
 _MENU_LANGUAGES = "ar th he fa ta te bn uk"
 _FORTUNES = "usr/share/games/fortunes/**/*"
+_KERNEL = "usr/src/linux-source-*.tar.xz"
 
 CORPORA: dict[str, list[Source]] = {
     "en": [
@@ -48,9 +50,7 @@ CORPORA: dict[str, list[Source]] = {
         Source("libpython3.11-testsuite", "**/*.py", extract.plain),
         Source("golang-1.19-src", "**/*.go", extract.plain, 26 * MB),
         Source("rust-src", "**/*.rs", extract.plain, 26 * MB),
-        Source(
-            "linux-source-6.1", "usr/src/linux-source-*.tar.xz", extract.kernel_archive, 26 * MB
-        ),
+        Source("linux-source-6.1", _KERNEL, extract.kernel_core, 26 * MB),
     ],
     "multi": [
         *(
@@ -69,6 +69,21 @@ CORPORA: dict[str, list[Source]] = {
     ],
 }
 
+MIXED = "mixed"
+_MIXED_BYTES, _MIXED_RUN_BYTES = 500 * MB, 10 * MB
+# What fills `mixed` up after the three corpora, so that it repeats none of their text.
+_FILLERS = {
+    "more-code": [
+        Source("linux-source-6.1", _KERNEL, extract.network_drivers, 100 * MB),
+        Source("libboost1.74-dev", "**/*.hpp", extract.plain, 60 * MB),
+    ],
+    "more-prose": [
+        Source("dict-wn", "**/*.dict.dz", extract.dictionary),
+        Source("dict-freedict-deu-eng", "**/*.dict.dz", extract.dictionary, 35 * MB),
+        Source("dict-freedict-jpn-eng", "**/*.dict.dz", extract.dictionary, 25 * MB),
+    ],
+}
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -84,9 +99,9 @@ class Corpus:
     def heldout(self) -> Path:
         return self._slice("heldout", self._train_end(), self.path.stat().st_size)
 
-    def first_20mb(self) -> Path:
+    def sample(self, megabytes: int) -> Path:
         """A part of the training share, so that the held-out share can evaluate it too."""
-        return self._slice("20mb", 0, min(20 * MB, self._train_end()))
+        return self._slice(f"{megabytes}mb", 0, min(megabytes * MB, self._train_end()))
 
     def shortened(self, megabytes: float) -> "Corpus":
         path = self._slice(f"first-{megabytes:g}mb", 0, int(megabytes * MB))
@@ -105,11 +120,8 @@ class Corpus:
 
 def find_corpus(name_or_file: str) -> Corpus:
     """One of the standard corpora, built if it is missing, or the user's own file."""
-    if name_or_file in CORPORA:
-        path = cache_folder("corpora") / f"{name_or_file}.txt"
-        if not path.exists():
-            _build(name_or_file, path)
-        return Corpus(name_or_file, path, name_or_file)
+    if name_or_file in (*CORPORA, MIXED):
+        return Corpus(name_or_file, _built(name_or_file), name_or_file)
     path = Path(name_or_file).absolute()
     if not path.is_file() or not path.stat().st_size:
         raise BenchmarkError(f"{name_or_file} is neither {', '.join(CORPORA)} nor a file with text")
@@ -118,11 +130,32 @@ def find_corpus(name_or_file: str) -> Corpus:
     return Corpus(path.name, path, f"{path.stem}-{content_hash[:12]}")
 
 
-def _build(name: str, path: Path) -> None:
+def _built(name: str) -> Path:
+    path = cache_folder("corpora") / f"{name}.txt"
+    if path.exists():
+        return path
+    if name == MIXED:
+        return write_whole(path, _mix())
+    _build(name, (CORPORA | _FILLERS)[name], path)
+    return path
+
+
+def _mix() -> bytes:
+    """Runs of 10 MB from each corpus and filler, shuffled, so the kind of text keeps changing."""
+    runs = []
+    for name in (*CORPORA, *_FILLERS):
+        text = _built(name).read_bytes()
+        starts = [_line_start(text, start) for start in range(0, len(text), _MIXED_RUN_BYTES)]
+        runs += [text[start:end] for start, end in pairwise([*starts, len(text)])]
+    mixed = b"".join(_shuffled(runs, SHUFFLE_SEED))
+    return mixed[: _line_start(mixed, _MIXED_BYTES)]
+
+
+def _build(name: str, sources: list[Source], path: Path) -> None:
     seen: set[str] = set()
     documents: list[bytes] = []
     packages = {}
-    for source in CORPORA[name]:
+    for source in sources:
         print(f"Building {name}: {source.package}", file=sys.stderr)
         with debian.unpacked(source.package) as (root, version):
             found = [document for text in _texts(source, root) for document in _cut(text, seen)]
@@ -188,6 +221,6 @@ def _line_start(text: bytes, offset: int) -> int:
 if __name__ == "__main__":
     try:
         for corpus in map(find_corpus, sys.argv[1:] or CORPORA):
-            print(corpus.path, corpus.train(), corpus.heldout(), corpus.first_20mb(), sep="\n")
+            print(corpus.path, corpus.train(), corpus.heldout(), corpus.sample(20), sep="\n")
     except BenchmarkError as error:
         sys.exit(str(error))

@@ -19,7 +19,7 @@ def from_openai(encoding: str) -> Path:
     name = f"{encoding}.tiktoken"
 
     def fetch() -> bytes:
-        folder = (os.environ.get("TOKCLI_ENCODINGS_URL") or PUBLISHED).rstrip("/")
+        folder = _rank_file_folder()
         with urllib.request.urlopen(f"{folder}/{name}", timeout=60) as response:
             content: bytes = response.read()
         if hashlib.sha256(content).hexdigest() != RANK_FILES[encoding]:
@@ -27,6 +27,13 @@ def from_openai(encoding: str) -> Path:
         return content
 
     return cached(name, fetch)
+
+
+def _rank_file_folder() -> str:
+    """The copy that the tests use, the mirror that tokcli uses, or else OpenAI's own address."""
+    if test_data := os.environ.get("TOKCLI_TEST_DATA"):
+        return Path(test_data, "openai").absolute().as_uri()
+    return (os.environ.get("TOKCLI_ENCODINGS_URL") or PUBLISHED).rstrip("/")
 
 
 def from_hub(name: str, repository: str, file: str) -> Path:

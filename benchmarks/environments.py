@@ -10,7 +10,8 @@ from benchmarks.cache import cache_folder
 from benchmarks.errors import BenchmarkError, likely_reason
 
 OURS = "tokcli"
-TOKCLI_SCRIPT = str(Path(sys.executable).with_name("tokcli"))
+CHECKOUT = f"{OURS}@"
+"""What precedes the folder in the name of another checkout's tokcli."""
 
 _NUMPY = "numpy==2.4.6"
 PEERS = {
@@ -27,12 +28,27 @@ PEERS = {
     "semchunk": ("semchunk==4.1.1", "tiktoken==0.14.0", "tokenizers==0.23.3", _NUMPY),
     "chonkie": ("chonkie==1.7.0", "tiktoken==0.14.0", "tokenizers==0.23.3", _NUMPY),
     "gigabpe": ("gigabpe==0.1.0",),
+    "transformers": ("transformers==5.27.1",),  # as the `test` group pins it for our environment
 }
+
+
+def package_of(library: str) -> str:
+    """The library's name, without the folder of a checkout."""
+    return OURS if library.startswith(CHECKOUT) else library
 
 
 def python_of(library: str) -> str:
     """The interpreter that can import the library. A peer is installed on first use."""
-    return sys.executable if library == OURS else _environment(library, PEERS[library])
+    if library in PEERS:
+        return _environment(library, PEERS[library])
+    if library == OURS:
+        return sys.executable
+    return str(Path(library.removeprefix(CHECKOUT), ".venv", "bin", "python"))
+
+
+def script_of(library: str = OURS) -> str:
+    """The `tokcli` command of this checkout or another."""
+    return str(Path(python_of(library)).with_name("tokcli"))
 
 
 def download_package(requirement: str) -> Path:

@@ -15,7 +15,8 @@ _TAG = re.compile(r"<[^>]*>")
 # Not \s: no-break and ideographic spaces belong to the text.
 _LAYOUT_SPACE = re.compile(r"[ \t\r\n]+")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_KERNEL_SOURCE = re.compile(r"[^/]+/(?:block|crypto|fs|kernel|lib|mm|net)/.*\.[ch]")
+_KERNEL_CORE = re.compile(r"[^/]+/(?:block|crypto|fs|kernel|lib|mm|net)/.*\.[ch]")
+_NETWORK_DRIVERS = re.compile(r"[^/]+/drivers/net/.*\.[ch]")
 
 
 def plain(path: Path) -> Iterator[str]:
@@ -55,11 +56,19 @@ def translations(path: Path) -> Iterator[str]:
     yield _valid_text(messages.replace(b"\0", b"\n").replace(b"~", b""))
 
 
-def kernel_archive(path: Path) -> Iterator[str]:
+def kernel_core(path: Path) -> Iterator[str]:
     """The kernel's core C files. Drivers are left out: they are mostly generated tables."""
+    return _archived(path, _KERNEL_CORE)
+
+
+def network_drivers(path: Path) -> Iterator[str]:
+    return _archived(path, _NETWORK_DRIVERS)
+
+
+def _archived(path: Path, names: re.Pattern[str]) -> Iterator[str]:
     with tarfile.open(path, "r|xz") as archive:
         for member in archive:
-            wanted = member.isfile() and _KERNEL_SOURCE.fullmatch(member.name)
+            wanted = member.isfile() and names.fullmatch(member.name)
             if wanted and (source := archive.extractfile(member)):
                 yield _valid_text(source.read())
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from benchmarks.contest import Contest, Standing
 from benchmarks.corpora import MB
-from benchmarks.environments import OURS, PEERS
+from benchmarks.environments import CHECKOUT, OURS, PEERS
 from benchmarks.processes import CAN_PIN
 
 Record = dict[str, Any]
@@ -19,7 +19,8 @@ Record = dict[str, Any]
 def describe_setup(runs: int) -> Record:
     return {
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "processor": _processor(),
+        "processor": _cpu_info("model name") or platform.machine(),
+        "avx512": "avx512bw" in _cpu_info("flags").split(),
         "cpus": os.cpu_count(),
         "pinned": CAN_PIN,
         "system": platform.platform(),
@@ -35,10 +36,13 @@ def describe_contest(contest: Contest, standings: list[Standing]) -> Record:
     medians = {standing.contender.name: standing.median_seconds for standing in finished}
     peers = [standing.contender.name for standing in finished if standing.contender.is_peer]
     fastest_peer = min(peers, key=medians.__getitem__, default=None)
+    checkout = next((name for name in medians if name.startswith(CHECKOUT)), None)
 
     def row(standing: Standing) -> Record:
         contender = standing.contender
         record: Record = {"name": contender.name, "peer": contender.is_peer}
+        if contender.is_peer:
+            record["version"] = PEERS[contender.library][0].replace("==", " ")
         if standing.failure:
             return record | {"failure": standing.failure}
         median = standing.median_seconds
@@ -51,10 +55,12 @@ def describe_contest(contest: Contest, standings: list[Standing]) -> Record:
         }
         if contender.input_bytes:
             record["mb_per_second"] = contender.input_bytes / MB / median
-        if contest.calls:
-            record["microseconds_per_call"] = median / contest.calls * 1e6
+        if calls := standing.samples[0].calls:
+            record["microseconds_per_call"] = median / calls * 1e6
         if fastest_peer:
             record["speed_vs_fastest_peer"] = medians[fastest_peer] / median
+        if checkout and contender.name == OURS:
+            record["speed_vs_checkout"] = medians[checkout] / median
         if contender.baseline in medians:
             record["baseline"] = contender.baseline
             record["time_vs_baseline"] = median / medians[contender.baseline]
@@ -69,7 +75,8 @@ def describe_contest(contest: Contest, standings: list[Standing]) -> Record:
     }
 
 
-def _processor() -> str:
+def _cpu_info(field: str) -> str:
+    """What Linux says of the processor, or nothing on another system."""
     info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    return named[1] if named else platform.machine()
+    found = re.search(rf"^{field}\s*: (.+)", info.read_text(), re.M) if info.exists() else None
+    return found[1] if found else ""

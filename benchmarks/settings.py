@@ -16,6 +16,9 @@ class Settings:
     megabytes: float | None
     vocabulary_names: list[str]
     peers: list[str]
+    checkouts: list[str]
+    """At most one other tokcli, named as a library."""
+    case_names: list[str]
     threads: list[int]
     runner: Runner
 
@@ -30,5 +33,8 @@ class Settings:
         return product(self.vocabularies(default), self.corpora())
 
     def libraries(self, able: Iterable[str]) -> list[str]:
-        """tokcli, then the selected peers among those able to do the work."""
-        return [OURS, *(library for library in able if library in self.peers)]
+        """tokcli, another checkout's, then the selected peers among those able to do the work."""
+        return [OURS, *self.checkouts, *(library for library in able if library in self.peers)]
+
+    def cases(self, offered: Iterable[str]) -> list[str]:
+        return [name for name in offered if name in self.case_names or not self.case_names]

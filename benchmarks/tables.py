@@ -12,18 +12,24 @@ from benchmarks.results import Record
 # A column appears when some row has its figure.
 _COLUMNS = {
     "mb_per_second": ("MB/s", "{:,.1f}"),
-    "microseconds_per_call": ("µs/call", "{:,.2f}"),
+    "microseconds_per_call": ("µs/call", "{:,.3f}"),
     "peak_mb": ("Peak MB", "{:,.0f}"),
     "heldout_bytes_per_token": ("Held-out\nbytes/token", "{:.3f}"),
     "chunks": ("Chunks", "{:,.0f}"),
     "over_the_limit": ("Over the\nlimit", "{:.1%}"),
     "speed_vs_fastest_peer": ("Speed vs\nbest peer", "{:.2f}x"),
+    "speed_vs_checkout": ("Speed vs\ncheckout", "{:.2f}x"),
     "time_vs_baseline": ("Time vs\nbaseline", "{:.2f}x"),
 }
 _SERIAL = (
     "{name}, one thread at a time: reading {reading_share:.0%}, writing {writing_share:.0%}, "
     "Python {python_share:.0%}"
 )
+
+
+def print_setup(console: Console, setup: Record) -> None:
+    processor = f"{setup['processor']} {'with' if setup['avx512'] else 'without'} AVX-512"
+    console.print(f"{processor}, Python {setup['python']}, medians of {setup['runs']}")
 
 
 def print_contest(console: Console, result: Record) -> None:
@@ -50,6 +56,8 @@ def print_contest(console: Console, result: Record) -> None:
 def _footnotes(result: Record) -> Iterator[Text]:
     if result["remark"]:
         yield Text(result["remark"], "dim")
+    if versions := dict.fromkeys(row["version"] for row in result["rows"] if row["peer"]):
+        yield Text(", ".join(versions), "dim")
     names_by_remark: dict[str, list[str]] = {}
     for row in result["rows"]:
         if "reading_share" in row:

@@ -11,8 +11,10 @@ from benchmarks.suites import (
     drop_in_tiktoken,
     drop_in_transformers,
     encode,
+    formats,
     job,
     pack,
+    sequence,
     startup,
     train,
     worst,
@@ -20,13 +22,15 @@ from benchmarks.suites import (
 
 SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "encode": encode.contests,
+    "sequence": sequence.contests,
+    "formats": formats.contests,
     "job": job.contests,
     "pack": pack.contests,
     "decode": decode.contests,
     "calls": calls.contests,
     "startup": startup.contests,
     "train": train.BYTE_BPE.contests,
-    "train-unigram": train.UNIGRAM.contests,
+    "train-unigram": train.unigram_contests,
     "train-wordpiece": train.WORDPIECE.contests,
     "train-chars": train.CHARACTER_BPE.contests,
     "chunk": chunk.contests,
@@ -34,3 +38,13 @@ SUITES: dict[str, Callable[[Settings], Iterator[Contest]]] = {
     "drop-in-tiktoken": drop_in_tiktoken.contests,
     "drop-in-transformers": drop_in_transformers.contests,
 }
+
+CASES = [
+    *formats.CASES,
+    *calls.CASES,
+    *startup.CASES,
+    *train.UNIGRAM_CASES,
+    *drop_in_tiktoken.CASES,
+    *drop_in_transformers.CASES,
+]
+"""The parts of those suites that have parts."""

@@ -26,7 +26,7 @@ def contests(settings: Settings) -> Iterator[Contest]:
         contenders = [
             _contender(cell, library, method, stock)
             for library in settings.libraries(["semchunk", "chonkie"])
-            for method in _METHODS[library]
+            for method in _METHODS.get(library, [])  # another checkout has its own internals
         ]
         remark = f"The limit is {LIMIT} tokens. {stock} counts each chunk again, on its own."
         yield Contest(cell.title("chunk"), cell.labels(), contenders, remark=remark)
@@ -37,8 +37,7 @@ def _contender(cell: Cell, library: str, method: str, stock: str) -> Contender:
     name, saved = f"{library} {method}".strip(), cell.runner.scratch / "chunks.json"
 
     def work(interpreter: str, task: str, counter: str, **arguments: object) -> Any:
-        file, split = cell.vocabulary.files[counter], cell.vocabulary.split
-        loading = {"name": counter, "file": file, "threads": 1, "split": split}
+        loading = cell.vocabulary.loading(counter, 1)
         arguments |= {"library": loading, "limit": LIMIT, "saved": saved}
         return cell.runner.worker(interpreter, f"chunking.{task}", 1, **arguments).answer()
 
@@ -46,7 +45,7 @@ def _contender(cell: Cell, library: str, method: str, stock: str) -> Contender:
     return Contender(
         name,
         lambda: Sample(**work(library, "cut", counter, chunker=name, path=cell.corpus.path)),
-        is_peer=library != OURS,
+        library,
         input_bytes=cell.input_bytes,
         figures=lambda: work(stock, "evaluate", stock),
     )

@@ -14,6 +14,8 @@ def contests(settings: Settings) -> Iterator[Contest]:
         libraries = settings.libraries(vocabulary.files)
         cell = Cell(settings.runner, vocabulary, corpus, threads=1)
         ids = settings.runner.scratch / "decode.u32"
-        cell.first_able(libraries, "write_id_file", output=ids)
-        contenders = [cell.contender(library, "decode_id_file", path=ids) for library in libraries]
+        cell.first_able(libraries, "encoding.write_id_file", output=ids)
+        contenders = [
+            cell.contender(library, "encoding.decode_id_file", path=ids) for library in libraries
+        ]
         yield Contest(cell.title("decode"), cell.labels(), contenders)

@@ -3,21 +3,25 @@
 import shutil
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.contest import Contender, Contest, Sample
-from benchmarks.corpora import Corpus
-from benchmarks.environments import OURS, python_of
+from benchmarks.environments import OURS, package_of, python_of
 from benchmarks.processes import Runner
 from benchmarks.settings import Settings
+from benchmarks.suites.calls import Calls
 from benchmarks.worker.digests import digest_ids
 from tokcli.engine.loading.openai import PUBLISHED, tiktoken_cache_path
 from tokcli.engine.util.filenames import RANK_FILES
 
-TEXT_BYTES = 2048
-MAX_TEXTS = 10_000
 _MODULES = {OURS: "tokcli.compat.tiktoken", "tiktoken": "tiktoken"}
-_METHODS = ("encode", "encode_batch", "decode")
+_CALLS = {
+    "encode-2048": Calls("encode", 2048, 20),
+    "encode-batch-2048": Calls("encode_batch", 2048, 20, is_batch=True),
+    "decode-2048": Calls("decode", 2048, 20),
+}
+CASES = ("get-encoding", *_CALLS)
 # Not the usual worker, whose own imports would spare the libraries theirs.
 _LOAD_SCRIPT = """
 import sys, time
@@ -35,17 +39,34 @@ def contests(settings: Settings) -> Iterator[Contest]:
         if ranks is None or ranks.stem not in RANK_FILES:
             continue
         name, cache = ranks.stem, _cache_with(ranks, runner.scratch)
-        loads = {library: partial(_load, runner, library, name, cache) for library in libraries}
-        for load in loads.values():
-            load()  # this compiles the image, and each library's bytecode
-        yield Contest(
-            f"drop-in-tiktoken: import, get_encoding and one line, {name}",
-            {"vocab": vocabulary.name, "threads": 1},
-            [Contender(library, load, is_peer=library != OURS) for library, load in loads.items()],
-        )
-        for corpus in settings.corpora():
-            for method in _METHODS:
-                yield _calls(runner, libraries, name, cache, corpus, method)
+        if settings.cases(["get-encoding"]):
+            loads = {library: partial(_load, runner, library, name, cache) for library in libraries}
+            for load in loads.values():
+                load()  # this compiles the image, and each library's bytecode
+            yield Contest(
+                f"drop-in-tiktoken, get-encoding: {vocabulary.name}, with the import and one line",
+                {"vocab": vocabulary.name, "threads": 1, "case": "get-encoding"},
+                [Contender(library, load, library) for library, load in loads.items()],
+            )
+        for corpus, case in product(settings.corpora(), settings.cases(_CALLS)):
+            calls = _CALLS[case]
+            for threads in calls.threads(settings):
+                tasks = {
+                    library: partial(
+                        runner.worker,
+                        library,
+                        "drop_in_tiktoken.call",
+                        threads,
+                        module=_MODULES[package_of(library)],
+                        name=name,
+                        cache=cache,
+                        method=calls.method,
+                    )
+                    for library in libraries
+                }
+                yield calls.contest(
+                    "drop-in-tiktoken", case, vocabulary.name, corpus, threads, tasks
+                )
 
 
 def _cache_with(ranks: Path, scratch: Path) -> str:
@@ -57,30 +78,8 @@ def _cache_with(ranks: Path, scratch: Path) -> str:
 
 
 def _load(runner: Runner, library: str, name: str, cache: str) -> Sample:
-    command = [python_of(library), "-c", _LOAD_SCRIPT.format(module=_MODULES[library]), name]
+    script = _LOAD_SCRIPT.format(module=_MODULES[package_of(library)])
+    command = [python_of(library), "-c", script, name]
     done = runner.command(command, 1, environment={"TIKTOKEN_CACHE_DIR": cache})
     seconds, *ids = done.stdout.read_text().split()
     return Sample(float(seconds), done.peak_bytes, digest_ids([list(map(int, ids))]))
-
-
-def _calls(
-    runner: Runner, libraries: list[str], name: str, cache: str, corpus: Corpus, method: str
-) -> Contest:
-    count = max(1, min(MAX_TEXTS, corpus.path.stat().st_size // TEXT_BYTES))
-    task = {"name": name, "cache": cache, "method": method}
-    task |= {"path": corpus.path, "count": count, "size": TEXT_BYTES}
-
-    def run(library: str) -> Sample:
-        done = runner.worker(library, "drop_in_tiktoken.call", 1, module=_MODULES[library], **task)
-        return Sample(**done.answer())
-
-    size = count * TEXT_BYTES
-    return Contest(
-        f"drop-in-tiktoken: {method}, {name}, {count:,} texts of 2 KB from {corpus.name}",
-        {"vocab": name, "corpus": corpus.name, "bytes": size, "threads": 1, "method": method},
-        [
-            Contender(library, partial(run, library), is_peer=library != OURS, input_bytes=size)
-            for library in libraries
-        ],
-        calls=count,
-    )

@@ -1,13 +1,14 @@
 """The whole job: a file to a file of IDs, from the start of the process to its end."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.contest import Contender, Contest, Sample
-from benchmarks.environments import OURS, TOKCLI_SCRIPT
+from benchmarks.environments import OURS, PEERS, script_of
 from benchmarks.settings import Settings
 from benchmarks.suites.cell import Cell
 from benchmarks.worker.digests import digest_ids
@@ -16,15 +17,16 @@ from benchmarks.worker.digests import digest_ids
 def contests(settings: Settings) -> Iterator[Contest]:
     for vocabulary, corpus in settings.cells():
         libraries = settings.libraries(vocabulary.files)
-        peers = [library for library in libraries if library != OURS]
         for threads in settings.threads:
             cell = Cell(settings.runner, vocabulary, corpus, threads)
-            cell.warm_up()
-            contender = partial(Contender, input_bytes=cell.input_bytes)
+            cell.warm_up(libraries)
+            ours, *others = (_contender(cell, library) for library in libraries)
+            as_text = partial(_command, cell, OURS, "ids")
             contenders = [
-                contender(OURS, partial(_ours, cell, "u32"), figures=partial(_serial_shares, cell)),
-                contender("tokcli, as text", partial(_ours, cell, "ids"), baseline=OURS),
-                *(contender(peer, partial(_peer, cell, peer), is_peer=True) for peer in peers),
+                replace(ours, figures=partial(_serial_shares, cell)),
+                replace(ours, name="tokcli, as text", run=as_text, baseline=OURS),
+                *cell.on_one_thread(lambda alone: _contender(alone, OURS)),
+                *others,
             ]
             remark = "All write 32-bit IDs, but for `--format ids`, whose baseline is our binary."
             yield Contest(
@@ -34,6 +36,11 @@ def contests(settings: Settings) -> Iterator[Contest]:
                 cell.id_check(libraries),
                 remark=remark,
             )
+
+
+def _contender(cell: Cell, library: str) -> Contender:
+    run = partial(_peer if library in PEERS else _command, cell, library)
+    return Contender(library, run, library, input_bytes=cell.input_bytes)
 
 
 def _arguments(cell: Cell, id_format: str, output: Path) -> list[str]:
@@ -49,16 +56,17 @@ def _serial_shares(cell: Cell) -> dict[str, float]:
     return cell.runner.worker(OURS, "stages.serial_shares", 1, arguments=arguments).answer()
 
 
-def _ours(cell: Cell, id_format: str) -> Sample:
+def _command(cell: Cell, library: str, id_format: str = "u32") -> Sample:
     output = _new_output(cell)
-    done = cell.runner.command([TOKCLI_SCRIPT, *_arguments(cell, id_format, output)], cell.threads)
+    command = [script_of(library), *_arguments(cell, id_format, output)]
+    done = cell.runner.command(command, cell.threads)
     ids = np.fromfile(output, "<u4", sep=" " if id_format == "ids" else "")
     return Sample(done.seconds, done.peak_bytes, digest_ids([ids]))
 
 
 def _peer(cell: Cell, peer: str) -> Sample:
     output = _new_output(cell)
-    done = cell.task(peer, "write_id_file", output=output)
+    done = cell.task(peer, "encoding.write_id_file", output=output)
     digest = digest_ids([np.fromfile(output, "<u4")], done.answer()["by_document"])
     return Sample(done.seconds, done.peak_bytes, digest)
 

@@ -1,6 +1,5 @@
 """JSON Lines to training shards, whole process, beside our own encoding of the same plain text."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from functools import partial
@@ -9,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.contest import Contender, Contest, Sample
-from benchmarks.environments import OURS, TOKCLI_SCRIPT
+from benchmarks.environments import OURS, script_of
+from benchmarks.records import DOCUMENT_CHARACTERS, as_json_lines
 from benchmarks.settings import Settings
 from benchmarks.suites.cell import Cell
 from benchmarks.worker.digests import Digest, digest_ids
 
-DOCUMENT_CHARACTERS = 4000  # about a web page
 _PLAIN = "tokcli encode"
 _PEER = "datatrove"
 _ID_TYPES = {"o200k": "<u4", "gpt2": "<u2", "llama3": "<u4"}
@@ -24,17 +23,20 @@ def contests(settings: Settings) -> Iterator[Contest]:
     for vocabulary, corpus in settings.cells(["o200k", "gpt2"]):
         if vocabulary.name not in _ID_TYPES:
             continue
-        records = _as_json_lines(corpus.path, settings.runner.scratch / "records.jsonl")
+        records = as_json_lines(corpus.path, settings.runner.scratch / "records.jsonl")
         for threads in settings.threads:
             cell = Cell(settings.runner, vocabulary, corpus, threads)
-            cell.warm_up()
+            cell.warm_up([OURS, *settings.checkouts])
             contender = partial(Contender, input_bytes=cell.input_bytes)
             contenders = [
-                contender("tokcli pack", partial(_ours, cell, records), baseline=_PLAIN),
+                *(
+                    contender(library, partial(_ours, cell, library, records), library, _PLAIN)
+                    for library in settings.libraries([])
+                ),
                 contender(_PLAIN, partial(_plain, cell)),
             ]
             if _PEER in settings.peers:
-                contenders.append(contender(_PEER, partial(_peer, cell, records), is_peer=True))
+                contenders.append(contender(_PEER, partial(_peer, cell, records), _PEER))
             remark = (
                 f"Records of {DOCUMENT_CHARACTERS:,} characters; MB/s counts their text alone. "
                 "The baseline encodes that text as one plain file."
@@ -42,17 +44,10 @@ def contests(settings: Settings) -> Iterator[Contest]:
             yield Contest(cell.title("pack"), cell.labels(), contenders, remark=remark)
 
 
-def _as_json_lines(text: Path, path: Path) -> Path:
-    with text.open(encoding="utf-8", newline="") as source, path.open("w", encoding="utf-8") as out:
-        for number, document in enumerate(iter(partial(source.read, DOCUMENT_CHARACTERS), "")):
-            print(json.dumps({"id": str(number), "text": document}, ensure_ascii=False), file=out)
-    return path
-
-
-def _ours(cell: Cell, records: Path) -> Sample:
+def _ours(cell: Cell, library: str, records: Path) -> Sample:
     folder = _new_folder(cell)
     flags = [*_tokcli_flags(cell), "-o", str(folder / "x")]
-    done = cell.runner.command([TOKCLI_SCRIPT, "pack", records, *flags], cell.threads)
+    done = cell.runner.command([script_of(library), "pack", records, *flags], cell.threads)
     return Sample(done.seconds, done.peak_bytes, _digest(cell, folder, "*.bin", "{0.stem}.ends"))
 
 
@@ -60,7 +55,7 @@ def _plain(cell: Cell) -> Sample:
     """Its IDs are not compared, since one long document is cut otherwise than many short ones."""
     id_format = "u16" if _ID_TYPES[cell.vocabulary.name] == "<u2" else "u32"
     flags = [*_tokcli_flags(cell), "--format", id_format, "-o", str(_new_folder(cell) / "ids")]
-    done = cell.runner.command([TOKCLI_SCRIPT, "encode", cell.corpus.path, *flags], cell.threads)
+    done = cell.runner.command([script_of(), "encode", cell.corpus.path, *flags], cell.threads)
     return Sample(done.seconds, done.peak_bytes)
 
 

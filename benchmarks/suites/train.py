@@ -1,14 +1,14 @@
 """Training 32,000 tokens, whole process, and how well the result compresses held-out text."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 from benchmarks.contest import Contender, Contest, Sample
 from benchmarks.corpora import Corpus
-from benchmarks.environments import OURS, TOKCLI_SCRIPT
+from benchmarks.environments import PEERS, script_of
 from benchmarks.processes import Runner, usable_cpus
 from benchmarks.settings import Settings
 from benchmarks.suites.cell import conditions
@@ -34,7 +34,7 @@ class Algorithm:
                 Contender(
                     library,
                     partial(self._train, runner, library, text, threads),
-                    is_peer=library != OURS,
+                    library,
                     input_bytes=size,
                     figures=partial(_compression, runner, library, corpus.heldout()),
                 )
@@ -50,9 +50,11 @@ class Algorithm:
     def _train(self, runner: Runner, library: str, text: Path, threads: int) -> Sample:
         output = _trained_file(runner, library)
         output.unlink(missing_ok=True)
-        if library == OURS:
+        if library not in PEERS:
             flags = ["--vocab", str(VOCABULARY_SIZE), *self.our_flags, "--threads", str(threads)]
-            done = runner.command([TOKCLI_SCRIPT, "train", text, *flags, "-o", output], threads)
+            done = runner.command(
+                [script_of(library), "train", text, *flags, "-o", output], threads
+            )
         else:
             task = f"training.{self.peer_tasks[library]}"
             done = runner.worker(
@@ -75,12 +77,21 @@ BYTE_BPE = Algorithm(
     {"gigabpe": "gigabpe_bpe", "tokenizers-0.23": "tokenizers_bpe"},
     remark="The peers learn from lines; tokcli learns from whole documents.",
 )
-UNIGRAM = Algorithm(
-    "Unigram",
-    ("--algo", "unigram"),
-    {"sentencepiece": "sentencepiece_unigram"},
-    text=Corpus.first_20mb,
-)
+UNIGRAM_CASES = {
+    "lossless": Algorithm(
+        "Unigram",
+        ("--algo", "unigram"),
+        {"sentencepiece": "sentencepiece_lossless"},
+        text=lambda corpus: corpus.sample(20),
+    ),
+    "defaults": Algorithm(
+        "Unigram with each one's defaults",
+        ("--algo", "unigram"),
+        {"sentencepiece": "sentencepiece_unigram"},
+        text=lambda corpus: corpus.sample(5),
+        remark="sentencepiece normalizes and drops whitespace, which raises its bytes per token.",
+    ),
+}
 WORDPIECE = Algorithm(
     "WordPiece",
     ("--algo", "wordpiece"),
@@ -95,8 +106,15 @@ CHARACTER_BPE = Algorithm(
 )
 
 
+def unigram_contests(settings: Settings) -> Iterator[Contest]:
+    for case in settings.cases(UNIGRAM_CASES):
+        for contest in UNIGRAM_CASES[case].contests(settings):
+            yield replace(contest, labels=contest.labels | {"case": case})
+
+
 def _trained_file(runner: Runner, library: str) -> Path:
-    return runner.scratch / f"{library}.{'model' if library == 'sentencepiece' else 'json'}"
+    ending = "model" if library == "sentencepiece" else "json"
+    return runner.scratch / f"{library.replace('/', '-')}.{ending}"
 
 
 def _compression(runner: Runner, library: str, heldout: Path) -> dict[str, float]:

@@ -28,7 +28,7 @@ def contests(settings: Settings) -> Iterator[Contest]:
             for megabytes in (1, 10):
                 cell = Cell(settings.runner, vocabulary, _text(kind, megabytes), threads=1)
                 cell.warm_up()
-                timed = cell.contender(OURS, "encode_file")
+                timed = cell.contender(OURS, "encoding.encode_file")
                 contenders.append(replace(timed, name=cell.corpus.name, baseline=baseline))
                 baseline = cell.corpus.name
         yield Contest(

@@ -4,21 +4,18 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from benchmarks.worker import libraries
-from benchmarks.worker.memory import peak_bytes
-
-Fields = dict[str, Any]
+from benchmarks.worker.timing import WARM_UP_LINE, Fields, cost_since
 
 
 def cut(library: Fields, chunker: str, path: str, limit: int, saved: str) -> Fields:
     chunk = _chunker(chunker, libraries.load(**library), limit)
     text = Path(path).read_bytes().decode()
-    chunk("One line, so that lazy set-up is over before the clock starts. " * 200)
+    chunk(WARM_UP_LINE * 200)
     started = time.perf_counter()
     chunks = chunk(text)
-    cost = {"seconds": time.perf_counter() - started, "peak_bytes": peak_bytes()}
+    cost = cost_since(started)
     Path(saved).write_text(json.dumps(chunks))
     return cost
 

@@ -1,7 +1,7 @@
 """Outputs reduced to something small enough to compare between processes."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -30,6 +30,16 @@ def digest_ids(parts: Iterable[ArrayLike], by_document: bool = False) -> Digest:
         histogram=histogram.tolist(),
         by_document=by_document,
     )
+
+
+def digest_rows(rows: Iterable[Sequence[int]]) -> Digest:
+    """Many short lists of IDs, each followed by its length."""
+    return digest_ids([[number for row in rows for number in (*row, len(row))]])
+
+
+def digest_texts(texts: Iterable[str | None]) -> Digest:
+    """A stream may give None for no text."""
+    return digest_text("".join(filter(None, texts)))
 
 
 def digest_text(text: str | bytes) -> Digest:

@@ -1,11 +1,14 @@
 """A file cut into fragments, for libraries that cannot take it whole and for short calls."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 DOCUMENT_BYTES = 65_536
-CALL_BYTES = 100
+BATCH_SIZE = 1000  # as in `datasets.map`
 # After a lone newline between two letters, or a stop and a letter, a cut changes few IDs if any.
 _QUIET_CUT = re.compile(rb"[a-z.,;]\n(?=[A-Za-z])")
 
@@ -24,14 +27,19 @@ def documents(path: str) -> Iterator[str]:
 
 def batches(path: str, size: int = 256) -> Iterator[list[str]]:
     """Enough documents at a time to keep a pool busy, without holding all of them twice."""
-    remaining = documents(path)
+    return batched(documents(path), size)
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
-def short_strings(path: str, count: int, size: int = CALL_BYTES) -> list[str]:
+def short_strings(path: str, total: int, size: int) -> list[str]:
+    """The first `total` bytes as strings of `size`, less the characters that the cuts divide."""
     with open(path, "rb") as file:
-        text = file.read(count * size)
+        text = file.read(total)
     starts = range(0, len(text), size)
     return [text[start : start + size].decode(errors="ignore") for start in starts]
 

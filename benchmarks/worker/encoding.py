@@ -2,30 +2,34 @@
 
 import tempfile
 import time
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from benchmarks.worker import libraries
 from benchmarks.worker.digests import Digest, digest_ids, digest_text
-from benchmarks.worker.documents import documents, short_strings
-from benchmarks.worker.memory import peak_bytes
-
-Fields = dict[str, Any]
-
-_WARM_UP_LINE = "One line, so that lazy set-up is over before the clock starts.\n"
+from benchmarks.worker.documents import documents
+from benchmarks.worker.timing import WARM_UP_LINE, Fields, cost_since
 
 
-def encode_file(library: Fields, path: str) -> Fields:
+def encode_file(library: Fields, path: str, after: Sequence[str] = ()) -> Fields:
+    """The files in `after` are encoded first, before the clock starts."""
     tokenizer = libraries.load(**library)
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as line:
-        line.write(_WARM_UP_LINE)
+        line.write(WARM_UP_LINE)
         line.flush()
-        list(tokenizer.encode_file(line.name))
-    started = time.perf_counter()
-    parts = list(tokenizer.encode_file(path))
-    cost = _cost_since(started)
-    return cost | {"digest": digest_ids(map(tokenizer.as_array, parts), tokenizer.by_document)}
+        for earlier in (line.name, *after):
+            list(tokenizer.encode_file(earlier))
+    return _time_file(tokenizer, tokenizer.encode_file, path)
+
+
+def encode_records(library: Fields, path: str, after: Sequence[str]) -> Fields:
+    """As `encode_file`, for JSON Lines or Parquet."""
+    tokenizer = libraries.load(**library)
+    for earlier in after:
+        list(tokenizer.encode_records(earlier))
+    return _time_file(tokenizer, tokenizer.encode_records, path)
 
 
 def write_id_file(library: Fields, path: str, output: str) -> Fields:
@@ -37,18 +41,6 @@ def write_id_file(library: Fields, path: str, output: str) -> Fields:
     return {"by_document": tokenizer.by_document}
 
 
-def encode_short_strings(library: Fields, path: str, count: int) -> Fields:
-    encode = libraries.load(**library).encoder()
-    strings = short_strings(path, count)
-    encode(_WARM_UP_LINE)
-    started = time.perf_counter()
-    for string in strings:
-        encode(string)
-    cost = _cost_since(started)
-    # A second pass, since keeping the results would time the garbage collector too.
-    return cost | {"digest": digest_ids(map(encode, strings))}
-
-
 def decode_id_file(library: Fields, path: str) -> Fields:
     tokenizer = libraries.load(**library)
     array = np.fromfile(path, "<u4")
@@ -56,7 +48,7 @@ def decode_id_file(library: Fields, path: str) -> Fields:
     tokenizer.decode(ids[:16])
     started = time.perf_counter()
     text = tokenizer.decode(ids)
-    return _cost_since(started) | {"digest": digest_text(text)}
+    return cost_since(started) | {"digest": digest_text(text)}
 
 
 def digest_by_document(library: Fields, path: str) -> Digest:
@@ -64,5 +56,10 @@ def digest_by_document(library: Fields, path: str) -> Digest:
     return digest_ids(map(encode, documents(path)), by_document=True)
 
 
-def _cost_since(started: float) -> Fields:
-    return {"seconds": time.perf_counter() - started, "peak_bytes": peak_bytes()}
+def _time_file(
+    tokenizer: libraries.Library, encode: Callable[[str], Iterable[Any]], path: str
+) -> Fields:
+    started = time.perf_counter()
+    parts = list(encode(path))
+    cost = cost_since(started)
+    return cost | {"digest": digest_ids(map(tokenizer.as_array, parts), tokenizer.by_document)}

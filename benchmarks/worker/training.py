@@ -51,7 +51,21 @@ def tokenizers_wordpiece(path: str, size: int, output: str, threads: int) -> Non
     _train_tokenizers(model, pre_tokenizers.BertPreTokenizer(), trainer, path, output)
 
 
-def sentencepiece_unigram(path: str, size: int, output: str, threads: int) -> None:
+def sentencepiece_lossless(path: str, size: int, output: str, threads: int) -> None:
+    """Lossless, as ours is: dropping whitespace would pass for better compression."""
+    sentencepiece_unigram(
+        path,
+        size,
+        output,
+        threads,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        allow_whitespace_only_pieces=True,
+    )
+
+
+def sentencepiece_unigram(path: str, size: int, output: str, threads: int, **settings: Any) -> None:
     import sentencepiece
 
     with open(output, "wb") as model:
@@ -63,11 +77,7 @@ def sentencepiece_unigram(path: str, size: int, output: str, threads: int) -> No
             hard_vocab_limit=False,
             num_threads=threads,
             minloglevel=2,
-            # Lossless, as ours is: dropping whitespace would pass for better compression.
-            byte_fallback=True,
-            normalization_rule_name="identity",
-            remove_extra_whitespaces=False,
-            allow_whitespace_only_pieces=True,
+            **settings,
         )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 
 class Library(ABC):
     by_document = False
@@ -13,7 +15,7 @@ class Library(ABC):
     """Whether it wants IDs as a list. That list is built before the clock starts."""
 
     def __init__(self, file: str, threads: int, split: dict[str, str]) -> None:
-        self.threads = threads
+        self.file, self.threads = file, threads
         self.native = self.open(file, split)
 
     @abstractmethod
@@ -32,9 +34,45 @@ class Library(ABC):
     def encoder(self) -> Callable[[str], Any]:
         """The call for one string, with as little wrapped around it as can be."""
 
+    def counter(self) -> Callable[[str], int]:
+        encode = self.encoder()
+        return lambda text: len(encode(text))
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        """The call that gives a list of IDs for each of many strings."""
+        encode = self.encoder()
+        return lambda texts: list(map(encode, texts))
+
     def decode(self, ids: Any) -> str | bytes:
+        """A whole file's IDs."""
         text: str | bytes = self.native.decode(ids)
         return text
+
+    def decoder(self) -> Callable[[list[int]], str]:
+        """The call for a few IDs, which gives U+FFFD for a part of a character."""
+        return self.native.decode
+
+    # Only some libraries offer the rest. The suites know which.
+
+    def flat_encoder(self) -> Callable[[list[str]], Any]:
+        """The call that gives one array of IDs for many strings, and their bounds."""
+        raise NotImplementedError
+
+    def flat_ids(self, answer: Any) -> Any:
+        """The IDs in what that call gave."""
+        return np.frombuffer(answer[0], "<u4")
+
+    def aligner(self) -> Callable[[str], tuple[Any, Any]]:
+        """The call that gives a string's IDs, and their offsets in characters."""
+        raise NotImplementedError
+
+    def stepper(self) -> Callable[[int], str | None]:
+        """The step of a new stream that decodes one ID at a time."""
+        raise NotImplementedError
+
+    def encode_records(self, path: str) -> Iterable[Any]:
+        """As `encode_file`, for the field `text` of JSON Lines or Parquet."""
+        raise NotImplementedError
 
 
 def load(name: str, file: str, threads: int, split: dict[str, str]) -> Library:

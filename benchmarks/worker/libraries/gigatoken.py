@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import gigatoken
@@ -26,6 +27,24 @@ class Adapter(Library):
 
     def encoder(self) -> Callable[[str], Any]:
         return self.native.encode
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        return partial(self.native.encode_batch_list, parallel=self.threads > 1)
+
+    def flat_encoder(self) -> Callable[[list[str]], Any]:
+        return partial(self.native.encode_batch, parallel=self.threads > 1)
+
+    def flat_ids(self, answer: Any) -> Any:
+        return answer.layout.content.data
+
+    def decoder(self) -> Callable[[list[int]], str]:
+        decode = self.native.decode
+        return lambda ids: decode(ids).decode("utf-8", "replace")
+
+    def encode_records(self, path: str) -> Iterable[Any]:
+        is_parquet = path.endswith(".parquet")
+        source = gigatoken.ParquetFileSource if is_parquet else gigatoken.JsonlFileSource
+        return [self.flat_ids(self.native.encode_files(source([path]), parallel=self.threads > 1))]
 
 
 def _without_special_tokens(model_file: str) -> str:

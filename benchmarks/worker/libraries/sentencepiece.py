@@ -21,3 +21,6 @@ class Adapter(Library):
 
     def encoder(self) -> Callable[[str], Any]:
         return self.native.encode
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        return self.native.encode

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 import splintr
 
 from benchmarks.worker.documents import batches
@@ -18,9 +17,16 @@ class Adapter(Library):
         return splintr.from_json(file)
 
     def encode_file(self, path: str) -> Iterable[Any]:
-        for batch in batches(path):
-            ids, _ = self.native.encode_batch_flat(batch)
-            yield np.frombuffer(ids, "<u4")
+        return map(self.flat_ids, map(self.flat_encoder(), batches(path)))
 
     def encoder(self) -> Callable[[str], Any]:
         return self.native.encode_raw
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        return self.native.encode_batch
+
+    def flat_encoder(self) -> Callable[[list[str]], Any]:
+        return self.native.encode_batch_flat
+
+    def stepper(self) -> Callable[[int], str | None]:
+        return self.native.streaming_decoder().add_token

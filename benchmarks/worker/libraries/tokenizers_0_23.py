@@ -26,3 +26,16 @@ class Adapter(Library):
     def encoder(self) -> Callable[[str], Any]:
         encode = self.native.encode
         return lambda text: encode(text, add_special_tokens=False).ids
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        encode = self.native.encode_batch_fast
+        return lambda texts: [one.ids for one in encode(texts, add_special_tokens=False)]
+
+    def aligner(self) -> Callable[[str], tuple[Any, Any]]:
+        encode = self.native.encode
+
+        def align(text: str) -> tuple[Any, Any]:
+            encoding = encode(text, add_special_tokens=False)
+            return encoding.ids, encoding.offsets
+
+        return align

@@ -27,3 +27,14 @@ class Adapter(Library):
     def encoder(self) -> Callable[[str], Any]:
         encode = self.native.encode
         return lambda text: encode(text, add_special_tokens=False).ids
+
+    def counter(self) -> Callable[[str], int]:
+        encode = self.native.encode
+        return lambda text: len(encode(text, add_special_tokens=False))
+
+    def list_encoder(self) -> Callable[[list[str]], list[Any]]:
+        encode = self.native.encode_batch
+        return lambda texts: [one.ids for one in encode(texts, add_special_tokens=False)]
+
+    def stepper(self) -> Callable[[int], str | None]:
+        return self.native.decode_stream().step
