@@ -205,7 +205,6 @@ def test_a_sentencepiece_model_is_not_lost_to_the_folder_made_from_it(tmp_path):
     model.write_bytes(own := model.read_bytes() + b"\xc0\x3e\x01")  # a field that we do not write
     tokcli.convert(model, tmp_path)
     assert model.read_bytes() == own
-    (tmp_path / "tokenizer.json").unlink()
     trained("ab ab", split="sentencepiece").save(tmp_path)
     assert (tmp_path / "tokenizer.model.bak").read_bytes() == own
 
@@ -217,10 +216,19 @@ def test_a_damaged_file_that_loading_does_not_need_gets_a_warning(source, tmp_pa
     assert f"{name} is damaged" in heard.warnings[0]
 
 
-def test_training_again_into_a_folder_leaves_no_trace(tmp_path):
-    trained().save(tmp_path)
-    tokcli.convert(trained("ab ab"), tmp_path, observer=(heard := Heard()))
-    assert (heard.warnings, len(list(tmp_path.iterdir()))) == ([], 2)
+@pytest.mark.parametrize(
+    ("settings", "files"),
+    [
+        ({}, 2),
+        ({"split": "sentencepiece", "byte_fallback": True}, 3),
+        ({"split": "sentencepiece", "algo": "unigram"}, 3),
+    ],
+)
+def test_training_again_into_a_folder_leaves_no_trace(tmp_path, settings, files):
+    tokcli.train(texts=[TEXT], vocab=300, **settings).save(tmp_path)
+    again = tokcli.train(texts=["ab ab"], vocab=300, **settings)
+    tokcli.convert(again, tmp_path, observer=(heard := Heard()))
+    assert (heard.warnings, len(list(tmp_path.iterdir()))) == ([], files)
 
 
 @pytest.mark.parametrize(("model_type", "is_swapped"), [("qwen2", True), ("llama", False)])

@@ -108,7 +108,9 @@ class Destination:
             return True
         is_generic = self._config.get("tokenizer_class") == GENERIC_CLASS
         is_trained = is_generic and set(self._config) <= {*_TRAINED_SETTINGS, *_MODEL_SETTINGS}
-        return not (is_trained and "tokenizer.json" in self._held)
+        if not (is_trained and "tokenizer.json" in self._held):
+            return True
+        return name == PIECE_MODEL and not _is_as_we_write_it(self.folder / name)
 
     def _holds(self, name: str, data: bytes) -> bool:
         """Whether the file says the same as `data`. JSON may be laid out otherwise."""
@@ -132,8 +134,8 @@ class Destination:
 
     def _earlier_tokens(self) -> Iterator[tuple[int, object]]:
         main = next((name for name in MAIN_FILES if name in self._held), None)
-        if main == PIECE_MODEL:
-            yield from enumerate(_pieces(self.folder / main))
+        if main == PIECE_MODEL and (pieces := _read_pieces(self.folder / main)):
+            yield from enumerate(pieces.model.tokens)
         elif main == "vocab.txt":
             lines = (self.folder / "vocab.txt").read_bytes().splitlines()
             yield from enumerate(line.decode("utf-8-sig", "replace") for line in lines)
@@ -160,14 +162,22 @@ class Destination:
             return {}
 
 
-def _pieces(path: Path) -> tuple[object, ...]:
-    """There are none if the file is no SentencePiece model."""
+def _read_pieces(path: Path) -> Spec | None:
+    """None if the file is no SentencePiece model."""
     from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece  # slow to import
 
     try:
-        return read_sentencepiece(read_limited(path, MAX_TOKENIZER_BYTES) or b"").model.tokens
+        return read_sentencepiece(read_limited(path, MAX_TOKENIZER_BYTES) or b"")
     except (OSError, Malformed):
-        return ()
+        return None
+
+
+def _is_as_we_write_it(path: Path) -> bool:
+    """A model that `sentencepiece` trained holds more, such as the settings of its training."""
+    from tokcli.engine.formats.sentencepiece.writer import dump_sentencepiece  # slow to import
+
+    pieces = _read_pieces(path)
+    return pieces is not None and dump_sentencepiece(pieces) == path.read_bytes()
 
 
 def _tokenizer_files(folder: Path) -> list[str]:
