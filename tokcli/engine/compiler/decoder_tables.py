@@ -43,7 +43,7 @@ def build_decode_tables(spec: Spec) -> DecodeTables:
             # CLIP's file leaves its markers in the text, and the model's code makes them spaces.
             marked = _chain_tables(decoder_inputs(spec), [*spec.decoders], special).texts
             texts = [text and text.replace(word_end.MARKER.encode(), b" ") for text in marked]
-            return DecodeTables(texts, special, {"last": {}})
+            return DecodeTables(texts, special, {"last": _packed({})})
     return _chain_tables(decoder_inputs(spec), list(spec.decoders or [JOIN_WITH_SPACES]), special)
 
 
