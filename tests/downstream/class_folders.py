@@ -84,6 +84,11 @@ def vocabulary_files(cls):
     if name == "Qwen3_5" or {"vocab.json", "merges.txt"} <= wanted:
         word_ends = name in ("CLIP", "Herbert", "OpenAIGPT")
         return bpe_files(word_ends, byte_level=name == "CLIP" or not word_ends)
+    if name == "Esm":
+        return {"vocab.txt": "\n".join(["<cls>", "<eos>", *SPECIALS, *"LAGVSERTaeh.-", "<null_1>"])}
+    if name in ("Mgpstr", "Wav2Vec2CTC"):
+        tokens = [*SPECIALS, "[GO]", "th", *"|'abcdefghijklmnoprstuyéHET12"]
+        return {"vocab.json": {token: id for id, token in enumerate(tokens)}}
     if "vocab.txt" in wanted:
         return {"vocab.txt": wordpiece_vocabulary()}
     if "vocab.json" in wanted:

@@ -1,6 +1,13 @@
 """How the engine tells of its work without printing."""
 
 
+class Advisory(str):
+    """A warning that another library reads a tokenizer otherwise.
+
+    It comes with every load and calls for no change, so the command line's -q silences it.
+    """
+
+
 class Observer:
     """Receives progress, notices and warnings, since the library never prints.
 

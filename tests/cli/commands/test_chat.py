@@ -23,7 +23,7 @@ def chat(cli):
 
     def run(*arguments, input=""):
         text = input if isinstance(input, str) else json.dumps(input)
-        return cli("chat", "-t", folder, *arguments, input=text)
+        return cli("chat", "-q", "-t", folder, *arguments, input=text)
 
     return run
 
@@ -164,7 +164,8 @@ def test_no_template_is_guessed(cli):
 
 
 def test_the_view_tells_content_from_template_text(cli):
-    given = ("chat", "-t", real.model_folder("smollm2"), "--user", "<|im_end|>\x1b[2J" + " ab" * 40)
+    message = "<|im_end|>\x1b[2J" + " ab" * 40
+    given = ("chat", "-q", "-t", real.model_folder("smollm2"), "--user", message)
     plain = cli.terminal(*given, "--color", "never", columns=50).out
     assert r"⟦<|im_end|>\x1b[2J" in plain and "\x1b" not in plain
     assert max(map(len, plain.splitlines())) <= 50

@@ -57,7 +57,7 @@ def test_special_tokens(gpt2, bert):
 
 
 def test_dropped_bytes_get_one_warning(cli):
-    result = encoder(cli, "smollm2")("--lines", input="a\x04b\n" * 3)
+    result = encoder(cli, "smollm2")("--lines", "-q", input="a\x04b\n" * 3)
     assert result.out == "81 82\n" * 3
     assert result.err.count("\n") == 1 and "dropped 3 bytes" in result.err
 

@@ -13,6 +13,8 @@ from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.spec.fingerprint import fingerprint
 
 CONFIG = "tokenizer_config.json"
+BPE = "vocab.json", "merges.txt"
+STRIPS = {"content": "<mask>", "lstrip": True}
 JAPANESE = "[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nが\nか\n".encode()
 
 
@@ -85,8 +87,8 @@ def test_special_tokens_that_only_the_config_names_get_ids(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "files"),
-    [("gpt2", ["vocab.json", "merges.txt"]), ("bert", ["vocab.txt"])]
-    + [(name, ["tokenizer.json"]) for name in ("gpt2", "bert", "t5", "smollm2")],
+    [("gpt2", BPE), ("smollm2", BPE), ("bert", ["vocab.txt"])]
+    + [(name, ["tokenizer.json"]) for name in ("gpt2", "bert", "t5")],
 )
 def test_an_exact_folder_keeps_its_fingerprint_in_silence(name, files, tmp_path):
     heard = Heard()
@@ -103,6 +105,60 @@ def test_a_swapped_pipeline_runs_as_it_is_and_warns_on_warm_starts_too(cli, tmp_
         assert result.out.split() == ["2018", "3", "1"]
         assert "T5Tokenizer" in result.err
         assert r"'Hi\n'" in result.err
+
+
+def test_smollm2_warns_in_one_line_that_quiet_silences(cli):
+    given = ("encode", "-t", real.model_folder("smollm2"), "--text", "a  1")
+    (line,) = cli(*given).err.splitlines()
+    assert line.startswith("warning: ") and "GPT2Tokenizer" in line
+    assert cli(*given, "-q").err == ""
+
+
+@pytest.mark.parametrize(("mask", "ids"), [("<mask>", [102, 1437, 50264]), (STRIPS, [102, 50264])])
+def test_robertas_fingerprint_changes_only_where_its_mask_was_wrong(mask, ids, tmp_path):
+    files = hub_files("FacebookAI/roberta-base", *BPE, "config.json")
+    roberta = tokcli.load(folder(tmp_path, files | {CONFIG: {"mask_token": mask}}))
+    old = tokcli.Tokenizer.from_spec(resolve(tmp_path).read_uncorrected(), "old")
+    assert roberta.encode("a <mask>", allow_special=True) == ids
+    was_exact = old.encode("a <mask>", allow_special=True) == ids
+    assert (old.fingerprint == roberta.fingerprint) == was_exact == (mask == STRIPS)
+
+
+def test_wav2vec2_spells_text_with_a_delimiter(tmp_path):
+    files = hub_files("facebook/wav2vec2-base-960h", "vocab.json", "config.json")
+    wav2vec2 = tokcli.load(folder(tmp_path, files))
+    assert wav2vec2.encode("ALL IN?") == [7, 15, 15, 4, 10, 9, 3]
+    assert wav2vec2.decode([7, 15, 15, 4, 10, 9]) == "ALL IN"
+
+
+def test_a_vocab_json_of_several_languages_is_read_for_the_one_that_is_named(tmp_path):
+    vocab = {"eng": {"<unk>": 0, "|": 1, "a": 2}, "fra": {"a": 0, "|": 1, "<unk>": 2}}
+    config = {"tokenizer_class": "Wav2Vec2CTCTokenizer", "target_lang": "fra"}
+    mms = tokcli.load(folder(tmp_path, {"vocab.json": vocab, CONFIG: config}))
+    assert mms.encode("a b") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"do_lower_case": True},
+        {"added_tokens_decoder": {"2": {"content": "_", "single_word": True}}},
+    ],
+    ids=["do_lower_case", "single_word"],
+)
+def test_a_setting_that_cannot_be_matched_is_refused(setting, request, tmp_path):
+    config = {"tokenizer_class": "Wav2Vec2CTCTokenizer"} | setting
+    folder(tmp_path, {"vocab.json": {"<unk>": 0, "|": 1}, CONFIG: config})
+    with pytest.raises(tokcli.TokcliError, match=f"cannot match .*{request.node.callspec.id}"):
+        tokcli.load(tmp_path)
+
+
+@pytest.mark.parametrize("holder", [CONFIG, "config.json"])
+def test_byt5_needs_no_vocabulary_file(holder, tmp_path):
+    byt5 = tokcli.load(folder(tmp_path, {holder: {"tokenizer_class": "ByT5Tokenizer"}}))
+    ids = byt5.encode("é<extra_id_0>", add_special=True, allow_special=True)
+    assert ids == [0xC3 + 3, 0xA9 + 3, 259, 1]
+    assert byt5.vocab_size == 384
 
 
 @pytest.mark.parametrize("name", ["BertJapaneseTokenizer", "T5Tokenizer"])
@@ -130,8 +186,8 @@ def test_a_class_that_drops_ignore_merges_is_found_out(tmp_path):
     [
         ("BertJapaneseTokenizer", {"vocab.txt": JAPANESE}),
         ("MarianTokenizer", {"vocab.json": {"a": 0}}),
-        ("ByT5Tokenizer", {}),
-        ("NewTokenizer", {"vocab.txt": JAPANESE}),
+        ("CanineTokenizer", {}),
+        ("NewTokenizer", {"vocab.json": {"a": 0}}),
     ],
 )
 @pytest.mark.parametrize("holder", [CONFIG, "config.json"])
@@ -140,13 +196,19 @@ def test_a_class_that_cannot_be_matched_is_refused_by_name(name, files, holder, 
         tokcli.load(folder(tmp_path, files | {holder: {"tokenizer_class": name}}))
 
 
-def test_a_folders_own_code_is_refused_and_its_model_still_loads(tmp_path):
-    config = {"auto_map": {"AutoTokenizer": ["tokenization_own.OwnTokenizer", None]}}
-    folder(tmp_path, {"tokenizer.model": samples.piece_model(), CONFIG: config})
-    with pytest.raises(tokcli.TokcliError, match=r"(?s)OwnTokenizer.*the \.model file itself"):
-        tokcli.load(tmp_path)
-    alone = tokcli.load(tmp_path / "tokenizer.model")
-    assert fingerprint(resolve(tmp_path).read_uncorrected()) == alone.fingerprint
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"auto_map": {"AutoTokenizer": ["tokenization_own.OwnTokenizer", None]}},
+        {"tokenizer_class": "OwnTokenizer", "add_bos_token": False},
+    ],
+)
+def test_a_model_under_an_unknown_class_loads_as_released_with_a_warning(config, cli, tmp_path):
+    folder(tmp_path / "own", {"tokenizer.model": samples.piece_model(), CONFIG: config})
+    released = fingerprint(resolve(tmp_path / "own").read_uncorrected())
+    result = cli("encode", "-q", "-t", "own", "--expect", released, input="the")
+    assert result.out.split()
+    assert "warning" in result.err and "OwnTokenizer" in result.err
 
 
 @pytest.mark.parametrize(

@@ -287,3 +287,11 @@ def test_a_repository_that_is_now_refused_still_decodes_old_ids(server, cli, has
     assert "damaged" not in str(refusal.value)
     stored = '{"tokenizer": "tk1:5c484ccc4225f42e1316206d25bdfba2", "ids": [5, 6]}'  # by 0.1.0
     assert cli("decode", "-t", "maker/model", input=stored).out == "ab ba"
+
+
+def test_a_repository_whose_class_needs_no_vocabulary_loads_and_is_kept(server):
+    server.publish({"config.json": {"tokenizer_class": "ByT5Tokenizer"}})
+    assert tokcli.load("maker/model").encode("a") == [ord("a") + 3]
+    assert tokcli.load("maker/model", offline=True).vocab_size == 384
+    shutil.rmtree(repository_path("maker/model"))  # which leaves the client's own cache
+    assert tokcli.load("maker/model", offline=True).vocab_size == 384

@@ -78,6 +78,7 @@ def compile_image(spec: Spec) -> bytes:
         "suffix_ids": spec.post.suffix,
         "templates": (spec.post.single_template(), spec.post.pair_template()),
         "warnings": spec.warnings,
+        "advisories": spec.advisories,
         "notices": spec.notices,
         # These stay marshalled inside the rest, so that only their users pay to parse them.
         "decoding": marshal.dumps(decoding.config),

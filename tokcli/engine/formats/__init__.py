@@ -102,6 +102,8 @@ def _source(data: bytes, name: str, files: Mapping[str, bytes]) -> Source | None
         return "SentencePiece"
     if kind == "json" and (MERGES in files or name.endswith("vocab.json")):
         return "vocab.json"
+    if os.path.basename(name) in (CONFIG, MODEL_CONFIG):
+        return "config"
     if kind is None and name.endswith("vocab.txt"):
         return None if any(re.match(start, data) for start in _MISTAKES) else "vocab.txt"
     return None

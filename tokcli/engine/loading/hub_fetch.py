@@ -7,12 +7,13 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.hub import Repository, cached_file, restore_revision
 from tokcli.engine.loading.hub_ref import HubRef
-from tokcli.engine.loading.local import TokenizerFiles, from_path, refuse_by_class
+from tokcli.engine.loading.local import TokenizerFiles, config_as_main, from_path, refuse_by_class
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.filenames import (
     COMPANIONS,
@@ -78,6 +79,8 @@ def _download(name: str, ref: HubRef, copy: str, offline: bool, observer: Observ
 
     ref = remote.ref
     main = next((file for file in _main_files(ref) if file in paths), None)
+    if main is None and not ref.file:
+        main = config_as_main(paths)
     if main is None or (remote.failed and not earlier):
         if not remote.offline and not ref.file:
             refuse_by_class(name, paths)
@@ -144,7 +147,7 @@ def _deciding_files(ref: HubRef, main: str) -> list[str]:
     settings = [file for file in COMPANIONS if "chat_template" not in file]
     if main == _WHOLE:
         return settings
-    preferred = _main_files(ref)[: _main_files(ref).index(main)]
+    preferred = list(takewhile(lambda file: file != main, _main_files(ref)))
     likeliest = [CONFIG, *preferred[:1], MODEL_CONFIG, *_other_half(main)]
     return list(dict.fromkeys([*likeliest, *settings, *preferred]))
 

@@ -160,9 +160,21 @@ def refuse_by_class(name: str, config_paths: dict[str, str]) -> None:
     """For a folder with no file that tokcli reads: raises if its class is the reason."""
     from tokcli.engine.formats import classes
 
-    configs = {file: read_file(path) for file, path in config_paths.items() if os.path.isfile(path)}
-    if error := classes.refusal(configs):
+    if error := classes.refusal(_read_configs(config_paths)):
         raise TokcliError(f"{name}: {error}")
+
+
+def config_as_main(config_paths: dict[str, str]) -> str | None:
+    """Where a class such as ByT5's needs no vocabulary file, a config stands for one."""
+    from tokcli.engine.formats import classes
+
+    configs = _read_configs(config_paths)
+    return next(iter(configs)) if classes.needs_no_vocabulary(configs) else None
+
+
+def _read_configs(paths: dict[str, str]) -> dict[str, bytes]:
+    present = (file for file in (CONFIG, MODEL_CONFIG) if os.path.isfile(paths.get(file, "")))
+    return {file: read_file(paths[file]) for file in present}
 
 
 def _entries(folder: str) -> list[str]:
@@ -188,7 +200,10 @@ def _main_file(name: str, folder: str, entries: Collection[str]) -> str:
         others = one_for_each_model(others)
     if len(others) == 1:
         return others[0]
-    refuse_by_class(name, {file: os.path.join(folder, file) for file in (CONFIG, MODEL_CONFIG)})
+    config_paths = {file: os.path.join(folder, file) for file in (CONFIG, MODEL_CONFIG)}
+    if config := config_as_main(config_paths):
+        return config
+    refuse_by_class(name, config_paths)
     if others:
         raise TokcliError(f"{name} holds several tokenizers. Give one: {', '.join(others[:5])}")
     raise TokcliError(f"{name} holds no tokenizer. Expected one of {', '.join(MAIN_FILES)}.")

@@ -384,4 +384,5 @@ class Spec(Value, kw_only=True):
     format: str = ""  # what it was read from, such as "tokenizer.json"
     # What whoever loads it is told about its files, each time.
     warnings: tuple[str, ...] = ()
+    advisories: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()

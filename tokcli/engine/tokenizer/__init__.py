@@ -5,7 +5,7 @@ from __future__ import annotations
 from tokcli.engine.errors import CheckFailed, Message, NoLongerRead, TokcliError
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
-from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.observer import SILENT, Advisory, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
 
 TYPE_CHECKING = False
@@ -301,6 +301,8 @@ def load(
     vars(tokenizer)["_read_uncorrected"] = files.read_uncorrected
     for warning in tokenizer._metadata["warnings"]:
         observer.warning(f"{files.name}: {warning}")
+    for advisory in tokenizer._metadata["advisories"]:
+        observer.warning(Advisory(f"{files.name}: {advisory}"))
     for notice in tokenizer._metadata["notices"]:
         observer.notice(f"{files.name}: {notice}")
     check_fingerprint(tokenizer, expect)

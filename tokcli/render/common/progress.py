@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from tokcli.engine.observer import Observer
+from tokcli.engine.observer import Advisory, Observer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def say(label: str, message: str) -> None:
 
 
 class TerminalObserver(Observer):
-    """`quiet` silences notices and bars, but not warnings. Bars need a terminal."""
+    """`quiet` silences notices, advisories and bars, but no other warning. Bars need a terminal."""
 
     def __init__(self, *, quiet: bool = False, color: str = "auto") -> None:
         global _active
@@ -64,7 +64,8 @@ class TerminalObserver(Observer):
             say("note", message)
 
     def warning(self, message: str) -> None:
-        say("warning", message)
+        if not (self._quiet and isinstance(message, Advisory)):
+            say("warning", message)
 
     def begin(self, stage: str, total: int | None, unit: str) -> None:
         self.end()

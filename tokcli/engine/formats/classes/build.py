@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.classes import pieces
+from tokcli.engine.formats.classes import pieces, python_classes
 from tokcli.engine.formats.classes.recipe import Recipe, chosen_steps
 from tokcli.engine.formats.classes.settings import CLEAN_UP_BPE, Settings, special_tokens
 from tokcli.engine.formats.limits import Malformed
@@ -28,21 +28,35 @@ def build(recipe: Recipe, file: s.Spec, settings: Settings) -> s.Spec:
         for role in file.roles.keys() - {"pad"}:
             settings.stated.setdefault(f"{role}_token", file.model.tokens[file.roles[role]])
     assert isinstance(spec.model, JsonModel)
-
-    vocab = ids_by_token(spec.model)
     listed = _listed(recipe, file, settings)
-    added = number_added([*listed, *unlisted(recipe, file, settings, listed)], spec.model, vocab)
-    vocab |= {token.text: token.id for token in added}
+    tokens = [*listed, *unlisted(recipe, file, settings, listed)]
+    added = number_added(tokens, spec.model, ids_by_token(spec.model))
+    return _finished(recipe, file, replace(spec, added=added), settings)
+
+
+def build_python_class(recipe: Recipe, data: bytes, settings: Settings) -> s.Spec:
+    """`data` is the folder's main file."""
+    assert recipe.in_python
+    spec = recipe.in_python(data, settings)
+    more = unlisted(recipe, spec, settings, [token for token in spec.added if token.typeable])
+    added = python_classes.number_added(spec, more, settings)
+    return _finished(recipe, spec, replace(spec, added=added), settings)
+
+
+def _finished(recipe: Recipe, file: s.Spec, spec: s.Spec, settings: Settings) -> s.Spec:
+    """Gives `spec` its roles, its template and the clean-up of decoded text."""
+    vocab = ids_by_token(spec.model) | {token.text: token.id for token in spec.added}
     named = {key.removesuffix("_token"): vocab[token.text] for key, token in settings.named()}
     post = _post(recipe, file, settings, vocab, named)
 
     decoders = spec.decoders
-    may_clean_up = settings.flag(CLEAN_UP_BPE) or not isinstance(spec.model, s.MergeBpe)
+    is_bpe = isinstance(spec.model, s.MergeBpe) and not recipe.in_python
+    may_clean_up = settings.flag(CLEAN_UP_BPE) or not is_bpe
     if may_clean_up and settings.flag("clean_up_tokenization_spaces"):
         joins = (s.Replace(s.Pattern(text, "literal"), text.strip()) for text in _SPACED)
         decoders = (*decoders, s.Fuse(), *joins)
     roles = {role: named[role] for role in s.ROLES if role in named}
-    return replace(spec, added=added, post=post, decoders=decoders, roles=roles, format=file.format)
+    return replace(spec, post=post, decoders=decoders, roles=roles, format=file.format)
 
 
 def _pipeline(recipe: Recipe, file: s.Spec, settings: Settings) -> s.Spec:
@@ -117,7 +131,7 @@ def unlisted(
     extra = settings.extra
     if extra is None:
         extra = settings.older_extra or []
-        if isinstance(file.model, pieces.PieceModel):
+        if isinstance(file.model, pieces.PieceModel) and not recipe.in_python:
             extra = _reserved_pieces(recipe, file.model, {token.text for token in named.values()})
         if recipe.extend:
             extra = recipe.extend(extra, settings)

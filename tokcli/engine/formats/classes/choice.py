@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 
 def choose(files: Mapping[str, bytes], is_byte_level: bool = False) -> Choice:
     """`is_byte_level` is whether the folder has a tokenizer.json with a ByteLevel step."""
-    config, model = _values(files, CONFIG), _values(files, MODEL_CONFIG)
+    config, model = values_of(files, CONFIG), values_of(files, MODEL_CONFIG)
     declared = _short(_text(config, "tokenizer_class") or _text(model, "tokenizer_class"))
     model_type = _text(model, "model_type")
     usual = CLASS_OF_TYPE.get(model_type, "")
@@ -69,7 +69,7 @@ def _short(name: str) -> str:
     return GENERIC if name in _GENERIC_NAMES else name
 
 
-def _values(files: Mapping[str, bytes], name: str) -> dict[str, Any]:
+def values_of(files: Mapping[str, bytes], name: str) -> dict[str, Any]:
     """A config.json may be another program's, so one that cannot be parsed says nothing."""
     try:
         return companion(files, name).values

@@ -51,6 +51,7 @@ AS_BERT = "cls A sep", "cls A sep B:1 sep:1"
 AS_ROBERTA = "cls A sep", "cls A sep sep B sep"
 AS_XLM_R = "bos A eos", "bos A eos eos B eos"
 AS_T5 = "A eos", "A eos B eos"
+BARE = "A", "A B:1"
 
 # Steps
 NFC = s.UnicodeForm("nfc")

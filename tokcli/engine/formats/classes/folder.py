@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from tokcli.engine import spec as s
 from tokcli.engine.formats import hf_folder, vocab_files
-from tokcli.engine.formats.classes.build import build
+from tokcli.engine.formats.classes.build import build, build_python_class
 from tokcli.engine.formats.classes.choice import Choice, choose, full_name
 from tokcli.engine.formats.classes.evidence import has_same_ids
-from tokcli.engine.formats.classes.recipe import Source
+from tokcli.engine.formats.classes.recipe import Recipe, Source
 from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.formats.classes.table import GENERIC, NEEDS_JSON, RECIPES, UNMATCHED
 from tokcli.engine.formats.classes.with_json import check_tokenizer_json, with_named_tokens
@@ -26,21 +26,30 @@ def refusal(files: Mapping[str, bytes], source: Source | None = None) -> Malform
         return None
     if not choice.declared and source not in (None, (UNMATCHED | NEEDS_JSON).get(choice.name)):
         return None  # config.json is of a model that reads other files
-    name = full_name(choice.name)
     if choice.name in NEEDS_JSON:
         return Malformed(
-            f"tokcli can match its class, {name}, only with a tokenizer.json.\n"
+            f"tokcli can match its class, {full_name(choice.name)}, only with a tokenizer.json.\n"
             "Fetch that file from the model's repository."
         )
-    problem = "is not one that tokcli knows"
-    if choice.name in UNMATCHED or choice.has_own_code:
-        problem = "splits text with code that tokcli cannot run"
     advice = "Use transformers for this model"
     if source == "SentencePiece":
         advice += ", or give the .model file itself for SentencePiece's own IDs"
     elif choice.name not in UNMATCHED:
         advice += ", or add its tokenizer.json"
-    return Malformed(f"its class, {name}, {problem}.\n{advice}.")
+    return Malformed(f"{_problem(choice)}.\n{advice}.")
+
+
+def _problem(choice: Choice) -> str:
+    problem = "is not one that tokcli knows"
+    if choice.name in UNMATCHED or choice.has_own_code:
+        problem = "splits text with code that tokcli cannot run"
+    return f"its class, {full_name(choice.name)}, {problem}"
+
+
+def needs_no_vocabulary(files: Mapping[str, bytes]) -> bool:
+    """Whether the folder's class has its vocabulary in its code."""
+    recipe = RECIPES.get(choose(files).name)
+    return recipe is not None and recipe.reads == "config"
 
 
 def read_folder(
@@ -54,27 +63,23 @@ def read_folder(
     if source is None:
         spec = read_plainly()
         return check_tokenizer_json(spec, files) if spec.format == "tokenizer.json" else spec
-    if error := refusal(files, source):
-        raise error
     choice = choose(files)
-    names = [choice.name, choice.declared]
-    if name != PIECE_MODEL:  # which is all that the generic class looks for
-        names = [one for one in names if one != GENERIC]
-    if not choice.declared and "add_bos_token" in hf_folder.companion(files, CONFIG):
-        names.append("GPT2")  # the one class for vocab.json that had this setting
-    recipe = next((RECIPES[n] for n in names if n in RECIPES and RECIPES[n].reads == source), None)
-    if recipe is None or (source == "vocab.json" and MERGES not in files):
+    if error := refusal(files, source):
+        if choice.name not in RECIPES and choice.name not in UNMATCHED:
+            # Such a class, like Baichuan's, often does no more than run the file.
+            with suppress(Malformed):
+                warning = f"{_problem(choice)}, so the file is read without it. Its IDs may differ."
+                return replace(read_plainly(), warnings=(warning,))
+        raise error
+    recipe = _recipe(choice, source, name, files)
+    if recipe is None:
         return _without_class(read_plainly(), files, choice)
 
-    if source == "SentencePiece":
-        from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece
-
-        file = read_sentencepiece(data)
-    elif source == "vocab.json":
-        file = vocab_files.read_bare_bpe(data, files[MERGES])
+    settings = Settings(files, recipe.defaults)
+    if recipe.in_python:
+        spec = build_python_class(recipe, data, settings)
     else:
-        file = vocab_files.read_bare_wordpiece(data)
-    spec = build(recipe, file, Settings(files, recipe.defaults))
+        spec = build(recipe, _read_vocabulary(source, data, files), settings)
     with suppress(Malformed):
         plain = read_plainly()
         if has_same_ids(plain, spec):  # then its fingerprint, which users store, stays
@@ -82,10 +87,34 @@ def read_folder(
     return replace(spec, chat_templates=hf_folder.chat_templates(files))
 
 
+def _recipe(choice: Choice, source: Source, name: str, files: Mapping[str, bytes]) -> Recipe | None:
+    """That of the class that is taken, or else declared, if it reads the main file `name`."""
+    names = [choice.name, choice.declared]
+    if name != PIECE_MODEL:  # which is all that the generic class looks for
+        names = [one for one in names if one != GENERIC]
+    if not choice.declared and "add_bos_token" in hf_folder.companion(files, CONFIG):
+        names.append("GPT2")  # the one class for vocab.json that had this setting
+    lacks_merges = source == "vocab.json" and MERGES not in files
+    for recipe in filter(None, map(RECIPES.get, names)):
+        if recipe.reads == source and (recipe.in_python or not lacks_merges):
+            return recipe
+    return None
+
+
+def _read_vocabulary(source: Source, data: bytes, files: Mapping[str, bytes]) -> s.Spec:
+    if source == "SentencePiece":
+        from tokcli.engine.formats.sentencepiece.reader import read_sentencepiece
+
+        return read_sentencepiece(data)
+    if source == "vocab.json":
+        return vocab_files.read_bare_bpe(data, files[MERGES])
+    return vocab_files.read_bare_wordpiece(data)
+
+
 def _without_class(spec: s.Spec, files: Mapping[str, bytes], choice: Choice) -> s.Spec:
     """For files that AutoTokenizer cannot load, since their folder names no class for them."""
     spec = with_named_tokens(spec, files)
     if choice.name in ("", GENERIC):
         return spec
-    warning = f"Its class, {full_name(choice.name)}, does not read a {spec.format}, and is ignored."
+    warning = f"its class, {full_name(choice.name)}, does not read a {spec.format}, and is ignored."
     return replace(spec, warnings=(warning,))

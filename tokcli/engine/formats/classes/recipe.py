@@ -10,7 +10,8 @@ from tokcli.engine import spec as s
 from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.spec.value import Value
 
-Source = Literal["vocab.json", "vocab.txt", "SentencePiece"]
+# "config" is for a class that has its vocabulary in its code, as ByT5's has.
+Source = Literal["vocab.json", "vocab.txt", "SentencePiece", "config"]
 Pieces = list[tuple[str, float]]
 
 # These stand for steps that take their options from the folder.
@@ -42,6 +43,7 @@ class Recipe(Value, kw_only=True):
         adds_again: Which special tokens it adds a second time, which overrides how they are listed.
         stripping_mask: The mask token takes the whitespace before it.
         arrange: Moves or adds to a SentencePiece model's pieces.
+        in_python: For a class that is written in Python, makes its pipeline from the main file.
         extend: Gives the special tokens without a role, from those that the files name.
     """
 
@@ -57,6 +59,7 @@ class Recipe(Value, kw_only=True):
     adds_again: Literal["", "extra", "all"] = ""
     stripping_mask: bool = False
     arrange: Callable[[Pieces, Settings], Pieces] | None = None
+    in_python: Callable[[bytes, Settings], s.Spec] | None = None
     extend: Callable[[list[s.AddedToken], Settings], list[s.AddedToken]] | None = None
 
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from tokcli.engine import spec as s
 from tokcli.engine.formats.classes import families as f
-from tokcli.engine.formats.classes import layouts
+from tokcli.engine.formats.classes import layouts, python_classes
 from tokcli.engine.formats.classes.families import (
     like,
     literal,
@@ -261,6 +261,48 @@ _RECIPES = {
         template=("eos A", "eos A eos eos B"),
         extend=partial(layouts.with_tokens, " ".join(f"<madeupword{n}>" for n in range(7))),
     ),
+    # Written in Python
+    "BertGeneration": Recipe(
+        in_python=python_classes.sentencepiece,
+        defaults=f.ANGLED | named(pad="<pad>", sep="<::::>"),
+        template=f.BARE,
+    ),
+    "GPTSw3": Recipe(
+        in_python=python_classes.gpt_sw3,
+        defaults=f.ANGLED | named(eos=f.END, pad="<pad>"),
+        template=f.BARE,
+    ),
+    "Esm": Recipe(
+        reads="vocab.txt",
+        in_python=python_classes.esm,
+        defaults=named(unk="<unk>", cls="<cls>", pad="<pad>", mask="<mask>", eos="<eos>"),
+        template=("cls A eos", "cls A eos B:1 eos:1"),
+    ),
+    "Wav2Vec2CTC": Recipe(
+        reads="vocab.json",
+        in_python=python_classes.wav2vec2,
+        defaults=f.ANGLED | named(pad="<pad>", word_delimiter="|"),
+        template=f.BARE,
+    ),
+    "Mgpstr": Recipe(
+        reads="vocab.json",
+        in_python=python_classes.characters,
+        defaults=named(unk="[GO]", bos="[GO]", eos="[s]", pad="[GO]"),
+        template=f.BARE,
+    ),
+    "ByT5": Recipe(
+        reads="config",
+        in_python=python_classes.byt5,
+        defaults=f.T5 | {"extra_ids": 125},
+        template=f.AS_T5,
+        extend=layouts.t5_tokens,
+    ),
+    "Perceiver": Recipe(
+        reads="config",
+        in_python=python_classes.perceiver,
+        defaults=f.DEBERTA | named(bos="[BOS]", eos="[EOS]", unk=None),
+        template=f.AS_BERT,
+    ),
 }
 RECIPES = {name: recipe for names, recipe in _RECIPES.items() for name in names.split()}
 # Without a tokenizer.json, these load an empty vocabulary or convert it in their own way.
@@ -276,14 +318,14 @@ NEEDS_JSON: dict[str, Source] = {
 # the file that they read. Some have their vocabulary in their code.
 _UNMATCHED: dict[Source | None, str] = {
     "vocab.txt": """
-        BertJapanese BertTokenizerLegacy Bertweet CpmAnt Esm GPTNeoXJapanese Phobert RoCBert
+        BertJapanese BertTokenizerLegacy Bertweet CpmAnt GPTNeoXJapanese Phobert RoCBert
         RoFormer Tapas
     """,
     "vocab.json": """
-        BioGpt BlenderbotSmall Clvp CTRL FastSpeech2Conformer Flaubert M2M100 Marian Mgpstr
-        Pop2Piano Speech2Text Vits Wav2Vec2CTC Wav2Vec2PhonemeCTC XLM
+        BioGpt BlenderbotSmall Clvp CTRL FastSpeech2Conformer Flaubert M2M100 Marian Pop2Piano
+        Speech2Text Vits Wav2Vec2PhonemeCTC XLM
     """,
-    "SentencePiece": "Bartpho BertGeneration Cpm GPTSw3 MLuke PLBart Siglip SpeechT5",
-    None: "ByT5 Canine Dia FSMT MyT5 Perceiver ProphetNet Rag",
+    "SentencePiece": "Bartpho Cpm MLuke PLBart Siglip SpeechT5",
+    None: "Canine Dia FSMT MyT5 ProphetNet Rag",
 }
 UNMATCHED = {name: source for source, names in _UNMATCHED.items() for name in names.split()}

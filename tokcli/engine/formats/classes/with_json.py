@@ -8,13 +8,17 @@ from dataclasses import replace
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.classes.build import build, unlisted
-from tokcli.engine.formats.classes.choice import Choice, choose, full_name
+from tokcli.engine.formats.classes.choice import Choice, choose, full_name, values_of
 from tokcli.engine.formats.classes.evidence import differing_text
 from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.formats.classes.table import GENERIC, RECIPES, UNMATCHED
 from tokcli.engine.formats.json_fields import short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.vocab_tables import ids_by_token
+from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.util.filenames import CONFIG, MODEL_CONFIG
+
+_MISTRAL_TYPES = (None, "mistral", "mistral3", "ministral", "pixtral", "voxtral")
 
 
 def auto_class(files: Mapping[str, bytes], spec: s.Spec) -> str:
@@ -25,14 +29,33 @@ def auto_class(files: Mapping[str, bytes], spec: s.Spec) -> str:
 def as_auto_tokenizer(files: Mapping[str, bytes], spec: s.Spec) -> s.Spec | None:
     """What AutoTokenizer runs if `spec` is the folder's tokenizer.json. None if it is unknown."""
     choice = _choice(files, spec)
-    if choice.has_own_code or choice.name in UNMATCHED:
-        return None
     recipe = RECIPES.get(choice.name, RECIPES[GENERIC])
+    if choice.has_own_code or choice.name in UNMATCHED or recipe.in_python:
+        return None
     try:
         file = replace(spec, format="tokenizer.json")
-        return build(recipe, file, Settings(files, recipe.defaults))
+        theirs = build(recipe, file, Settings(files, recipe.defaults))
     except Malformed:
         return None
+    if theirs.pre_tokenizers and _fixes_mistral_regex(files, theirs):
+        tekken = s.Split(s.Pattern(PATTERNS["tekken"], "tokenizers"))
+        return replace(theirs, pre_tokenizers=(tekken, *theirs.pre_tokenizers[1:]))
+    return theirs
+
+
+def _fixes_mistral_regex(files: Mapping[str, bytes], spec: s.Spec) -> bool:
+    """Whether transformers puts Tekken's pattern in place of the first pre-tokenizer.
+
+    It does so on request, for a large vocabulary of a Mistral model that its version 4 saved.
+    """
+    model = values_of(files, MODEL_CONFIG)
+    return (
+        bool(values_of(files, CONFIG).get("fix_mistral_regex"))
+        and len(spec.model.tokens) > 100_000
+        and MODEL_CONFIG in files
+        and model.get("model_type") in _MISTRAL_TYPES
+        and str(model.get("transformers_version") or 4).startswith("4")
+    )
 
 
 def disagreement(files: Mapping[str, bytes], spec: s.Spec, texts: Iterable[str] = ()) -> str | None:
@@ -67,23 +90,10 @@ def check_tokenizer_json(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
         more = [token for token in theirs.added if token.text not in known]
         if more and {token.id for token in more}.isdisjoint(token.id for token in spec.added):
             whole = replace(spec, added=tuple(sorted([*spec.added, *more], key=_id)))
-            if not disagreement(files, _without_digit_split(whole, theirs)):
+            if not disagreement(files, whole):
                 return whole
-    if problem := disagreement(files, _without_digit_split(spec, theirs)):
-        return replace(spec, warnings=(f"{problem}\ntokcli runs its tokenizer.json as it is.",))
-    return spec
-
-
-def _without_digit_split(spec: s.Spec, theirs: s.Spec | None) -> s.Spec:
-    """GPT2Tokenizer drops the split at digits of SmolLM and StarCoder, which gets no warning.
-
-    Their vocabularies join no digits, so this changes only whitespace before a number, and signs
-    such as "½". The manual lists it.
-    """
-    if theirs and spec.pre_tokenizers == (s.Digits(individual=True), *theirs.pre_tokenizers):
-        vocab = ids_by_token(spec.model)
-        if not any(f"{lead}{digit}" in vocab for lead in "Ġ012" for digit in range(10)):
-            return replace(spec, pre_tokenizers=theirs.pre_tokenizers)
+    if problem := disagreement(files, spec):
+        return replace(spec, advisories=(f"{problem} tokcli runs its tokenizer.json.",))
     return spec
 
 
