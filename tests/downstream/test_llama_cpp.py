@@ -19,6 +19,7 @@ from tokcli.engine.spec.patterns import PATTERNS
 LANGUAGES = ("eng", "fra", "rus", "hin", "tha", "jpn")
 WORDS = ["Kubernetes", "kubectl", "New York", "<tool>"]
 SENTENCE = "Kubernetes runs kubectl in New York, and Kubernetes has a <tool> for (kubectl)."
+KEPT = 5000
 _SHAPE = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": 1}
 _ARCHITECTURES = {
     "llama": "LlamaForCausalLM",
@@ -43,22 +44,31 @@ def vocabulary(folder, model_type="llama", wrapper=None):
         config = {"model_type": model_type, "architectures": [_ARCHITECTURES[model_type]], **_SHAPE}
         config |= {"intermediate_size": 32, "max_position_embeddings": 64, "pad_token_id": 1}
     size = json.loads((folder / "tokenizer.json").read_text())
-    size = max(len(size["model"]["vocab"]), size["added_tokens"][-1]["id"] + 1)
+    size = max([len(size["model"]["vocab"]), *(token["id"] + 1 for token in size["added_tokens"])])
     (folder / "config.json").write_text(json.dumps(config | {"vocab_size": size}))
     return llama_cpp.convert(folder, folder.with_suffix(".gguf"), "--vocab-only", wrapper=wrapper)
 
 
+@functools.cache
 def published(name):
-    """XLM-R keeps only its commonest pieces, since all of them take a minute to convert."""
+    """SmolLM2 and BERT are whole, since the converter knows them by their IDs.
+
+    The others keep their first tokens and BPE's characters, which takes a fraction of the time.
+    """
     tokenizer = real.tokenizer(name)
-    if name != "xlm-roberta":
+    if name in ("smollm2", "bert"):
         return tokenizer
     spec, model = tokenizer.spec, tokenizer.spec.model
+    kept = [*range(KEPT)]
+    if name.startswith("mistral"):
+        kept += [id for id, token in enumerate(model.tokens) if id >= KEPT and len(token) == 1]
+    columns = {key: getattr(model, key, None) for key in ("tokens", "scores", "kinds")}
+    cut = {key: tuple(column[id] for id in kept) for key, column in columns.items() if column}
     smaller = replace(
         spec,
-        added=tuple(token for token in spec.added if token.id < 5000),
-        model=replace(model, tokens=model.tokens[:5000], scores=model.scores[:5000]),
-        roles={role: id for role, id in spec.roles.items() if id < 5000},
+        added=tuple(token for token in spec.added if token.id < KEPT),
+        model=replace(model, **cut),
+        roles={role: id for role, id in spec.roles.items() if id < KEPT},
     )
     return tokcli.Tokenizer.from_spec(smaller)
 
@@ -123,9 +133,12 @@ def test_the_report_names_just_the_tokens_that_llama_cpp_never_produces(
 
 def test_llama_3_keeps_whole_entries_so_nothing_is_said_of_llama_cpp(tmp_path):
     folder = tmp_path / "model"
-    result = tokcli.extend(real.tokenizer("llama3"), f"{folder}/", add="Kubectl")
+    ranks = real.tokenizer_file("llama3").read_bytes().splitlines(True)[:KEPT]
+    (tmp_path / "first.tiktoken").write_bytes(b"".join(ranks))
+    source = tokcli.load(tmp_path / "first.tiktoken", split="llama3")
+    result = tokcli.extend(source, f"{folder}/", add="Kubectl")
     assert {problem.loader for problem in result.loaders} == {"AutoTokenizer"}
-    ids = llama_cpp.tokenize(vocabulary(folder), "Kubectl or Kubectl")
+    ids = llama_cpp.tokenize(vocabulary(folder, wrapper=[]), "Kubectl or Kubectl")
     assert [ids[0], ids[-1]] == [token.id for token in result.tokens]
 
 
@@ -136,7 +149,8 @@ def test_the_report_names_just_the_tokens_that_auto_tokenizer_never_produces(
     model_type, portable, tmp_path
 ):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
-    result = tokcli.extend(real.tokenizer("smollm2"), tmp_path, add=WORDS, portable=portable)
+    source = tokcli.train(texts=[text(("eng",))], vocab=1000, split="gpt2")
+    result = tokcli.extend(source, tmp_path, add=WORDS, portable=portable)
     lost = never_produced(result, AutoTokenizer.from_pretrained(tmp_path).encode(SENTENCE))
     assert lost == said(result, "AutoTokenizer", "never_produced")
     assert bool(lost) == (model_type == "qwen2" and not portable)
@@ -171,7 +185,7 @@ def test_an_extension_that_changes_the_probe_is_converted_as_the_report_says(
 def test_mistral_with_learned_tokens(tmp_path):
     folder = tmp_path / "model"
     result = tokcli.extend(
-        real.tokenizer("mistral-v1"),
+        published("mistral-v1"),
         f"{folder}/",
         corpus=real.ntrex()["hin"],
         new=500,
