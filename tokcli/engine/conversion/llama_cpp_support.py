@@ -12,14 +12,14 @@ from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.model_folder.piece_model import is_sentencepiece_style
 from tokcli.engine.runtime.base import BaseTokenizer
 
-WRAPPER = "python -m tokcli.compat.llama_cpp"
+_WRAPPER = "python -m tokcli.compat.llama_cpp"
 _DEFAULT = "default"  # the name that every SentencePiece and WordPiece vocabulary has
 _BYTE_LEVEL_ADVICE = (
-    f"Its converter knows only published vocabularies. For others, run it through `{WRAPPER}`."
+    f"Its converter knows only published vocabularies. For others, run it through `{_WRAPPER}`."
 )
 _UNIGRAM_ADVICE = (
     "Its converter keeps Unigram only for models like T5 and XLM-R, and otherwise gives other "
-    f"IDs. Run it through `{WRAPPER}`."
+    f"IDs. Run it through `{_WRAPPER}`."
 )
 
 

@@ -47,10 +47,7 @@ MAIN_FILES = (
 # A vocabulary, and the merges that go with it.
 PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 # Every file that some loader takes a part of a folder's tokenizer from.
-TOKENIZER_FILES = (
-    *(*MAIN_FILES, MERGES, "encoder.json", "vocab.bpe", "sentencepiece.bpe.model"),
-    *COMPANIONS,
-)
+TOKENIZER_FILES = (*MAIN_FILES, MERGES, "encoder.json", "vocab.bpe", *COMPANIONS)
 TOKENIZER_EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
 
 # All that is asked of the hub. A copy of a repository lists them in `FETCHED_LIST`, so that one

@@ -12,7 +12,6 @@ from pathlib import Path
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
-from tokcli.engine.conversion.llama_cpp_support import WRAPPER
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats import classes
@@ -161,7 +160,7 @@ def _ids_by_is_word(new: Tokenizer, tokens: list[s.AddedToken]) -> dict[bool, li
     return groups
 
 
-def _unrecognised(pre_tokenizer: str) -> LoaderProblem:
+def _unrecognised(name: str) -> LoaderProblem:
     reason = "Its converter knows a tokenizer by the IDs of one text, which new tokens can change."
-    remedy = f"If it stops, run it through `{WRAPPER} --pre {pre_tokenizer}`."
+    remedy = f"If it stops, run it through `python -m tokcli.compat.llama_cpp --pre {name}`."
     return LoaderProblem(_LLAMA_CPP, "unrecognised", (), reason, remedy)
