@@ -73,6 +73,11 @@ def details(batch):
     ids = batch["input_ids"]
     rows = range(len(ids) if len(ids) and not isinstance(ids[0], int) else 1)
     methods = [[read(row) for row in rows] for read in (batch.sequence_ids, batch.word_ids)]
+    methods += [
+        [batch.char_to_token(row, char, sequence) for char in range(90)]
+        for row in rows[:6]
+        for sequence in range(batch.n_sequences)
+    ]
     return batch.n_sequences, methods, [encoding_details(one) for one in batch.encodings]
 
 

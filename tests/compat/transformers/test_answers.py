@@ -41,7 +41,6 @@ def test_offsets_of_a_batch_in_every_script(name):
     batch = [*texts.awkward(), *texts.news()][:: 1 if texts.FULL else 4]
     if name == "roberta":
         batch = [text for text in batch if "<mask>" not in text]
-    batch += ["The plain text, of which most of a batch must be."] * len(batch)
     before = status(fast).fast_calls
     found = fast(batch, return_offsets_mapping=True, verbose=False)
     assert status(fast).fast_calls == before + 1

@@ -20,6 +20,8 @@ from tests import real
 from tests.compat.transformers.calls import check_call
 from tests.compat.transformers.families import details, encoding_details, separate, twins, typed
 from tokcli.compat.transformers import accelerate, status, tokenizer
+from tokcli.compat.transformers.details import Call
+from tokcli.compat.transformers.offsets import OffsetFinder
 from tokcli.engine.compiler import image
 
 TEXT = "Hello  the Fox, počet <new> of <s> ﬁve [MASK] straße " * 6
@@ -118,13 +120,42 @@ def test_training_the_backend_again_is_seen():
 
 
 def test_another_character_map_is_seen():
-    stock, fast = separate(twins("t5")[0])
+    stock = copy.deepcopy(twins("t5")[0])
+    backend = stock.backend_tokenizer
+    backend.normalizer = normalizers.Sequence([backend.normalizer])
+    fast = accelerate(stock)
     folding = SentencePieceNormalizer(rule_name="nmt_nfkc_cf").serialized_normalizer_spec()
     charmap = NormalizerSpec.FromString(folding).precompiled_charsmap
     before = fast.encode(TEXT)
-    for one in (stock, fast):
-        one.backend_tokenizer.normalizer = normalizers.Precompiled(charmap)
+    backend.normalizer[0] = normalizers.Precompiled(charmap)
     assert fast.encode(TEXT) == stock.encode(TEXT) != before
+
+
+def test_a_change_to_another_tokenizer_costs_no_fast_call():
+    fast, other = accelerate(small()), copy.deepcopy(twins("bert")[0])
+    other.add_tokens(["<new>"])
+    other.backend_tokenizer.normalizer.lowercase = False
+    fast(TEXT)
+    assert (status(fast).fast_calls, status(fast).stock_calls) == (1, {})
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert", "t5", "roberta"])
+def test_words_and_characters_are_found_without_the_stock_backend(name, monkeypatch):
+    stock, fast = twins(name)
+    text = "A cafe\u0301,  in  the ﬁeld…\n\nof 世界"
+
+    def look_up(tokenizer):
+        found = []
+        for batch in tokenizer(text), tokenizer([text, "a"], ["b", text], padding=True):
+            found += batch.word_ids(), [batch.char_to_token(at) for at in range(40)]
+        return found, tokenizer(text, return_offsets_mapping=True)
+
+    expected = look_up(stock)
+    monkeypatch.delattr(Call, "stock_encodings")
+    monkeypatch.delattr(OffsetFinder, "_by_stock")
+    before = status(fast).fast_calls
+    assert look_up(fast) == expected
+    assert status(fast).fast_calls == before + 3
 
 
 def test_languages_change_without_compiling():
@@ -149,13 +180,20 @@ def test_compiling_after_a_change_waits_for_enough_work():
     assert [*status(fast).stock_calls.values()] == [1]
 
 
+def test_a_copy_takes_the_engine_from_its_first_call():
+    other = pickle.loads(pickle.dumps(accelerate(small())))
+    other("short")
+    assert (status(other).fast_calls, status(other).stock_calls) == (1, {})
+
+
 def test_little_text_goes_to_stock_only_when_its_rows_need_laying_out(monkeypatch):
     monkeypatch.undo()
     fast = accelerate(small())
     fast("the", truncation=True, max_length=99, padding=True)
-    fast(TEXT, "the")
-    assert (status(fast).fast_calls, status(fast).stock_calls) == (2, {})
     fast("the", "the")
+    fast([TEXT, "the"])
+    assert (status(fast).fast_calls, status(fast).stock_calls) == (3, {})
+    fast(["the", "the"])
     assert "so little text" in str(status(fast).stock_calls)
 
 

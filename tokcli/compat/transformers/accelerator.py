@@ -40,10 +40,8 @@ class Status:
 class _Compiled:
     """The pipeline for one state of a backend, or the reason that there is none."""
 
-    def __init__(self, backend: Any) -> None:
-        changes.count_edits(backend)
-        self.state = changes.pipeline_state(backend)
-        self._kept = backend, backend.model, backend.normalizer  # `state` holds their addresses
+    def __init__(self, backend: Any, state: tuple[Any, ...]) -> None:
+        self.state = state
         self.pipeline: Pipeline | None = None
         self.reason = ""
         try:
@@ -61,9 +59,11 @@ class Accelerator:
     """
 
     def __init__(self) -> None:
+        changes.watch()
         self.settings_lock = RLock()
         self.fast_calls = 0
         self.stock_calls: Counter[str] = Counter()
+        self._seen: tuple[object, Any, tuple[Any, ...]] = None, None, ()
         self._compiled: _Compiled | None = None
         self._post: PostProcessor | None = None
         self._finder: tuple[Pipeline, OffsetFinder] | None = None
@@ -75,15 +75,20 @@ class Accelerator:
         Args:
             work: The call's texts or IDs.
         """
-        compiled, state = self._compiled, changes.pipeline_state(backend)
+        compiled, (edit, seen_backend, state) = self._compiled, self._seen
+        if edit is not changes.last_edit() or seen_backend is not backend:
+            edit, state = changes.last_edit(), changes.pipeline_state(backend)
+            if compiled and compiled.state == state:
+                state = compiled.state  # the same object is compared at once, even with a large map
+            self._seen = edit, backend, state
         if compiled is None or compiled.state != state:
-            if work is not None:
+            if compiled and work is not None:  # a new copy took longer to make than this will
                 sizes = (len(item) if isinstance(item, str) else 1 for item in work)
                 self._waited += _CHARACTERS_PER_CALL + sum(sizes)
                 if self._waited < _CHARACTERS_PER_COMPILE:
-                    raise Unsupported("too little work since the tokenizer was changed or copied")
+                    raise Unsupported("too little work since the tokenizer was changed")
             self._waited = 0
-            compiled = self._compiled = _Compiled(backend)
+            compiled = self._compiled = _Compiled(backend, state)
         if compiled.pipeline is None:
             raise Unsupported(compiled.reason)
         return compiled.pipeline

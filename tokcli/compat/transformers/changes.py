@@ -1,92 +1,46 @@
-"""Tells, in about two microseconds, whether a `tokenizers.Tokenizer` has changed.
+"""Tells whether a `tokenizers.Tokenizer` has changed.
 
-It cannot be subclassed, and its components can be replaced or edited in place through any
-reference. So every call compares the state of the small components. The vocabulary and a
-SentencePiece character map are too large for that, and are compared by identity.
+It cannot be subclassed, each read of a component gives a new object, and a component can be
+replaced or edited through any reference. Comparing a vocabulary takes far longer than a call. So
+`watch` wraps the methods that edit, in the library's own classes, and each leaves a new stamp.
 """
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
-from functools import wraps
-from operator import attrgetter
-from typing import Any
+from functools import cache, wraps
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
-from tokenizers import Tokenizer, models, normalizers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from tokcli.compat.transformers.unsupported import Unsupported
 
-_EDITS = "_tokcli_edits"
-_EDITING_METHODS = (
-    "add_tokens",
-    "add_special_tokens",
-    "train",
-    "train_from_iterator",
-    "__setstate__",
-)
-_MODEL_SETTINGS = {
-    models.BPE: attrgetter(
-        "dropout",
-        "unk_token",
-        "continuing_subword_prefix",
-        "end_of_word_suffix",
-        "fuse_unk",
-        "byte_fallback",
-        "ignore_merges",
-    ),
-    models.Unigram: attrgetter("alpha", "nbest_size"),
-    models.WordPiece: attrgetter(
-        "unk_token", "continuing_subword_prefix", "max_input_chars_per_word"
-    ),
-    models.WordLevel: attrgetter("unk_token"),
-}
-_Head = ctypes.c_char * (2 * ctypes.sizeof(ctypes.c_void_p))
+STEPS = ("normalizer", "pre_tokenizer", "decoder")
 
 
-def count_edits(backend: Any) -> None:
-    """Wraps the methods that edit the vocabulary, on this instance alone. Pickle ignores them."""
+class _Stamps:
+    """Each is an object that equals only itself, and is replaced after an edit."""
 
-    def counted(method: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(method)
-        def edit(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return method(*args, **kwargs)
-            finally:
-                vars(backend)[_EDITS] += 1
+    anything = object()  # while it stays, no `pipeline_state` has changed
+    # Backends may share a model, and an edit in place does not tell which of them it reaches.
+    models = object()
+    vocabularies: ClassVar[WeakKeyDictionary[Any, object]] = WeakKeyDictionary()  # by backend
 
-        return edit
 
-    if _EDITS not in vars(backend):
-        vars(backend)[_EDITS] = 0
-        for name in _EDITING_METHODS:
-            setattr(backend, name, counted(getattr(backend, name)))
+def last_edit() -> object:
+    """A value that changes with every `pipeline_state`. Read it before the state."""
+    return _Stamps.anything
 
 
 def pipeline_state(backend: Any) -> tuple[Any, ...]:
-    """A value that changes with all that decides the backend's tokens, but its post-processor.
-
-    Whoever keeps it must also keep the backend, its model and its normalizer, or a new one could
-    take the address of the old.
-    """
-    normalizer = backend.normalizer
-    if type(normalizer) is normalizers.Sequence:
-        normalizing = [_normalizer_state(normalizer[at]) for at in range(len(normalizer))]
-    else:
-        normalizing = _normalizer_state(normalizer)
-    return (
-        id(backend),
-        model_state(backend),
-        normalizing,
-        step_state(backend.pre_tokenizer),
-        step_state(backend.decoder),
-    )
+    """A value that changes with all that decides the backend's tokens, but its post-processor."""
+    return backend, model_state(backend), [step_state(getattr(backend, name)) for name in STEPS]
 
 
 def model_state(backend: Any) -> tuple[Any, ...]:
     """The part of `pipeline_state` that covers the model and the added tokens."""
-    model = backend.model
-    return vars(backend).get(_EDITS), _identity(model), _MODEL_SETTINGS[type(model)](model)
+    return _Stamps.models, _Stamps.vocabularies.get(backend)
 
 
 def step_state(step: Any) -> bytes | None:
@@ -97,24 +51,50 @@ def step_state(step: Any) -> bytes | None:
         raise Unsupported("a component written in Python") from None
 
 
-def _normalizer_state(step: Any) -> Any:
-    return _identity(step) if type(step) is normalizers.Precompiled else step_state(step)
+@cache
+def watch() -> None:
+    """Starts stamping edits, for the rest of the process. The methods do what they did before."""
+    _after(Tokenizer, "__setattr__", _stamp_attribute)
+    for name in ("add_tokens", "add_special_tokens", "__setstate__"):
+        _after(Tokenizer, name, _stamp_vocabulary)
+    for name in ("train", "train_from_iterator"):
+        _after(Tokenizer, name, _stamp_models)
+    _after(models.Model, "__setattr__", _stamp_models)
+    for kind in (normalizers.Normalizer, pre_tokenizers.PreTokenizer, decoders.Decoder):
+        _after(kind, "__setattr__", _stamp)
+    for sequence in (normalizers.Sequence, pre_tokenizers.Sequence):
+        _after(sequence, "__setitem__", _stamp)
 
 
-def _identity(component: Any) -> bytes:
-    """The first two words of a component's Python object, which point to what it wraps.
+def _after(kind: type, name: str, stamp: Callable[..., None]) -> None:
+    method = getattr(kind, name)
 
-    Each read of `backend.model` gives a new object, so `is` cannot compare them.
-    """
-    return _Head.from_address(id(component) + object.__basicsize__).raw
+    @wraps(method)
+    def edit(*args: Any, **keywords: Any) -> Any:
+        try:
+            return method(*args, **keywords)
+        finally:  # an edit that fails may have been made in part
+            stamp(*args)
+
+    setattr(kind, name, edit)
 
 
-def can_see_changes() -> bool:
-    """Whether `_identity` tells components apart in this build of `tokenizers`."""
-    first, second = backends = [Tokenizer(models.BPE()) for _ in range(2)]
-    for backend in backends:
-        backend.normalizer = normalizers.NFC()
-    return all(
-        _identity(read(first)) == _identity(read(first)) != _identity(read(second))
-        for read in (attrgetter("model"), attrgetter("normalizer"))
-    )
+def _stamp(*_: object) -> None:
+    _Stamps.anything = object()
+
+
+def _stamp_models(*_: object) -> None:
+    _Stamps.models = object()
+    _stamp()
+
+
+def _stamp_vocabulary(backend: Any, *_: object) -> None:
+    _Stamps.vocabularies[backend] = object()
+    _stamp()
+
+
+def _stamp_attribute(backend: Any, name: str, _: object) -> None:
+    if name == "model":
+        _stamp_vocabulary(backend)
+    elif name in STEPS:
+        _stamp()

@@ -1,42 +1,38 @@
-"""Offsets as `tokenizers` gives them.
+"""Offsets as `tokenizers` gives them, even where they are wrong.
 
-Ours differ where text is removed, merged or expanded: when the accent after an "e" is stripped,
-stock gives (0, 1) and we give (0, 2). So our engine takes the texts in which every character stays
-one character, and the stock backend takes the others of the same batch.
+Its offsets slip after some characters that are dropped, and ours do not. So the stock backend takes
+the texts that have such a character, and our engine takes the others of the same batch.
 """
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from array import array
-from collections.abc import Sequence
+from base64 import b64decode
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers.normalizers import Precompiled
 
 from tokcli.compat.transformers.pipeline import Pipeline, thread_count
 from tokcli.compat.transformers.template import PostProcessor
+from tokcli.compat.transformers.truncation import Window
 from tokcli.compat.transformers.unsupported import Unsupported
 from tokcli.engine.util.buffers import u32_view
 from tokcli.engine.util.threads import ordered_map
 
 _GROUP_CHARACTERS = 1 << 17  # that one thread takes at a time
-# The normalizers that look at one character, or at one with its marks.
-_BY_CHARACTER = {
+_SIMPLE_NORMALIZERS = {
     *("NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents"),
-    *("BertNormalizer", "Nmt", "Precompiled"),
+    *("BertNormalizer", "Nmt", "Precompiled", "Prepend", "Strip"),
 }
 _REWRITING = ("ByteLevel", "Metaspace")  # the pre-tokenizers that change text
 _SPACE_RUNS = ({"Regex": r"\s+"}, {"Regex": " {2,}"})
-_TWO_SPACES = re.compile(r"\s\s")
-# Characters that may join the one before them: marks, format characters and those not assigned
-# in this Python's Unicode. Hangul's letters do too.
-_JOINING_CATEGORIES = {"Mn", "Mc", "Me", "Cf", "Cn"}
-_HANGUL_LETTERS = re.compile("[\u1100-\u11ff\ua960-\ua97f\ud7b0-\ud7ff]")
+
+_Tokens = tuple[bytes, bytes]  # the IDs of one text and their offsets, as 32-bit integers
 
 
 class Located(NamedTuple):
@@ -47,101 +43,84 @@ class Located(NamedTuple):
     offsets: array[int]
     leading_offsets: array[int]  # those that a token has when it starts a row's text
 
+    def of_window(self, window: Window) -> array[int]:
+        start, end, _overflows = window
+        return self.leading_offsets[start : min(start + 1, end)] + self.offsets[start + 1 : end]
+
 
 class OffsetFinder:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
-        with pipeline.snapshot.borrow() as stock:
-            self._normalizer, model = stock.normalizer, stock.model
-        self._is_bpe = pipeline.tokenizer.model == "bpe"
-        steps = [step for step in pipeline.pre_tokenizers if step["type"] in _REWRITING]
-        self._adds_prefix = any(step.get("add_prefix_space", True) for step in steps)
-        self._is_supported = (
-            all(map(_keeps_length, pipeline.normalizers))
-            and len(steps) <= 1
-            and not _has_odd_byte_tokens(pipeline.tokenizer.model, model, pipeline.snapshot.source)
-        )
-        self._merges_spaces = any(
-            step.get("pattern") in _SPACE_RUNS for step in pipeline.normalizers
-        )
-        self._joins_line_ends = any(step["type"] == "Precompiled" for step in pipeline.normalizers)
-        self._plain: set[str] = set()
-        self._not_plain: set[str] = set()
+        kind, snapshot = pipeline.tokenizer.model, pipeline.snapshot
+        with snapshot.borrow() as stock:
+            self._is_supported = _aligns_as_stock(
+                pipeline.normalizers, pipeline.pre_tokenizers
+            ) and not _has_odd_byte_tokens(kind, stock.model, snapshot.source)
+        self._is_bpe = kind == "bpe"
+        self._stripping = {id for id, one in snapshot.added.items() if one.lstrip or one.rstrip}
+        self._character_maps = [
+            Precompiled(b64decode(step["precompiled_charsmap"]))
+            for step in pipeline.normalizers
+            if step["type"] == "Precompiled"
+        ]
+        self._kept: set[str] = set()  # characters that no map drops
 
     def locate(self, texts: Sequence[str], post: PostProcessor) -> Located:
         if not self._is_supported:
             raise Unsupported("offsets under this pipeline")
-        is_plain = list(map(self._is_plain, texts))
-        if 2 * sum(is_plain) < len(texts):
-            raise Unsupported("offsets of text whose length is changed by normalizing")
-        size = max(1, _GROUP_CHARACTERS * len(texts) // (sum(map(len, texts)) or 1))
-        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
-        threads = thread_count() if len(groups) > 1 else 1
-        by_group = ordered_map(self._by_engine, groups, threads, lambda _: threads == 1)
-        found = list(chain.from_iterable(by_group))
-        redone = [at for at, tokens in enumerate(found) if not (tokens and is_plain[at])]
-        if redone:
-            with self._pipeline.snapshot.borrow() as stock:
-                encodings = stock.encode_batch([texts[at] for at in redone])
-            for at, encoding in zip(redone, encodings, strict=True):
-                found[at] = tuple(
-                    array("I", numbers).tobytes()
-                    for numbers in (encoding.ids, chain(*encoding.offsets))
-                )
-        id_parts, offset_parts = zip(*found, strict=True)
-        ids = array("I", b"".join(id_parts))
-        ends = list(accumulate(len(part) // ids.itemsize for part in id_parts))
-        spans = np.frombuffer(b"".join(offset_parts), np.uint32).reshape(-1, 2)
+        ids, ends, offsets = array("I"), [], array("Q")
+        for text_ids, text_offsets in self._find_all(texts):
+            ids.frombytes(text_ids)
+            offsets.frombytes(text_offsets)
+            ends.append(len(ids))
         if not post.trims:
-            packed = _packed(spans)
-            return Located(ids, ends, packed, packed)
+            return Located(ids, ends, offsets, offsets)
+        spans = np.frombuffer(offsets, np.uint32).reshape(-1, 2)
         return Located(ids, ends, *self._trimmed(ids, spans, post.keeps_prefix_space))
 
-    def _by_engine(self, texts: Sequence[str]) -> list[tuple[bytes, ...]]:
-        """The IDs and offsets of each text, or nothing where stock's offsets would differ."""
-        found: list[tuple[bytes, ...]] = []
-        engine, stripping = self._pipeline.tokenizer.engine, self._stripping
-        for text in texts:
-            encoded, offsets = engine.spans(str.encode(text), "chars", allow_special=True)
-            # Stock's BPE shifts the offsets that follow a character which has no token.
-            is_shifted = self._is_bpe and (encoded.unknown or encoded.dropped)
-            if is_shifted or (stripping and not stripping.isdisjoint(u32_view(encoded.ids))):
-                found.append(())
-                continue
-            if self._adds_prefix:  # a lone prefix has an empty span, and stock's has one character
-                spans = np.frombuffer(offsets, np.uint32).reshape(-1, 2).copy()
-                np.maximum(spans[:, 1], spans[:, 0] + 1, out=spans[:, 1])
-                offsets = spans.tobytes()
-            found.append((encoded.ids, offsets))
-        return found
+    def _find_all(self, texts: Sequence[str]) -> Iterable[_Tokens]:
+        size = max(1, _GROUP_CHARACTERS * len(texts) // (sum(map(len, texts)) or 1))
+        if size >= len(texts):
+            return self._find(texts)
+        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
+        threads = thread_count()
+        return chain.from_iterable(ordered_map(self._find, groups, threads, lambda _: threads == 1))
 
-    @cached_property
-    def _stripping(self) -> frozenset[int]:
-        added = self._pipeline.snapshot.added
-        return frozenset(id for id, token in added.items() if token.lstrip or token.rstrip)
+    def _find(self, texts: Sequence[str]) -> list[_Tokens]:
+        found = list(map(self._by_engine, texts))
+        left = [text for text, tokens in zip(texts, found, strict=True) if tokens is None]
+        by_stock = iter(self._by_stock(left) if left else ())
+        return [tokens or next(by_stock) for tokens in found]
 
-    def _is_plain(self, text: str) -> bool:
-        if self._normalizer is None:
-            return True
-        if not self._plain.issuperset(text):
-            for character in set(text) - self._plain - self._not_plain:
-                (self._plain if self._stays_one(character) else self._not_plain).add(character)
-            if not self._plain.issuperset(text):
-                return False
-        if self._joins_line_ends and "\r\n" in text:
+    def _by_engine(self, text: str) -> _Tokens | None:
+        """None where stock's offsets would differ."""
+        engine, data = self._pipeline.tokenizer.engine, str.encode(text)
+        if self._character_maps and self._map_drops_some(text):
+            return None
+        if self._is_bpe:
+            encoded = engine.encode_block(data, allow_special=True)
+            if encoded.unknown or encoded.dropped:
+                return None
+        ids, offsets, _words = engine.align(data, True)
+        if self._stripping and not self._stripping.isdisjoint(u32_view(ids)):
+            return None
+        return ids, offsets
+
+    def _by_stock(self, texts: list[str]) -> list[_Tokens]:
+        with self._pipeline.snapshot.borrow() as stock:
+            return [
+                (array("I", one.ids).tobytes(), array("I", chain(*one.offsets)).tobytes())
+                for one in stock.encode_batch(texts)
+            ]
+
+    def _map_drops_some(self, text: str) -> bool:
+        if self._kept.issuperset(text):
             return False
-        return not (self._merges_spaces and _TWO_SPACES.search(text))
-
-    def _stays_one(self, character: str) -> bool:
-        normalized = self._normalizer.normalize_str(character)
-        if self._merges_spaces and normalized.isspace() and not character.isspace():
-            return False
-        if len(normalized) == 3 and normalized[::2] == "  ":  # BERT spaces Chinese characters out
-            normalized = normalized[1] if self._pipeline.tokenizer.model == "wordpiece" else ""
-        return len(normalized) == 1 and not any(
-            unicodedata.category(one) in _JOINING_CATEGORIES or _HANGUL_LETTERS.match(one)
-            for one in character + normalized
-        )
+        for character in set(text) - self._kept:
+            if not all(step.normalize_str(character) for step in self._character_maps):
+                return True
+            self._kept.add(character)
+        return False
 
     def _trimmed(
         self, ids: array[int], spans: NDArray[np.uint32], keeps_prefix_space: bool
@@ -180,11 +159,23 @@ class OffsetFinder:
         return table[:, :1] - table[:, 1:]
 
 
-def _keeps_length(step: dict[str, Any]) -> bool:
-    if step["type"] != "Replace":
-        return step["type"] in _BY_CHARACTER
-    is_one = step["pattern"] in _SPACE_RUNS or len(step["pattern"].get("String", "")) == 1
-    return is_one and len(step["content"]) == 1
+def _aligns_as_stock(normalizers: list[dict[str, Any]], splits: list[dict[str, Any]]) -> bool:
+    """Whether our engine traces each character to the same source under these steps."""
+    later_steps = (normalizers + splits)[1:]
+    return (
+        all(map(_is_simple, normalizers))
+        and sum(step["type"] in _REWRITING for step in splits) <= 1
+        # Alignments decide the IDs there, so the engine keeps those of `spans`.
+        and not any(step.get("prepend_scheme") == "first" for step in later_steps)
+    )
+
+
+def _is_simple(normalizer: dict[str, Any]) -> bool:
+    if normalizer["type"] != "Replace":
+        return normalizer["type"] in _SIMPLE_NORMALIZERS
+    pattern = normalizer["pattern"]
+    is_one = pattern in _SPACE_RUNS or len(pattern.get("String", "")) == 1
+    return is_one and len(normalizer["content"]) == 1
 
 
 def _has_odd_byte_tokens(kind: str, model: Any, source: bytes) -> bool:

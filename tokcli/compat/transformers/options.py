@@ -41,7 +41,7 @@ _DEFAULTS = Options()._asdict()
 
 
 def is_plain(keywords: dict[str, Any]) -> bool:
-    """Whether a lone text that is not too long gets its IDs and masks, and nothing else."""
+    """Whether a lone sample that is not too long gets its IDs and masks, and nothing else."""
     return not (
         keywords.get("return_offsets_mapping")
         or keywords.get("return_overflowing_tokens")
@@ -64,31 +64,32 @@ def read_options(keywords: dict[str, Any]) -> Options:
 
 
 def apply_settings(
-    tokenizer: Any, options: Options, is_lone: bool
+    tokenizer: Any, options: Options
 ) -> tuple[bool, Settings | None, Settings | None]:
     """Sets the backend up as a stock call does, since it checks the settings and saves them.
 
     Returns whether special tokens are split, the truncation and the padding. They are not read back
     from the backend, which the unaccelerated tokenizer may be using on another thread.
     """
-    tokenizer.set_truncation_and_padding(
-        options.padding_strategy,
-        options.truncation_strategy,
-        options.max_length,
-        options.stride,
-        options.pad_to_multiple_of,
-        options.padding_side,
-    )
+    backend, truncation, padding = tokenizer._tokenizer, None, None
+    if options.truncation_strategy != _NO_TRUNCATION:
+        truncation = _truncation(tokenizer, options)
+    if options.padding_strategy != _NO_PADDING:
+        padding = _padding(tokenizer, options)
+    if backend.truncation != truncation or backend.padding != padding:
+        tokenizer.set_truncation_and_padding(
+            options.padding_strategy,
+            options.truncation_strategy,
+            options.max_length,
+            options.stride,
+            options.pad_to_multiple_of,
+            options.padding_side,
+        )
     split_special = options.split_special_tokens
     if split_special is None:
         split_special = tokenizer.split_special_tokens
-    if tokenizer._tokenizer.encode_special_tokens != split_special:
-        tokenizer._tokenizer.encode_special_tokens = split_special
-    truncation = padding = None
-    if options.truncation_strategy != _NO_TRUNCATION:
-        truncation = _truncation(tokenizer, options)
-    if options.padding_strategy != _NO_PADDING and not is_lone:  # a lone text is the longest
-        padding = _padding(tokenizer, options)
+    if backend.encode_special_tokens != split_special:
+        backend.encode_special_tokens = split_special
     return bool(split_special), truncation, padding
 
 

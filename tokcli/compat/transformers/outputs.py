@@ -22,6 +22,8 @@ from tokcli.compat.transformers.unsupported import Unsupported
 
 # Laying out rows takes as long as the stock backend needs for about this many characters.
 MIN_CHARACTERS = 128
+_FEW_SAMPLES = 4  # with more, the stock backend is slower however short they are
+_WORD_CHARACTERS = 8  # what a pre-split word counts as
 # Past this many IDs, making tensors from arrays saves more than the shortcut for one text does.
 _MAX_LONE_IDS = 128
 _NO_OPTIONS = Options()
@@ -29,12 +31,23 @@ _REFUSED = "a text that tokcli refuses, as for a lone surrogate"
 
 
 def is_quicker_in_stock(text: Any, pair: Any, keywords: dict[str, Any]) -> bool:
-    """Whether this is one short text that `_lone_columns` does not serve."""
-    if type(text) is not str or len(text) >= MIN_CHARACTERS:
+    """Whether this is a little text whose rows need laying out, which `_lone_columns` skips."""
+    if type(text) is str:
+        if is_plain(keywords):
+            return False
+        texts = [text] if pair is None else [text, pair]
+    elif type(text) is list and len(text) <= _FEW_SAMPLES:
+        if len(text) == 1 and is_plain(keywords):
+            return False
+        texts = text + pair if type(pair) is list else text
+    else:
         return False
-    if pair is None:
-        return not is_plain(keywords)
-    return type(pair) is str and len(text) + len(pair) < MIN_CHARACTERS
+    size = 0
+    for one in texts:
+        if type(one) is not str and type(one) is not list:
+            return False
+        size += len(one) if type(one) is str else len(one) * _WORD_CHARACTERS
+    return size < MIN_CHARACTERS
 
 
 def encode(
@@ -43,15 +56,16 @@ def encode(
     """What the stock `_encode_plus` returns for these arguments. Raises `Unsupported` otherwise."""
     options = read_options(keywords)
     inputs = read_inputs(text, pair, options.is_split_into_words)
-    is_lone = len(inputs.texts) == 1 and is_plain(keywords)
+    is_lone = len(inputs.texts) == 1 + inputs.is_pair and is_plain(keywords)
     pipeline, post = _current(tokenizer, accelerator, inputs.texts)
     with accelerator.settings_lock:
-        call = Call(pipeline, post, inputs, options, *apply_settings(tokenizer, options, is_lone))
+        settings = apply_settings(tokenizer, options)
+    call = Call(accelerator, pipeline, post, inputs, options, *settings)
 
     located = None
     try:
         if options.return_offsets_mapping:
-            located = accelerator.offset_finder(pipeline).locate(inputs.texts, post)
+            located = call.locate()
         ids, ends = located[:2] if located else pipeline.encode(inputs.texts)
     except (TokcliError, UnicodeEncodeError):
         raise Unsupported(_REFUSED) from None
@@ -60,7 +74,7 @@ def encode(
         raise Unsupported("split_special_tokens on a text that holds one")
 
     rows, masks = None, _masks(tokenizer, options)
-    if columns := is_lone and _lone_columns(call, ids, masks):
+    if columns := is_lone and _lone_columns(call, ids, ends[0], masks):
         lengths = [len(ids) + call.template.added]
     else:
         rows = call.rows(ends)
@@ -87,7 +101,7 @@ def encode_ids(
     except (TokcliError, UnicodeEncodeError):
         raise Unsupported(_REFUSED) from None
     with accelerator.settings_lock:
-        apply_settings(tokenizer, _NO_OPTIONS, is_lone=True)
+        apply_settings(tokenizer, _NO_OPTIONS)
     prefix, suffix = post.templates[False, add_special_tokens].affixes
     ids = [*prefix, *ids, *suffix]
     tokenizer._eventual_warn_about_too_long_sequence(ids, None, True)
@@ -116,21 +130,29 @@ def _masks(tokenizer: Any, options: Options) -> list[str]:
     return names
 
 
-def _lone_columns(call: Call, ids: array[int], masks: list[str]) -> dict[str, Any] | None:
-    """A shortcut for one short text that needs no truncation, or None if it does not apply."""
+def _lone_columns(call: Call, ids: array[int], cut: int, masks: list[str]) -> dict[str, Any] | None:
+    """A shortcut for one short sample that needs no truncation, or None if it does not apply.
+
+    Args:
+        cut: Where the first text's IDs end.
+    """
     template = call.template
-    if template.has_types or len(ids) > _MAX_LONE_IDS:
+    length = len(ids) + template.added
+    if length > _MAX_LONE_IDS or (call.truncation and length >= call.truncation["max_length"]):
         return None
-    prefix, suffix = template.affixes
-    row = [*prefix, *ids, *suffix]
-    if call.truncation and len(row) >= call.truncation["max_length"]:
-        return None
+    row: list[int] = []
+    types: list[int] = []
+    special: list[int] = []
+    for sequence, values, _, type_id, _ in template.parts:
+        if sequence is not None:
+            values = ids[cut:] if sequence else ids[:cut]
+        row += values
+        types += [type_id] * len(values)
+        special += [1 if sequence is None else 0] * len(values)
+    made = {"token_type_ids": types, "attention_mask": [1] * length, "special_tokens_mask": special}
     columns = {"input_ids": row}
     for name in masks:
-        if name == "special_tokens_mask":
-            columns[name] = [1] * len(prefix) + [0] * len(ids) + [1] * len(suffix)
-        else:
-            columns[name] = [1 if name == "attention_mask" else 0] * len(row)
+        columns[name] = made[name]
     if call.inputs.is_batched or call.options.return_tensors is not None:
         return {name: [values] for name, values in columns.items()}
     return columns
@@ -141,7 +163,7 @@ def _columns(
 ) -> dict[str, Any]:
     flat = {"input_ids": rows.input_ids(ids)} | {name: getattr(rows, name)() for name in masks}
     if located:
-        flat["offset_mapping"] = rows.offsets(located.offsets, located.leading_offsets)
+        flat["offset_mapping"] = rows.offsets(located.of_window)
     lengths, tensors = rows.lengths, call.options.return_tensors
     # Rows of unequal or no length stay lists, so that transformers converts or refuses them.
     if tensors in ("np", "pt") and 0 < min(lengths) == max(lengths):
@@ -153,7 +175,7 @@ def _columns(
 
 
 def _batch_encoding(call: Call, columns: dict[str, Any], encodings: LazyEncodings) -> Any:
-    """The stock class itself. Three of its methods are replaced on this instance alone."""
+    """The stock class itself. Four of its methods are replaced on this instance alone."""
     batch = object.__new__(BatchEncoding)
     batch.__dict__ = {
         "data": columns,
@@ -162,6 +184,7 @@ def _batch_encoding(call: Call, columns: dict[str, Any], encodings: LazyEncoding
         "tokens": encodings.tokens,
         "sequence_ids": encodings.sequence_ids,
         "word_ids": encodings.word_ids,
+        "char_to_token": encodings.char_to_token,
     }
     return batch.convert_to_tensors(call.options.return_tensors)
 

@@ -71,14 +71,24 @@ class Rows:
     def special_tokens_mask(self) -> array[int]:
         return self._mask(text=_ZERO, special=_ONE, pad=_ONE)
 
-    def offsets(self, usual: array[int], leading: array[int]) -> array[int]:
-        """Each item is a start and an end. The first token of a window has those in `leading`."""
+    def offsets(self, of_window: Callable[[Window], array[int]]) -> array[int]:
+        """Each item is a start and an end."""
+        return self.column(
+            lambda _, window: of_window(window),
+            lambda part: _NO_OFFSETS * len(part.ids),
+            _NO_OFFSETS,
+        )
 
-        def of_text(_: Part, window: Window) -> array[int]:
-            start, end, _overflows = window
-            return leading[start : min(start + 1, end)] + usual[start + 1 : end]
-
-        return self.column(of_text, lambda part: _NO_OFFSETS * len(part.ids), _NO_OFFSETS)
+    def place(self, row: int, sequence: int) -> tuple[int, Window]:
+        """The position in a row at which a sequence starts, and its tokens."""
+        windows = self._rows[row]
+        position = self.lengths[row] - self._filled[row] if self._pads_left else 0
+        for part in self._parts:
+            if part.sequence == sequence:
+                break
+            is_text = part.sequence is not None  # then it is the first, and `sequence` the second
+            position += windows[0][1] - windows[0][0] if is_text else len(part.ids)
+        return position, windows[sequence]
 
     def _mask(self, text: array[int], special: array[int], pad: array[int]) -> array[int]:
         return self.column(

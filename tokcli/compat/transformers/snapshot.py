@@ -9,10 +9,8 @@ from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, models
 
-from tokcli.compat.transformers.changes import model_state
+from tokcli.compat.transformers.changes import STEPS, model_state
 from tokcli.compat.transformers.unsupported import Unsupported
-
-_STEPS = ("normalizer", "pre_tokenizer", "decoder")
 
 
 def copy_step(name: str, step: Any) -> Any:
@@ -34,7 +32,7 @@ class Snapshot:
     def __init__(self, backend: Any) -> None:
         self._backend, self._model_state = backend, model_state(backend)
         self._model, self._model_is_shared = backend.model, True
-        self._steps = [copy_step(name, getattr(backend, name)) for name in _STEPS]
+        self._steps = [copy_step(name, getattr(backend, name)) for name in STEPS]
         self.added: dict[int, Any] = dict(sorted(backend.get_added_tokens_decoder().items()))
         # A token that is added again as an ordinary one stays special, though its flag is off.
         self.special = frozenset(

@@ -25,7 +25,6 @@ class Template(NamedTuple):
     parts: tuple[Part, ...]
     added: int  # the number of special tokens
     affixes: tuple[list[int], list[int]]  # the IDs before and after the first text
-    has_types: bool  # whether any type ID is not 0
 
 
 class PostProcessor:
@@ -63,8 +62,7 @@ def _template(step: dict[str, Any], is_pair: bool, add_special: bool) -> Templat
         parts = texts
     at = parts.index(texts[0])
     prefix, suffix = ([id for part in side for id in part.ids] for side in (parts[:at], parts[at:]))
-    has_types = any(part.type_id for part in parts)
-    return Template(tuple(parts), len(prefix) + len(suffix), (prefix, suffix), has_types)
+    return Template(tuple(parts), len(prefix) + len(suffix), (prefix, suffix))
 
 
 def _parts(step: dict[str, Any], is_pair: bool, add_special: bool) -> list[Part]:

@@ -13,13 +13,13 @@ import tokenizers
 import transformers
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
-from tokcli.compat.transformers import changes, outputs
+from tokcli.compat.transformers import outputs
 from tokcli.compat.transformers.accelerator import Accelerator, Status
 from tokcli.compat.transformers.unsupported import Unsupported
 
 T = TypeVar("T")
 
-# The stock backend decodes fewer IDs than this in the time that checking it for changes takes.
+# Fewer IDs than this are decoded as quickly by the stock backend.
 _MIN_DECODED_IDS = 64
 _PLAIN = {"add_special_tokens"}
 # Outside the tokenizers' own attributes, which pickle and `datasets` take for their state.
@@ -110,11 +110,13 @@ class Accelerated(PreTrainedTokenizerFast):
 
     def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> Any:
         # Stock first tests each ID with `isinstance`, which takes longer than decoding it.
-        if type(token_ids) is list and set(map(type, token_ids)) == {int}:
-            return self._decode(
-                token_ids=token_ids.copy(), skip_special_tokens=skip_special_tokens, **kwargs
-            )
-        return super().decode(token_ids, skip_special_tokens, **kwargs)
+        if type(token_ids) is int:
+            ids: Any = token_ids
+        elif type(token_ids) is list and set(map(type, token_ids)) == {int}:
+            ids = token_ids.copy()
+        else:
+            return super().decode(token_ids, skip_special_tokens, **kwargs)
+        return self._decode(token_ids=ids, skip_special_tokens=skip_special_tokens, **kwargs)
 
     def _decode(
         self,
@@ -200,7 +202,7 @@ def _refusal(stock: Any) -> str | None:
     """Why no tokenizer of this class can be accelerated, if none can."""
     versions = f"transformers {transformers.__version__} with tokenizers {tokenizers.__version__}"
     is_known = re.match(r"transformers 5\.\S+ with tokenizers 0\.23\.(?![012]\b)", versions)
-    if not is_known or not changes.can_see_changes():
+    if not is_known:
         return f"{versions}, which tokcli has not been compared with"
     if not issubclass(stock, PreTrainedTokenizerFast):
         return "a tokenizer with no backend from tokenizers"
