@@ -167,11 +167,11 @@ class Engine:
 class Codec:
     """The base class of `Tokenizer`. `help` gives its methods' whole documentation.
 
-    `prefix` and `suffix` are what `add_special` adds. A subclass gives its `Decoder` from a method
-    `_decoder`, which is called on first use.
+    A subclass calls `_attach` once, with the IDs that `add_special` adds. It gives its `Decoder`
+    from a method `_decoder`, which is called on first use.
     """
 
-    def __new__(cls, engine: Engine, prefix: Sequence[int], suffix: Sequence[int]) -> Self: ...
+    def _attach(self, engine: Engine, prefix: Sequence[int], suffix: Sequence[int]) -> None: ...
     def encode(
         self, text: str | bytes, *, add_special: bool = False, allow_special: AllowSpecial = False
     ) -> list[int]:

@@ -2,8 +2,9 @@
 //! longer than a short text does. Their comments are the docstrings that users read.
 
 use once_cell::race::OnceBox;
+use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 
 use super::decode::{Progress, PyDecoder};
 use super::engine::PyEngine;
@@ -13,16 +14,25 @@ use super::text::PyText;
 
 #[pyclass(frozen, subclass, module = "tokcli._native")]
 pub struct Codec {
-    engine: Py<PyEngine>,
-    /// What `add_special` puts before and after a text.
-    affixes: [Vec<u32>; 2],
+    /// From `_attach`, which a subclass calls in its `__init__`.
+    attached: OnceBox<Attached>,
     /// From the subclass's `_decoder`, on first use.
     decoder: OnceBox<Py<PyDecoder>>,
 }
 
+struct Attached {
+    engine: Py<PyEngine>,
+    /// What `add_special` puts before and after a text.
+    affixes: [Vec<u32>; 2],
+}
+
 impl Codec {
-    fn affixes(&self, add_special: bool) -> [&[u32]; 2] {
-        self.affixes.each_ref().map(|ids| if add_special { &ids[..] } else { &[] })
+    #[inline]
+    fn parts(&self, add_special: bool) -> PyResult<(&PyEngine, [&[u32]; 2])> {
+        let Some(Attached { engine, affixes }) = self.attached.get() else {
+            return Err(PyAttributeError::new_err("no engine: Tokenizer.__init__ was not called"));
+        };
+        Ok((engine.get(), affixes.each_ref().map(|ids| if add_special { &ids[..] } else { &[] })))
     }
 
     fn decoder<'a>(this: &'a Bound<'_, Self>) -> PyResult<&'a PyDecoder> {
@@ -33,9 +43,18 @@ impl Codec {
 
 #[pymethods]
 impl Codec {
+    /// Like `object`, it leaves its arguments to the `__init__` of a subclass.
     #[new]
-    fn new(engine: Py<PyEngine>, prefix: Vec<u32>, suffix: Vec<u32>) -> Self {
-        Self { engine, affixes: [prefix, suffix], decoder: OnceBox::new() }
+    #[pyo3(signature = (*_args, **_keywords))]
+    fn new(_args: &Bound<'_, PyTuple>, _keywords: Option<&Bound<'_, PyDict>>) -> Self {
+        Self { attached: OnceBox::new(), decoder: OnceBox::new() }
+    }
+
+    fn _attach(&self, engine: Py<PyEngine>, prefix: Vec<u32>, suffix: Vec<u32>) -> PyResult<()> {
+        let attached = Box::new(Attached { engine, affixes: [prefix, suffix] });
+        self.attached
+            .set(attached)
+            .map_err(|_| PyAttributeError::new_err("a tokenizer cannot be changed"))
     }
 
     /// Encode `text` as a list of token IDs.
@@ -62,7 +81,7 @@ impl Codec {
         #[pyo3(from_py_with = is_true)] add_special: bool,
         allow_special: AllowSpecial<'py>,
     ) -> PyResult<Bound<'py, PyList>> {
-        let (engine, affixes) = (self.engine.get(), self.affixes(add_special));
+        let (engine, affixes) = self.parts(add_special)?;
         engine.with_ids(py, &text, &allow_special, affixes, |ids| PyList::new(py, ids))?
     }
 
@@ -80,8 +99,8 @@ impl Codec {
         #[pyo3(from_py_with = is_true)] add_special: bool,
         allow_special: AllowSpecial<'_>,
     ) -> PyResult<usize> {
-        let affixes = self.affixes(add_special);
-        self.engine.get().with_ids(py, &text, &allow_special, affixes, <[u32]>::len)
+        let (engine, affixes) = self.parts(add_special)?;
+        engine.with_ids(py, &text, &allow_special, affixes, <[u32]>::len)
     }
 
     /// Decode IDs to a string. Bytes that make no whole character become U+FFFD.
@@ -100,7 +119,7 @@ impl Codec {
     fn decode<'py>(
         this: &Bound<'py, Self>,
         ids: &Bound<'py, PyAny>,
-        skip_special: bool,
+        #[pyo3(from_py_with = is_true)] skip_special: bool,
     ) -> PyResult<Bound<'py, PyString>> {
         let (decoder, mut progress) = (Self::decoder(this)?, Progress::default());
         with_ids(ids, 1, |ids| decoder.feed_text(this.py(), &mut progress, ids, skip_special, true))
@@ -115,7 +134,7 @@ impl Codec {
     fn decode_bytes<'py>(
         this: &Bound<'py, Self>,
         ids: &Bound<'py, PyAny>,
-        skip_special: bool,
+        #[pyo3(from_py_with = is_true)] skip_special: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let (decoder, mut progress) = (Self::decoder(this)?, Progress::default());
         with_ids(ids, 1, |ids| {

@@ -180,6 +180,7 @@ def test_signatures():
         ("encode_batch", [[None]], {}),
         ("encode_batch", [["a"]], {"num_threads": 0}),
         ("encode_ordinary_batch", [["ab " * 30_000, "c " * 40_000] * 4], {"num_threads": 2}),
+        ("encode_ordinary_batch", [["ab " * 90_000] * 3], {"num_threads": 2.0}),
         ("encode_ordinary_batch", [[b"a"]], {}),
         ("decode_batch", [[[1]]], {"num_threads": 0}),
         *[

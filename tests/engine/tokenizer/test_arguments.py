@@ -5,6 +5,8 @@ import ctypes
 import gc
 import inspect
 import json
+import pickle
+import pydoc
 import random
 from collections import deque
 
@@ -173,6 +175,15 @@ def test_a_lone_surrogate_is_a_replacement_character_in_functions_too(gpt2):
     assert tokcli.chat(messages, gpt2, template="llama2").text == "<s>[INST] \ufffd [/INST]"
 
 
+def test_which_string_offsets_index_after_a_pair_of_surrogates(gpt2):
+    text = "a\ud83d\ude00b c. Two \ud83d three. Four five six."
+    repaired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    chunks = list(tokcli.chunk(text, gpt2, max=6))
+    assert len(chunks) > 1
+    assert [repaired[one.start : one.end] for one in chunks] == [one.text for one in chunks]
+    assert gpt2.encoding(text).offsets[-1][1] == gpt2.spans(text)[-1].end == len(text)
+
+
 @pytest.mark.parametrize("name", ["gpt2", "o200k_base", "bert", "t5", "mistral-v3", "unigram-ja"])
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_truncated_text_is_a_slice_that_fits(name, side):
@@ -242,4 +253,26 @@ def test_native_methods_have_signatures(gpt2):
     assert (
         str(inspect.signature(gpt2.encode)) == "(text, *, add_special=False, allow_special=False)"
     )
-    assert gpt2.decode(ids=gpt2.encode(text="a")) == "a"
+    assert gpt2.decode(ids=gpt2.encode(text="a"), skip_special=1) == "a"
+
+
+def test_native_methods_have_help_and_pickle(gpt2):
+    assert "Count the IDs" in pydoc.render_doc(tokcli.Tokenizer)
+    assert pickle.loads(pickle.dumps(gpt2.encode))("The") == [464]
+
+
+def test_a_subclass_may_have_its_own_arguments(gpt2):
+    class Shouting(tokcli.Tokenizer):
+        def __init__(self, inner):
+            super().__init__(inner.name, inner.engine, lambda: inner.spec)
+
+        def encode(self, text):
+            return super().encode(text.upper())
+
+    class Double(tokcli.Tokenizer):
+        def __init__(self):
+            pass
+
+    assert Shouting(inner=gpt2).encode("fox") == gpt2.encode("FOX")
+    with pytest.raises(AttributeError, match="__init__ was not called"):
+        Double().encode("a")

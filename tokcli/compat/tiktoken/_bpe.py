@@ -24,7 +24,9 @@ _ID_LIMIT = 1 << 32
 class _ByteCodec(Codec):
     """Decodes lists natively. A rank file's tokens are only joined."""
 
-    engine: Engine
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._attach(engine, (), ())
 
     def _decoder(self) -> Decoder:
         return Decoder(self.engine)
@@ -37,8 +39,7 @@ class CoreBpe:
         self.pattern = pattern
         # Usually "<|". A text without it holds no special token, and most texts are such.
         self.special_prefix = os.path.commonprefix(list(special))  # noqa: RUF071
-        self._codec = _ByteCodec(engine, (), ())
-        self._codec.engine = engine
+        self._codec = _ByteCodec(engine)
         self._decoded: dict[int, bytes] = {}
 
     @cached_property
@@ -74,7 +75,7 @@ class CoreBpe:
                 ids.append(special_id)
         return ids
 
-    def encode_ordinary_batch(self, texts: list[str], threads: int) -> list[list[int]]:
+    def encode_ordinary_batch(self, texts: list[str], threads: int | None) -> list[list[int]]:
         from tokcli.engine.ids.batch import encode_texts
 
         blocks = encode_texts(self.engine, texts, False, (), (), threads)
@@ -176,7 +177,7 @@ class IncompleteBpe(CoreBpe):
             raise ValueError(f"The byte {self.engine.model_token(highest)!r} has no rank.")
         return ids
 
-    def encode_ordinary_batch(self, texts: list[str], threads: int) -> list[list[int]]:
+    def encode_ordinary_batch(self, texts: list[str], threads: int | None) -> list[list[int]]:
         return [self.encode_ordinary(to_utf8(text).decode()) for text in texts]
 
     def encode_to_buffer(self, text: str, allowed_special: Set[str]) -> bytes:

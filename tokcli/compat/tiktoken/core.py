@@ -118,14 +118,14 @@ class Encoding:
         disallowed_special: Disallowed = "all",
     ) -> list[list[int]]:
         """`encode` for each text. Threads share the work, unless a special token may be in it."""
-        _check_threads(num_threads)
+        threads = _check_threads(num_threads)
         texts, bpe = list(text), self._core_bpe
         allowed = self.special_tokens_set if allowed_special == "all" else allowed_special
         disallowed = disallowed_special if disallowed_special == "all" else set(disallowed_special)
         if _runs_natively(self.encode, texts) and all(
             bpe.is_ordinary(one, self._check_special(one, allowed, disallowed)) for one in texts
         ):
-            return bpe.encode_ordinary_batch(texts, num_threads)
+            return bpe.encode_ordinary_batch(texts, threads)
         return [
             self.encode(one, allowed_special=allowed, disallowed_special=disallowed)
             for one in texts
@@ -133,10 +133,10 @@ class Encoding:
 
     def encode_ordinary_batch(self, text: list[str], *, num_threads: int = 8) -> list[list[int]]:
         """`encode_ordinary` for each text. Threads share the work."""
-        _check_threads(num_threads)
+        threads = _check_threads(num_threads)
         texts = list(text)
         if _runs_natively(self.encode_ordinary, texts):
-            return self._core_bpe.encode_ordinary_batch(texts, num_threads)
+            return self._core_bpe.encode_ordinary_batch(texts, threads)
         return list(map(self.encode_ordinary, texts))
 
     def encode_with_unstable(
@@ -294,9 +294,13 @@ def _as_bytes(text: str | bytes) -> bytes:
     return text.encode() if isinstance(text, str) else text
 
 
-def _check_threads(num_threads: int | None) -> None:
-    if num_threads is not None and num_threads < 1:
-        raise ValueError(f"num_threads must be at least 1, not {num_threads}")
+def _check_threads(num_threads: float | None) -> int | None:
+    """tiktoken also takes a fraction, such as `os.cpu_count() / 2`."""
+    if num_threads is None:
+        return None
+    if num_threads <= 0:
+        raise ValueError(f"num_threads must be above 0, not {num_threads}")
+    return max(1, int(num_threads))
 
 
 def _runs_natively(method: object, texts: list[str]) -> bool:

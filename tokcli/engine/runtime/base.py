@@ -39,12 +39,11 @@ class BaseTokenizer(_native.Codec):
     _metadata: dict[str, Any]
     _read: Callable[[], Spec]
 
-    def __new__(cls, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> Self:
+    def __init__(self, name: str, engine: _native.Engine, read: Callable[[], Spec]) -> None:
         metadata = marshal.loads(engine.metadata)
-        self = super().__new__(cls, engine, metadata["prefix_ids"], metadata["suffix_ids"])
+        self._attach(engine, metadata["prefix_ids"], metadata["suffix_ids"])
         public = {key: metadata[key] for key in metadata.keys() & BaseTokenizer.__annotations__}
         vars(self).update(public, name=name, engine=engine, _metadata=metadata, _read=read)
-        return self
 
     @classmethod
     def from_spec(cls, spec: Spec, name: str = "tokenizer") -> Self:

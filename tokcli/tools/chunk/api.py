@@ -53,7 +53,8 @@ def chunk(
 
     Returns:
         An iterator of each document's chunks, in order. `document[chunk.start:chunk.end]` is a
-        chunk's text, and without `overlap` the chunks join to give the document.
+        chunk's text, and without `overlap` the chunks join to give the document. In that document a
+        pair of surrogates has become one character, and a lone one U+FFFD.
 
     Raises:
         TokcliError: The options conflict, or a file is missing. While iterating: the input is
