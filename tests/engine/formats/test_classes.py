@@ -237,3 +237,16 @@ def test_the_guess_for_a_lone_vocab_txt_gets_a_notice_each_time(tmp_path):
     folder(tmp_path, {CONFIG: {"do_lower_case": False}})
     assert tokcli.load(tmp_path / "vocab.txt", observer=heard).encode("が") == [5]
     assert len(heard.notices) == 2
+
+
+def test_a_damaged_config_json_that_may_name_the_class_gets_a_warning(tmp_path):
+    files = {"spiece.model": samples.piece_model(), "config.json": b'{"model_type": "pegasus",}'}
+    heard = Heard()
+    tokcli.load(folder(tmp_path, files), observer=heard)
+    assert ["config.json is damaged" in warning for warning in heard.warnings] == [True]
+
+
+def test_a_flag_in_quotes_is_an_error(tmp_path):
+    config = {"tokenizer_class": "BertTokenizer", "do_lower_case": "false"}
+    with pytest.raises(tokcli.TokcliError, match="do_lower_case must be true or false"):
+        tokcli.load(folder(tmp_path, {"vocab.txt": JAPANESE, CONFIG: config}))

@@ -53,7 +53,7 @@ def lone_vocabulary(vocab: Mapping[str, int]) -> Malformed:
         )
     return Malformed(
         "it holds a vocabulary only, and how text is split is in the model's code, as with "
-        "wav2vec2 and Marian. Put the model's config.json and tokenizer_config.json beside it."
+        "wav2vec2 and Marian. It needs the model's config files beside it, undamaged."
     )
 
 

@@ -106,16 +106,14 @@ def _model(recipe: Recipe, source: s.Model, settings: Settings) -> JsonModel:
 
 def _listed(recipe: Recipe, file: s.Spec, settings: Settings) -> list[s.AddedToken]:
     """The tokens that come with IDs, which only put them in order: a gap between two closes."""
-    listed = settings.listed
-    if file.format == "tokenizer.json":
-        if not settings.lists_all:
-            listed = list(file.added)
-        elif recipe.model is None:
-            return [*file.added, *listed]
-    elif recipe.model is None and getattr(file.normalizers[0], "add_dummy_prefix", False):
-        listed = [replace(token, normalized=False) for token in listed]
-    if recipe.model is None and file.format == "tokenizer.json":
-        return listed
+    listed, is_json = settings.listed, file.format == "tokenizer.json"
+    if recipe.model is None:  # the class runs the file's pipeline
+        if is_json:
+            return [*file.added, *listed] if settings.lists_all else list(file.added)
+        if getattr(file.normalizers[0], "add_dummy_prefix", False):
+            listed = [replace(token, normalized=False) for token in listed]
+    elif is_json and not settings.lists_all:
+        listed = list(file.added)
     named = {token.text for _, token in settings.named()}
     return [replace(token, special=True) if token.text in named else token for token in listed]
 
@@ -166,11 +164,19 @@ def _post(
     vocab: Mapping[str, int],
     named: Mapping[str, int],
 ) -> s.PostProcessor:
+    """The class's template, or else the file's, or else the BOS and EOS that two flags ask for."""
     is_json = file.format == "tokenizer.json"
     flags = {end: f"add_{end}_token" for end in ("bos", "eos")}
-    has_own = file.post != s.PostProcessor() if is_json else settings.stated.keys() & flags.values()
-    is_lost = {"yields": has_own, "needs_json": not is_json}.get(recipe.template_rule)
-    if recipe.template and not is_lost:
+    match recipe.template_rule:
+        case "yields" if is_json:
+            uses_template = file.post == s.PostProcessor()
+        case "yields":
+            uses_template = settings.stated.keys().isdisjoint(flags.values())
+        case "needs_json":
+            uses_template = is_json
+        case _:
+            uses_template = True
+    if recipe.template and uses_template:
         forms = recipe.template(settings) if callable(recipe.template) else recipe.template
         return _template(*forms, {**vocab, **named})
     if is_json and recipe.template_rule != "discards":

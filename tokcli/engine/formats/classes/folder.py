@@ -16,7 +16,7 @@ from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.formats.classes.table import GENERIC, NEEDS_JSON, RECIPES, UNMATCHED
 from tokcli.engine.formats.classes.with_json import check_tokenizer_json, with_named_tokens
 from tokcli.engine.formats.limits import Malformed
-from tokcli.engine.util.filenames import CONFIG, MERGES, PIECE_MODEL
+from tokcli.engine.util.filenames import CONFIG, MERGES, MODEL_CONFIG, PIECE_MODEL
 
 
 def refusal(files: Mapping[str, bytes], source: Source | None = None) -> Malformed | None:
@@ -63,6 +63,22 @@ def read_folder(
     if source is None:
         spec = read_plainly()
         return check_tokenizer_json(spec, files) if spec.format == "tokenizer.json" else spec
+    spec = _read_by_class(source, name, data, files, read_plainly)
+    try:
+        hf_folder.companion(files, MODEL_CONFIG)
+    except Malformed:
+        warning = f"its {MODEL_CONFIG} is damaged, so any class that it names is not applied."
+        return replace(spec, warnings=(*spec.warnings, warning))
+    return spec
+
+
+def _read_by_class(
+    source: Source,
+    name: str,
+    data: bytes,
+    files: Mapping[str, bytes],
+    read_plainly: Callable[[], s.Spec],
+) -> s.Spec:
     choice = choose(files)
     if error := refusal(files, source):
         if choice.name not in RECIPES and choice.name not in UNMATCHED:

@@ -1,6 +1,6 @@
 """A folder's config files, merged as transformers merges them for a tokenizer's class.
 
-A value of the wrong type counts as absent, so that a stray setting never makes a folder fail.
+A token of the wrong type counts as absent, so that a stray setting does not make a folder fail.
 """
 
 from __future__ import annotations
@@ -59,6 +59,8 @@ class Settings:
 
     def flag(self, key: str) -> bool:
         value = self.stated.get(key)
+        if isinstance(value, str):  # "false" would count as true
+            raise Fields(self.stated, CONFIG).wrong(key, "true or false")
         return bool(self._defaults.get(key) if value is None else value)
 
     def number(self, key: str, limit: int) -> int:

@@ -102,6 +102,7 @@ def _id(token: s.AddedToken) -> int:
 
 
 def with_named_tokens(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
+    """Adds the special tokens that only the configs name. New ones follow the highest ID."""
     settings = Settings(files, {})
     vocab = ids_by_token(spec.model)
     added = {token.text: token for token in spec.added}
