@@ -37,40 +37,66 @@ impl Scanner {
     }
 
     pub fn scan(self, bytes: &[u8], span: Span, batch: &mut Batch) {
-        let (bytes, mut at) = (&bytes[..span.end as usize], span.start as usize);
+        let (mut at, end) = (span.start as usize, span.end as usize);
         let mut padding = [0; 64];
-        with_widest_vectors!(|vectors| while at < bytes.len() {
-            if let ends @ 1.. = self.pretoken_ends(vectors, simd::chunk(&bytes[at..], &mut padding))
-            {
+        with_widest_vectors!(|vectors| while at < end {
+            let (mut chunk, mut end_bit) = (simd::chunk(&bytes[at..], &mut padding), 0);
+            let last_chunk;
+            if end - at < 64 {
+                // Whitespace that never ends splits the text before it as the text's end does. Only
+                // cl100k has a branch for whitespace at the end.
+                last_chunk = tabs_from(chunk, (end - at) as u8);
+                chunk = &last_chunk;
+                end_bit = u64::from(self != Self::Cl100k || bytes[end - 1] > b' ') << (end - at);
+            }
+            if let ends @ 1.. = self.pretoken_ends(vectors, chunk, end_bit) {
                 batch.push_ends(vectors, at as u32, at as u32, ends);
                 at += ends.ilog2() as usize;
             } else {
-                let end = scalar::pretoken_end(self, bytes, at);
-                batch.push(Span::new(at, end));
-                at = end;
+                let next = scalar::pretoken_end(self, &bytes[..end], at);
+                batch.push(Span::new(at, next));
+                at = next;
             }
         });
     }
 
     #[inline(always)]
-    fn pretoken_ends(self, vectors: impl Vectors, chunk: &[u8; 64]) -> u64 {
+    fn pretoken_ends(self, vectors: impl Vectors, chunk: &[u8; 64], end_bit: u64) -> u64 {
         let window = vectors.load(chunk);
         let non_ascii = window.high();
         if non_ascii == 0 {
-            return window::pretoken_ends(self, chunk, window, 0, 0);
+            return window::pretoken_ends(self, chunk, window, 0, 0, end_bit);
         }
         let mapped = ascii_classes::to_ascii_classes(self, chunk, window);
         let mapped = vectors.load(&mapped);
         let uncertain =
             if self.is_cased() { ascii_classes::uncertain(mapped, non_ascii) } else { 0 };
         let continuations = window.between(0x80, 0xBF);
-        window::pretoken_ends(self, chunk, mapped, continuations, uncertain | mapped.high())
+        window::pretoken_ends(
+            self,
+            chunk,
+            mapped,
+            continuations,
+            uncertain | mapped.high(),
+            end_bit,
+        )
     }
+}
+
+/// `chunk` with tabs in place of its bytes from `start` on.
+#[inline(always)]
+fn tabs_from(chunk: &[u8; 64], start: u8) -> [u8; 64] {
+    let mut padded = *chunk;
+    for (at, byte) in padded.iter_mut().enumerate() {
+        *byte = if (at as u8) < start { *byte } else { b'\t' };
+    }
+    padded
 }
 
 #[cfg(test)]
 mod tests {
     use super::{Scanner::*, *};
+    use crate::text::unicode::is_continuation;
 
     #[test]
     fn windows_agree_with_the_scalar_scanner() {
@@ -94,12 +120,16 @@ mod tests {
                 state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
                 parts[(state >> 40) as usize % choices].repeat(1 + (state >> 60 == 0) as usize * 9)
             }));
-            let (bytes, span) = (&text[..], Span::new(0, text.len()));
+            // The text goes on past the span, which may be shorter than a window.
+            let length = if round % 2 == 0 { text.len() } else { round % 90 };
+            let end = (length..text.len()).find(|&at| !is_continuation(text[at]));
+            let span = Span::new(0, end.unwrap_or(text.len()));
+            let bytes = &text[span.range()];
             for scanner in [Gpt2, Cl100k, Llama3, Qwen, O200k, Tekken] {
                 let mut ends = vec![0];
                 let mut keep =
                     |spans: &[Span]| ends.extend(spans.iter().map(|span| span.end as usize));
-                Batch::feed(&mut keep, |batch| scanner.scan(bytes, span, batch));
+                Batch::feed(&mut keep, |batch| scanner.scan(&text, span, batch));
                 let next = |&at: &usize| {
                     (at < bytes.len()).then(|| scalar::pretoken_end(scanner, bytes, at))
                 };

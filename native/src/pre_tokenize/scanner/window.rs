@@ -20,7 +20,8 @@ fn run_starts(mask: u64) -> u64 {
 /// The mask of the pre-token ends that are certain, given that a pre-token starts at byte 0.
 ///
 /// `window` is ASCII up to the first bit of `uncertain`. `continuations` marks the bytes that were
-/// UTF-8 continuation bytes before `to_ascii_classes`.
+/// UTF-8 continuation bytes before `to_ascii_classes`. `end_bit` marks the text's end, if only tabs
+/// follow it.
 #[inline(always)]
 pub fn pretoken_ends(
     scanner: Scanner,
@@ -28,16 +29,21 @@ pub fn pretoken_ends(
     window: impl Window,
     continuations: u64,
     uncertain: u64,
+    end_bit: u64,
 ) -> u64 {
     let (lower, upper) = (window.between(b'a', b'z'), window.between(b'A', b'Z'));
     let (letter, digit, blank) = (lower | upper, window.between(b'0', b'9'), window.equal(b' '));
     let space = blank | window.between(b'\t', b'\r');
     let symbol = !(letter | digit | space);
 
-    // A start depends on two more bytes, and on how its run of whitespace ends.
-    let known = uncertain.trailing_zeros().saturating_sub(2);
-    let Some(last_non_space) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
-    let certain = (2 << last_non_space) - 2;
+    let certain = if end_bit != 0 && uncertain == 0 {
+        (end_bit - 1) << 1
+    } else {
+        // A start depends on two more bytes, and on how its run of whitespace ends.
+        let known = uncertain.trailing_zeros().saturating_sub(2);
+        let Some(last_non_space) = (!space & ((1 << known) - 1)).checked_ilog2() else { return 0 };
+        (2 << last_non_space) - 2
+    };
 
     let mut starts = if scanner == Scanner::Gpt2 {
         let non_space = run_starts(letter) | run_starts(digit) | run_starts(symbol);
@@ -73,7 +79,7 @@ pub fn pretoken_ends(
             previous_end = at + length;
         }
     }
-    starts & certain
+    (starts | end_bit) & certain
 }
 
 #[inline(always)]
