@@ -13,7 +13,7 @@ use crate::normalize::Normalizer;
 use crate::pipeline::Pipeline;
 use crate::pre_tokenize::Cut;
 use crate::text::unicode;
-use crate::text::{OpenEnds, Text, Tracking};
+use crate::text::{OpenEnds, Text, TextBuilder, Tracking};
 
 /// How much text on each side of a candidate is taken through the pipeline.
 const CONTEXT_BYTES: usize = 48;
@@ -103,10 +103,8 @@ fn normalize_sides(normalizer: &Normalizer, left: &str, right: &str) -> Option<(
     let apply = |side: &str| {
         let (text, edges) =
             (Text::input(side.as_bytes()), OpenEnds { open_start: true, open_end: true });
-        String::from_utf8(
-            normalizer.apply(text, text.whole(), edges, Tracking::Off).ok()?.bytes().to_vec(),
-        )
-        .ok()
+        let rewrite = normalizer.apply(text, text.whole(), edges, Tracking::Off).ok()?;
+        String::from_utf8(rewrite.as_ref().map_or(text.bytes, TextBuilder::bytes).to_vec()).ok()
     };
     let char_pairs = |side: &str| {
         let neighbours = side.chars().zip(side.char_indices().skip(1));
@@ -153,7 +151,7 @@ mod tests {
     fn never_cuts_an_added_token_that_is_matched() {
         let added = json!([{
             "id": 9, "text": "two three", "special": true,
-            "single_word": false, "lstrip": false, "rstrip": false,
+            "single_word": false, "lstrip": false, "rstrip": false, "rescans": false,
         }]);
         assert_eq!(head(added.clone(), " ?[a-z]+", "a big two three", false), "a big two");
         assert_eq!(head(added, " ?[a-z]+", "a big two three", true), "a big");

@@ -30,6 +30,8 @@ mod normalize;
 mod pattern;
 mod pipeline;
 mod pre_tokenize;
+#[cfg(test)]
+mod random;
 mod sys;
 mod text;
 mod train;

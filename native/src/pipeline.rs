@@ -3,11 +3,14 @@
 //!
 //! Encoding, training and inspection share it, and differ only in the `Sink` that takes its output.
 
+use std::cell::RefCell;
+
 use serde::Deserialize;
 
 use crate::added::{AddedTokens, Allowed};
 use crate::error::{Error, Result};
 use crate::normalize::Normalizer;
+use crate::pre_tokenize::batch::Batch;
 use crate::pre_tokenize::{self, Context, PreTokenizer};
 use crate::text::{OpenEnds, Span, Text, TextBuilder, Tracking};
 
@@ -33,6 +36,22 @@ pub trait Sink {
     /// At most `batch::CAPACITY` pre-tokens, none of them empty.
     fn pretokens(&mut self, text: Text, spans: &[Span]);
     fn added(&mut self, id: u32, source: Span);
+
+    /// As `pretokens`, but some spans are added tokens: `added` has the index and the ID of each.
+    fn mixed(&mut self, text: Text, spans: &[Span], added: &[(usize, u32)]) {
+        unmix(self, text, spans, added);
+    }
+}
+
+/// Gives `sink` the added tokens of a mixed batch one by one, and the pre-tokens between them.
+pub fn unmix(sink: &mut (impl Sink + ?Sized), text: Text, spans: &[Span], added: &[(usize, u32)]) {
+    let mut done = 0;
+    for &(index, id) in added {
+        sink.pretokens(text, &spans[done..index]);
+        sink.added(id, text.source(spans[index]));
+        done = index + 1;
+    }
+    sink.pretokens(text, &spans[done..]);
 }
 
 /// Deserialized from the JSON that `tokcli/engine/compiler/pipeline.py` writes.
@@ -87,6 +106,12 @@ impl Pipeline {
                 Some(rewrite) => (rewrite.text(), rewrite.text().whole()),
                 None => (input, segment),
             };
+            if let [step] = &self.pre_tokenizers[..]
+                && !step.rewrites()
+                && self.added_after.matches_text(mode.allowed)
+            {
+                return self.run_mixed(step, text, whole, mode.allowed, sink);
+            }
             self.added_after.split(text.bytes, whole, mode.allowed, |id, segment| {
                 if let Some(id) = id {
                     sink.added(id, text.source(segment));
@@ -108,7 +133,32 @@ impl Pipeline {
         })
     }
 
-    /// Applies every normalizer to `span`. None if there are no normalizers.
+    /// Splits normalized text by its added tokens and by `step`, into batches that hold both. Where
+    /// runs of spaces are added tokens, a batch would otherwise end at every indented line.
+    fn run_mixed(
+        &self,
+        step: &PreTokenizer,
+        text: Text,
+        whole: Span,
+        allowed: Allowed,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let added = RefCell::new(Vec::new());
+        let mut next = |spans: &[Span]| {
+            sink.mixed(text, spans, &added.borrow());
+            added.borrow_mut().clear();
+        };
+        Batch::feed(&mut next, |batch| {
+            self.added_after.split(text.bytes, whole, allowed, |id, segment| {
+                let Some(id) = id else { return step.split(text.bytes, segment, batch) };
+                added.borrow_mut().push((batch.next_index(), id));
+                batch.push(segment);
+                Ok(())
+            })
+        })
+    }
+
+    /// Applies every normalizer to `span`. None if the text is known to stay as it is.
     pub fn normalize(
         &self,
         input: Text,
@@ -121,6 +171,7 @@ impl Pipeline {
                 Some(text) => normalizer.apply(text, text.whole(), open_ends, tracking)?,
                 None => normalizer.apply(input, span, open_ends, tracking)?,
             };
+            let Some(rewrite) = rewrite else { return Ok(so_far) };
             check_length(rewrite.bytes().len())?;
             if rewrite.bytes().len() > MAX_GROWTH_FACTOR * (span.range().len() + 16) {
                 return Err(Error(format!(

@@ -4,10 +4,11 @@ import random
 
 import pytest
 from tokenizers import Tokenizer as Stock
-from tokenizers import models, pre_tokenizers
+from tokenizers import models, normalizers, pre_tokenizers
 
 import tokcli
 from tests import real
+from tests.oracles import texts
 from tests.oracles.libraries import library
 
 
@@ -38,3 +39,16 @@ def test_pieces_of_very_many_tokens_keep_their_places(lengths):
     """GPT-2 has no token for two of these control codes, so each is one ID."""
     text = " and".join("\x01" * length + "x" for length in lengths * 2) + " so on"
     assert real.tokenizer("gpt2").encode(text) == library("gpt2").encode(text)
+
+
+def test_added_runs_of_spaces_share_batches_with_pretokens(tmp_path):
+    """GPT-NeoX has such tokens, and NFC."""
+    stock = Stock.from_file(str(real.tokenizer_file("gpt2")))
+    stock.normalizer = normalizers.NFC()
+    stock.add_tokens([" " * length for length in range(2, 25)])
+    stock.save(str(tmp_path / "spaces.json"))
+    ours, code = tokcli.load(tmp_path / "spaces.json"), "".join(texts.code())
+    for text in (code, f"  e\u0301{code}{'x' * 70_000}  {code}   "):
+        expected = stock.encode(text)
+        assert ours.encode(text) == expected.ids
+        assert list(ours.encoding(text).ids) == expected.ids

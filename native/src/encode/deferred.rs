@@ -71,13 +71,14 @@ impl Deferred {
         self.ends.push(self.draft.len() as u32);
     }
 
-    /// Adds a batch of pre-tokens to the draft.
+    /// Adds a batch of pre-tokens to the draft. `added` has the index and ID of its added tokens.
     #[inline(always)]
     pub fn push(
         &mut self,
         vectors: impl Vectors,
         bytes: &[u8],
         pretokens: &[Span],
+        mut added: &[(usize, u32)],
         local: &mut LocalCache,
         table: &Table,
     ) {
@@ -89,7 +90,14 @@ impl Deferred {
         let first = self.draft.len() as u32;
         let places = self.draft.spare(pretokens.len().next_multiple_of(64)).as_chunks_mut().0;
         for (index, (group, ids)) in pretokens.chunks(64).zip(places).enumerate() {
-            for at in bits(local.find(vectors, index, group.len(), ids)) {
+            let mut absent = local.find(vectors, index, group.len(), ids);
+            while let [(at, id), later @ ..] = added
+                && at / 64 == index
+            {
+                (ids[at % 64], added) = (*id, later);
+                absent &= !(1 << (at % 64));
+            }
+            for at in bits(absent) {
                 let (pretoken, mut text) = (group[at], Span::default());
                 let key = Key::of(bytes, pretoken);
                 if pretoken.len() > MAX_INLINE_BYTES {

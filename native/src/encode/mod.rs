@@ -10,7 +10,7 @@ mod misses;
 use crate::cache::local::LocalCache;
 use crate::cache::shared::{Cache, CacheHandle};
 use crate::model::{Model, Workspace};
-use crate::pipeline::Sink;
+use crate::pipeline::{Sink, unmix};
 use crate::pre_tokenize::batch::Batch;
 use crate::sys::simd::with_widest_vectors;
 use crate::text::{Span, Text};
@@ -98,10 +98,7 @@ impl Worker {
 
     /// Encodes a batch. Each of `pretokens` lies in one of `whole_words`.
     fn push(&mut self, model: &Model, text: Text, pretokens: &[Span], whole_words: &[Span]) {
-        let extent = pretokens.first().zip(pretokens.last());
-        let is_long =
-            extent.is_some_and(|(first, last)| last.end.abs_diff(first.start) > MAX_DEFERRED_BYTES);
-        if self.is_detailed() || is_long {
+        if !self.can_defer(pretokens) {
             if !self.deferred.is_empty() {
                 self.flush(model);
             }
@@ -113,11 +110,23 @@ impl Worker {
                 whole_words
             ));
         }
+        self.defer(model, text, pretokens, &[]);
+    }
+
+    fn can_defer(&self, pretokens: &[Span]) -> bool {
+        let extent = pretokens.first().zip(pretokens.last());
+        let is_long =
+            extent.is_some_and(|(first, last)| last.end.abs_diff(first.start) > MAX_DEFERRED_BYTES);
+        !self.is_detailed() && !is_long
+    }
+
+    fn defer(&mut self, model: &Model, text: Text, pretokens: &[Span], added: &[(usize, u32)]) {
         let Self { shared, local, deferred, .. } = self;
         with_widest_vectors!(|vectors| deferred.push(
             vectors,
             text.bytes,
             pretokens,
+            added,
             local,
             &shared.table
         ));
@@ -144,6 +153,16 @@ impl Sink for Encoder<'_> {
             }),
         }
         worker.words.iter_mut().for_each(|words| words.count += spans.len() as u32);
+    }
+
+    fn mixed(&mut self, text: Text, spans: &[Span], added: &[(usize, u32)]) {
+        let Self { model, worker } = self;
+        if model.boundaries.is_some() || !worker.can_defer(spans) {
+            return unmix(self, text, spans, added);
+        }
+        let unk = model.vocab.settings.unk;
+        worker.literal_unks += added.iter().filter(|&&(_, id)| Some(id) == unk).count();
+        worker.defer(model, text, spans, added);
     }
 
     fn added(&mut self, id: u32, source: Span) {

@@ -19,6 +19,7 @@ use crate::text::Span;
 pub use boundaries::TokenBoundaries;
 use bpe::Bpe;
 use token_table::{TokenTable, present_tokens};
+pub use trie::Trie;
 use unigram::Unigram;
 use wordpiece::WordPiece;
 
@@ -246,7 +247,7 @@ impl Model {
         image.add("control", &control);
         match settings.kind {
             Kind::ByteBpe | Kind::CharBpe => Bpe::write(image, &settings, source)?,
-            Kind::Wordpiece => trie::Trie::write(image, &source.tokens),
+            Kind::Wordpiece => Trie::write(image, &source.tokens),
             Kind::Unigram => Unigram::write(image, &settings, source),
             Kind::Word => {}
         }

@@ -1,5 +1,5 @@
 //! A double-array trie, which finds every token that is a prefix of a text with one load for each
-//! byte. WordPiece and Unigram use it.
+//! byte. WordPiece, Unigram and the search for added tokens use it.
 
 use super::perfect_hash::{NONE, VALUE_BITS};
 use super::token_table::present_tokens;
@@ -63,6 +63,13 @@ impl Trie {
 
     pub fn open(image: &Image) -> Result<Self> {
         image.table("trie").map(Self)
+    }
+
+    /// A trie that belongs to no tokenizer's image.
+    pub fn in_memory(tokens: &[&[u8]]) -> Result<Self> {
+        let mut image = Writer::new();
+        Self::write(&mut image, tokens);
+        Self::open(&Image::copy_of(&image.finish())?)
     }
 
     #[inline(always)]

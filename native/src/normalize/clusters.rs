@@ -7,6 +7,7 @@
 use once_cell::race::OnceBox;
 use serde::Deserialize;
 
+use super::quick_check::QuickCheck;
 use super::rules::Rule;
 use super::tracing::trace;
 use crate::text::unicode;
@@ -56,6 +57,7 @@ pub struct Clusters {
     pages: Box<[OnceBox<[Entry; PAGE]>]>,
     /// The single ASCII byte that each byte maps to, or 0xFF if it needs its full entry.
     simple: Box<[u8; 256]>,
+    quick_check: Option<QuickCheck>,
 }
 
 impl From<Rule> for Clusters {
@@ -65,6 +67,7 @@ impl From<Rule> for Clusters {
         let simple = |byte| ascii.get(byte).filter(is_simple).map_or(0xFF, |entry| entry.0[0]);
         let simple = Box::new(std::array::from_fn(simple));
         Self {
+            quick_check: matches!(rule, Rule::Nfc | Rule::Nfkc).then(QuickCheck::default),
             rule,
             ascii,
             pages: (0..CACHED_CODE_POINTS / PAGE).map(|_| OnceBox::new()).collect(),
@@ -90,7 +93,29 @@ impl Clusters {
             && self.entry(right.into()).flags() & JOINS_PREVIOUS == 0
     }
 
-    pub fn apply(&self, text: Text, span: Span, out: &mut TextBuilder) {
+    /// None if the text is known to stay as it is.
+    pub fn apply(&self, text: Text, span: Span, tracking: Tracking) -> Option<TextBuilder> {
+        let new_output = || TextBuilder::new(span.range().len() * 3 / 2, tracking);
+        let Some(quick_check) = &self.quick_check else {
+            let mut out = new_output();
+            self.rewrite_all(text, span, &mut out);
+            return Some(out);
+        };
+        let bytes = &text.bytes[..span.end as usize];
+        let (mut at, mut copied, mut out) = (span.start as usize, span.start, None);
+        while let Some(doubt) = quick_check.first_doubt(&self.rule, bytes, at) {
+            let start = self.cluster_start(&bytes[at..], doubt - at) + at;
+            let cluster = Span::new(start, self.cluster_end(bytes, start));
+            let out = out.get_or_insert_with(new_output);
+            out.keep(text, Span { start: copied, end: cluster.start });
+            self.rewrite(text, cluster, out);
+            (at, copied) = (cluster.end as usize, cluster.end);
+        }
+        out.as_mut()?.keep(text, Span { start: copied, ..span });
+        out
+    }
+
+    fn rewrite_all(&self, text: Text, span: Span, out: &mut TextBuilder) {
         let bytes = &text.bytes[..span.end as usize];
         let mut at = span.start as usize;
         while at < bytes.len() {
@@ -136,6 +161,17 @@ impl Clusters {
                 (at, written) = (at + last.0, written + last.1);
             }
             out.advance(written);
+        }
+        at
+    }
+
+    /// The start of the cluster that holds the character at `at`, if none joins the next.
+    fn cluster_start(&self, bytes: &[u8], mut at: usize) -> usize {
+        while at > 0 && self.entry(unicode::decode(bytes, at).0).flags() & JOINS_PREVIOUS != 0 {
+            match unicode::decode_last(&bytes[..at]) {
+                (unicode::INVALID, _) => break,
+                (_, length) => at -= length,
+            }
         }
         at
     }

@@ -4,6 +4,7 @@
 
 mod charmap;
 mod clusters;
+mod quick_check;
 mod rules;
 mod sentencepiece;
 mod tracing;
@@ -28,17 +29,21 @@ pub enum Normalizer {
 }
 
 impl Normalizer {
+    /// None if the text is known to stay as it is.
     pub fn apply(
         &self,
         text: Text,
         span: Span,
         open_ends: OpenEnds,
         tracking: Tracking,
-    ) -> Result<TextBuilder> {
+    ) -> Result<Option<TextBuilder>> {
+        if let Self::Clusters(clusters) = self {
+            return Ok(clusters.apply(text, span, tracking));
+        }
         let mut out = TextBuilder::new(span.range().len() * 3 / 2, tracking);
         match self {
             _ if span.range().is_empty() => {}
-            Self::Clusters(clusters) => clusters.apply(text, span, &mut out),
+            Self::Clusters(_) => unreachable!("it makes its own output, if any"),
             Self::Sentencepiece(normalizer) => normalizer.apply(text, span, open_ends, &mut out),
             Self::ReplaceSpaces(replacement) => out.replace_spaces(text, span, *replacement),
             Self::ByteLevel => write_byte_level(text, span, &mut out),
@@ -72,7 +77,7 @@ impl Normalizer {
                 out.keep(text, Span { start: done, ..span });
             }
         }
-        Ok(out)
+        Ok(Some(out))
     }
 
     /// Whether two adjacent characters are certain to be normalized independently.

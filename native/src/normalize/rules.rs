@@ -27,7 +27,7 @@ impl Rule {
     /// Whether a character may change together with the one before it.
     pub fn joins_previous(&self, character: char) -> bool {
         let is_mark = |(first, _)| canonical_combining_class(first) != 0;
-        let composes = |(first, _)| is_nfc_quick([first].into_iter()) == IsNormalized::Maybe;
+        let composes = |(first, _)| may_compose(first);
         let alone = || [character].into_iter();
         match self {
             Self::Nfd => alone().nfd().take(1).any(is_mark),
@@ -77,6 +77,11 @@ impl Rule {
         };
         emit(rewritten.as_bytes(), cluster.len());
     }
+}
+
+/// Whether a character composes with any that may come before it.
+pub fn may_compose(character: char) -> bool {
+    is_nfc_quick([character].into_iter()) == IsNormalized::Maybe
 }
 
 fn first((character, _): (char, isize)) -> char {

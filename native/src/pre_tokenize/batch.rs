@@ -66,6 +66,11 @@ impl Batch<'_> {
         }
     }
 
+    /// The index that the next pre-token will have in its batch.
+    pub fn next_index(&self) -> usize {
+        self.length
+    }
+
     /// Adds a pre-token, unless it is empty.
     #[inline(always)]
     pub fn push(&mut self, span: Span) {

@@ -75,7 +75,7 @@ pub fn run(
         return Ok(());
     };
     let later = Context { open_start: false, ..context };
-    if let PreTokenizer::Prefix(_) | PreTokenizer::ByteLevel = pre_tokenizer {
+    if pre_tokenizer.rewrites() {
         let size = spans.iter().map(|span| span.range().len() + 3).sum::<usize>();
         let mut out = TextBuilder::new(size * 3 / 2, context.tracking);
         let mut rewritten = Vec::from_iter(spans.iter().map(|&span| {
@@ -103,8 +103,13 @@ pub fn run(
 }
 
 impl PreTokenizer {
+    /// Whether it changes the text, where the others only split it.
+    pub fn rewrites(&self) -> bool {
+        matches!(self, Self::Prefix(_) | Self::ByteLevel)
+    }
+
     #[inline]
-    fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
+    pub fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
         match self {
             Self::Scanner { scanner, .. } => scanner.scan(bytes, span, batch),
             Self::Split(split) => split.split(bytes, span, batch)?,

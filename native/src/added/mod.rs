@@ -4,16 +4,18 @@
 //! Matching is leftmost-longest, with the `single_word`, `lstrip` and `rstrip` rules of
 //! `tokenizers`.
 
+mod finder;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use once_cell::race::OnceBox;
 use serde::Deserialize;
 
 use crate::error::Result;
 use crate::text::Span;
 use crate::text::unicode::{self, SPACE, WORD};
+use finder::Finder;
 
 #[derive(Deserialize)]
 struct AddedToken {
@@ -57,14 +59,16 @@ impl Allowed<'_> {
 pub struct AddedTokens {
     tokens: Vec<AddedToken>,
     all_special: bool,
-    finder: OnceBox<AhoCorasick>,
+    strips_right: bool,
+    finder: OnceBox<Finder>,
 }
 
 impl From<Vec<AddedToken>> for AddedTokens {
     fn from(mut tokens: Vec<AddedToken>) -> Self {
         tokens.retain(|token| !token.text.is_empty());
         let all_special = tokens.iter().all(|token| token.special);
-        Self { tokens, all_special, finder: OnceBox::new() }
+        let strips_right = tokens.iter().any(|token| token.rstrip);
+        Self { tokens, all_special, strips_right, finder: OnceBox::new() }
     }
 }
 
@@ -72,6 +76,11 @@ impl AddedTokens {
     /// The tokens to search for. Empty if none could match, which skips the search.
     fn active(&self, allow_special: bool) -> &[AddedToken] {
         if self.all_special && !allow_special { &[] } else { &self.tokens }
+    }
+
+    /// Whether tokens may be matched, and none with an empty span.
+    pub fn matches_text(&self, allowed: Allowed) -> bool {
+        !self.strips_right && !self.active(allowed.is_any()).is_empty()
     }
 
     /// Calls `visit` with each segment of `whole` in order, and its token's ID or None for plain
@@ -124,12 +133,12 @@ impl AddedTokens {
     /// allowed hides what starts inside it, as in `tokenizers`, except for one that is allowed.
     fn find(&self, bytes: &[u8], mut at: usize, allowed: Allowed) -> Option<(&AddedToken, usize)> {
         loop {
-            let found = self.finder().find(&bytes[at..])?;
-            let (token, start) = (&self.tokens[found.pattern()], at + found.start());
+            let (index, offset) = self.finder().find(&bytes[at..])?;
+            let (token, start) = (&self.tokens[index], at + offset);
             if !token.special || allowed.contains(token.id) {
                 return Some((token, start));
             }
-            at += found.end();
+            at = start + token.text.len();
             if allowed.is_any() {
                 let candidates = self.tokens.iter().filter(|token| allowed.contains(token.id));
                 let inside = candidates.filter_map(|token| {
@@ -145,14 +154,9 @@ impl AddedTokens {
         }
     }
 
-    fn finder(&self) -> &AhoCorasick {
-        self.finder.get_or_init(|| {
-            let finder = AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
-                .build(self.tokens.iter().map(|token| &token.text));
-            Box::new(finder.expect("a tokenizer file's size bounds the automaton's"))
-        })
+    fn finder(&self) -> &Finder {
+        let texts = || Vec::from_iter(self.tokens.iter().map(|token| token.text.as_bytes()));
+        self.finder.get_or_init(|| Box::new(Finder::new(&texts())))
     }
 
     pub fn filter(&self, allow_special: bool) -> AddedTokenFilter {
