@@ -43,7 +43,7 @@ struct Shared {
 impl Engine {
     pub fn open(image: &Image) -> Result<Self> {
         Ok(Self {
-            pipeline: Arc::new(Pipeline::parse(&image.table("pipeline")?)?),
+            pipeline: Arc::new(Pipeline::open(image)?),
             model: Model::open(image)?,
             decode_table: DecodeTable::open(image)?,
             metadata: image.table("metadata")?,

@@ -9,9 +9,10 @@ use serde::Deserialize;
 
 use crate::added::{AddedTokens, Allowed};
 use crate::error::{Error, Result};
+use crate::image::{Image, Writer};
 use crate::normalize::Normalizer;
 use crate::pre_tokenize::batch::Batch;
-use crate::pre_tokenize::{self, Context, PreTokenizer};
+use crate::pre_tokenize::{self, Context, PreTokenizer, automaton};
 use crate::text::{OpenEnds, Span, Text, TextBuilder, Tracking};
 
 /// Offsets are 32-bit, and normalizers make text longer.
@@ -64,13 +65,35 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// Checks a plan, and writes it with the automata of its splits.
+    pub fn write(image: &mut Writer, plan: &str) -> Result<()> {
+        let pipeline = Self::parse(plan.as_bytes())?;
+        pipeline.check()?;
+        image.add("pipeline", plan.as_bytes());
+        automaton::write(image, &pipeline.pre_tokenizers);
+        Ok(())
+    }
+
+    pub fn open(image: &Image) -> Result<Self> {
+        let mut pipeline = Self::parse(&image.table("pipeline")?)?;
+        automaton::open(image, &mut pipeline.pre_tokenizers)?;
+        Ok(pipeline)
+    }
+
+    /// A pipeline that belongs to no tokenizer's image.
+    pub fn compile(plan: &str) -> Result<Self> {
+        let mut image = Writer::new();
+        Self::write(&mut image, plan)?;
+        Self::open(&Image::copy_of(&image.finish())?)
+    }
+
     pub fn parse(plan: &[u8]) -> Result<Self> {
         serde_json::from_slice(plan)
             .map_err(|error| Error(format!("a step of the tokenizer is not valid: {error}")))
     }
 
     /// Reports a bad regular expression now, and not when text reaches it.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         for normalizer in &self.normalizers {
             if let Normalizer::Replace { pattern, .. } = normalizer {
                 pattern.check()?;

@@ -62,9 +62,8 @@ fn compile_image(
     let source = Source { settings: &settings, tokens, merges, priorities, scores };
     let decode_table = Vec::from_iter(decode_table.iter().map(Option::as_deref));
     py.detach(|| {
-        Pipeline::parse(pipeline.as_bytes())?.check()?;
         let mut image = Writer::new();
-        image.add("pipeline", pipeline.as_bytes());
+        Pipeline::write(&mut image, pipeline)?;
         image.add("metadata", metadata);
         image.add("special_tokens", serde_json::json!(special_ids).to_string().as_bytes());
         Model::write(&mut image, &source)?;

@@ -35,9 +35,7 @@ impl Sink for Listing<'_> {
 impl PyPipeline {
     #[new]
     fn new(plan: &str) -> Result<Self> {
-        let pipeline = Pipeline::parse(plan.as_bytes())?;
-        pipeline.check()?;
-        Ok(Self(Arc::new(pipeline)))
+        Ok(Self(Arc::new(Pipeline::compile(plan)?)))
     }
 
     fn last_cut(&self, data: Bytes, allow_special: bool) -> usize {

@@ -1,7 +1,7 @@
 //! Limits the time that a regular expression may spend on one text.
 //!
 //! A limit on backtracking is not enough: even an automaton is quadratic on `a+b|a`, where each
-//! match reads to the end of the run. Neither regex engine counts what it reads, so the measure is
+//! match reads to the end of the run. The engine does not count what it reads, so the measure is
 //! the thread's processor time, which does not grow when the machine is busy or asleep.
 
 use std::cell::Cell;
@@ -38,7 +38,7 @@ impl<'a> TimedText<'a> {
     }
 
     #[inline]
-    pub fn read(&self) -> &'a str {
+    fn read(&self) -> &'a str {
         self.reads.set(self.reads.get().wrapping_add(1));
         if self.reads.get().is_multiple_of(READS_PER_CLOCK_CHECK) {
             self.check_clock();

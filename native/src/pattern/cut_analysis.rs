@@ -4,18 +4,7 @@
 //! `right` from the end of the text, so both halves match as they did in the whole. For ` ?[a-z]+`,
 //! a cut between "o" and " " is safe. One between " " and "w" is not.
 
-use fancy_regex::{Assertion, Expr, LookAround};
-use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
-
-/// An expression's syntax tree, reduced to what matters for cuts.
-pub enum Ast {
-    Characters(ClassUnicode),
-    Sequence(Vec<Ast>),
-    Choice(Vec<Ast>),
-    Repeat { inner: Box<Ast>, min: usize, max: usize },
-    Atomic(Box<Ast>),
-    Lookahead(Box<Ast>),
-}
+use super::Ast;
 
 /// How a subexpression can match around one pair of characters, `left` and `right`.
 #[derive(Clone, Copy, Default)]
@@ -28,64 +17,8 @@ struct PairMatch {
 }
 
 impl Ast {
-    /// None if the pattern looks behind, refers back or may match nothing: then no cut is proven.
-    pub fn of_pattern(expr: &Expr) -> Option<Self> {
-        Self::of(expr).filter(|ast| !ast.match_pair('\0', '\0').may_be_empty)
-    }
-
-    fn of(expr: &Expr) -> Option<Self> {
-        let all = |parts: &[Expr]| parts.iter().map(Self::of).collect::<Option<Vec<_>>>();
-        Some(match expr {
-            Expr::Empty => Self::Sequence(Vec::new()),
-            Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => Self::leaf(expr)?,
-            Expr::Concat(parts) => Self::Sequence(all(parts)?),
-            Expr::Alt(parts) => Self::Choice(all(parts)?),
-            Expr::Group(inner) => Self::of(inner)?,
-            Expr::AtomicGroup(inner) => Self::Atomic(Self::of(inner)?.into()),
-            Expr::Repeat { child, lo, hi, .. } => {
-                Self::Repeat { inner: Self::of(child)?.into(), min: *lo, max: *hi }
-            }
-            Expr::LookAround(inner, LookAround::LookAhead | LookAround::LookAheadNeg) => {
-                Self::Lookahead(Self::of(inner)?.into())
-            }
-            Expr::Assertion(Assertion::EndText | Assertion::EndLine { .. }) => {
-                Self::Lookahead(Self::range('\0', char::MAX).into())
-            }
-            _ => return None,
-        })
-    }
-
-    fn leaf(expr: &Expr) -> Option<Self> {
-        let mut source = String::new();
-        expr.to_str(&mut source, 0);
-        match regex_syntax::parse(&source).ok()?.into_kind() {
-            HirKind::Class(Class::Unicode(class)) => Some(Self::Characters(class)),
-            HirKind::Literal(text) => {
-                let characters = str::from_utf8(&text.0).ok()?.chars();
-                Some(Self::Sequence(characters.map(|one| Self::range(one, one)).collect()))
-            }
-            _ => None,
-        }
-    }
-
-    fn range(first: char, last: char) -> Self {
-        Self::Characters(ClassUnicode::new([ClassUnicodeRange::new(first, last)]))
-    }
-
-    fn parts(&self) -> &[Self] {
-        match self {
-            Self::Characters(_) => &[],
-            Self::Sequence(parts) | Self::Choice(parts) => parts,
-            Self::Repeat { inner, .. } | Self::Atomic(inner) | Self::Lookahead(inner) => {
-                std::slice::from_ref(inner)
-            }
-        }
-    }
-
-    /// Whether an automaton can run it.
-    pub fn is_regular(&self) -> bool {
-        !matches!(self, Self::Atomic(_) | Self::Lookahead(_))
-            && self.parts().iter().all(Self::is_regular)
+    pub fn may_be_empty(&self) -> bool {
+        self.match_pair('\0', '\0').may_be_empty
     }
 
     pub fn can_cut_between(&self, left: char, right: char) -> bool {
@@ -123,8 +56,8 @@ impl Ast {
                 }
             }
             Self::Repeat { min: 0, .. } if text.is_none() => true,
-            Self::Repeat { inner, min: 0..=1, max: 1.. } => inner.always_matches(text),
-            Self::Repeat { .. } | Self::Atomic(_) | Self::Lookahead(_) => false,
+            Self::Repeat { inner, min: 0..=1, max: 1.., .. } => inner.always_matches(text),
+            Self::Repeat { .. } | Self::Atomic(_) | Self::Lookahead { .. } => false,
         }
     }
 
@@ -151,12 +84,12 @@ impl Ast {
             },
             Self::Choice(_) => parts.fold(PairMatch::default(), either),
             Self::Sequence(_) | Self::Atomic(_) => parts.fold(nothing, then),
-            Self::Lookahead(inner) => PairMatch {
+            Self::Lookahead { inner, .. } => PairMatch {
                 may_be_empty: true,
                 ends_at_left: false,
                 ..inner.match_pair(left, right)
             },
-            Self::Repeat { inner, min, max } => {
+            Self::Repeat { inner, min, max, .. } => {
                 let once = inner.match_pair(left, right);
                 let repeated = if *max > 1 { then(once, once) } else { once };
                 if *min == 0 { either(repeated, nothing) } else { repeated }

@@ -1,5 +1,6 @@
 //! The patterns of Split and Replace: literal text, a class of characters, or a regular expression.
 
+mod ast;
 mod budget;
 mod cut_analysis;
 mod regex;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::text::Span;
 use crate::text::unicode::{self, PUNCTUATION};
+pub use ast::Ast;
 use regex::Regex;
 
 #[derive(Deserialize)]
@@ -45,6 +47,18 @@ impl Pattern {
         match self {
             Self::Numeric => char::from_u32(code).is_some_and(char::is_numeric),
             _ => unicode::class(code) & PUNCTUATION != 0,
+        }
+    }
+
+    /// A tree that matches alike in text with "!" for each invalid byte, if there is one.
+    pub fn ast(&self) -> Option<Cow<'_, Ast>> {
+        match self {
+            Self::Literal(text) if text.is_empty() || text.contains('!') => None,
+            Self::Literal(text) => Some(Cow::Owned(Ast::literal(text))),
+            Self::Regex(regex) => regex.ast().map(Cow::Borrowed),
+            Self::Punctuation | Self::Numeric => {
+                Some(Cow::Owned(Ast::any_of(|one| self.has(one.into()))))
+            }
         }
     }
 

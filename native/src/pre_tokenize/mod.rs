@@ -3,6 +3,7 @@
 //! They form a chain, in which each splits or rewrites the output of the one before. GPT-2's turns
 //! "Hello world!" into "Hello", " world" and "!".
 
+pub mod automaton;
 pub mod batch;
 mod prefix;
 mod scanner;
@@ -31,6 +32,9 @@ pub enum PreTokenizer {
         pattern: Pattern,
     },
     Split(Split),
+    /// Takes the place of one or more of the two above, when the image is opened.
+    #[serde(skip)]
+    Automaton(automaton::Automaton),
     Words(words::Words),
     /// Starts a pre-token at each occurrence of a character.
     SplitBefore(char),
@@ -113,6 +117,7 @@ impl PreTokenizer {
         match self {
             Self::Scanner { scanner, .. } => scanner.scan(bytes, span, batch),
             Self::Split(split) => split.split(bytes, span, batch)?,
+            Self::Automaton(automaton) => automaton.split(bytes, span, batch),
             Self::Words(words) => words.split(bytes, span, batch),
             Self::SplitBefore(delimiter) => words::split_before(*delimiter, bytes, span, batch),
             Self::FixedLength(length) => {
@@ -138,6 +143,10 @@ impl PreTokenizer {
             Self::Scanner { pattern, .. } if pattern.can_cut_between(left, right) => Cut::Boundary,
             Self::Split(split) if split.pattern.can_cut_between(left, right) => {
                 boundary_if(split.is_boundary(left, right))
+            }
+            Self::Automaton(automaton) => {
+                let mut cuts = automaton.splits.iter().map(|step| step.cut(left, right, is_first));
+                cuts.find(|cut| !matches!(cut, Cut::Inside(..))).unwrap_or(Cut::Inside(left, right))
             }
             Self::Words(words) => boundary_if(words.is_boundary(left, right)),
             Self::SplitBefore(delimiter) => boundary_if(right == *delimiter),

@@ -19,17 +19,19 @@ enum Behavior {
     MergedWithNext,
 }
 
-#[derive(Deserialize)]
-pub struct Split {
-    pub pattern: Pattern,
+/// What becomes of a pattern's matches, and of the gaps between them.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Delimiters {
     behavior: Behavior,
     /// The delimiters are the gaps between the matches.
     invert: bool,
 }
 
-impl Split {
+impl Delimiters {
+    pub const ISOLATED: Self = Self { behavior: Behavior::Isolated, invert: false };
+
     /// Whether two adjacent segments form one pre-token, given which of them are matches.
-    fn joins(&self, first: bool, second: bool) -> bool {
+    pub fn joins(self, first: bool, second: bool) -> bool {
         let (first, second) = (first != self.invert, second != self.invert);
         match self.behavior {
             Behavior::Isolated | Behavior::Removed => false,
@@ -39,13 +41,29 @@ impl Split {
         }
     }
 
+    pub fn removes(self, is_match: bool) -> bool {
+        self.behavior == Behavior::Removed && is_match != self.invert
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Split {
+    pub pattern: Pattern,
+    #[serde(flatten)]
+    pub delimiters: Delimiters,
+}
+
+impl Split {
     pub fn split(&self, bytes: &[u8], span: Span, batch: &mut Batch) -> Result<()> {
         let mut pretoken = Span::default();
         let mut previous = None;
         let mut add = |segment: Span, is_match: bool| {
-            if previous.replace(is_match).is_some_and(|before| self.joins(before, is_match)) {
+            if previous
+                .replace(is_match)
+                .is_some_and(|before| self.delimiters.joins(before, is_match))
+            {
                 pretoken.end = segment.end;
-            } else if self.behavior != Behavior::Removed || is_match == self.invert {
+            } else if !self.delimiters.removes(is_match) {
                 batch.push(std::mem::replace(&mut pretoken, segment));
             }
         };
@@ -69,7 +87,7 @@ impl Split {
         let cases = |one| self.pattern.covers(one).map_or(vec![false, true], |known| vec![known]);
         let seconds = cases(right);
         cases(left).into_iter().all(|first| {
-            seconds.iter().all(|&second| (first || second) && !self.joins(first, second))
+            seconds.iter().all(|&second| (first || second) && !self.delimiters.joins(first, second))
         })
     }
 }

@@ -80,16 +80,27 @@ def test_the_longest_chain_of_splits_runs(cli, tmp_path):
     assert cli("encode", "-t", "deep", input="ab", **capped()).out == "0 1\n"
 
 
-@pytest.mark.parametrize(
+slow_to_search = pytest.mark.parametrize(
     ("pattern", "text"),
     [
         (r"(?:a+(?=a)|a)*b(?=c)", "a" * 60 + "b"),
         (r"a+b|a|\s+(?!\S)|\s+", "a" * 200_000),
         (r"(?=.*\d)\S|b", "a" * 200_000),
     ],
-    ids=["exponential", "quadratic in an automaton", "quadratic in one search"],
+    ids=["exponential", "quadratic over all matches", "quadratic in one search"],
 )
+
+
+@slow_to_search
+def test_an_automaton_takes_linear_time(cli, tmp_path, pattern, text):
+    folder(tmp_path, {"linear": splitting(pattern)})
+    result = cli("count", "-t", "linear", input=text, **capped(seconds=6))
+    assert int(result.out) == len(text) - text.count("ab")  # its one merge
+
+
+@slow_to_search
 def test_a_pattern_that_works_without_end_is_stopped(cli, tmp_path, pattern, text):
+    pattern += "|(?<=c)c"  # A pattern that looks behind gets no automaton.
     folder(tmp_path, {"slow": splitting(pattern)})
     message = cli("encode", "-t", "slow", input=text, **capped(seconds=6)).error()
     assert f"{pattern} works past its limit" in message
