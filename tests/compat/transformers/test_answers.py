@@ -93,6 +93,16 @@ def test_decoding(name, sentences):
     assert (status(fast).fast_calls > before) == (name != "clip")
 
 
+@pytest.mark.parametrize("name", ["gpt2", "bert"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_one_sample_padded_to_a_length(name, side):
+    options = {"padding": "max_length", "padding_side": side, "return_length": True}
+    options |= {"return_special_tokens_mask": True, "return_token_type_ids": True}
+    for arguments in (["A fox"], [["A fox"]], ["A fox", "ran"], [""]):
+        for length in (0, 4, 12):
+            check_call(*twins(name), arguments, options | {"max_length": length})
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_pipelines(seed):
     draw = random.Random(seed)

@@ -78,7 +78,8 @@ class LazyEncodings(LazyList):
     def __init__(self, call: Call, ids: array[int], ends: list[int], rows: Rows | None) -> None:
         self._call, self._ids, self._ends, self._is_filled = call, ids, ends, False
         self._laid_out = rows  # None for one whole sample, which needed no layout
-        self._is_one_text = rows is None and len(ends) == 1
+        is_padded = call.padding and call.padding["length"]
+        self._is_one_text = rows is None and len(ends) == 1 and not is_padded
         self._words: dict[int, list[Any]] = {}  # by text
         self._spans: dict[tuple[int, int], _Spans | None] = {}  # by row and sequence
 

@@ -47,7 +47,6 @@ def is_plain(keywords: dict[str, Any]) -> bool:
         or keywords.get("return_overflowing_tokens")
         or keywords.get("is_split_into_words")
         or keywords.get("pad_to_multiple_of")
-        or keywords.get("padding_strategy") == "max_length"
     )
 
 

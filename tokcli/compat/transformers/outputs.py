@@ -75,7 +75,9 @@ def encode(
 
     rows, masks = None, _masks(tokenizer, options)
     if columns := is_lone and _lone_columns(call, ids, ends[0], masks):
-        lengths = [len(ids) + call.template.added]
+        lengths = [len(columns["input_ids"])]
+        if inputs.is_batched or options.return_tensors is not None:
+            columns = {name: [values] for name, values in columns.items()}
     else:
         rows = call.rows(ends)
         columns, lengths = _columns(call, rows, ids, masks, located), rows.lengths
@@ -136,9 +138,10 @@ def _lone_columns(call: Call, ids: array[int], cut: int, masks: list[str]) -> di
     Args:
         cut: Where the first text's IDs end.
     """
-    template = call.template
+    template, padding = call.template, call.padding
     length = len(ids) + template.added
-    if length > _MAX_LONE_IDS or (call.truncation and length >= call.truncation["max_length"]):
+    width = max(length, padding["length"] or 0) if padding else length
+    if width > _MAX_LONE_IDS or (call.truncation and length >= call.truncation["max_length"]):
         return None
     row: list[int] = []
     types: list[int] = []
@@ -153,8 +156,12 @@ def _lone_columns(call: Call, ids: array[int], cut: int, masks: list[str]) -> di
     columns = {"input_ids": row}
     for name in masks:
         columns[name] = made[name]
-    if call.inputs.is_batched or call.options.return_tensors is not None:
-        return {name: [values] for name, values in columns.items()}
+    if padding and width > length:
+        pads = {"input_ids": padding["pad_id"], "token_type_ids": padding["pad_type_id"]}
+        pads |= {"attention_mask": 0, "special_tokens_mask": 1}
+        at = 0 if padding["direction"] == "left" else length
+        for name, column in columns.items():
+            column[at:at] = [pads[name]] * (width - length)
     return columns
 
 
