@@ -144,6 +144,29 @@ impl DecodeTable {
         unsafe { out.set_len(out.len() + length) };
     }
 
+    /// Decodes `ids` in one pass, with no allocation. None if one is unknown, or `out` is too short.
+    #[inline]
+    pub fn gather_few<'a>(
+        &self,
+        ids: &[u32],
+        skip_special: bool,
+        out: &'a mut [MaybeUninit<u8>],
+    ) -> Option<&'a [u8]> {
+        let (windows, lengths, mut done) = (&*self.windows, &*self.lengths, 0);
+        for &id in ids {
+            let length = *lengths.get(id as usize)?;
+            done += if length <= MAX_WINDOW_BYTES {
+                *out[done..].first_chunk_mut()? = windows[id as usize].map(MaybeUninit::new);
+                length.into()
+            } else {
+                let length = self.decoded_len(&[id], 1, skip_special).ok()?;
+                self.copy(id, skip_special, out[done..].get_mut(..length)?)
+            };
+        }
+        // SAFETY: that many bytes were written.
+        Some(unsafe { std::slice::from_raw_parts(out.as_ptr().cast(), done) })
+    }
+
     /// Decodes `ids` into `out`, which must have the length that `decoded_len` gave.
     pub fn gather(&self, ids: &[u32], skip_special: bool, out: &mut [MaybeUninit<u8>]) {
         let (windows, lengths, mut done) = (&*self.windows, &*self.lengths, 0);

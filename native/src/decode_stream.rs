@@ -154,6 +154,13 @@ pub struct TextStream {
 }
 
 impl TextStream {
+    /// Whether the next IDs' text is the table's bytes, with a U+FFFD for each broken character.
+    #[inline]
+    pub fn only_joins(&self, rules: &Rules) -> bool {
+        let marks_characters = matches!(rules.broken, Broken::Characters);
+        marks_characters && self.decoded.is_empty() && self.bytes.only_joins(rules)
+    }
+
     /// Decodes `ids` for `take`. If `is_last`, they end the document.
     pub fn feed(&mut self, decoder: Decoder, ids: &[u32], is_last: bool) {
         let Self { bytes, decoded, run } = self;
@@ -238,7 +245,8 @@ impl ByteRun {
 }
 
 /// How many bytes at the end begin a character that more bytes could complete.
-fn unfinished_len(bytes: &[u8]) -> usize {
+#[inline]
+pub fn unfinished_len(bytes: &[u8]) -> usize {
     let tail = &bytes[bytes.len().saturating_sub(3)..];
     let Some(lead) = tail.iter().rposition(|&byte| byte >= 0xC0) else { return 0 };
     match str::from_utf8(&tail[lead..]) {

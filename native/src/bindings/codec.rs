@@ -9,6 +9,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use super::decode::{Progress, PyDecoder};
 use super::engine::PyEngine;
 use super::id_lists::with_ids;
+use super::lists::to_list;
 use super::special::AllowSpecial;
 use super::text::PyText;
 
@@ -82,7 +83,7 @@ impl Codec {
         allow_special: AllowSpecial<'py>,
     ) -> PyResult<Bound<'py, PyList>> {
         let (engine, affixes) = self.parts(add_special)?;
-        engine.with_ids(py, &text, &allow_special, affixes, |ids| PyList::new(py, ids))?
+        engine.with_ids(py, &text, &allow_special, affixes, |ids| to_list(py, ids))?
     }
 
     /// Count the IDs that `encode` would give for the same arguments, without listing them.

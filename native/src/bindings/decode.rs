@@ -1,5 +1,7 @@
 //! Bindings for decoding a document, whole or as a stream.
 
+use std::mem::MaybeUninit;
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
@@ -7,10 +9,17 @@ use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
 use super::buffer::{Bytes, to_many_bytes};
 use super::engine::PyEngine;
 use super::id_lists::{is_scalar, to_id, with_ids};
-use crate::decode_stream::{Broken, ByteStream, Decoder, Exceptions, Rules, TextStream};
+use super::text::to_lossy_str;
+use crate::decode_stream::{
+    Broken, ByteStream, Decoder, Exceptions, Rules, TextStream, unfinished_len,
+};
 
 /// Below this many IDs, releasing the GIL costs more than it gains.
 const FEW_IDS: usize = 4096;
+/// A text of up to this many bytes is decoded on the stack.
+const STACK_BYTES: usize = 3840;
+/// More IDs than this are unlikely to fit there.
+const STACK_IDS: usize = STACK_BYTES / 5;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyDecoder>()?;
@@ -73,7 +82,16 @@ pub struct Progress<Native> {
     count: usize,
 }
 
-impl<Native> Progress<Native> {
+impl<Native: Default> Progress<Native> {
+    /// Notes that `count` more IDs are done. After the last ones, a new document starts.
+    #[inline]
+    fn advance(&mut self, count: usize, is_last: bool) {
+        self.count += count;
+        if is_last {
+            *self = Self::default();
+        }
+    }
+
     /// Hands `ids` to the chain in Python. If `lossy`, it marks broken characters with U+FFFD, and
     /// otherwise keeps their bytes as surrogate escapes.
     fn feed_chain<'py>(
@@ -101,8 +119,52 @@ impl PyDecoder {
     }
 
     /// The text that `ids` add to a document. An unknown ID is an error, and changes nothing.
-    #[inline]
+    #[inline(always)]
     pub fn feed_text<'py>(
+        &self,
+        py: Python<'py>,
+        progress: &mut Progress<TextStream>,
+        ids: &[u32],
+        skip_special: bool,
+        is_last: bool,
+    ) -> PyResult<Bound<'py, PyString>> {
+        if self.chain.is_none()
+            && progress.native.only_joins(&self.rules)
+            && let Some(text) = self.join(py, ids, progress.count + 1, skip_special, is_last)?
+        {
+            progress.advance(ids.len(), is_last);
+            return Ok(text);
+        }
+        self.feed_stream(py, progress, ids, skip_special, is_last)
+    }
+
+    /// The fast path of `feed_text`, from the table alone. None if the stream has to take `ids`,
+    /// as when they end inside a character.
+    #[inline]
+    fn join<'py>(
+        &self,
+        py: Python<'py>,
+        ids: &[u32],
+        position: usize,
+        skip_special: bool,
+        is_last: bool,
+    ) -> PyResult<Option<Bound<'py, PyString>>> {
+        let (engine, mut stack) = (self.engine.get(), [MaybeUninit::uninit(); STACK_BYTES]);
+        let gathered;
+        let bytes = if ids.len() >= FEW_IDS {
+            gathered = engine.gather_ids(py, ids, position, skip_special)?;
+            Some(gathered.as_bytes())
+        } else if ids.len() < STACK_IDS {
+            engine.0.decode_table.gather_few(ids, skip_special, &mut stack)
+        } else {
+            None
+        };
+        let whole = bytes.filter(|bytes| is_last || unfinished_len(bytes) == 0);
+        whole.map(|bytes| to_lossy_str(py, bytes)).transpose()
+    }
+
+    #[inline(never)]
+    fn feed_stream<'py>(
         &self,
         py: Python<'py>,
         progress: &mut Progress<TextStream>,
@@ -136,7 +198,7 @@ impl PyDecoder {
         is_last: bool,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let (decoder, position) = (self.decoder(skip_special), progress.count + 1);
-        let stream = &mut progress.native;
+        let (stream, mut stack) = (&mut progress.native, [MaybeUninit::uninit(); STACK_BYTES]);
         let bytes = if let Some(start) = &self.chain {
             decoder.table.decoded_len(ids, position, skip_special)?;
             let kept = ids.iter().copied().filter(|&id| !decoder.skips(id));
@@ -144,6 +206,11 @@ impl PyDecoder {
             text.call_method1(intern!(py, "encode"), ("utf-8", "surrogateescape"))?.cast_into()?
         } else if ids.len() >= FEW_IDS && stream.only_joins(&self.rules) {
             self.engine.get().gather_ids(py, ids, position, skip_special)?
+        } else if ids.len() < STACK_IDS
+            && stream.only_joins(&self.rules)
+            && let Some(bytes) = decoder.table.gather_few(ids, skip_special, &mut stack)
+        {
+            PyBytes::new(py, bytes)
         } else {
             decoder.table.decoded_len(ids, position, skip_special)?;
             let mut bytes = Vec::new();
@@ -153,7 +220,7 @@ impl PyDecoder {
             }
             to_many_bytes(py, &bytes)?
         };
-        progress.count = if is_last { 0 } else { progress.count + ids.len() };
+        progress.advance(ids.len(), is_last);
         Ok(bytes)
     }
 }

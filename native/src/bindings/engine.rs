@@ -7,6 +7,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyList};
 
 use super::buffer::{Bytes, filled_bytes, to_bytes, to_many_bytes};
+use super::lists::to_list;
 use super::pipeline::{ListedPretoken, PyPipeline, list_pretokens};
 use super::special::AllowSpecial;
 use super::text::{PyText, TextGroup};
@@ -234,7 +235,7 @@ impl PyEngine {
         text: PyText,
         allow_special: AllowSpecial,
     ) -> PyResult<Bound<'py, PyList>> {
-        self.with_ids(py, &text, &allow_special, [&[], &[]], |ids| PyList::new(py, ids))?
+        self.with_ids(py, &text, &allow_special, [&[], &[]], |ids| to_list(py, ids))?
     }
 
     fn count(&self, py: Python<'_>, text: PyText, allow_special: AllowSpecial) -> PyResult<usize> {

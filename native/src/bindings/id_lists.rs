@@ -1,6 +1,5 @@
-//! Reads IDs from any Python sequence or integer array, and makes Python lists of them.
+//! Reads IDs from any Python sequence or integer array.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 
 use pyo3::buffer::PyUntypedBuffer;
@@ -15,11 +14,6 @@ use crate::error::{Error, Result};
 
 /// Up to this many IDs are kept on the stack.
 const FEW: usize = 32;
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(split_ids, module)?)?;
-    module.add_function(wrap_pyfunction!(list_pairs, module)?)
-}
 
 /// Calls `read` with the IDs in `object`. An error numbers them from `position`.
 #[inline]
@@ -45,9 +39,31 @@ pub fn with_ids<T>(
         }
     };
     for (index, id) in ids.iter_mut().enumerate() {
-        *id = to_id(&list.get_item(index)?, position + index)?;
+        *id = match plain_id(list, index) {
+            Some(id) => id,
+            None => to_id(&list.get_item(index)?, position + index)?,
+        };
     }
     read(ids)
+}
+
+/// The item at `index`, if it is exactly an `int` and in range. It takes no reference, since in the
+/// stable ABI each change of a reference count is a call.
+#[inline(always)]
+fn plain_id(list: &Bound<'_, PyList>, index: usize) -> Option<u32> {
+    // SAFETY: the GIL is held, and no Python code runs while the item is borrowed. An exact `int`
+    // sets no error here, and gives -1 if it overflows.
+    unsafe {
+        let item = ffi::PyList_GetItem(list.as_ptr(), index as isize);
+        if item.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        if ffi::PyLong_CheckExact(item) == 0 {
+            return None;
+        }
+        ffi::PyLong_AsLongAndOverflow(item, &mut 0).try_into().ok()
+    }
 }
 
 /// Whether `object` is one number, such as a NumPy scalar, and not a sequence.
@@ -178,44 +194,4 @@ impl IntegerArray {
         }
         Ok(ids)
     }
-}
-
-/// Keeps Python's cycle collector off while it lives. Lists of numbers hold no cycle, yet the
-/// collector would walk all of them again and again while they are made.
-struct CollectorPause<'py>(Python<'py>, bool);
-
-impl<'py> CollectorPause<'py> {
-    fn new(py: Python<'py>) -> Self {
-        // SAFETY: the GIL is held.
-        Self(py, unsafe { ffi::PyGC_Disable() } != 0)
-    }
-}
-
-impl Drop for CollectorPause<'_> {
-    fn drop(&mut self) {
-        let Self(_py, was_enabled) = *self;
-        if was_enabled {
-            // SAFETY: the GIL is held.
-            unsafe { ffi::PyGC_Enable() };
-        }
-    }
-}
-
-#[pyfunction]
-fn split_ids(py: Python<'_>, ids: Bytes, ends: Bytes) -> PyResult<Bound<'_, PyList>> {
-    let (ids, ends) = (ids.items::<u32>()?, ends.items::<u32>()?);
-    let (lists, _pause) = (PyList::empty(py), CollectorPause::new(py));
-    let mut start = 0;
-    for &end in ends.iter() {
-        lists.append(PyList::new(py, &ids[start..end as usize])?)?;
-        start = end as usize;
-    }
-    Ok(lists)
-}
-
-#[pyfunction]
-fn list_pairs(py: Python<'_>, pairs: Bytes) -> PyResult<Bound<'_, PyList>> {
-    let pairs: Cow<[[u32; 2]]> = pairs.items()?;
-    let _pause = CollectorPause::new(py);
-    PyList::new(py, pairs.iter().map(|&[start, end]| (start, end)))
 }

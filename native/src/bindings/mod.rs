@@ -5,6 +5,7 @@ mod codec;
 mod decode;
 mod engine;
 mod id_lists;
+mod lists;
 mod pipeline;
 mod special;
 mod streams;
@@ -22,7 +23,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(text::to_utf8, module)?)?;
     decode::register(module)?;
     engine::register(module)?;
-    id_lists::register(module)?;
+    lists::register(module)?;
     streams::register(module)?;
     train::register(module)?;
     words::register(module)?;

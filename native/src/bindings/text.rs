@@ -77,6 +77,17 @@ impl Deref for PyText {
     }
 }
 
+/// A `str` of UTF-8 that may be invalid. Each broken character becomes one U+FFFD.
+#[inline]
+pub fn to_lossy_str<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyString>> {
+    let (start, length) = (bytes.as_ptr().cast(), bytes.len() as isize);
+    // SAFETY: the GIL is held, and the call returns a new `str`, or null with an error set.
+    unsafe {
+        let text = pyo3::ffi::PyUnicode_DecodeUTF8(start, length, c"replace".as_ptr());
+        Ok(Bound::from_owned_ptr_or_err(py, text)?.cast_into_unchecked())
+    }
+}
+
 #[pyfunction]
 pub fn to_utf8(py: Python<'_>, text: PyText) -> Bound<'_, PyBytes> {
     PyBytes::new(py, &text)

@@ -18,7 +18,12 @@ pub fn tile(spans: &mut [Span]) {
 pub fn count_characters(bytes: &[u8], spans: &mut [Span]) {
     // A cursor is the byte offset of a character, and the number of characters before it.
     let (mut starts, mut ends) = ((0, 0), (0, 0));
+    let is_ascii = bytes.is_ascii(); // then a cursor can jump
     let advance = |cursor: &mut (usize, u32), offset: u32| {
+        if is_ascii {
+            let offset = offset.max(cursor.1);
+            *cursor = (offset as usize, offset);
+        }
         while cursor.0 < offset as usize {
             *cursor = (cursor.0 + unicode::decode(bytes, cursor.0).1, cursor.1 + 1);
         }

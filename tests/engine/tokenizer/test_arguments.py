@@ -8,6 +8,7 @@ import json
 import pickle
 import pydoc
 import random
+import sys
 from collections import deque
 
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 
 import tokcli
 from tests import real
-from tokcli import TokcliError, Tokenizer
+from tokcli import TokcliError, Tokenizer, _native
 from tokcli.engine import spec as steps
 
 ABC = [64, 65, 66]  # in GPT-2
@@ -241,6 +242,32 @@ def test_a_batch_leaves_the_collector_as_it_was(gpt2):
         assert not gc.isenabled()
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("count", [1, 31, 33, 59, 60, 61, 767, 768, 4095, 4096])
+@pytest.mark.parametrize("unit", [[64], [10097], [50256], [8582, 99, 250], [8582, 64]])
+def test_decoding_is_the_same_at_every_length(gpt2, unit, count):
+    """Token 10097 has 64 bytes, 50256 is special, and 8582 starts a character."""
+    ids = (unit * count)[:count]
+    expected = b"".join(map(gpt2.token_bytes, ids))
+    stream = gpt2.decode_stream()
+    assert gpt2.decode_bytes(ids) == expected
+    assert gpt2.decode(ids) == expected.decode(errors="replace")
+    assert stream.step(ids) + stream.finish() == expected.decode(errors="replace")
+    with pytest.raises(TokcliError, match=f"ID 50257 at position {count + 1} "):
+        gpt2.decode([*ids, 50257])
+
+
+def test_lists_share_their_ints_and_give_them_back():
+    ids = array.array("I", [70_000, 70_000 + 2**18, 2**18 - 1, 2**32 - 1] * 50)
+    ends = array.array("I", [3, 3, 200])
+    shared = _native.split_ids(ids, ends)[0][0]
+    references = sys.getrefcount(shared)
+    rows = _native.split_ids(ids, ends)
+    assert rows == [ids[:3].tolist(), [], ids[3:].tolist()]
+    assert sys.getrefcount(shared) == references + 50
+    del rows
+    assert sys.getrefcount(shared) == references
 
 
 def test_arrays_of_an_encoding_equal_its_lists(bert):

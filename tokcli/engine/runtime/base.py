@@ -245,7 +245,8 @@ class BaseTokenizer(_native.Codec):
 
     def _once(self, key: str, make: Callable[[], Any]) -> Any:
         """Caches `make()`. `functools.cached_property` is slow to import, and holds a lock."""
-        return vars(self)[key] if key in vars(self) else vars(self).setdefault(key, make())
+        known = self.__dict__
+        return known[key] if key in known else known.setdefault(key, make())
 
     def __len__(self) -> int:
         return self.vocab_size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from functools import cache
 
 from tokcli import _native
 from tokcli.engine.util.buffers import u32_view
@@ -10,7 +11,7 @@ from tokcli.engine.util.buffers import u32_view
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     import numpy as np
     from numpy.typing import NDArray
@@ -32,6 +33,14 @@ _ADDED, _PADDING = -1, -2
 def repeated_token(id: int, count: int = 1) -> Aligned:
     """Tokens that stand for no text."""
     return int(id).to_bytes(4, sys.byteorder) * count, bytes(8 * count), b""
+
+
+@cache
+def _array_makers() -> tuple[Callable[[bytes, Any], NDArray[np.uint32]], Any, Any]:
+    """NumPy's `frombuffer`, and the dtypes of an ID and of a pair. NumPy is imported once."""
+    import numpy as np
+
+    return np.frombuffer, np.dtype(np.uint32), np.dtype((np.uint32, 2))
 
 
 class Encoding:
@@ -116,17 +125,14 @@ class Encoding:
     @property
     def ids_array(self) -> NDArray[np.uint32]:
         """`ids` as a read-only NumPy array."""
-        import numpy as np
-
-        return np.frombuffer(self._joined(0), np.uint32)
+        frombuffer, id_type, _ = _array_makers()
+        return frombuffer(self._joined(0), id_type)
 
     @property
     def offsets_array(self) -> NDArray[np.uint32]:
         """`offsets` as a read-only NumPy array, with a row for each token."""
-        import numpy as np
-
-        offsets = self._joined(1)
-        return np.ndarray((len(offsets) // 8, 2), np.uint32, offsets)
+        frombuffer, _, pair_type = _array_makers()
+        return frombuffer(self._joined(1), pair_type)
 
     def _joined(self, field: int) -> bytes:
         if len(self._segments) == 1:
