@@ -82,10 +82,14 @@ impl Deferred {
         local: &mut LocalCache,
         table: &Table,
     ) {
+        // The steps of the two caches alternate, which gives each one's prefetches time.
+        let asks_shared = self.lookups.len() >= MIN_LOOKUPS;
+        if asks_shared {
+            self.find_cells(table);
+        }
         local.start(vectors, bytes, pretokens);
-        // This goes between the local cache's passes, to give their prefetches time.
-        if self.lookups.len() >= MIN_LOOKUPS {
-            self.ask_shared(local, table);
+        if asks_shared {
+            self.read_cells(local, table);
         }
         let first = self.draft.len() as u32;
         let places = self.draft.spare(pretokens.len().next_multiple_of(64)).as_chunks_mut().0;
@@ -111,12 +115,16 @@ impl Deferred {
         self.draft.advance(pretokens.len());
     }
 
-    /// Gives each waiting lookup its ID in the draft, or a gap.
     #[inline(always)]
-    fn ask_shared(&mut self, local: &mut LocalCache, table: &Table) {
+    fn find_cells(&mut self, table: &Table) {
         for lookup in &mut self.lookups {
             lookup.cell = table.find(lookup.bucket);
         }
+    }
+
+    /// Gives each waiting lookup its ID in the draft, or a gap.
+    #[inline(always)]
+    fn read_cells(&mut self, local: &mut LocalCache, table: &Table) {
         let (draft, mut gap_count) = (self.draft.as_mut_slice(), self.gaps.len());
         self.gaps.resize(gap_count + self.lookups.len(), Gap::default());
         for &Lookup { key, place, cell, text, .. } in &self.lookups {
@@ -151,7 +159,8 @@ impl Deferred {
         shared: &mut CacheHandle,
     ) {
         if !self.lookups.is_empty() {
-            self.ask_shared(local, &shared.table);
+            self.find_cells(&shared.table);
+            self.read_cells(local, &shared.table);
         }
         if self.waiting.is_empty() {
             return;

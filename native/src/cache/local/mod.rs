@@ -5,6 +5,8 @@
 //! passes, the first of which prefetches its slots, so that their memory latencies overlap.
 
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 
 use std::hint::select_unpredictable;
@@ -80,6 +82,8 @@ impl LocalCache {
         #[cfg(target_arch = "x86_64")]
         if let Some(avx512) = vectors.avx512() {
             return self.start_avx512(avx512, bytes, pretokens);
+        } else if let Some(avx2) = vectors.avx2() {
+            return self.start_avx2(avx2, bytes, pretokens);
         }
         let _ = vectors;
         self.start_from(0, bytes, pretokens);
@@ -114,6 +118,8 @@ impl LocalCache {
         #[cfg(target_arch = "x86_64")]
         if let Some(avx512) = vectors.avx512() {
             return avx512::find(avx512, entries, [low, high], slots, count, ids);
+        } else if let Some(avx2) = vectors.avx2() {
+            return avx2::find(avx2, entries, [low, high], slots, count, ids);
         }
         let (_, mut absent) = (vectors, 0);
         for at in (0..count.min(64)).rev() {
@@ -138,7 +144,7 @@ impl LocalCache {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::simd::{Portable, with_widest_vectors};
+    use crate::sys::simd::{Portable, with_vectors, with_widest_vectors};
 
     /// Pre-tokens of every length that differ in little, with zero bytes and lengths among their
     /// bytes, and with gaps between them. The short ones are stored, each with its index as its ID.
@@ -173,6 +179,7 @@ mod tests {
     #[test]
     fn every_path_finds_what_was_stored_and_nothing_else() {
         check(Portable);
+        with_vectors!(|vectors| check(vectors));
         with_widest_vectors!(|vectors| check(vectors));
     }
 }

@@ -33,6 +33,11 @@ impl super::Vectors for Avx2 {
     fn load(self, chunk: &[u8; 64]) -> impl super::Window {
         Halves(bytemuck::cast(*chunk))
     }
+
+    #[inline(always)]
+    fn avx2(self) -> Option<Avx2> {
+        Some(self)
+    }
 }
 
 #[derive(Clone, Copy)]

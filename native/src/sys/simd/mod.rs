@@ -25,6 +25,13 @@ pub trait Window: Copy {
 pub trait Vectors: Copy {
     fn load(self, chunk: &[u8; 64]) -> impl Window;
 
+    /// For the loops that have a form of their own under AVX2.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn avx2(self) -> Option<Avx2> {
+        None
+    }
+
     /// For the loops that have a form of their own under AVX-512.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
