@@ -163,21 +163,36 @@ mod tests {
     use super::*;
     use crate::model::bpe::compile::Merges;
 
+    /// Random pre-tokens of every length, merged together, and each alone by the heap. `tied`
+    /// merges in a row share a priority, as scores do in SentencePiece's models.
+    fn check(tied: u32) {
+        let pairs = [(0, 0), (1, 0), (2, 2), (0, 1), (3, 2), (4, 4), (1, 1), (5, 3)];
+        let merge = |rank: u32| Merge { priority: rank / tied, id: rank + 2 };
+        let merges = Merges::from_iter(pairs.into_iter().zip((0..).map(merge)));
+        let mut sampler = Sampler { strength: 0.0, state: 1 };
+        let (mut symbols, mut spans) = (Vec::new(), Vec::new());
+        for length in (1..5 * MAX_LANE_SYMBOLS as u32).chain((1..=20).cycle().take(2000)) {
+            let first = symbols.len();
+            let symbol = |start| Token { id: u32::from(sampler.uniform() < 0.3), start };
+            symbols.extend((0..length).map(symbol));
+            spans.push(Span::new(first, symbols.len()));
+        }
+        let (mut merged, mut results) = (symbols.clone(), spans.clone());
+        Merger::default().merge(&mut merged, &mut results, &merges);
+        for (span, result) in spans.into_iter().zip(results) {
+            let expected = &mut symbols[span.range()];
+            let count = merge_by_heap(expected, &merges, None);
+            assert_eq!(merged[result.range()], expected[..count]);
+        }
+    }
+
     #[test]
     fn lanes_and_blocks_agree_with_the_heap() {
-        let pairs = [(0, 0), (1, 0), (2, 2), (0, 1), (3, 2), (4, 4), (1, 1), (5, 3)];
-        let merges = Merges::from_iter(
-            (0..).zip(pairs).map(|(priority, pair)| (pair, Merge { priority, id: priority + 2 })),
-        );
-        let mut sampler = Sampler { strength: 0.0, state: 1 };
-        for length in 1..5 * MAX_LANE_SYMBOLS as u32 {
-            let symbol = |start| Token { id: u32::from(sampler.uniform() < 0.3), start };
-            let mut symbols = Vec::from_iter((0..length).map(symbol));
-            let mut expected = symbols.clone();
-            let count = merge_by_heap(&mut expected, &merges, None);
-            let mut spans = [Span { start: 0, end: length }];
-            Merger::default().merge(&mut symbols, &mut spans, &merges);
-            assert_eq!(symbols[spans[0].range()], expected[..count]);
-        }
+        check(1);
+    }
+
+    #[test]
+    fn tied_merges_go_from_left_to_right() {
+        [2, 3, 8].into_iter().for_each(check);
     }
 }
