@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Ids = NDArray[np.uint32]
 
 _MAX_PREALLOCATED_IDS = 1 << 28
+_COMPRESSION_RATIO = 4  # usual for text
 # The calling thread does the copying for a block under this size, or for up to this many workers.
 _SHORT_COPY, _FEW_THREADS = 1 << 14, 2
 
@@ -45,9 +46,12 @@ def encode_to_array(
         prefix=prefix,
         suffix=suffix,
     )
-    # Pages that are never written cost nothing, so guess high: one ID for each byte.
-    array = np.empty(min(total_size(documents.sources) or 0, _MAX_PREALLOCATED_IDS), np.uint32)
-    length, ids = 0, next(blocks, None)
+    length, ids = 0, next(blocks, None)  # reading finds out whether the file is compressed
+    # Pages that are never written cost nothing, so guess high: one ID for each byte of text.
+    size = total_size(documents.sources) or 0
+    if any(source.compressed for source in documents.sources):
+        size *= _COMPRESSION_RATIO
+    array = np.empty(min(size, _MAX_PREALLOCATED_IDS), np.uint32)
 
     def while_they_fit() -> Iterator[tuple[int, Ids]]:
         nonlocal length, ids
