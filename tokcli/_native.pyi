@@ -24,6 +24,22 @@ AllowSpecial: TypeAlias = bool | Collection[str]
 def digest(parts: Sequence[Buffer]) -> str:
     """A fast 128-bit hash in hex, for cache keys."""
 
+def parse_ranks(data: bytes, max_tokens: int) -> tuple[bytes | None, ...] | None:
+    """The token of each rank in a rank file, with None in the gaps.
+
+    It gives None unless the file is as tiktoken writes it: rising ranks below `max_tokens`, single
+    spaces, and a line feed after each line. Tokens may repeat.
+    """
+
+def from_byte_level(tokens: Sequence[str | None]) -> list[bytes]:
+    """The bytes that each token spells in GPT-2's alphabet, or b"" if it is not in that."""
+
+def hex_array(tokens: Sequence[bytes | None]) -> bytes:
+    """A JSON array of the tokens in hex, such as `["6869",null]`."""
+
+def repeated_tokens(tokens: Sequence[bytes | None]) -> list[int]:
+    """The index of each token that a later one equals, unless it is empty."""
+
 def compile_image(
     pipeline: str,
     model: object,

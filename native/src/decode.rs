@@ -18,7 +18,7 @@ const MAX_WINDOW_BYTES: u8 = WINDOW as u8;
 /// In `lengths`: the token is long, special or missing, so its `Entry` must be read.
 const SLOW_PATH: u8 = u8::MAX;
 
-/// Where a token's text lies in `DecodeTable::bytes`.
+/// Where the text of a token on the slow path lies in `DecodeTable::bytes`.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Entry {
@@ -46,66 +46,79 @@ pub fn unknown_id(id: impl Display, position: usize) -> Error {
 }
 
 pub struct DecodeTable {
-    entries: Table<Entry>,
     bytes: Table<u8>,
-    /// The fast path: the first `WINDOW` bytes of each token's text.
+    /// Each token's text, or on the slow path its `Entry`.
     windows: Table<[u8; WINDOW]>,
     /// How many bytes of each window are the token's, or `SLOW_PATH`.
     lengths: Table<u8>,
 }
 
 impl DecodeTable {
-    pub fn write(image: &mut Writer, texts: &[Option<&[u8]>], special: &[u32]) {
+    pub fn write<'a>(
+        image: &mut Writer,
+        texts: impl ExactSizeIterator<Item = Option<&'a [u8]>>,
+        special: &[u32],
+    ) {
+        let (mut windows, mut lengths) = (vec![[0; WINDOW]; texts.len()], vec![0; texts.len()]);
+        special.iter().for_each(|&id| lengths[id as usize] = SLOW_PATH);
         let mut bytes = Vec::new();
-        let mut entries = Vec::from_iter(texts.iter().map(|text| {
-            let start = bytes.len() as u32;
-            bytes.extend_from_slice(text.unwrap_or_default());
-            Entry { start, length: text.map_or(GAP, |text| text.len() as u32) }
-        }));
-        special.iter().for_each(|&id| entries[id as usize].length |= SPECIAL);
-        bytes.extend([0; WINDOW]);
-        let windows =
-            entries.iter().flat_map(|entry| bytes[entry.start as usize..].first_chunk::<WINDOW>());
-        let length = |entry: &Entry| {
-            if entry.length as usize <= WINDOW { entry.length as u8 } else { SLOW_PATH }
-        };
-        image.add("decode_table.windows", &Vec::from_iter(windows.copied()));
-        image.add("decode_table.lengths", &Vec::from_iter(entries.iter().map(length)));
-        image.add("decode_table", &entries);
+        for ((text, window), length) in texts.zip(&mut windows).zip(&mut lengths) {
+            let flag = if *length == SLOW_PATH { SPECIAL } else { 0 };
+            if let Some(text) = text.filter(|text| text.len() <= WINDOW && flag == 0) {
+                window[..text.len()].copy_from_slice(text);
+                *length = text.len() as u8;
+            } else {
+                let start = bytes.len() as u32;
+                let entry =
+                    Entry { start, length: text.map_or(GAP, |text| text.len() as u32 | flag) };
+                window[..size_of::<Entry>()].copy_from_slice(bytemuck::bytes_of(&entry));
+                bytes.extend_from_slice(text.unwrap_or_default());
+                *length = SLOW_PATH;
+            }
+        }
+        image.add("decode_table.windows", &windows);
+        image.add("decode_table.lengths", &lengths);
         image.add("decode_table.bytes", &bytes);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
         Ok(Self {
-            entries: image.table("decode_table")?,
             bytes: image.table("decode_table.bytes")?,
             windows: image.table("decode_table.windows")?,
             lengths: image.table("decode_table.lengths")?,
         })
     }
 
+    /// None for a token on the fast path, and for an ID past the last.
+    #[inline]
+    fn entry(&self, id: u32) -> Option<Entry> {
+        let read =
+            || bytemuck::pod_read_unaligned(&self.windows[id as usize][..size_of::<Entry>()]);
+        (self.lengths.get(id as usize) == Some(&SLOW_PATH)).then(read)
+    }
+
     pub fn is_special(&self, id: u32) -> bool {
-        self.entries
-            .get(id as usize)
-            .is_some_and(|entry| entry.length != GAP && entry.length & SPECIAL != 0)
+        self.entry(id).is_some_and(|entry| entry.length != GAP && entry.length & SPECIAL != 0)
     }
 
     /// The text of an ID that is known to exist.
     #[inline]
     pub fn text(&self, id: u32) -> &[u8] {
-        let entry = self.entries[id as usize];
-        &self.bytes[entry.start as usize..][..entry.length(false)]
+        match self.entry(id) {
+            Some(entry) => &self.bytes[entry.start as usize..][..entry.length(false)],
+            None => &self.windows[id as usize][..self.lengths[id as usize].into()],
+        }
     }
 
     /// The decoded length of `ids`, or an error for an unknown ID. The error numbers the IDs from
     /// `position`.
     pub fn decoded_len(&self, ids: &[u32], position: usize, skip_special: bool) -> Result<usize> {
-        let (entries, lengths) = (&*self.entries, &*self.lengths);
+        let lengths = &*self.lengths;
         ids.iter().zip(position..).try_fold(0, |total, (&id, position)| {
             if let Some(&length @ ..=MAX_WINDOW_BYTES) = lengths.get(id as usize) {
                 return Ok(total + usize::from(length));
             }
-            match entries.get(id as usize).filter(|entry| entry.length != GAP) {
+            match self.entry(id).filter(|entry| entry.length != GAP) {
                 Some(entry) => Ok(total + entry.length(skip_special)),
                 None => Err(unknown_id(id, position)),
             }
@@ -198,7 +211,7 @@ impl DecodeTable {
     /// Writes a token's text at the start of `out`, and returns its length.
     #[inline(never)]
     fn copy(&self, id: u32, skip_special: bool, out: &mut [MaybeUninit<u8>]) -> usize {
-        let text = &self.text(id)[..self.entries[id as usize].length(skip_special)];
+        let text = if skip_special && self.is_special(id) { &[] } else { self.text(id) };
         out[..text.len()].iter_mut().zip(text).for_each(|(to, &from)| _ = to.write(from));
         text.len()
     }

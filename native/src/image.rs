@@ -16,6 +16,7 @@ use memmap2::{Mmap, MmapMut, MmapOptions};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
+use crate::sys::pages::prefer_huge_pages;
 
 const HEADER: usize = 16;
 const ALIGNMENT: usize = 64;
@@ -28,8 +29,11 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new() -> Self {
-        Self { bytes: vec![0; HEADER], directory: Directory::new() }
+    pub fn with_capacity(capacity: usize) -> Self {
+        let mut bytes = Vec::with_capacity(capacity);
+        prefer_huge_pages(bytes.spare_capacity_mut());
+        bytes.resize(HEADER, 0);
+        Self { bytes, directory: Directory::new() }
     }
 
     pub fn add<T: Pod>(&mut self, name: &str, table: &[T]) {

@@ -82,7 +82,7 @@ impl Pipeline {
 
     /// A pipeline that belongs to no tokenizer's image.
     pub fn compile(plan: &str) -> Result<Self> {
-        let mut image = Writer::new();
+        let mut image = Writer::with_capacity(0);
         Self::write(&mut image, plan)?;
         Self::open(&Image::copy_of(&image.finish())?)
     }

@@ -6,7 +6,7 @@
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use crate::model::Trie;
+use crate::model::trie::{Node, Trie};
 use crate::sys::simd::{self, Vectors, Window, with_vectors};
 
 const MAX_PROBES: usize = 8;
@@ -17,7 +17,7 @@ const MAX_TEXTS: usize = 1 << 16;
 const STEP: usize = 56;
 
 pub enum Finder {
-    Filtered(Vec<Probe>, Trie),
+    Filtered(Vec<Probe>, Trie<Vec<Node>>),
     General(AhoCorasick),
 }
 
@@ -57,9 +57,8 @@ impl Finder {
         if probes.len() <= MAX_PROBES
             && texts.len() <= MAX_TEXTS
             && texts.iter().all(|text| text.len() <= MAX_TEXT_BYTES)
-            && let Ok(trie) = Trie::in_memory(texts)
         {
-            return Self::Filtered(probes, trie);
+            return Self::Filtered(probes, Trie::new(texts));
         }
         Self::general(texts)
     }

@@ -1,4 +1,4 @@
-//! Bindings for compiling a tokenizer, and for encoding and decoding with it.
+//! Bindings for encoding and decoding with a compiled tokenizer.
 
 use std::path::PathBuf;
 
@@ -11,13 +11,12 @@ use super::lists::to_list;
 use super::pipeline::{ListedPretoken, PyPipeline, list_pretokens};
 use super::special::AllowSpecial;
 use super::text::{PyText, TextGroup};
-use crate::decode::DecodeTable;
 use crate::encode::{Words, Worker};
-use crate::engine::{Engine, SpecialIds};
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::image::{Image, Writer};
-use crate::model::{Model, Sampler, Source};
-use crate::pipeline::{Mode, Pipeline};
+use crate::image::Image;
+use crate::model::Sampler;
+use crate::pipeline::Mode;
 use crate::text::offsets;
 use crate::text::{Span, Tracking};
 
@@ -26,7 +25,6 @@ const SHORT_TEXT: usize = 2048;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(digest, module)?)?;
-    module.add_function(wrap_pyfunction!(compile_image, module)?)?;
     module.add_class::<PyPipeline>()?;
     module.add_class::<PyEngine>()?;
     module.add_class::<Encoded>()
@@ -37,40 +35,6 @@ fn digest(parts: Vec<Bytes>) -> String {
     use xxhash_rust::xxh3::xxh3_128;
     let hashes = Vec::from_iter(parts.iter().map(|part| xxh3_128(part)));
     format!("{:032x}", xxh3_128(bytemuck::cast_slice(&hashes)))
-}
-
-#[derive(FromPyObject)]
-struct ModelSource {
-    settings: String,
-    tokens: Vec<PyBackedBytes>,
-    merges: Vec<(u32, u32)>,
-    priorities: Option<Vec<u32>>,
-    scores: Vec<f64>,
-}
-
-#[pyfunction]
-fn compile_image(
-    py: Python<'_>,
-    pipeline: &str,
-    model: ModelSource,
-    decode_table: Vec<Option<PyBackedBytes>>,
-    special: Vec<u32>,
-    special_ids: SpecialIds,
-    metadata: &[u8],
-) -> Result<Vec<u8>> {
-    let ModelSource { settings, tokens, merges, priorities, scores } = model;
-    let tokens = tokens.iter().map(|token| &**token).collect();
-    let source = Source { settings: &settings, tokens, merges, priorities, scores };
-    let decode_table = Vec::from_iter(decode_table.iter().map(Option::as_deref));
-    py.detach(|| {
-        let mut image = Writer::new();
-        Pipeline::write(&mut image, pipeline)?;
-        image.add("metadata", metadata);
-        image.add("special_tokens", serde_json::json!(special_ids).to_string().as_bytes());
-        Model::write(&mut image, &source)?;
-        DecodeTable::write(&mut image, &decode_table, &special);
-        Ok(image.finish())
-    })
 }
 
 #[pyclass(frozen, get_all, module = "tokcli._native")]

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod codec;
+mod compile;
 mod decode;
 mod engine;
 mod id_lists;
@@ -21,6 +22,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<codec::Codec>()?;
     module.add_class::<text::TextGroup>()?;
     module.add_function(wrap_pyfunction!(text::to_utf8, module)?)?;
+    compile::register(module)?;
     decode::register(module)?;
     engine::register(module)?;
     lists::register(module)?;

@@ -7,7 +7,7 @@ mod boundaries;
 pub mod bpe;
 mod perfect_hash;
 mod token_table;
-mod trie;
+pub mod trie;
 mod unigram;
 mod wordpiece;
 
@@ -18,8 +18,9 @@ use crate::image::{Image, Table, Writer, corrupt};
 use crate::text::Span;
 pub use boundaries::TokenBoundaries;
 use bpe::Bpe;
+pub use token_table::repeated_tokens;
 use token_table::{TokenTable, present_tokens};
-pub use trie::Trie;
+use trie::Trie;
 use unigram::Unigram;
 use wordpiece::WordPiece;
 
@@ -78,7 +79,8 @@ pub struct Source<'a> {
     pub settings: &'a str,
     /// Empty for an ID that the model cannot match.
     pub tokens: Vec<&'a [u8]>,
-    /// BPE has either its merges in order, or each token's priority.
+    /// BPE has either its merges in order, or each token's priority. Past the end of that list, a
+    /// token's priority is its ID.
     pub merges: Vec<(u32, u32)>,
     pub priorities: Option<Vec<u32>>,
     pub scores: Vec<f64>,
@@ -233,15 +235,20 @@ pub struct Model {
     algorithm: Algorithm,
 }
 
+pub fn check_size(tokens: usize, merges: usize) -> Result<()> {
+    if tokens > MAX_TOKENS || merges >= perfect_hash::NONE as usize {
+        return Err(Error("the limit is 2,097,151 tokens and 4,194,302 merges".into()));
+    }
+    Ok(())
+}
+
 impl Model {
     pub fn write(image: &mut Writer, source: &Source) -> Result<()> {
         let settings: Settings = serde_json::from_str(source.settings)
             .map_err(|error| Error(format!("the tokenizer's model is not valid: {error}")))?;
-        if source.tokens.len() > MAX_TOKENS || source.merges.len() >= perfect_hash::NONE as usize {
-            return Err(Error("the limit is 2,097,151 tokens and 4,194,302 merges".into()));
-        }
+        check_size(source.tokens.len(), source.merges.len())?;
         image.add("settings", source.settings.as_bytes());
-        TokenTable::write(image, &source.tokens);
+        TokenTable::write(image, &source.tokens)?;
         let mut control = vec![0u8; settings.control.iter().max().map_or(0, |id| id / 8 + 1) as _];
         settings.control.iter().for_each(|&id| control[id as usize / 8] |= 1 << (id % 8));
         image.add("control", &control);
@@ -321,7 +328,7 @@ impl Model {
 /// An image of just the tables that `write` adds.
 #[cfg(test)]
 fn test_image(write: impl FnOnce(&mut Writer)) -> Image {
-    let mut writer = Writer::new();
+    let mut writer = Writer::with_capacity(0);
     write(&mut writer);
     Image::copy_of(&writer.finish()).unwrap()
 }

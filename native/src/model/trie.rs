@@ -1,5 +1,7 @@
 //! A double-array trie, which finds every token that is a prefix of a text with one load for each
-//! byte. WordPiece, Unigram and the search for added tokens use it.
+//! byte. WordPiece, Unigram, its trainer and the search for added tokens use it.
+
+use std::ops::Deref;
 
 use super::perfect_hash::{NONE, VALUE_BITS};
 use super::token_table::present_tokens;
@@ -16,26 +18,34 @@ pub struct Node {
     label_and_id: u32,
 }
 
+pub const MAX_TOKENS: usize = NONE as usize;
 const BLOCK: usize = 256;
 const ROOT: usize = BLOCK;
 /// Free nodes further back than this are abandoned, which keeps the build linear.
 const MAX_SEARCH_NODES: usize = 4 * BLOCK;
 
-pub struct Trie(Table<Node>);
+pub struct Trie<Nodes = Table<Node>>(Nodes);
 
-impl Trie {
-    pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
-        let mut keys = Vec::from_iter(present_tokens(tokens).map(|(id, token)| (token, id)));
-        keys.sort_unstable();
+/// A token's first bytes as a number that sorts as they do, which decides most comparisons.
+pub fn leading_bytes(token: &[u8]) -> u64 {
+    (0..8).fold(0, |number, at| number << 8 | u64::from(token.get(at).copied().unwrap_or(0)))
+}
+
+impl Trie<Vec<Node>> {
+    /// A token's ID is its index. An empty token is a gap, and the others must be distinct.
+    pub fn new(tokens: &[&[u8]]) -> Self {
+        let keys = present_tokens(tokens).map(|(id, token)| (token, id, leading_bytes(token)));
+        let mut keys = Vec::from_iter(keys);
+        keys.sort_unstable_by(|a, b| a.2.cmp(&b.2).then_with(|| a.0.cmp(b.0)));
         let mut nodes = vec![Node::default(); 2 * BLOCK];
         let mut is_base = vec![false; nodes.len()];
         let mut free = std::collections::VecDeque::from_iter(ROOT + 1..nodes.len());
 
-        let mut pending = vec![(ROOT, 0, &keys[..])];
+        let (mut pending, mut branches) = (vec![(ROOT, 0, &keys[..])], Vec::new());
         while let Some((node, depth, below)) = pending.pop() {
-            let below = &below[below.partition_point(|key| key.0.len() == depth)..];
-            let branches = Vec::from_iter(below.chunk_by(|a, b| a.0[depth] == b.0[depth]));
-            let byte = |branch: &[(&[u8], u32)]| usize::from(branch[0].0[depth]);
+            let below = &below[below.iter().take_while(|key| key.0.len() == depth).count()..];
+            branches.extend(below.chunk_by(|a, b| a.0[depth] == b.0[depth]));
+            let byte = |branch: &[(&[u8], u32, u64)]| usize::from(branch[0].0[depth]);
             let Some(&first) = branches.first() else { continue };
 
             let is_free = |at: usize| at != ROOT && nodes[at].label_and_id == 0;
@@ -50,7 +60,7 @@ impl Trie {
                 is_base.resize(base + BLOCK, false);
             }
             (nodes[node].base, is_base[base]) = (base as u32, true);
-            for branch in branches.into_iter().rev() {
+            for branch in branches.drain(..).rev() {
                 let child = base ^ byte(branch);
                 let id = if branch[0].0.len() == depth + 1 { branch[0].1 } else { NONE };
                 nodes[child].label_and_id = (byte(branch) as u32 + 1) << VALUE_BITS | id;
@@ -58,20 +68,21 @@ impl Trie {
                 pending.push((child, depth + 1, branch));
             }
         }
-        image.add("trie", &nodes);
+        Self(nodes)
+    }
+}
+
+impl Trie {
+    pub fn write(image: &mut Writer, tokens: &[&[u8]]) {
+        image.add("trie", &Trie::new(tokens).0);
     }
 
     pub fn open(image: &Image) -> Result<Self> {
         image.table("trie").map(Self)
     }
+}
 
-    /// A trie that belongs to no tokenizer's image.
-    pub fn in_memory(tokens: &[&[u8]]) -> Result<Self> {
-        let mut image = Writer::new();
-        Self::write(&mut image, tokens);
-        Self::open(&Image::copy_of(&image.finish())?)
-    }
-
+impl<Nodes: Deref<Target = [Node]>> Trie<Nodes> {
     #[inline(always)]
     pub fn root(&self) -> Node {
         self.0[ROOT]

@@ -91,6 +91,22 @@ def test_a_known_rank_file_is_recognised_with_crlf():
     assert formats.read(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")) == formats.read(data)
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"YQ== 0\nYg== 1\nYWI= 3\n",
+        b"YQ== 0\nYg== 1\nYWI= 3",
+        b"YQ== 0\nYWI= 3\nYg== 1\n",
+        b"YQ== 0\n\nYg==  1\nYWI=\t3 \n",
+        b"YQ== 0\nYg== 1\nYWI= 3\n= 4\n",
+        b"YQ== 0\nYh== 01\nYWI= 3\n",
+    ],
+    ids=["usual", "no last line end", "unsorted", "spaced", "empty token", "loose digits"],
+)
+def test_every_layout_of_a_rank_file_gives_the_same_tokens(data):
+    assert formats.read(data, split="gpt2").model.tokens == (b"a", b"b", None, b"ab")
+
+
 def test_an_unknown_rank_file_needs_a_split(tmp_path):
     path = folder(tmp_path, {"mine": samples.rank_file()}) / "mine"
     with pytest.raises(TokcliError, match=r"split=gpt2\|.* or pattern=REGEX"):

@@ -27,6 +27,12 @@ def test_it_is_the_documented_serialisation():
     assert fingerprint(SPEC) == "tk1:" + hashlib.sha256(serialised).hexdigest()[:32]
 
 
+def test_the_tokens_of_a_rank_file_are_in_hex():
+    serialised = rb'{"model":{"tokens":["00ff",null,"","6162"],"type":"rank_bpe"}}'
+    spec = steps.Spec(model=steps.RankBpe((b"\0\xff", None, b"", b"ab")))
+    assert fingerprint(spec) == "tk1:" + hashlib.sha256(serialised).hexdigest()[:32]
+
+
 def test_it_covers_every_option_of_every_step():
     kinds = [*get_args(steps.Normalizer | steps.PreTokenizer | steps.Model), steps.AddedToken]
     for kind in kinds:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.compiler.decoders import (
     BYTE_TOKEN,
@@ -117,7 +118,12 @@ def _chain_tables(
         byte = BYTE_TOKEN.fullmatch(token) if has_bytes else None
         return bytes.fromhex(byte[1]) if byte else to_bytes(token)
 
-    texts = [None if token is None else text_of(token) for token in tokens]
+    texts: list[bytes | None]
+    if to_bytes is byte_level_bytes and not token_steps and not has_bytes:  # most are done at once
+        pairs = zip(tokens, _native.from_byte_level(tokens), strict=True)
+        texts = [None if token is None else text or text_of(token) for token, text in pairs]
+    else:
+        texts = [None if token is None else text_of(token) for token in tokens]
     config: dict[str, Any] = {"byte_ids": byte_ids()} if has_bytes else {}
     # The first and the last token usually just lose a space. Those that do otherwise are listed.
     for end, kinds, usual in (

@@ -32,12 +32,13 @@ _FAMILIES: dict[type[steps.Model], str] = {
 
 
 class NativeModel(NamedTuple):
-    """Any model in the native engine's terms. A token that it cannot match is empty."""
+    """Any model in the native engine's terms. A token that it cannot match is empty or None."""
 
     settings: str
-    tokens: Sequence[bytes]
+    tokens: Sequence[bytes | None]
     merges: Sequence[tuple[int, int]] = ()
-    priorities: Sequence[int] | None = None  # for BPE with no list of merges; the lowest is first
+    # For BPE with no list of merges. The lowest is first, and past the list's end it is the ID.
+    priorities: Sequence[int] | None = None
     scores: Sequence[float] = ()
 
 
@@ -125,11 +126,10 @@ def _native_model(spec: Spec, raw: bool) -> NativeModel:
 
     match model:
         case steps.RankBpe():
-            tokens = _distinct([token or b"" for token in model.tokens])
             options = settings("byte_bpe", ignore_merges=True)
-            return NativeModel(options, tokens, priorities=range(len(tokens)))
+            return NativeModel(options, model.tokens, priorities=())
         case steps.MergeBpe() if raw:
-            tokens = _distinct([from_byte_level(token or "") or b"" for token in model.tokens])
+            tokens = _distinct(_native.from_byte_level(model.tokens))
             options = settings("byte_bpe", ignore_merges=model.ignore_merges)
             return NativeModel(options, tokens, model.merges)
         case steps.MergeBpe():
@@ -197,14 +197,12 @@ def _byte_ids(tokens: Sequence[str | None]) -> list[int | None]:
     return [ids.get(f"<0x{byte:02X}>") for byte in range(256)] if ids else []
 
 
-def _encoded(tokens: Sequence[str | None]) -> list[bytes]:
+def _encoded(tokens: Sequence[str | None]) -> Sequence[bytes | None]:
     return _distinct([token.encode() if token else b"" for token in tokens])
 
 
-def _distinct(tokens: list[bytes]) -> list[bytes]:
+def _distinct(tokens: Sequence[bytes | None]) -> Sequence[bytes | None]:
     """Of equal tokens, the last one counts. The others become empty."""
-    different = set(tokens)
-    if len(different) == len(tokens) - (tokens.count(b"") - 1 if b"" in different else 0):
-        return tokens
-    last = {token: id for id, token in enumerate(tokens)}
-    return [token if last[token] == id else b"" for id, token in enumerate(tokens)]
+    if repeated := set(_native.repeated_tokens(tokens)):
+        return [b"" if id in repeated else token for id, token in enumerate(tokens)]
+    return tokens

@@ -12,7 +12,7 @@ from tokcli.engine.spec import SPACE_MARK, Kind, Spec
 from tokcli.engine.util.byte_level import to_byte_level
 
 
-def pack_vocabulary_metadata(spec: Spec, model_tokens: Sequence[bytes], raw: bool) -> bytes:
+def pack_vocabulary_metadata(spec: Spec, model_tokens: Sequence[bytes | None], raw: bool) -> bytes:
     """The keywords of `Vocabulary`. `model_tokens` is that table, and `raw` is as for the model."""
     model = spec.model
     pieces = {}

@@ -16,21 +16,6 @@ if TYPE_CHECKING:
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import Source
 
-_buffers_are_reused = False
-
-
-def reuse_buffers() -> None:
-    """Makes glibc's allocator keep freed blocks, instead of returning them to the system.
-
-    Otherwise each new block is mapped and page-faulted afresh. glibc raises its thresholds to the
-    size of the largest mapping that was freed, so this allocates and frees one of 8 MB. It is done
-    once: a second one would come from the heap, and take a millisecond to clear.
-    """
-    global _buffers_are_reused
-    if not _buffers_are_reused:
-        _buffers_are_reused = True
-        bytes(8 << 20)
-
 
 class ByteReader:
     """The bytes of one source. A pipe's chunks come as soon as they are there."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from tokcli.engine.documents.block_reader import RawBlockReader
 from tokcli.engine.documents.blocks import Block
-from tokcli.engine.documents.byte_reader import reuse_buffers
 from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.util.buffers import reuse_buffers
 from tokcli.engine.util.threads import ordered_map, thread_count
 
 TYPE_CHECKING = False

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from tokcli.engine.documents.byte_reader import BadInput, ByteReader, reuse_buffers
+from tokcli.engine.documents.byte_reader import BadInput, ByteReader
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.errors import Message, NoLongerRead, TokcliError
 from tokcli.engine.ids.readers import read_ids
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.readings import Readings
+from tokcli.engine.util.buffers import reuse_buffers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ import os
 
 from tokcli import _native
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.buffers import reuse_buffers
 from tokcli.engine.util.files import PACKAGE_FOLDER, cache_path, write_atomic
 
 TYPE_CHECKING = False
@@ -28,6 +29,7 @@ def engine_for(identity: Sequence[bytes], read: Callable[[], Spec]) -> _native.E
     except TokcliError:  # missing or damaged
         from tokcli.engine.compiler.image import compile_image
 
+    reuse_buffers()
     image = compile_image(read())
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)

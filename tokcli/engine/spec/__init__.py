@@ -217,7 +217,7 @@ class RankBpe(Value):
     In any other, the adjacent pair whose joined bytes have the lowest ID merges first.
     """
 
-    tokens: tuple[bytes | None, ...]
+    tokens: tuple[bytes | None, ...]  # no two are equal
 
 
 class ScoreBpe(Value):

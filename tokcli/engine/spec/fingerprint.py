@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Any
 
+from tokcli import _native
 from tokcli.engine import spec as steps
 from tokcli.engine.spec import Spec
 
@@ -80,10 +82,14 @@ _FORMAT: dict[type, tuple[str, dict[str, object]]] = {
 
 
 def fingerprint(spec: Spec) -> str:
-    return "tk1:" + hashlib.sha256(serialise(spec)).hexdigest()[:32]
+    digest = hashlib.sha256()
+    for fragment in _serialise(spec):
+        digest.update(fragment)
+    return "tk1:" + digest.hexdigest()[:32]
 
 
-def serialise(spec: Spec) -> bytes:
+def _serialise(spec: Spec) -> Iterator[bytes]:
+    """One JSON object, in fragments, since the model's may be many megabytes."""
     parts = {
         "added": sorted(spec.added, key=lambda token: token.id),
         "normalizers": spec.normalizers,
@@ -92,8 +98,17 @@ def serialise(spec: Spec) -> bytes:
         "prefix": spec.post.prefix,
         "suffix": spec.post.suffix,
     }
-    present = {name: part for name, part in parts.items() if part}
-    return json.dumps(present, default=_plain, sort_keys=True, separators=(",", ":")).encode()
+    opening = "{"
+    for name, part in sorted(parts.items()):
+        if not part:
+            continue
+        yield f'{opening}"{name}":'.encode()
+        opening = ","
+        if isinstance(part, steps.RankBpe):  # as below, without a Python string for each token
+            yield from (b'{"tokens":', _native.hex_array(part.tokens), b',"type":"rank_bpe"}')
+        else:
+            yield json.dumps(part, default=_plain, sort_keys=True, separators=(",", ":")).encode()
+    yield b"}"
 
 
 def _plain(step: object) -> Any:
@@ -101,8 +116,6 @@ def _plain(step: object) -> Any:
         return step.hex()
     name, defaults = _FORMAT[type(step)]
     options = {option: getattr(step, option) for option in defaults}
-    if isinstance(step, steps.RankBpe):  # in one go, which is quicker than a call for each
-        options["tokens"] = [token and token.hex() for token in step.tokens]
     if "scores" in options:
         options["scores"] = [float(score).hex() for score in options["scores"]]
     return {"type": name} | {key: value for key, value in options.items() if value != defaults[key]}

@@ -1,4 +1,4 @@
-"""Typed views of the buffers that the native engine takes and returns."""
+"""The buffers that the native engine takes and returns: typed views of them, and their reuse."""
 
 from __future__ import annotations
 
@@ -9,6 +9,21 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from typing_extensions import Buffer
+
+_buffers_are_reused = False
+
+
+def reuse_buffers() -> None:
+    """Makes glibc's allocator keep freed blocks, instead of returning them to the system.
+
+    Otherwise each new block is mapped and page-faulted afresh. glibc raises its thresholds to the
+    size of the largest mapping that was freed, so this allocates and frees one of 8 MB. It is done
+    once: a second one would come from the heap, and take a millisecond to clear.
+    """
+    global _buffers_are_reused
+    if not _buffers_are_reused:
+        _buffers_are_reused = True
+        bytes(8 << 20)
 
 
 def u32_view(buffer: Buffer) -> memoryview:

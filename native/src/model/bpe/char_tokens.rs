@@ -8,7 +8,7 @@
 
 use hashbrown::HashMap;
 
-use super::compile::Merges;
+use super::merge_table::MergeTable;
 use crate::error::Result;
 use crate::image::{Image, Table, Writer};
 use crate::model::perfect_hash::NONE;
@@ -38,23 +38,33 @@ impl CharTokens {
     pub fn write(
         image: &mut Writer,
         tokens: &[&[u8]],
-        merges: &Merges,
+        merges: &MergeTable,
         byte_id: impl Fn(u8) -> u32,
     ) {
         // For each side, by the ID of a partial character: the priority and neighbouring byte of
         // each merge that would take it.
         let mut competing_merges = [(); 2].map(|()| HashMap::<u32, Vec<(u32, u8)>>::new());
+        let partial = |test: fn(u8) -> bool| {
+            Vec::from_iter(
+                tokens.iter().map(|token| matches!(token.len(), 1 | 2) && test(token[0])),
+            )
+        };
+        let (may_start_character, may_end_character) =
+            (partial(|byte| byte >= 0xC2), partial(is_continuation));
         let mut first_use = vec![NONE; tokens.len()];
-        for (&(left, right), merge) in merges {
-            let (before, after) = (tokens[left as usize], tokens[right as usize]);
-            if after.len() < 3 && after[0] >= 0xC2 {
+        for &((left, right), merge) in merges.entries() {
+            if may_start_character[right as usize] {
+                let before = tokens[left as usize];
                 competing_merges[0]
                     .entry(right)
                     .or_default()
                     .push((merge.priority, before[before.len() - 1]));
             }
-            if before.len() < 3 && is_continuation(before[0]) && !is_continuation(after[0]) {
-                competing_merges[1].entry(left).or_default().push((merge.priority, after[0]));
+            if may_end_character[left as usize] && !is_continuation(tokens[right as usize][0]) {
+                competing_merges[1]
+                    .entry(left)
+                    .or_default()
+                    .push((merge.priority, tokens[right as usize][0]));
             }
             for id in [left, right] {
                 first_use[id as usize] = merge.priority.min(first_use[id as usize]);
@@ -64,7 +74,7 @@ impl CharTokens {
             let mut parts = Vec::from_iter(character.iter().map(|&byte| byte_id(byte)));
             let mut conflict_masks = [0; 2];
             while parts.len() > 1 {
-                let found = |at: usize| Some((*merges.get(&(parts[at], parts[at + 1]))?, at));
+                let found = |at: usize| Some((merges.get((parts[at], parts[at + 1]))?, at));
                 let options = (0..parts.len() - 1).filter_map(found);
                 let (merge, at) = options.min_by_key(|(merge, at)| (merge.priority, *at))?;
                 (merge.priority < first_use[id as usize]).then_some(())?;
@@ -131,7 +141,7 @@ mod tests {
     fn char_tokens(own: u32, competing: u32) -> CharTokens {
         let bytes = Vec::from_iter(0..=255u8);
         let tokens = Vec::from_iter(bytes.chunks(1).chain(["é".as_bytes(), b" \xC3"]));
-        let merges = Merges::from_iter([
+        let merges = MergeTable::from_iter([
             ((0xC3, 0xA9), Merge { priority: own, id: E_ACUTE }),
             ((0x20, 0xC3), Merge { priority: competing, id: 257 }),
         ]);

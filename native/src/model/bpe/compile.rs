@@ -1,11 +1,14 @@
 //! Compiles a BPE model into the image's tables, from a list of merges or from each token's
 //! priority.
 
+use std::borrow::Cow;
+
 use hashbrown::{HashMap, HashSet};
 
 use super::char_tokens::CharTokens;
-use super::merge::{Merge, Merger, NO_MERGE, Pairs};
-use super::{Bpe, GRID, grid_index, pair_ids, pair_key};
+use super::merge::{Merge, Merger, NO_MERGE};
+use super::merge_table::MergeTable;
+use super::{Bpe, GRID, grid_index, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
 use crate::model::boundaries::{METASPACE, TokenBoundaries};
@@ -15,26 +18,36 @@ use crate::model::{Kind, Settings, Source, Token};
 use crate::text::Span;
 use crate::text::unicode;
 
-pub type Merges = HashMap<(u32, u32), Merge>;
+/// How many tokens `derive_merges` takes at once, so that their symbols stay in the cache.
+const BATCH: usize = 1024;
 
 /// The tokens that merging starts from, by byte or by character.
 struct Alphabet {
     of_bytes: bool,
-    ids: HashMap<u32, u32>,
+    /// The ID of each byte or code point, up to the highest that has one.
+    ids: Vec<u32>,
 }
 
 impl Alphabet {
     fn new(tokens: &[&[u8]], of_bytes: bool) -> Self {
-        let ids = present_tokens(tokens).filter_map(|(id, token)| {
+        let mut ids = Vec::new();
+        for (id, token) in present_tokens(tokens) {
             let (code, length) =
                 if of_bytes { (token[0].into(), 1) } else { unicode::decode(token, 0) };
-            (length == token.len()).then_some((code, id))
-        });
-        Self { of_bytes, ids: ids.collect() }
+            if length == token.len() {
+                ids.resize(ids.len().max(code as usize + 1), NONE);
+                ids[code as usize] = id;
+            }
+        }
+        Self { of_bytes, ids }
     }
 
     fn id(&self, code: u32) -> u32 {
-        self.ids.get(&code).copied().unwrap_or(NONE)
+        self.ids.get(code as usize).copied().unwrap_or(NONE)
+    }
+
+    fn all_ids(&self) -> impl Iterator<Item = u32> {
+        self.ids.iter().copied().filter(|&id| id != NONE)
     }
 
     /// Appends a token's initial symbols to `symbols`, and returns their span. The span is empty if
@@ -53,17 +66,6 @@ impl Alphabet {
     }
 }
 
-impl Pairs for &Merges {
-    fn locate(self, _: u64) -> usize {
-        0
-    }
-
-    #[inline]
-    fn read(self, _: usize, pair: u64) -> Merge {
-        self.get(&pair_ids(pair)).copied().unwrap_or(NO_MERGE)
-    }
-}
-
 impl Bpe {
     pub fn write(image: &mut Writer, settings: &Settings, source: &Source) -> Result<()> {
         let tokens = &source.tokens[..];
@@ -72,15 +74,16 @@ impl Bpe {
             Some(priorities) => derive_merges(tokens, priorities, &alphabet),
             None => resolve_merges(tokens, &source.merges, settings.prefix.len())?,
         };
-        write_pairs(image, &merges, &alphabet);
+        write_pairs(image, &merges, &alphabet, tokens.len());
 
         let all_are_derived = source.priorities.is_some()
-            && merges.len() + alphabet.ids.len() == present_tokens(tokens).count();
+            && merges.entries().len() + alphabet.all_ids().count()
+                == present_tokens(tokens).count();
         image.add("looks_up_pretokens", &[u8::from(settings.ignore_merges && !all_are_derived)]);
 
         let forbidden =
             HashSet::<u32>::from_iter(settings.control.iter().chain(&settings.hidden).copied());
-        let parts = merges.iter().filter(|(_, merge)| forbidden.contains(&merge.id));
+        let parts = merges.entries().iter().filter(|(_, merge)| forbidden.contains(&merge.id));
         let mut parts = Vec::from_iter(parts.map(|(pair, merge)| [merge.id, pair.0, pair.1]));
         parts.sort_unstable();
         image.add("parts", &parts);
@@ -102,19 +105,22 @@ impl Bpe {
 /// forms, its text was merged exactly as it is on its own, so one pair is enough. If "the" encodes
 /// as "t", "he" with the shorter tokens, then ("t", "he") is its merge, and ("th", "e") is never
 /// needed.
-fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> Merges {
-    let mut by_length = Vec::from_iter(present_tokens(tokens));
-    by_length.sort_by_key(|(_, token)| token.len());
-    let (mut merges, mut merger) = (Merges::with_capacity(tokens.len()), Merger::default());
+fn derive_merges(tokens: &[&[u8]], priorities: &[u32], alphabet: &Alphabet) -> MergeTable {
+    let by_length = present_tokens(tokens).map(|(id, token)| (id, token.len() as u32));
+    let mut by_length = Vec::from_iter(by_length);
+    by_length.sort_by_key(|&(_, length)| length);
+    let (mut merges, mut merger) = (MergeTable::new(tokens.len()), Merger::default());
+    let mut symbols = Vec::new();
     // Tokens of one length cannot be parts of each other.
-    for group in by_length.chunk_by(|a, b| a.1.len() == b.1.len()) {
-        let mut symbols = Vec::new();
-        let mut results =
-            Vec::from_iter(group.iter().map(|entry| alphabet.push_symbols(entry.1, &mut symbols)));
+    for batch in by_length.chunk_by(|a, b| a.1 == b.1).flat_map(|group| group.chunks(BATCH)) {
+        symbols.clear();
+        let push = |&(id, _): &(u32, u32)| alphabet.push_symbols(tokens[id as usize], &mut symbols);
+        let mut results = Vec::from_iter(batch.iter().map(push));
         merger.merge(&mut symbols, &mut results, &merges);
-        for (&(id, _), result) in group.iter().zip(results) {
+        for (&(id, _), result) in batch.iter().zip(results) {
             if let [left, right] = symbols[result.range()] {
-                merges.insert((left.id, right.id), Merge { priority: priorities[id as usize], id });
+                let priority = priorities.get(id as usize).copied().unwrap_or(id);
+                merges.insert((left.id, right.id), Merge { priority, id });
             }
         }
     }
@@ -126,17 +132,20 @@ fn resolve_merges(
     tokens: &[&[u8]],
     listing: &[(u32, u32)],
     prefix_length: usize,
-) -> Result<Merges> {
+) -> Result<MergeTable> {
     let ids =
         HashMap::<&[u8], u32>::from_iter(present_tokens(tokens).map(|(id, token)| (token, id)));
     let text = |id: u32| tokens.get(id as usize).copied().unwrap_or_default();
-    let mut merges = Merges::with_capacity(listing.len());
+    let (mut merges, mut joined) = (MergeTable::new(listing.len()), Vec::new());
     for (priority, &(left, right)) in (0..).zip(listing) {
         if text(left).is_empty() || text(right).is_empty() {
             continue;
         }
-        let joined = text(right).get(prefix_length..).map(|rest| [text(left), rest].concat());
-        let Some(&id) = joined.and_then(|joined| ids.get(&joined[..])) else {
+        let rest = text(right).get(prefix_length..);
+        joined.clear();
+        joined.extend_from_slice(text(left));
+        joined.extend_from_slice(rest.unwrap_or_default());
+        let Some(&id) = rest.and_then(|_| ids.get(&joined[..])) else {
             let number = priority + 1;
             return Err(Error(format!(
                 "merge {number} joins IDs {left} and {right} into a token that the vocabulary lacks"
@@ -147,26 +156,30 @@ fn resolve_merges(
     Ok(merges)
 }
 
-fn write_pairs(image: &mut Writer, merges: &Merges, alphabet: &Alphabet) {
-    let mut rules = Vec::from_iter(merges.iter().map(|(&pair, &merge)| (merge, pair)));
-    rules.sort_unstable();
-    let ascends = |[a, b]: [Merge; 2]| a.priority < b.priority && a.id < b.id;
-    let follows_ids = rules.windows(2).all(|pair| ascends([pair[0].0, pair[1].0]));
+/// Whether each token has at most one merge, and a higher ID always has a later one.
+fn follows_ids(merges: &MergeTable, token_count: usize) -> bool {
+    let mut priorities = vec![NONE; token_count];
+    merges.entries().iter().for_each(|(_, merge)| priorities[merge.id as usize] = merge.priority);
+    priorities.retain(|&priority| priority != NONE);
+    priorities.len() == merges.entries().len() && priorities.is_sorted_by(|a, b| a < b)
+}
+
+fn write_pairs(image: &mut Writer, merges: &MergeTable, alphabet: &Alphabet, token_count: usize) {
+    let follows_ids = follows_ids(merges, token_count);
+    let mut rules = Cow::Borrowed(merges.entries());
     if !follows_ids {
-        image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.0).chain([NO_MERGE])));
+        rules.to_mut().sort_unstable_by_key(|&(pair, merge)| (merge, pair));
+        image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.1).chain([NO_MERGE])));
     }
     let indices = || {
         (0..)
-            .zip(&rules)
-            .map(|(at, (merge, pair))| (*pair, if follows_ids { merge.id } else { at }))
+            .zip(rules.iter())
+            .map(|(at, (pair, merge))| (*pair, if follows_ids { merge.id } else { at }))
     };
-    PerfectMap::write(
-        image,
-        "pairs",
-        indices().map(|((left, right), index)| (pair_key(left, right), index)),
-    );
+    let entries = indices().map(|((left, right), index)| (pair_key(left, right), index));
+    PerfectMap::write(image, "pairs", entries);
 
-    let start = alphabet.ids.values().copied().min().unwrap_or_default();
+    let start = alphabet.all_ids().min().unwrap_or_default();
     let mut grid = vec![NONE; (GRID * GRID) as usize];
     for ((left, right), index) in indices() {
         if let Some(place) = grid_index(left, right, start) {
@@ -183,7 +196,7 @@ fn write_boundaries(
     image: &mut Writer,
     settings: &Settings,
     tokens: &[&[u8]],
-    merges: &Merges,
+    merges: &MergeTable,
     metaspace_id: u32,
 ) {
     let byte_ids = settings.byte_ids.iter().flatten().copied();
@@ -191,8 +204,8 @@ fn write_boundaries(
     let metaspace_id = if settings.control.contains(&metaspace_id) { NONE } else { metaspace_id };
     let has_all_bytes = byte_ids.clone().count() == 256;
     let fallback_ids = HashSet::<u32>::from_iter(byte_ids.chain(settings.unk));
-    let merges_fallback_ids =
-        merges.keys().any(|pair| fallback_ids.contains(&pair.0) || fallback_ids.contains(&pair.1));
+    let mut parts = merges.entries().iter().flat_map(|&((left, right), _)| [left, right]);
+    let merges_fallback_ids = parts.any(|id| fallback_ids.contains(&id));
     // With no fallback an unknown character is dropped, and its neighbours could then merge across
     // a boundary.
     if settings.ignore_merges || merges_fallback_ids || !has_all_bytes && settings.unk.is_none() {

@@ -161,14 +161,14 @@ pub fn merge_by_heap(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::bpe::compile::Merges;
+    use crate::model::bpe::merge_table::MergeTable;
 
     /// Random pre-tokens of every length, merged together, and each alone by the heap. `tied`
     /// merges in a row share a priority, as scores do in SentencePiece's models.
     fn check(tied: u32) {
         let pairs = [(0, 0), (1, 0), (2, 2), (0, 1), (3, 2), (4, 4), (1, 1), (5, 3)];
         let merge = |rank: u32| Merge { priority: rank / tied, id: rank + 2 };
-        let merges = Merges::from_iter(pairs.into_iter().zip((0..).map(merge)));
+        let merges = MergeTable::from_iter(pairs.into_iter().zip((0..).map(merge)));
         let mut sampler = Sampler { strength: 0.0, state: 1 };
         let (mut symbols, mut spans) = (Vec::new(), Vec::new());
         for length in (1..5 * MAX_LANE_SYMBOLS as u32).chain((1..=20).cycle().take(2000)) {

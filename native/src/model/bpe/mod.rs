@@ -8,6 +8,7 @@ mod char_tokens;
 mod compile;
 mod lanes;
 mod merge;
+mod merge_table;
 
 use super::perfect_hash::{NONE, PerfectMap, View};
 use super::{ID_BITS, Kind, ModelVocab, Settings, Token, Workspace};

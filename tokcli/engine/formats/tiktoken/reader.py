@@ -12,9 +12,10 @@ from binascii import a2b_base64
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable
 
+from tokcli import _native
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.formats.json_fields import Fields, check_strings, parse_json, short_repr
-from tokcli.engine.formats.limits import Malformed, check_id, check_lines
+from tokcli.engine.formats.limits import MAX_TOKENS, Malformed, check_id, check_lines
 from tokcli.engine.formats.tiktoken import folder
 from tokcli.engine.formats.tiktoken.known import (
     KIMI_SHA256,
@@ -70,15 +71,7 @@ def read_rank_file(
         companion: The name and content of the JSON file that tokcli writes beside the ranks.
         settings: The tokenizer_config.json and added_tokens.json of its folder.
     """
-    sha256 = hashlib.sha256(data).hexdigest()
-    if encoding_name(sha256):
-        tokens = _trusted_tokens(data)
-    else:
-        check_lines(data)
-        lines = data.removeprefix(BOM_UTF8).splitlines()
-        tokens = _checked_tokens(map(bytes.split, lines))
-        canonical = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
-        sha256 = hashlib.sha256(canonical).hexdigest()
+    tokens, sha256 = _read_tokens(data)
     if companion is not None:
         try:
             return _with_companion(tokens, sha256, parse_json(companion[1]), pattern)
@@ -150,13 +143,21 @@ def _with_companion(
     )
 
 
-def _trusted_tokens(data: bytes) -> tuple[bytes | None, ...]:
-    """A known file is valid and sorted by rank, so no loop has to check its lines."""
-    fields = data.split()
-    tokens = tuple(map(a2b_base64, fields[::2]))
-    if int(fields[-1]) == len(tokens) - 1:
-        return tokens
-    return _by_rank(dict(zip(map(int, fields[1::2]), tokens, strict=True)))
+def _read_tokens(data: bytes) -> tuple[tuple[bytes | None, ...], str]:
+    """The token of each rank, and the hash of the file as tiktoken would lay it out."""
+    if tokens := _native.parse_ranks(data, MAX_TOKENS):
+        sha256 = hashlib.sha256(data).hexdigest()
+        if encoding_name(sha256):  # a known file is valid
+            return tokens, sha256
+        if not _native.repeated_tokens(tokens):
+            check_bytes(list(filter(None, tokens)))
+            return tokens, sha256
+    # The file has another layout, or an error, which only this slower reading can name.
+    check_lines(data)
+    lines = data.removeprefix(BOM_UTF8).splitlines()
+    tokens = _checked_tokens(map(bytes.split, lines))
+    canonical = b"".join(b" ".join(line) + b"\n" for line in map(bytes.split, lines) if line)
+    return tokens, hashlib.sha256(canonical).hexdigest()
 
 
 def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
@@ -179,7 +180,7 @@ def _checked_tokens(lines: Iterable[list[bytes]]) -> tuple[bytes | None, ...]:
     if not tokens:
         raise Malformed("it holds no token.")
     check_bytes(seen)
-    return _by_rank(tokens)
+    return tuple(map(tokens.get, range(max(tokens) + 1)))
 
 
 def check_bytes(tokens: Collection[bytes]) -> None:
@@ -190,7 +191,3 @@ def check_bytes(tokens: Collection[bytes]) -> None:
             f"the byte {short_repr(unranked[:1])} is part of a token but has no rank. "
             "The file is damaged."
         )
-
-
-def _by_rank(tokens: dict[int, bytes]) -> tuple[bytes | None, ...]:
-    return tuple(map(tokens.get, range(max(tokens) + 1)))
