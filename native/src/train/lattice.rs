@@ -1,10 +1,9 @@
 //! The lattice for Unigram training: every segmentation of every pre-token, as a graph whose edges
 //! are tokens. It is built once, and loses edges as tokens are pruned.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::pretokens::Pretokens;
 use crate::error::{Error, Result};
+use crate::model::trie::{MAX_TOKENS, Node, Trie};
 
 /// Longer pre-tokens are cut into windows of this many characters, which keeps sums within range.
 pub const WINDOW: usize = 64;
@@ -23,7 +22,7 @@ struct Edge {
 
 struct Window {
     count: f64,
-    /// How many of the edges are this window's. They are in order of their ends.
+    /// How many of the edges are this window's. They are in order of their starts, and then ends.
     edges: u32,
 }
 
@@ -34,17 +33,18 @@ struct Graph {
 }
 
 impl Graph {
-    fn add(&mut self, text: &str, count: u64, finder: &AhoCorasick) {
+    fn add(&mut self, text: &str, count: u64, trie: &Trie<Vec<Node>>) {
         let mut characters_before = [0u8; WINDOW * 4 + 1];
         for (index, (at, character)) in text.char_indices().enumerate() {
             characters_before[at + character.len_utf8()] = index as u8 + 1;
         }
         let first = self.edges.len();
-        self.edges.extend(finder.find_overlapping_iter(text).map(|found| Edge {
-            token: found.pattern().as_u32(),
-            start: characters_before[found.start()],
-            end: characters_before[found.end()],
-        }));
+        for (at, _) in text.char_indices() {
+            trie.prefixes(trie.root(), &text.as_bytes()[at..], |token, length| {
+                let (start, end) = (characters_before[at], characters_before[at + length]);
+                self.edges.push(Edge { token, start, end });
+            });
+        }
         self.windows.push(Window { count: count as f64, edges: (self.edges.len() - first) as u32 });
     }
 
@@ -85,15 +85,14 @@ impl Lattice {
         if lengths.iter().any(|&length| length == 0.0 || length > WINDOW as f64) {
             return Err(Error(format!("Unigram tokens have 1 to {WINDOW} characters")));
         }
-        let finder = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .prefilter(false)
-            .build(tokens)
-            .map_err(|error| Error(format!("the seed vocabulary is too large: {error}")))?;
+        if tokens.len() > MAX_TOKENS {
+            return Err(Error(format!("the seed vocabulary is limited to {MAX_TOKENS} tokens")));
+        }
+        let trie = Trie::new(&Vec::from_iter(tokens.iter().map(String::as_bytes)));
         let mut known = vec![false; char::MAX as usize + 1];
         let mut own_text = Graph::default();
         for token in tokens {
-            own_text.add(token, 1, &finder);
+            own_text.add(token, 1, &trie);
             if let Ok(character) = token.parse::<char>() {
                 known[character as usize] = true;
             }
@@ -105,7 +104,7 @@ impl Lattice {
             for mut rest in valid.flat_map(|text| text.split(|c| !known[c as usize])) {
                 while !rest.is_empty() {
                     let end = rest.char_indices().nth(WINDOW).map_or(rest.len(), |(at, _)| at);
-                    corpus.add(&rest[..end], count, &finder);
+                    corpus.add(&rest[..end], count, &trie);
                     rest = &rest[end..];
                 }
             }

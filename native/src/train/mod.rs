@@ -2,10 +2,11 @@
 //!
 //! Each thread's `counter` feeds the shared `counts`, which become `pretokens`; `runs` merges those
 //! that were spilled to disk. BPE and WordPiece then run `trainer`, over `sequences`, `pairs` and
-//! `queue`. Unigram runs EM over `lattice`.
+//! `queue`, which keeps its pairs in `heap`. Unigram runs EM over `lattice`.
 
 pub mod counter;
 pub mod counts;
+mod heap;
 pub mod lattice;
 mod pairs;
 pub mod pretokens;

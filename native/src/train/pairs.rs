@@ -5,6 +5,7 @@
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use smallvec::SmallVec;
 
 use super::sequences::{Cell, GAP, Sequences, Weights};
 use crate::sys::pages::prefetch;
@@ -12,8 +13,11 @@ use crate::sys::pages::prefetch;
 /// The left and the right ID.
 pub type Pair = (u32, u32);
 
-/// Pairs of IDs below this are counted in a grid rather than a hash table.
-const GRID: u32 = 512;
+/// Most pairs are rare, and their positions then need no allocation.
+type Positions = SmallVec<[u32; 4]>;
+
+/// Pairs of IDs below this are counted in a grid rather than a hash table. It holds all bytes.
+const GRID: u32 = 272;
 const PREFETCH_DISTANCE: usize = 24;
 
 #[derive(Default)]
@@ -22,7 +26,7 @@ pub struct Occurrences {
     /// The merge queue's upper bound on this pair's score.
     pub bound: f64,
     /// Where the left token starts, in rising order. Later merges leave some stale.
-    positions: Box<[u32]>,
+    positions: Positions,
 }
 
 /// One pair's totals. A first pass counts it, and a second collects its positions if it reaches the
@@ -31,8 +35,8 @@ pub struct Occurrences {
 struct PairStats {
     count: u64,
     occurrences: u32,
-    /// Has a capacity only if the pair is worth storing.
-    positions: Vec<u32>,
+    is_stored: bool,
+    positions: Positions,
 }
 
 impl PairStats {
@@ -43,25 +47,22 @@ impl PairStats {
     }
 
     fn reserve_above(&mut self, floor: u64) {
-        if self.count >= floor {
+        self.is_stored = self.count >= floor;
+        if self.is_stored {
             self.positions.reserve_exact(self.occurrences as usize);
         }
     }
 
     #[inline]
     fn push_position(&mut self, position: u32) {
-        if self.positions.capacity() > 0 {
+        if self.is_stored {
             self.positions.push(position);
         }
     }
 
     fn into_occurrences(self) -> Option<Occurrences> {
         let Self { count, positions, .. } = self;
-        (!positions.is_empty()).then(|| Occurrences {
-            count,
-            bound: 0.0,
-            positions: positions.into(),
-        })
+        (!positions.is_empty()).then_some(Occurrences { count, bound: 0.0, positions })
     }
 }
 

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use hashbrown::HashMap;
 
 use crate::error::{Error, Result};
+use crate::model::trie::leading_bytes;
 
 pub const HEADER: usize = 12;
 /// Above any real count, and low enough to be weighted and summed.
@@ -75,9 +76,9 @@ impl Pretokens {
     }
 
     pub fn sorted(&self) -> Vec<(&[u8], u64)> {
-        let mut all: Vec<_> = self.iter().collect();
+        let mut all = Vec::from_iter(self.iter().map(|record| (leading_bytes(record.0), record)));
         all.sort_unstable();
-        all
+        all.into_iter().map(|(_, record)| record).collect()
     }
 
     pub fn write_sorted(&self, out: &mut impl Write) -> io::Result<()> {

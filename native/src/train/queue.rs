@@ -6,8 +6,8 @@
 //! below that floor.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use super::heap::PairHeap;
 use super::pairs::{Pair, Pairs};
 use super::sequences::Cell;
 
@@ -42,33 +42,23 @@ impl Score {
     }
 }
 
-/// A bound and a pair as one number, so that the heap compares without branches. Bounds are
-/// positive, so their bits sort as they do, and a tie goes to the lowest IDs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Queued(u128);
-
-impl Queued {
-    fn new(bound: f64, (left, right): Pair) -> Self {
-        Self(u128::from(bound.to_bits()) << 64 | u128::from(!left) << 32 | u128::from(!right))
-    }
-
-    fn parts(self) -> (f64, Pair) {
-        (f64::from_bits((self.0 >> 64) as u64), (!(self.0 >> 32) as u32, !self.0 as u32))
-    }
-}
-
 pub struct MergeQueue {
     score: Score,
-    heap: BinaryHeap<Queued>,
+    heap: PairHeap,
     frequency_floors: Vec<u64>,
     /// For each token, the pairs that it is in. `Frequency` needs none.
     pairs_of: Vec<Vec<Pair>>,
     /// The pairs that `best` has taken off the heap, and will put back.
-    popped: Vec<Queued>,
+    popped: Vec<(f64, Pair)>,
 }
 
 fn frequency_floor(frequency: u64) -> u64 {
     frequency - frequency / SLACK
+}
+
+/// A pair's count, unless it is gone or has been queued again with another bound.
+fn current<C: Cell>(pairs: &Pairs<C>, bound: f64, pair: Pair) -> Option<u64> {
+    pairs.table.get(&pair).filter(|found| found.bound == bound).map(|found| found.count)
 }
 
 impl MergeQueue {
@@ -77,7 +67,7 @@ impl MergeQueue {
             pairs.frequency.iter().map(|&frequency| frequency_floor(frequency)).collect();
         let pairs_of = vec![Vec::new(); frequency_floors.len()];
         let mut queue =
-            Self { score, heap: BinaryHeap::new(), frequency_floors, pairs_of, popped: vec![] };
+            Self { score, heap: PairHeap::new(), frequency_floors, pairs_of, popped: vec![] };
         pairs.new_pairs = pairs.table.keys().copied().collect();
         pairs.table.values_mut().for_each(|occurrences| occurrences.bound = 0.0);
         queue.push_new_pairs(pairs);
@@ -96,7 +86,7 @@ impl MergeQueue {
         let bound = self.bound(pair, occurrences.count, pairs.sequences.tokens);
         if bound > occurrences.bound {
             occurrences.bound = bound;
-            self.heap.push(Queued::new(bound, pair));
+            self.heap.push(bound, pair);
         }
         true
     }
@@ -124,7 +114,8 @@ impl MergeQueue {
         self.push_new_pairs(pairs);
         if self.heap.len() > 4 * pairs.table.len() + 1024 {
             let queued = pairs.table.iter().filter(|(_, found)| found.bound.is_finite());
-            self.heap = queued.map(|(&pair, found)| Queued::new(found.bound, pair)).collect();
+            self.heap = PairHeap::new();
+            queued.for_each(|(&pair, found)| self.heap.push(found.bound, pair));
         }
     }
 
@@ -140,11 +131,11 @@ impl MergeQueue {
         allowed: impl Fn(Pair, u64) -> bool,
     ) -> Option<(f64, Pair)> {
         let mut best: Option<(f64, Reverse<Pair>)> = None;
-        while let Some((queued, pair)) = self.heap.peek().map(|top| top.parts())
+        while let Some((queued, pair)) =
+            self.heap.peek(|queued, pair| current(pairs, queued, pair).is_some())
             && best < Some((queued, Reverse(pair)))
         {
-            let found = pairs.table.get(&pair).filter(|found| found.bound == queued);
-            if let Some(count) = found.map(|found| found.count) {
+            if let Some(count) = current(pairs, queued, pair) {
                 let score = self.score(pair, count, pairs);
                 let mut bound = self.bound(pair, count, pairs.sequences.tokens);
                 if best < Some((score, Reverse(pair))) {
@@ -158,13 +149,13 @@ impl MergeQueue {
                     break;
                 }
                 if bound.is_finite() {
-                    self.popped.push(Queued::new(bound, pair));
+                    self.popped.push((bound, pair));
                 }
                 pairs.table.get_mut(&pair).expect("just seen").bound = bound;
             }
             self.heap.pop();
         }
-        self.heap.extend(self.popped.drain(..));
+        self.popped.drain(..).for_each(|(bound, pair)| self.heap.push(bound, pair));
         best.map(|(score, Reverse(pair))| (score, pair))
     }
 }

@@ -4,6 +4,7 @@
 //! the corpus whose dev set is compressed worst, and applied to all.
 
 use hashbrown::HashSet;
+use smallvec::SmallVec;
 
 use super::pairs::{Pair, Pairs};
 use super::pretokens::Pretokens;
@@ -31,10 +32,13 @@ pub struct Rules {
 /// A pair, its count and score, and the index of the corpus that it was counted in.
 pub type Candidate = (u32, u32, u64, f64, usize);
 
+/// Most pieces are short, and then need no allocation.
+type Piece = SmallVec<[u8; 24]>;
+
 struct Tokens {
     rules: Rules,
-    pieces: Vec<Vec<u8>>,
-    taken: HashSet<Vec<u8>>,
+    pieces: Vec<Piece>,
+    taken: HashSet<Piece>,
     /// The cells that each token covers.
     widths: Vec<u32>,
     /// Each token's length in bytes or characters, whichever the alphabet is made of.
@@ -42,9 +46,10 @@ struct Tokens {
 }
 
 impl Tokens {
-    fn joined(&self, (left, right): Pair) -> Vec<u8> {
-        let right = &self.pieces[right as usize][self.rules.prefix_len..];
-        [&self.pieces[left as usize], right].concat()
+    fn joined(&self, (left, right): Pair) -> Piece {
+        let mut piece = Piece::from_slice(&self.pieces[left as usize]);
+        piece.extend_from_slice(&self.pieces[right as usize][self.rules.prefix_len..]);
+        piece
     }
 
     fn allow(&self, pair: Pair, count: u64) -> bool {
@@ -56,7 +61,7 @@ impl Tokens {
 
     fn add(&mut self, pair: Pair) {
         let (left, right, piece) = (pair.0 as usize, pair.1 as usize, self.joined(pair));
-        self.taken.insert(piece.clone());
+        self.taken.insert(Piece::from_slice(&piece));
         self.pieces.push(piece);
         self.widths.push(self.widths[left] + self.widths[right]);
         self.lengths.push(self.lengths[left] + self.lengths[right]);
@@ -109,8 +114,9 @@ pub fn new_trainer(
     alphabet: Vec<(Vec<u8>, u32)>,
     mut rules: Rules,
 ) -> Result<Box<dyn Train>> {
-    let (pieces, lengths): (Vec<_>, Vec<_>) = alphabet.into_iter().unzip();
-    let taken = pieces.iter().cloned().chain(rules.reserved.drain(..)).collect();
+    let (pieces, lengths): (Vec<_>, Vec<_>) =
+        alphabet.into_iter().map(|(piece, length)| (Piece::from(piece), length)).unzip();
+    let taken = pieces.iter().cloned().chain(rules.reserved.drain(..).map(Piece::from)).collect();
     let narrow = pieces.len() + rules.merges <= 1 << 16;
     let tokens = Tokens { rules, widths: vec![1; pieces.len()], pieces, taken, lengths };
     Ok(match narrow {
@@ -122,12 +128,13 @@ pub fn new_trainer(
 /// Estimates a count that the last merge will still reach. It affects speed, never the result.
 ///
 /// Each of the N commonest pre-tokens takes at least one merge, so merge N is at least about as
-/// frequent as pre-token N. On real text it is 1.5 to 5 times as frequent.
+/// frequent as pre-token N. On real text it is 1.5 to 5 times as frequent. Pairs that occur once are
+/// left for a recount, since most of them are merged away before their turn could come.
 fn first_floor<C: Cell>(rules: &Rules, sequences: &Sequences<C>) -> u64 {
     let with_few_pretokens = sequences.tokens / rules.merges.max(1) as u64 / 512;
     let count = sequences.count_at(rules.merges).max(with_few_pretokens);
     rules.min_count.max(match rules.score {
-        Score::Frequency => count + count / 2,
+        Score::Frequency => (count + count / 2).max(2),
         Score::Gain => count / 2,
         Score::Ratio => 0,
     })

@@ -102,12 +102,14 @@ def _vocab(model: JsonModel, added: list[s.AddedToken]) -> dict[str, int]:
 
 def _model(model: JsonModel, vocab: Mapping[str, int]) -> dict[str, Any]:
     if isinstance(model, s.Unigram):
+        # Many tokens share a score. Zero is left out, since its two signs are one key.
+        digits = {score: format_score(score) for score in set(model.scores) if score}
         return {
             "type": "Unigram",
             "unk_id": model.unk,
             "byte_fallback": model.byte_fallback,
             "vocab": _Lines(
-                f"[{encode_basestring(token)}, {format_score(score)}]"
+                f"[{encode_basestring(token)}, {digits.get(score) or format_score(score)}]"
                 for token, score in zip(model.tokens, model.scores, strict=True)
             ),
         }

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from tokcli._native import Pretokens
 from tokcli.engine import spec
+from tokcli.engine.compiler.image import compile_encoder
 from tokcli.engine.runtime.encoding import encode_documents
 from tokcli.engine.spec import word_end
-from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.config import TrainConfig
 
 BYTE_LEVEL = spec.ByteLevel(use_regex=False)  # maps bytes to characters, and splits nothing
@@ -21,7 +21,7 @@ def pretoken_encoder(model: spec.Model, config: TrainConfig) -> Callable[[Pretok
         model=model,
         pre_tokenizers=(BYTE_LEVEL,) if config.uses_bytes else (),
     )
-    engine = Tokenizer.from_spec(bare).engine
+    engine = compile_encoder(bare)
 
     def encode(data: bytes, spans: bytes) -> tuple[bytes, bytes]:
         encoding = encode_documents(engine, data, spans)
