@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use super::char_tokens::CharTokens;
 use super::merge::{Merge, Merger, NO_MERGE};
 use super::merge_table::MergeTable;
-use super::{Bpe, GRID, grid_index, pair_key};
+use super::{Bpe, pair_key};
 use crate::error::{Error, Result};
 use crate::image::Writer;
 use crate::model::boundaries::{METASPACE, TokenBoundaries};
@@ -74,7 +74,7 @@ impl Bpe {
             Some(priorities) => derive_merges(tokens, priorities, &alphabet),
             None => resolve_merges(tokens, &source.merges, settings.prefix.len())?,
         };
-        write_pairs(image, &merges, &alphabet, tokens.len());
+        write_pairs(image, &merges, tokens.len());
 
         let all_are_derived = source.priorities.is_some()
             && merges.entries().len() + alphabet.all_ids().count()
@@ -164,30 +164,17 @@ fn follows_ids(merges: &MergeTable, token_count: usize) -> bool {
     priorities.len() == merges.entries().len() && priorities.is_sorted_by(|a, b| a < b)
 }
 
-fn write_pairs(image: &mut Writer, merges: &MergeTable, alphabet: &Alphabet, token_count: usize) {
+fn write_pairs(image: &mut Writer, merges: &MergeTable, token_count: usize) {
     let follows_ids = follows_ids(merges, token_count);
     let mut rules = Cow::Borrowed(merges.entries());
     if !follows_ids {
         rules.to_mut().sort_unstable_by_key(|&(pair, merge)| (merge, pair));
         image.add("rules", &Vec::from_iter(rules.iter().map(|rule| rule.1).chain([NO_MERGE])));
     }
-    let indices = || {
-        (0..)
-            .zip(rules.iter())
-            .map(|(at, (pair, merge))| (*pair, if follows_ids { merge.id } else { at }))
-    };
-    let entries = indices().map(|((left, right), index)| (pair_key(left, right), index));
+    let entries = (0..).zip(rules.iter()).map(|(at, &((left, right), merge))| {
+        (pair_key(left, right), if follows_ids { merge.id } else { at })
+    });
     PerfectMap::write(image, "pairs", entries);
-
-    let start = alphabet.all_ids().min().unwrap_or_default();
-    let mut grid = vec![NONE; (GRID * GRID) as usize];
-    for ((left, right), index) in indices() {
-        if let Some(place) = grid_index(left, right, start) {
-            grid[place] = index;
-        }
-    }
-    image.add("grid", &grid);
-    image.add("grid.start", &[start]);
 }
 
 /// Writes the `TokenBoundaries`, if splitting changes neither the merges nor the handling of

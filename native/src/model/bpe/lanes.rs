@@ -120,12 +120,7 @@ impl<const WIDTH: usize> Lanes<WIDTH> {
             for (at, pair) in symbols.windows(2).enumerate().take(WIDTH - 1) {
                 let (left, right) = (pair[0].id, pair[1].id);
                 lane.ids[at + 1] = right;
-                match pairs.lookup_direct(left, right) {
-                    Some(merge) => lane.set(at, merge),
-                    None => {
-                        self.queries.push((index, Query::start(pairs, at, pair_key(left, right))))
-                    }
-                }
+                self.queries.push((index, Query::start(pairs, at, pair_key(left, right))));
             }
         }
         for (index, query) in self.queries.drain(..) {

@@ -27,10 +27,6 @@ pub const NO_MERGE: Merge = Merge { priority: NONE, id: NONE };
 /// Looks up a merge in two steps: `locate` starts a prefetch, and `read` gets the result. Other
 /// work in between hides the latency.
 pub trait Pairs: Copy {
-    /// The merge of two common symbols, which needs no second step.
-    fn lookup_direct(self, _left: u32, _right: u32) -> Option<Merge> {
-        None
-    }
     fn locate(self, pair: u64) -> usize;
     fn read(self, place: usize, pair: u64) -> Merge;
 }

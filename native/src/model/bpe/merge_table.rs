@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::merge::{Merge, NO_MERGE, Pairs};
-use super::{GRID, grid_index, pair_key};
+use super::pair_key;
 use crate::model::perfect_hash::{NONE, VALUE_BITS, hash, scale};
 use crate::sys::pages::{Pages, prefetch};
 
@@ -22,8 +22,6 @@ pub struct MergeTable {
     buckets: Pages<Bucket>,
     /// The first is `NO_MERGE`, which is what a missing pair gives.
     entries: Vec<(Pair, Merge)>,
-    /// The merges of the lowest IDs once more, which in a rank file are the bytes.
-    grid: Vec<Merge>,
 }
 
 impl MergeTable {
@@ -31,18 +29,11 @@ impl MergeTable {
     pub fn new(capacity: usize) -> Self {
         let mut entries = Vec::with_capacity(capacity + 1);
         entries.push(((0, 0), NO_MERGE));
-        Self {
-            buckets: Pages::zeroed(capacity / PAIRS_PER_BUCKET + 1),
-            entries,
-            grid: vec![NO_MERGE; (GRID * GRID) as usize],
-        }
+        Self { buckets: Pages::zeroed(capacity / PAIRS_PER_BUCKET + 1), entries }
     }
 
     /// Adds the merge of `pair`, or replaces it.
     pub fn insert(&mut self, pair: Pair, merge: Merge) {
-        if let Some(place) = grid_index(pair.0, pair.1, 0) {
-            self.grid[place] = merge;
-        }
         let key = pair_key(pair.0, pair.1);
         match self.find(self.locate(key), key) {
             (bucket, 0) => {
@@ -79,11 +70,6 @@ impl MergeTable {
 }
 
 impl Pairs for &MergeTable {
-    #[inline(always)]
-    fn lookup_direct(self, left: u32, right: u32) -> Option<Merge> {
-        grid_index(left, right, 0).map(|place| self.grid[place])
-    }
-
     #[inline(always)]
     fn locate(self, pair: u64) -> usize {
         let bucket = scale(hash(pair), self.buckets.len());

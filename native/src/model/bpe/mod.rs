@@ -20,14 +20,9 @@ use char_tokens::CharTokens;
 pub use merge::Merger;
 use merge::{Merge, Pairs};
 
-const GRID: u32 = 256;
-
 pub struct Bpe {
     /// From a pair to the index of its rule.
     pairs: PerfectMap,
-    /// The same for the pairs of `GRID` IDs from `grid_start` on, where the alphabet begins.
-    grid: Table<u32>,
-    grid_start: u32,
     /// Empty if merges apply in the order of the IDs that they make. The index in `pairs` is then
     /// both the priority and the ID.
     rules: Table<Merge>,
@@ -47,12 +42,6 @@ fn pair_key(left: u32, right: u32) -> u64 {
     u64::from(left) << ID_BITS | u64::from(right)
 }
 
-#[inline(always)]
-fn grid_index(left: u32, right: u32, start: u32) -> Option<usize> {
-    let (row, column) = (left.wrapping_sub(start), right.wrapping_sub(start));
-    ((row | column) < GRID).then(|| (row * GRID + column) as usize)
-}
-
 fn pair_ids(key: u64) -> (u32, u32) {
     ((key >> ID_BITS) as u32, key as u32 % (1 << ID_BITS))
 }
@@ -61,8 +50,6 @@ impl Bpe {
     pub fn open(image: &Image, settings: &Settings) -> Result<Self> {
         Ok(Self {
             pairs: PerfectMap::open(image, "pairs")?,
-            grid: image.table("grid")?,
-            grid_start: image.table("grid.start")?.first().copied().unwrap_or_default(),
             rules: image.table("rules")?,
             symbols: image.table("symbols")?,
             char_tokens: CharTokens::open(image)?,
@@ -110,8 +97,7 @@ impl Bpe {
     }
 
     fn merge(&self, rule: impl Fn(u32) -> Merge + Copy, work: &mut Workspace) {
-        let (pairs, grid) = (self.pairs.view(), &*self.grid);
-        let merges = Merges { pairs, grid, grid_start: self.grid_start, rule };
+        let merges = Merges { pairs: self.pairs.view(), rule };
         let Some(sampler) = &mut work.sampler else {
             return work.merger.merge(&mut work.tokens, &mut work.results, merges);
         };
@@ -232,17 +218,10 @@ impl Bpe {
 #[derive(Clone, Copy)]
 struct Merges<'a, Rule> {
     pairs: View<'a>,
-    grid: &'a [u32],
-    grid_start: u32,
     rule: Rule,
 }
 
 impl<Rule: Fn(u32) -> Merge + Copy> Pairs for Merges<'_, Rule> {
-    #[inline(always)]
-    fn lookup_direct(self, left: u32, right: u32) -> Option<Merge> {
-        grid_index(left, right, self.grid_start).map(|slot| (self.rule)(self.grid[slot]))
-    }
-
     #[inline(always)]
     fn locate(self, pair: u64) -> usize {
         self.pairs.locate(pair)
