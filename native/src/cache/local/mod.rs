@@ -155,7 +155,7 @@ mod tests {
                 bytes.resize(bytes.len() + if index % 37 == 36 { 150 } else { index % 2 }, b'-');
                 let length = 1 + index * 7 % 19;
                 pretokens.push(Span::new(bytes.len(), bytes.len() + length));
-                bytes.extend((0..length).map(|at| [0, 12, 13, 0xFF][index / 19 >> (at % 3) & 3]));
+                bytes.extend((0..length).map(|at| [0, 12, 13, 0xFF][(index / 19) >> (at % 3) & 3]));
             }
             let mut cache = LocalCache::new();
             for (id, &pretoken) in (0..).zip(&pretokens).step_by(2) {
