@@ -24,7 +24,7 @@ def seed_for(words, seed):
 def test_training_agrees_with_the_reference(seed):
     words = random_counts(seed, "abé", words=60)
     counts = seed_for(words, seed)
-    pruner = Pruner(Corpus(pretokens_of(words)), counts, set("abé"))
+    pruner = Pruner(Corpus(pretokens_of(words)), list(counts), list(counts.values()), set("abé"))
     rounds = list(pruner.rounds(20))
     expected = list(reference.train(words, counts, 20, KEEP, MIN_COUNT))
     assert [one.size for one in rounds] == [len(scores) for scores, _ in expected]

@@ -5,7 +5,8 @@ The seed is a BPE vocabulary of twice the size. `reference/unigram.py` is this i
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from math import ceil, log
 
 import numpy as np
@@ -51,29 +52,30 @@ def learn_unigram(
     merged = MergeList(character_alphabet(characters, config), config)
     merged.grow(corpus, SEED_FACTOR * size, observer, stage="Seeding")
     counts = [*(characters[one.decode()][0] for one in merged.alphabet.symbols), *merged.counts]
-    seed = {t.decode(): n / corpus.scale for t, n in zip(merged.tokens[1:], counts, strict=True)}
+    seed = list(map(bytes.decode, merged.tokens[1:]))
     del merged
 
     target = size - len(fixed)
     shrinking = max(1, len(seed)) / max(1, target)
     observer.begin("Pruning", 1 + max(0, ceil(log(shrinking) / -log(KEEP))), "rounds")
-    model = Pruner(corpus, seed, required)
+    model = Pruner(corpus, seed, [count / corpus.scale for count in counts], required)
     rounds = model.rounds(target)
     for _ in rounds if trace is None else _recorded(rounds, model, corpus, trace):
         observer.advance(1)
     observer.end()
 
-    ranked = sorted((-round_score(score), token) for token, score in model.kept().items())
+    scores = {token: round_score(score) for token, score in model.kept().items()}
+    ranked = sorted(sorted(scores), key=scores.__getitem__, reverse=True)  # a tie is in text order
     if config.specials.trailing and len(ranked) == target:
         # PAD takes the ID of the rarest token that can go. Only required characters come after it.
-        rarest = max(index for index, (_, token) in enumerate(ranked) if token not in required)
+        rarest = max(index for index, token in enumerate(ranked) if token not in required)
         if rarest == target - 1:
             ranked.pop()
         else:
             ranked[rarest] = -_NEVER, config.specials.trailing[0]
     return spec.Unigram(
-        (*fixed, *(token for _, token in ranked)),
-        (*[_NEVER] * len(fixed), *(0.0 - cost for cost, _ in ranked)),
+        (*fixed, *ranked),
+        (*[_NEVER] * len(fixed), *map(scores.__getitem__, ranked)),
         unk=config.specials.roles["unk"],
         byte_fallback=config.uses_byte_fallback,
     )
@@ -93,20 +95,22 @@ def _recorded(
 class Pruner:
     """Shrinks a seed vocabulary. A pruned character stays in the lattice, scored as its bytes."""
 
-    def __init__(self, corpus: Corpus, seed: Mapping[str, float], required: set[str]) -> None:
-        self._tokens = list(seed)
+    def __init__(
+        self, corpus: Corpus, seed: Sequence[str], counts: Sequence[float], required: set[str]
+    ) -> None:
+        self._tokens = seed
         self._scale = corpus.scale
         self._lattice = Lattice(corpus.pretokens, self._tokens)
         self._alive = np.ones(len(seed), bool)
-        self._required = np.array([token in required for token in seed], bool)
-        self._is_character = np.array([len(token) == 1 for token in seed], bool)
-        lengths = np.array([len(token.encode()) for token in seed])
+        self._required = np.fromiter(map(required.__contains__, seed), bool)
+        self._is_character = np.fromiter(map(len, seed), int) == 1
+        lengths = np.fromiter(map(len, map(str.encode, seed)), int)
         self._as_bytes = np.minimum(lengths * _SCORE_PER_BYTE, LOWEST_SCORE)
-        self._scores = self._maximize(np.array(list(seed.values()), np.float64))
+        self._scores = self._maximize(np.array(counts, np.float64))
 
     def kept(self) -> dict[str, float]:
-        scores = self._scores.tolist()
-        return {self._tokens[index]: scores[index] for index in np.flatnonzero(self._alive)}
+        tokens = compress(self._tokens, self._alive.tobytes())
+        return dict(zip(tokens, self._scores[self._alive].tolist(), strict=True))
 
     def rounds(self, target: int) -> Iterator[Round]:
         while True:
