@@ -27,15 +27,25 @@ def samples():
     return [*short[::10], "".join(short[::3])]
 
 
-@pytest.mark.parametrize("name", CHAINS)
-def test_a_chain_splits_as_tokenizers_does(name, samples):
+def check_chain(chain, samples):
     model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
-    file = {"model": model, "pre_tokenizer": write_steps("pre_tokenizer", CHAINS[name])}
+    file = {"model": model, "pre_tokenizer": write_steps("pre_tokenizer", chain)}
     stock = Stock.from_str(json.dumps(file)).pre_tokenizer
-    ours = build_pipeline(pre_tokenizers=CHAINS[name])
+    ours = build_pipeline(pre_tokenizers=chain)
     for text in samples:
         found = [pretoken.decode() for pretoken, *_ in ours.pre_tokenize(text.encode(), False)]
         assert found == [pretoken for pretoken, _ in stock.pre_tokenize_str(text)]
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_chain_splits_as_tokenizers_does(name, samples):
+    check_chain(CHAINS[name], samples)
+
+
+@pytest.mark.parametrize("head", [r" ?\p{L}+|\p{N}{1,510}|\S", r"(?<=\d)\p{L}|\s*\n|\S+"])
+def test_the_regex_engine_takes_a_run_of_over_a_million_spaces(head, samples):
+    runs = ["a b  c \u3000\td\n \n  e  ", " ", " " * 1_100_000 + "a"]
+    check_chain((split(rf"{head}|\s+(?!\S)|\s+"),), [*samples[:-1], *runs])
 
 
 def test_nearly_every_chain_has_a_scanner_or_one_automaton():

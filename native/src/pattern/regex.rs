@@ -11,6 +11,10 @@ use crate::error::{Error, Result};
 /// A backstop for a loop that never reads the text, which `TimedText` cannot interrupt. It is high
 /// because every start position that a search tries also counts.
 const MAX_BACKTRACKS: usize = 400_000_000;
+/// How nearly every model's pattern ends.
+const GREEDY_SPACES: &str = r"\s+(?!\S)|\s+";
+/// It matches the same, but keeps one place to go back to, and not one for each space in a run.
+const LAZY_SPACES: &str = r"\s+?(?=\s\S|\z)|\s+";
 
 /// Compiled on first use, since a pattern that has a scanner or an automaton only proves safe cuts.
 #[derive(Deserialize)]
@@ -69,7 +73,7 @@ impl Regex {
 
     fn searcher(&self) -> Result<&fancy_regex::Regex> {
         self.searcher.get_or_try_init(|| {
-            RegexBuilder::new(&self.text)
+            RegexBuilder::new(self.with_lazy_spaces().as_ref().unwrap_or(&self.text))
                 .oniguruma_mode(self.oniguruma)
                 .multi_line(self.oniguruma)
                 .disallow_empty_match_at_eof_after_newline(false)
@@ -78,6 +82,15 @@ impl Regex {
                 .map(Box::new)
                 .map_err(|error| self.error(&format!("is not valid: {}", reason(&error))))
         })
+    }
+
+    /// The pattern with `LAZY_SPACES` for its last two alternatives, if they are `GREEDY_SPACES`.
+    fn with_lazy_spaces(&self) -> Option<String> {
+        let head = self.text.strip_suffix(GREEDY_SPACES).filter(|head| head.ends_with('|'))?;
+        // After the flag `(?U)`, the same text is not greedy.
+        let Expr::Alt(choices) = self.parse()? else { return None };
+        matches!(choices.last()?, Expr::Repeat { greedy: true, .. })
+            .then(|| format!("{head}{LAZY_SPACES}"))
     }
 }
 
