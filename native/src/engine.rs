@@ -40,6 +40,21 @@ struct Shared {
     idle: Mutex<Vec<Box<Worker>>>,
 }
 
+impl Shared {
+    /// Returns a worker to the pool. Idle workers all hold the same table of the cache, since each
+    /// could otherwise keep a replaced one alive for good.
+    #[inline]
+    fn put_back(&self, worker: Box<Worker>) {
+        let Ok(mut idle) = self.idle.try_lock() else { return };
+        idle.push(worker);
+        if let [.., other, last] = &idle[..]
+            && !Arc::ptr_eq(&other.shared.table, &last.shared.table)
+        {
+            idle.iter_mut().for_each(|worker| worker.shared = self.cache.handle());
+        }
+    }
+}
+
 impl Engine {
     pub fn open(image: &Image) -> Result<Self> {
         Ok(Self {
@@ -69,15 +84,12 @@ impl Engine {
     /// Runs `job` with an empty worker from the pool.
     pub fn with_worker<T>(&self, allowed: Allowed, job: impl FnOnce(&mut Worker) -> T) -> T {
         let allow_special = allowed.is_all();
-        let Shared { cache, idle } = &self.shared[usize::from(allow_special)];
+        let shared @ Shared { cache, idle } = &self.shared[usize::from(allow_special)];
         let pooled = idle.try_lock().ok().and_then(|mut idle| idle.pop());
         let mut worker = pooled.unwrap_or_else(|| Worker::new(cache, allow_special).into());
         let result = job(&mut worker);
-        if worker.ids.len() <= MAX_POOLED_IDS
-            && worker.reset()
-            && let Ok(mut idle) = idle.try_lock()
-        {
-            idle.push(worker);
+        if worker.ids.len() <= MAX_POOLED_IDS && worker.reset() {
+            shared.put_back(worker);
         }
         result
     }
@@ -107,5 +119,25 @@ impl Engine {
     pub fn unknown(&self, worker: &Worker) -> usize {
         let count = |unk| worker.ids.as_slice().iter().filter(|&&id| id == unk).count();
         self.model.vocab.settings.unk.map_or(0, count).saturating_sub(worker.literal_unks)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::key::Key;
+
+    #[test]
+    fn idle_workers_keep_no_replaced_table_alive() {
+        for busy_place in 0..3 {
+            let shared = Shared::default();
+            let mut workers = [(); 3].map(|()| Box::new(Worker::new(&shared.cache, false)));
+            let busy = &mut workers[busy_place].shared;
+            let first_table = Arc::downgrade(&busy.table);
+            (0..5000).for_each(|low| busy.insert(Key { low, high: 1 }, &[7; 5], 1));
+            assert_eq!(first_table.strong_count(), 2);
+            workers.into_iter().for_each(|worker| shared.put_back(worker));
+            assert_eq!(first_table.strong_count(), 0);
+        }
     }
 }

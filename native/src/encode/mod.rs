@@ -36,7 +36,7 @@ pub struct Worker {
     /// loss, so it is not reported as one.
     pub literal_unks: usize,
     pub work: Workspace,
-    shared: CacheHandle,
+    pub shared: CacheHandle,
     local: LocalCache,
     deferred: Deferred,
     detailed: Detailed,
