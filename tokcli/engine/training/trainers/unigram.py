@@ -72,7 +72,8 @@ def learn_unigram(
         if rarest == target - 1:
             ranked.pop()
         else:
-            ranked[rarest] = -_NEVER, config.specials.trailing[0]
+            pad = config.specials.trailing[0]
+            ranked[rarest], scores[pad] = pad, _NEVER
     return spec.Unigram(
         (*fixed, *ranked),
         (*[_NEVER] * len(fixed), *map(scores.__getitem__, ranked)),
