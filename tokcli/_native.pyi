@@ -187,6 +187,7 @@ class Codec:
     from a method `_decoder`, which is called on first use.
     """
 
+    def __new__(cls, *_args: object, **_keywords: object) -> Self: ...
     def _attach(self, engine: Engine, prefix: Sequence[int], suffix: Sequence[int]) -> None: ...
     def encode(
         self, text: str | bytes, *, add_special: bool = False, allow_special: AllowSpecial = False
