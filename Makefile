@@ -5,6 +5,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 DEMO := build/demo
 DOWNSTREAM := .downstream/bin
+DOWNSTREAM_PIP := $(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore
+PYTHON_SOURCES := $(shell find tokcli -name '*.py')
 NATIVE_SOURCES := $(shell find native/src -name '*.rs') native/build.rs native/Cargo.toml native/Cargo.lock
 
 # Without Rust on the path, a toolchain is fetched into .toolchain, and used from there.
@@ -31,7 +33,7 @@ test: install .venv/has-test
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile --durations 10
 
 # Hands our files to PyTorch, llama.cpp and the libraries built on them. It also needs micromamba.
-test-downstream: .downstream/has-tokcli .downstream/has-tools
+test-downstream: .downstream/has-tokcli
 	$(DOWNSTREAM)/pytest --quiet --durations 10 tests/downstream
 
 lint: install .venv/has-test .venv/has-lint
@@ -72,11 +74,15 @@ clean:
 	@touch $@
 
 .downstream/has-tools: .downstream/has-conda pyproject.toml
-	$(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore --group downstream
+	$(DOWNSTREAM_PIP) --group downstream
 	@touch $@
 
-.downstream/has-tokcli: .downstream/has-conda .venv/has-tokcli
-	$(RUST) $(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore --editable .
+# One wheel serves every Python, and building it in .venv reuses the extension that is built there.
+.downstream/has-tokcli: .downstream/has-tools .venv/has-tokcli $(PYTHON_SOURCES)
+	rm -rf build/wheel
+	$(RUST) $(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	$(DOWNSTREAM_PIP) --force-reinstall --no-deps build/wheel/*.whl
+	$(DOWNSTREAM_PIP) build/wheel/*.whl
 	@touch $@
 
 .toolchain/env: | .venv/has-pip

@@ -1,9 +1,10 @@
 import socket
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from decimal import Decimal
 
 import pytest
 from genai_prices import Usage, calc_price
+from genai_prices.types import ConditionalPrice, ModelPrice, TimeOfDateConstraint
 
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.pricing import find_pricing, is_proxy_tokenizer, own_tokenizer
@@ -60,14 +61,16 @@ def test_there_is_no_pricing_unless_one_is_asked_for():
     assert find_pricing(None, price_in=Decimal("0.1")) == find_pricing(None, price_in=0.1)
 
 
-def test_a_price_that_follows_the_clock_is_the_days_dearest():
-    usage, now = Usage(input_tokens=1000, output_tokens=10), datetime.now(UTC)
-    hourly = {
-        calc_price(usage, "deepseek-chat", genai_request_timestamp=now.replace(hour=h)).total_price
-        for h in range(24)
-    }
-    pricing = find_pricing("deepseek-chat", output_tokens=10)
-    assert pricing.cost(1000) == max(hourly) > min(hourly)
+def test_a_price_that_follows_the_clock_is_the_days_dearest(monkeypatch):
+    """The hours are set here, since the list's own come and go with its releases."""
+    peak = TimeOfDateConstraint(time(3, tzinfo=UTC), time(5, tzinfo=UTC))
+    prices = [
+        ConditionalPrice(prices=ModelPrice(input_mtok=Decimal(1))),
+        ConditionalPrice(constraint=peak, prices=ModelPrice(input_mtok=Decimal(2))),
+    ]
+    monkeypatch.setattr(calc_price(Usage(input_tokens=1), "deepseek-chat").model, "prices", prices)
+    pricing = find_pricing("deepseek-chat")
+    assert pricing.cost(1000) == Decimal("0.002")
     assert "dearest hours" in pricing.source
 
 

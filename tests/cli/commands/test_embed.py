@@ -90,7 +90,7 @@ def test_positions_run_on_through_a_long_text(small, show):
 
 
 def test_text_stays_text_and_fits_a_narrow_terminal(small, cli):
-    flags = ("--neighbors", 9, "--similarity", "--positions", "sinusoidal", "--color", "never")
+    flags = ("--neighbors", 9, "--similarity", "--positions", "sinusoidal", "--color=never", "-q")
     screen = cli.terminal("embed", "-t", "model", "\x1b[31m[bold]\u202e", *flags, columns=44).out
     assert "\x1b" not in screen and "\u202e" not in screen and "\\x1b" in screen
     assert max(map(len, screen.splitlines())) <= 44

@@ -51,7 +51,7 @@ def test_every_step_is_written_as_it_was_read(tmp_path):
 def test_a_real_tokenizer_survives(tmp_path, name):
     spec = resolve(real.model_folder(name)).read()
     ours = saved(spec, tmp_path / "t.json")
-    assert resolve(tmp_path / "t.json").read() == replace(spec, chat_templates={})
+    assert resolve(tmp_path / "t.json").read() == replace(spec, chat_templates={}, advisories=())
     stock = tokenizers.Tokenizer.from_file(str(real.tokenizer_file(name)))
     for text in texts.awkward():
         mine, theirs = ours.encode(text, "second"), stock.encode(text, "second")
