@@ -221,8 +221,8 @@ class TextGroup:
 def to_utf8(text: str | bytes) -> bytes:
     """A text as the engine reads it: a pair of surrogates is joined, and a lone one is U+FFFD."""
 
-def split_ids(ids: Buffer, ends: Buffer) -> list[list[int]]:
-    """A list of IDs for each document."""
+def split_ids(blocks: Sequence[tuple[Buffer, Buffer]]) -> list[list[int]]:
+    """A list of IDs for each document of the blocks, which are IDs and their documents' ends."""
 
 def list_pairs(pairs: Buffer) -> list[tuple[int, int]]: ...
 

@@ -94,13 +94,14 @@ impl Drop for CollectorPause<'_> {
 }
 
 #[pyfunction]
-fn split_ids(py: Python<'_>, ids: Bytes, ends: Bytes) -> PyResult<Bound<'_, PyList>> {
-    let (ids, ends) = (ids.items::<u32>()?, ends.items::<u32>()?);
+fn split_ids(py: Python<'_>, blocks: Vec<(Bytes, Bytes)>) -> PyResult<Bound<'_, PyList>> {
     let (lists, _pause) = (PyList::empty(py), CollectorPause::new(py));
-    let mut start = 0;
-    for &end in ends.iter() {
-        lists.append(list_from(py, &ids[start..], end as usize - start)?)?;
-        start = end as usize;
+    for (ids, ends) in &blocks {
+        let (ids, mut start) = (ids.items::<u32>()?, 0);
+        for &end in ends.items::<u32>()?.iter() {
+            lists.append(list_from(py, &ids[start..], end as usize - start)?)?;
+            start = end as usize;
+        }
     }
     Ok(lists)
 }

@@ -261,9 +261,9 @@ def test_decoding_is_the_same_at_every_length(gpt2, unit, count):
 def test_lists_share_their_ints_and_give_them_back():
     ids = array.array("I", [70_000, 70_000 + 2**18, 2**18 - 1, 2**32 - 1] * 50)
     ends = array.array("I", [3, 3, 200])
-    shared = _native.split_ids(ids, ends)[0][0]
+    shared = _native.split_ids([(ids, ends)])[0][0]
     references = sys.getrefcount(shared)
-    rows = _native.split_ids(ids, ends)
+    rows = _native.split_ids([(ids, ends)])
     assert rows == [ids[:3].tolist(), [], ids[3:].tolist()]
     assert sys.getrefcount(shared) == references + 50
     del rows

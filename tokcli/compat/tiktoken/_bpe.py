@@ -77,10 +77,11 @@ class CoreBpe:
 
     def encode_ordinary_batch(self, texts: list[str], threads: int | None) -> list[list[int]]:
         from tokcli.engine.ids.batch import encode_texts
+        from tokcli.engine.runtime.encoding import EncodedBlock
 
         blocks = encode_texts(self.engine, texts, False, (), (), threads)
         try:
-            return [ids for block in blocks for ids in block.to_lists()]
+            return EncodedBlock.to_lists(blocks)
         except TokcliError as error:
             raise _unencodable(error) from None
 

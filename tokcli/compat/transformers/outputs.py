@@ -198,7 +198,7 @@ def _batch_encoding(call: Call, columns: dict[str, Any], encodings: LazyEncoding
 
 def _to_lists(values: array[int], ends: array[int]) -> list[list[Any]]:
     if values.typecode == "I":
-        return _native.split_ids(values, ends)
+        return _native.split_ids([(values, ends)])
     pairs = _to_list(values)
     return [pairs[start:end] for start, end in pairwise([0, *ends])]
 

@@ -76,7 +76,4 @@ def encode_batch(
     if is_fitted:
         fitter = PadTruncate(length, prefix, suffix, pad_id, truncate_side, pad_side)
         blocks = map(fitter.fit, blocks)
-    lists = []
-    for block in blocks:
-        lists += block.to_lists()
-    return lists
+    return EncodedBlock.to_lists(blocks)

@@ -7,7 +7,7 @@ from tokcli.engine.util.buffers import u32_bytes, u32_view
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
     from typing import Literal
 
     from typing_extensions import Buffer
@@ -104,8 +104,10 @@ class EncodedBlock:
         ends = self.ends.tolist()
         return zip([0, *ends], ends, strict=False)
 
-    def to_lists(self) -> list[list[int]]:
-        return _native.split_ids(self._ids, self._ends)
+    @staticmethod
+    def to_lists(blocks: Iterable[EncodedBlock]) -> list[list[int]]:
+        """Each document's IDs. Between two native calls, the collector would walk them all."""
+        return _native.split_ids([(block._ids, block._ends) for block in blocks])
 
     def to_bytes(self, width: int = 4) -> bytes:
         """The IDs as little-endian integers of 2 or 4 bytes."""
