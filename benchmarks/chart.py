@@ -14,7 +14,7 @@ from benchmarks.results import Record
 _COLORS = {"en": "#0072b2", "code": "#e69f00", "multi": "#009e73"}  # apart for the colour-blind
 _OTHER = "#555"  # another corpus, or none
 _LANES = {"en": -5, "multi": 5}  # so that equal ratios do not hide each other
-_TICKS = (0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 20, 50)
+_TICKS = (0.25, 0.5, 1, 2, 3, 5, 10, 20, 50)
 _WIDTH, _LEFT, _RIGHT, _TOP, _ROW = 940, 470, 915, 72, 24
 
 
