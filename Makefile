@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 DEMO := build/demo
 DOWNSTREAM := .downstream/bin
 DOWNSTREAM_PIP := $(DOWNSTREAM)/python -m pip install --quiet --root-user-action ignore
-PYTHON_SOURCES := $(shell find tokcli -name '*.py')
+PACKAGE := $(shell find tokcli -name __pycache__ -prune -o -print)
 NATIVE_SOURCES := $(shell find native/src -name '*.rs') native/build.rs native/Cargo.toml native/Cargo.lock
 
 # Without Rust on the path, a toolchain is fetched into .toolchain, and used from there.
@@ -78,7 +78,7 @@ clean:
 	@touch $@
 
 # One wheel serves every Python, and building it in .venv reuses the extension that is built there.
-.downstream/has-tokcli: .downstream/has-tools .venv/has-tokcli $(PYTHON_SOURCES)
+.downstream/has-tokcli: .downstream/has-tools .venv/has-tokcli $(PACKAGE)
 	rm -rf build/wheel
 	$(RUST) $(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel .
 	$(DOWNSTREAM_PIP) --force-reinstall --no-deps build/wheel/*.whl
