@@ -40,6 +40,14 @@ pub fn decode(bytes: &[u8], at: usize) -> (u32, usize) {
     (INVALID, 1)
 }
 
+/// The code point of the `LENGTH` bytes at `at`, which are a lead byte and its continuation bytes.
+/// It has no branch, for loops that have found those by a window's masks.
+#[inline(always)]
+pub fn code_in_window<const LENGTH: usize>(chunk: &[u8; 64], at: usize) -> u32 {
+    let byte = |offset: usize| u32::from(chunk[(at + offset) % 64]);
+    (1..LENGTH).fold(byte(0) & (0x7F >> LENGTH), |code, offset| code << 6 | byte(offset) & 0x3F)
+}
+
 /// Whether 16 bits are neither a surrogate nor a character with a shorter form.
 #[inline(always)]
 pub fn takes_three_bytes(code: u32) -> bool {

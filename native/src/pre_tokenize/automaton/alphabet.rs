@@ -98,13 +98,12 @@ impl Alphabet {
             let (own, continuations) = (simd::first(61), window.between(0x80, 0xBF));
             let two = window.between(0xC2, 0xDF) & continuations >> 1 & own;
             let three = window.between(0xE0, 0xEF) & continuations >> 1 & continuations >> 2 & own;
-            let low_bits = |at: usize| u32::from(chunk[at % 64] & 0x3F);
             for at in simd::bits(two) {
-                let code = (low_bits(at) & 0x1F) << 6 | low_bits(at + 1);
+                let code = unicode::code_in_window::<2>(chunk, at);
                 out[at..at + 2].copy_from_slice(&[table[code as usize], CONTINUATION]);
             }
             for at in simd::bits(three) {
-                let code = (low_bits(at) & 0x0F) << 12 | low_bits(at + 1) << 6 | low_bits(at + 2);
+                let code = unicode::code_in_window::<3>(chunk, at);
                 if unicode::takes_three_bytes(code) {
                     out[at] = table[code as usize];
                     out[at + 1..at + 3].fill(CONTINUATION);

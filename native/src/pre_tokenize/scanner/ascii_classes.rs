@@ -40,15 +40,14 @@ static ASCII_CLASSES: [[u8; 256]; 2] = {
 pub fn to_ascii_classes(scanner: Scanner, chunk: &[u8; 64], window: impl Window) -> [u8; 64] {
     let classes = &ASCII_CLASSES[usize::from(scanner.is_cased())];
     let continuations = window.between(0x80, 0xBF);
-    let low_bits = |at: usize| u32::from(chunk[at % 64] & 0x3F);
     let mut mapped = [0; 66];
     mapped[..64].copy_from_slice(chunk);
     for at in bits(window.between(0xC2, 0xDF) & continuations >> 1) {
-        let code = (low_bits(at) & 0x1F) << 6 | low_bits(at + 1);
+        let code = unicode::code_in_window::<2>(chunk, at);
         mapped[at..at + 2].fill(classes[usize::from(unicode::class(code))]);
     }
     for at in bits(window.between(0xE0, 0xEF) & continuations >> 1 & continuations >> 2) {
-        let code = (low_bits(at) & 0x0F) << 12 | low_bits(at + 1) << 6 | low_bits(at + 2);
+        let code = unicode::code_in_window::<3>(chunk, at);
         if !unicode::takes_three_bytes(code) {
             break;
         }

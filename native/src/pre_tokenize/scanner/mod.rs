@@ -96,6 +96,7 @@ fn tabs_from(chunk: &[u8; 64], start: u8) -> [u8; 64] {
 #[cfg(test)]
 mod tests {
     use super::{Scanner::*, *};
+    use crate::random::Random;
     use crate::text::unicode::is_continuation;
 
     #[test]
@@ -113,12 +114,11 @@ mod tests {
             b"\xE0\x83\xA9",
             b"\xED\xA0\x80",
         ]);
-        let mut state = 1u64;
+        let mut random = Random::default();
         for round in 0..9000 {
             let choices = [25, 38, parts.len()][round % 3];
             let text = Vec::from_iter((0..200).flat_map(|_| {
-                state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-                parts[(state >> 40) as usize % choices].repeat(1 + (state >> 60 == 0) as usize * 9)
+                random.pick(&parts[..choices]).repeat(if random.below(16) == 0 { 10 } else { 1 })
             }));
             // The text goes on past the span, which may be shorter than a window.
             let length = if round % 2 == 0 { text.len() } else { round % 90 };
