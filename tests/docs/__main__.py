@@ -1,6 +1,7 @@
 """Puts today's output into the examples that are stale: `python -m tests.docs [PAGE]...`.
 
-Output with gaps is printed instead, since only its writer knows what to leave out.
+If a stale example has a gap, its output is printed instead, since only its writer knows what to
+leave out. Every "…" counts as a gap, although tokcli also prints that character itself.
 """
 
 import sys
@@ -16,7 +17,7 @@ def refresh(page, folder):
         fresh = ""
         for example in examples(console):
             _, printed = run(example.command, folder)
-            has_gaps = GAP in example.shown and GAP not in printed
+            has_gaps = GAP in example.shown
             if not example.matches(printed):
                 print(f"{page}: {'MEND' if has_gaps else 'renewed'}: {example.command}\n{printed}")
             keep = has_gaps or example.matches(printed)

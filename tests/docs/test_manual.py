@@ -9,6 +9,7 @@ import pytest
 
 from docs import commands
 from tests import real
+from tests.docs.__main__ import refresh
 from tests.docs.pages import (
     DOWNSTREAM,
     PAGES,
@@ -139,3 +140,20 @@ def test_the_command_reference_is_fresh():
 )
 def test_only_a_gap_stands_for_other_text(shown, printed, matches):
     assert Example("", shown).matches(printed) == matches
+
+
+@pytest.mark.parametrize(
+    ("command", "shown", "renewed"),
+    [
+        ("echo new", "old\n", "new\n"),
+        ("echo new in 2 s", "old in … s\n", "old in … s\n"),
+        ("echo new in 2 s; echo cut…", "old in … s\n…\n", "old in … s\n…\n"),
+        ("echo a; echo cut…", "…\ncut…\n", "…\ncut…\n"),
+    ],
+)
+def test_renewing_an_example_keeps_its_gaps(command, shown, renewed, tmp_path, capsys):
+    page = tmp_path / "page.md"
+    page.write_text(f"```console\n$ {command}\n{shown}```\n", encoding="utf-8")
+    refresh(page, tmp_path)
+    assert page.read_text(encoding="utf-8") == f"```console\n$ {command}\n{renewed}```\n"
+    assert ("MEND" in capsys.readouterr().out) == renewed.startswith("old")
