@@ -80,14 +80,40 @@ def test_a_closed_pipe_is_silent(cli, encode, flags):
     assert (result.code, result.err) == (141, "")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("flags", [[], ["--newlines", "lf"]], ids=["quick", "typer"])
-def test_ctrl_c_while_waiting_for_input(cli, encode, earlier, flags, number):
-    with cli.start(*encode, *flags, "--threads", 2, "-o", earlier) as process:
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_waiting_for_input(cli, encode, earlier, number):
+    with cli.start(*encode, "--threads", 2, "-o", earlier) as process:
         process.stdin.write(WORDS)
         process.stdin.flush()
         process.send_signal(number)
         assert (process.wait(PATIENCE), process.stderr.read()) == (128 + number, b"")
+
+
+def test_under_nohup_a_hangup_is_ignored(cli, encode, tmp_path):
+    def nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    with cli.start(*encode, "-o", "ids", preexec_fn=nohup) as process:
+        process.stdin.write(WORDS)
+        process.stdin.flush()
+        process.send_signal(signal.SIGHUP)
+        assert (process.communicate(timeout=PATIENCE), process.returncode) == ((b"", b""), 0)
+    assert len((tmp_path / "ids").read_bytes().split()) == 5 * 150_000
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "try: raise_signal(SIGHUP)\n    finally: raise_signal(SIGTERM); os.write(2, b'clean')",
+        "try: raise_signal(SIGHUP)\n    except SystemExit: os.write(2, b'clean'); return 0",
+    ],
+    ids=["a second signal", "swallowed"],
+)
+def test_the_first_signal_decides_the_exit_code(body):
+    imports = "import os; from signal import *; from tokcli.cli import exits"
+    program = f"{imports}\ndef command():\n    {body}\nexit(exits.run(command))"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (result.returncode, result.stderr) == (129, b"clean")
 
 
 def test_ctrl_c_while_nobody_reads_the_output(cli, encode, tmp_path):

@@ -37,9 +37,10 @@ def here(run, monkeypatch, capfd):
             return run(arguments)
         monkeypatch.chdir(run.folder)
         monkeypatch.setattr(sys, "argv", ["tokcli", *(arguments or run.arguments())])
-        handler = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
         code = main()
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         out, err = capfd.readouterr()
         return Result(code, out.encode(), err)
 

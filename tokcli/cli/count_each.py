@@ -12,6 +12,7 @@ from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import KEYBOARD_NOTICE
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import Observer
+from tokcli.engine.util.waiting import open_stdin
 from tokcli.render.count import several
 from tokcli.tools.common.choice import TokenizerChoice, TokenizerChoices
 from tokcli.tools.common.results import ErrorWithResult
@@ -101,7 +102,7 @@ def _make_stdin_a_file(observer: Observer) -> None:
     """Puts an unnamed copy in its place, which can be rewound."""
     if os.isatty(0):
         observer.notice(KEYBOARD_NOTICE)
-    with tempfile.TemporaryFile() as copy, open(0, "rb", closefd=False) as stdin:
+    with tempfile.TemporaryFile() as copy, open_stdin() as stdin:
         shutil.copyfileobj(stdin, copy)
         copy.flush()
         os.dup2(copy.fileno(), 0)

@@ -6,8 +6,10 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import enum, 
 import errno
 import os
 import sys
+import time
 
 from tokcli import _native
+from tokcli.cli import streams
 from tokcli.engine.errors import CheckFailed, Message, TokcliError
 from tokcli.render.common.progress import say
 
@@ -20,6 +22,7 @@ ERROR = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+_CLEAN_UP_SECONDS = 5  # for which a further signal does not interrupt the cleaning up
 _OUT_OF_MEMORY = "Out of memory. Try fewer --threads, or shorter documents, as with --lines."
 # How running out of memory is worded by threading, the dynamic loader, our Rust, and PyO3.
 _SIGNS_OF_NO_MEMORY = (
@@ -30,10 +33,28 @@ _SIGNS_OF_NO_MEMORY = (
 )
 
 
-def _terminate(number: int, _: object) -> None:
-    """Unwinds, so that `kill` and `timeout` leave no temporary file behind."""
-    _discard_output()
-    raise SystemExit(128 + number)
+class _Termination:
+    """Turns SIGTERM and SIGHUP into an exception, so that temporary files are removed.
+
+    A signal that is ignored stays ignored, as `nohup` asks.
+    """
+
+    def __init__(self) -> None:
+        self.code: int | None = None  # the exit code, once a signal has come
+        self._quiet_until = 0.0
+        for name in "SIGTERM", "SIGHUP":  # Windows has no SIGHUP
+            number = getattr(_signal, name, None)
+            if number and _signal.getsignal(number) != _signal.SIG_IGN:
+                _signal.signal(number, self._unwind)
+
+    def _unwind(self, number: int, _: object) -> None:
+        # `timeout`, systemd and a closing terminal each send two signals in a row.
+        if time.monotonic() < self._quiet_until:
+            return
+        self._quiet_until = time.monotonic() + _CLEAN_UP_SECONDS
+        self.code = 128 + number
+        streams.discard_output()
+        raise SystemExit(self.code)
 
 
 def run(command: Callable[[], int]) -> int:
@@ -41,16 +62,14 @@ def run(command: Callable[[], int]) -> int:
     if not debugging:
         _native.silence_panics()
     _native.exit_when_out_of_memory(f"error: {_OUT_OF_MEMORY}\n", ERROR)
-    _signal.signal(_signal.SIGTERM, _terminate)
+    termination = _Termination()
     try:
-        if sys.stdout is None:
-            raise TokcliError("Standard output is closed. To discard it, send it to /dev/null.")
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+        streams.prepare()
         code = command()
         sys.stdout.flush()
-        return code
+        return termination.code or code  # a finalizer swallows the exception of a signal
     except BaseException as failure:  # a Rust panic is not an Exception
-        return _end(failure, debugging)
+        return termination.code or _end(failure, debugging)
 
 
 def _end(failure: BaseException, debugging: bool) -> int:
@@ -60,13 +79,13 @@ def _end(failure: BaseException, debugging: bool) -> int:
             raise failure
         failure = failure.__context__
     if isinstance(failure, KeyboardInterrupt) or _is_closed_pipe(failure):
-        _discard_output()
+        streams.discard_output()
         return INTERRUPTED if isinstance(failure, KeyboardInterrupt) else PIPE_CLOSED
     try:
         if sys.stdout:
             sys.stdout.flush()
     except OSError:
-        _discard_output()
+        streams.discard_output()
     if debugging:
         sys.excepthook(type(failure), failure, failure.__traceback__)
     failed_check = isinstance(failure, CheckFailed)
@@ -78,11 +97,6 @@ def _is_closed_pipe(failure: BaseException) -> bool:
     if os.name == "nt" and isinstance(failure, OSError) and failure.filename is None:
         return failure.errno in (errno.EPIPE, errno.EINVAL)
     return isinstance(failure, BrokenPipeError)
-
-
-def _discard_output() -> None:
-    """Keeps Python from trying again, as it exits, to write what it could not."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def describe(failure: BaseException) -> str:

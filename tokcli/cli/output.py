@@ -7,6 +7,7 @@ from tokcli.cli.flags import Annotated, FlagGroup, Literal, Parameter, panel
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.files import AtomicFile
+from tokcli.engine.util.waiting import open_output
 from tokcli.render.common.progress import TerminalObserver, wants_color
 
 TYPE_CHECKING = False
@@ -166,9 +167,8 @@ class Output(FlagGroup):
 
 class _Stdout:
     def __enter__(self) -> "BinaryIO":
-        # Buffered even under PYTHONUNBUFFERED, where a write may take only part of the data.
         sys.stdout.flush()
-        self._file = open(sys.stdout.fileno(), "wb", closefd=False)
+        self._file = open_output(sys.stdout.fileno())
         return self._file
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

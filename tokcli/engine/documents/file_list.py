@@ -6,6 +6,7 @@ import codecs
 import os
 
 from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.util.waiting import open_stdin
 
 _MAX_NAME_BYTES = 8192  # more than any system allows in a path
 
@@ -25,7 +26,7 @@ class FileList:
 
     def _read(self) -> bytes:
         try:
-            with open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-") as file:
+            with open_stdin() if self.path == "-" else open(self.path, "rb") as file:
                 start = file.read(_MAX_NAME_BYTES)
                 if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                     raise self._error("is UTF-16. Save it as UTF-8")

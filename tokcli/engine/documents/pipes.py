@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import os
 
+from tokcli.engine.util.waiting import WaitingFile
+
 _PIPE_SIZE = 1 << 20
 # The pipes that were looked at and are not yet read. Like stdin, they belong to the process.
 _unread: dict[tuple[int, int], _Pipe] = {}
@@ -12,7 +14,7 @@ _unread: dict[tuple[int, int], _Pipe] = {}
 
 class _Pipe:
     def __init__(self, path: str | None) -> None:
-        self.file = io.FileIO(path or 0, closefd=bool(path))
+        self.file = WaitingFile(path or 0, closefd=bool(path))
         self.kept = bytearray()
         self.has_ended = False  # a terminal would wait again after Ctrl-D
 
@@ -51,7 +53,7 @@ class PipeReader(io.RawIOBase):
         pipe, start = self._pipe, self._position
         chunk = bytes(pipe.kept[start : start + size])
         if size and not chunk and not pipe.has_ended:
-            chunk = os.read(pipe.file.fileno(), size)
+            chunk = pipe.file.read(size)
             pipe.has_ended = not chunk
             if self._keep:
                 pipe.kept += chunk
