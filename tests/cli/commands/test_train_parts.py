@@ -251,3 +251,9 @@ def test_learning_from_counts_leaves_the_main_thread_to_ctrl_c(train, monkeypatc
         job.run(InputOptions(), counts=["a"])
     ended.set()
     assert not Path("tokenizer.json").exists()
+
+
+def test_the_first_fault_of_a_part_is_the_one_named(cli, tmp_path):
+    (tmp_path / "a.jsonl").write_text(('{"text": "a b"}\n' * 8 + "bad\n") * 20)
+    flags = "--skip-bad --part 0/1 --unit-size 200 --save-counts a.counts"
+    assert "The first: a.jsonl, line 9:" in cli("train", "a.jsonl", *flags.split()).err

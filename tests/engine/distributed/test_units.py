@@ -1,3 +1,6 @@
+import pickle
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -91,3 +94,32 @@ def test_parts_tile_the_units():
     assert sorted(unit for part in parts for unit in part) == list(range(8))
     with pytest.raises(TokcliError, match="counts from 0"):
         Part(3, 3)
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.skipif(
+    not Path("/proc/self/io").exists(), reason="only Linux counts a process's reads"
+)
+@pytest.mark.parametrize(("step", "order"), [(1, 1), (7, 1), (7, -1)], ids=["all", "part", "retry"])
+def test_lines_are_numbered_in_one_pass(tmp_path, step, order):
+    good = b'{"text": "%s"}\n' % (b"word " * 2000)
+    (tmp_path / "a.jsonl").write_bytes((good * 9 + b"bad\n") * 100)
+    inputs, units = units_of(tmp_path / "a.jsonl", 9 * len(good) + 4, skip_bad=True)
+    start = bytes_read()
+    for unit in units[::step][::order]:
+        sent = pickle.loads(pickle.dumps(unit))  # as Ray does
+        documents = sent.documents(inputs, len, 1, SILENT)
+        assert len(list(documents)) == 9
+        assert f"a.jsonl, line {10 * unit.number + 10}:" in documents.first_skipped
+    if order == 1:
+        assert bytes_read() - start < 1.2 * (tmp_path / "a.jsonl").stat().st_size
+
+
+def test_a_lone_return_ends_a_line_before_a_range_too(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"one\rtwo\n" * 100 + b"\xff\n")
+    inputs, units = units_of(tmp_path / "a.txt", 100, lines=True, newlines="lf")
+    with pytest.raises(TokcliError, match="line 201 is not UTF-8"):
+        list(units[-1].documents(inputs, len, 1, SILENT))

@@ -14,6 +14,7 @@ from xopen import xopen
 
 from tokcli import Observer, TokcliError
 from tokcli.engine.documents import block_reader
+from tokcli.engine.documents.line_counts import LineCounts
 from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
@@ -250,6 +251,7 @@ def test_ranges_tile_a_file(tmp_path, step):
     (tmp_path / "in").write_bytes(b"\xef\xbb\xbf" + b"\r\n".join(lines))
     inputs = InputOptions([tmp_path / "in"], lines=True)
     [source] = find_sources(inputs)
+    source.line_counts = LineCounts("keep")
     bounds = pairwise(range(0, source.size + step, step))
     ranges = pickle.loads(pickle.dumps([source.lines_between(*pair) for pair in bounds]))
     found = [(str(place), text) for place, text in Documents(inputs, sources=ranges)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from tokcli.engine.documents.detect import settle
+from tokcli.engine.documents.line_counts import LineCounts
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
@@ -151,6 +152,7 @@ def _groups(
             yield group, None
             group, filled = [], 0
         if length > size and _divisible(source, inputs, cut_documents):
+            source.line_counts = LineCounts(inputs.newlines)
             count = -(-length // size)
             for index in range(count):
                 yield [source], (length * index // count, length * (index + 1) // count)

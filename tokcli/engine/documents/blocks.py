@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from tokcli import _native
-from tokcli.engine.documents.byte_reader import BadInput, ByteReader
-from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.sources import BadInput, Source
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.util.buffers import u32_view
 
@@ -38,8 +37,7 @@ class Location:
             return source.name
         number = self.record
         if source.start and self.unit == "line":  # a range's lines count from its own start
-            before = ByteReader(source.between(0, source.start), 1 << 20)
-            number += sum(chunk.count(b"\n") for chunk in before.exact())
+            number += source.line_counts.before(source)
         return f"{source.name}, {self.unit} {number}"
 
 

@@ -33,7 +33,10 @@ class ByteReader:
             chunks = self._transcoded(chunks, inputs.charset)
         if self._source.may_have_mark and (self._source.field or not inputs.raw):
             chunks = self._without_mark(chunks)
-        return _with_line_feeds(chunks) if inputs.newlines == "lf" else chunks
+        if inputs.newlines == "lf":
+            chunks = _with_line_feeds(chunks)
+        counts = self._source.line_counts
+        return counts.counting(self._source, chunks) if counts else chunks
 
     def exact(self) -> Iterator[bytes]:
         source = self._source

@@ -65,6 +65,7 @@ class Source:
         "first_text",
         "format",
         "is_binary",
+        "line_counts",
         "may_be_compressed",
         "may_have_mark",
         "name",
@@ -103,6 +104,7 @@ class Source:
         self.store = store  # if it is set, `path` only names the source, and cannot be opened
         self.relative = ""  # its path in the folder that listed it, with forward slashes
         self.is_binary = False  # known only for the files of a folder
+        self.line_counts: Any = None  # a `LineCounts`, which the ranges of a file share
         self.may_be_compressed = False  # whether its first bytes are yet to tell `compression`
         self.compression: str | None = None  # as xopen names it
         stem = (path or "").lower()

@@ -27,7 +27,7 @@ Work = tuple[str, Unit]  # a source's name, and one of its units
 class PartialCounts:
     counts: Counts
     skipped: int = 0
-    first_skipped: str | None = None
+    first_skipped: tuple[str, int, str] | None = None  # its source's name, its unit, and its error
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class UnitCounter:
             self.inputs, lambda data: pipeline.last_cut(data, True), self.threads, observer
         )
         counts = Counts(self.splitting, (count_source(name, documents, self.splitting),))
-        return PartialCounts(counts, documents.skipped, documents.first_skipped)
+        error = documents.first_skipped
+        first = (name, unit.number, error) if error else None
+        return PartialCounts(counts, documents.skipped, first)
 
 
 def count_units(
@@ -81,7 +83,8 @@ def count_units(
             result = _add_up(total, (counter.count(work, WithinUnit(observer)) for work in works))
     finally:
         observer.end()
-    warn_of_skipped(observer, result.skipped, result.first_skipped)
+    if result.first_skipped:
+        warn_of_skipped(observer, result.skipped, result.first_skipped[2])
     return result.counts, _origin(result.counts, sources, inputs, unit_size, part or Part())
 
 
