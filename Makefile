@@ -19,7 +19,7 @@ CARGO := $(RUST) cd native && PYO3_PYTHON=../$(BIN)/python PYO3_BUILD_EXTENSION_
 # The tests start the command thousands of times, and would compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-downstream lint docs install clean
+.PHONY: demo test test-data test-downstream test-released lint docs install clean
 
 demo: install
 	@mkdir -p $(DEMO)
@@ -31,6 +31,15 @@ demo: install
 test: install .venv/has-test
 	$(CARGO) test --release --locked --quiet
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile --durations 10
+	@echo "Two more suites did not run: make test-downstream and make test-released."
+
+# Downloads OpenAI's rank files, NTREX and JTokkit's vectors. Without them, many tests skip.
+test-data: install .venv/has-test
+	$(BIN)/python -m tests.fetch
+
+# Builds each released commit from the git history, and runs it beside today's code.
+test-released: install .venv/has-test
+	$(RUST) $(BIN)/pytest --quiet tests/released
 
 # Hands our files to PyTorch, llama.cpp and the libraries built on them. It also needs micromamba.
 test-downstream: .downstream/has-tokcli

@@ -3,7 +3,7 @@
     python -m benchmarks.estimates          # prints the errors, and fails if a constant differs
     python -m benchmarks.estimates --write  # writes the constants
 
-It reads `requests/` and `ntrex/` in TOKCLI_TEST_DATA, and Gemma's vocabulary as the tests do.
+It reads `requests/` and `ntrex/` in the tests' data, and Gemma's vocabulary as the tests do.
 """
 
 from __future__ import annotations
@@ -56,7 +56,7 @@ def read_bills() -> list[Bill]:
     """Requests that open with the same words of the user share a fold, whatever their model."""
     bills = []
     for api in APIS:
-        for line in real.data(f"requests/{api}.jsonl").read_text(encoding="utf-8").splitlines():
+        for line in (real.requests() / f"{api}.jsonl").read_text(encoding="utf-8").splitlines():
             record = json.loads(line)
             conversation, rule = read_conversation(record), rule_for(record["model"])
             assert rule is not None, record["model"]

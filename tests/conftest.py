@@ -1,6 +1,7 @@
 """What every test shares: a cache of its own, and no setting of the user's."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,17 @@ from tokcli.engine.loading.openai import tiktoken_path
 from tokcli.engine.util.filenames import RANK_FILES
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Says what was skipped, with one line for each reason. Each reason names its cure."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    if reasons:
+        terminalreporter.section("skipped", yellow=True)
+    for reason, count in reasons.most_common():
+        tests = "1 test was" if count == 1 else f"{count} tests were"
+        terminalreporter.line(f"{tests} skipped: {reason}")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment(tmp_path_factory):
     """OpenAI's names resolve from a tiktoken cache made of the test data, never the network."""
@@ -23,11 +35,12 @@ def isolated_environment(tmp_path_factory):
         patch.setenv("TOKCLI_HUB_TIMEOUT", "120")  # a busy machine or a cold mirror is no failure
         for name in ("TOKCLI_TOKENIZER", "TOKCLI_DEBUG"):
             patch.delenv(name, raising=False)
-        if data := os.environ.get("TOKCLI_TEST_DATA"):
-            data = Path(data).resolve()
-            patch.setenv("TOKCLI_TEST_DATA", str(data))
-            for name in RANK_FILES:
-                Path(tiktoken_path(name)).symlink_to(data / "openai" / f"{name}.tiktoken")
+        # The commands that tests start may have another home, and another working folder.
+        if os.environ.get("TOKCLI_TEST_DATA"):
+            patch.setenv("TOKCLI_TEST_DATA", str(real.DATA))
+        for name in RANK_FILES:
+            if (path := real.DATA / "openai" / f"{name}.tiktoken").exists():
+                Path(tiktoken_path(name)).symlink_to(path)
         yield
 
 

@@ -1,7 +1,7 @@
 """Real tokenizers and texts for the tests. None of them is stored in this repository.
 
-They come from the folder TOKCLI_TEST_DATA, from the hub, and from their makers' packages, and
-are kept in TOKCLI_TEST_CACHE. A test that lacks one is skipped, or fails when CI is set.
+They come from the hub, from their makers' packages, and from the folder that `make test-data`
+fills. A test that lacks one is skipped, or fails when CI is set.
 """
 
 import functools
@@ -19,6 +19,7 @@ import pytest
 from filelock import FileLock
 
 CACHE = Path(os.environ.get("TOKCLI_TEST_CACHE") or Path.home() / ".cache" / "tokcli-tests")
+DATA = Path(os.environ.get("TOKCLI_TEST_DATA") or CACHE / "data").resolve()
 
 HUB = {
     "gpt2": "openai-community/gpt2",
@@ -42,8 +43,8 @@ _OTHERS = {
     "llama3": lambda: package("llama-models") / "llama_models/llama3/tokenizer.model",
     "llama4": lambda: package("llama-models") / "llama_models/llama4/tokenizer.model",
     "qwen": lambda: package("qwen-agent") / "qwen_agent/utils/qwen.tiktoken",
-    "unigram-en": lambda: data("vectors/sentencepiece/test_model.model"),
-    "unigram-ja": lambda: data("vectors/sentencepiece/test_ja_model.model"),
+    "unigram-en": lambda: sentencepiece_tests() / "test_model.model",
+    "unigram-ja": lambda: sentencepiece_tests() / "test_ja_model.model",
     "t5-spiece": lambda: hub_file("t5", "spiece.model"),
     "xlm-roberta-spiece": lambda: hub_file("xlm-roberta", "sentencepiece.bpe.model"),
 }
@@ -81,11 +82,19 @@ def absent(reason):
 
 
 def data(relative):
-    """A file or folder under TOKCLI_TEST_DATA."""
-    root = os.environ.get("TOKCLI_TEST_DATA")
-    if not root or not Path(root, relative).exists():
-        absent(f"TOKCLI_TEST_DATA does not hold {relative}")
-    return Path(root, relative)
+    """A file or folder of the outside data."""
+    if not (DATA / relative).exists():
+        absent("OpenAI's rank files, NTREX or JTokkit's vectors are missing. Run `make test-data`.")
+    return DATA / relative
+
+
+def requests():
+    """The folder of API requests with their bills, which nobody publishes in this form."""
+    if not (DATA / "requests").exists():
+        # Only a folder that someone has put together can hold it, so `make test-data` is no cure.
+        leave = absent if os.environ.get("TOKCLI_TEST_DATA") else pytest.skip
+        leave("The billed API requests are missing. docs/contributing.md says how to supply them.")
+    return DATA / "requests"
 
 
 def ntrex():
@@ -172,6 +181,13 @@ def tiktoken_tests():
     sha256 = "231dec90efcdccf1b565a1416107736f1e09b1a08fe736ef9d6363e626d03874"
     requirement = "--no-binary=tiktoken tiktoken==0.14.0"
     return next(_unpacked("tiktoken-0.14.0", requirement, sha256, "/tests/").glob("*/tests"))
+
+
+def sentencepiece_tests():
+    """The folder of the models that sentencepiece tests itself on, from its source package."""
+    sha256 = "8138cec27c2f2282f4a34d9a016e3374cd40e5c6e9cb335063db66a0a3b71fad"
+    requirement = "--no-binary=sentencepiece sentencepiece==0.2.1"
+    return next(_unpacked("sentencepiece-0.2.1", requirement, sha256, r"\.model$").glob("*/test"))
 
 
 def _unpacked(name, requirement, sha256, wanted):

@@ -24,7 +24,7 @@ _load = tokenizer.load
 
 
 def program(name):
-    return shutil.which(name) or real.absent(f"{name} is not installed")
+    return shutil.which(name) or real.absent(f"{name} is not on the PATH. Install it.")
 
 
 @functools.cache

@@ -24,7 +24,7 @@ def public_objects():
             yield pytest.param(member, id=f"Tokenizer.{name}")
 
 
-@pytest.mark.parametrize("thing", public_objects())
+@pytest.mark.parametrize("thing", list(public_objects()))
 def test_its_example_prints_what_is_shown(thing, tmp_path, monkeypatch):
     test = doctest.DocTestParser().get_doctest(thing.__doc__ or "", {}, "example", None, 0)
     assert any(example.want for example in test.examples)

@@ -20,11 +20,24 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/tokcli-tests
-          key: tests-${{ hashFiles('tests/real.py') }}
-      - run: sudo apt-get update && sudo apt-get install -y tmux
+          key: tests-${{ hashFiles('tests/real.py', 'tests/fetch.py') }}
+      # The runner already has Chromium.
+      - run: sudo apt-get update && sudo apt-get install -y tmux zsh
       - run: make lint
-      # This runner has no TOKCLI_TEST_DATA. With CI unset, the tests that need it skip.
-      - run: env -u CI make test
+      # GitHub sets CI, under which a test fails if its data or its tools are missing.
+      - run: make test-data test
+
+  released:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make test-released
 
   downstream:
     runs-on: ubuntu-24.04
@@ -38,5 +51,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/tokcli-tests
-          key: downstream-${{ hashFiles('tests/real.py') }}
-      - run: env -u CI make test-downstream
+          key: downstream-${{ hashFiles('tests/real.py', 'tests/fetch.py') }}
+      - run: make test-data test-downstream

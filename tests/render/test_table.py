@@ -5,6 +5,7 @@ import sys
 import pytest
 from rich.text import Text
 
+from tests.modules import existing
 from tokcli.render.common import layout, table
 from tokcli.render.common.theme import THEME
 from tokcli.render.common.tokens import cells
@@ -15,8 +16,9 @@ def test_the_examples_run():
 
 
 def test_it_imports_no_rich():
-    code = "import sys, tokcli.render.common.table; sys.exit('rich' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    code = "import sys, tokcli.render.common.table; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert existing("rich").isdisjoint(imported)
 
 
 @pytest.mark.parametrize("style", table.STYLES)

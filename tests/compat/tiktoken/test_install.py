@@ -8,6 +8,7 @@ import pytest
 
 import tokcli
 from tests import real
+from tests.modules import existing
 
 INSTALL = "from tokcli.compat import tiktoken as ours; ours.install()\n"
 # With -S there are no site-packages, and so no stock tiktoken.
@@ -34,9 +35,10 @@ def test_the_tests_of_tiktoken_pass(python, monkeypatch):
     monkeypatch.setenv("TIKTOKEN_MAX_EXAMPLES", "20")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     arguments = ["-q", "-p", "no:cacheprovider", str(real.tiktoken_tests())]
+    stock = existing("tiktoken._tiktoken")
     report = python(
         INSTALL + f"import pytest, sys; assert pytest.main({arguments}) == 0\n"
-        "assert 'tiktoken._tiktoken' not in sys.modules"
+        f"assert {stock}.isdisjoint(sys.modules)"
     )
     assert re.search(r"\b33 passed", report)
 

@@ -31,7 +31,7 @@ pytestmark = pytest.mark.usefixtures("openai_names")
 @pytest.fixture(autouse=True)
 def data(tmp_path):
     if not find_spec("ray"):
-        real.absent("Ray is not installed")
+        real.absent("Ray is missing. Install it on a Python that it supports.")
     data_sets.mixed_folder(tmp_path / "data")
 
 

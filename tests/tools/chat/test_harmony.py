@@ -184,7 +184,7 @@ def test_schemas_become_harmonys_types(encoding, gpt_oss):
 def test_real_schemas_become_harmonys_types(encoding, gpt_oss):
     functions = {}
     for name in ("openai-chat", "openai-responses", "anthropic"):
-        for line in real.data(f"requests/{name}.jsonl").read_text("utf-8").splitlines():
+        for line in (real.requests() / f"{name}.jsonl").read_text("utf-8").splitlines():
             for tool in json.loads(line)["request"].get("tools") or ():
                 tool = tool.get("function", tool)
                 if schema := tool.get("parameters") or tool.get("input_schema"):

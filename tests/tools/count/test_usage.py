@@ -127,7 +127,7 @@ def test_a_record_with_no_usable_usage(bad):
 
 @pytest.mark.parametrize("name", ["anthropic", "gemini", "openai-chat", "openai-responses"])
 def test_the_input_of_real_logs_is_what_was_billed(name):
-    path = real.data("requests") / f"{name}.jsonl"
+    path = real.requests() / f"{name}.jsonl"
     records = [json.loads(line) for line in path.read_text().splitlines()]
     billed = [one["billed"] + one["usage"].get("toolUsePromptTokenCount", 0) for one in records]
     assert [row.tokens for row in tokcli.count(path, usage=True, by="document").rows] == billed

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.modules import existing
 from tests.training import CODE, PROSE, TOY
 from tokcli import TokcliError
 from tokcli.engine.documents.options import InputOptions
@@ -61,4 +62,4 @@ def test_a_run_that_prints_json_imports_nothing_slow():
     command = [sys.executable, "-c", program, "train", TOY, "--json", "-q"]
     modules = subprocess.check_output(command, text=True).splitlines()[-1].split()
     assert "tokcli.tools.train.job" in modules
-    assert {"numpy", "regex", "rich", "subprocess", "typer"}.isdisjoint(modules)
+    assert existing("numpy", "regex", "rich", "subprocess", "typer").isdisjoint(modules)
