@@ -1,9 +1,12 @@
 import re
+from itertools import groupby
 
 import pytest
 
 import tokcli
 from tokcli.cli.app import COMMANDS, typer_command
+from tokcli.cli.commands import load_command
+from tokcli.cli.help_order import COMMON, SHARED_PANELS, listed_flags
 
 
 def test_version(cli):
@@ -28,6 +31,24 @@ def test_a_commands_help_has_examples_and_every_flag(cli, name):
     assert max(map(len, page.splitlines())) <= 80
     flags = [p for p in typer_command(name).params if p.opts[0].startswith("-") and not p.hidden]
     assert all(flag.help and flag.opts[0] in page for flag in flags)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_common_flags_come_first_and_shared_panels_keep_one_order(name):
+    command = load_command(name)
+    flags = [flag for flag in listed_flags(command).values() if flag.names]
+    assert [flag.names[0] for flag in flags if flag.panel == COMMON] == command.common
+    assert ("--vocab" if name == "train" else "--tokenizer") in command.common
+    assert {flag.names[0] for flag in command.reworded} <= {flag.names[0] for flag in flags}
+    panels = [panel for panel, _ in groupby(flag.panel for flag in flags)]
+    shared = [panel for panel in SHARED_PANELS if panel in panels]
+    assert panels[0] == COMMON and panels[-len(shared) :] == shared
+
+
+def test_the_format_of_decode_is_that_of_its_input(cli):
+    page = cli("decode", "--help").out
+    panel = page[page.index("─ Input ") : page.index("─ Output ")]
+    assert "--json " in panel and "--format " in panel
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from tokcli import _native
 from tokcli.cli.commands import load_command
 from tokcli.cli.completion import completer
 from tokcli.cli.corrections import for_usage_error
-from tokcli.cli.flags import REQUIRED, Command
+from tokcli.cli.flags import REQUIRED, Command, Flag
+from tokcli.cli.help_order import listed_flags
 from tokcli.engine.errors import TokcliError
 
 MAIN, BUDGETS, FILES, EXPLORE = "Commands", "Prompts and budgets", "Data and files", "Explore"
@@ -20,7 +21,7 @@ COMMANDS = {
     "train": (MAIN, "Learn a tokenizer from a corpus."),
     "encode": (MAIN, "Turn text into token IDs."),
     "decode": (MAIN, "Turn token IDs back into text."),
-    "inspect": (MAIN, "See how a text is cut, and why."),
+    "inspect": (MAIN, "See how a text is cut into tokens, and why."),
     "compare": (MAIN, "Compare tokenizers over texts and languages."),
     "count": (BUDGETS, "Count tokens, price them, and hold them to a budget."),
     "chunk": (BUDGETS, "Cut text to fit a token limit."),
@@ -29,7 +30,7 @@ COMMANDS = {
     "extend": (FILES, "Add tokens to a tokenizer, and rows to its model."),
     "trim": (FILES, "Drop the tokens that a corpus does not need, and their rows."),
     "pack": (FILES, "Turn a data set into training shards."),
-    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its weaknesses."),
+    "info": (EXPLORE, "Show what a tokenizer is, its vocabulary and its diagnostics."),
     "embed": (EXPLORE, "Follow text to the vectors that a model sees."),
     "play": (EXPLORE, "Type, and watch the tokens change."),
 }
@@ -92,7 +93,7 @@ def typer_command(name: str) -> Any:
     def run(**values: Any) -> None:
         command.run(given_texts(values))
 
-    parameters = [_typer_parameter(command, key) for key in command.parameters]
+    parameters = [_typer_parameter(command, *listed) for listed in listed_flags(command).items()]
     run.__doc__ = command.function.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(run)["__signature__"] = inspect.Signature(parameters)
@@ -108,10 +109,10 @@ def given_texts(collected: dict[str, Any]) -> dict[str, Any]:
     return {name: [value] if isinstance(value, str) else value for name, value in given.items()}
 
 
-def _typer_parameter(command: Command, name: str) -> inspect.Parameter:
+def _typer_parameter(command: Command, name: str, flag: Flag) -> inspect.Parameter:
     """Typer only collects the texts, every one of a repeated flag. `Command.run` reads them."""
     parameter = command.parameters[name]
-    flag, default = parameter.flag, parameter.default
+    default = parameter.default
     kind: Any = bool
     if parameter.type is not bool:
         kind = list[str] if flag.names or parameter.repeats else str

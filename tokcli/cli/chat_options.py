@@ -1,4 +1,4 @@
-"""The flags that say how conversations are rendered, which `chat` and `count --chat` share."""
+"""The flags that say how conversations are rendered."""
 
 from tokcli.cli.flags import Annotated, FlagGroup, panel
 from tokcli.engine.errors import TokcliError
@@ -10,23 +10,27 @@ if TYPE_CHECKING:
 chat_flag = panel("Conversations")
 
 _TEMPLATE = (
-    "A Jinja file, one of the model's named ones, or chatml, llama2, llama3, mistral, gemma, "
-    "harmony."
+    "Use this chat template: chatml, llama2, llama3, mistral, gemma, harmony, "
+    "a Jinja file, or one that the model has by name."
 )
 
 
 class ChatFlags(FlagGroup):
     template: Annotated[str | None, chat_flag("--template", _TEMPLATE, "NAME|FILE")]
     add_generation_prompt: Annotated[
-        bool, chat_flag("--add-generation-prompt", "End with the header of the next reply.")
+        bool,
+        chat_flag(
+            "--add-generation-prompt",
+            "End the prompt with the header of the assistant's next reply.",
+        ),
     ] = False
     tools: Annotated[
         str | None,
-        chat_flag("--tools", "A JSON list of tools, for conversations with none.", "FILE"),
+        chat_flag("--tools", "A JSON file of tools, for conversations that have none.", "FILE"),
     ]
     set: Annotated[
         list[str] | None,
-        chat_flag("--set", "A variable of the template. Repeatable.", "NAME=VALUE"),
+        chat_flag("--set", "Set a variable of the chat template. Repeatable.", "NAME=VALUE"),
     ]
 
     def keywords(self) -> "dict[str, Any]":

@@ -166,7 +166,7 @@ class FlagGroup:
 
 
 class Command:
-    """A command's function, and all its flags in the order of the help. See `command`."""
+    """A command's function, and all its flags. See `command`."""
 
     def __init__(
         self,
@@ -174,27 +174,30 @@ class Command:
         formats: Sequence[str],
         without: Collection[str],
         dashed_arguments: bool,
+        common: str,
+        reworded: Collection[Flag],
     ) -> None:
         self.function, self.formats, self.dashed_arguments = function, formats, dashed_arguments
+        self.common, self.reworded = common.split(), reworded
         self.parameters: dict[str, Parameter] = {}
         self._groups: dict[str, tuple[type[FlagGroup], list[str]]] = {}
         declared = {
             name: kind for name, kind in function.__annotations__.items() if name != "return"
         }
         defaults = _defaults(function)
-        self._own = {
+        self.own = {
             name: Parameter(kind, defaults.get(name, REQUIRED))
             for name, kind in declared.items()
             if hasattr(kind, "__args__")
         }
         for name, kind in declared.items():
-            if name in self._own:
-                self.parameters[name] = self._own[name]
+            if name in self.own:
+                self.parameters[name] = self.own[name]
                 continue
             members = {
-                key: self._own.get(key, parameter)
+                key: self.own.get(key, parameter)
                 for key, parameter in kind.parameters(formats).items()
-                if key in self._own or key not in without
+                if key in self.own or key not in without
             }
             self.parameters |= members
             self._groups[name] = kind, list(members)
@@ -210,7 +213,7 @@ class Command:
             say("warning", warning)
         for group in groups.values():
             group.prepare(self.formats, groups.values())
-        self.function(**{name: values[name] for name in self._own}, **groups)
+        self.function(**{name: values[name] for name in self.own}, **groups)
 
     def values(self, given: Given) -> dict[str, Any]:
         """The value of every parameter. Of a flag that does not repeat, the last counts."""
@@ -250,7 +253,12 @@ class Command:
 
 
 def command(
-    *, formats: Sequence[str] = (), without: Collection[str] = (), dashed_arguments: bool = False
+    *,
+    formats: Sequence[str] = (),
+    without: Collection[str] = (),
+    dashed_arguments: bool = False,
+    common: str = "",
+    reworded: Collection[Flag] = (),
 ) -> Callable[[Callable[..., None]], Command]:
     """Makes a `Command` of a function. Its docstring is the help.
 
@@ -261,8 +269,10 @@ def command(
         formats: The choices of `--format`, with the default first.
         without: The names of the groups' flags that this command does not have.
         dashed_arguments: An argument may start with a dash, as a negative number does.
+        common: The flags that most users need, which the help lists first, in this order.
+        reworded: Another help and panel for each group's flag that means something else here.
     """
-    return lambda function: Command(function, formats, without, dashed_arguments)
+    return lambda function: Command(function, formats, without, dashed_arguments, common, reworded)
 
 
 def _defaults(function: Callable[..., None]) -> dict[str, object]:

@@ -20,29 +20,65 @@ input_flag = panel("Input")
 special_flag = panel("Special tokens")
 cost_flag = panel("Cost")
 machines_flag = panel("Many machines")
+budget_flag = panel("Budget")
+weights_flag = panel("Model weights")
 
-TEXTS_OR_PATHS = argument("Texts, files or folders. None, or -, is stdin.", "[TEXT|PATH]...")
+TEXTS_OR_PATHS = argument("Texts, files or folders. Default: stdin.", "[TEXT|PATH]...")
 # How `train` and `pack` outgrow one process.
-PART_FLAG = machines_flag("--part", "Do one part of the job. I counts from 0.", "I/N")
-RAY_FLAG = machines_flag("--ray", "Run on this Ray cluster, or on local.", "ADDRESS")
-UNIT_SIZE_FLAG = machines_flag("--unit-size", "Bytes of input in a work unit. Default: 1G.", "SIZE")
+PART_FLAG = machines_flag("--part", "Do only part I of N of the job. I counts from 0.", "I/N")
+RAY_FLAG = machines_flag(
+    "--ray", "Run on the Ray cluster at this address, or start one with --ray local.", "ADDRESS"
+)
+UNIT_SIZE_FLAG = machines_flag(
+    "--unit-size", "The bytes of input in each work unit. Default: 1G.", "SIZE"
+)
+# Flags that a few commands declare, each in the same words.
+MODELS_FLAG = tokenizer_flag(
+    "--model", "Use this model's tokenizer, prices and context window. Repeatable.", "NAME"
+)
+TENSOR_FLAG = weights_flag(
+    "--tensor", "The name of the embedding matrix, if it is unusual.", "NAME"
+)
+UNCOUNTED_FLAG = budget_flag(
+    "--uncounted", "If part of a request cannot be counted: error (default) or warn.", "error|warn"
+)
+CHAT_TEMPLATE_FLAG = special_flag(
+    "--chat-template",
+    "Add this chat template and its special tokens: "
+    "chatml, llama2, llama3, mistral, gemma, harmony or a Jinja file.",
+    "NAME|FILE",
+)
+SPECIAL_FLAG = special_flag(
+    "--special",
+    "Add a special token. ROLE is bos, eos, pad, unk, mask, cls or sep. Repeatable.",
+    "[ROLE=]TOKEN",
+)
+SPECIAL_FILE_FLAG = special_flag(
+    "--special-file", "Read one --special from each line of this file. Repeatable.", "FILE"
+)
 
-_REF = "A file, model folder, hub ID, or name such as gpt2 or gpt-4o."
-_SPLIT = "A rank file's split: gpt2, cl100k, o200k, llama3, qwen, tekken or none."
+_REF = "A name such as gpt2 or gpt-4o, a file, a model folder or a hub ID."
+_SPLIT = "How a rank file splits text: gpt2, cl100k, o200k, llama3, qwen, tekken or none."
 _TOKENIZER_ENDINGS = (".json", ".model", ".tiktoken", ".gguf", ".bpe", "vocab.txt", MERGES)
 # A longer list of arguments comes from a wildcard or from xargs, and was not chosen one by one.
 _MAX_TYPED_ARGUMENTS = 8
 
 
 class _LoadFlags(FlagGroup):
-    model: Annotated[str | None, tokenizer_flag("--model", "Use this model's tokenizer.", "NAME")]
+    model: Annotated[
+        str | None,
+        tokenizer_flag("--model", "Use the tokenizer of this model, such as gpt-4o.", "NAME"),
+    ]
     split: Annotated[str | None, tokenizer_flag("--split", _SPLIT, "NAME")]
     pattern: Annotated[
-        str | None, tokenizer_flag("--pattern", "A rank file's split, as a pattern.", "REGEX")
+        str | None,
+        tokenizer_flag("--pattern", "The same as --split, by a regular expression.", "REGEX"),
     ]
     expect: Annotated[
         str | None,
-        tokenizer_flag("--expect", "Exit 1 unless it has this fingerprint.", "FINGERPRINT"),
+        tokenizer_flag(
+            "--expect", "Exit 1 unless the tokenizer has this fingerprint.", "FINGERPRINT"
+        ),
     ]
     offline: Annotated[bool, tokenizer_flag("--offline", "Never use the network.")] = False
 
@@ -97,40 +133,70 @@ class SeveralTokenizers(TokenizerChoices, _LoadFlags):
 class Inputs(InputOptions, FlagGroup):
     """What to read, and how."""
 
-    paths: Annotated[list[str], argument("Files or folders. None, or -, is stdin.", "[PATH]...")]
-    text: Annotated[str | None, input_flag("--text", "Read this text itself.", "TEXT")]
-    lines: Annotated[bool, input_flag("--lines", "Each line is a document.")] = False
+    paths: Annotated[list[str], argument("Files, folders or URLs. Default: stdin.", "[PATH]...")]
+    text: Annotated[
+        str | None, input_flag("--text", "Use this text as the input, in place of a file.", "TEXT")
+    ]
+    lines: Annotated[bool, input_flag("--lines", "Read each line as a document.")] = False
     separator: Annotated[
-        str | None, input_flag("--separator", "Cut documents at this marker.", "TEXT")
+        str | None,
+        input_flag(
+            "--separator", "Start a new document at each occurrence of this marker.", "TEXT"
+        ),
     ]
     field: Annotated[
-        str | None, input_flag("--field", "Read this field or column of records.", "NAME")
+        str | None,
+        input_flag(
+            "--field", "Read this field or column of JSON, CSV, Parquet or Arrow records.", "NAME"
+        ),
     ]
     input_format: Annotated[
         Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"],
         input_flag(
-            "--input-format", "auto, text, jsonl, json, csv, tsv, parquet or arrow.", "FORMAT"
+            "--input-format",
+            "auto (default), text, jsonl, json, csv, tsv, parquet or arrow.",
+            "FORMAT",
         ),
     ] = "auto"
-    skip_bad: Annotated[bool, input_flag("--skip-bad", "Skip bad records and files.")] = False
+    skip_bad: Annotated[
+        bool, input_flag("--skip-bad", "Skip bad records and files with a warning, and go on.")
+    ] = False
     charset: Annotated[
-        str | None, input_flag("--charset", "The input's character set, if not UTF-8.", "NAME")
+        str | None,
+        input_flag("--charset", "The input's character set, if it is not UTF-8.", "NAME"),
     ]
-    raw: Annotated[bool, input_flag("--raw", "Take any bytes, exactly.")] = False
+    raw: Annotated[
+        bool, input_flag("--raw", "Read the exact bytes, even if they are not text.")
+    ] = False
     newlines: Annotated[
-        Literal["keep", "lf"], input_flag("--newlines", "lf turns CRLF and CR into LF.", "keep|lf")
+        Literal["keep", "lf"],
+        input_flag("--newlines", "lf turns CRLF and CR into LF. Default: keep.", "keep|lf"),
     ] = "keep"
     glob: Annotated[
         list[str],
-        input_flag("--glob", "In folders, only these files; ! excludes. Repeatable.", "GLOB"),
+        input_flag(
+            "--glob",
+            "In folders, read only matching files. A leading ! excludes. Repeatable.",
+            "GLOB",
+        ),
     ]
-    hidden: Annotated[bool, input_flag("--hidden", "In folders, hidden files too.")] = False
-    no_ignore: Annotated[bool, input_flag("--no-ignore", "In folders, ignored files too.")] = False
+    hidden: Annotated[bool, input_flag("--hidden", "In folders, also read hidden files.")] = False
+    no_ignore: Annotated[
+        bool, input_flag("--no-ignore", "In folders, also read what .gitignore and .ignore list.")
+    ] = False
     data_split: Annotated[
-        str | None, input_flag("--data-split", "Which split of a data set folder, or all.", "NAME")
+        str | None,
+        input_flag(
+            "--data-split", "Read this split of a data set's folder, such as test, or all.", "NAME"
+        ),
     ]
     files_from: Annotated[  # type: ignore[assignment]
-        str | None, input_flag("--files-from", "Read the files in this list. - is stdin.", "FILE")
+        str | None,
+        input_flag(
+            "--files-from",
+            "Read the files that this file lists, one on each line. - is stdin.",
+            "FILE",
+        ),
     ]
 
     def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
@@ -145,10 +211,11 @@ class Inputs(InputOptions, FlagGroup):
 
 class Specials(FlagGroup):
     allow_special: Annotated[
-        bool, special_flag("--allow-special", "Let text such as <|endoftext|> be a control token.")
+        bool,
+        special_flag("--allow-special", "Read text such as <|endoftext|> as that special token."),
     ] = False
     add_special: Annotated[
-        bool, special_flag("--add-special", "Add the model's own BOS, EOS, CLS or SEP.")
+        bool, special_flag("--add-special", "Add the model's own BOS, EOS, CLS or SEP tokens.")
     ] = False
 
 
@@ -162,8 +229,14 @@ class Costs(FlagGroup):
         float | None, cost_flag("--price-out", "The price of a million output tokens.", "USD")
     ]
     context: Annotated[
-        int | None, cost_flag("--context", "The context window, in tokens.", "N", min=1)
+        int | None, cost_flag("--context", "The size of the context window, in tokens.", "N", min=1)
     ]
     output_tokens: Annotated[
-        int, cost_flag("--output-tokens", "Reserve and price a reply to each document.", "N", min=0)
+        int,
+        cost_flag(
+            "--output-tokens",
+            "Reserve and price a reply of N tokens for each document.",
+            "N",
+            min=0,
+        ),
     ] = 0

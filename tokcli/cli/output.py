@@ -39,18 +39,20 @@ _FORMAT_OF_ENDING = {
 class Output(FlagGroup):
     """The output flags. `--format` and `--json` depend on the command's formats."""
 
-    json: Annotated[bool, output_flag("--json", "The same as --format json.")] = False
+    json: Annotated[bool, output_flag("--json", "Write JSON. The same as --format json.")] = False
     path: Annotated[
-        str | None, output_flag("--output -o", "Write to this file, whole or not at all.", "FILE")
+        str | None, output_flag("--output -o", "Write to this file, in place of stdout.", "FILE")
     ]
     color: Annotated[
         Literal["auto", "always", "never"],
-        output_flag("--color", "auto (default), always or never.", "WHEN"),
+        output_flag("--color", "When to use colour: auto (default), always or never.", "WHEN"),
     ] = "auto"
-    quiet: Annotated[bool, output_flag("--quiet -q", "No notices and no progress.")] = False
+    quiet: Annotated[bool, output_flag("--quiet -q", "Show no notices and no progress bars.")] = (
+        False
+    )
     threads: Annotated[
         int | None,
-        output_flag("--threads", "Threads to use. Default: one for each core.", "N", min=1),
+        output_flag("--threads", "The number of threads. Default: one for each core.", "N", min=1),
     ]
 
     def __init__(
@@ -81,8 +83,11 @@ class Output(FlagGroup):
             del found["json"]
         if not formats:
             return found
-        listed = ", ".join([f"{formats[0]} (default)", *formats[1:]])
-        choice = Parameter(Annotated[str, output_flag("--format -f", f"{listed}.", "NAME")], None)
+        listed = ", ".join([f"{formats[0]} (default)", *formats[1:-1]])
+        flag = output_flag(
+            "--format -f", f"The report's format: {listed} or {formats[-1]}.", "NAME"
+        )
+        choice = Parameter(Annotated[str, flag], None)
         choice.choices = list(formats)
         return {"format": choice, **found}
 

@@ -10,7 +10,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.files import write_atomic
 from tokcli.tools.common.destinations import check_output
 
-HTML_FLAG = output_flag("--html", "Also write a page that needs nothing else.", "FILE")
+HTML_FLAG = output_flag("--html", "Also write the report as a self-contained web page.", "FILE")
 _PAGE_ENDINGS = (".html", ".htm")
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from tokcli.cli.chat_options import ChatFlags, chat_flag
-from tokcli.cli.flags import Annotated, Literal, command, panel
-from tokcli.cli.options import Inputs, SeveralTokenizers, input_flag
-from tokcli.cli.output import Output
+from tokcli.cli.flags import Annotated, Literal, command
+from tokcli.cli.options import UNCOUNTED_FLAG, Inputs, SeveralTokenizers, budget_flag, input_flag
+from tokcli.cli.output import Output, output_flag
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.export import to_json
@@ -15,46 +15,69 @@ from tokcli.tools.chat.result import ChatResult
 from tokcli.tools.chat.stream import NamedModel
 from tokcli.tools.chat.templating import Templating
 
-budget_flag = panel("Budget")
-
 
 @command(
     formats=("table", "json", "text", "ids", "messages", "request"),
     without=("separator", "raw"),
+    common="--tokenizer --system --user --assistant --add-generation-prompt --template "
+    "--max --format --json",
+    reworded=[
+        output_flag(
+            "--format",
+            "Write a table (default), json, the prompt as text or ids, "
+            "or the conversation as messages or as a request.",
+        ),
+        input_flag("--lines", "Read each line as a conversation."),
+    ],
 )
 def chat(
     inputs: Inputs,
     tokenizers: SeveralTokenizers,
     chat_flags: ChatFlags,
     output: Output,
-    system: Annotated[str | None, input_flag("--system", "A system message.", "TEXT")] = None,
-    user: Annotated[str | None, input_flag("--user", "A user's message.", "TEXT")] = None,
-    assistant: Annotated[str | None, input_flag("--assistant", "The reply.", "TEXT")] = None,
+    system: Annotated[
+        str | None, input_flag("--system", "Use this system message, in place of a file.", "TEXT")
+    ] = None,
+    user: Annotated[
+        str | None,
+        input_flag("--user", "Use this message from the user, in place of a file.", "TEXT"),
+    ] = None,
+    assistant: Annotated[
+        str | None, input_flag("--assistant", "Add this reply from the assistant.", "TEXT")
+    ] = None,
     field: Annotated[
-        str | None, input_flag("--field", "The key or column that holds the conversation.", "NAME")
+        str | None,
+        input_flag(
+            "--field", "Read the conversation from this field or column of each record.", "NAME"
+        ),
     ] = None,
     allow_special: Annotated[
-        bool, chat_flag("--allow-special", "Let a message's text be the template's tokens.")
+        bool,
+        chat_flag(
+            "--allow-special", "Read text such as <|im_end|> in a message as that special token."
+        ),
     ] = False,
     from_: Annotated[
-        str | None, chat_flag("--from", "Read a prompt in this built-in format.", "NAME")
+        str | None,
+        chat_flag(
+            "--from",
+            "Read the input as a prompt in this built-in template, such as llama3.",
+            "NAME",
+        ),
     ] = None,
     max_tokens: Annotated[
-        int | None, budget_flag("--max", "Exit 1 if a prompt has more tokens.", "N", min=0)
+        int | None, budget_flag("--max", "Exit 1 if a prompt has more than N tokens.", "N", min=0)
     ] = None,
     trim: Annotated[
         Literal["oldest"] | None,
         budget_flag("--trim", "Drop the oldest turns until the prompt fits --max.", "oldest"),
     ] = None,
-    uncounted: Annotated[
-        Literal["error", "warn"],
-        budget_flag("--uncounted", "If a request has parts that cannot be counted.", "error|warn"),
-    ] = "error",
+    uncounted: Annotated[Literal["error", "warn"], UNCOUNTED_FLAG] = "error",
 ) -> None:
     """Apply a model's chat template to messages, API requests or the records of a data set.
 
     $ tokcli chat -t smollm2 --system "Be brief." --user "Hi" --add-generation-prompt
-    $ tokcli chat -t smollm2 train.jsonl --json  # text, IDs and the assistant mask
+    $ tokcli chat -t smollm2 train.jsonl --json  # with the assistant mask
     $ tokcli chat -t smollm2 -t gpt-4o request.json  # each one's overhead
     $ tokcli chat --model gpt-4o request.json --max 8k --trim oldest --format request
     $ tokcli chat --from llama3 prompt.txt -t smollm2 --format text

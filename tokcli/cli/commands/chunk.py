@@ -11,27 +11,48 @@ from tokcli.render.common.export import to_json
 from tokcli.tools.chunk import api
 from tokcli.tools.chunk.result import Chunk
 
-limit_flag = panel("Limit")
-structure_flag = panel("Structure")
+chunk_flag = panel("Chunks")
 
 
-@command(formats=("json", "table", "text"), without=("raw", "threads"))
+@command(
+    formats=("json", "table", "text"),
+    without=("raw", "threads"),
+    common="--max --tokenizer --overlap --syntax --output --format",
+    reworded=[
+        output_flag("--format", "Write json (default), a table, or text with --head or --tail.")
+    ],
+)
 def chunk(
     *,
-    max_tokens: Annotated[int, limit_flag("--max", "The most tokens in a chunk.", "N", min=1)],
+    max_tokens: Annotated[
+        int, chunk_flag("--max", "The most tokens in a chunk. Required.", "N", min=1)
+    ],
     overlap: Annotated[
-        int, limit_flag("--overlap", "Repeat up to N tokens of the chunk before.", "N", min=0)
+        int,
+        chunk_flag(
+            "--overlap", "Repeat up to N tokens from the end of the previous chunk.", "N", min=0
+        ),
     ] = 0,
-    head: Annotated[bool, limit_flag("--head", "Print only the start that fits.")] = False,
-    tail: Annotated[bool, limit_flag("--tail", "Print only the end that fits.")] = False,
+    head: Annotated[
+        bool, chunk_flag("--head", "Print only the start of each document, as much as fits.")
+    ] = False,
+    tail: Annotated[
+        bool, chunk_flag("--tail", "Print only the end of each document, as much as fits.")
+    ] = False,
     syntax: Annotated[
         Literal["text", "auto", "markdown", "code"],
-        structure_flag("--syntax", "text (default), markdown, code, or auto by file name.", "NAME"),
+        chunk_flag(
+            "--syntax",
+            "Cut as text (default), markdown or code, or auto to go by the file's name.",
+            "NAME",
+        ),
     ] = "text",
     language: Annotated[
         Literal["python", "javascript", "typescript", "tsx", "go", "rust", "java", "c"] | None,
-        structure_flag(
-            "--language", "Of code: python, javascript, typescript, tsx, go, rust, java, c.", "NAME"
+        chunk_flag(
+            "--language",
+            "The code's language: python, javascript, typescript, tsx, go, rust, java or c.",
+            "NAME",
         ),
     ] = None,
     inputs: Inputs,
@@ -40,14 +61,18 @@ def chunk(
     output: Output,
     offsets: Annotated[
         Literal["chars", "bytes"],
-        output_flag("--offsets", "Count spans in chars (default) or bytes.", "UNIT"),
+        output_flag(
+            "--offsets", "Give each chunk's start and end in chars (default) or bytes.", "UNIT"
+        ),
     ] = "chars",
     keep: Annotated[
         list[str] | None,
-        output_flag("--keep", "Copy these fields of each record, as in id,url.", "FIELDS"),
+        output_flag(
+            "--keep", "Copy these fields of each record to its chunks, as in id,url.", "FIELDS"
+        ),
     ] = None,
 ) -> None:
-    """Cut text to a token limit, at paragraphs, sections or functions. Prints JSON Lines.
+    """Cut text into chunks that fit a token limit, and print them as JSON Lines.
 
     $ tokcli chunk -t gpt-4o docs --max 512 --overlap 64
     $ tokcli chunk -t gpt-4o docs src --max 512 --syntax auto

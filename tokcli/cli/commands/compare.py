@@ -8,12 +8,12 @@ from collections.abc import Collection, Sequence
 from tokcli.cli.flags import Annotated, FlagGroup, command, panel
 from tokcli.cli.misplaced import is_stored_tokenizer
 from tokcli.cli.options import (
+    MODELS_FLAG,
     TEXTS_OR_PATHS,
     Costs,
     Inputs,
     SeveralTokenizers,
     Specials,
-    tokenizer_flag,
 )
 from tokcli.cli.output import Output
 from tokcli.cli.pages import HTML_FLAG, check_page, write_page
@@ -28,10 +28,9 @@ from tokcli.render.compare.view import compare_view, difference_message
 from tokcli.tools.compare import api
 
 comparing_flag = panel("Comparing")
-training_flag = panel("Training")
 
 _ALGO = (
-    "Train these on 9/10 of the input, and compare on the rest: "
+    "Train these algorithms on nine tenths of the input, and compare them on the rest: "
     "char, word, bpe, wordpiece, unigram, all for those five, or shortest."
 )
 
@@ -42,34 +41,47 @@ class _Compared(SeveralTokenizers):
             super().prepare(formats, groups)
 
 
-@command(formats=("table", "json", "csv", "markdown"))
+@command(
+    formats=("table", "json", "csv", "markdown"),
+    common="--tokenizer --model --algo --vocab --html --json",
+)
 def compare(
     tokenizers: _Compared,
-    model: Annotated[
-        list[str] | None,
-        tokenizer_flag("--model", "Use its tokenizer, prices and window. Repeatable.", "NAME"),
-    ] = None,
-    algo: Annotated[list[str] | None, training_flag("--algo", _ALGO, "NAME,...")] = None,
+    model: Annotated[list[str] | None, MODELS_FLAG] = None,
+    algo: Annotated[list[str] | None, comparing_flag("--algo", _ALGO, "NAME,...")] = None,
     vocab: Annotated[
         int | None,
-        training_flag(
-            "--vocab --vocab-size", "Their size. By default it suits the input.", "N", min=1
+        comparing_flag(
+            "--vocab --vocab-size",
+            "The vocabulary's size for --algo. By default it suits the input.",
+            "N",
+            min=1,
         ),
     ] = None,
-    ids: Annotated[bool, comparing_flag("--ids", "Show the IDs under the cuts.")] = False,
-    all: Annotated[bool, comparing_flag("--all", "Show all the cuts of a long text.")] = False,
+    ids: Annotated[bool, comparing_flag("--ids", "Show the ID under each token.")] = False,
+    all: Annotated[bool, comparing_flag("--all", "Show every token of a long text.")] = False,
     relative_to: Annotated[
         str | None,
-        comparing_flag("--relative-to", "Parallel texts: the tax on each against this.", "INPUT"),
+        comparing_flag(
+            "--relative-to",
+            "For translations of one text, measure each input against this one.",
+            "INPUT",
+        ),
     ] = None,
     metrics: Annotated[
-        bool, comparing_flag("--metrics", "Vocabulary use, Gini, and how numbers split.")
+        bool,
+        comparing_flag(
+            "--metrics", "Also measure vocabulary use, the Gini coefficient, and how numbers split."
+        ),
     ] = False,
     shared: Annotated[
-        bool, comparing_flag("--shared", "The tokens and IDs that the vocabularies share.")
+        bool, comparing_flag("--shared", "Count the tokens and IDs that the vocabularies share.")
     ] = False,
     same: Annotated[
-        bool, comparing_flag("--same", "Exit 1 unless all IDs agree; show where not.")
+        bool,
+        comparing_flag(
+            "--same", "Exit 1 unless all give the same IDs, and show the first difference."
+        ),
     ] = False,
     *,
     inputs: Inputs,

@@ -11,23 +11,35 @@ from tokcli.tools.convert import api
 conversion_flag = panel("Conversion")
 
 
-@command(formats=("table", "json"), without=("path", "text", "raw"))
+@command(
+    formats=("table", "json"),
+    without=("path", "text", "raw"),
+    common="--tokenizer --output --to --check --json",
+)
 def convert(
     *,
     to: Annotated[
         Target | None,
         conversion_flag(
-            "--to", "hf, tiktoken, sentencepiece or gguf. Default: as -o is named.", "FORMAT"
+            "--to",
+            "hf, tiktoken, sentencepiece or gguf. By default the name of -o decides.",
+            "FORMAT",
         ),
     ] = None,
     paths: Annotated[
         list[str] | None,
-        conversion_flag("--check", "Verify it on this corpus too. Repeatable.", "PATH"),
+        conversion_flag(
+            "--check", "Also verify the IDs on this file or folder. Repeatable.", "PATH"
+        ),
     ] = None,
-    lossy: Annotated[bool, conversion_flag("--lossy", "Write it even if IDs differ.")] = False,
+    lossy: Annotated[
+        bool, conversion_flag("--lossy", "Write it even if the format changes some IDs.")
+    ] = False,
     tokenizer: OneTokenizer,
     inputs: Inputs,
-    destination: Annotated[str, output_flag("--output -o", "The new file or folder.", "PATH")],
+    destination: Annotated[
+        str, output_flag("--output -o", "Save to this file or folder. Required.", "PATH")
+    ],
     output: Output,
 ) -> None:
     """Change a tokenizer's format, and verify that its IDs stay the same.

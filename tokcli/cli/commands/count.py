@@ -4,7 +4,15 @@ import os
 
 from tokcli.cli.chat_options import ChatFlags, chat_flag
 from tokcli.cli.flags import Annotated, Literal, command, panel
-from tokcli.cli.options import Costs, Inputs, SeveralTokenizers, Specials, tokenizer_flag
+from tokcli.cli.options import (
+    MODELS_FLAG,
+    UNCOUNTED_FLAG,
+    Costs,
+    Inputs,
+    SeveralTokenizers,
+    Specials,
+    budget_flag,
+)
 from tokcli.cli.output import Output
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.observer import Observer
@@ -18,13 +26,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-budget_flag = panel("Budget")
 rows_flag = panel("Rows")
 
 _NEWLINE_NOTICE = "The newline at the end was counted. To leave it out, add --lines."
 
 
-@command(formats=("table", "json", "jsonl", "markdown", "github"))
+@command(
+    formats=("table", "json", "jsonl", "markdown", "github"),
+    common="--tokenizer --model --text --max --by --chat --json",
+)
 def count(
     inputs: Inputs,
     tokenizers: SeveralTokenizers,
@@ -32,52 +42,73 @@ def count(
     chat_flags: ChatFlags,
     specials: Specials,
     output: Output,
-    model: Annotated[
-        list[str] | None,
-        tokenizer_flag("--model", "Use its tokenizer, prices and window. Repeatable.", "NAME"),
-    ] = None,
-    chat: Annotated[bool, chat_flag("--chat", "Count conversations, as chat does.")] = False,
+    model: Annotated[list[str] | None, MODELS_FLAG] = None,
+    chat: Annotated[
+        bool,
+        chat_flag(
+            "--chat", "Read the input as conversations or API requests, and count their prompts."
+        ),
+    ] = False,
     usage: Annotated[
-        bool, chat_flag("--usage", "Price the usage that a log recorded, and count nothing.")
+        bool,
+        chat_flag(
+            "--usage", "Price the usage that a log of API responses recorded, and count nothing."
+        ),
     ] = False,
     budgets: Annotated[
-        bool, budget_flag("--budgets", "Run the budgets in the project's settings.")
+        bool, budget_flag("--budgets", "Check the [[budget]] tables of the project's settings.")
     ] = False,
     max: Annotated[
-        int | None, budget_flag("--max", "Exit 1 if a document has more tokens.", "N", min=0)
+        int | None, budget_flag("--max", "Exit 1 if a document has more than N tokens.", "N", min=0)
     ] = None,
     max_total: Annotated[
-        int | None, budget_flag("--max-total", "Exit 1 if all together have more.", "N", min=0)
+        int | None,
+        budget_flag("--max-total", "Exit 1 if the total is more than N tokens.", "N", min=0),
     ] = None,
     max_cost: Annotated[
-        float | None, budget_flag("--max-cost", "Exit 1 if all together cost more.", "USD")
+        float | None,
+        budget_flag("--max-cost", "Exit 1 if the total cost is more than this.", "USD"),
     ] = None,
-    uncounted: Annotated[
-        Literal["error", "warn"],
-        budget_flag("--uncounted", "If a request has parts that cannot be counted.", "error|warn"),
-    ] = "error",
+    uncounted: Annotated[Literal["error", "warn"], UNCOUNTED_FLAG] = "error",
     in_range: Annotated[
         Literal["warn", "fail"],
-        budget_flag("--in-range", "If a limit lies in an estimate's range.", "warn|fail"),
+        budget_flag(
+            "--in-range",
+            "If a limit lies within an estimate's range: warn (default) or fail.",
+            "warn|fail",
+        ),
     ] = "warn",
     save_baseline: Annotated[
-        str | None, budget_flag("--save-baseline", "Save these counts.", "FILE")
+        str | None,
+        budget_flag("--save-baseline", "Save the counts in this file, for --baseline.", "FILE"),
     ] = None,
     baseline: Annotated[
-        str | None, budget_flag("--baseline", "Show the change since saved counts.", "FILE")
+        str | None,
+        budget_flag("--baseline", "Show the change since the counts in this file.", "FILE"),
     ] = None,
     max_growth: Annotated[
-        str | None, budget_flag("--max-growth", "Exit 1 if a file or the total grew more.", "5%|N")
+        str | None,
+        budget_flag(
+            "--max-growth",
+            "Exit 1 if a file or the total has grown by more than this since --baseline.",
+            "5%|N",
+        ),
     ] = None,
     by: Annotated[
         Literal["file", "folder", "extension", "document", "model"] | None,
-        rows_flag("--by", "A row for each file, folder, extension, document or model.", "WHAT"),
+        rows_flag(
+            "--by",
+            "Show a row for each file (default), folder, extension, document or model.",
+            "WHAT",
+        ),
     ] = None,
     depth: Annotated[
-        int | None, rows_flag("--depth", "Sum folders down to this level.", "N", min=1)
+        int | None, rows_flag("--depth", "Sum the folders at this depth.", "N", min=1)
     ] = None,
-    sort: Annotated[bool, rows_flag("--sort", "The largest first.")] = False,
-    top: Annotated[int | None, rows_flag("--top", "Only the N largest.", "N", min=1)] = None,
+    sort: Annotated[bool, rows_flag("--sort", "Put the largest rows first.")] = False,
+    top: Annotated[
+        int | None, rows_flag("--top", "Show only the N largest rows.", "N", min=1)
+    ] = None,
 ) -> None:
     """Count tokens, price them, and hold them to a budget.
 

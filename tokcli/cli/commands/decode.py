@@ -18,24 +18,39 @@ from tokcli.engine.ids.readers import FORMATS
 from tokcli.engine.runtime.readings import Readings
 from tokcli.tools.decode import api
 
-_IDS = "IDs, files of them, or a manifest of pack. None, or -, is stdin."
+_IDS = "Token IDs, files of them, or a manifest that pack wrote. Default: stdin."
 _FOR_TEXT_ONLY = (
     *("lines", "separator", "field", "input_format", "skip_bad", "raw", "newlines"),
     *("glob", "hidden", "no_ignore", "data_split", "files_from"),
 )
 
 
-@command(formats=FORMATS, without=_FOR_TEXT_ONLY, dashed_arguments=True)
+@command(
+    formats=FORMATS,
+    without=_FOR_TEXT_ONLY,
+    dashed_arguments=True,
+    common="--tokenizer --output --lines --skip-special",
+    reworded=[
+        input_flag(
+            "--format", "The format of the IDs to read: ids (default), json, u16, u32 or npy."
+        ),
+        input_flag("--json", "Read the IDs as JSON. The output is still text."),
+    ],
+)
 def decode(
     tokenizer: OneTokenizer,
     output: Output,
     inputs: Inputs,
     paths: Annotated[list[str] | None, argument(_IDS, "[ID|FILE]...")] = None,
-    text: Annotated[str | None, input_flag("--text", "Read these IDs.", "TEXT")] = None,
+    text: Annotated[
+        str | None, input_flag("--text", "Use these IDs as the input, in place of a file.", "TEXT")
+    ] = None,
     end_lines: Annotated[bool, output_flag("--lines", "End each document with a newline.")] = False,
-    skip_special: Annotated[bool, special_flag("--skip-special", "Drop control tokens.")] = False,
+    skip_special: Annotated[
+        bool, special_flag("--skip-special", "Leave out special tokens.")
+    ] = False,
 ) -> None:
-    """Turn token IDs back into text. It adds nothing, but a last line end on a terminal.
+    """Turn token IDs back into text. Only a terminal gets a newline added at the end.
 
     $ tokcli decode -t gpt2 464 2068 7586 21831
     $ tokcli decode -t gpt2 "[464, 2068]"

@@ -11,7 +11,15 @@ length_flag = panel("Length")
 sampling_flag = panel("Sampling")
 
 
-@command(formats=FORMATS)
+@command(
+    formats=FORMATS,
+    common="--tokenizer --text --output --format --json --lines --field --add-special",
+    reworded=[
+        output_flag(
+            "--format", "Write ids (default), tokens, pieces, json, or binary u16, u32 or npy."
+        )
+    ],
+)
 def encode(
     inputs: Inputs,
     tokenizer: OneTokenizer,
@@ -19,39 +27,42 @@ def encode(
     output: Output,
     offsets: Annotated[
         Literal["chars", "bytes"] | None,
-        output_flag("--offsets", "JSON with each token's span, in chars or bytes.", "UNIT"),
+        output_flag(
+            "--offsets", "Write JSON with each token's start and end, in chars or bytes.", "UNIT"
+        ),
     ] = None,
     max_length: Annotated[
         int | None, length_flag("--max-length", "Truncate each document to N tokens.", "N", min=1)
     ] = None,
     truncate_side: Annotated[
         Literal["left", "right"] | None,
-        length_flag(
-            "--truncate-side", "Cut tokens from the left or right. Default: right.", "SIDE"
-        ),
+        length_flag("--truncate-side", "Truncate on the left or right. Default: right.", "SIDE"),
     ] = None,
-    pad: Annotated[bool, length_flag("--pad", "Fill each document up to --max-length.")] = False,
+    pad: Annotated[bool, length_flag("--pad", "Pad each document to --max-length.")] = False,
     pad_id: Annotated[
-        int | None, length_flag("--pad-id", "Pad with this ID, not the PAD token.", "ID", min=0)
+        int | None,
+        length_flag("--pad-id", "Pad with this ID, in place of the PAD token.", "ID", min=0),
     ] = None,
     pad_side: Annotated[
         Literal["left", "right"] | None,
         length_flag("--pad-side", "Pad on the left or right. Default: right.", "SIDE"),
     ] = None,
-    sample: Annotated[bool, sampling_flag("--sample", "Draw a segmentation at random.")] = False,
+    sample: Annotated[bool, sampling_flag("--sample", "Choose a segmentation at random.")] = False,
     seed: Annotated[
-        int | None, sampling_flag("--seed", "Make the draw of --sample repeatable.", "N")
+        int | None, sampling_flag("--seed", "Make --sample repeatable with this seed.", "N")
     ] = None,
     dropout: Annotated[
         float | None,
         sampling_flag(
-            "--dropout", "With --sample and BPE: the chance to skip a merge. Default: 0.1.", "P"
+            "--dropout", "With --sample and BPE, the chance to skip a merge. Default: 0.1.", "P"
         ),
     ] = None,
     alpha: Annotated[
         float | None,
         sampling_flag(
-            "--alpha", "With --sample and Unigram: lower is more varied. Default: 0.1.", "A"
+            "--alpha",
+            "With --sample and Unigram, a lower value gives more variety. Default: 0.1.",
+            "A",
         ),
     ] = None,
 ) -> None:

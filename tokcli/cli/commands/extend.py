@@ -1,7 +1,16 @@
 """`tokcli extend`."""
 
 from tokcli.cli.flags import Annotated, command, panel
-from tokcli.cli.options import Inputs, OneTokenizer
+from tokcli.cli.options import (
+    CHAT_TEMPLATE_FLAG,
+    SPECIAL_FILE_FLAG,
+    SPECIAL_FLAG,
+    TENSOR_FLAG,
+    Inputs,
+    OneTokenizer,
+    special_flag,
+    weights_flag,
+)
 from tokcli.cli.output import Output, output_flag
 from tokcli.render import extend as view
 from tokcli.tools.extend import api
@@ -9,74 +18,107 @@ from tokcli.tools.extend.result import Init
 
 named_flag = panel("Tokens by name")
 corpus_flag = panel("Tokens from a corpus")
-model_flag = panel("Model")
 
 Texts = list[str] | None
 
 
-@command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
+@command(
+    formats=("table", "json"),
+    without=("path", "text", "raw", "no_ignore"),
+    common="--tokenizer --output --add --special --corpus --new --weights --json",
+)
 def extend(
     *,
-    add: Annotated[Texts, named_flag("--add", "A word or phrase. Repeatable.", "TOKEN")] = None,
-    special: Annotated[
-        Texts, named_flag("--special", "A control token. Repeatable.", "[ROLE=]TOKEN")
+    add: Annotated[
+        Texts, named_flag("--add", "Add this word or phrase as a token. Repeatable.", "TOKEN")
     ] = None,
-    add_file: Annotated[Texts, named_flag("--add-file", "An --add on each line.", "FILE")] = None,
-    special_file: Annotated[
-        Texts, named_flag("--special-file", "A --special on each line.", "FILE")
+    special: Annotated[Texts, SPECIAL_FLAG] = None,
+    add_file: Annotated[
+        Texts,
+        named_flag("--add-file", "Read one --add from each line of this file. Repeatable.", "FILE"),
     ] = None,
+    special_file: Annotated[Texts, SPECIAL_FILE_FLAG] = None,
     portable: Annotated[
         bool, named_flag("--portable", "Add words in a form that llama.cpp also produces.")
     ] = False,
     rename: Annotated[
-        Texts, named_flag("--rename", "A new name for a reserved token. Repeatable.", "OLD=NEW")
+        Texts,
+        special_flag(
+            "--rename", "Rename a reserved token, and keep its ID. Repeatable.", "OLD=NEW"
+        ),
     ] = None,
-    chat_template: Annotated[
-        str | None,
-        named_flag("--chat-template", "Ready it for chat: chatml, llama3, … or a file.", "NAME"),
-    ] = None,
+    chat_template: Annotated[str | None, CHAT_TEMPLATE_FLAG] = None,
     pad_to: Annotated[
         int | None,
         named_flag(
-            "--pad-to", "Round the size up to a multiple of N.", "N", min=1, max=api.MAX_PAD_TO
+            "--pad-to",
+            "Add reserved tokens until the size is a multiple of N.",
+            "N",
+            min=1,
+            max=api.MAX_PAD_TO,
         ),
     ] = None,
     paths: Annotated[
-        Texts, corpus_flag("--corpus", "Text to learn from. Repeatable.", "PATH")
+        Texts,
+        corpus_flag("--corpus", "Learn new tokens from this file or folder. Repeatable.", "PATH"),
     ] = None,
     new: Annotated[
         int | None,
-        corpus_flag("--new", "Learn up to N tokens.", "N", min=1, max=api.MAX_NEW_TOKENS),
+        corpus_flag(
+            "--new", "Learn up to N tokens from --corpus.", "N", min=1, max=api.MAX_NEW_TOKENS
+        ),
     ] = None,
     script: Annotated[
         str | None,
         corpus_flag(
-            "--script", "The script to learn, or any. Default: the corpus's main one.", "NAME"
+            "--script",
+            "Learn only this Unicode script, or any. Default: the corpus's main one.",
+            "NAME",
         ),
     ] = None,
     min_count: Annotated[
         int | None,
-        corpus_flag("--min-count", "Learn nothing that is rarer. Default: 2.", "N", min=1),
+        corpus_flag(
+            "--min-count", "Learn no token that occurs fewer than N times. Default: 2.", "N", min=1
+        ),
     ] = None,
-    eval: Annotated[Texts, corpus_flag("--eval", "Held-out text. Repeatable.", "PATH")] = None,
+    eval: Annotated[
+        Texts,
+        corpus_flag("--eval", "Measure the result on this held-out text. Repeatable.", "PATH"),
+    ] = None,
     weights: Annotated[
-        str | None, model_flag("--weights", "Also write this model, resized.", "MODEL")
+        str | None,
+        weights_flag(
+            "--weights", "Also write a copy of this model, with a row for each new token.", "MODEL"
+        ),
     ] = None,
     init: Annotated[
         Init | None,
-        model_flag("--init", "New rows: mean (default) of the old tokens, or random.", "HOW"),
+        weights_flag(
+            "--init",
+            "Start a new row as the mean (default) of its old tokens' rows, or as random.",
+            "HOW",
+        ),
     ] = None,
-    seed: Annotated[int, model_flag("--seed", "For --init random. Default: 0.", "N", min=0)] = 0,
-    tensor: Annotated[
-        str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
-    ] = None,
+    seed: Annotated[
+        int,
+        weights_flag(
+            "--seed", "Make --init random repeatable with this seed. Default: 0.", "N", min=0
+        ),
+    ] = 0,
+    tensor: Annotated[str | None, TENSOR_FLAG] = None,
     tokenizer: OneTokenizer,
     inputs: Inputs,
     destination: Annotated[
-        str, output_flag("--output -o", "A folder, or a .json, .model or .tiktoken file.", "PATH")
+        str,
+        output_flag(
+            "--output -o",
+            "Save to this folder, or to this .json, .model or .tiktoken file. Required.",
+            "PATH",
+        ),
     ],
     lossy: Annotated[
-        bool, output_flag("--lossy", "Write it even if that format changes IDs.")
+        bool, output_flag("--lossy", "Write it even if the format changes some IDs.")
     ] = False,
     output: Output,
 ) -> None:

@@ -1,7 +1,7 @@
 """`tokcli info`."""
 
 from tokcli.cli.flags import Annotated, Literal, argument, command, panel
-from tokcli.cli.options import OneTokenizer
+from tokcli.cli.options import TENSOR_FLAG, OneTokenizer, weights_flag
 from tokcli.cli.output import Output
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.weights.size import DTYPE_BITS
@@ -9,40 +9,58 @@ from tokcli.render.info import listing_text, report
 from tokcli.tools.info import api
 
 lookup_flag = panel("Look up")
-matrix_flag = panel("Embeddings")
 
 
-@command(formats=("table", "json"), without=("threads",))
+@command(
+    formats=("table", "json"),
+    without=("threads",),
+    common="--tokenizer --list --search --id --json",
+)
 def info(
     tokenizer: OneTokenizer,
     output: Output,
-    named: Annotated[str | None, argument("The same as -t.", "[REF]")] = None,
+    named: Annotated[str | None, argument("The tokenizer, as with -t.", "[REF]")] = None,
     listing: Annotated[
         Literal["vocab", "merges", "special", "names"] | None,
-        lookup_flag("--list", "vocab, merges, special, or the names that -t knows.", "WHAT"),
+        lookup_flag(
+            "--list",
+            "List the vocab, merges or special tokens, or the names that -t knows.",
+            "WHAT",
+        ),
     ] = None,
     search: Annotated[
-        str | None, lookup_flag("--search", "The tokens that hold this text.", "TEXT")
+        str | None, lookup_flag("--search", "Find the tokens that contain this text.", "TEXT")
     ] = None,
     ids: Annotated[
-        list[int] | None, lookup_flag("--id", "The token with this ID. Repeatable.", "ID")
+        list[int] | None, lookup_flag("--id", "Show the token with this ID. Repeatable.", "ID")
     ] = None,
     dim: Annotated[
         int | None,
-        matrix_flag("--dim", "Size an embedding matrix this wide.", "N", min=1, max=api.MAX_DIM),
+        weights_flag(
+            "--dim",
+            "Show the size of an embedding matrix of this width.",
+            "N",
+            min=1,
+            max=api.MAX_DIM,
+        ),
     ] = None,
     dtype: Annotated[
         str | None,
-        matrix_flag("--dtype", f"{', '.join(DTYPE_BITS)}. Default: float16.", "TYPE"),
+        weights_flag(
+            "--dtype",
+            f"The number type for --dim: {', '.join(DTYPE_BITS)}. Default: float16.",
+            "TYPE",
+        ),
     ] = None,
     weights: Annotated[
-        str | None, matrix_flag("--weights", "A safetensors file, folder or hub ID.", "MODEL")
+        str | None,
+        weights_flag(
+            "--weights", "Read this model: a safetensors file, a folder or a hub ID.", "MODEL"
+        ),
     ] = None,
-    tensor: Annotated[
-        str | None, matrix_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
-    ] = None,
+    tensor: Annotated[str | None, TENSOR_FLAG] = None,
     untrained: Annotated[
-        bool, matrix_flag("--untrained", "Rank the tokens whose rows look least trained.")
+        bool, weights_flag("--untrained", "Rank the tokens whose embeddings look least trained.")
     ] = False,
 ) -> None:
     """Show what a tokenizer is, its vocabulary and its diagnostics.

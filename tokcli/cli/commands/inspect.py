@@ -25,30 +25,39 @@ _SCREEN_ROWS = 50
 _SCREEN_ROWS_OF_LARGE = 20  # which leaves room for the summary
 
 
-@command(formats=("table", "json"))
+@command(formats=("table", "json"), common="--tokenizer --explain --words --all --html --json")
 def inspect(
     view: Annotated[
         list[View] | None,
-        view_flag("--view", "Only these: text, tokens or stats. Repeatable.", "PART"),
+        view_flag("--view", "Show only this part: text, tokens or stats. Repeatable.", "PART"),
     ] = None,
-    words: Annotated[bool, view_flag("--words", "Each word with its pieces.")] = False,
+    words: Annotated[bool, view_flag("--words", "Show each word with its tokens.")] = False,
     bytes: Annotated[
-        bool, view_flag("--bytes", "Each character's code point, bytes and tokens.")
+        bool, view_flag("--bytes", "Show each character's code point, bytes and tokens.")
     ] = False,
-    explain: Annotated[bool, view_flag("--explain", "Each stage, and why each token.")] = False,
+    explain: Annotated[
+        bool,
+        view_flag("--explain", "Show each stage of the pipeline, and the reason for each token."),
+    ] = False,
     nbest: Annotated[
         int | None,
         view_flag(
             "--nbest",
-            f"Unigram: explain N cuts. Default: {DEFAULT_NBEST}.",
+            f"Explain a Unigram model's N best segmentations. Default: {DEFAULT_NBEST}.",
             "N",
             min=1,
             max=api.MAX_NBEST,
         ),
     ] = None,
-    summary: Annotated[bool, view_flag("--summary", "Summarise even a small input.")] = False,
-    start: Annotated[int, view_flag("--start", "Start at this token.", "INDEX", min=0)] = 0,
-    rows: Annotated[int | None, view_flag("--rows", "Tokens in the table.", "N", min=1)] = None,
+    summary: Annotated[
+        bool, view_flag("--summary", "Show the summary even for a small input.")
+    ] = False,
+    start: Annotated[
+        int, view_flag("--start", "Start at this token, counting from 0.", "INDEX", min=0)
+    ] = 0,
+    rows: Annotated[
+        int | None, view_flag("--rows", "Show N tokens in the table.", "N", min=1)
+    ] = None,
     all: Annotated[bool, view_flag("--all", "Show every token.")] = False,
     *,
     tokenizer: OneTokenizer,
@@ -58,7 +67,7 @@ def inspect(
     html: Annotated[str | None, HTML_FLAG] = None,
     paths: Annotated[list[str] | None, TEXTS_OR_PATHS] = None,
 ) -> None:
-    """See how a text is cut, and why. A large input is summarised.
+    """See how a text is cut into tokens, and why. A large input is summarised.
 
     $ tokcli inspect -t gpt2 "The quick brown fox"
     $ tokcli inspect -t gpt-4o --words "How many r's are in strawberry?"

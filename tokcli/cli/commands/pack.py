@@ -18,50 +18,84 @@ from tokcli.tools.pack import api
 shard_flag = panel("Shards")
 order_flag = panel("Order and mix")
 
-_FORMATS = "bin (default), npy, llmc, megatron, nanogpt or parquet."
+_FORMATS = (
+    "Write shards as bin, npy, llmc, megatron, nanogpt or parquet. "
+    "Default: bin, or parquet with --chat or --seq-len."
+)
 
 
-@command(without=("add_special", "no_ignore", "path", "add_generation_prompt"))
+@command(
+    without=("add_special", "no_ignore", "path", "add_generation_prompt"),
+    common="--tokenizer --output --format --field --val-fraction --shuffle --chat --json",
+)
 def pack(
     prefix: Annotated[
         str | None,
-        shard_flag("--output -o", "What the names start with; for nanogpt, a folder.", "PREFIX"),
+        shard_flag(
+            "--output -o",
+            "The start of the shards' names, such as shards/web. For nanogpt, a folder.",
+            "PREFIX",
+        ),
     ] = None,
     shard_format: Annotated[
         Literal["bin", "npy", "llmc", "megatron", "nanogpt", "parquet", "json"] | None,
         shard_flag("--format -f", _FORMATS, "NAME"),
     ] = None,
     shard_size: Annotated[
-        str | None, shard_flag("--shard-size", "Tokens in a shard. Default: 100M.", "N")
+        str | None,
+        shard_flag("--shard-size", "The number of tokens in a shard. Default: 100M.", "N"),
     ] = None,
     seq_len: Annotated[
         str | None, shard_flag("--seq-len", "Write Parquet rows of at most N tokens.", "N")
     ] = None,
     val_fraction: Annotated[
-        float, shard_flag("--val-fraction", "The share of documents for validation.", "SHARE")
+        float,
+        shard_flag(
+            "--val-fraction",
+            "Set aside this share of the documents for validation, such as 0.001.",
+            "SHARE",
+        ),
     ] = 0.0,
-    seed: Annotated[int, shard_flag("--seed", "Draw another validation share.", "N")] = 0,
-    force: Annotated[bool, shard_flag("--force", "Replace another job's shards.")] = False,
+    seed: Annotated[
+        int,
+        shard_flag("--seed", "The seed that chooses the validation documents. Default: 0.", "N"),
+    ] = 0,
+    force: Annotated[bool, shard_flag("--force", "Replace the shards of another job.")] = False,
     verify: Annotated[
-        str | None, shard_flag("--verify", "Check shards, and exit 1 on an error.", "MANIFEST")
+        str | None,
+        shard_flag(
+            "--verify",
+            "Only check the shards that this manifest lists, and exit 1 if one is wrong.",
+            "MANIFEST",
+        ),
     ] = None,
     shuffle: Annotated[bool, order_flag("--shuffle", "Shuffle all the documents.")] = False,
     shuffle_seed: Annotated[
-        int | None, order_flag("--shuffle-seed", "Draw another order. Default: 0.", "N")
+        int | None, order_flag("--shuffle-seed", "The seed of --shuffle. Default: 0.", "N")
     ] = None,
     mix: Annotated[
         list[str] | None,
-        order_flag("--mix", "A source and its share of the tokens. Repeatable.", "PATH=WEIGHT"),
+        order_flag(
+            "--mix",
+            "Read this source, and weight its share of the tokens. Repeatable.",
+            "PATH=WEIGHT",
+        ),
     ] = None,
     max_tokens: Annotated[
-        str | None, order_flag("--max-tokens", "The most tokens for training, such as 10G.", "N")
+        str | None,
+        order_flag("--max-tokens", "Write at most N tokens for training, such as 10G.", "N"),
     ] = None,
     chat: Annotated[
-        bool, chat_flag("--chat", "Records are conversations; only replies carry loss.")
+        bool,
+        chat_flag("--chat", "Read the records as conversations, with loss only on the replies."),
     ] = False,
     overlong: Annotated[
         Literal["error", "drop", "truncate"],
-        chat_flag("--overlong", "One over --seq-len: error (default), drop or truncate.", "WHAT"),
+        chat_flag(
+            "--overlong",
+            "If a conversation is longer than --seq-len: error (default), drop or truncate.",
+            "WHAT",
+        ),
     ] = "error",
     eos: Annotated[
         bool, special_flag("--eos/--no-eos", "End each document with EOS. Default: on.")

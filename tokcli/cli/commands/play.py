@@ -11,6 +11,7 @@ from tokcli.cli.options import (
     Inputs,
     SeveralTokenizers,
     Specials,
+    tokenizer_flag,
 )
 from tokcli.cli.output import Output
 from tokcli.cli.text_arguments import texts_and_paths
@@ -31,7 +32,11 @@ _NOT_FOR_ONE_TEXT = ("lines", "separator", "field", "input_format", "skip_bad", 
 _NOT_FOR_ONE_FILE = ("glob", "hidden", "no_ignore", "data_split", "files_from")
 
 
-@command(without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"))
+@command(
+    without=(*_NOT_FOR_ONE_TEXT, *_NOT_FOR_ONE_FILE, "path", "threads"),
+    common="--tokenizer --model",
+    reworded=[tokenizer_flag("--model", "Use this model's tokenizer, prices and context window.")],
+)
 def play(
     tokenizers: SeveralTokenizers,
     inputs: Inputs,

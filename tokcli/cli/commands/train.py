@@ -8,10 +8,14 @@ from tokcli.cli.config import overriding_setting
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.misplaced import is_stored_tokenizer
 from tokcli.cli.options import (
+    CHAT_TEMPLATE_FLAG,
     PART_FLAG,
     RAY_FLAG,
+    SPECIAL_FILE_FLAG,
+    SPECIAL_FLAG,
     UNIT_SIZE_FLAG,
     Inputs,
+    input_flag,
     machines_flag,
     may_be_tokenizer,
     special_flag,
@@ -24,22 +28,27 @@ from tokcli.engine.training.splitting import SplitName
 from tokcli.tools.train import job
 from tokcli.tools.train.outputs import DEFAULT_OUTPUT
 
-model = panel("Model")
+model = panel("Algorithm")
 text = panel("Splitting and normalizing")
 limit = panel("Limits")
 mixing = panel("Language mix")
-watch = panel("Watching and evaluating")
+watch = panel("Tracing and evaluating")
 
-_SPLITS = "o200k (default), cl100k, gpt2, llama3, qwen, whitespace, bert, sentencepiece or none."
-_TEMPLATES = (
-    "Add its special tokens and save it: chatml, llama2, llama3, mistral, gemma, harmony or a file."
+_SPLITS = (
+    "How to split text into pre-tokens: o200k (default), cl100k, gpt2, llama3, qwen, "
+    "whitespace, bert, sentencepiece or none."
 )
 
 
-@command(formats=("table", "json"), without=("path", "no_ignore"))
+@command(
+    formats=("table", "json"),
+    without=("path", "no_ignore"),
+    common="--vocab --algo --output --like --special --field --json",
+)
 def train(
     vocab: Annotated[
-        int | None, model("--vocab", "Tokens in all, special ones too. Default: 32000.", "N")
+        int | None,
+        model("--vocab", "The vocabulary's size, special tokens included. Default: 32000.", "N"),
     ] = None,
     algo: Annotated[
         Algorithm | None,
@@ -51,134 +60,192 @@ def train(
     ] = None,
     like: Annotated[
         str | None,
-        model("--like", "This tokenizer's recipe and size, with a new vocabulary.", "REF"),
+        model(
+            "--like",
+            "Copy this tokenizer's pipeline, special tokens and size, with a new vocabulary.",
+            "REF",
+        ),
     ] = None,
     score: Annotated[
         Score | None,
-        model("--score", "WordPiece merges by gain (default), ratio or frequency.", "NAME"),
+        model("--score", "How WordPiece ranks merges: gain (default), ratio or frequency.", "NAME"),
     ] = None,
     alphabet: Annotated[
         AlphabetName | None,
-        model("--alphabet", "Base symbols: bytes (BPE's default) or chars.", "NAME"),
+        model("--alphabet", "The base symbols: bytes (BPE's default) or chars.", "NAME"),
     ] = None,
     byte_fallback: Annotated[
         bool | None,
-        model("--byte-fallback/--no-byte-fallback", "Spell unseen characters in bytes."),
-    ] = None,
-    coverage: Annotated[
-        float | None, model("--coverage", "The share of the text that chars cover.", "SHARE")
-    ] = None,
-    end_of_word: Annotated[
-        str | None, model("--end-of-word", "Mark each word's end, as with </w>.", "TEXT")
-    ] = None,
-    superwords: Annotated[bool, model("--superwords", "Learn tokens that span words.")] = False,
-    phrases: Annotated[
-        bool, model("--phrases", "Learn tokens that span words and punctuation.")
-    ] = False,
-    textbook: Annotated[
-        bool, model("--textbook", "BPE as first published, with </w>. For up to 2 MB.")
-    ] = False,
-    isolate_newlines: Annotated[
-        bool, text("--isolate-newlines", "Join no line break to other text.")
-    ] = False,
-    split: Annotated[SplitName | None, text("--split", _SPLITS, "NAME")] = None,
-    pattern: Annotated[str | None, text("--pattern", "Split by this pattern.", "REGEX")] = None,
-    normalize: Annotated[
-        Form | None, text("--normalize", "The Unicode form: nfc or nfkc.", "FORM")
-    ] = None,
-    lowercase: Annotated[bool, text("--lowercase", "Fold text to lower case.")] = False,
-    digits: Annotated[
-        int | None, text("--digits", "1: each digit alone. 3: in threes, each one token.", "1|3")
-    ] = None,
-    special: Annotated[
-        list[str] | None,
-        special_flag(
-            "--special",
-            "A control token. Repeatable. Roles: bos eos pad unk mask cls sep.",
-            "[ROLE=]TOKEN",
+        model(
+            "--byte-fallback/--no-byte-fallback",
+            "Encode unseen characters as bytes. It is Unigram's default.",
         ),
     ] = None,
-    special_file: Annotated[
-        list[str] | None, special_flag("--special-file", "A --special on each line.", "FILE")
+    coverage: Annotated[
+        float | None,
+        model(
+            "--coverage",
+            "Keep only the commonest characters, which cover this share of the text.",
+            "SHARE",
+        ),
     ] = None,
+    end_of_word: Annotated[
+        str | None,
+        model("--end-of-word", "Mark the end of each word with this text, such as </w>.", "TEXT"),
+    ] = None,
+    superwords: Annotated[
+        bool, model("--superwords", "Also learn tokens that span words.")
+    ] = False,
+    phrases: Annotated[
+        bool, model("--phrases", "Also learn tokens that span words and punctuation.")
+    ] = False,
+    textbook: Annotated[
+        bool, model("--textbook", "Use BPE as first published, with </w>. For up to 2 MB of text.")
+    ] = False,
+    isolate_newlines: Annotated[
+        bool, text("--isolate-newlines", "Let no token join a line break to other text.")
+    ] = False,
+    split: Annotated[SplitName | None, text("--split", _SPLITS, "NAME")] = None,
+    pattern: Annotated[
+        str | None, text("--pattern", "The same as --split, by a regular expression.", "REGEX")
+    ] = None,
+    normalize: Annotated[
+        Form | None,
+        text("--normalize", "Normalize text to this Unicode form: nfc or nfkc.", "FORM"),
+    ] = None,
+    lowercase: Annotated[bool, text("--lowercase", "Convert text to lower case.")] = False,
+    digits: Annotated[
+        int | None,
+        text(
+            "--digits", "Split numbers into single digits (1), or into groups of three (3).", "1|3"
+        ),
+    ] = None,
+    special: Annotated[list[str] | None, SPECIAL_FLAG] = None,
+    special_file: Annotated[list[str] | None, SPECIAL_FILE_FLAG] = None,
     reserve: Annotated[
         int | None, special_flag("--reserve", "Add N spare special tokens.", "N")
     ] = None,
     special_at: Annotated[
-        Side | None, special_flag("--special-at", "Their IDs: start (default) or end.", "SIDE")
+        Side | None,
+        special_flag(
+            "--special-at", "Give special tokens the IDs at the start (default) or the end.", "SIDE"
+        ),
     ] = None,
     no_default_special: Annotated[
-        bool, special_flag("--no-default-special", "Leave out <|endoftext|>, or BERT's tokens.")
+        bool,
+        special_flag("--no-default-special", "Leave out <|endoftext|>, or BERT's special tokens."),
     ] = False,
     add_bos: Annotated[
         bool | None,
         special_flag(
-            "--add-bos/--no-add-bos", "Start each text with BOS. Default: if there is one."
+            "--add-bos/--no-add-bos",
+            "Whether --add-special puts BOS before a text. Default: yes, if there is one.",
         ),
     ] = None,
     add_eos: Annotated[
         bool | None,
-        special_flag("--add-eos/--no-add-eos", "End each text with EOS. Default: except for chat."),
+        special_flag(
+            "--add-eos/--no-add-eos",
+            "Whether --add-special puts EOS after a text. Default: yes, except for chat.",
+        ),
     ] = None,
-    chat_template: Annotated[
-        str | None,
-        special_flag("--chat-template", _TEMPLATES, "NAME|FILE"),
-    ] = None,
+    chat_template: Annotated[str | None, CHAT_TEMPLATE_FLAG] = None,
     require: Annotated[
-        list[str] | None, limit("--require", "A text that must be one token. Repeatable.", "TEXT")
+        list[str] | None, limit("--require", "Make this text one token. Repeatable.", "TEXT")
     ] = None,
     require_file: Annotated[
-        list[str] | None, limit("--require-file", "A --require on each line.", "FILE")
+        list[str] | None,
+        limit(
+            "--require-file", "Read one --require from each line of this file. Repeatable.", "FILE"
+        ),
     ] = None,
     max_merges: Annotated[int | None, limit("--max-merges", "Stop after N merges.", "N")] = None,
-    min_count: Annotated[int, limit("--min-count", "Learn nothing that is rarer.", "N")] = 1,
+    min_count: Annotated[
+        int, limit("--min-count", "Learn no token that occurs fewer than N times. Default: 1.", "N")
+    ] = 1,
     max_token_length: Annotated[
         int | None,
-        limit("--max-token-length", "The longest token, in the alphabet's bytes or chars.", "N"),
+        limit(
+            "--max-token-length",
+            "The longest token, in bytes or characters as --alphabet says.",
+            "N",
+        ),
     ] = None,
     memory: Annotated[
-        str | None, limit("--memory", "A cap such as 2G; rare pre-tokens are dropped.", "SIZE")
+        str | None,
+        limit(
+            "--memory",
+            "Keep memory under this size, such as 2G, by dropping rare pre-tokens.",
+            "SIZE",
+        ),
     ] = None,
     mix: Annotated[
-        list[str] | None, mixing("--mix", "A source and its share. Repeatable.", "PATH=WEIGHT")
+        list[str] | None,
+        mixing(
+            "--mix",
+            "Read this source, and weight its share of the text. Repeatable.",
+            "PATH=WEIGHT",
+        ),
     ] = None,
     balance: Annotated[
-        float | None, mixing("--balance", "Shares go by size^ALPHA; 0 is equal.", "ALPHA")
+        float | None,
+        mixing(
+            "--balance",
+            "Make each source's share its size to the power ALPHA. 0 makes them equal.",
+            "ALPHA",
+        ),
     ] = None,
     fair: Annotated[
-        bool, mixing("--fair", "Give each merge to the source that does worst on --eval.")
+        bool,
+        mixing("--fair", "Give each merge to the source whose --eval text takes the most tokens."),
     ] = False,
-    trace: Annotated[bool, watch("--trace", "Show the learning, step by step.")] = False,
+    trace: Annotated[bool, watch("--trace", "Show the training, step by step.")] = False,
     html: Annotated[
-        str | None, watch("--html", "Write the trace as a page to step through.", "FILE")
+        str | None, watch("--html", "Write the trace as a web page to step through.", "FILE")
     ] = None,
-    sweep: Annotated[str | None, watch("--sweep", "Compare these sizes.", "N,N,...")] = None,
+    sweep: Annotated[
+        str | None, watch("--sweep", "Also compare these vocabulary sizes.", "N,N,...")
+    ] = None,
     dim: Annotated[
-        int | None, watch("--dim", "The embedding's width for --sweep. Default: 4096.", "N", min=1)
+        int | None,
+        watch("--dim", "The embedding width that --sweep assumes. Default: 4096.", "N", min=1),
     ] = None,
     eval: Annotated[
-        list[str] | None, watch("--eval", "Held-out or parallel text. Repeatable.", "PATH")
+        list[str] | None,
+        watch("--eval", "Measure the result on this held-out text. Repeatable.", "PATH"),
     ] = None,
     part: Annotated[str | None, PART_FLAG] = None,
     save_counts: Annotated[
-        str | None, machines_flag("--save-counts", "Only count, into this file.", "FILE")
+        str | None,
+        machines_flag(
+            "--save-counts", "Only count the corpus, and save the counts in this file.", "FILE"
+        ),
     ] = None,
     counts: Annotated[
         list[str] | None,
-        machines_flag("--counts", "Learn from this file or folder of counts. Repeatable.", "PATH"),
+        machines_flag(
+            "--counts", "Learn from saved counts, in this file or folder. Repeatable.", "PATH"
+        ),
     ] = None,
     ray: Annotated[str | None, RAY_FLAG] = None,
     unit_size: Annotated[str | None, UNIT_SIZE_FLAG] = None,
-    offline: Annotated[bool, model("--offline", "Never use the network to find --like.")] = False,
+    offline: Annotated[bool, input_flag("--offline", "Never use the network.")] = False,
     *,
     inputs: Inputs,
     output: Output,
     target: Annotated[
         str | None,
-        output_flag("--output -o", "A .json, .model or .tiktoken file, or a folder.", "PATH"),
+        output_flag(
+            "--output -o",
+            "Save to this folder, or to this .json, .model or .tiktoken file.",
+            "PATH",
+        ),
     ] = None,
     force: Annotated[
-        bool, output_flag("--force", "Replace ./tokenizer.json, or what --save-counts names.")
+        bool,
+        output_flag(
+            "--force", "Replace an existing ./tokenizer.json, or the file of --save-counts."
+        ),
     ] = False,
 ) -> None:
     """Learn a tokenizer from a corpus, and save it as ./tokenizer.json.

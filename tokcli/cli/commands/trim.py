@@ -1,44 +1,63 @@
 """`tokcli trim`."""
 
 from tokcli.cli.flags import Annotated, command, panel
-from tokcli.cli.options import Inputs, OneTokenizer
+from tokcli.cli.options import TENSOR_FLAG, Inputs, OneTokenizer, weights_flag
 from tokcli.cli.output import Output, output_flag
 from tokcli.render import trim as view
 from tokcli.tools.trim import api
 
-keep_flag = panel("What stays")
-model_flag = panel("Model")
+keep_flag = panel("Trimming")
 
 Texts = list[str] | None
 
 
-@command(formats=("table", "json"), without=("path", "text", "raw", "no_ignore"))
+@command(
+    formats=("table", "json"),
+    without=("path", "text", "raw", "no_ignore"),
+    common="--tokenizer --corpus --output --vocab --weights --json",
+)
 def trim(
     *,
     paths: Annotated[
-        Texts, keep_flag("--corpus", "The text that it is for. Repeatable.", "PATH")
+        Texts,
+        keep_flag(
+            "--corpus", "Keep the tokens that this file or folder needs. Repeatable.", "PATH"
+        ),
     ] = None,
     vocab: Annotated[
         int | None,
-        keep_flag("--vocab --vocab-size", "Tokens in all. Default: what the corpus needs.", "N"),
+        keep_flag(
+            "--vocab --vocab-size",
+            "The vocabulary's size, special tokens included. Default: what the corpus needs.",
+            "N",
+        ),
     ] = None,
     drop_characters: Annotated[
-        bool, keep_flag("--drop-characters", "Also drop characters that the corpus lacks.")
+        bool,
+        keep_flag("--drop-characters", "Also drop the single characters that the corpus lacks."),
     ] = False,
-    eval: Annotated[Texts, keep_flag("--eval", "Held-out text. Repeatable.", "PATH")] = None,
+    eval: Annotated[
+        Texts, keep_flag("--eval", "Measure the result on this held-out text. Repeatable.", "PATH")
+    ] = None,
     weights: Annotated[
-        str | None, model_flag("--weights", "Also write this model, with fewer rows.", "MODEL")
+        str | None,
+        weights_flag(
+            "--weights", "Also write a copy of this model, with only the rows that stay.", "MODEL"
+        ),
     ] = None,
-    tensor: Annotated[
-        str | None, model_flag("--tensor", "The matrix, if its name is unusual.", "NAME")
-    ] = None,
+    tensor: Annotated[str | None, TENSOR_FLAG] = None,
     tokenizer: OneTokenizer,
     inputs: Inputs,
     destination: Annotated[
-        str, output_flag("--output -o", "A folder, or a .json, .model or .tiktoken file.", "PATH")
+        str,
+        output_flag(
+            "--output -o",
+            "Save to this folder, or to this .json, .model or .tiktoken file. Required.",
+            "PATH",
+        ),
     ],
     lossy: Annotated[
-        bool, output_flag("--lossy", "Write it even if that format changes IDs.")
+        bool, output_flag("--lossy", "Write it even if the format changes some IDs.")
     ] = False,
     output: Output,
 ) -> None:

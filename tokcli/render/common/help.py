@@ -17,10 +17,11 @@ _MAX_NAMES_WIDTH = 28
 def print_help(
     console: Console, usage: str, description: str, panels: Mapping[str, Sequence[Row]]
 ) -> None:
-    """In `description`, a line that starts with `$ ` is an example, and `  # ` starts its note."""
+    """In `description`, lines that start with `$ ` are examples, and `  # ` starts a note."""
     width = min(console.width, _MAX_WIDTH)
-    names = [_name(row) for rows in panels.values() for row in rows]
-    column = min(max(map(len, names)), _MAX_NAMES_WIDTH)
+    column = max(
+        len(line) for rows in panels.values() for row in rows for line in _name(row).split()
+    )
     console.print(Text.assemble((" Usage: ", "muted"), (usage, "title"), "\n"))
     for paragraph in _paragraphs(description):
         console.print(Padding(paragraph, (0, 1), expand=False), width=width)
@@ -38,19 +39,25 @@ def print_help(
 
 
 def _name(row: Row) -> Text:
-    return Text.assemble((row[0], "accent"), (f" {row[1]}".rstrip(), "muted"))
+    """A flag's spellings take a line each if together they would be too wide."""
+    names = row[0].replace(", ", ",\n") if len(row[0]) > _MAX_NAMES_WIDTH else row[0]
+    return Text.assemble((names, "accent"), (f" {row[1]}".rstrip(), "muted"))
 
 
 def _paragraphs(description: str) -> Iterator[RenderableType]:
     for paragraph in description.split("\n\n"):
-        if "\n$ " in f"\n{paragraph}":
-            yield Text("\n").join(map(_example, paragraph.splitlines()))
+        if paragraph.startswith("$ "):
+            yield _examples(paragraph.splitlines())
         else:
             yield Text(paragraph.replace("\n", " "))
 
 
-def _example(line: str) -> Text:
-    if not line.startswith("$ "):
-        return Text(line)
-    example, sign, note = line[2:].partition("  # ")
-    return Text.assemble(("$ ", "muted"), (example, "accent"), (sign + note, "muted"))
+def _examples(lines: Sequence[str]) -> Table:
+    """The prompts have a column of their own, so that a wrapped example is indented."""
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style="muted")
+    table.add_column(overflow="fold")
+    for line in lines:
+        example, sign, note = line.removeprefix("$ ").partition("  # ")
+        table.add_row("$", Text.assemble((example, "accent"), (sign + note, "muted")))
+    return table
