@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from hashlib import sha1
 from pathlib import Path
 
 import pytest
@@ -198,6 +199,17 @@ def test_a_new_commit_that_stalls_leaves_the_old_one_in_use(server, empty_cache,
         warnings = Warnings()
         assert tokcli.load("maker/model", offline=offline, observer=warnings).vocab_size == 7
         assert len(warnings) == (0 if offline else 1)
+
+
+def test_what_a_killed_download_left_goes_with_the_next(server, tmp_path):
+    server.publish({"tokenizer.json": TOKENIZER})
+    blobs = tmp_path / "hub/models--maker--model/blobs"
+    blobs.mkdir(parents=True)
+    dead, live = (blobs / f"{sha1(TOKENIZER).hexdigest()}.{run}.incomplete" for run in "ab")
+    dead.touch(), live.touch()
+    os.utime(dead, (0, 0)), os.utime(live, (2**33, 2**33))
+    tokcli.load("maker/model")
+    assert list(blobs.glob("*.incomplete")) == [live]
 
 
 def test_a_slow_body_is_no_stall(server, monkeypatch):

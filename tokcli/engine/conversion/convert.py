@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -29,8 +28,9 @@ from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import Spec
+from tokcli.engine.util.file_sets import write_together
 from tokcli.engine.util.filenames import RANK_COMPANION
-from tokcli.engine.util.files import AtomicFile, is_folder
+from tokcli.engine.util.files import is_folder
 
 Target = Literal["hf", "tiktoken", "sentencepiece", "gguf"]
 TokenizerT = TypeVar("TokenizerT", bound=BaseTokenizer)
@@ -109,11 +109,9 @@ class Conversion(Generic[TokenizerT]):
             files = {os.path.basename(path): data for path, data in self.files.items()}
             replace_files(Destination(Path(self.path), self.source.spec, source), files, observer)
             return
-        with ExitStack() as stack:  # no file is put in place before all are written
-            for path, data in self.files.items():
-                file = stack.enter_context(AtomicFile(path))
-                file.write(data)
-                file.flush()
+        paths = {Path(path): data for path, data in self.files.items()}
+        guard = Path(self.path + RANK_COMPANION) if self.target == "tiktoken" else [*paths][-1]
+        write_together(paths, guard)  # the last is the only file, or else trim's map of IDs
 
 
 def convert(

@@ -7,6 +7,7 @@ import posixpath
 import time
 from contextlib import suppress
 from functools import partial
+from glob import escape, glob
 
 from huggingface_hub import (
     HfApi,
@@ -97,8 +98,9 @@ class Repository:
             library_name="tokcli",
             tqdm_class=watchdog.bar,
         )
+        started = time.time()
         try:
-            return watchdog.run(download, partial(self._xet_seconds, file))
+            path = watchdog.run(download, partial(self._xet_seconds, file))
         except Exception as error:  # the hub's HTTP client has errors of its own
             cause: BaseException = error
             if isinstance(error, errors.LocalEntryNotFoundError):
@@ -111,6 +113,8 @@ class Repository:
                 self._absent.add(file)
                 return None
             raise self._explain(cause) from None
+        _remove_earlier_attempts(path, started)
+        return path
 
     def _xet_seconds(self, file: str) -> float:
         """How long a file in Xet storage may take, as those may report no progress till the end."""
@@ -245,6 +249,18 @@ def _cache_entry(ref: HubRef, file: str) -> object:
         return try_to_load_from_cache(ref.id, path, revision=ref.revision or None)
     except (ValueError, OSError):  # such an ID cannot be on the hub, or the cache is unreadable
         return None
+
+
+def _remove_earlier_attempts(path: str, started: float) -> None:
+    """Deletes what killed downloads of a file left, which the client neither resumes nor deletes.
+
+    One that has grown since ours `started` belongs to a live run.
+    """
+    with suppress(OSError):
+        blob = os.path.join(os.path.dirname(path), os.readlink(path))
+        for attempt in glob(f"{escape(blob)}.*.incomplete"):
+            if os.path.getmtime(attempt) < started:
+                os.unlink(attempt)
 
 
 def restore_revision(ref: HubRef, cached: str) -> None:

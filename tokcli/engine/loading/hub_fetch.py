@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import takewhile
@@ -30,6 +29,7 @@ from tokcli.engine.util.filenames import (
     TEMPLATE,
 )
 from tokcli.engine.util.files import write_atomic
+from tokcli.engine.util.scratch import ScratchFolder
 
 _WHOLE = MAIN_FILES[0]  # a folder's other vocabulary files are not read beside this one
 # What release 0.1.0 looked for, in this order, until it found one. It kept no list.
@@ -208,8 +208,7 @@ def _warn(remote: Repository, unknown: list[str], observer: Observer) -> None:
 def _store(paths: Mapping[str, str], copy: str, is_complete: bool) -> bool:
     with suppress(OSError):  # the cache is read-only, or another process was quicker
         os.makedirs(os.path.dirname(copy), exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(copy)) as scratch:
-            temporary = os.path.join(scratch, "files")
+        with ScratchFolder(os.path.dirname(copy)) as temporary:
             _write(paths, temporary, is_complete)
             os.rename(temporary, copy)
     return os.path.isdir(copy)

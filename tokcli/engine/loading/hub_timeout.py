@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 _THREAD = "tokcli-hub"
 _CHUNK_BYTES = 16 << 10
+_STOP_SECONDS = 0.2
 
 
 class Watchdog:
@@ -62,9 +63,10 @@ class Watchdog:
 
         for handler in logging.getLogger("huggingface_hub").handlers:
             handler.addFilter(_is_from_elsewhere)
+        thread = threading.Thread(target=work, name=_THREAD, daemon=True)
         try:
             with _small_chunks():
-                threading.Thread(target=work, name=_THREAD, daemon=True).start()
+                thread.start()
                 self._wait(future)
                 if extra and not future.done() and self._is_downloading:
                     self._seconds += extra()
@@ -74,6 +76,8 @@ class Watchdog:
             return future.result()
         finally:
             self._abandoned = True
+            if thread.is_alive():  # at its next chunk, the client stops and deletes its file
+                thread.join(_STOP_SECONDS)
 
     def _wait(self, future: Future[Any]) -> None:
         while not future.done():

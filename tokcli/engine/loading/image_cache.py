@@ -75,7 +75,7 @@ def _code_stamp() -> bytes:
 
 
 def _make_room(folder: str) -> None:
-    images = [(entry.stat(), entry.path) for entry in os.scandir(folder)]
+    images = [(entry.stat(), entry.path) for entry in os.scandir(folder) if entry.is_file()]
     total = 0
     for status, path in sorted(images, key=lambda image: image[0].st_atime, reverse=True):
         total += status.st_size

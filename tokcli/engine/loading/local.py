@@ -21,6 +21,7 @@ from tokcli.engine.util.filenames import (
     MORE_TEMPLATES,
     PAIRS,
     RANK_COMPANION,
+    UNFINISHED,
 )
 from tokcli.engine.util.files import read_limited
 
@@ -128,6 +129,11 @@ def from_files(
         except TokcliError:
             if file != MODEL_CONFIG:  # which may be any program's
                 raise
+    if any(companion.startswith(UNFINISHED) for companion in companions.values()):
+        raise TokcliError(
+            f"{name} is only partly written, and may mix old and new files.\n"
+            "Run the command that writes it again, or wait until that has ended."
+        )
 
     def read(by_class: bool = True) -> Spec:
         from tokcli.engine import formats

@@ -10,6 +10,8 @@ RANK_FILES = {
 
 MAX_TOKENIZER_BYTES = 256 << 20
 GGUF_MAGIC = b"GGUF"
+# The first line of a config while the files beside it are being replaced.
+UNFINISHED = b"tokcli has not finished writing this tokenizer. If it was stopped, run it again.\n"
 
 CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"

@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
+    from tokcli.engine.util.scratch import ScratchFolder
+
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 _OPEN_FILES = "/proc/self/fd"
 
@@ -31,13 +33,14 @@ class AtomicFile:
     """A context that writes a temporary file, and renames it to `path` on success.
 
     On Linux that file has no name until it is complete (O_TMPFILE), so even `kill -9` leaves
-    nothing behind. A device or a pipe is written directly. Without `follow_link`, a symbolic link
-    is itself replaced, and the file that it leads to stays as it is.
+    nothing behind. Elsewhere it is in a `ScratchFolder`. A device or a pipe is written directly.
+    Without `follow_link`, a symbolic link is itself replaced, and its target stays as it is.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, follow_link: bool = True) -> None:
         self._path = os.fspath(path)
         self._replaces_link = not follow_link and os.path.islink(path)
+        self._scratch: ScratchFolder | None = None
         self._temporary: str | None = None
         self._unnamed: int | None = None
 
@@ -50,37 +53,53 @@ class AtomicFile:
         if mode is not None and not os.access(self._path, os.W_OK):  # a rename would not ask
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), self._path)
         self._target = self._path if self._replaces_link else os.path.realpath(self._path)
-        folder = os.path.dirname(self._target) or os.curdir
-        self._temporary = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
-        self._unnamed = _open_unnamed(folder)
+        self._folder = os.path.dirname(self._target) or os.curdir
+        self._unnamed = _open_unnamed(self._folder)
         try:
-            self._file = open(self._temporary if self._unnamed is None else self._unnamed, "xb")
+            file = self._temporary_name() if self._unnamed is None else self._unnamed
+            self._file = open(file, "xb")
+            if mode is not None:
+                os.chmod(file, stat.S_IMODE(mode))
         except OSError as error:
+            self._remove_scratch()
             raise OSError(error.errno, error.strerror, self._path) from None
-        if mode is not None:
-            os.chmod(
-                self._temporary if self._unnamed is None else self._unnamed, stat.S_IMODE(mode)
-            )
         return self._file
 
     def __exit__(self, kind: object, failure: BaseException | None, traceback: object) -> None:
         try:
             with self._file:
-                if failure is None and self._temporary and self._unnamed is not None:
+                if failure is None and self._unnamed is not None:
                     self._file.flush()
-                    # Only with a `src_dir_fd`, which goes unused, does Python follow this link.
-                    link = f"{_OPEN_FILES}/{self._unnamed}"
-                    os.link(link, self._temporary, src_dir_fd=self._unnamed)
+                    try:
+                        _link(self._unnamed, self._target)
+                    except FileExistsError:  # only a rename can replace a file
+                        _link(self._unnamed, self._temporary_name())
             if failure is None and self._temporary:
                 os.replace(self._temporary, self._target)
         except OSError as error:
             if failure is None:  # otherwise the first failure is the one to report
                 raise OSError(error.errno, error.strerror, self._path) from None
         finally:
-            if self._temporary and os.path.exists(self._temporary):
-                os.unlink(self._temporary)
+            self._remove_scratch()
         if isinstance(failure, OSError) and failure.errno and failure.filename is None:
             failure.filename = self._path
+
+    def _temporary_name(self) -> str:
+        from tokcli.engine.util.scratch import ScratchFolder
+
+        scratch = ScratchFolder(self._folder)
+        self._temporary = os.path.join(scratch.__enter__(), "file")
+        self._scratch = scratch
+        return self._temporary
+
+    def _remove_scratch(self) -> None:
+        if self._scratch:
+            self._scratch.__exit__()
+
+
+def _link(descriptor: int, path: str) -> None:
+    # Only with a `src_dir_fd`, which goes unused, does Python follow the link in /proc.
+    os.link(f"{_OPEN_FILES}/{descriptor}", path, src_dir_fd=descriptor)
 
 
 def _open_unnamed(folder: str) -> int | None:

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import shutil
-import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokcli.engine.conversion.saving import piece_model_for
-from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.model_folder.model_config import model_config
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.model_folder.writer import (
@@ -30,6 +26,7 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import CONFIG, GENERATION_CONFIG, MODEL_CONFIG
 from tokcli.engine.weights.model import INDEX_FILE, ModelWeights
+from tokcli.engine.weights.new_folder import new_folder
 from tokcli.engine.weights.other_files import OtherFiles, other_files
 from tokcli.engine.weights.tensors import SafetensorsFile, Tensor
 
@@ -47,19 +44,6 @@ class WrittenModel:
     left_out: tuple[str, ...]
 
 
-def check_folder(path: str) -> None:
-    """The copy gets a folder of its own, so that no original and no stale shard is in it."""
-    if os.path.exists(path) and not (os.path.isdir(path) and not os.listdir(path)):
-        raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
-    if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken", ".gguf"):
-        raise OptionError(
-            "With {}, {} names a folder, not a file such as {}.",
-            Option("weights"),
-            Option("output"),
-            path,
-        )
-
-
 def write_model(
     path: str,
     spec: Spec,
@@ -73,7 +57,7 @@ def write_model(
 
     `resize` gives the new values, with `rows` rows, of each tensor that has a row for each token.
     """
-    folder, shards = Path(path).resolve(), weights.shards()
+    shards = weights.shards()
     per_token = {
         name: t for shard in shards for name, t in shard.tensors.items() if weights.is_per_token(t)
     }
@@ -94,9 +78,7 @@ def write_model(
             "the copy would be incomplete.\nNothing was written. Try again later."
         )
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=folder.parent) as scratch:
-        temporary = Path(scratch, "model")
+    with new_folder(path) as temporary:
         write_files(temporary, files)
         for name, original in others.carried.items():
             (temporary / name).parent.mkdir(parents=True, exist_ok=True)
@@ -107,9 +89,6 @@ def write_model(
             with open(temporary / shard.name, "wb") as file:
                 _write_shard(file, shard, resized, observer)
         observer.end()
-        with suppress(FileNotFoundError):
-            folder.rmdir()  # it is empty, and Windows would not rename onto it
-        temporary.rename(folder)
     _tell_of_gaps(weights, others, observer)
     tell_of_loaders(spec, path, files, piece_model, observer)
     return WrittenModel(tuple(per_token), tuple(others.carried), others.stale)

@@ -19,7 +19,7 @@ from tokcli.engine.errors import (
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer.inheritance import with_its_settings
 from tokcli.engine.weights.locate import open_weights
-from tokcli.engine.weights.writer import check_folder
+from tokcli.engine.weights.new_folder import check_folder
 from tokcli.tools.chat.templates import save_template_beside
 from tokcli.tools.common.arguments import (
     KEYWORDS,

@@ -21,8 +21,8 @@ from tokcli.engine.util.filenames import GENERATION_CONFIG, ID_MAP, MODEL_CONFIG
 from tokcli.engine.util.files import is_folder
 from tokcli.engine.weights.locate import open_weights
 from tokcli.engine.weights.model import ModelWeights
+from tokcli.engine.weights.new_folder import check_folder
 from tokcli.engine.weights.other_files import SENTENCE_CONFIG
-from tokcli.engine.weights.writer import check_folder
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike

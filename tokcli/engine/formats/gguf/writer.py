@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 from tokcli.engine import spec as s
@@ -10,6 +9,7 @@ from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.vocabulary import MASK_PRE_TOKENIZERS, PREFIX, ROLE_KEYS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
+from tokcli.engine.util.scratch import ScratchFolder
 
 try:
     from gguf import GGUFWriter
@@ -33,7 +33,7 @@ def dump_gguf(spec: s.Spec) -> bytes:
     writer.add_chat_template(
         [{"name": name, "template": text} for name, text in spec.chat_templates.items()]
     )
-    with tempfile.TemporaryDirectory() as folder:  # the package writes only to a path
+    with ScratchFolder() as folder:  # the package writes only to a path
         path = Path(folder, "vocabulary.gguf")
         writer.write_header_to_file(path)
         writer.write_kv_data_to_file()

@@ -28,6 +28,7 @@ from tokcli.engine.util.filenames import (
     MORE_TEMPLATES,
     PIECE_MODEL,
     TOKENIZER_FILES,
+    UNFINISHED,
 )
 from tokcli.engine.util.files import read_limited, write_atomic
 
@@ -157,7 +158,8 @@ class Destination:
         if not (self.folder / name).is_file():
             return {}
         try:
-            return parse_json(read_limited(self.folder / name, MAX_TOKENIZER_BYTES) or b"").values
+            data = read_limited(self.folder / name, MAX_TOKENIZER_BYTES) or b""
+            return parse_json(data.removeprefix(UNFINISHED)).values
         except (OSError, Malformed):
             return {}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
+from tokcli.engine.util.file_sets import write_together
 from tokcli.engine.util.filenames import (
     CONFIG,
     GENERATION_CONFIG,
@@ -27,7 +27,6 @@ from tokcli.engine.util.filenames import (
     PIECE_MODEL,
     TEMPLATE,
 )
-from tokcli.engine.util.files import AtomicFile
 
 
 def folder_files(spec: Spec, source: Source, piece_model: PieceModel) -> dict[str, bytes]:
@@ -84,16 +83,13 @@ def tell_of_loaders(
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """No file is put in place before all are written.
-
-    A link is replaced, since other folders may share its target, as in the hub's cache.
-    """
-    with ExitStack() as temporary_files:
-        for name, data in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            file = temporary_files.enter_context(AtomicFile(folder / name, follow_link=False))
-            file.write(data)
-            file.flush()
+    """A link is replaced, since other folders may share its target, as in the hub's cache."""
+    paths = {folder / name: data for name, data in files.items()}
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    # Without a config, it is a rank file's companion, trim's map of IDs, or the only file.
+    guard = CONFIG if CONFIG in files else min(files, key=lambda name: not name.endswith(".json"))
+    write_together(paths, folder / guard, follow_link=False)
 
 
 def dump_json(values: Mapping[str, Any]) -> bytes:
