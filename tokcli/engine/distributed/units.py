@@ -32,7 +32,7 @@ class Unit:
 
     number: int
     sources: tuple[Source, ...]
-    span: tuple[int, int] | None = None  # in bytes; reading moves each end to a safe cut near it
+    span: tuple[int, int] | None = None  # in bytes; reading moves each end to a boundary near it
 
     @property
     def size(self) -> int:
@@ -41,8 +41,13 @@ class Unit:
             return self.span[1] - self.span[0]
         return sum(source.size or 0 for source in self.sources)
 
+    def cuts_text(self, inputs: InputOptions) -> bool:
+        """Whether it is a range of one long document, and so ends where the tokenizer allows."""
+        source = self.sources[0]
+        return bool(self.span) and not (source.format == "parquet" or source.field or inputs.lines)
+
     def ranges(self) -> list[Source]:
-        """What to read of a unit that was planned without `cut_documents`: whole records."""
+        """What to read of a unit that cuts no text: whole files, lines or row groups."""
         if not self.span:
             return list(self.sources)
         [whole] = self.sources
@@ -52,17 +57,20 @@ class Unit:
     def documents(
         self, inputs: InputOptions, last_cut: LastCut, threads: int | None, observer: Observer
     ) -> Documents:
-        sources, edges = list(self.sources), (False, False)
-        if self.span:
-            source, edges = _source_range(sources[0], *self.span, inputs, last_cut)
-            sources = [source] if source.size else []
+        if self.span and self.cuts_text(inputs):
+            [whole] = self.sources
+            start, stop = (_cut_near(whole, offset, last_cut) for offset in self.span)
+            sources = [whole.between(start, stop)] if start < stop else []
+            open_start, open_end = start > 0, stop != whole.size
+        else:
+            sources, open_start, open_end = self.ranges(), False, False
         return Documents(
             inputs,
             sources=sources,
             threads=threads,
             observer=observer,
-            open_start=edges[0],
-            open_end=edges[1],
+            open_start=open_start,
+            open_end=open_end,
         )
 
 
@@ -177,19 +185,6 @@ def _divisible(source: Source, inputs: InputOptions, cut_documents: bool) -> boo
     if source.field or source.format == "jsonl" or inputs.lines:
         return True
     return cut_documents and inputs.newlines == "keep"
-
-
-def _source_range(
-    source: Source, start: int, stop: int, inputs: InputOptions, last_cut: LastCut
-) -> tuple[Source, tuple[bool, bool]]:
-    """A range of `source`, and whether it starts and ends within a document."""
-    edges = False, False
-    if source.format != "parquet":
-        if source.field or inputs.lines:
-            return source.lines_between(start, stop), edges
-        start, stop = (_cut_near(source, offset, last_cut) for offset in (start, stop))
-        edges = start > 0, stop != source.size
-    return source.between(start, stop), edges
 
 
 def _cut_near(source: Source, offset: int, last_cut: LastCut) -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from typing import Annotated, TypeVar
+from functools import cache
+from typing import Annotated, Any, TypeVar, cast
 
 import xxhash
 
@@ -30,16 +31,24 @@ def read_versioned(
 
     Keys that `shape` lacks are passed over, so a later tokcli may add some within a version.
     """
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     fields = read_fields(data, path=path, format=format, version=version, what=what)
     try:
-        return TypeAdapter(shape).validate_python(fields)
+        return cast("Shape", _adapter(cast("Any", shape)).validate_python(fields))
     except ValidationError as error:
         first = error.errors()[0]
         where = " at " + ".".join(map(str, first["loc"])) if first["loc"] else ""
         reason = first["msg"].removeprefix("Value error, ")
         raise TokcliError(f"{path} is damaged{where}: {reason}.") from None
+
+
+@cache
+def _adapter(shape: Any) -> Any:
+    """Making one takes much longer than using it, and a job may read thousands of unit records."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape)
 
 
 def digest(value: object) -> str:

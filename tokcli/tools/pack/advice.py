@@ -143,6 +143,6 @@ def _of_llmc(manifest: Manifest, tokens: dict[Split, int]) -> Iterator[str]:
             yield f"The {_SPLIT_NAMES[split]} split has only {tokens[split]:,} tokens. {need}."
         else:
             yield Message(
-                "Some {} shards are short. {}. Pack again with {} to join them.",
-                *(_SPLIT_NAMES[split], need, Option("force", True)),
+                "Some {} shards are short. {}. To join them, pack again with {} and no {}.",
+                *(_SPLIT_NAMES[split], need, Option("force", True), Option("part")),
             )

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit
@@ -14,6 +18,7 @@ from tokcli.engine.errors import Call, Message, Option, TokcliError
 from tokcli.engine.util.files import read_limited
 from tokcli.engine.util.format_header import NewerFormat
 from tokcli.engine.util.versioned_json import Count, digest, read_versioned
+from tokcli.tools.pack import manifest
 from tokcli.tools.pack.manifest import (
     MAX_MANIFEST_BYTES,
     Change,
@@ -24,11 +29,16 @@ from tokcli.tools.pack.manifest import (
     Split,
     stored,
 )
+from tokcli.tools.pack.temp_file import TempFile
+
+if sys.platform != "win32":
+    import fcntl
 
 FORMAT = "tokcli-pack-receipt"
 VERSION = 1
 SUFFIX = ".unfinished"
 TEMP_SUFFIX = ".partial"
+_UNIT_TEMP_SUFFIX = ".unit" + TEMP_SUFFIX
 _RECORD_NAME = re.compile(r"([0-9]{6})\.receipt")
 _RUN_NAME = re.compile(r"[0-9]{6}-(train|val)\.(ids|index)")
 
@@ -68,10 +78,10 @@ class UnitRecord:
         return [file for runs in self.runs for file in (runs.ids, runs.index)]
 
 
-def stamp(unit: Unit) -> str:
+def stamp(unit: Unit, release: str | None = None) -> str:
     """A digest that changes whenever the unit's input may have. For a pipe or texts, always."""
     # Another version may end a unit elsewhere, and its shards would then overlap or leave a gap.
-    values: list[object] = [_native.__version__, unit.number, unit.span]
+    values: list[object] = [release or _native.__version__, unit.number, unit.span]
     for source in unit.sources:
         if (version := source.version()) is None:
             return os.urandom(16).hex()
@@ -86,10 +96,29 @@ def is_present(file: File, folder: str, *, may_grow: bool = False) -> bool:
 
 
 class Checkpoint:
-    """The folder PREFIX.unfinished. Many processes may use it at once, for different units."""
+    """The folder PREFIX.unfinished. All the parts of a job use it at once."""
 
     def __init__(self, prefix: str) -> None:
         self.folder = prefix + SUFFIX
+
+    @contextmanager
+    def locked(self, *, shared: bool, on_wait: Callable[[], None]) -> Iterator[bool]:
+        """Creates the folder and locks it, and tells whether another run had to end first."""
+        os.makedirs(self.folder, exist_ok=True)
+        has_waited = False
+        with ExitStack() as stack:
+            if sys.platform != "win32":
+                with suppress(OSError):  # a file system without locks
+                    stack.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
+                    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+                    try:
+                        fcntl.flock(folder, kind | fcntl.LOCK_NB)
+                    except BlockingIOError:
+                        on_wait()
+                        fcntl.flock(folder, kind)
+                        has_waited = True
+                    stack.callback(fcntl.flock, folder, fcntl.LOCK_UN)  # a fork holds it open too
+            yield has_waited
 
     def numbers(self) -> set[int]:
         """The units that have a unit record."""
@@ -121,19 +150,13 @@ class Checkpoint:
         )
 
     def write_atomic(self, path: str, data: bytes) -> None:
-        """The temporary file is in this folder, so that a kill leaves none beside the shards."""
-        temp = self.temp_path()
-        try:
-            with open(temp, "xb") as file:
-                file.write(data)
-            os.replace(temp, path)
-        except OSError as error:
-            remove(temp)
-            raise OSError(error.errno, error.strerror, path) from error
+        with TempFile(self.create_temp, path) as file:
+            file.write(data)
+            file.finish()
 
-    def temp_path(self) -> str:
-        # A task that Ray has given up for lost may still be writing, so no two share a name.
-        return os.path.join(self.folder, os.urandom(8).hex() + TEMP_SUFFIX)
+    def create_temp(self, suffix: str = TEMP_SUFFIX) -> BinaryIO:
+        """A new file. It lies in this folder, so that a kill leaves none beside the shards."""
+        return open(os.path.join(self.folder, os.urandom(8).hex() + suffix), "x+b")
 
     def run_paths(self, unit: int, split: Split) -> list[str]:
         """Where a unit's runs of a split have their IDs, and their index."""
@@ -145,10 +168,14 @@ class Checkpoint:
     def remove_record(self, number: int) -> None:
         remove(self._path(number))
 
-    def remove_temp_files(self) -> None:
+    def remove_temp_files(self, suffix: str = TEMP_SUFFIX) -> None:
         for name in self._names():
-            if name.endswith(TEMP_SUFFIX):
+            if name.endswith(suffix):
                 remove(os.path.join(self.folder, name))
+
+    def stop_duplicates(self) -> None:
+        """Once all units have records, keeps any other run from replacing their files."""
+        self.remove_temp_files(_UNIT_TEMP_SUFFIX)
 
     def remove(self) -> None:
         """Deletes the job's files, and the folder unless it holds others."""
@@ -160,6 +187,11 @@ class Checkpoint:
             self.remove_temp_files()
             os.rmdir(self.folder)
 
+    def remove_unless_begun(self) -> None:
+        """A job that fails in its first unit leaves nothing that would block another."""
+        if not self.numbers():
+            self.remove()
+
     def _names(self) -> list[str]:
         try:
             return os.listdir(self.folder)
@@ -168,6 +200,29 @@ class Checkpoint:
 
     def _path(self, number: int) -> str:
         return os.path.join(self.folder, f"{number:06}.receipt")
+
+
+class UnitCheckpoint(Checkpoint):
+    """The checkpoint as one unit writes through it, which another run may be packing too.
+
+    The slower run must replace no file once the shards are being joined or merged. So it looks
+    for the unit's record after creating each temporary file, and `stop_duplicates` deletes the
+    files that it created before there was one. Either way it gets a FileNotFoundError. This
+    needs no lock, which a shared file system may lack.
+    """
+
+    def __init__(self, prefix: str, unit: int) -> None:
+        super().__init__(prefix)
+        # In this order, since the manifest is written before the records are deleted.
+        self._signs_of_end = self._path(unit), prefix + manifest.SUFFIX
+
+    def create_temp(self, suffix: str = _UNIT_TEMP_SUFFIX) -> BinaryIO:
+        file = super().create_temp(suffix)
+        if any(map(os.path.exists, self._signs_of_end)):
+            file.close()
+            remove(file.name)
+            raise FileNotFoundError(errno.ENOENT, "Another run has written it")
+        return file
 
 
 def remove(path: str) -> None:

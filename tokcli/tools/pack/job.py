@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tokcli.engine.distributed.units import Part, Unit, list_numbers, require_files
 from tokcli.engine.documents.reader import warn_of_skipped
@@ -15,7 +17,7 @@ from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.pack import advice
-from tokcli.tools.pack.checkpoint import UnitRecord, remove
+from tokcli.tools.pack.checkpoint import UnitRecord
 from tokcli.tools.pack.finish import finish
 from tokcli.tools.pack.manifest import Manifest, Shard
 from tokcli.tools.pack.output import OutputFiles
@@ -24,6 +26,9 @@ from tokcli.tools.pack.plan import Plan
 from tokcli.tools.pack.result import PackResult
 from tokcli.tools.pack.resume import EarlierRuns
 from tokcli.tools.pack.verification import file_error
+
+if TYPE_CHECKING:
+    from tokcli.engine.distributed.ray_backend import Cluster
 
 _MAX_TEMPLATE_WARNINGS = 8
 
@@ -41,35 +46,94 @@ class Job:
         self._plan = Plan(packer.inputs, packer.options, observer, output.is_own)
         self._earlier = EarlierRuns(packer, self._plan, output, force=force, observer=observer)
         self._sources, self._units = self._plan.listing, self._plan.units
+        self._packed: dict[int, Unit] = {}  # by this run
 
     def run(self, part: Part | None = None, ray: str | None = None) -> PackResult:
         if part or ray:
             require_files(self._sources)
         units = part.of(self._units, self._observer) if part else self._units
-        # Read the records before the manifest: the last part writes that, and then deletes them.
-        records = self._earlier.reusable_records(units)
-        if not (self._force and units) and (finished := self._earlier.finished()):
-            if os.path.isdir(self._checkpoint.folder):
+        result = None
+        while result is None:
+            result = self._attempt(units, ray, alone=part is None)
+        size = 0 if self._options.read_limit else sum(u.size for u in self._packed.values())
+        return replace(result, packed_units=len(self._packed), bytes_read=size)
+
+    def _attempt(self, units: Sequence[Unit], ray: str | None, *, alone: bool) -> PackResult | None:
+        """Returns None if another run has changed the job's files, which must be read again."""
+        checkpoint, earlier = self._checkpoint, self._earlier
+        seen = self._output.manifest_version()
+
+        def has_new_manifest() -> bool:
+            return self._output.manifest_version() not in (seen, None)
+
+        # `force` packs a finished job again, but not in a part, which would leave it unfinished.
+        finished = earlier.finished(by_checksums=self._force and not alone)
+        if finished and not (self._force and alone):
+            if os.path.isdir(checkpoint.folder):
                 self._output.clean_up(finished)
             return self._result(finished)
+        recorded = checkpoint.numbers()
+        records = earlier.reusable_records(units)
         left = [unit for unit in units if unit.number not in records]
-        if left:
-            check_output("output", self._manifest_path, makes_folders=True)
-            self._earlier.check_no_stranger_is_replaced()
-        if not part:  # otherwise another part may be writing them
-            self._checkpoint.remove_temp_files()
-        # A job that runs alone can stop at `max_tokens`, since it knows what each unit gave.
-        todo = units if part or ray else self._plan.needed(records)
+        check_output("output", self._manifest_path, makes_folders=True)
+        earlier.check_no_stranger_is_replaced()
         try:
-            packed = self._pack(left, todo, records, ray) if left else []
-        except BaseException:
-            if not part and not self._checkpoint.numbers():
-                self._checkpoint.remove()
-            raise
+            with ExitStack() as claim:
+                with self._cluster(ray if left else None) as cluster:
+                    lock = checkpoint.locked(shared=not alone, on_wait=self._say_waiting)
+                    if claim.enter_context(lock) or has_new_manifest():
+                        return None
+                    if alone:
+                        claim.callback(checkpoint.remove_unless_begun)
+                        checkpoint.remove_temp_files()
+                    stale = recorded.intersection(unit.number for unit in left)
+                    earlier.invalidate(stale, manifest=seen is not None)
+                    self._pack(left, records, cluster, alone=alone)
+                result = self._join(records, alone=alone)
+        except (OSError, TokcliError):
+            # Another part may have ended the job, and removed the files that this one was using.
+            if alone or not has_new_manifest():
+                raise
+            return None
+        return None if result.manifest is None and has_new_manifest() else result
+
+    def _cluster(self, address: str | None) -> AbstractContextManager[Cluster | None]:
+        if address is None:
+            return nullcontext()
+        from tokcli.engine.distributed.ray_backend import connect  # slow to import
+
+        return connect(address, self._packer.threads or 1)
+
+    def _say_waiting(self) -> None:
+        self._observer.notice(f"Waiting for another run, which writes to {self._packer.prefix}.")
+
+    def _pack(
+        self,
+        left: Sequence[Unit],
+        records: dict[int, UnitRecord],
+        cluster: Cluster | None,
+        *,
+        alone: bool,
+    ) -> None:
+        """Packs the units that are `left`, and adds their records."""
+        observer, packer = self._observer, self._packer
+        size = None if total_size(self._sources) is None else sum(unit.size for unit in left)
+        if cluster:
+            remote = replace(packer, prefix=os.path.abspath(packer.prefix), threads=cluster.threads)
+            results = cluster.map(Packer.pack, remote, left)
+        else:
+            # A job that runs alone can stop at `max_tokens`, since it knows what each unit gave.
+            units = self._plan.needed(records) if alone else left
+            results = ((u, packer.pack(u, observer)) for u in units if u.number not in records)
+        observer.begin("Packing", size, "B")
+        try:
+            for unit, record in results:
+                records[unit.number], self._packed[unit.number] = record, unit
+                if cluster:
+                    observer.advance(unit.size)
+        finally:
+            observer.end()
         self._warn([records[number] for number in sorted(records)])
-        result = self._join(records, {unit.number for unit in packed}, alone=part is None)
-        size = 0 if self._options.read_limit else sum(unit.size for unit in packed)
-        return replace(result, packed_units=len(packed), bytes_read=size)
 
     def _result(self, written: Manifest) -> PackResult:
         tokenizer, folder = self._packer.tokenizer, os.path.dirname(self._manifest_path)
@@ -109,53 +173,6 @@ class Job:
             eos_token=eos,
         )
 
-    def _invalidate(self, units: Sequence[Unit]) -> None:
-        """Deletes the manifest and these units' records before their shards are replaced.
-
-        A crash then leaves nothing that lists a half-replaced set of shards.
-        """
-        os.makedirs(self._checkpoint.folder, exist_ok=True)
-        remove(self._manifest_path)
-        for unit in units:
-            self._checkpoint.remove_record(unit.number)
-
-    def _pack(
-        self,
-        left: Sequence[Unit],
-        todo: Iterable[Unit],
-        records: dict[int, UnitRecord],
-        ray: str | None,
-    ) -> list[Unit]:
-        """Packs those of the units `todo` that are `left`, and adds their records."""
-        observer, packer, packed = self._observer, self._packer, []
-        size = None if total_size(self._sources) is None else sum(unit.size for unit in left)
-        units = (unit for unit in todo if unit.number not in records)
-
-        def results() -> Iterator[tuple[Unit, UnitRecord]]:
-            if ray is None:
-                self._invalidate(left)
-                observer.begin("Packing", size, "B")
-                yield from ((unit, packer.pack(unit, observer)) for unit in units)
-                return
-            from tokcli.engine.distributed.ray_backend import connect  # slow to import
-
-            threads = packer.threads or 1
-            remote = replace(packer, prefix=os.path.abspath(packer.prefix), threads=threads)
-            with connect(ray, threads) as cluster:
-                self._invalidate(left)
-                observer.begin("Packing", size, "B")
-                for unit, record in cluster.map(Packer.pack, remote, units):
-                    observer.advance(unit.size)
-                    yield unit, record
-
-        try:
-            for unit, record in results():
-                records[unit.number] = record
-                packed.append(unit)
-        finally:
-            observer.end()
-        return packed
-
     def _warn(self, records: Collection[UnitRecord]) -> None:
         first = next((r.first_skipped for r in records if r.first_skipped), None)
         warn_of_skipped(self._observer, sum(r.skipped for r in records), first)
@@ -165,9 +182,7 @@ class Job:
         for warning in list(distinct)[:_MAX_TEMPLATE_WARNINGS]:
             self._observer.warning(warning)
 
-    def _join(
-        self, own: Mapping[int, UnitRecord], packed: Collection[int], *, alone: bool
-    ) -> PackResult:
+    def _join(self, own: Mapping[int, UnitRecord], *, alone: bool) -> PackResult:
         """Writes the manifest, if every unit has a current record.
 
         So the last part to end writes it. Parts that end together write the same bytes.
@@ -186,35 +201,29 @@ class Job:
                 else:
                     waiting.append(unit.number)
         if not waiting:
-            return replace(self._result(self._write_manifest(records, packed)), wrote_manifest=True)
+            written = self._write_manifest(records, alone=alone)
+            return replace(self._result(written), wrote_manifest=True)
         if alone:
             raise TokcliError(
                 f"{self._units[waiting[0]].sources[0].name} or its shards changed during the job, "
                 "or a machine wrote elsewhere.\nRun the same command again, on shared storage."
             )
-        if finished := self._earlier.finished():  # another part has just joined them all
-            return self._result(finished)
-        if done.issuperset(waiting):
+        if done.issuperset(waiting) and not self._output.manifest_version():
             self._observer.warning(
                 f"Work units {list_numbers(waiting, len(waiting))} were packed from other inputs "
-                "or options. Run their parts again: unit U belongs to part U modulo N."
+                "or options, or by another version of tokcli.\n"
+                "Run their parts again: unit U belongs to part U modulo N."
             )
         shards = [shard for record in own.values() for shard in record.shards]
         return self._partial_result(shards, sum(r.skipped for r in own.values()), len(waiting))
 
-    def _write_manifest(
-        self, records: Mapping[int, UnitRecord], packed: Collection[int]
-    ) -> Manifest:
-        try:
-            for number in records.keys() - packed:
-                self._check_runs(number, records[number])
-            written = finish(self._packer, self._plan, records, self._observer)
-            self._checkpoint.write_atomic(self._manifest_path, written.to_bytes())
-        except (OSError, TokcliError):
-            # Another part may have written it meanwhile, and removed the files that this one uses.
-            if not (os.path.exists(self._manifest_path) and (finished := self._earlier.finished())):
-                raise
-            written = finished
+    def _write_manifest(self, records: Mapping[int, UnitRecord], *, alone: bool) -> Manifest:
+        self._checkpoint.stop_duplicates()
+        for number, record in records.items():
+            if not (alone and number in self._packed):
+                self._check_runs(number, record)
+        written = finish(self._packer, self._plan, records, self._observer)
+        self._checkpoint.write_atomic(self._manifest_path, written.to_bytes())
         self._output.clean_up(written)
         return written
 

@@ -6,7 +6,13 @@ import os
 
 from tokcli.tools.pack import checkpoint, manifest
 from tokcli.tools.pack.checkpoint import Checkpoint, remove
-from tokcli.tools.pack.manifest import NANOGPT_FILES, SHARD_ENDING, Manifest, ShardFormat
+from tokcli.tools.pack.manifest import (
+    NANOGPT_FILES,
+    NANOGPT_NAME,
+    SHARD_ENDING,
+    Manifest,
+    ShardFormat,
+)
 
 
 class OutputFiles:
@@ -25,6 +31,19 @@ class OutputFiles:
             return True
         ending = path.removeprefix(os.path.join(self.folder, self._name))
         return ending == manifest.SUFFIX or ending.startswith(checkpoint.SUFFIX + os.sep)
+
+    def manifest_version(self) -> tuple[int, int] | None:
+        """A value that changes whenever the manifest is written. None if there is no manifest."""
+        try:
+            status = os.stat(self.manifest_path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def remove_nanogpt_files(self) -> None:
+        if self._name == NANOGPT_NAME:
+            for name in NANOGPT_FILES:
+                remove(os.path.join(self.folder, name))
 
     def clean_up(self, written: Manifest) -> None:
         """Deletes the checkpoint, and other shards, which a trainer that globs would read."""

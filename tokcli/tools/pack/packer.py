@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from tokcli.engine.distributed.units import Unit
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.batches import TextBatches
-from tokcli.tools.pack.checkpoint import Checkpoint, UnitRecord, stamp
+from tokcli.tools.pack.checkpoint import Checkpoint, UnitCheckpoint, UnitRecord, stamp
 from tokcli.tools.pack.manifest import SPLITS, Options, Split
+from tokcli.tools.pack.options import serves
 from tokcli.tools.pack.shards import ShardWriter, unit_targets
 
 if TYPE_CHECKING:
@@ -33,7 +35,23 @@ class Packer:
     templating: Templating | None = None
 
     def pack(self, unit: Unit, observer: Observer = SILENT) -> UnitRecord:
-        options, checkpoint = self.options, Checkpoint(self.prefix)
+        """Writes the unit's files and its record, unless a duplicate of this run is faster."""
+        checkpoint = UnitCheckpoint(self.prefix, unit.number)
+        try:
+            return self._pack(unit, checkpoint, observer)
+        except FileNotFoundError:
+            if (record := checkpoint.read(unit.number)) is None:
+                raise
+        if record.fingerprint == self.tokenizer.fingerprint and serves(record, self.options):
+            return record
+        checkpoint.remove_record(unit.number)  # this run may have replaced the files that it lists
+        raise OptionError(
+            "A job with other options is writing to {} too. Stop one, or give it another {}.",
+            *(self.prefix, Option("output")),
+        )
+
+    def _pack(self, unit: Unit, checkpoint: Checkpoint, observer: Observer) -> UnitRecord:
+        options = self.options
         input_stamp = stamp(unit)  # taken first, so that a change during the read is noticed
         batches, tokens = self._batches(unit, observer), 0
         with ExitStack() as stack:

@@ -105,7 +105,7 @@ class ParquetWriter:
 
     def _open(self) -> Target:
         self._target = target = next(self._targets)
-        self._file = self._files.enter_context(TempFile(self._checkpoint, target.path))
+        self._file = self._files.enter_context(TempFile(self._checkpoint.create_temp, target.path))
         names = ("input_ids", "labels", "seq_lengths") if self._is_chat else ("input_ids",)
         self._writer = pq.ParquetWriter(
             self._file.raw(),

@@ -7,17 +7,27 @@ from collections.abc import Iterable, Sequence
 
 from tokcli.engine.distributed.units import Unit
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, Source
-from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.runtime.readings import correction
 from tokcli.engine.util.format_header import NewerFormat
-from tokcli.tools.pack.checkpoint import UnitRecord, is_present, stamp
+from tokcli.tools.pack.checkpoint import UnitRecord, is_present, remove, stamp
 from tokcli.tools.pack.llmc import joins_shards
-from tokcli.tools.pack.manifest import NANOGPT_FILES, Manifest, Options, SourceShare, read_manifest
+from tokcli.tools.pack.manifest import (
+    NANOGPT_FILES,
+    Manifest,
+    Options,
+    ShardFormat,
+    SourceShare,
+    read_manifest,
+)
 from tokcli.tools.pack.options import as_amended, difference, serves
 from tokcli.tools.pack.output import OutputFiles
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.plan import MixSource, Plan
+from tokcli.tools.pack.verification import file_error
+
+_FIRST_RELEASE = "0.1.0"
 
 
 class EarlierRuns:
@@ -27,35 +37,49 @@ class EarlierRuns:
         self, packer: Packer, plan: Plan, output: OutputFiles, *, force: bool, observer: Observer
     ) -> None:
         self._tokenizer, self._options = packer.tokenizer, packer.options
-        self._plan, self._sources = plan, plan.listing
+        self._inputs, self._plan, self._sources = packer.inputs, plan, plan.listing
+        self._output, self._checkpoint = output, output.checkpoint
         self._folder, self._manifest_path = output.folder, output.manifest_path
-        self._checkpoint = output.checkpoint
         self._force, self._observer = force, observer
         self._corrections: dict[str, str | None] = {}
+        self._formats: set[ShardFormat] = set()  # of the manifest and the records that were read
 
-    def finished(self) -> Manifest | None:
+    def finished(self, *, by_checksums: bool = False) -> Manifest | None:
         """The manifest, if it shows that this job is done. One of another job is refused."""
         try:
             written = os.stat(self._manifest_path).st_mtime_ns
-        except FileNotFoundError:
+            found = read_manifest(self._manifest_path)
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        found = read_manifest(self._manifest_path)
+        except TokcliError as error:
+            self._refuse(Message("{}", error))
+            return None
+        self._formats.add(found.options.format)
+        if reason := self._other_job(found, written):
+            self._refuse(reason)
+        elif not all(is_present(file, self._folder) for file in found.files):
+            self._observer.warning("Some shards are missing or cut short, so all are packed again.")
+        elif by_checksums and any(file_error(file, self._folder) for file in found.files):
+            self._observer.warning("Some shards are damaged, so all are packed again.")
+        else:
+            return found
+        return None
+
+    def _other_job(self, found: Manifest, written: int) -> str | None:
+        """Why a manifest from the time `written` is not this job's."""
+        path = self._manifest_path
         if change := self._change(found.fingerprint, found.options):
-            self._refuse(Message("{} was packed with {}.", self._manifest_path, change))
-        elif found.inputs != self._plan.inputs:
+            return Message("{} was packed with {}.", path, change)
+        if found.inputs != self._plan.inputs:
             odd = set(found.inputs) ^ set(self._plan.inputs)
             which = min(input.path for input in odd) if odd else "their order"
-            self._refuse(f"{self._manifest_path} was packed from other inputs: {which} differs.")
-        elif self._options.mix and _paths(found.sources or ()) != _paths(self._plan.sources):
-            self._refuse(f"{self._manifest_path} was mixed from other sources of the same files.")
-        elif changed := [s.name for s in self._sources if s.changed_since(written)]:
-            self._refuse(f"{changed[0]} may have changed since {self._manifest_path} was packed.")
-        elif found.skipped_files is None and (name := self._once_read_as_text(self._sources)):
-            self._refuse(f"{self._manifest_path} holds {name} as plain text, not as its records.")
-        elif all(is_present(file, self._folder) for file in found.files):
-            return found
-        else:
-            self._observer.warning("Some shards are missing or cut short, so all are packed again.")
+            return f"{path} was packed from other inputs: {which} differs."
+        if self._options.mix and _paths(found.sources or ()) != _paths(self._plan.sources):
+            return f"{path} was mixed from other sources of the same files."
+        if changed := next((s for s in self._sources if s.changed_since(written)), None):
+            return f"{changed.name} may have changed since {path} was packed."
+        if found.skipped_files is None and (name := self._once_read_as_text(self._sources)):
+            return f"{path} holds {name} as plain text, not as its records."
         return None
 
     def reusable_records(self, units: Sequence[Unit]) -> dict[int, UnitRecord]:
@@ -72,6 +96,7 @@ class EarlierRuns:
                 continue
             if record is None:
                 continue
+            self._formats.add(record.options.format)
             old = as_amended(record.options, self._options)
             if change := self._change(record.fingerprint, old):
                 self._refuse(
@@ -97,11 +122,32 @@ class EarlierRuns:
         return (
             record.fingerprint == self._tokenizer.fingerprint
             and serves(record, self._options)
-            and record.stamp == stamp(unit)
-            and (record.detects_records or not self._once_read_as_text(unit.sources))
+            and self._has_same_input(record, unit)
             and all(is_present(file, self._folder, may_grow=may_grow) for file in files)
             and all(is_present(file, self._checkpoint.folder) for file in record.run_files)
         )
+
+    def _has_same_input(self, record: UnitRecord, unit: Unit) -> bool:
+        if record.detects_records:
+            return record.stamp == stamp(unit)
+        # The first release found fewer safe cuts, but it read all else as this one does.
+        return (
+            record.stamp == stamp(unit, _FIRST_RELEASE)
+            and not unit.cuts_text(self._inputs)
+            and not self._once_read_as_text(unit.sources)
+        )
+
+    def invalidate(self, units: Iterable[int], *, manifest: bool) -> None:
+        """Deletes the manifest and these units' records, before any shard is replaced.
+
+        A crash then leaves nothing that lists a half-replaced set of shards.
+        """
+        if "nanogpt" in self._formats and self._options.format != "nanogpt":
+            self._output.remove_nanogpt_files()  # which nothing would tell from a stranger's later
+        if manifest:
+            remove(self._manifest_path)
+        for number in units:
+            self._checkpoint.remove_record(number)
 
     def check_no_stranger_is_replaced(self) -> None:
         """nanoGPT's own scripts write files of the same names, with no manifest."""

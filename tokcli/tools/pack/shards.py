@@ -131,7 +131,7 @@ class ShardWriter:
         self._target, self._tokens, self._documents = None, 0, 0
 
     def _temp_file(self, path: str) -> TempFile:
-        return self._files.enter_context(TempFile(self._checkpoint, path))
+        return self._files.enter_context(TempFile(self._checkpoint.create_temp, path))
 
 
 def _shifted(ends: Ends, shift: int) -> bytes:

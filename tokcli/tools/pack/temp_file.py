@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import xxhash
 
-from tokcli.tools.pack.checkpoint import Checkpoint
 from tokcli.tools.pack.manifest import File, checksum
 
 
 class TempFile:
     """A context manager, which deletes the file unless `finish` has moved it to `path`."""
 
-    def __init__(self, checkpoint: Checkpoint, path: str) -> None:
-        self._path, self._temp_path = path, checkpoint.temp_path()
+    def __init__(self, create: Callable[[], BinaryIO], path: str) -> None:
+        self._path = path
         self._hasher: xxhash.xxh3_128 | None = xxhash.xxh3_128()
         with self.naming_errors():
-            self._file = open(self._temp_path, "x+b")  # noqa: SIM115
+            self._file = create()
+        self._temp_path = self._file.name
 
     def __enter__(self) -> TempFile:
         return self

@@ -48,7 +48,7 @@ class RunWriter:
         self._seed = f"shuffle {options.shuffle_seed} {unit} {split}"
         self._files = ExitStack()
         self._ids, self._index = (
-            self._files.enter_context(TempFile(checkpoint, path))
+            self._files.enter_context(TempFile(checkpoint.create_temp, path))
             for path in checkpoint.run_paths(unit, split)
         )
         self._sorter = self._files.enter_context(ThreadPoolExecutor(1))
