@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+import tokcli
 from tests import data_sets, ray_cluster, real
 from tests.command import PATIENCE
 from tests.data_sets import contents, wait_for
@@ -65,6 +66,23 @@ def test_an_address_without_a_cluster_is_refused_and_replaces_nothing(cli, tmp_p
         named = cli(*PACK, "-o", "out/x", "--force", "--ray", "auto", env={"RAY_ADDRESS": address})
     assert message.startswith(f"Nothing answers at {address}") and named.error() == message
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("change", ["renamed", "bypassed", "constant"])
+def test_a_ray_that_the_patches_do_not_fit_is_not_started(tmp_path, monkeypatch, change):
+    import ray
+
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    if change == "renamed":
+        monkeypatch.delattr(ray._private.node.Node, "start_api_server")
+    elif change == "bypassed":
+        monkeypatch.setattr(ray._private.node.Node, "start_head_processes", lambda _: None)
+    else:
+        monkeypatch.delattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER")
+    before = dict(os.environ)
+    with pytest.raises(tokcli.TokcliError, match=f"Ray {ray.__version__} was not started"):
+        tokcli.pack(tmp_path / "data", "builtin", output=tmp_path / "out/x", ray="local")
+    assert not (tmp_path / "out").exists() and dict(os.environ) == before
 
 
 def test_losing_the_only_worker_mid_job_changes_no_byte(cli, tmp_path):

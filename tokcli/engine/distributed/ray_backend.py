@@ -39,7 +39,7 @@ class Cluster:
 
     def __init__(self, ray: Any, threads: int, min_tasks: int) -> None:
         self._ray = ray
-        self._threads = threads
+        self.threads = threads  # of each task
         cores = int(ray.cluster_resources().get("CPU", 0))
         self._max_in_flight = max(min_tasks, _TASKS_PER_CORE * cores)
         self._running: dict[Any, tuple[Any, Any]] = {}  # by its done signal: an item, its result
@@ -95,7 +95,7 @@ class Cluster:
     ) -> Iterator[tuple[Item, Any]]:
         """Each item as it is done, with a reference to its result, which is not fetched."""
         ray = self._ray
-        task = ray.remote(num_cpus=self._threads, num_returns=2, max_retries=_RETRIES)(
+        task = ray.remote(num_cpus=self.threads, num_returns=2, max_retries=_RETRIES)(
             _with_done_signal
         )
         shared = ray.put(shared)
@@ -177,14 +177,24 @@ def _checked_address(address: str) -> str:
 def _new_session(address: str) -> Iterator[Any]:
     """Ray, connected for the length of the context."""
     on_loopback = re.match(rf"{LOCAL}$|(ray://)?(127\.0\.0\.1|localhost|\[::1\]):", address)
-    with configured_ray(on_loopback=bool(on_loopback)) as ray, ExitStack() as stack:
-        if address == LOCAL and "RAY_AUTH_TOKEN" not in os.environ:
-            stack.enter_context(_temporary_token(ray))
+    with ExitStack() as stack:
+        try:
+            ray = stack.enter_context(configured_ray(on_loopback=bool(on_loopback)))
+            if address == LOCAL:
+                stack.enter_context(without_probes(ray))
+            if address == LOCAL and "RAY_AUTH_TOKEN" not in os.environ:
+                stack.enter_context(_temporary_token(ray))
+        except AttributeError as error:  # these use Ray's private names
+            raise TokcliError(
+                f"Ray {_import_ray().__version__} was not started, since tokcli cannot keep this "
+                f"version from contacting outside addresses: {_reason(error)}.\n"
+                "Install a version that it can: pip install 'tokcli[ray]'"
+            ) from error
         logger = logging.getLogger("ray")
         stack.callback(logger.setLevel, logger.level)
         stack.callback(ray.shutdown)
         try:
-            with without_probes(ray), _keeping_sigterm_handler():
+            with _keeping_sigterm_handler():
                 ray.init(address, **_QUIET, **(PLAIN_NODE if address == LOCAL else {}))
         except Exception as error:  # Ray raises the plain kind too
             advice = "Check the address, and that `ray status` answers there."
@@ -296,10 +306,15 @@ def without_probes(ray: Any) -> AbstractContextManager[Any]:
     """Within it, a head starts without the process that serves the dashboard and usage reports.
 
     With both turned off Ray still starts that process, which asks the clouds' metadata addresses
-    where it runs. No setting stops it: `UsageStatsHead.run` asks before it looks at any. Should
-    Ray rename this method, the patch fails and nothing starts.
+    where it runs. No setting stops it: `UsageStatsHead.run` asks before it looks at any.
+
+    Raises:
+        AttributeError: This Ray lacks the patched method, or starts a head without calling it.
     """
-    return mock.patch.object(ray._private.node.Node, "start_api_server")
+    node, method = ray._private.node.Node, "start_api_server"
+    if method not in node.start_head_processes.__code__.co_names:
+        raise AttributeError(f"its head does not call {method}")
+    return mock.patch.object(node, method)
 
 
 def _require_answer(address: str) -> None:
