@@ -43,8 +43,8 @@ class Result:
 
 
 class Command:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, script=SCRIPT):
+        self.folder, self.script = folder, script
 
     def __call__(self, *arguments, input=b"", **settings):
         data = input.encode() if isinstance(input, str) else input
@@ -58,7 +58,7 @@ class Command:
         inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with subprocess.Popen(
-            [SCRIPT, *map(str, arguments)],
+            [self.script, *map(str, arguments)],
             env=inherited | {"TERM": "xterm-256color"} | (env or {}),
             **{"cwd": self.folder, **pipes, **settings},
         ) as process:

@@ -37,7 +37,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make test-released
+      - run: make test-data test-released
 
   downstream:
     runs-on: ubuntu-24.04

@@ -14,7 +14,7 @@ PROBE = (
 
 # Beside the files stand text.txt and other.txt, which are taken from sample_corpora.
 _TRAIN = "train text.txt other.txt --vocab 420"
-TOKENIZERS = {
+TOKENIZERS_0_1 = {
     "bpe.json": _TRAIN,
     "lowercase.json": f"{_TRAIN} --normalize nfkc --lowercase --split gpt2",
     "superwords.json": f"{_TRAIN} --superwords",
@@ -29,6 +29,14 @@ TOKENIZERS = {
     "ranks.tiktoken": "convert -t bpe.json",
     "pieces.model": "convert -t raw-stream.json",
     "extended.json": "extend -t bpe.json --add gene --special '<tool>' --corpus other.txt --new 9",
+}
+TOKENIZERS = TOKENIZERS_0_1 | {
+    "phrases.json": f"{_TRAIN} --phrases",
+    "shortest.json": f"{_TRAIN} --algo shortest",
+    "reserved.json": f"{_TRAIN} --digits 1 --isolate-newlines --reserve 2 --special-at end",
+    "like.json": f"{_TRAIN} --like wordpiece.json",
+    "trimmed": "trim -t folder --corpus other.txt --vocab 330",
+    "vocabulary.gguf": "convert -t raw-stream.json",
 }
 
 _ENCODE = "encode -t bpe.json text.txt"
@@ -56,6 +64,8 @@ RECIPES = {
     **{name: f"pack text.txt --lines {flags}" for name, flags in MERGED.items()},
     "packed/chat.manifest.json": "pack -t folder talks.jsonl --chat --seq-len 200 -o packed/chat",
     "text.counts": "train text.txt other.txt --save-counts text.counts",
+    "phrases.counts": "train text.txt other.txt --phrases --save-counts phrases.counts",
+    "packed/rows.manifest.json": f"{_PACK} --format parquet -o packed/rows",
     "baseline.json": "count -t bpe.json text.txt --save-baseline baseline.json",
 }
 

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import csv
 import importlib
 import inspect
 import json
@@ -13,15 +14,19 @@ import signal
 import typing
 from pathlib import Path
 
+import yaml
+
 import tokcli
 import tokcli.compat
 from tests.command import PATIENCE, Command
 from tests.models import make_model
+from tests.promises import environment
 from tests.promises.files import FILES, STORED
 from tokcli.cli import app
 from tokcli.cli.commands import load_command
 from tokcli.cli.flags import REQUIRED
-from tokcli.tools.common import keywords
+from tokcli.tools.common import keywords, settings
+from tokcli.tools.count import budget_tables
 
 SNAPSHOT = STORED / "interface.txt"
 
@@ -31,6 +36,7 @@ ATTRIBUTES = "name fingerprint model vocab_size max_id special_tokens roles"
 
 _CHAT = "--template chatml --user Hi --assistant Hello"
 _PRICES = "--model gpt-4o --price-in 2 --price-out 8 --context 9000 --output-tokens 5"
+_OWN_PRICES = "--price-in 2 --price-out 8 --context 9000 --json"
 _WEIGHTS = "-t bpe.json --weights weights"
 # Between them, these give every key. Each runs among the stored files.
 REPORTS = {
@@ -46,14 +52,22 @@ REPORTS = {
     "compare": "compare -t bpe.json -t unigram.json text.txt other.txt --relative-to text.txt "
     f"--shared {_PRICES} --json",
     "compare --metrics": "compare -t bpe.json text.txt other.txt --metrics --json",
+    "compare --algo": "compare --algo bpe,char --vocab 300 text.txt --ids --json",
+    "compare --same": "compare -t bpe.json -t unigram.json text.txt --same --json",
     "count": f"count -t bpe.json text.txt {_PRICES} --by folder --json",
     "count --baseline": "count -t bpe.json text.txt --baseline baseline.json --by extension --json",
     "count --max": "count -t bpe.json text.txt --lines --by document --max 1 --json",
+    "count --chat": "count -t folder talks.jsonl --chat --by document --json",
+    "count --by model": f"count -t folder requests.jsonl --chat --by model {_OWN_PRICES}",
+    "count --usage": f"count requests.jsonl --usage --by document {_OWN_PRICES}",
+    "count --format jsonl": "count -t bpe.json text.txt --lines --format jsonl",
+    "count --budgets": "count --budgets --json",
     "chunk": "chunk -t bpe.json text.txt --lines --max 50",
     "chunk --syntax": "chunk -t bpe.json text.txt --syntax markdown --max 50",
     "chat": f"chat -t folder {_CHAT} --json",
     "chat -t -t": f"chat -t folder -t bpe.json {_CHAT} --json",
     "chat --format messages": f"chat -t folder {_CHAT} --format messages",
+    "chat --trim": "chat -t folder requests.jsonl --max 40 --trim oldest --json",
     "pack": "pack -t bpe.json text.txt -o new/web --json",
     "pack --mix": "pack -t bpe.json text.txt --lines --mix other.txt=2 -o new/mix --json",
     "pack --chat": "pack -t folder talks.jsonl --chat --seq-len 200 -o new/chat --json",
@@ -70,10 +84,20 @@ REPORTS = {
     "-o resized/ --json",
     "extend --chat-template": "extend -t bpe.json --rename '<|endoftext|>=<end>' --pad-to 8 "
     "--chat-template chatml -o chat/ --json",
-    "trim": f"trim {_WEIGHTS} --corpus other.txt --vocab 270 --eval text.txt -o trimmed/ --json",
+    "trim": f"trim {_WEIGHTS} --corpus other.txt --vocab 270 --eval text.txt -o smaller/ --json",
     "embed": f"embed {_WEIGHTS} 'a map' --neighbors 1 --similarity --positions learned --json",
     "embed -o": f"embed {_WEIGHTS} 'a map' -o new.npy --json",
     "embed --analogy": f"embed {_WEIGHTS} --analogy 'a - b' --json",
+}
+_COMPARE = "compare -t bpe.json -t unigram.json --format csv"
+SHEETS = {
+    "compare": f"{_COMPARE} text.txt other.txt",
+    "compare --relative-to": f"{_COMPARE} text.txt other.txt --relative-to text.txt",
+    "compare with prices": f"{_COMPARE} text.txt {_PRICES}",
+    "compare with both": f"{_COMPARE} text.txt other.txt --relative-to text.txt {_PRICES}",
+    "compare --shared": f"{_COMPARE} --shared",
+    "compare --metrics": f"{_COMPARE} text.txt other.txt --metrics",
+    "compare --algo": f"{_COMPARE} text.txt --algo bpe --vocab 300",
 }
 # Their keys are data.
 _MAPS = ("special_tokens", "roles", "scripts", "histogram")
@@ -209,9 +233,30 @@ def unpacked_keywords(function, parameter):
 def json_keys(folder):
     shutil.copytree(FILES, folder, dirs_exist_ok=True)
     make_model(folder / "weights", tokcli.load(FILES / "bpe.json").vocab_size)
+    (folder / "stored-settings.toml").rename(folder / "tokcli.toml")
     for name, command in REPORTS.items():
         for line in _report(command, folder).splitlines():
             yield from (f"{name} gives {fact}" for fact in shape(json.loads(line)))
+
+
+def csv_columns(folder):
+    """A script may take a column by its name or by its place, so a new one goes at the end."""
+    shutil.copytree(FILES, folder, dirs_exist_ok=True)
+    for name, command in SHEETS.items():
+        header = next(csv.reader(_report(command, folder).decode().splitlines()))
+        yield from (f"{name} has {key} in column {at:02}" for at, key in enumerate(header, 1))
+
+
+def setting_keys():
+    yield from (f"the project sets {key}" for key in settings._KEYS)
+    for key, (_, types) in budget_tables._TYPES.items():
+        yield from (f"a budget sets {key} as {kind.__name__}" for kind in types)
+
+
+def hooks():
+    for hook in yaml.safe_load((STORED.parents[1] / ".pre-commit-hooks.yaml").read_bytes()):
+        files = "the staged files" if hook.get("pass_filenames", True) else "no files"
+        yield f"{hook['id']} runs {hook['entry']} with {files}"
 
 
 def _report(command, folder):
@@ -249,6 +294,7 @@ def exit_codes(folder):
     for name, stop in {
         "Ctrl-C": lambda process: process.send_signal(signal.SIGINT),
         "kill": lambda process: process.terminate(),
+        "a closed terminal": lambda process: process.send_signal(signal.SIGHUP),
         "a closed pipe": lambda process: (process.stdout.close(), _say(process)),
     }.items():
         with cli.start("encode", "-t", "bpe.json", "--lines") as process:
@@ -270,7 +316,11 @@ TOPICS = {
     "flags": lambda _: flags(),
     "python": lambda _: python_api(),
     "json": json_keys,
+    "csv": csv_columns,
     "exits": exit_codes,
+    "environment": environment.effects,
+    "settings": lambda _: setting_keys(),
+    "hooks": lambda _: hooks(),
 }
 
 

@@ -1,4 +1,4 @@
-"""Files that the first release wrote open whole, and mean what they meant."""
+"""Files that the releases wrote open whole, and mean what they meant."""
 
 import hashlib
 import json
@@ -117,9 +117,17 @@ def test_packed_conversations_are_read_as_before(cli):
     assert text == "user\nName a colour.\nassistant\nBlue.\nuser\nAdd.\n\n2 and 2\nassistant\n4\n"
 
 
-def test_counts_give_the_tokenizer_that_their_text_gave(cli):
-    report = cli("train", "--counts", "text.counts", "--vocab", 420, "--json").json
-    assert report["fingerprint"] == BEHAVIOUR["bpe.json"]["fingerprint"]
+def test_packed_rows_are_read_as_before(cli):
+    manifest = "packed/rows.manifest.json"
+    assert cli("decode", "-t", "bpe.json", manifest, "--skip-special", "--lines").out == TEXT
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"), [("text.counts", "bpe.json"), ("phrases.counts --phrases", "phrases.json")]
+)
+def test_counts_give_the_tokenizer_that_their_text_gave(cli, flags, name):
+    report = cli("train", "--counts", *flags.split(), "--vocab", 420, "--json").json
+    assert report["fingerprint"] == BEHAVIOUR[name]["fingerprint"]
 
 
 def test_a_baseline_still_guards_its_file(cli):

@@ -1,7 +1,11 @@
-"""Flags, JSON keys, exit codes and the Python API may grow, and nothing else."""
+"""All that scripts rely on may grow, and nothing of it may change or go."""
+
+import re
+from pathlib import Path
 
 import pytest
 
+import tokcli
 from tests.promises import interface
 from tokcli.cli.app import COMMANDS
 
@@ -17,6 +21,12 @@ def test_every_promise_holds(topic, tmp_path):
 def test_every_command_with_a_report_is_covered():
     covered = {command.split()[0] for command in interface.REPORTS.values()}
     assert covered == set(COMMANDS) - {"decode", "play"}
+
+
+def test_every_variable_of_ours_is_covered():
+    source = "".join(path.read_text() for path in Path(tokcli.__file__).parent.rglob("*.py"))
+    recorded = re.findall(r"environment: (TOKCLI_\w+)", "\n".join(interface.promised()))
+    assert set(re.findall(r'"(TOKCLI_[A-Z_]+)"', source)) == set(recorded)
 
 
 @pytest.mark.parametrize(
