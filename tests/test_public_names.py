@@ -28,8 +28,12 @@ def public_objects():
 def test_its_example_prints_what_is_shown(thing, tmp_path, monkeypatch):
     test = doctest.DocTestParser().get_doctest(thing.__doc__ or "", {}, "example", None, 0)
     assert any(example.want for example in test.examples)
+    check_examples(test, tmp_path, monkeypatch)
+
+
+def check_examples(test, tmp_path, monkeypatch):
     for name in real.HUB:
-        if f'"{name}"' in thing.__doc__:
+        if f'"{name}"' in test.docstring:
             real.model_folder(name)
     monkeypatch.chdir(fresh_checkout(tmp_path))
     report = []

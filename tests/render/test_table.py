@@ -1,4 +1,3 @@
-import doctest
 import subprocess
 import sys
 
@@ -9,10 +8,6 @@ from tests.modules import existing
 from tokcli.render.common import layout, table
 from tokcli.render.common.theme import THEME
 from tokcli.render.common.tokens import cells
-
-
-def test_the_examples_run():
-    assert doctest.testmod(table).failed == 0
 
 
 def test_it_imports_no_rich():

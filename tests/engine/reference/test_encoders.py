@@ -1,13 +1,12 @@
 """The reference encoders against stock `tokenizers`, on vocabularies that are made up here."""
 
-import doctest
 import math
 import random
 
 import pytest
 from tokenizers import models
 
-from tokcli.engine.reference import bpe, unigram, wordpiece
+from tokcli.engine.reference import bpe, wordpiece
 from tokcli.engine.reference.pretokens import encoder, split
 from tokcli.engine.spec import Kind, MergeBpe, RankBpe, ScoreBpe, Unigram, WordPiece
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
@@ -21,12 +20,6 @@ def random_words(seed, letters="abc", count=60):
 def assert_same(ours, stock, words):
     for word in words:
         assert ours.encode(word) == [token.id for token in stock.tokenize(word)], word
-
-
-@pytest.mark.parametrize("module", [bpe, unigram, wordpiece])
-def test_the_worked_examples_are_true(module):
-    failed, attempted = doctest.testmod(module)
-    assert attempted and not failed
 
 
 @pytest.mark.parametrize("seed", range(4))
