@@ -7,7 +7,6 @@ allow other ones, and because tiktoken lets them have any ID, even one that a ra
 from __future__ import annotations
 
 import marshal
-import os
 
 from tokcli._native import Codec, Decoder, Engine, to_utf8
 from tokcli.compat.tiktoken._lazy import cached_property
@@ -38,7 +37,7 @@ class CoreBpe:
         self.special = special
         self.pattern = pattern
         # Usually "<|". A text without it holds no special token, and most texts are such.
-        self.special_prefix = os.path.commonprefix(list(special))  # noqa: RUF071
+        self.special_prefix = _common_prefix(special)
         self._codec = _ByteCodec(engine)
         self._decoded: dict[int, bytes] = {}
 
@@ -212,3 +211,10 @@ def _listed(tokens: Sequence[int]) -> list[int]:
     if isinstance(tokens, str | dict) or not hasattr(tokens, "__getitem__"):
         raise TypeError(f"tokens are a sequence of integers, not {type(tokens).__name__}")
     return tokens.tolist() if hasattr(tokens, "tolist") else list(tokens)
+
+
+def _common_prefix(tokens: dict[str, int]) -> str:
+    prefix, last = min(tokens, default=""), max(tokens, default="")
+    while not last.startswith(prefix):
+        prefix = prefix[:-1]
+    return prefix
