@@ -46,20 +46,22 @@ class Job:
         self._plan = Plan(packer.inputs, packer.options, observer, output.is_own)
         self._earlier = EarlierRuns(packer, self._plan, output, force=force, observer=observer)
         self._sources, self._units = self._plan.listing, self._plan.units
+        self._own: Sequence[Unit] = self._units  # those that this run is to pack
         self._packed: dict[int, Unit] = {}  # by this run
 
     def run(self, part: Part | None = None, ray: str | None = None) -> PackResult:
         if part or ray:
             require_files(self._sources)
-        units = part.of(self._units, self._observer) if part else self._units
+        if part:
+            self._own = part.of(self._units, self._observer)
         result = None
         while result is None:
-            result = self._attempt(units, ray, alone=part is None)
+            result = self._attempt(ray, alone=part is None)
         size = 0 if self._options.read_limit else sum(u.size for u in self._packed.values())
         return replace(result, packed_units=len(self._packed), bytes_read=size)
 
-    def _attempt(self, units: Sequence[Unit], ray: str | None, *, alone: bool) -> PackResult | None:
-        """Returns None if another run has changed the job's files, which must be read again."""
+    def _attempt(self, ray: str | None, *, alone: bool) -> PackResult | None:
+        """Returns None if the job's files must be read again, as when another run changed them."""
         checkpoint, earlier = self._checkpoint, self._earlier
         seen = self._output.manifest_version()
 
@@ -73,8 +75,8 @@ class Job:
                 self._output.clean_up(finished)
             return self._result(finished)
         recorded = checkpoint.numbers()
-        records = earlier.reusable_records(units)
-        left = [unit for unit in units if unit.number not in records]
+        records = earlier.reusable_records(self._own)
+        left = [unit for unit in self._own if unit.number not in records]
         check_output("output", self._manifest_path, makes_folders=True)
         earlier.check_no_stranger_is_replaced()
         try:
@@ -89,13 +91,12 @@ class Job:
                     stale = recorded.intersection(unit.number for unit in left)
                     earlier.invalidate(stale, manifest=seen is not None)
                     self._pack(left, records, cluster, alone=alone)
-                result = self._join(records, alone=alone)
+                return self._join(records, alone=alone)
         except (OSError, TokcliError):
             # Another part may have ended the job, and removed the files that this one was using.
             if alone or not has_new_manifest():
                 raise
             return None
-        return None if result.manifest is None and has_new_manifest() else result
 
     def _cluster(self, address: str | None) -> AbstractContextManager[Cluster | None]:
         if address is None:
@@ -182,7 +183,7 @@ class Job:
         for warning in list(distinct)[:_MAX_TEMPLATE_WARNINGS]:
             self._observer.warning(warning)
 
-    def _join(self, own: Mapping[int, UnitRecord], *, alone: bool) -> PackResult:
+    def _join(self, own: Mapping[int, UnitRecord], *, alone: bool) -> PackResult | None:
         """Writes the manifest, if every unit has a current record.
 
         So the last part to end writes it. Parts that end together write the same bytes.
@@ -208,7 +209,13 @@ class Job:
                 f"{self._units[waiting[0]].sources[0].name} or its shards changed during the job, "
                 "or a machine wrote elsewhere.\nRun the same command again, on shared storage."
             )
-        if done.issuperset(waiting) and not self._output.manifest_version():
+        if self._output.manifest_version():  # another part has just joined them all
+            return None
+        if done.issuperset(waiting):
+            stale = [self._units[number] for number in waiting]
+            if all(map(self._earlier.is_of_first_release, stale)):  # their parts have ended
+                self._own = stale
+                return None
             self._observer.warning(
                 f"Work units {list_numbers(waiting, len(waiting))} were packed from other inputs "
                 "or options, or by another version of tokcli.\n"

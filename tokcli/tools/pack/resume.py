@@ -130,11 +130,21 @@ class EarlierRuns:
     def _has_same_input(self, record: UnitRecord, unit: Unit) -> bool:
         if record.detects_records:
             return record.stamp == stamp(unit)
-        # The first release found fewer safe cuts, but it read all else as this one does.
+        # The first release may have cut a long text elsewhere, but read the rest in the same way.
         return (
             record.stamp == stamp(unit, _FIRST_RELEASE)
             and not unit.cuts_text(self._inputs)
             and not self._once_read_as_text(unit.sources)
+        )
+
+    def is_of_first_release(self, unit: Unit) -> bool:
+        """Whether that release packed the unit for this job, from today's input."""
+        record = self._checkpoint.read(unit.number)
+        return (
+            record is not None
+            and not record.detects_records
+            and not self._change(record.fingerprint, record.options)
+            and record.stamp == stamp(unit, _FIRST_RELEASE)
         )
 
     def invalidate(self, units: Iterable[int], *, manifest: bool) -> None:
