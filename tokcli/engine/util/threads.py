@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
+    from threading import Thread
     from typing import Any, TypeVar
 
     Item = TypeVar("Item")
     Result = TypeVar("Result")
 
 MAX_THREADS = 256
+_EXIT_SECONDS = 2.0
+
+# Each worker that is running, with the call that tells it to stop after its item.
+_running: dict[Thread, Callable[[], None]] = {}
+
+
+@atexit.register
+def stop_workers() -> None:
+    """Lets the workers of unfinished maps end before Python shuts down.
+
+    Python ends a daemon thread wherever it next needs the interpreter, which can crash a native
+    library. The wait is limited, because a worker may be reading a terminal or a pipe.
+    """
+    deadline, running = time.monotonic() + _EXIT_SECONDS, _running.copy()
+    for stop in set(running.values()):
+        stop()
+    for worker in running:
+        worker.join(max(0, deadline - time.monotonic()))
 
 
 def thread_count(threads: int | None) -> int:
@@ -80,7 +101,7 @@ def _threaded(
     the result in that slot. The caller empties the slots in order, and returns a ticket for each.
     """
     from queue import SimpleQueue
-    from threading import Lock, Thread
+    from threading import Lock, Thread, current_thread
 
     turn = Lock()
     tickets: SimpleQueue[bool] = SimpleQueue()  # one for each item that may be in memory
@@ -105,8 +126,16 @@ def _threaded(
         return True
 
     def serve() -> None:
+        _running[current_thread()] = stop
         while tickets.get() and not stopped and step():
             pass
+        del _running[current_thread()]
+
+    def stop() -> None:
+        nonlocal stopped
+        stopped = True
+        for _ in range(threads):
+            tickets.put(False)
 
     # Daemons, because one may wait for ever on a terminal or a pipe.
     workers = [Thread(target=serve, daemon=True) for _ in range(threads)]
@@ -124,8 +153,6 @@ def _threaded(
             tickets.put(True)
             yield result
     finally:
-        stopped = True
-        for _ in workers:
-            tickets.put(False)
+        stop()
     for worker in workers:
         worker.join()

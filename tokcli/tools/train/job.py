@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Unpack, cast
 
@@ -129,7 +128,7 @@ def run(
         learn = distributed.prepare()
     else:
         learn = learner.from_corpus(inputs, config, threads, observer)
-    result = _on_another_thread(learn, ["tokcli.tools.train.report", *preload], threads)
+    result = _on_another_thread(learn, ["tokcli.tools.train.report", *preload])
 
     from tokcli.tools.train.report import save_and_report
 
@@ -149,10 +148,14 @@ def _name(path: Path | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
-def _on_another_thread(
-    learn: learner.Learner, modules: Sequence[str], threads: int | None
-) -> TrainResult:
-    """There, Ctrl-C need not wait for a long native call. A second thread imports `modules`."""
-    tasks: list[Callable[[], object]] = [learn, *(partial(import_module, m) for m in modules)]
-    result, *_ = ordered_map(lambda task: task(), tasks, threads)
+def _on_another_thread(learn: learner.Learner, modules: Sequence[str]) -> TrainResult:
+    """There, Ctrl-C need not wait for a long native call. This thread imports `modules` meanwhile.
+
+    The first task does nothing, so taking its result only starts the worker.
+    """
+    results = ordered_map(lambda task: task(), (lambda: None, learn), 1)
+    next(results)
+    for module in modules:
+        import_module(module)
+    (result,) = results
     return cast(TrainResult, result)
