@@ -12,6 +12,7 @@ document from a safe cut, and `open_end` that the document continues after it.
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
 
+from _typeshed import SupportsRead, SupportsWrite
 from typing_extensions import Buffer, disjoint_base
 
 __version__: str
@@ -406,6 +407,9 @@ def silence_panics() -> None:
 def return_memory() -> None:
     """Gives freed memory back to the system, between stages that run on different threads."""
 
+def last_fragment_end(text: Buffer) -> int:
+    """The last offset at which a long pre-token that starts with `text` is cut for sampling."""
+
 @final
 class Pretokens:
     """Distinct pre-tokens with their counts. It is immutable, and pickles.
@@ -418,8 +422,8 @@ class Pretokens:
     def __len__(self) -> int: ...
     def __getnewargs__(self) -> tuple[list[bytes]]: ...
     def to_bytes(self) -> bytes: ...
-    def write(self, path: str) -> None:
-        """Writes `to_bytes()` to a file, without building it in memory."""
+    def write(self, file: SupportsWrite[bytes]) -> None:
+        """Writes a run for `SortedRuns`. Pre-tokens of over 16 KB are cut into fragments."""
 
     def histogram(self) -> dict[int, tuple[int, int]]:
         """For each count, from the lowest: how many pre-tokens have it, and their total length."""
@@ -433,6 +437,9 @@ class Pretokens:
 
     def weighted(self, limit: int, factor: float) -> Pretokens:
         """Estimates `factor` times a corpus's counts from its sample below `limit`."""
+
+    def thinned(self, threshold: int, as_words: bool) -> bytes:
+        """The records of all that reach `threshold`, and of a weighted sample of the others."""
 
     def encoded(self, encode: Callable[[bytes, bytes], tuple[bytes, bytes]]) -> Pretokens:
         """Replaces each pre-token by its IDs. `encode(data, documents)` returns (ids, ends)."""
@@ -469,9 +476,9 @@ class PretokenCounts:
 
 @final
 class SortedRuns:
-    """Merges files of sorted records, yielding chunks of those whose total reaches `min_count`."""
+    """Merges runs of sorted records, and yields their sums in chunks."""
 
-    def __new__(cls, paths: Sequence[str], min_count: int) -> Self: ...
+    def __new__(cls, runs: Sequence[SupportsRead[bytes]]) -> Self: ...
     def __iter__(self) -> Self: ...
     def __next__(self) -> bytes: ...
 

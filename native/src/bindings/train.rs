@@ -1,9 +1,7 @@
 //! Bindings for counting pre-tokens and training. Every slow call releases the GIL.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::BufWriter;
-use std::path::PathBuf;
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::sync::Mutex;
 
 use pyo3::exceptions::PyValueError;
@@ -18,7 +16,7 @@ use crate::pipeline::Mode;
 use crate::text::{Span, Tracking};
 use crate::train::counter::{Counter, LocalCounts};
 use crate::train::queue::Score;
-use crate::train::sample::Sampler;
+use crate::train::sample::{self, Sampler};
 use crate::train::sequences::BaseIds;
 use crate::train::trainer::{self, Candidate, Rules, Train};
 use crate::train::{counts, lattice, pretokens, runs};
@@ -28,6 +26,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(return_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(last_fragment_end, module)?)?;
     module.add_class::<PyPretokens>()?;
     module.add_class::<PyPretokenCounts>()?;
     module.add_class::<SortedRuns>()?;
@@ -49,6 +48,33 @@ fn return_memory() {
     }
 }
 
+#[pyfunction]
+fn last_fragment_end(text: Bytes) -> usize {
+    sample::last_fragment_end(&text)
+}
+
+/// Reads or writes through an object's `read` or `write`, since a file with no name has no path.
+struct PyFile(Py<PyAny>);
+
+impl Read for PyFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Python::attach(|py| {
+            let data: Bytes = self.0.bind(py).call_method1("read", (buffer.len(),))?.extract()?;
+            (&data[..]).read(buffer)
+        })
+    }
+}
+
+impl Write for PyFile {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        Ok(Python::attach(|py| self.0.bind(py).call_method1("write", (data,))?.extract())?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 #[pyclass(frozen, name = "Pretokens", module = "tokcli._native")]
 pub struct PyPretokens(pub pretokens::Pretokens);
 
@@ -65,12 +91,13 @@ impl PyPretokens {
 
     fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
         let mut records = Vec::new();
-        py.detach(|| self.0.write_sorted(&mut records))?;
+        py.detach(|| pretokens::write_sorted(self.0.iter(), &mut records))?;
         Ok(records)
     }
 
-    fn write(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        Ok(py.detach(|| self.0.write_sorted(&mut BufWriter::new(File::create(path)?)))?)
+    fn write(&self, py: Python<'_>, file: Py<PyAny>) -> PyResult<()> {
+        let mut file = BufWriter::with_capacity(BLOCK_BYTES / 4, PyFile(file));
+        Ok(py.detach(|| pretokens::write_sorted(self.0.spilled(), &mut file))?)
     }
 
     fn __len__(&self) -> usize {
@@ -97,6 +124,10 @@ impl PyPretokens {
 
     fn weighted(&self, py: Python<'_>, limit: u64, factor: f64) -> Self {
         Self(py.detach(|| self.0.weighted(limit, factor)))
+    }
+
+    fn thinned(&self, py: Python<'_>, threshold: u64, as_words: bool) -> Vec<u8> {
+        py.detach(|| self.0.thinned(threshold, as_words))
     }
 
     fn encoded(&self, encode: &Bound<'_, PyAny>) -> PyResult<Self> {
@@ -206,21 +237,21 @@ impl PyPretokenCounts {
 }
 
 #[pyclass(module = "tokcli._native")]
-struct SortedRuns(runs::SortedRuns, u64);
+struct SortedRuns(runs::SortedRuns<BufReader<PyFile>>);
 
 #[pymethods]
 impl SortedRuns {
     #[new]
-    fn new(paths: Vec<PathBuf>, min_count: u64) -> Result<Self> {
-        Ok(Self(runs::SortedRuns::open(paths)?, min_count))
+    fn new(runs: Vec<Py<PyAny>>) -> PyResult<Self> {
+        Ok(Self(runs::SortedRuns::new(runs.into_iter().map(PyFile).map(BufReader::new).collect())?))
     }
 
     fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
         this
     }
 
-    fn __next__(&mut self, py: Python<'_>) -> Result<Option<Vec<u8>>> {
-        py.detach(|| self.0.step(self.1))
+    fn __next__(&mut self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
+        Ok(py.detach(|| self.0.step())?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The lattice for Unigram training: every segmentation of every pre-token, as a graph whose edges
 //! are tokens. It is built once, and loses edges as tokens are pruned.
 
-use super::pretokens::Pretokens;
+use super::pretokens::{Pretokens, sorted};
 use crate::error::{Error, Result};
 use crate::model::trie::{MAX_TOKENS, Node, Trie};
 
@@ -99,7 +99,7 @@ impl Lattice {
         }
         // Sorted, because the order of a sum changes its last bits.
         let mut corpus = Graph::default();
-        for (pretoken, count) in pretokens.sorted() {
+        for (pretoken, count) in sorted(pretokens.iter()) {
             let valid = pretoken.utf8_chunks().map(|chunk| chunk.valid());
             for mut rest in valid.flat_map(|text| text.split(|c| !known[c as usize])) {
                 while !rest.is_empty() {

@@ -37,6 +37,25 @@ pub fn next_record<'a>(records: &mut &'a [u8]) -> Option<(&'a [u8], u64)> {
     Some((pretoken, count))
 }
 
+pub fn sorted<'a>(records: impl Iterator<Item = (&'a [u8], u64)>) -> Vec<(&'a [u8], u64)> {
+    let mut all = Vec::from_iter(records.map(|record| (leading_bytes(record.0), record)));
+    all.sort_unstable();
+    all.into_iter().map(|(_, record)| record).collect()
+}
+
+pub fn write_sorted<'a>(
+    records: impl Iterator<Item = (&'a [u8], u64)>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let mut record = Vec::new();
+    for (pretoken, count) in sorted(records) {
+        record.clear();
+        push_record(&mut record, pretoken, count);
+        out.write_all(&record)?;
+    }
+    out.flush()
+}
+
 /// How a character is used in a corpus.
 #[derive(Default)]
 pub struct Usage {
@@ -73,22 +92,6 @@ impl Pretokens {
             let mut rest = &chunk[..];
             std::iter::from_fn(move || next_record(&mut rest))
         })
-    }
-
-    pub fn sorted(&self) -> Vec<(&[u8], u64)> {
-        let mut all = Vec::from_iter(self.iter().map(|record| (leading_bytes(record.0), record)));
-        all.sort_unstable();
-        all.into_iter().map(|(_, record)| record).collect()
-    }
-
-    pub fn write_sorted(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut record = Vec::new();
-        for (pretoken, count) in self.sorted() {
-            record.clear();
-            push_record(&mut record, pretoken, count);
-            out.write_all(&record)?;
-        }
-        out.flush()
     }
 
     /// The commonest first, and those that tie in byte order.

@@ -96,20 +96,24 @@ def test_an_output_that_cannot_be_written_is_an_error(cli):
         assert "No space left" in cli("train", TOY, "-o", "/dev/full").error()
 
 
-def test_ctrl_c_leaves_no_file_and_no_spilled_counts(cli, tmp_path):
+@pytest.mark.parametrize(
+    ("sign", "code"), [(signal.SIGINT, 130), (signal.SIGHUP, 129), (signal.SIGKILL, -9)]
+)
+def test_a_signal_leaves_no_file_and_no_spilled_counts(cli, tmp_path, sign, code):
     with cli.start("train", "--memory", "200M", env={"TMPDIR": str(tmp_path)}) as process:
         process.stdin.write(b"some words " * 500_000)  # returns only once it is being read
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
+        process.send_signal(sign)
+        assert process.wait(60) == code
     assert os.listdir(tmp_path) == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read as Linux reports it")
-def test_the_memory_cap_holds(tmp_path):
-    noise = (
-        random.Random(0).randbytes(12_000_000).translate(b"abcdefghijklmnopqrstuvwxyz     \n" * 8)
+@pytest.mark.parametrize("others", [b"     \n", b"aeiouy"], ids=["words", "one run"])
+def test_the_memory_cap_holds(tmp_path, others):
+    letters = string.ascii_lowercase.encode() + others
+    (tmp_path / "noise.txt").write_bytes(
+        random.Random(0).randbytes(12_000_000).translate(letters * 8)
     )
-    (tmp_path / "noise.txt").write_bytes(noise)
     # A small parent, since a child's peak starts at its parent's size.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -118,7 +122,7 @@ def test_the_memory_cap_holds(tmp_path):
     command = [SCRIPT, "train", "noise.txt", "--vocab", "4000", "--memory", "76M", "--json"]
     out = subprocess.check_output([sys.executable, "-c", measure, *command], cwd=tmp_path)
     report, peak = out.splitlines()
-    assert json.loads(report)["threshold"] > 1
+    assert json.loads(report)["threshold"] > 1 and json.loads(report)["vocab_size"] == 4000
     assert int(peak) <= 76_000_000
 
 

@@ -86,13 +86,20 @@ def test_fair_parts_and_empty_parts(train):
     assert same("whole.json", "tokenizer.json")
 
 
-def test_memory_drops_the_same_pretokens(train, capfd):
+def test_memory_keeps_the_same_pretokens(train, capfd):
     Path("data/rare.txt").write_text(" ".join(f"{n:x}".translate(LETTERS) for n in range(400_000)))
     train("data", "--memory", "76M", "-o", "whole.json")
     assert "the threshold is" in capfd.readouterr().err
     count_parts(train, 2, "data", "--unit-size", "200k")
     train("--counts", "counts", "--memory", "76M")
     assert same("whole.json", "tokenizer.json")
+
+
+def test_the_first_skipped_record_is_the_first_that_was_read(train, capfd):
+    lines = ["{" if number in (51, 10_051) else '{"text": "a"}' for number in range(1, 11_000)]
+    Path("bad.jsonl").write_text("\n".join(lines))
+    train("bad.jsonl", "--skip-bad", "--part", "0/1", "--unit-size", "50k", "--save-counts", "c")
+    assert "line 51" in capfd.readouterr().err
 
 
 LETTERS = str.maketrans("0123456789", "ghijklmnop")

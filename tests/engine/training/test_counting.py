@@ -1,5 +1,6 @@
 """Counting: exact for any blocks and threads, joinable, and the same when it spills."""
 
+import io
 import pickle
 import random
 import struct
@@ -75,19 +76,18 @@ def test_counts_add_up_and_pickle_as_sorted_bytes():
     )
 
 
-def test_cut_records_are_refused(tmp_path):
+def test_cut_records_are_refused():
     cut = pretokens_of({"word": 3}).to_bytes()[:-1]
-    (tmp_path / "run").write_bytes(cut)
     never, empty = (struct.pack("<QI", 0, 1) + b"a", struct.pack("<QI", 1, 0))
     for records in (cut, never, empty, struct.pack("<QI", 2**63, 1) + b"a"):
         with pytest.raises(TokcliError, match="damaged"):
             Pretokens([records])
-    with pytest.raises(TokcliError, match="Cannot read the counts"):
-        list(SortedRuns([str(tmp_path / "run")], 1))
+    with pytest.raises(OSError, match="end of file"):
+        list(SortedRuns([io.BytesIO(cut)]))
 
 
 @pytest.mark.parametrize(("limit", "threads"), [(1 << 30, 1), (300_000, 2), (0, 3)])
-def test_a_memory_cap_drops_pretokens_by_their_final_count_alone(
+def test_a_memory_cap_samples_pretokens_by_their_final_count_alone(
     many_words, limit, threads, monkeypatch, tmp_path
 ):
     path, everything = many_words
@@ -95,9 +95,15 @@ def test_a_memory_cap_drops_pretokens_by_their_final_count_alone(
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     messages = Messages()
     counts = count([path], TrainConfig(memory=min_memory(TrainConfig())), messages, block_size=8000)
-    assert counts.threshold == 2
-    assert table(counts) == {pretoken: n for pretoken, n in everything.items() if n >= 2}
-    assert "threshold is 2" in messages.said[0]
+    threshold, kept = counts.threshold, table(counts)
+    assert threshold > 1 and f"threshold is {threshold}" in messages.said[0]
+    whole = pretokens_of({pretoken.decode(): n for pretoken, n in everything.items()})
+    assert (
+        counts.sources[0].pretokens.to_bytes()
+        == Pretokens([whole.thinned(threshold, False)]).to_bytes()
+    )
+    assert kept.items() >= {(word, n) for word, n in everything.items() if n >= threshold}
+    assert sum(kept.values()) == pytest.approx(everything.total(), rel=0.02)
     assert not list(tmp_path.iterdir())
 
 

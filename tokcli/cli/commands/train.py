@@ -175,7 +175,7 @@ def train(
         str | None,
         limit(
             "--memory",
-            "Keep memory under this size, such as 2G, by dropping rare pre-tokens.",
+            "Keep memory under this size, such as 2G, by sampling rare pre-tokens.",
             "SIZE",
         ),
     ] = None,

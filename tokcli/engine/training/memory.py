@@ -1,22 +1,30 @@
 """Estimates the memory that a run needs, to keep it under the `memory` limit.
 
 The estimates use only the settings and the counts, never a measurement, so that the same corpus
-always loses the same pre-tokens.
+always gives the same sample.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping
 
-from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.training.config import TrainConfig
 
 _MB = 1 << 20
 _INTERPRETER = 52 * _MB
 _PER_THREAD = 12 * _MB  # its blocks, and its own small table
 _PER_PRETOKEN = 24
+_MAX_THRESHOLD = 1 << 50  # a count must stay below 2**52
 SAMPLE_BYTES = 24 * _MB  # of a source's lines, for the recipes that learn from those
 _PER_SAMPLE_BYTE = 10  # while its table is cut down, and while it is learned from
+# Text without spaces has far more distinct pairs. It shows as pre-tokens longer than words.
+_WORD_BYTES = 16
+_PER_UNSPACED_BYTE = 72  # more, for the trainers that store rare pairs
+_PER_UNSPACED_SAMPLE_BYTE = 20  # more
+
+# For each count, how many pre-tokens have it, and their total length.
+Histogram = Mapping[int, tuple[int, int]]
 
 
 def _overhead(config: TrainConfig) -> int:
@@ -58,6 +66,18 @@ def sample_bytes(config: TrainConfig) -> int:
     return min(SAMPLE_BYTES, (config.memory - _overhead(config)) // (2 * _PER_SAMPLE_BYTE))
 
 
+def sample_bytes_to_learn(config: TrainConfig, memory: int, words: Histogram) -> int:
+    """The part of that sample which there is room to learn from."""
+    unspaced = sum(count * _unspaced_bytes(*sizes) for count, sizes in words.items())
+    share = unspaced / max(1, sum(count * length for count, (_, length) in words.items()))
+    per_byte = _PER_SAMPLE_BYTE + round(share * _PER_UNSPACED_SAMPLE_BYTE)
+    return min(SAMPLE_BYTES, (memory - _overhead(config)) // (2 * per_byte))
+
+
+def _unspaced_bytes(pretokens: int, length: int) -> int:
+    return max(0, length - pretokens * _WORD_BYTES)
+
+
 def _for_sample(config: TrainConfig) -> int:
     return sample_bytes(config) * _PER_SAMPLE_BYTE if config.splitting.phrases else 0
 
@@ -70,22 +90,18 @@ def while_counting(config: TrainConfig, memory: int, threads: int) -> tuple[int,
     return threads, (free - threads * _PER_THREAD) // 3
 
 
-def threshold(config: TrainConfig, memory: int, histogram: Mapping[int, tuple[int, int]]) -> int:
-    """The lowest count that a pre-token needs for all that are kept to fit in `memory`.
+def threshold(config: TrainConfig, memory: int, histogram: Histogram) -> int:
+    """The lowest threshold at which `Pretokens.thinned` is expected to fit in `memory`."""
+    free, per_byte = memory - _overhead(config) - _for_sample(config), _per_byte(config)
+    stores_rare_pairs = config.fair or config.trace or config.merge_score != "frequency"
+    extra = _PER_UNSPACED_BYTE if stores_rare_pairs else 0
+    sizes = {
+        count: number * _PER_PRETOKEN + length * per_byte + _unspaced_bytes(number, length) * extra
+        for count, (number, length) in histogram.items()
+    }
 
-    `histogram` gives, for each count, how many pre-tokens have it and their total length.
-    """
-    free = memory - _overhead(config) - _for_sample(config)
-    for count, (pretokens, length) in sorted(histogram.items(), reverse=True):
-        free -= pretokens * _PER_PRETOKEN + length * _per_byte(config)
-        if free >= 0:
-            continue
-        if count == max(histogram):
-            raise OptionError(
-                "{} cannot hold even the commonest pre-tokens of this corpus. "
-                "Give at least {}, or split the text more finely.",
-                Option("memory"),
-                megabytes(memory - free * (2 if config.splitting.phrases else 1)),
-            )
-        return count + 1
-    return 1
+    def fits(threshold: int) -> bool:
+        return sum(size * min(1, count / threshold) for count, size in sizes.items()) <= free
+
+    surely_fits = sum(size * count for count, size in sizes.items()) // free + 1
+    return 1 + bisect_left(range(1, min(surely_fits, _MAX_THRESHOLD)), True, key=fits)

@@ -47,6 +47,7 @@ class Corpus:
     scale: int = 1  # the count that stands for one occurrence
     fair_sources: Sequence[FairSource] = ()  # only for fair training
     first_seen: Sequence[bytes] = ()  # only for textbook BPE
+    threshold: int = 1  # the count that a pre-token stands for if it was sampled
     lines: Corpus | None = None  # only for phrases: a sample of the lines, where the rest is words
 
     def min_count(self, config: TrainConfig) -> int:
@@ -62,7 +63,7 @@ def mix_sources(counts: Counts, config: TrainConfig, dev_sets: Mapping[str, DevS
             if counts.threshold > 1:
                 what = Message("only pre-tokens that {} drops", Option("memory"))
             raise OptionError("{} holds {} to learn from.", source.name or "The corpus", what)
-    corpus = _mix_pretokens(counts, config, dev_sets)
+    corpus = replace(_mix_pretokens(counts, config, dev_sets), threshold=counts.threshold)
     return replace(corpus, lines=mix_lines(counts, config)) if counts.splitting.phrases else corpus
 
 

@@ -39,7 +39,7 @@ class Summary:
     bytes: int
     documents: int
     threshold: int
-    # On the corpus. It is unknown if the memory limit dropped some of that.
+    # On the corpus. It is unknown if the memory limit left only a sample of that.
     bytes_per_token: float | None
     lossless: bool
     losses: tuple[str, ...]

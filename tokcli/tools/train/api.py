@@ -106,7 +106,7 @@ def train(
         max_merges: Stop after this many merges.
         min_count: Learn nothing that is rarer.
         max_token_length: The longest token, in the alphabet's bytes or characters.
-        memory: A limit in bytes, or such as "2G". Rare pre-tokens are dropped to keep to it.
+        memory: A limit in bytes, or such as "2G". Rare pre-tokens are sampled to keep to it.
         mix: Each source's weight, by its path.
         balance: Sources' shares go by their size to this power. 0 makes them equal.
         fair: Give each merge to the source whose `eval` text takes the most tokens.

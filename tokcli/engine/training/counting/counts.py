@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ class Counts:
 
     splitting: Splitting
     sources: tuple[SourceCounts, ...]  # sorted by name
-    threshold: int = 1  # pre-tokens with a lower count were dropped
+    threshold: int = 1  # pre-tokens with a lower count were sampled
     first_seen: tuple[bytes, ...] = ()  # for `textbook`, the pre-tokens in the corpus's order
 
     @property
@@ -63,6 +64,11 @@ class Sum:
             lines = self._lines[name].take() if self._splitting.phrases else None
             counted.append(SourceCounts(name, table.take(), size, documents, lines))
         return Counts(self._splitting, tuple(counted))
+
+
+def record(pretoken: bytes, count: int) -> bytes:
+    """One entry, as `Pretokens` takes them."""
+    return struct.pack("<QI", count, len(pretoken)) + pretoken
 
 
 def weighted_sum(weighted: Iterable[tuple[Pretokens, int]]) -> Pretokens:

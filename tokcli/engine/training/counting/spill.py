@@ -1,105 +1,143 @@
-"""Keeps counts on disk as sorted runs, so that only a pre-token's final count drops it."""
+"""Keeps counts on disk as sorted runs, and loads as much of their sum as fits in memory.
+
+All runs are in one temporary file that has no name, so even a killed process leaves nothing behind.
+"""
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from tempfile import TemporaryDirectory
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from io import DEFAULT_BUFFER_SIZE
+from tempfile import TemporaryFile, gettempdir
+from typing import IO
 
-from tokcli._native import PretokenCounts, Pretokens, SortedRuns
+from tokcli._native import Pretokens, SortedRuns
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.counting.counts import Counts, SourceCounts
-from tokcli.engine.training.memory import sample_bytes, threshold
+from tokcli.engine.training.counting.counts import Counts, SourceCounts, record
+from tokcli.engine.training.memory import sample_bytes_to_learn, threshold
 
-_MAX_OPEN_FILES = 64
+# A source's runs are merged into one at the first number if the file has doubled since the last
+# merge, which keeps the copying linear. The second bounds the read buffers, of 8 KB for each run.
+_MERGE_AT_RUNS, _MAX_RUNS = 64, 512
+
+
+@dataclass
+class _RunReader:
+    file: IO[bytes]
+    offset: int
+    end: int
+
+    def read(self, size: int = DEFAULT_BUFFER_SIZE, /) -> bytes:
+        self.file.seek(self.offset)
+        data = self.file.read(min(size, self.end - self.offset))
+        self.offset += len(data)
+        return data
 
 
 class Spill:
-    """A context that holds each source's runs in a temporary folder."""
+    """A context that holds each source's runs."""
 
     def __enter__(self) -> Spill:
-        self._folder = TemporaryDirectory(prefix="tokcli-counts-")
-        self._runs: defaultdict[str, list[str]] = defaultdict(list)
-        self._written = 0
+        with _naming_the_folder():
+            self._file: IO[bytes] = TemporaryFile()
+        self._runs: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._merged_size = 0
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._folder.cleanup()
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._file.close()
 
-    def when_above(self, limit: int, source: str) -> Callable[[PretokenCounts], None]:
-        def check(table: PretokenCounts) -> None:
-            if table.size > limit:
-                self._write(source, table.take())
-
-        return check
+    def write(self, source: str, pretokens: Pretokens) -> None:
+        with _naming_the_folder():
+            runs, start = self._runs[source], self._file.seek(0, os.SEEK_END)
+            pretokens.write(self._file)
+            self._file.flush()
+            runs.append((start, self._file.tell()))
+            has_doubled = self._file.tell() >= 2 * self._merged_size
+            if len(runs) >= (_MERGE_AT_RUNS if has_doubled else _MAX_RUNS):
+                self._merge_runs()
 
     def take(self, source: SourceCounts) -> SourceCounts:
         """Moves a source's pre-tokens to disk, and gives back its totals."""
-        self._write(source.name, source.pretokens)
+        self.write(source.name, source.pretokens)
         return replace(source, pretokens=Pretokens([]))
 
-    def _write(self, source: str, pretokens: Pretokens) -> None:
-        runs = self._runs[source]
-        if len(runs) == _MAX_OPEN_FILES:
-            # The smaller half, so that a large run is not copied again and again.
-            small = sorted(runs, key=os.path.getsize)[: _MAX_OPEN_FILES // 2]
-            with self._new_run(source) as path, open(path, "wb") as file:
-                file.writelines(SortedRuns(small, 1))
-            for path in small:
-                runs.remove(path)
-                os.remove(path)
-        with self._new_run(source) as path:
-            pretokens.write(path)
-
     def load(self, counts: Counts, config: TrainConfig, memory: int, observer: Observer) -> Counts:
-        """Gives `counts` the pre-tokens that are common enough to fit in memory."""
+        """Gives `counts` its pre-tokens. If they do not all fit, the rare ones are sampled."""
         histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
         observer.begin("Joining counts", None, "B")
-        for runs in self._runs.values():
-            for records in SortedRuns(runs, 1):
+        for source in self._runs:
+            for records in self._sum(source):
                 for count, (pretokens, length) in Pretokens([records]).histogram().items():
                     histogram[count] = histogram[count][0] + pretokens, histogram[count][1] + length
                 observer.advance(len(records))
         observer.end()
-        min_count = threshold(config, memory, histogram)
-        if min_count > 1:
-            dropped = sum(
-                pretokens for count, (pretokens, _) in histogram.items() if count < min_count
-            )
+        lowest = threshold(config, memory, histogram)
+        if lowest > 1:
+            rare = sum(pretokens for count, (pretokens, _) in histogram.items() if count < lowest)
             observer.notice(
                 Message(
-                    "To stay within {}, the threshold is {}: "
-                    "{} pre-tokens that occur less often are not learned from.",
+                    "To stay within {}, the threshold is {}: of the {} pre-tokens that occur "
+                    "less often, only a sample is learned from.",
                     Option("memory"),
-                    min_count,
-                    f"{dropped:,}",
+                    f"{lowest:,}",
+                    f"{rare:,}",
                 )
             )
-        room = sample_bytes(config) // len(counts.sources)
+        room = sample_bytes_to_learn(config, memory, histogram) // len(counts.sources)
         sources = tuple(
             replace(
                 source,
-                pretokens=Pretokens(list(SortedRuns(self._runs[source.name], min_count))),
+                pretokens=self._thinned(source.name, lowest, config),
                 lines=source.lines and source.lines.within(room),
             )
             for source in counts.sources
         )
-        return Counts(counts.splitting, sources, min_count)
+        return Counts(counts.splitting, sources, lowest)
 
-    @contextmanager
-    def _new_run(self, source: str) -> Iterator[str]:
-        self._written += 1
-        path = os.path.join(self._folder.name, str(self._written))
-        try:
-            yield path
-        except OSError as error:
-            raise TokcliError(
-                f"Cannot keep counts in {self._folder.name}: {error.strerror or error}.\n"
-                "Make room there, or name another folder in TMPDIR."
-            ) from None
-        self._runs[source].append(path)
+    def _thinned(self, source: str, threshold: int, config: TrainConfig) -> Pretokens:
+        """A character that the sample misses is added alone, so that the alphabet stays whole."""
+        as_words = config.algo == "word"
+        needs_characters = threshold > 1 and not (config.uses_bytes or as_words)
+        chunks, characters = [], Counter[str]()
+        for records in self._sum(source):
+            pretokens = Pretokens([records])
+            chunks.append(pretokens.thinned(threshold, as_words))
+            if needs_characters:
+                characters.update({one: count for one, count, _ in pretokens.characters()})
+        if needs_characters:
+            for one, _, _ in Pretokens(chunks).characters():
+                del characters[one]
+            chunks += (record(one.encode(), count) for one, count in characters.items())
+        return Pretokens(chunks)
+
+    def _sum(self, source: str) -> SortedRuns:
+        return SortedRuns([_RunReader(self._file, *run) for run in self._runs[source]])
+
+    def _merge_runs(self) -> None:
+        """Moves to a new file with one run for each source."""
+        with Spill() as new:
+            for source in self._runs:
+                start = new._file.tell()
+                new._file.writelines(self._sum(source))
+                new._runs[source].append((start, new._file.tell()))
+            new._file.flush()
+            self._runs, self._merged_size = new._runs, new._file.tell()
+            self._file, new._file = new._file, self._file  # so that the old one is closed
+
+
+@contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TokcliError(
+            f"Cannot keep counts in {gettempdir()}: {error.strerror or error}.\n"
+            "Make room there, or name another folder in TMPDIR."
+        ) from None

@@ -48,6 +48,8 @@ class MergeList:
         """Adds up to `merges`. If there are some already, the corpus must hold IDs, not text."""
         config = self.config
         observer.begin(stage, merges, "merges")
+        if corpus.threshold > 1:  # the pairs that a sample has once would take the most memory
+            likely_count = max(likely_count, 2 * corpus.threshold * corpus.scale)
         rules = Rules(
             score=config.merge_score,
             merges=merges,

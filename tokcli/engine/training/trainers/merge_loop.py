@@ -29,4 +29,4 @@ class Rules:
     prefix: str
     reserved: Sequence[bytes]
     exhaustive: bool
-    likely_count: int = 0  # that the last merge will reach. It affects only the speed
+    likely_count: int = 0  # that the last merge will reach. It affects only speed and memory

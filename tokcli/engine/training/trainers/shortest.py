@@ -11,7 +11,6 @@ segmentation is the shortest. It is built on characters with byte fallback, and 
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -27,7 +26,7 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.reference.shortest import CANDIDATES, TIE_BREAK, UNIT
 from tokcli.engine.spec.scores import NEVER
 from tokcli.engine.training.config import TrainConfig
-from tokcli.engine.training.counting.counts import weighted_sum
+from tokcli.engine.training.counting.counts import record, weighted_sum
 from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import ASCII, fixed_tokens, free_slots
 from tokcli.engine.training.trainers.phrases import learn_phrases
@@ -119,7 +118,7 @@ def _with_words(corpus: Corpus, lines: Corpus, size: int) -> Corpus:
     """
     factor = _WORD_WEIGHT * lines.scale / corpus.scale
     records = (
-        struct.pack("<QI", ceil(count * factor), len(word)) + word
+        record(word, ceil(count * factor))
         for word, count in corpus.pretokens.most_common(_WORDS_PER_TOKEN * size)
         if len(word) <= _MAX_WORD_BYTES
     )

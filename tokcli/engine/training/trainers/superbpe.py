@@ -24,7 +24,7 @@ def learn_superwords(
 ) -> MergeList:
     words = PretokenCounts()
     words.split(Splitting(split="o200k").pipeline(), corpus.pretokens)
-    first = Corpus(words.take(), corpus.scale)
+    first = Corpus(words.take(), corpus.scale, threshold=corpus.threshold)
     return learn_in_two_stages(first, corpus, config, merges, _SUPERWORD_SHARE, observer, tracer)
 
 
@@ -46,7 +46,7 @@ def learn_in_two_stages(
         # One token in front gives the model the merge list's IDs, which start at 1.
         runs = pretoken_encoder(merge_list.model(made, fixed=["no token"]), config)(runs)
     merge_list.grow(
-        Corpus(runs, longer.scale),
+        Corpus(runs, longer.scale, threshold=longer.threshold),
         merges - made,
         observer,
         tracer=tracer,
