@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 from typing import Any
 
 from xopen import xopen
@@ -20,17 +21,38 @@ class Decompressed(Stream):
         self._source = source
         self._file: Any = None
 
+    def has_more(self) -> bool:
+        """Whether the pipe that is `stored` has sent more."""
+        return bool(self.stored.has_more())
+
     def _read(self, size: int) -> bytes:
         try:
             if self._file is None:
-                if self._source.size == 0:  # gzip alone would take that for an empty text
-                    raise EOFError("the file is empty")
-                self._file = xopen(self.stored, "rb", threads=0, format=self._source.compression)
-            return self._file.read(size) or b""
+                self._file = self._open()
+            return self._arrived(size) if self._source.is_pipe else self._file.read(size) or b""
         except (MemoryError, TokcliError):
             raise
         except Exception as error:  # each decompressor has error types of its own
             raise damaged(self._source.name, error) from error
+
+    def _open(self) -> Any:
+        source = self._source
+        if source.size == 0:  # gzip alone would take that for an empty text
+            raise EOFError("the file is empty")
+        # xopen's readers of gzip and zstd wait until their buffer is full, which stalls a pipe.
+        if source.is_pipe and source.compression == "gz":
+            return gzip.GzipFile(fileobj=self.stored, mode="rb")
+        file: Any = xopen(self.stored, "rb", threads=0, format=source.compression)
+        return file.detach() if source.is_pipe and source.compression == "zst" else file
+
+    def _arrived(self, size: int) -> bytes:
+        """Up to `size` bytes, without waiting for more than the pipe has begun to send."""
+        data = bytearray()
+        while len(data) < size and (not data or self.has_more()):
+            if not (chunk := self._file.read1(size - len(data))):
+                break
+            data += chunk
+        return bytes(data)
 
     def close(self) -> None:
         if self._file is not None:

@@ -25,7 +25,7 @@ _SIGNATURE_BYTES = max(map(len, _SIGNATURES))
 def peek(source: Source, size: int, *, wait: bool = False) -> bytes:
     """The first `size` decompressed bytes of `source`, which can still be read from its start.
 
-    A plain pipe is awaited until it has sent something, and then gives only what it has sent,
+    A pipe is awaited until it has sent something, and then gives only what it has sent,
     unless `wait` is set. A run of Python strings gives nothing.
 
     Raises:
@@ -37,7 +37,7 @@ def peek(source: Source, size: int, *, wait: bool = False) -> bytes:
     with open_decompressed(source, peeking=True) as file:
         while len(start) < size and (chunk := _read(source, file, size - len(start))):
             start += chunk
-            if not wait and source.is_pipe and not source.compressed and not file.has_more():
+            if not wait and source.is_pipe and not file.has_more():
                 break
     return start
 
