@@ -6,6 +6,7 @@
     special_tokens    encodes the text
     breakdown         splits the tokens into content and overhead, and makes the assistant mask
     workers           spreads a long job over processes
+    child             starts a sandbox's or a worker's process, and talks to it
 
 A character's origin is the template, the tools or one message. Only text that the template itself
 wrote may become a special token. Here that term also covers any other added token that the template

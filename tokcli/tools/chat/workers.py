@@ -10,14 +10,11 @@ from __future__ import annotations
 
 import io
 import pickle
-import signal
-import subprocess
-import sys
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import IO, Any, NoReturn, cast
+from typing import IO, Any, NoReturn
 
 from tokcli import _native
 from tokcli.engine.errors import Message, Option, TokcliError
@@ -25,6 +22,7 @@ from tokcli.engine.loading.image_cache import image_path
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import NO_LOSSES, Losses
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.chat.child import Child, Died, answer, requests
 from tokcli.tools.chat.findings import Findings
 
 Found = list[tuple[dict[str, str], Losses]]  # for each `Findings` of the job
@@ -38,57 +36,35 @@ class Workers:
         pickler.dump(job)
         pickler.dump(pickler.findings)
         self._job, self._findings = file.getvalue(), pickler.findings
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-        self._started: list[subprocess.Popen[bytes]] = []
-        self.close = weakref.finalize(self, _stop, self._started)
+        self._idle: SimpleQueue[Child] = SimpleQueue()
+        self._started: list[Child] = []
+        weakref.finalize(self, _stop, self._started)
 
     def run(self, items: Sequence[Any]) -> tuple[list[Any], Found]:
         """The results of the first items, usually all. Give what was found to `report`."""
         try:
-            process, request = self._idle.get_nowait(), b""
+            child, job = self._idle.get_nowait(), None
         except Empty:
-            process, request = self._start(), self._job
-        requests, answers = _pipes(process)
+            child, job = Child(__name__), self._job
+            self._started.append(child)
         try:
-            unsent = memoryview(request + pickle.dumps(items))
-            while unsent:
-                unsent = unsent[requests.write(unsent) :]
-            answer: tuple[list[Any], Found] = pickle.load(answers)
-        except (EOFError, OSError, pickle.UnpicklingError):
+            done: tuple[list[Any], Found] = pickle.loads(child.ask(pickle.dumps((job, items))))
+        except Died:
             raise TokcliError(
                 Message("A worker process died. If memory ran out, lower {}.", Option("threads"))
             ) from None
-        self._idle.put(process)
-        return answer
+        self._idle.put(child)
+        return done
 
     def report(self, found: Found) -> None:
         for findings, (warnings, losses) in zip(self._findings, found, strict=False):
             findings.add(warnings, losses)
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],  # -P: import no user's file
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        # Unbuffered, so that a forked child has no copy of a request to flush.
-        process.stdin = cast(Any, process.stdin).detach()
-        self._started.append(process)
-        return process
 
-
-def _pipes(process: subprocess.Popen[bytes]) -> tuple[IO[bytes], IO[bytes]]:
-    return cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
-
-
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
-    """A worker's sandbox exits by itself, once its pipes close."""
-    for process in processes:
-        process.kill()
-        process.wait()
-        for pipe in _pipes(process):
-            pipe.close()
+def _stop(children: list[Child]) -> None:
+    """A worker's sandbox ends with it."""
+    for child in children:
+        child.stop()
 
 
 class _JobPickler(pickle.Pickler):
@@ -117,22 +93,21 @@ def tokenizer_of_image(name: str, path: str) -> Tokenizer:
 
 
 def _serve() -> None:
-    """It reads the job, its `Findings`, and then batches until its input ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller ends us
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    unpickler = pickle.Unpickler(requests)
-    job, findings = unpickler.load(), unpickler.load()
-    while True:
-        items, results = pickle.load(requests), []
+    """A request is a batch. The first also brings the job, and then its `Findings`."""
+    for request in requests():
+        pickled_job, items = pickle.loads(request)
+        if pickled_job:
+            unpickler = pickle.Unpickler(io.BytesIO(pickled_job))
+            job, findings = unpickler.load(), unpickler.load()
+        results = []
         with suppress(Exception):  # the caller will meet it too, and report it
             for item in items:
                 results.append(job(item))
         try:
-            answer = pickle.dumps((results, [(one.warnings, one.losses) for one in findings]))
+            done = pickle.dumps((results, [(one.warnings, one.losses) for one in findings]))
         except RecursionError:  # a result may hold its record, which JSON can nest more deeply
-            answer = pickle.dumps(([], []))
-        answers.write(answer)
-        answers.flush()
+            done = pickle.dumps(([], []))
+        answer(done)
         for one in findings:
             one.losses = NO_LOSSES
 

@@ -10,16 +10,16 @@ import atexit
 import os
 import pickle
 import signal
-import sys
 import threading
 from itertools import count
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import Any
 
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.threads import thread_count
+from tokcli.tools.chat.child import Child, Died
 
-if TYPE_CHECKING:
-    from subprocess import Popen
-
+# These come from outside, so the template and the conversation are not at fault.
+_KILLS = ("SIGKILL", "SIGTERM", "SIGHUP")
 _MAX_WORKERS = 8
 _MAX_COMPILED_TEMPLATES = 256  # in one process, which is then replaced to free them
 
@@ -41,27 +41,20 @@ class _Worker:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self._process: Popen[bytes] | None = None
+        self.child: Child | None = None
         self._compiled: dict[str, int] = {}  # each source's number in the process
         self._is_ready = False  # its pipes hold no part of a request or an answer
 
     def run(self, source: str, job: object, max_seconds: float) -> tuple[Any, float]:
-        process = self._ready_process()
+        child = self._ready_child()
         number = self._compiled.get(source, len(self._compiled))
         new_source = None if source in self._compiled else source
         request = pickle.dumps((number, new_source, job, max_seconds))
         self._is_ready = False
         try:
-            problem, result, seconds = pickle.loads(_exchange(process, request))
-        except (EOFError, OSError):
-            self.stop()
-            # Where there is no such signal, the watchdog exits with 1.
-            if process.returncode == -getattr(signal, "SIGPROF", -1):
-                raise SandboxError(f"runs for over {max_seconds:g} seconds") from None
-            raise SandboxError("crashed the sandbox") from None
-        except BaseException:  # Ctrl-C: nobody will read the answer
-            self.stop()
-            raise
+            problem, result, seconds = pickle.loads(child.ask(request))
+        except Died as death:
+            raise _cause(death, max_seconds) from None
         self._is_ready = True
         if problem:
             raise SandboxError(problem)
@@ -70,65 +63,29 @@ class _Worker:
 
     def stop(self) -> None:
         self._is_ready = False
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
-        self.disown()
+        if self.child:
+            self.child.stop()
 
-    def disown(self) -> None:
-        """Closes our ends of the pipes, and sends the process no signal."""
-        process, self._process = self._process, None
-        if process is not None:
-            for pipe in _pipes(process):
-                pipe.close()
-            if process.returncode is None:
-                process.returncode = 0  # or `Popen` would warn that it is still running
+    def _ready_child(self) -> Child:
+        has_room = len(self._compiled) < _MAX_COMPILED_TEMPLATES
+        if not (self._is_ready and self.child and self.child.is_running and has_room):
+            self.stop()
+            self._compiled = {}
+            self.child = Child(f"{__package__}.worker")
+        return self.child
 
-    def _ready_process(self) -> Popen[bytes]:
-        if (
-            self._is_ready
-            and self._process is not None
-            and self._process.poll() is None
-            and len(self._compiled) < _MAX_COMPILED_TEMPLATES
-        ):
-            return self._process
-        self.stop()
-        self._compiled = {}
-        with _start_lock:
-            import subprocess  # slow, and an estimate of a request never needs it
 
-            # The pipes are unbuffered, so a forked child has no copy of a request to flush.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.worker"],  # -P: import no user's file
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
+def _cause(death: Died, max_seconds: float) -> Exception:
+    # Where there is no such signal, the watchdog exits with 1.
+    if death.code == -getattr(signal, "SIGPROF", -1):
+        return SandboxError(f"runs for over {max_seconds:g} seconds")
+    for name in _KILLS:
+        if death.code == -getattr(signal, name, signal.NSIG):
+            return TokcliError(
+                f"The process that runs the chat template was killed by {name}. "
+                "Check whether memory ran out, and run again."
             )
-        return self._process
-
-
-def _pipes(process: Popen[bytes]) -> tuple[IO[bytes], IO[bytes]]:
-    return cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
-
-
-def _exchange(process: Popen[bytes], request: bytes) -> bytes:
-    """Sends a request, and reads the answer, which follows its own size in 8 bytes."""
-    requests, answers = _pipes(process)
-    unsent = memoryview(request)
-    while unsent:
-        unsent = unsent[requests.write(unsent) :]
-    return _read_exactly(answers, int.from_bytes(_read_exactly(answers, 8)))
-
-
-def _read_exactly(pipe: IO[bytes], size: int) -> bytes:
-    parts = []
-    while size:
-        if not (part := pipe.read(min(size, 1 << 16))):
-            raise EOFError
-        parts.append(part)
-        size -= len(part)
-    return b"".join(parts)
+    return SandboxError("crashed the sandbox")
 
 
 def _stop_idle_workers() -> None:
@@ -142,22 +99,15 @@ def _stop_idle_workers() -> None:
 def _reset_after_fork() -> None:
     """The inherited workers are the parent's, and the threads that hold their locks are gone."""
     for index, worker in enumerate(_workers):
-        worker.disown()
+        if worker.child:
+            worker.child.disown()
         _workers[index] = _Worker()
-    _start_lock.release()
 
 
 # At least two, so that one slow template does not hold up every other thread.
 _workers = [_Worker() for _ in range(min(max(thread_count(None), 2), _MAX_WORKERS))]
 _turns = count()  # when all are busy, threads wait for each worker in turn
-# A fork waits while a process is being started. The child would otherwise inherit the worker's own
-# ends of the pipes, and keep them open, so that the parent would never see the worker die.
-_start_lock = threading.RLock()
 
 atexit.register(_stop_idle_workers)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_start_lock.acquire,
-        after_in_parent=_start_lock.release,
-        after_in_child=_reset_after_fork,
-    )
+    os.register_at_fork(after_in_child=_reset_after_fork)

@@ -13,6 +13,7 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError
 from jinja2.exceptions import SecurityError
 
+from tokcli.tools.chat import child
 from tokcli.tools.chat.sandbox import taint
 from tokcli.tools.chat.sandbox.environment import Environment
 from tokcli.tools.chat.sandbox.placeholders import DependsOnText
@@ -29,14 +30,12 @@ def serve() -> None:
     """A request is a template's number, its source if it is new, a job or None, and a time limit.
 
     An answer is the template's error or None, the job's result, and the seconds that it took.
-    Both are pickled, and an answer follows its own size.
     """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     _limit_memory()
     sources: dict[int, str] = {}
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+    for request in child.requests():
         started, problem, result = time.process_time(), None, None
-        number, source, job, seconds = pickle.load(sys.stdin.buffer)
+        number, source, job, seconds = pickle.loads(request)
         _kill_after(seconds)
         try:
             if source is not None:
@@ -57,8 +56,7 @@ def serve() -> None:
             problem = f"cannot be compiled: {_one_line(error)}"
         answer = pickle.dumps((problem, result, time.process_time() - started))
         _kill_after(0)
-        sys.stdout.buffer.writelines([len(answer).to_bytes(8), answer])
-        sys.stdout.buffer.flush()
+        child.answer(answer)
 
 
 @cache
