@@ -130,8 +130,27 @@ def test_references_that_never_end_are_counted_all_the_same(model):
         return {"properties": {side: {"$ref": f"#/$defs/{name}"} for side in "ab"}}
 
     doubling = pair(0) | {"$defs": {str(level): pair(level + 1) for level in range(200)}}
-    for schema in (doubling, {"items": {"$ref": "#"}}, pair("x") | {"$defs": {"x": pair("x")}}):
-        assert 20 < count(with_tool(schema), model).tokens < 1_000_000
+    for schema in ({"items": {"$ref": "#"}}, pair("x") | {"$defs": {"x": pair("x")}}):
+        found = count(with_tool(schema), model)
+        assert 20 < found.tokens < 1000 and not found.uncounted
+    # The limit is for the whole request, and for a target under any spelling.
+    tools = [{"name": f"f{number}", "parameters": doubling} for number in range(20)]
+    spellings = {f"p{n}": {"$ref": f"#/$defs/{'0' * (n % 8)}0"} for n in range(2000)}
+    aliased = {"properties": spellings, "$defs": [{"description": PROSE * 10}]}
+    for request in ({"messages": [HI], "tools": tools}, with_tool(aliased)):
+        found = count(request, model)
+        assert found.tokens < 500_000 and listed(found) == [("schema reference", "the tools")]
+
+
+@pytest.mark.parametrize(
+    ("reference", "is_found"),
+    [("#/$defs/Page%5Bint%5D/anyOf/0", True), ("#page", False), ("page.json", False)],
+)
+def test_a_reference_is_followed_or_listed(reference, is_found):
+    definitions = {"Page[int]": {"anyOf": [{"$anchor": "page", "description": PROSE}]}}
+    schema = {"properties": {"page": {"$ref": reference}}, "$defs": definitions}
+    found = count(with_tool(schema), "gpt-4o")
+    assert (found.tokens > 360, not found.uncounted) == (is_found, is_found)
 
 
 @pytest.mark.parametrize(

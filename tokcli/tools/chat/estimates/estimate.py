@@ -8,6 +8,7 @@ from tokcli.tools.chat.estimates import anthropic, gemini, openai
 from tokcli.tools.chat.estimates.rules import Rule
 from tokcli.tools.chat.estimates.tally import Tally
 from tokcli.tools.chat.input.conversation import Conversation
+from tokcli.tools.chat.input.parts import SCHEMA_REFERENCE, Part
 
 _PROVIDERS = {"openai": openai, "anthropic": anthropic, "gemini": gemini}
 
@@ -15,6 +16,8 @@ _PROVIDERS = {"openai": openai, "anthropic": anthropic, "gemini": gemini}
 def tally_request(conversation: Conversation, tokenizer: Tokenizer, rule: Rule) -> Tally:
     tally = Tally(conversation, tokenizer, rule)
     _PROVIDERS[rule.provider].add_request(tally)
+    if tally.inliner.is_partial:
+        tally.uncounted.append(Part(SCHEMA_REFERENCE, "$ref", "the tools"))
     return tally
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tokcli.tools.chat.estimates.schemas import compact_json, inlined
+from tokcli.tools.chat.estimates.schemas import compact_json
 from tokcli.tools.chat.estimates.tally import OUTPUT_SCHEMA, TOOLS, Row, Tally
 from tokcli.tools.chat.input import parts
 from tokcli.tools.chat.input.conversation import parsed_json, text_of
@@ -50,7 +50,8 @@ def _add_function(tally: Tally, row: Row, function: dict[str, Any]) -> None:
     """Its names and values are text, and each keyword has a fixed cost."""
     row.overhead["function"] += 1
     words: list[str] = []
-    pending = [function | {"parameters": inlined(function.get("parameters"), _REPEATS)}]
+    parameters = tally.inliner.inlined(function.get("parameters"), _REPEATS)
+    pending = [function | {"parameters": parameters}]
     while pending:
         for key, value in as_object(pending.pop()).items():
             if key in _NOT_SHOWN or (key in _MAP_VALUES and not as_object(value)):

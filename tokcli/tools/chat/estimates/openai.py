@@ -74,7 +74,7 @@ def _add_message(tally: Tally, message: ChatMessage, row: Row, called: dict[str,
 
 
 def _add_functions(tally: Tally, row: Row, functions: list[dict[str, Any]]) -> None:
-    namespace = Namespace(functions)
+    namespace = Namespace(functions, tally.inliner)
     tally.text(row, namespace.text, "schema")
     row.content["constraint"] += tally.count("".join(namespace.constraints))
     row.overhead["function"] += len(functions)

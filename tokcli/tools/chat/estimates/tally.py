@@ -10,6 +10,7 @@ from typing import Any
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.estimates.images import image_amounts
 from tokcli.tools.chat.estimates.rules import Rule
+from tokcli.tools.chat.estimates.schemas import Inliner
 from tokcli.tools.chat.estimates.text import Amounts, TextMeter
 from tokcli.tools.chat.input import parts
 from tokcli.tools.chat.input.conversation import GEMINI, ChatMessage, Conversation
@@ -47,6 +48,7 @@ class Tally:
         self.settings = gemini.settings(request) if conversation.shape == GEMINI else request
         self.rows = [Row(message["role"]) for message in conversation.messages]
         self.extras: dict[str, Row] = {}
+        self.inliner = Inliner()
         self.uncounted: list[Part] = []
         self._tool_names = {tool["function"]["name"] for tool in conversation.tools}
         compactions = (part for part in conversation.parts if part.kind == parts.COMPACTION)

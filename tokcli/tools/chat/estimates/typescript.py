@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tokcli.tools.chat.estimates.schemas import compact_json, inlined
+from tokcli.tools.chat.estimates.schemas import Inliner, compact_json
 from tokcli.tools.chat.input.parts import as_list, as_object
 
 _RENDERED = (
@@ -24,7 +24,8 @@ class Namespace:
         constraints: The keywords that TypeScript has no place for, such as `minimum`, as JSON.
 
     >>> city = {"properties": {"city": {"type": "string"}}, "required": ["city"]}
-    >>> print(Namespace([{"name": "weather", "description": "Today's.", "parameters": city}]).text)
+    >>> weather = {"name": "weather", "description": "Today's.", "parameters": city}
+    >>> print(Namespace([weather], Inliner()).text)
     // Today's.
     type weather = (_: {
     city: string,
@@ -33,7 +34,8 @@ class Namespace:
     <BLANKLINE>
     """
 
-    def __init__(self, functions: list[dict[str, Any]]) -> None:
+    def __init__(self, functions: list[dict[str, Any]], inliner: Inliner) -> None:
+        self._inliner = inliner
         self.constraints: list[str] = []
         self.text = "".join(map(self._function, functions))
 
@@ -41,7 +43,7 @@ class Namespace:
         for key in ("format", "output_schema"):  # a custom tool's grammar, and a result's type
             if function.get(key):
                 self.constraints.append(compact_json(function[key]))
-        schema = as_object(inlined(function.get("parameters")))
+        schema = as_object(self._inliner.inlined(function.get("parameters")))
         written = self._type(schema)
         parameters = "" if written in ("object", "any") else f"_: {written}"
         if parameters and schema.get("description"):

@@ -17,6 +17,7 @@ ENCRYPTED_REASONING = "encrypted reasoning"
 STORED_HISTORY = "stored history"
 SERVER_TOOL = "server tool"  # or any other tool whose definition only the provider has
 SERVER_RESULT = "server tool result"
+SCHEMA_REFERENCE = "schema reference"  # a `$ref` whose target cannot be written out
 UNKNOWN = "unknown"
 # These change a provider's bill, but a template that passes over them loses nothing.
 SIGNATURE = "thought signature"
