@@ -9,17 +9,22 @@ from genai_prices.types import (
     ClauseRegex,
     ModelInfo,
     ModelPrice,
+    PriceVariant,
     Provider,
     Tier,
     TieredPrices,
 )
 
 
-def model(name, reading, writing=10, context=None, **others):
+def model(name, reading, writing=10, context=None, priority=None, **others):
     prices = {"input_mtok": reading, "output_mtok": writing, **others}
     prices = {key: Decimal(p) if isinstance(p, int | str) else p for key, p in prices.items()}
     match = ClauseRegex(regex=rf"^{name}(-\d{{4}}.*)?$")
-    return ModelInfo(id=name, match=match, context_window=context, prices=ModelPrice(**prices))
+    info = ModelInfo(id=name, match=match, context_window=context, prices=ModelPrice(**prices))
+    if priority:
+        dearer = ModelPrice(input_mtok=Decimal(priority))
+        info.price_variants = [PriceVariant(when={"service_tier": "priority"}, prices=dearer)]
+    return info
 
 
 MODELS = {
@@ -29,7 +34,7 @@ MODELS = {
         model("text-embedding-3-small", 1, None),
         model("tts-1", None, None, requests_kcount=15),
         model("gpt-4o-mini", 1, context=1000, cache_read_mtok="0.5"),
-        model("gpt-5", 2, context=400_000, cache_read_mtok="0.2"),
+        model("gpt-5", 2, context=400_000, priority=4, cache_read_mtok="0.2"),
         model("gpt-5-pro", 100, context=400_000),
         model("gpt-oss-120b", 1, context=131_072),
     ],

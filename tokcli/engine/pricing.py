@@ -237,8 +237,11 @@ def exact_dollars(option: str, dollars: float | Decimal | None) -> Decimal | Non
     return Decimal(str(dollars)).normalize()
 
 
-def find_listing(model: str) -> Listing | None:
-    """`model` may start with its provider, as in `groq:llama-3.1-8b-instant` or `openai/gpt-4o`."""
+def find_listing(model: str, tier: Mapping[str, str] | None = None) -> Listing | None:
+    """`model` may start with its provider, as in `groq:llama-3.1-8b-instant` or `openai/gpt-4o`.
+
+    `tier`, such as `{"service_tier": "priority"}`, chooses other prices where the model has them.
+    """
     from genai_prices import Usage, calc_price
 
     model = model.removeprefix("models/")  # as Gemini's API names them
@@ -252,16 +255,18 @@ def find_listing(model: str) -> Listing | None:
             quote = calc_price(Usage(input_tokens=0), name, provider_id=provider)
         except LookupError:
             continue
-        return _listing(name, quote)
+        return _listing(name, quote, tier)
     return None
 
 
-def _listing(name: str, quote: PriceCalculation) -> Listing:
+def _listing(name: str, quote: PriceCalculation, tier: Mapping[str, str] | None) -> Listing:
     """With today's prices at their dearest, so that a budget holds at any time of day."""
     from datetime import UTC, datetime
 
     model, now = quote.model, datetime.now(UTC)
-    hourly = [model.get_prices(now.replace(hour=hour)) for hour in range(24)]
+    if not any(model is own for own in quote.provider.models):  # a reseller has no maker's tiers
+        tier = None
+    hourly = [model.get_prices(now.replace(hour=hour), tier) for hour in range(24)]
     dearest = max(hourly, key=lambda prices: _quote(prices, 1, 1)["total_price"])
     varies = any(prices != dearest for prices in hourly)
     return Listing(

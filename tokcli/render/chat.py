@@ -55,11 +55,15 @@ def over_max_message(prompts: Sequence[tuple[str, int]], limit: str, is_estimate
     return f"{counted(len(prompts), 'prompt')} {verb} over {limit}: {'; '.join(names)}."
 
 
+def oldest_turns(turns: int) -> str:
+    return "the oldest turn" if turns == 1 else f"the oldest {turns:,} turns"
+
+
 def _notes(prompt: PromptResult) -> Iterator[str]:
     if prompt.dropped and prompt.dropped.turns:
         dropped, about = prompt.dropped, "about " if prompt.estimate else ""
         yield (
-            f"Dropped the oldest {counted(dropped.turns, 'turn')}: "
+            f"Dropped {oldest_turns(dropped.turns)}: "
             f"{counted(dropped.messages, 'message')}, {about}{counted(dropped.tokens, 'token')}."
         )
     if prompt.estimate:

@@ -73,10 +73,34 @@ def test_a_limit_is_met_quickly(cli, start, unit, times, flags, message):
     assert message in result.error()
 
 
-@pytest.mark.parametrize("item", [{"speaker": "user", "text": "Hi"}, {}, REQUEST])
+@pytest.mark.parametrize("item", [{"speaker": "user", "text": "Hi"}, {}])
 def test_an_item_with_no_role_is_no_empty_message(item):
     with pytest.raises(TokcliError, match='message 1 has no "role"'):
         read(json.dumps({"data": [item]}), field="data")
+
+
+def test_a_field_may_hold_a_list_of_conversations():
+    wrapped = json.dumps({"data": [REQUEST, TURNS[:1]], "tools": [WEATHER]})
+    assert read(wrapped, field="data") == {", conversation 1": TURNS, ", conversation 2": TURNS[:1]}
+    with pytest.raises(TokcliError, match='line 1: the field "data" holds 2 conversations'):
+        read(wrapped, field="data", input_format="jsonl")
+    alone = json.dumps({"data": [REQUEST], "tools": [WEATHER]})
+    result = tokcli.chat(alone, "builtin", field="data", max=1, trim="oldest")
+    assert result.request == REQUEST | {"messages": TURNS[2:], "tools": [WEATHER]}
+
+
+@pytest.mark.parametrize("data", [b"caf\xe9", b"\x89PNG\r\n\x1a\n\0\0"])
+def test_advice_names_raw_only_where_there_is_one(tmp_path, data):
+    (path := tmp_path / "a").write_bytes(data)
+    for read, has_raw in (
+        (lambda: tokcli.count(path, "builtin"), True),
+        (lambda: tokcli.count(path, "builtin", chat=True), False),
+        (lambda: tokcli.chat(path, "builtin"), False),
+        (lambda: list(tokcli.chunk(path, "builtin", max=9)), False),
+    ):
+        with pytest.raises(TokcliError, match=r"not (UTF-8|text)") as caught:
+            read()
+        assert ("raw=True" in str(caught.value)) == has_raw
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.parquet"])

@@ -158,7 +158,7 @@ def test_a_baseline_that_cannot_be_saved_raises_with_the_counts():
         ({"max_growth": 0.05, "baseline": "base.json"}, "max_growth is a share"),
         ({"baseline": "none.json"}, "Make it with save_baseline"),
         ({"baseline": "base.json", "lines": True}, "this run has lines=True"),
-        ({"template": "chatml"}, "need chat=True"),
+        ({"template": "chatml"}, "template needs chat=True"),
         ({"chat": True, "add_special": True}, "Drop add_special"),
         ({"model": "gtp"}, 'Nothing is known of model="gtp"'),
         ({"tokenizer": None}, "There is no tokenizer"),

@@ -88,6 +88,26 @@ def test_a_tier_is_that_of_each_request():
     assert result.cost * 10**6 == 2000 * 3 + 1001 * 6
 
 
+@pytest.mark.parametrize(
+    ("asked", "served", "price", "warnings"),
+    [
+        ("auto", "priority", 4, 0),
+        ("priority", None, 4, 0),
+        ("priority", "default", 2, 0),
+        ("fast", None, 2, 1),  # which the list lacks
+    ],
+)
+def test_a_service_tier_has_its_own_prices(heard, asked, served, price, warnings):
+    record = {
+        "request": {"model": "gpt-5", "input": "Hi", "service_tier": asked},
+        "response": {"service_tier": served, "usage": {"input_tokens": 7, "output_tokens": 0}},
+    }
+    assert usage(record, record, observer=heard).cost * 10**6 == 14 * price
+    assert len(heard.warnings) == warnings
+    counted = tokcli.count(Path("log.jsonl"), chat=True)
+    assert counted.cost * 10**6 == counted.total * price
+
+
 def test_given_prices_and_models(heard):
     record = {"model": "gpt-5", "usage": CHAT}
     assert usage(record, price_in=1).cost * 10**6 == 1000 + 500

@@ -131,9 +131,11 @@ def chat(
                 if is_live:
                     file.flush()  # the next record may be long in coming
     if trimmed and output.format not in ("table", "json"):  # those two say it themselves
+        from tokcli.render.chat import oldest_turns
+
         turns, messages = map(sum, zip(*trimmed, strict=True))
         output.observer.notice(
-            f"Dropped the oldest {counted(turns, 'turn')} ({counted(messages, 'message')}) "
+            f"Dropped {oldest_turns(turns)} ({counted(messages, 'message')}) "
             f"of {counted(len(trimmed), 'conversation')}."
         )
     # Without a budget, a request that is printed back loses nothing and has no figures.

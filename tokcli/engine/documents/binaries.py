@@ -93,21 +93,19 @@ def is_other_charset(kind: str | None) -> bool:
     return kind in (*_UNICODE, "zeros", "binary")
 
 
-def not_text(source: Source, kind: str) -> BadInput:
-    """The error for reading a source of this kind."""
+def not_text(source: Source, kind: str, or_raw: str) -> BadInput:
+    """The error for reading a source of this kind. `or_raw` ends the advice to skip it."""
     what = f"{source.name} is {DESCRIPTIONS[kind]}"
     if kind == "lfs-pointer":
         return BadInput(f"{what}, not the file itself. Fetch that with `git lfs pull`.")
     if kind in _UNICODE:
         return BadInput(Message("{}, not UTF-8. Add {}.", what, Option("charset", kind)))
-    skip, raw = Option("skip_bad", True), Option("raw", True)
+    skip = Option("skip_bad", True)
     if kind in _EXPORTS:
         return BadInput(
             Message("{}, not text.\n{}, or skip it with {}.", what, _EXPORTS[kind], skip)
         )
-    return BadInput(
-        Message("{}, not text.\nSkip it with {}, or take its bytes with {}.", what, skip, raw)
-    )
+    return BadInput(Message("{}, not text.\nSkip it with {}{}.", what, skip, or_raw))
 
 
 def _is_utf8(start: bytes) -> bool:

@@ -108,7 +108,8 @@ class RawBlockReader:
 
     def _rows(self, source: Source) -> Iterator[RawBlock]:
         if source.format == "binary":
-            raise not_text(source, refused_kind(source))
+            or_raw = self._inputs.or_raw(", or take its bytes with")
+            raise not_text(source, refused_kind(source), or_raw)
         read_rows = _row_reader(source.format)
         if self._block.ranges:
             yield self._take()

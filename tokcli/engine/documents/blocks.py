@@ -150,7 +150,7 @@ class Block:
             yield self._error
 
     def _explain(self, location: Location, source_range: SourceRange, reason: str | None) -> str:
-        raw, skip_bad = Option("raw", True), Option("skip_bad", True)
+        skip_bad = Option("skip_bad", True)
         if reason is not None:
             if reason == "records that end in a lone CR":
                 reason = Message("{} need {}", reason, Option("newlines", "lf"))
@@ -165,18 +165,19 @@ class Block:
             charset = Option("charset", "cp1252")
             return Message("{} is not UTF-8. Name its encoding, as in {}.", location, charset)
         if self._is_table or location.source.texts is not None:
-            return Message("{} is not UTF-8. Add {} or {}.", location, raw, skip_bad)
+            return Message(
+                "{} is not UTF-8. Add {}{}.", location, skip_bad, self._inputs.or_raw(" or")
+            )
         converted = ""
         if self._inputs.newlines == "lf":
             converted = Message(" (after {})", Option("newlines"))
         return Message(
-            "{} is not UTF-8 at offset {}{}.\n"
-            "Name its encoding, as in {} or utf-16, or take any bytes with {}.",
+            "{} is not UTF-8 at offset {}{}.\nName its encoding, as in {} or utf-16{}.",
             location,
             location.offset + source_range.mark_length,
             converted,
             Option("charset", "cp1252"),
-            raw,
+            self._inputs.or_raw(", or take any bytes with"),
         )
 
     def _range(self, index: int) -> SourceRange:

@@ -30,7 +30,7 @@ class ByteReader:
         """The source as `inputs` says to read it. Checking UTF-8 is left to the workers."""
         chunks = self.exact()
         if inputs.charset and self._source.data is None:
-            chunks = self._transcoded(chunks, inputs.charset)
+            chunks = self._transcoded(chunks, inputs.charset, inputs.or_raw(", or"))
         if self._source.may_have_mark and (self._source.field or not inputs.raw):
             chunks = self._without_mark(chunks)
         if inputs.newlines == "lf":
@@ -71,7 +71,7 @@ class ByteReader:
             self.consumed = stored.tell()
             yield chunk
 
-    def _transcoded(self, chunks: Iterator[bytes], charset: str) -> Iterator[bytes]:
+    def _transcoded(self, chunks: Iterator[bytes], charset: str, or_raw: str) -> Iterator[bytes]:
         decoder = codecs.getincrementaldecoder(charset)()
         offset = self._source.start
         try:
@@ -83,7 +83,7 @@ class ByteReader:
             where = str(error)
             if isinstance(error, UnicodeDecodeError):
                 where = f"offset {offset - len(error.object) + error.start}"
-            advice = Message("Try another {}, or {}.", Option("charset"), Option("raw", True))
+            advice = Message("Try another {}{}.", Option("charset"), or_raw)
             problem = f"{self._source.name} is not {charset} ({where})."
             raise BadInput(Message("{} {}", problem, advice)) from error
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.documents.urls import location
-from tokcli.engine.errors import Option, OptionError, check_choice
+from tokcli.engine.errors import Message, Option, OptionError, check_choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class InputOptions:
         default_split: The split to read of a data set's folder, if `data_split` names none.
         must_be_complete: Nothing that may be text is skipped without a warning or an error.
         whole_records: The caller parses each record itself, so a folder's records need no `field`.
+        offers_raw: The caller has a `raw` option, so an error may suggest it.
         kept: The fields of each record that `Block.kept` gives beside its text.
 
     The other arguments are the public functions' keywords of the same names.
@@ -59,6 +60,7 @@ class InputOptions:
         default_split: str | None = None,
         must_be_complete: bool = False,
         whole_records: bool = False,
+        offers_raw: bool = True,
         kept: Iterable[str] = (),
     ) -> None:
         self.paths = [location(path) for path in paths or ()]
@@ -87,11 +89,16 @@ class InputOptions:
         self.default_split = default_split
         self.must_be_complete = must_be_complete
         self.whole_records = whole_records
+        self.offers_raw = offers_raw
         self.kept = tuple(kept)
         self._validate()
 
     def replace(self, **changes: object) -> InputOptions:
         return InputOptions(**{**vars(self), **changes})
+
+    def or_raw(self, words: str) -> Message:
+        """The end of some advice: `words` and the `raw` option, or nothing if there is none."""
+        return Message("{} {}", words, Option("raw", True)) if self.offers_raw else Message("")
 
     def with_paths(self, paths: Iterable[Path]) -> InputOptions:
         """The same options for another input."""

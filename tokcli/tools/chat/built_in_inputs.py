@@ -10,12 +10,7 @@ from typing import Any
 
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.caches import chat_metadata
-from tokcli.tools.chat.input.conversation import (
-    BadConversation,
-    ChatMessage,
-    Conversation,
-    check_values,
-)
+from tokcli.tools.chat.input.conversation import ChatMessage, Conversation, parsed_json
 
 _TEKKEN_HEADER_BYTES = 4096  # its `config` comes before its vocabulary
 
@@ -56,10 +51,7 @@ def _with_json_result(message: ChatMessage) -> ChatMessage:
         return message
     content = message.get("content", "")
     text = content if isinstance(content, str) else "\n\n".join(part["text"] for part in content)
-    try:
-        value = json.loads(text or "{}")
-        check_values(value)
-    except (ValueError, RecursionError, BadConversation):
+    if (value := parsed_json(text := text or "{}")) is text:
         return message
     return message | {"content": json.dumps(value, ensure_ascii=False), "is_json": True}
 

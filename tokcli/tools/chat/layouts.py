@@ -22,6 +22,7 @@ from itertools import accumulate, permutations
 from operator import mul
 
 from tokcli.tools.chat.assistant_mask import ReplySpans
+from tokcli.tools.chat.input.builder import REASONING_KEYS
 from tokcli.tools.chat.input.conversation import ChatMessage, Conversation
 from tokcli.tools.chat.sandbox.client import Assumptions, Rendering
 from tokcli.tools.chat.sandbox.placeholders import (
@@ -34,7 +35,6 @@ from tokcli.tools.chat.sandbox.placeholders import (
     placeholder,
 )
 
-_REASONING = ("reasoning_content", "thinking", "reasoning")
 _THINK_END, _THINK_TAG = "</think>", re.compile("(</?think>)")
 # What is left of a text, by the spaces that its placeholder still has.
 _TRIMS: dict[str, Callable[[str], str]] = {LEAD + TRAIL: str, "": str.strip}
@@ -88,7 +88,7 @@ class Outline:
                 self.texts.append(content)
         if type(reasoning := message.get("reasoning_content")) is str:
             split = self._split(reasoning)
-            outline |= {key: split for key in _REASONING if message.get(key) == reasoning}
+            outline |= {key: split for key in REASONING_KEYS if message.get(key) == reasoning}
         return outline
 
     def _split(self, value: str) -> tuple[str | int, ...]:

@@ -13,7 +13,6 @@ from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.tools.chat.breakdown import Breakdown
 from tokcli.tools.chat.formatter import PromptFormatter
 from tokcli.tools.chat.input.conversation import Conversation, text_of
-from tokcli.tools.chat.input.field import named_field
 from tokcli.tools.chat.input.files import Reader
 from tokcli.tools.chat.input.parts import Part
 from tokcli.tools.chat.model import ChatModel
@@ -44,7 +43,6 @@ class _Work:
     models: list[NamedModel]
     counters: list[ChatModel]  # the same models, for candidates, whose warnings concern no result
     budget: Budget
-    field: str | None
     tools: list[dict[str, Any]]
     masked: bool
 
@@ -56,7 +54,7 @@ class _Work:
             return max(counter.count(candidate).high for counter in self.counters) - limit
 
         whole_excess = max((count.high - limit for count in whole), default=0)
-        trimmed = trim_oldest(conversation, excess, whole_excess, self.field, self.tools)
+        trimmed = trim_oldest(conversation, excess, whole_excess, self.tools)
         prompts = []
         for number, named in enumerate(self.models):
             counts = named.model.break_down(trimmed.conversation, masked=self.masked)
@@ -136,9 +134,7 @@ class ChatStream:
         location = None
         reader, budget = self._reader, self._budget
         counters = [one.silent_copy() for one in self.models] if budget.trims else []
-        work = _Work(
-            self.models, counters, budget, named_field(reader.inputs), reader.tools, masked
-        )
+        work = _Work(self.models, counters, budget, reader.tools, masked)
         for location, (conversation, prompts) in reader.map(self._sources, work):
             record = location.record if location.unit else None
             result = ChatResult(prompts, location.source.name, location.unit, record, conversation)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tokcli.engine.documents.sources import MissingFile
-from tokcli.engine.errors import Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.runtime.allowed import Allowed
 from tokcli.engine.util.files import read_limited
 from tokcli.tools.chat.input.conversation import (
@@ -54,6 +54,20 @@ class Templating:
             _tools(tools),
             _allowed(allow_special),
         )
+
+
+def choose_templating(
+    chat: bool, *, allow_special: bool | Collection[str] = False, **keywords: Any
+) -> Templating | None:
+    """For a function that reads conversations only under `chat`. Without it, there is none."""
+    if chat:
+        return Templating.of(allow_special=allow_special, **keywords)
+    if given := [
+        Option(name) for name, value in keywords.items() if value not in (None, False, {})
+    ]:
+        verb = "needs" if len(given) == 1 else "need"
+        raise OptionError("{} {} {}.", Message.joined(" and ", given), verb, Option("chat", True))
+    return None
 
 
 def read_tools_file(path: str) -> list[dict[str, Any]]:

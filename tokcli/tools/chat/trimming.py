@@ -7,20 +7,16 @@ is counted is what the caller gets back.
 
 from __future__ import annotations
 
+import json
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, takewhile
+from itertools import accumulate, count, takewhile
 from typing import Any
 
 from tokcli.tools.chat.input import parts
-from tokcli.tools.chat.input.conversation import (
-    ANTHROPIC,
-    Conversation,
-    read_conversation,
-)
+from tokcli.tools.chat.input.conversation import ANTHROPIC, Conversation, read_conversation
 from tokcli.tools.chat.input.field import read_record
-from tokcli.tools.chat.input.record_paths import value_at, without_items
 
 _INSTRUCTIONS = ("system", "developer")
 _RESULTS = ("tool", "ipython")
@@ -38,7 +34,6 @@ def trim_oldest(
     conversation: Conversation,
     excess: Callable[[Conversation], int],
     whole_excess: int,
-    field: str | None,
     tools: list[dict[str, Any]],
 ) -> Trimmed:
     """Drops the fewest turns that make it fit. If nothing fits, only the last turn is left.
@@ -46,24 +41,25 @@ def trim_oldest(
     Args:
         excess: Counts the tokens by which a candidate is over the budget.
         whole_excess: That of `conversation`.
-        field: What holds the conversation in its record.
         tools: For a request that has none.
     """
     whole = Trimmed(conversation)
     if whole_excess <= 0 or not any(starts := _turn_starts(conversation)):
         return whole
     if conversation.path is None:  # a record such as Alpaca's goes on as its list of messages
-        conversation, field = read_conversation(conversation.request), None
+        conversation = read_conversation(conversation.request)
     path = conversation.path or ()
-    items = value_at(conversation.record, path)
+    items = _value_at(conversation.record, path)
     always_kept = _always_kept(conversation, items)
-    starts = [0, *(start for start in starts if not always_kept.issuperset(range(start)))]
+    first_droppable = next(index for index in count() if index not in always_kept)
+    starts = [0, *(start for start in starts if start > first_droppable)]
     if len(starts) == 1:
         return whole
 
     def without(turns: int) -> Trimmed:
         dropped = tuple(index for index in range(starts[turns]) if index not in always_kept)
-        rest = read_record(without_items(conversation.record, path, frozenset(dropped)), field)
+        record = _without_items(conversation.record, path, frozenset(dropped))
+        rest = read_record(record, conversation.field_name)
         return Trimmed(replace(rest, tools=rest.tools or tools), turns, dropped)
 
     lengths = [0, *accumulate(len(str(item)) for item in items)]
@@ -128,3 +124,24 @@ def _always_kept(conversation: Conversation, items: list[Any]) -> frozenset[int]
         opening = takewhile(lambda one: one[1] in (*_INSTRUCTIONS, *_RESULTS), roles)
         kept.update(item for item, _ in opening)
     return frozenset(kept)
+
+
+def _value_at(record: Any, path: Sequence[str | int]) -> Any:
+    """A string on the way holds JSON."""
+    value = json.loads(record) if isinstance(record, str) else record
+    return _value_at(value[path[0]], path[1:]) if path else value
+
+
+def _without_items(record: Any, path: Sequence[str | int], dropped: Collection[int]) -> Any:
+    """A copy without these items of the list at `path`. A string of JSON stays a string.
+
+    >>> _without_items({"id": 7, "body": '{"input": ["a", "b"]}'}, ("body", "input"), {0})
+    {'id': 7, 'body': '{"input": ["b"]}'}
+    """
+    if isinstance(record, str):
+        return json.dumps(_without_items(json.loads(record), path, dropped), ensure_ascii=False)
+    if not path:
+        return [item for index, item in enumerate(record) if index not in dropped]
+    copy = record.copy()
+    copy[path[0]] = _without_items(record[path[0]], path[1:], dropped)
+    return copy

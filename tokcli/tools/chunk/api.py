@@ -90,9 +90,8 @@ def chunk(
         raise OptionError("{}, {} and {} exclude each other. Give one.", *names)
     _check_syntax(syntax, language)
     kept = Keep(keep, observer)
-    documents = Documents(
-        _keeping(source_inputs(source, options), kept), threads=1, observer=observer
-    )
+    inputs = source_inputs(source, options).replace(offers_raw=False)
+    documents = Documents(_keeping(inputs, kept), threads=1, observer=observer)
     chunker = Chunker(
         tokenizer_choice(tokenizer, options, model).load(observer),
         max,

@@ -19,6 +19,7 @@ from tokcli.engine.util.frozen import FrozenDict
 from tokcli.tools.chat.estimates.rules import rule_for
 from tokcli.tools.chat.input.conversation import GEMINI, Conversation
 from tokcli.tools.chat.input.files import Reader
+from tokcli.tools.chat.input.log_records import Tier
 from tokcli.tools.chat.model import ChatModel, Count, estimating_tokenizer
 from tokcli.tools.chat.templating import Templating
 from tokcli.tools.common.choice import NoTokenizer
@@ -61,7 +62,7 @@ class _Work:
         self._is_fixed, self._has_default = is_fixed, has_default
         self._chats: dict[str | None, ChatModel] = {}
 
-    def __call__(self, conversation: Conversation) -> tuple[Count, str | None]:
+    def __call__(self, conversation: Conversation) -> tuple[Count, str | None, Tier]:
         named = conversation.model
         if named is None and conversation.shape == GEMINI and not self._has_default:
             named = "gemini"  # its model is in the URL, which a log may have left out
@@ -72,7 +73,7 @@ class _Work:
         if count.uncounted:  # an image's bytes need not be kept
             parts = tuple(replace(part, data=None, tool=None) for part in count.uncounted)
             count = count._replace(uncounted=parts)
-        return count, named
+        return count, named, conversation.tier
 
     def _estimated(self, name: str | None) -> ChatModel:
         encoding = estimating_tokenizer(name) if name and not self._templating.template else None
@@ -111,8 +112,8 @@ class ConversationCounter:
         )
         is_fixed = self.tokenizer is not None
         work = _Work(self._find, self._templating, self._loaded, is_fixed, self._is_chosen())
-        for location, (count, named) in reader.map(sources, work):
-            pricer = self._find(None if is_fixed else named).pricer
+        for location, (count, named, tier) in reader.map(sources, work):
+            pricer = self._find(None if is_fixed else named).pricer.at(tier, task.observer)
             pricing = pricer.pricing
             is_unpriced = not (is_fixed or (pricing and pricing.has_price))
             row = pricer.row(

@@ -122,22 +122,13 @@ class CountOptions(Frozen):
 
     def templating(self) -> Templating | None:
         """How conversations are rendered, or None if the input is plain text."""
-        is_given = self.chat or self.add_generation_prompt or self.set
-        if not is_given and self.template is None and self.tools is None:
+        names = "template", "add_generation_prompt", "tools", "set"
+        keywords = {name: getattr(self, name) for name in names}
+        if not self.chat and all(value in (None, False) for value in keywords.values()):
             return None
-        from tokcli.tools.chat.templating import Templating
+        from tokcli.tools.chat.templating import choose_templating  # slow to import
 
-        templating = Templating.of(
-            template=self.template,
-            add_generation_prompt=self.add_generation_prompt,
-            tools=self.tools,
-            set=self.set,
-            allow_special=self.chat and self.allow_special,
-        )
-        if not self.chat and templating != Templating():
-            names = map(Option, ("template", "tools", "set", "add_generation_prompt"))
-            raise OptionError("{}, {}, {} and {} need {}.", *names, Option("chat", True))
-        return templating if self.chat else None
+        return choose_templating(self.chat, allow_special=self.allow_special, **keywords)
 
 
 class Budget(Frozen):

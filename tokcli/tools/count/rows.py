@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tokcli.engine.documents.blocks import Location
+    from tokcli.engine.observer import Observer
     from tokcli.engine.pricing import Pricing
+    from tokcli.tools.chat.input.log_records import Tier
 
 _MAX_REMEMBERED_COSTS = 20_000
 _SUMMED = ("baseline", "low", "high", "cost_low", "cost_high")
@@ -27,6 +29,24 @@ class RequestPricer:
         self.pricing = pricing
         self._priced = pricing if pricing and pricing.has_price else None
         self._costs: dict[int, Decimal] = {}  # by tokens; genai-prices is slow to ask
+        self._tiers: dict[Tier, RequestPricer] = {}
+
+    def at(self, tier: Tier, observer: Observer) -> RequestPricer:
+        """The pricer of the requests that name this service tier. Its first use is announced."""
+        pricing = self._priced
+        if not (tier and pricing and pricing.model and pricing.price_in is None):
+            return self
+        if tier not in self._tiers:
+            from tokcli.engine.pricing import find_listing
+
+            listing = find_listing(pricing.model, dict(tier))
+            name = f"the {' and '.join(value for _, value in tier)} tier of {pricing.model}"
+            if listing == pricing.listing:
+                observer.warning(f"genai-prices does not list {name}, so standard prices are used.")
+            else:
+                observer.notice(f"Records that name {name} are priced at its rates.")
+            self._tiers[tier] = RequestPricer(pricing.replace(listing=listing))
+        return self._tiers[tier]
 
     def cost(self, tokens: int) -> Decimal | None:
         if self._priced is None:

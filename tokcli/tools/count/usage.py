@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from typing import Any
 
 from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.byte_reader import BadInput
@@ -15,16 +13,16 @@ from tokcli.engine.pricing import Pricing, find_pricing
 from tokcli.engine.util.frozen import FrozenDict
 from tokcli.tools.chat.input.conversation import BadConversation
 from tokcli.tools.chat.input.field import field_value, named_field
-from tokcli.tools.chat.input.json_stream import not_json
+from tokcli.tools.chat.input.json_stream import parse_record
 from tokcli.tools.chat.input.log_records import unwrap
-from tokcli.tools.chat.input.records import Records
+from tokcli.tools.chat.input.records import Item, Records
 from tokcli.tools.count import models
 from tokcli.tools.count.options import Task
 from tokcli.tools.count.recorded import SEPARATE_STEP, read_usage, separate_steps, token_counts
 from tokcli.tools.count.relay import Relay
 from tokcli.tools.count.requests import RequestSums, own_pricing
 from tokcli.tools.count.result import CountResult, CountRow
-from tokcli.tools.count.rows import place
+from tokcli.tools.count.rows import RequestPricer, place
 
 
 class UsageCounter:
@@ -43,6 +41,7 @@ class UsageCounter:
         # A request that was answered has fitted its window, so only a given one is checked.
         self._window = find_pricing(None, context=task.options.context)
         self._pricings: dict[str, Pricing] = {}
+        self._pricers: dict[str | None, RequestPricer] = {}
         self._skipped = 0
         self._first_skipped: str | None = None
 
@@ -74,7 +73,7 @@ class UsageCounter:
             try:
                 if not isinstance(text, str):
                     raise BadConversation(Message.of(text).first_line())
-                yield location, *self._row(location, _parsed(text))
+                yield location, *self._row(location, text)
             except BadConversation as error:
                 problem = Message("{}: {}", location, error)
                 if not inputs.skip_bad:
@@ -87,19 +86,25 @@ class UsageCounter:
         self._skipped += count
         self._first_skipped = self._first_skipped or first
 
-    def _row(self, location: Location, record: Any) -> tuple[CountRow, str | None]:
+    def _row(self, location: Location, text: str) -> tuple[CountRow, str | None]:
         """A record's row, and the model that it names."""
-        if not isinstance(record, dict):
+        if not isinstance(record := parse_record(text), dict):
             raise BadConversation("a record must be a JSON object.")
         found = unwrap(record)
-        if field := named_field(self._task.inputs):  # it holds the response, or the usage itself
+        # The field holds the response, or the usage itself.
+        if (field := named_field(self._task.inputs)) and not isinstance(text, Item):
             value = field_value(record, field)
             inner = unwrap(value if isinstance(value, dict) else {})
             found = found._replace(
-                usage=inner.usage or {"usage": value}, model=inner.model or found.model
+                usage=inner.usage or {"usage": value},
+                model=inner.model or found.model,
+                tier=inner.tier or found.tier,
             )
         reply, named = found.usage or {}, found.model
         pricing = self._pricing_of(named)
+        if pricing and found.tier:
+            pricer = self._pricers.setdefault(pricing.model, RequestPricer(pricing))
+            pricing = pricer.at(found.tier, self._task.observer).pricing
         provider = pricing.listing.provider if pricing and pricing.listing else None
         try:
             usage = read_usage(reply, provider)
@@ -134,13 +139,6 @@ class UsageCounter:
         if named not in self._pricings:
             self._pricings[named] = own_pricing(self._task, named)
         return self._pricings[named]
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise not_json(error) from None
 
 
 class _Progress(Relay):

@@ -7,8 +7,9 @@ import pytest
 
 import tokcli
 from tests.tools.chat.conversations import say
-from tests.tools.chat.requests.estimating import HI, count, listed, user
+from tests.tools.chat.requests.estimating import HI, PROSE, count, listed, user
 from tokcli.tools.chat.input.conversation import BadConversation, read_conversation, text_of
+from tokcli.tools.chat.input.log_records import unwrap
 
 _, *SAMPLES = map(
     json.loads, Path(__file__).with_name("sdk_samples.jsonl").read_text().splitlines()
@@ -83,6 +84,10 @@ def test_what_is_unknown_is_listed(request_, where, name, model):
         ({"contents": "Hi", "cachedContent": "cachedContents/1"}, "stored history"),
         ({"contents": "Hi", "config": {"cached_content": "cachedContents/1"}}, "stored history"),
         ({"messages": [HI], "thread": {"previous_message_id": "msg_1"}}, "stored history"),
+        ({"messages": [HI], "resumption": {"type": "enabled", "token": "a"}}, "stored history"),
+        ({"contents": "Hi", "config": {"continuation_token": "AAAA"}}, "stored history"),
+        ({"messages": [HI], "container": {"skills": [{"skill_id": "pdf"}]}}, "server tool"),
+        ({"messages": [HI], "compaction": {"instructions": "Be brief."}}, "server tool"),
         ({"messages": [HI], "mcp_servers": [{"name": "wiki"}]}, "server tool"),
         ({"messages": [HI], "web_search_options": {}}, "server tool"),
         ({"conversations": [{"from": "human", "value": "<image>"}], "image": "1.jpg"}, "image"),
@@ -218,7 +223,7 @@ def test_log_records(record, path, model):
     conversation = read_conversation(record)
     assert (conversation.messages, conversation.model) == ([HI], model)
     assert conversation.path == (*path, "messages") and conversation.record is record
-    assert conversation.usage["usage"] == USAGE["usage"]
+    assert unwrap(record).usage["usage"] == USAGE["usage"]
 
 
 def test_the_model_that_answered_comes_before_the_name_of_a_deployment():
@@ -253,3 +258,43 @@ def test_training_data_never_loses_an_image(record, tmp_path):
 def test_a_bad_value_in_a_schema_names_its_field():
     with pytest.raises(BadConversation, match='"response_format" holds \\\\ud83d'):
         read_conversation(BODY | {"response_format": {"schema": "\ud83d"}})
+
+
+CALL = {"name": "note", "arguments": {"text": PROSE}}
+NOTE = {"name": "note", "description": PROSE}
+OTHER = {"function": {"name": "other"}}
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"messages": [HI], "tools": [OTHER], "functions": [NOTE]},
+        {"messages": [HI], "system": "Be brief.", "instructions": PROSE},
+        {"messages": [{"role": "assistant", "function_call": {"name": "a"}, "tool_calls": [CALL]}]},
+        {"conversations": [{"from": "gpt", "value": "Done.", "tool_calls": [CALL]}]},
+        {"conversations": [{"from": "gpt", "value": "Done.", "reasoning_content": PROSE}]},
+        {"contents": [{"parts": [{"text": "Hi", "speechMetadata": {"style": PROSE}}]}]},
+        {"contents": [{"functionCall": {"name": "a", "partialArgs": [{"stringValue": PROSE}]}}]},
+    ],
+)
+def test_no_field_hides_another(request_):
+    assert count(request_, "gpt-4o").tokens > 360
+
+
+def test_what_a_known_part_carries_beside_its_content_is_listed():
+    bash = {"type": "bash_20250124", "name": "bash", "input_examples": [{"command": "ls"}]}
+    found = count({"messages": [HI], "tools": [bash]}, "claude-haiku-4-5")
+    assert [part.type for part in found.uncounted] == ["input_examples"]
+    mixed = {"model": "gpt-4o", "messages": [HI, {"role": "assistant", "parts": [PROSE]}]}
+    assert listed(count(mixed)) == [("unknown", "message 2")]
+
+
+def test_a_template_gets_a_requests_documents(tmp_path):
+    (path := tmp_path / "a.jinja").write_text("{{ documents[0].text }}{{ messages[0].content }}")
+    request = {"model": "granite", "messages": [HI], "documents": [{"text": "Tides. "}]}
+    assert tokcli.chat(request, "builtin", template=path).text == "Tides. Hi"
+
+
+def test_a_models_name_has_a_limit():
+    with pytest.raises(BadConversation, match="name is over 2,048 characters"):
+        read_conversation({"model": "gpt-4o" + "-a" * 1100, "messages": [HI]})

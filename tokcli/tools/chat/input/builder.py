@@ -20,11 +20,12 @@ ANTHROPIC, GEMINI, SHAREGPT, COLUMNS = "anthropic", "gemini", "sharegpt", "colum
 ROLES = ("system", "developer", "user", "assistant", "tool", "ipython")
 _OTHER_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant"}
 _OTHER_ROLES |= {"function": "tool", "observation": "tool", "function_call": "assistant"}
-_REASONING = ("reasoning_content", "thinking", "reasoning")
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 # Data sets, and Ollama's messages, keep these beside the text.
 _MEDIA_KEYS = {
     key + end: key for key in (parts.IMAGE, parts.AUDIO, parts.VIDEO) for end in ("", "s")
 }
+_SHAREGPT_KEYS = ("weight", "tool_calls", "tool_call_id", *REASONING_KEYS, *_MEDIA_KEYS)
 _OUTPUT_FORMATS = (
     *("response_format", "text", "output_config", "output_format"),
     *("response_schema", "response_json_schema"),
@@ -187,7 +188,7 @@ class Builder:
             else:
                 message["content"] = message.get("content", "") + one
         if "content" not in message and not message.get("tool_calls"):
-            has_other = beside or any(key in message for key in _REASONING)
+            has_other = beside or any(key in message for key in REASONING_KEYS)
             # OpenAI's types let only these two roles have none.
             may_be_empty = given["role"] == "function" or (
                 given["role"] == "assistant" and not self._is_strict
@@ -204,11 +205,14 @@ class Builder:
             beside.append(message.pop("refusal"))
         if isinstance(message.get("audio"), dict):  # an earlier spoken reply
             beside.append(Part(parts.AUDIO, "audio"))
+        if "parts" in message and "content" not in message:  # Gemini's, among another shape's
+            beside.append(Part(parts.UNKNOWN, "parts"))
+        if not isinstance(message.get("tool_calls", []), list):
+            raise BadConversation('must have a list as its "tool_calls".')
         if "function_call" in message:
-            message["tool_calls"] = [message.pop("function_call")]
+            older = message.pop("function_call")
+            message["tool_calls"] = [older, *message.get("tool_calls", [])]
         if "tool_calls" in message:
-            if not isinstance(message["tool_calls"], list):
-                raise BadConversation('must have a list as its "tool_calls".')
             calls = list(map(_tool_call, message["tool_calls"]))
             beside += (call for call in calls if isinstance(call, Part))
             message["tool_calls"] = [call for call in calls if not isinstance(call, Part)]
@@ -276,7 +280,9 @@ class Builder:
             self._reasoning = []
         self._end_reasoning()
         # Templates read a model's reasoning under either name.
-        if (thought := next((message[k] for k in _REASONING if k in message), None)) is not None:
+        if (
+            thought := next((message[k] for k in REASONING_KEYS if k in message), None)
+        ) is not None:
             message = {"thinking": thought, **message, "reasoning_content": thought}
         self.messages.append(message)
         self.names.append(self._name)
@@ -297,14 +303,15 @@ def _role(role: Any) -> str:
 
 
 def _with_a_role(given: ChatMessage) -> ChatMessage:
-    match given:
-        case {"role": _}:
-            return given
-        case {"from": "function_call", "value": value}:
-            calls = parsed_json(value)
-            calls = calls if type(calls) is list else [calls]
-            return {"role": "assistant", "tool_calls": calls, "weight": given.get("weight")}
-    return {"role": given["from"], "content": given.get("value"), "weight": given.get("weight")}
+    """ShareGPT's message in OpenAI's words. Some data sets give it OpenAI's other keys too."""
+    if "role" in given:
+        return given
+    others = {key: given[key] for key in _SHAREGPT_KEYS if key in given}
+    if given["from"] == "function_call" and "value" in given:
+        calls = parsed_json(given["value"])
+        calls = calls if type(calls) is list else [calls]
+        return {"role": "assistant", **others, "tool_calls": calls}
+    return {"role": given["from"], "content": given.get("value"), **others}
 
 
 def _media_beside(fields: dict[str, Any]) -> Iterator[Part]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,7 +27,7 @@ from tokcli.tools.chat.input.builder import (
     read_tools,
 )
 from tokcli.tools.chat.input.dataset_records import BadRecord, is_record, record_request
-from tokcli.tools.chat.input.log_records import ENVELOPES, LISTS, unwrap
+from tokcli.tools.chat.input.log_records import ENVELOPES, LISTS, Tier, unwrap
 from tokcli.tools.chat.input.parts import Part
 from tokcli.tools.chat.input.shapes import anthropic, gemini, openai
 from tokcli.tools.chat.input.values import BadConversation, check_field, check_values, parsed_json
@@ -77,12 +77,12 @@ class Conversation:
         variables: Its own `chat_template_kwargs`.
         parts: All that has no text for a template. Most callers want `uncounted`.
         model: The record's own, as it is spelled in the request, its wrapper or its URL.
-        usage: The recorded response, cut down to its usage and model under the provider's own keys,
-            such as `{"usage": {…}, "model": …}` or `{"usageMetadata": {…}}`.
+        tier: The service tier or speed that it names, if that has prices of its own.
         shape: "openai-chat", "openai-responses", "anthropic", "gemini", "sharegpt", or "columns"
             for a record such as Alpaca's.
         record: The value that was read, unchanged.
         request: The request within it.
+        field_name: The field of `record` that it was read from, if one was named.
         path: The keys that lead from `record` to its list of messages. It is empty if `record` is
             that list, and None if there is no list. A string on the way holds JSON.
         items: For each message, the index in that list of the item that it came from, or None for
@@ -96,10 +96,11 @@ class Conversation:
     variables: dict[str, Any] = field(default_factory=dict)
     parts: tuple[Part, ...] = ()
     model: str | None = field(default=None, compare=False)
-    usage: dict[str, Any] | None = field(default=None, compare=False)
+    tier: Tier = field(default=(), compare=False)
     shape: str = field(default=OPENAI_CHAT, compare=False)
     record: Any = field(default=None, compare=False, repr=False)
     request: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    field_name: str | None = field(default=None, compare=False)
     path: tuple[str, ...] | None = field(default=None, compare=False)
     items: list[int | None] = field(default_factory=list, compare=False)
 
@@ -159,26 +160,27 @@ def read_conversation(value: Any) -> Conversation:
     settings = gemini.settings(request) if shape == GEMINI else request
 
     builder = Builder(shape, names_model=found.model is not None)
-    if system := _system_prompt(settings, shape):
+    for system in _system_prompts(settings, shape):
         builder.add(system, None)
     for index, item in enumerate(listed):
         builder.add(item, index)
-    builder.add_tools(settings.get("tools") or settings.get("functions"))
+    builder.add_tools(settings.get("tools"))
+    if settings.get("functions") != settings.get("tools"):  # OpenAI's older field
+        builder.add_tools(settings.get("functions"))
     builder.add_fields(found.request, settings)
     builder.finish()
 
     path: tuple[str, ...] | None = None
     if not is_columns and isinstance(request.get(key), list):
         path = (*found.path, key) if isinstance(value, dict) else ()
-    check_field("the model or the usage", [found.model, found.usage])
     return Conversation(
         builder.messages,
         builder.tools,
         builder.names,
-        _variables(request.get("chat_template_kwargs")),
+        _variables(request, found.model),
         tuple(builder.parts),
         model=found.model,
-        usage=found.usage,
+        tier=found.tier,
         shape=shape,
         record=value,
         request=request,
@@ -220,20 +222,26 @@ def _shape(request: dict[str, Any], key: str, listed: list[Any]) -> str:
     return ANTHROPIC if key == "messages" and anthropic.is_request(request) else OPENAI_CHAT
 
 
-def _system_prompt(settings: dict[str, Any], shape: str) -> ChatMessage | None:
-    keys = ("system", "instructions", "system_instruction")
-    if not (system := next(filter(None, map(settings.get, keys)), None)):
-        return None
-    if shape == GEMINI:
-        return {"role": "system", "parts": parts.as_object(system).get("parts", system)}
-    return {"role": "system", "content": system}
+def _system_prompts(settings: dict[str, Any], shape: str) -> Iterator[ChatMessage]:
+    given = [settings.get(key) for key in ("system", "instructions", "system_instruction")]
+    for index, system in enumerate(given):
+        if not system or system in given[:index]:
+            continue
+        if shape == GEMINI:
+            yield {"role": "system", "parts": parts.as_object(system).get("parts", system)}
+        else:
+            yield {"role": "system", "content": system}
 
 
-def _variables(given: Any) -> dict[str, Any]:
-    variables = parsed_json(given) or {}
+def _variables(request: dict[str, Any], model: str | None) -> dict[str, Any]:
+    variables = parsed_json(request.get("chat_template_kwargs")) or {}
     if not isinstance(variables, dict):
         raise BadConversation('"chat_template_kwargs" must be an object.')
     check_field('"chat_template_kwargs"', variables)
+    # vLLM gives a request's passages to the template. A data set's column is no such request.
+    if model and (documents := request.get("documents")):
+        check_field('"documents"', documents)
+        variables = {"documents": documents} | variables
     if reserved := [name for name in RESERVED_VARIABLES if name in variables]:
         raise BadConversation(f'"chat_template_kwargs" cannot hold "{reserved[0]}".')
     return variables

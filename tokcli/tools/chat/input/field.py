@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import Any
 
 from tokcli.engine.documents.fields import list_fields, matching_fields
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import Message, Option
-from tokcli.tools.chat.input.conversation import BadConversation, Conversation, read_conversation
+from tokcli.tools.chat.input.conversation import (
+    BadConversation,
+    Conversation,
+    is_conversation,
+    read_conversation,
+)
 from tokcli.tools.chat.input.dataset_records import with_chosen_reply
-from tokcli.tools.chat.input.json_stream import not_json
+from tokcli.tools.chat.input.json_stream import parse_record
+from tokcli.tools.chat.input.parts import as_object
 from tokcli.tools.chat.input.plain import read_plain
 
 # A table's cell holds a list or an object as a string of JSON.
@@ -41,6 +46,11 @@ def read_record(record: Any, field: str | None) -> Conversation:
     if steps:
         if not (is_list or isinstance(request, dict)):
             raise BadConversation(f'the field "{field}" must hold a list of messages.')
+        if is_list and request and is_conversation(request[0]):
+            raise BadConversation(
+                f'the field "{field}" holds {len(request):,} conversations, and a line or a row '
+                "may hold only one. Give each its own, or save this record as a .json file."
+            )
         request = siblings | ({"messages": request} if is_list else request)
     for key in _ENCODED if isinstance(request, dict) else ():
         if isinstance(text := request.get(key), str) and text.lstrip().startswith(("[", "{")):
@@ -49,7 +59,24 @@ def read_record(record: Any, field: str | None) -> Conversation:
     if request is record:
         return conversation
     inner = () if is_list else conversation.path
-    return replace(conversation, record=record, path=None if inner is None else (*steps, *inner))
+    path = None if inner is None else (*steps, *inner)
+    return replace(conversation, record=record, field_name=field, path=path)
+
+
+def listed_conversations(record: Any, field: str) -> list[Any]:
+    """The conversations of a file such as `{"data": [...]}`, or [] if the field holds no such list.
+
+    Each gets the tools and the like that lie beside the list, unless it has its own.
+    """
+    try:
+        listed = field_value(record, field)
+    except BadConversation:
+        return []
+    if not (isinstance(listed, list) and listed and is_conversation(listed[0])):
+        return []
+    if not (shared := {key: record[key] for key in _SIBLINGS if as_object(record).get(key)}):
+        return listed
+    return [shared | (one if isinstance(one, dict) else {"messages": one}) for one in listed]
 
 
 def field_value(record: Any, field: str) -> Any:
@@ -84,6 +111,6 @@ def _decoded(value: Any, key: str | int) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return json.loads(value)
-    except (ValueError, RecursionError) as error:
-        raise BadConversation(f'in the field "{key}", {not_json(error)}') from None
+        return parse_record(value)
+    except BadConversation as error:
+        raise BadConversation(f'in the field "{key}", {error}') from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,9 +17,9 @@ from tokcli.engine.observer import Observer
 from tokcli.engine.util.threads import MAX_THREADS, ordered_map, thread_count
 from tokcli.tools.chat.input.conversation import BadConversation, Conversation
 from tokcli.tools.chat.input.field import named_field, read_record
-from tokcli.tools.chat.input.json_stream import not_json
+from tokcli.tools.chat.input.json_stream import parse_record
 from tokcli.tools.chat.input.parse_prompt import read_prompt
-from tokcli.tools.chat.input.records import Records, conversation_sources, with_example
+from tokcli.tools.chat.input.records import Item, Records, conversation_sources, with_example
 
 if TYPE_CHECKING:
     from tokcli.tools.chat.workers import Found, Workers
@@ -61,10 +60,10 @@ class _Job(Generic[Result]):
         if self.prompt_format:
             return read_prompt(text, self.prompt_format)
         try:
-            record = json.loads(text.removeprefix("\ufeff"))
-        except (ValueError, RecursionError) as error:
-            raise with_example(not_json(error), "Each line must be a whole conversation,") from None
-        return read_record(record, self.field)
+            record = parse_record(text)
+        except BadConversation as error:
+            raise with_example(error, "Each line must be a whole conversation,") from None
+        return read_record(record, None if isinstance(text, Item) else self.field)
 
 
 @dataclass

@@ -113,6 +113,13 @@ class JsonValues:
         return self.line, self._column + at - self._at
 
 
+def parse_record(text: str) -> Any:
+    try:
+        return json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise not_json(error) from None
+
+
 def not_json(reason: Exception | str, location: str = "") -> BadConversation:
     if isinstance(reason, json.JSONDecodeError):
         reason = f"{reason.msg.removesuffix(' at')} at {location or f'column {reason.colno}'}"

@@ -8,6 +8,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from tokcli.tools.chat.input.parts import as_object
+from tokcli.tools.chat.input.values import BadConversation, check_field
+
 LISTS = ("messages", "conversations", "conversation", "contents", "input")
 ENVELOPES = (
     *("request", "body", "params", "request_body", "requestBody", "payload", "kwargs", "json"),
@@ -23,20 +26,28 @@ _URLS = ("url", "uri", "path", "endpoint")
 # Gemini and Vertex, Bedrock, and Azure.
 _MODEL_IN_URL = re.compile(r"/models/([^/:?]+)|/model/([^/?]+)|/deployments/([^/?]+)")
 _MAX_DEPTH = 4
+_MAX_MODEL_CHARS = 2048  # Bedrock's limit for a model's ARN
+_TIER_KEYS = ("service_tier", "speed")
+_PRICED_TIERS = ("flex", "priority", "fast", "ultrafast")
+
+Tier = tuple[tuple[str, str], ...]  # such as (("service_tier", "priority"),), or () if standard
 
 
 class LogRecord(NamedTuple):
     request: dict[str, Any]
     path: tuple[str, ...]  # the keys that lead to the request
     model: str | None
+    # The response, cut down to its usage and model under the provider's own keys.
     usage: dict[str, Any] | None
+    tier: Tier
 
 
 def unwrap(record: dict[str, Any]) -> LogRecord:
     """A record that wraps no request is taken for one.
 
-    >>> unwrap({"url": "/v1/models/gemini-2.5-pro:generateContent", "body": '{"contents": "Hi"}'})
-    LogRecord(request={'contents': 'Hi'}, path=('body',), model='gemini-2.5-pro', usage=None)
+    >>> url = "/v1/models/gemini-2.5-pro:generateContent"
+    >>> unwrap({"url": url, "body": '{"contents": "Hi"}'})[:3]
+    ({'contents': 'Hi'}, ('body',), 'gemini-2.5-pro')
     """
     steps = _steps(record, _MAX_DEPTH) or []
     layers = [*(layer for _, layer in reversed(steps)), record]
@@ -46,8 +57,19 @@ def unwrap(record: dict[str, Any]) -> LogRecord:
     usage = None
     if reply is not None:
         usage = {key: reply[key] for key in (*_USAGES, *_MODELS) if reply.get(key) is not None}
+    if model := next(filter(None, names), None):
+        check_field("the model", model)
+        if len(model) > _MAX_MODEL_CHARS:
+            raise BadConversation(f"the model's name is over {_MAX_MODEL_CHARS:,} characters.")
     path = tuple(key for key, _ in steps)
-    return LogRecord(layers[0], path, next(filter(None, names), None), usage)
+    return LogRecord(layers[0], path, model, usage, _tier(layers[0], reply or {}))
+
+
+def _tier(request: dict[str, Any], reply: dict[str, Any]) -> Tier:
+    """The response comes first, since a request may be served by another tier than it asked for."""
+    holders = as_object(reply.get("usage")), reply, request
+    named = {key: next((one[key] for one in holders if one.get(key)), None) for key in _TIER_KEYS}
+    return tuple((key, value) for key, value in named.items() if value in _PRICED_TIERS)
 
 
 def _steps(layer: dict[str, Any], depth: int) -> list[tuple[str, dict[str, Any]]] | None:

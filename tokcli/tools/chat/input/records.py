@@ -25,7 +25,7 @@ from tokcli.tools.chat.input.conversation import (
     is_conversation,
     too_long,
 )
-from tokcli.tools.chat.input.field import named_field
+from tokcli.tools.chat.input.field import listed_conversations, named_field
 from tokcli.tools.chat.input.json_stream import JsonValues
 
 # A record's text, or why it has none. `None` among records says that a pipe may now wait.
@@ -36,6 +36,10 @@ _FORMAT_BY_NAME = {**dict.fromkeys(JSON_LINES, "jsonl"), PARQUET: "parquet"}
 _FORMAT_BY_NAME |= {".csv": "csv", ".tsv": "tsv"}
 _TABLES = (*COLUMNAR, "csv", "tsv")
 _COLUMNS = ("messages", "conversations", "conversation", "instruction", "prompt")
+
+
+class Item(str):
+    """The text of a record that was taken out of the named field, and so has no such field."""
 
 
 def conversation_sources(
@@ -136,7 +140,8 @@ class Records:
         self._is_stream = source.format == "text" and not (by_line or are_prompts)
         # Only lines are passed on before a block is full.
         self._is_live = self._is_stream and source.is_pipe and _is_live(source)
-        as_text = inputs.replace(field=None, input_format="text", lines=by_line or self._is_live)
+        lines = by_line or self._is_live
+        as_text = inputs.replace(field=None, input_format="text", lines=lines, offers_raw=False)
         self.documents = Documents(as_text, sources=[source], threads=1, observer=observer)
 
     def __iter__(self) -> Iterator[Record | None]:
@@ -196,7 +201,9 @@ class Records:
                     yield from _items(location.source, values)
                 else:
                     text = values.text()
-                    yield location if may_be_alone and not values.peek() else here, text
+                    yield from self._within(
+                        location if may_be_alone and not values.peek() else here, text
+                    )
             except BadConversation as error:
                 yield location if may_be_alone else here, with_example(error, "A conversation is")
                 if self._is_live:
@@ -205,6 +212,13 @@ class Records:
             if self._is_live and values.may_wait:
                 yield None
             may_be_alone = False
+
+    def _within(self, location: Location, text: str) -> Iterator[Record]:
+        """A JSON value is one record, unless its field holds a list of them."""
+        if not (listed := self._field and listed_conversations(json.loads(text), self._field)):
+            yield location, text
+        for number, one in enumerate(listed or (), 1):
+            yield Location(location.source, "conversation", number, 0), Item(json.dumps(one))
 
     def _is_record(self, item: object) -> bool:
         """Whether an array's item is a record, and not a part of one."""

@@ -23,6 +23,11 @@ from tokcli.tools.chat.input.parts import (
 _FIELDS = ("system", "anthropic_version", "thinking", "output_config", "mcp_servers")
 _BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "document")
 _DATED_TOOL = re.compile(r"\w+_20\d{6}|tool_search_tool_\w+|mcp_toolset")
+_NESTED_FIELDS = (
+    ("thread", "previous_message_id", parts.STORED_HISTORY),
+    ("resumption", "token", parts.STORED_HISTORY),
+    ("container", "skills", parts.SERVER_TOOL),
+)
 _EMPTY_SIGNATURE_CHARS = 320
 _SERVER_RESULTS = (
     *("web_search_tool_result", "web_fetch_tool_result", "advisor_tool_result"),
@@ -93,7 +98,8 @@ def read_tool(tool: dict[str, Any]) -> list[dict[str, Any] | Part] | None:
     """Anthropic's own tools have a dated type and no schema. None for any other tool."""
     type = tool.get("type")
     if isinstance(type, str) and _DATED_TOOL.fullmatch(type):
-        return [Part(parts.SERVER_TOOL, parts.label(type))]
+        examples = [Part(parts.SERVER_TOOL, "input_examples")] if tool.get("input_examples") else []
+        return [Part(parts.SERVER_TOOL, parts.label(type)), *examples]
     return None
 
 
@@ -101,8 +107,11 @@ def request_parts(request: dict[str, Any]) -> Iterator[Part]:
     """What the fields beside the messages and tools add to the prompt."""
     if request.get("mcp_servers"):
         yield Part(parts.SERVER_TOOL, "mcp_servers")
-    if as_object(request.get("thread")).get("previous_message_id"):
-        yield Part(parts.STORED_HISTORY, "thread")
+    if request.get("compaction") is not None:  # the server adds its instructions to summarize
+        yield Part(parts.SERVER_TOOL, "compaction")
+    for key, inner, kind in _NESTED_FIELDS:
+        if as_object(request.get(key)).get(inner):
+            yield Part(kind, key)
 
 
 def _thinking(text: str, signature: str) -> list[Content]:

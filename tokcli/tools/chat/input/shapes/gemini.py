@@ -73,7 +73,8 @@ def _read_field(key: str, part: dict[str, Any]) -> list[Content]:
         case "text" if isinstance(part[key], str):
             return [Thought(part[key]) if part.get("thought") else part[key]]
         case "function_call":
-            return [Call(value.get("name"), value.get("args"), value.get("id"))]
+            arguments = value.get("args") or value.get("partial_args")  # the second, if streamed
+            return [Call(value.get("name"), arguments, value.get("id"))]
         case "function_response":
             files = [one for given in as_list(value.get("parts")) for one in _read_part(given)]
             text = as_text(value.get("response", {}))
@@ -88,6 +89,8 @@ def _read_field(key: str, part: dict[str, Any]) -> list[Content]:
             return [as_text(value.get("output", ""))]
         case "audio_transcription":
             return [as_text(value.get("text", ""))]
+        case "speech_metadata":
+            return [as_text(value[name]) for name in ("speaker", "style") if name in value]
         case "tool_call":
             return [Part(parts.SERVER_RESULT, "toolCall")]
         case "tool_response":
@@ -119,3 +122,7 @@ def request_parts(settings: dict[str, Any]) -> Iterator[Part]:
     """What the fields beside the contents and tools add to the prompt."""
     if settings.get("cached_content"):
         yield Part(parts.STORED_HISTORY, "cachedContent")
+    if settings.get("continuation_token"):
+        yield Part(parts.STORED_HISTORY, "continuationToken")
+    if fields(settings.get("audio_transcription_config")).get("source_text"):
+        yield Part(parts.UNKNOWN, "sourceText")
