@@ -85,6 +85,29 @@ def test_special_tokens_that_only_the_config_names_get_ids(tmp_path):
     assert tokenizer.roles["pad"] == 4
 
 
+def test_a_default_token_of_the_class_is_numbered_before_the_configs_pad(tmp_path):
+    byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+    config = {"tokenizer_class": "GPT2Tokenizer", "pad_token": "<pad>"}
+    files = {"tokenizer.json": samples.tokenizer_json(pre_tokenizer=byte_level), CONFIG: config}
+    tokenizer = tokcli.load(folder(tmp_path, files))
+    assert tokenizer.special_tokens == {"<s>": 3, "<|endoftext|>": 4, "<pad>": 5}
+    assert tokenizer.roles["bos"] == 4
+
+
+@pytest.mark.parametrize(("more", "eos"), [({}, 2), ({"added_tokens_decoder": {}}, 3)])
+def test_the_older_file_names_eos_unless_the_config_lists_its_tokens(more, eos, tmp_path):
+    files = {"tokenizer.json": samples.tokenizer_json(), CONFIG: {"eos_token": "<s>"} | more}
+    files["special_tokens_map.json"] = {"eos_token": "ab"}
+    assert tokcli.load(folder(tmp_path, files)).roles["eos"] == eos
+
+
+def test_a_jinja_file_also_replaces_the_configs_template_for_tools(tmp_path):
+    listed = [{"name": name, "template": "old"} for name in ("default", "tool_use")]
+    files = {"tokenizer.json": samples.tokenizer_json(), CONFIG: {"chat_template": listed}}
+    tokenizer = tokcli.load(folder(tmp_path, files | {"chat_template.jinja": b"new"}))
+    assert tokenizer.spec.chat_templates == {"default": "new"}
+
+
 @pytest.mark.parametrize(
     ("name", "files"),
     [("gpt2", BPE), ("smollm2", BPE), ("bert", ["vocab.txt"])]

@@ -62,6 +62,11 @@ def test_the_cache_of_tiktoken_is_used(server, r50k):
     assert tokcli.load("r50k_base", offline=True).max_id == 50256
 
 
+def test_a_folder_of_rank_files_is_no_network(server, monkeypatch):
+    monkeypatch.setenv("TOKCLI_ENCODINGS_URL", real.data("openai").as_uri())
+    assert tokcli.load("r50k_base", offline=True).max_id == 50256
+
+
 @pytest.mark.parametrize("ref", ["cl100k_base", "maker/model"])
 @pytest.mark.parametrize("by_variable", [False, True])
 def test_offline_asks_nothing(server, monkeypatch, ref, by_variable):

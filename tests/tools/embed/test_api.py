@@ -42,6 +42,15 @@ def test_to_dict_is_the_commands_json(text, keywords, flags, cli):
     assert tokcli.embed(text, "model", **keywords).to_dict() == report
 
 
+def test_a_token_past_the_matrix_is_refused_only_where_it_is_used(matrix):
+    tokenizer = tokcli.extend("model", "padded.json", special="pad=<pad>").tokenizer
+    result = tokcli.embed(TEXT, tokenizer, weights="model", neighbors=SIZE)
+    assert np.array_equal(result.vectors, matrix[tokenizer.encode(TEXT)])
+    assert len(result.neighbors[0]) == SIZE - 1
+    with pytest.raises(tokcli.TokcliError, match=f"'<pad>' has the ID {SIZE}"):
+        tokcli.embed("<pad>", tokenizer, weights="model", allow_special=True)
+
+
 def test_a_string_is_text_and_a_path_object_is_a_file(matrix):
     tokenizer = tokcli.load("model")
     for source in (TEXT, Path("text.txt"), iter([TEXT]), iter([Path("text.txt")])):

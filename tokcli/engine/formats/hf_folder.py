@@ -97,7 +97,7 @@ def _post(post: s.PostProcessor, config: Fields, roles: Mapping[str, int]) -> s.
 
 
 def chat_templates(files: Mapping[str, bytes]) -> dict[str, str]:
-    templates = {}
+    templates, in_files = {}, {}
     for holder in (companion(files, "chat_template.json"), companion(files, CONFIG)):
         if isinstance(holder.values.get("chat_template"), list):
             for entry in holder.children("chat_template"):
@@ -108,7 +108,9 @@ def chat_templates(files: Mapping[str, bytes]) -> dict[str, str]:
         if file == TEMPLATE or file.startswith(f"{MORE_TEMPLATES}/"):
             name = "default" if file == TEMPLATE else file.partition("/")[2].removesuffix(".jinja")
             try:
-                templates[name] = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
+                in_files[name] = text_of(data).replace("\r\n", "\n").replace("\r", "\n")
             except Malformed as error:
                 raise Malformed(Message("{}: {}", file, error)) from None
-    return templates
+    if in_files:  # transformers then ignores the config's, so a chat with tools must not pick this
+        templates.pop("tool_use", None)
+    return templates | in_files

@@ -54,7 +54,7 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
     from urllib.request import urlopen
 
     address = f"{(os.environ.get('TOKCLI_ENCODINGS_URL') or PUBLISHED).rstrip('/')}/{name}.tiktoken"
-    if offline:
+    if offline and not address.startswith("file:///"):
         raise TokcliError(
             f"{name} is not cached, and the network is forbidden. "
             f"Run once online, or give the path of a copy of {address}"

@@ -109,12 +109,20 @@ class ModelWeights:
             return rows != width and bool(_NUMBERED_HEADS.search(tensor.name))
         return rows != width or bool(_OUTPUTS.search(tensor.name))
 
-    def check_fit(self, tokenizer: Tokenizer, offline: bool, rowless: int = 0) -> None:
+    def check_fit(self, tokenizer: Tokenizer, offline: bool, *, reads_only: bool = False) -> None:
         """Refuses another model's tokenizer, whose IDs would silently pick the wrong rows.
 
-        Its last `rowless` IDs need no row.
+        Special tokens that the model runs without may lie past the matrix, as a small Gemma 3's
+        image token does. For a job that `reads_only` some rows, any added token may.
         """
-        rows, needed = self.embeddings.shape[0], tokenizer.max_id + 1 - rowless
+        rows, needed = self.embeddings.shape[0], tokenizer.max_id + 1
+        if reads_only:
+            spare = {token.id for token in tokenizer.spec.added}
+        else:
+            in_use = (id for role, id in tokenizer.roles.items() if role != "mask")
+            spare = set(tokenizer.special_tokens.values()).difference(in_use)
+        if spare.issuperset(range(rows, needed)):
+            needed = min(needed, rows)
         misfit = f"{tokenizer.name} does not fit {self.name}"
         advice = Message("Give the model's own tokenizer with {}.", Option("tokenizer"))
         if needed > rows or rows - needed > max(_MAX_PADDING_ROWS, _MAX_PADDING_SHARE * rows):
@@ -128,16 +136,6 @@ class ModelWeights:
                 if ordinary and ours.bytes(id) != theirs.bytes(id):
                     texts = f"{ours.text(id)!r} to it, and {theirs.text(id)!r} to the model"
                     raise OptionError("{}: ID {} is {}. {}", misfit, id, texts, advice)
-
-    def rowless(self, tokenizer: Tokenizer) -> int:
-        """How many special tokens lie past the matrix, if the model can run without them.
-
-        A small Gemma 3's image token does, and so does the mask of BART for summaries.
-        """
-        past = range(self.embeddings.shape[0], tokenizer.max_id + 1)
-        in_use = (id for role, id in tokenizer.roles.items() if role != "mask")
-        spare = set(tokenizer.special_tokens.values()).difference(in_use)
-        return len(past) if spare.issuperset(past) else 0
 
     def check_resizable(self) -> None:
         """Refuses a damaged shard, and an output matrix or a `vocab_size` of another size."""

@@ -118,7 +118,7 @@ def embed(
         text = one_text(documents, _MAX_TEXT_BYTES)
     name = weights_of(loaded) if weights is None else weights
     model_weights = open_weights(name, tensor, choice.offline, observer)
-    model_weights.check_fit(loaded, choice.offline)
+    model_weights.check_fit(loaded, choice.offline, reads_only=True)
     space = EmbeddingSpace(loaded, model_weights)
 
     ids: tuple[int, ...] = ()

@@ -79,6 +79,11 @@ class EmbeddingSpace:
         self.size = MatrixSize.of(rows, dim, weights.embeddings.float_type)
 
     def rows(self, ids: Sequence[int]) -> Vectors:
+        if (id := max(ids)) >= self.size.rows:
+            raise TokcliError(
+                f"{self.tokenizer.vocabulary.text(id)!r} has the ID {id}, and {self.weights.name} "
+                f"has only {self.size.rows:,} rows. Leave that token out, or give a resized model."
+            )
         return as_vectors(self.weights.embeddings.rows(ids), self.weights)
 
     def neighbors(
@@ -95,7 +100,8 @@ class EmbeddingSpace:
     ) -> list[list[Neighbor]]:
         """The matrix is read a block at a time. Rows that no token has are left out."""
         vocabulary, sign = self.tokenizer.vocabulary, 1 if metric == "euclidean" else -1
-        known, kept = np.array(list(vocabulary)), count + max(map(len, skipped), default=0)
+        known = np.array([id for id in vocabulary if id < self.size.rows])
+        kept = count + max(map(len, skipped), default=0)
         ids = np.empty((len(queries), 0), np.int64)
         costs = np.empty((len(queries), 0), np.float32)
         for start in range(0, len(known), _BLOCK_ROWS):

@@ -178,7 +178,7 @@ def extend(
 
     check_folder(output)
     old_weights = open_weights(os.fspath(weights), tensor, choice.offline, observer)
-    old_weights.check_fit(source, choice.offline, old_weights.rowless(source))
+    old_weights.check_fit(source, choice.offline)
     old_weights.check_resizable()
     source = old_weights.with_own_template(source)
     model_type, rows = old_weights.config.get("model_type"), old_weights.embeddings.shape[0]

@@ -138,7 +138,7 @@ def _with_weights(
             raise OptionError("{} needs a model, as in {}.", Option("untrained"), example) from None
         name = weights_of(loaded) if ref is None else os.fspath(ref)
         weights = open_weights(name, tensor, choice.offline, observer)
-    weights.check_fit(loaded, choice.offline, weights.rowless(loaded))
+    weights.check_fit(loaded, choice.offline, reads_only=True)
     rows, dim = weights.embeddings.shape
     matrix = MatrixSize.of(rows, dim, weights.embeddings.float_type)
     if not untrained:

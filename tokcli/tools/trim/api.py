@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from tempfile import SpooledTemporaryFile
 from typing import Unpack
 
 from tokcli.engine.conversion.convert import convert_exactly
@@ -26,14 +25,12 @@ from tokcli.engine.weights.other_files import SENTENCE_CONFIG
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
-from tokcli.tools.trim.corpus import count_ids, measure, recorded, replayed, text_blocks
+from tokcli.tools.trim.corpus import Corpus, count_ids, measure, text_blocks
 from tokcli.tools.trim.plan import make_plan
 from tokcli.tools.trim.required import configured_ids, prompt_ids
 from tokcli.tools.trim.resize import write_model
 from tokcli.tools.trim.result import TrimResult
 from tokcli.tools.trim.subset import subset
-
-_MAX_CORPUS_BYTES_IN_MEMORY = 64 << 20
 
 
 def trim(
@@ -120,7 +117,7 @@ def trim(
         )
     old, source = with_its_settings(old, output, observer)
     if old_weights is not None:
-        old_weights.check_fit(old, choice.offline, old_weights.rowless(old))
+        old_weights.check_fit(old, choice.offline)
         old_weights.check_resizable()
         old_weights.check_renumberable()
         old = old_weights.with_own_template(old)
@@ -132,15 +129,15 @@ def trim(
 
     text = documents(inputs)
     held_out = documents(inputs.held_out(eval_paths).replace(items=None)) if eval_paths else None
-    with SpooledTemporaryFile(_MAX_CORPUS_BYTES_IN_MEMORY) as copy:
-        counts = count_ids(recorded(text_blocks(text, old, "Counting"), copy), old, text.threads)
+    with Corpus(text, old) as twice:
+        counts = count_ids(twice.first(), old, text.threads)
         plan = make_plan(old, counts, configured - {*tokenless}, size, drop_characters, observer)
         trimmed = subset(old.spec, {id: new for new, id in enumerate(plan.ids)})
         in_memory = Tokenizer.from_spec(trimmed, f"{old.name}, once trimmed,")
         better = Message("name another format for {}", Option("output"))
         conversion = convert_exactly(in_memory, output, lossy, observer, better)
         new = conversion.converted
-        costs = [measure("corpus", replayed(copy), old, new, plan.ids, text.threads)]
+        costs = [measure("corpus", twice.again(), old, new, plan.ids, text.threads)]
     if len(plan.ids) >= plan.needed and not costs[0].same_cuts and not lossy:
         raise OptionError(
             "The trimmed tokenizer cuts the corpus differently, though it has all its tokens.\n"

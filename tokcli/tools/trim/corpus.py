@@ -5,16 +5,21 @@ from __future__ import annotations
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import NamedTuple
 
 import numpy as np
 
 from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.spool import MAX_SPOOL_BYTES
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.runtime.encoding import EncodedBlock, encode_documents
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.trim.result import Cost
+
+_MAX_BYTES_IN_MEMORY = 64 << 20
 
 
 class TextBlock(NamedTuple):
@@ -45,25 +50,62 @@ def text_blocks(documents: Documents, tokenizer: Tokenizer, stage: str) -> Itera
         yield TextBlock(bytes(block.data), bytes(block.spans), block.open_start, block.open_end)
 
 
-def recorded(blocks: Iterable[TextBlock], file: IO[bytes]) -> Iterator[TextBlock]:
-    """Keeps a copy in `file`, since a pipe cannot be read again to verify the result."""
-    for block in blocks:
+class Corpus:
+    """A context that gives a corpus twice: to count it, and then to verify the result.
+
+    Files are read again. A pipe or an iterable cannot be, so it is copied to a temporary file.
+    """
+
+    def __init__(self, documents: Documents, tokenizer: Tokenizer) -> None:
+        self._documents, self._tokenizer = documents, tokenizer
+        self._versions = self._current_versions()
+        self._copy = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
+
+    def __enter__(self) -> Corpus:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # closing tries again to write what did not fit
+            self._copy.close()
+
+    def first(self) -> Iterator[TextBlock]:
+        is_copied = None in self._versions
+        for block in text_blocks(self._documents, self._tokenizer, "Counting"):
+            if is_copied:
+                self._keep(block)
+            yield block
+
+    def again(self) -> Iterator[TextBlock]:
+        if None in self._versions:
+            end = self._copy.tell()
+            self._copy.seek(0)
+            while self._copy.tell() < end:
+                yield pickle.load(self._copy)
+            return
+        first = self._documents  # its observer has heard all notices and warnings
+        second = Documents(first.inputs, sources=first.sources, threads=first.threads)
+        yield from text_blocks(second, self._tokenizer, "Verifying")
+        if self._current_versions() != self._versions:
+            raise TokcliError("The corpus changed while it was being read. Run again.")
+
+    def _current_versions(self) -> list[object]:
+        if self._documents.inputs.items is not None:
+            return [None]
+        return [source.version() for source in self._documents.sources]
+
+    def _keep(self, block: TextBlock) -> None:
+        problem = f"it is over {MAX_SPOOL_BYTES >> 30} GiB"
         try:
-            pickle.dump(block, file)
-            file.flush()
+            pickle.dump(block, self._copy)
+            self._copy.flush()
+            if self._copy.tell() <= MAX_SPOOL_BYTES:
+                return
         except OSError as error:
-            raise TokcliError(
-                f"The corpus could not be kept for verifying the result: {error.strerror}.\n"
-                "Set TMPDIR to a folder with more room, or give a sample of the corpus."
-            ) from error
-        yield block
-
-
-def replayed(file: IO[bytes]) -> Iterator[TextBlock]:
-    end = file.tell()
-    file.seek(0)
-    while file.tell() < end:
-        yield pickle.load(file)
+            problem = f"{error.strerror} in {gettempdir()}"
+        raise TokcliError(
+            f"The corpus needs a temporary copy to verify the result, which failed: {problem}.\n"
+            "Give it as files, which need no copy, or set TMPDIR to a folder with more room."
+        )
 
 
 def count_ids(blocks: Iterable[TextBlock], tokenizer: Tokenizer, threads: int) -> Counter[int]:

@@ -82,23 +82,21 @@ def _choice(files: Mapping[str, bytes], spec: s.Spec) -> Choice:
 
 def check_tokenizer_json(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
     """Keeps the pipeline, adds the special tokens that only the config names, and may warn."""
-    spec = with_named_tokens(spec, files)
     theirs = as_auto_tokenizer(files, spec)
     if theirs is not None:
-        # The class's own special tokens join too, if nothing else keeps the IDs apart.
+        # The class's own special tokens join too, if nothing else keeps the IDs apart. They are
+        # numbered among those of the config, so the class gives the IDs of both.
         known = {token.text for token in spec.added}
         more = [token for token in theirs.added if token.text not in known]
         if more and {token.id for token in more}.isdisjoint(token.id for token in spec.added):
-            whole = replace(spec, added=tuple(sorted([*spec.added, *more], key=_id)))
+            whole = with_named_tokens(replace(spec, added=(*spec.added, *more)), files)
             if not disagreement(files, whole):
-                return whole
+                roles = {role: theirs.roles.get(role, id) for role, id in whole.roles.items()}
+                return replace(whole, roles=roles)
+    spec = with_named_tokens(spec, files)
     if problem := disagreement(files, spec):
         return replace(spec, advisories=(f"{problem} tokcli runs its tokenizer.json.",))
     return spec
-
-
-def _id(token: s.AddedToken) -> int:
-    return token.id
 
 
 def with_named_tokens(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
@@ -114,9 +112,9 @@ def with_named_tokens(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
     roles = dict(spec.roles)
     for role in s.ROLES:
         if text := settings.text(f"{role}_token"):
-            roles.setdefault(role, added[text].id)
+            roles[role] = added[text].id
     return replace(
         spec,
-        added=tuple(sorted(added.values(), key=_id)),
+        added=tuple(sorted(added.values(), key=lambda token: token.id)),
         roles={role: roles[role] for role in s.ROLES if role in roles},
     )

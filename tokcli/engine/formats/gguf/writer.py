@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import io
+from typing import cast
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.vocabulary import MASK_PRE_TOKENIZERS, PREFIX, ROLE_KEYS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
-from tokcli.engine.util.scratch import ScratchFolder
 
 try:
-    from gguf import GGUFWriter
+    from gguf import GGUFWriter, WriterState
 except ImportError:
     raise TokcliError("Writing GGUF needs the gguf extra: pip install 'tokcli[gguf]'") from None
 
@@ -33,13 +33,12 @@ def dump_gguf(spec: s.Spec) -> bytes:
     writer.add_chat_template(
         [{"name": name, "template": text} for name, text in spec.chat_templates.items()]
     )
-    with ScratchFolder() as folder:  # the package writes only to a path
-        path = Path(folder, "vocabulary.gguf")
-        writer.write_header_to_file(path)
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
-        return path.read_bytes()
+    file = io.BytesIO()
+    writer.fout, writer.state = [cast("io.BufferedWriter", file)], WriterState.EMPTY  # as if opened
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    return file.getvalue()
 
 
 def _add_model(writer: GGUFWriter, spec: s.Spec) -> None:
