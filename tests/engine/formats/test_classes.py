@@ -91,7 +91,7 @@ def test_a_default_token_of_the_class_is_numbered_before_the_configs_pad(tmp_pat
     files = {"tokenizer.json": samples.tokenizer_json(pre_tokenizer=byte_level), CONFIG: config}
     tokenizer = tokcli.load(folder(tmp_path, files))
     assert tokenizer.special_tokens == {"<s>": 3, "<|endoftext|>": 4, "<pad>": 5}
-    assert tokenizer.roles["bos"] == 4
+    assert 4 not in tokenizer.roles.values()  # the model has no row for it
 
 
 @pytest.mark.parametrize(("more", "eos"), [({}, 2), ({"added_tokens_decoder": {}}, 3)])

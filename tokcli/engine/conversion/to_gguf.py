@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -239,11 +240,16 @@ def _with_added_tokens(spec: s.Spec, source: s.Spec, caveats: Caveats) -> s.Spec
 
 def _overlap(texts: set[str]) -> str | None:
     """Says so if one added token can end inside a longer one, which llama.cpp looks for first."""
-    by_length = sorted(texts, key=lambda text: (len(text), text))
-    longest = {text[:end]: text for text in by_length for end in range(1, len(text))}
-    for text in by_length:
-        for start in range(1, len(text)):
-            other = longest.get(text[start:], "")
+    ordered, firsts = sorted(texts), {text[:1] for text in texts}
+    longest: dict[str, str] = {}  # of the tokens that start with the key
+    for text in sorted(ordered, key=len):
+        for start in (at for at in range(1, len(text)) if text[at] in firsts):
+            if (end := text[start:]) not in longest:
+                low, high = bisect_left(ordered, end), bisect_left(ordered, end + "\U0010ffff")
+                if low == high:
+                    continue
+                longest[end] = max(reversed(ordered[low:high]), key=len)
+            other = longest[end]
             if len(other) > len(text) and not other.startswith(text):
                 joined = text[:start] + other
                 return f"In {joined!r}, llama.cpp finds the longer added token, not the first."

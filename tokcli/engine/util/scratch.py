@@ -23,15 +23,10 @@ _MAX_WAIT_SECONDS = 10
 class ScratchFolder:
     """A context that gives a new, empty folder under `parent`, and deletes what is left of it.
 
-    The folder has the usual permissions, so it may be renamed to become the result. The default
-    `parent` is the system's folder for temporary files.
+    The folder has the usual permissions, so it may be renamed to become the result.
     """
 
-    def __init__(self, parent: str | os.PathLike[str] | None = None) -> None:
-        if parent is None:
-            import tempfile
-
-            parent = tempfile.gettempdir()
+    def __init__(self, parent: str | os.PathLike[str]) -> None:
         self._parent = os.fspath(parent)
         self._lock: int | None = None
 

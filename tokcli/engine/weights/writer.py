@@ -61,11 +61,12 @@ def write_model(
     per_token = {
         name: t for shard in shards for name, t in shard.tensors.items() if weights.is_per_token(t)
     }
+    old_rows = weights.embeddings.shape[0]
+    shapes = {name: _new_shape(tensor.shape, old_rows, rows) for name, tensor in per_token.items()}
     source = _with_settings_of(weights, source)
     piece_model = piece_model_for(spec, f"{path}/")
     files = folder_files(spec, source, piece_model)
     if weights.config:
-        old_rows = weights.embeddings.shape[0]
         config = model_config(weights.config, spec, source, old_rows, rows)
         files[MODEL_CONFIG] = dump_json(config)
     if weights.index:
@@ -85,9 +86,8 @@ def write_model(
             shutil.copyfile(original, temporary / name)
         observer.begin("Copying", sum(t.nbytes for s in shards for t in s.tensors.values()), "B")
         for shard in shards:
-            resized = {name: resize(per_token[name]) for name in shard.tensors.keys() & per_token}
             with open(temporary / shard.name, "wb") as file:
-                _write_shard(file, shard, resized, observer)
+                _write_shard(file, shard, shapes, resize, observer)
         observer.end()
     _tell_of_gaps(weights, others, observer)
     tell_of_loaders(spec, path, files, piece_model, observer)
@@ -144,25 +144,32 @@ def _index(weights: ModelWeights, per_token: list[Tensor], rows: int) -> dict[st
     return weights.index | {"metadata": totals}
 
 
+def _new_shape(shape: tuple[int, ...], old_rows: int, rows: int) -> tuple[int, ...]:
+    axis = shape.index(old_rows)
+    return (*shape[:axis], rows, *shape[axis + 1 :])
+
+
 def _write_shard(
-    file: BinaryIO, shard: SafetensorsFile, resized: Mapping[str, NDArray[Any]], observer: Observer
+    file: BinaryIO,
+    shard: SafetensorsFile,
+    new_shapes: Mapping[str, tuple[int, ...]],
+    resize: Callable[[Tensor], NDArray[Any]],
+    observer: Observer,
 ) -> None:
-    """Other tensors are copied as bytes, so any type will do and no shard is held in memory."""
+    """One resized tensor at a time is in memory. The others are copied as bytes, of any type."""
     header: dict[str, Any] = {"__metadata__": shard.metadata} if shard.metadata else {}
     end = 0
     for name, tensor in shard.tensors.items():
-        array = resized.get(name)
-        shape, size = (
-            (tensor.shape, tensor.nbytes) if array is None else (array.shape, array.nbytes)
-        )
+        shape = new_shapes.get(name, tensor.shape)
+        size = replace(tensor, shape=shape).nbytes
         header[name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
         end += size
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     file.write(len(text).to_bytes(8, "little") + text)
     for name, tensor in shard.tensors.items():
-        if name in resized:
-            file.write(resized[name].reshape(-1).view(np.uint8).data)
+        if name in new_shapes:
+            file.write(resize(tensor).reshape(-1).view(np.uint8).data)
             observer.advance(tensor.nbytes)
             continue
         for start in range(0, tensor.nbytes, _COPY_BYTES):

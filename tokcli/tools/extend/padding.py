@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tokcli.engine import spec as s
+from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.formats.limits import MAX_ADDED_TOKENS
 from tokcli.engine.training.special_tokens import SpecialTokens
 
 
@@ -13,6 +15,13 @@ def padded(spec: s.Spec, multiple: int, rows: int) -> tuple[s.Spec, tuple[int, .
     ids = {id for id, token in enumerate(spec.model.tokens) if token is not None}
     ids |= {token.id for token in spec.added}
     size = -(-max(rows, max(ids) + 1) // multiple) * multiple
+    if (count := size - len(ids)) + len(spec.added) > MAX_ADDED_TOKENS:
+        raise OptionError(
+            "{} would fill {} unused IDs, and a tokenizer may have {} added tokens. Leave it out.",
+            Option("pad_to", multiple),
+            f"{count:,}",
+            f"{MAX_ADDED_TOKENS:,}",
+        )
     free = tuple(id for id in range(size) if id not in ids)
     taken = SpecialTokens(tuple(token.text for token in spec.added), {})
     added = (*spec.added, *map(s.AddedToken, free, taken.with_reserved(len(free)).reserved))

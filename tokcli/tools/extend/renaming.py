@@ -28,6 +28,7 @@ def read_renames(arguments: Sequence[str], tokenizer: Tokenizer) -> tuple[Rename
     ids |= {token.text: token.id for token in spec.added}
     in_merges = {id for merge in tokenizer.engine.merges() for id in merge}
     renames: dict[str, Renamed] = {}
+    new_names: set[str] = set()
     for argument in dict.fromkeys(arguments):
         option = Option("rename", argument)
         old, new = _split(argument, ids)
@@ -39,9 +40,10 @@ def read_renames(arguments: Sequence[str], tokenizer: Tokenizer) -> tuple[Rename
                 option,
                 repr(old),
             )
-        if old in renames or new in (one.new for one in renames.values()):
+        if old in renames or new in new_names:
             raise OptionError("{} repeats a name that another {} has.", option, Option("rename"))
         renames[old] = Renamed(ids[old], old, new)
+        new_names.add(new)
     for one in renames.values():
         is_taken = one.new in ids or tokenizer.token_to_id(one.new) is not None
         if is_taken and one.new not in renames:

@@ -91,8 +91,7 @@ def check_tokenizer_json(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
         if more and {token.id for token in more}.isdisjoint(token.id for token in spec.added):
             whole = with_named_tokens(replace(spec, added=(*spec.added, *more)), files)
             if not disagreement(files, whole):
-                roles = {role: theirs.roles.get(role, id) for role, id in whole.roles.items()}
-                return replace(whole, roles=roles)
+                return whole
     spec = with_named_tokens(spec, files)
     if problem := disagreement(files, spec):
         return replace(spec, advisories=(f"{problem} tokcli runs its tokenizer.json.",))
