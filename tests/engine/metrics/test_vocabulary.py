@@ -83,4 +83,5 @@ def test_info_shows_them():
     result = tokcli.info("builtin")
     assert result.to_dict()["vocabulary_stats"]["whole_numbers"] == 441
     screen = "\n".join(line.plain for line in report(result, Screen(80, False)))
-    assert "441 of 1,000 three-digit numbers are one token" in screen
+    assert "441 of the 1,000 three-digit numbers have their own token" in screen
+    assert "no token spans several words" in screen

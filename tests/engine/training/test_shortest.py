@@ -29,6 +29,7 @@ from tokcli.engine.reference.unigram import Encoder
 from tokcli.engine.spec.scores import counts_tokens
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.mixing import Corpus
+from tokcli.engine.training.summary import summarize
 from tokcli.engine.training.trainer import vocab_size
 from tokcli.engine.training.trainers.alphabet import ASCII
 from tokcli.engine.training.trainers.shortest import PathPruner, schedule
@@ -202,3 +203,10 @@ def test_a_chat_formats_pad_takes_the_last_id():
 def test_settings_that_do_not_apply_are_refused(settings, said):
     with pytest.raises(TokcliError, match=said):
         config_of(algo="shortest", **settings)
+
+
+def test_the_summary_counts_only_byte_tokens_as_bytes():
+    result = on_files([PROSE], vocab=600, algo="shortest")
+    byte_tokens = sum(token.startswith("<0x") for token in result.spec.model.tokens)
+    expected = {"special": 2, "characters": 128, "bytes": byte_tokens, "learned": 342}
+    assert summarize(result).composition == expected

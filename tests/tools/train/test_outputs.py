@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tokcli
-from tests.training import CONFIGS, PROSE, TOY
+from tests.training import CONFIGS, PROSE, TOY, Messages
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.train import job, outputs
@@ -111,3 +111,36 @@ def test_a_large_corpus_or_a_pipe_is_refused_unread(cli):
 )
 def test_a_wrong_algorithm_gets_the_flags_that_were_meant(cli, name, advice):
     assert advice in cli("train", TOY, "--algo", name).error()
+
+
+@pytest.mark.parametrize(("before", "warns"), [("my notes", True), ("{}", True), ("", False)])
+def test_replacing_a_file_that_is_no_tokenizer_is_announced(before, warns):
+    Path("notes.txt").write_text(before)
+    for expected in (warns, False):  # the second time, it is a tokenizer
+        messages = Messages()
+        job.run(InputOptions([PROSE]), 300, output="notes.txt", observer=messages)
+        assert any("is no tokenizer" in said for said in messages.said) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "without"),
+    [
+        ({"phrases": True, "digits": 1}, "digits or phrases"),
+        ({"algo": "shortest"}, 'algo="shortest"'),
+        ({"textbook": True}, "textbook"),
+        ({"like": "builtin"}, "like"),
+        ({"like": "unigram.json"}, "like"),
+    ],
+)
+def test_advice_for_llama_cpp_says_which_settings_must_go(settings, without):
+    tokcli.train(PROSE, 400, algo="unigram", split="sentencepiece").save("unigram.json")
+    reason = job.run(InputOptions([PROSE]), 400, output="model/", **settings).llama_cpp.reason
+    assert reason.endswith(f'. Train BPE with split="gpt2", and without {without}.')
+
+
+@pytest.mark.parametrize(
+    "settings", [{"phrases": True}, {"algo": "shortest"}, {"like": "builtin"}], ids=str
+)
+def test_a_size_that_is_too_small_names_no_setting_that_would_be_refused(settings):
+    with pytest.raises(TokcliError, match=r"too small.*\sRaise (it|vocab)\.$"):
+        tokcli.train(PROSE, 200, **settings)

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tokcli import _native
+from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.errors import Message, Option, TokcliError
-from tokcli.engine.spec import SPACE_MARK
+from tokcli.engine.spec import SPACE_MARK, AddedToken
 
 _SHOWN = 5
 _BYTE_TOKEN = re.compile(rb"<0x[0-9a-fA-F+][0-9a-fA-F]>")
@@ -20,12 +21,13 @@ def required_pretokens(
     """Each pre-token with its text. Refuses texts that no vocabulary could give as one token."""
     found: dict[bytes, str] = {}
     problems = []
-    special = re.compile("|".join(map(re.escape, specials)) or "(?!)")
+    matcher = build_pipeline([AddedToken(id, text) for id, text in enumerate(specials)])
     mark = _leading_mark(pipeline)
     for text in texts:
         parts = _parts(text, pipeline, mark)
-        if match := special.search(text):
-            problems.append(f"{text!r:.60} holds the special token {match[0]!r}")
+        held = [id for _, id, _, _ in matcher.pre_tokenize(text.encode(), True) if id is not None]
+        if held:
+            problems.append(f"{text!r:.60} holds the special token {specials[held[0]]!r}")
         elif len(parts) != 1:
             shown = " ".join(f"{part.decode(errors='replace')!r:.24}" for part in parts[:6])
             result = f"is split into {shown}" if parts else "is dropped by the split"

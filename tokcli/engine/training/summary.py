@@ -8,11 +8,12 @@ from tokcli.engine.compiler.image import compile_encoder
 from tokcli.engine.metrics.vocabulary import VocabularyStats, vocabulary_stats
 from tokcli.engine.training.mixing import shares
 from tokcli.engine.training.trainer import TrainResult, vocab_size
-from tokcli.engine.training.trainers.alphabet import fixed_tokens
+from tokcli.engine.training.trainers.alphabet import fixed_composition
 from tokcli.engine.training.usage import corpus_usage
 from tokcli.engine.util.byte_level import from_byte_level
 
 _EXAMPLES = 12
+_KINDS = {"unigram": "learned", "shortest": "learned", "word": "words"}
 
 
 @dataclass(frozen=True)
@@ -104,16 +105,11 @@ def examples(result: TrainResult) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]
 
 def _composition(result: TrainResult) -> dict[str, int]:
     config = result.config
-    rest = vocab_size(result.spec) - len(fixed_tokens(config)) - len(config.specials.trailing)
-    rest -= len(result.required)
+    parts = fixed_composition(config)
+    rest = vocab_size(result.spec) - sum(parts.values()) - len(result.required)
+    parts = {kind: count for kind, count in parts.items() if count}
     symbols = len(result.merges.alphabet.symbols) if result.merges else rest
-    kind = {"unigram": "learned", "shortest": "learned", "word": "words"}.get(
-        config.algo, "characters"
-    )
-    parts = {
-        "special": len(config.specials.all),
-        "bytes": 256 if config.uses_byte_fallback else 0,
-    }
+    kind = _KINDS.get(config.algo, "characters")
     parts |= {"bytes" if config.spells_bytes else kind: symbols, "merges": rest - symbols}
     parts["required"] = len(result.required)
     return {part: count for part, count in parts.items() if count}

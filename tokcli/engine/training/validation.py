@@ -24,6 +24,7 @@ from tokcli.engine.training.memory import megabytes, min_memory
 from tokcli.engine.training.splitting import SplitName
 from tokcli.engine.util.byte_level import BYTE_OF
 
+_MAX_REQUIRED_LENGTH = 512  # finding the merges for one takes the square of its length
 _MERGING = ("bpe", "wordpiece")
 _CHOICES = {
     "algo": get_args(Algorithm),
@@ -99,7 +100,7 @@ def validate(config: TrainConfig) -> None:
 
 
 def too_small(size: int, minimum: int, parts: str) -> str:
-    return f"A vocabulary of {size:,} is too small: the minimum is {minimum}, for {parts}."
+    return f"A vocabulary of {size:,} is too small: the minimum is {minimum:,}, for {parts}."
 
 
 def _is_given(config: TrainConfig, name: str) -> bool:
@@ -170,7 +171,11 @@ def _bad_textbook(config: TrainConfig) -> Iterator[str]:
 
 def _bad_combinations(config: TrainConfig) -> Iterator[str]:
     for name, algorithms in _APPLIES_TO.items():
-        if _is_given(config, name) and config.algo not in algorithms:
+        if not _is_given(config, name) or config.algo in algorithms:
+            continue
+        if config.like:
+            yield _not_for_like(name, config.like.name)
+        else:
             yield Message(
                 "{} means nothing to {}. Drop it, or use {}.",
                 Option(name),
@@ -216,6 +221,12 @@ def _bad_combinations(config: TrainConfig) -> Iterator[str]:
         )
 
 
+def _not_for_like(name: str, like: str) -> Message:
+    return Message(
+        "{} means nothing to the model of {}. Drop it.", Option(name), Option("like", like)
+    )
+
+
 def _bad_symbols(config: TrainConfig) -> Iterator[str]:
     if config.uses_bytes:
         algo, alphabet = Option("algo", config.algo), Option("alphabet", "bytes")
@@ -223,7 +234,9 @@ def _bad_symbols(config: TrainConfig) -> Iterator[str]:
             hint = ", and spells the rest in bytes anyway" if config.algo == "unigram" else ""
             yield Message("{} is built on characters{}. Drop {}.", algo, hint, alphabet)
         for name in ("byte_fallback", "coverage", "end_of_word"):
-            if _is_given(config, name):
+            if _is_given(config, name) and config.like:
+                yield _not_for_like(name, config.like.name)
+            elif _is_given(config, name):
                 yield Message(
                     "{} is for an alphabet of characters. Drop {}.", Option(name), alphabet
                 )
@@ -317,6 +330,13 @@ def _bad_required(config: TrainConfig) -> Iterator[str]:
                 f"{config.token_length_limit:,}",
                 Option("max_token_length"),
             )
+        if len(piece) > _MAX_REQUIRED_LENGTH:
+            yield Message(
+                "{} is required, and a required token may have at most {} {}.",
+                repr(text[:60]),
+                _MAX_REQUIRED_LENGTH,
+                "bytes" if config.spells_bytes else "characters",
+            )
     symbols = BYTE_OF if config.uses_bytes else ()
     minimum = len({*config.specials.all, *symbols, *config.required_pieces})
     minimum += 256 if config.uses_byte_fallback else 0
@@ -335,8 +355,11 @@ def _bad_sizes(config: TrainConfig) -> Iterator[str]:
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
     if config.uses_bytes and smallest < 256 + specials:
         noun = "token" if specials == 1 else "tokens"
-        problem = too_small(smallest, 256 + specials, f"256 bytes and {specials} special {noun}")
-        yield Message("{} Raise it, or use {}.", problem, Option("alphabet", "chars"))
+        problem = too_small(smallest, 256 + specials, f"256 bytes and {specials:,} special {noun}")
+        if config.like or config.has_two_stages or specials >= smallest:
+            yield f"{problem} Raise it."
+        else:
+            yield Message("{} Raise it, or use {}.", problem, Option("alphabet", "chars"))
     if config.memory is not None and config.memory < (minimum := min_memory(config)):
         yield Message(
             "{} is too low for this vocabulary. Give at least {}.",

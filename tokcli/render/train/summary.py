@@ -26,7 +26,7 @@ from tokcli.render.common.layout import (
 from tokcli.render.common.llama_cpp import llama_cpp_fact
 from tokcli.render.common.numbers import counted, percent, ratio, size_text
 from tokcli.render.common.tokens import chip, clip
-from tokcli.render.common.vocabulary import token_share, vocabulary_facts
+from tokcli.render.common.vocabulary import tokens_that, vocabulary_facts
 from tokcli.tools.train.result import CountsReport, TrainReport
 
 _NAMES = {
@@ -140,9 +140,11 @@ def _fields(summary: Summary, config: TrainConfig) -> dict[str, Cell]:
 def _rare(summary: Summary) -> Cell:
     if summary.rare_tokens is None:
         return Text("unknown, as only part of the corpus was kept", "muted")
-    about = "about " if summary.rare_tokens_estimated else ""
-    tokens = token_share(summary.rare_tokens, summary.vocab_size)
-    return Text.assemble(about, tokens, (f" with under {RARE_BELOW} uses in the corpus", "muted"))
+    about = "about " if summary.rare_tokens_estimated and summary.rare_tokens else ""
+    what = f"under {RARE_BELOW} times in the corpus"
+    return Text(about) + tokens_that(
+        summary.rare_tokens, summary.vocab_size, ("occurs", "occur"), what
+    )
 
 
 def _specials(summary: Summary) -> Text:

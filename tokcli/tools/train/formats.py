@@ -24,6 +24,7 @@ _UNWRITTEN = {
     COMPRESSED: "a compressed file",
 }
 _OWN_PATTERN = ("superwords", "phrases", "isolate_newlines")
+_DECIDE_THE_SPLIT = ("like", "pattern", "textbook", "end_of_word", "digits", *_OWN_PATTERN)
 _NORMALIZING = ("normalize", "lowercase")
 _SENTENCE = "In 2024, the other one said that it was there."
 
@@ -85,6 +86,26 @@ def check_format(path: str, config: TrainConfig) -> None:
         _rehearse(path, config)
 
 
+def with_usable_advice(reason: str, config: TrainConfig) -> str:
+    """A converter's reason may end in "Train with X.", where this run's settings refuse or undo X.
+
+    That sentence is then replaced by one that also says what to leave out.
+    """
+    obstacles = [Option(name) for name in _DECIDE_THE_SPLIT if getattr(config, name)]
+    if config.algo == "shortest":
+        obstacles.append(Option("algo", "shortest"))
+    *cause, last = [part for part in Message.of(reason).parts if part not in ("", ".")]
+    if not (obstacles and isinstance(last, Option) and "Train " in str(cause[-1])):
+        return reason
+    cause[-1] = str(cause[-1]).rpartition("Train ")[0]
+    return Message(
+        "{}Train BPE with {}, and without {}.",
+        Message.joined("", cause),
+        Option("split", "sentencepiece" if last.value == "sentencepiece" else "gpt2"),
+        Message.joined(" or ", obstacles),
+    )
+
+
 def _rehearse(path: str, config: TrainConfig) -> None:
     """Trains on one sentence and converts that, since too many pipelines can arise to list."""
     from tokcli.engine.conversion.convert import TITLES, convert  # slow to import
@@ -108,7 +129,7 @@ def _rehearse(path: str, config: TrainConfig) -> None:
         "End the name in .json, or name a folder.",
         Option("output", path),
         TITLES[conversion.target],
-        conversion.reasons[0],
+        with_usable_advice(conversion.reasons[0], config),
     )
 
 

@@ -22,7 +22,7 @@ from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.common.arguments import as_list, check_keywords
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.train import learner
-from tokcli.tools.train.outputs import check_tokenizer_output
+from tokcli.tools.train.outputs import check_tokenizer_output, warn_if_no_tokenizer
 from tokcli.tools.train.settings import Settings, make_config
 
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ def run(
     ):
         check_output("output", os.fspath(output), own, makes_folders=True)
     destination = check_tokenizer_output(_name(output), force, reads, inputs, config)
+    if output is not None:
+        warn_if_no_tokenizer(destination.path, observer)
     eval_documents = open_eval(inputs, config, threads, observer)
     if distributed:
         learn = distributed.prepare()

@@ -10,15 +10,17 @@ from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import total_size
 from tokcli.engine.errors import Option, OptionError, TokcliError
-from tokcli.engine.observer import SILENT
+from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import is_folder
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
-from tokcli.tools.train.formats import check_format
+from tokcli.tools.train.formats import check_format, needs_conversion
 
 DEFAULT_OUTPUT = "tokenizer.json"
 MAX_RERUN_BYTES = 200_000_000  # more would be a long wait for a likely refusal
+_START_BYTES = 1 << 16
+_TOKENIZER_KEYS = (b'"added_tokens"', b'"vocab"')  # one of which comes early in a tokenizer.json
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,16 @@ def check_tokenizer_output(
         if path.lower().endswith(".tiktoken"):
             check_output("output", path + RANK_COMPANION, reads, inputs)
     return Destination(path, must_match)
+
+
+def warn_if_no_tokenizer(path: str, observer: Observer) -> None:
+    """A file that `output` names is always replaced. This leaves time to stop a likely slip."""
+    if needs_conversion(path) or not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return
+    with open(path, "rb") as file:
+        start = file.read(_START_BYTES)
+    if start.strip() and not any(key in start for key in _TOKENIZER_KEYS):
+        observer.warning(f"{path} exists and is no tokenizer. It will be replaced.")
 
 
 def exists_error(path: str, detail: str = "") -> OptionError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokcli.engine.documents.options import InputOptions
@@ -15,6 +16,7 @@ from tokcli.engine.training.summary import examples, summarize
 from tokcli.engine.training.trainer import TrainResult
 from tokcli.engine.util.files import is_folder
 from tokcli.tools.chat.templates import BuiltIn
+from tokcli.tools.train.formats import with_usable_advice
 from tokcli.tools.train.outputs import Destination
 from tokcli.tools.train.result import TrainReport
 from tokcli.tools.train.saving import save
@@ -54,6 +56,8 @@ def save_and_report(
         from tokcli.engine.conversion.llama_cpp_support import llama_cpp_support  # slow to import
 
         llama_cpp = llama_cpp_support(Tokenizer.from_spec(saved))
+        if llama_cpp.reason:
+            llama_cpp = replace(llama_cpp, reason=with_usable_advice(llama_cpp.reason, config))
     return TrainReport(
         path=destination.path,
         seconds=seconds,

@@ -52,6 +52,13 @@ def fixed_tokens(config: TrainConfig) -> tuple[str, ...]:
     return (*config.specials.tokens, *(BYTE_TOKENS if config.uses_byte_fallback else ()))
 
 
+def fixed_composition(config: TrainConfig) -> dict[str, int]:
+    """How many of those are of each kind. A trailing PAD counts as special."""
+    characters = len(ASCII) if config.algo == "shortest" else 0
+    bytes = len(BYTE_TOKENS) - characters if config.uses_byte_fallback else 0
+    return {"special": len(config.specials.all), "characters": characters, "bytes": bytes}
+
+
 def required_characters(config: TrainConfig) -> str:
     """Characters that decoding or a required token needs, even if the corpus lacks them."""
     required = SPACE_MARK if config.splitting.marks_spaces else ""
@@ -75,7 +82,8 @@ def covered_characters(pretokens: Pretokens, config: TrainConfig) -> dict[str, t
         if left_out > total * (1 - config.covered_share) or character in covered:
             covered[character] = count, has_neighbours or character in joined
         left_out -= count
-    return {one: usage for one, usage in covered.items() if one not in config.specials.tokens}
+    special = set(config.specials.tokens)
+    return {one: usage for one, usage in covered.items() if one not in special}
 
 
 def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainConfig) -> Alphabet:
@@ -105,19 +113,16 @@ def character_alphabet(characters: dict[str, tuple[int, bool]], config: TrainCon
 
 def free_slots(config: TrainConfig, size: int, symbols: int) -> int:
     """How many tokens a vocabulary of `size` can learn beyond its alphabet of `symbols`."""
-    minimum = len(fixed_tokens(config)) + len(config.specials.trailing) + symbols
-    if size >= minimum:
+    parts = fixed_composition(config)
+    parts["characters"] += symbols
+    if size >= (minimum := sum(parts.values())):
         return size - minimum
-    parts = {
-        "characters": symbols,
-        "bytes": 256 if config.uses_byte_fallback else 0,
-        "special": len(config.specials.all),
-    }
-    listed = ", ".join(f"{count} {part}" for part, count in parts.items() if count)
+    kinds = (kind for kind in ("characters", "bytes", "special") if parts[kind])
+    listed = ", ".join(f"{parts[kind]:,} {kind}" for kind in kinds)
     remedies = [Message("Raise {}", Option("vocab"))]
-    if symbols > 1 and not config.textbook:
+    if symbols > 1 and not config.textbook and config.algo != "shortest":
         remedies.append(Message("lower {}", Option("coverage")))
-    if config.uses_byte_fallback:
+    if config.uses_byte_fallback and not config.like and config.algo != "shortest":
         remedies.append(Message("use {}", Option("byte_fallback", False)))
     raise OptionError(
         "{}\n{}.", too_small(size, minimum, listed), Message.joined(", or ", remedies)

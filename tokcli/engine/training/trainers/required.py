@@ -73,7 +73,7 @@ def _with_scores(
     """A piece competes only with shorter ones, so from the shortest up one pass is enough."""
     tokens = _with_entries(model.tokens, pieces, room, is_kept)
     learned = dict(zip(model.tokens, model.scores, strict=True))
-    lowest = min((score for score in model.scores if score > min(model.scores)), default=-20.0)
+    lowest = min({*model.scores} - {min(model.scores)}, default=-20.0)  # but for the fixed tokens
     scores = {token: learned.get(token, lowest) for token in tokens}
     for piece in pieces:
         if scores[piece] < (needed := _best_without(piece, scores) + _MARGIN):

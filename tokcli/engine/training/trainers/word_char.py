@@ -18,21 +18,16 @@ from tokcli.engine.util.byte_level import BYTE_OF
 
 def learn_words(corpus: Corpus, config: TrainConfig, size: int) -> spec.WordLevel:
     """The commonest pre-tokens. Any other is the unknown token."""
-    wanted, fixed, min_count = (
-        free_slots(config, size, 0),
-        fixed_tokens(config),
-        corpus.min_count(config),
-    )
+    wanted, min_count = free_slots(config, size, 0), corpus.min_count(config)
+    fixed, taken = fixed_tokens(config), set(config.specials.all)
     asked = wanted + 1
     while True:
         words = []
         common = [entry for entry in corpus.pretokens.most_common(asked) if entry[1] >= min_count]
         for pretoken, _ in common:
             with suppress(UnicodeDecodeError):  # raw input need not be UTF-8
-                if len(word := pretoken.decode()) <= config.token_length_limit and word not in (
-                    *fixed,
-                    *config.specials.trailing,
-                ):
+                word = pretoken.decode()
+                if len(word) <= config.token_length_limit and word not in taken:
                     words.append(word)
         if len(words) >= wanted or len(common) < asked:
             return spec.WordLevel((*fixed, *words[:wanted]), config.specials.roles["unk"])
@@ -44,10 +39,11 @@ def learn_characters(corpus: Corpus, config: TrainConfig, size: int) -> spec.Mer
     fixed = fixed_tokens(config)
     if config.uses_bytes:
         return spec.MergeBpe((*fixed, *BYTE_OF), ())
+    required = set(required_characters(config))
     characters = sorted(
         character
         for character, (count, _) in covered_characters(corpus.pretokens, config).items()
-        if count >= corpus.min_count(config) or character in required_characters(config)
+        if count >= corpus.min_count(config) or character in required
     )
     free_slots(config, size, len(characters))
     unk = config.specials.roles["unk"]
