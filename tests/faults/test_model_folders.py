@@ -159,3 +159,28 @@ def test_a_full_disk_is_reported_by_the_name_of_the_output(tmp_path, model, monk
     with pytest.raises(OSError, match="No space") as caught:
         tokcli.extend(model, tmp_path / "out", add="foxes", weights=model)
     assert caught.value.filename == f"{tmp_path}/out/" and os.listdir(tmp_path) == []
+
+
+class Warnings(tokcli.Observer, list):
+    warning = list.append
+
+
+def test_a_broken_link_in_the_model_is_named(tmp_path, model):
+    copy = shutil.copytree(model, tmp_path / "model")
+    (copy / "modules.json").symlink_to("nowhere")
+    tokcli.extend(copy, tmp_path / "out", add="foxes", weights=copy, observer=(heard := Warnings()))
+    assert heard == [f"In {copy}, modules.json leads to no file, so the copy lacks it."]
+
+
+def test_entries_after_added_tokens_bring_no_false_warning(tmp_path, model):
+    tokcli.extend(model, tmp_path / "a", special="<last>", weights=model)
+    first, heard = tmp_path / "a", Warnings()
+    result = tokcli.extend(first, tmp_path / "b", add="zebra", weights=first, observer=heard)
+    assert result.tokenizer.encode("<last>zebra", allow_special=True) == [280, 281] and not heard
+
+
+def test_padding_does_not_fill_a_gap_of_any_size(tmp_path):
+    file = {"model": {"type": "BPE", "vocab": {"a": 0, "b": 500_001}, "merges": []}}
+    (tmp_path / "gap.json").write_text(json.dumps(file))
+    with pytest.raises(tokcli.TokcliError, match="would fill 500,030 unused IDs"):
+        tokcli.extend(tmp_path / "gap.json", tmp_path / "out.json", pad_to=64)

@@ -58,11 +58,12 @@ KIMI = {
     "added_tokens_decoder": {"258": {"content": "[BOS]", "special": True}},
     "bos_token": "[BOS]",
 }
+LONGEST = {"strategy": "BatchLongest", "direction": "Right"}
 MODEL = {
     "tokenizer.json": {
         "version": "1.0",
-        "truncation": {"max_length": 9},
-        "padding": {"pad_id": 260, "pad_token": "<r>"},
+        "truncation": {"max_length": 99, "strategy": "LongestFirst", "stride": 0},
+        "padding": {"pad_id": 260, "pad_token": "<r>", "pad_type_id": 0} | LONGEST,
         "added_tokens": [added(259, "<s>"), added(260, "<r>")],
         "pre_tokenizer": BYTE_LEVEL,
         "post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 259], "sep": ["<s>", 259]},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from rich.text import Text
 
@@ -50,8 +51,10 @@ def report(result: ExtendResult, screen: Screen) -> Iterator[Text]:
     size = Text.assemble((counted(new.vocab_size, "token"), "title"), (parts, "muted"))
     yield from fact("Vocabulary", size, screen)
     yield from fact("Learned", _learned(result, screen.indented()), screen)
-    yield from fact("Added", _added(result, screen.indented()), screen)
-    yield from fact("Renamed", _renamed(result, screen.indented()), screen)
+    added = {one.id: counted(len(one.old_ids), "token") for one in result.tokens[result.learned :]}
+    renamed = {one.id: visible(one.old) for one in result.renamed}
+    yield from fact("Added", _listed(result, added, screen.indented()), screen)
+    yield from fact("Renamed", _listed(result, renamed, screen.indented()), screen)
     if result.reserved:
         yield from fact(
             "Reserved", f"{counted(len(result.reserved), 'token')}, for --pad-to", screen
@@ -103,33 +106,15 @@ def _learned(result: ExtendResult, screen: Screen) -> Iterator[Text]:
         yield from remark(fewer, screen, "warning")
 
 
-def _added(result: ExtendResult, screen: Screen) -> Iterator[Text]:
-    added = result.tokens[result.learned :]
+def _listed(result: ExtendResult, before: dict[int, str], screen: Screen) -> Iterator[Text]:
+    """Tokens with their IDs, and what each was `before`."""
     rows: list[list[Cell]] = [
-        [
-            _chip(result, token.id, index),
-            Text(str(token.id), "accent"),
-            Text(f"was {counted(len(token.old_ids), 'token')}", "muted"),
-        ]
-        for index, token in enumerate(added[:_SHOWN_TOKENS])
+        [_chip(result, id, index), Text(str(id), "accent"), Text(f"was {before[id]}", "muted")]
+        for index, id in enumerate(islice(before, _SHOWN_TOKENS))
     ]
     yield from table(rows, "<><", screen)
-    if len(added) > _SHOWN_TOKENS:
-        yield from remark(more(len(added) - _SHOWN_TOKENS, "--json"), screen)
-
-
-def _renamed(result: ExtendResult, screen: Screen) -> Iterator[Text]:
-    rows: list[list[Cell]] = [
-        [
-            _chip(result, one.id, index),
-            Text(str(one.id), "accent"),
-            Text(f"was {visible(one.old)}", "muted"),
-        ]
-        for index, one in enumerate(result.renamed[:_SHOWN_TOKENS])
-    ]
-    yield from table(rows, "<><", screen)
-    if len(result.renamed) > _SHOWN_TOKENS:
-        yield from remark(more(len(result.renamed) - _SHOWN_TOKENS, "--json"), screen)
+    if len(before) > _SHOWN_TOKENS:
+        yield from remark(more(len(before) - _SHOWN_TOKENS, "--json"), screen)
 
 
 def _chat(result: ExtendResult, screen: Screen) -> Iterator[Text]:

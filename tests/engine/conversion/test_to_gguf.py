@@ -9,6 +9,7 @@ import pytest
 import tokcli
 from tests.engine.formats.gguf_samples import TEXT
 from tokcli.engine import spec as s
+from tokcli.engine.conversion.to_gguf import _overlap
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +106,12 @@ def test_the_verdict_names_the_texts_that_are_known_to_differ(cli, corpus, setti
     assert verdict in " ".join(screen.split())
     report = tokcli.convert(tokenizer, corpus.with_name("t.gguf")).to_dict()
     assert (report["exact"], bool(report["exceptions"])) == (True, "rare" in verdict)
+
+
+@pytest.mark.parametrize(
+    ("texts", "overlap"),
+    [(["<a>", "<b>"], None), (["ab", "abc"], None), (["xab", "abcd", "b"], "'xabcd'")],
+)
+def test_a_token_that_ends_inside_a_longer_one_is_found(texts, overlap):
+    found = _overlap(set(texts))
+    assert found is None if overlap is None else overlap in found

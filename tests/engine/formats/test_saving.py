@@ -15,6 +15,7 @@ from tests.engine.formats.samples import dump, folder
 from tests.oracles import texts
 from tokcli.engine import formats
 from tokcli.engine import spec as s
+from tokcli.engine.conversion.saving import save_json
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.resolve import resolve
 from tokcli.engine.observer import Observer
@@ -38,7 +39,7 @@ class Warnings(Observer, list):
 
 
 def saved(spec, path):
-    formats.save(spec, path)
+    save_json(spec, path)
     return tokenizers.Tokenizer.from_file(str(path))
 
 
@@ -78,7 +79,7 @@ def test_tokenizers_1_0_agrees(tmp_path):
 
 @pytest.mark.parametrize("roles", [{}, {"eos": 3, "pad": 0}])
 def test_roles_survive_in_a_lone_file(tmp_path, roles):
-    formats.save(replace(SMALL, roles=roles), tmp_path / "t.json")
+    save_json(replace(SMALL, roles=roles), tmp_path / "t.json")
     assert resolve(tmp_path / "t.json").read().roles == roles
 
 
@@ -91,7 +92,7 @@ def test_a_folder_loads_in_transformers(tmp_path):
     from transformers import AutoTokenizer
 
     templates = {"default": "{{ messages[0].content }}{{ eos_token }}", "rag": "other"}
-    formats.save(replace(SMALL, roles={"eos": 3}, chat_templates=templates), tmp_path / "out")
+    save_json(replace(SMALL, roles={"eos": 3}, chat_templates=templates), tmp_path / "out")
     stock = AutoTokenizer.from_pretrained(tmp_path / "out")
     assert (stock.eos_token_id, stock.pad_token_id) == (3, None)
     assert stock.apply_chat_template([{"role": "user", "content": "aba"}])["input_ids"] == [2, 0, 3]
@@ -101,7 +102,7 @@ def test_a_folder_loads_in_transformers(tmp_path):
 def test_saving_over_another_tokenizer_warns(tmp_path):
     earlier = {"model_max_length": 512, "added_tokens_decoder": {"0": {"content": "old"}}}
     folder(tmp_path, {"added_tokens.json": {}, "tokenizer_config.json": earlier})
-    formats.save(SMALL, tmp_path, warnings := Warnings())
+    save_json(SMALL, tmp_path, warnings := Warnings())
     assert "added_tokens.json" in warnings[0]
     config = json.loads((tmp_path / "tokenizer_config.json").read_text())
     assert config["model_max_length"] == 512
@@ -111,5 +112,5 @@ def test_saving_over_another_tokenizer_warns(tmp_path):
 def test_what_cannot_be_written_leaves_the_old_file(tmp_path):
     folder(tmp_path, {"t.json": b"old"})
     with pytest.raises(TokcliError, match="cannot give '<x>' the ID 1"):
-        formats.save(replace(SMALL, added=(s.AddedToken(1, "<x>"),), roles={}), tmp_path / "t.json")
+        save_json(replace(SMALL, added=(s.AddedToken(1, "<x>"),), roles={}), tmp_path / "t.json")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

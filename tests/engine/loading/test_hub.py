@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha1
 from pathlib import Path
 
@@ -212,11 +213,12 @@ def test_what_a_killed_download_left_goes_with_the_next(server, tmp_path):
     assert list(blobs.glob("*.incomplete")) == [live]
 
 
-def test_a_slow_body_is_no_stall(server, monkeypatch):
+def test_a_slow_body_is_no_stall_for_its_run_or_one_that_waits_for_it(server, monkeypatch):
     monkeypatch.setenv("TOKCLI_HUB_TIMEOUT", "2")
     server.publish({"tokenizer.json": TOKENIZER + b" " * (48 << 15)})  # 48 parts of 0.05 s
     server.fault = lambda method, path: "trickle"
-    assert tokcli.load("maker/model").encode("ab") == [2]
+    with ThreadPoolExecutor(2) as pool:
+        assert [one.encode("ab") for one in pool.map(tokcli.load, ["maker/model"] * 2)] == [[2]] * 2
 
 
 @pytest.mark.parametrize("fault", [429, "stall"])

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import tokcli
-from tokcli.engine import formats
 from tokcli.engine import spec as steps
+from tokcli.engine.conversion.saving import save_json
 from tokcli.engine.loading import image_cache
 
 
@@ -18,7 +18,7 @@ def words(*tokens):
 
 @pytest.fixture
 def path(tmp_path, empty_cache):
-    formats.save(words("a", "b"), tmp_path / "words.json")
+    save_json(words("a", "b"), tmp_path / "words.json")
     return tmp_path / "words.json"
 
 
@@ -30,7 +30,7 @@ def test_a_warm_start_reads_no_spec(empty_cache):
 def test_a_changed_file_is_compiled_again(path):
     assert tokcli.load(path).encode("a b") == [1, 2]
     stamps = path.stat()
-    formats.save(words("b", "a"), path)
+    save_json(words("b", "a"), path)
     os.utime(path, ns=(stamps.st_atime_ns, stamps.st_mtime_ns))
     assert tokcli.load(path).encode("a b") == [2, 1]
 

@@ -94,3 +94,10 @@ def test_errors_name_keywords(keywords, message):
 def test_wrong_arguments_are_type_errors(keywords):
     with pytest.raises(TypeError):
         tokcli.extend("ours.json", "x.json", **keywords)
+
+
+def test_a_damaged_json_list_is_not_taken_for_lines(tmp_path):
+    words = tmp_path / "words.json"
+    words.write_text('[\n"zebra",\n]')
+    with pytest.raises(tokcli.TokcliError, match="is damaged JSON"):
+        tokcli.extend("builtin", tmp_path / "out.json", add_file=words)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
-from tokcli.engine.formats import saving
 from tokcli.engine.formats.model_folder.piece_model import (
     NO_PIECE_MODEL,
     PieceModel,
     is_sentencepiece_style,
 )
 from tokcli.engine.formats.model_folder.source import NO_SOURCE, Source
+from tokcli.engine.formats.model_folder.writer import save_folder
+from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
-from tokcli.engine.util.files import is_folder
+from tokcli.engine.util.files import is_folder, write_atomic
 
 
 def save_json(
@@ -22,11 +24,15 @@ def save_json(
     observer: Observer = SILENT,
     source: Source = NO_SOURCE,
 ) -> None:
-    saving.save(spec, path, observer, source, piece_model_for(spec, path))
+    """A folder inherits the settings of `source`."""
+    if is_folder(path):
+        save_folder(spec, Path(path), source, piece_model_for(spec), observer)
+    else:
+        write_atomic(path, dump_tokenizer_json(spec))
 
 
-def piece_model_for(spec: Spec, path: str | os.PathLike[str]) -> PieceModel:
-    if not (is_folder(path) and is_sentencepiece_style(spec)):
+def piece_model_for(spec: Spec) -> PieceModel:
+    if not is_sentencepiece_style(spec):
         return NO_PIECE_MODEL
     from tokcli.engine.conversion.piece_model import piece_model  # protobuf is slow to import
 

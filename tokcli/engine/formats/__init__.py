@@ -14,7 +14,6 @@ from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.formats import validation
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.tiktoken.reader import chosen_pattern, read_rank_file
-from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import CONFIG, GGUF_MAGIC, MERGES, MODEL_CONFIG, RANK_COMPANION
 
@@ -82,13 +81,6 @@ def read(
     except Malformed as error:
         raise TokcliError(Message("{}: {}", name, error)) from None
     return spec
-
-
-def save(spec: Spec, path: str | os.PathLike[str], observer: Observer = SILENT) -> None:
-    """Writes tokenizer.json, or a folder for transformers if `path` names one."""
-    from tokcli.engine.formats import saving
-
-    saving.save(spec, path, observer)
 
 
 def _kind(data: bytes) -> str | None:

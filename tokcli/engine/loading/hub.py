@@ -20,6 +20,7 @@ from huggingface_hub import (
     hf_hub_url,
     try_to_load_from_cache,
 )
+from huggingface_hub.file_download import repo_folder_name
 
 from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.loading import registry
@@ -89,7 +90,7 @@ class Repository:
         """A file's path in the client's cache. None if there is none, or it is out of reach."""
         if self.offline:  # even with local_files_only, hf_hub_download may ask the hub
             return cached_file(self.ref, file)
-        watchdog = Watchdog(self._timeout)
+        watchdog = Watchdog(self._timeout, self._is_another_downloading)
         download = partial(
             hf_hub_download,
             self.ref.id,
@@ -115,6 +116,15 @@ class Repository:
             raise self._explain(cause) from None
         _remove_earlier_attempts(path, started)
         return path
+
+    def _is_another_downloading(self) -> bool:
+        folder = repo_folder_name(repo_id=self.ref.id, repo_type="model")
+        blobs = escape(os.path.join(constants.HF_HUB_CACHE, folder, "blobs"))
+        try:
+            times = map(os.path.getmtime, glob(os.path.join(blobs, "*.incomplete")))
+            return any(abs(time.time() - written) < self._timeout for written in times)
+        except FileNotFoundError:  # it has just finished
+            return True
 
     def _xet_seconds(self, file: str) -> float:
         """How long a file in Xet storage may take, as those may report no progress till the end."""

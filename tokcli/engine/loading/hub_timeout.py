@@ -28,11 +28,15 @@ _STOP_SECONDS = 0.2
 class Watchdog:
     """Runs one call, and raises `TimeoutError` once it has been idle for `seconds`.
 
+    The client lets one run at a time download a file. A call that may be waiting for its turn is
+    not idle while `is_waiting` says so.
+
     Attributes:
         bar: The class of progress bar to give to a download. It draws nothing.
     """
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, is_waiting: Callable[[], bool] = lambda: False) -> None:
+        self._is_waiting = is_waiting
         self._is_downloading = False
         self._seconds = seconds
         self._last_progress = time.monotonic()
@@ -42,7 +46,7 @@ class Watchdog:
         class Bar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
             def __init__(self, *arguments: Any, **options: Any) -> None:
                 super().__init__(*arguments, **{**options, "disable": True})
-                watchdog._is_downloading = True
+                watchdog._is_downloading, watchdog._last_progress = True, time.monotonic()
 
             def update(self, n: float | None = 1) -> None:
                 if watchdog._abandoned:
@@ -82,9 +86,12 @@ class Watchdog:
     def _wait(self, future: Future[Any]) -> None:
         while not future.done():
             left = self._last_progress + self._seconds - time.monotonic()
-            if left <= 0:
+            if left > 0:
+                wait([future], left)
+            elif not self._is_downloading and self._is_waiting():
+                self._last_progress = time.monotonic()
+            else:
                 return
-            wait([future], left)
 
 
 def _is_from_elsewhere(record: logging.LogRecord) -> bool:

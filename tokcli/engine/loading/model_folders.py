@@ -36,9 +36,12 @@ class LocalFolder:
                 if not name.startswith((".", "__pycache__"))
                 and _leads_down(os.path.join(folder, name), seen)
             ]
-            for path in filter(os.path.isfile, (os.path.join(folder, name) for name in files)):
+            for path in (os.path.join(folder, name) for name in files):
                 name = os.path.relpath(path, self._path).replace(os.sep, "/")
-                sizes[name] = os.path.getsize(path)
+                if os.path.isfile(path):
+                    sizes[name] = os.path.getsize(path)
+                elif not os.path.exists(path):  # a broken link, which a copy will lack
+                    sizes[name] = 0
         return sizes
 
     def is_unknown(self, name: str) -> bool:

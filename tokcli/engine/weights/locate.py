@@ -13,7 +13,8 @@ from tokcli.engine.loading.model_folders import HubFolder, LocalFolder
 from tokcli.engine.loading.resolve import hub_ref, is_offline, is_path
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.weights.model import INDEX_FILE, MODEL_CONFIG, SINGLE_FILE, ModelWeights
+from tokcli.engine.util.filenames import MODEL_CONFIG
+from tokcli.engine.weights.model import INDEX_FILE, SINGLE_FILE, ModelWeights
 from tokcli.engine.weights.tensors import require_extra
 
 _ADVICE = Message(

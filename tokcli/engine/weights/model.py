@@ -13,12 +13,12 @@ from tokcli.engine.formats.json_fields import Fields, parse_json, short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.loading.model_folders import ModelFolder
 from tokcli.engine.tokenizer import Tokenizer, load
+from tokcli.engine.util.filenames import MODEL_CONFIG
 from tokcli.engine.util.files import read_limited
 from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetensors
 
 SINGLE_FILE = "model.safetensors"
 INDEX_FILE = "model.safetensors.index.json"
-MODEL_CONFIG = "config.json"
 MAX_JSON_BYTES = 64 << 20
 _MAX_JSON_DEPTH = 100  # so that a copy of it can be written
 

@@ -46,11 +46,13 @@ class OtherFiles:
         carried: The path of each file to copy, by its name.
         stale: What holds the old vocabulary or the old weights.
         unreachable: What the model may have, but could not be fetched.
+        broken: What is listed, but is not there.
     """
 
     carried: Mapping[str, str]
     stale: tuple[str, ...]
     unreachable: tuple[str, ...]
+    broken: tuple[str, ...]
     is_listed: bool
 
 
@@ -81,7 +83,8 @@ def other_files(weights: ModelWeights, written: Collection[str]) -> OtherFiles:
     carried = {name: found for name in wanted if (found := weights.file(name))}
     missing = [name for name in wanted if name not in carried]
     unreachable = tuple(filter(weights.folder.is_unknown, missing))
-    return OtherFiles(carried, tuple(sorted(outermost)), unreachable, sizes is not None)
+    broken = tuple(name for name in missing if name in (sizes or ()) and name not in unreachable)
+    return OtherFiles(carried, tuple(sorted(outermost)), unreachable, broken, sizes is not None)
 
 
 def _usual_files(weights: ModelWeights, modules: list[str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from tokcli.engine.errors import TokcliError
 
 FLOAT_TYPES = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+_MAX_MAGNITUDE = 1e9  # so that a product of two lengths fits in float32
 
 
 def require_extra() -> None:
@@ -66,6 +67,17 @@ class Tensor:
         size = self.nbytes // self.shape[0]
         data = np.concatenate([self.read(int(run[0]) * size, len(run) * size) for run in runs])
         return data.view(self.float_type).reshape(len(distinct), -1)[order]
+
+    def vectors(self, indexes: Sequence[int]) -> NDArray[np.float32]:
+        """Those rows as float32, which are refused unless it is safe to compute with them."""
+        with np.errstate(all="ignore"):
+            rows = self.rows(indexes).astype(np.float32, copy=False)
+        if not -_MAX_MAGNITUDE < rows.min() <= rows.max() < _MAX_MAGNITUDE:
+            raise TokcliError(
+                f"{self.name} in {self.path} is damaged: it holds NaN or huge values. "
+                "Fetch it again."
+            )
+        return rows
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def write_model(
     old_rows = weights.embeddings.shape[0]
     shapes = {name: _new_shape(tensor.shape, old_rows, rows) for name, tensor in per_token.items()}
     source = _with_settings_of(weights, source)
-    piece_model = piece_model_for(spec, f"{path}/")
+    piece_model = piece_model_for(spec)
     files = folder_files(spec, source, piece_model)
     if weights.config:
         config = model_config(weights.config, spec, source, old_rows, rows)
@@ -120,6 +120,9 @@ def _processor_files(weights: ModelWeights, spec: Spec, source: Source) -> dict[
 
 
 def _tell_of_gaps(weights: ModelWeights, others: OtherFiles, observer: Observer) -> None:
+    if others.broken:
+        names = ", ".join(others.broken[:5])
+        observer.warning(f"In {weights.name}, {names} leads to no file, so the copy lacks it.")
     if others.unreachable:
         observer.warning(
             f"Offline, the copy lacks any file of {weights.name} that is not cached, such as "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 
 from tokcli.engine.documents.options import InputOptions
@@ -12,6 +13,7 @@ from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 
 _MAX_BYTES = 16_000_000
+_ARRAY_START = re.compile(rb'(?m)^\[\s*"')
 
 
 def read_tokens(paths: Iterable[str], charset: str | None, observer: Observer) -> list[str]:
@@ -38,7 +40,9 @@ def read_tokens(paths: Iterable[str], charset: str | None, observer: Observer) -
 def _array(path: str, data: bytes) -> list[str] | None:
     try:
         value = json.loads(data)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if _ARRAY_START.search(data):  # otherwise it has a token on each line, such as [ENT]
+            raise TokcliError(f"{path} is damaged JSON ({error}). Correct it.") from None
         return None
     if isinstance(value, list) and all(isinstance(token, str) and token for token in value):
         return value

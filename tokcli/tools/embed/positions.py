@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,17 +22,6 @@ SCHEME_NOTES = {
     "rotate queries and keys inside attention, not these rows: this only shows the idea.",
 }
 _BASE = 10_000.0
-_MAX_MAGNITUDE = 1e12  # far above any weight, and sums of squares still fit in 32 bits
-
-
-def as_vectors(rows: NDArray[Any], weights: ModelWeights) -> Vectors:
-    with np.errstate(all="ignore"):
-        vectors = rows.astype(np.float32)
-    if not -_MAX_MAGNITUDE < vectors.min() <= vectors.max() < _MAX_MAGNITUDE:
-        raise TokcliError(
-            f"{weights.name} is damaged: it holds NaN or huge values. Fetch it again."
-        )
-    return vectors
 
 
 def with_positions(
@@ -62,7 +51,7 @@ def learned(weights: ModelWeights, indexes: Indexes) -> Vectors:
             f"The text has more tokens than the {count:,} positions that {weights.name} has "
             "learned. Give a shorter one."
         )
-    return as_vectors(tensor.rows((first + indexes).tolist()), weights)
+    return tensor.vectors((first + indexes).tolist())
 
 
 def sinusoidal(indexes: Indexes, width: int) -> Vectors:

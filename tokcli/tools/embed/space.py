@@ -13,7 +13,7 @@ from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.model import ModelWeights
 from tokcli.engine.weights.size import MatrixSize
-from tokcli.tools.embed.positions import Vectors, as_vectors
+from tokcli.tools.embed.positions import Vectors
 
 Metric = Literal["cosine", "dot", "euclidean"]
 
@@ -84,7 +84,7 @@ class EmbeddingSpace:
                 f"{self.tokenizer.vocabulary.text(id)!r} has the ID {id}, and {self.weights.name} "
                 f"has only {self.size.rows:,} rows. Leave that token out, or give a resized model."
             )
-        return as_vectors(self.weights.embeddings.rows(ids), self.weights)
+        return self.weights.embeddings.vectors(ids)
 
     def neighbors(
         self, ids: Sequence[int], count: int, metric: Metric

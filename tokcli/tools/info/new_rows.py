@@ -16,7 +16,7 @@ from tokcli.engine.metrics.vocabulary import token_bytes
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.weights.tensors import Tensor
 from tokcli.tools.info.result import Start
-from tokcli.tools.info.rows import Rows, blocks, ids_with_rows, lengths, read_rows
+from tokcli.tools.info.rows import Rows, blocks, ids_with_rows, lengths
 
 _SAMPLED_ROWS = 4096
 _NEAR_MEAN = 0.05  # of a typical row's distance from the mean, which a sample gives to within 0.02
@@ -30,7 +30,7 @@ _NOISE_DEVIATIONS = 6  # a normal value is above this once in a billion draws
 def new_rows(tokenizer: Tokenizer, matrix: Tensor) -> dict[int, Start]:
     """How each such token's row was made."""
     ids = ids_with_rows(tokenizer.vocabulary, matrix)
-    sample = read_rows(matrix, ids[:: max(1, len(ids) // _SAMPLED_ROWS)])
+    sample = matrix.vectors(ids[:: max(1, len(ids) // _SAMPLED_ROWS)])
     mean = sample.mean(0)
     limit = _NEAR_MEAN * np.median(lengths(sample - mean))
     flags = [(~block.any(1), lengths(block - mean) < limit) for block in blocks(matrix)]
@@ -82,7 +82,7 @@ def _spellings(token: bytes) -> set[bytes]:
 
 
 def _is_mixture(matrix: Tensor, id: int, pieces: list[int]) -> bool:
-    rows = read_rows(matrix, [id, *pieces]).astype(np.float64)
+    rows = matrix.vectors([id, *pieces]).astype(np.float64)
     row, others = rows[0], rows[1:]
     shares = np.linalg.lstsq(others @ others.T, others @ row, rcond=None)[0]
     return bool(np.linalg.norm(row - shares @ others) < _ROUNDING * np.linalg.norm(row))
@@ -102,7 +102,7 @@ def _noise(matrix: Tensor, sample: Rows, ids: Sequence[int]) -> Iterator[int]:
         return cast(Rows, scaled / np.maximum(lengths(scaled), 1e-9)[:, None])
 
     def are_noise(some: Sequence[int]) -> list[bool]:
-        queries, limit = directions(read_rows(matrix, some)), _NOISE_DEVIATIONS / len(mean) ** 0.5
+        queries, limit = directions(matrix.vectors(some)), _NOISE_DEVIATIONS / len(mean) ** 0.5
         near = sum((queries @ directions(block).T > limit).sum(1) for block in blocks(matrix))
         return cast(list[bool], (np.asarray(near) <= 1).tolist())  # each is near to itself
 

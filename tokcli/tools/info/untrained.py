@@ -20,7 +20,7 @@ from tokcli.engine.weights.model import ModelWeights
 from tokcli.engine.weights.tensors import Tensor
 from tokcli.tools.info.new_rows import new_rows
 from tokcli.tools.info.result import Indicator, Reference, Untrained, UntrainedToken
-from tokcli.tools.info.rows import Rows, blocks, ids_with_rows, lengths, read_rows
+from tokcli.tools.info.rows import Rows, blocks, ids_with_rows, lengths
 
 _RANKED = 20
 _LISTED_NEW_ROWS = 20
@@ -41,7 +41,7 @@ def find_untrained(
     reference, reference_ids = _reference(tokenizer, matrix, set(fresh))
     indicator: Indicator = "cosine_distance"
     if reference is not None:
-        scores = _cosine_distances(matrix, read_rows(matrix, reference_ids).mean(0))
+        scores = _cosine_distances(matrix, matrix.vectors(reference_ids).mean(0))
     elif head is not None:
         indicator, matrix = "norm", weights.embeddings
         scores = np.concatenate([lengths(block) for block in blocks(matrix)])
@@ -86,7 +86,7 @@ def _untied_head(weights: ModelWeights, offline: bool, observer: Observer) -> Te
     if head.shape[0] != embeddings.shape[0]:
         return None  # it is for another vocabulary, or for classes
     some = range(0, head.shape[0], max(1, head.shape[0] // 16))
-    return None if np.array_equal(read_rows(head, some), read_rows(embeddings, some)) else head
+    return None if np.array_equal(head.vectors(some), embeddings.vectors(some)) else head
 
 
 def _reference(
@@ -114,7 +114,7 @@ def _reference(
     }
     for kind, found in kinds.items():
         ids = [id for id in ids_with_rows(found, matrix) if id not in fresh]
-        if ids and read_rows(matrix, ids).any():  # zeros point nowhere
+        if ids and matrix.vectors(ids).any():  # zeros point nowhere
             return kind, ids
     return None, ()
 
@@ -125,7 +125,7 @@ def _coinciding_specials(tokenizer: Tokenizer, matrix: Tensor, fresh: set[int]) 
     ids = ids_with_rows(special, matrix)[:_MAX_COMPARED_SPECIALS]
     if not ids:
         return []
-    rows = read_rows(matrix, ids)
+    rows = matrix.vectors(ids)
     alike = (rows @ rows.T > _COINCIDING * np.outer(lengths(rows), lengths(rows))).sum(1)
     return [id for id, count in zip(ids, alike, strict=True) if count > 2]  # itself among them
 

@@ -19,6 +19,7 @@ from tokcli.engine.formats.classes.settings import Settings
 from tokcli.engine.formats.classes.table import GENERIC, RECIPES
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.formats.tokenizer_json.writer import as_written
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.filenames import CONFIG
 
@@ -69,6 +70,7 @@ def class_to_keep(name: str, config: Mapping[str, Any], spec: Spec) -> str | Non
     if name == GENERIC or name not in RECIPES:
         return None
     files = {CONFIG: json.dumps({**config, "tokenizer_class": f"{name}Tokenizer"}).encode()}
+    spec = as_written(spec)
     theirs = classes.as_auto_tokenizer(files, spec)
     # Two patterns may part ways on a text that no probe holds, so they must be the same.
     is_split_by_pattern = ends_in_byte_level(spec.pre_tokenizers)

@@ -14,7 +14,7 @@ from tokcli.engine.formats.model_folder.model_config import generation_config
 from tokcli.engine.formats.model_folder.piece_model import PieceModel
 from tokcli.engine.formats.model_folder.settings import stored_settings, tokenizer_config
 from tokcli.engine.formats.model_folder.source import Source
-from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
+from tokcli.engine.formats.tokenizer_json.writer import as_written, dump_tokenizer_json
 from tokcli.engine.observer import Observer
 from tokcli.engine.spec import Spec
 from tokcli.engine.util.file_sets import write_together
@@ -75,7 +75,7 @@ def tell_of_loaders(
     """Says which loaders will give other IDs for a `folder` that holds `files`."""
     if piece_model.remark:
         (observer.notice if piece_model.data else observer.warning)(piece_model.remark)
-    if MODEL_CONFIG in files and (problem := classes.disagreement(files, spec)):
+    if MODEL_CONFIG in files and (problem := classes.disagreement(files, as_written(spec))):
         observer.warning(
             f"{problem}\nKeep the IDs of its tokenizer.json with "
             f"PreTrainedTokenizerFast.from_pretrained({folder!r})."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from json.encoder import encode_basestring
 from typing import Any
 
@@ -13,7 +14,7 @@ from tokcli.engine.formats.tokenizer_json.components import write_steps
 from tokcli.engine.formats.tokenizer_json.post_processors import write_post
 from tokcli.engine.formats.tokenizer_json.reader import ROLES_KEY, JsonModel, number_added
 from tokcli.engine.formats.tokenizer_json.scores import format_score
-from tokcli.engine.formats.vocab_tables import ids_by_token
+from tokcli.engine.formats.vocab_tables import ids_by_token, tokens_by_id
 
 _compact = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -66,6 +67,14 @@ def dump_tokenizer_json(spec: s.Spec, settings: Mapping[str, Any] | None = None)
     }
     file.update(settings or {})
     return (_layout(file) + "\n").encode()
+
+
+def as_written(spec: s.Spec) -> s.Spec:
+    """`spec`, with those added tokens in its model that the file's vocabulary holds."""
+    if not isinstance(spec.model, s.MergeBpe | s.WordPiece | s.WordLevel):
+        return spec
+    vocab = _vocab(spec.model, sorted(spec.added, key=lambda token: token.id))
+    return replace(spec, model=replace(spec.model, tokens=tokens_by_id(vocab, "the vocabulary")))
 
 
 def _layout(value: object, indent: str = "\n") -> str:
