@@ -3,6 +3,7 @@
 import random
 import string
 
+import numpy as np
 import pytest
 from tokenizers import Tokenizer as Stock
 from tokenizers import models, pre_tokenizers
@@ -66,3 +67,11 @@ def test_the_ids_are_the_same_without_avx512(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKCLI_NO_AVX512", "1")
     result = cli("encode", "-t", real.tokenizer_file("gpt2"), "text.txt")
     assert list(map(int, result.out.split())) == library("gpt2").encode(text)
+
+
+@pytest.mark.parametrize("name", ["t5", "xlm-roberta-spiece", "unigram-ja"])
+@pytest.mark.parametrize("letters", ["a", "abcdeilnorst", "eé日本語のに🦜\U000f0000"])
+def test_a_pretoken_longer_than_unigrams_window(name, letters):
+    text = "".join(random.Random(0).choices(letters, k=140_000))
+    ids = tokcli.load(real.tokenizer_file(name)).encode(text)
+    assert np.array_equal(ids, library(name).encode(text))

@@ -77,6 +77,7 @@ impl Worker {
             model.encode(text.bytes, &self.detailed.misses, &mut self.work);
         }
         self.write_tokens(text, pretokens, whole_words);
+        self.work.trim();
     }
 
     #[inline(always)]

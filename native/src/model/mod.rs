@@ -27,6 +27,7 @@ use wordpiece::WordPiece;
 /// IDs have 21 bits, so that two of them and a priority fit in one word.
 pub const ID_BITS: u32 = 21;
 const MAX_TOKENS: usize = (1 << ID_BITS) - 1;
+const MAX_KEPT_TOKENS: usize = 1 << 19;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -134,6 +135,13 @@ impl Workspace {
     #[inline]
     pub fn is_cacheable(&self, pretoken: usize) -> bool {
         !self.missing_unk && self.dropped_of(pretoken) == 0
+    }
+
+    /// Frees the buffers that a very long pre-token has grown, which the pool would otherwise keep.
+    pub fn trim(&mut self) {
+        if self.tokens.capacity() > MAX_KEPT_TOKENS {
+            (self.tokens, self.lines) = Default::default();
+        }
     }
 
     /// Lets `encode` push the tokens of each pre-token in turn.

@@ -28,6 +28,18 @@ pub struct Best {
     last: Token,
 }
 
+const UNREACHED: Best = Best {
+    score: f64::NEG_INFINITY,
+    runner_up: f64::NEG_INFINITY,
+    last: Token { id: 0, start: 0 },
+};
+/// How many offsets of a long pre-token are solved at a time.
+const WINDOW_BYTES: usize = 1 << 16;
+/// More than any token has, since Python refuses one of over 4,096 characters.
+const MAX_TOKEN_BYTES: usize = 1 << 15;
+/// The largest sum of scores that `sentencepiece` goes on adding to.
+const MAX_SINGLE_SUM: f64 = 100_000.0;
+
 pub struct Unigram {
     trie: Trie,
     scores: Table<f64>,
@@ -76,7 +88,9 @@ impl Unigram {
                 |text: &[u8], work: &mut Workspace| self.encode_whole(vocab, text, work);
             return lines.encode(vocab, bytes, pretokens, work, otherwise);
         }
-        let uses_memo = |pretoken: &[u8]| self.split_points.can_split(pretoken) && !is_sample;
+        let uses_memo = |pretoken: &[u8]| {
+            self.split_points.can_split(pretoken) && pretoken.len() <= WINDOW_BYTES && !is_sample
+        };
         work.memo.segments.clear();
         for &pretoken in pretokens.iter().filter(|pretoken| uses_memo(&bytes[pretoken.range()])) {
             work.memo.push_segments(&self.split_points, bytes, pretoken);
@@ -94,10 +108,43 @@ impl Unigram {
     }
 
     fn encode_whole(&self, vocab: &ModelVocab, pretoken: &[u8], work: &mut Workspace) {
+        if pretoken.len() > WINDOW_BYTES {
+            return self.encode_long(vocab, pretoken, work);
+        }
         self.viterbi(vocab, pretoken, 0.0, work);
         let lattice = std::mem::take(&mut work.lattice);
         backtrack(vocab, pretoken, |end| lattice[end].last, work);
         work.lattice = lattice;
+    }
+
+    /// Slides the lattice along the pre-token. Of each offset that it leaves behind, only the last
+    /// token's length is kept, which is 2 bytes in place of 24.
+    #[cold]
+    fn encode_long(&self, vocab: &ModelVocab, pretoken: &[u8], work: &mut Workspace) {
+        let mut lengths = Vec::<u16>::with_capacity(pretoken.len() + 1);
+        work.lattice.clear();
+        work.lattice.push(Best { score: 0.0, ..UNREACHED });
+        while lengths.len() <= pretoken.len() {
+            let base = lengths.len();
+            let text = &pretoken[base..pretoken.len().min(base + WINDOW_BYTES + MAX_TOKEN_BYTES)];
+            let mut starts = unicode::characters(text).map(|(at, ..)| at);
+            let stop = starts.find(|&at| at >= WINDOW_BYTES).unwrap_or(text.len() + 1);
+            work.lattice.resize(text.len() + 1, UNREACHED);
+            self.relax_edges(vocab, text, base, stop, work);
+            let solved = (base as u32..).zip(work.lattice.drain(..stop));
+            lengths.extend(solved.map(|(end, best)| (end - best.last.start) as u16));
+        }
+        let allow_special = work.allow_special;
+        let last = |end: usize| {
+            let (start, mut id) = (end - usize::from(lengths[end]), NONE);
+            self.trie.prefixes(self.trie.root(), &pretoken[start..end], |found, length| {
+                if start + length == end && vocab.allows(found, allow_special) {
+                    id = found;
+                }
+            });
+            Token { id, start: start as u32 }
+        };
+        backtrack(vocab, pretoken, last, work);
     }
 
     /// Encodes a pre-token segment by segment, through the memo. Returns false if a character is
@@ -142,47 +189,65 @@ impl Unigram {
     /// Fills the lattice for `text`. `sum` is the score of the tokens before it, which affects
     /// rounding.
     fn viterbi(&self, vocab: &ModelVocab, text: &[u8], sum: f64, work: &mut Workspace) {
-        let (lattice, allow, impossible) =
-            (&mut work.lattice, work.allow_special, f64::NEG_INFINITY);
-        lattice.clear();
-        lattice.resize(
-            text.len() + 1,
-            Best { score: impossible, runner_up: impossible, last: Token::default() },
-        );
-        lattice[0].score = sum;
+        work.lattice.clear();
+        work.lattice.resize(text.len() + 1, UNREACHED);
+        work.lattice[0].score = sum;
+        self.relax_edges(vocab, text, 0, usize::MAX, work);
+    }
+
+    /// Extends the paths by each token that starts before `stop` in `text`, which lies at the offset
+    /// `base` of its pre-token.
+    #[inline(always)]
+    fn relax_edges(
+        &self,
+        vocab: &ModelVocab,
+        text: &[u8],
+        base: usize,
+        stop: usize,
+        work: &mut Workspace,
+    ) {
+        let (lattice, allow) = (&mut work.lattice, work.allow_special);
+        let token = |id, at: usize| Token { id, start: (base + at) as u32 };
         match &mut work.sampler {
-            Some(sampler) => self.fill(vocab, text, allow, lattice, |best, so_far, score, last| {
-                sample_edge(best, so_far + sampler.strength * score, last, sampler);
+            Some(sampler) => self.edges(vocab, text, stop, allow, |at, end, id, score| {
+                let score = lattice[at].score + sampler.strength * score;
+                sample_edge(&mut lattice[end], score, token(id, at), sampler);
             }),
-            None => self.fill(vocab, text, allow, lattice, |best, so_far, score, last| {
-                keep_better(best, add(&vocab.settings, so_far, score), last);
-            }),
+            None => {
+                let lattice = &mut lattice[..];
+                let is_single = vocab.settings.like_sentencepiece;
+                self.edges(vocab, text, stop, allow, |at, end, id, score| {
+                    if is_single && lattice[at].score.abs() > MAX_SINGLE_SUM {
+                        restart_sums(&mut lattice[at..]);
+                    }
+                    let score = add(&vocab.settings, lattice[at].score, score);
+                    keep_better(&mut lattice[end], score, token(id, at));
+                })
+            }
         }
     }
 
-    /// Calls `relax` for every token that matches in the pre-token, with the entry at its end. An
-    /// unknown character has the ID `NONE`.
+    /// Calls `visit` with the start, end, ID and score of every token that matches before `stop`.
+    /// An unknown character has the ID `NONE`.
     #[inline(always)]
-    fn fill(
+    fn edges(
         &self,
         vocab: &ModelVocab,
-        pretoken: &[u8],
+        text: &[u8],
+        stop: usize,
         allow_special: bool,
-        lattice: &mut [Best],
-        mut relax: impl FnMut(&mut Best, f64, f64, Token),
+        mut visit: impl FnMut(usize, usize, u32, f64),
     ) {
-        for (at, _, width) in unicode::characters(pretoken) {
-            let (so_far, start, mut is_known) = (lattice[at].score, at as u32, false);
-            self.trie.prefixes(self.trie.root(), &pretoken[at..], |id, length| {
+        for (at, _, width) in unicode::characters(text).take_while(|&(at, ..)| at < stop) {
+            let mut is_known = false;
+            self.trie.prefixes(self.trie.root(), &text[at..], |id, length| {
                 if vocab.allows(id, allow_special) {
                     is_known |= length == width;
-                    let score = self.scores[id as usize];
-                    relax(&mut lattice[at + length], so_far, score, Token { id, start });
+                    visit(at, at + length, id, self.scores[id as usize]);
                 }
             });
             if !is_known {
-                let score = vocab.settings.unk_score;
-                relax(&mut lattice[at + width], so_far, score, Token { id: NONE, start });
+                visit(at, at + width, NONE, vocab.settings.unk_score);
             }
         }
     }
@@ -192,6 +257,16 @@ impl Unigram {
 #[inline(always)]
 fn add(settings: &Settings, sum: f64, score: f64) -> f64 {
     if settings.like_sentencepiece { f64::from(sum as f32 + score as f32) } else { sum + score }
+}
+
+/// Subtracts the first path's score from all that are open, as `sentencepiece` does before single
+/// precision gets too coarse to compare them.
+#[cold]
+fn restart_sums(lattice: &mut [Best]) {
+    let first = lattice[0].score as f32;
+    for best in lattice.iter_mut().take(MAX_TOKEN_BYTES) {
+        best.score = f64::from(best.score as f32 - first);
+    }
 }
 
 fn is_unknown(vocab: &ModelVocab, token: Token) -> bool {
