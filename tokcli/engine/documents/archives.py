@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import posixpath
 import stat
@@ -10,7 +11,7 @@ import tarfile
 import threading
 import weakref
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -27,7 +28,9 @@ MAX_DEPTH = 3
 MAX_GROWTH = 200
 FREE_BYTES = 1 << 30  # up to this size, content may grow by any factor
 MAX_HEADER_BYTES = 64 << 20
-_MAX_LINK_BYTES = 4096
+MAX_PATH_CHARS = 4096
+MAX_PATH_DEPTH = 100
+_HEADER_LIMIT = f"A header or the list of members is limited to {MAX_HEADER_BYTES >> 20} MiB"
 _UTF8_NAME = 0x800  # a flag of a zip member
 
 # The open archives, by last use. Only a few stay open, since a folder may hold thousands.
@@ -49,7 +52,7 @@ class Archive:
         parent = source.store.archive if isinstance(source.store, Member) else None
         self._outermost: Archive = parent._outermost if parent else self
         self._depth: int = parent._depth + 1 if parent else 1
-        self._members = self._bytes = 0  # with those of the archives inside it
+        self._members = self._bytes = self._path_chars = 0  # with those of the archives inside it
         self._is_sorted = True
         self._file: Any = None
         self._reader: Any = None
@@ -66,6 +69,7 @@ class Archive:
         with self.reading(self.source.name):
             for name, entry in self._zip_entries() if self.is_zip else self._tar_entries():
                 path = _inside(name)
+                self._check_path(path, entry.target if isinstance(entry, Link) else "")
                 if isinstance(entry, tuple):
                     entry = self._source(path, *entry)
                     is_sorted = is_sorted and previous <= sort_key(path)
@@ -96,6 +100,17 @@ class Archive:
         if whole._bytes > max(FREE_BYTES, MAX_GROWTH * (whole.source.size or 0)):
             raise whole._past_limit(f"An archive is limited to {MAX_GROWTH} times its own size")
 
+    def _check_path(self, path: str, target: str) -> None:
+        """Paths stay in memory, and listing one takes time for each folder above it."""
+        if max(len(path), len(target)) > MAX_PATH_CHARS or path.count("/") > MAX_PATH_DEPTH:
+            raise self._past_limit(
+                f"A member's path is limited to {MAX_PATH_CHARS:,} characters "
+                f"and {MAX_PATH_DEPTH} folders"
+            )
+        self._outermost._path_chars += len(path) + len(target)
+        if self._outermost._path_chars > MAX_HEADER_BYTES:
+            raise self._past_limit(_HEADER_LIMIT)
+
     @contextmanager
     def reading(self, name: str) -> Iterator[None]:
         try:
@@ -118,9 +133,12 @@ class Archive:
 
     def _tar_entries(self) -> Iterator[tuple[str, Any]]:
         tar = self._open()
-        while info := tar.next():
+        while info := self._file.limited(tar.next):
             tar.members.clear()
-            self._count(1, info.size)
+            info.pax_headers = {}
+            if info.size < 0:
+                raise ValueError("a header is invalid")
+            self._count(1, info.offset_data - info.offset + info.size)
             if info.issym():
                 yield info.name, Link(posixpath.join(posixpath.dirname(info.name), info.linkname))
             elif info.islnk():
@@ -146,8 +164,10 @@ class Archive:
             if not info.flag_bits & _UTF8_NAME:
                 with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without the flag
                     name = name.encode("cp437").decode()
+            if info.CRC and not info.file_size:  # it would never be read, and so never checked
+                raise ValueError("a header is invalid")
             if stat.S_ISLNK(info.external_attr >> 16):
-                target = os.fsdecode(self.open_member(info).read(_MAX_LINK_BYTES))
+                target = os.fsdecode(self.open_member(info).read(MAX_PATH_CHARS))
                 yield name, Link(posixpath.join(posixpath.dirname(name), target))
             elif not name.endswith("/"):
                 yield name, (info.file_size, info)
@@ -159,12 +179,12 @@ class Archive:
                 raw: Any = open_source(source, seekable=True).detach()
             else:
                 raw = RewindingReader(source)
-            self._file = _HeaderLimit(raw, source.name)
+            file = self._file = _HeaderLimit(raw, self._past_limit(_HEADER_LIMIT))
             self._plan_passes()
             if self.is_zip:
-                self._reader = zipfile.ZipFile(self._file)
+                self._reader = file.limited(zipfile.ZipFile, file)
             else:
-                self._reader = tarfile.TarFile(fileobj=self._file, encoding="utf-8")
+                self._reader = file.limited(tarfile.TarFile, fileobj=file, encoding="utf-8")
         _opened[weakref.ref(self)] = _opened.pop(weakref.ref(self), None)
         if len(_opened) > _MAX_OPENED:
             del _opened[oldest := next(iter(_opened))]
@@ -191,16 +211,23 @@ def _inside(name: str) -> str:
 class _HeaderLimit(io.BufferedReader):
     """`tarfile` and `zipfile` read a header, or the list of members, whole at its stated size."""
 
-    def __init__(self, raw: Any, name: str) -> None:
+    def __init__(self, raw: Any, error: TokcliError) -> None:
         super().__init__(raw)
-        self._archive_name = name
+        self._error = error
+        self._left = math.inf
+
+    def limited(self, parse: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        """Calls `parse`, whose reads count together, since one header may lead to another."""
+        self._left = MAX_HEADER_BYTES
+        try:
+            return parse(*args, **keywords)
+        finally:
+            self._left = math.inf
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if size and size > MAX_HEADER_BYTES:
-            raise TokcliError(
-                f"{self._archive_name}: An archive's header or list of members is limited to "
-                f"{MAX_HEADER_BYTES >> 20} MiB."
-            )
+        self._left -= max(size or 0, 0)
+        if self._left < 0:
+            raise self._error
         return super().read(size)
 
     def __del__(self) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tokcli.engine.documents.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import RawBlock
-from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.sources import Source, shrank
 from tokcli.engine.documents.streams import open_source, peek
 
 _FILE_SIGNATURE = b"ARROW1"
@@ -26,7 +26,7 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
     unreported = source.size or 0
     with arrow_errors(source), open_source(source, seekable=is_file) as stored:
         mapped = None
-        if source.size and source.path and not (source.store or source.compressed):
+        if source.is_local_file:
             mapped = mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_READ)
         file = stored if mapped is None else pa.BufferReader(pa.py_buffer(mapped))
 
@@ -39,13 +39,16 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
             column = TextColumn(source, reader.schema, inputs, size, row)
             batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
             for batch in batches:
-                batch.validate()
+                column.validate(batch)
                 for block in column.blocks(batch):
                     block.progress = min(block.size, unreported)
                     unreported -= block.progress
                     if mapped is not None and hasattr(mmap, "MADV_DONTNEED"):
                         mapped.madvise(mmap.MADV_DONTNEED)
                     yield block
+                    # Touching a page past the file's end would kill the process.
+                    if mapped is not None and mapped.size() < len(mapped):
+                        raise shrank(source.name)
                 del batch  # before the next one is read
             if is_file or not has_more():  # `cat` joins streams
                 return

@@ -29,7 +29,7 @@ def _restorer(kind: Any) -> Restore | None:
     """What restores a value of this type, or None if it is right as it is."""
     import pyarrow as pa  # optional: `columns` says how to install it
 
-    if isinstance(kind, pa.JsonType):
+    if getattr(kind, "extension_name", None) == "arrow.json":
         return _parsed
     if pa.types.is_struct(kind):
         inner = {field.name: one for field in kind if (one := _restorer(field.type))}

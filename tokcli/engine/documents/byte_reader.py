@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 
 from tokcli.engine.documents.sources import BadInput as BadInput
+from tokcli.engine.documents.sources import shrank
 from tokcli.engine.documents.streams import open_decompressed, unreadable
 from tokcli.engine.errors import Message, Option
 
@@ -61,7 +62,7 @@ class ByteReader:
         while self.consumed < size:
             chunk = file.read(min(self._size, size - self.consumed))
             if not chunk:
-                raise BadInput(f"{self._source.name} shrank while it was being read. Run again.")
+                raise shrank(self._source.name)
             self.consumed += len(chunk)
             yield chunk
 

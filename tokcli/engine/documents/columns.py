@@ -25,6 +25,7 @@ except ImportError:
     ) from None
 
 MAX_BATCH_ROWS = 1024
+_PLAIN_TEXT = (pa.string(), pa.binary(), pa.large_string(), pa.large_binary())
 
 
 @contextmanager
@@ -58,6 +59,20 @@ class TextColumn:
         self.row = row
         self.batch_rows = 1  # how many rows make about a block, going by the last ones
         self._source, self._inputs, self._size = source, inputs, size
+
+    def validate(self, batch: Any) -> None:
+        """Checks the offsets in a batch from an Arrow file, which pyarrow would follow anywhere.
+
+        A column of plain text is left to `_column`, so that it is read once, a few rows at a time.
+        """
+        batch.validate()
+        columns = batch.columns
+        if self.path is not None:
+            columns = list(map(batch.column, self.kept.values()))
+            if (text := batch.column(self.names[0])).type not in _PLAIN_TEXT:
+                columns.append(text)
+        for column in columns:
+            column.validate(full=True)
 
     def blocks(self, batch: Any) -> Iterator[RawBlock]:
         """The next rows, in blocks of about `size` bytes."""
@@ -133,8 +148,9 @@ def _column(rows: Any, names: tuple[str, ...], inputs: InputOptions) -> Any:
         column = column.flatten()[column.type.get_field_index(name)]
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if column.type not in (pa.string(), pa.binary()):
-        column = column.cast(pa.large_binary())
+    is_narrow = column.type in (pa.string(), pa.binary())
+    column = column.view(pa.binary()) if is_narrow else column.cast(pa.large_binary())
+    column.validate(full=True)  # as bytes, since the workers check UTF-8 and can name the row
     if inputs.newlines == "lf":
         import pyarrow.compute as pc
 
@@ -146,8 +162,6 @@ def _blocks(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlo
     _, offsets, text = column.buffers()
     width = np.int64 if column.type == pa.large_binary() else np.int32
     bounds = np.frombuffer(offsets, width)[column.offset :][: len(column) + 1].astype(np.int64)
-    if bounds[0] < 0 or (np.diff(bounds) < 0).any() or bounds[-1] > (text.size if text else 0):
-        raise pa.ArrowInvalid("its offsets are damaged")
     first = 0
     while first < len(column):
         start = int(bounds[first])

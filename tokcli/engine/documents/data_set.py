@@ -12,7 +12,7 @@ from tokcli.engine.documents.folders import list_folder
 from tokcli.engine.documents.metadata import cache_files, is_metadata, read_text
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import JSON_LINES, BadInput, Source
-from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_config
+from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_configs
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.frozen import Frozen
@@ -159,7 +159,7 @@ class _DataSet:
             return splits
         card = self._known.get("README.md")
         configs = read_configs(read_text(card), card.name) if card else []
-        found = {one.name: own for one in configs if (own := splits_of_config(one, paths))}
+        found = splits_of_configs(configs, paths)
         if self._config and self._config not in found:
             raise self._no_such("config", self._config, found)
         if not found:
@@ -255,7 +255,7 @@ class _DataSet:
             if len(configs := read_configs(read_text(card), card.name)) < 2:
                 continue
             inside = [one.removeprefix(folder) for one in chosen if one.startswith(folder)]
-            if len(mixed := [one.name for one in configs if splits_of_config(one, inside)]) > 1:
+            if len(mixed := splits_of_configs(configs, inside)) > 1:
                 self._observer.warning(
                     f"{card.name} has several configs, and these are read together: "
                     f"{_listed(mixed)}. To read one, give that card's folder as the input."

@@ -20,11 +20,13 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
     import pyarrow.parquet as pq  # `columns` has said what to install, if it is missing
 
     # pyarrow reads a local file by itself, which saves a copy of each page.
-    path = source.path if source.size and not (source.store or source.compressed) else None
+    path = source.path if source.is_local_file else None
     with (
         arrow_errors(source),
         open_source(source, seekable=True) as stored,
-        pq.ParquetFile(path or stored, buffer_size=size, pre_buffer=False) as file,
+        pq.ParquetFile(
+            path or stored, buffer_size=size, pre_buffer=False, page_checksum_verification=True
+        ) as file,
     ):
         groups, first, count = _row_groups(source, file.metadata, stored.seek(0, io.SEEK_END))
         column = TextColumn(source, file.schema_arrow, inputs, size, first)

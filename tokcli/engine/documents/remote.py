@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -20,10 +20,17 @@ from tokcli.engine.errors import TokcliError
 
 _FIRST_REQUEST = 1 << 16  # bytes; each next one is larger while a file is read in order
 _MAX_REQUEST = 8 << 20
+_TIMEOUT_SECONDS = 30  # that a web server may stay silent
 _CLOUD_SCHEMES = ("s3", "s3a", "http", "https")  # those whose packages the `cloud` extra brings
 # Each file system has keys of its own for these.
 _TIME_KEYS = ("LastModified", "Last-Modified", "last_modified", "mtime")
 _VERSION_KEYS = ("ETag", "etag", "blob_id", "xet_hash", "generation", *_TIME_KEYS)
+# aiohttp's errors whose own text says little.
+_WEB_ERRORS = {
+    "ClientPayloadError": "the response was cut short",
+    "FSTimeoutError": "the server did not answer in time",
+    "TooManyRedirects": "it redirects too often",
+}
 
 
 def find(url: Url) -> Source | dict[str, Source]:
@@ -40,14 +47,11 @@ def _file_system(url: Url) -> tuple[Any, str]:
     scheme = url.partition(":")[0]
     if scheme not in fsspec.available_protocols() and scheme not in fsspec.registry:
         raise MissingFile(url)
-    options: dict[str, Any] = {"skip_instance_cache": True}  # its listings may be out of date
-    if scheme in ("http", "https"):
-        # Sizes and ranges are those of the stored bytes. `trust_env` obeys a proxy's variables.
-        options |= {"headers": {"Accept-Encoding": "identity"}}
-        options |= {"client_kwargs": {"trust_env": True}}
     with _reported(url):
         try:
-            system, path = fsspec.url_to_fs(url.address, **options)
+            options = _web_options() if scheme in ("http", "https") else {}
+            # A cached instance would have listings that may be out of date.
+            system, path = fsspec.url_to_fs(url.address, skip_instance_cache=True, **options)
         except ImportError as error:
             if scheme not in _CLOUD_SCHEMES:
                 raise
@@ -56,6 +60,17 @@ def _file_system(url: Url) -> tuple[Any, str]:
             ) from error
         system.invalidate_cache()
     return system, path
+
+
+def _web_options() -> dict[str, Any]:
+    import aiohttp  # optional
+
+    # aiohttp's default limits a whole download to five minutes, however steadily it arrives.
+    timeout = aiohttp.ClientTimeout(sock_connect=_TIMEOUT_SECONDS, sock_read=_TIMEOUT_SECONDS)
+    return {
+        "headers": {"Accept-Encoding": "identity"},  # sizes and ranges are of the stored bytes
+        "client_kwargs": {"timeout": timeout, "trust_env": True},  # which obeys a proxy's variables
+    }
 
 
 def _find(url: Url, system: Any, path: str) -> Source | dict[str, Source]:
@@ -90,7 +105,7 @@ def _files(folder: str, system: Any, root: str, entries: dict[str, Any]) -> dict
 
 
 def _source(name: str, system: Any, path: str, info: dict[str, Any]) -> Source:
-    store = RemoteFile(name, system, path, info)
+    store = (WebFile if _is_web(system) else RemoteFile)(name, system, path, info)
     source = Source(name, name.partition("?")[0] if _is_web(system) else name, store.size)
     source.path, source.store = name, store
     return source
@@ -111,25 +126,17 @@ class RemoteFile(Store):
         self.size: int | None = info["size"]
         self._system = system
         self._path = path
-        self._version = _version(info)
+        self._versions = {key: str(info[key]) for key in _VERSION_KEYS if info.get(key)}
         self._modified = next(filter(None, map(info.get, _TIME_KEYS)), None)
-        self._has_ranges = None if _is_web(system) else True
 
     def can_seek(self) -> bool:
-        if self._has_ranges is None:
-            self._has_ranges = False
-            if self.size and self.size > 2:
-                # fsspec raises ValueError when a server answers a range with the whole file.
-                with _reported(self.name), suppress(ValueError), self._open(1) as file:
-                    file.seek(1)
-                    self._has_ranges = len(file.read(1)) == 1
-        return self._has_ranges and self.size is not None
+        return self.size is not None
 
     def open(self) -> Stream:
         return _RemoteReader(self)
 
     def version(self) -> object:
-        return self._version
+        return next(iter(self._versions.values()), None)
 
     def changed_since(self, moment: int) -> bool:
         modified = self._modified
@@ -145,24 +152,62 @@ class RemoteFile(Store):
     def connect(self) -> Any:
         """fsspec's file, which makes one request for each read, or for all if it cannot seek."""
         file = self._open(_MAX_REQUEST if self.can_seek() else 0)
-        if self.can_seek() and file.size != self.size:
-            raise self._changed()
+        # An object store ties all of an open file's ranges to the version that it has now.
+        self._check_unchanged(file.size, getattr(file, "details", {}))
         return file
 
-    def check_unchanged(self) -> None:
-        """Object stores tie each range to one version of the object, but a web server does not."""
-        if _is_web(self._system) and _version(self._system.info(self._path)) != self._version:
-            raise self._changed()
+    def _open(self, block_size: int, **options: Any) -> Any:
+        return self._system.open(
+            self._path, "rb", block_size=block_size, cache_type="none", **options
+        )
 
-    def _open(self, block_size: int) -> Any:
-        return self._system.open(self._path, "rb", block_size=block_size, cache_type="none")
+    def _check_unchanged(self, size: int | None, info: Mapping[str, Any]) -> None:
+        """Compares the size and the first kind of version that both sides have."""
+        key = next(filter(info.get, self._versions), None)
+        if key and str(info[key]) != self._versions[key]:
+            raise TokcliError(f"{self.name} changed while it was being read. Run again.")
+        if None not in (size, self.size) and size != self.size:
+            raise TokcliError(
+                f"{self.name} was listed with {self.size:,} bytes, and now has {size:,}. "
+                "Run again, or download it first."
+            )
 
-    def _changed(self) -> TokcliError:
-        return TokcliError(f"{self.name} changed while it was being read. Run again.")
 
+class WebFile(RemoteFile):
+    """A web server promises neither ranges nor one version, so each response is checked."""
 
-def _version(info: dict[str, Any]) -> str | None:
-    return next((str(info[key]) for key in _VERSION_KEYS if info.get(key)), None)
+    def __init__(self, name: str, system: Any, path: str, info: dict[str, Any]) -> None:
+        super().__init__(name, system, path, info)
+        self._has_ranges: bool | None = None
+        if self.size == 0:  # a server that generates the content says that in answer to HEAD
+            self.size = None
+            with self._open(0) as file:
+                self.size = None if file.read(1) else 0
+
+    def can_seek(self) -> bool:
+        if self._has_ranges is None:
+            self._has_ranges = False
+            if self.size and self.size > 2:
+                # fsspec raises ValueError when a server answers a range with the whole file.
+                with _reported(self.name), suppress(ValueError), self._open(1) as file:
+                    file.seek(1)
+                    self._has_ranges = len(file.read(1)) == 1
+        return self._has_ranges
+
+    def _open(self, block_size: int, **options: Any) -> Any:
+        return super()._open(block_size, size=self.size, raise_for_status=self._check_response)
+
+    async def _check_response(self, response: Any) -> None:
+        headers = response.headers
+        if not response.ok or headers.get("Content-Encoding", "identity") != "identity":
+            return  # fsspec raises the error, or aiohttp decodes what the headers describe
+        size = response.content_length if response.status == 200 else None
+        if sent := re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", headers.get("Content-Range", "")):
+            asked = response.request_info.headers.get("Range", "bytes=0-")
+            if not asked.startswith(f"bytes={sent[1]}-"):
+                raise TokcliError(f"{self.name} cannot be read: the server sent the wrong range.")
+            size = None if sent[2] == "*" else int(sent[2])
+        self._check_unchanged(size, headers)
 
 
 class _RemoteReader(Stream):
@@ -195,8 +240,6 @@ class _RemoteReader(Stream):
             data: bytes = self._file.read(size)
             if not data and store.size is not None:
                 raise EOFError(f"it ended after {self._position:,} of {store.size:,} bytes")
-            if self._position and self._position + len(data) == store.size and store.can_seek():
-                store.check_unchanged()
         return data
 
     def close(self) -> None:
@@ -228,6 +271,7 @@ def _reported(name: str) -> Iterator[None]:
         )
         if isinstance(error, FileNotFoundError) and status in (None, 404) and not is_unreachable:
             raise MissingFile(str(name)) from None
-        reason = f"HTTP status {status}" if status else str(cause).strip() or type(cause).__name__
-        reason = re.sub(r"\S*(://|[?@])\S*", "…", reason.splitlines()[0]).rstrip(".")
+        kind = type(cause).__name__
+        reason = f"HTTP status {status}" if status else _WEB_ERRORS.get(kind, str(cause).strip())
+        reason = re.sub(r"\S*(://|[?@])\S*", "…", (reason or kind).splitlines()[0]).rstrip(".")
         raise TokcliError(f"{name} cannot be read: {reason[:200]}.") from None

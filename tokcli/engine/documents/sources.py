@@ -38,6 +38,10 @@ def damaged(name: str, reason: object) -> BadInput:
     return BadInput(f"{name} is damaged or cut short ({reason}). Get it again.")
 
 
+def shrank(name: str) -> BadInput:
+    return BadInput(f"{name} shrank while it was being read. Run again.")
+
+
 class MissingFile(TokcliError):
     """An argument names nothing. The command line adds how to give it as text."""
 
@@ -125,6 +129,11 @@ class Source:
     def is_pipe(self) -> bool:
         """Whether it is stdin, a named pipe or a device, which can be read only once."""
         return self.size is None and self.store is None and self.texts is None
+
+    @property
+    def is_local_file(self) -> bool:
+        """Whether opening `path` gives its content, of which there is some."""
+        return bool(self.path and self.size) and not (self.store or self.compressed)
 
     @property
     def seeks_quickly(self) -> bool:

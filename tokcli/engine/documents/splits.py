@@ -9,7 +9,9 @@ Paths are relative to the data set's folder, with forward slashes.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 
 from tokcli.engine.documents.card import Config
 
@@ -52,18 +54,31 @@ def times_loaded(name: str) -> int:
     return len({(at == 0, word) for at, word in enumerate(words) if word in SPLIT_OF_WORD})
 
 
-def splits_of_config(config: Config, paths: Sequence[str]) -> Splits:
-    """The splits that have any of these files, each in the order of the card's patterns."""
+def splits_of_configs(configs: Sequence[Config], paths: Sequence[str]) -> dict[str, Splits]:
+    """For each config that has any of these files, its splits that have any."""
+    # A card may have thousands of patterns, so each sees only the paths that start as it does.
+    ranked = sorted((path, rank) for rank, path in enumerate(paths))
+
+    def starting_with(prefix: str) -> list[str]:
+        first, stop = (bisect_left(ranked, (bound,)) for bound in (prefix, prefix + "\U0010ffff"))
+        return [path for path, _ in sorted(ranked[first:stop], key=itemgetter(1))]
+
+    found = {config.name: _splits_of_config(config, starting_with) for config in configs}
+    return {name: splits for name, splits in found.items() if splits}
+
+
+def _splits_of_config(config: Config, starting_with: Callable[[str], list[str]]) -> Splits:
+    """A split's files are in the order of the card's patterns."""
     from fsspec.utils import glob_translate  # slow to import
 
-    inside = [path.removeprefix(config.folder) for path in paths if path.startswith(config.folder)]
-    splits: Splits = {} if config.patterns else splits_by_name(inside) or {"train": inside}
+    def inside(start: str) -> list[str]:
+        return [path.removeprefix(config.folder) for path in starting_with(config.folder + start)]
+
+    splits: Splits = {} if config.patterns else splits_by_name(inside("")) or {"train": inside("")}
     for split, patterns in config.patterns.items():
         splits[split] = []
         for pattern in patterns:
-            # A card may have thousands of patterns, so compile only those that may match.
-            start = re.split(r"[*?\[]", pattern)[0]
-            if near := [path for path in inside if path.startswith(start)]:
+            if near := inside(re.split(r"[*?\[]", pattern)[0]):
                 whole_stars = re.sub(r"(?<=[^/])\*\*+|\*\*+(?=[^/])", "*", pattern)
                 matches = re.compile(glob_translate(whole_stars)).match
                 splits[split] += (one for one in near if matches(one) or matches(_archive(one)))
