@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import os
 
 from tokcli import _native
 from tokcli.engine.documents.binaries import not_text
-from tokcli.engine.documents.byte_reader import BadInput, ByteReader
+from tokcli.engine.documents.byte_reader import ByteReader
 from tokcli.engine.documents.detect import refused_kind, settle
 from tokcli.engine.documents.raw_blocks import CUT_CONTEXT, MAX_UNCUT_BYTES, RawBlock, SourceRange
-from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.sources import BadInput, Source
+from tokcli.engine.documents.streams import first_bytes
 from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _MAX_RANGES = 2048
 _DELIMITED = ("text", "jsonl")  # the formats that are cut without being parsed
-_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class RawBlockReader:
@@ -89,17 +88,10 @@ class RawBlockReader:
             return None
         if source.store or inputs.charset or inputs.newlines != "keep":
             return None
-        try:
-            descriptor = os.open(path, _OPEN_FLAGS)
-            try:
-                data = os.read(descriptor, size or 1)[:size]
-            finally:
-                os.close(descriptor)
-        except OSError:
+        data = first_bytes(path, size or 1)
+        if data is None or len(data) < size or data.startswith(codecs.BOM_UTF8):
             return None  # `_text` says what is wrong, as it does for whatever else is unusual
-        if len(data) < size or data.startswith(codecs.BOM_UTF8):
-            return None
-        return data
+        return data[:size]
 
     def _add_whole(self, source: Source, data: bytes, record: int = 0) -> None:
         self._block.add(SourceRange(source, len(data), 0, record, 0), data)
@@ -162,14 +154,12 @@ class RawBlockReader:
         awaited = delimiter if stored.size is None else None
         reader = ByteReader(stored, self._size)
         held: list[bytes] = []
-        length = reported = searched = 0
+        length = searched = 0
         offset, wanted, recent = source.start, self._size, b""
 
         def add(data: bytes, cut: int) -> None:
-            nonlocal reported
             self._block.add(SourceRange(source, cut, offset, record, reader.mark_length), data)
-            self._block.progress += reader.consumed - reported
-            reported = reader.consumed
+            self._block.progress += reader.progress()
 
         for chunk in reader.text(self._inputs):
             held.append(chunk)

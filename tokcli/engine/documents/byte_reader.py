@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import codecs
 
-from tokcli.engine.documents.sources import BadInput as BadInput
-from tokcli.engine.documents.sources import shrank
+from tokcli.engine.documents.sources import BadInput, shrank
 from tokcli.engine.documents.streams import open_decompressed, unreadable
 from tokcli.engine.errors import Message, Option
 
@@ -24,8 +23,13 @@ class ByteReader:
     def __init__(self, source: Source, size: int) -> None:
         self._source = source
         self._size = size
-        self.consumed = 0  # bytes of the source as it is stored, for progress
+        self.consumed = self._reported = 0  # bytes of the source as it is stored
         self.mark_length = 0  # of the byte-order mark that was dropped
+
+    def progress(self) -> int:
+        """The stored bytes that were read since the last call."""
+        added, self._reported = self.consumed - self._reported, self.consumed
+        return added
 
     def text(self, inputs: InputOptions) -> Iterator[bytes]:
         """The source as `inputs` says to read it. Checking UTF-8 is left to the workers."""

@@ -13,7 +13,7 @@ import numpy as np
 from tokcli.engine.documents.arrow_rows import restored_rows
 from tokcli.engine.documents.fields import matching_fields, the_field
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
+from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, RawBlock, SourceRange
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
 from tokcli.engine.errors import TokcliError
 
@@ -168,10 +168,7 @@ def _blocks(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlo
         last = max(first + 1, int(np.searchsorted(bounds, start + size, "right")) - 1)
         length = int(bounds[last]) - start
         if length > MAX_UNCUT_BYTES:
-            raise BadInput(
-                f"{source.name}, row {row + first + 1}: "
-                f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB. Split it."
-            )
+            raise BadInput(f"{source.name}, row {row + first + 1}: {RECORD_LIMIT}. Split it.")
         block = RawBlock()
         data = text.slice(start, length).to_pybytes() if length else b""
         block.add(SourceRange(source, length, 0, row + first, 0), data)

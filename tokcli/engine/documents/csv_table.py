@@ -15,7 +15,7 @@ from typing import Any
 from tokcli.engine.documents.byte_reader import ByteReader
 from tokcli.engine.documents.fields import matching_fields, the_field
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
+from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, RawBlock, SourceRange
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
 from tokcli.engine.errors import Message, Option
 
@@ -122,8 +122,7 @@ class _Lines:
             length += len(chunk)
             if b"\n" not in chunk and b"\r" not in chunk:
                 if length > MAX_UNCUT_BYTES:
-                    limit = f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB"
-                    raise BadInput(f"{self._source.name}: {limit}. Split it.")
+                    raise BadInput(f"{self._source.name}: {RECORD_LIMIT}. Split it.")
                 continue
             lines = b"".join(held).splitlines(keepends=True)
             held = [] if lines[-1].endswith(b"\n") else [lines.pop()]  # an LF may follow a CR
@@ -153,17 +152,17 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
     cells: list[str] = []
     line_numbers: list[int] = []
     bad_rows: dict[int, str] = {}
-    length = reported = 0
+    length = 0
 
     def take() -> RawBlock:
-        nonlocal kept_rows, line_numbers, bad_rows, length, reported
+        nonlocal kept_rows, line_numbers, bad_rows, length
         block = RawBlock()
         block.add(SourceRange(source, length, 0, 0, 0), "".join(cells).encode("latin-1"))
         block.row_ends = list(accumulate(map(len, cells)))
         block.line_numbers, block.bad_rows = line_numbers, bad_rows
         block.kept_rows, kept_rows = kept_rows, []
-        block.progress = reader.consumed - reported
-        line_numbers, bad_rows, length, reported = [], {}, 0, reader.consumed
+        block.progress = reader.progress()
+        line_numbers, bad_rows, length = [], {}, 0
         cells.clear()
         return block
 

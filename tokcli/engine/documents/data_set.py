@@ -7,6 +7,7 @@ import posixpath
 
 from tokcli.engine.documents.card import read_configs
 from tokcli.engine.documents.detect import is_records
+from tokcli.engine.documents.fields import list_names
 from tokcli.engine.documents.folder_files import FolderFiles
 from tokcli.engine.documents.folders import list_folder
 from tokcli.engine.documents.metadata import cache_files, is_metadata, read_text
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 ALL = "all"  # `datasets` reserves this name, so no split has it
 _GUIDES = ("README.md", "dataset_dict.json", "state.json")  # these say where the data is
-_MAX_LISTED = 6  # names in a message
 
 
 class Selection(Frozen):
@@ -184,7 +184,7 @@ class _DataSet:
             "{} has several configs, and no default: {}.\nChoose one, as in {}, or read {}.",
             *(
                 self._name,
-                _listed(configs),
+                list_names(configs),
                 Option("data_split", example),
                 Option("data_split", ALL),
             ),
@@ -200,7 +200,7 @@ class _DataSet:
                 self._observer.warning(
                     Message(
                         "{} has no train split, so all are read: {}. Choose one with {}.",
-                        *(self._name, _listed(splits), Option("data_split")),
+                        *(self._name, list_names(splits), Option("data_split")),
                     )
                 )
             return list(splits) if self._config else []
@@ -215,7 +215,7 @@ class _DataSet:
         return names
 
     def _no_such(self, what: str, name: str, known: Iterable[str]) -> OptionError:
-        others = f"It has {_listed(known)}" if known else f"It has no {what}s"
+        others = f"It has {list_names(known)}" if known else f"It has no {what}s"
         return OptionError(
             '{} has no {} "{}". {}. Check {}.', self._name, what, name, others, Option("data_split")
         )
@@ -225,7 +225,7 @@ class _DataSet:
         say = self._observer.notice if self._wanted else self._observer.warning
         if self._other_configs:
             others, example = (
-                _listed(self._other_configs),
+                list_names(self._other_configs),
                 Option("data_split", metavar="CONFIG/SPLIT"),
             )
             read = f"config {self._config}, and not" if self._config else "all its configs:"
@@ -235,14 +235,14 @@ class _DataSet:
             say(
                 Message(
                     "{}: reading the {} split, and not {}. See {}.",
-                    *(self._name, "+".join(names), _listed(others_splits), Option("data_split")),
+                    *(self._name, "+".join(names), list_names(others_splits), Option("data_split")),
                 )
             )
         if strays := [file.name for file, reason in left_out.items() if reason == "no-split"]:
             self._observer.warning(
                 Message(
                     "Skipped what is in no split: {}. To read every file, add {}.",
-                    *(_listed(strays), Option("data_split", ALL)),
+                    *(list_names(strays), Option("data_split", ALL)),
                 )
             )
 
@@ -258,7 +258,7 @@ class _DataSet:
             if len(mixed := splits_of_configs(configs, inside)) > 1:
                 self._observer.warning(
                     f"{card.name} has several configs, and these are read together: "
-                    f"{_listed(mixed)}. To read one, give that card's folder as the input."
+                    f"{list_names(mixed)}. To read one, give that card's folder as the input."
                 )
 
 
@@ -273,9 +273,3 @@ def _is_one_record(file: Source, inputs: InputOptions) -> bool:
         return "\n" not in line and isinstance(json.loads(line)[inputs.default_field], str)
     except (BadInput, LookupError, RecursionError, TypeError, ValueError):
         return False
-
-
-def _listed(all_names: Iterable[str]) -> str:
-    names = list(all_names)
-    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more

@@ -7,9 +7,9 @@ from tokcli.engine.errors import Message, Option
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Iterable
 
-_MAX_LISTED = 12
+_MAX_FIELDS = 12
 _MAX_NAME_CHARS = 40
 
 
@@ -35,6 +35,12 @@ def the_field(source: Source, names: Collection[str], wanted: str | None = None)
 
 def list_fields(names: Collection[str]) -> str:
     """The first few names, on one line."""
-    shown = [" ".join(name.split())[:_MAX_NAME_CHARS] for name in names if name.strip()]
-    more = f" and {len(shown) - _MAX_LISTED:,} more" if len(shown) > _MAX_LISTED else ""
-    return (", ".join(shown[:_MAX_LISTED]) or "none") + more
+    shown = (" ".join(name.split())[:_MAX_NAME_CHARS] for name in names if name.strip())
+    return list_names(shown, _MAX_FIELDS) or "none"
+
+
+def list_names(all_names: Iterable[str], limit: int = 6) -> str:
+    """Such as "a, b and 3 more"."""
+    names = list(all_names)
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

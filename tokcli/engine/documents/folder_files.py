@@ -56,7 +56,7 @@ class FolderFiles:
         for file in files:
             if prefixes and file.name.startswith(prefixes):
                 self.skip(file, "pack-output")
-            elif not self._takes_any_bytes and _is_binary(file):
+            elif not self._takes_any_bytes and (file.is_binary or _is_binary_without_zeros(file)):
                 self._add_binary(file)
             elif self._skips_pointers and _is_pointer(file):
                 self.skip(file, "binary", "lfs-pointer")
@@ -70,7 +70,7 @@ class FolderFiles:
         inputs = self._inputs
         if file.extension in _NEVER_TEXT:
             return self.skip(file, "binary")
-        kind = _kind(file)
+        kind = binary_kind(_start(file), file.extension) or "zeros"
         if kind in COLUMNAR or file.extension == PARQUET:
             reason, is_read = "data", inputs.reads_records
         elif kind == "archive" and is_folder(file, inputs):
@@ -92,11 +92,10 @@ class FolderFiles:
         self.add(members, skipped)
 
 
-def _is_binary(file: Source) -> bool:
+def _is_binary_without_zeros(file: Source) -> bool:
     """A PDF may start with no zero byte, and a picture may be a pointer of Git LFS."""
-    if not file.is_binary and (file.extension in _NEVER_TEXT or file.extension == ".pdf"):
-        return binary_kind(_start(file)) is not None
-    return file.is_binary
+    is_suspect = file.extension in _NEVER_TEXT or file.extension == ".pdf"
+    return is_suspect and binary_kind(_start(file)) is not None
 
 
 def _is_pointer(file: Source) -> bool:
@@ -104,10 +103,6 @@ def _is_pointer(file: Source) -> bool:
         return (file.size or 0) in _POINTER_SIZES and refused_kind(file) == "lfs-pointer"
     except BadInput:
         return False
-
-
-def _kind(file: Source) -> str:
-    return binary_kind(_start(file), file.extension) or "zeros"
 
 
 def _start(file: Source) -> bytes:

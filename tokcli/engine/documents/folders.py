@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli import _native
+from tokcli.engine.documents.binaries import SNIFF_BYTES
 from tokcli.engine.documents.locations import archive_kind, at_url, named_source
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
 from tokcli.engine.documents.streams import find_compression, peek
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from tokcli.engine.documents.options import InputOptions
 
 _REQUESTS_AT_ONCE = 16
-_BINARY_BYTES = 8000  # a file is binary if this much of its start holds a zero, which is git's rule
 
 
 class Skipped:
@@ -64,7 +64,7 @@ def _list_local(folder: str, inputs: InputOptions) -> tuple[list[Source], list[S
         source = Source(path.removeprefix(here), path, size)
         source.relative = path[root:].replace(os.sep, "/")
         if is_binary:  # as all compressed data is
-            _examine(source, inputs)
+            examine(source, inputs)
         sources.append(source)
     return sources, [Skipped(why, path.removeprefix(here), size) for path, size, why in skipped]
 
@@ -77,7 +77,7 @@ def _list_archive(file: Source, inputs: InputOptions) -> tuple[list[Source], lis
     entries = {}
     for path, entry in archive.entries():
         if isinstance(entry, Source):
-            _examine(entry, inputs)  # now, while the pass over the archive is at this member
+            examine(entry, inputs)  # now, while the pass over the archive is at this member
         if entry != tree.Link(path):  # as tar stores a file that it was given twice
             entries[path] = entry  # the last of one name counts, as it does on extraction
     files, skipped = tree.walk(entries, inputs)
@@ -104,7 +104,7 @@ def _list_remote(
             source.may_be_compressed = not inputs.raw
             source.is_binary = source.extension == PARQUET
         else:
-            _examine(source, inputs)
+            examine(source, inputs)
         return source
 
     files, skipped = tree.walk(entries, inputs)
@@ -114,13 +114,13 @@ def _list_remote(
     return sources, [Skipped(why, root + path, size) for path, size, why in skipped]
 
 
-def _examine(source: Source, inputs: InputOptions) -> None:
+def examine(source: Source, inputs: InputOptions) -> None:
     """Finds the compression of a folder's file, and whether its content is binary."""
     is_named_compressed = source.compressed
     source.may_be_compressed = not inputs.raw
     try:
         find_compression(source)
-        source.is_binary = b"\0" in peek(source, _BINARY_BYTES)
+        source.is_binary = b"\0" in peek(source, SNIFF_BYTES)
     except BadInput:
         # Reading reports the cause in its turn, unless the file only began like compressed data.
         source.is_binary = source.compressed and not is_named_compressed

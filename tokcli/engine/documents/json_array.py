@@ -10,11 +10,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from tokcli.engine.documents.byte_reader import ByteReader
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RawBlock, SourceRange
+from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, RawBlock, SourceRange
 from tokcli.engine.documents.sources import BadInput, Source
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
@@ -23,7 +22,7 @@ _MAX_LITERAL_CHARS = len(r"\ud83d\ude00")  # an error this near the end may be a
 
 
 class JsonArray:
-    """Iterates over (value, text) for each item. Texts hold a character for each byte, as Latin-1.
+    """Iterates over the items' texts, which hold a character for each byte, as Latin-1.
 
     Raises:
         EOFError: The array is not closed.
@@ -34,7 +33,7 @@ class JsonArray:
         self._chunks = iter(chunks)
         self._text, self._at = "", 0
 
-    def __iter__(self) -> Iterator[tuple[Any, str]]:
+    def __iter__(self) -> Iterator[str]:
         if self._peek():
             self._take("[")
             if self._peek() != "]":
@@ -67,11 +66,11 @@ class JsonArray:
             raise ValueError(f"expecting '{expected}'")
         self._at += 1
 
-    def _item(self) -> tuple[Any, str]:
+    def _item(self) -> str:
         self._peek()
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                end = _DECODER.raw_decode(self._text, self._at)[1]
             except json.JSONDecodeError as error:
                 near_end = len(self._text) - error.pos < _MAX_LITERAL_CHARS
                 is_open = error.msg.startswith("Unterminated") or error.pos == len(self._text)
@@ -83,14 +82,14 @@ class JsonArray:
             except RecursionError:
                 raise ValueError("it is nested too deeply") from None
             start, self._at = self._at, end
-            return value, self._text[start:end]
+            return self._text[start:end]
 
     def _read_more(self) -> bool:
         """Doubles a long item's text, so that parsing it again and again stays linear."""
         parts = [self._text[self._at :]]
         unread, added = len(parts[0]), 0
         if unread >= MAX_UNCUT_BYTES:
-            raise ValueError(f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB")
+            raise ValueError(RECORD_LIMIT)
         for chunk in self._chunks:
             parts.append(chunk.decode("latin-1"))
             added += len(chunk)
@@ -105,21 +104,21 @@ def read_rows(source: Source, inputs: InputOptions, size: int) -> Iterator[RawBl
     reader = ByteReader(source, size)
     array = JsonArray(reader.text(inputs))
     lines: list[str] = []
-    length = record = reported = 0
+    length = record = 0
 
     def take() -> RawBlock:
-        nonlocal length, record, reported
+        nonlocal length, record
         block = RawBlock()
         data = "\n".join(lines).encode("latin-1")
         block.add(SourceRange(source, len(data), 0, record, 0), data)
-        block.progress = reader.consumed - reported
-        length, record, reported = 0, record + len(lines), reader.consumed
+        block.progress = reader.progress()
+        length, record = 0, record + len(lines)
         lines.clear()
         return block
 
     problem = None
     try:
-        for _, text in array:
+        for text in array:
             lines.append(text.replace("\n", " ").replace("\r", " "))
             length += len(text)
             if length >= size or (source.size is None and array.is_drained):

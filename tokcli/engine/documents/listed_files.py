@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 
-from tokcli import _native
-from tokcli.engine.documents.binaries import SNIFF_BYTES
-from tokcli.engine.documents.folders import Skipped, list_folder
+from tokcli.engine.documents.folders import Skipped, examine, list_folder
 from tokcli.engine.documents.locations import named_source
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.sources import BadInput, Source
-from tokcli.engine.documents.streams import peek
+from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.tree import Rules
 from tokcli.engine.documents.urls import location
 
 
@@ -19,7 +17,7 @@ def list_files(inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
     names = inputs.files_from.names if inputs.files_from else []
     files: dict[str, Source] = {}
     skipped: dict[str, Skipped] = {}
-    rules = _native.PathRules.globs(inputs.patterns) if inputs.glob else None
+    rules = Rules({}, inputs)
     root = _root(names)
     # `find` lists a folder as well as its files, and may have left some of those out on purpose.
     parents = {os.path.dirname(os.path.normpath(name)) or os.curdir for name in names}
@@ -29,21 +27,23 @@ def list_files(inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
         if os.path.isdir(name):
             if key in parents or not os.listdir(name):
                 continue
-            if reason := _reason(relative, True, inputs, rules):
-                skipped[key] = Skipped(reason, name, 0)
+            if left_out := rules.left_out(relative, is_folder=True):
+                skipped[key] = Skipped(left_out[1], name, 0)
                 continue
-            inside, left_out = list_folder(name, inputs)
+            inside, passed_over = list_folder(name, inputs)
             for file in inside:
                 file.relative = f"{relative}/{file.relative}".lstrip("/")
                 files.setdefault(os.path.normpath(file.name), file)
-            skipped |= {os.path.normpath(entry.name): entry for entry in left_out}
+            skipped |= {os.path.normpath(entry.name): entry for entry in passed_over}
             continue
         file = named_source(name, inputs)
-        reason = "special" if file.is_pipe else _reason(relative, False, inputs, rules)
-        if reason:
-            skipped[key] = Skipped(reason, name, file.size or 0)
+        if file.is_pipe:
+            skipped[key] = Skipped("special", name, 0)
+        elif left_out := rules.left_out(relative, is_folder=False):
+            skipped[key] = Skipped(left_out[1], name, file.size or 0)
         else:
-            file.relative, file.is_binary = relative, _is_binary(file)
+            file.relative = relative
+            examine(file, inputs)
             files.setdefault(key, file)
     return list(files.values()), list(skipped.values())
 
@@ -56,22 +56,3 @@ def _root(names: list[str]) -> str:
 
 def _parts(name: str, root: str) -> list[str]:
     return (os.path.relpath(name, root) if os.path.isabs(name) else name).split(os.sep)
-
-
-def _reason(
-    relative: str, is_folder: bool, inputs: InputOptions, rules: _native.PathRules | None
-) -> str | None:
-    parts = relative.split("/")
-    if ".git" in parts or (not inputs.hidden and any(part.startswith(".") for part in parts)):
-        return "hidden"
-    for depth in range(1, len(parts) + 1) if rules else ():
-        if rules and rules.excludes("/".join(parts[:depth]), is_folder or depth < len(parts)):
-            return "outside-glob"
-    return None
-
-
-def _is_binary(file: Source) -> bool:
-    try:
-        return b"\0" in peek(file, SNIFF_BYTES)
-    except BadInput:
-        return False  # reading reports the cause, in its turn

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tokcli.engine.documents.sources import BadInput, Source, local_source
-from tokcli.engine.documents.streams import compression_of, peek
+from tokcli.engine.documents.streams import compression_of, first_bytes, peek
 from tokcli.engine.documents.urls import Url, location
 from tokcli.engine.errors import Option, OptionError
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from tokcli.engine.documents.options import InputOptions
 
 _TAR_HEADER = 512
-_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 # Office documents, e-books and Java's archives are zip files that start with one of these members.
 _DOCUMENT_MEMBERS = tuple(
     b"[Content_Types] _rels/ docProps/ word/ xl/ ppt/ mimetype META-INF/".split()
@@ -36,7 +35,8 @@ def named_source(path: str, inputs: InputOptions) -> Source:
     if source.store or source.is_pipe:
         source.may_be_compressed = True
     else:
-        source.compression = compression_of(_first_bytes(path)) or source.compression
+        start = first_bytes(path, _TAR_HEADER) or b""
+        source.compression = compression_of(start) or source.compression
     return source
 
 
@@ -74,7 +74,7 @@ def _names_archive(path: str, inputs: InputOptions) -> bool:
         if os.isatty(0):
             return False
     elif os.path.isfile(path):
-        start = _first_bytes(path)
+        start = first_bytes(path, _TAR_HEADER) or b""
         if b"\0" not in start and not compression_of(start):  # the usual case, kept short
             return False
     elif not (isinstance(path, Url) or os.path.exists(path)):
@@ -96,14 +96,3 @@ def archive_kind(source: Source) -> str | None:
         return "zip" if source.extension == ".zip" or not is_document else None
     has_signature = start[257:265] in (b"ustar\x0000", b"ustar  \0")
     return "tar" if has_signature or source.extension in (".tar", ".tgz") else None
-
-
-def _first_bytes(path: str) -> bytes:
-    try:
-        descriptor = os.open(path, _OPEN_FLAGS)
-        try:
-            return os.read(descriptor, _TAR_HEADER)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return b""  # reading it reports the cause, in its turn

@@ -123,8 +123,6 @@ class InputOptions:
         """Whether files of records are read as such, and not as text."""
         if self.whole_records or self.field is not None:
             return True
-        if self.input_format not in ("auto", "text"):
-            return True
         return self.is_data_set and self.input_format == "auto"
 
     @property

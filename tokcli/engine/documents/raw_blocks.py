@@ -6,14 +6,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tokcli.engine.documents.byte_reader import BadInput
-    from tokcli.engine.documents.sources import Source
+    from tokcli.engine.documents.sources import BadInput, Source
 
     # The last offset at which a long document may be cut without changing the result, or 0.
     LastCut = Callable[[memoryview], int]
 
 BLOCK_SIZE = 1 << 20
 MAX_UNCUT_BYTES = 256 << 20  # of a record, of a document held whole, and of text with no safe cut
+RECORD_LIMIT = f"a record is limited to {MAX_UNCUT_BYTES >> 20} MiB"
 CUT_CONTEXT = 256  # bytes; more than the check of a safe cut looks at on either side
 
 

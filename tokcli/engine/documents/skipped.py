@@ -37,12 +37,8 @@ _READ_BY_NAME = {
     "linked-folder": "a link to a folder",
     "special": "a pipe or a device",
 }
-_DATA_KINDS = (
-    "archive",
-    "compressed",
-    "database",
-    "lfs-pointer",
-)  # of binary files that cannot be read
+# Binary files that hold data, though it cannot be read.
+_DATA_KINDS = ("archive", "compressed", "database", "lfs-pointer")
 _MAX_NAMED = 20  # the others are counted
 
 

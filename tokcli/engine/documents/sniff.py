@@ -142,7 +142,7 @@ def _json_array(text: bytes, is_whole: bool, is_expected: bool) -> Records | Non
 
     items: list[str] = []
     try:
-        items.extend(item for _, item in JsonArray([text]))
+        items.extend(JsonArray([text]))
     except (EOFError, ValueError) as error:
         # The end of a sample may fall inside a number or a word such as `null`.
         is_cut = isinstance(error, EOFError) or not is_whole

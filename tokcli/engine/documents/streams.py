@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 
 from tokcli.engine.documents.sources import BadInput, Source
 
@@ -10,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _BZIP2 = [b"BZh%d%s" % (level, b"1AY&SY") for level in range(1, 10)]
 _SIGNATURES = {
     b"\x1f\x8b\x08": "gz",
@@ -40,6 +42,18 @@ def peek(source: Source, size: int, *, wait: bool = False) -> bytes:
             if not wait and source.is_pipe and not file.has_more():
                 break
     return start
+
+
+def first_bytes(path: str, size: int) -> bytes | None:
+    """The start of a local file in one read, or None if it cannot be read."""
+    try:
+        descriptor = os.open(path, _OPEN_FLAGS)
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
 
 
 def open_source(source: Source, *, seekable: bool = False) -> io.BufferedReader:

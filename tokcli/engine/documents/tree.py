@@ -32,19 +32,18 @@ def walk(
     entries: Entries, inputs: InputOptions
 ) -> tuple[list[tuple[str, Source]], list[tuple[str, int, str]]]:
     """The files as (path, source), and what is left out as (path, size, reason), both sorted."""
-    rules = _Rules(entries, inputs)
+    rules = Rules(entries, inputs)
+    folders = {folder for path in entries for folder in _folders_above(path)}
     files, skipped = [], {}
     for path in sorted(entries, key=sort_key):
-        if left_out := rules.folder_left_out(posixpath.dirname(path)):
-            skipped[left_out[0]] = 0, left_out[1]
-            continue
         target, source = _followed(path, entries)
-        if reason := rules.reason(path, is_folder=False):
-            skipped[path] = (source.size or 0) if source else 0, reason
+        if left_out := rules.left_out(path, is_folder=False):
+            outermost, reason = left_out
+            skipped[outermost] = (source.size or 0) if source and outermost == path else 0, reason
         elif source:
             files.append((path, source))
         else:
-            skipped[path] = 0, "linked-folder" if target in rules.folders else "special"
+            skipped[path] = 0, "linked-folder" if target in folders else "special"
     return files, [(path, size, reason) for path, (size, reason) in skipped.items()]
 
 
@@ -64,7 +63,9 @@ def _followed(path: str, entries: Entries) -> tuple[str, Source | None]:
     return path, None
 
 
-class _Rules:
+class Rules:
+    """Leaves out what is hidden, outside the globs, or named by an ignore file among `entries`."""
+
     def __init__(self, entries: Entries, inputs: InputOptions) -> None:
         self._hidden = inputs.hidden
         self._globs = _native.PathRules.globs(inputs.patterns) if inputs.glob else None
@@ -76,18 +77,19 @@ class _Rules:
             if not inputs.no_ignore and isinstance(entry, Source)
             if posixpath.basename(path) in _IGNORE_FILES
         }
-        self.folders = {folder for path in entries for folder in _folders_above(path)}
-        self._left_out: dict[str, tuple[str, str] | None] = {"": None}
+        self._folders: dict[str, tuple[str, str] | None] = {"": None}  # `left_out` of each so far
 
-    def folder_left_out(self, folder: str) -> tuple[str, str] | None:
-        """The outermost folder on this path that is left out, and why."""
-        if folder not in self._left_out:
-            path = [*reversed(_folders_above(folder)[:-1]), folder]
-            reasons = ((each, self.reason(each, is_folder=True)) for each in path)
-            self._left_out[folder] = next(((each, why) for each, why in reasons if why), None)
-        return self._left_out[folder]
+    def left_out(self, path: str, *, is_folder: bool) -> tuple[str, str] | None:
+        """The outermost of `path` and its folders that is left out, and why."""
+        folder = posixpath.dirname(path)
+        if folder not in self._folders:
+            self._folders[folder] = self.left_out(folder, is_folder=True)
+        if outer := self._folders[folder]:
+            return outer
+        reason = self._reason(path, is_folder) if path else None
+        return (path, reason) if reason else None
 
-    def reason(self, path: str, *, is_folder: bool) -> str | None:
+    def _reason(self, path: str, is_folder: bool) -> str | None:
         if self._ignore_files and self._is_ignored(path, is_folder):
             return "git-ignored"
         name = posixpath.basename(path)

@@ -78,7 +78,6 @@ def decode_source(
         chunks = reader.text(InputOptions(charset=charset, newlines="lf"))
     else:
         chunks = reader.exact()
-    reported = 0
     readings = Readings.of(tokenizer, observer)
 
     def accepts(fingerprint: str) -> bool:
@@ -89,8 +88,7 @@ def decode_source(
         for other, run in groupby(blocks, lambda block: getattr(block, "fingerprint", None)):
             chosen = (other and readings.bearing(other, source.name)) or readings.today()
             for text in decode_blocks(chosen, run, ending=ending, skip_special=skip_special):
-                observer.advance(reader.consumed - reported)
-                reported = reader.consumed
+                observer.advance(reader.progress())
                 yield text
     except (BadInput, NoLongerRead):
         raise

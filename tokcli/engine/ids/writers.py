@@ -136,9 +136,7 @@ class DetailWriter(TextWriter):
 
     def render(self, encoding: EncodedBlock) -> Iterator[bytes]:
         all_ids = encoding.ids
-        all_pairs = memoryview(encoding.offsets.tobytes()).cast(
-            "Q"
-        )  # an item is a start and an end
+        all_pairs = encoding.offsets.cast("B").cast("Q")  # an item is a start and an end
         lists = encoding.to_decimal(self._head, self._separator, self._tail + b"\n").splitlines()
         for index, (start, end) in enumerate(encoding.bounds()):
             yield lists[index]
