@@ -18,11 +18,10 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from tokcli.engine.documents.blocks import Location
-    from tokcli.engine.documents.byte_reader import BadInput
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.raw_blocks import LastCut, RawBlock
     from tokcli.engine.documents.skipped import SkippedFiles
-    from tokcli.engine.documents.sources import Source
+    from tokcli.engine.documents.sources import BadInput, Source
 
     Result = TypeVar("Result")
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from tokcli.engine.documents.byte_reader import BadInput, ByteReader
+from tokcli.engine.documents.byte_reader import ByteReader
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
+from tokcli.engine.documents.sources import BadInput
 from tokcli.engine.errors import Message, NoLongerRead, TokcliError
 from tokcli.engine.ids.readers import read_ids
 from tokcli.engine.observer import SILENT, Observer

@@ -11,9 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
     from tokcli.engine.documents.blocks import Block, Location
-    from tokcli.engine.documents.byte_reader import BadInput
     from tokcli.engine.documents.options import InputOptions
-    from tokcli.engine.documents.sources import Source
+    from tokcli.engine.documents.sources import BadInput, Source
     from tokcli.engine.observer import Observer
     from tokcli.engine.tokenizer import Tokenizer
 

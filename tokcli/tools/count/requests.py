@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.byte_reader import BadInput
-from tokcli.engine.documents.sources import Source
+from tokcli.engine.documents.sources import BadInput, Source
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.pricing import Pricing, find_listing, find_pricing
 from tokcli.tools.count.counter import MAX_OVERSIZED_DOCUMENTS

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.byte_reader import BadInput
 from tokcli.engine.documents.reader import warn_of_skipped
-from tokcli.engine.documents.sources import Source, total_size
+from tokcli.engine.documents.sources import BadInput, Source, total_size
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.pricing import Pricing, find_pricing
 from tokcli.engine.util.frozen import FrozenDict

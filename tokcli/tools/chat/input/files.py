@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.byte_reader import BadInput
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
-from tokcli.engine.documents.sources import Source, total_size
+from tokcli.engine.documents.sources import BadInput, Source, total_size
 from tokcli.engine.errors import Message
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.threads import MAX_THREADS, ordered_map, thread_count
