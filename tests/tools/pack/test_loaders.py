@@ -138,3 +138,14 @@ def test_unusual_ends_get_a_notice(run, pack, tokenizer, flags, said):
     result = run(texts=["a"], tokenizer=tokenizer, **flags)
     assert [said in notice for notice in pack.said] == [True] if said else not pack.said
     assert result.eos_token in ("</s>", "<|endoftext|>", "<|im_end|>")
+
+
+@pytest.mark.parametrize(("text", "sizes"), [("", [0]), ("a", [1]), ("a b", [1, 1])])
+def test_nanogpt_s_tail_leaves_a_token_for_training(run, text, sizes):
+    result = run(texts=[text], output="data", format="nanogpt", val_fraction=0.9, eos=False)
+    assert [shard.tokens for shard in tokcli.pack(verify=result.manifest).shards] == sizes
+
+
+def test_trl_s_own_limit_is_pointed_out_for_plain_rows(run, pack):
+    run(texts=["a"], seq_len=2048)
+    assert pack.said[-1].startswith("Give TRL max_length=2048")

@@ -163,7 +163,7 @@ def test_another_template_is_another_job(run):
         ({**CHAT, "format": "bin"}, "has no place for the labels"),
         ({"format": "npy", "seq_len": 8}, "has no rows"),
         ({"overlong": "drop", "seq_len": 8}, "overlong needs chat=True and seq_len"),
-        ({"template": "chatml"}, "need chat=True"),
+        ({"template": "chatml"}, "needs chat=True"),
         ({**CHAT, "eos_id": 0}, "the template places every special token"),
         ({"chat": True, "tokenizer": "o200k_base"}, "has no chat template"),
         ({**CHAT, "seq_len": 8, "overlong": "drop"}, "no conversation with a reply fits"),

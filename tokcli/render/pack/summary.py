@@ -46,7 +46,8 @@ def _contents(result: PackResult) -> Iterator[Fact]:
     for split, label in _SPLITS.items():
         if shards := [shard for shard in result.shards if shard.split == split]:
             tokens = counted(sum(shard.tokens for shard in shards), "token")
-            documents = counted(sum(shard.documents for shard in shards), noun)
+            ended = sum(shard.documents for shard in shards)
+            documents = counted(ended, noun) if ended else "part of a document"
             size = size_text(sum(shard.bytes for shard in shards))
             yield label, f"{tokens} of {documents}", "title"
             yield "", f"{size} in {counted(len(shards), 'shard')}", "muted"

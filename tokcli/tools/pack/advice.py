@@ -62,13 +62,13 @@ def notices_after(manifest: Manifest, tokenizer: Tokenizer) -> Iterator[str]:
                 "The input has fewer tokens than {}, so all of it is used, once.",
                 Option("max_tokens"),
             )
-    if options.chat and manifest.conversations:
-        longest = options.seq_len or manifest.conversations.longest
-        if longest > _TRL_MAX_LENGTH:
-            yield (
-                f"Give TRL max_length={longest} or None. By default it cuts rows at "
-                f"{_TRL_MAX_LENGTH:,} tokens, which no longer matches their seq_lengths."
-            )
+    longest = options.seq_len or (manifest.conversations.longest if manifest.conversations else 0)
+    if longest > _TRL_MAX_LENGTH:
+        harm = "no longer matches their seq_lengths" if options.chat else "drops the rest of each"
+        yield (
+            f"Give TRL max_length={longest} or None. "
+            f"By default it cuts rows at {_TRL_MAX_LENGTH:,} tokens, which {harm}."
+        )
 
 
 def warnings_after(manifest: Manifest, folder: str) -> Iterator[str]:

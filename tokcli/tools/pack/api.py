@@ -22,7 +22,7 @@ from tokcli.tools.common.choice import TokenizerChoice
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
 from tokcli.tools.pack import verification
 from tokcli.tools.pack.advice import notices_before
-from tokcli.tools.pack.arguments import check_chat, choose_format, choose_templating, merge_options
+from tokcli.tools.pack.arguments import check_chat, choose_format, merge_options
 from tokcli.tools.pack.job import Job
 from tokcli.tools.pack.manifest import NANOGPT_NAME, Overlong, ShardFormat, read_manifest
 from tokcli.tools.pack.options import SHARD_SIZE, choose_options
@@ -151,7 +151,11 @@ def pack(
         seq_len,
         adds_ends=bool(bos or not eos) or (bos_id, eos_id) != (None, None),
     )
-    templating = choose_templating(chat, template=template, tools=tools, set=set)
+    templating = None
+    if chat or set or (template, tools) != (None, None):
+        from tokcli.tools.chat.templating import choose_templating  # slow to import
+
+        templating = choose_templating(chat, template=template, tools=tools, set=set)
     check_range("threads", threads, 1)
     if eos_id is not None and not eos:
         raise OptionError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib import import_module
 from operator import index
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from tokcli.engine.documents.mix import NamedPaths, source_name, weight_errors
 from tokcli.engine.documents.options import InputOptions
@@ -12,9 +12,6 @@ from tokcli.engine.errors import Option, OptionError, check_choice
 from tokcli.tools.common.amounts import parse_amount
 from tokcli.tools.common.mix import MixLike, parse_mix
 from tokcli.tools.pack.manifest import MAX_ROW_TOKENS, Overlong, ShardFormat
-
-if TYPE_CHECKING:
-    from tokcli.tools.chat.templating import Templating
 
 
 def choose_format(
@@ -88,14 +85,3 @@ def check_chat(
             *(Option("bos", True), Option("eos", False)),
             *map(Option, ("bos_id", "eos_id", "raw", "separator")),
         )
-
-
-def choose_templating(chat: bool, **keywords: Any) -> Templating | None:
-    if not chat:
-        if any(value not in (None, {}) for value in keywords.values()):
-            names = map(Option, ("template", "tools", "set"))
-            raise OptionError("{}, {} and {} need {}.", *names, Option("chat", True))
-        return None
-    from tokcli.tools.chat.templating import Templating  # slow to import
-
-    return Templating.of(**keywords)

@@ -5,17 +5,47 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import accumulate, chain
 from typing import Any
 
-from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.distributed.units import list_numbers
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.tools.pack import llmc
 from tokcli.tools.pack.checkpoint import Checkpoint, Runs, UnitRecord
-from tokcli.tools.pack.manifest import Change, Changed, Conversations, Manifest, SkippedCount
+from tokcli.tools.pack.manifest import Change, Changed, Conversations, Manifest, Shard, SkippedCount
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.plan import Plan
+from tokcli.tools.pack.verification import file_error
+
+
+def check_copied_files(
+    packer: Packer, records: Mapping[int, UnitRecord], trusted: Container[int]
+) -> None:
+    """Checks the runs and the short shards that `finish` will copy, but for the `trusted` units'.
+
+    Damage to one, as by a power cut, would otherwise end up in a shard with a valid checksum.
+    """
+    options, checkpoint = packer.options, Checkpoint(packer.prefix)
+    joined = llmc.to_join(_shards_of(records), options)
+    damaged: dict[int, str] = {}
+    for number, record in records.items():
+        errors = chain(
+            (file_error(file, checkpoint.folder) for file in record.run_files),
+            (
+                llmc.shard_error(shard, os.path.dirname(packer.prefix), options)
+                for shard in joined.intersection(record.shards)
+            ),
+        )
+        if number not in trusted and (error := next(filter(None, errors), None)):
+            damaged[number] = error
+            checkpoint.remove_record(number)
+    if damaged:
+        raise TokcliError(
+            f"{damaged[min(damaged)]}.\nRun the command again, or the parts that have these work "
+            f"units: {list_numbers(sorted(damaged), len(damaged))}."
+        )
 
 
 def finish(
@@ -23,7 +53,7 @@ def finish(
 ) -> Manifest:
     """Merges the runs, or joins short shards, where the job needs it."""
     options, checkpoint = packer.options, Checkpoint(packer.prefix)
-    shards = [shard for record in records.values() for shard in record.shards]
+    shards = _shards_of(records)
     merged: dict[str, Any] = {}
     changes = _summed(record.changes for record in records.values())
     runs = [one for record in records.values() for one in record.runs]
@@ -41,7 +71,6 @@ def finish(
     if not shards:
         checkpoint.remove()
         raise _nothing_to_pack(packer, changes, runs)
-    shards.sort(key=lambda shard: shard.path)
     if llmc.joins_shards(options):
         shards = llmc.join_short(shards, os.path.dirname(packer.prefix), checkpoint, options)
     return Manifest(
@@ -59,6 +88,11 @@ def finish(
         shards=shards,
         **merged,
     )
+
+
+def _shards_of(records: Mapping[int, UnitRecord]) -> list[Shard]:
+    shards = (shard for record in records.values() for shard in record.shards)
+    return sorted(shards, key=lambda shard: shard.path)
 
 
 def _summed(of_units: Iterable[Mapping[Change, Changed]]) -> dict[Change, Changed]:

@@ -12,20 +12,20 @@ from tokcli.engine.distributed.units import Part, Unit, list_numbers, require_fi
 from tokcli.engine.documents.reader import warn_of_skipped
 from tokcli.engine.documents.sources import Source, total_size
 from tokcli.engine.documents.summary import summarize_input
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Message, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.encoding import Losses
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.pack import advice
 from tokcli.tools.pack.checkpoint import UnitRecord
-from tokcli.tools.pack.finish import finish
+from tokcli.tools.pack.finish import check_copied_files, finish
 from tokcli.tools.pack.manifest import Manifest, Shard
 from tokcli.tools.pack.output import OutputFiles
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.plan import Plan
 from tokcli.tools.pack.result import PackResult
 from tokcli.tools.pack.resume import EarlierRuns
-from tokcli.tools.pack.verification import file_error
+from tokcli.tools.pack.verification import REPAIR_ADVICE, file_error
 
 if TYPE_CHECKING:
     from tokcli.engine.distributed.ray_backend import Cluster
@@ -146,6 +146,8 @@ class Job:
         if written.conversations:
             from tokcli.tools.pack import sample  # pyarrow is optional
 
+            if error := file_error(written.shards[0], folder):
+                raise TokcliError(Message("{}. {}", error, REPAIR_ADVICE))
             first_row = sample.first_row(os.path.join(folder, written.shards[0].path), tokenizer)
         return replace(
             self._partial_result(written.shards, written.skipped, 0),
@@ -226,22 +228,12 @@ class Job:
 
     def _write_manifest(self, records: Mapping[int, UnitRecord], *, alone: bool) -> Manifest:
         self._checkpoint.stop_duplicates()
-        for number, record in records.items():
-            if not (alone and number in self._packed):
-                self._check_runs(number, record)
+        trusted = self._packed if alone else ()  # no duplicate can have touched those
+        check_copied_files(self._packer, records, trusted)
         written = finish(self._packer, self._plan, records, self._observer)
         self._checkpoint.write_atomic(self._manifest_path, written.to_bytes())
         self._output.clean_up(written)
         return written
-
-    def _check_runs(self, number: int, record: UnitRecord) -> None:
-        """Damage to a run, as by a power cut, would end up in a shard with a valid checksum."""
-        for file in record.run_files:
-            if error := file_error(file, self._checkpoint.folder):
-                self._checkpoint.remove_record(number)
-                raise TokcliError(
-                    f"{error}.\nRun the command again, or the part that has work unit {number}."
-                )
 
 
 def _is_file(source: Source) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
@@ -243,10 +244,12 @@ def read_manifest(path: str) -> Manifest:
     return read_versioned(data, Manifest, path=path, format=FORMAT, version=VERSION, what=what)
 
 
-def checksum(path: str) -> str:
-    """What `xxhsum -H2` prints."""
-    hasher, buffer = xxhash.xxh3_128(), memoryview(bytearray(1 << 19))
+def checksum(path: str, size: int = sys.maxsize, header: bytes = b"") -> str:
+    """What `xxhsum -H2` prints, for the first `size` bytes with `header` written over them."""
+    hasher, buffer = xxhash.xxh3_128(header), memoryview(bytearray(1 << 19))
     with open(path, "rb", buffering=0) as file:
-        while length := file.readinto(buffer):
+        size -= file.seek(len(header))
+        while length := file.readinto(buffer[:size]):
             hasher.update(buffer[:length])
+            size -= length
     return hasher.hexdigest()

@@ -25,7 +25,7 @@ from tokcli.tools.pack.options import as_amended, difference, serves
 from tokcli.tools.pack.output import OutputFiles
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.plan import MixSource, Plan
-from tokcli.tools.pack.verification import file_error
+from tokcli.tools.pack.verification import file_error, totals_error
 
 _FIRST_RELEASE = "0.1.0"
 
@@ -55,7 +55,7 @@ class EarlierRuns:
             self._refuse(Message("{}", error))
             return None
         self._formats.add(found.options.format)
-        if reason := self._other_job(found, written):
+        if reason := totals_error(found, self._manifest_path) or self._other_job(found, written):
             self._refuse(reason)
         elif not all(is_present(file, self._folder) for file in found.files):
             self._observer.warning("Some shards are missing or cut short, so all are packed again.")

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import BinaryIO
 
 import numpy as np
 
 from tokcli._native import JoinedBytes
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.threads import ordered_map, thread_count
 
 PIECE_TOKENS = 1 << 18  # copied in one native call
@@ -95,8 +97,14 @@ class IdFiles:
         for number, of_file in groupby(reads, lambda read: read[0]):
             with open(self._paths[number], "rb") as file:
                 for _, offset, size in of_file:
-                    file.seek(offset)
-                    yield file.read(size)
+                    yield read_range(file, offset, size)
+
+
+def read_range(file: BinaryIO, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    if len(data := file.read(size)) < size:
+        raise TokcliError(f"{file.name} was cut short during the job. Run the command again.")
+    return data
 
 
 def _covering(spans: Spans) -> Spans:

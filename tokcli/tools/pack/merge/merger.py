@@ -60,8 +60,8 @@ class Merger:
         val = self._stream([runs for runs in self._runs if runs.split == "val"])
         total = val.quota + sum(stream.quota for stream in train)
         self._observer.begin("Shuffling" if options.shuffle else "Writing", total, "tokens")
-        if self._validates_on_tail():
-            cut = total - max(1, round(total * options.val_fraction))
+        if total > 1 and self._validates_on_tail():
+            cut = total - min(max(1, round(total * options.val_fraction)), total - 1)
             targets = [self._nanogpt("train", cut), self._nanogpt("val", ANY_SIZE)]
             self._write_flat(self._windows([self._stream(self._runs)]), targets)
             return

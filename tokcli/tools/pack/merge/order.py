@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from tokcli.tools.pack.merge.gather import Spans
+from tokcli.tools.pack.merge.gather import Spans, read_range
 from tokcli.tools.pack.merge.runs import INDEX_ROW_BYTES, KEY, LENGTH, START
 
 _MAX_KEY = 2**63 - 1
@@ -21,9 +21,10 @@ class Index(NamedTuple):
 
 def in_input_order(indexes: Sequence[Index], batch_size: int) -> Iterator[Spans]:
     for index in indexes:
-        for first in range(0, sum(index.sizes), batch_size):
+        total = sum(index.sizes)
+        for first in range(0, total, batch_size):
             with open(index.path, "rb") as file:
-                rows = _read_rows(file, first, batch_size)
+                rows = _read_rows(file, first, min(batch_size, total - first))
             yield Spans(rows[:, START] + index.base, rows[:, LENGTH])
 
 
@@ -62,5 +63,5 @@ def _up_to(file: BinaryIO, first: int, stop: int, last_key: int, expected: int) 
 
 
 def _read_rows(file: BinaryIO, first: int, count: int) -> np.ndarray:
-    file.seek(first * INDEX_ROW_BYTES)
-    return np.frombuffer(file.read(count * INDEX_ROW_BYTES), np.int64).reshape(-1, 3)
+    data = read_range(file, first * INDEX_ROW_BYTES, count * INDEX_ROW_BYTES)
+    return np.frombuffer(data, np.int64).reshape(-1, 3)
