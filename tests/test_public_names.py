@@ -4,6 +4,7 @@ import doctest
 import inspect
 import subprocess
 import sys
+import typing
 
 import pytest
 
@@ -73,6 +74,15 @@ def test_each_flag_is_a_keyword_of_the_same_name(name):
     }
     assert len(flags) > 5
     assert flags - NO_KEYWORD - {keyword.rstrip("_") for keyword in keywords} == set()
+
+
+@pytest.mark.parametrize("name", [name for name in tokcli.__all__ if name[0].islower()])
+def test_the_annotations_of_a_function_resolve(name):
+    function = getattr(tokcli, name)
+    assert set(typing.get_type_hints(function)) == {
+        *inspect.signature(function).parameters,
+        "return",
+    }
 
 
 def test_importing_the_package_loads_nothing_else():

@@ -98,7 +98,7 @@ _HOMES = {
     "chunk": "tokcli.tools.chunk.api",
     "compare": "tokcli.tools.compare.api",
     "convert": "tokcli.tools.convert.api",
-    "count": "tokcli.tools.count.api",
+    "count": "tokcli.tools.count.annotated",
     "embed": "tokcli.tools.embed.api",
     "extend": "tokcli.tools.extend.api",
     "info": "tokcli.tools.info.api",

@@ -30,6 +30,7 @@ def test_the_sizes_of_train(cli, tmp_path):
         ("count --max-cost $5", "--max-cost takes a number such as 0.5, not '$5'."),
         ("inspect --nbest 1M", "--nbest must be from 1 to "),
         ("info --id 464,206", "--id takes one ID, such as 464, not '464,206'."),
+        ("compare --algo bpe --vocab 300,500", "--vocab takes one size, not '300,500'."),
         ("train --sweep 4,000", "--sweep takes sizes with commas"),
         ("train --algo sentencepiece", "--split sentencepiece"),
     ],

@@ -111,8 +111,10 @@ class Parameter:
         if text.isdecimal() and len(text) < 19:
             number = self.type(text)
         else:
-            from tokcli.cli.values import read_number
+            from tokcli.cli.values import lists_sizes, read_number
 
+            if self.name == "--vocab" and lists_sizes(text):
+                return None
             if (number := read_number(text, self.type, self._is_id)) is None:
                 return None
         low, high = self.flag.min, self.flag.max
@@ -123,8 +125,10 @@ class Parameter:
         """The sentence for a `text` that `read` refuses."""
         if self.choices:
             return f"{self.name} is one of {', '.join(self.choices)}, not {text!r}."
-        from tokcli.cli.values import number_problem
+        from tokcli.cli.values import lists_sizes, number_problem
 
+        if self.name == "--vocab" and lists_sizes(text):
+            return f"--vocab takes one size, not {text!r}. To compare sizes, use train --sweep."
         bounds = self.flag.min, self.flag.max
         return f"{self.name} {number_problem(text, self.type, self._is_id, *bounds)}"
 

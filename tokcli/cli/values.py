@@ -15,6 +15,16 @@ def read_number(text: str, kind: type, is_id: bool) -> float | None:
     return parse_size(text)
 
 
+def lists_sizes(text: str) -> bool:
+    """Whether a `--vocab` is likelier several sizes than one with its thousands marked.
+
+    >>> [lists_sizes(text) for text in ("300,500", "8k,16k", "32,000", "128,256", "500")]
+    [True, True, False, False, False]
+    """
+    sizes = [parse_size(part) or 0 for part in text.split(",")]
+    return len(sizes) > 1 and min(sizes) > 256  # a vocabulary has at least the bytes
+
+
 def number_problem(text: str, kind: type, is_id: bool, low: int | None, high: int | None) -> str:
     """Why a flag does not take `text`, as the rest of a sentence that starts with its name."""
     if read_number(text, kind, is_id) is None:

@@ -160,6 +160,8 @@ def check_size(
             raise OptionError(
                 "{} takes a whole number such as 8, 500 or 32k, not {}.", Option(name), repr(text)
             )
+    elif hasattr(value, "__index__"):
+        value = int(value)  # type: ignore[arg-type]  # NumPy's integers are not JSON
     if low is not None:
         check_range(name, value, low, high)
     return value

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import marshal
 
+from tokcli import TokcliError
 from tokcli._native import Codec, Decoder, Engine, to_utf8
 from tokcli.compat.tiktoken._lazy import cached_property
-from tokcli.engine.errors import TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

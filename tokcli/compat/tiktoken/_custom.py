@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from array import array
 
+from tokcli import TokcliError
 from tokcli.compat.tiktoken._bpe import CoreBpe, IncompleteBpe
-from tokcli.engine.errors import TokcliError
 from tokcli.engine.loading.image_cache import engine_for
 
 TYPE_CHECKING = False

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.errors import TokcliError
+from tokcli import TokcliError
 from tokcli.engine.util.filenames import RANK_FILES
 from tokcli.engine.util.files import write_atomic
 

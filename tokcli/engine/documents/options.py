@@ -168,6 +168,9 @@ class InputOptions:
         return b"\n" if self.lines else None
 
     def _validate(self) -> None:
+        for name in "separator", "field", "charset", "data_split":
+            if not isinstance(value := getattr(self, name), str | None):
+                raise TypeError(f"{name} must be a string, not {type(value).__name__}")
         if self.text is not None and self.paths:
             raise OptionError(
                 "Both {} and the argument {} were given. "

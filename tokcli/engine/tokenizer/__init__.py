@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from tokcli.engine.errors import CheckFailed, Message, NoLongerRead, TokcliError
 from tokcli.engine.loading import image_cache
 from tokcli.engine.loading.resolve import resolve
@@ -10,7 +12,6 @@ from tokcli.engine.runtime.base import BaseTokenizer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import os
     from collections.abc import Iterable
     from typing import Any, Literal
 

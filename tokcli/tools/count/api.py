@@ -15,15 +15,13 @@ from tokcli.tools.count.options import CountOptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Mapping
+    from collections.abc import Callable, Collection, Mapping, Sequence
     from decimal import Decimal
-    from typing import Any, Unpack
+    from typing import Any, Literal, Unpack
 
     from tokcli.engine.observer import Observer
-    from tokcli.tools.chat.templating import TemplateLike, ToolsLike
     from tokcli.tools.common.keywords import Keywords, Path, SourceLike, TokenizerLike
-    from tokcli.tools.count.options import InRange, Strictness
-    from tokcli.tools.count.result import CountResult, CountRow, Grouping
+    from tokcli.tools.count.result import CountResult, CountRow
 
 
 def count(
@@ -38,21 +36,21 @@ def count(
     max: int | str | None = None,
     max_total: int | str | None = None,
     max_cost: float | Decimal | None = None,
-    uncounted: Strictness = "error",
-    in_range: InRange = "warn",
+    uncounted: Literal["error", "warn"] = "error",
+    in_range: Literal["warn", "fail"] = "warn",
     budgets: bool | Path = False,
     save_baseline: Path | None = None,
     baseline: Path | None = None,
     max_growth: str | int | None = None,
-    by: Grouping | None = None,
+    by: Literal["file", "folder", "extension", "document", "model"] | None = None,
     depth: int | None = None,
     sort: bool = False,
     top: int | None = None,
     chat: bool = False,
     usage: bool = False,
-    template: TemplateLike | None = None,
+    template: Path | None = None,
     add_generation_prompt: bool = False,
-    tools: ToolsLike | None = None,
+    tools: Sequence[Any] | Path | None = None,
     set: Mapping[str, Any] | None = None,
     add_special: bool = False,
     allow_special: bool | Collection[str] = False,

@@ -167,4 +167,4 @@ def token_window(start: int, rows: int | None, all: bool, default_rows: int) -> 
     """The numbers of the tokens that these keywords of `inspect` choose."""
     if all:
         return range(start, start + len(ALL_TOKENS))
-    return range(start, start + (rows or default_rows))
+    return range(start, start + min(rows or default_rows, len(ALL_TOKENS)))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from tokcli.engine.distributed.units import UNIT_SIZE
 from tokcli.engine.documents.skipped import SkippedFiles
@@ -20,6 +20,7 @@ from tokcli.tools.common.amounts import parse_amount, parse_part
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, corpus_inputs, tokenizer_choice
 from tokcli.tools.common.choice import TokenizerChoice
 from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLike
+from tokcli.tools.common.mix import MixLike
 from tokcli.tools.pack import verification
 from tokcli.tools.pack.advice import notices_before
 from tokcli.tools.pack.arguments import check_chat, choose_format, merge_options
@@ -28,10 +29,6 @@ from tokcli.tools.pack.manifest import NANOGPT_NAME, Overlong, ShardFormat, read
 from tokcli.tools.pack.options import SHARD_SIZE, choose_options
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.result import PackResult
-
-if TYPE_CHECKING:
-    from tokcli.tools.chat.templating import TemplateLike, ToolsLike
-    from tokcli.tools.common.mix import MixLike
 
 
 def pack(
@@ -51,8 +48,8 @@ def pack(
     seq_len: int | str | None = None,
     chat: bool = False,
     overlong: Overlong = "error",
-    template: TemplateLike | None = None,
-    tools: ToolsLike | None = None,
+    template: Path | None = None,
+    tools: Sequence[Any] | Path | None = None,
     set: Mapping[str, Any] | None = None,
     force: bool = False,
     verify: Path | None = None,
