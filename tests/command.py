@@ -71,6 +71,7 @@ class Command:
         """With stdout and stderr on one real terminal, whose bytes are both `data` and `err`.
 
         With `reply`, a cue and keys, it is stdin too, and the keys are typed once the cue shows.
+        A signal may stand in place of the keys.
         """
         ours, theirs = pty.openpty()
         termios.tcsetwinsize(theirs, (24, columns))
@@ -83,7 +84,10 @@ class Command:
                 while chunk := screen.read(1 << 16):
                     shown += chunk
                     if reply and reply[0] in shown:
-                        os.write(ours, reply[1])
+                        if isinstance(reply[1], bytes):
+                            os.write(ours, reply[1])
+                        else:
+                            process.send_signal(reply[1])
                         reply = None
             code = process.wait(PATIENCE)
         shown = shown.replace(b"\r\n", b"\n")

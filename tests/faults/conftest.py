@@ -5,7 +5,8 @@ import pytest
 
 import tokcli
 from tests.command import Result
-from tests.faults.runs import TEXT, Run
+from tests.faults.inputs import TEXT
+from tests.faults.runs import Run
 from tests.models import make_model
 from tokcli.__main__ import main
 
@@ -16,7 +17,7 @@ def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     (folder / "corpus.txt").write_text(TEXT.replace("foxes", ""))
     markers = ["<|im_start|>", "<|im_end|>"]
-    tokenizer = tokcli.train([folder / "corpus.txt"], vocab=280, special=markers)
+    tokenizer = tokcli.train([folder / "corpus.txt"], vocab=280, special=markers, split="gpt2")
     tokenizer.save(folder / "tokenizer.json")
     make_model(folder, 280)
     return folder

@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 import tokcli
-from tests.faults.runs import TEXT
+from tests.faults.inputs import TEXT
 from tokcli.engine.weights import writer
 
 CHANGES = ("os.link", "os.rename")

@@ -1,5 +1,6 @@
 """Python runs this first when its folder is on PYTHONPATH. It times accidents exactly."""
 
+import atexit
 import os
 import signal
 import sys
@@ -24,3 +25,26 @@ def shrink_on_reading(event, arguments):
 
 if "SHRINK" in os.environ:
     sys.addaudithook(shrink_on_reading)
+
+
+def hang_up_on_naming(event, arguments):
+    is_naming = event in ("os.link", "os.rename")
+    if is_naming and os.path.abspath(arguments[1]).startswith(os.environ["HANG_UP"]):
+        os.kill(os.getpid(), signal.SIGHUP)
+
+
+if "HANG_UP" in os.environ:
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under `nohup`
+    sys.addaudithook(hang_up_on_naming)
+
+
+def list_threads(path):
+    """Python does not wait for a daemon thread, which may then crash as Python shuts down."""
+    threading = sys.modules.get("threading")
+    if threading and (others := threading.enumerate()[1:]):
+        with open(path, "w") as file:
+            file.write(repr(others))
+
+
+if "THREADS" in os.environ:
+    atexit.register(list_threads, os.environ.pop("THREADS"))  # the first, so it runs last

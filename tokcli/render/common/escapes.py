@@ -1,4 +1,4 @@
-"""Keeps users' text from steering the terminal."""
+"""Keeps users' text from steering the terminal, or a CI runner that reads the log."""
 
 # Control codes, line and paragraph separators, and the marks that reorder text.
 OBEYED = (
@@ -20,3 +20,8 @@ def visible(text: str, keep: str = "") -> str:
     escapes = {code: repr(chr(code))[1:-1] for code in OBEYED if chr(code) not in keep}
     escapes |= {code: f"\\x{code & 0xFF:02x}" for code in _STRAY_BYTES}
     return text.translate(escapes)
+
+
+def command_guard(line: str) -> str:
+    """What to print before a line, which GitHub Actions would obey if it started with `::`."""
+    return "\\" if line.lstrip().startswith("::") else ""

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.text import Text
 
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import command_guard, visible
 from tokcli.render.common.numbers import size_text
 from tokcli.render.common.table import GAP as GAP
 from tokcli.render.common.table import LABEL_WIDTH as LABEL_WIDTH
@@ -52,7 +52,7 @@ class Drawing:
         room = min(options.max_width, MAX_REPORT_WIDTH) - 2 * self._margin
         width = max(room, 2 * MIN_COLUMN_WIDTH)
         for line in self._view(Screen(width, color=bool(console.color_system))):
-            yield Segment(" " * self._margin if line else "")
+            yield Segment(command_guard(line.plain).rjust(self._margin) if line else "")
             if console.color_system:
                 yield from Text.assemble(line).render(console)  # alone, its own style is lost
             else:

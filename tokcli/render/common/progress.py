@@ -28,14 +28,16 @@ def wants_color(color: str, stream: TextIO) -> bool:
 
 def say(label: str, message: str) -> None:
     """Prints `label: message` on stderr. Later lines are indented, so none poses as a label."""
-    from tokcli.render.common.escapes import visible
+    from tokcli.render.common.escapes import command_guard, visible
     from tokcli.render.common.flags import with_flags
 
     if sys.stderr is None:
         return
     text, *others = visible(with_flags(message), keep="\n").split("\n")
-    for line in others:  # GitHub Actions obeys a line that starts with `::`, even if it is indented
-        text += ("\\n" if line.lstrip().startswith("::") else "\n  ") + line
+    for line in others:
+        # Our own line breaks come between sentences. Any other is part of a name or a text.
+        is_ours = text.endswith((".", "?", ":", ")")) or line[:1].isupper()
+        text += ("\n  " if is_ours and not command_guard(line) else "\\n") + line
     colored = wants_color(_active.color if _active else "auto", sys.stderr)
     head = f"\x1b[{_LABEL_COLORS[label]}m{label}:\x1b[0m" if colored else f"{label}:"
     try:

@@ -23,7 +23,7 @@ from __future__ import annotations
 
 import os
 
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import command_guard, visible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,7 +119,8 @@ def join_rows(
 ) -> list[str]:
     """A line for each row of padded cells, with no line end. `styles` has one for each column."""
     template = " " * indent + (" " * gap).join(paint("%s", style, colored) for style in styles)
-    return [template % tuple(row) for row in rows]
+    lines = (template % tuple(row) for row in rows)
+    return [command_guard(line) + line for line in lines]
 
 
 def bar_text(fraction: float, width: int) -> str:

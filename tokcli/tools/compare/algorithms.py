@@ -3,6 +3,7 @@
 import marshal
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from math import sqrt
@@ -12,7 +13,7 @@ from tokcli._native import PretokenCounts
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import Call, Message, Option, OptionError, check_choice
+from tokcli.engine.errors import Call, Message, Option, OptionError, TokcliError, check_choice
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.algorithm_names import algorithm_advice
@@ -109,7 +110,8 @@ class _HeldOut:
         batch, size = [], 0
         for passage, is_held_out in passages:
             if is_held_out:
-                marshal.dump(passage, self._file)
+                with _needing_room():
+                    marshal.dump(passage, self._file)
                 self._count += 1
                 self.bytes += len(passage)
                 continue
@@ -118,11 +120,24 @@ class _HeldOut:
             if size >= BLOCK_SIZE:
                 yield batch
                 batch, size = [], 0
+        with _needing_room():
+            self._file.flush()
         yield batch
 
     def __iter__(self) -> Iterator[bytes]:
         self._file.seek(0)
         return (marshal.load(self._file) for _ in range(self._count))
+
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TokcliError(
+            f"The held-out text could not be kept in a temporary file: {error.strerror}.\n"
+            "Set TMPDIR to a folder with more room."
+        ) from error
 
 
 def _count(

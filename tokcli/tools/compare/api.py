@@ -146,7 +146,8 @@ def compare(
     training, listing = None, documents.sources
     with ExitStack() as files:
         if algorithms:
-            spool = files.enter_context(TemporaryFile())
+            spool = TemporaryFile()  # noqa: SIM115
+            files.callback(spool.raw.close)  # a flush would fail again on a full disk
             training, documents = train_each(algorithms, vocab, documents, spool)
             loaded += training.tokenizers
         bound_tokenizers = [
