@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 from tokcli.tools.chunk.boundaries import last_boundary
 from tokcli.tools.chunk.markdown_blocks import Blocks, Heading, parse_blocks
-from tokcli.tools.chunk.structure import Span, Structure, heading_text
+from tokcli.tools.chunk.structure import Span, Structure, heading_text, visible_end
 
 # YAML or TOML. Without a key after any comments, the first mark is a thematic break.
 _FRONT_MATTER = re.compile(
@@ -46,7 +46,7 @@ class Markdown(Structure):
         text, starts, ends = self.text, self._starts, self._ends
         for type, start, end in zip(self._blocks.types, starts, ends, strict=True):
             if type in _NEVER_CUT:
-                yield start, start + len(text[start:end].rstrip())
+                yield start, visible_end(text, start, end)
                 yield start, end
         for heading in reversed(self._blocks.headings):  # of a run, the last counts most
             if word := _FIRST_WORD.match(text, ends[heading.block]):
@@ -55,7 +55,7 @@ class Markdown(Structure):
         blocks = zip(starts, ends, strict=True)
         sections = pairwise(chain(self._heading_starts, [len(text)]))
         for start, end in chain(blocks, sections):
-            yield start, start + len(text[start:end].rstrip())
+            yield start, visible_end(text, start, end)
 
     def cuts(self, floor: int, low: int, high: int) -> Iterator[int]:
         starts, ranks = self._starts, self._ranks

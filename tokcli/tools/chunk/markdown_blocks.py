@@ -30,6 +30,7 @@ _FIRST_CHARACTERS = {
     "html_block": "<",
     "heading": "#",
 }
+_LINE = re.compile(r"^([ \t]*+).*+", re.MULTILINE)
 _DELIMITER_ROW_STARTS = ("|", "-", ":")
 _UNDERLINE = re.compile(r"\n[ \t>]*+(?:=++|-++)[ \t]*+$", re.MULTILINE)  # of a setext heading
 _UNUSED = frozenset({"thead_open", "tbody_open", "tr_open", "th_open", "td_open"})
@@ -89,11 +90,30 @@ class _State(StateBlock):
     _discarded = _Token()  # written to, and never read
 
     def __init__(self, text: str, parser: MarkdownIt, blocks: Blocks, has_underlines: bool) -> None:
-        super().__init__(text, parser, {}, [])
+        super().__init__("", parser, {}, [])
+        self.src = text
+        self._index_lines()
         self.has_underlines = has_underlines
         self.visits_left = _MAX_VISITS_PER_LINE * (self.lineMax + _MAX_NESTING)
         self._blocks = blocks
         self._unfinished: list[_Token] = []  # one for each level
+
+    def _index_lines(self) -> None:
+        """The library's tables of lines, as arrays. Its lists take five times the memory."""
+        tables: list[Any] = [array("i") for _ in range(4)]
+        starts, ends, indents, columns = tables
+        size = len(self.src)
+        for line in _LINE.finditer(self.src):
+            if line.end(1) < size:  # spaces at the very end are no line
+                starts.append(line.start())
+                ends.append(line.end())
+                indents.append(len(line[1]))
+                columns.append(len(line[1].expandtabs(4)))
+        self.lineMax = len(starts)
+        for table, last in zip(tables, (size, size, 0, 0), strict=True):
+            table.append(last)
+        tables.append(array("i", [0]) * len(starts))
+        self.bMarks, self.eMarks, self.tShift, self.sCount, self.bsCount = tables
 
     def push(self, ttype: str, tag: str, nesting: int) -> Any:
         level = self.level

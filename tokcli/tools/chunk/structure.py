@@ -10,6 +10,7 @@ Span = tuple[int, int]
 
 MAX_HEADING_CHARS = 200  # every chunk repeats its headings
 
+VISIBLE = re.compile(r"\S")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
@@ -43,6 +44,16 @@ class Structure(ABC):
         while (newline := self.text.rfind("\n", max(low - 1, 0), high)) >= 0:
             yield newline + 1
             high = newline
+
+
+def visible_end(text: str, start: int, end: int) -> int:
+    """The end of a span without its trailing whitespace. `rstrip` would copy the whole span."""
+    while end > start:
+        low = max(start, end - 256)
+        if kept := len(text[low:end].rstrip()):
+            return low + kept
+        end = low
+    return start
 
 
 def heading_text(text: str) -> str:

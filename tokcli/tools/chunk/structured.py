@@ -8,19 +8,17 @@ changes the tokens around it, so whatever comes near the limit is counted again 
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 from tokcli.tools.chunk.boundaries import last_boundary
 from tokcli.tools.chunk.chunker import Chunker, Part, RawChunk
-from tokcli.tools.chunk.structure import Structure
+from tokcli.tools.chunk.structure import VISIBLE, Structure, visible_end
 
 _MIN_FILL = 0.6  # a better cut is worth a chunk this short
 _MAX_NEEDED_FILL = 0.9  # saving a chunk is not worth fewer cuts to choose from
 _MIN_HEAD_FILL = 0.75
 _MARGIN = 8  # tokens by which a span on its own may differ from the same span in its document
-_VISIBLE = re.compile(r"\S")
 
 
 class StructuredDocument:
@@ -30,7 +28,7 @@ class StructuredDocument:
         offsets = chunker.token_offsets(text)
         self._token_starts, self._token_ends = offsets[::2], offsets[1::2]
         self._locked = bytearray(len(text) + 1)  # 1 at each offset where no cut may fall
-        self._last_visible = len(text.rstrip()) - 1
+        self._last_visible = visible_end(text, 0, len(text)) - 1
         if not self._fits(0, len(text)):
             for start, end in structure.spans():
                 self._lock(start, end)
@@ -96,7 +94,7 @@ class StructuredDocument:
 
     def _next_free(self, at: int) -> int:
         """The first offset that is not locked and has something visible between `at` and it."""
-        visible = _VISIBLE.search(self._text, at, self._reach(at, self._max + 1))
+        visible = VISIBLE.search(self._text, at, self._reach(at, self._max + 1))
         return self._locked.find(0, visible.end() if visible else at + 1)
 
     def _shortest_end(self, start: int, is_head: bool) -> int:

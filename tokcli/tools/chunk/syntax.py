@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -14,14 +13,13 @@ from tokcli.engine.observer import Observer
 from tokcli.tools.chunk.blanks import without_blanks
 from tokcli.tools.chunk.chunker import Chunker, Part, RawChunk
 from tokcli.tools.chunk.languages import LANGUAGE_OF_EXTENSION, MARKDOWN_EXTENSIONS
-from tokcli.tools.chunk.structure import DoesNotParse, Structure
+from tokcli.tools.chunk.structure import VISIBLE, DoesNotParse, Structure
 from tokcli.tools.chunk.structured import StructuredDocument
 
 Syntax = Literal["text", "auto", "markdown", "code"]
 
 MAX_PARSED_BYTES = 16_000_000
 _MAX_NOTICES = 5  # of one kind, since any record of a data set may have one
-_VISIBLE = re.compile(r"\S")
 
 
 class PlacedChunk(NamedTuple):
@@ -67,12 +65,12 @@ class SyntaxChunker:
     def cut(self, location: Location, fragments: Iterator[str]) -> Iterator[PlacedChunk]:
         syntax = self._syntax_of(location)
         if syntax != "text":
-            held, is_whole = _read(fragments)
-            fragments = chain(held, fragments)
+            text, is_whole = _read(fragments)
+            fragments = chain([text], fragments)
             if not is_whole:
                 why = f"is over {MAX_PARSED_BYTES // 1_000_000} MB"
                 self._notice(why, f"{location} {why}, so it is chunked as text.")
-            elif structure := self._parse(location, text := "".join(held), syntax):
+            elif structure := self._parse(location, text, syntax):
                 document = StructuredDocument(self._chunker, text, structure)
                 return self._placed(document.cut(self._part), structure, text)
         if self._part == "tail":
@@ -157,7 +155,7 @@ class SyntaxChunker:
             position.add(before.text[: chunk.start - before.start], chunk.text)
             headings: tuple[str, ...] = ()
             if structure:  # an overlap may be the end of another section, so it is passed over
-                visible = _VISIBLE.search(text, max(chunk.start, before.end), chunk.end)
+                visible = VISIBLE.search(text, max(chunk.start, before.end), chunk.end)
                 headings = structure.headings(visible.start() if visible else chunk.start)
             yield PlacedChunk(self._in_unit(chunk, position.bytes), position.line, headings)
             before = chunk
@@ -181,12 +179,12 @@ class SyntaxChunker:
         return chunk._replace(start=start_byte, end=start_byte + len(chunk.text.encode()))
 
 
-def _read(fragments: Iterator[str]) -> tuple[list[str], bool]:
-    """The fragments up to the most that is parsed, and whether they are the whole document."""
+def _read(fragments: Iterator[str]) -> tuple[str, bool]:
+    """The text up to the most that is parsed, and whether it is the whole document."""
     held, size = [], 0
     for fragment in fragments:
         held.append(fragment)
         size += len(fragment) if fragment.isascii() else len(fragment.encode())
         if size > MAX_PARSED_BYTES:
-            return held, False
-    return held, True
+            return "".join(held), False
+    return "".join(held), True
