@@ -110,7 +110,7 @@ def test_each_kind_of_model(folder, name, form):
 
 @pytest.mark.parametrize("form", ["encode a.txt", "count a.txt", "decode ids.txt"])
 def test_a_plain_file_needs_no_other_reader(folder, form):
-    names = "decompressed", "fields", "folders", "pipes", "stores"
+    names = "decompressed", "records", "folders", "pipes", "stores"
     others = {f"tokcli.engine.documents.{name}" for name in names}
     assert all(map(importlib.util.find_spec, others))
     assert not imported_by_command(*form.split(), "-t", warm("gpt2"), cwd=folder, among=others)

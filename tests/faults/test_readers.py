@@ -16,7 +16,8 @@ import pytest
 from tests import real, storage
 from tests.caps import capped
 from tokcli import TokcliError
-from tokcli.engine.documents import archives, remote
+from tokcli.engine.documents import remote
+from tokcli.engine.documents.folders import archives
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
 

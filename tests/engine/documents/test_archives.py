@@ -15,8 +15,9 @@ import pytest
 from xopen import xopen
 
 from tests import data_sets
-from tokcli.engine.documents import archives, rewinding, spool
-from tokcli.engine.documents.folders import list_folder
+from tokcli.engine.documents import spool
+from tokcli.engine.documents.folders import archives, rewinding
+from tokcli.engine.documents.folders.entries import list_folder
 from tokcli.engine.documents.locations import is_folder, named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents

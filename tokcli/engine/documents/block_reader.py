@@ -207,13 +207,13 @@ class RawBlockReader:
 def _row_reader(format: str) -> Callable[[Source, InputOptions, int], Iterator[RawBlock]]:
     """Each reader is imported only when it is needed, since each imports a parser."""
     if format == "parquet":
-        from tokcli.engine.documents.parquet import read_rows
+        from tokcli.engine.documents.records.parquet import read_rows
     elif format == "arrow":
-        from tokcli.engine.documents.arrow import read_rows
+        from tokcli.engine.documents.records.arrow import read_rows
     elif format == "json":
-        from tokcli.engine.documents.json_array import read_rows
+        from tokcli.engine.documents.records.json_array import read_rows
     else:
-        from tokcli.engine.documents.csv_table import read_rows
+        from tokcli.engine.documents.records.csv_table import read_rows
     return read_rows
 
 

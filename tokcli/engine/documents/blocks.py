@@ -109,7 +109,7 @@ class Block:
 
     def kept(self, index: int) -> dict[str, object]:
         """Those of the fields `inputs.kept` that a document's record has."""
-        from tokcli.engine.documents.kept import kept_fields
+        from tokcli.engine.documents.records.kept import kept_fields
 
         owner, _, offset = self._origins[3 * index : 3 * index + 3]
         if self._is_table:

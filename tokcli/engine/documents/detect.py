@@ -106,7 +106,7 @@ class Detector:
         source.format, source.field = "text", None
         if records is None:
             return
-        from tokcli.engine.documents.fields import matching_fields
+        from tokcli.engine.documents.records.fields import matching_fields
 
         matches = matching_fields(self.field, records.fields)
         is_declared = self.is_asked or source.extension in _FORMAT_BY_NAME
@@ -149,7 +149,7 @@ class Detector:
         return message
 
     def _read_as_text(self, source: Source, records: Records) -> str:
-        from tokcli.engine.documents.fields import list_fields
+        from tokcli.engine.documents.records.fields import list_fields
 
         field = Option("field", metavar="NAME")
         if self.field and self._inputs.delimiter is None:

@@ -23,8 +23,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
-    from tokcli.engine.documents.folder_files import FolderFiles
-    from tokcli.engine.documents.folders import Skipped
+    from tokcli.engine.documents.folders.entries import Skipped
+    from tokcli.engine.documents.folders.folder_files import FolderFiles
     from tokcli.engine.documents.options import Text
     from tokcli.engine.documents.skipped import SkippedFiles
 
@@ -149,11 +149,11 @@ def _folder(
     is_output: Callable[[str], bool] | None,
 ) -> Listing:
     """The files to read of a folder, or with None of the list in `files_from`."""
-    from tokcli.engine.documents.folder_files import FolderFiles
+    from tokcli.engine.documents.folders.folder_files import FolderFiles
 
     found = FolderFiles(inputs, is_output)
     if folder is None:
-        from tokcli.engine.documents.listed_files import list_files
+        from tokcli.engine.documents.folders.listed_files import list_files
 
         found.add(*list_files(inputs))
     else:
@@ -169,7 +169,7 @@ def _folder(
         )
     listing = Listing(found.files)
     if inputs.data_split or (inputs.reads_records and (inputs.field or not inputs.raw)):
-        from tokcli.engine.documents.data_set import select_files
+        from tokcli.engine.documents.data_sets.selection import select_files
 
         selection = select_files(name, folder, found, inputs, observer)
         for file, reason in selection.left_out.items():

@@ -54,7 +54,7 @@ def at_url(url: Url, inputs: InputOptions) -> Source | dict[str, Source]:
 
 
 def is_folder(place: str | Source, inputs: InputOptions) -> bool:
-    """Whether `folders.list_folder` can list this argument, or this file of another folder.
+    """Whether `list_folder` can list this argument, or this file of another folder.
 
     That is so for a folder, for a folder or a glob at a URL, and for an archive unless it is raw.
     """

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from tokcli.engine.documents.folders import Skipped
+    from tokcli.engine.documents.folders.entries import Skipped
     from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.observer import Observer
 

@@ -138,7 +138,7 @@ def _json_array(text: bytes, is_whole: bool, is_expected: bool) -> Records | Non
         raise EOFError
     if not inside.startswith((b"{", b"]") if is_expected else b"{"):
         return None
-    from tokcli.engine.documents.json_array import JsonArray
+    from tokcli.engine.documents.records.json_array import JsonArray
 
     items: list[str] = []
     try:
@@ -171,8 +171,8 @@ def _fields(records: list[object]) -> Collection[str]:
 
 def _named_table(start: bytes, field: str | None, is_whole: bool, is_sure: bool) -> Records | None:
     """A header with the field is enough, and so is any header in a file named as a table."""
-    from tokcli.engine.documents.csv_table import MAX_TITLE_LINES, find_header
-    from tokcli.engine.documents.fields import matching_fields
+    from tokcli.engine.documents.records.csv_table import MAX_TITLE_LINES, find_header
+    from tokcli.engine.documents.records.fields import matching_fields
 
     lines = _whole_lines(start, is_whole)
     header = find_header(lines, field)
@@ -186,8 +186,8 @@ def _named_table(start: bytes, field: str | None, is_whole: bool, is_sure: bool)
 
 def _unnamed_table(start: bytes, field: str | None, is_whole: bool) -> Records | None:
     """A header of plain names, above rows that have as many cells."""
-    from tokcli.engine.documents.csv_table import find_header
-    from tokcli.engine.documents.fields import matching_fields
+    from tokcli.engine.documents.records.csv_table import find_header
+    from tokcli.engine.documents.records.fields import matching_fields
 
     lines = _whole_lines(start, is_whole)
     header = find_header(lines[:_HEADER_LINES], field or "text")
@@ -215,7 +215,7 @@ def _unnamed_table(start: bytes, field: str | None, is_whole: bool) -> Records |
 
 def _is_one_quoted_column(lines: list[bytes], count: int) -> bool:
     """Some cell is quoted, and no comma lies outside quotes, in the first `count` rows."""
-    from tokcli.engine.documents.csv_table import Header
+    from tokcli.engine.documents.records.csv_table import Header
 
     rows = Header(",", [], 1, []).rows_below(lines)[:count]
     return all(len(row) == 1 for row in rows) and any(set(row[0]) & set(",\n") for row in rows)

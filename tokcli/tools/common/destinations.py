@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.documents.folder_files import FolderFiles
+from tokcli.engine.documents.folders.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import Option, OptionError, TokcliError

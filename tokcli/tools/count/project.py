@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tokcli import _native
-from tokcli.engine.documents.folder_files import FolderFiles
-from tokcli.engine.documents.folders import Skipped
+from tokcli.engine.documents.folders.entries import Skipped
+from tokcli.engine.documents.folders.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.skipped import announce, describe, tally
 from tokcli.engine.errors import Call, Message, Option, OptionError, TokcliError

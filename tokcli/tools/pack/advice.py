@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from tokcli.engine.documents.splits import times_loaded
+from tokcli.engine.documents.data_sets.splits import times_loaded
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.llmc import MIN_SHARD_TOKENS, joins_shards

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from tokcli.engine.documents.fields import list_fields, matching_fields
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.records.fields import list_fields, matching_fields
 from tokcli.engine.errors import Message, Option
 from tokcli.tools.chat.input.conversation import (
     BadConversation,

@@ -10,11 +10,11 @@ from itertools import count
 from tokcli.engine.documents.binaries import binary_kind
 from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.detect import COLUMNAR, Detector, settle
-from tokcli.engine.documents.fields import matching_fields
 from tokcli.engine.documents.listing import Listing, find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.pipes import has_ended
 from tokcli.engine.documents.reader import Documents
+from tokcli.engine.documents.records.fields import matching_fields
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, WHOLE_ROW, BadInput, Source
 from tokcli.engine.documents.streams import peek
 from tokcli.engine.documents.texts import document_fragments, last_character_start
@@ -92,7 +92,7 @@ class _Detector:
 
     def _column(self, lines: list[bytes]) -> str | None:
         """The column of conversations, if these lines have a header that names one."""
-        from tokcli.engine.documents.csv_table import find_header  # JSON has no need of it
+        from tokcli.engine.documents.records.csv_table import find_header  # JSON has no need of it
 
         lines = [line.removeprefix(codecs.BOM_UTF8) for line in lines]
         for name in [self._field, self._field.partition(".")[0]] if self._field else _COLUMNS:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import mmap
 from collections.abc import Iterator
 
-from tokcli.engine.documents.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import RawBlock
+from tokcli.engine.documents.records.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.sources import Source, shrank
 from tokcli.engine.documents.streams import open_source, peek
 

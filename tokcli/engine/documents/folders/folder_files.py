@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tokcli.engine.documents.binaries import SNIFF_BYTES, binary_kind
 from tokcli.engine.documents.detect import COLUMNAR, refused_kind
-from tokcli.engine.documents.folders import Skipped, list_folder
+from tokcli.engine.documents.folders.entries import Skipped, list_folder
 from tokcli.engine.documents.locations import is_folder
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, BadInput, Source
 from tokcli.engine.documents.streams import peek

@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from tokcli.engine.documents.rewinding import RewindingReader
+from tokcli.engine.documents.folders.rewinding import RewindingReader
+from tokcli.engine.documents.folders.tree import Link, sort_key
 from tokcli.engine.documents.sources import BadInput, Source, damaged
 from tokcli.engine.documents.spool import Spool
 from tokcli.engine.documents.stores import Store, Stream
 from tokcli.engine.documents.streams import open_source, open_stored
-from tokcli.engine.documents.tree import Link, sort_key
 from tokcli.engine.errors import TokcliError
 
 MAX_MEMBERS = 250_000

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
-from tokcli.engine.documents.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import RawBlock
+from tokcli.engine.documents.records.columns import TextColumn, arrow_errors
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.documents.streams import open_source
 

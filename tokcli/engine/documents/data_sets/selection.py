@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 import posixpath
 
-from tokcli.engine.documents.card import read_configs
+from tokcli.engine.documents.data_sets.card import read_configs
+from tokcli.engine.documents.data_sets.metadata import cache_files, is_metadata, read_text
+from tokcli.engine.documents.data_sets.splits import (
+    SPLIT_OF_WORD,
+    Splits,
+    splits_by_name,
+    splits_of_configs,
+)
 from tokcli.engine.documents.detect import is_records
-from tokcli.engine.documents.fields import list_names
-from tokcli.engine.documents.folder_files import FolderFiles
-from tokcli.engine.documents.folders import list_folder
-from tokcli.engine.documents.metadata import cache_files, is_metadata, read_text
+from tokcli.engine.documents.folders.entries import list_folder
+from tokcli.engine.documents.folders.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
+from tokcli.engine.documents.records.fields import list_names
 from tokcli.engine.documents.sources import JSON_LINES, BadInput, Source
-from tokcli.engine.documents.splits import SPLIT_OF_WORD, Splits, splits_by_name, splits_of_configs
 from tokcli.engine.errors import Message, Option, OptionError
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.frozen import Frozen

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from tokcli.engine.documents.folders import Skipped, examine, list_folder
+from tokcli.engine.documents.folders.entries import Skipped, examine, list_folder
+from tokcli.engine.documents.folders.tree import Rules
 from tokcli.engine.documents.locations import named_source
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
-from tokcli.engine.documents.tree import Rules
 from tokcli.engine.documents.urls import location
 
 

@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
-from tokcli.engine.documents.card import Config
+from tokcli.engine.documents.data_sets.card import Config
 
 Splits = dict[str, list[str]]
 

@@ -13,9 +13,9 @@ from itertools import accumulate, chain, islice
 from typing import Any
 
 from tokcli.engine.documents.byte_reader import ByteReader
-from tokcli.engine.documents.fields import matching_fields, the_field
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, RawBlock, SourceRange
+from tokcli.engine.documents.records.fields import matching_fields, the_field
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
 from tokcli.engine.errors import Message, Option
 

@@ -70,8 +70,8 @@ def _list_local(folder: str, inputs: InputOptions) -> tuple[list[Source], list[S
 
 
 def _list_archive(file: Source, inputs: InputOptions) -> tuple[list[Source], list[Skipped]]:
-    from tokcli.engine.documents import tree
-    from tokcli.engine.documents.archives import Archive
+    from tokcli.engine.documents.folders import tree
+    from tokcli.engine.documents.folders.archives import Archive
 
     archive = Archive(file, is_zip=archive_kind(file) == "zip")
     entries = {}
@@ -95,7 +95,7 @@ def _list_remote(
 ) -> tuple[list[Source], list[Skipped]]:
     from concurrent.futures import ThreadPoolExecutor
 
-    from tokcli.engine.documents import tree
+    from tokcli.engine.documents.folders import tree
 
     def examined(file: tuple[str, Source]) -> Source:
         source = file[1].copy()

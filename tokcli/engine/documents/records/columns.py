@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tokcli.engine.documents.arrow_rows import restored_rows
-from tokcli.engine.documents.fields import matching_fields, the_field
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, RawBlock, SourceRange
+from tokcli.engine.documents.records.arrow_rows import restored_rows
+from tokcli.engine.documents.records.fields import matching_fields, the_field
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
 from tokcli.engine.errors import TokcliError
 

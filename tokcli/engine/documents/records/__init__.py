@@ -1,0 +1,1 @@
+"""The formats that are parsed into rows, and the fields of a record."""
