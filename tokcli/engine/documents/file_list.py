@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import codecs
 import os
-import re
 
 from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.util.waiting import open_stdin
 
 _MAX_NAME_BYTES = 8192  # more than any system allows in a path
-_QUOTED = re.compile(rb'"(?:[^"\\]|\\[abfnrtv"\\]|\\[0-3][0-7][0-7])*"')
 
 
 class FileList:
@@ -53,6 +51,9 @@ class FileList:
 
 def _unquoted(line: bytes) -> bytes:
     """Git puts an unusual name in quotes, with C's escapes: "caf\\303\\251.txt"."""
-    if not _QUOTED.fullmatch(line) or os.path.lexists(line):
+    if not (line.startswith(b'"') and line.endswith(b'"')) or os.path.lexists(line):
+        return line
+    escapes = line[1:-1].replace(b"\\\\", b"").split(b"\\")[1:]
+    if not all(escape and escape[0] in b'0123abfnrtv"' for escape in escapes):
         return line
     return line[1:-1].decode("unicode_escape").encode("latin-1")

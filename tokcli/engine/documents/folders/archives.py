@@ -140,9 +140,12 @@ class Archive:
                 raise ValueError("a header is invalid")
             self._count(1, info.offset_data - info.offset + info.size)
             if info.issym():
-                yield info.name, Link(posixpath.join(posixpath.dirname(info.name), info.linkname))
+                yield (
+                    info.name,
+                    Link(target=posixpath.join(posixpath.dirname(info.name), info.linkname)),
+                )
             elif info.islnk():
-                yield info.name, Link(_inside(info.linkname))
+                yield info.name, Link(target=_inside(info.linkname))
             elif not info.isdir():
                 yield info.name, (info.size, info) if info.isreg() else None
         # `tarfile` takes a missing or damaged header for the end. The real end is all zeros, and
@@ -168,7 +171,7 @@ class Archive:
                 raise ValueError("a header is invalid")
             if stat.S_ISLNK(info.external_attr >> 16):
                 target = os.fsdecode(self.open_member(info).read(MAX_PATH_CHARS))
-                yield name, Link(posixpath.join(posixpath.dirname(name), target))
+                yield name, Link(target=posixpath.join(posixpath.dirname(name), target))
             elif not name.endswith("/"):
                 yield name, (info.file_size, info)
 

@@ -78,7 +78,7 @@ def _list_archive(file: Source, inputs: InputOptions) -> tuple[list[Source], lis
     for path, entry in archive.entries():
         if isinstance(entry, Source):
             examine(entry, inputs)  # now, while the pass over the archive is at this member
-        if entry != tree.Link(path):  # as tar stores a file that it was given twice
+        if entry != tree.Link(target=path):  # as tar stores a file that it was given twice
             entries[path] = entry  # the last of one name counts, as it does on extraction
     files, skipped = tree.walk(entries, inputs)
     top = tree.common_folder(entries)

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import dataclass
 
 from tokcli import _native
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.documents.streams import peek
+from tokcli.engine.util.frozen import Frozen
 
 _IGNORE_FILES = (".ignore", ".gitignore")  # the first that mentions a path decides
 _MAX_IGNORE_BYTES = 1 << 20
 _MAX_LINKS = 40  # in a row, as on Linux
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Frozen):
     target: str  # from the root
 
 
-Entries = Mapping[str, Source | Link | None]  # by path; None is a device or a pipe
+Entries = dict[str, Source | Link | None]  # by path; None is a device or a pipe
 
 
 def sort_key(path: str) -> list[bytes]:
