@@ -1,5 +1,7 @@
 """A file's name is shown as text, even if a terminal or GitHub Actions would obey it."""
 
+import json
+
 import pytest
 
 from tests.faults.runs import Run
@@ -31,3 +33,35 @@ def test_in_reports_and_in_errors(run, here):
         for damage in b"\xff\0{", b"", None:
             file.unlink() if damage is None else file.write_bytes(damage)
             check_harmless(here(arguments))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "count in --by folder",
+        "count in --by document --lines --max 1",
+        "count in --format markdown --max 1",
+        "count in -t {tokenizer}",
+        "count in --skip-bad",
+        "count --budgets",
+        "compare in -t {tokenizer} --skip-bad --same --shared --metrics",
+        "compare in -t {tokenizer} --skip-bad --format markdown",
+        "inspect in --skip-bad --words --summary",
+        "inspect {tokenizer}x --explain --words --bytes",
+        "chunk in --skip-bad --max 9 --format table",
+        "pack in --skip-bad -o {tokenizer}x",
+        "extend --add {tokenizer} --special {tokenizer}x -o out/new.json",
+    ],
+)
+@pytest.mark.parametrize("run", [("count", 0)], indirect=True)
+def test_in_folders_settings_and_texts(run, here, arguments):
+    for folder in run.folder / "in", run.folder / "in" / STEM:
+        folder.mkdir()
+        (folder / f"{STEM}.txt").write_text(STEM)
+        (folder / f"{STEM}.bad").write_bytes(b"\xff")
+    budget = f'[[budget]]\nname = {json.dumps(STEM)}\nglob = "*.txt"\nmax = 1\n'
+    (run.folder / "tokcli.toml").write_text(budget)
+    words = [word.format(tokenizer=run.tokenizer.name) for word in arguments.split()]
+    result = here([*words, "-t", "builtin"])
+    assert "error" in result.data.decode() + result.err and "a bug" not in result.err
+    check_harmless(result)

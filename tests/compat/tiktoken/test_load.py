@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import multiprocessing
 import os
 import threading
 from pathlib import Path
@@ -11,7 +12,8 @@ import pytest
 import tiktoken.load as stock
 
 from tests import real
-from tokcli.compat.tiktoken import Encoding, load, openai_public
+from tests.command import PATIENCE
+from tokcli.compat.tiktoken import Encoding, load, openai_public, registry
 from tokcli.engine.loading.openai import tiktoken_cache_path, tiktoken_path
 from tokcli.engine.util.filenames import RANK_FILES
 
@@ -130,3 +132,26 @@ def test_a_custom_encoding_is_compiled_once(empty_cache):
     images_after(pattern=".+")
     images_after(ranks=RANKS | {b"a": 3})
     assert len(images_after(special={"<s>": 3})) == 4
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_while_another_thread_loads_an_encoding(monkeypatch):
+    loading, forked = threading.Event(), threading.Event()
+
+    def slow():
+        loading.set()
+        forked.wait()
+        return {"name": "slow", "pat_str": ".", "mergeable_ranks": RANKS, "special_tokens": {}}
+
+    monkeypatch.setattr(registry, "ENCODINGS", {})
+    monkeypatch.setattr(registry, "ENCODING_CONSTRUCTORS", {"slow": slow})
+    thread = threading.Thread(target=registry.get_encoding, args=["slow"])
+    thread.start()
+    loading.wait()
+    child = multiprocessing.get_context("fork").Process(target=registry.list_encoding_names)
+    child.start()
+    forked.set()
+    thread.join()
+    child.join(PATIENCE)
+    child.kill()
+    assert child.exitcode == 0

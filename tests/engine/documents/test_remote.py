@@ -137,9 +137,10 @@ def test_credentials_are_never_shown_or_stored(cli, web):
         cli("inspect", "-t", "builtin", url.format("a.jsonl")),
         cli(*COUNT, url.format("missing")),
         cli(*COUNT, url.format("a.jsonl"), "--offline"),
+        cli("train", url.format("a.jsonl"), "--offline"),
         cli(*COUNT, "--text", "a", "-o", url.format("out")),
     ]
-    assert [result.code for result in results] == [0, 0, 0, 2, 2, 2]
+    assert [result.code for result in results] == [0, 0, 0, 2, 2, 2, 2]
     manifest = (cli.folder / "out/x.manifest.json").read_text()
     assert "a.jsonl" in json.loads(manifest)["inputs"][0]["path"]
     assert "SECRET" not in manifest + "".join(r.data.decode() + r.err for r in results)

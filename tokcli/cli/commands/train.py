@@ -258,6 +258,7 @@ def train(
     $ tokcli train en.txt hi.txt th.txt --fair --eval parallel/
     $ tokcli train data/ --part 3/64 --save-counts counts/3  # then --counts counts/
     """
+    inputs.offline = offline
     as_json = output.format == "json"
     for warning in _likely_slips(inputs.paths, special or []):
         output.observer.warning(warning)

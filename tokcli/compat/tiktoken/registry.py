@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from _thread import RLock  # `threading` is slow to import
 
 from tokcli.compat.tiktoken import openai_public
@@ -14,6 +15,16 @@ if TYPE_CHECKING:
 # None until a call needs the plugins, since looking for them takes longer than a warm load.
 ENCODING_CONSTRUCTORS: dict[str, Constructor] | None = None
 _lock = RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held it."""
+    global _lock
+    _lock = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def get_encoding(encoding_name: str) -> Encoding:

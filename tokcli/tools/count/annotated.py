@@ -15,15 +15,19 @@ from tokcli.tools.count.result import CountResult, CountRow
 
 count = api.count
 vars(api).update(
-    {kind.__name__: kind for kind in (Callable, Collection, Mapping, Sequence, Decimal)},
     Any=Any,
-    Unpack=Unpack,
-    Observer=Observer,
+    Callable=Callable,
+    Collection=Collection,
     CountResult=CountResult,
     CountRow=CountRow,
+    Decimal=Decimal,
     Keywords=Keywords,
+    Literal=Literal,
+    Mapping=Mapping,
+    Observer=Observer,
     Path=Path,
+    Sequence=Sequence,
     SourceLike=SourceLike,
     TokenizerLike=TokenizerLike,
-    Literal=Literal,
+    Unpack=Unpack,
 )

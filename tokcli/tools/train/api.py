@@ -74,7 +74,7 @@ def train(
             prunes a vocabulary of phrases for the fewest tokens.
         like: A tokenizer, or what `load` takes. The new one has its pipeline, kind of model,
             special tokens and chat template, and saves a folder with its settings.
-        offline: Never use the network to find `like`.
+        offline: Never use the network, for `like` or for a URL in `paths`.
         score: WordPiece merges by "gain" (the default), "ratio" or "frequency".
         alphabet: The base symbols, "bytes" (BPE's default) or "chars".
         byte_fallback: Spell unseen characters in bytes. It is Unigram's default.
