@@ -69,7 +69,7 @@ def read(
         return spec
 
     try:
-        # Whoever gives a split has taken the pipeline into their own hands.
+        # A split or pattern from the caller overrides the pipeline of the class.
         if by_class and split is pattern is None and not files.keys().isdisjoint(_CONFIGS):
             from tokcli.engine.formats import classes
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class LocalFolder:
-    """Unless `is_whole`, a model's file only lies in it, and the rest may be anything."""
+    """A folder on disk. Unless `is_whole`, its other files may be no part of the model."""
 
     has_failed = False
 
@@ -58,7 +58,7 @@ class HubFolder:
         return self._remote.failed
 
     def file(self, name: str) -> str | None:
-        """Downloads it."""
+        """Downloads a file, and returns its path. None if it is absent or out of reach."""
         if name not in self._paths:
             self._observer.begin(f"Fetching {name} of {self._remote.ref}", None, "files")
             try:

@@ -1,4 +1,4 @@
-"""From where a tokenizer was loaded, to the settings that a folder saved from it inherits."""
+"""Reads the settings that a saved folder inherits from the one that its tokenizer came from."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from tokcli.engine.util.filenames import (
 
 
 def read_source(name: str, spec: Spec, origin: Origin | None, observer: Observer) -> Source:
-    """A file that is named as a folder's tokenizer inherits from that folder, and no other does."""
+    """A single file inherits from its folder only if it has a usual name, like vocab.txt."""
     if origin is None:
         return Source(name=name, spec=spec if spec.format else None)
     folder, main = os.path.split(origin.path)

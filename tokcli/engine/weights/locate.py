@@ -82,8 +82,10 @@ def _from_hub(ref: str, tensor: str | None, offline: bool, observer: Observer) -
     folder = HubFolder(remote, observer)
     main = next((name for name in (SINGLE_FILE, INDEX_FILE) if folder.file(name)), None)
     if main is None:
-        problem = "do not exist"
         if remote.offline:
-            problem = "are not cached, and the hub is out of reach"
-        raise OptionError("The safetensors weights of {} {}.\n{}", repository, problem, _ADVICE)
+            raise TokcliError(
+                f"The safetensors weights of {repository} are not cached, and {remote.obstacle}. "
+                f"{remote.advice}"
+            )
+        raise OptionError("The safetensors weights of {} do not exist.\n{}", repository, _ADVICE)
     return ModelWeights(ref, folder, main, tensor, f"hf:{repository}")

@@ -20,7 +20,7 @@ from tokcli.engine.weights.tensors import SafetensorsFile, Tensor, read_safetens
 SINGLE_FILE = "model.safetensors"
 INDEX_FILE = "model.safetensors.index.json"
 MAX_JSON_BYTES = 64 << 20
-_MAX_JSON_DEPTH = 100  # so that a copy of it can be written
+_MAX_JSON_DEPTH = 100  # `json.dumps` recurses, and must be able to write a copy
 
 _INPUTS = (
     "shared|wte|embed_tokens|word_embeddings|embed_in|tok_embeddings|token_embedding|embeddings?"
@@ -30,7 +30,8 @@ _OUTPUTS = re.compile(r"(^|\.)(lm_head|embed_out|output|decoder|vocab_projector)
 _HEAD = re.compile(r"(^|\.)(lm_head|embed_out)\.weight$")
 _POSITIONS = re.compile(r"(^|\.)(wpe|position_embeddings?|embed_positions)(\.weight)?$")
 _IN_A_LAYER = re.compile(r"\.\d+\.")
-# Those that predict several tokens ahead, as in DeepSeek and Medusa, or embed for one layer.
+# Tensors by token with a number in their name: the extra heads of DeepSeek and Medusa, and
+# embeddings for a single layer.
 _NUMBERED_HEADS = re.compile(r"(^|[._])(heads?|embeds?|embeddings?)(\.\d+)*\.(weight|bias)$")
 # These models keep two rows before that of the first position.
 _POSITION_OFFSET_MODELS = ("roberta", "xlm-roberta", "camembert", "mpnet", "bart", "mbart", "opt")
@@ -80,7 +81,7 @@ class ModelWeights:
 
     def read_config(self, name: str) -> dict[str, Any]:
         """One of its JSON files, which is empty if it is absent."""
-        return self._json(name).values if self.file(name) else {}
+        return self._json(name).values if self.file(name) or self._is_lost(name) else {}
 
     def shards(self) -> list[SafetensorsFile]:
         for name in self._weight_map:
@@ -96,7 +97,7 @@ class ModelWeights:
         return None
 
     def is_per_token(self, tensor: Tensor) -> bool:
-        """Whether it is an input or output matrix, or the bias of one.
+        """Whether `tensor` has a row for each token: an input or output matrix, or its bias.
 
         The shape alone does not tell, since a hidden size may equal the vocabulary's.
         """
@@ -152,7 +153,7 @@ class ModelWeights:
                 )
 
     def check_renumberable(self) -> None:
-        """Refuses a second table by token of a slightly different height, as Gemma 3n has."""
+        """Refuses a model such as Gemma 3n, whose tables of tokens differ slightly in height."""
         rows = self.embeddings.shape[0]
         for shard in self.shards():
             for name, tensor in shard.tensors.items():
@@ -210,8 +211,17 @@ class ModelWeights:
             raise TokcliError(f"{self.name}: {shard.name} lacks {name}, which the index lists.")
         return shard.tensors[name]
 
+    def _is_lost(self, name: str) -> bool:
+        """Whether the hub failed before it said if the model has this file."""
+        return self.folder.has_failed and self.folder.is_unknown(name)
+
     def _path(self, name: str) -> str:
         if (path := self.file(name)) is None:
+            if self._is_lost(name):
+                raise TokcliError(
+                    f"The hub failed before any {name} of {self.name} was fetched.\n"
+                    "Nothing was written. Try again later."
+                )
             raise TokcliError(
                 f"{self.name} lacks {name}, or that is no plain file. Fetch it again."
             )

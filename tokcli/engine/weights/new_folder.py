@@ -16,7 +16,7 @@ _MOVED_LAST = ("tokenizer.json", PIECE_MODEL, MODEL_CONFIG)
 
 
 def check_folder(path: str) -> None:
-    """The copy gets a folder of its own, so that no original and no stale shard is in it."""
+    """Refuses all but a new or empty folder, so that no model is replaced or mixed."""
     is_empty = os.path.isdir(path) and all(map(is_scratch, os.listdir(path)))
     if os.path.exists(path) and not is_empty:
         raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")

@@ -19,7 +19,7 @@ from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.model_folder.writer import (
     dump_json,
     folder_files,
-    tell_of_loaders,
+    warn_of_loaders,
     write_files,
 )
 from tokcli.engine.observer import Observer
@@ -89,13 +89,13 @@ def write_model(
             with open(temporary / shard.name, "wb") as file:
                 _write_shard(file, shard, shapes, resize, observer)
         observer.end()
-    _tell_of_gaps(weights, others, observer)
-    tell_of_loaders(spec, path, files, piece_model, observer)
+    _warn_of_missing_files(weights, others, observer)
+    warn_of_loaders(spec, path, files, piece_model, observer)
     return WrittenModel(tuple(per_token), tuple(others.carried), others.stale)
 
 
 def _with_settings_of(weights: ModelWeights, source: Source) -> Source:
-    """The tokenizer may come from elsewhere, and the model knows best what inputs it takes."""
+    """`source` with the model's configs, which override those of a tokenizer from elsewhere."""
     files = {name: data for name, data in source.files.items() if name != GENERATION_CONFIG}
     for name in (MODEL_CONFIG, GENERATION_CONFIG):
         if config := weights.read_config(name):
@@ -109,7 +109,7 @@ def _with_settings_of(weights: ModelWeights, source: Source) -> Source:
 
 
 def _processor_files(weights: ModelWeights, spec: Spec, source: Source) -> dict[str, bytes]:
-    """Those that name a token which was renamed, or hold the template that was replaced."""
+    """New versions of the processor's configs that name a renamed token or hold the template."""
     configs = {}
     for name in _PROCESSOR_FILES if source.new_names else ():
         if (config := source.renamed(old := weights.read_config(name))) != old:
@@ -119,7 +119,7 @@ def _processor_files(weights: ModelWeights, spec: Spec, source: Source) -> dict[
     return {name: dump_json(config) for name, config in configs.items()}
 
 
-def _tell_of_gaps(weights: ModelWeights, others: OtherFiles, observer: Observer) -> None:
+def _warn_of_missing_files(weights: ModelWeights, others: OtherFiles, observer: Observer) -> None:
     if others.broken:
         names = ", ".join(others.broken[:5])
         observer.warning(f"In {weights.name}, {names} leads to no file, so the copy lacks it.")

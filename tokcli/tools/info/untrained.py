@@ -53,7 +53,7 @@ def find_untrained(
         score = float(scores[id])
         return UntrainedToken(id, vocabulary.text(id), vocabulary.kind(id), score, fresh.get(id))
 
-    # A special token with an unused row is news, but the other kinds of reference are not.
+    # Reference rows are unused by definition, so only the special tokens among them are listed.
     left_out = {*fresh, *(() if reference in ("all_rows", "special_tokens") else reference_ids)}
     ordinary: list[int] = []
     special: list[int] = []
@@ -120,7 +120,7 @@ def _reference(
 
 
 def _coinciding_specials(tokenizer: Tokenizer, matrix: Tensor, fresh: set[int]) -> list[int]:
-    """Special tokens whose rows point as two others' do. Training would have parted them."""
+    """Special tokens whose rows are parallel to two others, as trained rows would not be."""
     special = sorted(set(tokenizer.special_tokens.values()) - fresh)
     ids = ids_with_rows(special, matrix)[:_MAX_COMPARED_SPECIALS]
     if not ids:

@@ -31,10 +31,10 @@ _MAX_TOKENS_TRIED = 2000
 
 def has_same_ids(one: s.Spec, other: s.Spec) -> bool:
     """Whether two tokenizers are sure to agree, as they differ in nothing that decides IDs."""
-    return _essence(one) == _essence(other)
+    return _deciding_parts(one) == _deciding_parts(other)
 
 
-def _essence(spec: s.Spec) -> tuple[object, ...]:
+def _deciding_parts(spec: s.Spec) -> tuple[object, ...]:
     added = spec.added
     if not spec.normalizers:
         added = tuple(replace(token, normalized=False) for token in added)

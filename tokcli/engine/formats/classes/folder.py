@@ -105,7 +105,7 @@ def _read_by_class(
 
 
 def _recipe(choice: Choice, source: Source, name: str, files: Mapping[str, bytes]) -> Recipe | None:
-    """That of the class that is taken, or else declared, if it reads the main file `name`."""
+    """The recipe of the chosen class, or else of the declared one, that reads the file `name`."""
     names = [choice.name, choice.declared]
     if name != PIECE_MODEL:  # which is all that the generic class looks for
         names = [one for one in names if one != GENERIC]

@@ -1,4 +1,4 @@
-"""Puts right what Ollama's files say in a way of their own, as Ollama does when it loads them."""
+"""Translates the keys of Ollama's GGUF files to llama.cpp's, as Ollama does on loading."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def in_llama_cpp_terms(metadata: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_llama3(header: Fields, pre: str) -> bool:
-    """The vocabulary is enough if no name is given. To overrule a name takes the template too."""
+    """Judged by the vocabulary. If the file names a pre-tokenizer, the template must agree too."""
     tokens = header.get(f"{PREFIX}tokens", list, [])
     if tokens[_LLAMA3_EOT_ID : _LLAMA3_EOT_ID + 1] != ["<|eot_id|>"]:
         return False

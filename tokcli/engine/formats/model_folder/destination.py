@@ -1,7 +1,7 @@
 """What the folder that is written to already holds: an earlier tokenizer, and perhaps a model.
 
-Nothing there is deleted. What is replaced is backed up unless training can make it again, and what
-stays and no longer fits is overridden where that is possible, and named in a warning.
+Nothing there is deleted. A file that is replaced is backed up first, unless training can make it
+again. An old file that stays gets a warning, and the new config overrides its settings if it can.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ from tokcli.engine.util.files import read_limited, write_atomic
 
 # These are about the model, not its vocabulary, so they outlive the earlier tokenizer.
 _MODEL_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
-# A trained tokenizer's config has no others.
+# The only keys that `train` writes to a config, by which its folders are recognised.
 _TRAINED_SETTINGS = (
     *("tokenizer_class", "clean_up_tokenization_spaces", "model_input_names"),
     *("add_prefix_space", "added_tokens_decoder"),
@@ -71,11 +71,11 @@ class Destination:
         return settings
 
     def back_up(self, files: Mapping[str, bytes]) -> list[str]:
-        """Copies to free names what `files` would replace and cannot be made again."""
+        """Copies the files that `files` would replace to *.bak, and returns those names."""
         return [
             self._copy(name)
             for name, data in files.items()
-            if (self.folder / name).is_file() and self._is_precious(name)
+            if (self.folder / name).is_file() and self._needs_backup(name)
             if not self._holds(name, data)
         ]
 
@@ -103,8 +103,8 @@ class Destination:
     def _has_model(self) -> bool:
         return "model_type" in self.model_config or any(self.folder.glob("*.safetensors"))
 
-    def _is_precious(self, name: str) -> bool:
-        """All is, but for the tokenizer of a folder that `train` wrote and no model depends on."""
+    def _needs_backup(self, name: str) -> bool:
+        """True unless `train` wrote the file, and no model in the folder depends on it."""
         if self._has_model or name not in ("tokenizer.json", CONFIG, PIECE_MODEL):
             return True
         is_generic = self._config.get("tokenizer_class") == GENERIC_CLASS

@@ -65,7 +65,7 @@ class Source:
         return self.new_names.get(value, value)
 
     def has_tokens_of(self, spec: Spec) -> bool:
-        """Whether `spec`, which was made from this source, has gained or lost no token."""
+        """Whether `spec`, which was made from this source, still has exactly its tokens."""
 
         def ids(one: Spec) -> set[int]:
             return {*range(len(one.model.tokens)), *(token.id for token in one.added)}

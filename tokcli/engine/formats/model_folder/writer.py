@@ -30,7 +30,7 @@ from tokcli.engine.util.filenames import (
 
 
 def folder_files(spec: Spec, source: Source, piece_model: PieceModel) -> dict[str, bytes]:
-    """Every file that a folder holds for `spec`, by name. One more kind of file is added here."""
+    """The content of every file that a folder holds for `spec`, by name."""
     files = {
         "tokenizer.json": dump_tokenizer_json(spec, stored_settings(spec, source)),
         CONFIG: dump_json(piece_model.settings(spec) | tokenizer_config(spec, source)),
@@ -55,7 +55,7 @@ def save_folder(
     replace_files(destination, files, observer)
     if destination.model_config:
         files[MODEL_CONFIG] = (folder / MODEL_CONFIG).read_bytes()
-    tell_of_loaders(spec, str(folder), files, piece_model, observer)
+    warn_of_loaders(spec, str(folder), files, piece_model, observer)
 
 
 def replace_files(destination: Destination, files: Mapping[str, bytes], observer: Observer) -> None:
@@ -69,7 +69,7 @@ def replace_files(destination: Destination, files: Mapping[str, bytes], observer
         observer.warning(warning)
 
 
-def tell_of_loaders(
+def warn_of_loaders(
     spec: Spec, folder: str, files: Mapping[str, bytes], piece_model: PieceModel, observer: Observer
 ) -> None:
     """Says which loaders will give other IDs for a `folder` that holds `files`."""
