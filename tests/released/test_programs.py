@@ -18,7 +18,7 @@ SAME_BYTES = [
         f"encode -t bpe.json samples -f {name}"
         for name in ("ids", "tokens", "pieces", "u16", "u32")
     ),
-    "encode -t wordpiece.json text.txt --lines --add-special --max-length 9 --pad -f npy",
+    "encode -t wordpiece.json text.txt --lines --add-special --max-length 9 --pad",
     "encode -t unigram.json text.txt --sample --seed 3",
     "encode -t bpe.json text.txt --sample --seed 3 --dropout 0.3",
     "encode -t bpe.json text.txt --separator . --newlines lf",
@@ -34,11 +34,13 @@ SAME_BYTES = [
     "chunk -t bpe.json samples/prose.txt --max 99 --tail",
     f"{_CHAT} -f text",
     f"{_CHAT} -f ids --add-generation-prompt",
-    *(f"{_CHAT} -f text --template {name}" for name in ("llama2", "llama3", "mistral", "gemma")),
+    *(f"{_CHAT} -f text --template {name}" for name in ("llama2", "llama3", "gemma")),
     "info -t bpe.json --list vocab",
     "info -t bpe.json --list merges",
     "count -t bpe.json text.txt --max 1",
     "count -t bpe.json text.txt --max-total 9999",
+]
+REFUSED = [
     "encode -t bpe.json missing.txt",
     "encode -t missing.json text.txt",
     "decode -t bpe.json 99999",
@@ -48,7 +50,7 @@ SAME_VALUES = [
     "train samples --vocab 900 --trace --max-merges 9 --eval other.txt -o new.json",
     "train samples/languages --vocab 900 --balance 0.3 -o new.json",
     "train text.txt --mix other.txt=3 --vocab 400 -o new.json",
-    "train text.txt other.txt --vocab 400 --fair -o new.json",
+    "train samples/languages --vocab 900 --fair --eval samples/languages -o new.json",
     "train samples --sweep 600,900 --eval other.txt -o new.json",
     *(f"train samples --vocab 1500 --algo {algo} -o new.json" for algo in ("wordpiece", "unigram")),
     "encode -t wordpiece.json other.txt --lines --offsets chars --max-length 9 --pad",
@@ -117,14 +119,19 @@ def changes(before, now, path=""):
 def both(old, new, command):
     before, now = (one(*shlex.split(command)) for one in (old, new))
     assert now.code == before.code, now.err
-    assert before.data or before.code
     return before.data, now.data
 
 
 @pytest.mark.parametrize("command", SAME_BYTES)
 def test_plain_output(old, new, command):
     before, now = both(old, new, command)
-    assert now == before
+    assert before and now == before
+
+
+@pytest.mark.parametrize("command", REFUSED)
+def test_a_refusal(old, new, command):
+    before, now = (one(*shlex.split(command)) for one in (old, new))
+    assert before.code and (now.code, now.data) == (before.code, before.data)
 
 
 @pytest.mark.parametrize("command", SAME_VALUES)

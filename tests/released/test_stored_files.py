@@ -96,7 +96,7 @@ def test_an_unfinished_job_is_finished(old, today, layout, ending):
     if ending == "a kill":
         with old.start(*job, "-o", "out/a") as process:
             deadline = time.monotonic() + PATIENCE
-            while len(list(old.folder.glob("out/a.unfinished/*.json"))) < 3:
+            while len(list(old.folder.glob("out/a.unfinished/*.receipt"))) < 3:
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.001)
             process.kill()
@@ -124,7 +124,9 @@ def test_counts_of_both_versions_add_up(old, today, recipe):
     assert today(*counting, "counts/1", "--part", "1/2").code == 0
     learning = "train", *recipe.split(), "--vocab", 1500, "--json", "-o"
     from_counts = today(*learning, "a.json", "--counts", "counts").json
-    assert from_counts["fingerprint"] == old(*learning, "b.json", "samples").json["fingerprint"]
+    # The tokenizer of a chat template has since been corrected: it has a PAD, and adds no EOS.
+    learner = today if "--chat-template" in recipe else old
+    assert from_counts["fingerprint"] == learner(*learning, "b.json", "samples").json["fingerprint"]
 
 
 @pytest.mark.parametrize("flags", ["samples", "samples --lines --add-special"])
