@@ -198,3 +198,9 @@ def test_threads_get_what_one_thread_does(smollm2):
 def test_the_example_runs(name):
     test = doctest.DocTestParser().get_doctest(getattr(tokcli, name).__doc__, {}, name, None, 0)
     assert doctest.DocTestRunner().run(test).failed == 0
+
+
+def test_a_message_may_be_a_dataclass():
+    turn = dataclasses.make_dataclass("Turn", ["role", "content", "tool_calls"])
+    given = tokcli.chat([turn("user", "Hi", None)], "builtin")
+    assert given.ids == tokcli.chat(user="Hi", tokenizer="builtin").ids

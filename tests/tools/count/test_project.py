@@ -153,3 +153,13 @@ def test_each_format():
     assert whole == tokcli.count(budgets=True).to_dict() and whole["passed"] is False
     assert list(map(json.loads, report("jsonl").splitlines())) == whole["budgets"]
     assert whole["budgets"][0]["limits"] == {"max": 25, "max_total": 1000}
+
+
+@pytest.mark.parametrize("setting", ['baseline = "folder"', 'chat = true\ntemplate = "folder"'])
+def test_a_file_that_cannot_be_read_stops_only_its_own_budget(project, setting):
+    table = '[[budget]]\nglob = "a.txt"\nmax = 9\n'
+    settings = f'tokenizer = "r50k"\n{table}{setting}\n{table}'
+    project({"a.txt": 3, "folder/b": 1, "tokcli.toml": settings})
+    with pytest.raises(tokcli.TokcliError, match="folder: Is a directory") as caught:
+        tokcli.count(budgets=True)
+    assert [one.total for one in caught.value.result.budgets] == [0, 3]

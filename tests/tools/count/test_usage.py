@@ -43,6 +43,7 @@ GEMINI_SDK = {
     "prompt_tokens_details": None,
 }
 DEEPSEEK = CHAT | {"prompt_cache_hit_tokens": 600, "prompt_cache_miss_tokens": 400}
+LITELLM = CHAT | {"cache_read_input_tokens": 600, "cache_creation_input_tokens": 100}
 GPT_5 = 400 * 2 + 120 + 500  # in millionths of a dollar: new input, cached input, and output
 
 
@@ -61,6 +62,7 @@ def usage(*records, **options):
         ({"model": "claude-sonnet-4-5", "usage": ANTHROPIC}, 900 + 180 + 400 + 500),
         ({"message": {"model": "claude-sonnet-4-5", "usage": ANTHROPIC}}, 900 + 180 + 400 + 500),
         ({"model": "claude-sonnet-4-5", "usage": CHAT}, 1200 + 180 + 500),
+        ({"model": "claude-sonnet-4-5", "usage": LITELLM}, 900 + 180 + 400 + 500),
         ({"modelVersion": "gemini-2.5-flash", "usageMetadata": GEMINI}, 2000 + 600 + 500),
         ({"model": "gemini-2.5-flash", "usage": GEMINI}, 2000 + 600 + 500),
         ({"model_version": "gemini-2.5-flash", "usage_metadata": GEMINI_SDK}, 2000 + 600 + 500),

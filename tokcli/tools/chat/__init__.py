@@ -2,9 +2,11 @@
 
     input/            reads a conversation, in any of several shapes
     sandbox/          runs the template, and records each character's origin
+    estimates/        takes the place of a template, for a model whose format is not public
     layouts           reuses a rendering for conversations that differ only in their texts
     special_tokens    encodes the text
     breakdown         splits the tokens into content and overhead, and makes the assistant mask
+    trimming          drops the oldest turns, to fit a budget
     workers           spreads a long job over processes
     child             starts a sandbox's or a worker's process, and talks to it
 

@@ -70,8 +70,9 @@ def chat(
 
     Args:
         messages: A list of messages, a request to OpenAI, Anthropic or Gemini, or a record such as
-            ShareGPT's or Alpaca's. Any sequence serves as a list, and a pydantic model as a dict.
-            It may also be a string of JSON, or a path object to a file. It is never changed.
+            ShareGPT's or Alpaca's. Any sequence serves as a list, and a pydantic model or a
+            dataclass as a dict. It may also be a string of JSON, or a path object to a file. It is
+            never changed.
         tokenizer: A `Tokenizer`, anything that `load` takes, or a list of those.
         template: A Jinja file, one of the model's named templates, or "chatml", "llama2",
             "llama3", "mistral", "gemma" or "harmony". The default is the model's own.

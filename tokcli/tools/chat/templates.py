@@ -165,6 +165,8 @@ def read_template(path: str, folder_keyword: str | None) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
             source = file.read(MAX_TEMPLATE_LENGTH + 1)
+    except OSError as error:
+        raise TokcliError(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError:
         raise TokcliError(f"The template {path} is not UTF-8. Save it as that.") from None
     if re.match(r'\s*(\[\s*)?\{\s*"[\w-]+"\s*:', source):

@@ -226,7 +226,10 @@ def _relative(path: str, start: str) -> str:
 
 
 def _content(path: str) -> bytes:
-    data = read_limited(path, MAX_FILE_BYTES)
+    try:
+        data = read_limited(path, MAX_FILE_BYTES)
+    except OSError as error:
+        raise TokcliError(f"{path}: {error.strerror}.") from error
     if data is None:
         raise TokcliError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a baseline.")
     return data

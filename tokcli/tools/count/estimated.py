@@ -57,7 +57,12 @@ def estimate_texts(
             counted += size
             _add(amounts, data.decode(errors="replace"), size, tokenizer)
             if index < len(sizes) - 1 or not block.open_end:
-                low, tokens, high = _weighed(amounts, rule)
+                weight = rule.weigh(amounts)
+                low, tokens, high = (
+                    max(round(weight.low), 0),
+                    round(weight.usual),
+                    ceil(weight.high),
+                )
                 if rule.name == OTHER:  # an unknown tokenizer may do as well on any script
                     low = min(low, counted)
                 sums.add(
@@ -70,12 +75,3 @@ def estimate_texts(
 
 def _add(amounts: Amounts, text: str, size: int, tokenizer: Tokenizer) -> None:
     TextMeter(lambda part: size if part is text else tokenizer.count(part)).add(amounts, text)
-
-
-def _weighed(amounts: Amounts, rule: Rule) -> tuple[int, int, int]:
-    """The low end, the estimate, and the high end."""
-    low, usual, high = (
-        sum(amount * rule.weights[feature][end] for feature, amount in amounts.items())
-        for end in range(3)
-    )
-    return max(round(low), 0), round(usual), ceil(high)

@@ -86,7 +86,8 @@ class Job:
             try:
                 baselines.write_baseline(save_path, result.files, counter.tokenizer, flags)
             except (OSError, TokcliError) as error:
-                raise ErrorWithResult(f"The baseline was not saved: {error}", result) from error
+                why = f"{save_path}: {error.strerror}." if isinstance(error, OSError) else error
+                raise ErrorWithResult(f"The baseline was not saved: {why}", result) from error
             result = result.replace(saved_baseline=save_path)
         return result
 

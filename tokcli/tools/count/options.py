@@ -111,7 +111,7 @@ class CountOptions(Frozen):
             )
 
     def _check_usage(self) -> None:
-        counting = "output_tokens", "template", "add_generation_prompt", "tools", "set"
+        counting = "chat", "output_tokens", "template", "add_generation_prompt", "tools", "set"
         for name in *counting, "allow_special", "baseline", "save_baseline":
             if getattr(self, name):
                 raise OptionError(

@@ -8,7 +8,7 @@ from typing import Any
 from genai_prices import Usage, extract_usage
 
 from tokcli.tools.chat.input.conversation import BadConversation
-from tokcli.tools.chat.input.parts import Part, as_list, as_object, label
+from tokcli.tools.chat.input.parts import Part, as_list, as_object, label, without
 
 SEPARATE_STEP = "separately billed step"
 
@@ -24,6 +24,10 @@ _SHAPES = {
     "cache_creation_input_tokens": ("anthropic", "default"),
     "server_tool_use": ("anthropic", "default"),
     "input_tokens": ("openai", "responses"),
+}
+_CACHE_DETAILS = {
+    "cache_read_input_tokens": "cached_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
 }
 # What reports give, and the name of each in genai-prices. Input includes what the cache read and
 # wrote, and output includes reasoning.
@@ -43,13 +47,15 @@ def read_usage(reply: dict[str, Any], provider: str | None) -> Usage:
         raise BadConversation("it records no usage.")
     if "prompt_token_count" in usage:  # as Google's Python SDK dumps it
         usage = _camel_case(usage)
-    usage = _without_nulls(usage)
+    usage = without(usage)  # the SDKs dump null for every figure that the API left out
     shape = next((shape for key, shape in _SHAPES.items() if key in usage), None)
     if shape is None:
         raise BadConversation("its usage has no count of input tokens.")
     maker, flavor = shape
     if flavor == "chat" and "completion_tokens" not in usage and _is_all_input(usage):
         flavor = "embeddings"
+    if flavor == "chat":
+        usage = _with_cache_details(usage)
     response = {"usage": usage, "usageMetadata": usage}  # with no model, none is looked up
     if flavor == "chat" and provider not in (None, maker, "anthropic"):
         for own in "chat", "default":
@@ -76,13 +82,15 @@ def separate_steps(reply: dict[str, Any]) -> tuple[Part, ...]:
     )
 
 
+def _with_cache_details(usage: dict[str, Any]) -> dict[str, Any]:
+    """A gateway such as LiteLLM puts Anthropic's figures of the cache beside OpenAI's keys."""
+    given = {own: usage[key] for key, own in _CACHE_DETAILS.items() if usage.get(key)}
+    details = without(as_object(usage.get("prompt_tokens_details")))
+    return usage | {"prompt_tokens_details": given | details} if given else usage
+
+
 def _is_all_input(usage: dict[str, Any]) -> bool:
     return bool(usage.get("total_tokens") == usage["prompt_tokens"])
-
-
-def _without_nulls(usage: dict[str, Any]) -> dict[str, Any]:
-    """The SDKs dump null for every figure that the API left out."""
-    return {key: value for key, value in usage.items() if value is not None}
 
 
 def _camel_case(value: Any, depth: int = 3) -> Any:

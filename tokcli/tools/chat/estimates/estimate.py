@@ -23,18 +23,14 @@ def tally_request(conversation: Conversation, tokenizer: Tokenizer, rule: Rule) 
 
 def estimate(conversation: Conversation, tokenizer: Tokenizer, rule: Rule) -> Breakdown:
     tally = tally_request(conversation, tokenizer, rule)
-    weights = rule.weights
     low = total = high = 0.0
     shown = 0  # the running total is rounded, and not each row, so that no error piles up
     rows = []
     for row in (*tally.rows, *tally.extras.values()):
         counts = []
         for amounts in (row.content, row.overhead):
-            for feature, amount in amounts.items():
-                weight = weights[feature]
-                low += amount * weight.low
-                total += amount * weight.usual
-                high += amount * weight.high
+            weight = rule.weigh(amounts)
+            low, total, high = low + weight.low, total + weight.usual, high + weight.high
             counts.append(max(round(total) - shown, 0))
             shown += counts[-1]
         rows.append(MessageTokens(row.role, *counts))

@@ -41,6 +41,16 @@ class Rule:
     keeps_reasoning: bool
     counts_text_exactly: bool
 
+    def weigh(self, amounts: Mapping[str, float]) -> Weight:
+        """The tokens of these amounts of features: the low end, the estimate, and the high end."""
+        low = usual = high = 0.0
+        for feature, amount in amounts.items():
+            weight = self.weights[feature]
+            low += amount * weight.low
+            usual += amount * weight.usual
+            high += amount * weight.high
+        return Weight(low, usual, high)
+
 
 def plain_name(model: str) -> str:
     """A model's name without its reseller, region, date or fine-tuning suffix.

@@ -123,6 +123,7 @@ def as_text(value: Any) -> str:
 
 
 def without(item: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Without these keys, and without any whose value is None."""
     return {key: value for key, value in item.items() if key not in keys and value is not None}
 
 

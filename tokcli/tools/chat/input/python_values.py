@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import reprlib
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from tokcli.engine.errors import Option, OptionError
@@ -14,7 +15,8 @@ def json_text(value: object, keyword: str, *, ensure_ascii: bool = True) -> str:
     """`value` as JSON. `keyword` names the argument in an error.
 
     Any mapping is an object, and any sequence or NumPy array is a list. A pydantic model, which is
-    what the SDKs of OpenAI and Anthropic return, is an object of its fields that are not None.
+    what the SDKs of OpenAI and Anthropic return, is an object of its fields that are not None. A
+    dataclass is an object too, as it is for transformers.
     """
 
     def convert(item: Any) -> object:
@@ -25,6 +27,8 @@ def json_text(value: object, keyword: str, *, ensure_ascii: bool = True) -> str:
         if not isinstance(item, type):
             if hasattr(item, "model_dump"):
                 return item.model_dump(mode="json", by_alias=True, exclude_none=True)
+            if is_dataclass(item):
+                return {one.name: getattr(item, one.name) for one in fields(item)}
             if hasattr(item, "tolist"):
                 return item.tolist()
         raise OptionError(
