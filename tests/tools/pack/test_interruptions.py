@@ -13,7 +13,9 @@ import pytest
 import tokcli
 from tests.command import PATIENCE
 from tests.data_sets import contents
+from tests.storage import web_server
 from tokcli.engine.observer import Observer
+from tokcli.tools.chat import workers
 
 OUT = Path("out")
 JOBS = {
@@ -25,8 +27,6 @@ JOBS = {
     "mixed": {"mix": {"b.jsonl": 3}, "max_tokens": 200, "seq_len": 32},
     "chat": {"chat": True, "template": "chatml", "seq_len": 200, "shuffle": True},
 }
-# Each call of a chat job starts a sandbox, so it is interrupted at every seventh step only.
-STRIDES = {"chat": 7}
 
 
 @pytest.fixture(autouse=True)
@@ -91,7 +91,7 @@ def states_of(run):
 @pytest.mark.parametrize("name", JOBS)
 def test_a_kill_at_any_step_and_a_rerun_give_the_same_bytes(name):
     whole = undisturbed(name)
-    for state in states_of(lambda: pack(name))[:: STRIDES.get(name, 1)]:
+    for state in states_of(lambda: pack(name)):
         pack(name, state)
         assert contents(Path(state)) == whole, state
 
@@ -175,6 +175,19 @@ def test_a_duplicate_never_replaces_a_shard_that_is_being_joined():
         assert contents(OUT) == whole
 
 
+def test_a_url_with_no_time_is_known_by_its_etag():
+    with web_server() as server:
+        server.files["a.jsonl"] = data = Path("a.jsonl").read_bytes()
+        url, job = f"{server.url}/files/a.jsonl", {"output": "out/x", "unit_size": 400}
+        for part, units in (("0/2", 1), ("1/2", 1), ("0/2", 0)):
+            result = tokcli.pack(url, "builtin", part=part, force=True, **job)
+            assert result.packed_units == units
+        assert result.manifest and tokcli.pack(url, "builtin", **job).packed_units == 0
+        server.files["a.jsonl"] = data.replace(b"few", b"new")
+        with pytest.raises(tokcli.TokcliError, match=r"other inputs: .*a\.jsonl differs"):
+            tokcli.pack(url, "builtin", **job)
+
+
 def test_forced_parts_repair_a_damaged_shard():
     whole = undisturbed("bin")
     pack("bin")
@@ -229,3 +242,22 @@ def test_another_format_in_nanogpt_s_place_removes_its_files(part):
     (OUT / "train.bin").write_text("mine")
     tokcli.pack("b.jsonl", "builtin", output="out/nanogpt", force=True, part=part)
     assert (OUT / "train.bin").read_text() == "mine"
+
+
+def test_a_ctrl_c_while_a_unit_s_workers_are_stopped_ends_the_job(monkeypatch):
+    def interrupted(children):
+        stop(children)
+        raise KeyboardInterrupt
+
+    stop = workers._stop
+    monkeypatch.setattr(workers, "_stop", interrupted)
+    monkeypatch.setattr("tokcli.tools.chat.input.files.INLINE_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        pack("chat", threads=2)
+
+
+def test_a_finished_chat_job_with_a_damaged_shard_is_an_error():
+    shard = OUT / pack("chat").shards[0].path
+    shard.write_bytes(shard.read_bytes()[::-1])
+    with pytest.raises(tokcli.TokcliError, match="does not match its checksum"):
+        pack("chat")

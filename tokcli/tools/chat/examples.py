@@ -98,3 +98,4 @@ class ExampleEncoder:
                 np.cumsum([len(mask) for mask in masks], dtype=np.int64),
                 locations,
             )
+        self._reader.stop_workers()

@@ -38,7 +38,7 @@ class Workers:
         self._job, self._findings = file.getvalue(), pickler.findings
         self._idle: SimpleQueue[Child] = SimpleQueue()
         self._started: list[Child] = []
-        weakref.finalize(self, _stop, self._started)
+        self.stop = weakref.finalize(self, _stop, self._started)
 
     def run(self, items: Sequence[Any]) -> tuple[list[Any], Found]:
         """The results of the first items, usually all. Give what was found to `report`."""

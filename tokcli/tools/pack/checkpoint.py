@@ -68,7 +68,7 @@ class UnitRecord:
     first_skipped: str | None
     unknown: Count
     dropped: Count
-    detects_records: bool = False  # 0.1.0 knew records only by a file's name
+    detects_records: bool = False  # False only from 0.1.0, which went by a file's name alone
     runs: list[Runs] = field(default_factory=list)  # in place of shards
     changes: dict[Change, Changed] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # of the chat template

@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokcli.engine.distributed.units import Part, Unit, list_numbers, require_files
-from tokcli.engine.documents.reader import warn_of_skipped
 from tokcli.engine.documents.sources import Source, total_size
-from tokcli.engine.documents.summary import summarize_input
-from tokcli.engine.errors import Message, TokcliError
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
-from tokcli.engine.runtime.encoding import Losses
 from tokcli.tools.common.destinations import check_output
-from tokcli.tools.pack import advice
+from tokcli.tools.pack import outcome
 from tokcli.tools.pack.checkpoint import UnitRecord
 from tokcli.tools.pack.finish import check_copied_files, finish
-from tokcli.tools.pack.manifest import Manifest, Shard
 from tokcli.tools.pack.output import OutputFiles
 from tokcli.tools.pack.packer import Packer
 from tokcli.tools.pack.plan import Plan
 from tokcli.tools.pack.result import PackResult
 from tokcli.tools.pack.resume import EarlierRuns
-from tokcli.tools.pack.verification import REPAIR_ADVICE, file_error
 
 if TYPE_CHECKING:
     from tokcli.engine.distributed.ray_backend import Cluster
-
-_MAX_TEMPLATE_WARNINGS = 8
 
 
 class Job:
@@ -73,7 +66,7 @@ class Job:
         if finished and not (self._force and alone):
             if os.path.isdir(checkpoint.folder):
                 self._output.clean_up(finished)
-            return self._result(finished)
+            return outcome.of_finished_job(self._packer, self._plan, finished, self._observer)
         recorded = checkpoint.numbers()
         records = earlier.reusable_records(self._own)
         left = [unit for unit in self._own if unit.number not in records]
@@ -134,106 +127,62 @@ class Job:
                     observer.advance(unit.size)
         finally:
             observer.end()
-        self._warn([records[number] for number in sorted(records)])
-
-    def _result(self, written: Manifest) -> PackResult:
-        tokenizer, folder = self._packer.tokenizer, os.path.dirname(self._manifest_path)
-        for notice in advice.notices_after(written, tokenizer):
-            self._observer.notice(notice)
-        for warning in advice.warnings_after(written, folder):
-            self._observer.warning(warning)
-        first_row: tuple[tuple[str, bool], ...] = ()
-        if written.conversations:
-            from tokcli.tools.pack import sample  # pyarrow is optional
-
-            if error := file_error(written.shards[0], folder):
-                raise TokcliError(Message("{}. {}", error, REPAIR_ADVICE))
-            first_row = sample.first_row(os.path.join(folder, written.shards[0].path), tokenizer)
-        return replace(
-            self._partial_result(written.shards, written.skipped, 0),
-            manifest=self._manifest_path,
-            sources=tuple(written.sources or ()),
-            conversations=written.conversations,
-            first_row=first_row,
-        )
-
-    def _partial_result(self, shards: Sequence[Shard], skipped: int, waiting: int) -> PackResult:
-        tokenizer, options = self._packer.tokenizer, self._options
-        ids = (options.bos_id, options.eos_id)
-        bos, eos = (None if id is None else tokenizer.vocabulary.text(id) for id in ids)
-        return PackResult(
-            manifest=None,
-            tokenizer=tokenizer.name,
-            fingerprint=tokenizer.fingerprint,
-            options=options,
-            shards=tuple(shards),
-            skipped=skipped,
-            units=len(self._units),
-            waiting_units=waiting,
-            skipped_files=self._sources.skipped_files,
-            input=summarize_input(self._sources, self._packer.inputs, chat=bool(options.chat)),
-            bos_token=bos,
-            eos_token=eos,
-        )
-
-    def _warn(self, records: Collection[UnitRecord]) -> None:
-        first = next((r.first_skipped for r in records if r.first_skipped), None)
-        warn_of_skipped(self._observer, sum(r.skipped for r in records), first)
-        unknown, dropped = sum(r.unknown for r in records), sum(r.dropped for r in records)
-        Losses(unknown, dropped).warn(self._observer)
-        distinct = dict.fromkeys(warning for record in records for warning in record.warnings)
-        for warning in list(distinct)[:_MAX_TEMPLATE_WARNINGS]:
-            self._observer.warning(warning)
+        outcome.warn_of_units([records[number] for number in sorted(records)], observer)
 
     def _join(self, own: Mapping[int, UnitRecord], *, alone: bool) -> PackResult | None:
-        """Writes the manifest, if every unit has a current record.
+        """Ends the job if every unit has a current record.
 
-        So the last part to end writes it. Parts that end together write the same bytes.
+        So the last part writes the manifest. Parts that end together write the same bytes.
         """
         done = self._checkpoint.numbers()
-        waiting = [unit.number for unit in self._units if unit.number not in done]
-        records: dict[int, UnitRecord] = {}
+        waiting = [unit for unit in self._units if unit.number not in done]
         if alone or not waiting:
-            waiting = []
-            for unit in self._plan.needed(records):
-                record = own.get(unit.number) or self._checkpoint.read(unit.number)
-                # The stamp of a pipe or of texts never matches, so trust what was just packed.
-                is_pipe = unit.number in own and not all(map(_is_file, unit.sources))
-                if record and (is_pipe or self._earlier.is_current(record, unit)):
-                    records[unit.number] = record
-                else:
-                    waiting.append(unit.number)
-        if not waiting:
-            written = self._write_manifest(records, alone=alone)
-            return replace(self._result(written), wrote_manifest=True)
+            records, waiting = self._current_records(own)
+            if not waiting:
+                return self._finish(records, alone=alone)
         if alone:
             raise TokcliError(
-                f"{self._units[waiting[0]].sources[0].name} or its shards changed during the job, "
+                f"{waiting[0].sources[0].name} or its shards changed during the job, "
                 "or a machine wrote elsewhere.\nRun the same command again, on shared storage."
             )
         if self._output.manifest_version():  # another part has just joined them all
             return None
-        if done.issuperset(waiting):
-            stale = [self._units[number] for number in waiting]
-            if all(map(self._earlier.is_of_first_release, stale)):  # their parts have ended
-                self._own = stale
+        if done.issuperset(numbers := [unit.number for unit in waiting]):
+            if all(map(self._earlier.is_of_first_release, waiting)):  # so their parts have ended
+                self._own = waiting
                 return None
             self._observer.warning(
-                f"Work units {list_numbers(waiting, len(waiting))} were packed from other inputs "
+                f"Work units {list_numbers(numbers, len(numbers))} were packed from other inputs "
                 "or options, or by another version of tokcli.\n"
                 "Run their parts again: unit U belongs to part U modulo N."
             )
-        shards = [shard for record in own.values() for shard in record.shards]
-        return self._partial_result(shards, sum(r.skipped for r in own.values()), len(waiting))
+        return outcome.of_part(self._packer, self._plan, own.values(), len(waiting))
 
-    def _write_manifest(self, records: Mapping[int, UnitRecord], *, alone: bool) -> Manifest:
+    def _current_records(
+        self, own: Mapping[int, UnitRecord]
+    ) -> tuple[dict[int, UnitRecord], list[Unit]]:
+        """The records of the units that the job needs, and the units that lack one."""
+        records: dict[int, UnitRecord] = {}
+        lacking = []
+        for unit in self._plan.needed(records):
+            record = own.get(unit.number) or self._checkpoint.read(unit.number)
+            # The stamp of a pipe or of texts never matches, so trust what was just packed.
+            is_pipe = unit.number in own and not all(map(_is_file, unit.sources))
+            if record and (is_pipe or self._earlier.is_current(record, unit)):
+                records[unit.number] = record
+            else:
+                lacking.append(unit)
+        return records, lacking
+
+    def _finish(self, records: Mapping[int, UnitRecord], *, alone: bool) -> PackResult:
         self._checkpoint.stop_duplicates()
         trusted = self._packed if alone else ()  # no duplicate can have touched those
         check_copied_files(self._packer, records, trusted)
         written = finish(self._packer, self._plan, records, self._observer)
         self._checkpoint.write_atomic(self._manifest_path, written.to_bytes())
         self._output.clean_up(written)
-        return written
+        result = outcome.of_finished_job(self._packer, self._plan, written, self._observer)
+        return replace(result, wrote_manifest=True)
 
 
 def _is_file(source: Source) -> bool:

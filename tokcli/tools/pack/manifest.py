@@ -138,6 +138,7 @@ class Shard(File):
 class Input:
     path: str
     bytes: Count | None  # None for a pipe
+    version: str | None = None  # stored only for a URL: its ETag, or else its time
 
 
 @dataclass(frozen=True)
@@ -221,7 +222,8 @@ class Manifest:
 
     def to_bytes(self) -> bytes:
         # `asdict` is slow, and there may be millions of inputs.
-        fields = stored(replace(self, inputs=[])) | {"inputs": list(map(vars, self.inputs))}
+        inputs = [vars(i) if i.version else {"path": i.path, "bytes": i.bytes} for i in self.inputs]
+        fields = stored(replace(self, inputs=[])) | {"inputs": inputs}
         return json.dumps(fields, indent=1).encode() + b"\n"
 
 

@@ -13,6 +13,7 @@ from tokcli.engine.documents.listing import Listing, find_sources, warn_of_repea
 from tokcli.engine.documents.mix import NamedPaths
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import TEXTS, Source, exact_bytes
+from tokcli.engine.documents.urls import is_url
 from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.observer import Observer
 from tokcli.tools.pack.checkpoint import UnitRecord
@@ -51,7 +52,7 @@ class Plan:
     ) -> None:
         self._options = options
         self.listing = _listing(inputs, options, observer, is_own)
-        self.inputs = [Input(file.name.replace(os.sep, "/"), file.size) for file in self.listing]
+        self.inputs = list(map(_input, self.listing))
         groups: Mapping[str, Sequence[Source]] = {"": self.listing}
         if options.mix:
             groups = _groups(self.listing, NamedPaths(inputs.paths), options)
@@ -82,6 +83,12 @@ class Plan:
                 yield unit
                 if record := records.get(unit.number):
                     tokens += sum(runs.tokens for runs in record.runs)
+
+
+def _input(file: Source) -> Input:
+    """A local file's time is left out, so that equal jobs give equal manifests."""
+    version = file.version() if file.store and is_url(file.name) else None
+    return Input(file.name.replace(os.sep, "/"), file.size, str(version) if version else None)
 
 
 def _listing(

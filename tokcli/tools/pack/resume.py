@@ -76,7 +76,10 @@ class EarlierRuns:
             return f"{path} was packed from other inputs: {which} differs."
         if self._options.mix and _paths(found.sources or ()) != _paths(self._plan.sources):
             return f"{path} was mixed from other sources of the same files."
-        if changed := next((s for s in self._sources if s.changed_since(written)), None):
+        dated = (
+            s for s, input in zip(self._sources, found.inputs, strict=True) if not input.version
+        )
+        if changed := next((s for s in dated if s.changed_since(written)), None):
             return f"{changed.name} may have changed since {path} was packed."
         if found.skipped_files is None and (name := self._once_read_as_text(self._sources)):
             return f"{path} holds {name} as plain text, not as its records."

@@ -172,6 +172,12 @@ class Reader:
             yield self._finished(batch, done, job, failed)
             self.observer.advance(batch.progress)
 
+    def stop_workers(self) -> None:
+        """Garbage collection would stop them too, but it ignores a Ctrl-C that comes meanwhile."""
+        if self._workers:
+            self._workers[1].stop()
+            self._workers = None
+
     @property
     def _count(self) -> int:
         return min(thread_count(self.threads), MAX_WORKERS if self.threads is None else MAX_THREADS)
