@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+import sentencepiece
 
 import tokcli
-from tests.training import CONFIGS, PROSE, TOY, Messages
+from tests.training import CODE, CONFIGS, PROSE, TOY, Messages
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.train import job, outputs
@@ -144,3 +145,21 @@ def test_advice_for_llama_cpp_says_which_settings_must_go(settings, without):
 def test_a_size_that_is_too_small_names_no_setting_that_would_be_refused(settings):
     with pytest.raises(TokcliError, match=r"too small.*\sRaise (it|vocab)\.$"):
         tokcli.train(PROSE, 200, **settings)
+
+
+@pytest.mark.parametrize("settings", [{}, {"require": "kubernetes", "chat_template": "chatml"}])
+def test_a_unigram_whose_pruned_characters_are_in_longer_pieces_is_saved_as_a_model(settings):
+    recipe = {"algo": "unigram", "split": "sentencepiece"} | settings
+    with pytest.raises(TokcliError, match="fall back to bytes"):
+        tokcli.train([PROSE, CODE], 2000, **recipe).save("plain.model")
+    report = job.run(InputOptions([PROSE, CODE]), 2000, output="x.model", **recipe)
+    theirs, text = sentencepiece.SentencePieceProcessor("x.model"), CODE.read_text("utf-8")
+    assert theirs.vocab_size() == sum(report.summary.composition.values()) == 2000
+    assert theirs.encode(text) == tokcli.load("x.model").encode(text)
+
+
+@pytest.mark.parametrize("flag", ["-o", "--html", "--save-counts"])
+def test_no_output_replaces_a_file_of_tokens(cli, flag):
+    Path("list.html").write_text("<|a|>")
+    error = cli("train", TOY, "--special-file", "list.html", flag, "list.html", "--force").error()
+    assert "also an input" in error and Path("list.html").read_text() == "<|a|>"

@@ -265,7 +265,10 @@ def train(
     if html is not None:
         _check_page(html, algo, target, save_counts)
         mixed = [entry.rpartition("=")[0] for entry in mix or ()]
-        check_page(html, [*mixed, *(eval or ()), *(counts or ())], inputs, output)
+        files = [
+            path for paths in (eval, counts, special_file, require_file) for path in paths or ()
+        ]
+        check_page(html, [*mixed, *files, chat_template], inputs, output)
     try:
         report = job.run(
             inputs,

@@ -67,6 +67,7 @@ class TrainConfig:
     add_bos: bool | None = None
     add_eos: bool | None = None
     for_chat: bool = False  # it gets a chat template, which ends each turn itself
+    for_sentencepiece: bool = False  # it is saved as a .model file
     max_merges: int | None = None
     min_count: int = 1
     max_token_length: int | None = None

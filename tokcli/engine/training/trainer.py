@@ -27,7 +27,7 @@ from tokcli.engine.training.trainers.alphabet import (
 from tokcli.engine.training.trainers.bpe import MergeList, Tracer
 from tokcli.engine.training.trainers.encoder import BYTE_LEVEL
 from tokcli.engine.training.trainers.phrases import learn_phrases
-from tokcli.engine.training.trainers.required import with_required
+from tokcli.engine.training.trainers.required import with_inner_characters, with_required
 from tokcli.engine.training.trainers.superbpe import learn_superwords
 from tokcli.engine.training.trainers.word_char import learn_characters, learn_words
 
@@ -104,7 +104,10 @@ def learn(
             models[size] = learn_model(corpus, config, size)
     return_memory()
     finished = {size: with_required(model, config, size) for size, model in models.items()}
-    specs = {size: _assemble(model, config) for size, (model, _) in finished.items()}
+    models = {size: model for size, (model, _) in finished.items()}
+    if config.for_sentencepiece:
+        models = {size: with_inner_characters(model, config) for size, model in models.items()}
+    specs = {size: _assemble(model, config) for size, model in models.items()}
     _warn_if_unfilled(vocab_size(specs[sizes[-1]]), config, merges, observer)
     return TrainResult(config, counts, specs, merges, trace, required=finished[config.vocab][1])
 

@@ -34,6 +34,10 @@ def needs_conversion(path: str) -> bool:
     return _extension(path) in (".tiktoken", ".model", ".gguf") and not is_folder(path)
 
 
+def is_sentencepiece(path: str) -> bool:
+    return _extension(path) == ".model" and not is_folder(path)
+
+
 def check_format(path: str, config: TrainConfig) -> None:
     if is_folder(path):
         return
@@ -50,7 +54,7 @@ def check_format(path: str, config: TrainConfig) -> None:
         return
     if _extension(path) == ".tiktoken":
         what, (add, drop) = "tiktoken's format", _for_tiktoken(config)
-    elif _extension(path) == ".model":
+    elif is_sentencepiece(path):
         what, (add, drop) = "SentencePiece's format", _for_sentencepiece(config)
     elif _extension(path) == ".gguf":
         import_module("tokcli.engine.formats.gguf.writer")  # which fails now if it lacks its extra

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Unpack, cast
 
@@ -22,6 +23,7 @@ from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.common.arguments import as_list, check_keywords
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.train import learner
+from tokcli.tools.train.formats import is_sentencepiece
 from tokcli.tools.train.outputs import check_tokenizer_output, warn_if_no_tokenizer
 from tokcli.tools.train.settings import Settings, make_config
 
@@ -81,6 +83,8 @@ def run(
         charset=inputs.charset,
         observer=observer,
     )
+    if output is not None and is_sentencepiece(os.fspath(output)):
+        config = replace(config, for_sentencepiece=True)
     check_range("threads", threads, 1)
     check_range("dim", dim, 1)
     if dim is not None and not config.sweep:
@@ -89,6 +93,12 @@ def run(
             Option("dim"),
             Option("sweep"),
         )
+
+    read_files = (settings.get("special_file"), settings.get("require_file"), chat_template)
+    own = [os.fspath(path) for paths in read_files for path in as_list(paths)]
+    for name, path in (("output", output), ("save_counts", save_counts)):
+        if own and path and os.path.isfile(path):
+            check_output(name, os.fspath(path), own)
 
     distributed, reads = None, inputs.arguments
     if any(option is not None for option in (part, save_counts, counts, ray, unit_size)):
@@ -115,13 +125,6 @@ def run(
     if config.mix and reads == ["-"] and not inputs.is_given:
         reads = []  # the sources of `mix` take the place of stdin
     reads = list(dict.fromkeys([*reads, *map(os.fsdecode, config.mix)]))
-    lists = [*as_list(settings.get("special_file")), *as_list(settings.get("require_file"))]
-    if (
-        output
-        and os.path.isfile(output)
-        and (own := [os.fspath(path) for path in (*lists, *as_list(chat_template))])
-    ):
-        check_output("output", os.fspath(output), own, makes_folders=True)
     destination = check_tokenizer_output(_name(output), force, reads, inputs, config)
     if output is not None:
         warn_if_no_tokenizer(destination.path, observer)

@@ -57,6 +57,24 @@ def with_required(
     return result, frozenset(map(str, {*result.tokens} - {*model.tokens}))
 
 
+def with_inner_characters(model: spec.Model, config: TrainConfig) -> spec.Model:
+    """Makes a Unigram that falls back to bytes fit a .model file, if it does not already.
+
+    SentencePiece may spell a character in bytes although a longer piece holds it, if it is no piece
+    itself. The converter prevents that by the score of a character that is in no longer piece. If
+    there is none, the missing characters take the place of the rarest pieces.
+    """
+    if not (isinstance(model, spec.Unigram) and model.byte_fallback):
+        return model
+    fixed = {*fixed_tokens(config), *config.specials.all}
+    pieces = set(map(str, model.tokens)) - fixed
+    inner = {character for piece in pieces if len(piece) > 1 for character in piece}
+    if any(len(piece) == 1 for piece in pieces - inner):
+        return model
+    kept, missing = {*fixed, *config.required_pieces}, sorted(inner - pieces - fixed)
+    return _with_scores(model, missing, len(model.tokens), lambda t: t in kept or len(t) == 1)
+
+
 def _with_entries(
     learned: Sequence[str | None], pieces: Sequence[str], room: int, is_kept: Callable[[str], bool]
 ) -> tuple[str, ...]:
