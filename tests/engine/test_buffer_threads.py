@@ -1,4 +1,4 @@
-"""Decoding a buffer while another thread writes to it."""
+"""Decoding or encoding a buffer while another thread writes to it."""
 
 import threading
 from contextlib import contextmanager
@@ -56,6 +56,7 @@ def decode_stream(tokenizer, ids):
     [
         pytest.param(decode_bytes, lambda ids: ids, id="array"),
         pytest.param(decode_bytes, read_only, id="read-only array"),
+        pytest.param(decode_bytes, lambda ids: ids[::-1], id="strided array"),
         pytest.param(decode_stream, lambda ids: memoryview(ids.base), id="memoryview"),
         pytest.param(
             decode_stream, lambda ids: memoryview(ids.base).toreadonly(), id="read-only memoryview"
@@ -78,3 +79,13 @@ def test_a_slice_of_bytes_decodes_only_its_own_ids(tokenizer):
     packed = np.array([*before, *ids, *before], np.uint32).tobytes()
     view = memoryview(packed).cast("I")[len(before) : -len(before)]
     assert decode_stream(tokenizer, view) == b" but this"
+
+
+@pytest.mark.parametrize("in_batch", [False, True])
+def test_each_byte_encodes_as_its_old_or_its_new_value(tokenizer, in_batch):
+    text = bytearray(b"x" * COUNT)
+    with overwriting(np.frombuffer(text, np.uint8), b" \xe4x"):
+        for _ in range(10):
+            ids = tokenizer.encode_batch([text])[0] if in_batch else tokenizer.encode(text)
+            encoded = tokenizer.decode_bytes(ids)
+            assert (len(encoded), encoded.strip(b" \xe4x")) == (COUNT, b"")

@@ -2,11 +2,14 @@
 
 import gzip
 import io
+import multiprocessing
 import os
+import shutil
 import sys
 import tarfile
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
@@ -169,6 +172,41 @@ def test_an_encrypted_member(tmp_path):
     (tmp_path / "a.zip").write_bytes(file.getvalue())
     with pytest.raises(TokcliError, match="txt cannot be read: it is encrypted"):
         read(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("kind", ["gztar", "tar", "zip"])
+def test_a_cut_archive_can_be_skipped(tmp_path, kind, is_named):
+    for split in "train", "test":
+        (tmp_path / split).mkdir()
+        (tmp_path / split / "a.jsonl").write_text(f'{{"text": "{split}"}}\n' * 100)
+    cut = shutil.make_archive(tmp_path / "train/cut", kind, tmp_path / "test")
+    os.truncate(cut, min(os.path.getsize(cut) - 30, 2000))
+    paths = [cut, tmp_path / "train/a.jsonl"] if is_named else [tmp_path]
+    documents = Documents(InputOptions(paths, skip_bad=True).as_data_set())
+    assert {text for _, text in documents} == {b"train"}
+    assert documents.skipped == 1
+    assert documents.first_skipped.startswith(f"{cut} is damaged or cut short")
+
+
+def test_a_row_that_takes_the_rest_of_a_table_says_so(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,one\n2,"two\n3,three\n4,four\n')
+    with pytest.raises(TokcliError, match=r"line 3: .* never closed, in a row of 3 lines"):
+        read(tmp_path / "a.csv", field="text")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_reads_an_archive_that_a_thread_of_its_parent_was_reading(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "hello")
+    child = multiprocessing.get_context("fork").Process(target=read, args=[tmp_path / "a.zip"])
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(archives._lock.acquire).result()
+        child.start()
+        thread.submit(archives._lock.release).result()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")

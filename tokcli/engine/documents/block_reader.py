@@ -54,6 +54,8 @@ class RawBlockReader:
             if notice:
                 self._block.notices.append(notice)
             try:
+                if source.error:
+                    raise source.error
                 if source.texts is not None:
                     yield from self._texts(source, source.texts)
                 elif source.format not in _DELIMITED:

@@ -52,13 +52,17 @@ def choose_fields(sources: list[Source], inputs: InputOptions, observer: Observe
 
 
 def is_records(source: Source, inputs: InputOptions) -> bool:
-    """Whether a source holds records, with or without the wanted field. This reads its start."""
+    """Whether a source holds records, with or without the wanted field. This reads its start.
+
+    One that cannot be read counts too, so that a damaged shard leaves a folder its splits.
+    """
     if inputs.input_format == "text":
         return False
     try:
-        return _find_records(source, inputs, peek(source, _SAMPLE_BYTES[0], wait=True)) is not None
+        start = peek(source, _SAMPLE_BYTES[0], wait=True)
+        return bool(source.error or _find_records(source, inputs, start))
     except BadInput:
-        return source.extension in _FORMAT_BY_NAME
+        return True
 
 
 def settle(source: Source, data: bytes | None = None) -> str | None:

@@ -64,6 +64,7 @@ class Source:
         "compression",
         "data",
         "detector",
+        "error",
         "extension",
         "field",
         "first_text",
@@ -102,6 +103,7 @@ class Source:
         self.first_text: bytes | None = None  # how its first document starts, once that is read
         self.format = "jsonl" if field else "text"  # an input format, or "binary" to refuse it
         self.detector: Any = None  # set until the content has had its say on those two
+        self.error: BadInput | None = None  # what listing it found, and reading it will raise
         self.data = data
         self.texts = texts
         self.may_have_mark = start == 0 and not exact  # a byte-order mark, which is not text

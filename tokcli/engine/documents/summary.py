@@ -45,7 +45,8 @@ def summarize_input(listing: Listing, inputs: InputOptions, *, chat: bool = Fals
     fields = dict.fromkeys(name for name in named if not name.startswith(WHOLE_ROW))
     starts = (_start(source, inputs) for source in listing[:_MAX_FILES_TRIED])
     start = None if chat else next(filter(None, starts), None)
-    formats = ("json" if chat and one.format == "text" else one.format for one in listing)
+    read = (source for source in listing if source.format != "binary")  # those were skipped
+    formats = ("json" if chat and one.format == "text" else one.format for one in read)
     return InputSummary(
         formats=tuple(Counter(formats).items()),
         field=", ".join(fields) or None,

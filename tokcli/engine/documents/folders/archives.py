@@ -39,6 +39,15 @@ _MAX_OPENED = 4
 _lock = threading.RLock()  # members share their archive's file position
 
 
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):  # the thread that holds the lock does not exist in a child
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
 class Archive:
     """A tar or zip file. It pickles, and is opened again where a member is read."""
 

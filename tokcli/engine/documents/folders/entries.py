@@ -75,11 +75,19 @@ def _list_archive(file: Source, inputs: InputOptions) -> tuple[list[Source], lis
 
     archive = Archive(file, is_zip=archive_kind(file) == "zip")
     entries = {}
-    for path, entry in archive.entries():
-        if isinstance(entry, Source):
-            examine(entry, inputs)  # now, while the pass over the archive is at this member
-        if entry != tree.Link(target=path):  # as tar stores a file that it was given twice
-            entries[path] = entry  # the last of one name counts, as it does on extraction
+    try:
+        for path, entry in archive.entries():
+            if isinstance(entry, Source):
+                examine(entry, inputs)  # now, while the pass over the archive is at this member
+            if entry != tree.Link(target=path):  # as tar stores a file that it was given twice
+                entries[path] = entry  # the last of one name counts, as it does on extraction
+    except BadInput as error:
+        if not inputs.skip_bad:
+            raise
+        damaged = file.copy()  # it is counted and named when it is read, as any bad file is
+        damaged.error, damaged.is_binary = BadInput(*error.args), False
+        damaged.relative = os.path.basename(file.name)
+        return [damaged], []
     files, skipped = tree.walk(entries, inputs)
     top = tree.common_folder(entries)
     sources = []

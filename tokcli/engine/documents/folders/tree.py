@@ -19,7 +19,11 @@ class Link(Frozen):
     target: str  # from the root
 
 
-Entries = dict[str, Source | Link | None]  # by path; None is a device or a pipe
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    Entries = Mapping[str, Source | Link | None]  # by path; None is a device or a pipe
 
 
 def sort_key(path: str) -> list[bytes]:

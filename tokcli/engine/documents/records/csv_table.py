@@ -248,7 +248,7 @@ def _cells(
             # Plain TSV has no quoting, so a cell may start with a quotation: "No," she said.
             row = next(_rows([last_line], header.separator, quoted=False))
             if header.separator != "\t" or rows.line_num != start or len(row) != width:
-                yield number, "", _quoting_problem(error), row
+                yield number, "", _quoting_problem(error, rows.line_num - start), row
                 continue
         # In a table of one column, only a blank line is an empty row: an empty cell is "".
         if (
@@ -266,7 +266,9 @@ def _cells(
             yield number, row[column], None, row
 
 
-def _quoting_problem(error: csv.Error) -> str:
+def _quoting_problem(error: csv.Error, more_lines: int) -> str:
+    """It says how far the row reaches, since skipping it loses all of that."""
+    problem = "a quoted cell is never closed"
     if "expected after" in str(error):
-        return 'a quote inside a quoted cell is not written as ""'
-    return "a quoted cell is never closed"
+        problem = 'a quote inside a quoted cell is not written as ""'
+    return f"{problem}, in a row of {more_lines + 1:,} lines" if more_lines else problem
