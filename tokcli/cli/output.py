@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     Reported = TypeVar("Reported", bound=Result)
 
 output_flag = panel("Output")
+NEW_TOKENIZER_FLAG = output_flag(
+    "--output -o",
+    "Save to this folder, or to this .json, .model or .tiktoken file. Required.",
+    "PATH",
+)
+LOSSY_FLAG = output_flag("--lossy", "Write it even if the format changes some IDs.")
 _FORMAT_OF_ENDING = {
     ".json": "json",
     ".jsonl": "json",

@@ -8,6 +8,7 @@ from safetensors.numpy import save
 
 import tokcli
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.weights.locate import open_weights
 
 ROWS, WIDTH = 260, 8
 MODULES = [{"path": ""}, {"path": "1_Pooling"}, {"path": "2_Dense"}, {"path": "../outside"}]
@@ -121,6 +122,16 @@ def test_a_hub_that_fails_halfway_leaves_no_part_of_a_model(server, files, tmp_p
     with pytest.raises(TokcliError, match="any 1_Pooling/config"):
         extend("maker/model", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("model.safetensors", "HTTP 503"), ("config.json", "any config.json")]
+)
+def test_a_file_that_the_hub_fails_on_is_not_taken_for_absent(server, files, file, cause):
+    server.publish(files)
+    server.fault = lambda method, path: 503 if path.endswith(f"main/{file}") else None
+    with pytest.raises(TokcliError, match=cause):
+        open_weights("maker/model", None, False, tokcli.Observer()).read_config("config.json")
 
 
 def test_a_converted_hub_model_keeps_its_ends_unless_it_is_offline(server, files, tmp_path):

@@ -11,7 +11,7 @@ from tokcli.cli.options import (
     special_flag,
     weights_flag,
 )
-from tokcli.cli.output import Output, output_flag
+from tokcli.cli.output import LOSSY_FLAG, NEW_TOKENIZER_FLAG, Output
 from tokcli.render import extend as view
 from tokcli.tools.extend import api
 from tokcli.tools.extend.result import Init
@@ -109,17 +109,8 @@ def extend(
     tensor: Annotated[str | None, TENSOR_FLAG] = None,
     tokenizer: OneTokenizer,
     inputs: Inputs,
-    destination: Annotated[
-        str,
-        output_flag(
-            "--output -o",
-            "Save to this folder, or to this .json, .model or .tiktoken file. Required.",
-            "PATH",
-        ),
-    ],
-    lossy: Annotated[
-        bool, output_flag("--lossy", "Write it even if the format changes some IDs.")
-    ] = False,
+    destination: Annotated[str, NEW_TOKENIZER_FLAG],
+    lossy: Annotated[bool, LOSSY_FLAG] = False,
     output: Output,
 ) -> None:
     """Add tokens to a tokenizer, and keep every ID that it has.

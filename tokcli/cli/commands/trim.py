@@ -2,7 +2,7 @@
 
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import TENSOR_FLAG, Inputs, OneTokenizer, weights_flag
-from tokcli.cli.output import Output, output_flag
+from tokcli.cli.output import LOSSY_FLAG, NEW_TOKENIZER_FLAG, Output
 from tokcli.render import trim as view
 from tokcli.tools.trim import api
 
@@ -48,17 +48,8 @@ def trim(
     tensor: Annotated[str | None, TENSOR_FLAG] = None,
     tokenizer: OneTokenizer,
     inputs: Inputs,
-    destination: Annotated[
-        str,
-        output_flag(
-            "--output -o",
-            "Save to this folder, or to this .json, .model or .tiktoken file. Required.",
-            "PATH",
-        ),
-    ],
-    lossy: Annotated[
-        bool, output_flag("--lossy", "Write it even if the format changes some IDs.")
-    ] = False,
+    destination: Annotated[str, NEW_TOKENIZER_FLAG],
+    lossy: Annotated[bool, LOSSY_FLAG] = False,
     output: Output,
 ) -> None:
     """Drop the tokens that a corpus does not need, and their rows in a model.
