@@ -429,6 +429,9 @@ class Pretokens:
         """For each count, from the lowest: how many pre-tokens have it, and their total length."""
 
     def most_common(self, limit: int) -> list[tuple[bytes, int]]: ...
+    def id_counts(self) -> dict[int, int]:
+        """For the result of `encoded`: how often each ID occurs."""
+
     def characters(self) -> list[tuple[str, int, bool]]:
         """Each character, its count, and whether it is ever part of a longer pre-token."""
 

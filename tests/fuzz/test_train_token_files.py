@@ -22,8 +22,12 @@ RECIPES = [{}, {"algo": "unigram"}, {"algo": "wordpiece"}, {"phrases": True}, {"
 @pytest.mark.parametrize("option", TOKENS)
 def test_each_listed_token_is_one_token_for_stock_tokenizers_too(tmp_path, option, name):
     path, trained = tmp_path / name, 0
-    valid = json.dumps(TOKENS[option]) if name.endswith("json") else "\n".join(TOKENS[option])
-    for number, data in enumerate(damaged_bytes(valid.encode(), 25)):
+    valid = (
+        json.dumps(TOKENS[option], ensure_ascii=False)
+        if name.endswith("json")
+        else "\n".join(TOKENS[option])
+    )
+    for number, data in enumerate([valid.encode(), *damaged_bytes(valid.encode(), 25)]):
         path.write_bytes(data)
         settings = RECIPES[number % len(RECIPES)] | {f"{option}_file": path}
         try:

@@ -112,6 +112,10 @@ impl PyPretokens {
         py.detach(|| self.0.most_common(limit))
     }
 
+    fn id_counts(&self, py: Python<'_>) -> BTreeMap<u32, u64> {
+        py.detach(|| self.0.id_counts())
+    }
+
     fn characters(&self, py: Python<'_>) -> Vec<(char, u64, bool)> {
         let all = py.detach(|| self.0.characters());
         all.into_iter().map(|(one, usage)| (one, usage.count, usage.has_neighbours)).collect()

@@ -117,6 +117,17 @@ impl Pretokens {
         histogram.into_iter().collect()
     }
 
+    /// For pre-tokens that are lists of u32 IDs: how often each ID occurs.
+    pub fn id_counts(&self) -> BTreeMap<u32, u64> {
+        let mut counts = HashMap::<u32, u64>::new();
+        for (ids, count) in self.iter() {
+            for &id in ids.as_chunks().0 {
+                *counts.entry(u32::from_ne_bytes(id)).or_default() += count;
+            }
+        }
+        counts.into_iter().collect()
+    }
+
     pub fn characters(&self) -> HashMap<char, Usage> {
         let mut characters = HashMap::<char, Usage>::new();
         for (pretoken, count) in self.iter() {

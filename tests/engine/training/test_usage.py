@@ -53,4 +53,4 @@ def test_the_merges_give_nearly_the_same_for_a_large_corpus(monkeypatch, recipe)
 def test_ids_past_sixteen_bits_are_counted():
     ids = array("I", [0, 0xD800, 70_000, 70_000]).tobytes()
     record = (3).to_bytes(8, "little") + len(ids).to_bytes(4, "little") + ids
-    assert usage._count_ids(Pretokens([record])) == {0: 3, 0xD800: 3, 70_000: 6}
+    assert Pretokens([record]).id_counts() == {0: 3, 0xD800: 3, 70_000: 6}

@@ -20,8 +20,8 @@ SAMPLE_BYTES = 24 * _MB  # of a source's lines, for the recipes that learn from 
 _PER_SAMPLE_BYTE = 10  # while its table is cut down, and while it is learned from
 # Text without spaces has far more distinct pairs. It shows as pre-tokens longer than words.
 _WORD_BYTES = 16
-_PER_UNSPACED_BYTE = 72  # more, for the trainers that store rare pairs
-_PER_UNSPACED_SAMPLE_BYTE = 20  # more
+_PER_UNSPACED_BYTE = 72  # added to `_per_byte`, for the trainers that store rare pairs
+_PER_UNSPACED_SAMPLE_BYTE = 20  # added to `_PER_SAMPLE_BYTE`
 
 # For each count, how many pre-tokens have it, and their total length.
 Histogram = Mapping[int, tuple[int, int]]

@@ -22,7 +22,8 @@ class SpecialTokens:
     # A chat format's PAD, if none was given. It takes the last learned token's ID, and is no
     # boundary in counting, so the other IDs and the counts are the same with it as without it.
     trailing: tuple[str, ...] = ()
-    # The last of `tokens`. They are no boundaries either, so counts serve any number of them.
+    # The spare tokens at the end of `tokens`. They are no boundaries in counting either, so saved
+    # counts can be learned from with any number of them.
     reserved: tuple[str, ...] = ()
 
     @property

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from array import array
 from collections import Counter
 from dataclasses import dataclass
 
@@ -18,15 +16,13 @@ RARE_BELOW = 5  # uses
 
 _ID_BYTES = 4
 _ESTIMATE_BYTES = 2 << 20
-_MAX_REENCODED_PRETOKENS = 100_000  # after BPE's merge loop, to which encoding adds a fifth
-_FIRST_WIDE = 0x10000  # the first code point that takes four bytes in UTF-8, as an ID does
-_MAX_COUNTED_IDS = sys.maxunicode + 1 - _FIRST_WIDE
-_PLUS_ONE = bytes([*range(1, 256), 0])
+# With more, the merge loop's own counts are used, since encoding would add a fifth to the time.
+_MAX_REENCODED_PRETOKENS = 100_000
 
 
 @dataclass(frozen=True)
 class Usage:
-    """What the corpus makes of a vocabulary.
+    """How much the corpus uses the tokens of a vocabulary.
 
     Attributes:
         tokens: Each source's length in tokens, or 0 where that is unknown.
@@ -84,24 +80,10 @@ def _by_encoding(result: TrainResult, sources: list[Pretokens]) -> Usage:
     tokens = []
     for encoded in map(encode, sources):
         tokens.append(total_length(encoded) // _ID_BYTES)
-        if len(model.tokens) <= _MAX_COUNTED_IDS:
-            uses.update(_count_ids(encoded))
+        uses.update(encoded.id_counts())
     added = {token.id for token in result.spec.added}
     ordinary = (id for id, token in enumerate(model.tokens) if token and id not in added)
-    return Usage(tokens, sum(uses[id] < RARE_BELOW for id in ordinary) if uses else None)
-
-
-def _count_ids(encoded: Pretokens) -> dict[int, int]:
-    """Writes each ID as the character `_FIRST_WIDE + id`, for the native counter of characters."""
-
-    def as_characters(ids: bytes, spans: bytes) -> tuple[bytes, bytes]:
-        points = bytearray(ids)
-        points[2::4] = points[2::4].translate(_PLUS_ONE)
-        ends = array("I", [end // _ID_BYTES for end in memoryview(spans).cast("I")[1::2]])
-        return points.decode("utf-32-le").encode(), ends.tobytes()
-
-    counted = encoded.encoded(as_characters).characters()
-    return {ord(character) - _FIRST_WIDE: count for character, count, _ in counted}
+    return Usage(tokens, sum(uses[id] < RARE_BELOW for id in ordinary))
 
 
 def _rare_by_merges(merges: MergeList, pretokens: Pretokens) -> int:

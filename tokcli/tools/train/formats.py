@@ -91,9 +91,9 @@ def check_format(path: str, config: TrainConfig) -> None:
 
 
 def with_usable_advice(reason: str, config: TrainConfig) -> str:
-    """A converter's reason may end in "Train with X.", where this run's settings refuse or undo X.
+    """Rewrites the "Train with X." that ends a converter's reason, if X alone would not help.
 
-    That sentence is then replaced by one that also says what to leave out.
+    Beside `like` or `phrases`, for example, X is refused, so the advice must say to drop those.
     """
     obstacles = [Option(name) for name in _DECIDE_THE_SPLIT if getattr(config, name)]
     if config.algo == "shortest":
@@ -111,7 +111,7 @@ def with_usable_advice(reason: str, config: TrainConfig) -> str:
 
 
 def _rehearse(path: str, config: TrainConfig) -> None:
-    """Trains on one sentence and converts that, since too many pipelines can arise to list."""
+    """Trains on one sentence and converts that, for pipelines that no list of settings covers."""
     from tokcli.engine.conversion.convert import TITLES, convert  # slow to import
 
     alone: dict[str, Any] = {"mix": {}, "balance": None, "fair": False, "eval": (), "sweep": ()}

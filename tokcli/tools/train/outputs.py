@@ -65,8 +65,10 @@ def warn_if_no_tokenizer(path: str, observer: Observer) -> None:
     if needs_conversion(path) or not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return
     with open(path, "rb") as file:
-        start = file.read(_START_BYTES)
-    if start.strip() and not any(key in start for key in _TOKENIZER_KEYS):
+        start = file.read(_START_BYTES).lstrip()
+    if path.lower().endswith(".json") and not start.startswith((b"{", b"[")):
+        return  # it is no data file either, so it is taken for a damaged earlier output
+    if start and not any(key in start for key in _TOKENIZER_KEYS):
         observer.warning(f"{path} exists and is no tokenizer. It will be replaced.")
 
 

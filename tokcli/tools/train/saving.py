@@ -51,7 +51,7 @@ def _save_converted(spec: Spec, template: BuiltIn | None, path: str, observer: O
         spec = replace(spec, chat_templates={**spec.chat_templates, "default": template.source})
     conversion = convert(Tokenizer.from_spec(spec), path)
     if not conversion.exact:
-        # Only the learned tokens could show this, so the training is kept under a free name.
+        # No check before the training could find this, so its result is saved under a free name.
         names = (f"{os.path.splitext(path)[0]}-{number}.json" for number in count(1))
         kept = next(name for name in names if not os.path.lexists(name))
         save_with_template(spec, template, kept, observer)

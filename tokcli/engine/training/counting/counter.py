@@ -29,7 +29,11 @@ def count_source(
     max_sample_bytes: int = SAMPLE_BYTES,
     cuts_anywhere: bool = False,
 ) -> SourceCounts:
-    """Counts one source. With `cuts_anywhere`, text that has no safe cut is not held whole."""
+    """Counts one source.
+
+    Text that has no safe cut is held whole, unless `cuts_anywhere` is set or only a sample of the
+    lines is kept. It is then cut between two of the fragments in which long pre-tokens are sampled.
+    """
     pipeline = words = splitting.pipeline() if isinstance(splitting, Splitting) else splitting
     table, size, sampler = PretokenCounts(), 0, None
     if isinstance(splitting, Splitting) and splitting.phrases:

@@ -3,8 +3,8 @@
 Nearly every line is distinct, so counting them all would take ten times the corpus's size. Instead
 each line has a rank that is made from its hash, and a sample holds the lines of lowest rank that
 fit in a given size, each with its whole count. That depends on the content alone, so threads, parts
-and Ray all give the same sample. A line here is a pre-token of `Splitting.pre_tokenizers`, which
-also ends with a group of digits, or a fragment of 1 KB of a longer one.
+and Ray all give the same sample. A "line" here is a pre-token of the phrase pattern, so a group
+of digits also ends one. A line of over 1 KB is sampled in fragments of that size.
 """
 
 from __future__ import annotations

@@ -3,10 +3,7 @@
 The first stage learns ordinary merges from `corpus.pretokens`, which are the words of all the text.
 The second encodes `corpus.lines` with those merges and continues from there, so that ")", ":" and
 a line break can become one token. Those lines are an even sample (`counting/sample.py`), weighted
-to stand for the whole corpus. A config has them if its `splitting.phrases` is set.
-
->>> merges = learn_phrases(corpus, config, 1000, SILENT, share=0.6)  # doctest: +SKIP
->>> merges.tokens[1:]  # the 256 bytes, and then one token for each merge  # doctest: +SKIP
+to stand for the whole corpus.
 """
 
 from __future__ import annotations

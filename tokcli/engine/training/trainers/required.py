@@ -91,7 +91,7 @@ def _with_scores(
     """A piece competes only with shorter ones, so from the shortest up one pass is enough."""
     tokens = _with_entries(model.tokens, pieces, room, is_kept)
     learned = dict(zip(model.tokens, model.scores, strict=True))
-    lowest = min({*model.scores} - {min(model.scores)}, default=-20.0)  # but for the fixed tokens
+    lowest = min({*model.scores} - {min(model.scores)}, default=-20.0)  # of a learned token
     scores = {token: learned.get(token, lowest) for token in tokens}
     for piece in pieces:
         if scores[piece] < (needed := _best_without(piece, scores) + _MARGIN):
@@ -108,10 +108,10 @@ def _best_without(piece: str, scores: Mapping[str, float]) -> float:
 
 
 def _with_merges(model: spec.MergeBpe, pieces: Sequence[str], room: int) -> spec.MergeBpe:
-    """Gives up the last merges for those that finish the pieces.
+    """Replaces the last learned merges by the merges that complete the required pieces.
 
-    Without them a piece may need more, so this repeats until all fit. Room that is then left goes
-    back to them: a merge that ranks last cannot break a piece that is already whole.
+    A piece may have relied on a merge that is removed, so this repeats until all fit. Any room that
+    is left is filled with removed merges again. They rank last, so they cannot break a piece.
     """
     tokens = tuple(map(str, model.tokens))
     base = tokens[: len(tokens) - len(model.merges)]

@@ -91,8 +91,8 @@ def learn_shortest(
 def _required(config: TrainConfig) -> list[str]:
     """The tokens that are never pruned, with ASCII first.
 
-    A character in bytes scores even lower than a special token. So the characters of those are
-    tokens, or a library that is told to read a special token's text as plain text would not.
+    They include the characters of the special tokens. Spelt in bytes, such a character would score
+    lower than the special token, so the token would win even where its text is meant as plain text.
     """
     special = set(config.specials.all)
     characters = (one for token in config.specials.all for one in token if one not in special)
@@ -186,7 +186,7 @@ class PathPruner:
             yield PathRound(before, tokens, max(0, -change), max(0, change), examples, tied)
 
     def _costs(self) -> np.ndarray:
-        """A token costs 1, and so little more for being rare that this only breaks ties."""
+        """Every token costs 1. A rare one costs a tiny bit more, which only breaks ties."""
         shares = (self._uses + 1.0) / (self._total + 1.0)
         return (UNIT - np.rint(np.log(shares) * (UNIT / TIE_BREAK))).astype(np.uint16)
 
