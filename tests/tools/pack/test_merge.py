@@ -311,3 +311,11 @@ def test_a_plain_job_stores_none_of_the_merge_s_keys(run):
     stored = json.loads(Path(run(texts=["a"]).manifest).read_text())
     assert list(stored["options"])[-2:] == ["skip_bad", "input_format"]
     assert "sources" not in stored and list(stored["shards"][0])[-1] == "index"
+
+
+def test_a_unit_s_record_does_not_grow_with_the_sources(run):
+    mix = {f"{number}.txt": 2 for number in range(100)}
+    for name in mix:
+        Path(name).write_text("a")
+    run(mix=mix, part="0/100")
+    assert Path("out/x.unfinished/000000.receipt").read_text().count(".txt") == 1

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from tokcli.engine.distributed.units import Unit
@@ -78,9 +79,11 @@ class Packer:
                 written["shards"] += writer.shards
             else:
                 written["runs"] += writer.runs
+        # No unit depends on the weights, and all of them in each record would be quadratic.
+        first_weight = options.mix and dict(islice(options.mix.items(), 1))
         record = UnitRecord(
             fingerprint=self.tokenizer.fingerprint,
-            options=options,
+            options=replace(options, mix=first_weight),
             stamp=input_stamp,
             detects_records=True,
             **written,
