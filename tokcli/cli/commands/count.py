@@ -114,7 +114,7 @@ def count(
 
     $ tokcli count -t gpt-4o --text "The quick brown fox"
     $ tokcli count -t gpt-4o src --by extension --sort
-    $ tokcli count --model gpt-4o report.md --output-tokens 1000  # cost and context
+    $ tokcli count --model gpt-4o report.md --output-tokens 1000  # with its cost
     $ tokcli count --chat requests.jsonl --by model --max-cost 5
     $ tokcli count --usage responses.jsonl --by model  # what they cost
     $ tokcli count -t gpt-4o prompts --max 4000 --format github  # fails CI

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import command_guard, visible
 from tokcli.render.common.export import markdown_code
 from tokcli.render.common.table import paint
 from tokcli.render.count import reports
@@ -12,7 +12,8 @@ from tokcli.tools.count.result import CountResult
 
 def table(results: Mapping[str, CountResult], *, terminal: bool, colored: bool) -> str:
     return "\n".join(
-        paint(visible(name), "title", colored)
+        command_guard(name)
+        + paint(visible(name), "title", colored)
         + "\n"
         + single.table(result, terminal=terminal, colored=colored)
         for name, result in results.items()
