@@ -39,7 +39,9 @@ class Run:
         self.target = None if name == "play" else self.arguments()[-1]
         self.writes_one_file = self.command not in ("play", "pack") and "--weights" not in name
         if self.writes_one_file:
-            (folder / self.target).write_text("earlier")
+            # `train` warns before it replaces what is no tokenizer.
+            earlier = self.tokenizer.read_bytes() + b"\n" if self.command == "train" else b"earlier"
+            (folder / self.target).write_bytes(earlier)
         self._before = self.written()
 
     def arguments(self, *, to_stdout=False, **names):
@@ -51,7 +53,7 @@ class Run:
     def __call__(self, arguments=None, env=None, **settings):
         arguments = arguments or self.arguments()
         if self.command == "play":
-            env = (env or {}) | {"NO_COLOR": "1"}
+            env = ACCIDENTS | (env or {}) | {"NO_COLOR": "1"}
             return self.cli.terminal(*arguments, reply=(b" tokens", b"\x11"), env=env, **settings)
         with self.start(arguments, env, **settings) as process:
             out, err = process.communicate(b"", PATIENCE)
