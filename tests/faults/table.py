@@ -137,6 +137,8 @@ def _mode_cell(job, fault, of_command):
         return "-"  # they print as their command does
     if fault == "output is an input" and "{model}" in job.flags:
         return "-"  # the output is a new folder
+    if fault == "cut tokenizer" and "--budgets" in job.flags:
+        return "-"  # it still writes its report, which lists each budget's errors
     role = fault.split()[-1]
     lacks_it = role in ("input", "tokenizer") and f"{{{role}}}" not in job.flags
     return "-" if lacks_it else of_command
