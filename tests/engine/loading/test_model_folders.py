@@ -125,11 +125,11 @@ def test_a_hub_that_fails_halfway_leaves_no_part_of_a_model(server, files, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("file", "cause"), [("model.safetensors", "HTTP 503"), ("config.json", "any config.json")]
+    ("file", "cause"), [("model.safetensors", "be reached"), ("config.json", "any config.json")]
 )
 def test_a_file_that_the_hub_fails_on_is_not_taken_for_absent(server, files, file, cause):
     server.publish(files)
-    server.fault = lambda method, path: 503 if path.endswith(f"main/{file}") else None
+    server.fault = lambda method, path: "hang-up" if path.endswith(f"main/{file}") else None
     with pytest.raises(TokcliError, match=cause):
         open_weights("maker/model", None, False, tokcli.Observer()).read_config("config.json")
 
