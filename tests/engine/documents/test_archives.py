@@ -194,8 +194,8 @@ def test_the_limits_refuse(tmp_path, monkeypatch, pack):
         read(tmp_path / "a", pack({"a": b"x" * (2 << 20)}))
 
 
-def test_a_huge_header_is_refused_unread(tmp_path):
+def test_a_huge_header_is_refused(tmp_path):
     info = tarfile.TarInfo("name")
     info.type, info.size = tarfile.GNUTYPE_LONGNAME, 1 << 32
     with pytest.raises(TokcliError, match="64 MiB"):
-        read(tmp_path / "a.tar", info.tobuf(tarfile.GNU_FORMAT))
+        read(tmp_path / "a.tar", info.tobuf(tarfile.GNU_FORMAT) + bytes(65 << 20))

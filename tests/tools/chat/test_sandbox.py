@@ -1,5 +1,10 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+import tokcli
 from tests.caps import capped
 from tests.tools.chat.conversations import formatter_for, say
 from tokcli.engine.errors import TokcliError
@@ -121,3 +126,14 @@ def test_only_the_templates_own_special_token_is_one(expression):
     prompt = formatter.prompt(Conversation(say("user", "<|m|>")))
     assert prompt.rendering.text.count("<|m|>") > 1
     assert prompt.tokens.ids.count(formatter.template_tokens.tokens["<|m|>"].id) == 1
+
+
+def test_it_runs_the_copy_of_tokcli_that_the_caller_put_on_the_path():
+    """With -S, nothing is installed: as in a notebook, or after `pip install --target`."""
+    program = (
+        f"import sys; sys.path += {[str(Path(tokcli.__file__).parents[1]), *sys.path]!r}\n"
+        "import tokcli; said = [{'role': 'user', 'content': 'Hi'}]\n"
+        "print(tokcli.chat(said, 'builtin', template='chatml').to_dict()['text'])"
+    )
+    printed = subprocess.check_output([sys.executable, "-S", "-c", program], text=True)
+    assert printed.startswith("<|im_start|>user\nHi<|im_end|>")

@@ -38,9 +38,13 @@ class Child:
         with _start_lock:
             import subprocess  # slow, and an estimate of a request never needs it
 
+            # The child must import this copy of tokcli, which the caller may have put on the path.
+            # -P and the filter leave out the working folder, where any user's file could lie.
+            path = os.pathsep.join(filter(None, map(str, sys.path)))
             # The pipes are unbuffered, so a fork has no copy of a request to flush.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module],  # -P: import no user's file
+                [sys.executable, "-P", "-m", module],
+                env=os.environ | {"PYTHONPATH": path},
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
