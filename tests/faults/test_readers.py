@@ -165,6 +165,18 @@ def test_headers_count_together(tmp_path, monkeypatch, is_chain):
         read(tmp_path / "a.tgz")
 
 
+@pytest.mark.parametrize(("offset", "value"), [(24, 0), (32, 99)], ids=["size", "comment length"])
+def test_damage_that_would_lose_a_member_of_a_zip(tmp_path, offset, value):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in "a.txt", "b.txt":
+            archive.writestr(name, "hello")
+    data = bytearray(file.getvalue())
+    data[data.index(b"PK\1\2") + offset] = value
+    (tmp_path / "a.zip").write_bytes(data)
+    with pytest.raises(TokcliError, match="damaged"):
+        read(tmp_path / "a.zip")
+
+
 def test_an_encrypted_member(tmp_path):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.txt", "hello")

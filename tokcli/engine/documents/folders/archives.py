@@ -31,6 +31,7 @@ MAX_HEADER_BYTES = 64 << 20
 MAX_PATH_CHARS = 4096
 MAX_PATH_DEPTH = 100
 _HEADER_LIMIT = f"A header or the list of members is limited to {MAX_HEADER_BYTES >> 20} MiB"
+_ZIP_ENTRY = b"PK\1\2"  # starts each entry in a zip file's list of members
 _UTF8_NAME = 0x800  # a flag of a zip member
 
 # The open archives, by last use. Only a few stay open, since a folder may hold thousands.
@@ -176,7 +177,9 @@ class Archive:
             if not info.flag_bits & _UTF8_NAME:
                 with suppress(UnicodeError):  # macOS and Info-ZIP write UTF-8 without the flag
                     name = name.encode("cp437").decode()
-            if info.CRC and not info.file_size:  # it would never be read, and so never checked
+            # Two kinds of damage that `zipfile` misses: a size that became 0, so that nothing is
+            # read and checked, and a length that grew to take in the next member's entry.
+            if (info.CRC and not info.file_size) or _ZIP_ENTRY in info.extra + info.comment:
                 raise ValueError("a header is invalid")
             if stat.S_ISLNK(info.external_attr >> 16):
                 target = os.fsdecode(self.open_member(info).read(MAX_PATH_CHARS))

@@ -18,31 +18,34 @@ def restored_rows(rows: Any) -> list[dict[str, Any]]:
     """The rows of a batch. A column that is null stays, so that an error can name it."""
     records: list[dict[str, Any]] = rows.to_pylist()
     for field in rows.schema:
-        if restore := _restorer(field.type):
+        if restore := _restorer(field):
             for record in records:
                 if (value := record[field.name]) is not None:
                     record[field.name] = restore(value)
     return records
 
 
-def _restorer(kind: Any) -> Restore | None:
-    """What restores a value of this type, or None if it is right as it is."""
+def _restorer(field: Any) -> Restore | None:
+    """What restores a value of this field, or None if it is right as it is."""
     import pyarrow as pa  # optional: `columns` says how to install it
 
-    if getattr(kind, "extension_name", None) == "arrow.json":
+    kind = field.type
+    # Before version 19, pyarrow does not know the JSON type, and leaves its name in the metadata.
+    unknown = (field.metadata or {}).get(b"ARROW:extension:name")
+    if getattr(kind, "extension_name", None) == "arrow.json" or unknown == b"arrow.json":
         return _parsed
     if pa.types.is_struct(kind):
-        inner = {field.name: one for field in kind if (one := _restorer(field.type))}
+        inner = {child.name: one for child in kind if (one := _restorer(child))}
         return lambda value: {
             key: inner[key](item) if key in inner else item
             for key, item in value.items()
             if item is not None
         }
     if pa.types.is_map(kind):
-        of_item = _restorer(kind.item_type)
+        of_item = _restorer(kind.item_field)
         return lambda pairs: {str(key): _apply(of_item, item) for key, item in pairs}
-    is_list = pa.types.is_nested(kind) and hasattr(kind, "value_type")
-    if is_list and (of_item := _restorer(kind.value_type)):
+    is_list = pa.types.is_nested(kind) and hasattr(kind, "value_field")
+    if is_list and (of_item := _restorer(kind.value_field)):
         return lambda items: [_apply(of_item, item) for item in items]
     return None
 

@@ -161,7 +161,8 @@ def _column(rows: Any, names: tuple[str, ...], inputs: InputOptions) -> Any:
 def _blocks(source: Source, column: Any, row: int, size: int) -> Iterator[RawBlock]:
     _, offsets, text = column.buffers()
     width = np.int64 if column.type == pa.large_binary() else np.int32
-    bounds = np.frombuffer(offsets, width)[column.offset :][: len(column) + 1].astype(np.int64)
+    bounds = np.frombuffer(offsets, width, column.offset + len(column) + 1)
+    bounds = bounds[column.offset :].astype(np.int64)
     first = 0
     while first < len(column):
         start = int(bounds[first])
