@@ -100,3 +100,18 @@ def test_what_was_meant_gets_no_remark(cli, typed):
 def test_a_tokenizer_in_the_corpus_gets_a_warning(cli, corpus, tmp_path):
     tokcli.train(corpus, vocab=260).save(tmp_path / "my.json")
     assert "my.json is a tokenizer" in cli("train", "corpus.txt", "my.json").err
+
+
+@pytest.mark.parametrize(
+    ("command", "has_raw"),
+    [
+        ("encode", True),
+        ("extend -o new.json --new 3 --corpus", False),
+        ("trim -o new.json --corpus", False),
+        ("convert -o new.json --check", False),
+    ],
+)
+def test_only_a_command_with_raw_advises_it(cli, corpus, command, has_raw):
+    corpus.write_bytes(b"caf\xe9")
+    message = cli(*command.split(), corpus.name, "-t", "builtin").error()
+    assert "--charset" in message and ("--raw" in message) == has_raw

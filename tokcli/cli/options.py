@@ -199,6 +199,9 @@ class Inputs(InputOptions, FlagGroup):
         ),
     ]
 
+    def __init__(self, **flags: "Any") -> None:
+        super().__init__(**flags, offers_raw="raw" in flags)
+
     def prepare(self, formats: "Sequence[str]", groups: "Collection[FlagGroup]") -> None:
         for group in groups:
             choice = group.shared if isinstance(group, TokenizerChoices) else group
