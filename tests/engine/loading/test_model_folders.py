@@ -116,6 +116,13 @@ def test_a_mirror_is_asked_by_name(server, files, tmp_path):
     assert "only the usual ones were carried over" in heard[-1]
 
 
+@pytest.fixture
+def no_pauses(monkeypatch):
+    """The hub's client would sleep for 23 seconds between its retries."""
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+
+
+@pytest.mark.usefixtures("no_pauses")
 def test_a_hub_that_fails_halfway_leaves_no_part_of_a_model(server, files, tmp_path):
     server.publish(files)
     server.fault = lambda method, path: "hang-up" if "1_Pooling" in path else None
@@ -127,6 +134,7 @@ def test_a_hub_that_fails_halfway_leaves_no_part_of_a_model(server, files, tmp_p
 @pytest.mark.parametrize(
     ("file", "cause"), [("model.safetensors", "be reached"), ("config.json", "any config.json")]
 )
+@pytest.mark.usefixtures("no_pauses")
 def test_a_file_that_the_hub_fails_on_is_not_taken_for_absent(server, files, file, cause):
     server.publish(files)
     server.fault = lambda method, path: "hang-up" if path.endswith(f"main/{file}") else None

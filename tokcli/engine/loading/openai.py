@@ -53,7 +53,8 @@ def _download(name: str, offline: bool, observer: Observer) -> bytes:
     from http.client import HTTPException
     from urllib.request import urlopen
 
-    address = f"{(os.environ.get('TOKCLI_ENCODINGS_URL') or PUBLISHED).rstrip('/')}/{name}.tiktoken"
+    folder = os.environ.get("TOKCLI_ENCODINGS_URL") or PUBLISHED
+    address = f"{folder.rstrip('/')}/{name}.tiktoken"
     if offline and not address.startswith("file:///"):
         raise TokcliError(
             f"{name} is not cached, and the network is forbidden. "
