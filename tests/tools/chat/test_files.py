@@ -31,7 +31,7 @@ def test_values_are_the_same_in_fragments_of_any_size(monkeypatch, step):
     assert read(f"[\n\n{PAGE} ,{LINE}]") == {", conversation 1": TURNS, ", conversation 2": TURNS}
     assert read(f'{LINE[:40]}\n{{"a\n{LINE}', skip_bad=True) == {", line 3": TURNS}
     with pytest.raises(TokcliError, match=f"line 2: .* at line 2, column {len(LINE) + 1}"):
-        read(f"{LINE}\n{LINE[:-1]},}}")
+        read(f"{LINE}\n{LINE[:-1]} x}}")
 
 
 @pytest.mark.parametrize("rest", ["", ",", ",]", f" {LINE}]", ",{"])
