@@ -1,4 +1,4 @@
-# Builds the wheels and the source package, and tries each. A tag such as v0.1.0 also puts
+# Builds the wheels and the source package, and tries each. A tag such as v0.2.0 also puts
 # them in a draft release.
 name: Release
 
