@@ -115,7 +115,7 @@ def media(type: str, media_type: Any, data: Any, detail: Any = None) -> list[Con
 
 def decoded(data: str) -> bytes:
     """Google's SDK writes the URL-safe alphabet, and others the standard one. This reads both."""
-    return base64.urlsafe_b64decode(data + "==")
+    return base64.b64decode(data.replace("-", "+").replace("_", "/") + "==")
 
 
 def as_text(value: Any) -> str:
