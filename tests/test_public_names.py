@@ -38,7 +38,8 @@ def check_examples(test, tmp_path, monkeypatch):
             real.model_folder(name)
     monkeypatch.chdir(fresh_checkout(tmp_path))
     report = []
-    doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=report.append)
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    runner.run(test, out=report.append)
     assert not report, "".join(report)
 
 

@@ -3,8 +3,7 @@
 import codecs
 import json
 import random
-from itertools import product
-from os.path import commonprefix
+from itertools import product, takewhile
 
 import pytest
 from tokenizers import Tokenizer as Stock
@@ -110,7 +109,8 @@ def test_all_text_that_no_later_id_can_change_is_given(chain):
     for _ in range(60):
         ids = draw.choices(every_id, k=3)
         futures = [stock.decode(ids + ending, skip_special_tokens=False) for ending in endings]
-        assert ours.decode_stream().step(ids) == commonprefix(futures), ids  # noqa: RUF071
+        columns = takewhile(lambda chars: len(set(chars)) == 1, zip(*futures, strict=False))
+        assert ours.decode_stream().step(ids) == "".join(chars[0] for chars in columns), ids
 
 
 def test_spaces_that_the_end_may_lose_are_held_back():

@@ -99,6 +99,7 @@ SHEETS = {
     "compare --metrics": f"{_COMPARE} text.txt other.txt --metrics",
     "compare --algo": f"{_COMPARE} text.txt --algo bpe --vocab 300",
 }
+_STATED_DEFAULT = re.compile(r"Default: (\d\S*)\.(?:\s|$)|Default: (\w+), or|(\S+) \(default")
 # Their keys are data.
 _MAPS = ("special_tokens", "roles", "scripts", "histogram")
 _JSON_TYPES = {bool: "a boolean", int: "a number", float: "a number", str: "a string"}
@@ -141,8 +142,8 @@ def _flag_facts(parameter, declared):
         within = "".join(f" {word} {at}" for word, at in bounds.items() if at is not None)
         yield f"takes {declared.type.__name__}{within}"
     # Many defaults are settled after parsing, and only the help states them.
-    stated = re.search(r"Default: (\d\S*)\.(?:\s|$)|(\S+) \(default", parameter.help or "")
-    default = declared.default if stated is None else stated[1] or stated[2]
+    stated = _STATED_DEFAULT.search(parameter.help or "")
+    default = declared.default if stated is None else stated[stated.lastindex]
     if default not in (None, REQUIRED):
         yield f"is by default {default}"
 

@@ -100,4 +100,4 @@ def test_a_warm_load_imports_nothing_slow(python):
         name for name in imported if not name.startswith(("tokcli", "tiktoken", "importlib.m"))
     }
     assert others - set(sys.builtin_module_names) == {"__future__"}
-    assert "tokcli.engine.spec" not in imported
+    assert existing("tokcli.engine.spec").isdisjoint(imported)
