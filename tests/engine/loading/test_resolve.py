@@ -1,6 +1,7 @@
 """Names and downloads, against a server on loopback."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -206,3 +207,35 @@ def test_what_is_refused_without_asking(server, ref, reason):
     with pytest.raises(TokcliError, match=reason):
         tokcli.load(ref)
     assert not server.asked
+
+
+@pytest.mark.parametrize(
+    ("pipe", "named"),
+    [
+        ("tokenizer.json", ""),
+        ("tokenizer_config.json", ""),
+        ("chat_template.jinja", ""),
+        ("merges.txt", "vocab.json"),
+        ("tokenizer_config.json", "vocab.json"),
+    ],
+)
+def test_a_pipe_that_was_not_named_is_refused_and_not_awaited(tmp_path, pipe, named):
+    os.mkfifo(tmp_path / pipe)
+    for file in {named or "tokenizer.json"} - {pipe}:
+        (tmp_path / file).write_bytes(TOKENIZER)
+    with pytest.raises(TokcliError, match=f"{pipe} is a pipe or a device"):
+        tokcli.load(tmp_path / named)
+
+
+def test_a_pipe_in_place_of_the_models_config_is_passed_over(tmp_path):
+    (tmp_path / "tokenizer.json").write_bytes(TOKENIZER)
+    expected = tokcli.load(tmp_path).fingerprint
+    os.mkfifo(tmp_path / "config.json")
+    assert tokcli.load(tmp_path).fingerprint == expected
+
+
+def test_a_folder_with_a_pipe_in_place_of_a_file_is_not_written(tmp_path):
+    os.mkfifo(tmp_path / "tokenizer_config.json")
+    with pytest.raises(TokcliError, match=r"tokenizer_config\.json is a pipe"):
+        tokcli.load("builtin").save(tmp_path)
+    assert os.listdir(tmp_path) == ["tokenizer_config.json"]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from tokcli.engine.util import files, scratch
-from tokcli.engine.util.scratch import FolderLock, ScratchFolder
+from tokcli.engine.util.folder_lock import folder_lock
+from tokcli.engine.util.scratch import ScratchFolder
 
 HOLDER = """
 import sys
@@ -81,10 +82,10 @@ def test_runs_that_start_together_leave_each_other_alone(tmp_path):
 
 
 def test_a_folder_that_the_caller_has_locked_is_not_awaited_for_ever(tmp_path, monkeypatch):
-    monkeypatch.setattr(scratch, "_MAX_WAIT_SECONDS", 0.05)
-    with FolderLock(tmp_path):
+    monkeypatch.setattr("tokcli.engine.util.folder_lock._MAX_WAIT_SECONDS", 0.05)
+    with folder_lock(tmp_path):
         other = os.open(tmp_path, os.O_RDONLY)
-        with FolderLock(tmp_path), pytest.raises(BlockingIOError):
+        with folder_lock(tmp_path), pytest.raises(BlockingIOError):
             fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
     fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
     os.close(other)

@@ -23,7 +23,7 @@ from tokcli.engine.util.filenames import (
     RANK_COMPANION,
     UNFINISHED,
 )
-from tokcli.engine.util.files import read_limited
+from tokcli.engine.util.files import is_pipe_or_device, read_limited
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,14 +35,18 @@ if TYPE_CHECKING:
 class Origin:
     """Where a tokenizer's main file is, and the `companions` that were read with it.
 
-    It `is_remote` if that is a copy of a file on the hub, which `offline` forbids asking for more.
+    Attributes:
+        is_folder: The user named the folder, and not the file.
+        is_remote: The folder is a copy of a repository on the hub.
+        offline: The hub may not be asked for more of that repository's files.
     """
 
-    is_folder = is_remote = offline = False
+    is_remote = offline = False
 
-    def __init__(self, path: str, companions: dict[str, bytes]) -> None:
+    def __init__(self, path: str, companions: dict[str, bytes], *, is_folder: bool) -> None:
         self.path = os.path.abspath(path)
         self.companions = companions
+        self.is_folder = is_folder
 
 
 class TokenizerFiles:
@@ -79,7 +83,8 @@ class TokenizerFiles:
             return None
 
 
-def from_path(name: str, path: str, split: str | None, pattern: str | None) -> TokenizerFiles:
+def _find_files(name: str, path: str, *, has_split: bool) -> tuple[str, dict[str, str]]:
+    """The path of the main file, and the paths of its companions by their usual names."""
     if os.path.isdir(path):
         entries = _entries(path)
         main = os.path.join(path, _main_file(name, path, entries))
@@ -101,7 +106,7 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
 
             main = first_shard(path)
         # These files do not say how text is prepared, so they are never read without the configs.
-        is_kimi = os.path.basename(path) == KIMI_RANKS and split is None and pattern is None
+        is_kimi = os.path.basename(path) == KIMI_RANKS and not has_split
         if is_kimi or path.endswith(("vocab.txt", "vocab.json", MERGES)):
             for file in (CONFIG, MODEL_CONFIG):
                 if os.path.exists(config := os.path.join(os.path.dirname(path), file)):
@@ -112,20 +117,16 @@ def from_path(name: str, path: str, split: str | None, pattern: str | None) -> T
             main, companion_paths[MERGES] = stem + vocab, stem + merges
     if os.path.isfile(main + RANK_COMPANION):
         companion_paths[RANK_COMPANION] = main + RANK_COMPANION
-    files = from_files(name, main, companion_paths, split, pattern)
-    if files.origin:
-        files.origin.is_folder = os.path.isdir(path)
-    return files
+    return main, companion_paths
 
 
-def from_files(
-    name: str, main: str, companion_paths: dict[str, str], split: str | None, pattern: str | None
-) -> TokenizerFiles:
-    data = read_file(main)
+def from_path(name: str, path: str, split: str | None, pattern: str | None) -> TokenizerFiles:
+    main, companion_paths = _find_files(name, path, has_split=(split, pattern) != (None, None))
+    data = read_file(main, may_be_pipe=main == path)
     companions = {}
-    for file, path in companion_paths.items():
+    for file, companion in companion_paths.items():
         try:
-            companions[file] = read_file(path)
+            companions[file] = read_file(companion, may_be_pipe=companion == path)
         except TokcliError:
             if file != MODEL_CONFIG:  # which may be any program's
                 raise
@@ -147,9 +148,8 @@ def from_files(
 
     options = repr((list(companions), split, pattern)).encode()
     identity = [data, *companions.values(), options]
-    return TokenizerFiles(
-        name, identity, read, lambda: read(by_class=False), Origin(main, companions)
-    )
+    origin = Origin(main, companions, is_folder=os.path.isdir(path))
+    return TokenizerFiles(name, identity, read, lambda: read(by_class=False), origin)
 
 
 def _check_shifted(name: str, spec: Spec) -> None:
@@ -215,8 +215,13 @@ def _main_file(name: str, folder: str, entries: Collection[str]) -> str:
     raise TokcliError(f"{name} holds no tokenizer. Expected one of {', '.join(MAIN_FILES)}.")
 
 
-def read_file(path: str) -> bytes:
-    """A file's bytes. A GGUF file may be huge, so its start, size and times stand for it."""
+def read_file(path: str, *, may_be_pipe: bool = False) -> bytes:
+    """A file's bytes. A GGUF file may be huge, so its start, size and times stand for it.
+
+    Opening a pipe waits for a writer, so only one that the user has named is read.
+    """
+    if not may_be_pipe and is_pipe_or_device(path):
+        raise TokcliError(f"{path} is a pipe or a device. Remove it, or put a file in its place.")
     try:
         with open(path, "rb") as file:
             if file.peek(4).startswith(GGUF_MAGIC):

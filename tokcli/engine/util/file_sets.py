@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tokcli.engine.util.filenames import UNFINISHED
-from tokcli.engine.util.files import AtomicFile, read_limited
-from tokcli.engine.util.scratch import FolderLock
+from tokcli.engine.util.files import AtomicFile, holds
+from tokcli.engine.util.folder_lock import folder_lock
 
 
 def write_together(files: Mapping[Path, bytes], guard: Path, *, follow_link: bool = True) -> None:
@@ -17,19 +17,12 @@ def write_together(files: Mapping[Path, bytes], guard: Path, *, follow_link: boo
     No system renames several files at once. So while they are renamed, `guard`, which is one of
     them that every loader parses as JSON, starts with the line `UNFINISHED`. It is replaced last.
     """
-    with FolderLock(guard.parent), ExitStack() as pending:  # which renames in reverse order
+    with folder_lock(guard.parent), ExitStack() as pending:  # which renames in reverse order
         for path in sorted(files, key=lambda path: path != guard):
             file = pending.enter_context(AtomicFile(path, follow_link=follow_link))
             file.write(files[path])
             file.flush()
         # Many processes may save the same tokenizer while others read it.
-        if sum(not _holds(path, data) for path, data in files.items()) > 1:
+        if sum(not holds(path, data) for path, data in files.items()) > 1:
             with AtomicFile(guard, follow_link=follow_link) as file:
                 file.write(UNFINISHED + files[guard])
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    try:
-        return path.is_file() and read_limited(path, len(data)) == data
-    except OSError:
-        return False

@@ -29,6 +29,10 @@ def is_folder(path: str | os.PathLike[str]) -> bool:
     return name.endswith(("/", os.sep)) or not os.path.splitext(name)[1]
 
 
+def is_pipe_or_device(path: str | os.PathLike[str]) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
 class AtomicFile:
     """A context that writes a temporary file, and renames it to `path` on success.
 
@@ -125,6 +129,14 @@ def read_limited(source: str | os.PathLike[str] | BinaryIO, max_bytes: int) -> b
         return None
     data = source.read(size or max_bytes + 1)  # a pipe has no size
     return data if len(data) <= max_bytes else None
+
+
+def holds(path: str | os.PathLike[str], data: bytes) -> bool:
+    """Whether `path` is a readable file with exactly this content."""
+    try:
+        return os.path.isfile(path) and read_limited(path, len(data)) == data
+    except OSError:
+        return False
 
 
 def write_atomic(path: str | os.PathLike[str], data: bytes) -> None:

@@ -17,7 +17,6 @@ _PREFIX, _SUFFIX = ".tokcli-", ".partial"
 _LOCK, _CONTENTS = "lock", "files"
 # Some network file systems keep a lock on one machine, so another's folder must also be this old.
 _OTHER_HOST_SECONDS = 7 * 24 * 3600
-_MAX_WAIT_SECONDS = 10
 
 
 class ScratchFolder:
@@ -50,32 +49,6 @@ class ScratchFolder:
         _remove(self._path, self._lock)
 
 
-class FolderLock:
-    """A context that waits until no other run holds `folder`, where the file system has locks.
-
-    The wait has a limit, since the caller may hold the folder itself, as in `flock out/ tokcli …`.
-    """
-
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self._folder = folder
-        self._descriptor: int | None = None
-
-    def __enter__(self) -> None:
-        if sys.platform == "win32":
-            return
-        deadline = time.monotonic() + _MAX_WAIT_SECONDS
-        try:
-            self._descriptor = os.open(self._folder, os.O_RDONLY)
-            while not _try_lock(self._descriptor) and time.monotonic() < deadline:
-                time.sleep(0.01)
-        except OSError:
-            pass
-
-    def __exit__(self, *_: object) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-
-
 def is_scratch(name: str) -> bool:
     return name.startswith(_PREFIX) and name.endswith(_SUFFIX)
 
@@ -83,15 +56,6 @@ def is_scratch(name: str) -> bool:
 def _own_prefix() -> str:
     host = "" if sys.platform == "win32" else os.uname().nodename
     return f"{_PREFIX}{host.encode(errors='replace').hex()}-"
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform != "win32":
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _claim(folder: str, *, is_new: bool) -> int | None:
@@ -102,9 +66,11 @@ def _claim(folder: str, *, is_new: bool) -> int | None:
     except FileNotFoundError:
         return None
     try:
-        if _try_lock(lock) and os.path.samestat(os.fstat(lock), os.stat(path)):
+        if sys.platform != "win32":
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(lock), os.stat(path)):
             return lock
-    except FileNotFoundError:
+    except (BlockingIOError, FileNotFoundError):
         pass
     except OSError:  # the file system has no locks, so no run can claim another's folder
         if is_new:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MODEL_CONFIG, PIECE_MODEL
-from tokcli.engine.util.scratch import FolderLock, ScratchFolder, is_scratch
+from tokcli.engine.util.folder_lock import folder_lock
+from tokcli.engine.util.scratch import ScratchFolder, is_scratch
 
 # Loaders start from these files, so each is moved in after all that it needs.
 _MOVED_LAST = ("tokenizer.json", PIECE_MODEL, MODEL_CONFIG)
@@ -46,7 +47,7 @@ def new_folder(path: str) -> Iterator[Path]:
             if error.filename is None or str(error.filename2 or error.filename).startswith(scratch):
                 raise OSError(error.errno, error.strerror, path) from None
             raise
-        with FolderLock(place):
+        with folder_lock(place):
             check_folder(path)  # another run may have been quicker
             if not folder.is_dir():
                 os.rename(scratch, folder)

@@ -15,6 +15,7 @@ from tokcli.engine.util.filenames import (
     MERGES,
     RANK_COMPANION,
 )
+from tokcli.engine.util.files import is_pipe_or_device
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,8 +41,8 @@ def check_output(
         raise OptionError("{} needs a name to write to, and cannot use stdout.", Option(option))
     check_not_url(option, path)
     _check_not_input(path, filter(None, reads), inputs)
-    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
-        return  # a device or a pipe
+    if is_pipe_or_device(path):
+        return
     folder = os.path.realpath(path)
     if not os.path.isdir(folder):
         folder = os.path.dirname(folder)

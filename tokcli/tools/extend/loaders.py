@@ -16,8 +16,7 @@ from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats import classes
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
-from tokcli.engine.formats.json_fields import parse_json
-from tokcli.engine.formats.limits import Malformed
+from tokcli.engine.formats.model_folder.destination import json_or_empty
 from tokcli.engine.formats.model_folder.piece_model import (
     is_like_xlm_roberta,
     is_sentencepiece_style,
@@ -36,10 +35,7 @@ _SAME_IDS = Message("{} adds a form that gets the same IDs there.", Option("port
 
 def model_type_in(folder: str) -> str | None:
     """That of the config.json which `folder` already holds."""
-    try:
-        model_type = parse_json(Path(folder, MODEL_CONFIG).read_bytes()).values.get("model_type")
-    except (OSError, Malformed):
-        return None
+    model_type = json_or_empty(Path(folder, MODEL_CONFIG)).get("model_type")
     return model_type if isinstance(model_type, str) else None
 
 

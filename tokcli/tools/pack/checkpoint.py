@@ -6,9 +6,7 @@ import errno
 import json
 import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -30,9 +28,6 @@ from tokcli.tools.pack.manifest import (
     stored,
 )
 from tokcli.tools.pack.temp_file import TempFile
-
-if sys.platform != "win32":
-    import fcntl
 
 FORMAT = "tokcli-pack-receipt"
 VERSION = 1
@@ -100,25 +95,6 @@ class Checkpoint:
 
     def __init__(self, prefix: str) -> None:
         self.folder = prefix + SUFFIX
-
-    @contextmanager
-    def locked(self, *, shared: bool, on_wait: Callable[[], None]) -> Iterator[bool]:
-        """Creates the folder and locks it, and tells whether another run had to end first."""
-        os.makedirs(self.folder, exist_ok=True)
-        has_waited = False
-        with ExitStack() as stack:
-            if sys.platform != "win32":
-                with suppress(OSError):  # a file system without locks
-                    stack.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
-                    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-                    try:
-                        fcntl.flock(folder, kind | fcntl.LOCK_NB)
-                    except BlockingIOError:
-                        on_wait()
-                        fcntl.flock(folder, kind)
-                        has_waited = True
-                    stack.callback(fcntl.flock, folder, fcntl.LOCK_UN)  # a fork holds it open too
-            yield has_waited
 
     def numbers(self) -> set[int]:
         """The units that have a unit record."""

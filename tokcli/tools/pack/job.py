@@ -12,6 +12,7 @@ from tokcli.engine.distributed.units import Part, Unit, list_numbers, require_fi
 from tokcli.engine.documents.sources import Source, total_size
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.util.folder_lock import folder_lock
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.pack import outcome
 from tokcli.tools.pack.checkpoint import UnitRecord
@@ -75,7 +76,10 @@ class Job:
         try:
             with ExitStack() as claim:
                 with self._cluster(ray if left else None) as cluster:
-                    lock = checkpoint.locked(shared=not alone, on_wait=self._say_waiting)
+                    os.makedirs(checkpoint.folder, exist_ok=True)
+                    lock = folder_lock(
+                        checkpoint.folder, shared=not alone, on_wait=self._say_waiting
+                    )
                     if claim.enter_context(lock) or has_new_manifest():
                         return None
                     if alone:

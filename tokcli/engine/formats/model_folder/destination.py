@@ -30,7 +30,7 @@ from tokcli.engine.util.filenames import (
     TOKENIZER_FILES,
     UNFINISHED,
 )
-from tokcli.engine.util.files import read_limited, write_atomic
+from tokcli.engine.util.files import holds, read_limited, write_atomic
 
 # These are about the model, not its vocabulary, so they outlive the earlier tokenizer.
 _MODEL_SETTINGS = ("model_max_length", "padding_side", "truncation_side", "processor_class")
@@ -48,8 +48,8 @@ class Destination:
 
     def __init__(self, folder: Path, spec: Spec, source: Source) -> None:
         self.folder, self._spec = folder, spec
-        self.model_config = self._json(MODEL_CONFIG)
-        self._config = self._json(CONFIG)
+        self.model_config = json_or_empty(folder / MODEL_CONFIG)
+        self._config = json_or_empty(folder / CONFIG)
         self._held = _tokenizer_files(folder)
         if (self.folder / GENERATION_CONFIG).is_file() and not self._has_model:
             self._held.append(GENERATION_CONFIG)
@@ -115,9 +115,9 @@ class Destination:
 
     def _holds(self, name: str, data: bytes) -> bool:
         """Whether the file says the same as `data`. JSON may be laid out otherwise."""
-        if read_limited(self.folder / name, len(data)) == data:
+        if holds(self.folder / name, data):
             return True
-        return name.endswith(".json") and self._json(name) == json.loads(data)
+        return name.endswith(".json") and json_or_empty(self.folder / name) == json.loads(data)
 
     def _find_misfit(self) -> str | None:
         if not self._has_model:
@@ -140,8 +140,10 @@ class Destination:
         elif main == "vocab.txt":
             lines = (self.folder / "vocab.txt").read_bytes().splitlines()
             yield from enumerate(line.decode("utf-8-sig", "replace") for line in lines)
-        model = self._json("tokenizer.json").get("model")
-        vocab = model.get("vocab") if isinstance(model, dict) else self._json("vocab.json")
+        if isinstance(model := json_or_empty(self.folder / "tokenizer.json").get("model"), dict):
+            vocab = model.get("vocab")
+        else:
+            vocab = json_or_empty(self.folder / "vocab.json")
         if isinstance(vocab, dict):
             yield from ((id, text) for text, id in vocab.items() if isinstance(id, int))
         elif isinstance(vocab, list):  # Unigram's pairs of a token and its score
@@ -153,15 +155,16 @@ class Destination:
         write_atomic(self.folder / free, (self.folder / name).read_bytes())
         return free
 
-    def _json(self, name: str) -> dict[str, Any]:
-        """Empty if the file is absent or damaged."""
-        if not (self.folder / name).is_file():
-            return {}
-        try:
-            data = read_limited(self.folder / name, MAX_TOKENIZER_BYTES) or b""
-            return parse_json(data.removeprefix(UNFINISHED)).values
-        except (OSError, Malformed):
-            return {}
+
+def json_or_empty(path: Path) -> dict[str, Any]:
+    """A file's JSON object, which is empty if the file is absent or damaged."""
+    if not path.is_file():
+        return {}
+    try:
+        data = read_limited(path, MAX_TOKENIZER_BYTES) or b""
+        return parse_json(data.removeprefix(UNFINISHED)).values
+    except (OSError, Malformed):
+        return {}
 
 
 def _read_pieces(path: Path) -> Spec | None:

@@ -60,6 +60,9 @@ def save_folder(
 
 def replace_files(destination: Destination, files: Mapping[str, bytes], observer: Observer) -> None:
     """Writes `files` over what is there, and tells what was backed up and what no longer fits."""
+    for path in (destination.folder / name for name in files):
+        if path.is_fifo():  # writing to it would wait for a reader
+            raise TokcliError(f"{path} is a pipe. Remove it, or name another folder.")
     copies = destination.back_up(files)
     write_files(destination.folder, files)
     if copies:
