@@ -48,20 +48,9 @@ class ChatFlags(FlagGroup):
 
 
 def _variable(setting: str) -> tuple[str, object]:
-    import json
-
-    from tokcli.tools.chat.input.conversation import (
-        RESERVED_VARIABLES,
-        BadConversation,
-        check_values,
-    )
+    from tokcli.tools.chat.input.conversation import RESERVED_VARIABLES, parsed_json
 
     name, equals, value = setting.partition("=")
     if not (equals and name.isidentifier()) or name in RESERVED_VARIABLES:
         raise TokcliError(f"--set takes a variable, as in enable_thinking=false; not {setting}.")
-    try:
-        parsed = json.loads({"True": "true", "False": "false"}.get(value, value))
-        check_values(parsed)
-    except (ValueError, RecursionError, BadConversation):
-        return name, value
-    return name, parsed
+    return name, parsed_json({"True": "true", "False": "false"}.get(value, value))

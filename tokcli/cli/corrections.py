@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 from tokcli.cli import quick
 from tokcli.cli.commands import load_command
+from tokcli.cli.misplaced import command_line
 from tokcli.engine.loading import registry
 from tokcli.engine.sizes import parse_size
 
@@ -28,22 +29,24 @@ def for_missing_file(path: str, arguments: Sequence[str]) -> str | None:
     if similar := _similar_file(path, arguments):
         return f"Did you mean {similar}?"
     if not inputs and arguments[0] not in _WITHOUT_TEXT:
-        return f"If it is the text itself: {_line(*before, '--text', ' '.join(words), *after)}"
+        return (
+            f"If it is the text itself: {command_line(*before, '--text', ' '.join(words), *after)}"
+        )
     if registry.is_known(path):
         return None  # `misplaced` has said where it goes
     if len(before) > 2 and (flag := before[-2]) in _TAKE_LISTS and not _has_ending(path):
         repeated = (part for word in words if not _has_ending(word) for part in (flag, word))
-        return f"Each value needs its own {flag}: " + _line(
+        return f"Each value needs its own {flag}: " + command_line(
             *before, *repeated, *filter(_has_ending, words), *after
         )
     if len(words) > 1:
         return None
     if arguments[0] == "train" and parse_size(path):
-        return f"If it is the size: {_line(*before, '--vocab', path, *after)}"
+        return f"If it is the size: {command_line(*before, '--vocab', path, *after)}"
     is_last = inputs and quick.positional(command, arguments[1:])[-1:] == [path]
     has_output = any(word.startswith(("-o", "--output")) for word in arguments)
     if is_last and not has_output and arguments[0] in ("train", "encode", "decode"):
-        return f"If it is the output: {_line(*before, '-o', path, *after)}"
+        return f"If it is the output: {command_line(*before, '-o', path, *after)}"
     return None
 
 
@@ -52,7 +55,7 @@ def for_usage_error(arguments: Sequence[str], commands: Collection[str], message
     if arguments[0] not in commands:
         for index, word in enumerate(arguments):
             if word in commands:
-                meant = _line(word, *arguments[:index], *arguments[index + 1 :])
+                meant = command_line(word, *arguments[:index], *arguments[index + 1 :])
                 return f"The command comes first: {meant}"
         return "See tokcli --help."
     if message.startswith("No such option") and "text" in load_command(arguments[0]).parameters:
@@ -82,7 +85,3 @@ def _has_ending(word: str) -> bool:
 
 def _is_word(argument: str) -> bool:
     return not argument.startswith("-") and not os.path.exists(argument)
-
-
-def _line(*words: str) -> str:
-    return shlex.join(["tokcli", *words]).replace("\n", " ")

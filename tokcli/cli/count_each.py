@@ -115,13 +115,7 @@ class _EachMessageOnce(Relay):
         super().__init__(observer)
         self._said: set[str] = set()
 
-    def notice(self, message: str) -> None:
-        self._say(self._observer.notice, message)
-
-    def warning(self, message: str) -> None:
-        self._say(self._observer.warning, message)
-
-    def _say(self, say: Callable[[str], None], message: str) -> None:
+    def forward(self, say: Callable[[str], None], message: str) -> None:
         if message not in self._said:
             self._said.add(message)
             say(message)

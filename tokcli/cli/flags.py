@@ -44,7 +44,6 @@ else:
     Annotated = Literal = tuple
 
 REQUIRED = object()
-_OTHER_SPELLINGS = {"--vocab": "--vocab-size"}  # in every command that has the flag
 
 
 class Flag:
@@ -74,10 +73,7 @@ def panel(title: str) -> FlagMaker:
         min: int | None = None,
         max: int | None = None,
     ) -> Flag:
-        spellings = names.split()
-        if (other := _OTHER_SPELLINGS.get(spellings[0])) and other not in spellings:
-            spellings.append(other)
-        return Flag(spellings, help, metavar, title, min, max)
+        return Flag(names.split(), help, metavar, title, min, max)
 
     return flag
 

@@ -54,8 +54,6 @@ def is_stored_tokenizer(path: str) -> bool:
 
 def misplaced_warning(found: Sequence[str], arguments: Sequence[str], repeats: bool) -> str:
     """`found` are among `arguments`. `repeats` says that the command takes several tokenizers."""
-    import shlex
-
     command, *words = sys.argv[1:]
     is_alone = len(found) == len(arguments)
     if is_alone and command == "inspect":
@@ -64,8 +62,15 @@ def misplaced_warning(found: Sequence[str], arguments: Sequence[str], repeats: b
         meant = [command, *_with_flags(words, found if repeats else found[:1], repeats)]
         if is_alone:
             meant.append("FILE")
-    line = shlex.join(["tokcli", *meant]).replace("\n", " ")
+    line = command_line(*meant)
     return f"{found[0]} is a tokenizer, but is read here as input.\nDid you mean: {line}"
+
+
+def command_line(*words: str) -> str:
+    """A command to suggest, quoted for the shell and on one line."""
+    import shlex
+
+    return shlex.join(["tokcli", *words]).replace("\n", " ")
 
 
 def _with_flags(words: Sequence[str], refs: Sequence[str], repeats: bool) -> list[str]:

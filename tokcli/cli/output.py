@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Sequence
     from typing import BinaryIO, TypeVar
 
-    from rich.console import Console
     from rich.text import Text
 
     from tokcli.render.common.layout import Screen
@@ -131,12 +130,6 @@ class Output(FlagGroup):
                 f"Did you mean --format {named}?"
             )
         return AtomicFile(self.path)
-
-    def console(self) -> "Console":
-        """A console on stdout. `show` also serves `-o`."""
-        from tokcli.render.common.theme import make_console
-
-        return make_console(self.color)
 
     def report(
         self, result: "Reported", draw: "Callable[[Reported, Screen], Iterable[Text]]"

@@ -9,7 +9,7 @@ from rich.text import Text
 from tokcli.engine.documents.sources import STDIN, TEXT
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.layout import Cell, Drawing, Screen, bar, heading, pad, remark, table
-from tokcli.render.common.numbers import counted, percent
+from tokcli.render.common.numbers import counted, listing, percent
 from tokcli.render.common.tokens import shown
 from tokcli.render.common.wrapping import wrapped
 from tokcli.tools.chat.breakdown import MessageSpan
@@ -49,10 +49,8 @@ def over_max_message(prompts: Sequence[tuple[str, int]], limit: str, is_estimate
     about = "an estimated " if is_estimate else ""
     listed = sorted(prompts, key=lambda prompt: -prompt[1])[:_MAX_LISTED_PROMPTS]
     names = [f"{visible(name)} ({about}{counted(tokens, 'token')})" for name, tokens in listed]
-    if len(prompts) > len(listed):
-        names.append(f"{len(prompts) - len(listed):,} more")
     verb = "is" if len(prompts) == 1 else "are"
-    return f"{counted(len(prompts), 'prompt')} {verb} over {limit}: {'; '.join(names)}."
+    return f"{counted(len(prompts), 'prompt')} {verb} over {limit}: {listing(names, len(prompts))}."
 
 
 def oldest_turns(turns: int) -> str:
@@ -71,9 +69,7 @@ def _notes(prompt: PromptResult) -> Iterator[str]:
         yield f"The total is likely to lie between {prompt.low:,} and {prompt.high:,}."
     if parts := prompt.uncounted:
         listed = [str(part) for part in parts[:_MAX_LISTED_PARTS]]
-        if len(parts) > len(listed):
-            listed.append(f"{len(parts) - len(listed):,} more")
-        yield visible(f"Uncounted: {'; '.join(listed)}.")
+        yield visible(f"Uncounted: {listing(listed, len(parts))}.")
 
 
 def _color(role: str) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -19,6 +19,7 @@ from tokcli.render.common.layout import (
     fitting_row,
     heading,
     more,
+    name_list,
     remark,
     table,
     title,
@@ -59,7 +60,8 @@ def report(result: ExtendResult, screen: Screen) -> Iterator[Text]:
         yield from fact(
             "Reserved", f"{counted(len(result.reserved), 'token')}, for --pad-to", screen
         )
-    yield from fact("Already there", _present(result.already_present, screen.indented()), screen)
+    present = name_list(result.already_present, shown, screen.indented())
+    yield from fact("Already there", present, screen)
     for saving in result.savings:
         yield from _saving(saving, screen)
     if result.split_is_the_limit:
@@ -125,13 +127,6 @@ def _chat(result: ExtendResult, screen: Screen) -> Iterator[Text]:
     for label, ids in (("Markers", chat.markers), ("Stops at", chat.stops), ("PAD", [chat.pad])):
         chips = [_chip(result, id, index) for index, id in enumerate(ids)]
         yield from fact(label, flow(chips, replace(screen.indented(), color=True), " "), screen)
-
-
-def _present(texts: Sequence[str], screen: Screen) -> Iterator[Text]:
-    if texts:
-        yield from remark(", ".join(map(shown, texts[:_SHOWN_TOKENS])), screen, "")
-    if len(texts) > _SHOWN_TOKENS:
-        yield from remark(more(len(texts) - _SHOWN_TOKENS, "--json"), screen)
 
 
 def _saving(saving: Saving, screen: Screen) -> Iterator[Text]:

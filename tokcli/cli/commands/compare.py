@@ -1,12 +1,11 @@
 """`tokcli compare`."""
 
 import os
-import shlex
 import sys
 from collections.abc import Collection, Sequence
 
 from tokcli.cli.flags import Annotated, FlagGroup, command, panel
-from tokcli.cli.misplaced import is_stored_tokenizer
+from tokcli.cli.misplaced import command_line, is_stored_tokenizer
 from tokcli.cli.options import (
     MODELS_FLAG,
     TEXTS_OR_PATHS,
@@ -149,11 +148,10 @@ def compare(
 def _refuse_tokenizer_arguments(arguments: list[str]) -> None:
     if named := [argument for argument in arguments if _names_tokenizer(argument)]:
         words = (w for word in sys.argv[1:] for w in (["-t", word] if word in named else [word]))
-        corrected = shlex.join(["tokcli", *words]).replace(os.linesep, " ")
         rest = "" if len(named) < len(arguments) else " FILE"
         raise TokcliError(
             f"{named[0]} is a tokenizer, and arguments are the texts to compare on.\n"
-            f"Give each tokenizer its -t: {corrected}{rest}"
+            f"Give each tokenizer its -t: {command_line(*words)}{rest}"
         )
 
 

@@ -83,7 +83,7 @@ def decode(
 
 
 def _sources(arguments: list[str], text: str | None, format: str, offline: bool) -> list[Source]:
-    """Arguments are files if one of them exists or none looks like IDs."""
+    """The arguments are IDs if none is a file and some look like IDs. Otherwise they are files."""
     for word in arguments:
         if word.startswith("-") and word.lstrip("-")[:1].isalpha():
             raise TokcliError(f"No such option: {word}\nSee tokcli decode --help.")

@@ -48,7 +48,11 @@ _SPLITS = (
 def train(
     vocab: Annotated[
         int | None,
-        model("--vocab", "The vocabulary's size, special tokens included. Default: 32000.", "N"),
+        model(
+            "--vocab --vocab-size",
+            "The vocabulary's size, special tokens included. Default: 32000.",
+            "N",
+        ),
     ] = None,
     algo: Annotated[
         Algorithm | None,

@@ -111,12 +111,11 @@ def data_gym_to_mergeable_bpe_ranks(
     """
     import json
 
-    from tokcli.engine.util.byte_level import to_byte_level
+    from tokcli.engine.util.byte_level import BYTE_OF
 
-    byte_of = {to_byte_level(bytes([byte])): byte for byte in range(256)}
     lines = read_file_cached(vocab_bpe_file, vocab_bpe_hash).decode().split("\n")
     merged = [left + right for left, right in map(str.split, lines[1:-1])]
-    ranks = {piece: rank for rank, piece in enumerate([*sorted(byte_of), *merged])}
+    ranks = {piece: rank for rank, piece in enumerate([*sorted(BYTE_OF), *merged])}
     stated = json.loads(read_file_cached(encoder_json_file, encoder_json_hash))
     for special in ("<|startoftext|>", "<|endoftext|>"):
         stated.pop(special, None)
@@ -124,7 +123,7 @@ def data_gym_to_mergeable_bpe_ranks(
         ranks |= {piece: id for piece, id in stated.items() if len(piece) == 1}
     if ranks != stated:
         raise AssertionError(f"The IDs of {encoder_json_file} do not follow the merges' order.")
-    return {bytes(map(byte_of.__getitem__, piece)): rank for piece, rank in ranks.items()}
+    return {bytes(map(BYTE_OF.__getitem__, piece)): rank for piece, rank in ranks.items()}
 
 
 def _chosen_cache() -> str | None:

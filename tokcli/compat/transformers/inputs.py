@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 from tokcli.compat.transformers.unsupported import Unsupported
@@ -22,9 +22,7 @@ class Inputs(NamedTuple):
         """The samples, as `encode_batch` of `tokenizers` takes them."""
         sequences: list[Any] = self.texts
         if ends := self.word_ends:
-            sequences = [
-                self.texts[start:end] for start, end in zip([0, *ends], ends, strict=False)
-            ]
+            sequences = [self.texts[start:end] for start, end in pairwise([0, *ends])]
         return (
             list(zip(sequences[::2], sequences[1::2], strict=True)) if self.is_pair else sequences
         )

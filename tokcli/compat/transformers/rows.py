@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from tokcli.compat.transformers.template import Part, Template
@@ -32,7 +33,7 @@ class Rows:
         padding: dict[str, Any] | None,
         overflow: bool,
     ) -> None:
-        whole = [(start, end, False) for start, end in zip([0, *ends], ends, strict=False)]
+        whole = [(start, end, False) for start, end in pairwise([0, *ends])]
         rows: list[Row] = list(zip(whole[::2], whole[1::2], strict=True) if is_pair else zip(whole))
         self.samples = list(range(len(rows)))
         if truncation:

@@ -19,7 +19,6 @@ from tokcli.render.common.table import (
     MIN_COLUMN_WIDTH,
     bar_text,
     fit_columns,
-    measure_columns,
 )
 from tokcli.render.common.tokens import cells, clip, name_text
 
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
     from tokcli.engine.weights.size import MatrixSize
 
 Cell = str | Text
+
+_MAX_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def pad(cell: Cell, width: int, align: str = "<") -> Text:
 
 
 def column_widths(rows: Iterable[Sequence[Cell]]) -> list[int]:
-    return measure_columns(rows, cells)
+    return [max(map(cells, column)) for column in zip(*rows, strict=True)]
 
 
 def table(
@@ -173,6 +174,14 @@ def embeddings(size: MatrixSize, screen: Screen) -> Iterator[Text]:
     if size.bytes >= 2**20:  # also in the unit that GPUs are sized in
         memory.append(f" ({size.bytes / 2**20:,.1f}".removesuffix(".0") + " MiB)", "muted")
     yield from fact("Memory", memory, screen)
+
+
+def name_list(names: Sequence[str], show: Callable[[str], str], screen: Screen) -> Iterator[Text]:
+    """The first few with commas, as `show` spells them, and how many more the JSON has."""
+    if names:
+        yield from remark(", ".join(map(show, names[:_MAX_NAMES])), screen, "")
+    if len(names) > _MAX_NAMES:
+        yield from remark(more(len(names) - _MAX_NAMES, "--json"), screen)
 
 
 def more(count: int, where: str) -> Text:

@@ -7,21 +7,14 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.layout import Screen, fact, more, remark
+from tokcli.render.common.layout import Screen, fact, name_list, remark
 
-_SHOWN_FILES = 12
 _STALE = "stale copies of the old vocabulary or weights"
 
 
 def other_files(carried: Sequence[str], left_out: Sequence[str], screen: Screen) -> Iterator[Text]:
-    yield from fact("Carried over", _files(carried, "", screen.indented()), screen)
-    yield from fact("Left out", _files(left_out, _STALE, screen.indented()), screen)
-
-
-def _files(names: Sequence[str], reason: str, screen: Screen) -> Iterator[Text]:
-    if names:
-        yield from remark(visible(", ".join(names[:_SHOWN_FILES])), screen, "")
-    if len(names) > _SHOWN_FILES:
-        yield from remark(more(len(names) - _SHOWN_FILES, "--json"), screen)
-    if names and reason:
-        yield from remark(reason, screen)
+    beside = screen.indented()
+    yield from fact("Carried over", name_list(carried, visible, beside), screen)
+    if left_out:
+        lines = [*name_list(left_out, visible, beside), *remark(_STALE, beside)]
+        yield from fact("Left out", lines, screen)

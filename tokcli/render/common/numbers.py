@@ -41,6 +41,12 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def listing(first: list[str], total: int) -> str:
+    """The first few of `total` items, as in `a; b; 3 more`."""
+    rest = total - len(first)
+    return "; ".join([*first, f"{rest:,} more"] if rest > 0 else first)
+
+
 def size_text(size: float) -> str:
     """Bytes in powers of 1,000, such as `154.4 MB`."""
     for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):

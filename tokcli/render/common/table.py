@@ -28,7 +28,6 @@ from tokcli.render.common.escapes import command_guard, visible
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
-    from typing import Any
 
 GAP = 2  # between columns
 LABEL_WIDTH = 15  # of a fact's label
@@ -54,13 +53,6 @@ def column_width(lengths: Sequence[int], max_width: int | None = None) -> int:
         return max(lengths)
     typical = sorted(lengths)[len(lengths) * 99 // 100]
     return max(lengths[0], min(typical, max_width))
-
-
-def measure_columns(
-    rows: Iterable[Sequence[Any]], measure: Callable[[Any], int] = len
-) -> list[int]:
-    """The width of each column. `measure` gives a cell's width on the screen."""
-    return [column_width([*map(measure, column)]) for column in zip(*rows, strict=True)]
 
 
 def fit_columns(widths: Sequence[int], align: str, room: int, gap: int = GAP) -> list[int]:

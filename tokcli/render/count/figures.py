@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokcli.render.common.numbers import NO_VALUE, counted, decimal_places, dollars, percent
+from tokcli.tools.count.rows import least_cost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def columns(result: CountResult, thousands: str = ",") -> dict[str, Callable[[Co
         shown["Documents"] = lambda row: f"{row.documents:{thousands}}"
     if has_sums and total.usage is None:
         shown["Largest"] = lambda row: f"{about}{row.largest:{thousands}}"
-    if (cost := total.known_cost if total.cost is None else total.cost) is not None:
+    if (cost := least_cost(total)) is not None:
         first_digits = (-row.cost.adjusted() for row in result.rows if row.cost)
         places = max(decimal_places(cost), max(first_digits, default=0))
         shown["Cost"] = lambda row: _cost(row, about, places)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.flags import with_flags
-from tokcli.render.common.numbers import counted, dollars
+from tokcli.render.common.numbers import counted, dollars, listing
 from tokcli.render.count.figures import rough_percent
-from tokcli.tools.count.rows import largest_first
+from tokcli.tools.count.rows import largest_first, least_cost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def omissions(result: CountResult) -> list[str]:
 
 def _cost_notes(result: CountResult, about: str) -> list[str]:
     total = result.total_row
-    cost = total.known_cost if total.cost is None else total.cost
+    cost = least_cost(total)
     if cost is None:
         return []
     note = f"Cost: {about}{dollars(cost)}"
@@ -83,7 +83,7 @@ def _context_note(pricing: Pricing, total: CountRow, about: str) -> str:
 def violating_figure(row: CountRow, violation: Violation, estimated: bool) -> str:
     """The figure by which `row` exceeds a limit."""
     about = "an estimated " if estimated else ""
-    cost = row.known_cost if row.cost is None else row.cost
+    cost = least_cost(row)
     if violation.check == "max_cost" and cost is not None:
         figure = f"{'at least ' if row.cost is None else about}${cost.normalize():,f}"
         if violation.is_in_range and row.cost_high is not None:
@@ -110,7 +110,5 @@ def verdict(violation: Violation, estimated: bool, shown: Callable[[str], str] =
         f"{shown(row.name)} ({violating_figure(row, violation, estimated)})"
         for row in largest_first(violation.rows)[:_MAX_LISTED_ROWS]
     ]
-    if violation.count > len(names):
-        names.append(f"{violation.count - len(names):,} more")
     over = is_over(violation, violation.count > 1)
-    return f"{counted(violation.count, violation.unit)} {over}: {'; '.join(names)}."
+    return f"{counted(violation.count, violation.unit)} {over}: {listing(names, violation.count)}."

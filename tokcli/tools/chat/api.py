@@ -17,11 +17,11 @@ from tokcli.tools.chat.input.python_values import json_text
 from tokcli.tools.chat.model import ChatModel, estimating_tokenizer
 from tokcli.tools.chat.result import ChatResult
 from tokcli.tools.chat.stream import Budget, ChatStream, NamedModel
-from tokcli.tools.chat.templates import built_in
+from tokcli.tools.chat.templates import BUILT_IN, NAMES
 from tokcli.tools.chat.templating import TemplateLike, Templating, ToolsLike
 from tokcli.tools.common.arguments import check_keywords, source_inputs, tokenizer_choices
 from tokcli.tools.common.choice import TokenizerChoices
-from tokcli.tools.common.keywords import LoadKeywords, TokenizerLike, TokenizersLike
+from tokcli.tools.common.keywords import InputFormat, LoadKeywords, TokenizerLike, TokenizersLike
 
 MessagesLike = Sequence[Any] | Mapping[str, Any] | str | bytes | os.PathLike[str]
 
@@ -31,7 +31,7 @@ class ChatKeywords(LoadKeywords, total=False):
 
     lines: bool
     field: str | None
-    input_format: Literal["auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
+    input_format: InputFormat
     skip_bad: bool
     charset: str | None
     newlines: Literal["keep", "lf"]
@@ -186,8 +186,8 @@ def open_stream(
                 *map(Option, contents),
             )
         inputs = inputs.replace(text=json_text(messages, "messages"), charset=None)
-    if from_ is not None:
-        built_in(from_, "from_")
+    if from_ is not None and from_ not in BUILT_IN:
+        raise OptionError("{} is no built-in format. There are {}.", Option("from_", from_), NAMES)
     if inputs.field is not None and (messages or from_):
         other = Option("from_") if from_ else Option(messages[0]["role"])
         raise OptionError("{} is for records, and not for {}. Drop it.", Option("field"), other)

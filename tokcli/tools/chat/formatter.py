@@ -123,7 +123,7 @@ class PromptFormatter:
     def _filled_or_rendered(
         self, conversation: Conversation
     ) -> tuple[Rendered, ReplySpans | None, bool]:
-        """A layout also gives the replies, and may rule out that a text spells a special token."""
+        """The rendering, the replies if a layout has them, and whether texts may spell a token."""
         conversation = prepared(self._built_in, conversation)
         layouts, outline = self._layouts[self.generation_prompt], Outline(conversation)
         layout = layouts.get(outline, self._make_layout)

@@ -114,7 +114,8 @@ class Layout:
         may_spell: bool,
     ) -> None:
         self.omissions = omissions
-        self.may_spell = may_spell  # a token that the template did not write, outside the texts
+        # Whether a token that the template did not write may be spelled outside the texts.
+        self.may_spell = may_spell
         self._absent, self._times = sorted(assumptions.absent), sorted(assumptions.times)
         text, origins = rendering.text, rendering.origins
         found = list(WITH_SPACES.finditer(text))

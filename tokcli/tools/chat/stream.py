@@ -41,7 +41,7 @@ class _Work:
     """From a conversation to what is left of it, and its prompts. Worker processes get a copy."""
 
     models: list[NamedModel]
-    counters: list[ChatModel]  # the same models, for candidates, whose warnings concern no result
+    counters: list[ChatModel]  # silent copies of the models, which count the tries of `trim`
     budget: Budget
     tools: list[dict[str, Any]]
     masked: bool

@@ -72,13 +72,6 @@ class TemplateChoice:
     built_in: BuiltIn | None = None
 
 
-def built_in(name: str, keyword: str) -> BuiltIn:
-    """The built-in template that the option `keyword` names."""
-    if name not in BUILT_IN:
-        raise OptionError("{} is no built-in format. There are {}.", Option(keyword, name), NAMES)
-    return BUILT_IN[name]
-
-
 def template_beside(path: str) -> str:
     """The file that holds the template of a one-file tokenizer, whose format has no such field."""
     return f"{os.path.splitext(path)[0]}.{TEMPLATE}"

@@ -11,7 +11,6 @@ from typing import Any
 from tokcli.engine.documents.sources import MissingFile
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError
 from tokcli.engine.runtime.allowed import Allowed
-from tokcli.engine.util.files import read_limited
 from tokcli.tools.chat.input.conversation import (
     RESERVED_VARIABLES,
     BadConversation,
@@ -19,6 +18,7 @@ from tokcli.tools.chat.input.conversation import (
     read_tools,
 )
 from tokcli.tools.chat.input.python_values import json_copy
+from tokcli.tools.common.arguments import read_small_file
 
 TemplateLike = str | os.PathLike[str]
 ToolsLike = Sequence[Any] | str | os.PathLike[str]
@@ -72,14 +72,7 @@ def choose_templating(
 
 def read_tools_file(path: str) -> list[dict[str, Any]]:
     """The file holds a list of tools, or a request that has one."""
-    try:
-        data = read_limited(path, MAX_TOOLS_BYTES)
-    except OSError as error:
-        raise TokcliError(f"{path}: {error.strerror}.") from error
-    if data is None:
-        raise OptionError(
-            "{} is over {} MiB, the limit for {}.", path, MAX_TOOLS_BYTES >> 20, Option("tools")
-        )
+    data = read_small_file(path, MAX_TOOLS_BYTES, Option("tools"))
     try:
         match json.loads(data):
             case list(tools) | {"tools": list(tools)}:

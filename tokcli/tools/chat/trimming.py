@@ -15,11 +15,10 @@ from itertools import accumulate, count, takewhile
 from typing import Any
 
 from tokcli.tools.chat.input import parts
+from tokcli.tools.chat.input.builder import RESULT_ROLES, SYSTEM_ROLES
 from tokcli.tools.chat.input.conversation import ANTHROPIC, Conversation, read_conversation
 from tokcli.tools.chat.input.field import read_record
 
-_INSTRUCTIONS = ("system", "developer")
-_RESULTS = ("tool", "ipython")
 _INTERPOLATIONS = 4  # before the first bisection
 
 
@@ -104,7 +103,7 @@ def _turn_starts(conversation: Conversation) -> list[int]:
             starts.append(item)
         for call in message.get("tool_calls", ()):
             asked[str(call.get("id"))] = len(starts)
-        if message["role"] in _RESULTS:
+        if message["role"] in RESULT_ROLES:
             del starts[asked.get(str(message.get("tool_call_id")), len(starts)) :]
         previous = item
     return starts
@@ -115,13 +114,13 @@ def _always_kept(conversation: Conversation, items: list[Any]) -> frozenset[int]
     pairs = zip(conversation.items, conversation.messages, strict=True)
     roles = [(item, message["role"]) for item, message in pairs if item is not None]
     if conversation.shape == ANTHROPIC:  # its API takes a later system message only after a user's
-        return frozenset(item for item, _ in takewhile(lambda one: one[1] in _INSTRUCTIONS, roles))
-    kept = {item for item, role in roles if role in _INSTRUCTIONS}
+        return frozenset(item for item, _ in takewhile(lambda one: one[1] in SYSTEM_ROLES, roles))
+    kept = {item for item, role in roles if role in SYSTEM_ROLES}
     # An item may declare tools, and give no message.
     listed = enumerate(items)
-    kept |= {item for item, one in listed if parts.as_object(one).get("role") in _INSTRUCTIONS}
+    kept |= {item for item, one in listed if parts.as_object(one).get("role") in SYSTEM_ROLES}
     if any(part.kind == parts.STORED_HISTORY for part in conversation.parts):
-        opening = takewhile(lambda one: one[1] in (*_INSTRUCTIONS, *_RESULTS), roles)
+        opening = takewhile(lambda one: one[1] in (*SYSTEM_ROLES, *RESULT_ROLES), roles)
         kept.update(item for item, _ in opening)
     return frozenset(kept)
 

@@ -6,7 +6,9 @@ import os
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import exact_bytes, path_argument
+from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.files import read_limited
 from tokcli.tools.common.choice import TokenizerChoice, TokenizerChoices
 
 TYPE_CHECKING = False
@@ -96,6 +98,17 @@ def as_list(values: Any) -> list[Any]:
     if isinstance(values, str | bytes | os.PathLike) or not hasattr(values, "__iter__"):
         return [values]
     return list(values)
+
+
+def read_small_file(path: str, max_bytes: int, what: str | Option) -> bytes:
+    """The file that an option names. `what` is the subject of the limit, as in "a baseline"."""
+    try:
+        data = read_limited(path, max_bytes)
+    except OSError as error:
+        raise TokcliError(f"{path}: {error.strerror}.") from error
+    if data is None:
+        raise OptionError("{} is over {} MiB, the limit for {}.", path, max_bytes >> 20, what)
+    return data
 
 
 def _check_not_table(texts: object) -> None:

@@ -30,7 +30,7 @@ from tokcli.tools.compare.result import HELD_OUT, Training
 
 # The two extremes, and then the subword algorithms that lie between them.
 _ALL = ("char", "word", "bpe", "wordpiece", "unigram")
-# "all" leaves out the one whose tokens span words, which is much slower, and no like comparison.
+# "all" leaves out "shortest": it is much slower, and its tokens span words, unlike the others'.
 ALGORITHMS = (*_ALL, "shortest")
 _DEFAULT_SIZES = (500, 1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
 _FEW_BYTES = 1_000  # of held-out text

@@ -133,10 +133,13 @@ def compare(
         raise OptionError(
             "There is no source. Only {} alone works without one.", Option("shared", True)
         )
-    costs = {"price_in": price_in, "price_out": price_out}
-    pricing, own_pricings = find_pricings(
-        models, costs | {"context": context, "output_tokens": output_tokens}, observer
-    )
+    costs = {
+        "price_in": price_in,
+        "price_out": price_out,
+        "context": context,
+        "output_tokens": output_tokens,
+    }
+    pricing, own_pricings = find_pricings(models, costs, observer)
     loaded = load_named(choices, own_pricings, observer) if named or not algorithms else []
     if documents is None:
         return CompareResult(tuple(loaded), overlaps=overlaps(loaded))
@@ -155,7 +158,13 @@ def compare(
         ]
         reference = None if relative_to is None else os.fspath(relative_to)
         result = compare_documents(
-            bound_tokenizers, documents, pricings, reference, all, _for_page, metrics
+            bound_tokenizers,
+            documents,
+            pricings,
+            relative_to=reference,
+            aligns_all=all,
+            for_page=_for_page,
+            with_metrics=metrics,
         )
     if same and not result.totals[0].stats.bytes:
         raise OptionError(

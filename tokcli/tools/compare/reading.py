@@ -51,6 +51,7 @@ def compare_documents(
     bound_tokenizers: Sequence[BoundTokenizer],
     documents: Documents,
     pricings: Sequence[Pricing | None] = (),
+    *,
     relative_to: str | None = None,
     aligns_all: bool = False,
     for_page: bool = False,

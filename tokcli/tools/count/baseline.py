@@ -10,8 +10,9 @@ from tokcli.engine.documents.urls import check_not_url
 from tokcli.engine.errors import CheckFailed, Message, Option, OptionError, TokcliError
 from tokcli.engine.runtime.readings import correction
 from tokcli.engine.sizes import parse_size
-from tokcli.engine.util.files import read_limited, write_atomic
+from tokcli.engine.util.files import write_atomic
 from tokcli.engine.util.format_header import read_fields
+from tokcli.tools.common.arguments import read_small_file
 from tokcli.tools.common.settings import folders_above
 
 TYPE_CHECKING = False
@@ -226,13 +227,7 @@ def _relative(path: str, start: str) -> str:
 
 
 def _content(path: str) -> bytes:
-    try:
-        data = read_limited(path, MAX_FILE_BYTES)
-    except OSError as error:
-        raise TokcliError(f"{path}: {error.strerror}.") from error
-    if data is None:
-        raise TokcliError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a baseline.")
-    return data
+    return read_small_file(path, MAX_FILE_BYTES, "a baseline")
 
 
 def _validate(saved: dict[str, Any], path: str) -> None:

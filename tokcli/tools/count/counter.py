@@ -8,13 +8,12 @@ from tokcli.engine.ids.encode import encode_blocks
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Collection, Iterator
 
     from tokcli.engine.documents.blocks import Block, Location
-    from tokcli.engine.documents.options import InputOptions
     from tokcli.engine.documents.sources import BadInput, Source
-    from tokcli.engine.observer import Observer
     from tokcli.engine.tokenizer import Tokenizer
+    from tokcli.tools.count.options import Task
 
     Document = tuple[int, Location]  # its tokens, and where it is
 
@@ -109,23 +108,22 @@ class FileCounts:
         ]
 
 
-def count_texts(
-    counts: FileCounts,
+def read_sizes(
+    task: Task,
+    sources: list[Source],
     tokenizer: Tokenizer,
-    inputs: InputOptions,
-    observer: Observer,
+    on_error: Callable[[Source, BadInput], None],
     *,
-    threads: int | None = None,
     allow_special: bool | Collection[str] = False,
     add_special: bool = False,
-    on_document: Callable[[Document], None] | None = None,
-) -> None:
-    """Adds the documents of `counts.sources`. A bad file is removed, and reading continues."""
+) -> tuple[Documents, Iterator[tuple[Block, list[int]]]]:
+    """The reader, and its blocks, each with the number of tokens of each of its texts."""
+    threads, observer = task.options.threads, task.observer
     documents = Documents(
-        inputs, sources=counts.sources, threads=threads, observer=observer, on_error=counts.remove
+        task.inputs, sources=sources, threads=threads, observer=observer, on_error=on_error
     )
     prefix, suffix = tokenizer.frame(add_special)
-    blocks = encode_blocks(
+    return documents, encode_blocks(
         tokenizer.engine,
         documents,
         lambda block, encoding: (block, [end - start for start, end in encoding.bounds()]),
@@ -134,6 +132,15 @@ def count_texts(
         suffix=suffix,
         stage="Counting",
     )
+
+
+def count_texts(
+    counts: FileCounts,
+    documents: Documents,
+    blocks: Iterator[tuple[Block, list[int]]],
+    on_document: Callable[[Document], None] | None,
+) -> None:
+    """Adds what `read_sizes` gives to `counts`."""
     carried = 0  # the tokens so far of a document that continues in the next block
     request = None  # the first file that looks like a chat request
     for block, sizes in blocks:
@@ -152,7 +159,7 @@ def count_texts(
         counts.is_one_line = documents.count == 1 and _is_one_line(block)
     counts.skipped = documents.skipped
     if request:
-        observer.notice(
+        documents.observer.notice(
             Message(
                 "{} looks like a conversation, and is counted as JSON text. "
                 "To count its messages as a model sees them, add {}.",

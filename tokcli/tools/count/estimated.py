@@ -6,14 +6,13 @@ from collections import defaultdict
 from math import ceil
 
 from tokcli.engine.documents.blocks import Location
-from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
-from tokcli.engine.ids.encode import encode_blocks
 from tokcli.engine.loading import registry
 from tokcli.engine.pricing import Pricing
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.chat.estimates.rules import OTHER, Rule, named_rule, rule_for
 from tokcli.tools.chat.estimates.text import Amounts, TextMeter
+from tokcli.tools.count.counter import read_sizes
 from tokcli.tools.count.models import stand_in_note
 from tokcli.tools.count.options import Task
 from tokcli.tools.count.requests import RequestSums
@@ -34,19 +33,7 @@ def estimate_texts(
 ) -> CountResult:
     """A long document is weighed a block at a time."""
     sums, pricer = RequestSums(task), RequestPricer(pricing)
-    documents = Documents(
-        task.inputs,
-        sources=sources,
-        threads=task.options.threads,
-        observer=task.observer,
-        on_error=sums.remove,
-    )
-    blocks = encode_blocks(
-        tokenizer.engine,
-        documents,
-        lambda block, encoding: (block, [end - start for start, end in encoding.bounds()]),
-        stage="Counting",
-    )
+    documents, blocks = read_sizes(task, sources, tokenizer, sums.remove)
     amounts: Amounts = defaultdict(float)
     location: Location | None = None
     counted = 0  # by the tokenizer that stands in
@@ -58,20 +45,16 @@ def estimate_texts(
             _add(amounts, data.decode(errors="replace"), size, tokenizer)
             if index < len(sizes) - 1 or not block.open_end:
                 weight = rule.weigh(amounts)
-                low, tokens, high = (
-                    max(round(weight.low), 0),
-                    round(weight.usual),
-                    ceil(weight.high),
-                )
+                low, high = max(round(weight.low), 0), ceil(weight.high)
                 if rule.name == OTHER:  # an unknown tokenizer may do as well on any script
                     low = min(low, counted)
-                sums.add(
-                    location, pricer.row(tokens, (low, high), **place(location)), pricing, None
-                )
+                row = pricer.row(round(weight.usual), (low, high), **place(location))
+                sums.add(location, row, pricing, None)
     return sums.result(sources, documents.skipped).replace(
         tokenizers=(tokenizer,), pricing=pricing, estimate=stand_in_note(pricing, tokenizer)
     )
 
 
 def _add(amounts: Amounts, text: str, size: int, tokenizer: Tokenizer) -> None:
+    """`size` is the count of the whole text, which is not encoded a second time."""
     TextMeter(lambda part: size if part is text else tokenizer.count(part)).add(amounts, text)

@@ -227,6 +227,6 @@ def _budget(options: CountOptions) -> Budget:
 
 
 def _is_blank(source: Source) -> bool:
-    """Even so it may have tokens: a BOS, or the line end of `echo "$(failed)"`."""
+    """Blank text may still have tokens: a BOS, or the line end of `echo "$(failed)"`."""
     start = source.first_text or b""
     return len(start) < _MAX_BLANK_BYTES and not start.strip()

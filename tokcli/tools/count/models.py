@@ -16,7 +16,7 @@ STAND_IN = "o200k_base"
 
 
 def chosen_pricing(task: Task, *, needs_window: bool = True) -> Pricing | None:
-    """That of `model` and the cost options, once enough is known to be of use."""
+    """From `model` and the cost options. It refuses what is too little to price or check by."""
     choice = task.choice
     pricing = find_pricing(
         choice.model, **task.options.costs, needs_window=needs_window, observer=task.observer

@@ -152,7 +152,7 @@ class Budget(Frozen):
 
 
 class Task(Frozen):
-    """What a counter is given. Under `is_check`, just any tokenizer will not do."""
+    """What a counter is given. A limit or a baseline sets `is_check`, which bars `builtin`."""
 
     inputs: InputOptions
     choice: TokenizerChoice

@@ -143,7 +143,7 @@ def _matching_files(table: BudgetTable, root: str, observer: Observer) -> Folder
         return lambda path: not rules.excludes(path, False)
 
     def concerns(glob: str, matches: Callable[[str], bool], name: str) -> bool:
-        """A skipped folder does if the glob names a place above or inside it."""
+        """Whether a skipped path matches, or is a folder above or inside the glob's own."""
         path = os.path.relpath(name, root).replace(os.sep, "/")
         start = glob.removeprefix("./").lstrip("/").partition("*")[0].rpartition("/")[0] + "/"
         is_near = start != "/" and (f"{path}/".startswith(start) or start.startswith(f"{path}/"))
@@ -191,8 +191,5 @@ class _Named(Relay):
         super().__init__(observer)
         self._name = name
 
-    def notice(self, message: str) -> None:
-        self._observer.notice(f"{self._name}: {_as_setting(message)}")
-
-    def warning(self, message: str) -> None:
-        self._observer.warning(f"{self._name}: {_as_setting(message)}")
+    def forward(self, say: Callable[[str], None], message: str) -> None:
+        say(f"{self._name}: {_as_setting(message)}")

@@ -8,12 +8,12 @@ from typing import Any
 from genai_prices import Usage, extract_usage
 
 from tokcli.tools.chat.input.conversation import BadConversation
+from tokcli.tools.chat.input.log_records import USAGES
 from tokcli.tools.chat.input.parts import Part, as_list, as_object, label, without
 
 SEPARATE_STEP = "separately billed step"
 
 _MAX_FIGURE = 10**15
-_HOLDERS = ("usage", "usageMetadata", "usage_metadata")
 # A key of the usage, and the provider and API that write it. The first that is there counts.
 _SHAPES = {
     "prompt_tokens": ("openai", "chat"),
@@ -42,7 +42,7 @@ _REPORTED = {
 
 def read_usage(reply: dict[str, Any], provider: str | None) -> Usage:
     """`provider` is that of the model, and may add keys of its own to OpenAI's shape."""
-    usage = next((reply[key] for key in _HOLDERS if isinstance(reply.get(key), dict)), None)
+    usage = next((reply[key] for key in USAGES if isinstance(reply.get(key), dict)), None)
     if usage is None:
         raise BadConversation("it records no usage.")
     if "prompt_token_count" in usage:  # as Google's Python SDK dumps it

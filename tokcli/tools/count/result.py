@@ -250,7 +250,7 @@ class CountResult(Frozen):
         return row.to_dict(key) | self._shared_figures(row)
 
     def _shared_figures(self, row: CountRow) -> dict[str, Any]:
-        """Those that every row has if any does, be they null."""
+        """The keys that every row has if any row does, even where the value is null."""
         figures: dict[str, Any] = {}
         if self.pricing or self.pricings:
             figures.update(cost=_dollars(row.cost), context_share=row.context_share)

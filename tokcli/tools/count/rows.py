@@ -90,11 +90,16 @@ def place(location: Location) -> dict[str, Any]:
     return {"name": str(location), "source": location.source.name, "record": record}
 
 
+def least_cost(row: CountRow) -> Decimal | None:
+    """Its cost, or if some requests have no price, that of the others."""
+    return row.known_cost if row.cost is None else row.cost
+
+
 def summed(name: str, rows: Sequence[CountRow]) -> CountRow:
     """A figure that no row has stays None. So does the cost, if a document lacks a price."""
     shares = [row.context_share for row in rows if row.context_share is not None]
     unpriced = sum(row.unpriced for row in rows)
-    cost = _sum(row.known_cost if row.cost is None else row.cost for row in rows)
+    cost = _sum(map(least_cost, rows))
     return CountRow(
         name=name,
         tokens=sum(row.tokens for row in rows),

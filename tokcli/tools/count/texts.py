@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tokcli.engine.errors import Message
-from tokcli.tools.count.counter import FileCounts, count_texts
+from tokcli.tools.count.counter import FileCounts, count_texts, read_sizes
 from tokcli.tools.count.result import CountResult, CountRow
 from tokcli.tools.count.rows import RequestPricer, place, summed
 
@@ -48,16 +48,16 @@ class TextCounter:
             oversized_above=limit,
             max_listed=task.options.max_listed,
         )
-        count_texts(
-            counts,
+        documents, blocks = read_sizes(
+            task,
+            sources,
             self.tokenizer,
-            task.inputs,
-            task.observer,
-            threads=task.options.threads,
+            counts.remove,
             allow_special=self.allow_special,
             add_special=task.options.add_special,
-            on_document=(lambda document: report(self._document(document))) if report else None,
         )
+        on_document = (lambda document: report(self._document(document))) if report else None
+        count_texts(counts, documents, blocks, on_document)
         for late in filter(task.is_baseline, sources):  # found while reading
             counts.remove(late)
         counted = counts.files()

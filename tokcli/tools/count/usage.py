@@ -12,6 +12,7 @@ from tokcli.engine.pricing import Pricing, find_pricing
 from tokcli.engine.util.frozen import FrozenDict
 from tokcli.tools.chat.input.conversation import BadConversation
 from tokcli.tools.chat.input.field import field_value, named_field
+from tokcli.tools.chat.input.files import SkipTally
 from tokcli.tools.chat.input.json_stream import parse_record
 from tokcli.tools.chat.input.log_records import unwrap
 from tokcli.tools.chat.input.records import Item, Records
@@ -41,8 +42,7 @@ class UsageCounter:
         self._window = find_pricing(None, context=task.options.context)
         self._pricings: dict[str, Pricing] = {}
         self._pricers: dict[str | None, RequestPricer] = {}
-        self._skipped = 0
-        self._first_skipped: str | None = None
+        self._skipped = SkipTally()
 
     def count(self, sources: list[Source]) -> CountResult:
         task, sums = self._task, RequestSums(self._task)
@@ -54,8 +54,8 @@ class UsageCounter:
             except BadInput as error:
                 sums.remove(source, error)
         task.observer.end()
-        warn_of_skipped(task.observer, self._skipped, self._first_skipped)
-        result = sums.result(sources, self._skipped)
+        warn_of_skipped(task.observer, self._skipped.count, self._skipped.first)
+        result = sums.result(sources, self._skipped.count)
         if self._pricings:
             return result.replace(pricings=tuple(self._pricings.values()))
         return result.replace(pricing=self._default and self._without_window(self._default))
@@ -78,12 +78,8 @@ class UsageCounter:
                 if not inputs.skip_bad:
                     advice = Message("To leave such records out, add {}.", Option("skip_bad", True))
                     raise BadInput(Message("{}\n{}", problem.first_line(), advice)) from None
-                self._skip(1, problem.first_line())
-        self._skip(records.documents.skipped, records.documents.first_skipped)
-
-    def _skip(self, count: int, first: str | None) -> None:
-        self._skipped += count
-        self._first_skipped = self._first_skipped or first
+                self._skipped.add(1, problem.first_line())
+        self._skipped.add(records.documents.skipped, records.documents.first_skipped)
 
     def _row(self, location: Location, text: str) -> tuple[CountRow, str | None]:
         """A record's row, and the model that it names."""
@@ -142,4 +138,4 @@ class UsageCounter:
 
 class _Progress(Relay):
     def warning(self, message: str) -> None:
-        """That of skipped records is given once, for all the files."""
+        """Drops each file's warning of skipped records, since `count` gives one for them all."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tokcli.engine.errors import Message, Option
 from tokcli.tools.count.result import Violation
+from tokcli.tools.count.rows import least_cost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,9 +31,7 @@ def total_violations(budget: Budget, total: CountRow) -> Iterator[Violation]:
     if budget.max_total is not None and (total.high or total.tokens) > budget.max_total:
         option = Option("max_total", budget.max_total)
         yield _violation("max_total", option, total, total.tokens <= budget.max_total)
-    # What is known of a cost may be over the limit already.
-    cost = total.known_cost if total.cost is None else total.cost
-    limit = budget.max_cost
+    cost, limit = least_cost(total), budget.max_cost
     if limit is not None and cost is not None and (total.cost_high or cost) > limit:
         option = Option("max_cost", metavar=f"{limit:f}")
         yield _violation("max_cost", option, total, cost <= limit)

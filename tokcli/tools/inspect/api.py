@@ -9,6 +9,8 @@ from tokcli.engine.metrics import BoundTokenizer
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.runtime.allowed import check_allowed
 from tokcli.engine.runtime.encoding import Losses
+from tokcli.engine.tokenizer import Tokenizer
+from tokcli.engine.util.buffers import as_bytes
 from tokcli.tools.common.arguments import KEYWORDS, check_keywords, tokenizer_choice
 from tokcli.tools.common.keywords import Keywords, SourceLike, TokenizerLike
 from tokcli.tools.common.named_inputs import named_documents, named_inputs
@@ -16,7 +18,6 @@ from tokcli.tools.inspect.excerpt import ALL_TOKENS
 from tokcli.tools.inspect.explain import DEFAULT_NBEST, Explainer
 from tokcli.tools.inspect.reading import inspect_documents
 from tokcli.tools.inspect.result import VIEWS, InspectResult, View
-from tokcli.tools.inspect.specials import spelled_special
 
 MAX_NBEST = 100
 MAX_EXPLAINED_BYTES = 20_000
@@ -148,7 +149,7 @@ def inspect(
         explained = (explainer.explain(one, nbest or DEFAULT_NBEST) for one in result.aligned_texts)
         result = replace(result, explanations=tuple(explained))
     if not allow_special:
-        found = (spelled_special(bound.tokenizer, one.text) for one in result.aligned_texts)
+        found = (_spelled_special(bound.tokenizer, one.text) for one in result.aligned_texts)
         result = replace(result, spelled_special=next(filter(None, found), None))
     if words or bytes or explain:
         views.append("tokens")
@@ -168,3 +169,15 @@ def token_window(start: int, rows: int | None, all: bool, default_rows: int) -> 
     if all:
         return range(start, start + len(ALL_TOKENS))
     return range(start, start + min(rows or default_rows, len(ALL_TOKENS)))
+
+
+def _spelled_special(tokenizer: Tokenizer, text: str) -> str | None:
+    """The first special token that `allow_special` would find in `text`."""
+    data = as_bytes(text)
+    allowed = tokenizer.encode(data, allow_special=True)
+    if allowed == tokenizer.encode(data):
+        return None
+    spellings = {id: spelling for spelling, id in tokenizer.special_tokens.items()}
+    return next(
+        (spellings[id] for id in allowed if id in spellings and spellings[id] in text), None
+    )

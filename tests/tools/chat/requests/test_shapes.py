@@ -182,15 +182,13 @@ def test_a_servers_results_keep_their_place_in_the_reply():
     assert conversation.items == [0, 1, 1, 1] and "Monday" in text_of(conversation.messages[2])
 
 
-def test_reasoning_belongs_to_the_reply_after_it_and_goes_with_it():
+def test_reasoning_belongs_to_the_reply_after_it():
     reasoning = {"type": "reasoning", "summary": [{"text": "Hm."}], "encrypted_content": "gAAA"}
     items = [HI, reasoning, {"role": "assistant", "content": "Yes?"}, user({"type": "input_image"})]
     conversation = read_conversation({"instructions": "Be brief.", "input": items})
     assert conversation.items == [None, 0, 2, 3]
     assert conversation.messages[2]["reasoning_content"] == "Hm."
     assert listed(conversation) == [("encrypted reasoning", "message 2"), ("image", "message 4")]
-    [kept] = conversation.keep([0, 3]).parts
-    assert (kept.kind, kept.message) == ("image", 1)
 
 
 REPLY = {"role": "assistant", "content": "Hello."}

@@ -9,6 +9,7 @@ from tokcli.tools.chat.estimates.schemas import compact_json, without_keywords
 from tokcli.tools.chat.estimates.tally import OUTPUT_SCHEMA, TOOLS, Row, Tally
 from tokcli.tools.chat.estimates.typescript import Namespace
 from tokcli.tools.chat.input import parts
+from tokcli.tools.chat.input.builder import SYSTEM_ROLES
 from tokcli.tools.chat.input.conversation import OPENAI_RESPONSES, ChatMessage, text_of
 from tokcli.tools.chat.input.parts import as_text
 
@@ -16,7 +17,7 @@ from tokcli.tools.chat.input.parts import as_text
 def add_request(tally: Tally) -> None:
     api = "responses" if tally.conversation.shape == OPENAI_RESPONSES else "chat"
     present, deferred = tally.functions()
-    has_system = tally.rows[0].role in ("system", "developer")
+    has_system = tally.rows[0].role in SYSTEM_ROLES
     if present:
         row = tally.extra(TOOLS)
         row.overhead[f"{api}_tools"] += 1

@@ -13,6 +13,7 @@ from tokcli.tools.chat.estimates.rules import Rule
 from tokcli.tools.chat.estimates.schemas import Inliner
 from tokcli.tools.chat.estimates.text import Amounts, TextMeter
 from tokcli.tools.chat.input import parts
+from tokcli.tools.chat.input.builder import SYSTEM_ROLES
 from tokcli.tools.chat.input.conversation import GEMINI, ChatMessage, Conversation
 from tokcli.tools.chat.input.parts import Part, as_object
 from tokcli.tools.chat.input.shapes import gemini
@@ -73,9 +74,7 @@ class Tally:
             holders = (message, *message.get("tool_calls", ()))
             for key in _REASONING_FIELDS:
                 if any(holder.get(key) for holder in holders):
-                    names = self.conversation.names
-                    where = names[index] if names else f"message {index + 1}"
-                    yield Part(parts.ENCRYPTED_REASONING, key, where, index)
+                    yield Part(parts.ENCRYPTED_REASONING, key, self.conversation.name(index), index)
 
     def extra(self, name: str) -> Row:
         return self.extras.setdefault(name, Row(name))
@@ -94,7 +93,7 @@ class Tally:
                 yield part, self.rows[min(part.message, len(self.rows) - 1)]
 
     def _is_billed(self, index: int) -> bool:
-        return index >= self._start or self.rows[index].role in ("system", "developer")
+        return index >= self._start or self.rows[index].role in SYSTEM_ROLES
 
     def bills_reasoning(self, index: int | None) -> bool:
         """Most models are shown only the reasoning since the user's last message."""

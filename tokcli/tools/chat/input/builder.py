@@ -17,7 +17,8 @@ ChatMessage = dict[str, Any]
 OPENAI_CHAT, OPENAI_RESPONSES = "openai-chat", "openai-responses"
 ANTHROPIC, GEMINI, SHAREGPT, COLUMNS = "anthropic", "gemini", "sharegpt", "columns"
 
-ROLES = ("system", "developer", "user", "assistant", "tool", "ipython")
+SYSTEM_ROLES, RESULT_ROLES = ("system", "developer"), ("tool", "ipython")
+ROLES = (*SYSTEM_ROLES, "user", "assistant", *RESULT_ROLES)
 _OTHER_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "model": "assistant"}
 _OTHER_ROLES |= {"function": "tool", "observation": "tool", "function_call": "assistant"}
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")

@@ -6,10 +6,9 @@ messages of them. What has no text for a template is kept as a `Part`, so nothin
 
 from __future__ import annotations
 
-import json
 import reprlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from tokcli.tools.chat.input import parts
@@ -26,7 +25,7 @@ from tokcli.tools.chat.input.builder import (
     ChatMessage,
     read_tools,
 )
-from tokcli.tools.chat.input.dataset_records import BadRecord, is_record, record_request
+from tokcli.tools.chat.input.dataset_records import is_record, record_request
 from tokcli.tools.chat.input.log_records import ENVELOPES, LISTS, Tier, unwrap
 from tokcli.tools.chat.input.parts import Part
 from tokcli.tools.chat.input.shapes import anthropic, gemini, openai
@@ -109,26 +108,11 @@ class Conversation:
         """What a prompt made by a template lacks. An estimate has a shorter list of its own."""
         return tuple(part for part in self.parts if part.kind not in parts.BILLING_ONLY)
 
-    def describe(self, index: int) -> str:
-        name = self.names[index] if self.names else f"message {index + 1}"
-        return f"{name} ({self.messages[index]['role']})"
+    def name(self, index: int) -> str:
+        return self.names[index] if self.names else f"message {index + 1}"
 
-    def keep(self, indices: Iterable[int]) -> Conversation:
-        """With only these messages, and their parts. `record` stays whole."""
-        kept = list(indices)
-        moved: dict[int | None, int | None] = {old: new for new, old in enumerate(kept)}
-        moved |= {None: None, len(self.messages): len(kept)}
-        return replace(
-            self,
-            messages=[self.messages[index] for index in kept],
-            names=self.names and [self.names[index] for index in kept],
-            items=self.items and [self.items[index] for index in kept],
-            parts=tuple(
-                replace(part, message=moved[part.message])
-                for part in self.parts
-                if part.message in moved
-            ),
-        )
+    def describe(self, index: int) -> str:
+        return f"{self.name(index)} ({self.messages[index]['role']})"
 
 
 def is_conversation(item: object) -> bool:
@@ -151,10 +135,7 @@ def read_conversation(value: Any) -> Conversation:
     found = unwrap(value if isinstance(value, dict) else {"messages": value})
     request = found.request
     if is_columns := is_record(request):
-        try:
-            request = record_request(request)
-        except BadRecord as error:
-            raise BadConversation(*error.args) from None
+        request = record_request(request)
     key, listed = _listed(request, found.model)
     shape = COLUMNS if is_columns else _shape(request, key, listed)
     settings = gemini.settings(request) if shape == GEMINI else request
@@ -264,8 +245,8 @@ def with_arguments(messages: list[ChatMessage], *, as_text: bool) -> list[ChatMe
         arguments = call["function"]["arguments"]
         if not as_text:
             arguments = parsed if isinstance(parsed := parsed_json(arguments), dict) else arguments
-        elif not isinstance(arguments, str):
-            arguments = json.dumps(arguments, ensure_ascii=False)
+        else:
+            arguments = parts.as_text(arguments)
         return call | {"function": call["function"] | {"arguments": arguments}}
 
     return [

@@ -6,7 +6,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from tokcli.engine.errors import Message, Option, TokcliError
+from tokcli.engine.errors import Message, Option
+from tokcli.tools.chat.input.values import BadConversation
 
 _CONVERSATIONS = ("messages", "conversations", "conversation", "contents")
 _STANDARD_COLUMNS = (("instruction", "output"), ("prompt", "completion"))  # Alpaca's and TRL's
@@ -16,10 +17,6 @@ _REPLIES = ("output", "completion", "response", "answer", "solution")
 _SYSTEM_PROMPTS = ("system", "system_prompt")
 _PREFERENCES = ("chosen", "rejected")
 _CARRIED = ("tools", "chat_template_kwargs")
-
-
-class BadRecord(TokcliError):
-    """What is wrong with the columns of one record."""
 
 
 def is_record(value: dict[str, Any]) -> bool:
@@ -44,7 +41,7 @@ def record_request(record: dict[str, Any]) -> dict[str, Any]:
     """
     record = _in_lower_case(record)
     if _is_preference(record):
-        raise BadRecord(
+        raise BadConversation(
             Message(
                 "this is a preference record, which holds two conversations. Choose one with {}.",
                 Option("field", "chosen"),
@@ -56,7 +53,7 @@ def record_request(record: dict[str, Any]) -> dict[str, Any]:
     if reply is not None:
         messages += _turns(given, reply, "assistant")
     elif missing := [key for key in _REPLIES if key in record]:
-        raise BadRecord(f'"{missing[0]}" is null, so there is no reply.')
+        raise BadConversation(f'"{missing[0]}" is null, so there is no reply.')
     request = {key: given[key] for key in _CARRIED if key in given}
     system = next((given[key] for key in _SYSTEM_PROMPTS if given.get(key)), None)
     return request | ({"system": system} if system else {}) | {"messages": messages}
@@ -111,12 +108,14 @@ def _columns(record: dict[str, Any]) -> tuple[str, str | None]:
     replies = [key for key in _REPLIES if key in record]
     for what, keys in (("prompt", prompts), ("reply", replies)):
         if len(keys) > 1:
-            raise BadRecord(
+            raise BadConversation(
                 f'the {what} could be "{keys[0]}" or "{keys[1]}". '
                 'Name the two columns to use "prompt" and "completion".'
             )
     if not replies and prompts[0] not in ("instruction", "prompt"):
-        raise BadRecord(f'there is a "{prompts[0]}" and no reply. Name its column "completion".')
+        raise BadConversation(
+            f'there is a "{prompts[0]}" and no reply. Name its column "completion".'
+        )
     return prompts[0], replies[0] if replies else None
 
 
@@ -147,7 +146,7 @@ def _turns(record: dict[str, Any], column: str, role: str) -> list[Any]:
 def _text(record: dict[str, Any], column: str) -> str:
     value = record[column]
     if type(value) not in (str, int, float):  # the answer to a sum may be a number
-        raise BadRecord(f'"{column}" must be a string, or a list of messages.')
+        raise BadConversation(f'"{column}" must be a string, or a list of messages.')
     return str(value)
 
 
@@ -160,5 +159,7 @@ def _history(pairs: Any) -> list[dict[str, Any]]:
                 messages.append({"role": "user", "content": user})
                 messages.append({"role": "assistant", "content": reply})
             case _:
-                raise BadRecord('"history" must be a list of pairs, such as [["Hi", "Hello."]].')
+                raise BadConversation(
+                    '"history" must be a list of pairs, such as [["Hi", "Hello."]].'
+                )
     return messages

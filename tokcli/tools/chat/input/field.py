@@ -26,7 +26,7 @@ _SIBLINGS = ("tools", "functions", "system", "chat_template_kwargs", "model")
 
 
 def named_field(inputs: InputOptions) -> str | None:
-    """The user's field. `input_format` alone implies "text", which is for documents."""
+    """The field that the user named, and not the "text" that `input_format` alone implies."""
     return None if inputs.field == "text" and inputs.input_format != "auto" else inputs.field
 
 
@@ -80,7 +80,7 @@ def listed_conversations(record: Any, field: str) -> list[Any]:
 
 
 def field_value(record: Any, field: str) -> Any:
-    """What the field holds, be it no conversation."""
+    """What the field holds, even if that is no conversation."""
     for key in _steps(record, field):
         record = _decoded(record[key], key)
     return record

@@ -94,7 +94,9 @@ class _ReadingAhead(Observer):
 
 
 @dataclass
-class _Skipped:
+class SkipTally:
+    """How many bad records were skipped, and what was wrong with the first."""
+
     count: int = 0
     first: str | None = None
 
@@ -119,8 +121,8 @@ class Reader:
     threads: int | None = 1
     _seconds: float = 0.0
     _workers: tuple[_Job[Any], Workers] | None = None
-    _bad: _Skipped = field(default_factory=_Skipped)  # conversations
-    _unreadable: _Skipped = field(default_factory=_Skipped)  # records and files
+    _bad: SkipTally = field(default_factory=SkipTally)  # conversations
+    _unreadable: SkipTally = field(default_factory=SkipTally)  # records and files
 
     @property
     def skipped(self) -> int:

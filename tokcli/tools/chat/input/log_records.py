@@ -20,7 +20,7 @@ _REPLIES = (
     *("response", "body", "response_body", "responseBody", "result", "message", "output"),
     *("outputBodyJson", "modelOutput"),
 )
-_USAGES = ("usage", "usageMetadata", "usage_metadata")
+USAGES = ("usage", "usageMetadata", "usage_metadata")
 _MODELS = ("model", "modelId", "model_id", "model_name", "modelVersion", "model_version")
 _URLS = ("url", "uri", "path", "endpoint")
 # Gemini and Vertex, Bedrock, and Azure.
@@ -56,7 +56,7 @@ def unwrap(record: dict[str, Any]) -> LogRecord:
     names = chain(map(_model, (*layers, reply or {})), map(_model_in_url, layers))
     usage = None
     if reply is not None:
-        usage = {key: reply[key] for key in (*_USAGES, *_MODELS) if reply.get(key) is not None}
+        usage = {key: reply[key] for key in (*USAGES, *_MODELS) if reply.get(key) is not None}
     if model := next(filter(None, names), None):
         check_field("the model", model)
         if len(model) > _MAX_MODEL_CHARS:
@@ -86,7 +86,7 @@ def _steps(layer: dict[str, Any], depth: int) -> list[tuple[str, dict[str, Any]]
 
 def _reply(layer: dict[str, Any], depth: int) -> dict[str, Any] | None:
     """The object that holds the usage."""
-    if any(isinstance(layer.get(key), dict) for key in _USAGES):
+    if any(isinstance(layer.get(key), dict) for key in USAGES):
         return layer
     for key in _REPLIES if depth else ():
         inner = layer.get(key)
