@@ -78,7 +78,7 @@ class Output(FlagGroup):
         self.format = "json" if json else format or ""
         self.format_given = bool(self.format)
         self.formats: Sequence[str] = ()  # those that can be written
-        self.color, self.quiet, self.threads = color, quiet, threads
+        self.color, self.threads = color, threads
         self.observer = TerminalObserver(quiet=quiet, color=color)
 
     @classmethod
@@ -161,6 +161,14 @@ class Output(FlagGroup):
     def write(self, text: str) -> None:
         with self.open() as file:
             file.write(text.encode(errors="backslashreplace"))
+
+    def write_each(self, texts: "Iterable[str]", *, flush: bool) -> None:
+        """`flush` sends each text at once, for when the next record may be long in coming."""
+        with self.open() as file:
+            for text in texts:
+                file.write(text.encode())
+                if flush:
+                    file.flush()
 
     def write_json(self, report: object) -> None:
         """Prints a report for scripts: on one line, or indented on a terminal."""

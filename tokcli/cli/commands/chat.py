@@ -124,12 +124,7 @@ def chat(
             lines = _prompt_lines((" ".join(map(str, one.ids or ())) for one in results()), output)
         else:
             lines = _prompt_lines((one.text or "" for one in results()), output)
-        is_live = stream.reads_a_pipe
-        with output.open() as file:
-            for text in lines:
-                file.write(text.encode())
-                if is_live:
-                    file.flush()  # the next record may be long in coming
+        output.write_each(lines, flush=stream.reads_a_pipe)
     if trimmed and output.format not in ("table", "json"):  # those two say it themselves
         from tokcli.render.chat import oldest_turns
 

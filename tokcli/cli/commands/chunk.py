@@ -109,16 +109,11 @@ def chunk(
         output.observer.hide_bars()
         output.show_each(chunk_views(chunks, max_tokens))
         return
-    is_terminal = output.is_terminal
     if output.format == "text":
-        texts = _texts(chunks, is_terminal)
+        texts = _texts(chunks, output.is_terminal)
     else:
         texts = (to_json(one.to_dict()) + "\n" for one in chunks)
-    with output.open() as file:
-        for text in texts:
-            file.write(text.encode())
-            if output.path is None:
-                file.flush()  # a live pipe's next record may be long in coming
+    output.write_each(texts, flush=output.path is None)
 
 
 def _texts(chunks: Iterable[Chunk], is_terminal: bool) -> Iterator[str]:
