@@ -14,6 +14,7 @@ from tests.models import make_model
 from tests.mutations import damaged_bytes, damaged_json
 from tests.oracles.texts import ROOT
 from tokcli.engine.errors import TokcliError
+from tokcli.engine.formats.model_folder.source import NO_SOURCE
 from tokcli.engine.observer import SILENT
 from tokcli.engine.weights.locate import open_weights
 from tokcli.render.common.export import to_json
@@ -51,7 +52,7 @@ def use(tmp_path, monkeypatch):
             done += 1
         with contextlib.suppress(TokcliError):
             (model := opened()).check_resizable()
-            write_model(model, extension, "random", 0)
+            write_model(model, extension, "random", 0, SILENT, NO_SOURCE)
             for shard in model.shards():
                 old, new = (load_file(Path(folder, shard.name)) for folder in ("model", "out"))
                 assert old.keys() == new.keys()

@@ -9,15 +9,15 @@ from tests.oracles import texts
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.image import compile_image
 from tokcli.engine.compiler.pipeline import build_pipeline
-from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS, split
+from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.tokenizer_json.components import write_steps
-from tokcli.engine.spec.patterns import KIMI, SUPERWORDS, pattern_name, phrase_pattern
+from tokcli.engine.spec.patterns import KIMI, SUPERWORDS, pattern_name, phrase_pattern, split_by
 
 _FIRST_NAMES = {meaning.splits: name for name, meaning in reversed(PRE_TOKENIZERS.items())}
 CHAINS = {name: splits for splits, name in _FIRST_NAMES.items()} | {
-    "superwords": (split(SUPERWORDS),),
-    "phrases": (split(phrase_pattern(isolate_digits=False, isolate_newlines=False)),),
-    "kimi": (split(KIMI),),
+    "superwords": (split_by(SUPERWORDS),),
+    "phrases": (split_by(phrase_pattern(isolate_digits=False, isolate_newlines=False)),),
+    "kimi": (split_by(KIMI),),
     "smollm2": (s.Digits(individual=True), *PRE_TOKENIZERS["gpt-2"].splits),
 }
 
@@ -46,7 +46,7 @@ def test_a_chain_splits_as_tokenizers_does(name, samples):
 @pytest.mark.parametrize("head", [r" ?\p{L}+|\p{N}{1,510}|\S", r"(?<=\d)\p{L}|\s*\n|\S+"])
 def test_the_regex_engine_takes_a_run_of_over_a_million_spaces(head, samples):
     runs = ["a b  c \u3000\td\n \n  e  ", " ", " " * 1_100_000 + "a"]
-    check_chain((split(rf"{head}|\s+(?!\S)|\s+"),), [*samples[:-1], *runs])
+    check_chain((split_by(rf"{head}|\s+(?!\S)|\s+"),), [*samples[:-1], *runs])
 
 
 def test_nearly_every_chain_has_a_scanner_or_one_automaton():

@@ -99,6 +99,22 @@ def _parts_of(value: object) -> tuple[str | Option | Call, ...]:
     return (value if isinstance(value, Option | Call) else str(value),)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def list_first(items: Iterable[object], limit: int = 6, *, total: int | None = None) -> str:
+    """Such as "a, b and 3 more". Give the `total` if `items` are only the first ones."""
+    names = list(map(str, items))
+    more = (total or len(names)) - limit
+    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def reason_of(error: BaseException) -> str:
+    """Another library's error, as part of a sentence."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
 class TokcliError(Exception):
     """An error that the user can act on. It says what is wrong, where, and what to do.
 

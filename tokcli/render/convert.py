@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from tokcli.engine.conversion.convert import TITLES
+from tokcli.engine.conversion.targets import TITLES
 from tokcli.engine.conversion.verify import Mismatch, Tokenization
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.render.common.escapes import visible

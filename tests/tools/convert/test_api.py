@@ -83,3 +83,14 @@ def test_errors_name_keywords(keywords, message):
 def test_a_keyword_that_the_command_lacks_is_refused():
     with pytest.raises(TypeError, match="raw"):
         tokcli.convert("ours.json", "x.json", raw=True)
+
+
+@pytest.mark.parametrize(
+    ("algo", "falls_back", "flag"),
+    [("bpe", False, "--byte-fallback"), ("unigram", True, "--no-byte-fallback")],
+)
+def test_the_report_spells_a_switch_as_the_command_takes_it(algo, falls_back, flag):
+    settings = {"algo": algo, "split": "sentencepiece", "byte_fallback": falls_back}
+    trained = tokcli.train(texts=["low lower lowest"], vocab=300, **settings)
+    report = tokcli.convert(trained, "small.gguf", lossy=True).to_dict()
+    assert report["reasons"][0].endswith(f"Train with {flag}.")

@@ -215,7 +215,9 @@ def test_strangers_in_the_checkpoint_stay_and_a_killed_job_s_temporary_files_go(
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
-def test_what_the_first_release_packed_is_kept_unless_it_took_records_for_text(pack, name):
+def test_what_the_first_release_packed_is_kept_unless_it_took_records_for_text(
+    pack, name, monkeypatch
+):
     def as_released(path, key):
         fields = json.loads(path.read_text())
         del fields[key]
@@ -226,7 +228,9 @@ def test_what_the_first_release_packed_is_kept_unless_it_took_records_for_text(p
     Path("data").mkdir()
     for number in "12":
         Path("data", number + name).write_bytes(gzip.compress(b'{"text": "a"}\n' * 9))
-    pack("data", part=Part(0, 2), unit_size=10)
+    with monkeypatch.context() as patch:
+        patch.setattr(_native, "__version__", "0.1.0")
+        pack("data", part=Part(0, 2), unit_size=10)
     as_released(OUT / "x.unfinished/000000.receipt", "detects_records")
     assert pack("data", unit_size=10).packed_units == (1 if name == "a.jsonl" else 2)
     as_released(OUT / "x.manifest.json", "skipped_files")

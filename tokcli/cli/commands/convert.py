@@ -3,7 +3,7 @@
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import Inputs, OneTokenizer
 from tokcli.cli.output import Output, output_flag
-from tokcli.engine.conversion.convert import Target
+from tokcli.engine.conversion.targets import Target
 from tokcli.render import convert as view
 from tokcli.tools.common.results import ErrorWithResult
 from tokcli.tools.convert import api

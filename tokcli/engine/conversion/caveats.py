@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tokcli.engine import spec as s
 from tokcli.engine.spec.scores import round_score
@@ -38,9 +38,14 @@ def check_score_ties(scores: Iterable[float], caveats: Caveats) -> None:
 
 def check_added_tokens(spec: s.Spec, library: str, caveats: Caveats) -> None:
     for token in spec.added:
-        if token.single_word or token.lstrip or token.rstrip:
+        if token != without_rules(token):
             caveats.blockers.append(
                 f"The added token {token.text!r} depends on the text around it, "
                 f"and {library} has no such rule."
             )
             return
+
+
+def without_rules(token: s.AddedToken) -> s.AddedToken:
+    """The token as it matches whatever text is around it."""
+    return replace(token, single_word=False, lstrip=False, rstrip=False)

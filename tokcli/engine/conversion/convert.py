@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from tokcli.engine import formats
 from tokcli.engine.conversion.caveats import Caveats
 from tokcli.engine.conversion.llama_cpp import as_llama_cpp_runs
 from tokcli.engine.conversion.saving import save_json
+from tokcli.engine.conversion.targets import TITLES, Target, target_of
 from tokcli.engine.conversion.to_gguf import read_back_gguf, to_gguf
 from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
@@ -32,20 +33,8 @@ from tokcli.engine.util.file_sets import write_together
 from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import is_folder
 
-Target = Literal["hf", "tiktoken", "sentencepiece", "gguf"]
 TokenizerT = TypeVar("TokenizerT", bound=BaseTokenizer)
 
-TITLES = {
-    "hf": "tokenizer.json",
-    "tiktoken": "a rank file",
-    "sentencepiece": "a .model file",
-    "gguf": "GGUF",
-}
-_EXTENSIONS: dict[str, Target] = {
-    ".tiktoken": "tiktoken",
-    ".model": "sentencepiece",
-    ".gguf": "gguf",
-}
 _FILE_NAMES = {
     "tiktoken": "tokenizer.tiktoken",
     "sentencepiece": "tokenizer.model",
@@ -57,11 +46,6 @@ _CONVERTERS = {
     "sentencepiece": to_sentencepiece,
     "gguf": to_gguf,
 }
-
-
-def target_of(path: str | os.PathLike[str]) -> Target:
-    """The format that a file's name asks for."""
-    return "hf" if is_folder(path) else _EXTENSIONS.get(Path(path).suffix.lower(), "hf")
 
 
 @dataclass(frozen=True)

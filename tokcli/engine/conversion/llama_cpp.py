@@ -13,11 +13,11 @@ from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats.gguf.patterns import DIGIT, DIGITS
-from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS, split
+from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.reader import NO_WORD_LIMIT
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import describe_step, step_names
-from tokcli.engine.spec.patterns import PATTERNS, pattern_name
+from tokcli.engine.spec.patterns import PATTERNS, pattern_name, split_by
 from tokcli.engine.util.byte_level import from_byte_level
 
 # A token of whitespace that goes on after its last line break, perhaps with part of a character.
@@ -41,9 +41,9 @@ def match_pre_tokenizer(spec: s.Spec) -> PreTokenizerMatch:
     if not is_byte_level_bpe(spec):
         return _inexact("default", "llama.cpp has pre-tokenizers only for byte-level BPE.")
     splits = _splits(spec)
-    if splits == (split(PATTERNS["cl100k"]),):
+    if splits == (split_by(PATTERNS["cl100k"]),):
         # It differs from Llama 3's pattern only in keeping a text's last whitespace together.
-        splits = (split(PATTERNS["llama3"]),)
+        splits = (split_by(PATTERNS["llama3"]),)
         if token := _indented_token(model):
             reason = f"llama.cpp cuts {token!r} at the end of a text, and this has a token for it."
             return _inexact("llama-bpe", Message("{} {}", reason, _RETRAIN))
@@ -94,13 +94,13 @@ def _splits(spec: s.Spec) -> tuple[s.PreTokenizer, ...]:
     for step in spec.pre_tokenizers:
         match step:
             case s.ByteLevel(False, use_regex) if step is spec.pre_tokenizers[-1]:
-                steps += [split(PATTERNS["gpt2"])] if use_regex else []
+                steps += [split_by(PATTERNS["gpt2"])] if use_regex else []
             case s.Digits(individual):
-                steps.append(split(DIGIT if individual else DIGITS))
+                steps.append(split_by(DIGIT if individual else DIGITS))
             case s.Split(pattern, "isolated") | s.Split(pattern, "removed", True) if (
                 name := pattern_name(pattern)
             ):
-                steps.append(split(PATTERNS[name]))
+                steps.append(split_by(PATTERNS[name]))
             case _:
                 steps.append(step)
     return tuple(steps)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from tokcli.engine import formats
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats
+from tokcli.engine.conversion.caveats import Caveats, without_rules
 from tokcli.engine.conversion.to_sentencepiece import to_normalizer, to_sentencepiece
 from tokcli.engine.conversion.verify import Verification
 from tokcli.engine.errors import Message
@@ -32,7 +32,7 @@ def piece_model(spec: s.Spec) -> PieceModel:
     if is_like_xlm_roberta(spec):  # the converter reads its tokenizer.json
         return PieceModel(adds_space)
     source = BaseTokenizer.from_spec(spec, "")
-    added = tuple(replace(t, single_word=False, lstrip=False, rstrip=False) for t in spec.added)
+    added = tuple(map(without_rules, spec.added))
     plain = source if added == spec.added else source.from_spec(replace(spec, added=added), "")
     pieces = to_sentencepiece(plain, caveats)
     if caveats.blockers:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.conversion.caveats import Caveats, check_added_tokens
+from tokcli.engine.conversion.caveats import Caveats, check_added_tokens, without_rules
 from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_tokenizer
-from tokcli.engine.conversion.to_json import UNREACHABLE_SCORE, to_json
+from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS
@@ -19,6 +19,7 @@ from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.validation import validate
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
+from tokcli.engine.spec.scores import UNREACHABLE_SCORE
 from tokcli.engine.util.byte_level import to_byte_level
 
 # llama.cpp makes a control token of any token with such a text, whatever the file says.
@@ -33,7 +34,7 @@ def to_gguf(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     elif isinstance(model, s.WordPiece):
         spec = _wordpiece(source.spec, model, caveats)
     elif isinstance(model, s.MergeBpe) and source.spec.normalizers == (ESCAPE_SPACES,):
-        spec = _like_gemma(source.spec, model, caveats)
+        spec = _like_gemma(model, caveats)
     else:
         spec = _sentencepiece(source, caveats)
     if isinstance(spec.model, s.MergeBpe) and not spec.model.merges:
@@ -78,7 +79,7 @@ def missing_bytes(model: s.Model) -> Iterator[str]:
             return
 
 
-def _like_gemma(spec: s.Spec, model: s.MergeBpe, caveats: Caveats) -> s.Spec:
+def _like_gemma(model: s.MergeBpe, caveats: Caveats) -> s.Spec:
     """BPE over characters, with no space mark before a text."""
     caveats.likely_causes.append("llama.cpp splits such a model's text at line breaks alone.")
     if not model.byte_fallback:
@@ -133,7 +134,7 @@ def _wordpiece(spec: s.Spec, model: s.WordPiece, caveats: Caveats) -> s.Spec:
 
 def _sentencepiece(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
     """llama.cpp's `llama` and `t5` models are SentencePiece's BPE and Unigram, less some rules."""
-    if (plain := tuple(map(_without_rules, source.spec.added))) != source.spec.added:
+    if (plain := tuple(map(without_rules, source.spec.added))) != source.spec.added:
         source = source.from_spec(replace(source.spec, added=plain))
     # Its notes are about the `sentencepiece` library, so they are left out.
     spec = to_sentencepiece(source, replace(caveats, notes=[]))
@@ -199,10 +200,6 @@ def _check_unigram(
         caveats.exceptions.append("A text of only spaces gets one space mark fewer in llama.cpp.")
 
 
-def _without_rules(token: s.AddedToken) -> s.AddedToken:
-    return replace(token, single_word=False, lstrip=False, rstrip=False)
-
-
 def _with_added_tokens(spec: s.Spec, source: s.Spec, caveats: Caveats) -> s.Spec:
     """llama.cpp strips the space beside added tokens only as it does for RoBERTa and Phi-3."""
     texts = {token.text for token in source.added}
@@ -212,7 +209,7 @@ def _with_added_tokens(spec: s.Spec, source: s.Spec, caveats: Caveats) -> s.Spec
     )
     added = [
         replace(
-            _without_rules(token),
+            without_rules(token),
             lstrip=token.lstrip and token.text == "<mask>" and strips_mask,
             rstrip=token.rstrip and is_phi3,
         )

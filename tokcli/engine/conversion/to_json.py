@@ -11,11 +11,9 @@ from tokcli.engine.conversion.caveats import Caveats, check_score_ties
 from tokcli.engine.conversion.dialects import literal, to_dialect
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec import SPACE_MARK, Kind
-from tokcli.engine.spec.patterns import pattern_name
+from tokcli.engine.spec.patterns import pattern_name, split_by
+from tokcli.engine.spec.scores import UNREACHABLE_SCORE
 from tokcli.engine.util.byte_level import to_byte_level
-
-# `tokenizers` matches every Unigram entry in text, even `<0x41>`. With this score it never wins.
-UNREACHABLE_SCORE = -1000.0
 
 SentencePieceModel = s.ScoreBpe | s.PieceUnigram
 Step = TypeVar("Step")
@@ -156,7 +154,7 @@ def _with_merges(
         patterns.append(r"\A<(?=0x[0-9A-F]{2}>\z)")
     return replace(
         spec,
-        pre_tokenizers=tuple(s.Split(s.Pattern(text, "tokenizers")) for text in patterns),
+        pre_tokenizers=tuple(split_by(text) for text in patterns),
         model=s.MergeBpe(
             tokens,
             tuple((left, right) for left, right, _ in listed),

@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 from unittest import mock
 
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError, reason_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -187,7 +187,7 @@ def _new_session(address: str) -> Iterator[Any]:
         except AttributeError as error:  # these use Ray's private names
             raise TokcliError(
                 f"Ray {_import_ray().__version__} was not started, since tokcli cannot keep this "
-                f"version from contacting outside addresses: {_reason(error)}.\n"
+                f"version from contacting outside addresses: {reason_of(error)}.\n"
                 "Install a version that it can: pip install 'tokcli[ray]'"
             ) from error
         logger = logging.getLogger("ray")
@@ -203,7 +203,7 @@ def _new_session(address: str) -> Iterator[Any]:
                     "Try again, or drop {}: one process uses every core too.", Option("ray")
                 )
             raise OptionError(
-                "Cannot use Ray at {}: {}.\n{}", address, _reason(error), advice
+                "Cannot use Ray at {}: {}.\n{}", address, reason_of(error), advice
             ) from error
         yield ray
 
@@ -218,7 +218,7 @@ def _translated_errors(ray: Any) -> Iterator[None]:
         if isinstance(cause, TokcliError | OSError | MemoryError):
             raise cause from None
         raise TokcliError(
-            f"Ray could not finish the job: {_reason(cause or error)}.\n"
+            f"Ray could not finish the job: {reason_of(cause or error)}.\n"
             "Check that every machine has this tokcli and the same files, and run it again."
         ) from error
     except SystemExit:  # from the handler of SIGTERM; within `ray.wait` it has lost its code
@@ -331,7 +331,3 @@ def _require_answer(address: str) -> None:
             getattr(error, "strerror", None) or error,
             Option("ray", LOCAL),
         ) from None
-
-
-def _reason(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

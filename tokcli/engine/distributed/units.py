@@ -13,7 +13,7 @@ from tokcli.engine.documents.raw_blocks import CUT_CONTEXT
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.documents.streams import find_compression, open_source
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError, counted
 from tokcli.engine.observer import Observer
 
 if TYPE_CHECKING:
@@ -91,12 +91,11 @@ class Part:
     def of(self, units: Sequence[Item], observer: Observer) -> Sequence[Item]:
         chosen = units[self.index :: self.count]
         if not chosen:
-            total = "1 unit" if len(units) == 1 else f"{len(units):,} units"
             observer.notice(
                 Message(
                     "Part {} has nothing to do: the work is {}. A smaller {} would spread it.",
                     self,
-                    total,
+                    counted(len(units), "unit"),
                     Option("unit_size"),
                 )
             )
@@ -132,7 +131,7 @@ def plan_units(
 def require_files(sources: Sequence[Source]) -> None:
     """Makes the paths absolute, and refuses a pipe or texts, which other processes cannot read."""
     for source in sources:
-        if source.path is None or source.size is None:
+        if not source.is_file:
             raise OptionError(
                 "{} and {} need files that every machine can read, and {} is not one. "
                 "Save it as a file.",
@@ -141,12 +140,6 @@ def require_files(sources: Sequence[Source]) -> None:
                 source.name,
             )
         source.make_absolute()
-
-
-def list_numbers(numbers: Sequence[int], count: int) -> str:
-    """The first eight numbers, and how many more of `count` there are, for a message."""
-    more = f" and {count - 8:,} more" if count > 8 else ""
-    return ", ".join(map(str, numbers[:8])) + more
 
 
 def _groups(

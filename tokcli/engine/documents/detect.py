@@ -35,7 +35,7 @@ def choose_fields(sources: list[Source], inputs: InputOptions, observer: Observe
     detector = Detector(inputs)
     is_automatic = not detector.is_asked and inputs.input_format == "auto" and not inputs.raw
     for index, source in enumerate(sources):
-        # The short way for what a large folder mostly holds. It ends as the long way would.
+        # A shortcut for the many small files of a large folder, which gives the same result.
         is_small = source.relative and (source.size or 0) < BLOCK_SIZE
         is_late = index >= _EARLY_SOURCES and is_small and source.extension not in _HINT_BY_NAME
         if is_automatic and is_late:
@@ -74,7 +74,7 @@ def settle(source: Source, data: bytes | None = None) -> str | None:
 
 
 class Detector:
-    """Detects the sources of one listing, and speaks of only the first that is read as text."""
+    """Detects the sources of one listing. Of records read as text, it reports only the first."""
 
     def __init__(self, inputs: InputOptions) -> None:
         self._inputs = inputs
@@ -120,8 +120,10 @@ class Detector:
             source.field = matches[0] if len(matches) == 1 else self.field
 
     def _is_worth_sniffing(self, source: Source, start: bytes, *, is_late: bool) -> bool:
-        """With no field wanted, text is read as text whatever it holds, and only a notice is at
-        stake. After a folder's first files, that is looked for only where a name suggests it.
+        """Whether to look for records in a source.
+
+        With no field wanted, finding some only leads to a notice. So past a folder's first files,
+        they are then looked for only where the name suggests them.
         """
         if self.field is None and self._has_spoken:
             return False

@@ -88,7 +88,6 @@ class Source:
         path: str | None = None,
         size: int | None = None,
         *,
-        start: int = 0,
         field: str | None = None,
         data: bytes | None = None,
         texts: Iterator[bytes] | None = None,
@@ -98,20 +97,20 @@ class Source:
         self.name = name  # for messages and reports
         self.path = path  # None for stdin and for literal data
         self.size = size if data is None else len(data)  # bytes to read; None for a pipe
-        self.start = start
+        self.start = 0  # of its range in the file
         self.field = field  # where its records hold their text, if it has records
         self.first_text: bytes | None = None  # how its first document starts, once that is read
         self.format = "jsonl" if field else "text"  # an input format, or "binary" to refuse it
-        self.detector: Any = None  # set until the content has had its say on those two
+        self.detector: Any = None  # set until `format` and `field` are read from the content
         self.error: BadInput | None = None  # what listing it found, and reading it will raise
         self.data = data
         self.texts = texts
-        self.may_have_mark = start == 0 and not exact  # a byte-order mark, which is not text
+        self.may_have_mark = not exact  # a byte-order mark, which is not text
         self.store = store  # if it is set, `path` only names the source, and cannot be opened
         self.relative = ""  # its path in the folder that listed it, with forward slashes
         self.is_binary = False  # known only for the files of a folder
         self.line_counts: Any = None  # a `LineCounts`, which the ranges of a file share
-        self.may_be_compressed = False  # whether its first bytes are yet to tell `compression`
+        self.may_be_compressed = False  # its first bytes must still be checked for that
         self.compression: str | None = None  # as xopen names it
         stem = (path or "").lower()
         if stem.endswith(COMPRESSED):
@@ -131,6 +130,11 @@ class Source:
     def is_pipe(self) -> bool:
         """Whether it is stdin, a named pipe or a device, which can be read only once."""
         return self.size is None and self.store is None and self.texts is None
+
+    @property
+    def is_file(self) -> bool:
+        """Whether any process can read it, as often as it likes. A pipe or a text is no file."""
+        return self.path is not None and self.size is not None
 
     @property
     def is_local_file(self) -> bool:

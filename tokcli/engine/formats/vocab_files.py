@@ -14,7 +14,7 @@ from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.formats.roles import infer_roles
 from tokcli.engine.formats.tokenizer_json.post_processors import bert_post, roberta_post
 from tokcli.engine.formats.vocab_tables import merge_ids, tokens_by_id
-from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.patterns import PATTERNS, split_by
 from tokcli.engine.util.byte_level import BYTE_OF, from_byte_level
 from tokcli.engine.util.filenames import CONFIG
 
@@ -103,7 +103,7 @@ def read_bpe(file: Fields, merges: bytes, config: Fields, pattern: str | None) -
     elif pattern is None and _family(config) not in _LIKE_GPT2:
         raise _unknown_class(config)
     byte_level = s.ByteLevel(config.get("add_prefix_space", bool, False), pattern is None)
-    split = () if pattern is None else (s.Split(s.Pattern(pattern, "tokenizers")),)
+    split = () if pattern is None else (split_by(pattern),)
 
     added, post = _added(("<|endoftext|>",), unbuilt), s.PostProcessor()
     if unbuilt.get("<s>") == 0 and unbuilt.get("</s>") == 2 and _family(config) != "GPT2":

@@ -13,6 +13,7 @@ from huggingface_hub import (
     HfApi,
     HfFileMetadata,
     RepoFile,
+    RepoFolder,
     constants,
     errors,
     get_hf_file_metadata,
@@ -22,7 +23,7 @@ from huggingface_hub import (
 )
 from huggingface_hub.file_download import repo_folder_name
 
-from tokcli.engine.errors import Message, TokcliError
+from tokcli.engine.errors import Message, TokcliError, reason_of
 from tokcli.engine.loading import registry
 from tokcli.engine.loading.hub_ref import HubRef, is_address
 from tokcli.engine.loading.hub_timeout import Watchdog
@@ -136,34 +137,27 @@ class Repository:
 
     def list_folder(self, folder: str) -> list[str] | None:
         """The files in a folder. Many mirrors list none. None if the hub failed to answer."""
-
-        def ask() -> list[str]:
-            revision = self.ref.revision or None
-            api = HfApi(constants.ENDPOINT, library_name="tokcli")
-            entries = api.list_repo_tree(self.ref.id, self._path(folder), revision=revision)
-            return [f"{folder}/{posixpath.basename(entry.path)}" for entry in entries]
-
+        if self.offline:
+            return None
         try:
-            return None if self.offline else Watchdog(self._timeout).run(ask)
+            entries = self._list(self._path(folder), recursive=False)
         except Exception as error:
             return None if _is_outage(error) else []
+        return [f"{folder}/{posixpath.basename(entry.path)}" for entry in entries]
 
     def sizes(self) -> dict[str, int] | None:
         """The size of every file, by its name. None if the hub gives no list."""
-
-        def ask() -> dict[str, int]:
-            api = HfApi(constants.ENDPOINT, library_name="tokcli")
-            entries = api.list_repo_tree(
-                self.ref.id, self.ref.folder or None, recursive=True, revision=revision
-            )
-            files = (entry for entry in entries if isinstance(entry, RepoFile))
-            return {file.path.removeprefix(self._path("")): file.size for file in files}
-
-        revision = self.ref.revision or None
         try:
-            return None if self.offline else Watchdog(self._timeout).run(ask) or None
+            entries = [] if self.offline else self._list(self.ref.folder or None, recursive=True)
         except Exception:  # the files can still be asked for by name
             return None
+        files = (entry for entry in entries if isinstance(entry, RepoFile))
+        return {file.path.removeprefix(self._path("")): file.size for file in files} or None
+
+    def _list(self, path: str | None, *, recursive: bool) -> list[RepoFile | RepoFolder]:
+        api, revision = HfApi(constants.ENDPOINT, library_name="tokcli"), self.ref.revision or None
+        ask = partial(api.list_repo_tree, self.ref.id, path, recursive=recursive, revision=revision)
+        return Watchdog(self._timeout).run(lambda: list(ask()))
 
     def is_unknown(self, file: str) -> bool:
         """Whether the client's cache neither holds a file nor knows that there is none."""
@@ -243,7 +237,7 @@ class Repository:
             return TokcliError(
                 f"Cannot write {error.filename}: {error.strerror}. Set HF_HOME to another folder."
             )
-        reason = f"HTTP {status}" if status else str(error).partition("\n")[0].rstrip(".")
+        reason = f"HTTP {status}" if status else reason_of(error)
         return TokcliError(f"Cannot fetch {id} from the hub: {reason}. Try again later.")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tokcli import _native
+from tokcli.engine.errors import counted
 from tokcli.engine.util.buffers import u32_bytes, u32_view
 
 TYPE_CHECKING = False
@@ -38,11 +39,9 @@ class Losses:
         """Gives one warning, if any text was lost."""
         causes = []
         if self.unknown:
-            times = "time" if self.unknown == 1 else "times"
-            causes.append(f"gave its unknown token {self.unknown:,} {times}")
+            causes.append(f"gave its unknown token {counted(self.unknown, 'time')}")
         if self.dropped:
-            unit = "byte" if self.dropped == 1 else "bytes"
-            causes.append(f"dropped {self.dropped:,} {unit} that it has no token for")
+            causes.append(f"dropped {counted(self.dropped, 'byte')} that it has no token for")
         if causes:
             observer.warning(f"The tokenizer {' and '.join(causes)}, so some text is lost.")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokcli.engine.spec import Pattern
+from tokcli.engine.spec import Behavior, Pattern, Split
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
@@ -72,6 +72,11 @@ def with_newlines_isolated(pattern: str) -> str:
         pattern = pattern.replace(joins_newlines, "")
     pattern = pattern.replace(r"\s+", r"[^\S\r\n]+")
     return f"{pattern}|{NEWLINES}"
+
+
+def split_by(pattern: str, behavior: Behavior = "isolated") -> Split:
+    """The pre-tokenizer of a regular expression in the dialect of `tokenizers`."""
+    return Split(Pattern(pattern, "tokenizers"), behavior)
 
 
 def tiktoken_spelling(name: str) -> str:

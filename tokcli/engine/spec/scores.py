@@ -2,13 +2,13 @@
 
 from tokcli.engine.spec import Model, Unigram
 
-# Special and byte tokens are in the vocabulary, and must lose to any other tokens for their text.
-NEVER = -1000.0
+# `tokenizers` matches every Unigram entry in text, even `<0x41>`. With this score it never wins.
+UNREACHABLE_SCORE = -1000.0
 
 
 def counts_tokens(model: Model) -> bool:
     """Whether each token costs about 1, so that the best segmentation is the shortest."""
-    scores = set(model.scores) - {NEVER} if isinstance(model, Unigram) else ()
+    scores = set(model.scores) - {UNREACHABLE_SCORE} if isinstance(model, Unigram) else ()
     return bool(scores) and -1.1 < min(scores) <= max(scores) <= -1
 
 

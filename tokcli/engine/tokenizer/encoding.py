@@ -6,6 +6,7 @@ import sys
 from functools import cache
 
 from tokcli import _native
+from tokcli.engine.errors import counted
 from tokcli.engine.util.buffers import u32_view
 
 TYPE_CHECKING = False
@@ -155,4 +156,4 @@ class Encoding:
         return all(getattr(self, name) == getattr(other, name) for name in names)
 
     def __repr__(self) -> str:
-        return f"<Encoding of {len(self):,} {'token' if len(self) == 1 else 'tokens'}>"
+        return f"<Encoding of {counted(len(self), 'token')}>"

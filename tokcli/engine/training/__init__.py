@@ -9,7 +9,6 @@ A module imports only from the lines below its own:
 
     summary, evaluation         what is reported about the result
     trainer                     runs the algorithm, and builds the `Spec`
-    renumber                    moves special tokens to the end
     trainers/                   one module for each algorithm
     corpus                      opens the sources and the held-out text
     mixing                      weighs the sources' counts

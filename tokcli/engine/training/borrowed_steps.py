@@ -17,6 +17,7 @@ from tokcli.engine.formats.tokenizer_json.components import (
     read_steps,
     write_steps,
 )
+from tokcli.engine.spec.patterns import split_by
 
 _FLAGS = ("normalized", "single_word", "lstrip", "rstrip")  # those that decide where it matches
 
@@ -77,7 +78,7 @@ class BorrowedSteps:
 
     @property
     def word_split(self) -> tuple[spec.Split, ...]:
-        return (spec.Split(spec.Pattern(_WORDS, "tokenizers")),) if self.is_stream else ()
+        return (split_by(_WORDS),) if self.is_stream else ()
 
     @property
     def drops_whitespace(self) -> bool:

@@ -12,7 +12,7 @@ from tokcli.engine.spec import PostProcessor, WordPiece
 from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.digits import digit_strings
 from tokcli.engine.training.required_tokens import required_pretokens
-from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
+from tokcli.engine.training.special_tokens import SpecialTokens, parse_specials, with_defaults
 from tokcli.engine.training.splitting import SplitName, Splitting
 from tokcli.engine.util.byte_level import to_byte_level
 
@@ -145,12 +145,11 @@ class TrainConfig:
 
     @cached_property
     def specials(self) -> SpecialTokens:
-        chosen = choose_specials(
-            self.special,
+        chosen = with_defaults(
+            parse_specials(self.special, self.like.specials if self.like else None),
             like_bert=self.algo == "wordpiece",
             defaults=self.for_chat if self.like else self.default_special,
             needs_unknown=self.like.needs_unknown if self.like else not self.uses_bytes,
-            inherited=self.like.specials if self.like else None,
             for_chat=self.for_chat,
         )
         if self.special_at == "start":

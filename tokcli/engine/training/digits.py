@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tokcli.engine import spec
+from tokcli.engine.spec.patterns import split_by
 
 _GROUPS = {1: r"\p{N}", 3: r"\p{N}{1,3}"}
 _NUMBER_ALTERNATIVES = (*_GROUPS.values(), r" ?\p{N}+")  # of the patterns in `spec.patterns`
@@ -27,9 +28,5 @@ def with_digits(
         alternatives = before[-1].pattern.text.split("|")
         if any(one in _NUMBER_ALTERNATIVES for one in alternatives):
             rewritten = (_GROUPS[digits] if a in _NUMBER_ALTERNATIVES else a for a in alternatives)
-            return (*before[:-1], _split_by("|".join(rewritten)), *after)
-    return (*before, _split_by(_GROUPS[digits]), *after)
-
-
-def _split_by(pattern: str) -> spec.Split:
-    return spec.Split(spec.Pattern(pattern, "tokenizers"))
+            return (*before[:-1], split_by("|".join(rewritten)), *after)
+    return (*before, split_by(_GROUPS[digits]), *after)

@@ -47,6 +47,10 @@ class SpecialTokens:
     def all(self) -> tuple[str, ...]:
         return (*self.tokens, *self.trailing)
 
+    @property
+    def role_texts(self) -> dict[str, str]:
+        return {role: self.tokens[id] for role, id in self.roles.items()}
+
     def post(self, add_bos: bool = True, add_eos: bool = True) -> PostProcessor:
         """CLS or BOS before a document, and SEP or EOS after it."""
         prefix = self._first_of("cls", "bos") if add_bos else ()
@@ -62,16 +66,8 @@ class SpecialTokens:
         return tuple(self.roles[role] for role in roles if role in self.roles)[:1]
 
 
-def choose_specials(
-    given: Sequence[str],
-    *,
-    like_bert: bool,
-    defaults: bool,
-    needs_unknown: bool,
-    for_chat: bool = False,
-    inherited: SpecialTokens | None = None,
-) -> SpecialTokens:
-    """Those given as TOKEN or ROLE=TOKEN, and then the defaults whose role is still free.
+def parse_specials(given: Sequence[str], inherited: SpecialTokens | None = None) -> SpecialTokens:
+    """Those given as TOKEN or ROLE=TOKEN.
 
     `inherited` tokens come first, and keep each role that is not given to another.
     """
@@ -83,8 +79,14 @@ def choose_specials(
             raise OptionError(
                 "{} gives two tokens the role {}. Give it to one.", Option("special"), role
             )
-    if inherited:
-        roles = {**inherited.roles, **roles}
+    return SpecialTokens(tuple(ids), {**inherited.roles, **roles} if inherited else roles)
+
+
+def with_defaults(
+    given: SpecialTokens, *, like_bert: bool, defaults: bool, needs_unknown: bool, for_chat: bool
+) -> SpecialTokens:
+    """Adds the default token of each role that is still free."""
+    ids, roles = {token: id for id, token in enumerate(given.tokens)}, dict(given.roles)
     for role, token in (_BERT_DEFAULTS if like_bert else _DEFAULTS).items():
         if role not in roles and (needs_unknown if role == "unk" else defaults):
             roles[role] = ids.setdefault(token, len(ids))

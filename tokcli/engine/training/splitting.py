@@ -14,6 +14,7 @@ from tokcli.engine.spec.patterns import (
     SUPERWORDS,
     pattern_name,
     phrase_pattern,
+    split_by,
     with_newlines_isolated,
 )
 from tokcli.engine.training.digits import with_digits
@@ -92,7 +93,7 @@ class Splitting:
     def _splits(self) -> tuple[spec.PreTokenizer, ...]:
         if self.borrowed:
             return self.borrowed.pre_tokenizers
-        newlines = (_split_by(NEWLINES),) if self.isolate_newlines else ()
+        newlines = (split_by(NEWLINES),) if self.isolate_newlines else ()
         match self.split:
             case "none":
                 return newlines
@@ -103,14 +104,14 @@ class Splitting:
             case "sentencepiece":
                 return (*newlines, spec.Metaspace(prepend="never"))
             case None:
-                return (*newlines, _split_by(self.pattern or ""))
+                return (*newlines, split_by(self.pattern or ""))
             case _ if self.phrases:
                 apart = {"isolate_digits": bool(self.digits), "isolate_newlines": bool(newlines)}
-                return (_split_by(phrase_pattern(**apart)),)
+                return (split_by(phrase_pattern(**apart)),)
             case name:
                 pattern = SUPERWORDS if self.superwords else PATTERNS[name]
         # One pattern, and not a second split, because tiktoken takes only one.
-        return (_split_by(with_newlines_isolated(pattern) if newlines else pattern),)
+        return (split_by(with_newlines_isolated(pattern) if newlines else pattern),)
 
     def pipeline(self, *, to_count: bool = True) -> _native.Pipeline:
         """Counting cuts a stream of characters into words, which the saved tokenizer need not."""
@@ -123,7 +124,3 @@ class Splitting:
         """For phrases, it splits each line further, into the words that are all counted."""
         words = replace(self, phrases=False).pre_tokenizers
         return build_pipeline(self.added, self.normalizers, (*self.pre_tokenizers, *words))
-
-
-def _split_by(pattern: str) -> spec.Split:
-    return spec.Split(spec.Pattern(pattern, "tokenizers"))

@@ -14,10 +14,11 @@ from tokcli.engine.documents.listing import Listing
 from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.spec import Model, Spec, word_end
+from tokcli.engine.spec.patterns import split_by
+from tokcli.engine.spec.renumber import move_to_end
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
 from tokcli.engine.training.mixing import Corpus, DevSet, mix_sources
-from tokcli.engine.training.renumber import move_to_end
 from tokcli.engine.training.trainers.alphabet import (
     BYTES,
     character_alphabet,
@@ -116,7 +117,7 @@ def _without_indents(counts: Counts) -> Counts:
     """SentencePiece learns a run of spaces apart from the next word, which keeps one of them."""
     if not ((borrowed := counts.splitting.borrowed) and borrowed.is_stream):
         return counts
-    pipeline = build_pipeline(pre_tokenizers=[spec.Split(spec.Pattern(_INDENT, "tokenizers"))])
+    pipeline = build_pipeline(pre_tokenizers=[split_by(_INDENT)])
     sources = []
     for source in counts.sources:
         table = PretokenCounts()

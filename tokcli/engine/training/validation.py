@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from tokcli.engine.documents.mix import weight_errors
-from tokcli.engine.errors import Message, Option, TokcliError
+from tokcli.engine.errors import Message, Option, TokcliError, counted
 from tokcli.engine.formats.limits import MAX_TOKENS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.spec.word_end import MARKER
@@ -354,8 +354,9 @@ def _bad_sizes(config: TrainConfig) -> Iterator[str]:
     smallest, specials = min([config.vocab, *config.sweep]), len(config.specials.all)
     # An alphabet of characters has a higher minimum, which only the corpus can tell.
     if config.uses_bytes and smallest < 256 + specials:
-        noun = "token" if specials == 1 else "tokens"
-        problem = too_small(smallest, 256 + specials, f"256 bytes and {specials:,} special {noun}")
+        problem = too_small(
+            smallest, 256 + specials, f"256 bytes and {counted(specials, 'special token')}"
+        )
         if config.like or config.has_two_stages or specials >= smallest:
             yield f"{problem} Raise it."
         else:

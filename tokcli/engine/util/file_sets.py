@@ -14,8 +14,8 @@ from tokcli.engine.util.folder_lock import folder_lock
 def write_together(files: Mapping[Path, bytes], guard: Path, *, follow_link: bool = True) -> None:
     """No file is put in place before all are written, and two runs take turns.
 
-    No system renames several files at once. So while they are renamed, `guard`, which is one of
-    them that every loader parses as JSON, starts with the line `UNFINISHED`. It is replaced last.
+    `guard` is one of the files, which every loader parses as JSON. No system renames several files
+    at once, so the guard is first spoilt with the line `UNFINISHED`, and is put in place last.
     """
     with folder_lock(guard.parent), ExitStack() as pending:  # which renames in reverse order
         for path in sorted(files, key=lambda path: path != guard):

@@ -53,7 +53,7 @@ PAIRS = {"vocab.json": MERGES, "encoder.json": "vocab.bpe"}
 TOKENIZER_FILES = (*MAIN_FILES, MERGES, "encoder.json", "vocab.bpe", *COMPANIONS)
 TOKENIZER_EXTENSIONS = (".json", ".model", ".txt", ".tiktoken", ".gguf", ".bpe")
 
-# All that is asked of the hub. A copy of a repository lists them in `FETCHED_LIST`, so that one
-# which was made when there were fewer can be told from one whose repository lacks them.
+# The files that are asked of the hub. A cached copy of a repository stores these names in
+# `FETCHED_LIST`, which tells a file that the repository lacks from one that was never asked for.
 HUB_FILES = (*MAIN_FILES, "encoder.json", *PAIRS.values(), *COMPANIONS_AND_MODEL_CONFIG)
 FETCHED_LIST = ".fetched"

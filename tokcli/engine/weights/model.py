@@ -212,7 +212,7 @@ class ModelWeights:
         return shard.tensors[name]
 
     def _is_lost(self, name: str) -> bool:
-        """Whether the hub failed before it said if the model has this file."""
+        """Whether the hub failed, so that it is unknown if the model has this file."""
         return self.folder.has_failed and self.folder.is_unknown(name)
 
     def _path(self, name: str) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tokcli.engine.errors import counted as counted  # the messages of the engine need it too
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -35,10 +37,6 @@ def percent(share: float | None) -> str:
 
 def ratio(value: float | None) -> str:
     return NO_VALUE if value is None else f"{value:,.2f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listing(first: list[str], total: int) -> str:

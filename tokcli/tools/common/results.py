@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import Call, Message, Option, TokcliError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,3 +36,14 @@ class ErrorWithResult(TokcliError):
 def identity(tokenizer: Tokenizer) -> dict[str, Any]:
     """The keys by which a result says which tokenizer it is about."""
     return {"tokenizer": tokenizer.name, "fingerprint": tokenizer.fingerprint}
+
+
+def stored_message(message: str) -> str:
+    """A message for a JSON report or a stored file, which name an option by its flag."""
+    return Message.of(message).respelled(_as_flag)
+
+
+def _as_flag(part: Option | Call) -> str:
+    value = (part.metavar or part.value) if isinstance(part, Option) else None
+    flag = ("--no-" if value is False else "--") + part.name.replace("_", "-")  # a stored spelling
+    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"

@@ -6,7 +6,7 @@ import os
 from typing import Unpack, get_args
 
 from tokcli.engine.conversion import convert as engine
-from tokcli.engine.conversion.convert import Target
+from tokcli.engine.conversion.targets import Target
 from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import Message, Option, check_choice, check_range
 from tokcli.engine.observer import SILENT, Observer

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from tokcli.engine.conversion.convert import Target
+from tokcli.engine.conversion.targets import Target
 from tokcli.engine.conversion.verify import CheckCounts, Mismatch
 from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
-from tokcli.engine.errors import Call, Message, Option
 from tokcli.engine.tokenizer import Tokenizer
+from tokcli.tools.common.results import stored_message
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -79,8 +79,8 @@ class ConvertResult:
             "agreed": self.agreed,
             "checks": [asdict(check) for check in self.checks],
             "first_difference": self.first_difference and self.first_difference.to_dict(),
-            "reasons": [Message.of(reason).respelled(_as_reported) for reason in self.reasons],
-            "notes": [Message.of(note).respelled(_as_reported) for note in self.notes],
+            "reasons": list(map(stored_message, self.reasons)),
+            "notes": list(map(stored_message, self.notes)),
             "exceptions": list(self.exceptions),
             "skipped_files": skipped_dict(self.skipped_files),
         }
@@ -90,9 +90,3 @@ class ConvertResult:
         if self.exact and self.exceptions:
             exact += " but for rare texts"
         return f"<ConvertResult {self.source.name} to {self.to}: {exact}, path={self.path!r}>"
-
-
-def _as_reported(option: Option | Call) -> str:
-    """The JSON report's sentences name an option by its flag."""
-    flag = "--" + option.name.replace("_", "-")  # a stored spelling
-    return f"{flag} {option.value}" if isinstance(option, Option) and option.value else flag

@@ -13,7 +13,7 @@ from tokcli.engine.compiler.pipeline import build_pipeline
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.tokenizer import Tokenizer
-from tokcli.engine.training.special_tokens import choose_specials
+from tokcli.engine.training.special_tokens import parse_specials
 from tokcli.tools.extend.builder import NewToken, VocabBuilder
 from tokcli.tools.extend.portable import add_pieces, marked_forms
 
@@ -57,7 +57,7 @@ def add_tokens(
     """Vocabulary entries come first, so that added tokens keep the last IDs, as is usual."""
     base, spec = builder.base, builder.base.spec
     pipeline = build_pipeline(spec.added, spec.normalizers, spec.pre_tokenizers)
-    chosen = choose_specials(specials, like_bert=False, defaults=False, needs_unknown=False)
+    chosen = parse_specials(specials)
     if both := set(words) & set(chosen.tokens):
         names = Option("add"), Option("special")
         raise OptionError("{} is given to both {} and {}. Choose one.", repr(min(both)), *names)
@@ -74,12 +74,10 @@ def add_tokens(
     known = set(builder.pieces())
     already_present, unnumbered = [], []
     for word in words:
-        if word in added_by_text:
-            already_present.append(word)
-        elif forms[word]:
+        if forms.get(word):
             if fresh.isdisjoint(forms[word]):
                 already_present.append(word)
-        elif _is_token(builder, word, known):
+        elif word in added_by_text or _is_token(builder, word, known):
             already_present.append(word)
         else:
             unnumbered.append(_added_token(word, spec, portable))
@@ -103,7 +101,7 @@ def add_tokens(
         model = replace(model, ignore_merges=True)
     added = [replace(token, id=id) for id, token in enumerate(unnumbered, builder.next_id)]
     added_by_text |= {token.text: token for token in added}
-    roles = {role: added_by_text[chosen.tokens[index]].id for role, index in chosen.roles.items()}
+    roles = {role: added_by_text[text].id for role, text in chosen.role_texts.items()}
     old_ids = {id: builder.old_ids(id) for id in range(builder.first_id, builder.next_id)}
     old_ids |= {token.id: _old_ids(base, token.text.encode()) for token in added}
     extended = replace(

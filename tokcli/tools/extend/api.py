@@ -9,13 +9,7 @@ from typing import Unpack, get_args
 
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import (
-    Option,
-    OptionError,
-    check_choice,
-    check_range,
-    check_size,
-)
+from tokcli.engine.errors import Option, OptionError, check_choice, check_range, check_size
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.tokenizer.inheritance import with_its_settings
 from tokcli.engine.weights.locate import open_weights
@@ -33,7 +27,6 @@ from tokcli.tools.common.keywords import Keywords, Path, PathsLike, TokenizerLik
 from tokcli.tools.common.token_files import read_tokens
 from tokcli.tools.extend.extension import ExtendOptions, build_extension
 from tokcli.tools.extend.loaders import model_type_in
-from tokcli.tools.extend.old_text import effects_on_old_text
 from tokcli.tools.extend.resize import write_model
 from tokcli.tools.extend.result import ExtendResult, Init
 
@@ -185,8 +178,7 @@ def extend(
     extend_options = replace(extend_options, model_type=model_type, rows=rows)
     extension = build_extension(source, output.rstrip("/") + "/", extend_options, observer)
     resized = write_model(old_weights, extension, init or "mean", seed, observer, inherited)
-    old_text = effects_on_old_text(extension.result, old_weights.config, resized.init)
-    return replace(extension.result, weights=replace(resized, old_text=tuple(old_text)))
+    return replace(extension.result, weights=resized)
 
 
 def _tokens(name: str, values: str | Iterable[str] | None) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from tokcli import _native
 from tokcli.engine import spec as s
 from tokcli.engine.compiler.pipeline import ends_in_byte_level
-from tokcli.engine.conversion.to_json import UNREACHABLE_SCORE
+from tokcli.engine.spec.scores import UNREACHABLE_SCORE
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.byte_level import from_byte_level, to_byte_level
 

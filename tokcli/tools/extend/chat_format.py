@@ -9,7 +9,7 @@ from tokcli.engine import spec as s
 from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.formats.tokenizer_json.writer import token_texts
 from tokcli.engine.observer import Observer
-from tokcli.engine.training.special_tokens import SpecialTokens, choose_specials
+from tokcli.engine.training.special_tokens import parse_specials
 from tokcli.tools.chat.template_file import template_for_training
 from tokcli.tools.chat.templates import BuiltIn
 from tokcli.tools.extend.result import ChatSetup
@@ -49,14 +49,14 @@ class ChatFormat:
 
 def chat_format(name: str, spec: s.Spec, special: Sequence[str], observer: Observer) -> ChatFormat:
     """`name` is a built-in template or a file. Roles that `special` gives win over its own."""
-    old, given = _role_texts(spec), _parsed(special)
-    chosen = {role: given.tokens[index] for role, index in given.roles.items()}
+    old, given = _role_texts(spec), parse_specials(special)
+    chosen = given.role_texts
     listed = [*given.tokens, *(token.text for token in spec.added)]
     # A base model's EOS ends no reply, unless the template writes it.
     settled = old.keys() - {"eos"} | chosen.keys()
     template = template_for_training(name, listed, settled, observer, folder_keyword=None)
-    own = _parsed(template.special_tokens)
-    wanted = {role: own.tokens[index] for role, index in own.roles.items()}
+    own = parse_specials(template.special_tokens)
+    wanted = own.role_texts
     if spec.roles.get("bos") in spec.post.prefix:
         wanted.pop("bos", None)  # plain text goes on starting with the old one
     roles = old | wanted | chosen
@@ -76,10 +76,6 @@ def chat_format(name: str, spec: s.Spec, special: Sequence[str], observer: Obser
             "PAD is also the token that ends a reply, so a model may not learn to stop."
         )
     return ChatFormat(template, own.tokens, roles, stops)
-
-
-def _parsed(special: Sequence[str]) -> SpecialTokens:
-    return choose_specials(special, like_bert=False, defaults=False, needs_unknown=False)
 
 
 def _role_texts(spec: s.Spec) -> dict[str, str]:

@@ -15,13 +15,14 @@ from tokcli.engine.documents.reader import Documents
 from tokcli.engine.errors import Option, OptionError
 from tokcli.engine.metrics import Stats
 from tokcli.engine.runtime.encoding import encode_documents
+from tokcli.engine.spec.patterns import split_by
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.counting.counter import count_source
 from tokcli.tools.extend.result import TokenCount
 
 Ids = NDArray[np.uint32]
 
-_BEFORE_WORDS = s.Split(s.Pattern("▁+[^▁]*", "tokenizers"))
+_BEFORE_WORDS = split_by("▁+[^▁]*")
 
 
 class PretokenCorpus:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tokcli.engine.conversion.convert import Conversion, convert_exactly, target_of
+from tokcli.engine.conversion.convert import Conversion, convert_exactly
 from tokcli.engine.conversion.samples import NAMED_SAMPLES
+from tokcli.engine.conversion.targets import target_of
 from tokcli.engine.conversion.token_bytes import token_bytes
 from tokcli.engine.conversion.verify import Mismatch, Tokenization, try_encode
 from tokcli.engine.documents.reader import Documents
@@ -60,7 +61,7 @@ class Extension:
     template: BuiltIn | None = None
 
     def inheriting(self, source: Source) -> Source:
-        """`source`, with what its settings have to follow."""
+        """`source`, with the new names and stop tokens that its configs must be given."""
         names, chat = {one.old: one.new for one in self.result.renamed}, self.result.chat
         return replace(source, new_names=names, chat_stops=chat.stops if chat else ())
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcli.engine.formats.model_folder.source import NO_SOURCE, Source
-from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.formats.model_folder.source import Source
+from tokcli.engine.observer import Observer
 from tokcli.engine.weights import writer
 from tokcli.engine.weights.model import ModelWeights
 from tokcli.engine.weights.tensors import Tensor
 from tokcli.tools.extend.extension import Extension
+from tokcli.tools.extend.old_text import effects_on_old_text
 from tokcli.tools.extend.result import ExtendResult, Init, ResizedWeights
 
 _SAMPLED_ROWS = 4096
@@ -23,8 +24,8 @@ def write_model(
     extension: Extension,
     init: Init,
     seed: int,
-    observer: Observer = SILENT,
-    source: Source = NO_SOURCE,
+    observer: Observer,
+    source: Source,
 ) -> ResizedWeights:
     result, conversion = extension.result, extension.conversion
     old_rows = weights.embeddings.shape[0]
@@ -33,28 +34,17 @@ def write_model(
     def resize(tensor: Tensor) -> NDArray[Any]:
         return _resized(tensor, old_rows, rows, result, init, seed)
 
-    written = writer.write_model(
-        conversion.path,
-        conversion.spec,
-        extension.inheriting(source),
-        weights,
-        rows,
-        resize,
-        observer,
-    )
+    path, spec, source = conversion.path, conversion.spec, extension.inheriting(source)
+    written = writer.write_model(path, spec, source, weights, rows, resize, observer)
+    old_text = tuple(effects_on_old_text(result, weights.config, init))
     return ResizedWeights(
-        written.tensors, old_rows, rows, init, carried=written.carried, left_out=written.left_out
+        written.tensors, old_rows, rows, init, old_text, written.carried, written.left_out
     )
 
 
 @np.errstate(all="ignore")  # a bias may be -inf, and its mean then is too
 def _resized(
-    tensor: Tensor,
-    old_rows: int,
-    rows: int,
-    result: ExtendResult,
-    init: Init,
-    seed: int,
+    tensor: Tensor, old_rows: int, rows: int, result: ExtendResult, init: Init, seed: int
 ) -> NDArray[Any]:
     """The tensor with the new rows filled in. Tied tensors get the same random numbers."""
     axis = tensor.shape.index(old_rows)

@@ -110,7 +110,8 @@ class LoaderProblem:
 
     Attributes:
         loader: "llama.cpp" or "AutoTokenizer".
-        kind: It never gives the new `ids`, gives them elsewhere, or may refuse the tokenizer.
+        kind: Whether it never produces the `ids`, produces them in other places than tokcli does,
+            or may refuse the whole tokenizer.
         remedy: What to do instead, if anything helps.
         condition: When it does so, unless that is always.
     """

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from tokcli.engine.documents.data_sets.splits import times_loaded
-from tokcli.engine.errors import Message, Option
+from tokcli.engine.errors import Message, Option, counted
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.tools.pack.llmc import MIN_SHARD_TOKENS, joins_shards
 from tokcli.tools.pack.manifest import SPLITS, Change, Manifest, Options, SourceShare, Split
@@ -87,7 +87,7 @@ def warnings_after(manifest: Manifest, folder: str) -> Iterator[str]:
         yield from _of_source(source, options)
     if manifest.conversations:
         for change, changed in manifest.conversations.changes.items():
-            what = "1 conversation" if changed.count == 1 else f"{changed.count:,} conversations"
+            what = counted(changed.count, "conversation")
             yield f"{_CHANGES[change].format(what)}. The first: {changed.first}."
     if joins_shards(options):
         yield from _of_llmc(manifest, tokens)

@@ -12,10 +12,11 @@ from typing import BinaryIO
 
 from tokcli import _native
 from tokcli.engine.distributed.units import Unit
-from tokcli.engine.errors import Call, Message, Option, TokcliError
+from tokcli.engine.errors import TokcliError
 from tokcli.engine.util.files import read_limited
 from tokcli.engine.util.format_header import NewerFormat
 from tokcli.engine.util.versioned_json import Count, digest, read_versioned
+from tokcli.tools.common.results import stored_message
 from tokcli.tools.pack import manifest
 from tokcli.tools.pack.manifest import (
     MAX_MANIFEST_BYTES,
@@ -118,9 +119,9 @@ class Checkpoint:
     def write(self, number: int, record: UnitRecord) -> None:
         fields = stored(record)
         if record.first_skipped:
-            fields["first_skipped"] = _stored_message(record.first_skipped)
+            fields["first_skipped"] = stored_message(record.first_skipped)
         if record.warnings:
-            fields["warnings"] = list(map(_stored_message, record.warnings))
+            fields["warnings"] = list(map(stored_message, record.warnings))
         self.write_atomic(
             self._path(number), json.dumps(fields | {"xxh128": digest(fields)}).encode()
         )
@@ -204,15 +205,3 @@ class UnitCheckpoint(Checkpoint):
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
-
-
-def _stored_message(message: str) -> str:
-    return Message.of(message).respelled(_stored_spelling)
-
-
-def _stored_spelling(option: Option | Call) -> str:
-    """The format names an option in a message as the command line does."""
-    words = ["--" + option.name.replace("_", "-")]  # a stored spelling
-    if isinstance(option, Option) and (value := option.metavar or option.value) not in (None, True):
-        words.append(str(value))
-    return " ".join(words)

@@ -19,7 +19,7 @@ from tokcli.tools.pack.manifest import LOSS_BIT, MAX_ROW_TOKENS, Change, Changed
 
 
 class _KeepsWarnings(WithinUnit):
-    """The job gives them once, whichever process has packed the unit."""
+    """Keeps warnings for the unit's record, so that the job can give each one once."""
 
     def __init__(self, whole: Observer) -> None:
         super().__init__(whole)

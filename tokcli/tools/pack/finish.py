@@ -9,8 +9,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any
 
-from tokcli.engine.distributed.units import list_numbers
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError, list_first
 from tokcli.engine.observer import Observer
 from tokcli.tools.pack import llmc
 from tokcli.tools.pack.checkpoint import Checkpoint, Runs, UnitRecord
@@ -44,7 +43,7 @@ def check_copied_files(
     if damaged:
         raise TokcliError(
             f"{damaged[min(damaged)]}.\nRun the command again, or the parts that have these work "
-            f"units: {list_numbers(sorted(damaged), len(damaged))}."
+            f"units: {list_first(sorted(damaged), 8)}."
         )
 
 

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tokcli.engine.distributed.units import Part, Unit, list_numbers, require_files
-from tokcli.engine.documents.sources import Source, total_size
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.distributed.units import Part, Unit, require_files
+from tokcli.engine.documents.sources import total_size
+from tokcli.engine.errors import TokcliError, list_first
 from tokcli.engine.observer import SILENT, Observer
 from tokcli.engine.util.folder_lock import folder_lock
 from tokcli.tools.common.destinations import check_output
@@ -72,7 +72,7 @@ class Job:
         records = earlier.reusable_records(self._own)
         left = [unit for unit in self._own if unit.number not in records]
         check_output("output", self._manifest_path, makes_folders=True)
-        earlier.check_no_stranger_is_replaced()
+        earlier.check_no_foreign_files()
         try:
             with ExitStack() as claim:
                 with self._cluster(ray if left else None) as cluster:
@@ -156,7 +156,7 @@ class Job:
                 self._own = waiting
                 return None
             self._observer.warning(
-                f"Work units {list_numbers(numbers, len(numbers))} were packed from other inputs "
+                f"Work units {list_first(numbers, 8)} were packed from other inputs "
                 "or options, or by another version of tokcli.\n"
                 "Run their parts again: unit U belongs to part U modulo N."
             )
@@ -171,7 +171,7 @@ class Job:
         for unit in self._plan.needed(records):
             record = own.get(unit.number) or self._checkpoint.read(unit.number)
             # The stamp of a pipe or of texts never matches, so trust what was just packed.
-            is_pipe = unit.number in own and not all(map(_is_file, unit.sources))
+            is_pipe = unit.number in own and not all(one.is_file for one in unit.sources)
             if record and (is_pipe or self._earlier.is_current(record, unit)):
                 records[unit.number] = record
             else:
@@ -187,7 +187,3 @@ class Job:
         self._output.clean_up(written)
         result = outcome.of_finished_job(self._packer, self._plan, written, self._observer)
         return replace(result, wrote_manifest=True)
-
-
-def _is_file(source: Source) -> bool:
-    return source.path is not None and source.size is not None

@@ -107,7 +107,7 @@ def as_amended(old: Options, new: Options) -> Options:
 
 
 def serves(record: UnitRecord, new: Options) -> bool:
-    """Whether the unit would be packed as it was, under the `new` options."""
+    """Whether packing the unit again under the `new` options would give the same files."""
     old = record.options
     return (
         as_amended(old, new) == new

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Packer:
-    """A plain job imports neither NumPy nor the chat templates, which take long to load."""
+    """What every unit of a job is packed with. A plain job imports neither NumPy nor chat."""
 
     tokenizer: Tokenizer
     inputs: InputOptions

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tokcli.engine.errors import Option, OptionError
 from tokcli.tools.pack.checkpoint import Checkpoint
-from tokcli.tools.pack.manifest import LOSS_BIT, Options, Shard
-from tokcli.tools.pack.shards import Target
-from tokcli.tools.pack.temp_file import TempFile
+from tokcli.tools.pack.manifest import LOSS_BIT, Options
+from tokcli.tools.pack.shards import Target, TargetWriter
 
 try:
     import pyarrow as pa
@@ -35,23 +34,15 @@ class Rows(NamedTuple):
     conversation_ends: np.ndarray | None = None
 
 
-class ParquetWriter:
-    """A context manager. A shard ends with the row that reaches its target's size."""
+class ParquetWriter(TargetWriter):
+    """A shard ends with the row that reaches its target's size."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options, targets: Iterable[Target]) -> None:
-        self.shards: list[Shard] = []
+        super().__init__(checkpoint, options, targets)
         self.loss_tokens = 0
-        self._checkpoint, self._is_chat = checkpoint, options.chat
-        self._targets = iter(targets)
-        self._target: Target | None = None  # of the open shard
-        self._files = ExitStack()
-        self._tokens = self._documents = self._rows = 0  # in the open shard
         # What is not written yet. The ends count from the start of the IDs.
         self._ids = bytearray()
         self._ends = self._row_ends = np.empty(0, np.int64)
-
-    def __enter__(self) -> ParquetWriter:
-        return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._files:
@@ -87,7 +78,7 @@ class ParquetWriter:
         del self._ids[: 4 * tokens]
         ends, self._ends = _divided(self._ends, tokens)
         row_ends, self._row_ends = _divided(self._row_ends, tokens)
-        if self._is_chat:
+        if self._options.chat:
             has_loss, ids = ids < 0, ids & np.int32(LOSS_BIT - 1)
             self.loss_tokens += int(has_loss.sum())
             columns = [
@@ -105,8 +96,8 @@ class ParquetWriter:
 
     def _open(self) -> Target:
         self._target = target = next(self._targets)
-        self._file = self._files.enter_context(TempFile(self._checkpoint.create_temp, target.path))
-        names = ("input_ids", "labels", "seq_lengths") if self._is_chat else ("input_ids",)
+        self._file = self._temp_file(target.path)
+        names = ("input_ids", "labels", "seq_lengths") if self._options.chat else ("input_ids",)
         self._writer = pq.ParquetWriter(
             self._file.raw(),
             pa.schema((name, pa.list_(pa.int32())) for name in names),
@@ -126,18 +117,7 @@ class ParquetWriter:
     def _finish(self, target: Target) -> None:
         with self._file.naming_errors():
             self._writer.close()
-        self.shards.append(
-            Shard(
-                **vars(self._file.finish()),
-                split=target.split,
-                tokens=self._tokens,
-                documents=self._documents,
-                index=None,
-                rows=self._rows,
-            )
-        )
-        self._files.close()
-        self._target, self._tokens, self._documents, self._rows = None, 0, 0, 0
+        self._close_shard(target, self._file)
 
 
 def read_rows(path: str, batch_rows: int) -> Iterator[Rows]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from tokcli.engine.distributed.units import Unit
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, Source
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError, counted
 from tokcli.engine.observer import Observer
 from tokcli.engine.runtime.readings import correction
 from tokcli.engine.util.format_header import NewerFormat
@@ -110,9 +110,8 @@ class EarlierRuns:
             elif number in own:
                 stale += 1
         if stale:
-            noun = "unit" if stale == 1 else "units"
             self._observer.warning(
-                f"{stale:,} finished work {noun} must be packed again: "
+                f"{counted(stale, 'finished work unit')} must be packed again: "
                 "the inputs, the shards, the options or the version of tokcli changed."
             )
         if kept:
@@ -156,13 +155,14 @@ class EarlierRuns:
         A crash then leaves nothing that lists a half-replaced set of shards.
         """
         if "nanogpt" in self._formats and self._options.format != "nanogpt":
-            self._output.remove_nanogpt_files()  # which nothing would tell from a stranger's later
+            # Once their manifest is gone, they would be taken for another program's files.
+            self._output.remove_nanogpt_files()
         if manifest:
             remove(self._manifest_path)
         for number in units:
             self._checkpoint.remove_record(number)
 
-    def check_no_stranger_is_replaced(self) -> None:
+    def check_no_foreign_files(self) -> None:
         """nanoGPT's own scripts write files of the same names, with no manifest."""
         if self._options.format != "nanogpt":
             return

@@ -8,12 +8,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tokcli.engine.errors import Option, OptionError
 from tokcli.tools.pack import shard_formats
 from tokcli.tools.pack.checkpoint import Checkpoint
-from tokcli.tools.pack.manifest import Options, Shard, Split
+from tokcli.tools.pack.manifest import File, Options, Shard, Split
 from tokcli.tools.pack.temp_file import TempFile
 
 if TYPE_CHECKING:
@@ -49,11 +49,8 @@ def merged_targets(prefix: str, options: Options, split: Split) -> Iterator[Targ
         yield from (next(targets) for _ in range(_MAX_SHARDS))
 
 
-class ShardWriter:
-    """A context manager, which completes the last shard on exit.
-
-    A shard ends after its target's size. For Megatron it runs on to the end of that document.
-    """
+class TargetWriter:
+    """A context manager that fills its targets in turn. A subclass writes one format."""
 
     def __init__(self, checkpoint: Checkpoint, options: Options, targets: Iterable[Target]) -> None:
         self.shards: list[Shard] = []
@@ -61,10 +58,31 @@ class ShardWriter:
         self._targets = iter(targets)
         self._target: Target | None = None  # of the open shard
         self._files = ExitStack()
-        self._tokens = self._documents = 0
+        self._tokens = self._documents = self._rows = 0  # in the open shard
 
-    def __enter__(self) -> ShardWriter:
+    def __enter__(self) -> Self:
         return self
+
+    def _temp_file(self, path: str) -> TempFile:
+        return self._files.enter_context(TempFile(self._checkpoint.create_temp, path))
+
+    def _close_shard(self, target: Target, file: TempFile, index: File | None = None) -> None:
+        self.shards.append(
+            Shard(
+                **vars(file.finish()),
+                split=target.split,
+                tokens=self._tokens,
+                documents=self._documents,
+                index=index,
+                rows=self._rows or None,
+            )
+        )
+        self._files.close()
+        self._target, self._tokens, self._documents, self._rows = None, 0, 0, 0
+
+
+class ShardWriter(TargetWriter):
+    """A shard ends after its target's size. For Megatron it runs on to the end of that document."""
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._files:
@@ -117,21 +135,7 @@ class ShardWriter:
                 shard_formats.write_megatron_index(index.raw(), ends, self._documents, options)
         # The index comes first, so that a shard is never seen without one.
         ids.flush()  # on a full disk, before either has its name
-        listed = index.finish() if options.has_index else None
-        self.shards.append(
-            Shard(
-                **vars(ids.finish()),
-                split=target.split,
-                tokens=self._tokens,
-                documents=self._documents,
-                index=listed,
-            )
-        )
-        self._files.close()
-        self._target, self._tokens, self._documents = None, 0, 0
-
-    def _temp_file(self, path: str) -> TempFile:
-        return self._files.enter_context(TempFile(self._checkpoint.create_temp, path))
+        self._close_shard(target, ids, index.finish() if options.has_index else None)
 
 
 def _shifted(ends: Ends, shift: int) -> bytes:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from tokcli.engine.conversion.targets import TITLES, target_of
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import COMPRESSED
 from tokcli.engine.errors import Message, Option, OptionError
@@ -29,15 +29,6 @@ _NORMALIZING = ("normalize", "lowercase")
 _SENTENCE = "In 2024, the other one said that it was there."
 
 
-def needs_conversion(path: str) -> bool:
-    """As `target_of` decides, without the slow imports of the converters."""
-    return _extension(path) in (".tiktoken", ".model", ".gguf") and not is_folder(path)
-
-
-def is_sentencepiece(path: str) -> bool:
-    return _extension(path) == ".model" and not is_folder(path)
-
-
 def check_format(path: str, config: TrainConfig) -> None:
     if is_folder(path):
         return
@@ -49,18 +40,18 @@ def check_format(path: str, config: TrainConfig) -> None:
                 Option("output", path),
                 what,
             )
-    if config.like and needs_conversion(path):
+    if (target := target_of(path)) == "hf":
+        return
+    if config.like:
         _rehearse(path, config)
         return
-    if _extension(path) == ".tiktoken":
+    if target == "tiktoken":
         what, (add, drop) = "tiktoken's format", _for_tiktoken(config)
-    elif is_sentencepiece(path):
+    elif target == "sentencepiece":
         what, (add, drop) = "SentencePiece's format", _for_sentencepiece(config)
-    elif _extension(path) == ".gguf":
+    else:
         import_module("tokcli.engine.formats.gguf.writer")  # which fails now if it lacks its extra
         what, (add, drop) = "GGUF", _for_llama_cpp(config)
-    else:
-        return
     if config.algo == "shortest":
         raise OptionError(
             "{} asks for {}, which cannot hold a tokenizer of {}.\n"
@@ -69,7 +60,7 @@ def check_format(path: str, config: TrainConfig) -> None:
             what,
             Option("algo", "shortest"),
             Message(" For tiktoken, train with {} instead.", Option("phrases", True))
-            if _extension(path) == ".tiktoken"
+            if target == "tiktoken"
             else "",
         )
     drop = [name for name in drop if getattr(config, name)]
@@ -112,7 +103,7 @@ def with_usable_advice(reason: str, config: TrainConfig) -> str:
 
 def _rehearse(path: str, config: TrainConfig) -> None:
     """Trains on one sentence and converts that, for pipelines that no list of settings covers."""
-    from tokcli.engine.conversion.convert import TITLES, convert  # slow to import
+    from tokcli.engine.conversion.convert import convert  # slow to import
 
     alone: dict[str, Any] = {"mix": {}, "balance": None, "fair": False, "eval": (), "sweep": ()}
     small = replace(config, **alone, memory=None, trace=False, min_count=1)
@@ -135,10 +126,6 @@ def _rehearse(path: str, config: TrainConfig) -> None:
         TITLES[conversion.target],
         with_usable_advice(conversion.reasons[0], config),
     )
-
-
-def _extension(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
 
 
 def _for_tiktoken(config: TrainConfig) -> tuple[list[Option], list[str]]:

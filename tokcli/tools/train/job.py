@@ -13,6 +13,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Unpack, cast
 
+from tokcli.engine.conversion.targets import target_of
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.errors import Option, OptionError, check_range
 from tokcli.engine.observer import SILENT, Observer
@@ -23,7 +24,6 @@ from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.common.arguments import as_list, check_keywords
 from tokcli.tools.common.destinations import check_output
 from tokcli.tools.train import learner
-from tokcli.tools.train.formats import is_sentencepiece
 from tokcli.tools.train.outputs import check_tokenizer_output, warn_if_no_tokenizer
 from tokcli.tools.train.settings import Settings, make_config
 
@@ -83,7 +83,7 @@ def run(
         charset=inputs.charset,
         observer=observer,
     )
-    if output is not None and is_sentencepiece(os.fspath(output)):
+    if output is not None and target_of(output) == "sentencepiece":
         config = replace(config, for_sentencepiece=True)
     check_range("threads", threads, 1)
     check_range("dim", dim, 1)

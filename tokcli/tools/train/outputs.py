@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tokcli.engine.conversion.targets import target_of
 from tokcli.engine.documents.listing import find_sources
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.sources import total_size
@@ -15,7 +16,7 @@ from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.util.filenames import RANK_COMPANION
 from tokcli.engine.util.files import is_folder
 from tokcli.tools.common.destinations import check_not_tokenizer, check_output
-from tokcli.tools.train.formats import check_format, needs_conversion
+from tokcli.tools.train.formats import check_format
 
 DEFAULT_OUTPUT = "tokenizer.json"
 MAX_RERUN_BYTES = 200_000_000  # more would be a long wait for a likely refusal
@@ -55,14 +56,14 @@ def check_tokenizer_output(
     else:
         reads = [*corpus, *map(os.fsdecode, config.eval)]
         check_output("output", path, reads, inputs)
-        if path.lower().endswith(".tiktoken"):
+        if target_of(path) == "tiktoken":
             check_output("output", path + RANK_COMPANION, reads, inputs)
     return Destination(path, must_match)
 
 
 def warn_if_no_tokenizer(path: str, observer: Observer) -> None:
     """A file that `output` names is always replaced. This leaves time to stop a likely slip."""
-    if needs_conversion(path) or not (os.path.isfile(path) and os.access(path, os.R_OK)):
+    if target_of(path) != "hf" or not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return
     with open(path, "rb") as file:
         start = file.read(_START_BYTES).lstrip()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from tokcli.engine.conversion.targets import TITLES, target_of
 from tokcli.engine.errors import Call, Message, Option, TokcliError
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.tokenizer_json.writer import dump_tokenizer_json
@@ -19,7 +20,6 @@ from tokcli.tools.chat.templates import (
     save_with_template,
     template_beside,
 )
-from tokcli.tools.train.formats import needs_conversion
 from tokcli.tools.train.outputs import Destination, exists_error
 
 
@@ -31,7 +31,7 @@ def save(
         _check_unchanged(to.path, dump_tokenizer_json(spec))
         if template:
             _check_unchanged(template_beside(to.path), template.source.encode())
-    if needs_conversion(to.path):
+    if target_of(to.path) != "hf":
         return _save_converted(spec, template, to.path, observer)
     save_with_template(spec, template, to.path, observer, source)
     return spec
@@ -43,7 +43,7 @@ def _check_unchanged(path: str, data: bytes) -> None:
 
 
 def _save_converted(spec: Spec, template: BuiltIn | None, path: str, observer: Observer) -> Spec:
-    from tokcli.engine.conversion.convert import TITLES, convert, target_of  # slow to import
+    from tokcli.engine.conversion.convert import convert  # slow to import
 
     if target_of(path) != "gguf":  # the one file that holds its template
         spec = replace(spec, chat_templates={})

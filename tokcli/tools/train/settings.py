@@ -21,7 +21,7 @@ from tokcli.engine.training.config import (
     Side,
     TrainConfig,
 )
-from tokcli.engine.training.special_tokens import choose_specials
+from tokcli.engine.training.special_tokens import parse_specials
 from tokcli.engine.training.splitting import SplitName
 from tokcli.engine.training.validation import validate
 from tokcli.tools.common.arguments import as_list
@@ -129,13 +129,7 @@ def _find_template(
 
     if name is None:
         return GivenTemplate("its own", (), str(inherited))
-    given = choose_specials(
-        special,
-        like_bert=False,
-        defaults=False,
-        needs_unknown=False,
-        inherited=like.specials if like else None,
-    )
+    given = parse_specials(special, like.specials if like else None)
     return template_for_training(os.fspath(name), given.tokens, given.roles, observer)
 
 

@@ -14,6 +14,7 @@ from tokcli.engine.errors import Message, Option, OptionError, TokcliError, chec
 from tokcli.engine.formats.model_folder.source import Source
 from tokcli.engine.formats.model_folder.writer import dump_id_map
 from tokcli.engine.observer import SILENT, Observer
+from tokcli.engine.spec.renumber import renumbered
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.tokenizer.inheritance import with_its_settings
 from tokcli.engine.util.filenames import GENERATION_CONFIG, ID_MAP, MODEL_CONFIG
@@ -30,7 +31,6 @@ from tokcli.tools.trim.plan import make_plan
 from tokcli.tools.trim.required import configured_ids, prompt_ids
 from tokcli.tools.trim.resize import write_model
 from tokcli.tools.trim.result import TrimResult
-from tokcli.tools.trim.subset import subset
 
 
 def trim(
@@ -132,7 +132,7 @@ def trim(
     with Corpus(text, old) as twice:
         counts = count_ids(twice.first(), old, text.threads)
         plan = make_plan(old, counts, configured - {*tokenless}, size, drop_characters, observer)
-        trimmed = subset(old.spec, {id: new for new, id in enumerate(plan.ids)})
+        trimmed = renumbered(old.spec, {id: new for new, id in enumerate(plan.ids)})
         in_memory = Tokenizer.from_spec(trimmed, f"{old.name}, once trimmed,")
         better = Message("name another format for {}", Option("output"))
         conversion = convert_exactly(in_memory, output, lossy, observer, better)

@@ -17,9 +17,8 @@ from tokcli.engine.documents.detect import is_records
 from tokcli.engine.documents.folders.entries import list_folder
 from tokcli.engine.documents.folders.folder_files import FolderFiles
 from tokcli.engine.documents.options import InputOptions
-from tokcli.engine.documents.records.fields import list_names
 from tokcli.engine.documents.sources import JSON_LINES, BadInput, Source
-from tokcli.engine.errors import Message, Option, OptionError
+from tokcli.engine.errors import Message, Option, OptionError, list_first
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.frozen import Frozen
 
@@ -71,7 +70,12 @@ def select_files(
 
 
 class _DataSet:
-    """`files` would all be read. `data` and `known` are some files and all, by relative path."""
+    """Chooses among `files`.
+
+    Args:
+        data: Those that are no metadata, by relative path.
+        known: All of them by relative path, and any card that a glob left out.
+    """
 
     def __init__(
         self,
@@ -189,7 +193,7 @@ class _DataSet:
             "{} has several configs, and no default: {}.\nChoose one, as in {}, or read {}.",
             *(
                 self._name,
-                list_names(configs),
+                list_first(configs),
                 Option("data_split", example),
                 Option("data_split", ALL),
             ),
@@ -205,7 +209,7 @@ class _DataSet:
                 self._observer.warning(
                     Message(
                         "{} has no train split, so all are read: {}. Choose one with {}.",
-                        *(self._name, list_names(splits), Option("data_split")),
+                        *(self._name, list_first(splits), Option("data_split")),
                     )
                 )
             return list(splits) if self._config else []
@@ -220,7 +224,7 @@ class _DataSet:
         return names
 
     def _no_such(self, what: str, name: str, known: Iterable[str]) -> OptionError:
-        others = f"It has {list_names(known)}" if known else f"It has no {what}s"
+        others = f"It has {list_first(known)}" if known else f"It has no {what}s"
         return OptionError(
             '{} has no {} "{}". {}. Check {}.', self._name, what, name, others, Option("data_split")
         )
@@ -229,25 +233,23 @@ class _DataSet:
         """What the user did not choose to leave out is a warning, which nothing silences."""
         say = self._observer.notice if self._wanted else self._observer.warning
         if self._other_configs:
-            others, example = (
-                list_names(self._other_configs),
-                Option("data_split", metavar="CONFIG/SPLIT"),
-            )
+            others = list_first(self._other_configs)
+            example = Option("data_split", metavar="CONFIG/SPLIT")
             read = f"config {self._config}, and not" if self._config else "all its configs:"
             tell = say if "/" in (self._inputs.data_split or "") else self._observer.warning
             tell(Message("{}: reading {} {}. See {}.", self._name, read, others, example))
-        if names and (others_splits := [name for name in splits if name not in names]):
+        if names and (unread := [name for name in splits if name not in names]):
             say(
                 Message(
                     "{}: reading the {} split, and not {}. See {}.",
-                    *(self._name, "+".join(names), list_names(others_splits), Option("data_split")),
+                    *(self._name, "+".join(names), list_first(unread), Option("data_split")),
                 )
             )
         if strays := [file.name for file, reason in left_out.items() if reason == "no-split"]:
             self._observer.warning(
                 Message(
                     "Skipped what is in no split: {}. To read every file, add {}.",
-                    *(list_names(strays), Option("data_split", ALL)),
+                    *(list_first(strays), Option("data_split", ALL)),
                 )
             )
 
@@ -263,7 +265,7 @@ class _DataSet:
             if len(mixed := splits_of_configs(configs, inside)) > 1:
                 self._observer.warning(
                     f"{card.name} has several configs, and these are read together: "
-                    f"{list_names(mixed)}. To read one, give that card's folder as the input."
+                    f"{list_first(mixed)}. To read one, give that card's folder as the input."
                 )
 
 

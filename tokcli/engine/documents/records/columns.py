@@ -15,7 +15,7 @@ from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, Ra
 from tokcli.engine.documents.records.arrow_rows import restored_rows
 from tokcli.engine.documents.records.fields import matching_fields, the_field
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import TokcliError, reason_of
 
 try:
     import pyarrow as pa
@@ -36,8 +36,7 @@ def arrow_errors(source: Source) -> Iterator[None]:
     except MemoryError:
         raise
     except (OSError, UnicodeDecodeError, pa.ArrowException) as error:  # a name may be damaged
-        reason = str(error).partition("\n")[0].rstrip(".")
-        problem = f"{source.name} cannot be read as {source.format.title()}: {reason}."
+        problem = f"{source.name} cannot be read as {source.format.title()}: {reason_of(error)}."
         raise BadInput(problem) from error
 
 

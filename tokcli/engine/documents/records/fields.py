@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from tokcli.engine.documents.sources import BadInput, Source
-from tokcli.engine.errors import Message, Option
+from tokcli.engine.errors import Message, Option, list_first
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection
 
 _MAX_FIELDS = 12
 _MAX_NAME_CHARS = 40
@@ -36,11 +36,4 @@ def the_field(source: Source, names: Collection[str], wanted: str | None = None)
 def list_fields(names: Collection[str]) -> str:
     """The first few names, on one line."""
     shown = (" ".join(name.split())[:_MAX_NAME_CHARS] for name in names if name.strip())
-    return list_names(shown, _MAX_FIELDS) or "none"
-
-
-def list_names(all_names: Iterable[str], limit: int = 6) -> str:
-    """Such as "a, b and 3 more"."""
-    names = list(all_names)
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
+    return list_first(shown, _MAX_FIELDS) or "none"

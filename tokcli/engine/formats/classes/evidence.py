@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tokcli.engine import spec as s
@@ -42,14 +42,14 @@ def _deciding_parts(spec: s.Spec) -> tuple[object, ...]:
     return added, spec.normalizers, spec.pre_tokenizers, spec.model, ends
 
 
-def differing_text(one: s.Spec, other: s.Spec, texts: Iterable[str] = ()) -> str | None:
-    """The first of `texts` and the built-in probes whose IDs differ, special tokens included."""
+def differing_text(one: s.Spec, other: s.Spec) -> str | None:
+    """The first of the built-in probes whose IDs differ, special tokens included."""
     if (one.post.prefix, one.post.suffix) != (other.post.prefix, other.post.suffix):
         return _PROBES[0]
     if has_same_ids(one, other):
         return None
     engines = compile_encoder(one), compile_encoder(other)
-    for text in (*texts, *_PROBES, *_token_probes(one, other)):
+    for text in (*_PROBES, *_token_probes(one, other)):
         try:
             if engines[0].encode(text, True) != engines[1].encode(text, True):
                 return text

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tokcli.engine import spec as s
@@ -15,7 +15,7 @@ from tokcli.engine.formats.classes.table import GENERIC, RECIPES, UNMATCHED
 from tokcli.engine.formats.json_fields import short_repr
 from tokcli.engine.formats.limits import Malformed
 from tokcli.engine.formats.vocab_tables import ids_by_token
-from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.patterns import PATTERNS, split_by
 from tokcli.engine.util.filenames import CONFIG, MODEL_CONFIG
 
 _MISTRAL_TYPES = (None, "mistral", "mistral3", "ministral", "pixtral", "voxtral")
@@ -38,7 +38,7 @@ def as_auto_tokenizer(files: Mapping[str, bytes], spec: s.Spec) -> s.Spec | None
     except Malformed:
         return None
     if theirs.pre_tokenizers and _fixes_mistral_regex(files, theirs):
-        tekken = s.Split(s.Pattern(PATTERNS["tekken"], "tokenizers"))
+        tekken = split_by(PATTERNS["tekken"])
         return replace(theirs, pre_tokenizers=(tekken, *theirs.pre_tokenizers[1:]))
     return theirs
 
@@ -58,17 +58,17 @@ def _fixes_mistral_regex(files: Mapping[str, bytes], spec: s.Spec) -> bool:
     )
 
 
-def disagreement(files: Mapping[str, bytes], spec: s.Spec, texts: Iterable[str] = ()) -> str | None:
+def disagreement(files: Mapping[str, bytes], spec: s.Spec) -> str | None:
     """Says how AutoTokenizer's IDs differ from those of `spec` as the folder's tokenizer.json.
 
-    It is None unless a difference shows on `texts` or on built-in probes, or the class is one that
-    does not run a tokenizer.json at all.
+    It is None unless a difference shows on the built-in probes, or the class is one that does not
+    run a tokenizer.json at all.
     """
     start = f"AutoTokenizer loads this folder as {auto_class(files, spec)}, which"
     theirs = as_auto_tokenizer(files, spec)
     try:
         if theirs is not None:
-            text = differing_text(spec, theirs, texts)
+            text = differing_text(spec, theirs)
             return text and f"{start} gives other IDs for texts such as {short_repr(text)}."
     except TokcliError:  # its pipeline has no well-defined IDs
         pass

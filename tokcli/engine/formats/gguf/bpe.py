@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from tokcli.engine import spec as s
 from tokcli.engine.errors import Message, Option
-from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS, PreTokenizer, split
+from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS, PreTokenizer
 from tokcli.engine.formats.gguf.vocabulary import GgufVocabulary
 from tokcli.engine.formats.json_fields import check_strings, short_repr
 from tokcli.engine.formats.limits import Malformed, refuse_pattern
 from tokcli.engine.formats.vocab_tables import merge_ids
-from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.patterns import PATTERNS, split_by
 
 # Release 0.1.0 put BOS and EOS around a text for these names, which llama.cpp does not.
 _WRAPPED_NAMES = ("roberta-bpe", "jina-v1-en", "jina-v2-code")
@@ -93,7 +93,7 @@ def _with_pattern(file: GgufVocabulary, name: str, pattern: str) -> PreTokenizer
         if pre.alphabet != "bytes":
             refuse_pattern(pattern)
         pre = PRE_TOKENIZERS.get(_NAME_OF_PATTERN.get(pattern, ""), pre)
-    return replace(pre, splits=(split(pattern),))
+    return replace(pre, splits=(split_by(pattern),))
 
 
 def _marks_first_word(file: GgufVocabulary, pre: PreTokenizer) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tokcli.engine import spec as s
 from tokcli.engine.formats.gguf import patterns as p
-from tokcli.engine.spec.patterns import PATTERNS
+from tokcli.engine.spec.patterns import PATTERNS, split_by
 from tokcli.engine.spec.value import Value
 
 
@@ -33,12 +33,8 @@ class PreTokenizer(Value):
     forces_bos: bool = False
 
 
-def split(pattern: str, behavior: s.Behavior = "isolated") -> s.Split:
-    return s.Split(s.Pattern(pattern, "tokenizers"), behavior)
-
-
 def _chain(*steps: str | s.PreTokenizer) -> PreTokenizer:
-    return PreTokenizer(tuple(split(step) if isinstance(step, str) else step for step in steps))
+    return PreTokenizer(tuple(split_by(step) if isinstance(step, str) else step for step in steps))
 
 
 def _whole_tokens(pre_tokenizer: PreTokenizer, *, bos: bool = False) -> PreTokenizer:
@@ -48,7 +44,7 @@ def _whole_tokens(pre_tokenizer: PreTokenizer, *, bos: bool = False) -> PreToken
 def _by_ascii_case(name: str, known: PreTokenizer) -> PreTokenizer:
     """The maker's pattern, where llama.cpp runs that of `known`."""
     difference = f"cuts ÉCOLE after the É, and {_CUTS_MARKS}"
-    maker = (split(PATTERNS[name]),)
+    maker = (split_by(PATTERNS[name]),)
     return replace(known, splits=maker, approximation=known.splits, difference=difference)
 
 
@@ -70,8 +66,8 @@ _CUTS_MARKS = "in some builds cuts Hindi and Thai at each vowel sign"
 _CUTS_TILDES = "in some builds does not take ~ for a symbol"
 _GPT4O = replace(_chain(p.ASCII_CASED_O200K), difference=_CUTS_MARKS)
 _TEKKEN = _whole_tokens(_chain(p.ASCII_CASED_TEKKEN), bos=True)
-_LINES = PreTokenizer((split(p.NEWLINES),), (ESCAPE_SPACES,), "characters")
-_AFTER_THOUSANDS = split(p.THOUSANDS, "merged_with_previous")
+_LINES = PreTokenizer((split_by(p.NEWLINES),), (ESCAPE_SPACES,), "characters")
+_AFTER_THOUSANDS = split_by(p.THOUSANDS, "merged_with_previous")
 _MARK_LINES = s.Replace(s.Pattern(r"(?<![^\n])(?=[^\n▁])", "tokenizers"), s.SPACE_MARK)
 
 # Of the names that mean the same, the first is the one to write: the most builds know it.
@@ -120,7 +116,7 @@ _TABLE = {
     "minicpm5": _whole_tokens(_chain(p.THREE_DIGITS, p.MINICPM5)),
     "seed-coder": _chain(p.SEED_CODER),
     "spark2_5": _chain(p.THREE_DIGITS, p.HAN_AND_KANA, p.SPARK, p.DIGIT),
-    "superbpe": _chain(p.DIGITS, split(p.ASCII_THOUSANDS, "merged_with_next")),
+    "superbpe": _chain(p.DIGITS, split_by(p.ASCII_THOUSANDS, "merged_with_next")),
     "tiny_aya cohere2moe": _chain(_AFTER_THOUSANDS, p.TINY_AYA),
     "ufakzeka": _chain(p.UFAKZEKA),
     "youtu": _whole_tokens(_chain(p.YOUTU_SCRIPTS, p.YOUTU)),
@@ -131,7 +127,7 @@ _TABLE = {
         (*_LINES.splits, s.Metaspace(prepend="never")), (ESCAPE_SPACES, _MARK_LINES), "characters"
     ),
     "soprano": PreTokenizer(
-        (split(p.DIGIT), split(p.SOPRANO)),
+        (split_by(p.DIGIT), split_by(p.SOPRANO)),
         (s.Lowercase(), s.Replace(s.Pattern(r"\s+", "tokenizers"), " ")),
         "characters or unk",
     ),

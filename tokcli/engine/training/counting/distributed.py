@@ -92,7 +92,7 @@ def _origin(
     counts: Counts, sources: Sequence[Source], inputs: InputOptions, unit_size: int, part: Part
 ) -> Origin:
     listing: list[object] = [*sorted((s.name.replace(os.sep, "/"), s.size or 0) for s in sources)]
-    if any(source.path is None or source.size is None for source in sources):
+    if not all(source.is_file for source in sources):
         # Pipes share their name, so they are told apart by what they hold.
         listing += [xxhash.xxh3_128_hexdigest(s.pretokens.to_bytes()) for s in counts.sources]
     names = [source.name.replace(os.sep, "/") for source in counts.sources]

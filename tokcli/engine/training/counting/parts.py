@@ -6,8 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tokcli.engine.distributed.units import list_numbers
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError
+from tokcli.engine.errors import Message, Option, OptionError, TokcliError, list_first
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts
@@ -166,7 +165,8 @@ def _refuse_gaps(job: Mapping[int, tuple[str, Origin]], *, among_others: bool) -
     path, origin = next(iter(job.values()))
     if (count := origin.parts - len(job)) > 0:
         first = [part for part in range(min(origin.parts, len(job) + 8)) if part not in job]
-        which = f"Part {first[0]} is" if count == 1 else f"Parts {list_numbers(first, count)} are"
+        listed = list_first(first, 8, total=count)
+        which = f"Part {listed} is" if count == 1 else f"Parts {listed} are"
         hint = ", counted from files of the same names and sizes" if among_others else ""
         raise OptionError(
             "{} missing from the {} that {} belongs to.\nGive every part with {}{}.",

@@ -24,7 +24,7 @@ from tokcli._native import Pretokens, ShortestPaths, return_memory
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
 from tokcli.engine.reference.shortest import CANDIDATES, TIE_BREAK, UNIT
-from tokcli.engine.spec.scores import NEVER
+from tokcli.engine.spec.scores import UNREACHABLE_SCORE
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import record, weighted_sum
 from tokcli.engine.training.mixing import Corpus
@@ -82,7 +82,7 @@ def learn_shortest(
     tokens = (*fixed, *required[len(ASCII) :], *learned)
     return spec.Unigram(
         tokens,
-        tuple(scores.get(token, NEVER) for token in tokens),
+        tuple(scores.get(token, UNREACHABLE_SCORE) for token in tokens),
         unk=config.specials.roles["unk"],
         byte_fallback=True,
     )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tokcli._native import Lattice
 from tokcli.engine import spec
 from tokcli.engine.observer import Observer
-from tokcli.engine.spec.scores import NEVER, round_score
+from tokcli.engine.spec.scores import UNREACHABLE_SCORE, round_score
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.mixing import Corpus
 from tokcli.engine.training.trainers.alphabet import (
@@ -71,10 +71,10 @@ def learn_unigram(
             ranked.pop()
         else:
             pad = config.specials.trailing[0]
-            ranked[rarest], scores[pad] = pad, NEVER
+            ranked[rarest], scores[pad] = pad, UNREACHABLE_SCORE
     return spec.Unigram(
         (*fixed, *ranked),
-        (*[NEVER] * len(fixed), *map(scores.__getitem__, ranked)),
+        (*[UNREACHABLE_SCORE] * len(fixed), *map(scores.__getitem__, ranked)),
         unk=config.specials.roles.get("unk"),
         byte_fallback=config.uses_byte_fallback,
     )
