@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
+from tokcli.engine.errors import counted
 from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.pricing import Pricing
@@ -194,8 +195,7 @@ class CompareResult:
 
     def __repr__(self) -> str:
         names = ", ".join(tokenizer.name for tokenizer in self.tokenizers)
-        noun = "input" if len(self.by_input) == 1 else "inputs"
-        return f"<CompareResult: {names} on {len(self.by_input):,} {noun}>"
+        return f"<CompareResult: {names} on {counted(len(self.by_input), 'input')}>"
 
     @property
     def results(self) -> tuple[Measurement, ...]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.sources import BadInput, Source
-from tokcli.engine.errors import Message, Option
+from tokcli.engine.errors import Message, Option, list_first
 from tokcli.engine.pricing import Pricing, find_listing, find_pricing
 from tokcli.tools.count.counter import MAX_OVERSIZED_DOCUMENTS
 from tokcli.tools.count.options import Task
@@ -183,5 +183,4 @@ def _entry(model: str) -> str:
 def with_numbers(counts: Counter[str]) -> str:
     """Such as `o3 (12), gpt-5 (1)`."""
     named = [f"{name} ({number:,})" for name, number in counts.most_common(_MAX_NAMED)]
-    rest = len(counts) - len(named)
-    return ", ".join(named) + (f" and {rest:,} more" if rest else "")
+    return list_first(named, _MAX_NAMED, total=len(counts))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from tokcli.engine.documents.skipped import SkippedFiles, skipped_dict
+from tokcli.engine.errors import counted
 from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup, code_point
 from tokcli.engine.metrics.stats import Stats, divide
 from tokcli.engine.tokenizer import Tokenizer
@@ -93,8 +94,7 @@ class InspectResult:
     skipped_files: tuple[SkippedFiles, ...] = ()
 
     def __repr__(self) -> str:
-        noun = "token" if self.stats.tokens == 1 else "tokens"
-        return f"<InspectResult: {self.stats.tokens:,} {noun} by {self.tokenizer.name}>"
+        return f"<InspectResult: {counted(self.stats.tokens, 'token')} by {self.tokenizer.name}>"
 
     @property
     def tokens(self) -> tuple[Token, ...]:

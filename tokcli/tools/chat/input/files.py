@@ -11,7 +11,7 @@ from tokcli.engine.documents.blocks import Location
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.reader import warn_of_skipped
 from tokcli.engine.documents.sources import BadInput, Source, total_size
-from tokcli.engine.errors import Message
+from tokcli.engine.errors import Message, counted
 from tokcli.engine.observer import Observer
 from tokcli.engine.util.threads import MAX_THREADS, ordered_map, thread_count
 from tokcli.tools.chat.input.conversation import BadConversation, Conversation
@@ -143,9 +143,8 @@ class Reader:
         self._workers = None
         warn_of_skipped(self.observer, self._unreadable.count, self._unreadable.first)
         if self._bad.count:
-            what = "conversation" if self._bad.count == 1 else "conversations"
-            skipped, first = f"{self._bad.count:,}", self._bad.first
-            self.observer.warning(Message("Skipped {} bad {}. The first: {}", skipped, what, first))
+            skipped = counted(self._bad.count, "bad conversation")
+            self.observer.warning(Message("Skipped {}. The first: {}", skipped, self._bad.first))
 
     def batches(
         self, sources: Sequence[Source], work: Callable[[Conversation], Result]
