@@ -14,8 +14,9 @@ from tests.data_sets import contents
 from tokcli.engine.errors import TokcliError
 from tokcli.tools.pack.checkpoint import Checkpoint
 from tokcli.tools.pack.manifest import read_manifest
-from tokcli.tools.pack.merge.gather import IdFiles, Spans
+from tokcli.tools.pack.merge.gather import RunFiles, Spans
 from tokcli.tools.pack.merge.merger import Merger
+from tokcli.tools.pack.merge.order import Index, in_key_order
 from tokcli.tools.pack.merge.runs import RunWriter
 from tokcli.tools.pack.reader import decode_packed
 
@@ -240,12 +241,25 @@ def test_a_part_that_another_overtakes_in_the_merge_succeeds(run, documents, mon
 
 def test_a_window_is_read_in_one_range_of_each_run(pack, run, small_buffers, monkeypatch):
     source("a", 2000)
-    reads, runs, load, leave = [], [], IdFiles._load, RunWriter.__exit__
+    reads, runs, load, leave = [], [], RunFiles.load, RunWriter.__exit__
     monkeypatch.setattr("tokcli.tools.pack.merge.gather.MAX_LOADED_PIECES", 50)
-    monkeypatch.setattr(IdFiles, "_load", lambda *call: reads.append(len(call[1])) or load(*call))
+    monkeypatch.setattr(RunFiles, "load", lambda *call: reads.append(len(call[1])) or load(*call))
     monkeypatch.setattr(RunWriter, "__exit__", lambda w, *no: leave(w, *no) or runs.extend(w.runs))
     run("a.jsonl", shuffle=True, **SMALL)
     assert len(reads) > 10 and max(reads) <= sum(len(one.sizes) for one in runs) < 10
+
+
+@pytest.mark.parametrize("top_key", [2**63 - 1, 50], ids=["uniform", "tied in the first range"])
+def test_runs_are_merged_as_a_stable_sort_of_their_keys(tmp_path, top_key):
+    random, indexes, keys = np.random.default_rng(0), [], []
+    for number, sizes in enumerate([[900, 1, 300], [2], [40, 700]]):
+        own = np.concatenate([np.sort(random.integers(0, top_key, size)) for size in sizes])
+        np.column_stack([own, np.arange(len(own)), own]).tofile(path := tmp_path / f"{number}.idx")
+        indexes.append(Index(str(path), len(keys), sizes))
+        keys += own.tolist()
+    merged = Spans.joined(in_key_order(indexes, 50))
+    assert merged.starts.tolist() == np.argsort(keys, kind="stable").tolist()
+    assert merged.lengths.tolist() == sorted(keys)
 
 
 def test_groups_of_spans_cut_those_on_their_edges():

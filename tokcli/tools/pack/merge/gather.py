@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import BinaryIO
+from operator import itemgetter
 
 import numpy as np
 
@@ -70,8 +70,9 @@ def reordered(
     return ordered_map(copy, spans.in_groups(PIECE_TOKENS), threads, lambda _: threads == 1)
 
 
-class IdFiles:
-    """Files of IDs, each given as its path and its tokens, which share one range of addresses.
+class RunFiles:
+    """Files of IDs or of index rows, each given as its path and how many it holds, which share one
+    range of addresses.
 
     An unused address lies between two files, so that no range of used ones spans both.
     """
@@ -88,23 +89,26 @@ class IdFiles:
             found = ranges.starts.searchsorted(group.starts, "right") - 1
             shifts = np.cumsum(ranges.lengths) - ranges.lengths - ranges.starts
             loaded = Spans(group.starts + shifts[found], group.lengths)
-            yield from reordered(list(self._load(ranges)), loaded, self._width, self._threads)
+            yield from reordered(list(self.load(ranges)), loaded, self._width, self._threads)
 
-    def _load(self, ranges: Spans) -> Iterator[bytes]:
+    def load(self, ranges: Spans) -> Iterator[bytes]:
+        """The bytes of each range. A large job has one in each of many files, so this is lean."""
         numbers = self._bases.searchsorted(ranges.starts, "right") - 1
         offsets = (ranges.starts - self._bases[numbers]) * self._width
-        reads = zip(numbers, offsets, ranges.lengths * self._width, strict=True)
-        for number, of_file in groupby(reads, lambda read: read[0]):
-            with open(self._paths[number], "rb") as file:
+        sizes = ranges.lengths * self._width
+        reads = zip(numbers.tolist(), offsets.tolist(), sizes.tolist(), strict=True)
+        for number, of_file in groupby(reads, itemgetter(0)):
+            with open(self._paths[number], "rb", buffering=0) as file:
                 for _, offset, size in of_file:
-                    yield read_range(file, offset, size)
-
-
-def read_range(file: BinaryIO, offset: int, size: int) -> bytes:
-    file.seek(offset)
-    if len(data := file.read(size)) < size:
-        raise TokcliError(f"{file.name} was cut short during the job. Run the command again.")
-    return data
+                    file.seek(offset)
+                    data = file.read(size)
+                    while len(data) < size:
+                        if not (rest := file.read(size - len(data))):
+                            raise TokcliError(
+                                f"{file.name} was cut short during the job. Run the command again."
+                            )
+                        data += rest
+                    yield data
 
 
 def _covering(spans: Spans) -> Spans:

@@ -16,7 +16,7 @@ from tokcli.engine.util.threads import ordered_map, thread_count
 from tokcli.tools.pack.checkpoint import Checkpoint, Runs, UnitRecord
 from tokcli.tools.pack.manifest import MAX_ROW_TOKENS, SPLITS, Options, Shard, SourceShare, Split
 from tokcli.tools.pack.merge.best_fit import best_fit
-from tokcli.tools.pack.merge.gather import IdFiles, Spans
+from tokcli.tools.pack.merge.gather import RunFiles, Spans
 from tokcli.tools.pack.merge.mixing import Stream, windows
 from tokcli.tools.pack.merge.order import Index
 from tokcli.tools.pack.plan import MixSource
@@ -51,7 +51,7 @@ class Merger:
         self._sources, self._records, self._threads = sources, records, threads
         self._runs = [runs for record in records.values() for runs in record.runs]
         files = [(self._checkpoint.path_of(runs.ids), runs.tokens) for runs in self._runs]
-        self._files = IdFiles(files, options.width, threads)
+        self._files = RunFiles(files, options.width, threads)
 
     def run(self) -> None:
         return_memory()  # the encoding threads' heaps still hold the room of their runs
