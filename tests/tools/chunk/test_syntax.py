@@ -347,3 +347,26 @@ def test_a_missing_grammar_names_the_extra(monkeypatch):
 def test_refusals(keywords, message):
     with pytest.raises(TokcliError, match=message):
         cut("a", 9, **keywords)
+
+
+def test_a_guess_reads_little_of_a_text_that_is_not_code(monkeypatch):
+    sizes, heard, parse = [], Heard(), code.parse
+    monkeypatch.setattr(code, "parse", lambda *call: sizes.append(len(call[0])) or parse(*call))
+    prose = "The tide came in, and we (all of us) left: it was late.\n" * 5000
+    assert cut(prose, 500, "python", language=None, observer=heard)
+    assert "does not parse in any known language" in heard.notices[0]
+    assert sum(sizes) < len(prose) // 4
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("print(we left it late)\n" * 2000 + "\ndef f(x):\n    return x\n", "python"),
+        ("We left: it was late;\n" * 2000 + "\nfunction f(x) /* y */ { x }\n", "javascript"),
+        ("[" + '{"a": [1, 2]},\n' * 3000 + "]", "python"),
+        ('"""' + "We left: it was late.\n" * 2000 + '"""\nx = 1\n', "python"),
+    ],
+    ids=["def", "function", "data", "docstring"],
+)
+def test_a_guess_finds_a_late_function_and_takes_sound_code_with_none(text, name):
+    assert code.parse_any_language(text).language == name

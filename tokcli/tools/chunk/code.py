@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from tokcli.tools.chunk.languages import likely_languages
+from tokcli.tools.chunk.languages import likely_languages, may_have_function
 from tokcli.tools.chunk.structure import DoesNotParse, Span, Structure, heading_text
 from tokcli.tools.chunk.syntax_tree import parse
 
@@ -19,6 +19,9 @@ _MAX_HEADINGS = 16
 _MAX_LINE_CHARS = 2000  # the start of a longer line, as in minified code, is not searched for
 _MAX_DEPTH = 64  # of a search from the root, which each chunk repeats
 _MAX_GUESSES = 4
+_TRIAL_CHARS = 16_000
+_MAX_TRIAL_ERRORS = 8  # cutting sound code short makes a few
+_CLOSERS = " \"\"\"# ''' ` */"  # for a string or a comment that the trial cuts short
 
 _DECORATOR = re.compile(r"^[ \t]*+(@|#\[)", re.MULTILINE)  # or Rust's attribute
 _DIRECTIVE = re.compile(r"^# ?(?:include|define|ifn?def)\b", re.MULTILINE)
@@ -210,6 +213,8 @@ def parse_any_language(text: str) -> Code:
     tried = []
     for language in likely_languages(text)[:_MAX_GUESSES]:
         try:
+            if _is_hopeless(text, language):
+                continue
             code = Code(text, language)
         except DoesNotParse:
             continue
@@ -221,6 +226,17 @@ def parse_any_language(text: str) -> Code:
     if not best or (not best.coverage()[0] and best.language != "c"):
         raise DoesNotParse("does not parse in any known language")
     return best
+
+
+def _is_hopeless(text: str, language: str) -> bool:
+    """Whether a long text can have neither a function nor a parse with no error.
+
+    Its start shows that, and parsing all of it would be slow, as recovering from errors is.
+    """
+    if len(text) < 2 * _TRIAL_CHARS or may_have_function(text, language):
+        return False
+    _, found = parse(text[:_TRIAL_CHARS] + _CLOSERS, language)
+    return sum(node.end_byte < _TRIAL_CHARS for node in found.get("error", ())) > _MAX_TRIAL_ERRORS
 
 
 def _children_in(node: Node, low: int, high: int) -> Iterator[Node]:

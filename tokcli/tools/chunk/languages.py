@@ -95,6 +95,14 @@ _LINE_STARTS = {
     "c": r"# ?(?:include|define|ifn?def|endif)\b|typedef |(?:static )?(?:void|int|char|struct) ",
     "javascript": r"(?:async )?function\b|(?:const|let|var|export|import) |module\.exports",
 }
+# The parameters, perhaps a type or a comment, and a body.
+_SCRIPT_SIGN = r"=>|\)\s*+(?:\{|(?::|/[/*])[^{]{0,2000}+\{)"
+_FUNCTION_SIGNS = {
+    "python": r"def[\s\\]++[^\s(\[]{1,500}+[\s\\]*+[(\[]",
+    **dict.fromkeys(("javascript", "typescript", "tsx"), _SCRIPT_SIGN),
+    "go": r"\bfunc\b",
+    "rust": r"\bfn\b|macro_rules!",
+}
 
 
 def likely_languages(text: str) -> list[str]:
@@ -108,3 +116,12 @@ def likely_languages(text: str) -> list[str]:
     counts = Counter(line.lastgroup for line in lines)
     counts["typescript"] = counts["tsx"] = counts["javascript"]
     return sorted(LANGUAGES, key=lambda name: -counts[name])
+
+
+def may_have_function(text: str, language: str) -> bool:
+    """False only if the text lacks what every function of the language has.
+
+    >>> may_have_function("A function (of x) has no body.", "javascript")
+    False
+    """
+    return re.search(_FUNCTION_SIGNS.get(language, ""), text) is not None
