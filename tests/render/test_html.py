@@ -270,7 +270,8 @@ def test_a_comparison_is_charted_to_scale_and_shows_the_start_of_its_cuts(visit)
     assert len(results) == 4 and max(widths) > 100
     assert widths == pytest.approx([n * max(widths) / max(tokens) for n in tokens], abs=1)
     assert [row[-2:] for row in results[2:]] == [["50,257", "best"], ["32,100", "lossy"]]
-    assert page.locator(TOKENS).count() > 2_000 and "--all" in page.locator("main").inner_text()
+    assert page.locator(TOKENS).count() > 2_000
+    assert page.locator("main").inner_text().endswith("This is only the start of the input.")
 
 
 @pytest.mark.parametrize(("length", "flags"), [(5_000, []), (13_000, ["--all"])])

@@ -12,6 +12,7 @@ from tokcli.tools.common.destinations import check_output
 
 HTML_FLAG = output_flag("--html", "Also write the report as a self-contained web page.", "FILE")
 _PAGE_ENDINGS = (".html", ".htm")
+_MANY_TOKENS = 100_000
 
 
 def check_page(
@@ -35,6 +36,14 @@ def _holds_other_data(path: str) -> bool:
         return False
     with open(path, "rb") as file:
         return not b"<!doctype html".startswith(file.read(14).lower())
+
+
+def note_long_drawing(tokens: int, page: str | None, output: Output) -> None:
+    """Call it before this many tokens are drawn, on a page or on the screen."""
+    if tokens > _MANY_TOKENS and (page is not None or output.format == "table"):
+        output.observer.notice(
+            f"Drawing {tokens:,} tokens takes a while, and much memory. --json alone is quicker."
+        )
 
 
 def write_page(path: str, output: Output, page: str) -> None:

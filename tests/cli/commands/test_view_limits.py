@@ -1,11 +1,14 @@
 """The viewing commands refuse input past a limit quickly, and are quick on odd input."""
 
+from unittest.mock import Mock
+
 import pytest
 
 import tokcli
 from tests.caps import MB, capped
 from tests.models import make_model
 from tests.oracles.texts import ROOT
+from tokcli.cli.pages import note_long_drawing
 
 SIZE = 260
 
@@ -22,6 +25,7 @@ def model(tmp_path):
     ("command", "data", "message"),
     [
         ("inspect big --all", b"a b " * MB, "At most 2,000,000 tokens"),
+        ("compare big --all", b"a b " * MB, "at most 500,000 tokens"),
         ("extend --add-file big -o x.json", b"a\n" * 100_001, "the limit is 100,000"),
         ("extend --add-file big -o x.json", b"a" * 1001, "over 1,000 bytes"),
         ("extend --add-file /dev/zero -o x.json", b"", "limit of 16,000,000 bytes"),
@@ -48,3 +52,11 @@ def test_a_token_or_a_gap_that_covers_megabytes_is_shown_in_short(cli, tmp_path)
     screen = cli("inspect", "-t", "w.json", "big", "--html", "page.html", **capped()).out
     assert "a…a" in screen and "→…→" in screen
     assert len(screen) < 10_000 and (tmp_path / "page.html").stat().st_size < 50_000
+
+
+@pytest.mark.parametrize(("tokens", "is_noted"), [(100_000, False), (100_001, True)])
+def test_a_long_drawing_gets_a_notice(tokens, is_noted):
+    for format, page, draws in [("table", None, True), ("json", "p", True), ("json", None, False)]:
+        output = Mock(format=format)
+        note_long_drawing(tokens, page, output)
+        assert output.observer.notice.called == (is_noted and draws)

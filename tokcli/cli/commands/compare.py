@@ -15,7 +15,7 @@ from tokcli.cli.options import (
     Specials,
 )
 from tokcli.cli.output import Output
-from tokcli.cli.pages import HTML_FLAG, check_page, write_page
+from tokcli.cli.pages import HTML_FLAG, check_page, note_long_drawing, write_page
 from tokcli.cli.text_arguments import texts_and_paths
 from tokcli.engine.errors import CheckFailed, TokcliError
 from tokcli.engine.loading import registry
@@ -133,6 +133,8 @@ def compare(
         totals = (total.stats for total in result.totals if total.tokenizer not in trained)
         losses = (Losses(stats.unknown, stats.dropped) for stats in totals)
         sum(losses, Losses()).warn(output.observer)
+    if all:
+        note_long_drawing(sum(total.stats.tokens for total in result.totals), html, output)
     if html is not None:
         write_page(html, output, compare_page(result))
     if output.format == "csv":

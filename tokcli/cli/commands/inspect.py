@@ -6,7 +6,7 @@ from functools import partial
 from tokcli.cli.flags import Annotated, command, panel
 from tokcli.cli.options import TEXTS_OR_PATHS, Inputs, OneTokenizer, Specials
 from tokcli.cli.output import Output
-from tokcli.cli.pages import HTML_FLAG, check_page, write_page
+from tokcli.cli.pages import HTML_FLAG, check_page, note_long_drawing, write_page
 from tokcli.cli.text_arguments import texts_and_paths, unquoted_advice
 from tokcli.engine.errors import Message, TokcliError
 from tokcli.render.common.escapes import visible
@@ -100,6 +100,7 @@ def inspect(
             f"{Message.of(error).first_line()}\n"
             "Choose some with --start and --rows, or use tokcli encode --offsets chars."
         ) from None
+    note_long_drawing(len(result.tokens), html, output)
     screen_rows = _SCREEN_ROWS_OF_LARGE if result.is_large else _SCREEN_ROWS
     window = api.token_window(start, rows, all, screen_rows)
     if html is not None:

@@ -6,17 +6,14 @@ values of this module with the macros of the same names in `macros.html`:
     {% call section("Pairs", "the commonest first") %}{{ table(pairs) }}{% endcall %}
 """
 
-from base64 import b64encode
-from collections.abc import Iterator, Sequence
-from hashlib import sha256
-from importlib.resources import files
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 
-from tokcli.render.common import theme
-from tokcli.render.common.tokens import glyphs, token_style
+from tokcli.render.common.tokens import CACHED_TOKENS, glyphs, token_style
 
 _WHITESPACE = {"·": (" ", "space"), "→": ("\t", "tab")}
 
@@ -33,7 +30,7 @@ class Chip(NamedTuple):
     """Text on a token's colour. With a span, it can be hovered, and then shows its tip."""
 
     style: str
-    runs: list[tuple[str, str]]  # text, and its class if it is a mark
+    runs: Sequence[tuple[str, str]]  # text, and its class if it is a mark
     tokens: int = 1  # how many share this text
     span: Span | None = None
     tip: str = ""
@@ -67,51 +64,15 @@ class Table(NamedTuple):
 
 def page_chip(token: str | bytes, index: int = 0, kind: str = "normal") -> Chip:
     """What `tokens.chip` is to a terminal."""
+    return Chip(token_style(index, kind), _runs(token))
+
+
+@lru_cache(CACHED_TOKENS)
+def _runs(token: str | bytes) -> tuple[tuple[str, str], ...]:
     runs: list[tuple[str, str]] = []
     for is_mark, run in groupby(glyphs(token), key=lambda glyph: glyph[1]):
         if is_mark:
             runs += (_WHITESPACE.get(glyph, (glyph, "mark")) for glyph, _ in run)
         else:
             runs.append(("".join(glyph for glyph, _ in run), ""))
-    return Chip(token_style(index, kind), runs)
-
-
-def _styled(cell: str | Text) -> Iterator[tuple[str, str]]:
-    """The runs of a terminal's text, each with the names of its styles."""
-    if isinstance(cell, str):
-        yield cell, ""
-        return
-
-    def styles(at: int) -> list[object]:
-        return [cell.style, *(span.style for span in cell.spans if span.start <= at < span.end)]
-
-    for names, run in groupby(range(len(cell)), key=styles):
-        yield "".join(cell.plain[at] for at in run), " ".join(filter(None, map(str, names)))
-
-
-def render_page(template: str, *, scripts: Sequence[str] = (), **values: Any) -> str:
-    """Fills a template, which needs at least `title` and `subtitle`.
-
-    `scripts` names files of `data/pages/` to run after `page.js`. They are inlined as they are, and
-    the page's Content-Security-Policy allows them alone, by their hash. So they hold none of the
-    user's data, and read what they need from the page.
-    """
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-    from markupsafe import Markup
-
-    environment = Environment(
-        loader=PackageLoader("tokcli", "data/pages"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"styled": _styled, "classes": lambda names: names.replace(".", "-")}
-    environment.tests["bar"] = lambda cell: isinstance(cell, Bar)
-    environment.tests["chips"] = lambda cell: isinstance(cell, list)
-    folder = files("tokcli") / "data" / "pages"
-    script = "".join((folder / name).read_text("utf-8") for name in ("page.js", *scripts))
-    script_hash = "sha256-" + b64encode(sha256(script.encode()).digest()).decode()
-    return environment.get_template(template).render(
-        theme=theme, script=Markup(script), script_hash=script_hash, **values
-    )
+    return tuple(runs)

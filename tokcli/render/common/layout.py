@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
-from rich.text import Text
+from rich.style import Style, StyleType
+from rich.text import Span, Text
 
 from tokcli.render.common.escapes import command_guard, visible
 from tokcli.render.common.numbers import size_text
@@ -52,13 +56,34 @@ class Drawing:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         room = min(options.max_width, MAX_REPORT_WIDTH) - 2 * self._margin
         width = max(room, 2 * MIN_COLUMN_WIDTH)
+
+        @cache
+        def combined(styles: tuple[StyleType, ...]) -> Style:
+            null = Style.null()
+            return sum((console.get_style(one, default=null) for one in styles), null)
+
         for line in self._view(Screen(width, color=bool(console.color_system))):
             yield Segment(command_guard(line.plain).rjust(self._margin) if line else "")
             if console.color_system:
-                yield from Text.assemble(line).render(console)  # alone, its own style is lost
+                for text, styles in styled_runs(line):
+                    yield Segment(text, combined(styles))
             else:
                 yield Segment(line.plain)
             yield Segment.line()
+
+
+def styled_runs(text: Text) -> Iterator[tuple[str, tuple[StyleType, ...]]]:
+    """The text, cut at both ends of each span, with its styles from the lowest up.
+
+    `Text.render` does this too, but it looks up and combines the styles again for each line.
+    """
+    plain, spans = text.plain, text.spans
+    cuts = sorted({0, len(plain), *(span.start for span in spans), *(span.end for span in spans)})
+    styles: list[tuple[StyleType, ...]] = [(text.style,)] * (len(cuts) - 1)
+    for start, end, style in spans:
+        for run in range(bisect_left(cuts, start), bisect_left(cuts, end)):
+            styles[run] += (style,)
+    return zip([plain[start:end] for start, end in pairwise(cuts)], styles, strict=True)
 
 
 def heading(title: Cell, screen: Screen, note: str = "") -> Iterator[Text]:
@@ -136,17 +161,25 @@ def table(
 
 def _row(row: Sequence[Cell], widths: list[int], align: str, gap: int) -> Text:
     """One `Text` and no more, since making them is most of what a long table costs."""
-    line, owed = Text(), 0  # the spaces before the next cell
+    line, owed = "", 0  # the spaces before the next cell
+    spans: list[Span] = []
     for cell, width, side in zip(row, widths, align, strict=True):
         if width:
-            if cells(cell) > width:
-                cell = pad(cell, width)
-            room = width - cells(cell)
+            if (room := width - cells(cell)) < 0:
+                cell, room = pad(cell, width), 0
             before, after = (room, 0) if side == ">" else (0, room)
-            line.append(" " * (owed + before)).append(cell)
-            owed = after + gap
-    line.rstrip()
-    return line
+            line += " " * (owed + before)
+            at, owed = len(line), after + gap
+            line += str(cell)
+            if isinstance(cell, Text) and len(line) > at:
+                if cell.style:
+                    spans.append(Span(at, len(line), cell.style))
+                for start, end, style in cell.spans:
+                    spans.append(Span(at + start, at + end, style))
+    text = Text(line, spans=spans)
+    if line[-1:].isspace():
+        text.rstrip()
+    return text
 
 
 def bar(fraction: float, width: int, style: str = "series.0") -> Text:

@@ -1,6 +1,7 @@
 """A text on a page, with each token on its colour, and its IDs."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -9,7 +10,7 @@ from tokcli.engine.metrics.aligned import AlignedText, Token, TokenGroup
 from tokcli.render.common.html import Chip, Span, page_chip
 from tokcli.render.common.theme import TOKEN_COLORS
 from tokcli.render.common.token_text import abridged, kind_of, label_of
-from tokcli.render.common.tokens import hex_bytes, shown
+from tokcli.render.common.tokens import CACHED_TOKENS, hex_bytes, shown
 
 SpanOf = Callable[[Sequence[Token]], Span]
 
@@ -48,7 +49,9 @@ def clusters(aligned: AlignedText) -> list[TokenGroup]:
         else:
             runs.append([group])
     return [
-        TokenGroup(
+        run[0]
+        if len(run) == 1
+        else TokenGroup(
             "".join(group.text for group in run),
             run[0].start,
             tuple(token for group in run for token in group.tokens),
@@ -70,7 +73,8 @@ def token_colors(
         if group.tokens:
             color = (preferred or {}).get(group.tokens[0].number, last) % len(TOKEN_COLORS)
             last = color if color != last % len(TOKEN_COLORS) else (last + 1) % len(TOKEN_COLORS)
-            colors |= dict.fromkeys((token.number for token in group.tokens), last)
+            for token in group.tokens:
+                colors[token.number] = last
     return colors
 
 
@@ -103,28 +107,29 @@ def _group_chip(
     # In grey, as the terminal has them, the byte tokens of a whole script could not be told apart.
     chip = page_chip(text, colors[group.tokens[0].number], "normal" if kind == "byte" else kind)
     tip = _tip(group.tokens, aligned)
-    return chip._replace(tokens=len(group.tokens), span=span_of(group.tokens), tip=tip)
+    return Chip(chip.style, chip.runs, len(group.tokens), span_of(group.tokens), tip)
 
 
 def _tip(tokens: Sequence[Token], aligned: AlignedText) -> str:
-    def describe(token: Token) -> tuple[str, str, str]:
-        piece = shown(token.data)
-        if len(piece) > _MAX_TIP_CHARS:
-            piece = piece[:_MAX_TIP_CHARS] + "…"
-        data = hex_bytes(aligned.bytes_of(token), _MAX_HEX_BYTES) or "none"
-        return piece, f"ID {token.id}", f"bytes {data}"
-
     span = f"span {tokens[0].start}:{tokens[-1].end}"
     if len(tokens) == 1:
-        piece, id, data = describe(tokens[0])
-        return f"{piece}\n{id}  {span}\n{data}"
+        piece, data = _described(tokens[0].data, aligned.bytes_of(tokens[0]))
+        return f"{piece}\nID {tokens[0].id}  {span}\n{data}"
     lines = [f"{len(tokens):,} tokens  {span}"]
     for token in tokens[:_MAX_TIP_TOKENS]:
-        piece, id, data = describe(token)
-        lines.append(f"{id:<10}{data if token.kind == 'byte' else piece}")
+        piece, data = _described(token.data, aligned.bytes_of(token))
+        lines.append(f"ID {token.id:<7}{data if token.kind == 'byte' else piece}")
     if len(tokens) > _MAX_TIP_TOKENS:
         lines.append("…")
     return "\n".join(lines)
+
+
+@lru_cache(CACHED_TOKENS)
+def _described(token: bytes, covered: bytes) -> tuple[str, str]:
+    piece = shown(token)
+    if len(piece) > _MAX_TIP_CHARS:
+        piece = piece[:_MAX_TIP_CHARS] + "…"
+    return piece, f"bytes {hex_bytes(covered, _MAX_HEX_BYTES) or 'none'}"
 
 
 def linked_ids(aligned: AlignedText, span_of: SpanOf) -> list[LinkedId]:
@@ -136,5 +141,6 @@ def legend(lines: Iterable[list[Chip]]) -> Iterator[tuple[Chip, str]]:
     chips = [chip for line in lines for chip in line]
     if any(chip.tokens > 1 for chip in chips):
         yield _SHARED
-    styles = {chip.style for chip in chips if any(not mark for _, mark in chip.runs)}
+    unusual = (chip for chip in chips if chip.style in _LEGEND)
+    styles = {chip.style for chip in unusual if any(not mark for _, mark in chip.runs)}
     yield from (entry for style, entry in _LEGEND.items() if style in styles)

@@ -14,14 +14,17 @@ _MAX_LABEL_CHARS = 1_000
 
 
 def kind_of(group: TokenGroup) -> str:
+    if len(group.tokens) == 1 and group.tokens[0].kind == "normal":
+        return "normal"  # nearly every group
     kinds = {token.kind for token in group.tokens}
     return next((kind for kind in ("unknown", "special", "byte") if kind in kinds), "normal")
 
 
 def label_of(group: TokenGroup) -> str:
     """The text as it was read. A token that has none, such as BOS, shows its own."""
-    own = b"".join(token.data for token in group.tokens)
-    return abridged(group.text) or own.decode(errors="surrogateescape")
+    if group.text:
+        return abridged(group.text)
+    return b"".join(token.data for token in group.tokens).decode(errors="surrogateescape")
 
 
 def abridged(text: str) -> str:
@@ -72,25 +75,27 @@ def _counted_lines(
 ) -> Iterator[tuple[Text, int]]:
     """The lines of `flow`, each with the number of `chips` that end on it."""
     line, used, count = Text(), 0, 0
-    divider = Text(between if screen.color else DIVIDER)
+    divider = between if screen.color else DIVIDER
     for text in chips:
         if text is None:
             yield line, count + 1
             line, used, count = Text(), 0, 0
             continue
+        width = cells(text)
         # Without colour, a wrapped line ends in a divider, to show that the token ends there.
         if used:
-            fits = used + 2 * len(divider) + cells(text) <= screen.width
+            fits = used + 2 * len(divider) + width <= screen.width
             line.append(divider if fits or not screen.color else "")
             used += len(divider)
             if not fits:
                 yield line, count
                 line, used, count = Text(), 0, 0
-        if cells(text) + len(divider) > screen.width:
+        if width + len(divider) > screen.width:
             *full, text = _folded(text, screen.width - len(divider))
             yield from ((part, 0) for part in full)
+            width = cells(text)
         line.append(text)
-        used += cells(text)
+        used += width
         count += 1
     if line:
         yield line, count

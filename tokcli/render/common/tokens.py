@@ -1,17 +1,18 @@
 """Shows a token, or any text of the user's, with no character hidden or run by the terminal."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from unicodedata import bidirectional, category
 
 from rich.cells import get_character_cell_size
-from rich.text import Text
+from rich.text import Span, Text
 
 from tokcli.render.common.escapes import visible
 from tokcli.render.common.theme import BYTE_COLORS, TOKEN_COLORS
 
 DIVIDER = "│"  # between tokens, where no colour tells them apart
+CACHED_TOKENS = 16_384  # a long text repeats its tokens, so their drawings are kept
 _MARKS = {" ": "·", "\t": "→", "\n": "↵", "\r": "\\r"}
 _CARRIER = "◌"
 _LEFT_TO_RIGHT = "\u200e"
@@ -46,6 +47,7 @@ def glyphs(token: str | bytes) -> Iterator[tuple[str, bool]]:
         can_carry = False
 
 
+@lru_cache(CACHED_TOKENS)
 def shown(token: str | bytes) -> str:
     r"""A token as safe text: `·the`, `↵`, `\x1b`, and `\xf0\x9f` for part of a character."""
     if isinstance(token, str) and token.isascii() and token.isprintable():
@@ -71,14 +73,18 @@ def token_style(index: int, kind: str = "normal") -> str:
 
 def chip(token: str | bytes, index: int = 0, kind: str = "normal") -> Text:
     """A token on its colour. Marks are paler than characters that look like them."""
-    text = Text(shown(token), token_style(index, kind))
-    if kind in ("normal", "added"):
-        at = int(text.plain.startswith(_LEFT_TO_RIGHT))
-        for glyph, is_mark in glyphs(token):
-            if is_mark:
-                text.stylize("token.mark", at, at + len(glyph))
-            at += len(glyph)
-    return text
+    marks = _marks(token) if kind in ("normal", "added") else ()
+    return Text(shown(token), token_style(index, kind), spans=list(marks))
+
+
+@lru_cache(CACHED_TOKENS)
+def _marks(token: str | bytes) -> tuple[Span, ...]:
+    marks, at = [], int(shown(token).startswith(_LEFT_TO_RIGHT))
+    for glyph, is_mark in glyphs(token):
+        if is_mark:
+            marks.append(Span(at, at + len(glyph), "token.mark"))
+        at += len(glyph)
+    return tuple(marks)
 
 
 def side_by_side(chips: Iterable[Text], color: bool) -> Text:
@@ -88,7 +94,12 @@ def side_by_side(chips: Iterable[Text], color: bool) -> Text:
 def cells(text: str | Text) -> int:
     """The columns that safe text takes, counted as terminals do: a character at a time."""
     plain = text if isinstance(text, str) else text.plain
-    return len(plain) if plain.isascii() else sum(map(_cells, plain))
+    return len(plain) if plain.isascii() else _width(plain)
+
+
+@lru_cache(CACHED_TOKENS)
+def _width(text: str) -> int:
+    return sum(map(_cells, text))
 
 
 @cache

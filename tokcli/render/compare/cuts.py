@@ -1,17 +1,23 @@
 """Several tokenizers' cuts of one text, one above another."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, zip_longest
+from math import lcm
 
 from rich.text import Text
 
-from tokcli.engine.metrics.aligned import MAX_LISTED_TOKENS, AlignedText, TokenGroup
+from tokcli.engine.metrics.aligned import AlignedText, TokenGroup
 from tokcli.render.common.layout import GAP, Screen, heading, pad, remark
-from tokcli.render.common.theme import TOKEN_COLORS
+from tokcli.render.common.theme import BYTE_COLORS, TOKEN_COLORS
 from tokcli.render.common.token_text import ELLIPSIS, flow, group_chips
-from tokcli.render.common.tokens import DIVIDER, cells
+from tokcli.render.common.tokens import CACHED_TOKENS, DIVIDER, cells
 from tokcli.render.compare.sections import input_name, tokenizer_names
+from tokcli.tools.compare.excerpts import MAX_LISTED_TOKENS
 from tokcli.tools.compare.result import CompareResult
+
+_COLOR_CYCLE = lcm(len(TOKEN_COLORS), len(BYTE_COLORS))
+_Piece = tuple[int, list[Text]]  # a width, and a text of that width for each row
 
 
 def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[TokenGroup]], bool]]:
@@ -22,7 +28,9 @@ def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[To
     """
     rows = [list(aligned.token_groups()) for aligned in aligned_texts]
     shared = set.intersection(*({one.start for one in row if one.text} for row in rows))
-    grouped: dict[tuple[int, bool], list[list[TokenGroup]]] = {}
+    grouped: dict[tuple[int, bool], list[list[TokenGroup]]] = defaultdict(
+        lambda: [[] for _ in rows]
+    )
     for which, row in enumerate(rows):
         start = 0
         for group in row:
@@ -30,7 +38,7 @@ def columns(aligned_texts: Sequence[AlignedText]) -> Iterator[tuple[list[list[To
             start = group.start if is_edge else start
             # A token with no text, such as BOS, stands apart from the text that follows it.
             key = start, bool(group.text) or not is_edge
-            grouped.setdefault(key, [[] for _ in rows])[which].append(group)
+            grouped[key][which].append(group)
     for _, versions in sorted(grouped.items(), key=lambda item: item[0]):
         # Whether a space joins the next word or is left out is a matter of style, not of cuts.
         shapes = {
@@ -101,15 +109,14 @@ def _stacks(
         divider = " " if with_ids else ""
     height = 2 * len(aligned_texts) if with_ids else len(aligned_texts)
     stack, used = [Text() for _ in range(height + 1)], 0
-    for rows, differs, ends_line in _drawn_columns(aligned_texts, screen, with_ids):
-        for parts in zip_longest(*rows, fillvalue=Text()):
-            width = max(map(cells, parts))
+    for pieces, differs, ends_line in _drawn_columns(aligned_texts, screen, with_ids):
+        for width, parts in pieces:
             if used and used + len(divider) + width > screen.width:
                 yield stack
                 stack, used = [Text() for _ in stack], 0
             lead = divider if used else ""
             for line, part in zip(stack, parts, strict=False):
-                line.append(lead).append(pad(part, width))
+                line.append(lead).append(part)
             stack[-1].append(" " * len(lead))
             stack[-1].append(("^" if differs else " ") * width, "warning")
             used += width + len(lead)
@@ -125,17 +132,36 @@ def _stacks(
 
 def _drawn_columns(
     aligned_texts: Sequence[AlignedText], screen: Screen, with_ids: bool
-) -> Iterator[tuple[list[list[Text]], bool, bool]]:
-    """Each column's rows, wrapped to the screen; whether they differ; and whether a line ends."""
+) -> Iterator[tuple[list[_Piece], bool, bool]]:
+    """Each column's pieces, whether its rows differ, and whether it ends a line."""
+    drawn: dict[object, list[_Piece]] = {}  # a long text repeats its words
     for versions, differs in colored_columns(aligned_texts):
-        rows: list[list[Text]] = []
-        for version in versions:
-            if with_ids:
-                rows += _over_ids(version, screen)
-            else:
-                chips = (t for one, n in version for t in group_chips(one, screen.color, n))
-                rows.append(list(flow(chips, screen)))
-        yield rows, differs, bool(versions[0]) and versions[0][-1][0].text.endswith("\n")
+        look = tuple(
+            (which, one.text, n % _COLOR_CYCLE, *[token.id for token in one.tokens])
+            for which, version in enumerate(versions)
+            for one, n in version
+        )
+        if look not in drawn:
+            if len(drawn) == CACHED_TOKENS:
+                drawn.clear()
+            drawn[look] = list(_pieces(versions, screen, with_ids))
+        yield drawn[look], differs, bool(versions[0]) and versions[0][-1][0].text.endswith("\n")
+
+
+def _pieces(
+    versions: Sequence[Sequence[tuple[TokenGroup, int]]], screen: Screen, with_ids: bool
+) -> Iterator[_Piece]:
+    """A column has several if it is wider than the screen."""
+    rows: list[list[Text]] = []
+    for version in versions:
+        if with_ids:
+            rows += _over_ids(version, screen)
+        else:
+            chips = (t for one, n in version for t in group_chips(one, screen.color, n))
+            rows.append(list(flow(chips, screen)))
+    for parts in zip_longest(*rows, fillvalue=Text()):
+        width = max(map(cells, parts))
+        yield width, [part if cells(part) == width else pad(part, width) for part in parts]
 
 
 def _over_ids(version: Sequence[tuple[TokenGroup, int]], screen: Screen) -> list[list[Text]]:

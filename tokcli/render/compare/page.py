@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.html import Bar, PageCell, Row, Table, page_chip, render_page
+from tokcli.render.common.html import Bar, PageCell, Row, Table, page_chip
+from tokcli.render.common.markup import render_page
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.page_text import legend
 from tokcli.render.common.theme import SERIES_COLORS

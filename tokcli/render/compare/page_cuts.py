@@ -55,7 +55,8 @@ def document_cuts(label: str, aligned_texts: Sequence[AlignedText], document: in
         leads.append([chip for line in text_lines(aligned, lead, colors, span_of) for chip in line])
         widths.append(sum(cells(shown(label_of(group))) for group in lead))
         lines.append(text_lines(aligned, groups[len(lead) :], colors, span_of, breaks))
-    lines[0] = [[chip._replace(differs=chip.span in marked) for chip in one] for one in lines[0]]
+    for line in lines[0]:
+        line[:] = (chip._replace(differs=True) if chip.span in marked else chip for chip in line)
     stacks = list(zip_longest(*lines, fillvalue=[])) or [tuple([] for _ in rows)]
     ids = [linked_ids(aligned, span_of) for aligned in aligned_texts]
     return Cuts(label, leads, max(widths), stacks, ids, aligned_texts[0].open_end)

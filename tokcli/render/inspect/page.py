@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.html import Bar, Chip, Row, Table, render_page
+from tokcli.render.common.html import Bar, Chip, Row, Table
 from tokcli.render.common.layout import subtitle
+from tokcli.render.common.markup import render_page
 from tokcli.render.common.numbers import counted
 from tokcli.render.common.page_text import (
     LinkedId,

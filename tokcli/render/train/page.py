@@ -11,7 +11,8 @@ from rich.text import Text
 from tokcli.engine.spec.word_end import MARKER
 from tokcli.engine.training.trainers.trace import MergeStep, PathRound, Round, Snapshot, Trace, Word
 from tokcli.render.common.escapes import visible
-from tokcli.render.common.html import Bar, Chip, PageCell, Row, Table, page_chip, render_page
+from tokcli.render.common.html import Bar, Chip, PageCell, Row, Table, page_chip
+from tokcli.render.common.markup import render_page
 from tokcli.render.common.numbers import counted, percent, size_text
 from tokcli.render.train.summary import algorithm_name
 from tokcli.render.train.trace import figure, omitted, rules
@@ -67,7 +68,7 @@ def _chip(token: bytes, style: str = "plain") -> Chip:
         text = text[: _TOKEN_CHARACTERS - 1] + "…"
     runs = page_chip(text.removesuffix(MARKER)).runs
     if text.endswith(MARKER):  # as a mark it keeps its direction, in an Arabic word too
-        runs.append((MARKER, "mark"))
+        runs = (*runs, (MARKER, "mark"))
     return Chip(style, runs)
 
 

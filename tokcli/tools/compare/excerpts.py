@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tokcli.engine.documents.sources import Source
 from tokcli.engine.errors import Option, OptionError
-from tokcli.engine.metrics.aligned import MAX_LISTED_TOKENS, AlignedText
+from tokcli.engine.metrics.aligned import AlignedText
 from tokcli.engine.metrics.measure import BoundTokenizer, EncodedSegment, shared_cut
 from tokcli.tools.compare.result import AlignedDocument, Excerpt
 
@@ -25,6 +25,7 @@ class Room(NamedTuple):
     documents: int
 
 
+MAX_LISTED_TOKENS = 500_000  # drawing as many takes about a minute, and over a gigabyte
 SCREEN = Room(whole_bytes=600, whole_documents=8, bytes=240, inputs=4, documents=3)
 PAGE = Room(whole_bytes=12_000, whole_documents=100, bytes=8_000, inputs=32, documents=50)
 
