@@ -13,7 +13,7 @@ from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.verify import try_encode
 from tokcli.engine.errors import Message, Option
 from tokcli.engine.formats.gguf.patterns import DIGIT, DIGITS
-from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS
+from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.reader import NO_WORD_LIMIT
 from tokcli.engine.runtime.base import BaseTokenizer
 from tokcli.engine.spec.describe import describe_step, step_names
@@ -153,4 +153,4 @@ def _unigram_in_64_bits(read: BaseTokenizer) -> s.Spec:
         steps.append(s.Replace(s.Pattern(r"\A +| +\z| +(?= )", "tokenizers"), ""))
     if normalizer.add_dummy_prefix:
         steps.append(s.Prepend(" "))
-    return replace(to_json(read, Caveats()), normalizers=(*steps, ESCAPE_SPACES))
+    return replace(to_json(read, Caveats()), normalizers=(*steps, s.MARK_SPACES))

@@ -12,7 +12,7 @@ from tokcli.engine.conversion.llama_cpp import is_byte_level_bpe, match_pre_toke
 from tokcli.engine.conversion.to_json import to_json
 from tokcli.engine.conversion.to_sentencepiece import to_sentencepiece
 from tokcli.engine.errors import Message, Option, TokcliError
-from tokcli.engine.formats.gguf.pre_tokenizers import ESCAPE_SPACES, PRE_TOKENIZERS
+from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.reader import read_gguf
 from tokcli.engine.formats.gguf.vocabulary import PHI3_UNSTRIPPED
 from tokcli.engine.formats.limits import Malformed
@@ -33,7 +33,7 @@ def to_gguf(source: BaseTokenizer, caveats: Caveats) -> s.Spec:
         spec = _byte_level(source, caveats)
     elif isinstance(model, s.WordPiece):
         spec = _wordpiece(source.spec, model, caveats)
-    elif isinstance(model, s.MergeBpe) and source.spec.normalizers == (ESCAPE_SPACES,):
+    elif isinstance(model, s.MergeBpe) and source.spec.normalizers == (s.MARK_SPACES,):
         spec = _like_gemma(model, caveats)
     else:
         spec = _sentencepiece(source, caveats)

@@ -83,7 +83,7 @@ def _from_sentencepiece(
             "and drops what follows the first match in it."
         )
     falls_back = Kind.BYTE in model.kinds
-    decoders: list[s.Decoder] = [s.Replace(s.Pattern(SPACE_MARK, "literal"), " ")]
+    decoders: list[s.Decoder] = [s.UNMARK_SPACES]
     decoders += [s.ByteFallback(), s.Fuse()] if falls_back else [s.Fuse()]
     if normalizer.add_dummy_prefix:
         decoders.append(s.StripDecoder(" ", start=1))

@@ -391,3 +391,8 @@ class Spec(Value, kw_only=True):
     warnings: tuple[str, ...] = ()
     advisories: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+
+
+# The steps by which SentencePiece's models spell a space, and read it back.
+MARK_SPACES = Replace(Pattern(" ", "literal"), SPACE_MARK)
+UNMARK_SPACES = Replace(Pattern(SPACE_MARK, "literal"), " ")

@@ -233,6 +233,6 @@ def _decoders(config: TrainConfig) -> tuple[spec.Decoder, ...]:
         joining = (spec.ByteFallback(), spec.Fuse())
     if config.splitting.split != "sentencepiece":
         return joining
-    spaces = spec.Replace(spec.Pattern(spec.SPACE_MARK, "literal"), " ")
+    spaces = spec.UNMARK_SPACES
     steps = (*joining, spaces) if config.uses_bytes else (spaces, *joining)
     return (*steps, spec.StripDecoder(" ", start=1))

@@ -9,6 +9,7 @@ from typing import Literal
 from tokcli.engine import spec as s
 from tokcli.engine.errors import TokcliError
 from tokcli.engine.runtime.encoding import encode_documents
+from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.util.byte_level import to_byte_level
 
@@ -60,7 +61,7 @@ def _missing_bytes(tokenizer: Tokenizer) -> list[int] | None:
     return [
         byte
         for byte in range(256)
-        if f"<0x{byte:02X}>" not in tokens and not (byte < 0x80 and chr(byte) in tokens)
+        if BYTE_TOKENS[byte] not in tokens and not (byte < 0x80 and chr(byte) in tokens)
     ]
 
 

@@ -64,8 +64,7 @@ RUNS_TO_SPACE = s.Replace(regex(" {2,}"), " ")
 RUNS_TO_MARK = s.Replace(regex(" {2,}"), s.SPACE_MARK)
 _MAP_AND_SQUEEZE = If("charmap", (CHARMAP, RUNS_TO_SPACE))
 WITHOUT_MAP = s.Replace(regex(r"\s{2,}|[\n\r\t]"), " "), NFC, TRIM
-MARK_SPACES = s.Replace(literal(" "), s.SPACE_MARK)
-UNMARK = s.Replace(literal(s.SPACE_MARK), " "), s.ByteFallback(), s.Fuse()
+UNMARK = s.UNMARK_SPACES, s.ByteFallback(), s.Fuse()
 STRIP_SPACE = s.StripDecoder(" ", 1)
 WORDS = s.WhitespaceSplit()
 _METASPACE = If("add_prefix_space", (s.Metaspace(),), (s.Metaspace(prepend="never"),))
@@ -122,7 +121,7 @@ WORD_ENDS = Recipe(
 BYTE_FALLBACK = Recipe(
     model=s.MergeBpe((), (), fuse_unk=True, byte_fallback=True),
     finds_unk=True,
-    normalizers=(MARK_SPACES,),
+    normalizers=(s.MARK_SPACES,),
     decoders=UNMARK,
 )
 LLAMA = like(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from tokcli.engine import spec as s
-from tokcli.engine.formats.classes.families import MARK_SPACES, regex
+from tokcli.engine.formats.classes.families import regex
 from tokcli.engine.formats.classes.recipe import Recipe
 from tokcli.engine.formats.classes.settings import Settings
 
@@ -69,11 +69,11 @@ def _steps(
 ) -> Recipe:
     normalizers: list[s.Normalizer] = [s.Precompiled(rules.charmap)] if rules.charmap else []
     pre_tokenizers: list[s.PreTokenizer] = []
-    decoders: list[s.Decoder] = [s.Replace(s.Pattern(s.SPACE_MARK, "literal"), " ")]
+    decoders: list[s.Decoder] = [s.UNMARK_SPACES]
     if rules.remove_extra_whitespaces:
         normalizers += [s.Replace(regex(r"\A +| +\z"), ""), s.Replace(regex(" {2,}"), " ")]
     if rules.escape_whitespaces:
-        normalizers.append(MARK_SPACES)
+        normalizers.append(s.MARK_SPACES)
     if has_bytes:
         decoders.append(s.ByteFallback())
     decoders.append(s.Fuse())

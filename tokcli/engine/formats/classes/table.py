@@ -115,7 +115,7 @@ _RECIPES = {
         template_rule="discards",
     ),
     "Gemma": like(f.BYTE_FALLBACK, f.GEMMA),
-    "Siglip2": like(f.BYTE_FALLBACK, f.GEMMA, normalizers=(s.Lowercase(), f.MARK_SPACES)),
+    "Siglip2": like(f.BYTE_FALLBACK, f.GEMMA, normalizers=(s.Lowercase(), s.MARK_SPACES)),
     "Ergo": like(
         f.BYTE_FALLBACK,
         f.GEMMA | named(eos="<ctrl100>", mask=None),

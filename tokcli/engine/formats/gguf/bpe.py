@@ -118,5 +118,5 @@ def _decoders(file: GgufVocabulary, pre: PreTokenizer) -> tuple[s.Decoder, ...]:
         return (s.ByteLevelDecoder(),)
     if pre.alphabet == "characters or unk":
         return (s.Fuse(),)
-    steps = (s.Replace(s.Pattern(s.SPACE_MARK, "literal"), " "), s.ByteFallback(), s.Fuse())
+    steps = (s.UNMARK_SPACES, s.ByteFallback(), s.Fuse())
     return (*steps, s.StripDecoder(start=1)) if _marks_first_word(file, pre) else steps

@@ -58,15 +58,13 @@ def _deepseek(patterns: tuple[str, ...]) -> PreTokenizer:
     )
 
 
-ESCAPE_SPACES = s.Replace(s.Pattern(" ", "literal"), s.SPACE_MARK)
-
 _GPT2 = PATTERNS["gpt2"]
 _LLAMA3 = _chain(PATTERNS["llama3"])
 _CUTS_MARKS = "in some builds cuts Hindi and Thai at each vowel sign"
 _CUTS_TILDES = "in some builds does not take ~ for a symbol"
 _GPT4O = replace(_chain(p.ASCII_CASED_O200K), difference=_CUTS_MARKS)
 _TEKKEN = _whole_tokens(_chain(p.ASCII_CASED_TEKKEN), bos=True)
-_LINES = PreTokenizer((split_by(p.NEWLINES),), (ESCAPE_SPACES,), "characters")
+_LINES = PreTokenizer((split_by(p.NEWLINES),), (s.MARK_SPACES,), "characters")
 _AFTER_THOUSANDS = split_by(p.THOUSANDS, "merged_with_previous")
 _MARK_LINES = s.Replace(s.Pattern(r"(?<![^\n])(?=[^\n▁])", "tokenizers"), s.SPACE_MARK)
 
@@ -124,7 +122,7 @@ _TABLE = {
     "gemma4 granite-embed-multi-311m": replace(_LINES, forces_bos=True),
     "sarvam-moe domyn-small": _LINES,
     "mmbert": PreTokenizer(
-        (*_LINES.splits, s.Metaspace(prepend="never")), (ESCAPE_SPACES, _MARK_LINES), "characters"
+        (*_LINES.splits, s.Metaspace(prepend="never")), (s.MARK_SPACES, _MARK_LINES), "characters"
     ),
     "soprano": PreTokenizer(
         (split_by(p.DIGIT), split_by(p.SOPRANO)),

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from tokcli.engine.formats.json_fields import short_repr
 from tokcli.engine.formats.limits import Malformed, check_size
 from tokcli.engine.spec import Kind, PieceUnigram, ScoreBpe
+from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 
 _KINDS = {int(kind): kind for kind in Kind}
-_BYTE_PIECES = {f"<0x{byte:02X}>" for byte in range(256)}
 
 
 def piece_kinds(numbers: Sequence[int]) -> list[Kind]:
@@ -41,6 +41,6 @@ def piece_model(
     if kinds.count(Kind.UNKNOWN) != 1:
         raise Malformed(f"it must have one unknown piece, not {kinds.count(Kind.UNKNOWN)}.")
     byte_pieces = {token for token, kind in zip(tokens, kinds, strict=True) if kind is Kind.BYTE}
-    if byte_pieces and byte_pieces != _BYTE_PIECES:
+    if byte_pieces and byte_pieces != set(BYTE_TOKENS):
         raise Malformed("its byte pieces must be the 256 from <0x00> to <0xFF>.")
     return family(tuple(tokens), tuple(map(float, scores)), tuple(kinds))
