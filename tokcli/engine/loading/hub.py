@@ -12,7 +12,6 @@ from glob import escape, glob
 from huggingface_hub import (
     HfApi,
     HfFileMetadata,
-    RepoFile,
     RepoFolder,
     constants,
     errors,
@@ -22,6 +21,7 @@ from huggingface_hub import (
     try_to_load_from_cache,
 )
 from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.hf_api import RepoFile
 
 from tokcli.engine.errors import Message, TokcliError, reason_of
 from tokcli.engine.loading import registry
