@@ -21,8 +21,10 @@ class Terminal(io.StringIO):
 def test_control_characters_are_shown(capsys):
     TerminalObserver().warning(f"{HOSTILE}\nerror: forged")
     assert capsys.readouterr().err == (
-        "warning: a\\x1b[31m\\x9b\\r\\u202e\\xe9 [bold]é\n  error: forged\n"
+        "warning: a\\x1b[31m\\x9b\\r\\u202e\\xe9 [bold]é\\nerror: forged\n"
     )
+    TerminalObserver().warning("A name.\nerror: forged")
+    assert capsys.readouterr().err == "warning: A name.\n  error: forged\n"
 
 
 def test_a_message_is_written_in_one_call(monkeypatch):

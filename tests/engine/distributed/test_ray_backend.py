@@ -137,7 +137,9 @@ def test_local_stays_on_loopback_names_a_bad_record_and_leaves_nothing(cli, tmp_
         assert process.stderr.read().decode().startswith("error: data/z.jsonl, line 401: ")
     started = " ".join(seen.values())
     assert set(re.findall(r"--node[-_]ip[-_]address=(\S+)", started)) == {"127.0.0.1"}
-    assert "dashboard/dashboard.py" not in started  # which would ask for cloud metadata
+    dashboard = "dashboard/dashboard.py"  # which would ask for cloud metadata
+    assert Path(find_spec("ray").origin).parent.joinpath(dashboard).exists()
+    assert dashboard not in started
     assert not (tmp_path / ".ray").exists()
     assert not [pid for pid, line in seen.items() if "gcs_server " in line and command_line(pid)]
     resumed = cli(*PACK, "-o", "out/x", "--skip-bad", "--json").json
