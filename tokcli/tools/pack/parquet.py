@@ -122,7 +122,9 @@ class ParquetWriter(TargetWriter):
 
 def read_rows(path: str, batch_rows: int) -> Iterator[Rows]:
     with open(path, "rb") as file:
-        for batch in pq.ParquetFile(file).iter_batches(batch_rows, use_threads=False):
+        # Reading ahead uses threads, and one that needs Python while it exits aborts the process.
+        parquet = pq.ParquetFile(file, pre_buffer=False)
+        for batch in parquet.iter_batches(batch_rows, use_threads=False):
             (ids, row_ends), *chat = map(_values_and_ends, batch.columns)
             rows = Rows(ids, row_ends)
             if chat:
