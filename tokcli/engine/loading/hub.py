@@ -12,7 +12,6 @@ from glob import escape, glob
 from huggingface_hub import (
     HfApi,
     HfFileMetadata,
-    RepoFolder,
     constants,
     errors,
     get_hf_file_metadata,
@@ -21,7 +20,7 @@ from huggingface_hub import (
     try_to_load_from_cache,
 )
 from huggingface_hub.file_download import repo_folder_name
-from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.hf_api import RepoFile, RepoFolder
 
 from tokcli.engine.errors import Message, TokcliError, reason_of
 from tokcli.engine.loading import registry
