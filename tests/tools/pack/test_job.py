@@ -214,24 +214,64 @@ def test_strangers_in_the_checkpoint_stay_and_a_killed_job_s_temporary_files_go(
     assert set(contents(OUT / "x.unfinished")) == {"000000 (copy).receipt", "notes.txt"}
 
 
+def as_released(path, key, **changed):
+    fields = json.loads(path.read_text()) | changed
+    del fields[key]
+    if fields.pop("xxh128", None):
+        fields["xxh128"] = digest(fields)
+    path.write_text(json.dumps(fields))
+
+
+def begin_as_released(pack, monkeypatch, skipped=0, **options):
+    """Packs the first of two parts, and gives its unit records the form that 0.1.0 wrote."""
+    with monkeypatch.context() as patch:
+        patch.setattr(_native, "__version__", "0.1.0")
+        pack("data", part=Part(0, 2), **options)
+    for path in OUT.glob("x.unfinished/*.receipt"):
+        as_released(path, "detects_records", skipped=skipped)
+
+
+@pytest.mark.parametrize(("content", "packed"), [("plain text, too", 60), ('{"text": "ab"}\n', 65)])
+def test_records_that_the_first_release_took_for_text_are_found_late_in_a_folder(
+    pack, content, packed, monkeypatch
+):
+    Path("data").mkdir()
+    for number in range(120):
+        Path(f"data/{number:03}.txt").write_text(
+            9 * (content if number >= 110 else "only plain text")
+        )
+    begin_as_released(pack, monkeypatch, unit_size=135)
+    assert pack("data", unit_size=135).packed_units == packed
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "packed"),
+    [
+        ("a.jsonl", '{"text": "a"}\nbad\n', 1),
+        ("a.jsonl", '{"Text": "a"}\n', 2),
+        ("a.json", '[{"text": "a"}]', 2),
+        ("a.csv", "id,text\n1,a\n", 2),
+    ],
+)
+def test_good_records_that_the_first_release_skipped_are_packed(
+    pack, name, content, packed, monkeypatch
+):
+    Path("data").mkdir()
+    for number in "12":
+        Path("data", number + name).write_text(content)
+    options = {"reading": {"field": "text", "skip_bad": True}, "unit_size": len(content)}
+    begin_as_released(pack, monkeypatch, skipped=1, **options)
+    assert pack("data", **options).packed_units == packed
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
 def test_what_the_first_release_packed_is_kept_unless_it_took_records_for_text(
     pack, name, monkeypatch
 ):
-    def as_released(path, key):
-        fields = json.loads(path.read_text())
-        del fields[key]
-        if fields.pop("xxh128", None):
-            fields["xxh128"] = digest(fields)
-        path.write_text(json.dumps(fields))
-
     Path("data").mkdir()
     for number in "12":
         Path("data", number + name).write_bytes(gzip.compress(b'{"text": "a"}\n' * 9))
-    with monkeypatch.context() as patch:
-        patch.setattr(_native, "__version__", "0.1.0")
-        pack("data", part=Part(0, 2), unit_size=10)
-    as_released(OUT / "x.unfinished/000000.receipt", "detects_records")
+    begin_as_released(pack, monkeypatch, unit_size=10)
     assert pack("data", unit_size=10).packed_units == (1 if name == "a.jsonl" else 2)
     as_released(OUT / "x.manifest.json", "skipped_files")
     if name == "a.jsonl":

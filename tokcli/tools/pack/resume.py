@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tokcli.engine.distributed.units import Unit
+from tokcli.engine.documents.detect import settle
 from tokcli.engine.documents.sources import JSON_LINES, PARQUET, Source
 from tokcli.engine.errors import Message, Option, OptionError, TokcliError, counted
 from tokcli.engine.observer import Observer
@@ -137,6 +138,7 @@ class EarlierRuns:
             record.stamp == stamp(unit, _FIRST_RELEASE)
             and not unit.cuts_text(self._inputs)
             and not self._once_read_as_text(unit.sources)
+            and not (record.skipped and self._once_unreadable(unit.sources))
         )
 
     def is_of_first_release(self, unit: Unit) -> bool:
@@ -176,7 +178,15 @@ class EarlierRuns:
         if self._options.field is not None or self._options.is_merged:
             return None
         hidden = (one for one in sources if one.extension not in (*JSON_LINES, PARQUET))
-        return next((one.name for one in hidden if one.field), None)
+        return next((one.name for one in _settled(hidden) if one.field), None)
+
+    def _once_unreadable(self, sources: Iterable[Source]) -> bool:
+        """Whether 0.1.0 may have skipped good records, such as those of a CSV file, as bad."""
+        exact = (None, self._inputs.field, self._inputs.default_field)
+        return any(
+            one.format not in ("text", "jsonl") or one.field not in exact
+            for one in _settled(sources)
+        )
 
     def _change(self, fingerprint: str, options: Options) -> str | None:
         """The first way in which an earlier job differs from this one."""
@@ -194,6 +204,13 @@ class EarlierRuns:
                 Option("force", True),
                 Option("output"),
             )
+
+
+def _settled(sources: Iterable[Source]) -> Iterator[Source]:
+    """Each source with its final format, which most small files get only when they are read."""
+    for source in sources:
+        settle(source)
+        yield source
 
 
 def _paths(sources: Iterable[MixSource | SourceShare]) -> list[str]:
