@@ -33,6 +33,7 @@ def test_the_file_holds_types_roles_and_templates(trained, tmp_path):
     reader = gguf.GGUFReader(tmp_path / "t.gguf")
     fields = {key.split(".", 1)[1]: field.contents() for key, field in reader.fields.items()}
     assert not reader.tensors and fields["ggml.pre"] == "gpt-2"
+    assert fields["ggml.clean_spaces"] is False
     types = fields["ggml.token_type"]
     assert (types[0], types[10], types[-2], types[-1]) == (3, 1, 5, 4)
     assert (fields["ggml.add_bos_token"], fields["ggml.add_eos_token"]) == (True, False)

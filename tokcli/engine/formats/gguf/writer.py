@@ -48,6 +48,8 @@ def _add_model(writer: GGUFWriter, spec: s.Spec) -> None:
             writer.add_tokenizer_model("gemma4" if name == "gemma4" else "gpt2")
             writer.add_tokenizer_pre(name)
             writer.add_token_merges([f"{tokens[left]} {tokens[right]}" for left, right in merges])
+            # Otherwise llama.cpp drops the space before punctuation when it decodes.
+            writer.add_bool(f"{PREFIX}clean_spaces", False)
         case s.WordPiece(), [s.BertNormalizer() as normalizer]:
             writer.add_tokenizer_model("bert")
             writer.add_bool(f"{PREFIX}normalizer.lowercase", normalizer.lowercase)
