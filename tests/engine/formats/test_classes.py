@@ -101,6 +101,17 @@ def test_the_older_file_names_eos_unless_the_config_lists_its_tokens(more, eos, 
     assert tokcli.load(folder(tmp_path, files)).roles["eos"] == eos
 
 
+@pytest.mark.parametrize("main", ["tokenizer.json", "vocab.json"])
+def test_the_older_file_can_also_take_a_role_away(main, tmp_path):
+    files = {"tokenizer.json": samples.tokenizer_json()}
+    if main == "vocab.json":
+        files = {main: {"a": 0, "b": 1, "ab": 2, "<s>": 3}, "merges.txt": b"a b\n"}
+    roles = dict.fromkeys(("bos_token", "eos_token", "pad_token", "unk_token"), "<s>")
+    files[CONFIG] = {"tokenizer_class": "GPT2Tokenizer", **roles}
+    files["special_tokens_map.json"] = {"pad_token": None}
+    assert tokcli.load(folder(tmp_path, files)).roles == {"bos": 3, "eos": 3, "unk": 3}
+
+
 def test_a_jinja_file_also_replaces_the_configs_template_for_tools(tmp_path):
     listed = [{"name": name, "template": "old"} for name in ("default", "tool_use")]
     files = {"tokenizer.json": samples.tokenizer_json(), CONFIG: {"chat_template": listed}}

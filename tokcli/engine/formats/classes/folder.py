@@ -99,7 +99,8 @@ def _read_by_class(
     with suppress(Malformed):
         plain = read_plainly()
         if has_same_ids(plain, spec):  # then its fingerprint, which users store, stays
-            roles = {role: spec.roles.get(role, id) for role, id in plain.roles.items()}
+            kept = (role for role in plain.roles if not settings.denies(role))
+            roles = {role: spec.roles.get(role, plain.roles[role]) for role in kept}
             return replace(plain, decoders=spec.decoders, roles=roles, notices=())
     return replace(spec, chat_templates=hf_folder.chat_templates(files))
 

@@ -77,6 +77,10 @@ class Settings:
         token = self.token(key)
         return token.text if token else None
 
+    def denies(self, role: str) -> bool:
+        """Whether the folder sets the role's token to null."""
+        return self.stated.get(f"{role}_token", "") is None
+
     def named(self) -> Iterator[tuple[str, AddedToken]]:
         """The special tokens that have a key of their own, such as "pad_token" or "image_token"."""
         keys = [*(f"{role}_token" for role in ROLE_ORDER), *self._defaults, *self.stated]

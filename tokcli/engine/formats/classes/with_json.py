@@ -108,7 +108,7 @@ def with_named_tokens(spec: s.Spec, files: Mapping[str, bytes]) -> s.Spec:
         if token.text not in vocab:
             vocab[token.text], free = free, free + 1
         added[token.text] = replace(token, id=vocab[token.text])
-    roles = dict(spec.roles)
+    roles = {role: id for role, id in spec.roles.items() if not settings.denies(role)}
     for role in s.ROLES:
         if text := settings.text(f"{role}_token"):
             roles[role] = added[text].id
