@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha1
 from pathlib import Path
@@ -208,9 +209,20 @@ def test_what_a_killed_download_left_goes_with_the_next(server, tmp_path):
     blobs.mkdir(parents=True)
     dead, live = (blobs / f"{sha1(TOKENIZER).hexdigest()}.{run}.incomplete" for run in "ab")
     dead.touch(), live.touch()
-    os.utime(dead, (0, 0)), os.utime(live, (2**33, 2**33))
+    os.utime(dead, (time.time() - 5,) * 2), os.utime(live, (2**33, 2**33))
     tokcli.load("maker/model")
     assert list(blobs.glob("*.incomplete")) == [live]
+
+
+def test_reading_a_cached_file_spares_a_download_of_it_that_may_be_live(server, tmp_path):
+    server.publish({"tokenizer.json": TOKENIZER})
+    repository = hub.Repository("it", "maker/model", offline=False)
+    blob = os.path.realpath(repository.get("tokenizer.json"))
+    for run, idle_seconds in (("dead", 86_400), ("live", 5)):
+        open(f"{blob}.{run}.incomplete", "w").close()
+        os.utime(f"{blob}.{run}.incomplete", (time.time() - idle_seconds,) * 2)
+    repository.get("tokenizer.json")
+    assert [path.suffixes[0] for path in tmp_path.rglob("*.incomplete")] == [".live"]
 
 
 def test_a_slow_body_is_no_stall_for_its_run_or_one_that_waits_for_it(server, monkeypatch):

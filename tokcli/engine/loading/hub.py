@@ -33,6 +33,8 @@ TIMEOUT_VARIABLE = "TOKCLI_HUB_TIMEOUT"
 _TIMEOUT_SECONDS = 10.0
 _TIMEOUT_SECONDS_IF_CACHED = 4.0
 _RETRY_SECONDS = (0.5, 1.0)
+# A cached file is read without the client's lock, so another run may be downloading it again.
+_IDLE_SECONDS = 3600
 _SLOWEST_BYTES_PER_SECOND = 50_000
 _UNREACHABLE = "the hub cannot be reached", "Check the connection."
 
@@ -114,7 +116,7 @@ class Repository:
                 self._absent.add(file)
                 return None
             raise self._explain(cause) from None
-        _remove_earlier_attempts(path, started)
+        _remove_earlier_attempts(path, started - (0 if watchdog.is_downloading else _IDLE_SECONDS))
         return path
 
     def _is_another_downloading(self) -> bool:
@@ -254,15 +256,15 @@ def _cache_entry(ref: HubRef, file: str) -> object:
         return None
 
 
-def _remove_earlier_attempts(path: str, started: float) -> None:
+def _remove_earlier_attempts(path: str, idle_since: float) -> None:
     """Deletes what killed downloads of a file left, which the client neither resumes nor deletes.
 
-    One that has grown since ours `started` belongs to a live run.
+    One that has grown after the time `idle_since` may belong to a live run.
     """
     with suppress(OSError):
         blob = os.path.join(os.path.dirname(path), os.readlink(path))
         for attempt in glob(f"{escape(blob)}.*.incomplete"):
-            if os.path.getmtime(attempt) < started:
+            if os.path.getmtime(attempt) < idle_since:
                 os.unlink(attempt)
 
 

@@ -33,11 +33,12 @@ class Watchdog:
 
     Attributes:
         bar: The class of progress bar to give to a download. It draws nothing.
+        is_downloading: Whether the call has begun a download of its own.
     """
 
     def __init__(self, seconds: float, is_waiting: Callable[[], bool] = lambda: False) -> None:
         self._is_waiting = is_waiting
-        self._is_downloading = False
+        self.is_downloading = False
         self._seconds = seconds
         self._last_progress = time.monotonic()
         self._abandoned = False
@@ -46,7 +47,7 @@ class Watchdog:
         class Bar(tqdm):  # type: ignore[type-arg]  # generic only in its stubs
             def __init__(self, *arguments: Any, **options: Any) -> None:
                 super().__init__(*arguments, **{**options, "disable": True})
-                watchdog._is_downloading, watchdog._last_progress = True, time.monotonic()
+                watchdog.is_downloading, watchdog._last_progress = True, time.monotonic()
 
             def update(self, n: float | None = 1) -> None:
                 if watchdog._abandoned:
@@ -72,7 +73,7 @@ class Watchdog:
             with _small_chunks():
                 thread.start()
                 self._wait(future)
-                if extra and not future.done() and self._is_downloading:
+                if extra and not future.done() and self.is_downloading:
                     self._seconds += extra()
                     self._wait(future)
             if not future.done():
@@ -88,7 +89,7 @@ class Watchdog:
             left = self._last_progress + self._seconds - time.monotonic()
             if left > 0:
                 wait([future], left)
-            elif not self._is_downloading and self._is_waiting():
+            elif not self.is_downloading and self._is_waiting():
                 self._last_progress = time.monotonic()
             else:
                 return
