@@ -98,6 +98,22 @@ def test_transformers_refuses_such_a_folder_and_the_rerun_keeps_its_settings(tmp
     assert json.loads(config.read_text())["model_max_length"] == 77
 
 
+def test_ctrl_c_during_a_save_leaves_a_tokenizer_that_loads(tmp_path, two, monkeypatch):
+    old, new = two
+    replace = os.replace
+
+    def interrupted(*paths):
+        monkeypatch.setattr(os, "replace", replace)
+        replace(*paths)
+        raise KeyboardInterrupt
+
+    old.save(tmp_path)
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        new.save(tmp_path)
+    assert fingerprint(tmp_path) == new.fingerprint
+
+
 def test_two_saves_at_once_leave_one_whole_tokenizer(tmp_path, two):
     for number, tokenizer in enumerate(two):
         tokenizer.save(tmp_path / str(number))
@@ -130,10 +146,43 @@ def test_the_next_run_removes_what_a_killed_copy_of_a_model_left(tmp_path, model
     assert ".safetensors" in left
 
 
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_refused_rerun_removes_what_a_kill_at_the_very_end_left(tmp_path, model, exists):
+    def job():
+        tokcli.extend(model, tmp_path / "out", add="foxes", weights=model)
+
+    def die_when_whole(event, _):
+        if event == "os.rmdir" and (tmp_path / "out/config.json").exists():
+            os._exit(KILLED)
+
+    if exists:
+        (tmp_path / "out").mkdir()
+    assert killed_at(None, lambda: (sys.addaudithook(die_when_whole), job()))
+    assert any(tmp_path.rglob("*.partial"))
+    with pytest.raises(tokcli.TokcliError, match="never overwritten"):
+        job()
+    assert not any(tmp_path.rglob("*.partial"))
+
+
 def test_an_empty_folder_is_filled_and_not_replaced(tmp_path, model, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tokcli.trim(model, ".", texts=[TEXT], weights=model)
     assert {"config.json", "model.safetensors", "id_map.json"} < set(os.listdir())
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
+def test_ctrl_c_while_an_empty_folder_is_filled_leaves_it_empty(tmp_path, model, monkeypatch, name):
+    rename = os.rename
+
+    def interrupted(old, new):
+        rename(old, new)
+        if new == tmp_path / name:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        tokcli.extend(model, tmp_path, add="foxes", weights=model)
+    assert os.listdir(tmp_path) == []
 
 
 def test_the_slower_of_two_copies_is_refused(tmp_path, model, monkeypatch):

@@ -81,6 +81,20 @@ def test_runs_that_start_together_leave_each_other_alone(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
+def test_a_lock_file_cannot_be_claimed_just_before_it_is_deleted(tmp_path, monkeypatch):
+    """A run that claimed it would go on without a lock, and the next would delete its work."""
+    unlink, claims = os.unlink, []
+
+    def claim_first(path):
+        if os.path.basename(path) == "lock":
+            claims.append(scratch._claim(os.path.dirname(path), is_new=True))
+        unlink(path)
+
+    monkeypatch.setattr(os, "unlink", claim_first)
+    use(tmp_path)
+    assert claims == [None] and os.listdir(tmp_path) == []
+
+
 def test_a_folder_that_the_caller_has_locked_is_not_awaited_for_ever(tmp_path, monkeypatch):
     monkeypatch.setattr("tokcli.engine.util.folder_lock._MAX_WAIT_SECONDS", 0.05)
     with folder_lock(tmp_path):

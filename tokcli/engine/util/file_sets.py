@@ -17,7 +17,18 @@ def write_together(files: Mapping[Path, bytes], guard: Path, *, follow_link: boo
     `guard` is one of the files, which every loader parses as JSON. No system renames several files
     at once, so the guard is first spoilt with the line `UNFINISHED`, and is put in place last.
     """
-    with folder_lock(guard.parent), ExitStack() as pending:  # which renames in reverse order
+    with folder_lock(guard.parent):
+        try:
+            _replace(files, guard, follow_link)
+        except BaseException as failure:
+            # Once the old files no longer load, Ctrl-C and SIGTERM wait for the new ones.
+            if not isinstance(failure, Exception) and holds(guard, UNFINISHED + files[guard]):
+                _replace(files, guard, follow_link)
+            raise
+
+
+def _replace(files: Mapping[Path, bytes], guard: Path, follow_link: bool) -> None:
+    with ExitStack() as pending:  # which renames in reverse order
         for path in sorted(files, key=lambda path: path != guard):
             file = pending.enter_context(AtomicFile(path, follow_link=follow_link))
             file.write(files[path])

@@ -30,7 +30,7 @@ class ScratchFolder:
         self._lock: int | None = None
 
     def __enter__(self) -> str:
-        _remove_abandoned(self._parent)
+        remove_abandoned(self._parent)
         try:
             while self._lock is None:  # another run may take it for abandoned before it is locked
                 name = _own_prefix() + os.urandom(6).hex() + _SUFFIX
@@ -79,7 +79,7 @@ def _claim(folder: str, *, is_new: bool) -> int | None:
     return None
 
 
-def _remove_abandoned(parent: str) -> None:
+def remove_abandoned(parent: str) -> None:
     if sys.platform == "win32":
         return
     try:
@@ -99,18 +99,24 @@ def _remove_abandoned(parent: str) -> None:
 
 
 def _remove(folder: str, lock: int | None) -> None:
-    """The lock is closed before its file is deleted, which NFS would otherwise put off."""
+    """The lock's file is deleted while it is held, so that no run locks one that is about to go.
+
+    It is closed before the folder is deleted, since NFS keeps an open file under another name.
+    """
+    path = os.path.join(folder, _LOCK)
     try:
         try:
             for inner, _, names in os.walk(os.path.join(folder, _CONTENTS), topdown=False):
                 for name in names:
                     os.unlink(os.path.join(inner, name))
                 os.rmdir(inner)
+            if lock is not None and sys.platform != "win32":
+                os.unlink(path)
         finally:
             if lock is not None:
                 os.close(lock)
-        if lock is not None:
-            os.unlink(os.path.join(folder, _LOCK))
+        if lock is not None and sys.platform == "win32":  # which deletes no open file
+            os.unlink(path)
         os.rmdir(folder)
     except OSError:  # the next run tries again
         pass

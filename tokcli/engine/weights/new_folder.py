@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tokcli.engine.errors import Option, OptionError, TokcliError
 from tokcli.engine.util.filenames import MODEL_CONFIG, PIECE_MODEL
 from tokcli.engine.util.folder_lock import folder_lock
-from tokcli.engine.util.scratch import ScratchFolder, is_scratch
+from tokcli.engine.util.scratch import ScratchFolder, is_scratch, remove_abandoned
 
 # Loaders start from these files, so each is moved in after all that it needs.
 _MOVED_LAST = ("tokenizer.json", PIECE_MODEL, MODEL_CONFIG)
@@ -20,6 +20,8 @@ def check_folder(path: str) -> None:
     """Refuses all but a new or empty folder, so that no model is replaced or mixed."""
     is_empty = os.path.isdir(path) and all(map(is_scratch, os.listdir(path)))
     if os.path.exists(path) and not is_empty:
+        for place in (path, os.path.dirname(os.path.realpath(path))):
+            remove_abandoned(place)  # the run that wrote it may have been killed at its very end
         raise TokcliError(f"{path} exists, and a model is never overwritten. Name a new folder.")
     if not os.path.exists(path) and Path(path).suffix in (".json", ".model", ".tiktoken", ".gguf"):
         raise OptionError(
@@ -49,10 +51,23 @@ def new_folder(path: str) -> Iterator[Path]:
             raise
         with folder_lock(place):
             check_folder(path)  # another run may have been quicker
-            if not folder.is_dir():
+            if folder.is_dir():
+                _move_files(Path(scratch), folder)
+            else:
                 os.rename(scratch, folder)
-                return
-            names = os.listdir(scratch)
-            last = [name for name in _MOVED_LAST if name in names]
-            for name in (*(name for name in names if name not in last), *last):
-                os.rename(os.path.join(scratch, name), folder / name)
+
+
+def _move_files(scratch: Path, folder: Path) -> None:
+    """After an error or Ctrl-C they are moved back, since a rerun needs an empty folder."""
+    names = os.listdir(scratch)
+    last = [name for name in _MOVED_LAST if name in names]
+    names = [*(name for name in names if name not in last), *last]
+    try:
+        for name in names:
+            os.rename(scratch / name, folder / name)
+    except BaseException:
+        for name in reversed(names):
+            if not (scratch / name).exists():
+                with suppress(OSError):
+                    os.rename(folder / name, scratch / name)
+        raise
