@@ -284,6 +284,15 @@ def test_a_live_pipe_is_answered_at_once(cli, start, end):
     assert process.returncode == 0
 
 
+def test_a_gzip_pipe_with_several_members(cli):
+    texts = b"a" * 600_000, b"", "é b".encode() * 9
+    data = b"\0\0".join(map(gzip.compress, texts))
+    count = "count", "-t", "builtin"
+    assert cli(*count, input=data + b"\0").out == cli(*count, input=b"".join(texts)).out
+    for damaged in data[:-1], data[:-8] + bytes(8), data + b"not a gzip member":
+        assert "damaged or cut short" in cli(*count, input=damaged).error()
+
+
 def docx():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as file:

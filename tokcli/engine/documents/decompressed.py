@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import gzip
+import io
+import zlib
+from collections.abc import Iterator
 from typing import Any
 
-from xopen import xopen
+from xopen import isal_zlib, xopen
 
 from tokcli.engine.documents.sources import Source, damaged
 from tokcli.engine.documents.stores import Stream
 from tokcli.engine.errors import TokcliError
+
+_READ_BYTES = 1 << 16
+_MAX_INFLATED_BYTES = 1 << 18
+_GZIP_WBITS = 31
 
 
 class Decompressed(Stream):
@@ -41,7 +47,7 @@ class Decompressed(Stream):
             raise EOFError("the file is empty")
         # xopen's readers of gzip and zstd wait until their buffer is full, which stalls a pipe.
         if source.is_pipe and source.compression == "gz":
-            return gzip.GzipFile(fileobj=self.stored, mode="rb")
+            return io.BufferedReader(_GzipPipe(self.stored), _MAX_INFLATED_BYTES)
         file: Any = xopen(self.stored, "rb", threads=0, format=source.compression)
         return file.detach() if source.is_pipe and source.compression == "zst" else file
 
@@ -59,3 +65,30 @@ class Decompressed(Stream):
             self._file.close()
         self.stored.close()
         super().close()
+
+
+class _GzipPipe(Stream):
+    """Gives what has arrived, as Python's `gzip` does, but through ISA-L, which is faster."""
+
+    def __init__(self, stored: Any) -> None:
+        super().__init__()
+        self._pieces = filter(None, _inflated(iter(lambda: stored.read(_READ_BYTES), b"")))
+        self._held = b""
+
+    def _read(self, size: int) -> bytes:
+        piece = self._held or next(self._pieces, b"")
+        self._held = piece[size:]
+        return piece[:size]
+
+
+def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The content of each gzip member in turn. Zeros may follow a member."""
+    for data in chunks:
+        while data := data.lstrip(b"\0"):
+            member = (isal_zlib or zlib).decompressobj(_GZIP_WBITS)  # not every processor has ISA-L
+            while not member.eof:
+                yield (piece := member.decompress(data, _MAX_INFLATED_BYTES))
+                data = member.unconsumed_tail
+                if not (piece or data or member.eof or (data := next(chunks, b""))):
+                    raise EOFError("it ends before its last block")
+            data = member.unused_data
