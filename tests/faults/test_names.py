@@ -7,7 +7,7 @@ import pytest
 from tests.faults.runs import Run
 from tests.faults.table import row
 
-STEM = "::error::a\n::error::b\r::error::c\x1b[2J\u202e\nerror: d"
+STEM = "::error::a\n::error::b\r::error::c\x1b[2J\u202e\nerror: d##[error]e"
 
 
 @pytest.fixture
@@ -20,6 +20,7 @@ def check_harmless(result):
     assert not {"\x1b", "\r", "\u202e"} & set(shown), shown
     for line in shown.split("\n"):
         assert not line.lstrip().startswith(("::", "error: d")), shown
+        assert "##[error]" not in line or line.startswith("{"), shown  # JSON is never changed
 
 
 @row("hostile file name")
@@ -30,9 +31,11 @@ def test_in_reports_and_in_errors(run, here):
     if run.command != "decode":  # its output is its input's text
         check_harmless(good)
     for file in run.input, run.tokenizer:
+        sound = file.read_bytes()
         for damage in b"\xff\0{", b"", None:
             file.unlink() if damage is None else file.write_bytes(damage)
             check_harmless(here(arguments))
+        file.write_bytes(sound)  # or its error would hide those of the next
 
 
 @pytest.mark.parametrize(
@@ -63,5 +66,11 @@ def test_in_folders_settings_and_texts(run, here, arguments):
     (run.folder / "tokcli.toml").write_text(budget)
     words = [word.format(tokenizer=run.tokenizer.name) for word in arguments.split()]
     result = here([*words, "-t", "builtin"])
-    assert "error" in result.data.decode() + result.err and "a bug" not in result.err
+    assert "::error::" in result.data.decode() + result.err and "a bug" not in result.err
     check_harmless(result)
+
+
+@pytest.mark.parametrize("run", [("count", 0)], indirect=True)
+def test_what_only_resembles_a_command_is_unchanged(run, here):
+    shown = here(["count", "-t", "builtin", "##[error] ##vso[task.a] ##[ ##[1]"]).err
+    assert r"##\[error] ##vso\[task.a] ##[ ##[1]: no such file" in shown

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import without_codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,6 @@ def for_terminal(texts: Iterable[bytes]) -> Iterator[bytes]:
     last = "\n"
     for text in codecs.iterdecode(texts, "utf-8", "backslashreplace"):
         last = text
-        yield visible(text.replace("\r\n", "\n"), keep="\n\t").encode()
+        yield without_codes(text.replace("\r\n", "\n"), keep="\n\t").encode()
     if not last.endswith("\n"):
         yield b"\n"

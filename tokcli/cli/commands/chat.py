@@ -7,7 +7,7 @@ from tokcli.cli.flags import Annotated, Literal, command
 from tokcli.cli.options import UNCOUNTED_FLAG, Inputs, SeveralTokenizers, budget_flag, input_flag
 from tokcli.cli.output import Output, output_flag
 from tokcli.engine.errors import CheckFailed, TokcliError
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import without_codes
 from tokcli.render.common.export import to_json
 from tokcli.render.common.numbers import counted
 from tokcli.tools.chat.api import open_stream
@@ -172,7 +172,7 @@ def _prompt_lines(prompts: Iterable[str], output: Output) -> Iterator[str]:
             yield prompt + "\n"
         else:
             text = f"\n{prompt}" if number else prompt
-            yield visible(text, keep="\n\t") if output.is_terminal else text
+            yield without_codes(text, keep="\n\t") if output.is_terminal else text
 
 
 def _json_lines(results: Iterable[ChatResult], format: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from tokcli.cli.flags import Annotated, Literal, command, panel
 from tokcli.cli.options import Inputs, OneTokenizer, Specials
 from tokcli.cli.output import Output, output_flag
 from tokcli.engine.errors import TokcliError
-from tokcli.render.common.escapes import visible
+from tokcli.render.common.escapes import without_codes
 from tokcli.render.common.export import to_json
 from tokcli.tools.chunk import api
 from tokcli.tools.chunk.result import Chunk
@@ -124,4 +124,4 @@ def _texts(chunks: Iterable[Chunk], is_terminal: bool) -> Iterator[str]:
             text += "\n"
         elif number:
             text = "\n" + text
-        yield visible(text, keep="\n\t") if is_terminal else text
+        yield without_codes(text, keep="\n\t") if is_terminal else text

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from tokcli.render.common.escapes import OBEYED, visible
+from tokcli.render.common.escapes import OBEYED, visible, without_codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def csv_text(records: Sequence[Mapping[str, object]]) -> str:
     def cell(value: object) -> object:
         if isinstance(value, str):
             is_formula = value.lstrip().startswith(_FORMULA_STARTS)
-            return f"'{visible(value)}" if is_formula else visible(value)
+            return f"'{without_codes(value)}" if is_formula else without_codes(value)
         return str(value).lower() if isinstance(value, bool) else value
 
     page = io.StringIO()
@@ -48,7 +48,7 @@ def csv_text(records: Sequence[Mapping[str, object]]) -> str:
 def markdown_text(text: str) -> str:
     import re
 
-    return re.sub(_MARKDOWN_SYNTAX, r"\\\g<0>", visible(text))
+    return re.sub(_MARKDOWN_SYNTAX, r"\\\g<0>", without_codes(text))
 
 
 def markdown_code(text: str) -> str:

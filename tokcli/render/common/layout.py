@@ -14,7 +14,7 @@ from rich.segment import Segment
 from rich.style import Style, StyleType
 from rich.text import Span, Text
 
-from tokcli.render.common.escapes import command_guard, visible
+from tokcli.render.common.escapes import command_guard, visible, without_commands
 from tokcli.render.common.numbers import size_text
 from tokcli.render.common.table import GAP as GAP
 from tokcli.render.common.table import LABEL_WIDTH as LABEL_WIDTH
@@ -66,9 +66,9 @@ class Drawing:
             yield Segment(command_guard(line.plain).rjust(self._margin) if line else "")
             if console.color_system:
                 for text, styles in styled_runs(line):
-                    yield Segment(text, combined(styles))
+                    yield Segment(without_commands(text), combined(styles))
             else:
-                yield Segment(line.plain)
+                yield Segment(without_commands(line.plain))
             yield Segment.line()
 
 
