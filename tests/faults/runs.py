@@ -48,7 +48,8 @@ class Run:
         flags = self.job.flags.format_map({key: f"{{{key}}}" for key in self._names} | SHORTHANDS)
         words = [word.format(**self._names | names) for word in flags.split()]
         reports_on_files = self.command in ("train", "convert", "extend", "trim", "pack", "embed")
-        return [self.command, *(words[:-2] if to_stdout and not reports_on_files else words)]
+        drops_output = to_stdout and not reports_on_files and words[-2] == "-o"
+        return [self.command, *(words[:-2] if drops_output else words)]
 
     def __call__(self, arguments=None, env=None, **settings):
         arguments = arguments or self.arguments()
