@@ -15,6 +15,7 @@ from tests import real
 from tests.tools.chunk.samples import SYNTAXES, options, sample
 from tokcli import TokcliError
 from tokcli.tools.chunk import code, syntax, syntax_tree
+from tokcli.tools.chunk.code import parse_any_language
 from tokcli.tools.chunk.markdown import Markdown
 from tokcli.tools.chunk.markdown_blocks import Blocks, parse_blocks
 
@@ -370,3 +371,10 @@ def test_a_guess_reads_little_of_a_text_that_is_not_code(monkeypatch):
 )
 def test_a_guess_finds_a_late_function_and_takes_sound_code_with_none(text, name):
     assert code.parse_any_language(text).language == name
+
+
+@pytest.mark.parametrize("hashes", ["#", "##", "####"])
+def test_a_long_raw_string_does_not_rule_rust_out(hashes):
+    prose = "Tea, they say (and I agree), isn't bad; 3 cups a day: no more!\n" * 600
+    text = f'pub const TEA: &str = r{hashes}"{prose}"{hashes};\npub struct Cup;\n'
+    assert parse_any_language(text).language == "rust"

@@ -21,7 +21,7 @@ _MAX_DEPTH = 64  # of a search from the root, which each chunk repeats
 _MAX_GUESSES = 4
 _TRIAL_CHARS = 16_000
 _MAX_TRIAL_ERRORS = 8  # cutting sound code short makes a few
-_CLOSERS = " \"\"\"# ''' ` */"  # for a string or a comment that the trial cuts short
+_CLOSERS = " \"\"\"#### ''' ` */"  # for a string or a comment that the trial cuts short
 
 _DECORATOR = re.compile(r"^[ \t]*+(@|#\[)", re.MULTILINE)  # or Rust's attribute
 _DIRECTIVE = re.compile(r"^# ?(?:include|define|ifn?def)\b", re.MULTILINE)
