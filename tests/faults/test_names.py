@@ -74,3 +74,13 @@ def test_in_folders_settings_and_texts(run, here, arguments):
 def test_what_only_resembles_a_command_is_unchanged(run, here):
     shown = here(["count", "-t", "builtin", "##[error] ##vso[task.a] ##[ ##[1]"]).err
     assert r"##\[error] ##vso\[task.a] ##[ ##[1]: no such file" in shown
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["count --usage", "chat --template chatml --skip-bad", "encode --field text --skip-bad"],
+)
+@pytest.mark.parametrize("run", [("count", 0)], indirect=True)
+def test_a_line_break_in_a_name_does_not_cut_a_message_short(run, here, arguments):
+    (run.folder / "a\nb.jsonl").write_text('{"x": 1}\n')
+    assert r"a\nb.jsonl, line 1: " in here([*arguments.split(), "-t", "builtin", "a\nb.jsonl"]).err

@@ -72,9 +72,11 @@ class Message(str):
         return _from_parts(parts[1:])
 
     def first_line(self) -> Message:
+        left = len(message_lines(self)[0])
         for index, part in enumerate(self.parts):
-            if isinstance(part, str) and "\n" in part:
-                return _from_parts([*self.parts[:index], part.partition("\n")[0]])
+            if isinstance(part, str) and len(part) > left:
+                return _from_parts([*self.parts[:index], part[:left]])
+            left -= len(str(part))
         return self
 
     def respelled(self, spell: Callable[[Option | Call], str]) -> str:
@@ -82,6 +84,18 @@ class Message(str):
 
     def __reduce__(self) -> tuple[object, ...]:
         return _from_parts, (self.parts,)
+
+
+def message_lines(message: str) -> list[str]:
+    """Our own line breaks come between sentences. Any other is in a name or a text, and stays."""
+    first, *others = message.split("\n")
+    lines = [first]
+    for line in others:
+        if lines[-1].endswith((".", "?", ":", ")")) or line[:1].isupper():
+            lines.append(line)
+        else:
+            lines[-1] += "\n" + line
+    return lines
 
 
 def _from_parts(parts: Iterable[str | Option | Call]) -> Message:

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+from tokcli.engine.errors import message_lines
 from tokcli.engine.observer import Advisory, Observer
 
 TYPE_CHECKING = False
@@ -33,11 +34,9 @@ def say(label: str, message: str) -> None:
 
     if sys.stderr is None:
         return
-    text, *others = visible(with_flags(message), keep="\n").split("\n")
+    text, *others = map(visible, message_lines(with_flags(message)))
     for line in others:
-        # Our own line breaks come between sentences. Any other is part of a name or a text.
-        is_ours = text.endswith((".", "?", ":", ")")) or line[:1].isupper()
-        text += ("\n  " if is_ours and not command_guard(line) else "\\n") + line
+        text += ("\\n" if command_guard(line) else "\n  ") + line
     colored = wants_color(_active.color if _active else "auto", sys.stderr)
     head = f"\x1b[{_LABEL_COLORS[label]}m{label}:\x1b[0m" if colored else f"{label}:"
     try:
