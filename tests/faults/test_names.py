@@ -84,3 +84,9 @@ def test_what_only_resembles_a_command_is_unchanged(run, here):
 def test_a_line_break_in_a_name_does_not_cut_a_message_short(run, here, arguments):
     (run.folder / "a\nb.jsonl").write_text('{"x": 1}\n')
     assert r"a\nb.jsonl, line 1: " in here([*arguments.split(), "-t", "builtin", "a\nb.jsonl"]).err
+
+
+@pytest.mark.parametrize("run", [("train", 0)], indirect=True)
+def test_a_list_in_a_message_keeps_its_lines(run, here):
+    shown = here([*run.arguments(), "--require", "a.b", "--require", "c1d"]).err
+    assert "\n    'a.b' is split" in shown and "\n    'c1d' is split" in shown

@@ -87,11 +87,11 @@ class Message(str):
 
 
 def message_lines(message: str) -> list[str]:
-    """Our own line breaks come between sentences. Any other is in a name or a text, and stays."""
+    """Splits between sentences and before a list's indented items, but not in a name or a text."""
     first, *others = message.split("\n")
     lines = [first]
     for line in others:
-        if lines[-1].endswith((".", "?", ":", ")")) or line[:1].isupper():
+        if lines[-1].endswith((".", "?", ":", ")")) or line[:1].isupper() or line[:2] == "  ":
             lines.append(line)
         else:
             lines[-1] += "\n" + line
