@@ -138,3 +138,34 @@ def test_a_full_temporary_folder_is_named(monkeypatch, length):
     error = f"{os.strerror(errno.ENOSPC)}.\n.*TMPDIR"
     with pytest.raises(TokcliError, match=error), spill.Spill() as runs:
         runs.write("", pretokens_of({"a" * length: 1}))
+
+
+def loaded(config, **sources):
+    with spill.Spill() as runs:
+        for name, counts in sources.items():
+            runs.write(name, pretokens_of(counts))
+        empty = tuple(SourceCounts(name, Pretokens([]), 1, 1) for name in sources)
+        return runs.load(Counts(config.splitting, empty), config, config.memory, SILENT)
+
+
+COMMON = {f"common{number}": 500 for number in range(100)}
+RARE = {f"rare{number}": 1 + number % 3 for number in range(6000)}
+
+
+def test_rare_words_that_are_a_small_part_of_the_text_are_dropped_as_in_the_first_release(tight):
+    counts = loaded(config_of(**tight(vocab=32_000)), a=COMMON | RARE)
+    assert counts.threshold == 2
+    expected = {word.encode(): n for word, n in (COMMON | RARE).items() if n >= 2}
+    assert table(counts.sources[0].pretokens) == expected
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{f"w{number}": 1 for number in range(500)}, COMMON | {f"{n:60}": 1 for n in range(500)}],
+    ids=["mostly rare", "unspaced"],
+)
+def test_one_source_that_dropping_would_harm_makes_it_a_sample(tight, other):
+    counts = loaded(config_of(**tight(vocab=32_000)), a=COMMON | RARE, b=other)
+    assert counts.threshold > 1
+    kept = table(counts.sources[1].pretokens)
+    assert any(other[word.decode()] == 1 for word in kept)

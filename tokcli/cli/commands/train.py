@@ -179,7 +179,7 @@ def train(
         str | None,
         limit(
             "--memory",
-            "Keep memory under this size, such as 2G, by sampling rare pre-tokens.",
+            "Keep memory under this size, such as 2G, by leaving out some rare pre-tokens.",
             "SIZE",
         ),
     ] = None,

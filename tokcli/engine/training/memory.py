@@ -7,7 +7,7 @@ always gives the same sample.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from tokcli.engine.training.config import TrainConfig
 
@@ -22,6 +22,7 @@ _PER_SAMPLE_BYTE = 10  # while its table is cut down, and while it is learned fr
 _WORD_BYTES = 16
 _PER_UNSPACED_BYTE = 72  # added to `_per_byte`, for the trainers that store rare pairs
 _PER_UNSPACED_SAMPLE_BYTE = 20  # added to `_PER_SAMPLE_BYTE`
+_MAX_DROPPED_SHARE = 0.2  # of a source's text
 
 # For each count, how many pre-tokens have it, and their total length.
 Histogram = Mapping[int, tuple[int, int]]
@@ -90,8 +91,13 @@ def while_counting(config: TrainConfig, memory: int, threads: int) -> tuple[int,
     return threads, (free - threads * _PER_THREAD) // 3
 
 
-def threshold(config: TrainConfig, memory: int, histogram: Histogram) -> int:
-    """The lowest threshold at which `Pretokens.thinned` is expected to fit in `memory`."""
+def threshold(
+    config: TrainConfig, memory: int, histogram: Histogram, *, sampled: bool = True
+) -> int:
+    """The lowest threshold at which the rest fits in `memory`.
+
+    Pre-tokens with a lower count are `sampled`, as by `Pretokens.thinned`, or else dropped.
+    """
     free, per_byte = memory - _overhead(config) - _for_sample(config), _per_byte(config)
     stores_rare_pairs = config.fair or config.trace or config.merge_score != "frequency"
     extra = _PER_UNSPACED_BYTE if stores_rare_pairs else 0
@@ -101,7 +107,24 @@ def threshold(config: TrainConfig, memory: int, histogram: Histogram) -> int:
     }
 
     def fits(threshold: int) -> bool:
-        return sum(size * min(1, count / threshold) for count, size in sizes.items()) <= free
+        kept = (size for count, size in sizes.items() if count >= threshold)
+        sample = (size * min(1, count / threshold) for count, size in sizes.items())
+        return sum(sample if sampled else kept) <= free
 
     surely_fits = sum(size * count for count, size in sizes.items()) // free + 1
     return 1 + bisect_left(range(1, min(surely_fits, _MAX_THRESHOLD)), True, key=fits)
+
+
+def can_drop(sources: Collection[Histogram], threshold: int) -> bool:
+    """Whether the pre-tokens below `threshold` are words, and a small part of each source.
+
+    Dropping them then costs little. In a script without spaces nearly every pre-token is rare.
+    """
+    for histogram in sources:
+        text = {count: count * length for count, (_, length) in histogram.items()}
+        rare = [count for count in histogram if count < threshold]
+        if sum(text[count] for count in rare) > _MAX_DROPPED_SHARE * sum(text.values()):
+            return False
+        if rare and _unspaced_bytes(*histogram[min(rare)]):
+            return False
+    return True

@@ -47,7 +47,7 @@ class Corpus:
     scale: int = 1  # the count that stands for one occurrence
     fair_sources: Sequence[FairSource] = ()  # only for fair training
     first_seen: Sequence[bytes] = ()  # only for textbook BPE
-    threshold: int = 1  # the count that a pre-token stands for if it was sampled
+    threshold: int = 1  # pre-tokens with a lower count were dropped or sampled
     lines: Corpus | None = None  # only for phrases: a sample of the lines, where the rest is words
 
     def min_count(self, config: TrainConfig) -> int:

@@ -109,7 +109,7 @@ def _fields(summary: Summary, config: TrainConfig) -> dict[str, Cell]:
     size = (counted(summary.vocab_size, "token"), "title")
     compression = (f"{ratio(summary.bytes_per_token)} bytes per token", "title")
     lossy = Text.assemble(("no", "warning"), ": ", "; ".join(summary.losses))
-    threshold = f"pre-tokens seen fewer than {summary.threshold:,} times were sampled"
+    threshold = f"pre-tokens seen fewer than {summary.threshold:,} times were dropped or sampled"
     split = visible(summary.split or summary.pattern or f"like {summary.like}")
     if config.digits:
         split += ", with single digits" if config.digits == 1 else ", with digits in threes"

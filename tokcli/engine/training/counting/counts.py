@@ -28,7 +28,7 @@ class Counts:
 
     splitting: Splitting
     sources: tuple[SourceCounts, ...]  # sorted by name
-    threshold: int = 1  # pre-tokens with a lower count were sampled
+    threshold: int = 1  # pre-tokens with a lower count were dropped or sampled
     first_seen: tuple[bytes, ...] = ()  # for `textbook`, the pre-tokens in the corpus's order
 
     @property

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from io import DEFAULT_BUFFER_SIZE
+from itertools import starmap
 from tempfile import TemporaryFile, gettempdir
 from typing import IO
 
@@ -19,7 +20,7 @@ from tokcli.engine.errors import Message, Option, TokcliError
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts, record
-from tokcli.engine.training.memory import sample_bytes_to_learn, threshold
+from tokcli.engine.training.memory import Histogram, can_drop, sample_bytes_to_learn, threshold
 
 # A source's runs are merged into one at the first number if the file has doubled since the last
 # merge, which keeps the copying linear. The second bounds the read buffers, of 8 KB for each run.
@@ -69,37 +70,54 @@ class Spill:
         return replace(source, pretokens=Pretokens([]))
 
     def load(self, counts: Counts, config: TrainConfig, memory: int, observer: Observer) -> Counts:
-        """Gives `counts` its pre-tokens. If they do not all fit, the rare ones are sampled."""
-        histogram: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
+        """Gives `counts` its pre-tokens. If not all fit, the rare ones are dropped or sampled."""
         observer.begin("Joining counts", None, "B")
-        for source in self._runs:
-            for records in self._sum(source):
-                for count, (pretokens, length) in Pretokens([records]).histogram().items():
-                    histogram[count] = histogram[count][0] + pretokens, histogram[count][1] + length
-                observer.advance(len(records))
+        by_source = [_total(self._histograms(source, observer)) for source in self._runs]
         observer.end()
-        lowest = threshold(config, memory, histogram)
+        histogram = _total(by_source)
+        lowest = threshold(config, memory, histogram, sampled=False)
+        drops = lowest > 1 and can_drop(by_source, lowest)
+        if not drops:
+            lowest = threshold(config, memory, histogram)
         if lowest > 1:
             rare = sum(pretokens for count, (pretokens, _) in histogram.items() if count < lowest)
             observer.notice(
                 Message(
                     "To stay within {}, the threshold is {}: of the {} pre-tokens that occur "
-                    "less often, only a sample is learned from.",
+                    "less often, {} is learned from.",
                     Option("memory"),
                     f"{lowest:,}",
                     f"{rare:,}",
+                    "none" if drops else "only a sample",
                 )
             )
         room = sample_bytes_to_learn(config, memory, histogram) // len(counts.sources)
         sources = tuple(
             replace(
                 source,
-                pretokens=self._thinned(source.name, lowest, config),
+                pretokens=(
+                    self._common(source.name, lowest)
+                    if drops
+                    else self._thinned(source.name, lowest, config)
+                ),
                 lines=source.lines and source.lines.within(room),
             )
             for source in counts.sources
         )
         return Counts(counts.splitting, sources, lowest)
+
+    def _histograms(self, source: str, observer: Observer) -> Iterator[Histogram]:
+        for records in self._sum(source):
+            yield Pretokens([records]).histogram()
+            observer.advance(len(records))
+
+    def _common(self, source: str, threshold: int) -> Pretokens:
+        chunks = []
+        for records in self._sum(source):
+            pretokens = Pretokens([records])
+            kept = sum(n for count, (n, _) in pretokens.histogram().items() if count >= threshold)
+            chunks.append(b"".join(starmap(record, sorted(pretokens.most_common(kept)))))
+        return Pretokens(chunks)
 
     def _thinned(self, source: str, threshold: int, config: TrainConfig) -> Pretokens:
         """A character that the sample misses is added alone, so that the alphabet stays whole."""
@@ -130,6 +148,14 @@ class Spill:
             new._file.flush()
             self._runs, self._merged_size = new._runs, new._file.tell()
             self._file, new._file = new._file, self._file  # so that the old one is closed
+
+
+def _total(histograms: Iterable[Histogram]) -> Histogram:
+    total: defaultdict[int, tuple[int, int]] = defaultdict(lambda: (0, 0))
+    for histogram in histograms:
+        for count, (pretokens, length) in histogram.items():
+            total[count] = total[count][0] + pretokens, total[count][1] + length
+    return total
 
 
 @contextmanager
