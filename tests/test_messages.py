@@ -2,11 +2,13 @@
 
 import ast
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 import tokcli
+from tokcli.engine.errors import install_command
 
 PACKAGE = Path(tokcli.__file__).parent
 FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z-]+|-[to](?![\w-]))")
@@ -66,3 +68,11 @@ def test_each_template_is_a_literal_with_a_place_for_each_value():
 )
 def test_the_checks_can_fail(check, source):
     assert list(check(source)) == [1]
+
+
+def test_the_advice_for_an_extra_names_this_python(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/my project/.venv/bin/python")
+    assert install_command("code") == "'/my project/.venv/bin/python' -m pip install 'tokcli[code]'"
+    assert [path for path, source in modules("") if "tokcli[" in source] == [
+        Path("engine/errors.py")
+    ]

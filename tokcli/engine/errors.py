@@ -129,6 +129,18 @@ def reason_of(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
+def install_command(extra: str) -> str:
+    """The shell command that adds an extra to this installation.
+
+    It names this Python, since the `pip` on the PATH may belong to another environment. That one
+    would look for tokcli on PyPI, where this project is not published.
+    """
+    import shlex
+    import sys
+
+    return shlex.join([sys.executable, "-m", "pip", "install", f"tokcli[{extra}]"])
+
+
 class TokcliError(Exception):
     """An error that the user can act on. It says what is wrong, where, and what to do.
 

@@ -14,7 +14,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 from unittest import mock
 
-from tokcli.engine.errors import Message, Option, OptionError, TokcliError, reason_of
+from tokcli.engine.errors import (
+    Message,
+    Option,
+    OptionError,
+    TokcliError,
+    install_command,
+    reason_of,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -188,7 +195,7 @@ def _new_session(address: str) -> Iterator[Any]:
             raise TokcliError(
                 f"Ray {_import_ray().__version__} was not started, since tokcli cannot keep this "
                 f"version from contacting outside addresses: {reason_of(error)}.\n"
-                "Install a version that it can: pip install 'tokcli[ray]'"
+                f"Install a version that it can: {install_command('ray')}"
             ) from error
         logger = logging.getLogger("ray")
         stack.callback(logger.setLevel, logger.level)
@@ -259,7 +266,7 @@ def _import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise OptionError("{} needs Ray: pip install 'tokcli[ray]'", Option("ray")) from None
+        raise OptionError("{} needs Ray: {}", Option("ray"), install_command("ray")) from None
     return ray
 
 

@@ -16,7 +16,7 @@ import fsspec
 from tokcli.engine.documents.sources import MissingFile, Source
 from tokcli.engine.documents.stores import Store, Stream
 from tokcli.engine.documents.urls import Url
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import TokcliError, install_command
 
 _FIRST_REQUEST = 1 << 16  # bytes; each next one is larger while a file is read in order
 _MAX_REQUEST = 8 << 20
@@ -56,7 +56,7 @@ def _file_system(url: Url) -> tuple[Any, str]:
             if scheme not in _CLOUD_SCHEMES:
                 raise
             raise TokcliError(
-                f"Reading {scheme}:// needs the cloud extra: pip install 'tokcli[cloud]'"
+                f"Reading {scheme}:// needs the cloud extra: {install_command('cloud')}"
             ) from error
         system.invalidate_cache()
     return system, path

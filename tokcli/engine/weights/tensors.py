@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import TokcliError, install_command
 
 FLOAT_TYPES = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
 _MAX_MAGNITUDE = 1e9  # so that a product of two lengths fits in float32
@@ -26,7 +26,7 @@ def require_extra() -> None:
         import ml_dtypes  # noqa: F401  # it teaches NumPy bfloat16
         import safetensors  # noqa: F401
     except ImportError:
-        raise TokcliError("Weights need the embed extra: pip install 'tokcli[embed]'") from None
+        raise TokcliError(f"Weights need the embed extra: {install_command('embed')}") from None
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import re
 from functools import cache
 from importlib import import_module
 
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import TokcliError, install_command
 from tokcli.tools.chunk.languages import LANGUAGES
 from tokcli.tools.chunk.structure import DoesNotParse
 
-_MISSING_EXTRA = "Chunking code needs the code extra: pip install 'tokcli[code]'"
+_MISSING_EXTRA = f"Chunking code needs the code extra: {install_command('code')}"
 try:
     from tree_sitter import Language, Node, Parser, Query, QueryCursor
 except ImportError:

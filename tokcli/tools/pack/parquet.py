@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokcli.engine.errors import Option, OptionError
+from tokcli.engine.errors import Option, OptionError, install_command
 from tokcli.tools.pack.checkpoint import Checkpoint
 from tokcli.tools.pack.manifest import LOSS_BIT, Options
 from tokcli.tools.pack.shards import Target, TargetWriter
@@ -18,7 +18,7 @@ try:
     import pyarrow.parquet as pq
 except ImportError:
     raise OptionError(
-        "{} needs pyarrow: pip install 'tokcli[parquet]'", Option("format", "parquet")
+        "{} needs pyarrow: {}", Option("format", "parquet"), install_command("parquet")
     ) from None
 
 NO_LOSS = -100  # the label that PyTorch's cross-entropy ignores

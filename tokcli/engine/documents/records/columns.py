@@ -15,13 +15,13 @@ from tokcli.engine.documents.raw_blocks import MAX_UNCUT_BYTES, RECORD_LIMIT, Ra
 from tokcli.engine.documents.records.arrow_rows import restored_rows
 from tokcli.engine.documents.records.fields import matching_fields, the_field
 from tokcli.engine.documents.sources import WHOLE_ROW, BadInput, Source
-from tokcli.engine.errors import TokcliError, reason_of
+from tokcli.engine.errors import TokcliError, install_command, reason_of
 
 try:
     import pyarrow as pa
 except ImportError:
     raise TokcliError(
-        "Reading Parquet or Arrow needs pyarrow: pip install 'tokcli[parquet]'"
+        f"Reading Parquet or Arrow needs pyarrow: {install_command('parquet')}"
     ) from None
 
 MAX_BATCH_ROWS = 1024

@@ -6,7 +6,7 @@ import io
 from typing import cast
 
 from tokcli.engine import spec as s
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.errors import TokcliError, install_command
 from tokcli.engine.formats.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokcli.engine.formats.gguf.vocabulary import MASK_PRE_TOKENIZERS, PREFIX, ROLE_KEYS
 from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
@@ -14,7 +14,7 @@ from tokcli.engine.spec.byte_fallback import BYTE_TOKENS
 try:
     from gguf import GGUFWriter, WriterState
 except ImportError:
-    raise TokcliError("Writing GGUF needs the gguf extra: pip install 'tokcli[gguf]'") from None
+    raise TokcliError(f"Writing GGUF needs the gguf extra: {install_command('gguf')}") from None
 
 
 def dump_gguf(spec: s.Spec) -> bytes:
