@@ -8,6 +8,7 @@ import pytest
 
 import tokcli
 from tests import real
+from tokcli.tools.chat.input.log_records import unwrap
 
 pytestmark = pytest.mark.usefixtures("project", "prices")
 
@@ -108,6 +109,12 @@ def test_a_service_tier_has_its_own_prices(heard, asked, served, price, warnings
     assert len(heard.warnings) == warnings
     counted = tokcli.count(Path("log.jsonl"), chat=True)
     assert counted.cost * 10**6 == counted.total * price
+
+
+def test_geminis_spelling_of_a_tier_is_read():
+    served = {"promptTokenCount": 7, "serviceTier": "flex"}
+    assert unwrap({"usageMetadata": served}).tier == (("service_tier", "flex"),)
+    assert unwrap({"contents": [], "serviceTier": "flex"}).tier == (("service_tier", "flex"),)
 
 
 def test_given_prices_and_models(heard):

@@ -77,7 +77,7 @@ def _last_line_start(data: memoryview) -> int:
 def count(
     corpus: Mapping[str, Documents], config: TrainConfig, observer: Observer = SILENT
 ) -> Counts:
-    """Counts each named source. Under `config.memory`, rare pre-tokens may be dropped or sampled."""
+    """Counts each named source. `config.memory` may drop or sample the rare pre-tokens."""
     splitting, names = config.splitting, sorted(corpus)
     if config.memory is None:
         return Counts(

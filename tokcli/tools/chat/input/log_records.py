@@ -27,7 +27,7 @@ _URLS = ("url", "uri", "path", "endpoint")
 _MODEL_IN_URL = re.compile(r"/models/([^/:?]+)|/model/([^/?]+)|/deployments/([^/?]+)")
 _MAX_DEPTH = 4
 _MAX_MODEL_CHARS = 2048  # Bedrock's limit for a model's ARN
-_TIER_KEYS = ("service_tier", "speed")
+_TIER_KEYS = {"service_tier": ("service_tier", "serviceTier"), "speed": ("speed",)}
 _PRICED_TIERS = ("flex", "priority", "fast", "ultrafast")
 
 Tier = tuple[tuple[str, str], ...]  # such as (("service_tier", "priority"),), or () if standard
@@ -67,8 +67,12 @@ def unwrap(record: dict[str, Any]) -> LogRecord:
 
 def _tier(request: dict[str, Any], reply: dict[str, Any]) -> Tier:
     """The response comes first, since a request may be served by another tier than it asked for."""
-    holders = as_object(reply.get("usage")), reply, request
-    named = {key: next((one[key] for one in holders if one.get(key)), None) for key in _TIER_KEYS}
+    usages = (as_object(reply.get(key)) for key in USAGES)
+    holders = *usages, reply, request
+    named = {
+        name: next((one[key] for one in holders for key in spellings if one.get(key)), None)
+        for name, spellings in _TIER_KEYS.items()
+    }
     return tuple((key, value) for key, value in named.items() if value in _PRICED_TIERS)
 
 
