@@ -35,10 +35,10 @@ def pages_with(*languages):
 
 
 def require_tokenizers(block):
-    for name in re.findall(r"""(?:-t |--model |load\(")([\w.-]+)""", block):
+    for name in re.findall(r"""(?:-t |--model |(?:load|_model|_encoding)\(")([\w.-]+)""", block):
         if name in real.HUB:
             real.model_folder(name)
-        elif encoding_for(name):
+        elif encoding_for(name) or name.startswith(("claude", "gemini")):  # estimated with o200k
             real.data("openai")
 
 

@@ -99,7 +99,7 @@ def test_openais_published_overhead_for_a_message_and_a_name():
     assert count([HI | {"name": "ada"}], "gpt-4o").tokens == (3 + 1) + 1 + (1 + 1) + 3
 
 
-def test_a_chosen_tokenizer_keeps_its_meaning():
+def test_a_chosen_tokenizer_keeps_its_meaning(openai_names):
     def tokens(tokenizer, recorded, model=None):
         conversation = read_conversation(with_tool({}) | {"model": recorded})
         chosen = ChatModel(tokcli.load(tokenizer), Templating(), SILENT, model)
