@@ -1,3 +1,4 @@
+import io
 import pickle
 from pathlib import Path
 
@@ -115,7 +116,8 @@ def test_lines_are_numbered_in_one_pass(tmp_path, step, order):
         assert len(list(documents)) == 9
         assert f"a.jsonl, line {10 * unit.number + 10}:" in documents.first_skipped
     if order == 1:
-        assert bytes_read() - start < 1.2 * (tmp_path / "a.jsonl").stat().st_size
+        read_ahead = 2 * io.DEFAULT_BUFFER_SIZE * len(units[::step])  # 128 KB in newer Pythons
+        assert bytes_read() - start < 1.2 * (tmp_path / "a.jsonl").stat().st_size + read_ahead
 
 
 def test_a_lone_return_ends_a_line_before_a_range_too(tmp_path):

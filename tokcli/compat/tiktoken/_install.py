@@ -51,10 +51,10 @@ def _plugin_package() -> ModuleType:
     try:
         return __import__("tiktoken_ext")
     except ModuleNotFoundError:
-        from importlib.machinery import ModuleSpec
+        import importlib.machinery
 
         empty = type(sys)("tiktoken_ext")  # `importlib.util` takes longer than a warm load
-        empty.__spec__ = ModuleSpec(empty.__name__, None, is_package=True)
+        empty.__spec__ = importlib.machinery.ModuleSpec(empty.__name__, None, is_package=True)
         empty.__path__ = []
         return sys.modules.setdefault("tiktoken_ext", empty)
 
