@@ -118,15 +118,23 @@ def test_an_unfinished_job_is_finished(old, today, layout, ending):
 
 
 @pytest.mark.parametrize("recipe", ["", "--algo unigram", "--superwords", "--chat-template llama3"])
-def test_counts_of_both_versions_add_up(old, today, recipe):
+def test_the_counts_of_a_jobs_parts_add_up(old, today, recipe):
     counting = "train", "samples", *recipe.split(), "--unit-size", "8k", "--save-counts"
     assert old(*counting, "counts/0", "--part", "0/2").code == 0
-    assert today(*counting, "counts/1", "--part", "1/2").code == 0
+    assert old(*counting, "counts/1", "--part", "1/2").code == 0
     learning = "train", *recipe.split(), "--vocab", 1500, "--json", "-o"
     from_counts = today(*learning, "a.json", "--counts", "counts").json
     # The tokenizer of a chat template has since been corrected: it has a PAD, and adds no EOS.
     learner = today if "--chat-template" in recipe else old
     assert from_counts["fingerprint"] == learner(*learning, "b.json", "samples").json["fingerprint"]
+
+
+def test_parts_of_two_versions_are_not_mixed(old, today):
+    """As the release ruled, since another version may divide the corpus elsewhere."""
+    counting = "train", "samples", "--unit-size", "8k", "--save-counts"
+    assert old(*counting, "counts/0", "--part", "0/2").code == 0
+    assert today(*counting, "counts/1", "--part", "1/2").code == 0
+    assert "version of tokcli" in today("train", "--counts", "counts").error()
 
 
 @pytest.mark.parametrize("flags", ["samples", "samples --lines --add-special"])
