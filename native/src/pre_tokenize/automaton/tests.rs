@@ -35,7 +35,11 @@ fn check(steps: &[Value], texts: &[Vec<u8>]) -> bool {
             // The regex engine gives up where it backtracks too much.
             return false;
         }
-        compiled.run(text, Mode::default(), &mut found).unwrap();
+        if compiled.run(text, Mode::default(), &mut found).is_err() {
+            // Its limit is a time, so a step with no automaton may pass once and then give up.
+            assert!(!compiled.pre_tokenizers.iter().all(is_automaton), "{plan}");
+            return false;
+        }
         assert!(found == expected, "{plan} on {}", text.escape_ascii());
     }
     matches!(compiled.pre_tokenizers[..], [PreTokenizer::Automaton(_)])
