@@ -9,7 +9,7 @@ from typing import Any
 
 from tokcli.engine.documents.sources import BadInput
 from tokcli.engine.documents.stores import Store, Stream
-from tokcli.engine.errors import TokcliError
+from tokcli.engine.util.temporary import needing_room
 
 MAX_SPOOL_BYTES = 64 << 30
 
@@ -20,7 +20,7 @@ class Spool(Store):
     def __init__(self, file: Any, name: str) -> None:
         self._lock = threading.Lock()
         self.size = 0
-        try:
+        with needing_room(f"{name} needs a temporary copy, which failed"):
             self._copy = tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._copy.close)
             while chunk := file.read(1 << 20):
@@ -31,11 +31,6 @@ class Spool(Store):
                         f"{MAX_SPOOL_BYTES >> 30} GiB. Save it as a file that is not compressed."
                     )
             self._copy.flush()
-        except OSError as error:
-            raise TokcliError(
-                f"{name} needs a temporary copy, which failed: {error.strerror}.\n"
-                "Set TMPDIR to a folder with more room."
-            ) from error
 
     def open(self) -> Stream:
         return _SpoolReader(self)

@@ -3,7 +3,6 @@
 import marshal
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import accumulate, pairwise
 from math import sqrt
@@ -13,7 +12,7 @@ from tokcli._native import PretokenCounts
 from tokcli.engine.documents.options import InputOptions
 from tokcli.engine.documents.raw_blocks import BLOCK_SIZE
 from tokcli.engine.documents.reader import Documents
-from tokcli.engine.errors import Call, Message, Option, OptionError, TokcliError, check_choice
+from tokcli.engine.errors import Call, Message, Option, OptionError, check_choice
 from tokcli.engine.observer import Observer
 from tokcli.engine.tokenizer import Tokenizer
 from tokcli.engine.training.algorithm_names import algorithm_advice
@@ -23,11 +22,13 @@ from tokcli.engine.training.counting.sample import LineSampler
 from tokcli.engine.training.splitting import Splitting
 from tokcli.engine.training.trainer import learn
 from tokcli.engine.training.validation import too_small
+from tokcli.engine.util.temporary import needing_room
 from tokcli.engine.util.threads import ordered_map
 from tokcli.tools.common.arguments import as_list
 from tokcli.tools.compare.held_out import divide_corpus
 from tokcli.tools.compare.result import HELD_OUT, Training
 
+_NOT_KEPT = "The held-out text could not be kept in a temporary file"
 # The two extremes, and then the subword algorithms that lie between them.
 _ALL = ("char", "word", "bpe", "wordpiece", "unigram")
 # "all" leaves out "shortest": it is much slower, and its tokens span words, unlike the others'.
@@ -110,7 +111,7 @@ class _HeldOut:
         batch, size = [], 0
         for passage, is_held_out in passages:
             if is_held_out:
-                with _needing_room():
+                with needing_room(_NOT_KEPT):
                     marshal.dump(passage, self._file)
                 self._count += 1
                 self.bytes += len(passage)
@@ -120,24 +121,13 @@ class _HeldOut:
             if size >= BLOCK_SIZE:
                 yield batch
                 batch, size = [], 0
-        with _needing_room():
+        with needing_room(_NOT_KEPT):
             self._file.flush()
         yield batch
 
     def __iter__(self) -> Iterator[bytes]:
         self._file.seek(0)
         return (marshal.load(self._file) for _ in range(self._count))
-
-
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TokcliError(
-            f"The held-out text could not be kept in a temporary file: {error.strerror}.\n"
-            "Set TMPDIR to a folder with more room."
-        ) from error
 
 
 def _count(

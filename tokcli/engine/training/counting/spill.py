@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from io import DEFAULT_BUFFER_SIZE
 from itertools import starmap
@@ -16,11 +16,12 @@ from tempfile import TemporaryFile, gettempdir
 from typing import IO
 
 from tokcli._native import Pretokens, SortedRuns
-from tokcli.engine.errors import Message, Option, TokcliError
+from tokcli.engine.errors import Message, Option
 from tokcli.engine.observer import Observer
 from tokcli.engine.training.config import TrainConfig
 from tokcli.engine.training.counting.counts import Counts, SourceCounts, record
 from tokcli.engine.training.memory import Histogram, can_drop, sample_bytes_to_learn, threshold
+from tokcli.engine.util.temporary import needing_room
 
 # A source's runs are merged into one at the first number if the file has doubled since the last
 # merge, which keeps the copying linear. The second bounds the read buffers, of 8 KB for each run.
@@ -158,12 +159,6 @@ def _total(histograms: Iterable[Histogram]) -> Histogram:
     return total
 
 
-@contextmanager
-def _naming_the_folder() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TokcliError(
-            f"Cannot keep counts in {gettempdir()}: {error.strerror or error}.\n"
-            "Make room there, or name another folder in TMPDIR."
-        ) from None
+def _naming_the_folder() -> AbstractContextManager[None]:
+    advice = "Make room there, or name another folder in TMPDIR."
+    return needing_room(f"Cannot keep counts in {gettempdir()}", advice)
